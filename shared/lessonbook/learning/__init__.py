@@ -1,0 +1,1 @@
+"""What ratings teach: confidence, known issues, trust and lift."""

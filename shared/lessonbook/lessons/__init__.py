@@ -1,0 +1,1 @@
+"""What people do with lessons: teach, edit, share and delete them."""

@@ -1,0 +1,1 @@
+"""Which lessons apply to a prompt."""

@@ -1,0 +1,1 @@
+"""The three Open WebUI functions and the Lessons page."""

@@ -1,0 +1,118 @@
+"""Plain records about lessons, and the two seams through which models come in."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+LessonStatus = Literal["active", "paused", "draft", "proposed", "declined", "deleted"]
+CueKind = Literal["trigger", "widen", "narrow"]
+
+# A lesson's audience is one of these, or `group:` and a group's id.
+PRIVATE = "private"
+EVERYONE = "everyone"
+# Stands for "no user" in the store, where a NULL would slip past keys and comparisons.
+NOBODY = ""
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex[-15:]
+
+
+class Embedder(Protocol):
+    """Turns texts into vectors. Vectors are stored under `name`, so it must change when the model does."""
+
+    @property
+    def name(self) -> str: ...
+
+    def embed(self, texts: list[str], /) -> Any:
+        """One row of numbers per text."""
+
+
+# Takes OpenAI-style messages and returns the model's answer.
+ChatFunction = Callable[[list[dict[str, str]]], str]
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """Whom a prompt or a request comes from. With no user, only lessons shared with everyone are in sight."""
+
+    user: str = NOBODY
+    groups: Sequence[str] = ()
+    admin: bool = False
+
+    @property
+    def audiences(self) -> tuple[str, ...]:
+        return (EVERYONE, *(f"group:{group}" for group in self.groups))
+
+    def wrote(self, lesson: "Lesson") -> bool:
+        return self.user != NOBODY and lesson.user == self.user
+
+    def receives(self, lesson: "Lesson") -> bool:
+        return self.wrote(lesson) or lesson.audience in self.audiences
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A prompt tied to a lesson: one that it was taught on, rated up on (widen) or did not apply to (narrow).
+
+    It holds for `user` alone, or for everyone when that is NOBODY.
+    """
+
+    id: str
+    lesson_id: str
+    user: str
+    kind: CueKind
+    text: str
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A correction in its author's words, with what decides where it applies."""
+
+    id: str
+    text: str
+    user: str | None = None
+    audience: str = PRIVATE
+    status: LessonStatus = "active"
+    note: str = ""  # why it is paused, declined or a draft
+    when: str = ""
+    examples: tuple[str, ...] = ()
+    near_misses: tuple[str, ...] = ()
+    always: bool = False
+    models: tuple[str, ...] = ()  # empty: every model
+    source_id: str | None = None  # of a proposal: the lesson that approval will update
+    created_at: float = 0.0
+    updated_at: float = 0.0
+    taught_at: float = 0.0  # when these words were last taught; the newer of two conflicting lessons wins
+    judged_since: float = 0.0  # earlier replies were about other words, or came before a restore, and do not count
+    # The rest is derived, and filled in where a lesson is handed out.
+    triggers: tuple[str, ...] = ()
+    confidence: float = 0.0
+    uses: int = 0
+    ups: int = 0
+    downs: int = 0
+
+    @property
+    def shared(self) -> bool:
+        return self.audience != PRIVATE
+
+
+@dataclass(frozen=True)
+class Match:
+    """How well a lesson fits a prompt, from 0 to 1. `basis` says how we know, and quotes nobody's words."""
+
+    lesson_id: str
+    relevance: float
+    basis: str
+    vetoed: bool = False  # this user said that it does not apply to prompts like this one
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """A model's account of when a lesson applies. `instruction` is false for a mere complaint, such as "awful"."""
+
+    when: str = ""
+    examples: tuple[str, ...] = ()
+    near_misses: tuple[str, ...] = ()
+    instruction: bool = True
