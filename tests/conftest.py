@@ -1,0 +1,94 @@
+"""Fixtures for every level of test, and the rule that a skip can be made a failure."""
+
+import pytest
+
+from lessonbook.store.database import Store
+from tests.support.postgres import Postgres
+
+# A warning is an error when it points at our code: the package, a pasteable file, a script or a test.
+OUR_MODULES = r"(lessonbook|tests|scripts|benchmarks|function_lessonbook|filter_lessons|action_feedback|event_sync).*"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail any test that would be skipped")
+    parser.addoption("--host-python", help="run Open WebUI with this interpreter instead of pytest's own")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("filterwarnings", f"error:::{OUR_MODULES}")
+    config.addinivalue_line("filterwarnings", "error::sqlalchemy.exc.SAWarning")
+    config.addinivalue_line("filterwarnings", "error::pytest.PytestUnhandledThreadExceptionWarning")
+    config.addinivalue_line("filterwarnings", "error:coroutine .* was never awaited:RuntimeWarning")
+    if config.getoption("--no-skips"):
+        config.pluginmanager.register(NoSkips())
+
+
+class NoSkips:
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_makereport(self):
+        return self.refuse((yield))
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_make_collect_report(self):
+        return self.refuse((yield))
+
+    @staticmethod
+    def refuse(report):
+        if report.skipped and not hasattr(report, "wasxfail"):
+            report.outcome = "failed"
+            report.longrepr = f"{report.longrepr[2]} (a failure under --no-skips)"
+        return report
+
+
+class Clock:
+    """Call it for the time, which moves only by `advance`."""
+
+    def __init__(self, now=1_800_000_000.0):
+        self.now = now
+
+    def __call__(self):
+        return self.now
+
+    def advance(self, seconds=0, *, minutes=0, hours=0, days=0):
+        self.now += seconds + 60 * (minutes + 60 * (hours + 24 * days))
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """The run's one PostgreSQL server. A test that stops a server starts a `Postgres()` of its own."""
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres_url(postgres):
+    """An empty database."""
+    url = postgres.new_database()
+    yield url
+    postgres.drop_database(url)
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])
+def target(request, tmp_path):
+    """Where a new store can be opened: once a SQLite path, once a PostgreSQL URL."""
+    return str(tmp_path / "lessons.db") if request.param == "sqlite" else request.getfixturevalue("postgres_url")
+
+
+@pytest.fixture
+def store(target, clock):
+    opened = Store(target, clock=clock)
+    yield opened
+    opened.close()
+
+
+@pytest.fixture
+def book(tmp_path, clock):
+    from lessonbook import Lessonbook
+
+    with Lessonbook(tmp_path / "book.db", clock=clock) as opened:
+        yield opened
