@@ -1,12 +1,14 @@
 """Lessons' vectors, each tagged with the embedder that made it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from sqlalchemy import Column, Connection, LargeBinary, Table, Text
+from sqlalchemy import Column, Connection, LargeBinary, Table, Text, bindparam, select
 
 from lessonbook.records import Cue
 from lessonbook.store.schema import METADATA, in_batches
 
+# `part` is a cue's id, or OWN_PART for what the lesson itself says. No row mixes the two, so a cue leaves no trace.
 VECTORS = Table(
     "lessonbook_vectors",
     METADATA,
@@ -18,6 +20,35 @@ VECTORS = Table(
 )
 
 VECTOR_TABLES = (VECTORS,)
+OWN_PART = ""
+# Stands in for a lesson's id on the row that holds an embedder's everyday prompts.
+CALIBRATION_ID = "*everyday"
+
+_VECTORS_BY_LESSON = select(VECTORS).where(
+    VECTORS.c.lesson_id.in_(bindparam("ids", expanding=True)), VECTORS.c.embedder == bindparam("name")
+)
+
+
+class StoredVectors(NamedTuple):
+    digest: str  # of the texts from which they were made
+    data: bytes
+
+
+def get_vectors(
+    connection: Connection, embedder: str, lesson_ids: Sequence[str]
+) -> dict[tuple[str, str], StoredVectors]:
+    """What this embedder made for these lessons, by lesson id and part."""
+    return {
+        (row.lesson_id, row.part): StoredVectors(row.digest, bytes(row.data))
+        for batch in in_batches(lesson_ids)
+        for row in connection.execute(_VECTORS_BY_LESSON, {"ids": batch, "name": embedder})
+    }
+
+
+def put_vectors(connection: Connection, embedder: str, lesson_id: str, part: str, vectors: StoredVectors) -> None:
+    key = {"lesson_id": lesson_id, "embedder": embedder, "part": part}
+    connection.execute(VECTORS.delete().filter_by(**key))
+    connection.execute(VECTORS.insert(), {**key, **vectors._asdict()})
 
 
 def drop_lesson_vectors(connection: Connection, lesson_ids: Sequence[str]) -> None:
@@ -27,4 +58,7 @@ def drop_lesson_vectors(connection: Connection, lesson_ids: Sequence[str]) -> No
 
 def drop_cue_vectors(connection: Connection, cues: Sequence[Cue]) -> None:
     """Remove every vector to which one of these cues contributed."""
-    drop_lesson_vectors(connection, [cue.lesson_id for cue in cues])
+    if cues:
+        made_from_cue = (VECTORS.c.lesson_id == bindparam("lesson")) & (VECTORS.c.part == bindparam("cue"))
+        keys = [{"lesson": cue.lesson_id, "cue": cue.id} for cue in cues]
+        connection.execute(VECTORS.delete().where(made_from_cue), keys)

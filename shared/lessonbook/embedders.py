@@ -1,0 +1,137 @@
+"""Embedders for the library: a local ONNX model, and any OpenAI-compatible endpoint."""
+
+import json
+import os
+import threading
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import requests
+from numpy.typing import NDArray
+
+from lessonbook.errors import EmbedderError, InvalidInputError, describe_error
+from lessonbook.limits import checked_name
+
+DEFAULT_LOCAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+LOCAL_MAX_TOKENS = 256
+LOCAL_BATCH_TEXTS = 32
+ENDPOINT_BATCH_TEXTS = 64
+
+
+class LocalEmbedder:
+    """A sentence embedder in ONNX form, run on the CPU. It needs the [embeddings] extra, and loads on first use.
+
+    `model` is a name on the Hugging Face hub or a folder, with tokenizer.json and onnx/model.onnx or model.onnx.
+    `prefix` goes before every text, for models that want one, such as "query: " for E5.
+    """
+
+    def __init__(self, model: str | os.PathLike[str] = DEFAULT_LOCAL_MODEL, *, prefix: str = "") -> None:
+        self._model = checked_name(os.fspath(model) if isinstance(model, os.PathLike) else model, "The model")
+        self._prefix = prefix
+        self._lock = threading.Lock()
+        self._loaded: tuple[Any, Any, bool] | None = None
+        self.name = f"onnx:{self._model}" + (f":{prefix}" if prefix else "")
+
+    def _find(self, *names: str) -> str | None:
+        """The path of the first of these files that the model has. What is on disk is used without the network."""
+        folder = Path(self._model).expanduser()
+        if folder.is_dir():
+            return next((str(folder / name) for name in names if (folder / name).is_file()), None)
+        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub.errors import EntryNotFoundError, LocalEntryNotFoundError
+
+        for name in names:
+            cached = try_to_load_from_cache(self._model, name)
+            if isinstance(cached, str):
+                return cached
+            try:
+                if cached is None:  # Otherwise the cache knows that there is no such file.
+                    return str(hf_hub_download(self._model, name))
+            except LocalEntryNotFoundError:
+                raise
+            except EntryNotFoundError:
+                continue
+        return None
+
+    def _load(self) -> tuple[Any, Any, bool]:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        weights = self._find("onnx/model.onnx", "model.onnx")
+        vocabulary = weights and self._find("tokenizer.json")
+        if not vocabulary:
+            raise EmbedderError(f"{self._model} needs tokenizer.json, and onnx/model.onnx or model.onnx.")
+        tokenizer = Tokenizer.from_file(vocabulary)
+        tokenizer.enable_truncation(LOCAL_MAX_TOKENS)
+        padding = tokenizer.padding or {}
+        tokenizer.enable_padding(pad_id=padding.get("pad_id", 0), pad_token=padding.get("pad_token", "[PAD]"))
+        try:
+            pooling = self._find("1_Pooling/config.json")
+        except OSError:  # An optional file must not stop a model that is on disk from working offline.
+            pooling = None
+        first_token = bool(pooling and json.loads(Path(pooling).read_text()).get("pooling_mode_cls_token"))
+        return onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"]), tokenizer, first_token
+
+    def _run(self, texts: list[str]) -> NDArray[np.float32]:
+        with self._lock:
+            session, tokenizer, first_token = self._loaded = self._loaded or self._load()
+        encoded = tokenizer.encode_batch([self._prefix + text for text in texts])
+        mask = np.array([item.attention_mask for item in encoded], np.int64)
+        ids = np.array([item.ids for item in encoded], np.int64)
+        known = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        output = session.run(None, {given.name: known[given.name] for given in session.get_inputs()})[0]
+        if output.ndim == 3:
+            output = output[:, 0] if first_token else (output * mask[:, :, None]).sum(axis=1)
+        return np.asarray(output / np.linalg.norm(output, axis=1, keepdims=True), np.float32)
+
+    def embed(self, texts: list[str], /) -> NDArray[np.float32]:
+        try:
+            rows = [self._run(texts[at : at + LOCAL_BATCH_TEXTS]) for at in range(0, len(texts), LOCAL_BATCH_TEXTS)]
+        except EmbedderError:
+            raise
+        except ImportError as error:
+            raise EmbedderError(f"{error.name} is missing: install Lessonbook with its [embeddings] extra.") from error
+        except Exception as error:
+            raise EmbedderError(f"The model {self._model} could not be used: {describe_error(error)}") from error
+        return np.concatenate(rows) if rows else np.zeros((0, 0), np.float32)
+
+
+class OpenAIEmbedder:
+    """POSTs to `base_url`/embeddings. OPENAI_API_KEY is used only when `base_url` is left at OpenAI's own."""
+
+    def __init__(
+        self, model: str, *, base_url: str | None = None, api_key: str | None = None, timeout: float = 30.0
+    ) -> None:
+        self._model = checked_name(model, "The model")
+        if base_url is None:
+            base_url, api_key = "https://api.openai.com/v1", api_key or os.environ.get("OPENAI_API_KEY")
+        if not checked_name(base_url, "base_url").startswith(("http://", "https://")):
+            raise InvalidInputError("base_url must start with http:// or https://.")
+        self._url = base_url.strip().rstrip("/") + "/embeddings"
+        self._key = (api_key or "").strip()
+        self._timeout = timeout
+        self.name = f"openai:{self._model}"
+
+    def _post(self, texts: list[str]) -> list[list[float]]:
+        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
+        where = f"The embeddings endpoint for {self._model}"
+        try:
+            body = {"model": self._model, "input": texts}
+            response = requests.post(self._url, json=body, headers=headers, timeout=self._timeout)
+        except requests.Timeout:
+            raise EmbedderError(f"{where} did not answer within {self._timeout:g} s.") from None
+        except requests.RequestException as error:  # Its text may hold credentials.
+            raise EmbedderError(f"{where} could not be reached ({type(error).__name__}).") from None
+        if not response.ok:
+            detail = response.text.replace(self._key, "[key]") if self._key else response.text
+            raise EmbedderError(f"{where} answered {response.status_code}: {' '.join(detail.split())[:300]}")
+        try:
+            items = sorted(response.json()["data"], key=lambda item: item.get("index", 0))
+            return [[float(number) for number in item["embedding"]] for item, _ in zip(items, texts, strict=True)]
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise EmbedderError(f"{where} did not answer with one embedding per text.") from None
+
+    def embed(self, texts: list[str], /) -> list[list[float]]:
+        starts = range(0, len(texts), ENDPOINT_BATCH_TEXTS)
+        return [row for at in starts for row in self._post(texts[at : at + ENDPOINT_BATCH_TEXTS])]
