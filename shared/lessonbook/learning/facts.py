@@ -1,0 +1,135 @@
+"""Plain records about replies, ratings and what follows from them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from lessonbook.records import NOBODY, Lesson
+
+Verdict = Literal["wrong", "did_not_apply", "ignored"]
+ErrorSource = Literal["library", "provider", "length"]
+
+# The host's reasons for a thumbs-down.
+REASONS = {
+    "dont_like_the_style": "Don't like the style",
+    "too_verbose": "Too verbose",
+    "not_helpful": "Not helpful",
+    "not_factually_correct": "Not factually correct",
+    "didnt_fully_follow_instructions": "Didn't fully follow instructions",
+    "refused_when_it_shouldnt_have": "Refused when it shouldn't have",
+    "being_lazy": "Being lazy",
+    "other": "Other",
+}
+
+
+@dataclass(frozen=True)
+class Given:
+    """A lesson that matched a prompt. If `withheld`, the chat was held out and the model never saw it."""
+
+    lesson_id: str
+    relevance: float
+    basis: str
+    withheld: bool = False
+    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Who got a reply, from which model and with which lessons. It holds no text."""
+
+    id: str
+    user: str
+    model: str
+    domain: str
+    chat_id: str
+    at: float
+    given: tuple[Given, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rating:
+    """One person's thumb on one reply. `verdicts` are by lesson id."""
+
+    reply_id: str
+    user: str
+    up: bool
+    reason: str = ""
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
+    at: float = 0.0
+    chat_id: str = ""
+    feedback_id: str = ""  # the host's id, if its own thumb was used
+    counted: bool = False  # whether this person's reply was on record
+    arm: str = ""  # in the holdout trial: "given" or "withheld"
+    muted: tuple[str, ...] = ()  # the lessons that are muted on account of this rating
+
+
+@dataclass(frozen=True)
+class Rated:
+    """What a rating did."""
+
+    counted: bool
+    reply: Reply | None
+    paused: tuple[Lesson, ...] = ()
+
+
+@dataclass(frozen=True)
+class KnownIssue:
+    """A failure that a model has lately repeated on one kind of task."""
+
+    model: str
+    domain: str
+    kind: str
+    count: int
+    advice: str = ""
+
+    @property
+    def line(self) -> str:
+        return f"{self.kind} (x{self.count})" + (f": {self.advice}" if self.advice else "")
+
+
+@dataclass(frozen=True)
+class Trust:
+    """The chance that a model's reply is rated up, with a 95% interval. No `domain` means all of them."""
+
+    model: str
+    domain: str | None
+    estimate: float
+    low: float
+    high: float
+    count: int
+
+
+@dataclass(frozen=True)
+class Lift:
+    """How much shared lessons raise the share of up ratings, with a 95% interval; None until there are enough."""
+
+    effect: float | None
+    low: float | None
+    high: float | None
+    given: int  # ratings of replies that had their lessons
+    withheld: int  # ratings of replies that were held out
+
+    @property
+    def summary(self) -> str:
+        if self.effect is None or self.low is None or self.high is None:
+            return "not enough ratings yet"
+        return f"{self.effect * 100:+.0f} points (95% interval {self.low * 100:+.0f} to {self.high * 100:+.0f})"
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+@dataclass(frozen=True)
+class ErrorRecord:
+    """A model's failure. `type` is blank for an error that was described only in words."""
+
+    id: str
+    model: str
+    domain: str
+    type: str
+    message: str
+    at: float
+    resolution: str = ""
+    lesson_id: str | None = None
+    user: str = NOBODY
+    source: ErrorSource = "library"
