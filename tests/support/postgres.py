@@ -3,7 +3,6 @@
 import os
 import re
 import shutil
-import socket
 import subprocess
 import tempfile
 import uuid
@@ -11,11 +10,7 @@ from pathlib import Path
 
 import pytest
 
-
-def free_port():
-    with socket.socket() as listener:
-        listener.bind(("127.0.0.1", 0))
-        return listener.getsockname()[1]
+from scripts.webui import free_port
 
 
 def find_programs():

@@ -1,0 +1,197 @@
+"""An OpenAI-compatible provider on loopback that answers from a script and records what it is sent."""
+
+import json
+import re
+import threading
+import uuid
+import zlib
+from contextlib import suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
+
+# Like some real chat templates, each of these models refuses a shape of conversation.
+STRICT_MODELS = {
+    "no-system": lambda roles: "system" in roles,
+    "one-system": lambda roles: "system" in roles[1:],
+    "alternating": lambda roles: any(first == second for first, second in pairwise(roles)),
+}
+MODELS = ("alpha", "beta", *STRICT_MODELS)
+DEFAULT_TEXT = "A scripted reply."
+
+
+def text_of(message):
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content)
+
+
+@dataclass
+class Answer:
+    """What the model does. `tools` is [(name, arguments)]; a `status` of 400 or more makes `text` the error."""
+
+    text: str = DEFAULT_TEXT
+    tools: list = field(default_factory=list)
+    finish_reason: str | None = None
+    status: int = 200
+    hold: threading.Event | None = None  # The answer waits until this is set.
+
+
+@dataclass
+class Call:
+    """One chat completion request. `kind` is "chat", "task" (the host's own, as for search queries) or "expansion"."""
+
+    body: dict
+
+    @property
+    def model(self):
+        return self.body["model"]
+
+    @property
+    def messages(self):
+        return self.body["messages"]
+
+    @property
+    def text(self):
+        """All that the model reads."""
+        return "\n".join(map(text_of, self.messages))
+
+    @property
+    def prompt(self):
+        """The latest user message."""
+        return next((text_of(message) for message in reversed(self.messages) if message["role"] == "user"), "")
+
+    @property
+    def kind(self):
+        if not self.body.get("stream") and "near_misses" in self.text:
+            return "expansion"
+        return "task" if not self.body.get("stream") and self.prompt.startswith("### Task:") else "chat"
+
+
+class Provider:
+    """`with Provider() as provider:` serves at `provider.url`.
+
+    A chat gets the next answer queued by `script`, or else `respond(call)`. Expansions get `expand(call)`, and the
+    host's own tasks `task(call)`. Replace any of the three; each returns an Answer or a string. `reset()` undoes it.
+    """
+
+    def __init__(self, models=MODELS):
+        self.models = list(models)
+        self._changed = threading.Condition()
+        self.reset()
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.provider = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.05,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def reset(self):
+        with self._changed:
+            self.calls, self.embedded, self._queue = [], [], []
+            self.respond = lambda call: DEFAULT_TEXT
+            self.expand = lambda call: json.dumps({"when": "", "examples": [], "near_misses": []})
+            self.task = lambda call: json.dumps({"queries": ["scripted search"], "title": "Scripted title"})
+            self.embed = lambda model, texts: [hashed_words(model, text) for text in texts]
+
+    def script(self, *answers):
+        with self._changed:
+            self._queue.extend(answers)
+
+    def calls_of(self, kind="chat", containing=""):
+        with self._changed:
+            return [call for call in self.calls if call.kind == kind and containing in call.text]
+
+    @property
+    def last(self):
+        """The latest chat call."""
+        return self.calls_of()[-1]
+
+    def wait_for(self, kind="chat", containing="", count=1, timeout=60):
+        """Wait until `count` such calls have come in since the last reset, and return them all."""
+        with self._changed:
+            arrived = self._changed.wait_for(lambda: len(self.calls_of(kind, containing)) >= count, timeout)
+            assert arrived, f"Expected {count} {kind} calls with {containing!r}, got {self.calls}"
+            return self.calls_of(kind, containing)
+
+    def answer(self, call):
+        with self._changed:
+            self.calls.append(call)
+            self._changed.notify_all()
+            queued = self._queue.pop(0) if call.kind == "chat" and self._queue else None
+            source = {"chat": self.respond, "task": self.task, "expansion": self.expand}[call.kind]
+        refuses = STRICT_MODELS.get(call.model)
+        if refuses and refuses([message["role"] for message in call.messages]):
+            return Answer("The chat template refuses these roles.", status=400)
+        answer = source(call) if queued is None else queued
+        return Answer(answer) if isinstance(answer, str) else answer
+
+
+def hashed_words(model, text, size=256):
+    """A bag of words, laid out differently for each model name."""
+    vector = [0.0] * size
+    for word in re.findall(r"\w+", text.lower()) or [""]:
+        vector[zlib.crc32(f"{word} {model}".encode()) % size] += 1.0
+    return vector
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+    def do_GET(self):
+        models = [{"id": name, "object": "model", "owned_by": "openai"} for name in self.server.provider.models]
+        self._send({"object": "list", "data": models})
+
+    def do_POST(self):
+        provider = self.server.provider
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path.endswith("/embeddings"):
+            texts = [body["input"]] if isinstance(body["input"], str) else body["input"]
+            provider.embedded.append((body["model"], texts))
+            rows = [{"index": i, "embedding": row} for i, row in enumerate(provider.embed(body["model"], texts))]
+            self._send({"object": "list", "model": body["model"], "data": rows})
+            return
+        answer = provider.answer(Call(body))
+        if answer.hold:
+            answer.hold.wait(120)
+        if answer.status >= 400:
+            self._send({"error": {"message": answer.text, "type": "scripted"}}, answer.status)
+        else:
+            self._complete(body, answer)
+
+    def _complete(self, body, answer):
+        tools = [
+            {
+                "index": index,
+                "id": f"call_{uuid.uuid4().hex[:8]}",
+                "type": "function",
+                "function": {"name": name, "arguments": json.dumps(arguments)},
+            }
+            for index, (name, arguments) in enumerate(answer.tools)
+        ]
+        finish = answer.finish_reason or ("tool_calls" if tools else "stop")
+        head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": 0, "model": body["model"]}
+        if not body.get("stream"):
+            message = {"role": "assistant", **({"tool_calls": tools} if tools else {"content": answer.text})}
+            choice = {"index": 0, "message": message, "finish_reason": finish}
+            self._send({**head, "object": "chat.completion", "choices": [choice]})
+            return
+        deltas = [{"tool_calls": tools}] if tools else [{"content": w} for w in re.findall(r"\s*\S+", answer.text)]
+        choices = [{"index": 0, "delta": delta, "finish_reason": None} for delta in [{"role": "assistant"}, *deltas]]
+        choices.append({"index": 0, "delta": {}, "finish_reason": finish})
+        chunks = [json.dumps({**head, "object": "chat.completion.chunk", "choices": [choice]}) for choice in choices]
+        self._send("".join(f"data: {chunk}\n\n" for chunk in [*chunks, "[DONE]"]), kind="text/event-stream")
+
+    def _send(self, content, status=200, kind="application/json"):
+        data = (content if isinstance(content, str) else json.dumps(content)).encode()
+        with suppress(ConnectionError):  # The host may have stopped waiting.
+            self.send_response(status)
+            self.send_header("Content-Type", kind)
+            self.send_header("Content-Length", str(len(data)))
+            self.end_headers()
+            self.wfile.write(data)
