@@ -1,0 +1,290 @@
+"""Puts the three functions on an Open WebUI through its REST API, and reports what a host has."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+
+from lessonbook.errors import InvalidInputError, LessonbookError, NotAllowedError, NotFoundError
+from lessonbook.version import __version__
+
+OLDEST_HOST = "0.10.0"
+FUNCTION_FILES = {
+    "lessonbook_filter": "filter_lessons.py",
+    "lessonbook_feedback": "action_feedback.py",
+    "lessonbook_sync": "event_sync.py",
+}
+# Where a model lists its own functions. An Event function belongs to no model: it is simply on or off.
+_MODEL_KEYS = {"filter": "filterIds", "action": "actionIds"}
+_FUNCTIONS = "/api/v1/functions"
+
+
+class HostError(LessonbookError):
+    """Open WebUI is unreachable or too old, or it refused a request."""
+
+
+@dataclass(frozen=True)
+class FunctionReport:
+    """One of our functions on a host. `problem` is "" if it is installed, current, on and in use."""
+
+    id: str
+    installed: bool
+    version: str = ""
+    active: bool = False
+    is_global: bool = False
+    models: tuple[str, ...] = ()
+    problem: str = ""
+
+
+@dataclass(frozen=True)
+class HostReport:
+    url: str
+    version: str
+    functions: tuple[FunctionReport, ...]
+    embedding_engine: str  # "" is the host's built-in one.
+    embedding_model: str
+
+
+def install(url: str, token: str, models: Iterable[str] = (), *, timeout: float = 120) -> list[str]:
+    """Create or update the functions, keeping their valves, and turn them on for all models or else for `models`.
+
+    Returns a sentence for each change, so an empty list means that all was in place. Models that have the functions
+    already keep them. The host, the token and the models are checked before anything is changed.
+    """
+    sources = {function_id: function_source(function_id) for function_id in FUNCTION_FILES}
+    with _Admin(url, token, timeout) as admin:
+        targets = _find_models(admin, [models] if isinstance(models, str) else list(models))
+        present = _our_functions(admin, sources)
+        for function in present.values():
+            if _numbers(_version_of(function)) > _numbers(__version__):
+                raise HostError(
+                    f"{admin.url} has {function['id']} {_version_of(function)}, which is newer than this Lessonbook "
+                    f"({__version__}). Upgrade the lessonbook package first."
+                )
+        done: list[str] = []
+        functions = [_save(admin, key, source, present.get(key), done) for key, source in sources.items()]
+        for model in targets:
+            _attach(admin, model, functions, done)
+        for function in functions:
+            _switch_on(admin, function, not targets, done)
+        admin.get("/api/models")  # The host rebuilds its models, and so their functions, when asked for them.
+        return done
+
+
+def inspect_host(url: str, token: str, *, timeout: float = 30) -> HostReport:
+    """What a host has of Lessonbook. Changes nothing, and raises as `install` does."""
+    sources = {function_id: function_source(function_id) for function_id in FUNCTION_FILES}
+    with _Admin(url, token, timeout) as admin:
+        present, models = _our_functions(admin, sources), admin.get("/api/models")["data"]
+        embedding = admin.get("/api/v1/retrieval/embedding")
+        return HostReport(
+            admin.url,
+            admin.version,
+            tuple(_report(key, present.get(key), models) for key in FUNCTION_FILES),
+            embedding.get("RAG_EMBEDDING_ENGINE") or "",
+            embedding.get("RAG_EMBEDDING_MODEL") or "",
+        )
+
+
+def function_source(function_id: str) -> str:
+    """The pasteable file: inside the package when installed, at the root in a checkout."""
+    package, name = Path(__file__).resolve().parents[1], FUNCTION_FILES[function_id]
+    for path in (package / "functions" / name, package.parents[1] / name):
+        if path.is_file():
+            return path.read_text(encoding="utf-8")
+    raise NotFoundError(f"{name} is missing. Reinstall Lessonbook or, in a checkout, run scripts/bundle.py.")
+
+
+class _Admin:
+    """An admin's session with a host that is new enough."""
+
+    def __init__(self, url: str, token: str, timeout: float) -> None:
+        self.url, self._token, self._timeout = _checked_url(url), token.strip(), timeout
+        if not re.fullmatch(r"[!-~]+", self._token):
+            raise InvalidInputError("The token is empty or garbled. Copy an admin's from Settings > Account.")
+        self._session = requests.Session()
+        self.version = ""
+
+    def __enter__(self) -> "_Admin":
+        try:
+            self._check_host()
+        except BaseException:
+            self._session.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._session.close()
+
+    def _check_host(self) -> None:
+        # The token is sent only once the other end has answered as Open WebUI does.
+        answer = _json_of(self._send("GET", "/api/version"))
+        self.version = str(answer.get("version", "")) if isinstance(answer, dict) else ""
+        if not _numbers(self.version):
+            raise HostError(f"{self.url} does not answer as Open WebUI does. Give the address of its start page.")
+        if _numbers(self.version) < _numbers(OLDEST_HOST):
+            raise HostError(f"{self.url} is Open WebUI {self.version}. Lessonbook needs {OLDEST_HOST} or later.")
+        self._session.auth = self._sign  # Not a plain header, which an entry in ~/.netrc would replace.
+        account = self.get("/api/v1/auths/")
+        if account.get("role") != "admin":
+            raise NotAllowedError(f"The token is that of {account.get('email')}, who is not an admin of {self.url}.")
+
+    def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
+        request.headers["Authorization"] = f"Bearer {self._token}"
+        return request
+
+    def get(self, path: str, **query: str) -> Any:
+        return self._result(self._send("GET", path, params=query), path)
+
+    def post(self, path: str, body: object = None) -> Any:
+        return self._result(self._send("POST", path, json=body), path)
+
+    def _send(self, method: str, path: str, **options: Any) -> requests.Response:
+        try:
+            response = self._session.request(
+                method, self.url + path, timeout=self._timeout, allow_redirects=False, **options
+            )
+        except requests.exceptions.SSLError:
+            raise HostError(f"No trusted TLS at {self.url}. For a private CA, set REQUESTS_CA_BUNDLE.") from None
+        except requests.Timeout:
+            raise HostError(f"{self.url} did not answer within {self._timeout:g} s.") from None
+        except requests.RequestException:
+            raise HostError(f"Cannot reach {self.url}. Check the address, and that Open WebUI is running.") from None
+        if response.is_redirect:
+            raise HostError(f"{self.url} redirects to {response.headers['Location']}. Give Open WebUI's own address.")
+        return response
+
+    def _result(self, response: requests.Response, path: str) -> Any:
+        answer = _json_of(response)
+        if response.ok and answer is not None:
+            return answer
+        detail = answer.get("detail") if isinstance(answer, dict) else None
+        cause = f"{response.status_code} {str(detail or response.reason)[:300]}"
+        if response.status_code == 404:
+            raise NotFoundError(f"{self.url} has nothing at {path} ({cause}).")
+        if path == "/api/v1/auths/" and response.status_code in (401, 403):
+            raise NotAllowedError(f"{self.url} refused the token ({cause}). Copy an admin's from Settings > Account.")
+        raise HostError(f"{self.url} refused {path} ({cause}).")
+
+
+def _checked_url(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
+    except ValueError:
+        valid = False
+    if not valid:
+        raise InvalidInputError("The URL must be like https://chat.example.com or http://localhost:8080.")
+    return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
+
+
+def _json_of(response: requests.Response) -> Any:
+    try:
+        return response.json()
+    except ValueError:
+        return None
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    found = re.match(r"v?(\d+)\.(\d+)\.(\d+)", version)
+    return tuple(map(int, found.groups())) if found else ()
+
+
+def _frontmatter(source: str) -> dict[str, str]:
+    return dict(re.findall(r"^(\w+): *(.+)$", source.split('"""')[1], re.MULTILINE))
+
+
+def _manifest(function: dict[str, Any]) -> dict[str, Any]:
+    return function["meta"].get("manifest") or {}
+
+
+def _version_of(function: dict[str, Any]) -> str:
+    return str(_manifest(function).get("version", ""))
+
+
+def _our_functions(admin: _Admin, sources: dict[str, str]) -> dict[str, dict[str, Any]]:
+    """Ours by their usual id. One that was pasted under another id is known by its title, so it is never doubled."""
+    listed, found = admin.get(f"{_FUNCTIONS}/"), {}
+    for key, source in sources.items():
+        matches = [function for function in listed if function["id"] == key]
+        matches += [
+            function for function in listed if _manifest(function).get("title") == _frontmatter(source)["title"]
+        ]
+        if matches:
+            found[key] = matches[0]
+    return found
+
+
+def _save(admin: _Admin, key: str, source: str, present: dict[str, Any] | None, done: list[str]) -> dict[str, Any]:
+    header = _frontmatter(source)
+    form = {"id": key, "name": header["title"], "content": source, "meta": {"description": header["description"]}}
+    if present is None:
+        created: dict[str, Any] = admin.post(f"{_FUNCTIONS}/create", form)
+        done.append(f"Created {key} {header['version']}.")
+        return created
+    path = f"{_FUNCTIONS}/id/{present['id']}"
+    if admin.get(path)["content"] != source:
+        meta = {**present["meta"], "description": header["description"]}
+        admin.post(f"{path}/update", {**form, "id": present["id"], "name": present["name"], "meta": meta})
+        done.append(f"Updated {present['id']} to {header['version']}, keeping its valves.")
+    return present
+
+
+def _switch_on(admin: _Admin, function: dict[str, Any], everywhere: bool, done: list[str]) -> None:
+    path = f"{_FUNCTIONS}/id/{function['id']}"
+    if function["type"] in _MODEL_KEYS and function["is_global"] != everywhere:
+        admin.post(f"{path}/toggle/global")
+        done.append(f"{function['id']} now applies to {'all models' if everywhere else 'chosen models only'}.")
+    if not function["is_active"]:
+        admin.post(f"{path}/toggle")
+        done.append(f"Turned on {function['id']}.")
+
+
+def _find_models(admin: _Admin, wanted: list[str]) -> list[dict[str, Any]]:
+    known = {model["id"]: model for model in admin.get("/api/models", refresh="true")["data"]} if wanted else {}
+    for name in wanted:
+        if name not in known:
+            names = ", ".join(sorted(known)[:20]) + (", ..." if len(known) > 20 else "")
+            raise NotFoundError(f"{admin.url} has no model {name!r}. It has: {names or 'none'}.")
+        if known[name].get("arena"):
+            raise InvalidInputError(f"{name!r} is an arena. Name the models in it, or install for all models.")
+    return [known[name] for name in dict.fromkeys(wanted)]
+
+
+def _attach(admin: _Admin, model: dict[str, Any], functions: list[dict[str, Any]], done: list[str]) -> None:
+    try:
+        path, form = "/api/v1/models/model/update", admin.get("/api/v1/models/model", id=model["id"])
+    except NotFoundError:  # A provider's model has no record until it is first given a setting.
+        path, form = "/api/v1/models/create", {"id": model["id"], "name": model["name"], "meta": {}, "params": {}}
+    meta = dict(form["meta"])
+    for function in functions:
+        key = _MODEL_KEYS.get(function["type"])
+        if key and function["id"] not in (meta.get(key) or []):
+            meta[key] = [*(meta.get(key) or []), function["id"]]
+    if meta != form["meta"]:
+        admin.post(path, {**form, "meta": meta})
+        done.append(f"Added Lessonbook to the model {model['id']}.")
+
+
+def _report(key: str, function: dict[str, Any] | None, models: list[dict[str, Any]]) -> FunctionReport:
+    if function is None:
+        return FunctionReport(key, installed=False, problem="It is not installed.")
+    version, listed_in = _version_of(function), _MODEL_KEYS.get(function["type"])
+    attached = tuple(
+        model["id"]
+        for model in models
+        if function["id"] in (((model.get("info") or {}).get("meta") or {}).get(listed_in) or [])
+    )
+    is_global = bool(function["is_global"] or not listed_in)
+    problem = ""
+    if not function["is_active"]:
+        problem = "It is turned off."
+    elif not is_global and not attached:
+        problem = "It is neither global nor added to a model."
+    elif version != __version__:
+        problem = f"It is version {version or 'unknown'}, and this package is {__version__}."
+    return FunctionReport(function["id"], True, version, function["is_active"], is_global, attached, problem)
