@@ -103,14 +103,18 @@ class Server:
         if self.process.poll() is not None:
             raise self._failure(f"stopped with status {self.process.returncode}")
 
+    def is_ready(self) -> bool:
+        self.check_alive()
+        with suppress(OSError), _DIRECT.open(self.health_url, timeout=10):
+            return True
+        return False
+
     def wait_until_ready(self, seconds: float = 600) -> None:
         deadline = time.monotonic() + seconds
-        while time.monotonic() < deadline:
-            self.check_alive()
-            with suppress(OSError), _DIRECT.open(self.health_url, timeout=10):
-                return
+        while not self.is_ready():
+            if time.monotonic() > deadline:
+                raise self._failure(f"did not answer within {seconds:.0f} s")
             time.sleep(0.2)
-        raise self._failure(f"did not answer within {seconds:.0f} s")
 
     def stop(self) -> None:
         self.process.terminate()
