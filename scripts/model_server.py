@@ -22,7 +22,7 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, DynamicCache
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
-DEFAULT_MAX_TOKENS = 256
+DEFAULT_MAX_TOKENS = 512
 # Prompt tokens read in one step. It bounds how long a chat waits for a background request to pause.
 STEP_TOKENS = 128
 
@@ -97,7 +97,8 @@ class ChatModel:
     def generate(self, completion: Completion) -> Iterator[str]:
         """The reply, piece by piece."""
         cache = DynamicCache(config=self._model.config)
-        unread, written, sent = completion.prompt, [], 0
+        written: list[int] = []
+        unread, sent = completion.prompt, 0
         with self._turns.request(completion.urgent):
             while len(written) < completion.max_tokens:
                 step, unread = unread[:STEP_TOKENS], unread[STEP_TOKENS:]
