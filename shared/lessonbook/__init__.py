@@ -1,1 +1,44 @@
-"""Lessonbook."""
+"""Lessonbook: correct a chat model once, and later prompts on that subject carry the lesson."""
+
+from lessonbook.book import Lessonbook
+from lessonbook.determinism import DeterministicRun, seed_everything
+from lessonbook.embedders import LocalEmbedder, OpenAIEmbedder
+from lessonbook.errors import (
+    EmbedderError,
+    InvalidInputError,
+    LessonbookError,
+    LimitError,
+    NotFoundError,
+    StoreError,
+    StoreTooNewError,
+)
+from lessonbook.injecting import Injection
+from lessonbook.learning.facts import KnownIssue, Lift, Trust
+from lessonbook.matching.selection import Candidate
+from lessonbook.records import Embedder, Lesson
+from lessonbook.settings import Settings
+from lessonbook.version import __version__
+
+__all__ = [
+    "Candidate",
+    "DeterministicRun",
+    "Embedder",
+    "EmbedderError",
+    "Injection",
+    "InvalidInputError",
+    "KnownIssue",
+    "Lesson",
+    "Lessonbook",
+    "LessonbookError",
+    "Lift",
+    "LimitError",
+    "LocalEmbedder",
+    "NotFoundError",
+    "OpenAIEmbedder",
+    "Settings",
+    "StoreError",
+    "StoreTooNewError",
+    "Trust",
+    "__version__",
+    "seed_everything",
+]

@@ -1,0 +1,181 @@
+"""Generate the files that admins paste into Open WebUI. With --check, fail if one is stale.
+
+Each is the top-level definitions that its entry module reaches, copied as they stand into one flat file.
+"""
+
+import argparse
+import ast
+import os
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SOURCE = ROOT / "shared"
+ENTRIES = {
+    "filter_lessons.py": ("lessonbook.openwebui.filter", "Filter"),
+    "action_feedback.py": ("lessonbook.openwebui.action", "Action"),
+    "event_sync.py": ("lessonbook.openwebui.event", "Event"),
+}
+# What both the standard and the slim image of the host have.
+HOST_LIBRARIES = {"fastapi", "numpy", "psycopg", "pydantic", "regex", "requests", "sqlalchemy", "starlette", "typer"}
+# The host takes a file for the first of these that it defines, and rewrites these phrases wherever they stand.
+HOST_CLASSES = {"Pipe", "Filter", "Action", "Event"}
+HOST_REWRITES = [f"from {name}" for name in ("utils", "apps", "main", "config")]
+
+
+class BundleError(Exception):
+    pass
+
+
+@dataclass
+class Definition:
+    names: list[str]
+    uses: set[str]
+    text: str
+
+
+@dataclass
+class Module:
+    path: Path
+    doc: str
+    definitions: list[Definition] = field(default_factory=list)
+    ours: dict[str, str] = field(default_factory=dict)  # imported name -> our module
+    foreign: dict[str, str] = field(default_factory=dict)  # imported name -> import statement
+
+
+def inlined_asset(node: ast.stmt, path: Path) -> str | None:
+    """`NAME = page_asset("file")` with the file's text in place of the call."""
+    match node:
+        case ast.Assign([ast.Name(name)], ast.Call(ast.Name("page_asset"), [ast.Constant(str(file_name))])):
+            text = path.with_name(file_name).read_text(encoding="utf-8")
+            if '"""' in text or not text.endswith("\n"):
+                raise BundleError(f"{file_name} must end in a newline and hold no triple quotes.")
+            return f'{name} = r"""{text}"""'
+    return None
+
+
+def read_module(name: str) -> Module:
+    path = SOURCE / (name.replace(".", "/") + ".py")
+    source = path.read_text(encoding="utf-8")
+    tree, lines = ast.parse(source), source.split("\n")
+    module = Module(path, ast.get_docstring(tree) or "")
+    start = 0
+    for node in tree.body:
+        # From the end of the statement before, so that comments and decorators come along.
+        text, start = "\n".join(lines[start : node.end_lineno]).strip("\n"), node.end_lineno or 0
+        uses = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+        match node:
+            case ast.Expr(ast.Constant(str())):
+                pass
+            case ast.ImportFrom(str(origin), aliases, 0) if origin.startswith("lessonbook"):
+                if any(alias.asname for alias in aliases):
+                    raise BundleError(f"{path}:{node.lineno}: do not rename what you import from our own modules.")
+                module.ours |= {alias.name: origin for alias in aliases}
+            case ast.ImportFrom(str(origin), aliases, 0):
+                module.foreign |= {a.asname or a.name: f"from {origin} import {ast.unparse(a)}" for a in aliases}
+            case ast.Import(aliases):
+                module.foreign |= {a.asname or a.name.split(".")[0]: f"import {ast.unparse(a)}" for a in aliases}
+            case ast.FunctionDef(defined) | ast.AsyncFunctionDef(defined) | ast.ClassDef(defined):
+                module.definitions.append(Definition([defined], uses, text))
+            case ast.Assign() | ast.AnnAssign():
+                targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+                names = [inner.id for target in targets for inner in ast.walk(target) if isinstance(inner, ast.Name)]
+                asset = inlined_asset(node, path)
+                module.definitions.append(Definition(names, set() if asset else uses, asset or text))
+            case _:
+                raise BundleError(f"{path}:{node.lineno}: only imports, definitions and assignments can be bundled.")
+    return module
+
+
+def modules_in_order(name: str, found: dict[str, Module], chain: tuple[str, ...] = ()) -> dict[str, Module]:
+    """Each module after those that it imports."""
+    if name in chain:
+        raise BundleError(f"Circular import: {' -> '.join((*chain, name))}")
+    if name not in found:
+        module = read_module(name)
+        for origin in module.ours.values():
+            modules_in_order(origin, found, (*chain, name))
+        found[name] = module
+    return found
+
+
+def reached(modules: dict[str, Module], entry: str, root: str) -> dict[str, str]:
+    """Every top-level name that `root` needs, with the module that defines it or the statement that imports it."""
+    origins: dict[str, str] = {}
+    waiting = [(entry, root)]
+    while waiting:
+        owner, name = waiting.pop()
+        module = modules[owner]
+        definitions = [definition for definition in module.definitions if name in definition.names]
+        origin = owner if definitions else module.foreign.get(name)
+        if name in module.ours:
+            waiting.append((module.ours[name], name))
+        elif origin and name not in origins:
+            origins[name] = origin
+            waiting += [(owner, used) for definition in definitions for used in sorted(definition.uses)]
+        elif origin and origins[name] != origin:
+            raise BundleError(f"Name collision: {name} is in both `{origins[name]}` and `{origin}`.")
+    return origins
+
+
+def tidied(file_name: str, text: str) -> str:
+    for command in (["check", "--select", "I", "--fix-only"], ["format"]):
+        ruff = [sys.executable, "-m", "ruff", *command, "--quiet", "--stdin-filename", file_name, "-"]
+        text = subprocess.run(ruff, input=text, capture_output=True, encoding="utf-8", check=True, cwd=ROOT).stdout
+    return text
+
+
+def bundle(file_name: str) -> str:
+    entry, root = ENTRIES[file_name]
+    modules = modules_in_order(entry, {})
+    origins = reached(modules, entry, root)
+    imports = sorted({origin for origin in origins.values() if origin not in modules})
+    for statement in imports:
+        if statement.split()[1].split(".")[0] not in HOST_LIBRARIES | sys.stdlib_module_names:
+            raise BundleError(f"{file_name}: the host may not have this: {statement}")
+    if others := HOST_CLASSES & set(origins) - {root}:
+        raise BundleError(f"{file_name}: the host would mistake {others.pop()} for the function.")
+    version = read_module("lessonbook.version").definitions[0].text.split('"')[1]
+    parts = [
+        f'"""\n{modules[entry].doc}\nauthor: Lessonbook\nversion: {version}\n"""',
+        "# Generated by scripts/bundle.py out of the modules named below. Edit those, not this file.\n"
+        f"# To read it, start at `class {root}`, in the last section.",
+        "\n".join(imports),
+    ]
+    for name, module in modules.items():
+        kept = [item.text for item in module.definitions if any(origins.get(own) == name for own in item.names)]
+        if kept:
+            about = "" if name == entry else "".join(f"\n# {line}".rstrip() for line in module.doc.splitlines())
+            parts += [f"# ==== {module.path.relative_to(SOURCE).as_posix()} ===={about}", *kept]
+    text = "\n\n".join(parts) + "\n"
+    for phrase in HOST_REWRITES:
+        if phrase in text:
+            raise BundleError(f"{file_name}: the host would rewrite the words {phrase!r}.")
+    return tidied(file_name, text)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="write nothing; fail if a file is stale")
+    check, failed = parser.parse_args().check, False
+    for file_name in ENTRIES:
+        path = ROOT / file_name
+        try:
+            text = bundle(file_name)
+            if not path.exists() or path.read_text(encoding="utf-8") != text:
+                if check:
+                    raise BundleError("It is stale. Run: python scripts/bundle.py")
+                partial = path.with_suffix(f".{os.getpid()}.tmp")
+                partial.write_text(text, encoding="utf-8", newline="\n")
+                partial.replace(path)
+            print(f"{file_name}: {len(text.encode()) / 1000:.0f} KB")
+        except (BundleError, OSError) as error:
+            print(f"{file_name}: {error}", file=sys.stderr)
+            failed = True
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,94 @@
+"""From a prompt to an injection: the path that every chat takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from lessonbook.learning.confidence import with_evidence
+from lessonbook.learning.domains import domain_of
+from lessonbook.learning.facts import Given, KnownIssue, Reply
+from lessonbook.learning.known_issues import known_issues
+from lessonbook.learning.lift import held_out
+from lessonbook.matching.matcher import Matcher
+from lessonbook.matching.rendering import render_block
+from lessonbook.matching.selection import Candidate, choose_lessons
+from lessonbook.records import Embedder, Lesson, Match, Viewer
+from lessonbook.settings import Settings
+from lessonbook.store.cues import muted_lessons
+from lessonbook.store.database import Store
+from lessonbook.store.lessons import get_lessons
+
+# More `always` lessons than this would fit no budget, and reading them would slow every chat.
+MAX_ALWAYS_CANDIDATES = 100
+
+
+@dataclass(frozen=True)
+class Ask:
+    """A prompt that is about to go to a model."""
+
+    id: str
+    prompt: str
+    viewer: Viewer
+    model: str = ""
+    base_model: str = ""  # the model that a workspace model wraps
+    domain: str | None = None  # None: tell it from the prompt
+    previous: Sequence[str] = ()
+    chat_id: str = ""
+
+
+@dataclass(frozen=True)
+class Injection:
+    """What to put before a prompt. `text` is blank when nothing applies; `candidates` explains each choice."""
+
+    id: str
+    text: str
+    lessons: tuple[Lesson, ...]
+    known_issues: tuple[KnownIssue, ...]
+    candidates: tuple[Candidate, ...]
+    model: str
+    domain: str
+
+
+def prepare_injection(
+    store: Store, matcher: Matcher, embedder: Embedder | None, settings: Settings, ask: Ask, *, explain: bool = False
+) -> Injection:
+    """Reads only. With `explain`, the candidates include the nearest lessons that fell short."""
+    viewer, now = ask.viewer, store.now()
+    domain = ask.domain or domain_of(ask.prompt, ask.previous)
+    limit, floor = settings.top_k + 12, 0.0 if explain else settings.min_relevance
+    matches = {name: Match(name, 1.0, "") for name in matcher.always(viewer)[-MAX_ALWAYS_CANDIDATES:]}
+    for match in matcher.rank(ask.prompt, viewer, previous=ask.previous, embedder=embedder, limit=limit, floor=floor):
+        matches.setdefault(match.lesson_id, match)
+    with store.read() as connection:
+        issues = known_issues(connection, settings, now, ask.model, domain, viewer.user) if ask.model else []
+        candidates = []
+        if matches:
+            # The rows have the last word on who gets a lesson, in case the index is a moment behind.
+            rows = get_lessons(connection, list(matches)).values()
+            lessons = [lesson for lesson in rows if lesson.status == "active" and viewer.receives(lesson)]
+            candidates = choose_lessons(
+                with_evidence(connection, settings, now, lessons),
+                matches,
+                viewer,
+                (ask.model, ask.base_model),
+                muted_lessons(connection, viewer.user),
+                settings,
+                held_out(ask.chat_id or ask.id, settings.holdout),
+            )
+    used = tuple(candidate.lesson for candidate in candidates if candidate.used)
+    text = render_block(used, [issue.line for issue in issues])
+    return Injection(ask.id, text, used, tuple(issues), tuple(candidates), ask.model, domain)
+
+
+def with_past_errors(injection: Injection, past_errors: Sequence[str]) -> Injection:
+    warnings = [issue.line for issue in injection.known_issues]
+    return replace(injection, text=render_block(injection.lessons, warnings, past_errors))
+
+
+def reply_record(ask: Ask, injection: Injection, now: float) -> Reply:
+    """What we keep of a reply: ids and numbers, and nothing of the prompt."""
+    given = tuple(
+        Given(candidate.lesson.id, candidate.relevance, candidate.why, candidate.withheld)
+        for candidate in injection.candidates
+        if candidate.used or candidate.withheld
+    )
+    return Reply(ask.id, ask.viewer.user, ask.model, injection.domain, ask.chat_id, now, given)

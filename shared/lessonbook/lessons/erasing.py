@@ -1,0 +1,88 @@
+"""Removing for good: a chat's prompts, a user's data, and whatever has expired."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from sqlalchemy import Connection
+
+from lessonbook.learning.replies import expire_replies
+from lessonbook.learning.upkeep import forget_chat_replies, forget_lesson_ratings, forget_user_ratings
+from lessonbook.lessons.sharing import announce_queue
+from lessonbook.records import NOBODY
+from lessonbook.settings import Settings
+from lessonbook.store.cues import drop_cues
+from lessonbook.store.database import Store
+from lessonbook.store.episodes import drop_user_episodes
+from lessonbook.store.lessons import find_lessons, remove_lesson_rows, save_lesson
+from lessonbook.store.schema import CUES, HISTORY, JOBS, LESSONS, MUTES, NOTICES, in_batches
+from lessonbook.store.vectors import drop_lesson_vectors
+
+KEEP_DELETED_DAYS = 30
+_EXPIRY_BATCH = 500
+
+
+def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
+    forget_lesson_ratings(connection, ids)
+    drop_lesson_vectors(connection, ids)
+    remove_lesson_rows(connection, ids)
+    for batch in in_batches(ids):
+        connection.execute(NOTICES.delete().where(NOTICES.c.topic.in_(batch)))
+
+
+def _scrub_log(store: Store) -> None:
+    """SQLite's write-ahead log still holds the old pages."""
+    if store.path:
+        with store.read() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def erase_chat(store: Store, chat_id: str) -> None:
+    """Remove the prompts that we kept from a chat. Its lessons and ratings stay."""
+    if chat_id:
+        with store.write() as connection:
+            dropped = drop_cues(connection, CUES.c.chat_id == chat_id)
+            forget_chat_replies(connection, chat_id)
+        if dropped:
+            _scrub_log(store)
+
+
+def erase_all_chats(store: Store, user: str) -> None:
+    with store.write() as connection:
+        drop_cues(connection, (CUES.c.user_id == user) & (CUES.c.chat_id != ""))
+    _scrub_log(store)
+
+
+def erase_user(store: Store, user: str) -> None:
+    """Remove all that is a user's. Lessons approved for sharing stay, without an author."""
+    if user == NOBODY:
+        return
+    with store.write() as connection:
+        forget_user_ratings(connection, user)
+        drop_user_episodes(connection, user)
+        drop_cues(connection, CUES.c.user_id == user)
+        theirs = find_lessons(connection, LESSONS.c.user_id == user)
+        staying = {lesson.id: lesson for lesson in theirs if lesson.shared and lesson.status in ("active", "paused")}
+        purge_lessons(connection, [lesson.id for lesson in theirs if lesson.id not in staying])
+        for lesson in staying.values():
+            save_lesson(connection, replace(lesson, user=None))
+        connection.execute(HISTORY.delete().where(HISTORY.c.private_to == user))
+        connection.execute(JOBS.update().where(JOBS.c.user_id == user), {"user_id": NOBODY})
+        for table in (MUTES, NOTICES):
+            connection.execute(table.delete().where(table.c.user_id == user))
+        announce_queue(connection)
+    _scrub_log(store)
+
+
+def expire_unrated(store: Store, settings: Settings) -> None:
+    """In small transactions, so that chats can write in between."""
+    while True:
+        with store.write(durable=False) as connection:
+            if expire_replies(connection, settings, store.now(), limit=_EXPIRY_BATCH) < _EXPIRY_BATCH:
+                return
+
+
+def expire_deleted(store: Store) -> None:
+    with store.write() as connection:
+        old = LESSONS.c.updated_at < store.now() - KEEP_DELETED_DAYS * 86_400
+        gone = find_lessons(connection, LESSONS.c.status.in_(["deleted", "declined"]), old)
+        purge_lessons(connection, [lesson.id for lesson in gone])

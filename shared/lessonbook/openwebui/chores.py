@@ -1,0 +1,71 @@
+"""The Action's slow work: expanding lessons, embedding them, and clearing out deleted ones."""
+
+import asyncio
+from contextlib import suppress
+from typing import Any
+
+from lessonbook.errors import EmbedderError
+from lessonbook.lessons.erasing import expire_deleted
+from lessonbook.lessons.expanding import EXPANSION_SECONDS, expand_next
+from lessonbook.matching.embedding import embed_lessons
+from lessonbook.openwebui.embedder import host_embedder
+from lessonbook.openwebui.host import ask_task_model, in_host
+from lessonbook.openwebui.runtime import Runtime
+from lessonbook.records import ChatFunction, Embedder
+from lessonbook.store.database import Store
+from lessonbook.store.jobs import Job, next_job_due
+from lessonbook.store.meta import read_settings
+
+_EMBED_WAIT_SECONDS = 4
+
+
+def _embed_if_possible(store: Store, embedder: Embedder | None, lesson_id: str) -> None:
+    if embedder:
+        with suppress(EmbedderError):  # The lesson matches on words, and the Filter tries again.
+            embed_lessons(store, embedder, [lesson_id])
+
+
+async def embed_promptly(runtime: Runtime, app: Any, lesson_id: str) -> None:
+    """Wait a little for a lesson's vectors, so that the very next prompt can match it by meaning."""
+    if embedder := await host_embedder(app):
+        name = f"embed {lesson_id}"
+        runtime.chore(name, lambda store: _embed_if_possible(store, embedder, lesson_id))
+        for _ in range(_EMBED_WAIT_SECONDS * 100):
+            if not runtime.busy_with(name):
+                break
+            await asyncio.sleep(0.01)
+
+
+async def start_action_chores(runtime: Runtime, app: Any, request: Any = None, user: str = "") -> None:
+    """Run the jobs that are due. `user`'s own go through their `request`, for connections that need their session."""
+    runtime.announce()
+    if runtime.due("expire", 3600):
+        runtime.chore("expire", expire_deleted)
+    if not in_host() or app is None:
+        return
+    loop, embedder = asyncio.get_running_loop(), await host_embedder(app)
+
+    def run_jobs(store: Store) -> None:
+        def chat_for(job: Job) -> ChatFunction:
+            def chat(messages: list[dict[str, str]]) -> str:
+                own_request = request if job.user == user else None
+                asking = ask_task_model(
+                    app, own_request, job.user, job.model, settings.expansion_model.strip(), messages
+                )
+                future = asyncio.run_coroutine_threadsafe(asking, loop)
+                try:
+                    return future.result(EXPANSION_SECONDS)
+                finally:
+                    future.cancel()
+
+            return chat
+
+        while loop.is_running():
+            with store.read() as connection:
+                settings, due = read_settings(connection), next_job_due(connection)
+            if not settings.expansion or due is None or due > store.now():
+                return
+            if job := expand_next(store, chat_for):
+                _embed_if_possible(store, embedder, job.lesson_id)
+
+    runtime.chore("expand", run_jobs)

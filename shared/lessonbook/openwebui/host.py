@@ -1,0 +1,164 @@
+"""Everything that we ask of Open WebUI itself. Each call has a plain answer for when there is no host."""
+
+import os
+import sys
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import regex
+
+ACTION_ID = "lessonbook_feedback"
+
+Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
+
+
+def in_host() -> bool:
+    """Whether we run inside Open WebUI. Importing it to find out would boot it."""
+    return sys.modules.get("open_webui.env") is not None
+
+
+def host_version() -> tuple[int, ...]:
+    if not in_host():
+        return ()
+    from open_webui.env import VERSION
+
+    return tuple(int(number) for number in regex.findall(r"\d+", VERSION)[:3])
+
+
+def host_app() -> Any:
+    return getattr(sys.modules.get("open_webui.main"), "app", None)
+
+
+def store_target() -> str:
+    if target := os.environ.get("LESSONBOOK_DATABASE_URL", "").strip():
+        return target
+    directory = os.environ.get("DATA_DIR", "data")
+    if in_host():
+        from open_webui.env import DATA_DIR
+
+        directory = DATA_DIR
+    return str(Path(directory, "lessonbook.db").absolute())
+
+
+def own_function_id() -> str:
+    """The id under which this file was saved, which an admin may have changed."""
+    found = regex.fullmatch(r"function_(\w+?)(?:_[0-9a-f]{32})?", __name__)
+    return found[1] if found else ACTION_ID
+
+
+async def host_groups(user_id: str) -> dict[str, str]:
+    """The names of a user's groups, by id."""
+    if not in_host() or not user_id:
+        return {}
+    from open_webui.models.groups import Groups
+
+    return {group.id: group.name for group in await Groups.get_groups_by_member_id(user_id)}
+
+
+def is_temporary_chat(chat_id: str) -> bool:
+    return not chat_id or chat_id.startswith(("temporary:", "local:"))
+
+
+async def several_people_read(chat_id: str, user_id: str, folder_id: str | None) -> bool:
+    """Whether this is a channel, or a chat in which others may reply."""
+    if chat_id.startswith("channel:"):
+        return True
+    if is_temporary_chat(chat_id) or host_version() < (0, 11):
+        return False
+    from open_webui.models.chats import Chats
+    from open_webui.models.folders import Folders
+    from open_webui.models.shared_chats import SharedChats
+
+    if not await Chats.is_chat_owner(chat_id, user_id):
+        return await Chats.get_chat_by_id(chat_id) is not None
+    shared = await SharedChats.get_by_chat_id(chat_id)
+    if shared and shared.chat.get("share_mode") == "continue":
+        return True
+    folder_id = await Chats.get_chat_folder_id(chat_id, user_id) or folder_id
+    folder = await Folders.get_folder_by_id(folder_id) if folder_id else None
+    return bool(folder and (folder.user_id != user_id or (folder.data or {}).get("share_mode") == "continue"))
+
+
+async def _host_settings(app: Any, names: dict[str, str]) -> list[Any]:
+    """Settings by their key, or by their attribute on a host that keeps them on the app."""
+    config = getattr(app.state, "config", None)
+    if config is not None or not in_host():
+        return [getattr(config, attribute, None) for attribute in names.values()]
+    from open_webui.models.config import Config
+
+    values = await Config.get_many(*names)
+    return [values.get(key) for key in names]
+
+
+async def embedding_setup(app: Any) -> tuple[str, str | None, str | None] | None:
+    """The embedder's name and its prefixes for queries and for content, or None if the host has none."""
+    if getattr(getattr(app, "state", None), "EMBEDDING_FUNCTION", None) is None:
+        return None
+    names = {"rag.embedding_engine": "RAG_EMBEDDING_ENGINE", "rag.embedding_model": "RAG_EMBEDDING_MODEL"}
+    engine, model = await _host_settings(app, names)
+    query = content = None
+    if in_host():
+        from open_webui.config import RAG_EMBEDDING_CONTENT_PREFIX, RAG_EMBEDDING_QUERY_PREFIX
+
+        query, content = RAG_EMBEDDING_QUERY_PREFIX, RAG_EMBEDDING_CONTENT_PREFIX
+    return ":".join(str(part) for part in (engine, model or "host", query, content) if part), query, content
+
+
+def _stand_in_request(app: Any) -> Any:
+    from fastapi import Request
+
+    request = Request({"type": "http", "method": "POST", "path": "/", "query_string": b"", "headers": [], "app": app})
+    request.state.token = None
+    return request
+
+
+async def usable_models(request: Any, user_id: str) -> dict[str, str]:
+    """The names of the models that this user may chat with, by id."""
+    if not in_host():
+        return {}
+    from open_webui.models.users import Users
+    from open_webui.utils.models import get_all_models, get_filtered_models
+
+    user = await Users.get_user_by_id(user_id)
+    if not request.app.state.MODELS:
+        await get_all_models(request, user=user)
+    models = await get_filtered_models([model for _, model in request.app.state.MODELS.items()], user)
+    return {model["id"]: model.get("name") or model["id"] for model in models if not model.get("arena")}
+
+
+async def ask_task_model(
+    app: Any, request: Any, user_id: str, chat_model: str, chosen_model: str, messages: list[dict[str, str]]
+) -> str:
+    """Ask `chosen_model`, or else the task model that goes with the chat's model. `request` may be None."""
+    from open_webui.models.users import Users
+    from open_webui.utils.chat import generate_chat_completion
+    from open_webui.utils.task import get_task_model_id
+
+    request = request or _stand_in_request(app)
+    user = await Users.get_user_by_id(user_id) or await Users.get_super_admin_user()
+    usable = await usable_models(request, user.id)
+    names = {"task.model.default": "TASK_MODEL", "task.model.external": "TASK_MODEL_EXTERNAL"}
+    local, external = await _host_settings(app, names)
+    start = chat_model if chat_model in app.state.MODELS else next(iter(usable), "")
+    model = chosen_model or get_task_model_id(start, local, external, app.state.MODELS)
+    form = {"model": model, "messages": messages, "stream": False, "metadata": {"task": "lessonbook_expansion"}}
+    # An admin chose the task model, and the user need not have access to it.
+    response = await generate_chat_completion(request, form, user, bypass_filter=True, bypass_system_prompt=True)
+    if not isinstance(response, dict) or not response.get("choices"):
+        raise RuntimeError(f"{model} answered with an error (status {getattr(response, 'status_code', 'unknown')})")
+    return str(response["choices"][0]["message"].get("content") or "")
+
+
+async def wake_action(app: Any) -> None:
+    """Have this worker's Action mount its page and run its waiting jobs, loading it first if need be."""
+    if not in_host() or app is None:
+        return
+    from open_webui.models.functions import Functions
+    from open_webui.utils.plugin import get_function_module_from_cache
+
+    for function in await Functions.get_functions_by_type("action", active_only=True):
+        if "def wake_lessonbook" in function.content:
+            action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
+            action.wake_lessonbook(app)

@@ -1,0 +1,46 @@
+"""The Filter's writes. They queue on one thread, so a locked store delays the record of a reply and not the chat."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from sqlalchemy import Connection
+
+from lessonbook.errors import StoreError
+from lessonbook.openwebui.runtime import Runtime
+
+_MOST_WAITING = 2_000
+_LONGEST_WAIT_SECONDS = 0.25
+
+
+class Recorder:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._thread = ThreadPoolExecutor(1, "lessonbook-recorder")
+        self._room = threading.Semaphore(_MOST_WAITING)
+
+    async def write(self, work: Callable[[Connection, bool], list[str]], seconds: float) -> list[str]:
+        """Returns the toasts that `work` returns, if it ends in time. `work` is told whether anyone still waits."""
+        if not self._room.acquire(blocking=False):
+            raise StoreError("The store has taken no writes for a while, so replies are not being recorded.")
+        seconds = min(seconds, _LONGEST_WAIT_SECONDS)
+        deadline = time.monotonic() + seconds
+
+        def run() -> list[str] | Exception:
+            try:
+                with self._runtime.store().write(durable=False) as connection:
+                    return work(connection, time.monotonic() < deadline - 0.02)
+            except Exception as error:
+                self._runtime.trouble(error)
+                return error
+            finally:
+                self._room.release()
+
+        future = asyncio.get_running_loop().run_in_executor(self._thread, run)
+        await asyncio.wait([future], timeout=max(seconds, 0))
+        result = future.result() if future.done() else []
+        if isinstance(result, Exception):
+            raise result
+        return result

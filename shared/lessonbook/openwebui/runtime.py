@@ -1,0 +1,128 @@
+"""What each function keeps while it is loaded: its store, its threads and its short background tasks.
+
+All of it hangs off the function's instance, so it goes when the host replaces that instance.
+"""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from lessonbook.errors import LessonbookError, describe_error
+from lessonbook.openwebui.host import Emitter, store_target
+from lessonbook.store.database import Store
+from lessonbook.store.meta import write_meta
+from lessonbook.version import __version__
+
+LOG = logging.getLogger("lessonbook")
+_REPEAT_TROUBLE_SECONDS = 3600
+
+_Result = TypeVar("_Result")
+
+
+async def toast(emit: Emitter | None, kind: str, text: str) -> None:
+    """`kind` is success, info, warning or error. The host shows `text` as plain text."""
+    if emit:
+        with suppress(Exception):  # A closed tab is no reason to fail.
+            await emit({"type": "notification", "data": {"type": kind, "content": text}})
+
+
+class Runtime:
+    def __init__(self, file_name: str) -> None:
+        self.file_name = file_name
+        self._target = store_target()
+        self._store: Store | None = None
+        self._lock = threading.Lock()
+        self._opening = threading.Lock()
+        # Our own threads: a stuck store must not use up the host's, which its embedder needs.
+        self._threads = ThreadPoolExecutor(8, "lessonbook")
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._chores: dict[str, Callable[[Store], object] | None] = {}
+        self._last_time: dict[str, float] = {}
+        self._announced = False
+
+    def store(self) -> Store:
+        """Blocks. A store that fails to open is tried again at the next call."""
+        with self._opening:
+            if self._store is None:
+                self._store = Store(self._target, program=f"the function {self.file_name}")
+            return self._store
+
+    async def call(self, work: Callable[[Store], _Result]) -> _Result:
+        """Run blocking work on the store, off the event loop."""
+        return await asyncio.get_running_loop().run_in_executor(self._threads, lambda: work(self.store()))
+
+    def due(self, name: str, seconds: float) -> bool:
+        """True at most once in `seconds`."""
+        now = time.monotonic()
+        with self._lock:
+            if now - self._last_time.get(name, -seconds - now) < seconds:
+                return False
+            if len(self._last_time) > 200:
+                self._last_time.clear()
+            self._last_time[name] = now
+            return True
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        """Run a coroutine without waiting for it."""
+
+        def done(task: asyncio.Task[None]) -> None:
+            self._tasks.discard(task)
+            if not task.cancelled() and (error := task.exception()):
+                self.trouble(error)
+
+        task = asyncio.get_running_loop().create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(done)
+
+    def chore(self, name: str, work: Callable[[Store], object]) -> None:
+        """Run slow work in a thread that ends with it. If `name` is running, it runs once more afterwards."""
+        with self._lock:
+            running = name in self._chores
+            self._chores[name] = work
+        if not running:
+            threading.Thread(target=self._run_chore, args=[name], name=f"lessonbook-{name}", daemon=True).start()
+
+    def busy_with(self, name: str) -> bool:
+        return name in self._chores
+
+    def _run_chore(self, name: str) -> None:
+        while True:
+            with self._lock:
+                work = self._chores.pop(name)
+                if work is None:
+                    return
+                self._chores[name] = None
+            try:
+                work(self.store())
+            except Exception as error:
+                self.trouble(error, record=name != "trouble")
+
+    def announce(self) -> None:
+        """Record this file's version, for the page's health section."""
+
+        def write(store: Store) -> None:
+            with store.write(durable=False) as connection:
+                write_meta(connection, f"version:{self.file_name}", __version__)
+            self._announced = True
+
+        if not self._announced and self.due("announce", 60):
+            self.chore("announce", write)
+
+    def trouble(self, error: BaseException, *, record: bool = True) -> str:
+        """Log a failure, once an hour for each cause, and keep it for the page. Returns the cause."""
+        cause = describe_error(error)
+
+        def write(store: Store) -> None:
+            with store.write(durable=False) as connection:
+                write_meta(connection, "last_error", {"at": store.now(), "file": self.file_name, "cause": cause})
+
+        if self.due(f"log {cause}", _REPEAT_TROUBLE_SECONDS):
+            LOG.warning("%s: %s", self.file_name, cause, exc_info=None if isinstance(error, LessonbookError) else error)
+            if record:
+                self.chore("trouble", write)
+        return cause

@@ -1,0 +1,61 @@
+"""The Filter's valves. The host shows no bounds, so each description gives its range."""
+
+from dataclasses import fields
+from typing import Any
+
+from pydantic import BaseModel, Field, field_validator
+
+from lessonbook.privacy import own_patterns
+from lessonbook.settings import SETTING_RANGES, Settings
+
+
+def _setting_valve(name: str, description: str) -> Any:
+    default = getattr(Settings, name)
+    if name not in SETTING_RANGES:
+        return Field(default, description=description)
+    low, high = SETTING_RANGES[name]
+    return Field(default, ge=low, le=high, description=f"{description} Range: {low:g} to {high:g}.")
+
+
+class FilterValves(BaseModel):
+    top_k: int = _setting_valve("top_k", "The most lessons in one prompt, besides those that always apply.")
+    min_relevance: float = _setting_valve(
+        "min_relevance", "How well a lesson must fit the prompt. Lower finds more, with more false matches."
+    )
+    min_confidence: float = _setting_valve("min_confidence", "Leave out lessons whose confidence is below this.")
+    pause_certainty: float = _setting_valve(
+        "pause_certainty", "Pause a lesson when ratings make it this certain that it does harm; 1 never pauses."
+    )
+    max_chars: int = _setting_valve("max_chars", "The most characters of lessons in one prompt. None is cut short.")
+    known_issue_threshold: int = _setting_valve(
+        "known_issue_threshold", "Warn a model once it has failed this many times in the same way."
+    )
+    half_life_days: float = _setting_valve("half_life_days", "After this many days a rating counts half.")
+    holdout: float = _setting_valve(
+        "holdout", "The share of chats in which shared lessons are withheld, to measure whether they help."
+    )
+    time_budget_ms: int = Field(
+        1500, ge=10, le=30_000, description="After this long a chat goes ahead without lessons. Range: 10 to 30000."
+    )
+    priority: int = Field(0, description="The order among filters: lower runs first. Range: any whole number.")
+    expansion: bool = _setting_valve(
+        "expansion", "Ask a model once per lesson when it applies, so that it is found in other wordings."
+    )
+    expansion_model: str = _setting_valve("expansion_model", "The id of the model to ask. Blank: the task model.")
+    keep_unrated_days: int = _setting_valve(
+        "keep_unrated_days", "How many days to remember which lessons an unrated reply was given."
+    )
+    redact_credentials: bool = _setting_valve(
+        "redact_credentials", "Keep keys, tokens and passwords out of stored prompts and errors."
+    )
+    redact_emails: bool = _setting_valve("redact_emails", "Keep e-mail addresses out of them too.")
+    redact_patterns: str = _setting_valve("redact_patterns", "More to keep out: regular expressions, one per line.")
+
+    @field_validator("redact_patterns")
+    @classmethod
+    def _patterns_compile(cls, lines: str) -> str:
+        own_patterns(lines)
+        return lines
+
+    def settings(self) -> Settings:
+        return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})

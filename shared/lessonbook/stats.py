@@ -1,0 +1,22 @@
+"""Counts of what a store holds."""
+
+from sqlalchemy import Connection, func, select
+
+from lessonbook.learning.upkeep import rating_counts
+from lessonbook.records import PRIVATE
+from lessonbook.store.lessons import count_lessons
+from lessonbook.store.schema import JOBS, LESSONS
+
+
+def store_counts(connection: Connection) -> dict[str, int]:
+    """`lessons` are the active and the paused ones."""
+    status, in_use = LESSONS.c.status, LESSONS.c.status.in_(["active", "paused"])
+    return {
+        "lessons": count_lessons(connection, in_use),
+        "shared": count_lessons(connection, in_use, LESSONS.c.audience != PRIVATE),
+        "paused": count_lessons(connection, status == "paused"),
+        "drafts": count_lessons(connection, status == "draft"),
+        "proposed": count_lessons(connection, status == "proposed"),
+        "expansions_waiting": connection.scalar(select(func.count()).select_from(JOBS)) or 0,
+        **rating_counts(connection),
+    }

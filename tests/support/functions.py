@@ -1,0 +1,133 @@
+"""The generated files, loaded and called the way Open WebUI does it, with no host around them."""
+
+import asyncio
+import copy
+import inspect
+import sys
+import types
+import uuid
+from dataclasses import dataclass, field
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def load_function(file_name, text=None):
+    """Returns the function's instance. Its store is the one that LESSONBOOK_DATABASE_URL names at this moment."""
+    name = f"function_{file_name.removesuffix('.py')}_{uuid.uuid4().hex}"
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__ = "deleted.py"
+    try:
+        exec(text or (ROOT / file_name).read_text(encoding="utf-8"), module.__dict__)
+    finally:
+        del sys.modules[name]
+    instance = next(getattr(module, kind) for kind in ("Pipe", "Filter", "Action", "Event") if hasattr(module, kind))()
+    instance.module = module
+    return instance
+
+
+async def call_hook(hook, body, **offered):
+    """Pass a hook only the arguments that it names."""
+    wanted = inspect.signature(hook).parameters
+    return await hook(body, **{name: value for name, value in offered.items() if name in wanted})
+
+
+def request_with(embedding_function=None, model="test-embedder"):
+    """A `__request__` that carries an embedder: `async (texts, prefix=None, user=None) -> rows`."""
+    config = types.SimpleNamespace(RAG_EMBEDDING_ENGINE="", RAG_EMBEDDING_MODEL=model)
+    state = types.SimpleNamespace(EMBEDDING_FUNCTION=embedding_function, config=config)
+    return types.SimpleNamespace(app=types.SimpleNamespace(state=state))
+
+
+@dataclass
+class Sent:
+    """One turn: what was asked, what the provider would get, and what the user was shown."""
+
+    id: str
+    user: dict
+    metadata: dict
+    original: dict
+    body: dict
+    events: list = field(default_factory=list)
+
+    @property
+    def text(self):
+        return str([m for m in self.body["messages"] if m["role"] == "user"][-1]["content"])
+
+    @property
+    def untouched(self):
+        return self.body == self.original
+
+
+def toasts(events):
+    return [event["data"]["content"] for event in events if event["type"] == "notification"]
+
+
+class Worker:
+    """One worker's Filter and Action on one event loop. `ask` and `click` block; `send` and `press` are coroutines."""
+
+    def __init__(self, request=None):
+        self.filter = load_function("filter_lessons.py")
+        self.action = load_function("action_feedback.py")
+        self.request = request
+        self.runner = asyncio.Runner()
+        self.dialogs = []
+
+    def close(self):
+        self.runner.close()
+
+    def set_valves(self, **values):
+        self.filter.valves = self.filter.Valves(**values)
+
+    async def send(self, content, user="ann", *, history=(), model="alpha", role="user", valves=None, **metadata):
+        metadata = {"chat_id": str(uuid.uuid4()), "message_id": str(uuid.uuid4()), "session_id": "tab", **metadata}
+        body = {"model": model, "messages": [*history, {"role": "user", "content": content}]}
+        who = {"id": user, "role": role, "valves": self.filter.UserValves(**(valves or {}))}
+        sent = Sent(metadata["message_id"], who, metadata, copy.deepcopy(body), body)
+
+        async def emit(event):
+            sent.events.append(event)
+
+        offered = {"__user__": who, "__metadata__": metadata, "__request__": self.request, "__event_emitter__": emit}
+        for hook in (self.filter.inlet, self.filter.request):
+            sent.body = await call_hook(hook, sent.body, __model__={"id": model}, **offered)
+        return sent
+
+    async def press(self, button, sent, *answers, user=None, model=None):
+        """`answers` are what the dialog returns each time that it opens; after them it is cancelled."""
+        events, answers = [], list(answers)
+
+        async def emit(event):
+            events.append(event)
+
+        async def dialog(event):
+            self.dialogs.append(event)
+            answer = answers.pop(0) if answers else False
+            return await answer() if callable(answer) else answer
+
+        messages = [*sent.original["messages"], {"id": sent.id, "role": "assistant", "content": "A reply."}]
+        body = {"model": model or sent.original["model"], "messages": messages, "id": sent.id}
+        await call_hook(
+            self.action.action,
+            {**body, "chat_id": sent.metadata["chat_id"], "session_id": "tab"},
+            __id__=button,
+            __user__={"id": user, "role": "user"} if user else sent.user,
+            __request__=self.request,
+            __event_emitter__=emit,
+            __event_call__=dialog,
+        )
+        return events
+
+    def ask(self, *arguments, **options):
+        return self.runner.run(self.send(*arguments, **options))
+
+    def click(self, *arguments, **options):
+        return self.runner.run(self.press(*arguments, **options))
+
+    def teach(self, prompt, lesson, user="ann", **options):
+        return self.click("down", self.ask(prompt, user, **options), lesson)
+
+
+def form(**content):
+    """The answer of a submitted form."""
+    return {"action": "accept", "content": content}
