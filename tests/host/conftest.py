@@ -8,7 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.support.host import Host
+from tests.support.host import FILTER, PATIENT, Host
 from tests.support.provider import Provider
 
 
@@ -37,6 +37,7 @@ def running_provider():
 def running_host(tmp_path_factory, running_provider, host_python):
     with Host(tmp_path_factory.mktemp("host"), running_provider, python=host_python) as host:
         host.install()
+        host.admin.post(f"/api/v1/functions/id/{FILTER}/valves/update", PATIENT)
         yield host
 
 

@@ -12,9 +12,7 @@ from tests.support.host import ACTION
 
 PATIENCE_MS = 60_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-REPLY = (
-    "[id^='message-']:has(> div #response-content-container):not(:has([id^='message-'] #response-content-container))"
-)
+REPLY = "[id^='message-']:has(#response-content-container):not(:has([id^='message-'] #response-content-container))"
 
 
 def find_chromium():

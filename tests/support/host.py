@@ -14,6 +14,7 @@ from scripts.webui import Server, fetch_embedding_model, free_port, webui_comman
 from tests.support.host_user import PASSWORD, User, request
 
 FILTER, ACTION, EVENT = "lessonbook_filter", "lessonbook_feedback", "lessonbook_sync"
+PATIENT = {"time_budget_ms": 30_000}  # Filter valves under which a busy machine loses no lesson
 EVERYONE = [{"principal_type": "user", "principal_id": "*", "permission": "read"}]
 
 
@@ -104,6 +105,11 @@ class Host:
     def log(self):
         return (self.directory / "host.log").read_text(errors="replace")
 
+    def require(self, *version):
+        """Skip the test on a host older than this."""
+        if self.version < version:
+            pytest.skip(f"Open WebUI has this only from {'.'.join(map(str, version))}")
+
     def install(self, **options):
         """Install the three functions, as `lessonbook install` does."""
         from lessonbook.cli.installer import install
@@ -113,7 +119,7 @@ class Host:
     @property
     def store_target(self):
         """The path or URL of the functions' store, for `Lessonbook(...)`. It exists once a function has been used."""
-        return self.env.get("LESSONBOOK_DATABASE_URL") or str(next(self.data_dir.rglob("lessonbook*.db")))
+        return self.env.get("LESSONBOOK_DATABASE_URL") or str(self.data_dir / "lessonbook.db")
 
     def rows(self, query):
         """Run a SQLAlchemy query on the functions' store."""

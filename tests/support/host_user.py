@@ -107,7 +107,7 @@ class User:
             "models": [model],
             **({"files": list(files)} if files else {}),
         }
-        prefix = "temporary" if self.host.version >= (0, 11) else "local"
+        prefix = "temporary" if self.host.version >= (0, 12) else "local"
         chat_id = after.chat_id if after else f"{prefix}:{session_id}" if temporary else None
         reply_id = str(uuid.uuid4())
         body = {

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
+from lessonbook.matching.expansion import EXPANSION_FIRST_LINE
+
 # Like some real chat templates, each of these models refuses a shape of conversation.
 STRICT_MODELS = {
     "no-system": lambda roles: "system" in roles,
@@ -62,7 +64,7 @@ class Call:
 
     @property
     def kind(self):
-        if not self.body.get("stream") and "near_misses" in self.text:
+        if not self.body.get("stream") and self.prompt.startswith(EXPANSION_FIRST_LINE):
             return "expansion"
         return "task" if not self.body.get("stream") and self.prompt.startswith("### Task:") else "chat"
 

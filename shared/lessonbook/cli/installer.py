@@ -210,10 +210,9 @@ def _our_functions(admin: _Admin, sources: dict[str, str]) -> dict[str, dict[str
     """Ours by their usual id. One that was pasted under another id is known by its title, so it is never doubled."""
     listed, found = admin.get(f"{_FUNCTIONS}/"), {}
     for key, source in sources.items():
+        title = _frontmatter(source)["title"]
         matches = [function for function in listed if function["id"] == key]
-        matches += [
-            function for function in listed if _manifest(function).get("title") == _frontmatter(source)["title"]
-        ]
+        matches += [function for function in listed if _manifest(function).get("title") == title]
         if matches:
             found[key] = matches[0]
     return found
