@@ -440,7 +440,17 @@ NOTICES = Table(
     Column("text", Text, nullable=False),
 )
 
-LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES)
+# Comments on the host's own thumbs that have been taught. The host reports one again with each change to its rating.
+COMMENTS = Table(
+    "lessonbook_comments",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("text_key", Text, nullable=False),
+    Column("lesson_id", Text),  # the lesson that the comment created, if it did
+)
+
+LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES, COMMENTS)
 
 _Item = TypeVar("_Item")
 
@@ -685,7 +695,7 @@ def trial_arm(settings: Settings, reply: Reply, lessons: Iterable[Lesson]) -> st
     if any(given.withheld for given in reply.given):
         return "withheld"
     eligible = any(lesson.shared and not lesson.always and not Viewer(reply.user).wrote(lesson) for lesson in lessons)
-    return "given" if eligible and settings.holdout and reply.chat_id else ""
+    return "given" if eligible and settings.holdout else ""
 
 
 # ==== lessonbook/learning/beta.py ====
@@ -1071,10 +1081,16 @@ _USUAL_RATE_PRIOR = 12  # that a model is rated at the usual rate
 
 _LIKE_OTHERS_PRIOR = 12  # that one person rates as the others do
 
-_NO_EFFECT_PRIOR = 2  # that a lesson changes nothing
+_NO_EFFECT_PRIOR = 3  # that a lesson changes nothing
 
 # So many of a suspect's latest ratings are searched for another lesson that explains them.
 _BLAME_WINDOW = 500
+
+# Until a lesson has so many ratings, the replies that it shares with another suspect count against neither.
+_RATINGS_TO_TELL_APART = 20
+
+# So many thumbs-down on other replies, and no thumbs-up at all, mark someone who rates only bad replies.
+_DOWNS_OF_A_CRITIC = 3
 
 _ByRater = Mapping[tuple[str, str], Tally]  # by model and user
 
@@ -1087,7 +1103,8 @@ def _faded_tallies(
 
 
 def _tally_without(whole: Tally, part: Tally) -> Tally:
-    return Tally(0, 0, max(whole.up_weight - part.up_weight, 0), max(whole.down_weight - part.down_weight, 0))
+    weights = max(whole.up_weight - part.up_weight, 0), max(whole.down_weight - part.down_weight, 0)
+    return Tally(whole.ups - part.ups, whole.downs - part.downs, *weights)
 
 
 def chance_of_harm(evidence: _ByRater, elsewhere: _ByRater) -> float:
@@ -1120,6 +1137,12 @@ def _evidence_of(connection: Connection, settings: Settings, now: float, lesson:
 
 
 def _suspicion(lesson: Lesson, evidence: _ByRater, elsewhere: _ByRater) -> float:
+    # Some people rate only bad replies. Their thumbs-down says nothing about a lesson.
+    evidence = {
+        key: tally
+        for key, tally in evidence.items()
+        if tally.ups or (other := elsewhere.get(key, Tally())).ups or other.downs < _DOWNS_OF_A_CRITIC
+    }
     if lesson.shared:
         critics = {user for (_, user), tally in evidence.items() if tally.downs}
         if len(critics) < 2 and NOBODY not in critics:
@@ -1128,11 +1151,16 @@ def _suspicion(lesson: Lesson, evidence: _ByRater, elsewhere: _ByRater) -> float
     return chance_of_harm(evidence, elsewhere)
 
 
+def _blame_rank(lesson: Lesson, evidence: _ByRater) -> tuple[float, float, str]:
+    """Of two lessons with the same record the newer goes first, and the other is then judged without it."""
+    total = summed_tallies(evidence.values())
+    return total.downs / max(total.ups + total.downs, 1), lesson.taught_at, lesson.id
+
+
 def is_harmful(connection: Connection, settings: Settings, now: float, lesson: Lesson) -> bool:
     """Whether we are `pause_certainty` sure of harm, even without the replies that another lesson may have spoiled."""
     evidence, elsewhere = _evidence_of(connection, settings, now, lesson)
-    suspicion = _suspicion(lesson, evidence, elsewhere)
-    if suspicion <= settings.pause_certainty:
+    if _suspicion(lesson, evidence, elsewhere) <= settings.pause_certainty:
         return False
     same = (REPLIES.c.id == VOTES.c.reply_id) & (REPLIES.c.user_id == VOTES.c.user_id)
     latest = select(VOTES, REPLIES.c.model, REPLIES.c.given).join(REPLIES, same).where(VOTES.c.lesson_id == lesson.id)
@@ -1144,15 +1172,15 @@ def is_harmful(connection: Connection, settings: Settings, now: float, lesson: L
     companions = get_lessons(connection, sorted({given.lesson_id for others in beside for given in others}))
     if not companions:
         return True
-    # Of two lessons with the same record the newer goes first, and the other is then judged without it.
-    rank = round(suspicion, 9), lesson.taught_at, lesson.id
-    culprits = {
-        other.id
-        for other in companions.values()
-        if other.status != "active"
-        or (round(_suspicion(other, *_evidence_of(connection, settings, now, other)), 9), other.taught_at, other.id)
-        > rank
-    }
+
+    def may_be_to_blame(other: Lesson) -> bool:
+        if other.status != "active":
+            return True
+        theirs, without = _evidence_of(connection, settings, now, other)
+        ahead = len(votes) < _RATINGS_TO_TELL_APART or _blame_rank(other, theirs) > _blame_rank(lesson, evidence)
+        return ahead and _suspicion(other, theirs, without) > 0.5
+
+    culprits = {other.id for other in companions.values() if may_be_to_blame(other)}
     clean: dict[tuple[str, str], Tally] = defaultdict(Tally)
     for vote, others in zip(votes, beside, strict=True):
         spoiled = any(
@@ -1163,8 +1191,8 @@ def is_harmful(connection: Connection, settings: Settings, now: float, lesson: L
         if vote.wrong or not spoiled:
             key = vote.model, vote.user_id
             clean[key] = clean[key].counting(vote.up, vote.at, settings.half_life_days)
-    evidence = {key: tally.faded(now, settings.half_life_days) for key, tally in clean.items()}
-    return _suspicion(lesson, evidence, elsewhere) > settings.pause_certainty
+    unspoiled = {key: tally.faded(now, settings.half_life_days) for key, tally in clean.items()}
+    return _suspicion(lesson, unspoiled, elsewhere) > settings.pause_certainty
 
 
 # ==== lessonbook/limits.py ====
@@ -2338,14 +2366,16 @@ mention need new next one people prepare produce provide put question quick righ
 sure take tell text thing think three time today try two use used user using want way well word work write writing wrong
 brauche erklare erstelle gib mach mache mochte schreib schreibe zeig zeige crea dame escribe explica haz necesito quiero
 cree donne ecris explique fais redige veux dammi dimmi fai mostra scrivi spiega voglio vorrei crie escreva faca preciso
-maak schrijf napisz yaz даи напиши нужно объясни покажи сделаи составь اكتب""".split()
+maak schrijf napisz yaz даи напиши нужно объясни покажи сделаи составь اكتب
+month tomorrow week year yesterday heute morgen woche hoy manana semana demain semaine domani oggi settimana amanha hoje
+завтра сегодня 今天 今日 明天 明日 昨天 现在 所以 多少 需要 可以 如何 时候 问题 上午 下午""".split()
 )
 
 PLEASANTRIES = frozenset(
     """afternoon awesome bye cheers cool evening excellent fine goodbye great hello hey hi lol lot morning nice ok okay
 perfect please pls sorry thank thanks thx yeah yep yes bitte dank danke hallo ja nein super vielen favor gracias hola
 muchas bonjour beaucoup merci oui plait salut ciao favore grazie mille obrigada obrigado ola bedankt tack dziekuje
-merhaba tesekkurler пожалуиста привет спасибо شكرا مرحبا 你好 您好 谢谢 好的 こんにちは ありがとう 안녕하세요 감사합니다""".split()
+merhaba tesekkurler пожалуиста привет спасибо شكرا مرحبا 你好 再见 您好 谢谢 好的 こんにちは ありがとう 안녕하세요 감사합니다""".split()
 )
 
 # ==== lessonbook/matching/terms.py ====

@@ -10,6 +10,7 @@ version: 1.0.0
 # To read it, start at `class Event`, in the last section.
 
 import asyncio
+import hashlib
 import json
 import logging
 import os
@@ -17,20 +18,29 @@ import sqlite3
 import sys
 import threading
 import time
+import unicodedata
+import uuid
 import weakref
-from collections.abc import Callable, Coroutine, Iterator
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field, fields, replace
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar, get_args
 
+import numpy as np
+import regex
+from numpy.typing import NDArray
 from sqlalchemy import (
     JSON,
     URL,
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Connection,
     Double,
     Engine,
@@ -38,50 +48,19 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    Row,
     StaticPool,
     Table,
     Text,
     bindparam,
     create_engine,
     event,
+    func,
     inspect,
     make_url,
     select,
 )
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
-
-# ==== lessonbook/openwebui/host.py ====
-# Everything that we ask of Open WebUI itself. Each call has a plain answer for when there is no host.
-
-
-def in_host() -> bool:
-    """Whether we run inside Open WebUI. Importing it to find out would boot it."""
-    return sys.modules.get("open_webui.env") is not None
-
-
-def store_target() -> str:
-    if target := os.environ.get("LESSONBOOK_DATABASE_URL", "").strip():
-        return target
-    directory = os.environ.get("DATA_DIR", "data")
-    if in_host():
-        from open_webui.env import DATA_DIR
-
-        directory = DATA_DIR
-    return str(Path(directory, "lessonbook.db").absolute())
-
-
-async def wake_action(app: Any) -> None:
-    """Have this worker's Action mount its page and run its waiting jobs, loading it first if need be."""
-    if not in_host() or app is None:
-        return
-    from open_webui.models.functions import Functions
-    from open_webui.utils.plugin import get_function_module_from_cache
-
-    for function in await Functions.get_functions_by_type("action", active_only=True):
-        if "def wake_lessonbook" in function.content:
-            action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
-            action.wake_lessonbook(app)
-
 
 # ==== lessonbook/errors.py ====
 # Every error that Lessonbook raises. Each message names the cause and is fit to show to a user.
@@ -93,6 +72,10 @@ class LessonbookError(Exception):
 
 class InvalidInputError(LessonbookError, ValueError):
     """An argument is blank, of the wrong kind or out of range. Nothing was stored."""
+
+
+class LimitError(InvalidInputError):
+    """A stated limit was passed. Nothing was stored."""
 
 
 class StoreError(LessonbookError):
@@ -111,70 +94,237 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
 
 
-# ==== lessonbook/store/engines.py ====
-# Turns a path or URL into a SQLAlchemy engine for SQLite or PostgreSQL.
+# ==== lessonbook/records.py ====
+# Plain records about lessons, and the two seams through which models come in.
 
-LOCK_WAIT_SECONDS = 15
+LessonStatus = Literal["active", "paused", "draft", "proposed", "declined", "deleted"]
 
-MAX_CONNECTIONS = 4
+CueKind = Literal["trigger", "widen", "narrow"]
 
+# A lesson's audience is one of these, or `group:` and a group's id.
+PRIVATE = "private"
 
-def parse_target(target: str | os.PathLike[str]) -> URL:
-    """The URL for a path, a database URL or ":memory:"."""
-    text = os.fspath(target).strip() if isinstance(target, str | os.PathLike) else ""
-    if not text:
-        raise InvalidInputError(f'The store must be a path, a database URL or ":memory:", not {target!r}.')
-    try:
-        url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
-    except (ArgumentError, ValueError):
-        raise InvalidInputError("The store's URL is not of the form postgresql://user:password@host/name.") from None
-    backend = url.get_backend_name()
-    if backend in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    if backend != "sqlite":
-        raise InvalidInputError(f"The store must be SQLite or PostgreSQL, not {backend}.")
-    if url.database in (None, "", ":memory:"):
-        return URL.create("sqlite", database=":memory:")
-    return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
+EVERYONE = "everyone"
+
+# Stands for "no user" in the store, where a NULL would slip past keys and comparisons.
+NOBODY = ""
 
 
-def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    # Changing the journal mode does not wait for other workers by itself. Where WAL is refused, the old mode serves.
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode=WAL")
-            break
-        except sqlite3.OperationalError as error:
-            if "locked" not in str(error) or time.monotonic() > deadline:
-                break
-            time.sleep(0.02)
-    connection.execute("PRAGMA secure_delete=ON")  # Deleted words must not linger in free pages.
+def new_id() -> str:
+    return uuid.uuid4().hex[-15:]
 
 
-def make_engine(url: URL) -> Engine:
-    """An engine in autocommit mode: `Store` begins and ends transactions itself."""
-    options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True}
-    if url.database == ":memory:":
-        options.update(poolclass=StaticPool)
-    else:
-        options.update(pool_size=MAX_CONNECTIONS, max_overflow=0, pool_timeout=LOCK_WAIT_SECONDS, pool_use_lifo=True)
-    if url.drivername == "sqlite":
-        engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}, **options)
-        event.listen(engine, "connect", _prepare_sqlite)
-        return engine
-    patience = {
-        "connect_timeout": 3,
-        "tcp_user_timeout": 20_000,
-        "keepalives_idle": 30,
-        "application_name": "lessonbook",
-    }
-    arguments = {name: value for name, value in patience.items() if name not in url.query}
-    try:
-        # No prepared statements: they break behind a pooler in transaction mode.
-        return create_engine(url, connect_args={**arguments, "prepare_threshold": None}, pool_pre_ping=True, **options)
-    except ImportError:
-        raise StoreError("PostgreSQL needs psycopg: install Lessonbook with its [postgres] extra.") from None
+@dataclass(frozen=True)
+class Viewer:
+    """Whom a prompt or a request comes from. With no user, only lessons shared with everyone are in sight."""
+
+    user: str = NOBODY
+    groups: Sequence[str] = ()
+    admin: bool = False
+
+    @property
+    def audiences(self) -> tuple[str, ...]:
+        return (EVERYONE, *(f"group:{group}" for group in self.groups))
+
+    def wrote(self, lesson: "Lesson") -> bool:
+        return self.user != NOBODY and lesson.user == self.user
+
+    def receives(self, lesson: "Lesson") -> bool:
+        return self.wrote(lesson) or lesson.audience in self.audiences
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A prompt tied to a lesson: one that it was taught on, rated up on (widen) or did not apply to (narrow).
+
+    It holds for `user` alone, or for everyone when that is NOBODY.
+    """
+
+    id: str
+    lesson_id: str
+    user: str
+    kind: CueKind
+    text: str
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A correction in its author's words, with what decides where it applies."""
+
+    id: str
+    text: str
+    user: str | None = None
+    audience: str = PRIVATE
+    status: LessonStatus = "active"
+    note: str = ""  # why it is paused, declined or a draft
+    when: str = ""
+    examples: tuple[str, ...] = ()
+    near_misses: tuple[str, ...] = ()
+    always: bool = False
+    models: tuple[str, ...] = ()  # empty: every model
+    source_id: str | None = None  # of a proposal: the lesson that approval will update
+    created_at: float = 0.0
+    updated_at: float = 0.0
+    taught_at: float = 0.0  # when these words were last taught; the newer of two conflicting lessons wins
+    judged_since: float = 0.0  # earlier replies were about other words, or came before a restore, and do not count
+    # The rest is derived, and filled in where a lesson is handed out.
+    triggers: tuple[str, ...] = ()
+    confidence: float = 0.0
+    uses: int = 0
+    ups: int = 0
+    downs: int = 0
+
+    @property
+    def shared(self) -> bool:
+        return self.audience != PRIVATE
+
+
+# ==== lessonbook/learning/facts.py ====
+# Plain records about replies, ratings and what follows from them.
+
+Verdict = Literal["wrong", "did_not_apply", "ignored"]
+
+ErrorSource = Literal["library", "provider", "length"]
+
+# The host's reasons for a thumbs-down.
+REASONS = {
+    "dont_like_the_style": "Don't like the style",
+    "too_verbose": "Too verbose",
+    "not_helpful": "Not helpful",
+    "not_factually_correct": "Not factually correct",
+    "didnt_fully_follow_instructions": "Didn't fully follow instructions",
+    "refused_when_it_shouldnt_have": "Refused when it shouldn't have",
+    "being_lazy": "Being lazy",
+    "other": "Other",
+}
+
+
+@dataclass(frozen=True)
+class Given:
+    """A lesson that matched a prompt. If `withheld`, the chat was held out and the model never saw it."""
+
+    lesson_id: str
+    relevance: float
+    basis: str
+    withheld: bool = False
+    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Who got a reply, from which model and with which lessons. It holds no text."""
+
+    id: str
+    user: str
+    model: str
+    domain: str
+    chat_id: str
+    at: float
+    given: tuple[Given, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rating:
+    """One person's thumb on one reply. `verdicts` are by lesson id."""
+
+    reply_id: str
+    user: str
+    up: bool
+    reason: str = ""
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
+    at: float = 0.0
+    chat_id: str = ""
+    feedback_id: str = ""  # the host's id, if its own thumb was used
+    counted: bool = False  # whether this person's reply was on record
+    arm: str = ""  # in the holdout trial: "given" or "withheld"
+    muted: tuple[str, ...] = ()  # the lessons that are muted on account of this rating
+
+
+@dataclass(frozen=True)
+class Rated:
+    """What a rating did."""
+
+    counted: bool
+    reply: Reply | None
+    paused: tuple[Lesson, ...] = ()
+
+
+@dataclass(frozen=True)
+class ErrorRecord:
+    """A model's failure. `type` is blank for an error that was described only in words."""
+
+    id: str
+    model: str
+    domain: str
+    type: str
+    message: str
+    at: float
+    resolution: str = ""
+    lesson_id: str | None = None
+    user: str = NOBODY
+    source: ErrorSource = "library"
+
+
+# ==== lessonbook/limits.py ====
+# Size limits, and the checks that apply them to what callers pass in.
+
+MAX_LESSON_CHARS = 4_000
+
+MAX_WHEN_CHARS = 300
+
+MAX_EXAMPLES = 20
+
+MAX_EXAMPLE_CHARS = 500
+
+MAX_NAME_CHARS = 400
+
+MAX_MODELS_PER_LESSON = 100
+
+MAX_LESSONS_PER_USER = 20_000
+
+MAX_LESSONS_PER_MINUTE = 120
+
+# Of a longer prompt we keep the start and the end, where people put their question.
+MAX_CUE_CHARS = 1_000
+
+# For each lesson, user and kind of cue; the oldest gives way.
+MAX_CUES = 10
+
+# PostgreSQL refuses NUL, and no database takes half of a surrogate pair.
+_UNSTORABLE = regex.compile("[\\x00\\ud800-\\udfff]")
+
+
+def checked_text(value: object, what: str, limit: int, *, blank: bool = False) -> str:
+    """`value` without surrounding space, or an error that names `what` and the cause."""
+    if not isinstance(value, str):
+        raise InvalidInputError(f"{what} must be text, not {type(value).__name__}.")
+    text = value.strip()
+    if not text and not blank:
+        raise InvalidInputError(f"{what} is blank.")
+    if len(text) > limit:
+        raise LimitError(f"{what} has {len(text):,} characters; the limit is {limit:,}.")
+    if found := _UNSTORABLE.search(text):
+        raise InvalidInputError(f"{what} holds U+{ord(found[0]):04X}, a character that cannot be stored.")
+    return text
+
+
+def checked_texts(values: object, what: str, most: int, limit: int) -> tuple[str, ...]:
+    """A list of texts without blanks or repeats."""
+    if isinstance(values, str | bytes | dict) or not isinstance(values, Iterable):
+        raise InvalidInputError(f"{what} must be a list of texts, not {type(values).__name__}.")
+    texts = dict.fromkeys(checked_text(value, f"An entry of {what.lower()}", limit, blank=True) for value in values)
+    texts.pop("", None)
+    if len(texts) > most:
+        raise LimitError(f"{what} has {len(texts):,} entries; the limit is {most:,}.")
+    return tuple(texts)
+
+
+def clipped(text: str, limit: int = MAX_CUE_CHARS) -> str:
+    """Text that we did not ask for, such as a prompt, made storable: at most `limit` characters from its two ends."""
+    if len(text) > limit:
+        half = (limit - 3) // 2
+        text = f"{text[:half]}\n…\n{text[-half:]}"
+    return _UNSTORABLE.sub(" ", text).strip()
 
 
 # ==== lessonbook/store/schema.py ====
@@ -276,28 +426,26 @@ NOTICES = Table(
     Column("text", Text, nullable=False),
 )
 
-LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES)
+# Comments on the host's own thumbs that have been taught. The host reports one again with each change to its rating.
+COMMENTS = Table(
+    "lessonbook_comments",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("text_key", Text, nullable=False),
+    Column("lesson_id", Text),  # the lesson that the comment created, if it did
+)
 
-# ==== lessonbook/store/meta.py ====
-# Small named JSON values: the format, the settings, and what the functions report about their health.
+LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES, COMMENTS)
 
-_META_VALUE = select(META.c.value).where(META.c.key == bindparam("name"))
-
-
-def read_meta(connection: Connection, key: str, default: Any = None) -> Any:
-    value = connection.scalar(_META_VALUE, {"name": key})
-    return default if value is None else json.loads(value)
-
-
-def write_meta(connection: Connection, key: str, value: object) -> None:
-    connection.execute(META.delete().where(META.c.key == key))
-    connection.execute(META.insert(), {"key": key, "value": json.dumps(value)})
+_Item = TypeVar("_Item")
 
 
-# ==== lessonbook/store/episodes.py ====
-# Episodes: what an agent tried and what happened.
+def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
+    """Slices short enough for an IN list on either database."""
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
 
-EPISODE_TABLES: tuple[Table, ...] = ()
 
 # ==== lessonbook/store/rating_tables.py ====
 # The tables about replies, ratings and errors: first the facts, then the totals that a recount can rebuild.
@@ -419,6 +567,725 @@ CACHE_TABLES = (VOTES, TALLIES, EVIDENCE)
 
 RATING_TABLES = (*FACT_TABLES, *CACHE_TABLES)
 
+# ==== lessonbook/store/signs.py ====
+# Queries on each model's run of failures and successes, from which known issues follow.
+
+_SIGNS_OF_MODEL = (SIGNS.c.model == bindparam("model")) & (SIGNS.c.domain == bindparam("domain"))
+
+_LAST_TURN = select(func.max(SIGNS.c.turn)).where(_SIGNS_OF_MODEL, SIGNS.c.at == bindparam("at"))
+
+
+def add_sign(
+    connection: Connection, sign_id: str, user: str, model: str, domain: str, at: float, kind: str, reach: str
+) -> None:
+    """`reach` is "everyone", "reporters" (everyone, once two people agree) or "own" (`kind` is someone's words)."""
+    place = {"model": model, "domain": domain, "at": at}
+    turn = (connection.scalar(_LAST_TURN, place) or 0) + 1
+    sign = {"id": sign_id, "user_id": user, "turn": turn, "kind": kind, "reach": reach}
+    connection.execute(SIGNS.insert(), {**place, **sign})
+
+
+def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
+    connection.execute(SIGNS.delete().where(SIGNS.c.user_id == user, SIGNS.c.id == sign_id))
+
+
+# ==== lessonbook/learning/failures.py ====
+# Errors on a model's record: logged by a program, reported by the provider, or a reply that was cut off.
+
+_NAMED_ERROR = regex.compile(r"(?:\w+\.)*([A-Z][A-Za-z0-9]{0,50}(?:Error|Exception|Timeout))(?::|$)")
+
+# The provider errors that a model can avoid. Outages, quotas and long prompts are not its doing.
+_AVOIDABLE_ERRORS = {
+    "bad_tool_call": r"tool_use_failed|(pars\w+|invalid|malformed).(tool|function).call|tool.call validation",
+    "bad_json": r"json_validate_failed|failed to (generate|validate) json|(model|output).{0,30}(invalid|not valid) json",
+    "cut_off": r"output limit (was )?reached|length limit was reached",
+}
+
+
+def _error_from_row(row: Row[Any]) -> ErrorRecord:
+    return ErrorRecord(*row[:-1])
+
+
+def record_error(
+    connection: Connection,
+    now: float,
+    model: str,
+    domain: str,
+    error: str | BaseException,
+    *,
+    user: str = NOBODY,
+    source: ErrorSource,
+    reply_id: str = "",
+    redact: Callable[[str], str],
+) -> ErrorRecord:
+    """File an error under its type. A second one from the same source about the same reply returns the first."""
+    if not isinstance(error, str | BaseException):
+        raise InvalidInputError(f"An error must be text or an exception, not {type(error).__name__}.")
+    # Redacted before the final cut, which could leave half of a key unrecognised.
+    message = clipped(redact(clipped(str(error), 20_000)))
+    named = _NAMED_ERROR.match(message)
+    kind = type(error).__name__ if isinstance(error, BaseException) else named[1] if named else ""
+    if source == "library" and not kind and not message:
+        raise InvalidInputError("The error is blank.")
+    error_id, chat_id = new_id(), ""
+    if reply_id:
+        error_id = hashlib.sha256(repr((source, user, reply_id)).encode()).hexdigest()[:15]
+        if known := get_error(connection, error_id):
+            return known
+        chat = select(REPLIES.c.chat_id).where(REPLIES.c.id == reply_id, REPLIES.c.user_id == user)
+        chat_id = connection.scalar(chat) or ""
+    reach = "everyone"
+    if source == "length":
+        sign = kind = "cut_off"
+    elif source == "provider":
+        sign = next((name for name, sign in _AVOIDABLE_ERRORS.items() if regex.search(sign, message.lower())), "")
+        kind = sign or kind or "provider_error"
+    elif kind:
+        sign, reach = kind, "everyone" if user == NOBODY else "reporters"
+    else:
+        sign, reach = " ".join(message.casefold().split())[:120], "own"
+    fields = error_id, model, domain, kind, message, now, "", None, user, source
+    connection.execute(ERRORS.insert(), dict(zip(ERRORS.c.keys(), (*fields, chat_id), strict=True)))
+    if sign:
+        add_sign(connection, f"error:{error_id}", user, model, domain, now, sign, reach)
+    return ErrorRecord(*fields)
+
+
+def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
+    row = connection.execute(select(ERRORS).where(ERRORS.c.id == error_id)).first()
+    return _error_from_row(row) if row else None
+
+
+# ==== lessonbook/settings.py ====
+# The settings that decide what is injected and what is learned.
+
+SETTING_RANGES: dict[str, tuple[float, float]] = {
+    "top_k": (0, 20),
+    "min_relevance": (0, 1),
+    "min_confidence": (0, 1),
+    "pause_certainty": (0.5, 1),
+    "max_chars": (0, 50_000),
+    "known_issue_threshold": (1, 100),
+    "half_life_days": (1, 3650),
+    "holdout": (0, 0.5),
+    "keep_unrated_days": (1, 3650),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The Filter's valves of the same names. The Filter writes them to the store, where the others read them."""
+
+    top_k: int = 3
+    min_relevance: float = 0.5
+    min_confidence: float = 0.0
+    pause_certainty: float = 0.95
+    max_chars: int = 6_000
+    known_issue_threshold: int = 3
+    half_life_days: float = 90.0
+    holdout: float = 0.0
+    keep_unrated_days: int = 30
+    redact_credentials: bool = True
+    redact_emails: bool = False
+    redact_patterns: str = ""
+    expansion: bool = True
+    expansion_model: str = ""
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in SETTING_RANGES.items():
+            value = getattr(self, name)
+            whole = isinstance(getattr(Settings, name), int)
+            if not isinstance(value, int if whole else int | float) or not low <= value <= high:
+                kind = "a whole number" if whole else "a number"
+                raise InvalidInputError(f"{name} must be {kind} from {low:g} to {high:g}, not {value!r}.")
+
+
+# ==== lessonbook/learning/replies.py ====
+# The record of what each reply was given, and of its rating.
+
+_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
+
+_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
+
+UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
+
+THIS_RATING = (RATINGS.c.reply_id == bindparam("reply")) & (RATINGS.c.user_id == bindparam("user"))
+
+_RATING_OF_USER = select(RATINGS).where(THIS_RATING)
+
+
+def given_as_json(given: tuple[Given, ...]) -> str:
+    return json.dumps([[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given])
+
+
+def given_from_json(stored: str) -> tuple[Given, ...]:
+    return tuple(Given(*fields) for fields in json.loads(stored))
+
+
+def reply_from_row(row: Row[Any]) -> Reply:
+    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given_from_json(row.given))
+
+
+def rating_from_row(row: Row[Any]) -> Rating:
+    fields = {name: row._mapping[column] for name, column in RATINGS.c.items()}
+    user, muted = fields.pop("user_id"), tuple(fields.pop("muted"))
+    return Rating(user=user, muted=muted, **fields)
+
+
+def get_reply(connection: Connection, reply_id: str, user: str | None) -> Reply | None:
+    """With no `user`, the first reply that had this id, whoever got it."""
+    if user is None:
+        row = connection.execute(select(REPLIES).where(REPLIES.c.id == reply_id).order_by(REPLIES.c.at)).first()
+    else:
+        row = connection.execute(_REPLY_OF_USER, {"reply": reply_id, "user": user}).first()
+    return reply_from_row(row) if row else None
+
+
+def get_rating(connection: Connection, reply_id: str, user: str) -> Rating | None:
+    row = connection.execute(_RATING_OF_USER, {"reply": reply_id, "user": user}).first()
+    return rating_from_row(row) if row else None
+
+
+def outdate_replies(connection: Connection, lesson_id: str, at: float) -> None:
+    """Mark the replies so far that had this lesson at exactly `at`, which their time cannot tell from later ones."""
+    for row in connection.execute(select(REPLIES).where(REPLIES.c.rated.in_([False, True]), REPLIES.c.at == at)).all():
+        before = given_from_json(row.given)
+        after = tuple(replace(given, outdated=True) if given.lesson_id == lesson_id else given for given in before)
+        if after != before:
+            connection.execute(UPDATE_REPLY, {"reply": row.id, "user": row.user_id, "given": given_as_json(after)})
+
+
+# ==== lessonbook/learning/known_issues.py ====
+# Warnings about failures that a model keeps repeating on one kind of task.
+
+# What a model is told, by the kind of failure. An exception's type has no entry, and is shown bare.
+ISSUE_WORDING = {
+    "dont_like_the_style": ("disliked style", "write plainly, in the tone of the request"),
+    "too_verbose": ("too verbose", "keep it short"),
+    "not_helpful": ("not helpful", "answer the question directly and concretely"),
+    "not_factually_correct": ("factual errors", "check facts, and say when you are unsure"),
+    "didnt_fully_follow_instructions": ("missed instructions", "follow every part of the request"),
+    "refused_when_it_shouldnt_have": ("needless refusals", "help with harmless requests"),
+    "being_lazy": ("incomplete work", "do the whole task, with no placeholders"),
+    "ignored_lesson": ("ignored lessons", "follow each lesson that applies"),
+    "cut_off": ("cut off at the length limit", "be brief enough to finish"),
+    "bad_tool_call": ("malformed tool calls", "call only listed tools, with valid JSON arguments"),
+    "bad_json": ("invalid JSON", "return valid JSON in the requested shape"),
+}
+
+
+def failure_in(rating: Rating) -> str:
+    """The kind of failure that a rating reports, if it is one that a model can act on."""
+    if rating.up:
+        return ""
+    if rating.reason in ISSUE_WORDING:
+        return rating.reason
+    return "ignored_lesson" if "ignored" in rating.verdicts.values() else ""
+
+
+# ==== lessonbook/learning/lift.py ====
+# The holdout trial: do replies get better ratings with shared lessons than with those lessons withheld?
+
+
+def trial_arm(settings: Settings, reply: Reply, lessons: Iterable[Lesson]) -> str:
+    """A reply is in the trial only if the draw could have gone either way for it; otherwise the arms would differ."""
+    if any(given.withheld for given in reply.given):
+        return "withheld"
+    eligible = any(lesson.shared and not lesson.always and not Viewer(reply.user).wrote(lesson) for lesson in lessons)
+    return "given" if eligible and settings.holdout else ""
+
+
+# ==== lessonbook/learning/beta.py ====
+# Beta distributions as masses on a grid, since the host does not always have SciPy.
+
+_BETA_STEPS = 1_000
+
+_BETA_GRID = (np.arange(_BETA_STEPS) + 0.5) / _BETA_STEPS
+
+_BETA_LOGS = np.log(_BETA_GRID)
+
+
+def beta_masses(ups: float, downs: float) -> NDArray[np.float64]:
+    logs = (ups - 1) * _BETA_LOGS + (downs - 1) * _BETA_LOGS[::-1]
+    masses = np.exp(np.maximum(logs - logs.max(), -60))
+    # Below 1 the density has a pole at that end, so the cell's middle understates it: integrate the cell instead.
+    for end, shape in ((0, ups), (-1, downs)):
+        if shape < 1:
+            masses[end] *= 2 ** (shape - 1) / shape
+    return np.asarray(masses / masses.sum())
+
+
+def chance_below(first: tuple[float, float], second: tuple[float, float], margin: float = 0.0) -> float:
+    """The chance that the first of two Beta variables is more than `margin` below the second."""
+    shift = round(margin * _BETA_STEPS)
+    masses = beta_masses(*first)
+    below = masses.cumsum() - masses / 2
+    return float(below[: _BETA_STEPS - shift] @ beta_masses(*second)[shift:])
+
+
+# ==== lessonbook/store/meta.py ====
+# Small named JSON values: the format, the settings, and what the functions report about their health.
+
+_META_VALUE = select(META.c.value).where(META.c.key == bindparam("name"))
+
+
+def read_meta(connection: Connection, key: str, default: Any = None) -> Any:
+    value = connection.scalar(_META_VALUE, {"name": key})
+    return default if value is None else json.loads(value)
+
+
+def write_meta(connection: Connection, key: str, value: object) -> None:
+    connection.execute(META.delete().where(META.c.key == key))
+    connection.execute(META.insert(), {"key": key, "value": json.dumps(value)})
+
+
+def read_settings(connection: Connection) -> Settings:
+    """What the Filter last wrote, or the defaults. A later version's extra settings are passed over."""
+    stored = read_meta(connection, "settings", {})
+    return Settings(**{field.name: stored[field.name] for field in fields(Settings) if field.name in stored})
+
+
+# ==== lessonbook/store/tallies.py ====
+# Running totals of ratings, in which each rating's weight fades with its age.
+
+# A topic is this, or a prefix with a lesson's id or a domain's name.
+ALL_TOPICS = "all"
+
+LESSON_TOPIC = "lesson:"
+
+DOMAIN_TOPIC = "domain:"
+
+_TALLIES_ON_TOPIC = select(TALLIES).where(TALLIES.c.topic == bindparam("on"))
+
+_TALLIES_OF_MODELS = _TALLIES_ON_TOPIC.where(TALLIES.c.model.in_(bindparam("models", expanding=True)))
+
+_THIS_TALLY = (
+    (TALLIES.c.topic == bindparam("on")) & (TALLIES.c.model == bindparam("of")) & (TALLIES.c.user_id == bindparam("by"))
+)
+
+_READ_TALLY = select(TALLIES).where(_THIS_TALLY)
+
+_UPDATE_TALLY = TALLIES.update().where(_THIS_TALLY)
+
+_INSERT_TALLY = TALLIES.insert()
+
+
+def fading(seconds: float, half_life_days: float) -> float:
+    """The share of its weight that a rating keeps after so long."""
+    return float(0.5 ** (max(seconds, 0) / (half_life_days * 86_400)))
+
+
+class Tally(NamedTuple):
+    """Plain counts, and the same ratings' weights at the time `as_of`."""
+
+    ups: int = 0
+    downs: int = 0
+    up_weight: float = 0.0
+    down_weight: float = 0.0
+    as_of: float = 0.0
+
+    @property
+    def weight(self) -> float:
+        return self.up_weight + self.down_weight
+
+    def scaled(self, share: float) -> "Tally":
+        return Tally(self.ups, self.downs, self.up_weight * share, self.down_weight * share, self.as_of)
+
+    def faded(self, now: float, half_life_days: float) -> "Tally":
+        kept = fading(now - self.as_of, half_life_days)
+        return Tally(self.ups, self.downs, self.up_weight * kept, self.down_weight * kept, max(now, self.as_of))
+
+    def counting(self, up: bool, at: float, half_life_days: float, times: int = 1) -> "Tally":
+        """With one more rating, of a reply made at `at`; or without it, if `times` is -1."""
+        ups, downs, up_weight, down_weight, as_of = self.faded(at, half_life_days)
+        weight = times * fading(as_of - at, half_life_days)
+        if up:
+            return Tally(ups + times, downs, max(up_weight + weight, 0) if ups + times else 0, down_weight, as_of)
+        return Tally(ups, downs + times, up_weight, max(down_weight + weight, 0) if downs + times else 0, as_of)
+
+
+def summed_tallies(tallies: Iterable[Tally]) -> Tally:
+    """The total of tallies that are faded to the same time."""
+    ups, downs, up_weights, down_weights, times = zip(Tally(), *tallies, strict=True)
+    return Tally(sum(ups), sum(downs), sum(up_weights), sum(down_weights), max(times))
+
+
+def read_tallies(connection: Connection, topic: str, models: list[str] | None = None) -> dict[tuple[str, str], Tally]:
+    """A topic's tallies by model and user."""
+    query = _TALLIES_ON_TOPIC if models is None else _TALLIES_OF_MODELS
+    rows = connection.execute(query, {"on": topic, "models": models})
+    return {(row[1], row[2]): Tally(*row[3:]) for row in rows}
+
+
+def change_tally(
+    connection: Connection, topic: str, model: str, user: str, up: bool, at: float, half_life_days: float, times: int
+) -> None:
+    key = {"on": topic, "of": model, "by": user}
+    row = connection.execute(_READ_TALLY, key).first()
+    tally = (Tally(*row[3:]) if row else Tally()).counting(up, at, half_life_days, times)
+    if tally.ups + tally.downs <= 0:
+        connection.execute(TALLIES.delete().where(_THIS_TALLY), key)
+    elif row:
+        connection.execute(_UPDATE_TALLY, {**key, **tally._asdict()})
+    else:
+        connection.execute(_INSERT_TALLY, {"topic": topic, "model": model, "user_id": user, **tally._asdict()})
+
+
+# ==== lessonbook/learning/totals.py ====
+# Turns ratings into cached totals: one rating at a time, or all of them anew.
+
+# The share of up ratings that is taken as usual until ratings say otherwise.
+USUAL_RATE = 0.7
+
+_VOTES_OF_RATING = (VOTES.c.user_id == bindparam("user")) & (VOTES.c.reply_id == bindparam("reply"))
+
+_DROP_EVIDENCE = EVIDENCE.delete().where(EVIDENCE.c.lesson_id == bindparam("lesson"))
+
+
+def judged_lessons(reply: Reply, judged_since: Mapping[str, float]) -> list[str]:
+    """The lessons that the model saw, and that have been neither purged, corrected nor restored since."""
+    seen = dict.fromkeys(given.lesson_id for given in reply.given if not given.withheld and not given.outdated)
+    return [lesson_id for lesson_id in seen if lesson_id in judged_since and reply.at >= judged_since[lesson_id]]
+
+
+def votes_of(rating: Rating, reply: Reply, judged_since: Mapping[str, float]) -> list[dict[str, Any]]:
+    """What a rating says about each lesson. One that is called wrong takes all the blame for a thumbs-down."""
+    excused = not rating.up and "wrong" in rating.verdicts.values()
+    common = {"user_id": rating.user, "reply_id": reply.id, "at": reply.at}
+    return [
+        {**common, "lesson_id": lesson_id, "up": rating.up and not verdict, "wrong": bool(verdict)}
+        for lesson_id in judged_lessons(reply, judged_since)
+        if (verdict := rating.verdicts.get(lesson_id)) == "wrong" or not (verdict or excused)
+    ]
+
+
+def _topics_of(rating: Rating, reply: Reply, votes: Iterable[Mapping[Any, Any]]) -> list[tuple[str, bool]]:
+    lessons = [(LESSON_TOPIC + vote["lesson_id"], vote["up"]) for vote in votes]
+    return [(ALL_TOPICS, rating.up), (DOMAIN_TOPIC + reply.domain, rating.up), *lessons]
+
+
+def add_to_totals(
+    connection: Connection, half_life: float, rating: Rating, reply: Reply, judged_since: Mapping[str, float]
+) -> dict[str, bool]:
+    """Count a rating, and return its vote on each lesson. Their evidence is then due for `refresh_evidence`."""
+    if votes := votes_of(rating, reply, judged_since):
+        connection.execute(VOTES.insert(), votes)
+    for topic, up in _topics_of(rating, reply, votes):
+        change_tally(connection, topic, reply.model, rating.user, up, reply.at, half_life, 1)
+    return {vote["lesson_id"]: vote["up"] for vote in votes}
+
+
+def take_from_totals(connection: Connection, half_life: float, rating: Rating, reply: Reply) -> dict[str, bool]:
+    """The reverse of `add_to_totals`."""
+    key = {"user": rating.user, "reply": reply.id}
+    votes = connection.execute(select(VOTES).where(_VOTES_OF_RATING), key).mappings().all()
+    connection.execute(VOTES.delete().where(_VOTES_OF_RATING), key)
+    for topic, up in _topics_of(rating, reply, votes):
+        change_tally(connection, topic, reply.model, rating.user, up, reply.at, half_life, -1)
+    return {vote["lesson_id"]: vote["up"] for vote in votes}
+
+
+def reined_in(tallies: Mapping[tuple[str, str], Tally]) -> dict[tuple[str, str], Tally]:
+    """A shared lesson's tallies, in which the harshest person does no more damage than the next, or than one rating.
+
+    Damage is how many ups someone is short of the usual rate. Library callers hold the store, so they count in full.
+    """
+    damage: dict[str, float] = defaultdict(float)
+    for (_, user), tally in tallies.items():
+        damage[user] += USUAL_RATE * tally.weight - tally.up_weight
+    harshest = max(sorted(damage.keys() - {NOBODY}), key=damage.__getitem__, default=None)
+    if harshest is None or (worst := damage.pop(harshest)) <= 0:
+        return dict(tallies)
+    theirs = summed_tallies(tally for (_, user), tally in tallies.items() if user == harshest)
+    one_rating = USUAL_RATE * theirs.weight / (theirs.ups + theirs.downs)
+    share = min(1.0, max([one_rating, *damage.values()]) / worst)
+    return {key: tally.scaled(share) if key[1] == harshest else tally for key, tally in tallies.items()}
+
+
+def refresh_evidence(connection: Connection, half_life: float, lesson_ids: Iterable[str]) -> None:
+    for lesson_id in lesson_ids:
+        connection.execute(_DROP_EVIDENCE, {"lesson": lesson_id})
+        if tallies := read_tallies(connection, LESSON_TOPIC + lesson_id):
+            latest = max(tally.as_of for tally in tallies.values())
+            tallies = {key: tally.faded(latest, half_life) for key, tally in tallies.items()}
+            total, shared = summed_tallies(tallies.values()), summed_tallies(reined_in(tallies).values())
+            weights = {"shared_up_weight": shared.up_weight, "shared_down_weight": shared.down_weight}
+            connection.execute(EVIDENCE.insert(), {"lesson_id": lesson_id, **total._asdict(), **weights})
+
+
+def counted_half_life(connection: Connection) -> float:
+    """The half-life with which the totals were added up."""
+    return float(read_meta(connection, "totals_half_life") or read_settings(connection).half_life_days)
+
+
+def adopt_half_life(connection: Connection, settings: Settings) -> None:
+    """A rating can be taken out only with the half-life that it went in with, so a new one means a recount."""
+    if read_meta(connection, "totals_half_life") != settings.half_life_days:
+        rebuild_totals(connection, settings.half_life_days)
+
+
+def rebuild_totals(connection: Connection, half_life: float, lesson_id: str | None = None) -> None:
+    """Add up everything, or one lesson, from the replies and their ratings."""
+    same = (REPLIES.c.id == RATINGS.c.reply_id) & (REPLIES.c.user_id == RATINGS.c.user_id)
+    rated = select(REPLIES, RATINGS).join(RATINGS, same).where(RATINGS.c.counted, REPLIES.c.rated.in_([True]))
+    lessons = select(LESSONS.c.id, LESSONS.c.judged_since)
+    if lesson_id is None:
+        judged_since = dict(connection.execute(lessons).tuples().all())
+        for table in CACHE_TABLES:
+            connection.execute(table.delete())
+        write_meta(connection, "totals_half_life", half_life)
+    else:
+        judged_since = dict(connection.execute(lessons.where(LESSONS.c.id == lesson_id)).tuples().all())
+        rated = rated.where(REPLIES.c.at >= judged_since.get(lesson_id, float("inf")))
+        drop_lesson_totals(connection, [lesson_id])
+    tallies: dict[tuple[str, str, str], Tally] = defaultdict(Tally)
+    all_votes = []
+    for row in connection.execute(rated):
+        reply, rating = reply_from_row(row), rating_from_row(row)
+        votes = votes_of(rating, reply, judged_since)
+        all_votes += votes
+        for topic, up in _topics_of(rating, reply, votes):
+            if lesson_id is None or topic.startswith(LESSON_TOPIC):
+                key = topic, reply.model, rating.user
+                tallies[key] = tallies[key].counting(up, reply.at, half_life)
+    if all_votes:
+        connection.execute(VOTES.insert(), all_votes)
+    if tallies:
+        rows = [dict(zip(TALLIES.c.keys(), (*key, *tally), strict=True)) for key, tally in tallies.items()]
+        connection.execute(TALLIES.insert(), rows)
+    refresh_evidence(connection, half_life, {vote["lesson_id"] for vote in all_votes})
+
+
+def drop_lesson_totals(connection: Connection, lesson_ids: list[str]) -> None:
+    for table in (VOTES, EVIDENCE):
+        connection.execute(table.delete().where(table.c.lesson_id.in_(lesson_ids)))
+    connection.execute(TALLIES.delete().where(TALLIES.c.topic.in_([LESSON_TOPIC + name for name in lesson_ids])))
+
+
+# ==== lessonbook/store/lessons.py ====
+# Queries on lessons, their history and the change counter.
+
+_LESSONS_BY_ID = select(LESSONS).where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
+
+_LATEST_CHANGE = select(func.max(CHANGES.c.number))
+
+# Marks that only shape a sentence. Others carry meaning: "1,5" is not "1.5", "C#" is not "C", "!=" is not "=".
+_SENTENCE_MARKS = regex.compile(
+    r"(?<=[\w)%\"'”’])[.,;:!?…]+(?=\s|$)|[。、¿¡]|(?<=\p{Han})[,;:!?]|(?<=\w)['’](?=\w)|\s[-–—](?=\s)"
+)
+
+
+def text_key(text: str) -> str:
+    """The same for texts that differ only in case, spacing and sentence punctuation."""
+    words = _SENTENCE_MARKS.sub("", unicodedata.normalize("NFKC", text).casefold()).split()
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:32]
+
+
+def lesson_from_row(row: Row[Any]) -> Lesson:
+    return Lesson(
+        id=row.id,
+        text=row.text,
+        user=row.user_id or None,
+        audience=row.audience,
+        status=row.status,
+        note=row.note,
+        when=row.applies_when,
+        examples=tuple(row.examples),
+        near_misses=tuple(row.near_misses),
+        always=row.always,
+        models=tuple(row.models),
+        source_id=row.source_id,
+        created_at=row.created_at,
+        updated_at=row.updated_at,
+        taught_at=row.taught_at,
+        judged_since=row.judged_since,
+    )
+
+
+def lesson_to_row(lesson: Lesson) -> dict[str, Any]:
+    renamed = {"text_key": text_key(lesson.text), "user_id": lesson.user or NOBODY, "applies_when": lesson.when}
+    return {name: renamed[name] if name in renamed else getattr(lesson, name) for name in LESSONS.c.keys()}  # noqa: SIM118
+
+
+def get_lessons(connection: Connection, ids: Sequence[str]) -> dict[str, Lesson]:
+    """Those of `ids` that exist, in any status, without their derived fields."""
+    return {
+        row.id: lesson_from_row(row)
+        for batch in in_batches(ids)
+        for row in connection.execute(_LESSONS_BY_ID, {"ids": batch})
+    }
+
+
+def get_lesson(connection: Connection, lesson_id: str) -> Lesson | None:
+    return get_lessons(connection, [lesson_id]).get(lesson_id)
+
+
+def find_lessons(connection: Connection, *conditions: ColumnElement[bool]) -> list[Lesson]:
+    query = select(LESSONS).where(*conditions).order_by(LESSONS.c.created_at, LESSONS.c.id)
+    return [lesson_from_row(row) for row in connection.execute(query)]
+
+
+def count_lessons(connection: Connection, *conditions: ColumnElement[bool]) -> int:
+    return connection.scalar(select(func.count()).select_from(LESSONS).where(*conditions)) or 0
+
+
+def save_lesson(connection: Connection, lesson: Lesson, event: str = "") -> None:
+    """Insert or replace a lesson. An `event`, such as "edited", enters its history at `lesson.updated_at`."""
+    row = lesson_to_row(lesson)
+    if not connection.execute(LESSONS.update().where(LESSONS.c.id == lesson.id), row).rowcount:
+        connection.execute(LESSONS.insert(), row)
+    if event:
+        last = connection.scalar(select(func.max(HISTORY.c.position)).where(HISTORY.c.lesson_id == lesson.id)) or 0
+        entry = {"lesson_id": lesson.id, "position": last + 1, "at": lesson.updated_at, "event": event}
+        private_to = NOBODY if lesson.shared else row["user_id"]
+        connection.execute(HISTORY.insert(), {**entry, "text": lesson.text, "private_to": private_to})
+    mark_changed(connection, [lesson.id])
+
+
+def remove_lesson_rows(connection: Connection, ids: Sequence[str]) -> None:
+    for batch in in_batches(ids):
+        for table in (CUES, MUTES, HISTORY, JOBS):
+            connection.execute(table.delete().where(table.c.lesson_id.in_(batch)))
+        connection.execute(LESSONS.delete().where(LESSONS.c.id.in_(batch)))
+    mark_changed(connection, ids)
+
+
+def latest_change(connection: Connection) -> int:
+    return connection.scalar(_LATEST_CHANGE) or 0
+
+
+def mark_changed(connection: Connection, ids: Sequence[str]) -> None:
+    """Tell every index to read these lessons again, with their cues and vectors."""
+    for batch in in_batches(list(dict.fromkeys(ids))):
+        numbered = enumerate(batch, start=latest_change(connection) + 1)
+        connection.execute(CHANGES.delete().where(CHANGES.c.lesson_id.in_(batch)))
+        connection.execute(CHANGES.insert(), [{"lesson_id": name, "number": number} for number, name in numbered])
+
+
+# ==== lessonbook/learning/harm.py ====
+# Whether ratings show that a lesson makes replies worse.
+
+HARM_MARGIN = 0.1
+
+# Strengths of priors, in ratings, set by benchmarks/simulation.py.
+_USUAL_RATE_PRIOR = 12  # that a model is rated at the usual rate
+
+_LIKE_OTHERS_PRIOR = 12  # that one person rates as the others do
+
+_NO_EFFECT_PRIOR = 3  # that a lesson changes nothing
+
+# So many of a suspect's latest ratings are searched for another lesson that explains them.
+_BLAME_WINDOW = 500
+
+# Until a lesson has so many ratings, the replies that it shares with another suspect count against neither.
+_RATINGS_TO_TELL_APART = 20
+
+# So many thumbs-down on other replies, and no thumbs-up at all, mark someone who rates only bad replies.
+_DOWNS_OF_A_CRITIC = 3
+
+_ByRater = Mapping[tuple[str, str], Tally]  # by model and user
+
+
+def _faded_tallies(
+    connection: Connection, settings: Settings, now: float, topic: str, models: list[str] | None = None
+) -> _ByRater:
+    tallies = read_tallies(connection, topic, models)
+    return {key: tally.faded(now, settings.half_life_days) for key, tally in tallies.items()}
+
+
+def _tally_without(whole: Tally, part: Tally) -> Tally:
+    weights = max(whole.up_weight - part.up_weight, 0), max(whole.down_weight - part.down_weight, 0)
+    return Tally(whole.ups - part.ups, whole.downs - part.downs, *weights)
+
+
+def chance_of_harm(evidence: _ByRater, elsewhere: _ByRater) -> float:
+    """The chance that replies with a lesson are rated over HARM_MARGIN below the same people's other replies."""
+    total = summed_tallies(evidence.values())
+    if total.weight < 1e-6:
+        return 0.0
+    baseline = personal_variance = common_variance = 0.0
+    for model in sorted({model for model, _ in evidence}):
+        everyone = summed_tallies(tally for key, tally in elsewhere.items() if key[0] == model)
+        shares = {key: tally.weight / total.weight for key, tally in evidence.items() if key[0] == model}
+        for key, share in shares.items():
+            own = elsewhere.get(key, Tally())
+            others = _tally_without(everyone, own)
+            expected = (_USUAL_RATE_PRIOR * USUAL_RATE + others.up_weight) / (_USUAL_RATE_PRIOR + others.weight)
+            baseline += share * (_LIKE_OTHERS_PRIOR * expected + own.up_weight) / (_LIKE_OTHERS_PRIOR + own.weight)
+            personal_variance += share**2 / (_LIKE_OTHERS_PRIOR + own.weight)
+        common_variance += sum(shares.values()) / (_USUAL_RATE_PRIOR + everyone.weight)
+    # Many raters' baselines average out, but not beyond what is known of the model itself.
+    strength = 1 / max(personal_variance, common_variance)
+    with_it = total.up_weight + _NO_EFFECT_PRIOR * baseline, total.down_weight + _NO_EFFECT_PRIOR * (1 - baseline)
+    return chance_below(with_it, (strength * baseline, strength * (1 - baseline)), HARM_MARGIN)
+
+
+def _evidence_of(connection: Connection, settings: Settings, now: float, lesson: Lesson) -> tuple[_ByRater, _ByRater]:
+    """A lesson's tallies, and those of all the replies without it from the same models."""
+    own = _faded_tallies(connection, settings, now, LESSON_TOPIC + lesson.id)
+    overall = _faded_tallies(connection, settings, now, ALL_TOPICS, sorted({model for model, _ in own}))
+    return own, {key: _tally_without(tally, own.get(key, Tally())) for key, tally in overall.items()}
+
+
+def _suspicion(lesson: Lesson, evidence: _ByRater, elsewhere: _ByRater) -> float:
+    # Some people rate only bad replies. Their thumbs-down says nothing about a lesson.
+    evidence = {
+        key: tally
+        for key, tally in evidence.items()
+        if tally.ups or (other := elsewhere.get(key, Tally())).ups or other.downs < _DOWNS_OF_A_CRITIC
+    }
+    if lesson.shared:
+        critics = {user for (_, user), tally in evidence.items() if tally.downs}
+        if len(critics) < 2 and NOBODY not in critics:
+            return 0.0
+        evidence = reined_in(evidence)
+    return chance_of_harm(evidence, elsewhere)
+
+
+def _blame_rank(lesson: Lesson, evidence: _ByRater) -> tuple[float, float, str]:
+    """Of two lessons with the same record the newer goes first, and the other is then judged without it."""
+    total = summed_tallies(evidence.values())
+    return total.downs / max(total.ups + total.downs, 1), lesson.taught_at, lesson.id
+
+
+def is_harmful(connection: Connection, settings: Settings, now: float, lesson: Lesson) -> bool:
+    """Whether we are `pause_certainty` sure of harm, even without the replies that another lesson may have spoiled."""
+    evidence, elsewhere = _evidence_of(connection, settings, now, lesson)
+    if _suspicion(lesson, evidence, elsewhere) <= settings.pause_certainty:
+        return False
+    same = (REPLIES.c.id == VOTES.c.reply_id) & (REPLIES.c.user_id == VOTES.c.user_id)
+    latest = select(VOTES, REPLIES.c.model, REPLIES.c.given).join(REPLIES, same).where(VOTES.c.lesson_id == lesson.id)
+    votes = connection.execute(latest.order_by(VOTES.c.at.desc()).limit(_BLAME_WINDOW)).all()
+    beside = [
+        [given for given in given_from_json(vote.given) if not given.withheld and given.lesson_id != lesson.id]
+        for vote in votes
+    ]
+    companions = get_lessons(connection, sorted({given.lesson_id for others in beside for given in others}))
+    if not companions:
+        return True
+
+    def may_be_to_blame(other: Lesson) -> bool:
+        if other.status != "active":
+            return True
+        theirs, without = _evidence_of(connection, settings, now, other)
+        ahead = len(votes) < _RATINGS_TO_TELL_APART or _blame_rank(other, theirs) > _blame_rank(lesson, evidence)
+        return ahead and _suspicion(other, theirs, without) > 0.5
+
+    culprits = {other.id for other in companions.values() if may_be_to_blame(other)}
+    clean: dict[tuple[str, str], Tally] = defaultdict(Tally)
+    for vote, others in zip(votes, beside, strict=True):
+        spoiled = any(
+            given.lesson_id in culprits or given.outdated or vote.at < companions[given.lesson_id].judged_since
+            for given in others
+            if given.lesson_id in companions
+        )
+        if vote.wrong or not spoiled:
+            key = vote.model, vote.user_id
+            clean[key] = clean[key].counting(vote.up, vote.at, settings.half_life_days)
+    unspoiled = {key: tally.faded(now, settings.half_life_days) for key, tally in clean.items()}
+    return _suspicion(lesson, unspoiled, elsewhere) > settings.pause_certainty
+
+
 # ==== lessonbook/store/vectors.py ====
 # Lessons' vectors, each tagged with the embedder that made it.
 
@@ -434,6 +1301,590 @@ VECTORS = Table(
 )
 
 VECTOR_TABLES = (VECTORS,)
+
+
+def drop_lesson_vectors(connection: Connection, lesson_ids: Sequence[str]) -> None:
+    for batch in in_batches(lesson_ids):
+        connection.execute(VECTORS.delete().where(VECTORS.c.lesson_id.in_(batch)))
+
+
+def drop_cue_vectors(connection: Connection, cues: Sequence[Cue]) -> None:
+    """Remove every vector to which one of these cues contributed."""
+    if cues:
+        made_from_cue = (VECTORS.c.lesson_id == bindparam("lesson")) & (VECTORS.c.part == bindparam("cue"))
+        keys = [{"lesson": cue.lesson_id, "cue": cue.id} for cue in cues]
+        connection.execute(VECTORS.delete().where(made_from_cue), keys)
+
+
+# ==== lessonbook/store/cues.py ====
+# Queries on what is personal about a lesson's reach: cues and mutes.
+
+_MUTED_BY_USER = select(MUTES.c.lesson_id).where(MUTES.c.user_id == bindparam("user"))
+
+
+def add_cue(
+    connection: Connection, lesson_id: str, user: str, kind: CueKind, text: str, chat_id: str = "", reply_id: str = ""
+) -> None:
+    """Tie a prompt, already clipped and redacted, to a lesson. A blank one or a repeated trigger adds nothing."""
+    same_kind = (CUES.c.lesson_id == lesson_id) & (CUES.c.user_id == user) & (CUES.c.kind == kind)
+    known = connection.execute(select(CUES).where(same_kind).order_by(CUES.c.position)).all()
+    if not text or (kind == "trigger" and any(row.text == text for row in known)):
+        return
+    if len(known) >= MAX_CUES:
+        drop_cues(connection, CUES.c.id == known[0].id)
+    row = {"lesson_id": lesson_id, "user_id": user, "kind": kind, "text": text, "chat_id": chat_id}
+    position = known[-1].position + 1 if known else 0
+    connection.execute(CUES.insert(), {**row, "id": new_id(), "reply_id": reply_id, "position": position})
+    mark_changed(connection, [lesson_id])
+
+
+def drop_cues(connection: Connection, condition: ColumnElement[bool]) -> list[Cue]:
+    """Remove cues, and every vector made from them."""
+    rows = connection.execute(select(CUES).where(condition))
+    cues = [Cue(row.id, row.lesson_id, row.user_id, row.kind, row.text) for row in rows]
+    if cues:
+        connection.execute(CUES.delete().where(condition))
+        drop_cue_vectors(connection, cues)
+        mark_changed(connection, [cue.lesson_id for cue in cues])
+    return cues
+
+
+def drop_reach_cues(connection: Connection, user: str, reply_id: str) -> None:
+    """Undo what one rating taught about reach."""
+    drop_cues(connection, (CUES.c.user_id == user) & (CUES.c.reply_id == reply_id) & (CUES.c.kind != "trigger"))
+
+
+def muted_lessons(connection: Connection, user: str) -> set[str]:
+    return set(connection.scalars(_MUTED_BY_USER, {"user": user}))
+
+
+def set_muted(connection: Connection, user: str, lesson_id: str, muted: bool) -> None:
+    connection.execute(MUTES.delete().where(MUTES.c.user_id == user, MUTES.c.lesson_id == lesson_id))
+    if muted:
+        connection.execute(MUTES.insert(), {"user_id": user, "lesson_id": lesson_id})
+
+
+# ==== lessonbook/store/notices.py ====
+# Toasts that wait for someone's next chat. They are never saved with a chat, so they may quote a lesson.
+
+# Stands in for a user id: whichever admin chats next.
+ANY_ADMIN = "*admins"
+
+
+def leave_notice(connection: Connection, user: str, topic: str, text: str) -> None:
+    """A later notice on the same topic, usually a lesson's id, replaces an unread one."""
+    withdraw_notice(connection, user, topic)
+    connection.execute(NOTICES.insert(), {"user_id": user, "topic": topic, "text": text})
+
+
+def withdraw_notice(connection: Connection, user: str, topic: str) -> None:
+    connection.execute(NOTICES.delete().where(NOTICES.c.user_id == user, NOTICES.c.topic == topic))
+
+
+# ==== lessonbook/learning/pausing.py ====
+# Pausing and muting on account of ratings, and undoing both when those ratings change.
+
+# A pause with any other note is somebody's decision, which no rating undoes.
+CALLED_WRONG_NOTE = "Its author marked it as wrong."
+
+RATED_DOWN_NOTE = "Replies with it were rated clearly worse than replies without it."
+
+
+def _wrong_votes(connection: Connection, lesson_id: str, user: str) -> list[str]:
+    """The replies on which this person calls the lesson wrong."""
+    theirs = VOTES.c.lesson_id == lesson_id, VOTES.c.user_id == user, VOTES.c.wrong
+    return list(connection.scalars(select(VOTES.c.reply_id).where(*theirs)))
+
+
+def _muted_by_a_rating(connection: Connection, lesson_id: str, user: str) -> bool:
+    theirs = RATINGS.c.user_id == user, RATINGS.c.reply_id.in_(_wrong_votes(connection, lesson_id, user))
+    return any(lesson_id in muted for muted in connection.scalars(select(RATINGS.c.muted).where(*theirs)))
+
+
+def mute_as_wrong(connection: Connection, lesson_id: str, user: str) -> bool:
+    """Mute a lesson. False if the user had done so by hand, since that mute must outlast the rating."""
+    if lesson_id in muted_lessons(connection, user):
+        return _muted_by_a_rating(connection, lesson_id, user)
+    set_muted(connection, user, lesson_id, True)
+    return True
+
+
+def unmute_unless_wrong(connection: Connection, lesson_id: str, user: str) -> None:
+    if not _muted_by_a_rating(connection, lesson_id, user):
+        set_muted(connection, user, lesson_id, False)
+
+
+def review_lesson(
+    connection: Connection, settings: Settings, now: float, lesson: Lesson, *, author_objects: bool, relieved: bool
+) -> Lesson | None:
+    """Bring a lesson's status in line with its ratings, and return it if that paused it.
+
+    `relieved` says that a vote against it has just been withdrawn, which alone can end a pause.
+    """
+    paused = lesson.status == "paused" and lesson.note in (CALLED_WRONG_NOTE, RATED_DOWN_NOTE)
+    if lesson.status != "active" and not (paused and (relieved or author_objects)):
+        return None
+    if author_objects or (paused and lesson.user and _wrong_votes(connection, lesson.id, lesson.user)):
+        note = CALLED_WRONG_NOTE
+    else:
+        # A pause is weighed as of its own time, or the fading of its evidence would end it.
+        note = RATED_DOWN_NOTE if is_harmful(connection, settings, lesson.updated_at if paused else now, lesson) else ""
+    if note == (lesson.note if paused else ""):
+        return None
+    lesson = replace(lesson, status="paused" if note else "active", note=note, updated_at=now)
+    save_lesson(connection, lesson, "paused" if note else "resumed")
+    if note == RATED_DOWN_NOTE:
+        start = lesson.text if len(lesson.text) <= 80 else lesson.text[:79] + "…"
+        notice = f"The lesson “{start}” is paused. {note} You can restore it on the Lessons page."
+        leave_notice(connection, lesson.user or ANY_ADMIN, lesson.id, notice)
+    elif paused:
+        withdraw_notice(connection, lesson.user or ANY_ADMIN, lesson.id)
+    return lesson if note and not paused else None
+
+
+# ==== lessonbook/learning/ratings.py ====
+# One replaceable rating per person and reply, and all that follows from it.
+
+_CUES_OF_RATING = select(CUES).where(
+    CUES.c.user_id == bindparam("user"), CUES.c.reply_id == bindparam("reply"), CUES.c.kind != "trigger"
+)
+
+
+def rate(
+    connection: Connection,
+    settings: Settings,
+    now: float,
+    reply_id: str,
+    user: str,
+    up: bool,
+    *,
+    reason: str | None = None,
+    verdicts: Mapping[str, Verdict] | None = None,
+    prompt: str = "",
+    chat_id: str = "",
+    feedback_id: str = "",
+) -> Rated:
+    """Store a rating in place of this person's earlier one. What is left out carries over if the thumb is the same.
+
+    `prompt` must be clipped and redacted already. Only a reply that this person got is credited.
+    """
+    if not isinstance(up, bool):
+        raise InvalidInputError(f"A rating must be True or False, not {up!r}.")
+    for verdict in (verdicts or {}).values():
+        if verdict not in get_args(Verdict):
+            raise InvalidInputError(f"A verdict must be one of {', '.join(get_args(Verdict))}, not {verdict!r}.")
+    reply, earlier = get_reply(connection, reply_id, user), get_rating(connection, reply_id, user)
+    kept = earlier if earlier and earlier.up == up else Rating(reply_id, user, up, at=now)
+    reason = kept.reason if reason is None else reason
+    seen = [given.lesson_id for given in reply.given if not given.withheld] if reply else []
+    lessons = get_lessons(connection, seen)
+    arm = trial_arm(settings, reply, lessons.values()) if reply else ""
+    rating = replace(
+        kept,
+        reason="" if up or not reason else reason if reason in REASONS else "other",
+        verdicts={
+            name: said for name, said in (kept.verdicts if verdicts is None else verdicts).items() if name in seen
+        },
+        chat_id=(reply.chat_id if reply else "") or chat_id or kept.chat_id,
+        feedback_id=feedback_id or kept.feedback_id,
+        counted=reply is not None,
+        arm=earlier.arm if earlier and earlier.counted else arm,
+    )
+    if reply is None:
+        _put_rating(connection, reply_id, user, rating)
+        return Rated(False, None)
+    _teach_reach(connection, rating, earlier, reply, lessons, prompt)
+    if rating == earlier:
+        return Rated(True, reply)
+    return Rated(True, reply, _replace_rating(connection, settings, now, reply, lessons, earlier, rating))
+
+
+def unrate(connection: Connection, settings: Settings, now: float, reply_id: str, user: str) -> bool:
+    """Remove a rating and undo what it did. False if there was none."""
+    earlier = get_rating(connection, reply_id, user)
+    if earlier is None:
+        return False
+    if earlier.counted and (reply := get_reply(connection, reply_id, user)):
+        drop_reach_cues(connection, user, reply_id)
+        lessons = get_lessons(connection, [given.lesson_id for given in reply.given])
+        _replace_rating(connection, settings, now, reply, lessons, earlier, None)
+    else:
+        _put_rating(connection, reply_id, user, None)
+    return True
+
+
+def unrate_feedback(
+    connection: Connection, settings: Settings, now: float, *, feedback_id: str | None = None, user: str | None = None
+) -> int:
+    """Remove the ratings that came from the host's own thumbs: one by its id, all of one user's, or all."""
+    query = select(RATINGS.c.reply_id, RATINGS.c.user_id).where(RATINGS.c.feedback_id != "")
+    if feedback_id is not None:
+        query = query.where(RATINGS.c.feedback_id == feedback_id)
+    if user is not None:
+        query = query.where(RATINGS.c.user_id == user)
+    return sum(unrate(connection, settings, now, *key) for key in connection.execute(query).all())
+
+
+def _put_rating(connection: Connection, reply_id: str, user: str, rating: Rating | None) -> None:
+    connection.execute(RATINGS.delete().where(THIS_RATING), {"reply": reply_id, "user": user})
+    if rating:
+        fields = {name: value for name, value in vars(rating).items() if name != "user"}
+        connection.execute(RATINGS.insert(), {**fields, "user_id": user})
+
+
+def _called_wrong(rating: Rating | None) -> set[str]:
+    return {name for name, verdict in rating.verdicts.items() if verdict == "wrong"} if rating else set()
+
+
+def _replace_rating(
+    connection: Connection,
+    settings: Settings,
+    now: float,
+    reply: Reply,
+    lessons: Mapping[str, Lesson],
+    earlier: Rating | None,
+    rating: Rating | None,
+) -> tuple[Lesson, ...]:
+    """Go from one state of a reply's rating to another, and return the lessons that this paused."""
+    adopt_half_life(connection, settings)
+    half_life, user, sign_id = settings.half_life_days, reply.user, f"rating:{reply.id}"
+    before: dict[str, bool] = {}
+    after: dict[str, bool] = {}
+    if earlier and earlier.counted:
+        before = take_from_totals(connection, half_life, earlier, reply)
+        drop_sign(connection, sign_id, user)
+    objections: set[str] = set()
+    if rating:
+        judged_since = {name: lesson.judged_since for name, lesson in lessons.items()}
+        after = add_to_totals(connection, half_life, rating, reply, judged_since)
+        if (kind := failure_in(rating)) or rating.up:
+            add_sign(connection, sign_id, user, reply.model, reply.domain, reply.at, kind, "reporters")
+        # Only a new verdict acts, so that a repeated one does not undo an unmute.
+        wrong = (_called_wrong(rating) - _called_wrong(earlier)) & after.keys()
+        objections = {name for name in wrong if Viewer(user).wrote(lessons[name])}
+        muted = {name for name in wrong - objections if mute_as_wrong(connection, name, user)}
+        muted |= _called_wrong(rating).intersection(earlier.muted if earlier else ())
+        rating = replace(rating, muted=tuple(sorted(muted)))
+    _put_rating(connection, reply.id, user, rating)
+    connection.execute(UPDATE_REPLY, {"reply": reply.id, "user": user, "rated": rating is not None})
+    refresh_evidence(connection, half_life, before | after)
+    withdrawn = _called_wrong(earlier) - _called_wrong(rating)
+    for name in withdrawn.intersection(earlier.muted if earlier else ()):
+        unmute_unless_wrong(connection, name, user)
+    paused = []
+    for name in before | after:
+        relieved = before.get(name) is False and (after.get(name) is not False or name in withdrawn)
+        if relieved or after.get(name) is False:
+            objects = name in objections
+            paused.append(
+                review_lesson(connection, settings, now, lessons[name], author_objects=objects, relieved=relieved)
+            )
+    return tuple(lesson for lesson in paused if lesson)
+
+
+def _teach_reach(
+    connection: Connection,
+    rating: Rating,
+    earlier: Rating | None,
+    reply: Reply,
+    lessons: Mapping[str, Lesson],
+    prompt: str,
+) -> None:
+    """Tie the prompt to the lessons that it was rated up with, and against those that did not apply."""
+    wanted: dict[str, CueKind] = {}
+    for name in judged_lessons(reply, {name: lesson.judged_since for name, lesson in lessons.items()}):
+        if rating.verdicts.get(name) == "did_not_apply":
+            wanted[name] = "narrow"
+        elif rating.up and name not in rating.verdicts and not lessons[name].always:
+            wanted[name] = "widen"
+    known = connection.execute(_CUES_OF_RATING, {"user": rating.user, "reply": reply.id}).all() if earlier else []
+    if known:
+        if wanted == {cue.lesson_id: cue.kind for cue in known}:
+            return
+        prompt = prompt or known[0].text
+        drop_reach_cues(connection, rating.user, reply.id)
+    for name, kind in wanted.items() if prompt else ():
+        add_cue(connection, name, rating.user, kind, prompt, rating.chat_id, reply.id)
+
+
+# ==== lessonbook/learning/confidence.py ====
+# A lesson's confidence: the estimated chance that a reply which has it is rated up.
+
+
+def rejudge(connection: Connection, lesson: Lesson) -> None:
+    """Call after saving a lesson whose `judged_since` has moved: the replies until now no longer count for it."""
+    outdate_replies(connection, lesson.id, lesson.judged_since)
+    rebuild_totals(connection, counted_half_life(connection), lesson.id)
+
+
+# ==== lessonbook/store/jobs.py ====
+# The queue of lessons that wait for expansion. Any worker may take a job; a lease keeps it to one at a time.
+
+
+def queue_job(
+    connection: Connection, now: float, lesson_id: str, user: str, model: str = "", *, screen: bool = False
+) -> None:
+    """Replaces an earlier job for the lesson, whose result is then thrown away."""
+    cancel_job(connection, lesson_id)
+    row = {"lesson_id": lesson_id, "user_id": user, "model": model, "screen": screen}
+    connection.execute(JOBS.insert(), {**row, "lease": "", "due_at": now, "attempts": 0, "error": ""})
+
+
+def cancel_job(connection: Connection, lesson_id: str) -> None:
+    connection.execute(JOBS.delete().where(JOBS.c.lesson_id == lesson_id))
+
+
+# ==== lessonbook/lessons/teaching.py ====
+# Making a lesson.
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """Where a lesson was taught. `prompt` is already redacted, and blank for a temporary chat."""
+
+    prompt: str = ""
+    chat_id: str = ""
+    reply_id: str = ""
+    model: str = ""
+
+
+@dataclass(frozen=True)
+class Taught:
+    lesson: Lesson
+    new: bool  # False: the same text was there already
+
+
+def checked_lesson(lesson: Lesson) -> Lesson:
+    """The lesson with its texts trimmed, or an error that names the field and the cause."""
+    if not isinstance(lesson.always, bool):
+        raise InvalidInputError(f"always must be true or false, not {lesson.always!r}.")
+    return replace(
+        lesson,
+        text=checked_text(lesson.text, "The lesson", MAX_LESSON_CHARS),
+        when=checked_text(lesson.when, "The when phrase", MAX_WHEN_CHARS, blank=True),
+        examples=checked_texts(lesson.examples, "The list of examples", MAX_EXAMPLES, MAX_EXAMPLE_CHARS),
+        near_misses=checked_texts(lesson.near_misses, "The list of near misses", MAX_EXAMPLES, MAX_EXAMPLE_CHARS),
+        models=checked_texts(lesson.models, "The list of models", MAX_MODELS_PER_LESSON, MAX_NAME_CHARS),
+    )
+
+
+def check_teaching_rate(connection: Connection, now: float, user: str) -> None:
+    """For lessons typed in Open WebUI. Imports and scripts are not held to it."""
+    if count_lessons(connection, LESSONS.c.user_id == user, LESSONS.c.created_at > now - 60) >= MAX_LESSONS_PER_MINUTE:
+        raise LimitError(f"The limit is {MAX_LESSONS_PER_MINUTE} new lessons a minute. Try again in a moment.")
+
+
+def check_lesson_room(connection: Connection, user: str, adding: int = 1) -> None:
+    kept = (LESSONS.c.user_id == user, LESSONS.c.status != "deleted")
+    if user != NOBODY and count_lessons(connection, *kept) + adding > MAX_LESSONS_PER_USER:
+        raise LimitError(f"The limit is {MAX_LESSONS_PER_USER:,} lessons per user. Delete some to make room.")
+
+
+def same_lesson(connection: Connection, lesson: Lesson) -> Lesson | None:
+    """The same author's lesson with the same text. Similar is not enough: "use EUR" and "use USD" are neighbours."""
+    for other in find_lessons(connection, LESSONS.c.text_key == text_key(lesson.text)):
+        alive = other.status in ("active", "paused", "draft") and other.id != lesson.id
+        # Teaching privately must not widen or revive what an admin approved for others.
+        covers = other.audience == lesson.audience or (other.status == "active" and other.always >= lesson.always)
+        if alive and other.user == lesson.user and covers:
+            return other
+    return None
+
+
+def wants_expansion(lesson: Lesson) -> bool:
+    return lesson.status in ("active", "proposed") and not lesson.always and not lesson.examples
+
+
+def teach(connection: Connection, now: float, draft: Lesson, occasion: Occasion, *, screen: bool = False) -> Taught:
+    """Store `draft`, or add the occasion's prompt as a trigger to the lesson that already says the same.
+
+    With `screen`, expansion turns the lesson back into a draft if it finds no instruction in it.
+    """
+    draft = checked_lesson(draft)
+    user = draft.user or NOBODY
+    known = same_lesson(connection, draft)
+    if known is None:
+        check_lesson_room(connection, user)
+        lesson = replace(draft, created_at=now, updated_at=now, taught_at=now, judged_since=now)
+        save_lesson(connection, lesson, "taught")
+    elif known.audience != draft.audience or draft.status != "active":
+        lesson = known
+    else:
+        lesson = replace(
+            known,
+            status="active",
+            note="",
+            always=known.always or draft.always,
+            when=draft.when or known.when,
+            examples=draft.examples or known.examples,
+            near_misses=draft.near_misses or known.near_misses,
+            models=tuple(dict.fromkeys(known.models + draft.models)) if known.models and draft.models else (),
+            updated_at=now,
+            taught_at=now,
+            judged_since=known.judged_since if known.status == "active" else now,
+        )
+        save_lesson(connection, lesson, "taught again")
+        if known.status != "active":
+            rejudge(connection, lesson)
+    if known is not None:
+        set_muted(connection, user, lesson.id, False)
+    add_cue(connection, lesson.id, user, "trigger", occasion.prompt, occasion.chat_id, occasion.reply_id)
+    if (screen and known is None) or (wants_expansion(lesson) and lesson.audience == draft.audience):
+        queue_job(connection, now, lesson.id, user, occasion.model, screen=screen and known is None)
+    return Taught(lesson, new=known is None)
+
+
+# ==== lessonbook/lessons/comments.py ====
+# A comment on the host's own thumbs-down, as a private lesson.
+
+
+def teach_comment(connection: Connection, now: float, user: str, occasion: Occasion, comment: str) -> Taught | None:
+    """None if this comment was taught before. A reworded one deletes the lesson that its earlier words made."""
+    key = text_key(checked_text(comment, "The comment", MAX_LESSON_CHARS))
+    this_comment = COMMENTS.c.user_id == user, COMMENTS.c.reply_id == occasion.reply_id
+    earlier = connection.execute(select(COMMENTS).where(*this_comment)).first()
+    if earlier and earlier.text_key == key:
+        return None
+    check_teaching_rate(connection, now, user)
+    old = get_lesson(connection, earlier.lesson_id) if earlier and earlier.lesson_id else None
+    # Not if its author has since edited or shared it: then it is more than the comment.
+    if earlier and old and not old.shared and old.status != "deleted" and text_key(old.text) == earlier.text_key:
+        cancel_job(connection, old.id)
+        save_lesson(connection, replace(old, status="deleted", note="Its comment changed.", updated_at=now), "deleted")
+    taught = teach(connection, now, Lesson(new_id(), comment, user), occasion, screen=True)
+    connection.execute(COMMENTS.delete().where(*this_comment))
+    made = taught.lesson.id if taught.new else None
+    connection.execute(COMMENTS.insert().values(user_id=user, reply_id=occasion.reply_id, text_key=key, lesson_id=made))
+    return taught
+
+
+# ==== lessonbook/learning/upkeep.py ====
+# Forgetting, recounting and counting.
+
+
+def forget_user_ratings(connection: Connection, user: str) -> None:
+    """Remove a person's replies, ratings and errors, and their part in every total but `uses`."""
+    lesson_ids = connection.scalars(select(VOTES.c.lesson_id).where(VOTES.c.user_id == user).distinct()).all()
+    for table in (*FACT_TABLES, VOTES, TALLIES):
+        if "user_id" in table.c:
+            connection.execute(table.delete().where(table.c.user_id == user))
+    drop_cues(connection, (CUES.c.user_id == user) & (CUES.c.kind != "trigger"))
+    refresh_evidence(connection, counted_half_life(connection), lesson_ids)
+
+
+def forget_lesson_ratings(connection: Connection, lesson_ids: Sequence[str]) -> None:
+    """For purged lessons. The ratings themselves stay, since they are about the model too."""
+    for batch in in_batches(lesson_ids):
+        drop_lesson_totals(connection, list(batch))
+        connection.execute(USES.delete().where(USES.c.lesson_id.in_(batch)))
+        connection.execute(ERRORS.update().where(ERRORS.c.lesson_id.in_(batch)).values(lesson_id=None))
+
+
+def forget_chat_replies(connection: Connection, chat_id: str) -> None:
+    """Remove the text that came from a chat: its rated prompts, and provider errors, which may quote a prompt."""
+    if chat_id:
+        drop_cues(connection, (CUES.c.chat_id == chat_id) & (CUES.c.kind != "trigger"))
+        connection.execute(ERRORS.update().where(ERRORS.c.chat_id == chat_id).values(message=""))
+
+
+# ==== lessonbook/lessons/sharing.py ====
+# Proposing a lesson for others, and the admin's review.
+#
+# A proposal is a second row: a copy without the author's triggers or the examples made from them. The author's own lesson
+# goes on working meanwhile. Approval writes the copy over it, so the lesson keeps its id, ratings and history.
+
+
+def quoted(text: str, limit: int = 80) -> str:
+    """The start of a lesson, for a toast."""
+    line = " ".join(text.split())
+    return f"“{line if len(line) <= limit else line[: limit - 1] + '…'}”"
+
+
+def announce_queue(connection: Connection) -> None:
+    """Keep the admins' notice in step with the review queue."""
+    if waiting := count_lessons(connection, LESSONS.c.status == "proposed"):
+        lessons = "1 lesson waits" if waiting == 1 else f"{waiting:,} lessons wait"
+        leave_notice(connection, ANY_ADMIN, "review", f"{lessons} for your review on the Lessons page.")
+    else:
+        withdraw_notice(connection, ANY_ADMIN, "review")
+
+
+# ==== lessonbook/store/engines.py ====
+# Turns a path or URL into a SQLAlchemy engine for SQLite or PostgreSQL.
+
+LOCK_WAIT_SECONDS = 15
+
+MAX_CONNECTIONS = 4
+
+
+def parse_target(target: str | os.PathLike[str]) -> URL:
+    """The URL for a path, a database URL or ":memory:"."""
+    text = os.fspath(target).strip() if isinstance(target, str | os.PathLike) else ""
+    if not text:
+        raise InvalidInputError(f'The store must be a path, a database URL or ":memory:", not {target!r}.')
+    try:
+        url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
+    except (ArgumentError, ValueError):
+        raise InvalidInputError("The store's URL is not of the form postgresql://user:password@host/name.") from None
+    backend = url.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if backend != "sqlite":
+        raise InvalidInputError(f"The store must be SQLite or PostgreSQL, not {backend}.")
+    if url.database in (None, "", ":memory:"):
+        return URL.create("sqlite", database=":memory:")
+    return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    # Changing the journal mode does not wait for other workers by itself. Where WAL is refused, the old mode serves.
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                break
+            time.sleep(0.02)
+    connection.execute("PRAGMA secure_delete=ON")  # Deleted words must not linger in free pages.
+
+
+def make_engine(url: URL) -> Engine:
+    """An engine in autocommit mode: `Store` begins and ends transactions itself."""
+    options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True}
+    if url.database == ":memory:":
+        options.update(poolclass=StaticPool)
+    else:
+        options.update(pool_size=MAX_CONNECTIONS, max_overflow=0, pool_timeout=LOCK_WAIT_SECONDS, pool_use_lifo=True)
+    if url.drivername == "sqlite":
+        engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}, **options)
+        event.listen(engine, "connect", _prepare_sqlite)
+        return engine
+    patience = {
+        "connect_timeout": 3,
+        "tcp_user_timeout": 20_000,
+        "keepalives_idle": 30,
+        "application_name": "lessonbook",
+    }
+    arguments = {name: value for name, value in patience.items() if name not in url.query}
+    try:
+        # No prepared statements: they break behind a pooler in transaction mode.
+        return create_engine(url, connect_args={**arguments, "prepare_threshold": None}, pool_pre_ping=True, **options)
+    except ImportError:
+        raise StoreError("PostgreSQL needs psycopg: install Lessonbook with its [postgres] extra.") from None
+
+
+# ==== lessonbook/store/episodes.py ====
+# Episodes: what an agent tried and what happened.
+
+EPISODE_TABLES: tuple[Table, ...] = ()
+
+
+def drop_user_episodes(connection: Connection, user: str) -> None:
+    for table in EPISODE_TABLES:
+        connection.execute(table.delete().where(table.c.user_id == user))
+
 
 # ==== lessonbook/store/migrations.py ====
 # Store formats. A migration's number is its place in the list, and the list is only ever appended to.
@@ -605,6 +2056,247 @@ class Store:
             raise StoreError(f"The store at {self.location} failed: {cause}") from error
 
 
+# ==== lessonbook/lessons/erasing.py ====
+# Removing for good: a chat's prompts, a user's data, and whatever has expired.
+
+
+def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
+    forget_lesson_ratings(connection, ids)
+    drop_lesson_vectors(connection, ids)
+    remove_lesson_rows(connection, ids)
+    for batch in in_batches(ids):
+        connection.execute(NOTICES.delete().where(NOTICES.c.topic.in_(batch)))
+
+
+def _scrub_log(store: Store) -> None:
+    """SQLite's write-ahead log still holds the old pages."""
+    if store.path:
+        with store.read() as connection:
+            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def chats_with_text(store: Store, user: str) -> list[str]:
+    """The chats from which we hold a prompt of this user's, or an error that may quote one."""
+    queries = [
+        select(table.c.chat_id).where(table.c.user_id == user, table.c.chat_id != "") for table in (CUES, ERRORS)
+    ]
+    with store.read() as connection:
+        return list(connection.scalars(queries[0].union(queries[1])))
+
+
+def erase_chats(store: Store, chat_ids: Sequence[str]) -> None:
+    """Remove the text that we kept from these chats. Their lessons and ratings stay."""
+    with store.write() as connection:
+        for chat_id in filter(None, chat_ids):
+            drop_cues(connection, CUES.c.chat_id == chat_id)
+            forget_chat_replies(connection, chat_id)
+    _scrub_log(store)
+
+
+def erase_user(store: Store, user: str) -> None:
+    """Remove all that is a user's. Lessons approved for sharing stay, without an author."""
+    if user == NOBODY:
+        return
+    with store.write() as connection:
+        forget_user_ratings(connection, user)
+        drop_user_episodes(connection, user)
+        drop_cues(connection, CUES.c.user_id == user)
+        theirs = find_lessons(connection, LESSONS.c.user_id == user)
+        staying = {lesson.id: lesson for lesson in theirs if lesson.shared and lesson.status in ("active", "paused")}
+        purge_lessons(connection, [lesson.id for lesson in theirs if lesson.id not in staying])
+        for lesson in staying.values():
+            save_lesson(connection, replace(lesson, user=None))
+        connection.execute(HISTORY.delete().where(HISTORY.c.private_to == user))
+        connection.execute(JOBS.update().where(JOBS.c.user_id == user), {"user_id": NOBODY})
+        for table in (MUTES, NOTICES, COMMENTS):
+            connection.execute(table.delete().where(table.c.user_id == user))
+        announce_queue(connection)
+    _scrub_log(store)
+
+
+# ==== lessonbook/openwebui/host.py ====
+# Everything that we ask of Open WebUI itself. Each call has a plain answer for when there is no host.
+
+Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
+
+
+def in_host() -> bool:
+    """Whether we run inside Open WebUI. Importing it to find out would boot it."""
+    return sys.modules.get("open_webui.env") is not None
+
+
+def store_target() -> str:
+    if target := os.environ.get("LESSONBOOK_DATABASE_URL", "").strip():
+        return target
+    directory = os.environ.get("DATA_DIR", "data")
+    if in_host():
+        from open_webui.env import DATA_DIR
+
+        directory = DATA_DIR
+    return str(Path(directory, "lessonbook.db").absolute())
+
+
+def is_temporary_chat(chat_id: str) -> bool:
+    return not chat_id or chat_id.startswith(("temporary:", "local:"))
+
+
+async def wake_action(app: Any) -> None:
+    """Have this worker's Action mount its page and run its waiting jobs, loading it first if need be."""
+    if not in_host() or app is None:
+        return
+    from open_webui.models.functions import Functions
+    from open_webui.utils.plugin import get_function_module_from_cache
+
+    for function in await Functions.get_functions_by_type("action", active_only=True):
+        if "def wake_lessonbook" in function.content:
+            action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
+            action.wake_lessonbook(app)
+
+
+async def host_feedback(feedback_id: str) -> dict[str, Any] | None:
+    """One of the host's own ratings as it stands now, with `user_id`, `data` and `meta`."""
+    if not in_host():
+        return None
+    from open_webui.models.feedbacks import Feedbacks
+
+    found = await Feedbacks.get_feedback_by_id(feedback_id)
+    return {"user_id": found.user_id, "data": found.data or {}, "meta": found.meta or {}} if found else None
+
+
+async def messages_up_to(chat_id: str, reply_id: str) -> list[dict[str, Any]]:
+    """The branch of a saved chat that ends at a reply."""
+    from open_webui.models.chats import Chats
+    from open_webui.utils.misc import get_message_list
+
+    return list(get_message_list(await Chats.get_messages_map_by_chat_id(chat_id) or {}, reply_id))
+
+
+async def chat_is_gone(chat_id: str, user_id: str) -> bool:
+    if not in_host():
+        return False
+    from open_webui.models.chats import Chats
+
+    return not await Chats.is_chat_owner(chat_id, user_id) and await Chats.get_chat_by_id(chat_id) is None
+
+
+async def reply_emitter(user_id: str, chat_id: str, reply_id: str) -> Emitter | None:
+    from open_webui.socket.main import get_event_emitter
+
+    emitter: Emitter | None = await get_event_emitter({"user_id": user_id, "chat_id": chat_id, "message_id": reply_id})
+    return emitter
+
+
+# ==== lessonbook/openwebui/messages.py ====
+# Reading the user's words from a request, and putting our block into it.
+
+_EARLIER_TURNS = 6
+
+
+def _is_text_part(part: object) -> bool:
+    return isinstance(part, dict) and part.get("type") == "text" and isinstance(part.get("text"), str)
+
+
+def message_text(message: dict[str, Any]) -> str:
+    content = message.get("content")
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if _is_text_part(part))
+    return content if isinstance(content, str) else ""
+
+
+def own_words(message: dict[str, Any]) -> str:
+    """A message's text without the list of attachments that the host puts first."""
+    text = message_text(message)
+    if text.startswith("<attached_files>"):
+        text = text.partition("</attached_files>")[2]
+    return text.strip()
+
+
+def user_positions(messages: object) -> list[int]:
+    listed = messages if isinstance(messages, list) else []
+    return [at for at, message in enumerate(listed) if isinstance(message, dict) and message.get("role") == "user"]
+
+
+def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) -> tuple[str, list[str]]:
+    """The prompt and the user's turns before it. `typed` is the host's clean copy of the prompt, if it has one."""
+    turns = [own_words(messages[at]) for at in user_positions(messages)[-_EARLIER_TURNS - 1 :]]
+    last = turns.pop() if turns else ""
+    prompt = (own_words(typed) if isinstance(typed, dict) else "") or last
+    if prompt != last and turns and turns[-1] == prompt:
+        turns.pop()  # A guided regeneration: the last turn is only "More Concise" or the like.
+    return prompt, [turn for turn in turns if turn]
+
+
+# ==== lessonbook/privacy.py ====
+# Keeps credentials, and whatever else an admin names, out of the prompts and errors that we store.
+
+REDACTED = "[redacted]"
+
+_SECRET_NAME = r"(?:pass(?:word|wd|wort|phrase)|pwd|secret|token|(?:api|access|private|secret|account)[ _-]?key|密码)"
+
+# `\K` keeps what stands before it, so that "password: ..." still says what the prompt was about.
+_CREDENTIALS = (
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]*?(?:-----END [A-Z ]*-----|\Z)",
+    r"\b(?:[spr]k|gh[pousr]|github_pat|glpat|hf|xox[a-z]|xapp|npm|pypi|gsk|whsec)[-_][\w-]{16,}",
+    r"\b(?:A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
+    r"(?i)\b(?:bearer|authorization\W{1,4}basic) +\K(?=\S*[\d=]|\S{20})[\w.~+/=-]{8,}",
+    r"://[^\s:/@]*:\K[^\s/]+(?=@)",
+    rf"""(?i){_SECRET_NAME}["']? ?[:=：] ?\K(?:"[^"\n]+"|'[^'\n]+'|[^\s&]+)""",
+    rf"(?i){_SECRET_NAME} (?:is |ist )?\K(?=\S*[\d_@#$%*])\S{{6,}}",
+    r"(?i)\bmy pass(?:word|phrase) is \K\S+",
+    r"(?<![\w+])(?=[A-Za-z+]*\d)(?=[\da-z+]*[A-Z])(?=[\dA-Z+]*[a-z])[A-Za-z\d+]{32,}",
+)
+
+_EMAIL_ADDRESS = r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
+
+
+def own_patterns(lines: str) -> list[str]:
+    """An admin's regular expressions, one per line."""
+    patterns = [line.strip() for line in lines.splitlines() if line.strip()]
+    for pattern in patterns:
+        try:
+            regex.compile(pattern)
+        except regex.error as error:
+            raise InvalidInputError(f"redact_patterns: {pattern!r} is not a regular expression: {error}.") from None
+    return patterns
+
+
+def redact(text: str, settings: Settings) -> str:
+    """What we may store of a prompt or an error: its two ends, without secrets."""
+    patterns = [
+        *(_CREDENTIALS if settings.redact_credentials else ()),
+        *([_EMAIL_ADDRESS] if settings.redact_emails else ()),
+        *own_patterns(settings.redact_patterns),
+    ]
+    # Cut roughly first to bound the work, and finely last, so that no secret is cut in two and missed.
+    text = clipped(text, 20 * MAX_CUE_CHARS)
+    try:
+        for pattern in patterns:
+            text = regex.sub(pattern, REDACTED, text, timeout=0.5)
+    except TimeoutError:
+        return ""  # Unchecked text is not stored.
+    return clipped(text)
+
+
+# ==== lessonbook/openwebui/occasion.py ====
+# What we keep of the conversation in which a reply was rated.
+
+# A prompt as short as "and in German?" does not name its subject; the turn before it does. In UTF-8 bytes, which
+# weigh a Chinese character about as three letters.
+_FOLLOW_UP_BYTES = 20
+
+
+def occasion_of(
+    messages: list[dict[str, Any]], chat_id: str, reply_id: str, model: str, settings: Settings
+) -> Occasion:
+    """`messages` end at the rated reply. Nothing of a temporary chat is kept."""
+    if is_temporary_chat(chat_id):
+        return Occasion("", "", reply_id, model)
+    prompt, previous = prompt_and_previous(messages)
+    if previous and len(prompt[:_FOLLOW_UP_BYTES].encode(errors="replace")) < _FOLLOW_UP_BYTES:
+        prompt = f"{previous[-1]}\n{prompt}"
+    return Occasion(redact(prompt, settings), chat_id, reply_id, model)
+
+
 # ==== lessonbook/version.py ====
 # The version of the package and of the files generated from it.
 
@@ -620,6 +2312,13 @@ LOG = logging.getLogger("lessonbook")
 _REPEAT_TROUBLE_SECONDS = 3600
 
 _Result = TypeVar("_Result")
+
+
+async def toast(emit: Emitter | None, kind: str, text: str) -> None:
+    """`kind` is success, info, warning or error. The host shows `text` as plain text."""
+    if emit:
+        with suppress(Exception):  # A closed tab is no reason to fail.
+            await emit({"type": "notification", "data": {"type": kind, "content": text}})
 
 
 class Runtime:
@@ -721,12 +2420,142 @@ class Runtime:
 
 # ==== lessonbook/openwebui/event.py ====
 
+# The host does not send an event twice, so a deletion waits out a store that is away for a while.
+_ERASE_RETRY_SECONDS = (5, 60, 600)
+
+
+def _recorded_reply(reply_id: str, user: str, store: Store) -> Reply | None:
+    with store.read() as connection:
+        return get_reply(connection, reply_id, user)
+
+
+def _save_native_thumb(
+    feedback_id: str, data: dict[str, Any], reply: Reply, messages: list[dict[str, Any]], store: Store
+) -> Occasion:
+    up, reason = str(data["rating"]) == "1", str(data.get("reason") or "") or None
+    with store.write() as connection:
+        settings = read_settings(connection)
+        occasion = occasion_of(messages, reply.chat_id, reply.id, reply.model, settings)
+        rate(
+            connection,
+            settings,
+            store.now(),
+            reply.id,
+            reply.user,
+            up,
+            reason=reason,
+            prompt=occasion.prompt,
+            chat_id=occasion.chat_id,
+            feedback_id=feedback_id,
+        )
+    return occasion
+
+
+def _save_comment(user: str, occasion: Occasion, comment: str, store: Store) -> Taught | None:
+    with store.write() as connection:
+        return teach_comment(connection, store.now(), user, occasion, comment)
+
+
+def _drop_native_thumbs(feedback_id: str | None, user: str | None, store: Store) -> None:
+    with store.write() as connection:
+        unrate_feedback(connection, read_settings(connection), store.now(), feedback_id=feedback_id, user=user)
+
+
+def _save_provider_error(data: dict[str, Any], store: Store) -> None:
+    with store.write() as connection:
+        reply = get_reply(connection, str(data.get("message_id")), str(data.get("user_id")))
+        if reply is None:
+            return
+        logged = record_error(
+            connection,
+            store.now(),
+            reply.model,
+            reply.domain,
+            str(data.get("message") or ""),
+            user=reply.user,
+            source="provider",
+            reply_id=reply.id,
+            redact=partial(redact, settings=read_settings(connection)),
+        )
+        if is_temporary_chat(reply.chat_id):  # A provider's error may quote the prompt.
+            connection.execute(ERRORS.update().where(ERRORS.c.id == logged.id).values(message=""))
+
 
 class Event:
+    """Ratings and errors count only for replies that the Filter recorded, and only for the user who got them."""
+
     def __init__(self) -> None:
         self._runtime = Runtime("event_sync.py")
+        # One click gives two events, in any order. Each reads the rating as it stands, and they take turns.
+        self._turn = asyncio.Lock()
 
     async def event(self, event: dict[str, Any], __app__: Any = None) -> None:
-        self._runtime.announce()
-        if self._runtime.due("wake", 60):
-            await wake_action(__app__)
+        try:
+            name, subject = event.get("event"), event.get("subject") or {}
+            subject_id = str(subject.get("id") or "")
+            if name in ("feedback.created", "feedback.updated"):
+                async with self._turn:
+                    await self._take_feedback(subject_id, __app__)
+            elif name == "feedback.deleted":
+                async with self._turn:
+                    await self._runtime.call(partial(_drop_native_thumbs, subject_id, None))
+            elif name == "feedback.deleted_all":
+                user = subject_id if subject.get("type") == "user" else None
+                await self._runtime.call(partial(_drop_native_thumbs, None, user))
+            elif name == "chat.failed":
+                await self._runtime.call(partial(_save_provider_error, event.get("data") or {}))
+            elif name in ("chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted"):
+                await self._erase_patiently(name, subject_id, str((event.get("actor") or {}).get("id") or ""))
+            self._runtime.announce()
+            if name == "system.startup.completed" or self._runtime.due("wake", 60):
+                await wake_action(__app__)
+        except Exception as error:
+            self._runtime.trouble(error)
+
+    async def _take_feedback(self, feedback_id: str, app: Any) -> None:
+        feedback = await host_feedback(feedback_id)
+        if feedback is None:
+            return
+        user, data = feedback["user_id"], feedback["data"]
+        reply = await self._runtime.call(partial(_recorded_reply, str(feedback["meta"].get("message_id")), user))
+        if reply is None:
+            return
+        if str(data.get("rating")) not in ("1", "-1"):
+            await self._runtime.call(partial(_drop_native_thumbs, feedback_id, None))
+            return
+        messages = [] if is_temporary_chat(reply.chat_id) else await messages_up_to(reply.chat_id, reply.id)
+        occasion = await self._runtime.call(partial(_save_native_thumb, feedback_id, data, reply, messages))
+        comment = data.get("comment")
+        if str(data["rating"]) == "-1" and isinstance(comment, str) and comment.strip():
+            emit = await reply_emitter(user, reply.chat_id, reply.id)
+            try:
+                taught = await self._runtime.call(partial(_save_comment, user, occasion, comment))
+            except Exception as error:
+                cause = str(error) if isinstance(error, InvalidInputError) else self._runtime.trouble(error)
+                await toast(emit, "error", f"Your comment was not saved as a lesson. {cause}")
+                return
+            if taught:
+                reach = "It is shared already." if taught.lesson.shared else "It reaches only you, on similar requests."
+                await toast(emit, "success", f"Lesson saved from your comment: {quoted(taught.lesson.text)} {reach}")
+                await wake_action(app)
+
+    async def _erase_patiently(self, name: str, subject_id: str, actor_id: str) -> None:
+        for seconds in _ERASE_RETRY_SECONDS:
+            try:
+                return await self._erase(name, subject_id, actor_id)
+            except Exception as error:
+                self._runtime.trouble(error)
+                await asyncio.sleep(seconds)
+        return await self._erase(name, subject_id, actor_id)
+
+    async def _erase(self, name: str, subject_id: str, actor_id: str) -> None:
+        if name == "user.deleted":
+            await self._runtime.call(partial(erase_user, user=subject_id))
+            return
+        chats = [subject_id]
+        if name == "chat.deleted_all":
+            chats = await self._runtime.call(partial(chats_with_text, user=subject_id))
+        elif name == "folder.deleted":  # The event does not name the chats that went with the folder.
+            held = await self._runtime.call(partial(chats_with_text, user=actor_id))
+            chats = [chat for chat in held if await chat_is_gone(chat, actor_id)]
+        await self._runtime.call(partial(erase_chats, chat_ids=chats))

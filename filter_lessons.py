@@ -405,7 +405,17 @@ NOTICES = Table(
     Column("text", Text, nullable=False),
 )
 
-LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES)
+# Comments on the host's own thumbs that have been taught. The host reports one again with each change to its rating.
+COMMENTS = Table(
+    "lessonbook_comments",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("text_key", Text, nullable=False),
+    Column("lesson_id", Text),  # the lesson that the comment created, if it did
+)
+
+LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES, COMMENTS)
 
 _Item = TypeVar("_Item")
 
@@ -803,7 +813,7 @@ def _standing_issues(
 def known_issues(
     connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str, *, quote: bool = False
 ) -> list[KnownIssue]:
-    """The warnings for this person's next prompt. Only with `quote` are errors that they logged named in their words."""
+    """The warnings for this person's next prompt. With `quote`, errors that they logged appear in their words."""
     return _standing_issues(connection, settings, now, model, domain, user, quote)[:MAX_KNOWN_ISSUES]
 
 
@@ -920,14 +930,16 @@ mention need new next one people prepare produce provide put question quick righ
 sure take tell text thing think three time today try two use used user using want way well word work write writing wrong
 brauche erklare erstelle gib mach mache mochte schreib schreibe zeig zeige crea dame escribe explica haz necesito quiero
 cree donne ecris explique fais redige veux dammi dimmi fai mostra scrivi spiega voglio vorrei crie escreva faca preciso
-maak schrijf napisz yaz даи напиши нужно объясни покажи сделаи составь اكتب""".split()
+maak schrijf napisz yaz даи напиши нужно объясни покажи сделаи составь اكتب
+month tomorrow week year yesterday heute morgen woche hoy manana semana demain semaine domani oggi settimana amanha hoje
+завтра сегодня 今天 今日 明天 明日 昨天 现在 所以 多少 需要 可以 如何 时候 问题 上午 下午""".split()
 )
 
 PLEASANTRIES = frozenset(
     """afternoon awesome bye cheers cool evening excellent fine goodbye great hello hey hi lol lot morning nice ok okay
 perfect please pls sorry thank thanks thx yeah yep yes bitte dank danke hallo ja nein super vielen favor gracias hola
 muchas bonjour beaucoup merci oui plait salut ciao favore grazie mille obrigada obrigado ola bedankt tack dziekuje
-merhaba tesekkurler пожалуиста привет спасибо شكرا مرحبا 你好 您好 谢谢 好的 こんにちは ありがとう 안녕하세요 감사합니다""".split()
+merhaba tesekkurler пожалуиста привет спасибо شكرا مرحبا 你好 再见 您好 谢谢 好的 こんにちは ありがとう 안녕하세요 감사합니다""".split()
 )
 
 # They ask for another go at the last answer.
@@ -940,16 +952,10 @@ spanish turkish deutsch englisch formeller kurzer langer nochmal weiter corto es
 court encore francais ancora breve inglese italiano lungo curto англииском еще короче подробнее продолжи русском""".split()
 )
 
-# They point back at an earlier turn, anywhere in a short prompt or at its start.
+# They point back at an earlier turn.
 POINTING_WORDS = frozenset(
     """it that them those same again another instead too also one ones more above dasselbe davon dazu noch nochmal auch
 eso mismo tambien ca cela meme aussi stesso anche isso mesmo это тоже также еще""".split()
-)
-
-LINKING_STARTS = (
-    *("and ", "but ", "now ", "then ", "or ", "what about ", "how about ", "what if ", "actually ", "no ", "und "),
-    *("jetzt ", "y ", "ahora ", "et ", "maintenant ", "e ", "ora ", "agora ", "а ", "и ", "теперь ", "再", "那", "更"),
-    *("继续", "改成", "换成", "もっと", "もう", "続け", "더 ", "다시 "),
 )
 
 # ==== lessonbook/matching/terms.py ====
@@ -1801,6 +1807,17 @@ MAX_FOLLOW_UP_WORDS = 12
 
 _SENTENCE_BREAK = regex.compile(r"(?<=[.!?:؟।])\s+|(?<=[。！？：])|\n+")
 
+_LINK = regex.compile(
+    r"^(?:and|but|now|then|or|what about|how about|what if|actually|no|add|remove|without|only|und|jetzt|y|ahora|et"
+    r"|maintenant|e|ora|agora|а|и|теперь|더|다시) |^(?:再|那|继续|改成|换成|もっと|もう|続け)|(?:一点|一些|呢)$"
+)
+
+# A whole question or a new piece of work, even after "and" or "now".
+_NEW_REQUEST = regex.compile(
+    r"\b(?:(?:how|what|who|why|where|when) (?:do|does|did|is|are|was|were|can|s|to|many|much)(?! (?:it|that|they)\b)"
+    r"|(?:write|draft|give me|tell me|suggest|recommend|plan|make|create) (?:an?|about)|else|different|unrelated)\b"
+)
+
 
 class PromptView(NamedTuple):
     text: str
@@ -1810,32 +1827,38 @@ class PromptView(NamedTuple):
 
 def _is_small_talk(words: Sequence[str]) -> bool:
     rest = [word for word in words if word not in PLEASANTRIES]
-    return not words or (len(rest) < len(words) and all(word in FUNCTION_WORDS or word == "good" for word in rest))
+    if not all(word in FUNCTION_WORDS or word == "good" for word in rest):
+        return False
+    return (not rest or len(rest) < len(words) or "you" in rest) and POINTING_WORDS.isdisjoint(rest)
 
 
 def _new_subject_words(words: Sequence[str]) -> float:
     """How much a prompt says that could be a subject of its own."""
-    lists = (FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES, REVISION_WORDS)
+    lists = (FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES, REVISION_WORDS, POINTING_WORDS)
     novel = [word for word in words if not word.isdigit() and not any(word in known for known in lists)]
-    return sum(len(word) / 3 if UNSPACED_START.match(word) else 1 for word in novel)
+    return sum(len(word) / 4 if UNSPACED_START.match(word) else 1 for word in novel)
 
 
 def _is_follow_up(words: Sequence[str]) -> bool:
+    """Whether a short turn leans on the one before: it names no subject, or points back and adds little."""
     if len(words) > MAX_FOLLOW_UP_WORDS:
         return False
     novel = _new_subject_words(words)
-    linked = " ".join(word for word in words if word not in PLEASANTRIES).startswith(LINKING_STARTS)
-    points = any(word in POINTING_WORDS or word in REVISION_WORDS for word in words)
-    return novel == 0 or ((linked or points) and novel <= 2)
+    said = " ".join(word for word in words if word not in PLEASANTRIES)
+    if not novel or _NEW_REQUEST.search(said):
+        return not novel
+    return novel <= 2 and (bool(_LINK.search(said)) or not POINTING_WORDS.isdisjoint(words))
+
+
+def _end_sentences(text: str) -> list[str]:
+    """The first and last sentence of a long text, where people put the request that goes with what they paste."""
+    parts = _SENTENCE_BREAK.split(text) if len(text) > LONG_PROMPT_CHARS else []
+    sentences = [part for part in parts if not _is_small_talk(split_words(part))]
+    return [sentences[0], sentences[-1]] if len(sentences) > 1 else []
 
 
 def _own_views(text: str, carried: bool) -> list[PromptView]:
-    views = [PromptView(text, carried=carried)]
-    if len(text) > LONG_PROMPT_CHARS:
-        sentences = [part for part in _SENTENCE_BREAK.split(text) if not _is_small_talk(split_words(part))]
-        if len(sentences) > 1:
-            views += [PromptView(part, True, carried) for part in (sentences[0], sentences[-1])]
-    return views
+    return [PromptView(text, carried=carried), *(PromptView(part, True, carried) for part in _end_sentences(text))]
 
 
 def prompt_views(prompt: str, previous: Sequence[str] = ()) -> list[PromptView]:
@@ -2248,9 +2271,8 @@ _NAMED_ERROR = regex.compile(r"(?:\w+\.)*([A-Z][A-Za-z0-9]{0,50}(?:Error|Excepti
 
 # The provider errors that a model can avoid. Outages, quotas and long prompts are not its doing.
 _AVOIDABLE_ERRORS = {
-    "bad_tool_call": r"tool_use_failed|malformed.function.call|(pars\w+|invalid|malformed|validat\w+) (tool|function).call"
-    r"|failed to call a function|tool.call validation",
-    "bad_json": r"json_validate_failed|failed to (generate|validate) json|(model|output|response).{0,30}(invalid|not valid) json",
+    "bad_tool_call": r"tool_use_failed|(pars\w+|invalid|malformed).(tool|function).call|tool.call validation",
+    "bad_json": r"json_validate_failed|failed to (generate|validate) json|(model|output).{0,30}(invalid|not valid) json",
     "cut_off": r"output limit (was )?reached|length limit was reached",
 }
 

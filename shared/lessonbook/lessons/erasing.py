@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from lessonbook.learning.replies import expire_replies
 from lessonbook.learning.upkeep import forget_chat_replies, forget_lesson_ratings, forget_user_ratings
@@ -14,7 +14,8 @@ from lessonbook.store.cues import drop_cues
 from lessonbook.store.database import Store
 from lessonbook.store.episodes import drop_user_episodes
 from lessonbook.store.lessons import find_lessons, remove_lesson_rows, save_lesson
-from lessonbook.store.schema import CUES, HISTORY, JOBS, LESSONS, MUTES, NOTICES, in_batches
+from lessonbook.store.rating_tables import ERRORS
+from lessonbook.store.schema import COMMENTS, CUES, HISTORY, JOBS, LESSONS, MUTES, NOTICES, in_batches
 from lessonbook.store.vectors import drop_lesson_vectors
 
 KEEP_DELETED_DAYS = 30
@@ -36,19 +37,21 @@ def _scrub_log(store: Store) -> None:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
-def erase_chat(store: Store, chat_id: str) -> None:
-    """Remove the prompts that we kept from a chat. Its lessons and ratings stay."""
-    if chat_id:
-        with store.write() as connection:
-            dropped = drop_cues(connection, CUES.c.chat_id == chat_id)
-            forget_chat_replies(connection, chat_id)
-        if dropped:
-            _scrub_log(store)
+def chats_with_text(store: Store, user: str) -> list[str]:
+    """The chats from which we hold a prompt of this user's, or an error that may quote one."""
+    queries = [
+        select(table.c.chat_id).where(table.c.user_id == user, table.c.chat_id != "") for table in (CUES, ERRORS)
+    ]
+    with store.read() as connection:
+        return list(connection.scalars(queries[0].union(queries[1])))
 
 
-def erase_all_chats(store: Store, user: str) -> None:
+def erase_chats(store: Store, chat_ids: Sequence[str]) -> None:
+    """Remove the text that we kept from these chats. Their lessons and ratings stay."""
     with store.write() as connection:
-        drop_cues(connection, (CUES.c.user_id == user) & (CUES.c.chat_id != ""))
+        for chat_id in filter(None, chat_ids):
+            drop_cues(connection, CUES.c.chat_id == chat_id)
+            forget_chat_replies(connection, chat_id)
     _scrub_log(store)
 
 
@@ -67,7 +70,7 @@ def erase_user(store: Store, user: str) -> None:
             save_lesson(connection, replace(lesson, user=None))
         connection.execute(HISTORY.delete().where(HISTORY.c.private_to == user))
         connection.execute(JOBS.update().where(JOBS.c.user_id == user), {"user_id": NOBODY})
-        for table in (MUTES, NOTICES):
+        for table in (MUTES, NOTICES, COMMENTS):
             connection.execute(table.delete().where(table.c.user_id == user))
         announce_queue(connection)
     _scrub_log(store)

@@ -162,3 +162,36 @@ async def wake_action(app: Any) -> None:
         if "def wake_lessonbook" in function.content:
             action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
             action.wake_lessonbook(app)
+
+
+async def host_feedback(feedback_id: str) -> dict[str, Any] | None:
+    """One of the host's own ratings as it stands now, with `user_id`, `data` and `meta`."""
+    if not in_host():
+        return None
+    from open_webui.models.feedbacks import Feedbacks
+
+    found = await Feedbacks.get_feedback_by_id(feedback_id)
+    return {"user_id": found.user_id, "data": found.data or {}, "meta": found.meta or {}} if found else None
+
+
+async def messages_up_to(chat_id: str, reply_id: str) -> list[dict[str, Any]]:
+    """The branch of a saved chat that ends at a reply."""
+    from open_webui.models.chats import Chats
+    from open_webui.utils.misc import get_message_list
+
+    return list(get_message_list(await Chats.get_messages_map_by_chat_id(chat_id) or {}, reply_id))
+
+
+async def chat_is_gone(chat_id: str, user_id: str) -> bool:
+    if not in_host():
+        return False
+    from open_webui.models.chats import Chats
+
+    return not await Chats.is_chat_owner(chat_id, user_id) and await Chats.get_chat_by_id(chat_id) is None
+
+
+async def reply_emitter(user_id: str, chat_id: str, reply_id: str) -> Emitter | None:
+    from open_webui.socket.main import get_event_emitter
+
+    emitter: Emitter | None = await get_event_emitter({"user_id": user_id, "chat_id": chat_id, "message_id": reply_id})
+    return emitter

@@ -101,7 +101,17 @@ NOTICES = Table(
     Column("text", Text, nullable=False),
 )
 
-LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES)
+# Comments on the host's own thumbs that have been taught. The host reports one again with each change to its rating.
+COMMENTS = Table(
+    "lessonbook_comments",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("text_key", Text, nullable=False),
+    Column("lesson_id", Text),  # the lesson that the comment created, if it did
+)
+
+LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES, COMMENTS)
 
 _Item = TypeVar("_Item")
 
