@@ -3,11 +3,13 @@
 from lessonbook.book import Lessonbook
 from lessonbook.determinism import DeterministicRun, seed_everything
 from lessonbook.embedders import LocalEmbedder, OpenAIEmbedder
+from lessonbook.episodes.episode import Episode
 from lessonbook.errors import (
     EmbedderError,
     InvalidInputError,
     LessonbookError,
     LimitError,
+    NotAllowedError,
     NotFoundError,
     StoreError,
     StoreTooNewError,
@@ -24,6 +26,7 @@ __all__ = [
     "DeterministicRun",
     "Embedder",
     "EmbedderError",
+    "Episode",
     "Injection",
     "InvalidInputError",
     "KnownIssue",
@@ -33,6 +36,7 @@ __all__ = [
     "Lift",
     "LimitError",
     "LocalEmbedder",
+    "NotAllowedError",
     "NotFoundError",
     "OpenAIEmbedder",
     "Settings",

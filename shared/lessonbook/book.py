@@ -1,11 +1,13 @@
 """`Lessonbook`, the front door of the library. It checks arguments and delegates."""
 
-import logging
 import os
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
-from lessonbook.errors import EmbedderError, InvalidInputError, NotFoundError
+from lessonbook.episodes.episode import Episode, Outcome, checked_outcome
+from lessonbook.episodes.memory import EpisodeMemory
+from lessonbook.episodes.rendering import render_episodes
+from lessonbook.errors import InvalidInputError, NotFoundError
 from lessonbook.injecting import Ask, Injection, prepare_injection, reply_record, with_past_errors
 from lessonbook.learning.facts import REASONS, KnownIssue, Lift, Trust
 from lessonbook.learning.failures import mark_resolved, record_error
@@ -23,6 +25,7 @@ from lessonbook.lessons.teaching import Occasion, teach
 from lessonbook.limits import MAX_LESSON_CHARS, checked_count, checked_name, checked_text
 from lessonbook.matching.embedding import embed_lessons
 from lessonbook.matching.matcher import Matcher
+from lessonbook.optional_embedder import OptionalEmbedder
 from lessonbook.past_errors import similar_past_errors
 from lessonbook.privacy import redact
 from lessonbook.records import EVERYONE, NOBODY, PRIVATE, ChatFunction, Embedder, Lesson, Viewer, new_id
@@ -33,8 +36,6 @@ from lessonbook.store.lessons import find_lessons, get_lessons
 from lessonbook.store.meta import read_settings
 from lessonbook.store.schema import LESSONS
 
-_log = logging.getLogger("lessonbook")
-_EMBEDDER_RETRY_SECONDS = 30
 _TIDY_SECONDS = 3600
 
 
@@ -73,6 +74,7 @@ class Lessonbook:
         clock: Callable[[], float] | None = None,
         chat: ChatFunction | None = None,
         settings: Settings | None = None,
+        max_episodes: int | None = None,
         create: bool = True,
     ) -> None:
         if embedder is not None and not (
@@ -83,10 +85,13 @@ class Lessonbook:
             raise InvalidInputError("chat must be a function from messages to the model's answer.")
         if settings is not None and not isinstance(settings, Settings):
             raise InvalidInputError(f"settings must be a Settings, not {type(settings).__name__}.")
+        if max_episodes is not None and not checked_count(max_episodes, "max_episodes"):
+            raise InvalidInputError("max_episodes must be 1 or more.")
         self._store = Store(store, clock=clock, create=create)
         self._matcher = Matcher(self._store)
-        self._embedder, self._chat, self._own_settings = embedder, chat, settings
-        self._embed_after = 0.0
+        self._embedder = OptionalEmbedder(embedder, self._store.now)
+        self._episodes = EpisodeMemory(self._store, self._embedder, max_episodes)
+        self._chat, self._own_settings = chat, settings
         self._tidy_after = 0.0
 
     def __enter__(self) -> Self:
@@ -164,7 +169,7 @@ class Lessonbook:
         query, limit, viewer = _prompt_text(query, "The query"), checked_count(limit, "limit"), Viewer(_user_id(user))
         self._catch_up()
         matches = self._matcher.rank(
-            query, viewer, previous=_earlier_turns(previous), embedder=self._embedder, limit=limit
+            query, viewer, previous=_earlier_turns(previous), embedder=self._embedder.ready, limit=limit
         )
         return self._described([match.lesson_id for match in matches[:limit]], viewer)
 
@@ -190,7 +195,7 @@ class Lessonbook:
             previous=_earlier_turns(previous),
         )
         self._catch_up()
-        injection = prepare_injection(self._store, self._matcher, self._embedder, settings, ask, explain=True)
+        injection = prepare_injection(self._store, self._matcher, self._embedder.ready, settings, ask, explain=True)
         with self._store.read() as connection:
             past = similar_past_errors(connection, ask.prompt, ask.model, ask.domain, ask.viewer.user)
         if record:
@@ -277,6 +282,40 @@ class Lessonbook:
         with self._store.read() as connection:
             return measure_lift(connection)
 
+    def remember(
+        self,
+        task: str,
+        outcome: Outcome,
+        steps: Sequence[Any] | None = None,
+        notes: str | None = None,
+        tags: Sequence[str] | None = None,
+        *,
+        user: str | None = None,
+    ) -> Episode:
+        """Record an attempt: private to `user`, or shared if there is none. Steps are any JSON values."""
+        notes, owner = "" if notes is None else notes, _user_id(user) or None
+        return self._episodes.remember(Episode(new_id(), task, outcome, _listed(steps), notes, _listed(tags), owner))
+
+    def recall(
+        self, query: str, limit: int = 5, *, user: str | None = None, outcome: Outcome | None = None
+    ) -> list[Episode]:
+        """The related episodes among the shared ones and those of `user`, best first, each with its `score`."""
+        query, limit = _prompt_text(query, "The query"), checked_count(limit, "limit")
+        return self._episodes.recall(query, _user_id(user), outcome and checked_outcome(outcome), limit)
+
+    def tried_before(self, task: str, limit: int = 3, *, user: str | None = None) -> str:
+        """What `recall` finds, as text for a planner's prompt. Blank if nothing is related."""
+        return render_episodes(self.recall(task, limit, user=user))
+
+    def recent(self, limit: int = 10, *, user: str | None = None, outcome: Outcome | None = None) -> list[Episode]:
+        """The shared episodes and those of `user`, newest first."""
+        limit = checked_count(limit, "limit")
+        return self._episodes.recent(_user_id(user), outcome and checked_outcome(outcome), limit)
+
+    def forget(self, episode: Episode | str, *, user: str | None = None) -> None:
+        """Remove an episode for good. With a `user`, it must be theirs."""
+        self._episodes.forget(_id_of(episode), _user_id(user) or None)
+
     def stats(self) -> dict[str, int]:
         with self._store.snapshot() as connection:
             return store_counts(connection)
@@ -301,19 +340,13 @@ class Lessonbook:
         return next(iter(self._described([lesson.id])), lesson)
 
     def _embed(self, ids: list[str] | None) -> None:
-        if self._embedder is not None and self._store.now() >= self._embed_after:
-            try:
-                embed_lessons(self._store, self._embedder, ids)
-            except EmbedderError as error:
-                self._embed_after = self._store.now() + _EMBEDDER_RETRY_SECONDS
-                _log.warning("Matching on words for now. %s", error)
+        self._embedder.attempt(lambda embedder: embed_lessons(self._store, embedder, ids))
 
     def _catch_up(self) -> None:
-        name = None if self._embedder is None else self._embedder.name
-        self._matcher.refresh(name)
-        if name and self._matcher.lacks_vectors:
+        self._matcher.refresh(self._embedder.name)
+        if self._matcher.lacks_vectors:
             self._embed(None)
-            self._matcher.refresh(name)
+            self._matcher.refresh(self._embedder.name)
 
     def _tidy(self, settings: Settings) -> None:
         if self._store.now() >= self._tidy_after:

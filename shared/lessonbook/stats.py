@@ -2,6 +2,7 @@
 
 from sqlalchemy import Connection, func, select
 
+from lessonbook.episodes.queries import episode_counts
 from lessonbook.learning.upkeep import rating_counts
 from lessonbook.records import PRIVATE
 from lessonbook.store.lessons import count_lessons
@@ -19,4 +20,5 @@ def store_counts(connection: Connection) -> dict[str, int]:
         "proposed": count_lessons(connection, status == "proposed"),
         "expansions_waiting": connection.scalar(select(func.count()).select_from(JOBS)) or 0,
         **rating_counts(connection),
+        **episode_counts(connection),
     }

@@ -1,0 +1,99 @@
+"""The episode record, its limits, and the checks that apply them."""
+
+import json
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
+
+from lessonbook.errors import InvalidInputError, LimitError
+from lessonbook.limits import checked_text, checked_texts
+
+Outcome = Literal["success", "fail", "partial"]
+
+MAX_TASK_CHARS = 4_000
+MAX_NOTES_CHARS = 20_000
+MAX_TAGS = 50
+MAX_TAG_CHARS = 100
+MAX_STEPS_CHARS = 1_000_000  # of all steps together, as compact JSON
+MAX_STEP_DEPTH = 32
+
+
+@dataclass(frozen=True)
+class Episode:
+    """One attempt at a task. `score`, from 0 to 1, is set only where it was recalled."""
+
+    id: str
+    task: str
+    outcome: Outcome
+    steps: tuple[Any, ...] = ()
+    notes: str = ""
+    tags: tuple[str, ...] = ()
+    user: str | None = None
+    created_at: float = 0.0
+    score: float | None = None
+
+    def __hash__(self) -> int:
+        return hash(self.id)  # Steps may hold lists and dicts.
+
+
+def checked_outcome(value: object) -> Any:
+    if not isinstance(value, str) or value not in get_args(Outcome):
+        raise InvalidInputError(f"The outcome must be success, fail or partial, not {value!r:.60}.")
+    return value
+
+
+def _least_size(value: object, where: str, depth: int, room: int) -> int:
+    """Refuse what JSON would drop or alter. Gives up once `room` is used, so that a huge value is refused quickly."""
+    size = 1
+    if isinstance(value, str):
+        size += len(value)
+    elif isinstance(value, dict | list | tuple):
+        if depth > MAX_STEP_DEPTH:
+            raise LimitError(f"{where} is nested too deeply, or holds itself; the limit is {MAX_STEP_DEPTH} levels.")
+        for item in value:
+            if isinstance(value, dict):
+                if not isinstance(item, str):
+                    raise InvalidInputError(f"{where} is not JSON: a key must be text, not {type(item).__name__}.")
+                size, item = size + len(item), value[item]
+            size += _least_size(item, where, depth + 1, room - size)
+    elif isinstance(value, float) and not math.isfinite(value):
+        raise InvalidInputError(f"{where} is not JSON: it holds the number {value}.")
+    elif isinstance(value, int) and value.bit_length() > 1024:
+        raise InvalidInputError(f"{where} holds a number too large for JSON readers.")
+    elif not isinstance(value, int | float | None):
+        raise InvalidInputError(f"{where} is not JSON: it holds a value of type {type(value).__name__}.")
+    if size > room:
+        raise _too_many_steps()
+    return size
+
+
+def _too_many_steps() -> LimitError:
+    return LimitError(f"The steps are too large; the limit is {MAX_STEPS_CHARS:,} characters of JSON.")
+
+
+def _checked_steps(steps: object) -> tuple[Any, ...]:
+    """A copy, exactly as the store will give it back."""
+    if not isinstance(steps, list | tuple):
+        raise InvalidInputError(f"The steps must be a list of JSON values, not {type(steps).__name__}.")
+    room = MAX_STEPS_CHARS
+    for number, step in enumerate(steps, 1):
+        room -= _least_size(step, f"Step {number}", 1, room)
+    text = json.dumps(steps, ensure_ascii=False, separators=(",", ":"))
+    if len(text) > MAX_STEPS_CHARS:
+        raise _too_many_steps()
+    try:
+        return tuple(json.loads(text.encode()))
+    except UnicodeEncodeError:
+        raise InvalidInputError("The steps hold half of a surrogate pair, which is not valid text.") from None
+
+
+def checked_episode(episode: Episode) -> Episode:
+    """The episode with its texts trimmed, or an error that names the field and the cause."""
+    return replace(
+        episode,
+        task=checked_text(episode.task, "The task", MAX_TASK_CHARS),
+        outcome=checked_outcome(episode.outcome),
+        steps=_checked_steps(episode.steps),
+        notes=checked_text(episode.notes, "The text of the notes", MAX_NOTES_CHARS, blank=True),
+        tags=checked_texts(episode.tags, "The list of tags", MAX_TAGS, MAX_TAG_CHARS),
+    )

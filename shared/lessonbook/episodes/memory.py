@@ -1,0 +1,121 @@
+"""Remembering, recalling and forgetting, with an index that keeps up with the store."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lessonbook.episodes.episode import Episode, checked_episode
+from lessonbook.episodes.index import EpisodeIndex
+from lessonbook.episodes.queries import (
+    episode_changes_from,
+    episode_ids,
+    episodes_beyond,
+    get_episodes,
+    get_gists,
+    insert_episode,
+    newest_episodes,
+    remove_episodes,
+)
+from lessonbook.episodes.vectors import EPISODE_BATCH, episode_calibration, episode_vectors, vectors_of_width
+from lessonbook.errors import NotAllowedError, NotFoundError
+from lessonbook.limits import clipped
+from lessonbook.matching.terms import Floats
+from lessonbook.matching.views import MAX_VIEW_CHARS, prompt_views
+from lessonbook.optional_embedder import OptionalEmbedder
+from lessonbook.records import NOBODY, Embedder
+from lessonbook.store.database import Store
+from lessonbook.store.schema import in_batches
+
+
+class EpisodeMemory:
+    """Safe to share between threads. A user has their own episodes in sight, and those of no user."""
+
+    def __init__(self, store: Store, embedder: OptionalEmbedder, max_episodes: int | None) -> None:
+        self._store, self._embedder, self._max_episodes = store, embedder, max_episodes
+        self._index = EpisodeIndex()
+        self._last_change: tuple[int, str] | None = None
+        self._embedder_name: str | None = None
+        self._lock = threading.Lock()  # guards the index, and is never held over an embedder's call
+
+    def remember(self, draft: Episode) -> Episode:
+        draft = checked_episode(draft)
+        with self._store.write() as connection:
+            episode = replace(draft, created_at=self._store.now())
+            if self._max_episodes is not None:  # First, so that the new one stays even if the clock went back.
+                remove_episodes(connection, episodes_beyond(connection, episode.user or NOBODY, self._max_episodes - 1))
+            insert_episode(connection, episode)
+        self._embedder.attempt(lambda embedder: self._embed(embedder, [episode.id]))
+        return episode
+
+    def forget(self, episode_id: str, user: str | None) -> None:
+        """With no `user`, anyone's. The same error whether an episode is missing or another user's."""
+        with self._store.write() as connection:
+            owners = [gist.user_id for gist in get_gists(connection, [episode_id])]
+            if not owners or (user is not None and owners[0] not in (NOBODY, user)):
+                raise NotFoundError(f"There is no episode with the id {episode_id!r}.")
+            if user not in (None, owners[0]):
+                raise NotAllowedError("This episode is shared, and a user can forget only their own.")
+            remove_episodes(connection, [episode_id])
+
+    def recent(self, user: str, outcome: str | None, limit: int) -> list[Episode]:
+        with self._store.read() as connection:
+            return newest_episodes(connection, user, limit, outcome)
+
+    def recall(self, query: str, user: str, outcome: str | None, limit: int) -> list[Episode]:
+        with self._lock:
+            self._catch_up()
+            if not limit or not self._index.slots:
+                return []
+        # What would be small talk in a chat, such as "hello", may well be the name of a task.
+        texts = [view.text for view in prompt_views(query)] or [clipped(query, MAX_VIEW_CHARS)]
+        queries = self._embedder.attempt(lambda embedder: self._query_vectors(embedder, texts, user))
+        with self._lock:
+            scores = self._index.rank(texts, queries, user, outcome, limit)
+        with self._store.read() as connection:
+            found = get_episodes(connection, list(scores))
+        # The rows have the last word on who sees an episode.
+        episodes = (found[name] for name in scores if name in found and found[name].user in (None, user))
+        return [replace(episode, score=scores[episode.id]) for episode in episodes]
+
+    def _catch_up(self) -> None:
+        last, index = self._last_change, self._index
+        with self._store.read() as connection:
+            changes = episode_changes_from(connection, last[0] if last else 0)
+            if last and changes[:1] == [last]:
+                touched = list({name for _, name in changes[1:]})
+            else:  # The first look, or we are further behind than the log goes, or a backup was restored.
+                changes = episode_changes_from(connection, 0) if last else changes
+                touched = sorted(index.slots.keys() ^ set(episode_ids(connection)))
+        for batch in in_batches(touched):
+            with self._store.read() as connection:
+                gists = get_gists(connection, batch)
+            for name in batch:
+                index.remove(name)
+            for gist in gists:
+                index.add(gist)
+        self._last_change = changes[-1] if changes else None
+
+    def _embed(self, embedder: Embedder, ids: Sequence[str]) -> int:
+        """Give these episodes their vectors, in the store and in the index. Returns the length of a vector."""
+        name, calibration = embedder.name, self._index.calibration
+        if calibration is None or name != self._embedder_name:
+            calibration = episode_calibration(self._store, embedder)
+            with self._lock:
+                if name != self._embedder_name:
+                    self._index.calibrate(calibration)
+                    self._embedder_name = name
+        for batch in in_batches(ids, EPISODE_BATCH):
+            vectors = episode_vectors(self._store, embedder, batch, calibration.width)
+            with self._lock:
+                self._index.put_vectors(list(vectors), np.array(list(vectors.values())))
+        return calibration.width
+
+    def _query_vectors(self, embedder: Embedder, texts: list[str], user: str) -> Floats | None:
+        if not texts[0]:
+            return None
+        self._embed(embedder, [])
+        with self._lock:
+            missing = self._index.unembedded(user)
+        return vectors_of_width(embedder, texts, self._embed(embedder, missing))
