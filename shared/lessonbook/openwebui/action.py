@@ -56,7 +56,7 @@ def _save_thumb(click: _Click, up: bool, store: Store) -> tuple[Rated, Occasion,
         settings, reply = read_settings(connection), get_reply(connection, click.reply_id, user)
         # The record has the real model, where the click only says "arena".
         model = reply.model if reply else str(click.body.get("model") or "")
-        occasion = occasion_of(click.body.get("messages") or [], chat_id, click.reply_id, model, settings)
+        occasion = occasion_of(click.body.get("messages") or [], chat_id, click.reply_id, model, settings, up)
         rated = rate(
             connection,
             settings,

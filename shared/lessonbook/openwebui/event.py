@@ -47,7 +47,7 @@ def _save_native_thumb(
     up, reason = str(data["rating"]) == "1", str(data.get("reason") or "") or None
     with store.write() as connection:
         settings = read_settings(connection)
-        occasion = occasion_of(messages, reply.chat_id, reply.id, reply.model, settings)
+        occasion = occasion_of(messages, reply.chat_id, reply.id, reply.model, settings, up)
         rate(
             connection,
             settings,

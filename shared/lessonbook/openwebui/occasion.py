@@ -3,23 +3,24 @@
 from typing import Any
 
 from lessonbook.lessons.teaching import Occasion
+from lessonbook.matching.views import prompt_views
 from lessonbook.openwebui.host import is_temporary_chat
 from lessonbook.openwebui.messages import prompt_and_previous
 from lessonbook.privacy import redact
 from lessonbook.settings import Settings
 
-# A prompt as short as "and in German?" does not name its subject; the turn before it does. In UTF-8 bytes, which
-# weigh a Chinese character about as three letters.
-_FOLLOW_UP_BYTES = 20
-
 
 def occasion_of(
-    messages: list[dict[str, Any]], chat_id: str, reply_id: str, model: str, settings: Settings
+    messages: list[dict[str, Any]], chat_id: str, reply_id: str, model: str, settings: Settings, up: bool = False
 ) -> Occasion:
     """`messages` end at the rated reply. Nothing of a temporary chat is kept."""
     if is_temporary_chat(chat_id):
         return Occasion("", "", reply_id, model)
     prompt, previous = prompt_and_previous(messages)
-    if previous and len(prompt[:_FOLLOW_UP_BYTES].encode(errors="replace")) < _FOLLOW_UP_BYTES:
-        prompt = f"{previous[-1]}\n{prompt}"
+    # A follow-up such as "now in German" does not name its subject, so the turn that does is kept with it.
+    # Redacted first: a view is a cut of its turn, and half of a key would go unrecognised.
+    earlier = [redact(turn, settings) for turn in previous]
+    if subject := next((view.text for view in prompt_views(prompt, earlier) if view.carried), None):
+        # A thumbs-up on "shorter" must not widen a lesson to every "shorter".
+        prompt = subject if up else f"{subject}\n{prompt}"
     return Occasion(redact(prompt, settings), chat_id, reply_id, model)

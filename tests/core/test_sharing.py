@@ -1,0 +1,228 @@
+"""Proposing, reviewing, editing and erasing lessons, on both databases."""
+
+import json
+
+import pytest
+from sqlalchemy import select
+
+from lessonbook import InvalidInputError, Lessonbook, NotFoundError
+from lessonbook.errors import NotAllowedError
+from lessonbook.lessons.comments import teach_comment
+from lessonbook.lessons.editing import delete_lesson, edit_lesson, mute_lesson, pause_lesson, restore_lesson
+from lessonbook.lessons.erasing import erase_chats, erase_user, expire_deleted
+from lessonbook.lessons.expanding import expand_next
+from lessonbook.lessons.sharing import approve, decline, propose, unshare
+from lessonbook.lessons.teaching import Occasion
+from lessonbook.records import Viewer
+from lessonbook.store.lessons import lesson_history
+from lessonbook.store.migrations import ALL_TABLES
+from lessonbook.store.notices import take_notices
+
+ANN, BOB, ADMIN = Viewer("user-ann", ("sales",)), Viewer("user-bob"), Viewer("user-root", admin=True)
+EUR, ASK = "Invoices are in EUR.", "Make an invoice"
+EXAMPLES = ["Bill the client for May", "Draft a receipt for the order", "Charge them for the repair", "Send a quote"]
+ANSWER = json.dumps({"instruction": True, "when": "billing a customer", "examples": EXAMPLES, "near_misses": []})
+
+
+@pytest.fixture
+def book(store, target, clock):
+    with Lessonbook(target, clock=clock) as opened:
+        yield opened
+
+
+@pytest.fixture
+def do(store, clock):
+    def run(service, *arguments):
+        clock.advance(1)
+        with store.write() as connection:
+            return service(connection, store.now(), *arguments)
+
+    return run
+
+
+@pytest.fixture
+def lesson(book):
+    return book.add_lesson(EUR, "Make an invoice for zebrafinch", user=ANN.user, examples=["Bill zebrafinch"])
+
+
+@pytest.fixture
+def shared(do, lesson):
+    return do(approve, ADMIN, do(propose, ANN, lesson.id, "everyone", "review").id)
+
+
+def gets(book, viewer, prompt=ASK):
+    return [lesson.text for lesson in book.inject_for(prompt, user=viewer.user).lessons]
+
+
+def everything(store):
+    with store.read() as connection:
+        return str([connection.execute(select(table)).all() for table in ALL_TABLES])
+
+
+def test_a_lesson_reaches_others_after_approval_and_not_before(book, do, lesson):
+    proposal = do(propose, ANN, lesson.id, "everyone", "review")
+    assert (gets(book, ANN), gets(book, BOB)) == ([EUR], [])
+    with pytest.raises(NotAllowedError):
+        do(approve, ANN, proposal.id)
+    with pytest.raises(NotFoundError):
+        do(approve, BOB, proposal.id)
+    assert do(approve, ADMIN, proposal.id).id == lesson.id
+    assert (gets(book, ANN), gets(book, BOB), len(book.lessons())) == ([EUR], [EUR], 1)
+
+
+def test_a_proposal_leaves_the_trigger_and_its_examples_behind(book, store, do, lesson):
+    proposal, asked = do(propose, ANN, lesson.id, "everyone", "review"), []
+    expand_next(store, lambda _: lambda messages: asked.append(messages) or ANSWER)
+    assert asked and "zebrafinch" not in str(asked)
+    assert set(do(approve, ADMIN, proposal.id).examples) == set(EXAMPLES)
+    assert (gets(book, ANN, "invoice zebrafinch"), gets(book, BOB, "zebrafinch")) == ([EUR], [])
+    assert book.search("invoice", user=BOB.user)[0].triggers == ()
+
+
+def test_examples_that_the_admin_did_not_see_are_not_approved(book, store, do, clock, lesson):
+    proposal = do(propose, ANN, lesson.id, "everyone", "review")
+    clock.advance(1)
+    expand_next(store, lambda _: lambda _: ANSWER)
+    with pytest.raises(InvalidInputError, match="changed since"):
+        do(approve, ADMIN, proposal.id, proposal.updated_at)
+
+
+def test_an_expansion_that_ends_after_approval_is_thrown_away(book, store, do, lesson):
+    proposal = do(propose, ANN, lesson.id, "everyone", "review")
+    expand_next(store, lambda _: lambda _: do(approve, ADMIN, proposal.id) and ANSWER)
+    assert [(kept.shared, kept.examples) for kept in book.lessons()] == [(True, ())]
+
+
+def test_an_authors_edit_needs_approval_again(book, do, shared):
+    proposal = do(edit_lesson, ANN, shared.id, {"text": "Invoices are in CHF."}, "review")
+    assert gets(book, BOB) == [EUR]
+    do(approve, ADMIN, proposal.id)
+    assert gets(book, BOB) == ["Invoices are in CHF."]
+
+
+def test_teaching_a_shared_lesson_again_cannot_widen_it_for_others(book, shared):
+    book.add_lesson(EUR, "Tell me about volcanoes", user=ANN.user, always=True)
+    assert (gets(book, ANN, "Tell me about volcanoes"), gets(book, BOB, "Tell me about volcanoes")) == ([EUR], [])
+
+
+def test_an_author_cannot_undo_an_admins_pause(book, do, shared):
+    do(pause_lesson, ADMIN, shared.id)
+    book.add_lesson(EUR, user=ANN.user)
+    do(delete_lesson, ANN, shared.id)
+    assert do(restore_lesson, ANN, shared.id, "review").status == "proposed"
+    assert gets(book, BOB) == []
+
+
+def test_an_author_can_undo_their_own_deletion(book, do, shared):
+    do(delete_lesson, ANN, shared.id)
+    assert gets(book, BOB) == []
+    do(restore_lesson, ANN, shared.id, "review")
+    assert gets(book, BOB) == [EUR]
+
+
+def test_others_can_only_mute_a_shared_lesson(book, store, do, shared):
+    for service in (pause_lesson, delete_lesson, unshare):
+        with pytest.raises(NotAllowedError):
+            do(service, BOB, shared.id)
+    with store.write() as connection:
+        mute_lesson(connection, BOB, shared.id)
+    assert (gets(book, ANN), gets(book, BOB)) == ([EUR], [])
+
+
+def test_an_admin_cannot_reach_a_private_lesson_or_its_earlier_words(store, do, lesson):
+    with pytest.raises(NotFoundError):
+        do(pause_lesson, ADMIN, lesson.id)
+    do(edit_lesson, ANN, lesson.id, {"text": "Invoices are in CHF."}, "review")
+    do(propose, ANN, lesson.id, "everyone", "everyone")
+    with store.read() as connection:
+        texts = [{entry.text for entry in lesson_history(connection, lesson.id, who.user)} for who in (ANN, ADMIN)]
+    assert texts == [{EUR, "Invoices are in CHF."}, {"Invoices are in CHF."}]
+
+
+def test_one_can_propose_only_for_ones_own_groups(book, do, lesson):
+    with pytest.raises(NotAllowedError):
+        do(propose, ANN, lesson.id, "group:legal", "everyone")
+    assert do(propose, ANN, lesson.id, "group:sales", "everyone").audience == "group:sales"
+    assert gets(book, BOB) == []
+
+
+def test_a_declined_lesson_stays_its_authors_who_is_told_why(book, store, do, lesson):
+    do(decline, ADMIN, do(propose, ANN, lesson.id, "everyone", "review").id, "Sales bills in USD.")
+    assert (gets(book, ANN), gets(book, BOB)) == ([EUR], [])
+    with store.write() as connection:
+        assert "Sales bills in USD." in take_notices(connection, ANN.user)[0]
+
+
+def test_a_deleted_user_leaves_only_their_shared_lessons(book, store, do, shared):
+    private = book.add_lesson("Sign as zebrafinch.", "Write a letter", user=ANN.user)
+    do(propose, ANN, private.id, "everyone", "review")
+    do(teach_comment, ANN.user, Occasion("zebrafinch", "chat", "reply"), "Mention zebrafinch.")
+    book.report_outcome(book.inject_for(ASK, "alpha", user=ANN.user), True, prompt="zebrafinch")
+    book.log_error("alpha", "code", "zebrafinch broke", user=ANN.user)
+    book.remember("Feed the zebrafinch", outcome="success", user=ANN.user)
+    erase_user(store, ANN.user)
+    assert ANN.user not in everything(store) and "zebrafinch" not in everything(store)
+    assert [(kept.text, kept.user, kept.ups) for kept in book.lessons()] == [(EUR, None, 0)]
+    assert gets(book, BOB) == [EUR]
+    if store.path:
+        assert b"zebrafinch" not in b"".join(file.read_bytes() for file in store.path.parent.glob("lessons.db*"))
+
+
+def test_a_deleted_chat_takes_its_prompt_and_leaves_the_lesson(book, store, do):
+    do(teach_comment, ANN.user, Occasion("An invoice for zebrafinch", "chat", "reply"), EUR)
+    erase_chats(store, ["another chat"])
+    assert "zebrafinch" in everything(store)
+    erase_chats(store, ["chat"])
+    assert "zebrafinch" not in everything(store) and gets(book, ANN) == [EUR]
+
+
+def test_a_deleted_lesson_is_gone_for_good_after_thirty_days(store, do, clock, lesson):
+    do(delete_lesson, ANN, lesson.id)
+    for days, kept in [(29, True), (2, False)]:
+        clock.advance(days=days)
+        expire_deleted(store)
+        assert (EUR in everything(store)) == kept
+
+
+def test_a_comment_is_taught_once_and_replaced_when_reworded(book, do):
+    occasion = Occasion(ASK, "chat", "reply")
+    first = do(teach_comment, ANN.user, occasion, "Invoices are in UER.")
+    assert do(teach_comment, ANN.user, occasion, "Invoices are in UER.") is None
+    second = do(teach_comment, ANN.user, occasion, EUR)
+    assert first.new and gets(book, ANN) == [EUR]
+    do(delete_lesson, ANN, second.lesson.id)
+    assert do(teach_comment, ANN.user, occasion, EUR) is None and gets(book, ANN) == []
+
+
+def test_a_comment_with_no_instruction_goes_back_to_a_draft(book, store, do):
+    do(teach_comment, ANN.user, Occasion(ASK, "chat", "reply"), "awful")
+    assert gets(book, ANN) == ["awful"]
+    expand_next(store, lambda _: lambda _: json.dumps({"instruction": False}))
+    assert gets(book, ANN) == [] and book.lessons()[0].status == "draft"
+    do(edit_lesson, ANN, book.lessons()[0].id, {"text": EUR}, "review")
+    assert gets(book, ANN) == [EUR]
+
+
+def test_a_failed_expansion_does_no_harm_and_is_tried_again_later(book, store, clock):
+    def fails(_):
+        raise ConnectionError("no model")
+
+    book.add_lesson(EUR, ASK, user=ANN.user)
+    assert expand_next(store, lambda _: fails) and expand_next(store, lambda _: fails) is None
+    assert gets(book, ANN) == [EUR] and gets(book, ANN, "Bill the client for June") == []
+    clock.advance(minutes=2)
+    expand_next(store, lambda _: lambda _: ANSWER)
+    assert gets(book, ANN, "Bill the client for June") == [EUR] and book.stats()["expansions_waiting"] == 0
+
+
+def test_a_job_whose_worker_died_is_taken_over_when_its_lease_ends(book, store, clock):
+    def dies(_):
+        raise SystemExit
+
+    book.add_lesson(EUR, ASK)
+    with pytest.raises(SystemExit):
+        expand_next(store, lambda _: dies)
+    assert expand_next(store, lambda _: lambda _: ANSWER) is None
+    clock.advance(minutes=6)
+    expand_next(store, lambda _: lambda _: ANSWER)
+    assert book.lessons()[0].when == "billing a customer"
