@@ -12,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from lessonbook.errors import InvalidInputError
-from lessonbook.version import VERSION
+from lessonbook.version import __version__
 
 
 def _checked_seed(seed: object) -> int:
@@ -62,7 +62,7 @@ class DeterministicRun:
 
     def manifest(self) -> dict[str, Any]:
         """JSON values from which the run can be repeated, with the versions that its numbers depend on."""
-        versions = {"python": platform.python_version(), "numpy": np.__version__, "lessonbook": VERSION}
+        versions = {"python": platform.python_version(), "numpy": np.__version__, "lessonbook": __version__}
         return {"seed": self.seed, "freeze_time": self.freeze_time, "versions": versions}
 
     def __enter__(self) -> Self:

@@ -18,9 +18,8 @@ from lessonbook.store.signs import add_sign
 _NAMED_ERROR = regex.compile(r"(?:\w+\.)*([A-Z][A-Za-z0-9]{0,50}(?:Error|Exception|Timeout))(?::|$)")
 # The provider errors that a model can avoid. Outages, quotas and long prompts are not its doing.
 _AVOIDABLE_ERRORS = {
-    "bad_tool_call": r"tool_use_failed|malformed.function.call|(pars\w+|invalid|malformed|validat\w+) (tool|function).call"
-    r"|failed to call a function|tool.call validation",
-    "bad_json": r"json_validate_failed|failed to (generate|validate) json|(model|output|response).{0,30}(invalid|not valid) json",
+    "bad_tool_call": r"tool_use_failed|(pars\w+|invalid|malformed).(tool|function).call|tool.call validation",
+    "bad_json": r"json_validate_failed|failed to (generate|validate) json|(model|output).{0,30}invalid json",
     "cut_off": r"output limit (was )?reached|length limit was reached",
 }
 

@@ -18,9 +18,13 @@ HARM_MARGIN = 0.1
 # Strengths of priors, in ratings, set by benchmarks/simulation.py.
 _USUAL_RATE_PRIOR = 12  # that a model is rated at the usual rate
 _LIKE_OTHERS_PRIOR = 12  # that one person rates as the others do
-_NO_EFFECT_PRIOR = 2  # that a lesson changes nothing
+_NO_EFFECT_PRIOR = 3  # that a lesson changes nothing
 # So many of a suspect's latest ratings are searched for another lesson that explains them.
 _BLAME_WINDOW = 500
+# Until a lesson has so many ratings, the replies that it shares with another suspect count against neither.
+_RATINGS_TO_TELL_APART = 20
+# So many thumbs-down on other replies, and no thumbs-up at all, mark someone who rates only bad replies.
+_DOWNS_OF_A_CRITIC = 3
 
 _ByRater = Mapping[tuple[str, str], Tally]  # by model and user
 
@@ -33,7 +37,8 @@ def _faded_tallies(
 
 
 def _tally_without(whole: Tally, part: Tally) -> Tally:
-    return Tally(0, 0, max(whole.up_weight - part.up_weight, 0), max(whole.down_weight - part.down_weight, 0))
+    weights = max(whole.up_weight - part.up_weight, 0), max(whole.down_weight - part.down_weight, 0)
+    return Tally(whole.ups - part.ups, whole.downs - part.downs, *weights)
 
 
 def chance_of_harm(evidence: _ByRater, elsewhere: _ByRater) -> float:
@@ -66,6 +71,12 @@ def _evidence_of(connection: Connection, settings: Settings, now: float, lesson:
 
 
 def _suspicion(lesson: Lesson, evidence: _ByRater, elsewhere: _ByRater) -> float:
+    # Some people rate only bad replies. Their thumbs-down says nothing about a lesson.
+    evidence = {
+        key: tally
+        for key, tally in evidence.items()
+        if tally.ups or (other := elsewhere.get(key, Tally())).ups or other.downs < _DOWNS_OF_A_CRITIC
+    }
     if lesson.shared:
         critics = {user for (_, user), tally in evidence.items() if tally.downs}
         if len(critics) < 2 and NOBODY not in critics:
@@ -74,11 +85,16 @@ def _suspicion(lesson: Lesson, evidence: _ByRater, elsewhere: _ByRater) -> float
     return chance_of_harm(evidence, elsewhere)
 
 
+def _blame_rank(lesson: Lesson, evidence: _ByRater) -> tuple[float, float, str]:
+    """Of two lessons with the same record the newer goes first, and the other is then judged without it."""
+    total = summed_tallies(evidence.values())
+    return total.downs / max(total.ups + total.downs, 1), lesson.taught_at, lesson.id
+
+
 def is_harmful(connection: Connection, settings: Settings, now: float, lesson: Lesson) -> bool:
     """Whether we are `pause_certainty` sure of harm, even without the replies that another lesson may have spoiled."""
     evidence, elsewhere = _evidence_of(connection, settings, now, lesson)
-    suspicion = _suspicion(lesson, evidence, elsewhere)
-    if suspicion <= settings.pause_certainty:
+    if _suspicion(lesson, evidence, elsewhere) <= settings.pause_certainty:
         return False
     same = (REPLIES.c.id == VOTES.c.reply_id) & (REPLIES.c.user_id == VOTES.c.user_id)
     latest = select(VOTES, REPLIES.c.model, REPLIES.c.given).join(REPLIES, same).where(VOTES.c.lesson_id == lesson.id)
@@ -90,15 +106,15 @@ def is_harmful(connection: Connection, settings: Settings, now: float, lesson: L
     companions = get_lessons(connection, sorted({given.lesson_id for others in beside for given in others}))
     if not companions:
         return True
-    # Of two lessons with the same record the newer goes first, and the other is then judged without it.
-    rank = round(suspicion, 9), lesson.taught_at, lesson.id
-    culprits = {
-        other.id
-        for other in companions.values()
-        if other.status != "active"
-        or (round(_suspicion(other, *_evidence_of(connection, settings, now, other)), 9), other.taught_at, other.id)
-        > rank
-    }
+
+    def may_be_to_blame(other: Lesson) -> bool:
+        if other.status != "active":
+            return True
+        theirs, without = _evidence_of(connection, settings, now, other)
+        ahead = len(votes) < _RATINGS_TO_TELL_APART or _blame_rank(other, theirs) > _blame_rank(lesson, evidence)
+        return ahead and _suspicion(other, theirs, without) > 0.5
+
+    culprits = {other.id for other in companions.values() if may_be_to_blame(other)}
     clean: dict[tuple[str, str], Tally] = defaultdict(Tally)
     for vote, others in zip(votes, beside, strict=True):
         spoiled = any(
@@ -109,5 +125,5 @@ def is_harmful(connection: Connection, settings: Settings, now: float, lesson: L
         if vote.wrong or not spoiled:
             key = vote.model, vote.user_id
             clean[key] = clean[key].counting(vote.up, vote.at, settings.half_life_days)
-    evidence = {key: tally.faded(now, settings.half_life_days) for key, tally in clean.items()}
-    return _suspicion(lesson, evidence, elsewhere) > settings.pause_certainty
+    unspoiled = {key: tally.faded(now, settings.half_life_days) for key, tally in clean.items()}
+    return _suspicion(lesson, unspoiled, elsewhere) > settings.pause_certainty

@@ -65,7 +65,7 @@ def _standing_issues(
 def known_issues(
     connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str, *, quote: bool = False
 ) -> list[KnownIssue]:
-    """The warnings for this person's next prompt. Only with `quote` are errors that they logged named in their words."""
+    """The warnings for this person's next prompt. With `quote`, errors that they logged appear in their words."""
     return _standing_issues(connection, settings, now, model, domain, user, quote)[:MAX_KNOWN_ISSUES]
 
 

@@ -27,7 +27,7 @@ def trial_arm(settings: Settings, reply: Reply, lessons: Iterable[Lesson]) -> st
     if any(given.withheld for given in reply.given):
         return "withheld"
     eligible = any(lesson.shared and not lesson.always and not Viewer(reply.user).wrote(lesson) for lesson in lessons)
-    return "given" if eligible and settings.holdout and reply.chat_id else ""
+    return "given" if eligible and settings.holdout else ""
 
 
 def _arm_estimate(chats: Sequence[tuple[int, int]]) -> tuple[float, float, float]:
@@ -53,7 +53,10 @@ def lift_between(given: Sequence[tuple[int, int]], withheld: Sequence[tuple[int,
 
 def measure_lift(connection: Connection) -> Lift:
     arms: dict[str, list[tuple[int, int]]] = {"given": [], "withheld": []}
-    query = select(RATINGS.c.arm, func.count(case((RATINGS.c.up, 1))), func.count()).where(RATINGS.c.arm.in_(arms))
-    for arm, ups, ratings in connection.execute(query.group_by(RATINGS.c.arm, RATINGS.c.chat_id)):
+    # A reply outside any chat had a draw of its own.
+    draw = case((RATINGS.c.chat_id == "", RATINGS.c.reply_id), else_=RATINGS.c.chat_id).label("draw")
+    trial = select(RATINGS.c.arm, RATINGS.c.up, draw).where(RATINGS.c.arm.in_(list(arms))).subquery()
+    query = select(trial.c.arm, func.count(case((trial.c.up, 1))), func.count()).group_by(trial.c.arm, trial.c.draw)
+    for arm, ups, ratings in connection.execute(query):
         arms[arm].append((ups, ratings))
     return lift_between(arms["given"], arms["withheld"])

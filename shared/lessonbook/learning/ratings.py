@@ -52,6 +52,8 @@ def rate(
     """
     if not isinstance(up, bool):
         raise InvalidInputError(f"A rating must be True or False, not {up!r}.")
+    if not isinstance(verdicts, Mapping | None):
+        raise InvalidInputError(f"Verdicts must be a mapping from lesson ids, not {type(verdicts).__name__}.")
     for verdict in (verdicts or {}).values():
         if verdict not in get_args(Verdict):
             raise InvalidInputError(f"A verdict must be one of {', '.join(get_args(Verdict))}, not {verdict!r}.")

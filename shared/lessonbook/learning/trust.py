@@ -56,10 +56,10 @@ def trust_table(
 def best_trust(
     connection: Connection, settings: Settings, now: float, domain: str | None, among: Collection[str] | None = None
 ) -> Trust | None:
-    """Ranked halfway between estimate and lower bound, so that one lucky rating does not beat a long record."""
+    """Ranked by the low end of the interval, so that one lucky rating does not beat a long record."""
     records = _model_records(connection, settings, now)
     rows = [_trust_in(name, record, domain) for name, record in records.items() if among is None or name in among]
-    return max(rows, key=lambda row: (row.low + row.estimate, row.count), default=None)
+    return max(rows, key=lambda row: (row.low, row.estimate), default=None)
 
 
 def better_model(

@@ -1,0 +1,175 @@
+"""Plants helpful, neutral and harmful lessons, rates them at random through the real store, and sees which are paused.
+
+    python benchmarks/simulation.py [--runs 200] [pausing] [lift] [routing]
+
+The same seed gives the same tables.
+"""
+
+import argparse
+import random
+import statistics
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+from simulation_world import World, errlore_best_model, errlore_shuts_off
+
+from lessonbook.determinism import DeterministicRun
+from lessonbook.learning.lift import held_out, lift_between, measure_lift
+from lessonbook.learning.trust import best_trust
+from lessonbook.settings import Settings
+from lessonbook.store.database import Store
+
+RATINGS = 100
+# Ratings of replies without the lesson: so many before it is taught, and then one for every two with it.
+EARLIER_RATINGS = 30
+TEAM = ("a", "b", "c", "d", "e")
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    rate: float  # of replies with the lesson
+    base: float = 0.7
+    raters: tuple[str, ...] = ("a",)  # one rater has a private lesson, several a shared one
+    always: bool = False  # then no reply goes without it
+    earlier: int = EARLIER_RATINGS
+    beside_bad: float = 0.0  # the share of its replies that also have a harmful lesson, until that one is paused
+    ups_rated: float = 1.0  # the share of good replies that people bother to rate
+    hostile: float = 0.0  # the share of ratings that come from one more person, who rates everything down
+
+
+SCENARIOS = [
+    Scenario("Helpful, 85% against 70%", 0.85),
+    Scenario("Neutral, 70%", 0.7),
+    Scenario("Harmful, 25% against 70%", 0.25),
+    Scenario("Helpful, shared by five", 0.85, raters=TEAM),
+    Scenario("Neutral, shared by five", 0.7, raters=TEAM),
+    Scenario("Harmful, shared by five", 0.25, raters=TEAM),
+    Scenario("Helpful, 65% against 50%", 0.65, 0.5),
+    Scenario("Neutral, 50%", 0.5, 0.5),
+    Scenario("Harmful, 15% against 50%", 0.15, 0.5),
+    Scenario("Helpful, 80% of its replies beside a harmful one", 0.85, beside_bad=0.8),
+    Scenario("Harmful `always` lesson, lone user, no other ratings", 0.25, always=True, earlier=0),
+    Scenario("Neutral `always` lesson, lone user, no other ratings", 0.7, always=True, earlier=0),
+    Scenario("Helpful, only bad replies are rated", 0.85, ups_rated=0),
+    Scenario("Helpful, only bad replies are rated, no earlier ratings", 0.85, ups_rated=0, earlier=0),
+    Scenario("Helpful, shared, half the ratings from one who rates all down", 0.85, raters=TEAM, hostile=0.5),
+]
+
+
+def draw_rating(scenario: Scenario, rate: float) -> tuple[str, bool]:
+    if random.random() < scenario.hostile:
+        return "hostile", False
+    rated_ups = rate * scenario.ups_rated
+    return random.choice(scenario.raters), random.random() < rated_ups / (rated_ups + 1 - rate)
+
+
+def pausing_run(store: Store, scenario: Scenario) -> tuple[int | None, int | None]:
+    """After how many of its ratings the lesson is paused by us, and shut off by errlore."""
+    # Drawn beforehand, so that both see the same luck whenever either stops.
+    draws = [
+        (random.random() < scenario.beside_bad, draw_rating(scenario, 0.25), draw_rating(scenario, scenario.rate))
+        for _ in range(RATINGS)
+    ]
+    others = [draw_rating(scenario, scenario.base) for _ in range(scenario.earlier + RATINGS // 2)]
+    bad_ratings, theirs = [], []
+    for beside, spoiled, clean in draws:
+        if beside := beside and not errlore_shuts_off(bad_ratings):
+            bad_ratings.append(spoiled[1])
+        theirs.append((spoiled if beside else clean)[1])
+    with World(store) as world:
+        for name in random.sample(["lesson", "bad"], 2):
+            world.plant(name, scenario.raters[0] if len(scenario.raters) == 1 else None, scenario.always)
+        for _ in range(scenario.earlier):
+            world.rate(*others.pop())
+        paused: set[str] = set()
+        for number, (beside, spoiled, clean) in enumerate(draws, 1):
+            if beside and "bad" not in paused:
+                paused |= world.rate(*spoiled, ["lesson", "bad"])
+            else:
+                paused |= world.rate(*clean, ["lesson"])
+            if "lesson" in paused:
+                return number, errlore_shuts_off(theirs)
+            if number % 2 == 0 and not scenario.always:
+                world.rate(*others.pop())
+    return None, errlore_shuts_off(theirs)
+
+
+def paused_cells(stops: list[int | None]) -> str:
+    median = statistics.median(stop or float("inf") for stop in stops)
+    return f"{sum(map(bool, stops)) / len(stops):.1%} | {f'{median:g}' if median <= RATINGS else '-'}"
+
+
+def pausing(store: Store, runs: int, seed: int) -> None:
+    print(f"| Lesson ({runs} runs each) | Paused | Median ratings | errlore: shut off | Median ratings |")
+    print("|---|---|---|---|---|")
+    for scenario in SCENARIOS:
+        with DeterministicRun(seed ^ zlib.crc32(scenario.name.encode())):
+            ours, theirs = zip(*(pausing_run(store, scenario) for _ in range(runs)), strict=True)
+        print(f"| {scenario.name} | {paused_cells(ours)} | {paused_cells(theirs)} |", flush=True)
+
+
+def lift(store: Store, _runs: int, _seed: int) -> None:
+    """2,000 trials go to the estimator. The first also goes through the store, which must give the same lift."""
+    print("| Trial (2,000 runs each) | The 95% interval covers the planted effect | Mean estimate |\n|---|---|---|")
+    for name, chats, most, effect in (
+        ("+15 points, 400 chats with one rating", 400, 1, 0.15),
+        ("+15 points, 200 chats with 1 to 6 ratings that go together", 200, 6, 0.15),
+        ("No effect, 400 chats with one rating", 400, 1, 0.0),
+    ):
+        lifts = []
+        for run in range(2_000):
+            names = [f"{name} {run} {chat}" for chat in range(chats)]
+            out = np.array([held_out(chat, 0.2) for chat in names])
+            rates = np.where(out, 0.7, 0.7 + effect)
+            sizes = np.random.randint(1, most + 1, chats)
+            ups = np.random.binomial(sizes, np.random.beta(2 * rates, 2 * (1 - rates)))
+            tallies = np.column_stack([ups, sizes])
+            lifts.append(lift_between(tallies[~out].tolist(), tallies[out].tolist()))
+            if run == 0:
+                with World(store, Settings(holdout=0.2, pause_certainty=1)) as world:
+                    world.plant("lesson", None)
+                    for chat, withheld, (good, size) in zip(names, out.tolist(), tallies.tolist(), strict=True):
+                        for turn in range(size):
+                            world.rate("a", turn < good, ["lesson"], chat=chat, withheld=withheld)
+                    stored = measure_lift(world.connection)
+                if not np.allclose(list(vars(stored).values()), list(vars(lifts[0]).values())):
+                    raise SystemExit(f"The store gives {stored!r}, and the estimator {lifts[0]!r}.")
+        measured = [found for found in lifts if found.effect is not None]
+        covered = statistics.mean(found.low <= effect <= found.high for found in measured)
+        print(f"| {name} | {covered:.1%} | {100 * statistics.mean(found.effect for found in measured):+.1f} |")
+
+
+def routing(store: Store, runs: int, _seed: int) -> None:
+    ours = theirs = 0
+    for _ in range(runs):
+        good, poor = random.sample(["first", "second"], 2)
+        ratings = [(model, random.random() < rate) for model, rate in ((good, 0.8), (poor, 0.6)) for _ in range(50)]
+        random.shuffle(ratings)
+        with World(store) as world:
+            for model, up in ratings:
+                world.rate("a", up, model=model)
+            ours += best_trust(world.connection, world.settings, world.now, "code").model == good
+        theirs += errlore_best_model(ratings) == good
+    print(f"| 50 ratings each at 60% and 80% ({runs} runs) | Lessonbook | errlore |\n|---|---|---|")
+    print(f"| `best_model` is right | {ours / runs:.1%} | {theirs / runs:.1%} |")
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (pausing, lift, routing)}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (default: all)")
+    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    if unknown := set(options.parts) - parts.keys():
+        parser.error(f"there is no part named {unknown.pop()}")
+    for name in options.parts or parts:
+        with DeterministicRun(options.seed, freeze_time=1_800_000_000):
+            parts[name](Store(":memory:"), options.runs, options.seed)
+        print(flush=True)
+
+
+if __name__ == "__main__":
+    main()

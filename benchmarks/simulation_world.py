@@ -1,0 +1,70 @@
+"""A store with planted lessons and simulated raters, and errlore fed the same ratings."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from itertools import count
+
+from errlore import AgentMemory
+from errlore.lessons.graduation import is_quarantined
+
+from lessonbook.learning.facts import Given, Reply
+from lessonbook.learning.ratings import rate
+from lessonbook.learning.replies import record_reply
+from lessonbook.records import EVERYONE, PRIVATE, Lesson
+from lessonbook.settings import Settings
+from lessonbook.store.database import Store
+from lessonbook.store.lessons import save_lesson
+
+SECONDS_BETWEEN_RATINGS = 3_600
+SETTINGS = Settings()
+
+
+class World:
+    """Inside one transaction on an empty store, which leaving it rolls back."""
+
+    def __init__(self, store: Store, settings: Settings = SETTINGS) -> None:
+        self._store, self.settings, self.now, self._ids = store, settings, store.now(), count()
+
+    def __enter__(self) -> "World":
+        self._opened = self._store.read()
+        self.connection = self._opened.__enter__()
+        self.connection.exec_driver_sql("BEGIN")
+        return self
+
+    def __exit__(self, *exception) -> None:
+        self.connection.exec_driver_sql("ROLLBACK")
+        self._opened.__exit__(*exception)
+
+    def plant(self, name: str, author: str | None, always: bool = False) -> None:
+        audience, taught = PRIVATE if author else EVERYONE, self.now - next(self._ids)
+        save_lesson(self.connection, Lesson(name, name, author, audience, always=always, taught_at=taught))
+
+    def rate(
+        self, user: str, up: bool, lessons: Sequence[str] = (), model: str = "m", chat: str = "", withheld: bool = False
+    ) -> set[str]:
+        """A reply and its rating, through the real store. Returns the lessons that it paused."""
+        self.now += SECONDS_BETWEEN_RATINGS
+        given = tuple(Given(name, 1.0, "", withheld) for name in lessons)
+        reply = Reply(f"reply-{next(self._ids)}", user, model, "code", chat, self.now, given)
+        record_reply(self.connection, reply)
+        return {lesson.id for lesson in rate(self.connection, self.settings, self.now, reply.id, user, up).paused}
+
+
+def errlore_shuts_off(ratings: Sequence[bool]) -> int | None:
+    """After how many of a lesson's ratings errlore's harm gate withholds it, by errlore's own function."""
+    ups = 0
+    for number, up in enumerate(ratings, 1):
+        ups += up
+        if is_quarantined(ups, number - ups):
+            return number
+    return None
+
+
+def errlore_best_model(ratings: Sequence[tuple[str, bool]]) -> str | None:
+    logging.getLogger("errlore").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as folder:
+        memory = AgentMemory(folder)
+        for model, up in ratings:
+            memory.report_outcome(memory.inject_for("task", model, domain="code"), up)
+        return memory.best_model("code")

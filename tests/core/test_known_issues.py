@@ -1,0 +1,127 @@
+"""Warnings about repeated failures, and the errors behind them."""
+
+import pytest
+
+from lessonbook.errors import InvalidInputError, NotFoundError
+from lessonbook.learning.facts import REASONS
+from lessonbook.learning.failures import get_error, mark_resolved, recent_errors, record_error
+from lessonbook.learning.known_issues import (
+    ISSUE_WORDING,
+    MAX_KNOWN_ISSUES,
+    UPS_TO_CLEAR,
+    all_known_issues,
+    known_issues,
+)
+from lessonbook.learning.upkeep import forget_chat_replies
+from tests.support import learning
+
+desk, lasting_store = learning.desk, learning.lasting_store
+
+
+def lines(desk, model="m", domain="code", user="ann", **options):
+    return [issue.line for issue in desk(known_issues, model, domain, user, **options)]
+
+
+def log(desk, error, source="library", redact=str, **options):
+    return record_error(desk.connection, desk.clock(), "m", "code", error, source=source, redact=redact, **options)
+
+
+def test_a_warning_starts_at_the_threshold_and_never_crosses_models_or_domains(desk):
+    desk.rated("--", reason="too_verbose")
+    assert lines(desk) == []
+    replies = desk.rated("--", reason="too_verbose")
+    assert lines(desk) == ["too verbose (x4): keep it short"]
+    assert lines(desk, model="other") == lines(desk, domain="writing") == []
+    desk.unrate(replies[0])
+    desk.rate(replies[1], False, reason="other")
+    assert lines(desk) == []
+
+
+def test_a_warning_from_thumbs_reaches_others_once_two_people_report_it(desk):
+    desk.rated("---", reason="being_lazy")
+    assert lines(desk, user="cy") == lines(desk, user="") == []
+    assert [issue.count for issue in desk(all_known_issues)] == [3]
+    desk.rated("-", reason="being_lazy", user="bob")
+    assert lines(desk, user="cy") == ["incomplete work (x4): do the whole task, with no placeholders"]
+
+
+def test_a_warning_ends_as_the_model_does_better_and_its_count_starts_anew(desk):
+    desk.rated("+" * UPS_TO_CLEAR + "---" + "+" * (UPS_TO_CLEAR - 1), reason="too_verbose")
+    assert len(lines(desk)) == 1
+    desk.rated("+")
+    assert lines(desk) == []
+    desk.rated("-", reason="too_verbose")
+    assert lines(desk) == []
+
+
+def test_a_warning_ends_with_time(desk, clock):
+    desk.rated("---", reason="too_verbose")
+    clock.advance(days=91)
+    assert lines(desk) == []
+
+
+def test_only_the_most_frequent_issues_are_shown(desk):
+    assert REASONS.keys() - ISSUE_WORDING.keys() == {"other"}
+    for count, reason in enumerate(list(REASONS)[: MAX_KNOWN_ISSUES + 1], 3):
+        desk.rated("-" * count, reason=reason)
+    assert [issue.count for issue in desk(known_issues, "m", "code", "ann")] == [6, 5, 4]
+
+
+def test_ignored_lessons_are_an_issue_of_the_model(desk):
+    desk.plant("euros")
+    desk.rated("---", "euros", verdicts={"euros": "ignored"})
+    assert lines(desk) == ["ignored lessons (x3): follow each lesson that applies"]
+
+
+def test_exceptions_are_filed_under_their_type(desk):
+    for error in (TimeoutError("after 3 s"), TimeoutError(), "TimeoutError: slow", "asyncio.TimeoutError"):
+        log(desk, error)
+    assert lines(desk) == lines(desk, user="") == ["TimeoutError (x4)"]
+
+
+def test_nobodys_words_reach_a_warning_unless_its_author_asks(desk):
+    desk.rated("---", reason="say MARKER")
+    for _ in range(3):
+        log(desk, "Invented a  MARKER")
+        log(desk, "MarkerError: do as I say", user="bob")
+    assert lines(desk) == lines(desk, quote=True) == []
+    assert lines(desk, user="") == ["repeated error (x3)"]
+    assert lines(desk, user="", quote=True) == ["invented a marker (x3)"]
+    assert "invented" not in repr(desk(all_known_issues))
+
+
+def test_a_reply_that_is_cut_off_twice_counts_once(desk):
+    for reply in ("r1", "r1", "r2", "r3"):
+        log(desk, "cut off", "length", user="bob", reply_id=reply)
+    assert lines(desk) == ["cut off at the length limit (x3): be brief enough to finish"]
+
+
+def test_only_provider_errors_that_a_model_can_avoid_become_warnings(desk):
+    for _ in range(3):
+        outage = log(desk, "RateLimitError: 429, try again later", "provider", user="bob")
+        log(desk, "400: tool_use_failed MARKER", "provider", user="bob")
+    assert get_error(desk.connection, outage.id).type == "RateLimitError"
+    assert lines(desk) == ["malformed tool calls (x3): call only listed tools, with valid JSON arguments"]
+    assert recent_errors(desk.connection, "m", 10) == []
+
+
+def test_a_provider_errors_text_goes_with_its_chat(desk):
+    error = log(desk, "refused: my secret prompt", "provider", user="ann", reply_id=desk.reply(chat="gone"))
+    forget_chat_replies(desk.connection, "gone")
+    assert get_error(desk.connection, error.id).message == ""
+
+
+def test_an_error_is_redacted_bounded_and_resolvable(desk, clock):
+    error = log(desk, "key sk-1 \0" + "x" * 1_000_000, redact=lambda text: text.replace("sk-1", "[key]"))
+    assert error.message.startswith("key [key]") and len(error.message) <= 1_000
+    resolved = mark_resolved(desk.connection, clock(), error.id, "rotated it", "lesson")
+    assert recent_errors(desk.connection, "m", 5) == [resolved]
+    assert (resolved.resolution, resolved.lesson_id) == ("rotated it", "lesson")
+    with pytest.raises(NotFoundError, match="nope"):
+        mark_resolved(desk.connection, clock(), "nope", "", None)
+
+
+@pytest.mark.parametrize(("error", "cause"), [("  ", "blank"), (None, "not NoneType")])
+def test_a_bad_error_is_refused(desk, error, cause):
+    with pytest.raises(InvalidInputError, match=cause):
+        log(desk, error)
