@@ -9,6 +9,7 @@ from sqlalchemy import Connection, select
 from lessonbook.errors import EmbedderError, describe_error
 from lessonbook.matching.everyday import EVERYDAY_ENGLISH, EVERYDAY_OTHER
 from lessonbook.matching.terms import Floats
+from lessonbook.matching.views import cue_request
 from lessonbook.records import Cue, Embedder, Lesson
 from lessonbook.store.cues import get_cues
 from lessonbook.store.database import Store
@@ -49,7 +50,7 @@ def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
 
 def lesson_parts(lesson: Lesson, cues: Sequence[Cue]) -> dict[str, TextGroups]:
     own = ((lesson.text,), (lesson.when,) if lesson.when else (), lesson.examples, lesson.near_misses)
-    return {OWN_PART: own, **{cue.id: ((cue.text,),) for cue in cues}}
+    return {OWN_PART: own, **{cue.id: ((cue_request(cue.text),),) for cue in cues}}
 
 
 def texts_digest(groups: TextGroups) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lessonbook.matching.profiles import Profile
-from lessonbook.matching.scoring import Calibration
+from lessonbook.matching.scoring import Calibration, word_scale
 from lessonbook.matching.terms import Floats, WordIndex
 from lessonbook.records import NOBODY, PRIVATE, Lesson, Viewer
 
@@ -18,7 +18,10 @@ _SLOT_COLUMNS = {
     "always": np.bool_,
     "narrows": np.bool_,
     "embedded": np.bool_,
+    "lean": np.bool_,
+    "word_scale": np.float32,
     "chance": np.float32,
+    "blur": np.float32,
 }
 
 
@@ -70,10 +73,12 @@ class ProfileIndex:
             self.columns["user"][slot] = self._code(profile.user)
             self.columns["always"][slot] = lesson.always
             self.columns["narrows"][slot] = profile.narrows
+            self.columns["lean"][slot] = profile.lean
+            self.columns["word_scale"][slot] = word_scale(profile.terms)
             if self.calibration and profile.vector is not None and len(profile.vector) == self.calibration.width:
                 self.vectors[slot] = profile.vector
                 self.columns["embedded"][slot] = True
-                self.columns["chance"][slot] = self.calibration.chance(profile.vector)
+                self.columns["chance"][slot], self.columns["blur"][slot] = self.calibration.measure(profile.vector)
             else:
                 self.unembedded.add(lesson.id)
 

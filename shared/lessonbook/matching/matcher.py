@@ -164,6 +164,6 @@ class Matcher:
                 queries = embed_texts(embedder, [view.text for view in views])
         with self._lock:  # The index may have changed while the embedder worked.
             index = self._index
-            if queries is not None and (index.calibration is not calibration or queries.shape[1] != len(index.vectors.T)):
+            if index.calibration is not calibration or (queries is not None and len(queries.T) != len(index.vectors.T)):
                 queries = None
             return rank_profiles(index, index.visible(viewer), views, queries, limit, floor)

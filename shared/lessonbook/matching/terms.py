@@ -30,7 +30,11 @@ _ENDING = regex.compile(
 _ARABIC_ARTICLE = regex.compile("^(?:[وبف]?ال|لل)(?=...)")
 
 # Set by benchmarks/matching.py.
-GENERIC_WEIGHT = 0.3
+STEM_WEIGHT = 0.8
+WORD_START_WEIGHT = 0.3
+GRAM_WEIGHT = 0.9
+SIGN_WEIGHT = 0.45
+GENERIC_WEIGHT = 0.15
 
 
 def fold_text(text: str) -> str:
@@ -56,15 +60,16 @@ def _word_pieces(word: str) -> list[tuple[str, float]]:
     if not word.isascii() and UNSPACED_START.match(word):
         runs = _GLUE.split(word) if _GLUE.sub("", word) else [word] * (len(word) > 2)
         size = 2 if word[0] >= "\u3000" else 3  # Ideographs and syllables say more than letters.
-        grams = [(run[at : at + size], 0.7) for run in runs for at in range(len(run) - size + 1)]
-        return grams + [(sign, 0.45) for run in runs for sign in run if size == 2]
+        grams = [run[at : at + size] for run in runs for at in range(len(run) - size + 1)]
+        signs = [(sign, SIGN_WEIGHT) for run in runs for sign in run if size == 2]
+        return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else GRAM_WEIGHT) for gram in grams]
     if word[0].isdigit():
         return [(word, GENERIC_WEIGHT if word.isdigit() else 0.6)]
     stem = stem_word(word)
     if word in GENERIC_WORDS or word.removesuffix("s") in GENERIC_WORDS or len(word) == 1:
         return [(stem[:7], GENERIC_WEIGHT)]
     # The start of a word stands in for a stemmer in languages whose endings we do not know.
-    return [(stem[:7], 0.8), (stem[:4] + "-", 0.6)]
+    return [(stem[:7], STEM_WEIGHT), (stem[:5] + "-", WORD_START_WEIGHT)]
 
 
 def text_terms(text: str) -> Terms:
@@ -106,21 +111,22 @@ class WordIndex(Generic[_Key]):
         self.keys: list[_Key | None] = []  # by slot
         self._entries: dict[_Key, tuple[int, bytes]] = {}
         self._free: list[int] = []
-        # Four bytes for each entry that has the term: the slot, and the weight in the lowest byte.
+        # Four bytes for each entry that has the term: the slot, and the weight plus 128 in the lowest byte.
         self._postings: dict[int, bytearray] = {}
 
     def add(self, key: _Key, terms: Terms) -> int:
-        """Add or replace an entry, and return its slot."""
+        """Add or replace an entry, and return its slot. A term of negative weight counts against the entry."""
         self.remove(key)
         if not self._free:
             self._free.append(len(self.keys))
             self.keys.append(None)
         slot = self._free.pop()
         self.keys[slot] = key
-        scale = 255 / (math.hypot(*terms.values()) or 1)
+        scale = 127 / (math.hypot(*terms.values()) or 1)
         for term, weight in terms.items():
-            posting = (slot << 8 | round(weight * scale)).to_bytes(4, "little")
-            self._postings.setdefault(term, bytearray()).extend(posting)
+            if term not in self._postings:
+                self._postings[term] = bytearray()
+            self._postings[term] += (slot << 8 | 128 + round(weight * scale)).to_bytes(4, "little")
         self._entries[key] = slot, np.fromiter(terms, np.uint32).tobytes()
         return slot
 
@@ -143,12 +149,12 @@ class WordIndex(Generic[_Key]):
             return np.zeros(len(self.keys), np.float32)
         postings = np.frombuffer(b"".join(entries for entries, _ in found), "<u4")
         weights = np.repeat([weight for _, weight in found], [len(entries) // 4 for entries, _ in found])
-        sums = np.bincount(postings >> 8, (postings & 255) * weights, len(self.keys))
-        return (sums / (255 * math.hypot(*query.values()))).astype(np.float32)
+        sums = np.bincount(postings >> 8, ((postings & 255) - 128.0) * weights, len(self.keys))
+        return (sums / (127 * math.hypot(*query.values()))).astype(np.float32)
 
     def score(self, query: Terms, limit: int = 20) -> list[tuple[_Key, float]]:
         """The best entries that share a term with the query, each with its cosine."""
         scores = self.slot_scores(query)
-        slots = np.flatnonzero(scores)
+        slots = np.flatnonzero(scores > 0)
         best = slots[np.argsort(-scores[slots], kind="stable")[:limit]]
         return [(key, float(scores[slot])) for slot in best if (key := self.keys[slot]) is not None]

@@ -10,7 +10,6 @@ from lessonbook.matching.terms import UNSPACED_START, split_words
 from lessonbook.matching.vocabulary import (
     FUNCTION_WORDS,
     GENERIC_WORDS,
-    LINKING_STARTS,
     PLEASANTRIES,
     POINTING_WORDS,
     REVISION_WORDS,
@@ -22,6 +21,16 @@ LONG_PROMPT_CHARS = 160
 MAX_FOLLOW_UP_WORDS = 12
 _SENTENCE_BREAK = regex.compile(r"(?<=[.!?:؟।])\s+|(?<=[。！？：])|\n+")
 
+_LINK = regex.compile(
+    r"^(?:and|but|now|then|or|what about|how about|what if|actually|no|add|remove|without|only|und|jetzt|y|ahora|et"
+    r"|maintenant|e|ora|agora|а|и|теперь|더|다시) |^(?:再|那|继续|改成|换成|もっと|もう|続け)|(?:一点|一些|呢)$"
+)
+# A whole question or a new piece of work, even after "and" or "now".
+_NEW_REQUEST = regex.compile(
+    r"\b(?:(?:how|what|who|why|where|when) (?:do|does|did|is|are|was|were|can|s|to|many|much)(?! (?:it|that|they)\b)"
+    r"|(?:write|draft|give me|tell me|suggest|recommend|plan|make|create) (?:an?|about)|else|different|unrelated)\b"
+)
+
 
 class PromptView(NamedTuple):
     text: str
@@ -31,32 +40,48 @@ class PromptView(NamedTuple):
 
 def _is_small_talk(words: Sequence[str]) -> bool:
     rest = [word for word in words if word not in PLEASANTRIES]
-    return not words or (len(rest) < len(words) and all(word in FUNCTION_WORDS or word == "good" for word in rest))
+    if not all(word in FUNCTION_WORDS or word == "good" for word in rest):
+        return False
+    return (not rest or len(rest) < len(words) or "you" in rest) and POINTING_WORDS.isdisjoint(rest)
 
 
 def _new_subject_words(words: Sequence[str]) -> float:
     """How much a prompt says that could be a subject of its own."""
-    lists = (FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES, REVISION_WORDS)
+    lists = (FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES, REVISION_WORDS, POINTING_WORDS)
     novel = [word for word in words if not word.isdigit() and not any(word in known for known in lists)]
-    return sum(len(word) / 3 if UNSPACED_START.match(word) else 1 for word in novel)
+    return sum(len(word) / 4 if UNSPACED_START.match(word) else 1 for word in novel)
 
 
 def _is_follow_up(words: Sequence[str]) -> bool:
+    """Whether a short turn leans on the one before: it names no subject, or points back and adds little."""
     if len(words) > MAX_FOLLOW_UP_WORDS:
         return False
     novel = _new_subject_words(words)
-    linked = " ".join(word for word in words if word not in PLEASANTRIES).startswith(LINKING_STARTS)
-    points = any(word in POINTING_WORDS or word in REVISION_WORDS for word in words)
-    return novel == 0 or ((linked or points) and novel <= 2)
+    said = " ".join(word for word in words if word not in PLEASANTRIES)
+    if not novel or _NEW_REQUEST.search(said):
+        return not novel
+    return novel <= 2 and (bool(_LINK.search(said)) or not POINTING_WORDS.isdisjoint(words))
+
+
+def _end_sentences(text: str) -> list[str]:
+    """The first and last sentence of a long text, where people put the request that goes with what they paste."""
+    parts = _SENTENCE_BREAK.split(text) if len(text) > LONG_PROMPT_CHARS else []
+    sentences = [part for part in parts if not _is_small_talk(split_words(part))]
+    return [sentences[0], sentences[-1]] if len(sentences) > 1 else []
+
+
+def cue_request(text: str) -> str:
+    """A cue without the document pasted into it, where the request is plain to see and names a subject."""
+    if ends := _end_sentences(text):
+        first, last = ends
+        for request, plain in ((first, first.endswith((":", "："))), (last, text.endswith(f"\n\n{last}"))):
+            if plain and _new_subject_words(split_words(request)) >= 2:
+                return request
+    return text
 
 
 def _own_views(text: str, carried: bool) -> list[PromptView]:
-    views = [PromptView(text, carried=carried)]
-    if len(text) > LONG_PROMPT_CHARS:
-        sentences = [part for part in _SENTENCE_BREAK.split(text) if not _is_small_talk(split_words(part))]
-        if len(sentences) > 1:
-            views += [PromptView(part, True, carried) for part in (sentences[0], sentences[-1])]
-    return views
+    return [PromptView(text, carried=carried), *(PromptView(part, True, carried) for part in _end_sentences(text))]
 
 
 def prompt_views(prompt: str, previous: Sequence[str] = ()) -> list[PromptView]:

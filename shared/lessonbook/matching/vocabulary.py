@@ -35,14 +35,16 @@ mention need new next one people prepare produce provide put question quick righ
 sure take tell text thing think three time today try two use used user using want way well word work write writing wrong
 brauche erklare erstelle gib mach mache mochte schreib schreibe zeig zeige crea dame escribe explica haz necesito quiero
 cree donne ecris explique fais redige veux dammi dimmi fai mostra scrivi spiega voglio vorrei crie escreva faca preciso
-maak schrijf napisz yaz даи напиши нужно объясни покажи сделаи составь اكتب""".split()
+maak schrijf napisz yaz даи напиши нужно объясни покажи сделаи составь اكتب
+month tomorrow week year yesterday heute morgen woche hoy manana semana demain semaine domani oggi settimana amanha hoje
+завтра сегодня 今天 今日 明天 明日 昨天 现在 所以 多少 需要 可以 如何 时候 问题 上午 下午""".split()
 )
 
 PLEASANTRIES = frozenset(
     """afternoon awesome bye cheers cool evening excellent fine goodbye great hello hey hi lol lot morning nice ok okay
 perfect please pls sorry thank thanks thx yeah yep yes bitte dank danke hallo ja nein super vielen favor gracias hola
 muchas bonjour beaucoup merci oui plait salut ciao favore grazie mille obrigada obrigado ola bedankt tack dziekuje
-merhaba tesekkurler пожалуиста привет спасибо شكرا مرحبا 你好 您好 谢谢 好的 こんにちは ありがとう 안녕하세요 감사합니다""".split()
+merhaba tesekkurler пожалуиста привет спасибо شكرا مرحبا 你好 再见 您好 谢谢 好的 こんにちは ありがとう 안녕하세요 감사합니다""".split()
 )
 
 # They ask for another go at the last answer.
@@ -54,13 +56,8 @@ translate version warmer arabic chinese dutch english french german italian japa
 spanish turkish deutsch englisch formeller kurzer langer nochmal weiter corto espanol ingles largo otra vez anglais
 court encore francais ancora breve inglese italiano lungo curto англииском еще короче подробнее продолжи русском""".split()
 )
-# They point back at an earlier turn, anywhere in a short prompt or at its start.
+# They point back at an earlier turn.
 POINTING_WORDS = frozenset(
     """it that them those same again another instead too also one ones more above dasselbe davon dazu noch nochmal auch
 eso mismo tambien ca cela meme aussi stesso anche isso mesmo это тоже также еще""".split()
-)
-LINKING_STARTS = (
-    *("and ", "but ", "now ", "then ", "or ", "what about ", "how about ", "what if ", "actually ", "no ", "und "),
-    *("jetzt ", "y ", "ahora ", "et ", "maintenant ", "e ", "ora ", "agora ", "а ", "и ", "теперь ", "再", "那", "更"),
-    *("继续", "改成", "换成", "もっと", "もう", "続け", "더 ", "다시 "),
 )
