@@ -2,19 +2,41 @@
 
 import logging
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeVar
 
-from lessonbook.errors import EmbedderError
+from lessonbook.errors import EmbedderError, LessonbookError, StoreError
+from lessonbook.matching.embedding import embed_texts
+from lessonbook.matching.terms import Floats
 from lessonbook.records import Embedder
 
 EMBEDDER_RETRY_SECONDS = 30
 _Embedded = TypeVar("_Embedded")
 
 
+@dataclass(frozen=True)
+class _WatchedEmbedder:
+    """Reports a failure even where the caller passes over it."""
+
+    embedder: Embedder
+    failed: Callable[[LessonbookError], None]
+
+    @property
+    def name(self) -> str:
+        return self.embedder.name
+
+    def embed(self, texts: list[str], /) -> Floats:
+        try:
+            return embed_texts(self.embedder, texts)
+        except EmbedderError as error:
+            self.failed(error)
+            raise
+
+
 class OptionalEmbedder:
     def __init__(self, embedder: Embedder | None, clock: Callable[[], float]) -> None:
         self._embedder, self._clock = embedder, clock
-        self._retry_at = 0.0
+        self._failed_at: float | None = None
 
     @property
     def name(self) -> str | None:
@@ -23,14 +45,19 @@ class OptionalEmbedder:
     @property
     def ready(self) -> Embedder | None:
         """None for a while after a failure, so that every call does not wait for the same timeout."""
-        return self._embedder if self._clock() >= self._retry_at else None
+        resting = self._failed_at is not None and 0 <= self._clock() - self._failed_at < EMBEDDER_RETRY_SECONDS
+        return None if resting or self._embedder is None else _WatchedEmbedder(self._embedder, self._rest)
 
     def attempt(self, work: Callable[[Embedder], _Embedded]) -> _Embedded | None:
-        if (embedder := self.ready) is None:
-            return None
-        try:
-            return work(embedder)
-        except EmbedderError as error:
-            self._retry_at = self._clock() + EMBEDDER_RETRY_SECONDS
+        """Vectors can be made again later, so failing to make or to store them fails no call."""
+        if embedder := self.ready:
+            try:
+                return work(embedder)
+            except (EmbedderError, StoreError) as error:
+                self._rest(error)
+        return None
+
+    def _rest(self, error: LessonbookError) -> None:
+        if self.ready:
+            self._failed_at = self._clock()
             logging.getLogger("lessonbook").warning("Matching on words for now. %s", error)
-            return None

@@ -3,7 +3,7 @@
 import json
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 from lessonbook.errors import InvalidInputError, LimitError
 from lessonbook.limits import checked_text, checked_texts
@@ -36,10 +36,10 @@ class Episode:
         return hash(self.id)  # Steps may hold lists and dicts.
 
 
-def checked_outcome(value: object) -> Any:
+def checked_outcome(value: object) -> Outcome:
     if not isinstance(value, str) or value not in get_args(Outcome):
         raise InvalidInputError(f"The outcome must be success, fail or partial, not {value!r:.60}.")
-    return value
+    return cast(Outcome, value)
 
 
 def _least_size(value: object, where: str, depth: int, room: int) -> int:

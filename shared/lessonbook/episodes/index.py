@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,7 +43,7 @@ class EpisodeIndex:
         self.slots: dict[str, int] = {}  # by episode
         self.calibration: Calibration | None = None
         self._words: WordIndex[str] = WordIndex()
-        self._columns = {name: np.zeros(0, kind) for name, kind in _EPISODE_COLUMNS.items()}
+        self._columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _EPISODE_COLUMNS.items()}
         self._vectors: Floats = np.zeros((0, 0), np.float32)
         self._owners = {NOBODY: 1}
 
@@ -79,7 +79,7 @@ class EpisodeIndex:
             self._columns["chance"][slots] = self.calibration.chance(vectors[known])
             self._columns["embedded"][slots] = True
 
-    def _column(self, name: str) -> NDArray[np.generic]:
+    def _column(self, name: str) -> NDArray[Any]:
         return self._columns[name][: len(self._words.keys)]
 
     def _visible(self, user: str) -> NDArray[np.bool_]:

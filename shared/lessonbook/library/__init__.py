@@ -1,0 +1,1 @@
+"""What `Lessonbook` delegates to. The pasteable files hold none of it."""
