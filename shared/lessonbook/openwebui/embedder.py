@@ -1,7 +1,6 @@
 """The host's asynchronous embedder, as the synchronous one that the core expects."""
 
 import asyncio
-import time
 from concurrent.futures import Future
 from typing import Any
 
@@ -14,15 +13,7 @@ _OVERDUE_SECONDS = 30
 class OverdueCall:
     """The last embedder call that ran out of time. While it hangs, chats do not queue up behind it."""
 
-    def __init__(self) -> None:
-        self.future: Future[Any] | None = None
-        self.since = 0.0
-
-    def hanging(self) -> bool:
-        future = self.future
-        if future and time.monotonic() - self.since > _OVERDUE_SECONDS:
-            future.cancel()
-        return bool(future and not future.done())
+    future: Future[Any] | None = None
 
 
 class HostEmbedder:
@@ -44,17 +35,17 @@ class HostEmbedder:
         return self._call(texts, self._query_prefix)
 
     def _call(self, texts: list[str], prefix: str | None) -> Any:
-        if self._overdue.hanging() or self._loop.is_closed():
+        if (self._overdue.future and not self._overdue.future.done()) or self._loop.is_closed():
             raise EmbedderError("The embedder has not answered an earlier call.")
 
         async def call() -> Any:
-            return await self._function(texts, prefix=prefix)
+            return await asyncio.wait_for(self._function(texts, prefix=prefix), self._seconds + _OVERDUE_SECONDS)
 
         future = asyncio.run_coroutine_threadsafe(call(), self._loop)
         try:
             return future.result(self._seconds)
         except TimeoutError:
-            self._overdue.future, self._overdue.since = future, time.monotonic()
+            self._overdue.future = future
             raise EmbedderError(f"The embedder took over {self._seconds:g} s.") from None
         except Exception as error:
             raise EmbedderError(f"The embedder failed: {describe_error(error)}") from error

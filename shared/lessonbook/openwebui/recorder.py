@@ -13,6 +13,8 @@ from lessonbook.openwebui.runtime import Runtime
 
 _MOST_WAITING = 2_000
 _LONGEST_WAIT_SECONDS = 0.25
+_STALE_SECONDS = 60
+_NOT_RECORDING = "The store has taken no writes for a while, so replies are not being recorded."
 
 
 class Recorder:
@@ -24,12 +26,14 @@ class Recorder:
     async def write(self, work: Callable[[Connection, bool], list[str]], seconds: float) -> list[str]:
         """Returns the toasts that `work` returns, if it ends in time. `work` is told whether anyone still waits."""
         if not self._room.acquire(blocking=False):
-            raise StoreError("The store has taken no writes for a while, so replies are not being recorded.")
+            raise StoreError(_NOT_RECORDING)
         seconds = min(seconds, _LONGEST_WAIT_SECONDS)
         deadline = time.monotonic() + seconds
 
         def run() -> list[str] | Exception:
             try:
+                if time.monotonic() > deadline + _STALE_SECONDS:  # The host cannot exit until this queue is empty.
+                    raise StoreError(_NOT_RECORDING)
                 with self._runtime.store().write(durable=False) as connection:
                     return work(connection, time.monotonic() < deadline - 0.02)
             except Exception as error:

@@ -43,7 +43,7 @@ class Runtime:
         self._tasks: set[asyncio.Task[None]] = set()
         self._chores: dict[str, Callable[[Store], object] | None] = {}
         self._last_time: dict[str, float] = {}
-        self._announced = False
+        self._news: dict[str, object] = {f"version:{file_name}": __version__}
 
     def store(self) -> Store:
         """Blocks. A store that fails to open is tried again at the next call."""
@@ -54,7 +54,14 @@ class Runtime:
 
     async def call(self, work: Callable[[Store], _Result]) -> _Result:
         """Run blocking work on the store, off the event loop."""
-        return await asyncio.get_running_loop().run_in_executor(self._threads, lambda: work(self.store()))
+
+        def run() -> _Result:
+            store = self.store()
+            with store.read() as connection:
+                store.check_format(connection)
+            return work(store)
+
+        return await asyncio.get_running_loop().run_in_executor(self._threads, run)
 
     def due(self, name: str, seconds: float) -> bool:
         """True at most once in `seconds`."""
@@ -100,29 +107,28 @@ class Runtime:
             try:
                 work(self.store())
             except Exception as error:
-                self.trouble(error, record=name != "trouble")
+                self.trouble(error, record=name != "announce")
 
     def announce(self) -> None:
-        """Record this file's version, for the page's health section."""
+        """Record this file's version and last failure for the page's health section, once the store takes them."""
+        if self._news and self.due("announce", 60):
+            self.chore("announce", self._write_news)
 
-        def write(store: Store) -> None:
-            with store.write(durable=False) as connection:
-                write_meta(connection, f"version:{self.file_name}", __version__)
-            self._announced = True
-
-        if not self._announced and self.due("announce", 60):
-            self.chore("announce", write)
+    def _write_news(self, store: Store) -> None:
+        news = dict(self._news)
+        with store.write(durable=False) as connection:
+            for key, value in news.items():
+                write_meta(connection, key, value)
+        with self._lock:
+            self._news = {key: value for key, value in self._news.items() if value is not news.get(key)}
 
     def trouble(self, error: BaseException, *, record: bool = True) -> str:
         """Log a failure, once an hour for each cause, and keep it for the page. Returns the cause."""
         cause = describe_error(error)
-
-        def write(store: Store) -> None:
-            with store.write(durable=False) as connection:
-                write_meta(connection, "last_error", {"at": store.now(), "file": self.file_name, "cause": cause})
-
         if self.due(f"log {cause}", _REPEAT_TROUBLE_SECONDS):
             LOG.warning("%s: %s", self.file_name, cause, exc_info=None if isinstance(error, LessonbookError) else error)
+            with self._lock:
+                self._news["last_error"] = {"at": time.time(), "file": self.file_name, "cause": cause}
             if record:
-                self.chore("trouble", write)
+                self.chore("announce", self._write_news)
         return cause

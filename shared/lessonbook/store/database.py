@@ -13,11 +13,16 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from lessonbook.errors import StoreError
-from lessonbook.store.engines import LOCK_WAIT_SECONDS, make_engine, parse_target
+from lessonbook.store.engines import LOCK_WAIT_SECONDS, execute_in_turn, make_engine, parse_target, prefer_wal
 from lessonbook.store.meta import read_meta
 from lessonbook.store.migrations import MIGRATIONS, migrate, refuse_newer_format, stored_format
 
 _ADVISORY_LOCK = 0x6C6573736F6E  # "lesson"
+# SQLite's own words for these do not say what to look for.
+_LIKELY_CAUSES = {
+    "unable to open": " (it must be a file on a local disk, in a directory that is not read-only)",
+    "disk I/O error": " (the disk may be full or failing)",
+}
 
 
 class Store:
@@ -65,6 +70,9 @@ class Store:
         refuse_newer_format(found, self.program)
         if not found and not create:
             raise StoreError(f"{self.location} holds no Lessonbook store.")
+        if self.path and create:
+            with self._named_failures():
+                prefer_wal(self.path)
         if found < len(MIGRATIONS):
             with self._locked(durable=True) as connection:
                 migrate(connection, self.program)
@@ -100,6 +108,8 @@ class Store:
         """All or nothing, under the write lock. Without `durable`, a power cut (but no crash of ours) may undo it."""
         with self._locked(durable) as connection:
             self.check_format(connection)
+            if self.path and not self.path.exists():  # SQLite would go on writing to the removed file.
+                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.")
             yield connection
 
     @contextmanager
@@ -112,7 +122,8 @@ class Store:
                     if connection.info.get("durable") != durable:
                         connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
                         connection.info["durable"] = durable
-                    begin = "BEGIN IMMEDIATE"
+                    execute_in_turn(connection.connection.driver_connection, "BEGIN IMMEDIATE")
+                    begin = ""
                 else:
                     begin = (
                         f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s';"
@@ -130,7 +141,8 @@ class Store:
     @contextmanager
     def _transaction(connection: Connection, begin: str) -> Iterator[None]:
         try:
-            connection.exec_driver_sql(begin)
+            if begin:
+                connection.exec_driver_sql(begin)
             yield
             connection.exec_driver_sql("COMMIT")
         except BaseException:
@@ -144,6 +156,8 @@ class Store:
             yield
         except (SQLAlchemyError, sqlite3.Error, OSError) as error:
             cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-            if self.path and "unable to open" in cause:
-                cause += " (it must be a file, in a directory that is not read-only)"
+            if self.path:
+                cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
+                if "readonly" in cause:  # A connection stays read-only after the file has become writable.
+                    self._engine.dispose()
             raise StoreError(f"The store at {self.location} failed: {cause}") from error

@@ -3,6 +3,8 @@
 import os
 import sqlite3
 import time
+from collections.abc import Generator
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ from sqlalchemy.exc import ArgumentError
 from lessonbook.errors import InvalidInputError, StoreError
 
 LOCK_WAIT_SECONDS = 15
+MAX_SILENCE_SECONDS = 25
 MAX_CONNECTIONS = 4
 
 
@@ -22,8 +25,14 @@ def parse_target(target: str | os.PathLike[str]) -> URL:
         raise InvalidInputError(f'The store must be a path, a database URL or ":memory:", not {target!r}.')
     try:
         url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
+        # Read in any other way, these would put a password into a file's name or a message.
+        if "://" not in text and (text.startswith(("postgres:", "postgresql:")) or "password=" in text):
+            raise ValueError
+        if url.host and "@" in f"{url.host}{url.database}":
+            raise ValueError
     except (ArgumentError, ValueError):
-        raise InvalidInputError("The store's URL is not of the form postgresql://user:password@host/name.") from None
+        form = "postgresql://user:password@host/name, with %40 for an @ in the password"
+        raise InvalidInputError(f"The store's URL is not of the form {form}.") from None
     backend = url.get_backend_name()
     if backend in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
@@ -34,18 +43,61 @@ def parse_target(target: str | os.PathLike[str]) -> URL:
     return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
 
 
-def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    # Changing the journal mode does not wait for other workers by itself. Where WAL is refused, the old mode serves.
+def execute_in_turn(connection: Any, statement: str) -> None:
+    """Wait for SQLite's write lock. Left to itself it asks ever more rarely, so busy workers starve a waiting one."""
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode=WAL")
-            break
-        except sqlite3.OperationalError as error:
-            if "locked" not in str(error) or time.monotonic() > deadline:
-                break
-            time.sleep(0.02)
+    connection.execute("PRAGMA busy_timeout=0")
+    try:
+        while True:
+            try:
+                connection.execute(statement)
+                return
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.003)
+    finally:
+        connection.execute(f"PRAGMA busy_timeout={int(1000 * LOCK_WAIT_SECONDS)}")
+
+
+def prefer_wal(path: Path) -> None:
+    """Let readers pass a writer. Where the file system refuses that, the rollback journal serves."""
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
+        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+            execute_in_turn(connection, "PRAGMA journal_mode=WAL")
+            try:
+                connection.execute("PRAGMA schema_version")  # The refusal shows only at the first read.
+            except sqlite3.OperationalError:
+                connection.close()
+                with closing(sqlite3.connect(path)) as alone:
+                    alone.executescript("PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=DELETE")
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA secure_delete=ON")  # Deleted words must not linger in free pages.
+
+
+def _connect_postgres(dialect: Any, _record: object, arguments: Any, options: Any) -> Any:
+    """A frozen server's kernel still answers, so no setting of libpq ends the wait for it."""
+    driver = dialect.loaded_dbapi
+
+    class Impatient(driver.Connection):  # type: ignore[name-defined,misc]
+        def wait(self, steps: Any, *others: Any, **named: Any) -> Any:
+            def watched() -> Generator[Any, Any, Any]:
+                heard, ready = time.monotonic(), None
+                while ready or time.monotonic() - heard < MAX_SILENCE_SECONDS:
+                    try:
+                        wanted = steps.send(ready)
+                    except StopIteration as end:
+                        return end.value
+                    heard = time.monotonic() if ready else heard
+                    ready = yield wanted
+                self.pgconn.finish()
+                raise driver.OperationalError(f"the server has not answered for {MAX_SILENCE_SECONDS} s")
+
+            return super().wait(watched(), *others, **named)
+
+    return Impatient.connect(*arguments, **options)
 
 
 def make_engine(url: URL) -> Engine:
@@ -59,15 +111,12 @@ def make_engine(url: URL) -> Engine:
         engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}, **options)
         event.listen(engine, "connect", _prepare_sqlite)
         return engine
-    patience = {
-        "connect_timeout": 3,
-        "tcp_user_timeout": 20_000,
-        "keepalives_idle": 30,
-        "application_name": "lessonbook",
-    }
-    arguments = {name: value for name, value in patience.items() if name not in url.query}
+    defaults = {"connect_timeout": 5, "application_name": "lessonbook", "client_encoding": "utf8"}
+    # No prepared statements: they break behind a pooler in transaction mode.
+    arguments = {name: value for name, value in defaults.items() if name not in url.query} | {"prepare_threshold": None}
     try:
-        # No prepared statements: they break behind a pooler in transaction mode.
-        return create_engine(url, connect_args={**arguments, "prepare_threshold": None}, pool_pre_ping=True, **options)
+        engine = create_engine(url, connect_args=arguments, pool_pre_ping=True, **options)
     except ImportError:
         raise StoreError("PostgreSQL needs psycopg: install Lessonbook with its [postgres] extra.") from None
+    event.listen(engine, "do_connect", _connect_postgres)
+    return engine

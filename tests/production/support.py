@@ -1,0 +1,65 @@
+"""What the tests of faults and load have in common."""
+
+import asyncio
+import sqlite3
+import time
+from contextlib import closing
+from itertools import pairwise
+
+from tests.support.functions import toasts
+
+EUR = "Invoices are in EUR, never USD."
+INVOICE = "Make an invoice for the consulting work"
+METRIC = "Give shipping weights in kilograms."
+PARCEL = "Write the shipping label with the parcel weight"
+PATIENT_MS = 30_000
+
+
+def eventually(condition, seconds=60):
+    """Poll until `condition()` is true, and return its value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"Still false after {seconds} s"
+        time.sleep(0.02)
+    return value
+
+
+def settle(worker):
+    """Run a worker's event loop until its queued writes and background work are done."""
+
+    async def wait():
+        await asyncio.wrap_future(worker.filter._recorder._thread.submit(int))
+        async with asyncio.timeout(120):
+            for runtime in (worker.filter._runtime, worker.action.runtime):
+                while runtime._tasks or runtime._chores:  # noqa: ASYNC110
+                    await asyncio.sleep(0.005)
+
+    worker.runner.run(wait())
+
+
+def said(events):
+    return " ".join(toasts(events))
+
+
+def saved(events):
+    return "Lesson saved" in said(events)
+
+
+def while_ticking(worker, *chats):
+    """Run chats at once. Returns their results, the seconds taken, and the event loop's longest pause."""
+
+    async def run():
+        ticks, together = [time.monotonic()], asyncio.gather(*chats)
+        while not together.done():
+            await asyncio.wait([together], timeout=0.01)
+            ticks.append(time.monotonic())
+        return together.result(), ticks[-1] - ticks[0], max(later - tick for tick, later in pairwise(ticks))
+
+    return worker.runner.run(run())
+
+
+def contents(path):
+    """A sound SQLite file's rows, as SQL."""
+    with closing(sqlite3.connect(path)) as connection:
+        assert connection.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+        return list(connection.iterdump())
