@@ -70,7 +70,7 @@ def _evidence_of(connection: Connection, settings: Settings, now: float, lesson:
     return own, {key: _tally_without(tally, own.get(key, Tally())) for key, tally in overall.items()}
 
 
-def _suspicion(lesson: Lesson, evidence: _ByRater, elsewhere: _ByRater) -> float:
+def suspicion_of(lesson: Lesson, evidence: _ByRater, elsewhere: _ByRater) -> float:
     # Some people rate only bad replies. Their thumbs-down says nothing about a lesson.
     evidence = {
         key: tally
@@ -94,7 +94,7 @@ def _blame_rank(lesson: Lesson, evidence: _ByRater) -> tuple[float, float, str]:
 def is_harmful(connection: Connection, settings: Settings, now: float, lesson: Lesson) -> bool:
     """Whether we are `pause_certainty` sure of harm, even without the replies that another lesson may have spoiled."""
     evidence, elsewhere = _evidence_of(connection, settings, now, lesson)
-    if _suspicion(lesson, evidence, elsewhere) <= settings.pause_certainty:
+    if suspicion_of(lesson, evidence, elsewhere) <= settings.pause_certainty:
         return False
     same = (REPLIES.c.id == VOTES.c.reply_id) & (REPLIES.c.user_id == VOTES.c.user_id)
     latest = select(VOTES, REPLIES.c.model, REPLIES.c.given).join(REPLIES, same).where(VOTES.c.lesson_id == lesson.id)
@@ -112,7 +112,7 @@ def is_harmful(connection: Connection, settings: Settings, now: float, lesson: L
             return True
         theirs, without = _evidence_of(connection, settings, now, other)
         ahead = len(votes) < _RATINGS_TO_TELL_APART or _blame_rank(other, theirs) > _blame_rank(lesson, evidence)
-        return ahead and _suspicion(other, theirs, without) > 0.5
+        return ahead and suspicion_of(other, theirs, without) > 0.5
 
     culprits = {other.id for other in companions.values() if may_be_to_blame(other)}
     clean: dict[tuple[str, str], Tally] = defaultdict(Tally)
@@ -126,4 +126,4 @@ def is_harmful(connection: Connection, settings: Settings, now: float, lesson: L
             key = vote.model, vote.user_id
             clean[key] = clean[key].counting(vote.up, vote.at, settings.half_life_days)
     unspoiled = {key: tally.faded(now, settings.half_life_days) for key, tally in clean.items()}
-    return _suspicion(lesson, unspoiled, elsewhere) > settings.pause_certainty
+    return suspicion_of(lesson, unspoiled, elsewhere) > settings.pause_certainty
