@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lessonbook.episodes.episode import Outcome
 from lessonbook.episodes.queries import EpisodeGist
-from lessonbook.matching.scoring import Calibration, joint_evidence, relevance_of, word_evidence
+from lessonbook.matching.scoring import PROMPT_CHANCE_SHARE, Calibration, joint_evidence, relevance_of, word_evidence
 from lessonbook.matching.terms import Floats, Terms, WordIndex, blend_terms, text_terms
 from lessonbook.records import NOBODY
 
@@ -28,6 +28,7 @@ _EPISODE_COLUMNS = {
     "position": np.int64,
     "embedded": np.bool_,
     "chance": np.float32,
+    "blur": np.float32,
 }
 
 
@@ -76,7 +77,8 @@ class EpisodeIndex:
         if self.calibration and known:
             slots = [self.slots[ids[at]] for at in known]
             self._vectors[slots] = vectors[known]
-            self._columns["chance"][slots] = self.calibration.chance(vectors[known])
+            measures = np.array([self.calibration.measure(vector) for vector in vectors[known]])
+            self._columns["chance"][slots], self._columns["blur"][slots] = measures.T
             self._columns["embedded"][slots] = True
 
     def _column(self, name: str) -> NDArray[Any]:
@@ -108,18 +110,25 @@ class EpisodeIndex:
             length = math.hypot(length, weight)
         return (1 - COVERAGE_SHARE) * dot / length + COVERAGE_SHARE * covered / length**2 if length else dot
 
+    def _evidence(self, texts: Sequence[str], queries: Floats | None, visible: NDArray[np.bool_]) -> Floats:
+        """One row per text, one column per slot."""
+        words = np.array([self._shared_words(text, visible) for text in texts])
+        lean = np.ones(1, np.float32)  # Like a lesson without examples, an episode rests on one wording.
+        evidence = word_evidence(words, lean)
+        if queries is None or self.calibration is None:
+            return evidence
+        measures = np.array([self.calibration.measure(query) for query in queries], np.float32)
+        chance = (1 - PROMPT_CHANCE_SHARE) * self._column("chance") + PROMPT_CHANCE_SHARE * measures[:, :1]
+        blur = np.minimum(self._column("blur"), measures[:, 1:])
+        joint = joint_evidence(queries @ self._vectors[: len(visible)].T, words, lean, chance, blur)
+        return np.where(self._column("embedded"), joint, evidence)
+
     def rank(
         self, texts: Sequence[str], queries: Floats | None, user: str, outcome: str | None, limit: int
     ) -> dict[str, float]:
         """The scores of the related episodes by id: best first, and the newer of two equals first."""
         visible = self._visible(user)
-        words = np.array([self._shared_words(text, visible) for text in texts])
-        evidence = word_evidence(words)
-        if queries is not None:
-            cosines = queries @ self._vectors[: len(visible)].T
-            joint = joint_evidence(cosines, self._columns["chance"][: len(visible)], words)
-            evidence = np.where(self._column("embedded"), joint, evidence)
-        best = evidence.max(axis=0).round(4)
+        best = self._evidence(texts, queries, visible).max(axis=0).round(4)
         if outcome is not None:
             visible &= self._column("outcome") == get_args(Outcome).index(outcome)
         slots = np.flatnonzero(visible & (best >= MIN_RECALL_EVIDENCE))
