@@ -1,0 +1,1 @@
+"""Import and export: JSON Lines, CSV, plain text and Open WebUI's feedback export."""

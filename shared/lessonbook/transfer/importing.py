@@ -1,0 +1,164 @@
+"""Imports a file: all of it or nothing, and nothing twice."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from sqlalchemy import Connection
+
+from lessonbook.errors import InvalidInputError, LimitError, NotAllowedError
+from lessonbook.learning.replies import UPDATE_REPLY
+from lessonbook.learning.upkeep import recount
+from lessonbook.lessons.access import HOLDER
+from lessonbook.lessons.sharing import announce_queue
+from lessonbook.lessons.teaching import check_lesson_room
+from lessonbook.limits import MAX_CUES, checked_texts
+from lessonbook.privacy import redact
+from lessonbook.records import Viewer
+from lessonbook.store.database import Store
+from lessonbook.store.episodes import mark_episodes_changed
+from lessonbook.store.lessons import mark_changed
+from lessonbook.store.meta import read_settings
+from lessonbook.store.schema import JOBS, in_batches
+from lessonbook.transfer.merging import ImportPlan, with_import_owner
+from lessonbook.transfer.reading import decoded_file, file_entries
+from lessonbook.transfer.rows import FILE_TABLES, FileEntry, FileRow, checked_row, errors_at, lesson_in
+
+# On the Lessons page. Whoever holds the store may import HOLDER_ALLOWANCE times as much.
+MAX_IMPORT_BYTES = 32_000_000
+MAX_IMPORT_RECORDS = 200_000
+HOLDER_ALLOWANCE = 20
+
+# The fields that hold a prompt or an error's words.
+_REDACTED_FIELDS = {"cues": ("text",), "errors": ("message", "resolution"), "signs": ("kind",)}
+
+ImportProgress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    added: dict[str, int]  # new rows, by table
+    shared: int  # new lessons that reach others at once
+    waiting: int  # new lessons in the review queue
+    drafts: int
+    known: int  # lessons that were there already
+    left_out: int  # records that are unusable, or that only an admin may import
+    dry_run: bool
+    remark: str = ""
+
+    @property
+    def summary(self) -> str:
+        counts = [(self.added.get(name, 0), name) for name in ("lessons", "ratings", "errors", "episodes")]
+        news = [f"{count:,} {name[:-1] if count == 1 else name}" for count, name in counts if count]
+        what = ", ".join(news) or ("no new lessons, only more about known ones" if self.added else "nothing new")
+        details = {
+            "shared": self.shared,
+            "waiting for review": self.waiting,
+            "in draft": self.drafts,
+            "already there": self.known,
+            "left out as unusable or for admins only": self.left_out,
+        }
+        notes = [f"{count:,} {label}" for label, count in details.items() if count] + [self.remark]
+        return "; ".join(filter(None, [f"{'Would import' if self.dry_run else 'Imported'} {what}", *notes])) + "."
+
+
+def check_import_size(size: int, viewer: Viewer, limit: int = MAX_IMPORT_BYTES, unit: str = "bytes") -> None:
+    if size > (limit := limit * (HOLDER_ALLOWANCE if viewer == HOLDER else 1)):
+        raise LimitError(f"The limit for an import is {limit:,} {unit}. Split the file.")
+
+
+def import_data(
+    store: Store,
+    data: bytes,
+    file_name: str,
+    viewer: Viewer,
+    *,
+    shared: bool = False,
+    dry_run: bool = False,
+    progress: ImportProgress | None = None,
+) -> ImportReport:
+    """`shared` publishes the lessons that have no owner. `progress` is told the steps done and their total."""
+    try:
+        check_import_size(len(data), viewer)
+        text, remark = decoded_file(data)
+        return import_entries(store, file_entries(text, file_name), viewer, shared, dry_run, progress, remark)
+    except InvalidInputError as error:
+        raise type(error)(f"Nothing was imported from {file_name}: {error}") from None
+
+
+def import_entries(
+    store: Store,
+    source: Iterable[FileEntry],
+    viewer: Viewer,
+    shared: bool,
+    dry_run: bool,
+    progress: ImportProgress | None,
+    remark: str = "",
+) -> ImportReport:
+    if not viewer.admin and (shared or not viewer.user):
+        raise NotAllowedError("Only an admin can import lessons for everyone.")
+    entries = list(islice(source, MAX_IMPORT_RECORDS * (HOLDER_ALLOWANCE if viewer == HOLDER else 1) + 1))
+    check_import_size(len(entries), viewer, MAX_IMPORT_RECORDS, "records")
+    report, total = progress or (lambda done, total: None), len(entries)
+    with store.read() as connection:
+        settings = read_settings(connection)
+    lessons, whole_store = [], False
+    rows: dict[str, list[FileRow]] = defaultdict(list)
+    # Checking is the slow part, so it comes before the write lock is taken.
+    for done, (place, name, fields) in enumerate(entries):
+        if not done % 500:
+            report(done, 2 * total)
+        with errors_at(place):
+            if name == "header":
+                whole_store = viewer == HOLDER and fields.get("whole_store") is True
+            elif name == "lessons":
+                lesson = with_import_owner(lesson_in(fields), viewer, shared, whole_store)
+                triggers = checked_texts(fields.get("triggers") or (), "The list of triggers", 2 * MAX_CUES, 10**6)
+                lessons.append((lesson, [redact(text, settings) for text in triggers]))
+            else:
+                row = fields if name == "unusable" else checked_row(name, fields)
+                row |= {key: redact(row[key], settings) for key in _REDACTED_FIELDS.get(name, ()) if row[key]}
+                rows[name].append(row)
+    del entries
+    with store.snapshot() if dry_run else store.write() as connection:
+        plan = ImportPlan(connection, viewer, store.now())
+        # In the file's order; and on the page a minute back, so that they do not use up the teaching rate.
+        start = plan.now - (60 if viewer.user else 0)
+        for number, (lesson, texts) in enumerate(lessons, 1 - len(lessons)):
+            plan.add_lesson(lesson, texts, start + number * 1e-6)
+        for name in FILE_TABLES:
+            plan.add_rows(name, rows[name])
+        plan.finish()
+        new = plan.added.values()
+        for user, count in Counter(lesson.user for lesson in new if lesson.user and lesson.status != "deleted").items():
+            check_lesson_room(connection, user, count)
+        if not dry_run:
+            _write_plan(connection, plan, lambda share: report(total + int(share * total), 2 * total))
+    report(2 * total, 2 * total)
+    return ImportReport(
+        {name: len(plan.rows[name]) for name in FILE_TABLES if plan.rows[name]},
+        sum(lesson.shared and lesson.status == "active" for lesson in new),
+        sum(lesson.status == "proposed" for lesson in new),
+        sum(lesson.status == "draft" for lesson in new),
+        plan.known,
+        plan.left_out + len(rows["unusable"]),
+        dry_run,
+        remark,
+    )
+
+
+def _write_plan(connection: Connection, plan: ImportPlan, report: Callable[[float], None]) -> None:
+    batches = [(name, batch) for name, rows in plan.rows.items() for batch in in_batches(rows, 2_000)]
+    for done, (name, batch) in enumerate(batches):
+        report(done / len(batches))
+        connection.execute(FILE_TABLES.get(name, JOBS).insert(), batch)
+    mark_changed(connection, [*plan.added, *(cue["lesson_id"] for cue in plan.rows["cues"])])
+    mark_episodes_changed(connection, [row["id"] for row in plan.rows["episodes"]])
+    counted = [row for row in plan.rows["ratings"] if row["counted"]]
+    if counted:
+        keys = [{"reply": row["reply_id"], "user": row["user_id"], "rated": True} for row in counted]
+        connection.execute(UPDATE_REPLY, keys)
+        recount(connection)
+    if any(lesson.status == "proposed" for lesson in plan.added.values()):
+        announce_queue(connection)
