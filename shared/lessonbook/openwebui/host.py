@@ -195,3 +195,56 @@ async def reply_emitter(user_id: str, chat_id: str, reply_id: str) -> Emitter | 
 
     emitter: Emitter | None = await get_event_emitter({"user_id": user_id, "chat_id": chat_id, "message_id": reply_id})
     return emitter
+
+
+async def active_action(app: Any) -> tuple[Any, dict[str, Any]]:
+    """Our Action as it is saved now, with its valves; None once it is turned off or deleted."""
+    from open_webui.models.functions import Functions
+    from open_webui.utils.plugin import get_function_module_from_cache
+
+    for function in await Functions.get_functions_by_type("action", active_only=True):
+        if "def wake_lessonbook" in function.content:
+            action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
+            return action, await Functions.get_function_valves_by_id(function.id) or {}
+    return None, {}
+
+
+async def signed_in_user(request: Any) -> Any:
+    """Whom the request's token, API key or cookie stands for, in any role. Raises the host's HTTPException."""
+    from fastapi import BackgroundTasks, Response
+    from open_webui.utils.auth import bearer_security, get_current_user
+
+    return await get_current_user(request, Response(), BackgroundTasks(), await bearer_security(request))
+
+
+async def all_host_groups() -> dict[str, str]:
+    from open_webui.models.groups import Groups
+
+    return {group.id: group.name for group in await Groups.get_all_groups()}
+
+
+async def host_user_names(user_ids: list[str]) -> dict[str, str]:
+    from open_webui.models.users import Users
+
+    return {user.id: user.name for user in await Users.get_users_by_user_ids(user_ids)}
+
+
+async def own_chat_messages(chat_id: str, user_id: str, reply_id: str) -> list[dict[str, Any]]:
+    """The host's copy of a conversation up to a reply. Empty unless the chat is saved and is this user's."""
+    from open_webui.models.chats import Chats
+    from open_webui.utils.misc import get_message_list
+
+    if not await Chats.is_chat_owner(chat_id, user_id):
+        return []
+    return list(get_message_list(await Chats.get_messages_map_by_chat_id(chat_id), reply_id))
+
+
+def base_model_of(app: Any, model_id: str) -> str:
+    return str((app.state.MODELS.get(model_id, {}).get("info") or {}).get("base_model_id") or "")
+
+
+def looks_replicated() -> bool:
+    """Whether the host is set up as several replicas need it: with Redis or PostgreSQL."""
+    from open_webui.env import DATABASE_URL, REDIS_URL, WEBSOCKET_MANAGER
+
+    return bool(REDIS_URL) or WEBSOCKET_MANAGER == "redis" or DATABASE_URL.startswith("postgres")

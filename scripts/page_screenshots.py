@@ -1,0 +1,114 @@
+"""Retakes screenshots/page-*.png on a real Open WebUI in Chromium.
+
+    .venv/bin/python scripts/page_screenshots.py
+
+The lessons are model-written and the ratings are drawn at random: the pictures show the page, and measure nothing.
+"""
+
+import random
+import sys
+import tempfile
+import time
+from contextlib import closing
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from lessonbook.learning.facts import Given, Reply
+from lessonbook.learning.ratings import rate
+from lessonbook.learning.replies import record_reply
+from lessonbook.records import new_id
+from lessonbook.settings import Settings
+from lessonbook.store.database import Store
+from scripts.screenshots import EXPANSION, LESSON, REWORDED, Studio
+
+UP_RATES = {
+    "Assistant": {"writing": 0.88, "summary": 0.8, "code": 0.5},
+    "Coder": {"code": 0.86, "writing": 0.55},
+}
+OWN_LESSONS = {
+    "Write dates as 2026-03-31, never 03/31/26.": "a date appears in the answer",
+    "Use pytest, not unittest, and name each test for the behaviour that it shows.": "writing Python tests",
+    "Put the decision first in meeting notes, then who does what by when.": "summarising a meeting",
+}
+PROPOSAL = {
+    "text": "Refunds over €500 need the finance lead's sign-off before we promise them.",
+    "when": "answering a customer about a refund",
+    "examples": ["A customer wants their €900 back", "Draft a reply that confirms the refund"],
+    "near_misses": ["How do I claim a tax refund?"],
+}
+
+
+def rate_a_month(target: str, lesson_ids: list[str]) -> None:
+    draw, now = random.Random(1), time.time()
+    with closing(Store(target)) as store, store.write() as connection:
+        for number in range(420):
+            model = draw.choice(list(UP_RATES))
+            domain = draw.choice(list(UP_RATES[model]))
+            at, up = now - 30 * 86_400 * (1 - number / 420) ** 1.3, draw.random() < UP_RATES[model][domain]
+            given = (Given(draw.choice(lesson_ids), 0.8, "shared words"),) if draw.random() < 0.3 else ()
+            reply = Reply(new_id(), f"rater {number % 12}", model, domain, "", at, given)
+            record_reply(connection, reply)
+            reason = "too_verbose" if UP_RATES[model][domain] < 0.6 else None
+            rate(connection, Settings(), at, reply.id, reply.user, up, reason=reason)
+
+
+def fill_store(host: Any) -> tuple[Any, Any]:
+    """Returns a user who has lessons, and one of their replies."""
+    api, user = import_module("tests.support.page").api, host.add_user("A user")
+    group = f"group:{host.add_group('Finance', user)}"
+    for text, when in OWN_LESSONS.items():
+        last = api(user, "add", text=text, when=when, examples=[when])
+    api(user, "pause", id=last["id"])
+    api(host.admin, "add", text="Answer in British English.", always=True, audience="everyone")
+    api(host.admin, "add", text="Payment terms are 14 days net.", audience=group, **EXPANSION)
+    api(user, "add", text=LESSON, **EXPANSION)
+    proposal = api(user, "add", **PROPOSAL, audience="everyone")
+    api(user, "edit", id=proposal["id"], **PROPOSAL)
+    with closing(Store(host.store_target)) as store, store.write() as connection:
+        connection.exec_driver_sql("UPDATE lessonbook_lessons SET judged_since = 0")  # As if taught before the month.
+    rate_a_month(host.store_target, [lesson["id"] for lesson in api(user, "lessons")["lessons"][1:]])
+    return user, user.ask(REWORDED, "Assistant")
+
+
+def take_pictures(studio: Studio, user: Any, reply: Any) -> None:
+    open_page, admin = import_module("tests.support.page").open_page, studio.host.admin
+    phone = {"viewport": {"width": 390, "height": 780}, "color_scheme": "dark"}
+    for name, who, place, options in [
+        ("reply", user, f"?reply={reply.id}", {}),
+        ("lessons", user, "#lessons", {}),
+        ("try", user, "#try", {}),
+        ("review", admin, "#review", {}),
+        ("insights", admin, "#insights", {"color_scheme": "dark"}),
+        ("phone", user, "#lessons", phone),
+    ]:
+        with closing(studio.tab(who, **{"viewport": {"width": 1000, "height": 420}, **options})) as tab:
+            page = open_page(tab, place)
+            if name == "try":
+                page.get_by_label("Prompt", exact=True).fill("What should I charge for five days of training?")
+                page.get_by_role("button", name="Try it").click()
+                page.get_by_text("Would be given").wait_for()
+                page.mouse.move(0, 0)
+            page.evaluate("() => document.fonts.ready.then(() => scrollTo(0, 0))")
+            studio.take(page, f"page-{name}", full_page=name != "phone")
+
+
+def main() -> None:
+    browsers, hosts, providers = (import_module(f"tests.support.{name}") for name in ("browser", "host", "provider"))
+    if not browsers.find_chromium():
+        sys.exit("Chromium is not on the PATH, and LESSONBOOK_CHROMIUM does not name it.")
+    with (
+        tempfile.TemporaryDirectory() as directory,
+        providers.Provider(list(UP_RATES)) as provider,
+        hosts.Host(directory, provider) as host,
+        browsers.launch_chromium() as browser,
+    ):
+        host.install()
+        with host.valves(hosts.FILTER, **hosts.PATIENT, expansion=False):
+            take_pictures(Studio(host, provider, browser), *fill_store(host))
+
+
+if __name__ == "__main__":
+    main()

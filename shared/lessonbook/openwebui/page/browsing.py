@@ -1,0 +1,125 @@
+"""Listing, searching and reading lessons. Paging and search are done by the database."""
+
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, func, or_, select
+
+from lessonbook.errors import InvalidInputError, NotAllowedError
+from lessonbook.lessons.access import may_change, may_see, visible_lesson
+from lessonbook.lessons.listing import described
+from lessonbook.openwebui.host import all_host_groups, host_groups, host_user_names, usable_models
+from lessonbook.openwebui.page.visit import Visit
+from lessonbook.records import EVERYONE, PRIVATE, Lesson, Viewer
+from lessonbook.settings import Settings
+from lessonbook.store.cues import muted_lessons
+from lessonbook.store.lessons import count_lessons, find_lessons, get_lessons, lesson_from_row, lesson_history
+from lessonbook.store.rating_tables import EVIDENCE, USES
+from lessonbook.store.schema import JOBS, LESSONS, MUTES
+
+LESSONS_PER_PAGE = 25
+_SEARCH_WORDS = 8
+
+
+def _lesson_views(viewer: Viewer) -> dict[str, ColumnElement[bool]]:
+    status, own = LESSONS.c.status, LESSONS.c.user_id == viewer.user
+    shared = LESSONS.c.audience != PRIVATE if viewer.admin else LESSONS.c.audience.in_(viewer.audiences)
+    in_use = status.in_(["active", "paused"]) & (own | shared)
+    # A proposal is shown on the lesson that it was made of, if there is one.
+    mine = own & (status != "deleted") & LESSONS.c.source_id.is_(None)
+    return {
+        "all": mine | in_use,
+        "mine": mine,
+        "shared": in_use & (LESSONS.c.audience != PRIVATE),
+        "paused": in_use & (status == "paused"),
+        "drafts": own & (status == "draft"),
+        "muted": in_use & LESSONS.c.id.in_(select(MUTES.c.lesson_id).where(MUTES.c.user_id == viewer.user)),
+        "deleted": (status == "deleted") & (own | shared if viewer.admin else own),
+        "review": status == "proposed",
+    }
+
+
+def _holds_word(word: str) -> ColumnElement[bool]:
+    # SQLite folds the case of ASCII only, and accents can be typed in two ways.
+    cases = [word] if word.isascii() else [word, word.lower(), word.upper(), word.capitalize()]
+    forms = {unicodedata.normalize(form, one) for one in cases for form in ("NFC", "NFD")}
+    return or_(*((LESSONS.c.text + " " + LESSONS.c.applies_when).icontains(form, autoescape=True) for form in forms))
+
+
+def lesson_cards(
+    connection: Connection, settings: Settings, now: float, viewer: Viewer, lessons: Sequence[Lesson]
+) -> list[dict[str, Any]]:
+    """Lessons that the viewer may see, as the page shows them. Only admins learn who wrote one."""
+    ids, muted = [lesson.id for lesson in lessons], muted_lessons(connection, viewer.user)
+    proposals = {one.source_id: one for one in find_lessons(connection, LESSONS.c.source_id.in_(ids))}
+    sources = get_lessons(connection, [lesson.source_id for lesson in lessons if lesson.source_id])
+    expanding = set(connection.scalars(select(JOBS.c.lesson_id).where(JOBS.c.lesson_id.in_(ids), JOBS.c.error == "")))
+
+    def related(other: Lesson | None) -> dict[str, Any] | None:
+        if other is None or not may_see(viewer, other):
+            return None
+        return {name: getattr(other, name) for name in ("id", "text", "audience", "status", "note")}
+
+    return [
+        {
+            **vars(lesson),
+            "user": lesson.user if viewer.admin else None,
+            "mine": viewer.wrote(lesson),
+            "changeable": may_change(viewer, lesson),
+            "muted": lesson.id in muted,
+            "expanding": settings.expansion and lesson.id in expanding,
+            "proposal": related(proposals.get(lesson.id)),
+            "source": related(sources.get(lesson.source_id or "")),
+        }
+        for lesson in described(connection, settings, now, viewer, lessons)
+    ]
+
+
+async def page_session(visit: Visit) -> dict[str, Any]:
+    viewer = visit.viewer
+    groups = await (all_host_groups() if viewer.admin else host_groups(viewer.user))
+    queue = LESSONS.c.status == "proposed"
+    return {
+        "admin": viewer.admin,
+        "sharing": visit.mode,
+        "audiences": {PRIVATE: "Only me", EVERYONE: "Everyone", **{f"group:{key}": groups[key] for key in groups}},
+        "models": await usable_models(visit.request, viewer.user),
+        "waiting": await visit.in_store(lambda connection, *_: count_lessons(connection, queue)) if viewer.admin else 0,
+    }
+
+
+async def page_lessons(visit: Visit) -> dict[str, Any]:
+    views = _lesson_views(visit.viewer)
+    view, page = visit.choice("view", *views), visit.text("page", 6) or "0"
+    if view == "review" and not visit.viewer.admin:
+        raise NotAllowedError("Only an admin can review lessons.")
+    if not page.isdecimal():
+        raise InvalidInputError(f"page must be a whole number, 0 or more, not {page!r}.")
+    wanted = [views[view], *map(_holds_word, visit.text("q").split()[:_SEARCH_WORDS])]
+    query = select(LESSONS).where(*wanted)
+    sort = visit.choice("sort", "newest", "oldest", "uses", "downs")
+    if (count := {"uses": USES.c.uses, "downs": EVIDENCE.c.downs}.get(sort)) is not None:
+        query = query.outerjoin(count.table, count.table.c.lesson_id == LESSONS.c.id)
+        query = query.order_by(func.coalesce(count, 0).desc())
+    query = query.order_by(LESSONS.c.created_at if sort == "oldest" else LESSONS.c.created_at.desc(), LESSONS.c.id)
+
+    def find(connection: Connection, settings: Settings, now: float) -> dict[str, Any]:
+        total = count_lessons(connection, *wanted)
+        start = min(int(page), max(total - 1, 0) // LESSONS_PER_PAGE) * LESSONS_PER_PAGE
+        lessons = [lesson_from_row(row) for row in connection.execute(query.offset(start).limit(LESSONS_PER_PAGE))]
+        cards = lesson_cards(connection, settings, now, visit.viewer, lessons)
+        return {"lessons": cards, "total": total, "start": start, "page": start // LESSONS_PER_PAGE}
+
+    found = await visit.in_store(find)
+    authors = [card["user"] for card in found["lessons"] if card["user"]]
+    return {**found, "names": await host_user_names(authors) if authors else {}}
+
+
+async def page_lesson(visit: Visit) -> dict[str, Any]:
+    def find(connection: Connection, settings: Settings, now: float) -> dict[str, Any]:
+        lesson = visible_lesson(connection, visit.viewer, visit.text("id"))
+        history = [vars(entry) for entry in lesson_history(connection, lesson.id, visit.viewer.user)]
+        return {**lesson_cards(connection, settings, now, visit.viewer, [lesson])[0], "history": history}
+
+    return await visit.in_store(find)
