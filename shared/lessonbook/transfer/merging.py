@@ -11,7 +11,7 @@ from lessonbook.lessons.teaching import wants_expansion
 from lessonbook.limits import MAX_CUES
 from lessonbook.records import EVERYONE, NOBODY, PRIVATE, Lesson, Viewer, new_id
 from lessonbook.store.lessons import find_lessons, lesson_to_row, text_key
-from lessonbook.store.schema import CUES
+from lessonbook.store.schema import CUES, LESSONS
 from lessonbook.transfer.rows import FILE_TABLES, LESSON_TIMES, FileRow, stable_id
 
 
@@ -41,9 +41,9 @@ class ImportPlan:
         self._ids: dict[str, str] = {}  # the file's lesson ids, and the store's for them
         self._stored = {lesson.id: lesson for lesson in find_lessons(connection)}
         self._twins: dict[str, list[Lesson]] = defaultdict(list)
-        for key, name in connection.execute(select(FILE_TABLES["lessons"].c["text_key", "id"])):
+        for key, name in connection.execute(select(LESSONS.c.text_key, LESSONS.c.id)):
             self._twins[key].append(self._stored[name])
-        cues = connection.execute(select(CUES.c["lesson_id", "user_id", "kind", "text"])).all()
+        cues = connection.execute(select(CUES.c.lesson_id, CUES.c.user_id, CUES.c.kind, CUES.c.text)).all()
         self._cues, self._cue_counts = set(map(tuple, cues)), Counter(cue[:3] for cue in cues)
         self._keys: dict[str, set[tuple[object, ...]]] = {}
 
@@ -72,7 +72,7 @@ class ImportPlan:
             return
         else:
             name = new_id() if name in self._stored else name
-            times = {field: getattr(lesson, field) or at for field in LESSON_TIMES}
+            times: FileRow = {field: getattr(lesson, field) or at for field in LESSON_TIMES}
             if not self.viewer.admin:
                 times = {field: min(value, at) for field, value in times.items()}
             self._stored[name] = self.added[name] = replace(lesson, id=name, **times)

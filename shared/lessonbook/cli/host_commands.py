@@ -1,0 +1,57 @@
+"""`lessonbook install` and `doctor`."""
+
+import getpass
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from lessonbook.cli.doctor import check_host, check_store
+from lessonbook.cli.installer import install
+from lessonbook.cli.options import DEFAULT_STORE, AsJson, store_target
+from lessonbook.cli.output import print_json, print_table, say
+from lessonbook.errors import InvalidInputError
+
+
+def _admin_token() -> str:
+    """Never an option: other users of a machine can read a command line."""
+    if token := os.environ.get("OPENWEBUI_TOKEN", "").strip():
+        return token
+    if not sys.stdin.isatty():
+        raise InvalidInputError("Set OPENWEBUI_TOKEN to an admin's token, from Settings > Account in Open WebUI.")
+    return getpass.getpass("An admin's token (Settings > Account): ")
+
+
+def install_functions(
+    url: Annotated[str, typer.Option(help="Open WebUI's address, such as http://localhost:8080.")],
+    models: Annotated[list[str] | None, typer.Option("--model", help="Only for this model. Repeatable.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Install or update the functions on an Open WebUI. The token comes from OPENWEBUI_TOKEN or a prompt."""
+    changes = install(url, _admin_token(), models or ())
+    if as_json:
+        print_json({"changes": changes})
+    else:
+        say("\n".join(changes) or "Lessonbook is already installed and current.")
+
+
+def doctor(
+    context: typer.Context,
+    url: Annotated[str | None, typer.Option(help="Check the Open WebUI at this address too.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the store and an Open WebUI, and say what to fix. Exits with 1 if there is a problem."""
+    # The host's store is usually on another machine.
+    local = url is None or context.obj is not None or Path(DEFAULT_STORE).exists()
+    findings = check_store(store_target(context)) if local else []
+    if url is not None:
+        findings += check_host(url, _admin_token())
+    healthy = all(finding.state != "problem" for finding in findings)
+    if as_json:
+        print_json({"healthy": healthy, "findings": findings})
+    else:
+        rows = ((one.check, one.state, one.detail + (f"\nFix: {one.fix}" if one.fix else "")) for one in findings)
+        print_table(("Check", "State", "Detail"), rows)
+    raise typer.Exit(0 if healthy else 1)

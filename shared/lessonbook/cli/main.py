@@ -1,0 +1,110 @@
+"""The `lessonbook` command."""
+
+import io
+import sys
+from collections.abc import Sequence
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from lessonbook.cli import episode_commands, file_commands, host_commands, lesson_commands
+from lessonbook.cli.options import DEFAULT_STORE, AsJson, command_group, open_book
+from lessonbook.cli.output import print_json, print_table, say, warn
+from lessonbook.errors import LessonbookError
+from lessonbook.version import __version__
+
+app = command_group("Correct a chat model once, and later prompts on that subject carry the lesson.")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        say(f"lessonbook {__version__}")
+        raise typer.Exit
+
+
+@app.callback(no_args_is_help=True)
+def choose_store(
+    context: typer.Context,
+    db: Annotated[
+        str | None,
+        typer.Option(
+            metavar="PATH_OR_URL",
+            envvar="LESSONBOOK_DATABASE_URL",
+            help=f"The store: a SQLite file or a postgresql:// URL. By default {DEFAULT_STORE}.",
+        ),
+    ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    context.obj = db
+
+
+@app.command()
+def trust(
+    context: typer.Context,
+    model: Annotated[str | None, typer.Option(help="Only this model.")] = None,
+    domain: Annotated[str | None, typer.Option(help="Only this kind of task, such as code.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show how often each model is rated up, by kind of task."""
+    with open_book(context) as book:
+        table = book.trust(model, domain)
+    if as_json:
+        print_json(table)
+        return
+    rows = (
+        (row.model, row.domain or "(all)", f"{row.estimate:.2f}", f"{row.low:.2f} to {row.high:.2f}", row.count)
+        for row in table
+    )
+    print_table(("Model", "Domain", "Trust", "95% interval", "Ratings"), rows, "No ratings yet.")
+
+
+@app.command()
+def stats(context: typer.Context, as_json: AsJson = False) -> None:
+    """Count what the store holds."""
+    with open_book(context) as book:
+        counts = book.stats()
+    if as_json:
+        print_json(counts)
+    else:
+        print_table(("What", "Count"), ((name.replace("_", " "), f"{count:,}") for name, count in counts.items()))
+
+
+@app.command()
+def mcp(
+    context: typer.Context,
+    user: Annotated[str, typer.Option(metavar="NAME", help="The user that the server acts as.")] = "agent",
+) -> None:
+    """Serve the store to an MCP client over standard input and output."""
+    if find_spec("mcp") is None:
+        raise LessonbookError("The MCP server needs the mcp package: install Lessonbook with its [mcp] extra.")
+    from lessonbook.cli.mcp_server import serve
+
+    with open_book(context, create=True) as book:
+        serve(book, user)
+
+
+app.add_typer(lesson_commands.app, name="lessons")
+app.add_typer(episode_commands.app, name="episodes", no_args_is_help=True)
+app.command("import")(file_commands.import_file)
+app.command("export")(file_commands.export_file)
+app.command()(file_commands.backup)
+app.command()(file_commands.move)
+app.command("install")(host_commands.install_functions)
+app.command()(host_commands.doctor)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command and exit: with 0, with 1 after an error, or with 2 if the command line itself is wrong."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal can show every lesson.
+    try:
+        app(arguments, prog_name="lessonbook")
+    except LessonbookError as error:
+        warn(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        warn(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+        sys.exit(1)
