@@ -17,6 +17,8 @@ import os
 import re
 import sys
 import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -44,6 +46,7 @@ class Endpoint:
     def __init__(self, base_url: str, model: str) -> None:
         self.url, self.model = base_url.rstrip("/") + "/chat/completions", model
         self.path = ROOT / "benchmarks" / "results" / f"real_model_{re.sub(r'[^A-Za-z0-9.]+', '-', model)}.jsonl"
+        self._writing = threading.Lock()
         lines = self.path.read_text("utf-8").splitlines() if self.path.exists() else []
         self.known = {row["key"]: row["answer"] for row in map(json.loads, lines)}
 
@@ -56,7 +59,7 @@ class Endpoint:
             response = requests.post(self.url, json=request, headers=headers, timeout=900)
             response.raise_for_status()
             self.known[key] = response.json()["choices"][0]["message"]["content"] or ""
-            with self.path.open("a", encoding="utf-8") as file:
+            with self._writing, self.path.open("a", encoding="utf-8") as file:
                 print(json.dumps({"key": key, **request, "answer": self.known[key]}, ensure_ascii=False), file=file)
         return self.known[key]
 
@@ -149,15 +152,18 @@ def sign_test(wins: int, losses: int) -> float:
     return min(1.0, 2 * sum(math.comb(wins + losses, k) for k in range(min(wins, losses) + 1)) / 2 ** (wins + losses))
 
 
-def mark(endpoint: Endpoint, chats: dict[str, list[dict]]) -> list[dict]:
+def mark(endpoint: Endpoint, chats: dict[str, list[dict]], parallel: int) -> list[dict]:
+    limits = [ANSWER_TOKENS if prompt in QUESTIONS else FACT_TOKENS for prompt in chats]
+    with ThreadPoolExecutor(parallel) as pool:
+        answers = dict(zip(chats, pool.map(endpoint.ask, chats.values(), limits), strict=True))
     rows = []
     for convention in CONVENTIONS:
         for question in convention.questions:
-            answer = endpoint.ask(chats[question], ANSWER_TOKENS)
+            answer = answers[question]
             had = any(convention.lesson in message["content"] for message in chats[question])
             rows.append({"question": question, "had_lesson": had, "answer": answer, "ok": follows(convention, answer)})
     for question, right in UNRELATED.items():
-        answer, touched = endpoint.ask(chats[question], FACT_TOKENS), chats[question] != chat_of(question)
+        answer, touched = answers[question], chats[question] != chat_of(question)
         rows.append(
             {"question": question, "had_lesson": touched, "answer": answer, "ok": bool(re.search(right, answer, re.I))}
         )
@@ -198,6 +204,7 @@ def main() -> None:
     parser.add_argument("--embedder", choices=[*MODELS, "none"], default="minilm", help="default: the host's own")
     parser.add_argument("--arms", nargs="*", choices=ARMS[1:], default=ARMS[1:])
     parser.add_argument("--functions", type=Path, default=ROOT, help="the folder with the generated files")
+    parser.add_argument("--parallel", type=int, default=1, help="requests at once, for an endpoint that batches them")
     options = parser.parse_args()
     if any(follows(convention, convention.lesson) for convention in CONVENTIONS):
         raise SystemExit("A validator passes a parroted lesson.")
@@ -216,7 +223,7 @@ def main() -> None:
                 chats = asyncio.run(lessonbook_requests(Path(folder), options.functions, embedder, expander))
             else:
                 chats = errlore_requests(Path(folder), embedder if arm == "errlore-embeddings" else None)
-            marks[arm] = mark(endpoint, chats)
+            marks[arm] = mark(endpoint, chats, options.parallel)
     rows = [json.dumps({"arm": arm, **row}, ensure_ascii=False) + "\n" for arm in marks for row in marks[arm]]
     endpoint.path.with_suffix(".marks.jsonl").write_text("".join(rows), "utf-8")
     report(marks)

@@ -1,8 +1,9 @@
-"""Plants helpful, neutral and harmful lessons, rates them at random through the real store, and sees which are paused.
+"""Plants helpful, neutral and harmful lessons, rates them at random, and sees which are paused.
 
-    python benchmarks/simulation.py [--runs 200] [pausing] [lift] [routing]
+    python benchmarks/simulation.py [pausing] [lift] [routing]
 
-The same seed gives the same tables.
+Runs with one lesson apply the pausing rule to tallies in memory. The first `--checked` of each scenario also go through
+the real store, which must pause at the same rating. The same seed gives the same tables.
 """
 
 import argparse
@@ -12,7 +13,7 @@ import zlib
 from dataclasses import dataclass
 
 import numpy as np
-from simulation_world import World, errlore_best_model, errlore_shuts_off
+from simulation_world import TallyWorld, World, errlore_best_model, errlore_shuts_off
 
 from lessonbook.determinism import DeterministicRun
 from lessonbook.learning.lift import held_out, lift_between, measure_lift
@@ -65,7 +66,7 @@ def draw_rating(scenario: Scenario, rate: float) -> tuple[str, bool]:
     return random.choice(scenario.raters), random.random() < rated_ups / (rated_ups + 1 - rate)
 
 
-def pausing_run(store: Store, scenario: Scenario) -> tuple[int | None, int | None]:
+def pausing_run(store: Store, scenario: Scenario, in_store: bool) -> tuple[int | None, int | None]:
     """After how many of its ratings the lesson is paused by us, and shut off by errlore."""
     # Drawn beforehand, so that both see the same luck whenever either stops.
     draws = [
@@ -73,16 +74,18 @@ def pausing_run(store: Store, scenario: Scenario) -> tuple[int | None, int | Non
         for _ in range(RATINGS)
     ]
     others = [draw_rating(scenario, scenario.base) for _ in range(scenario.earlier + RATINGS // 2)]
+    names = random.sample(["lesson", "bad"], 2) if scenario.beside_bad else ["lesson"]
     bad_ratings, theirs = [], []
     for beside, spoiled, clean in draws:
         if beside := beside and not errlore_shuts_off(bad_ratings):
             bad_ratings.append(spoiled[1])
         theirs.append((spoiled if beside else clean)[1])
-    with World(store) as world:
-        for name in random.sample(["lesson", "bad"], 2):
+
+    def play(world: World | TallyWorld) -> int | None:
+        for name in names:
             world.plant(name, scenario.raters[0] if len(scenario.raters) == 1 else None, scenario.always)
-        for _ in range(scenario.earlier):
-            world.rate(*others.pop())
+        for rating in others[: scenario.earlier]:
+            world.rate(*rating)
         paused: set[str] = set()
         for number, (beside, spoiled, clean) in enumerate(draws, 1):
             if beside and "bad" not in paused:
@@ -90,10 +93,19 @@ def pausing_run(store: Store, scenario: Scenario) -> tuple[int | None, int | Non
             else:
                 paused |= world.rate(*clean, ["lesson"])
             if "lesson" in paused:
-                return number, errlore_shuts_off(theirs)
+                return number
             if number % 2 == 0 and not scenario.always:
-                world.rate(*others.pop())
-    return None, errlore_shuts_off(theirs)
+                world.rate(*others[-number // 2])
+        return None
+
+    ours = None if scenario.beside_bad else play(TallyWorld(store))
+    if in_store or scenario.beside_bad:
+        with World(store) as world:
+            stored = play(world)
+        if stored != ours and not scenario.beside_bad:
+            raise SystemExit(f"{scenario.name}: the store pauses after {stored} ratings, the tallies after {ours}.")
+        ours = stored
+    return ours, errlore_shuts_off(theirs)
 
 
 def paused_cells(stops: list[int | None]) -> str:
@@ -101,16 +113,18 @@ def paused_cells(stops: list[int | None]) -> str:
     return f"{sum(map(bool, stops)) / len(stops):.1%} | {f'{median:g}' if median <= RATINGS else '-'}"
 
 
-def pausing(store: Store, runs: int, seed: int) -> None:
-    print(f"| Lesson ({runs} runs each) | Paused | Median ratings | errlore: shut off | Median ratings |")
-    print("|---|---|---|---|---|")
+def pausing(store: Store, options: argparse.Namespace) -> None:
+    print("| Lesson | Runs | Paused | Median ratings | errlore: shut off | Median ratings |")
+    print("|---|---|---|---|---|---|")
     for scenario in SCENARIOS:
-        with DeterministicRun(seed ^ zlib.crc32(scenario.name.encode())):
-            ours, theirs = zip(*(pausing_run(store, scenario) for _ in range(runs)), strict=True)
-        print(f"| {scenario.name} | {paused_cells(ours)} | {paused_cells(theirs)} |", flush=True)
+        runs = options.store_runs if scenario.beside_bad else options.runs
+        with DeterministicRun(options.seed ^ zlib.crc32(scenario.name.encode())):
+            stops = [pausing_run(store, scenario, run < options.checked) for run in range(runs)]
+        ours, theirs = zip(*stops, strict=True)
+        print(f"| {scenario.name} | {runs:,} | {paused_cells(ours)} | {paused_cells(theirs)} |", flush=True)
 
 
-def lift(store: Store, _runs: int, _seed: int) -> None:
+def lift(store: Store, _options: argparse.Namespace) -> None:
     """2,000 trials go to the estimator. The first also goes through the store, which must give the same lift."""
     print("| Trial (2,000 runs each) | The 95% interval covers the planted effect | Mean estimate |\n|---|---|---|")
     for name, chats, most, effect in (
@@ -141,7 +155,8 @@ def lift(store: Store, _runs: int, _seed: int) -> None:
         print(f"| {name} | {covered:.1%} | {100 * statistics.mean(found.effect for found in measured):+.1f} |")
 
 
-def routing(store: Store, runs: int, _seed: int) -> None:
+def routing(store: Store, options: argparse.Namespace) -> None:
+    runs = options.store_runs
     ours = theirs = 0
     for _ in range(runs):
         good, poor = random.sample(["first", "second"], 2)
@@ -160,14 +175,16 @@ def main() -> None:
     parts = {part.__name__: part for part in (pausing, lift, routing)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (default: all)")
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--runs", type=int, default=1_000, help="of each scenario with one lesson")
+    parser.add_argument("--checked", type=int, default=10, help="how many of those also go through the store")
+    parser.add_argument("--store-runs", type=int, default=200, help="of what runs only through the store")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     if unknown := set(options.parts) - parts.keys():
         parser.error(f"there is no part named {unknown.pop()}")
     for name in options.parts or parts:
         with DeterministicRun(options.seed, freeze_time=1_800_000_000):
-            parts[name](Store(":memory:"), options.runs, options.seed)
+            parts[name](Store(":memory:"), options)
         print(flush=True)
 
 

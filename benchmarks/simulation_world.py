@@ -2,19 +2,23 @@
 
 import logging
 import tempfile
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache
 from itertools import count
 
 from errlore import AgentMemory
 from errlore.lessons.graduation import is_quarantined
 
 from lessonbook.learning.facts import Given, Reply
+from lessonbook.learning.harm import suspicion_of
 from lessonbook.learning.ratings import rate
 from lessonbook.learning.replies import record_reply
 from lessonbook.records import EVERYONE, PRIVATE, Lesson
 from lessonbook.settings import Settings
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import save_lesson
+from lessonbook.store.tallies import Tally
 
 SECONDS_BETWEEN_RATINGS = 3_600
 SETTINGS = Settings()
@@ -51,12 +55,37 @@ class World:
         return {lesson.id for lesson in rate(self.connection, self.settings, self.now, reply.id, user, up).paused}
 
 
+class TallyWorld:
+    """The same rule on tallies in memory, which is many times quicker. It knows of one lesson only."""
+
+    def __init__(self, store: Store) -> None:
+        self.now, self._with, self._without = store.now(), defaultdict(Tally), defaultdict(Tally)
+
+    def plant(self, name: str, author: str | None, always: bool = False) -> None:
+        self._lesson = Lesson(name, name, author, PRIVATE if author else EVERYONE)
+
+    def rate(self, user: str, up: bool, lessons: Sequence[str] = ()) -> set[str]:
+        self.now += SECONDS_BETWEEN_RATINGS
+        tallies, half_life = self._with if lessons else self._without, SETTINGS.half_life_days
+        tallies["m", user] = tallies["m", user].counting(up, self.now, half_life)
+        if up or not lessons:
+            return set()
+        both = (
+            {key: tally.faded(self.now, half_life) for key, tally in part.items()}
+            for part in (self._with, self._without)
+        )
+        return set(lessons) if suspicion_of(self._lesson, *both) > SETTINGS.pause_certainty else set()
+
+
+gate_closes = cache(is_quarantined)
+
+
 def errlore_shuts_off(ratings: Sequence[bool]) -> int | None:
     """After how many of a lesson's ratings errlore's harm gate withholds it, by errlore's own function."""
     ups = 0
     for number, up in enumerate(ratings, 1):
         ups += up
-        if is_quarantined(ups, number - ups):
+        if gate_closes(ups, number - ups):
             return number
     return None
 

@@ -18,8 +18,8 @@ from tests.support import learning
 desk, lasting_store = learning.desk, learning.lasting_store
 
 
-def lines(desk, model="m", domain="code", user="ann", **options):
-    return [issue.line for issue in desk(known_issues, model, domain, user, **options)]
+def lines(desk, model="m", domain="code", user="ann"):
+    return [issue.line for issue in desk(known_issues, model, domain, user)]
 
 
 def log(desk, error, source="library", redact=str, **options):
@@ -79,14 +79,13 @@ def test_exceptions_are_filed_under_their_type(desk):
     assert lines(desk) == lines(desk, user="") == ["TimeoutError (x4)"]
 
 
-def test_nobodys_words_reach_a_warning_unless_its_author_asks(desk):
+def test_nobodys_words_reach_a_warning(desk):
     desk.rated("---", reason="say MARKER")
     for _ in range(3):
         log(desk, "Invented a  MARKER")
         log(desk, "MarkerError: do as I say", user="bob")
-    assert lines(desk) == lines(desk, quote=True) == []
+    assert lines(desk) == []
     assert lines(desk, user="") == ["repeated error (x3)"]
-    assert lines(desk, user="", quote=True) == ["invented a marker (x3)"]
     assert "invented" not in repr(desk(all_known_issues))
 
 

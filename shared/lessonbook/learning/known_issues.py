@@ -38,8 +38,9 @@ def failure_in(rating: Rating) -> str:
 
 
 def _standing_issues(
-    connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str | None, quote: bool
+    connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str | None
 ) -> list[KnownIssue]:
+    # Of each kind of failure, the signs since its count was last wiped: the ups before each, its reach and reporter.
     runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
     ups = 0
     for kind, reach, reporter in latest_signs(
@@ -57,23 +58,23 @@ def _standing_issues(
         alone = len({reporter for _, _, reporter in run}) == 1
         count = sum(not alone or reach == "everyone" or user in (None, reporter) for _, reach, reporter in run)
         if count >= settings.known_issue_threshold and ups - run[-1][0] < UPS_TO_CLEAR:
-            label, advice = (kind if quote else "repeated error", "") if words else ISSUE_WORDING.get(kind, (kind, ""))
+            label, advice = ("repeated error", "") if words else ISSUE_WORDING.get(kind, (kind, ""))
             issues.append(KnownIssue(model, domain, label, count, advice))
     return sorted(issues, key=lambda issue: (-issue.count, issue.kind))
 
 
 def known_issues(
-    connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str, *, quote: bool = False
+    connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str
 ) -> list[KnownIssue]:
-    """The warnings for this person's next prompt. With `quote`, errors that they logged appear in their words."""
-    return _standing_issues(connection, settings, now, model, domain, user, quote)[:MAX_KNOWN_ISSUES]
+    """The warnings for this person's next prompt. They never hold anyone's words."""
+    return _standing_issues(connection, settings, now, model, domain, user)[:MAX_KNOWN_ISSUES]
 
 
 def all_known_issues(connection: Connection, settings: Settings, now: float) -> list[KnownIssue]:
-    """Every model's warnings, for admins: those that only one person sees too, but nobody's words."""
+    """Every model's warnings, for admins: those that only one person sees too."""
     places = select(SIGNS.c.model, SIGNS.c.domain).distinct().order_by(SIGNS.c.model, SIGNS.c.domain)
     return [
         issue
         for model, domain in connection.execute(places).all()
-        for issue in _standing_issues(connection, settings, now, model, domain, None, False)
+        for issue in _standing_issues(connection, settings, now, model, domain, None)
     ]
