@@ -7,7 +7,7 @@ import regex
 
 from lessonbook.limits import MAX_EXAMPLE_CHARS, MAX_WHEN_CHARS, clipped
 from lessonbook.matching.terms import split_words, text_terms
-from lessonbook.matching.vocabulary import FUNCTION_WORDS, GENERIC_WORDS
+from lessonbook.matching.vocabulary import FUNCTION_WORDS
 from lessonbook.records import ChatFunction, Expansion, Lesson
 
 EXPANSION_FIRST_LINE = "### Task: work out when a correction applies."
@@ -33,8 +33,7 @@ _ANSWER_KEY = regex.compile(
 _QUOTED = regex.compile(r""""((?:[^"\\\n]|\\.)*+)"(\s*:)?|(?<=[\[,]\s*)'((?:[^'\\\n]|\\.)*+)'""")
 _BULLET = regex.compile(r"(?m)^[ \t]*+(?:[-*•]|\d+[.)])[ \t]+(.+)")
 _COMPLAINTS = frozenset(
-    """awful terrible horrible useless rubbish garbage nonsense stupid dumb poor worse worst sucks incorrect unhelpful
-helpful response reply totally completely absolutely ugh meh nope hate boring correct true wtf""".split()
+    ["awful", "terrible", "horrible", "useless", "rubbish", "garbage", "nonsense", "stupid", "dumb", "poor", "worse", "worst", "sucks", "incorrect", "unhelpful", "helpful", "response", "reply", "totally", "completely", "absolutely", "ugh", "meh", "nope", "hate", "boring", "correct", "true", "wtf", "bad", "wrong", "good", "like", "answer", "asked", "want", "wanted", "try", "again", "better", "work", "working", "falsch", "schlecht", "schrecklich", "mal", "malo", "incorrecto", "faux", "nul", "mauvais", "sbagliato", "pessimo", "errado", "ruim", "плохо", "неверно", "ужасно", "неправильно", "不对", "错了", "太差了"]
 )
 
 
@@ -133,11 +132,13 @@ def screen_expansion(found: Expansion, lesson: Lesson, triggers: Sequence[str]) 
     examples = _distinct_requests(found.examples[: 2 * WANTED_EXAMPLES], seen)[: WANTED_EXAMPLES + 4]
     near_misses = _distinct_requests(found.near_misses[: 2 * WANTED_NEAR_MISSES], seen)
     when = lesson.when or ("" if _term_share(found.when, _EXPANSION_REQUEST) > 0.9 else found.when)
-    on_subject = any(_term_share(text, taught) > 0.15 for text in (*examples, found.when) if text_terms(text))
+    # Good examples may share no word with the lesson, but then the near misses do.
+    written = (*examples, *near_misses, found.when)
+    on_subject = any(_term_share(text, taught) > 0.15 for text in written if text_terms(text))
     usable = len(examples) >= MIN_EXAMPLES and on_subject
     if not found.instruction:
         # A weak model says this of anything, so the text itself must bear it out.
-        words = [word for word in split_words(lesson.text) if word not in FUNCTION_WORDS and word not in GENERIC_WORDS]
+        words = [word for word in split_words(lesson.text) if word not in FUNCTION_WORDS]
         if all(word in _COMPLAINTS for word in words):
             return Expansion(when=lesson.when, instruction=False)
     return Expansion(when, tuple(examples), tuple(near_misses)) if usable else None

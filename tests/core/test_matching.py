@@ -1,0 +1,231 @@
+import threading
+import zlib
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from sqlalchemy import select
+
+from lessonbook.errors import EmbedderError
+from lessonbook.matching.embedding import embed_lessons
+from lessonbook.matching.matcher import Matcher
+from lessonbook.matching.terms import text_terms
+from lessonbook.records import EVERYONE, Lesson, Viewer
+from lessonbook.store.cues import add_cue, drop_cues
+from lessonbook.store.database import Store
+from lessonbook.store.lessons import save_lesson
+from lessonbook.store.schema import CHANGES, CUES, LESSONS
+from lessonbook.store.vectors import CALIBRATION_ID, VECTORS
+
+ANN, BOB = Viewer("ann"), Viewer("bob")
+INVOICES = Lesson("invoices", "Invoices are in EUR.", "ann")
+REWORDING = "Please prepare an invoice for ACME for 3 days of consulting"
+
+
+class TermEmbedder:
+    """Sums a random vector per term, and knows that a bill is an invoice."""
+
+    def __init__(self, name="terms", width=128):
+        self.name, self.width, self.calls = name, width, []
+
+    def embed(self, texts):
+        self.calls.append(texts)
+        terms = [text_terms(text.replace("bill", "invoice")) or {zlib.crc32(text.encode()): 1} for text in texts]
+        return [sum(w * np.random.default_rng(t).normal(size=self.width) for t, w in row.items()) for row in terms]
+
+
+@pytest.fixture
+def memory():
+    store = Store(":memory:")
+    yield store
+    store.close()
+
+
+def put(store, lesson=INVOICES, trigger="Make an invoice"):
+    with store.write() as connection:
+        save_lesson(connection, lesson)
+        add_cue(connection, lesson.id, lesson.user or "", "trigger", trigger)
+
+
+def cue(store, user, kind, text):
+    with store.write() as connection:
+        add_cue(connection, INVOICES.id, user, kind, text)
+
+
+def found(matcher, prompt, viewer=ANN, embedder=None, previous=()):
+    matcher.refresh(embedder and embedder.name)
+    matches = matcher.rank(prompt, viewer, previous=previous, embedder=embedder, floor=0.5)
+    return [match.lesson_id for match in matches if not match.vetoed]
+
+
+@pytest.mark.parametrize(
+    ("text", "trigger", "prompt"),
+    [
+        (INVOICES.text, "Make an invoice", REWORDING),
+        (INVOICES.text, "", REWORDING),
+        (
+            "For date extraction, demand ISO-8601 and verify against source",
+            "extraction: hallucinated dates",
+            "extract dates from contract",
+        ),
+        ("发票日期用ISO格式", "", "提取发票日期"),
+        ("Даты в счетах пиши в формате ISO", "", "Извлеки дату из счёта"),
+        ("Les r\u00e9sum\u00e9s font une page", "", "Fais un re\u0301sume\u0301 de ce rapport"),
+        (INVOICES.text, "Make an invoice", "The river rose slowly. " * 50_000 + "\nNow make the invoice."),
+    ],
+    ids=range(7),
+)
+def test_a_single_lesson_is_found_by_a_rewording_on_words_alone(memory, text, trigger, prompt):
+    put(memory, replace(INVOICES, text=text), trigger)
+    assert found(Matcher(memory), prompt) == ["invoices"]
+
+
+@pytest.mark.parametrize(
+    ("turns", "applies"),
+    [
+        (["shorter"], True),
+        (["shorter", "thanks", "thanks, now in German"], True),
+        (["and for March?"], True),
+        (["make it more formal"], True),
+        (["thanks"], False),
+        (["hi, how are you?"], False),
+        (["pancake recipe"], False),
+        (["Now give me a pancake recipe"], False),
+        (["And what is the capital of Peru?"], False),
+        (["How do I bake bread?", "shorter"], False),
+    ],
+)
+def test_a_lesson_follows_its_subject_and_stops_at_a_change(memory, turns, applies):
+    put(memory)
+    assert bool(found(Matcher(memory), turns[-1], previous=[REWORDING, *turns[:-1]])) == applies
+
+
+def test_a_document_pasted_into_the_trigger_is_not_the_subject(memory):
+    document = "The supplier shall deliver the turbines to the harbour. Penalties accrue weekly after Easter. " * 2
+    put(memory, replace(INVOICES, text="Flag liability caps."), f"Review this agreement for risks:\n{document}")
+    assert found(Matcher(memory), "What are the risks in our lease agreement?") == ["invoices"]
+    assert found(Matcher(memory), f"Translate into Dutch:\n{document}") == []
+
+
+@pytest.mark.parametrize("passing", [False, True])
+def test_a_lesson_reaches_only_its_audience(store, passing):
+    for name, audience in (("own", "private"), ("team", "group:sales"), ("all", EVERYONE)):
+        put(store, replace(INVOICES, id=name, audience=audience, always=True))
+    sights = [(ANN, "own team all"), (Viewer("bob", ["sales"]), "team all"), (BOB, "all"), (Viewer(), "all")]
+    for viewer, names in sights:
+        matcher = Matcher(store, only_for=viewer if passing else None)
+        assert set(found(matcher, REWORDING, viewer)) == set(matcher.always(viewer)) == set(names.split())
+
+
+@pytest.mark.parametrize("embedder", [None, TermEmbedder()])
+def test_cues_widen_and_narrow_a_lesson_for_their_user_alone_until_dropped(memory, embedder):
+    put(memory, replace(INVOICES, audience=EVERYONE))
+    matcher, quote, fraud = Matcher(memory), "Draw up a quotation for the roof", "Spot invoice fraud"
+
+    def reach(viewer):
+        if embedder:
+            embed_lessons(memory, embedder)
+        return [bool(found(matcher, prompt, viewer, embedder)) for prompt in (quote, fraud, REWORDING)]
+
+    assert reach(BOB) == [False, True, True]
+    before = matcher.rank(REWORDING, ANN, embedder=embedder)
+    cue(memory, "bob", "widen", quote)
+    cue(memory, "bob", "narrow", fraud)
+    assert (reach(BOB), reach(ANN)) == ([True, False, True], [False, True, True])
+    assert matcher.rank(REWORDING, ANN, embedder=embedder)[0].relevance == pytest.approx(before[0].relevance)
+    with memory.write() as connection:
+        dropped = {cue.id for cue in drop_cues(connection, CUES.c.user_id == "bob")}
+        assert dropped.isdisjoint(connection.scalars(select(VECTORS.c.part)))
+    assert reach(BOB) == [False, True, True]
+
+
+def test_the_index_follows_edits_pauses_and_a_restored_backup(store):
+    matcher = Matcher(store)
+    put(store, trigger="")
+    assert found(matcher, REWORDING) == ["invoices"]
+    put(store, replace(INVOICES, text="Slides have one chart."), "")
+    assert (found(matcher, REWORDING), found(matcher, "Make slides")) == ([], ["invoices"])
+    put(store, replace(INVOICES, status="paused"), "")
+    assert found(matcher, REWORDING) == []
+    put(store)
+    assert found(matcher, REWORDING) == ["invoices"]
+    with store.write() as connection:
+        connection.execute(CHANGES.delete())
+        connection.execute(LESSONS.delete())
+    assert found(matcher, REWORDING) == []
+
+
+def test_matching_carries_on_while_a_new_embedders_vectors_are_made(store):
+    put(store)
+    matcher, old, new = Matcher(store), TermEmbedder(), TermEmbedder("other", 96)
+    assert (embed_lessons(store, old), embed_lessons(store, old)) == (1, 0)
+    assert found(matcher, "bill ACME", embedder=old) == ["invoices"] and not matcher.lacks_vectors
+    assert found(matcher, REWORDING, embedder=new) == ["invoices"] and matcher.lacks_vectors
+    assert found(matcher, "bill ACME", embedder=new) == []
+    embed_lessons(store, new)
+    for embedder in (new, old):
+        assert found(matcher, "bill ACME", embedder=embedder) == ["invoices"] and not matcher.lacks_vectors
+
+
+@pytest.mark.parametrize("answer", [lambda _: 1 / 0, lambda _: None, lambda _: [[np.nan] * 128], lambda _: [[1, 2]]])
+def test_words_take_over_from_a_broken_embedder(memory, answer):
+    put(memory)
+    embedder = TermEmbedder()
+    embed_lessons(memory, embedder)
+    embedder.embed = answer
+    assert found(Matcher(memory), REWORDING, embedder=embedder) == ["invoices"]
+    cue(memory, "ann", "widen", "a quotation")
+    with pytest.raises(EmbedderError, match="terms"):
+        embed_lessons(memory, embedder)
+
+
+def test_words_decide_in_a_language_that_the_embedder_sees_as_all_alike(memory):
+    class EnglishOnly(TermEmbedder):
+        def embed(self, texts):
+            return super().embed([text if text.isascii() else "unknown" for text in texts])
+
+    put(memory, replace(INVOICES, text="Счета выставляем в евро"), "Выставь счёт")
+    matcher, embedder = Matcher(memory), EnglishOnly()
+    embed_lessons(memory, embedder)
+    assert found(matcher, "Подготовь счёт для клиента", embedder=embedder) == ["invoices"]
+    assert found(matcher, "Расскажи про пингвинов", embedder=embedder) == []
+
+
+def test_the_embedder_is_called_once_with_little_text_and_only_when_it_can_matter(memory):
+    put(memory)
+    put(memory, Lesson("tone", "Be brief.", audience=EVERYONE, always=True), "")
+    matcher, embedder = Matcher(memory), TermEmbedder()
+    embed_lessons(memory, embedder)
+    embedder.calls.clear()
+    found(matcher, REWORDING, BOB, embedder)
+    found(matcher, "thanks!", ANN, embedder)
+    assert embedder.calls == []
+    found(matcher, "A long story. " * 80_000, ANN, embedder)
+    [texts] = embedder.calls
+    assert len("".join(texts)) < 2_000
+
+
+def test_no_vector_is_written_for_text_that_changed_meanwhile(memory):
+    class Interrupted(TermEmbedder):
+        def embed(self, texts):
+            if INVOICES.text in texts:
+                put(memory, replace(INVOICES, text="Slides have one chart."), "")
+            return super().embed(texts)
+
+    put(memory, trigger="")
+    assert embed_lessons(memory, Interrupted()) == 0
+    with memory.read() as connection:
+        assert connection.scalars(select(VECTORS.c.lesson_id)).all() == [CALIBRATION_ID]
+
+
+def test_a_big_load_goes_on_behind_the_caller(memory):
+    for number in range(60):
+        put(memory, replace(INVOICES, id=str(number)))
+    matcher, go = Matcher(memory), threading.Event()
+    load = matcher._load
+    matcher._load = lambda *arguments: go.wait(30) and load(*arguments)
+    assert matcher.refresh(None, wait=0.01) is False
+    assert matcher.rank(REWORDING, ANN) == []
+    go.set()
+    assert matcher.refresh(None) is True
+    assert len(matcher.rank(REWORDING, ANN, limit=100)) == 60

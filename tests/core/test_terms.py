@@ -1,0 +1,63 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lessonbook.matching.terms import WordIndex, text_terms
+
+
+def index_of(**texts):
+    index = WordIndex()
+    for key, text in texts.items():
+        index.add(key, text_terms(text))
+    return index
+
+
+@pytest.mark.parametrize(
+    ("stored", "query"),
+    [
+        ("Deploy the app to production", "deploying the app"),
+        ("log in to the billing portal", "portal login"),
+        ("log in", "login"),
+        ("extraction of dates", "extract the date"),
+        ("slow queries", "a query"),
+        ("发票日期用ISO格式", "提取发票日期"),
+        ("請求書の日付", "請求書を作って"),
+        ("Даты в счетах", "дата счёта"),
+        ("Rechnungen", "die Rechnung"),
+        ("caf\u00e9 r\u00e9sum\u00e9", "cafe\u0301 resume"),
+        ("الفاتورة", "فاتورة"),
+        ("faturalarda", "faturayı"),
+        ("ใบแจ้งหนี้เป็นยูโร", "ทำใบแจ้งหนี้"),
+        ("청구서는 유로로", "청구서를 만들어"),
+    ],
+)
+def test_other_forms_of_a_word_find_it(stored, query):
+    index = index_of(wanted=stored, other="Water the ferns on Mondays")
+    assert [key for key, _ in index.score(text_terms(query))] == ["wanted"]
+
+
+def test_function_words_and_greetings_have_no_terms():
+    assert text_terms("Hi, could you? Thanks! Und das ist nicht...") == {}
+
+
+def test_a_score_does_not_depend_on_the_other_entries():
+    query = text_terms("send the invoice")
+    crowded = index_of(a="invoice in euros", b="invoice", c="send invoices")
+    assert dict(crowded.score(query))["a"] == dict(index_of(a="invoice in euros").score(query))["a"]
+
+
+WORDS = st.lists(st.sampled_from(["invoice", "euro", "deploy", "portal", "发票", "the"])).map(" ".join)
+
+
+@settings(max_examples=40, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from("abcd"), st.none() | WORDS)), WORDS)
+def test_an_index_after_any_changes_equals_a_fresh_one(changes, query):
+    index, texts = WordIndex(), {}
+    for key, text in changes:
+        if text is None:
+            index.remove(key)
+            texts.pop(key, None)
+        else:
+            index.add(key, text_terms(text))
+            texts[key] = text
+    assert dict(index.score(text_terms(query))) == pytest.approx(dict(index_of(**texts).score(text_terms(query))))
