@@ -75,9 +75,26 @@ class CachedEmbedder:
         return np.array([self.known[text] for text in texts])
 
 
-TRADES = ["beekeeping", "glassblowing", "falconry", "bookbinding", "dairy farming", "scaffolding", "taxidermy", "orthodontics", "seismology", "puppetry", "viticulture", "locksmithing", "forestry", "calligraphy", "embroidery", "tunnelling", "aquaculture", "blacksmithing", "archaeology", "upholstery", "lift maintenance", "sheep shearing", "organ tuning", "cartography", "dredging", "perfumery", "fencing", "stonemasonry", "radiography", "clock repair", "thatching", "kiln firing", "welding", "ballet", "caving", "millinery", "curling", "tanning", "bell ringing", "mushroom growing"]
-CHORES = ["inspection", "apprenticeship", "tool storage", "certification", "waste disposal", "calibration", "insurance", "ventilation", "labelling", "winter shutdown", "protective gear", "grading", "logbook", "competition", "restoration", "supplies", "hazards", "terminology", "lighting", "guild rules", "sampling", "workshop layout", "noise limits", "exhibition", "quality defects"]
-FRAMES = ["What should I know about {}?", "Notes on {}", "Walk me through {}", "Common mistakes in {}", "Who is responsible for {}?", "A checklist for {}", "Is there a standard for {}?", "Help a newcomer with {}", "Questions about {}"]
+def entries(text: str) -> list[str]:
+    return [" ".join(entry.split()) for entry in text.split(";")]
+
+
+TRADES = entries("""
+beekeeping; glassblowing; falconry; bookbinding; dairy farming; scaffolding; taxidermy; orthodontics; seismology;
+puppetry; viticulture; locksmithing; forestry; calligraphy; embroidery; tunnelling; aquaculture; blacksmithing;
+archaeology; upholstery; lift maintenance; sheep shearing; organ tuning; cartography; dredging; perfumery; fencing;
+stonemasonry; radiography; clock repair; thatching; kiln firing; welding; ballet; caving; millinery; curling; tanning;
+bell ringing; mushroom growing
+""")
+CHORES = entries("""
+inspection; apprenticeship; tool storage; certification; waste disposal; calibration; insurance; ventilation;
+labelling; winter shutdown; protective gear; grading; logbook; competition; restoration; supplies; hazards;
+terminology; lighting; guild rules; sampling; workshop layout; noise limits; exhibition; quality defects
+""")
+FRAMES = entries("""
+What should I know about {}?; Notes on {}; Walk me through {}; Common mistakes in {}; Who is responsible for {}?; A
+checklist for {}; Is there a standard for {}?; Help a newcomer with {}; Questions about {}
+""")
 
 
 def unrelated_lessons(count: int, seed: int = 0) -> list[dict]:

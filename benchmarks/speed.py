@@ -155,7 +155,7 @@ async def measure(folder: Path, args: argparse.Namespace) -> dict[str, str]:
         "index load, s": f"{loaded:.1f}",
         "slowest chat during the load, ms": f"{max(waits):.0f}",
         "1 MB prompt, ms": f"{huge:.1f}",
-        "longest loop stall idle / loading / chatting, ms": f"{idle_stall:.1f} / {loading_stall:.1f} / {busy_stall:.1f}",
+        "worst loop stall idle / loading / chatting, ms": f"{idle_stall:.1f} / {loading_stall:.1f} / {busy_stall:.1f}",
         "embedder calls for a user without lessons": str(embedder.calls - calls),
     }
 

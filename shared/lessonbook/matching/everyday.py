@@ -1,14 +1,13 @@
 """Model-written prompts that no lesson is about. They show how alike an embedder finds unrelated texts."""
 
-# ruff: noqa: E501
-
 # Prompts are separated by "|" or a line's end.
 EVERYDAY_ENGLISH = """\
 hi there|thanks a lot|how are you today?|ok, go on|who are you?|what can you do?|can you help me with something?
 tell me a joke|I have a question|that's wrong, try again|make it shorter|explain this to me|what do you think of this?
 please summarise the following text|rewrite this sentence so that it sounds better|translate this into French
 write a short poem about autumn|write a story about a lighthouse keeper|give me ten ideas for a party
-write an email to my neighbour|draft a message to a friend|write a paragraph about teamwork|make a list of pros and cons
+write an email to my neighbour|draft a message to a friend|write a paragraph about teamwork|\
+make a list of pros and cons
 what should I cook tonight?|how long do I boil an egg?|is coffee bad for me?|give me a beginner's workout
 why do I keep waking up at night?|how do I get a stain out of a shirt?|my tap is dripping, how do I fix it?
 how often should I water a fern?|why does my cat scratch the sofa?|suggest a present for my sister
@@ -28,18 +27,25 @@ pretend that you are a pirate|imagine that you live in the year 3000|classify th
 is this review positive or negative?|answer the question using the passage below|compare these two options
 give me step-by-step instructions|create a table from this information|what are the main points?|check my work
 tell me something interesting|what is going on in the world?|I need to know how to do this|can you look that up for me?
-what is my best option?|I would like to change something|how much does it cost?|where can I find one?|when did it happen?
+what is my best option?|I would like to change something|how much does it cost?|where can I find one?|\
+when did it happen?
 how long will it take?|please let me know if that is possible|do I need anything else?|show me what I have
 The committee met last week and, after a long debate, agreed that more research was needed before any decision.
 She walked slowly along the river, thinking about the summer when everything had changed."""
 
-# One language a line. An embedder that does not know a language finds all of that line's prompts alike.
+# One language a line; a backslash continues it.
+# An embedder that does not know a language finds all of that line's prompts alike.
 EVERYDAY_OTHER = """\
-Wie koche ich Reis?|Schreib mir bitte ein Gedicht|Warum ist der Himmel blau?|Erkläre die Regeln für das Spiel|Ich möchte eine Sprache lernen|Kannst du mir bei meiner Aufgabe helfen?
-¿Cómo se hace el pan?|Escribe un cuento para niños|¿Por qué cayó el imperio?|Necesito ayuda con mi tarea|Dame consejos para dormir mejor
-Comment faire une soupe ?|Écris un poème sur la mer|Pourquoi les chats dorment-ils ?|J'ai besoin d'un conseil|Explique-moi les règles du jeu
-Come si cuoce il riso?|Scrivi una poesia sul mare|Perché il cielo è blu?|Ho bisogno di un consiglio|Spiegami le regole del gioco|Puoi aiutarmi con la mia domanda?
-Como fazer pão em casa?|Escreva uma história curta|Por que o céu é azul?|Preciso de ajuda com a lição|Quais são as regras do jogo?
+Wie koche ich Reis?|Schreib mir bitte ein Gedicht|Warum ist der Himmel blau?|Erkläre die Regeln für das Spiel|\
+Ich möchte eine Sprache lernen|Kannst du mir bei meiner Aufgabe helfen?
+¿Cómo se hace el pan?|Escribe un cuento para niños|¿Por qué cayó el imperio?|Necesito ayuda con mi tarea|\
+Dame consejos para dormir mejor
+Comment faire une soupe ?|Écris un poème sur la mer|Pourquoi les chats dorment-ils ?|J'ai besoin d'un conseil|\
+Explique-moi les règles du jeu
+Come si cuoce il riso?|Scrivi una poesia sul mare|Perché il cielo è blu?|Ho bisogno di un consiglio|\
+Spiegami le regole del gioco|Puoi aiutarmi con la mia domanda?
+Como fazer pão em casa?|Escreva uma história curta|Por que o céu é azul?|Preciso de ajuda com a lição|\
+Quais são as regras do jogo?
 Hoe kook ik rijst?|Schrijf een gedicht over de zee|Waarom is de lucht blauw?|Kun je mij helpen met leren?
 Hur kokar jag ris?|Skriv en dikt om havet|Varför är himlen blå?|Kan du hjälpe mig med noget?
 Jak ugotować ryż?|Napisz wiersz o morzu|Dlaczego niebo jest niebieskie?|Potrzebuję pomocy w nauce
@@ -47,7 +53,8 @@ Jak uvařit rýži?|Napiš báseň o moři|Proč je nebe modré?|Potřebuji pomo
 Miten keitän riisiä?|Kirjoita runo merestä|Miksi taivas on sininen?|Tarvitsen apua opiskeluun
 Hogyan főzzek rizst?|Írj egy verset a tengerről|Miért kék az ég?|Segítségre van szükségem
 Cum se fierbe orezul?|Scrie o poezie despre mare|De ce este cerul albastru?|Am nevoie de un sfat
-Pilav nasıl yapılır?|Deniz hakkında bir şiir yaz|Gökyüzü neden mavidir?|Bana yardım eder misin?|Oyunun kurallarını açıkla
+Pilav nasıl yapılır?|Deniz hakkında bir şiir yaz|Gökyüzü neden mavidir?|Bana yardım eder misin?|\
+Oyunun kurallarını açıkla
 Bagaimana cara memasak nasi?|Tuliskan puisi tentang laut|Mengapa langit berwarna biru?|Tolong bantu saya belajar
 Nấu cơm như thế nào?|Viết một bài thơ về biển|Tại sao bầu trời màu xanh?|Hãy giúp tôi học bài
 Как сварить рис?|Напиши стихотворение о море|Почему небо голубое?|Мне нужен совет по учёбе|Объясни правила игры
