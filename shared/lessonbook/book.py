@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any, Self
 
 from lessonbook.episodes.episode import Episode, Outcome
-from lessonbook.episodes.memory import EpisodeMemory
+from lessonbook.episodes.memory import MIN_RECALL_SCORE, EpisodeMemory
 from lessonbook.episodes.rendering import render_episodes
 from lessonbook.injecting import Ask, Injection
 from lessonbook.learning.facts import KnownIssue, Lift, Trust, Verdict
@@ -227,11 +227,18 @@ class Lessonbook:
         return self._episodes.remember(Episode(new_id(), task, outcome, *details, user=owner))
 
     def recall(
-        self, query: str, limit: int = 5, *, user: str | None = None, outcome: Outcome | None = None
+        self,
+        query: str,
+        limit: int = 5,
+        *,
+        user: str | None = None,
+        outcome: Outcome | None = None,
+        min_score: float = MIN_RECALL_SCORE,
     ) -> list[Episode]:
         """The related episodes among the shared ones and those of `user`, best first, each with its `score`."""
         query, limit = check.any_text(query, "The query"), checked_count(limit, "limit")
-        return self._episodes.recall(query, check.user_or_nobody(user), check.optional_outcome(outcome), limit)
+        floor = check.zero_to_one(min_score, "min_score")
+        return self._episodes.recall(query, check.user_or_nobody(user), check.optional_outcome(outcome), limit, floor)
 
     def tried_before(self, task: str, limit: int = 3, *, user: str | None = None) -> str:
         """What `recall` finds, as text for a planner's prompt. Blank if nothing is related."""

@@ -18,7 +18,6 @@ NOTES_SHARE = 0.7
 TAGS_SHARE = 0.7
 OUTCOME_SHARE = 0.2
 COVERAGE_SHARE = 0.25
-MIN_RECALL_EVIDENCE = 0.5
 
 _OUTCOME_WORDS = {"success": "success succeeded", "fail": "fail failure", "partial": "partial partly"}
 _EPISODE_COLUMNS = {
@@ -126,12 +125,12 @@ class EpisodeIndex:
     def rank(
         self, texts: Sequence[str], queries: Floats | None, user: str, outcome: str | None, limit: int
     ) -> dict[str, float]:
-        """The scores of the related episodes by id: best first, and the newer of two equals first."""
+        """The scores by id: best first, and the newer of two equals first. Some have nothing in common, and no score."""
         visible = self._visible(user)
         best = self._evidence(texts, queries, visible).max(axis=0).round(4)
         if outcome is not None:
             visible &= self._column("outcome") == get_args(Outcome).index(outcome)
-        slots = np.flatnonzero(visible & (best >= MIN_RECALL_EVIDENCE))
+        slots = np.flatnonzero(visible & (best != 0))
         if len(slots) > limit:
             slots = slots[best[slots] >= np.partition(best[slots], -limit)[-limit]]
         order = np.lexsort((self._column("position")[slots], self._column("created_at")[slots], best[slots]))

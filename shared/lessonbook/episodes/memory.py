@@ -28,6 +28,9 @@ from lessonbook.records import NOBODY, Embedder
 from lessonbook.store.database import Store
 from lessonbook.store.schema import in_batches
 
+# Lower than a lesson's 0.5, since a planner asked for these. Set by benchmarks/episodes.py.
+MIN_RECALL_SCORE = 0.3
+
 
 class EpisodeMemory:
     """Safe to share between threads. A user has their own episodes in sight, and those of no user."""
@@ -63,7 +66,7 @@ class EpisodeMemory:
         with self._store.read() as connection:
             return newest_episodes(connection, user, limit, outcome)
 
-    def recall(self, query: str, user: str, outcome: str | None, limit: int) -> list[Episode]:
+    def recall(self, query: str, user: str, outcome: str | None, limit: int, min_score: float) -> list[Episode]:
         with self._lock:
             self._catch_up()
             if not limit or not self._index.slots:
@@ -72,7 +75,8 @@ class EpisodeMemory:
         texts = [view.text for view in prompt_views(query)] or [clipped(query, MAX_VIEW_CHARS)]
         queries = self._embedder.attempt(lambda embedder: self._query_vectors(embedder, texts, user))
         with self._lock:
-            scores = self._index.rank(texts, queries, user, outcome, limit)
+            ranked = self._index.rank(texts, queries, user, outcome, limit)
+        scores = {name: score for name, score in ranked.items() if score >= min_score}
         with self._store.read() as connection:
             found = get_episodes(connection, list(scores))
         # The rows have the last word on who sees an episode.

@@ -39,6 +39,12 @@ def true_or_false(value: object, what: str) -> bool:
     return bool(value)
 
 
+def zero_to_one(value: object, what: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 <= value <= 1:
+        raise InvalidInputError(f"{what} must be a number from 0 to 1, not {value!r:.60}.")
+    return value
+
+
 def any_text(value: object, what: str) -> str:
     """A prompt or a query, of which we look at a bounded part, so that it needs no limit."""
     if not isinstance(value, str):

@@ -1,0 +1,44 @@
+"""Learn, inject and reinforce with the Anthropic SDK.
+
+python examples/with_anthropic.py          # offline, against a stand-in transport
+python examples/with_anthropic.py --live   # with ANTHROPIC_API_KEY
+"""
+
+from anthropic import Anthropic
+from offline import offline_arguments, read_options
+
+from lessonbook import Lessonbook
+
+
+def main() -> None:
+    options = read_options(__doc__, "claude-haiku-4-5")
+    connection = {"base_url": options.base_url} if options.live else offline_arguments()
+
+    with Lessonbook(options.db) as book, Anthropic(**connection) as client:
+
+        def attempt(prompt: str) -> bool:
+            injection = book.inject_for(prompt, model=options.model)
+            messages = [{"role": "user", "content": f"{injection.text}\n\n{prompt}".strip()}]
+            message = client.messages.create(model=options.model, max_tokens=400, messages=messages)
+            reply = "".join(block.text for block in message.content if block.type == "text")
+            passed = "EUR" in reply  # Your own check goes here: a validator, a test run or a person's thumb.
+            book.report_outcome(injection, success=passed)
+            print(f"{'PASS' if passed else 'FAIL'} with {len(injection.lessons)} lesson(s): {prompt}\n  {reply}")
+            return passed
+
+        # Learn: a reply fails the check, and the correction becomes a lesson.
+        first = "Write an invoice for 8 hours of consulting at 100 an hour"
+        if not attempt(first):
+            lesson = book.add_lesson("Invoices are in EUR. Write EUR after each amount.", trigger=first)
+            print(f"Learned: {lesson.text} (confidence {lesson.confidence:.2f})")
+
+        # Inject: a prompt on the same subject, in other words, carries the lesson.
+        attempt("Draft the March invoice for 4 days of design at 200 a day")
+
+        # Reinforce: the outcome was credited to the lessons that the prompt had.
+        for lesson in book.lessons():
+            print(f"Now: {lesson.text} (confidence {lesson.confidence:.2f}, rated up {lesson.ups})")
+
+
+if __name__ == "__main__":
+    main()
