@@ -22,7 +22,7 @@ from scripts.webui import Server, ServerError, fetch_embedding_model, free_port,
 
 QUESTION = "On which day of the week do we deploy to production?"
 CORRECTION = "We deploy to production on Thursdays only."
-REWORDING = "My change is ready. What day can it go out to production?"
+REWORDING = "Which weekday is our production release day?"
 WELCOME = """
 Lessonbook is running at {url}
 

@@ -35,9 +35,9 @@ def check(use):
 def uses_in(source, version):
     """Every import from the host in this source, and every call on something so imported."""
     for function in ast.walk(ast.parse(source)):
-        if not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef) or version < ONLY_FROM.get(
-            function.name, ()
-        ):
+        if not isinstance(function, ast.FunctionDef | ast.AsyncFunctionDef):
+            continue
+        if version < ONLY_FROM.get(function.name, ()):
             continue
         nodes = list(ast.walk(function))
         imports = [node for node in nodes if isinstance(node, ast.ImportFrom) and node.module.startswith("open_webui")]
