@@ -1,6 +1,7 @@
 """The profiles of many lessons in arrays, and their comparison with a prompt. Not thread-safe."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +30,7 @@ class ProfileIndex:
     def __init__(self) -> None:
         self.words: WordIndex[tuple[str, int]] = WordIndex()
         self.slots: dict[str, tuple[int, ...]] = {}  # by lesson
-        self.columns = {name: np.zeros(0, kind) for name, kind in _SLOT_COLUMNS.items()}
+        self.columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _SLOT_COLUMNS.items()}
         self.vectors: Floats = np.zeros((0, 0), np.float32)
         self.calibration: Calibration | None = None
         self.unembedded: set[str] = set()

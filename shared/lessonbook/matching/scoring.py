@@ -12,11 +12,11 @@ CHANCE_NEIGHBOURS = 3
 PROMPT_CHANCE_SHARE = 0.25
 WORDS_SHARE = 0.6
 JOINT_ENOUGH = 0.265
-WORDS_ENOUGH = 0.176
+WORDS_ENOUGH = 0.185
 BLURRED_WORDS_ENOUGH = 0.115
 # A lesson without examples is known from one wording only, so it gets the benefit of the doubt.
 LEAN_JOINT_BONUS = 0.09
-LEAN_WORDS_FACTOR = 1.15
+LEAN_WORDS_FACTOR = 1.2
 # Trust in the embedder falls between these two amounts of blur, by at most MAX_DISTRUST.
 BLUR_RANGE = (0.15, 0.45)
 MAX_DISTRUST = 0.85
