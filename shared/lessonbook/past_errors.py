@@ -13,19 +13,22 @@ _SHOWN_CHARS = 300
 
 
 def similar_past_errors(connection: Connection, prompt: str, model: str, domain: str | None, user: str) -> list[str]:
-    """At most one: the nearest in words, or else the latest in the `domain` that the caller named."""
-    errors = recent_errors(connection, model, _ERRORS_CONSIDERED, user)
+    """At most one: the nearest in words. If the `domain` that the caller named has errors, it is one of those."""
+    errors = recent_errors(connection, model, _ERRORS_CONSIDERED, user) if model else []
     if not errors:
         return []
+    in_domain = [error for error in errors if error.domain == domain]
+    errors = in_domain or errors
     index: WordIndex[int] = WordIndex()
     for number, error in enumerate(errors):
-        index.add(number, text_terms(f"{error.domain} {error.message}"))
-    similar = [
-        errors[number] for number, score in index.score(text_terms(clipped(prompt)), 1) if score >= _SIMILAR_ENOUGH
-    ]
-    similar += [error for error in errors if error.domain == domain]
+        index.add(number, text_terms(f"{error.domain} {clipped(error.message, _SHOWN_CHARS)}"))
+    nearest = index.score(text_terms(clipped(prompt)), 1)
+    similar = [errors[number] for number, score in nearest if score >= _SIMILAR_ENOUGH] or in_domain[:1]
+    half = _SHOWN_CHARS // 2
     lines = [
-        f"{error.message} (fixed by: {error.resolution})" if error.resolution else error.message
-        for error in similar[:1]
+        f"{clipped(error.message, half)} (fixed by: {clipped(error.resolution, half)})"
+        if error.resolution
+        else clipped(error.message, _SHOWN_CHARS)
+        for error in similar
     ]
-    return [" ".join(clipped(line, _SHOWN_CHARS).split()) for line in lines]
+    return [" ".join(line.split()) for line in lines]

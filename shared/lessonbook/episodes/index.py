@@ -125,7 +125,7 @@ class EpisodeIndex:
     def rank(
         self, texts: Sequence[str], queries: Floats | None, user: str, outcome: str | None, limit: int
     ) -> dict[str, float]:
-        """The scores by id: best first, and the newer of two equals first. Some have nothing in common, and no score."""
+        """The scores by id, best first and then newest first, of episodes that have anything in common."""
         visible = self._visible(user)
         best = self._evidence(texts, queries, visible).max(axis=0).round(4)
         if outcome is not None:

@@ -91,7 +91,11 @@ class EpisodeMemory:
                 touched = list({name for _, name in changes[1:]})
             else:  # The first look, or we are further behind than the log goes, or a backup was restored.
                 changes = episode_changes_from(connection, 0) if last else changes
-                touched = sorted(index.slots.keys() ^ set(episode_ids(connection)))
+                stored = set(episode_ids(connection))
+                if len(index.slots.keys() - stored) > len(stored):  # Removing so many takes longer than starting anew.
+                    index = self._index = EpisodeIndex()
+                    self._embedder_name = None
+                touched = sorted(index.slots.keys() ^ stored)
         for batch in in_batches(touched):
             with self._store.read() as connection:
                 gists = get_gists(connection, batch)
