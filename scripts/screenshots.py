@@ -70,7 +70,7 @@ def teaching(studio: Studio) -> None:
         studio.take(page, "form")
         page.set_viewport_size({"width": 900, "height": 480})
         tab.answer("Submit")
-    tab.toast("Lesson saved").hover()  # A toast stays while the pointer is on it.
+        tab.toast("Lesson saved").dispatch_event("mousemove")  # A toast stays once the pointer has moved over it.
     expect(tab.dialog).to_have_count(0)
     studio.take(page, "toast")
 

@@ -3,6 +3,7 @@
 import pytest
 
 from lessonbook.limits import MAX_LESSON_CHARS
+from tests.support.host import wait_until
 from tests.support.host_facts import (
     LESSON,
     QUESTION,
@@ -36,8 +37,7 @@ def test_a_correction_reaches_a_reworded_prompt_in_a_new_chat(tab, user, provide
         expect(tab.lesson_field).to_be_visible()
         assert ratings_of(user) == {reply_id(first): False}
         tab.submit_form(LESSON)
-    expect(tab.toast("Lesson saved")).to_contain_text(LESSON)
-    expect(tab.toast("Lesson saved")).to_contain_text("only you")
+        tab.toast(f"Lesson saved: “{LESSON}” It reaches only you")
 
     tab.new_chat("beta").send(REWORDED)
     assert provider.last.model == "beta"
@@ -68,7 +68,7 @@ def test_a_lesson_for_always_reaches_any_prompt(host, tab, user, provider):
     tab.open_chat(user.ask(QUESTION))
     with tab.action("down"):
         tab.submit_form("Answer without emoji.", "Always", "Too verbose")
-    tab.toast("in every chat")
+        tab.toast("in every chat")
 
     user.ask(UNRELATED)
     assert "Answer without emoji." in provider.last.prompt
@@ -81,7 +81,7 @@ def test_a_dialog_that_is_cancelled_or_left_empty_keeps_the_thumb_alone(tab, use
         with tab.action("down"):
             tab.fill_form(LESSON)
             leave()
-        tab.toast("no new lesson")
+            tab.toast("no new lesson")
         expect(tab.dialog).to_have_count(0)
         assert ratings_of(user) == {reply.id: False}
         assert texts_of(user) == []
@@ -93,7 +93,7 @@ def test_a_double_click_gives_one_rating_and_one_dialog(tab, user):
     tab.open_chat(reply)
 
     tab.button("up").dblclick()
-    expect(tab.page.locator("[data-sonner-toast]").filter(has_text="Thumbs-up saved")).to_have_count(2)
+    wait_until(lambda: sum(event["type"] == "notification" for event in user.events_of(reply.id)) == 2, "both clicks")
     assert votes_on(user) == [(LESSON, True)]
 
     with tab.page.expect_response("**/api/chat/actions/*.down"):  # The second click ends at once.
@@ -121,7 +121,7 @@ def test_markup_in_a_lesson_stays_text_in_the_toast_the_prompt_and_the_form(host
     tab.open_chat(user.ask(QUESTION))
     with tab.action("down"):
         tab.submit_form(MARKUP)
-    expect(tab.toast("Lesson saved")).to_contain_text(MARKUP[:60])
+        tab.toast(MARKUP[:60])
 
     tab.send(QUESTION)
     assert MARKUP in provider.last.prompt
@@ -143,7 +143,7 @@ def test_calling_a_lesson_wrong_replaces_it_with_the_correction(host, tab, user,
     with tab.action("down"):
         expect(tab.dialog).to_contain_text(LESSON)
         tab.submit_form("Invoices are in CHF.", "It is wrong")
-    tab.toast("Lesson corrected")
+        tab.toast("Lesson corrected")
 
     assert [(lesson.id, lesson.text) for lesson in lessons_of(user)] == [(before.id, "Invoices are in CHF.")]
     user.ask(REWORDED)

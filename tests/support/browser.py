@@ -128,7 +128,7 @@ class Tab:
         self.answer("Submit", "Confirm")
 
     def toast(self, text=""):
-        """Wait for a toast that holds this text or pattern, and return it."""
+        """Wait for a toast with this text or pattern. It shows for 4 s, so call this inside `action`."""
         toast = self.page.locator("[data-sonner-toast]").filter(has_text=text).first
         expect(toast).to_be_visible()
         return toast
