@@ -21,7 +21,9 @@ from lessonbook.store.notices import take_notices
 ANN, BOB, ADMIN = Viewer("user-ann", ("sales",)), Viewer("user-bob"), Viewer("user-root", admin=True)
 EUR, ASK = "Invoices are in EUR.", "Make an invoice"
 EXAMPLES = ["Bill the client for May", "Draft a receipt for the order", "Charge them for the repair", "Send a quote"]
-ANSWER = json.dumps({"instruction": True, "when": "billing a customer", "examples": EXAMPLES, "near_misses": []})
+ANSWER = json.dumps(
+    {"instruction": True, "when": "billing a customer", "examples": EXAMPLES, "near_misses": ["Who invented invoices?"]}
+)
 
 
 @pytest.fixture

@@ -83,10 +83,13 @@ def restore_lesson(connection: Connection, now: float, viewer: Viewer, lesson_id
     if before.shared and not viewer.admin and not before.note.endswith("by its author."):
         return submit_proposal(connection, now, viewer, before, mode)
     # The ratings that paused it must not pause it again at once.
-    judged_since = before.judged_since if before.note.endswith(("by its author.", "by an admin.")) else now
-    lesson = replace(before, status="active", note="", updated_at=now, judged_since=judged_since)
+    afresh = not before.note.endswith(("by its author.", "by an admin.", "Deleted."))
+    lesson = replace(
+        before, status="active", note="", updated_at=now, judged_since=now if afresh else before.judged_since
+    )
     save_lesson(connection, lesson, "restored")
-    rejudge(connection, lesson)
+    if afresh:
+        rejudge(connection, lesson)
     withdraw_notice(connection, lesson.user or "", lesson.id)
     if viewer.admin or not lesson.shared:
         _requeue(connection, now, viewer, lesson)

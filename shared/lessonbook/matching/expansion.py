@@ -143,7 +143,7 @@ def screen_expansion(found: Expansion, lesson: Lesson, triggers: Sequence[str]) 
     if not found.instruction:
         # A weak model says this of anything, so the text itself must bear it out.
         words = [word for word in split_words(lesson.text) if word not in FUNCTION_WORDS]
-        if all(word in _COMPLAINTS for word in words):
+        if 2 * sum(word in _COMPLAINTS for word in words) >= len(words):
             return Expansion(when=lesson.when, instruction=False)
     return Expansion(when, tuple(examples), tuple(near_misses)) if usable else None
 
