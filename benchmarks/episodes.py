@@ -7,11 +7,13 @@ import argparse
 import json
 import multiprocessing
 import random
+import sqlite3
 import statistics
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -19,9 +21,13 @@ from autourgos_episodic_memory import EpisodicMemory
 from matching_suites import CHORES, MODELS, TRADES, CachedEmbedder, load_suites
 
 from lessonbook import Lessonbook
+from lessonbook.records import new_id
+from lessonbook.store.database import Store
+from lessonbook.store.episodes import EPISODES
 
 OURS, PEER = "Lessonbook", "autourgos-episodic-memory"
 DEPTH = 5
+TIMED_WRITES = 200
 VERBS = [
     "Review",
     "Schedule",
@@ -57,6 +63,15 @@ class Ours:
     def recall(self, query):
         return [episode.task for episode in self.book.recall(query, DEPTH, **self.options)]
 
+    @staticmethod
+    def preload(path, episodes):
+        rows = [
+            dict(zip(EPISODES.c.keys(), (new_id(), "", *episode, [], time.time(), 0), strict=True))
+            for episode in episodes
+        ]
+        with closing(Store(path)) as store, store.write() as connection:
+            connection.execute(EPISODES.insert(), rows)
+
 
 class Peer:
     def __init__(self, path):
@@ -65,6 +80,14 @@ class Peer:
 
     def recall(self, query):
         return [document.metadata["task"] for document in self.memory.retrieve(query, DEPTH)]
+
+    @staticmethod
+    def preload(path, episodes):
+        Peer(path).close()
+        now = datetime.now(UTC).isoformat()
+        rows = [(task, outcome, json.dumps(steps), notes, now) for task, outcome, steps, notes in episodes]
+        with closing(sqlite3.connect(path)) as connection, connection:
+            connection.executemany("INSERT INTO episodes VALUES (NULL, ?, ?, ?, ?, ?)", rows)
 
 
 def ranking(memory, suite):
@@ -102,18 +125,20 @@ def resident_megabytes():
 
 
 def fill(kind, path, count):
+    """Most go straight into the library's table, in one transaction. The last are remembered, and timed."""
+    episodes, split = list(made_up_episodes(count)), max(count - TIMED_WRITES, 1)
+    kind.preload(path, episodes[:split])
     with closing(kind(path)) as memory:
-        return statistics.median(timed(memory.remember, *episode) for episode in made_up_episodes(count))
+        return statistics.median(timed(memory.remember, *episode) for episode in episodes[split:])
 
 
 def speed(kind, path, queries):
     """Runs in a new process, so that the memory is this library's alone."""
     before, start = resident_megabytes(), time.perf_counter()
     with closing(kind(path)) as memory:
-        memory.recall(queries[0])
+        found = memory.recall(queries[0])
         opening = time.perf_counter() - start
         times = sorted(timed(memory.recall, query) for query in queries)
-        found = statistics.fmean(bool(memory.recall(query)) for query in queries[:20])
         return statistics.median(times), times[len(times) * 95 // 100], opening, resident_megabytes() - before, found
 
 
@@ -156,8 +181,8 @@ def print_speed(sizes, query_count):
                 path = Path(folder) / "episodes.db"
                 writing = in_new_process(fill, kind, path, size)
                 medians[name], slow, opening, megabytes, found = in_new_process(speed, kind, path, queries)
-            if found < 1:
-                raise SystemExit(f"{name} found nothing for some queries, so its times would mislead.")
+            if len(found) < DEPTH:
+                raise SystemExit(f"{name} found only {len(found)} episodes, so its times would mislead.")
             times = (f"{seconds * 1000:.2f} ms" for seconds in (medians[name], slow))
             ratio = f"{medians[PEER] / medians[name]:.1f}"
             print_row(
@@ -170,7 +195,7 @@ def main():
     parser.add_argument("--suites", type=Path, help="a folder of further suites")
     parser.add_argument("--embedder", choices=MODELS, help="also rank with this embedder")
     parser.add_argument("--sizes", type=int, nargs="*", default=[10_000, 100_000], help="none: skip the speed table")
-    parser.add_argument("--queries", type=int, default=100, help="timed at each size (default: %(default)s)")
+    parser.add_argument("--queries", type=int, default=40, help="timed at each size (default: %(default)s)")
     options = parser.parse_args()
     print_ranking(load_suites(options.suites), options.embedder)
     if options.sizes:

@@ -13,7 +13,7 @@ from lessonbook.matching.scoring import PROMPT_CHANCE_SHARE, Calibration, joint_
 from lessonbook.matching.terms import Floats, Terms, WordIndex, blend_terms, text_terms
 from lessonbook.records import NOBODY
 
-# Set by benchmarks/episodes.py.
+# Weights beside the task, and of coverage beside the cosine. Untuned; benchmarks/episodes.py measures the result.
 NOTES_SHARE = 0.7
 TAGS_SHARE = 0.7
 OUTCOME_SHARE = 0.2

@@ -21,7 +21,7 @@ from lessonbook.store.database import Store
 from lessonbook.store.schema import in_batches
 
 EPISODE_BATCH = 256
-# The weight of notes and tags beside the task. Set by benchmarks/episodes.py.
+# The weight of notes and tags beside the task. Untuned.
 DETAILS_SHARE = 0.7
 
 
