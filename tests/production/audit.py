@@ -72,7 +72,7 @@ def audit(target, acknowledged, *, exact):
         "totals that differ from a recount": wrong_totals,
         "wrong counts of uses": set(given.items()) ^ {tuple(row) for row in rows[USES]},
         "replies at odds with their rating": credited ^ {(row.user_id, row.id) for row in rows[REPLIES] if row.rated},
-        "ratings that came before their reply's record": [row.reply_id for row in rows[RATINGS] if not row.counted],
+        "ratings that count for nothing": [row.reply_id for row in rows[RATINGS] if exact and not row.counted],
         "lessons without a trigger, or the reverse": ids ^ {row.lesson_id for row in triggers},
         "triggers without a thumbs-down": [row.id for row in triggers if not ratings[row.user_id, row.reply_id, False]],
         **{

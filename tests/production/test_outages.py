@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import contextmanager, suppress
 
 import pytest
@@ -85,6 +86,21 @@ def test_teaching_names_a_lock_that_is_held_too_long(worker_on, target):
     shorten(worker, LOCK_WAIT_SECONDS=LOCK_WAIT_SECONDS)
     assert "Not saved" in told and ("lock" in told or "busy" in told)
     assert saved(worker.click("down", chat, EUR))
+
+
+def test_a_rating_that_overtakes_the_record_of_its_reply_is_credited_later(worker_on, target):
+    worker, stall = worker_on(target), threading.Event()
+    assert saved(worker.teach(INVOICE, EUR))
+    settle(worker)
+    worker.filter._recorder._thread.submit(stall.wait, 60)
+    assert "no record of this reply" in said(worker.click("up", worker.ask(INVOICE)))
+    stall.set()
+    settle(worker)
+    restarted = worker_on(target)
+    restarted.click("down", restarted.ask(PARCEL))
+    settle(restarted)
+    with Lessonbook(target) as book:
+        assert [(lesson.ups, lesson.downs) for lesson in book.lessons()] == [(1, 0)]
 
 
 def test_records_that_wait_too_long_for_the_store_are_dropped_and_logged(worker_on, tmp_path, caplog):

@@ -4,7 +4,11 @@ import asyncio
 from contextlib import suppress
 from typing import Any
 
+from sqlalchemy import select
+
 from lessonbook.errors import EmbedderError
+from lessonbook.learning.ratings import rate
+from lessonbook.learning.replies import get_rating
 from lessonbook.lessons.erasing import expire_deleted
 from lessonbook.lessons.expanding import EXPANSION_SECONDS, expand_next
 from lessonbook.matching.embedding import embed_lessons
@@ -15,6 +19,7 @@ from lessonbook.records import ChatFunction, Embedder
 from lessonbook.store.database import Store
 from lessonbook.store.jobs import Job, next_job_due
 from lessonbook.store.meta import read_settings
+from lessonbook.store.rating_tables import RATINGS, REPLIES
 
 _EMBED_WAIT_SECONDS = 4
 
@@ -36,11 +41,25 @@ async def embed_promptly(runtime: Runtime, app: Any, lesson_id: str) -> None:
             await asyncio.sleep(0.01)
 
 
+def credit_early_ratings(store: Store) -> None:
+    """While the store is busy, a rating can overtake the record of its reply."""
+    same = (REPLIES.c.id == RATINGS.c.reply_id) & (REPLIES.c.user_id == RATINGS.c.user_id)
+    early = select(RATINGS).join(REPLIES, same).where(~RATINGS.c.counted, RATINGS.c.at > store.now() - 7 * 86_400)
+    with store.read() as connection:
+        keys = [(row.reply_id, row.user_id) for row in connection.execute(early)]
+    for key in keys:
+        with store.write(durable=False) as connection:
+            if rating := get_rating(connection, *key):
+                rate(connection, read_settings(connection), store.now(), *key, rating.up)
+
+
 async def start_action_chores(runtime: Runtime, app: Any, request: Any = None, user: str = "") -> None:
     """Run the jobs that are due. `user`'s own go through their `request`, for connections that need their session."""
     runtime.announce()
     if runtime.due("expire", 3600):
         runtime.chore("expire", expire_deleted)
+    if runtime.due("credit", 60):
+        runtime.chore("credit", credit_early_ratings)
     if not in_host() or app is None:
         return
     loop, embedder = asyncio.get_running_loop(), await host_embedder(app)

@@ -1,0 +1,105 @@
+"""Writes a small store with every kind of row, as the fixture of the current format.
+
+    python -m tests.production.make_fixture
+
+Run it when a format is final. The fixture of a released format is never written again.
+"""
+
+import json
+import os
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from lessonbook import Lessonbook
+from lessonbook.lessons.comments import teach_comment
+from lessonbook.lessons.sharing import approve, decline, propose
+from lessonbook.lessons.teaching import Occasion
+from lessonbook.records import EVERYONE, Viewer
+from lessonbook.store.database import Store
+from lessonbook.store.migrations import MIGRATIONS
+from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, settle
+from tests.support.functions import Worker
+from tests.support.provider import hashed_words
+
+FIXTURES = Path(__file__).parent / "fixtures"
+DATES = "发票日期用ISO格式"
+STEPS = ["ran deploy.sh", {"exit": 1}]
+
+
+class Words:
+    name = "words"
+
+    def embed(self, texts):
+        return [hashed_words(self.name, text, 64) for text in texts]
+
+
+def expansion(_messages):
+    examples = ["Label this parcel", "How heavy is the shipment?", "Fill in the freight form", "Weigh the pallet"]
+    return json.dumps({"when": "stating what a shipment weighs", "examples": examples, "near_misses": ["My diet"]})
+
+
+def use_the_functions(path):
+    os.environ["LESSONBOOK_DATABASE_URL"] = str(path)
+    worker = Worker()
+    worker.set_valves(time_budget_ms=PATIENT_MS, top_k=4)
+    worker.teach(INVOICE, EUR)
+    for button in ("up", "up", "down", None):
+        chat = worker.ask(f"{INVOICE} in March")
+        settle(worker)
+        if button:
+            worker.click(button, chat)
+    settle(worker)
+    worker.close()
+
+
+def use_the_library(path):
+    with Lessonbook(path, embedder=Words()) as book:
+        book.add_lesson(DATES, "提取发票日期", user="bob")
+        book.edit_lesson(book.add_lesson("Be brief.", always=True, models=["beta"]), text="Be very brief.")
+        book.pause_lesson(book.add_lesson("Sign letters with the team's name.", user="ann"))
+        book.delete_lesson(book.add_lesson("Use tabs.", user="ann"))
+        error = book.log_error("alpha", "extraction", error=TimeoutError("no answer in 30 s"))
+        book.resolve(error, "Split the document.", lesson="Extract from one page at a time.")
+        book.remember("Deploy the app", "fail", STEPS, "Needs a role", ["ops"])
+        book.forget(book.remember("Tidy the logs", "success", user="ann"))
+        book.recall("Deploy the app")
+    with Lessonbook(path, embedder=Words(), chat=expansion) as book:
+        shared = book.add_lesson(METRIC, PARCEL)
+        for user, verdict in (("bob", "wrong"), ("cat", "did_not_apply")):
+            injection = book.inject_for(PARCEL, "alpha", user=user)
+            book.report_outcome(injection, False, reason="too_verbose", verdicts={shared.id: verdict}, prompt=PARCEL)
+
+
+def use_sharing_and_comments(path):
+    with Lessonbook(path) as book:
+        ids = [book.add_lesson(f"Meetings start at {hour}.", user="bob").id for hour in ("nine", "ten", "noon")]
+    bob, admin = Viewer("bob", ("sales",)), Viewer("root", admin=True)
+    with closing(Store(path)) as store, store.write() as connection:
+        first, second, _ = (
+            propose(connection, store.now(), bob, lesson, audience, "review")
+            for lesson, audience in zip(ids, ("group:sales", EVERYONE, EVERYONE), strict=True)
+        )
+        approve(connection, store.now(), admin, first.id)
+        decline(connection, store.now(), admin, second.id, "Only some teams do.")
+        teach_comment(
+            connection, store.now(), "cat", Occasion("Name the release", "chat", "reply"), "Use no codenames."
+        )
+
+
+def main():
+    fixture = FIXTURES / f"format-{len(MIGRATIONS)}.sqlite"
+    with tempfile.TemporaryDirectory() as directory:
+        path = Path(directory, "lessons.db")
+        for use in (use_the_library, use_the_functions, use_sharing_and_comments):
+            use(path)
+        FIXTURES.mkdir(exist_ok=True)
+        fixture.unlink(missing_ok=True)
+        with closing(sqlite3.connect(path)) as connection:
+            connection.execute("VACUUM INTO ?", [str(fixture)])
+    print(f"Wrote {fixture.name}: {fixture.stat().st_size // 1000} KB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+"""Past a limit the refusal names it and nothing is lost; and the manual states the limits that the code has."""
+
+import importlib
+import re
+import time
+
+import pytest
+
+from lessonbook import Lessonbook
+from lessonbook.limits import MAX_LESSON_CHARS, MAX_LESSONS_PER_MINUTE, MAX_LESSONS_PER_USER
+from lessonbook.records import Lesson
+from lessonbook.store.lessons import lesson_to_row
+from lessonbook.store.schema import LESSONS
+from tests.production.support import EUR, INVOICE, said, saved
+from tests.support.functions import ROOT
+
+# The start of each row of the manual's table, and the constants whose values it must give, in order.
+STATED = {
+    "A lesson's text": ["limits.MAX_LESSON_CHARS"],
+    "Its `when` phrase": ["limits.MAX_WHEN_CHARS"],
+    "Its examples": ["limits.MAX_EXAMPLES", "limits.MAX_EXAMPLE_CHARS"],
+    "Its list of models": ["limits.MAX_MODELS_PER_LESSON"],
+    "An id or a name": ["limits.MAX_NAME_CHARS"],
+    "Lessons per user": ["limits.MAX_LESSONS_PER_USER"],
+    "New lessons typed": ["limits.MAX_LESSONS_PER_MINUTE"],
+    "An episode's task": ["episodes.episode.MAX_TASK_CHARS", "episodes.episode.MAX_NOTES_CHARS"],
+    "An episode's steps": ["episodes.episode.MAX_STEPS_CHARS", "episodes.episode.MAX_STEP_DEPTH"],
+    "An episode's tags": ["episodes.episode.MAX_TAGS", "episodes.episode.MAX_TAG_CHARS"],
+    "A request to the page": ["openwebui.page.visit.MAX_REQUEST_BYTES"],
+    "An import on the page": ["transfer.importing.MAX_IMPORT_BYTES", "transfer.importing.MAX_IMPORT_RECORDS"],
+    "An import by": ["transfer.importing.HOLDER_ALLOWANCE"],
+    "Outcomes in errlore": ["cli.errlore.MAX_OUTCOMES"],
+    "Examined of a prompt": ["matching.views.MAX_VIEW_CHARS", "matching.views.MAX_EARLIER_TURNS"],
+    "Kept of a prompt": ["limits.MAX_CUE_CHARS"],
+    "Prompts kept": ["limits.MAX_CUES"],
+    "`always` lessons": ["injecting.MAX_ALWAYS_CANDIDATES"],
+    "Connections": ["store.engines.MAX_CONNECTIONS"],
+    "The wait for the write lock": ["store.engines.LOCK_WAIT_SECONDS"],
+    "The wait for a silent": ["store.engines.MAX_SILENCE_SECONDS"],
+    "Reply records waiting": ["openwebui.recorder._MOST_WAITING", "openwebui.recorder._STALE_SECONDS"],
+}
+
+
+def constant(path):
+    module, _, name = path.rpartition(".")
+    return getattr(importlib.import_module(f"lessonbook.{module}"), name)
+
+
+def test_the_manual_states_each_limit_as_the_code_has_it():
+    section = (ROOT / "docs/operations.md").read_text(encoding="utf-8").split("\n## Limits\n")[1].split("\n## ")[0]
+    stated = {
+        next((start for start in STATED if what.startswith(start)), what): [
+            int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", limit)
+        ]
+        for what, limit in re.findall(r"^\| (.+?) \| (.*?\d.*?) \|", section, re.MULTILINE)
+    }
+    assert stated == {start: [constant(path) for path in paths] for start, paths in STATED.items()}
+    listed = {path.rpartition(".")[2] for paths in STATED.values() for path in paths}
+    assert {name for name in vars(importlib.import_module("lessonbook.limits")) if name.startswith("MAX_")} <= listed
+
+
+def fill(store, count, created_at):
+    row = lesson_to_row(Lesson("", "An earlier lesson.", "ann", status="paused", created_at=created_at))
+    with store.write() as connection:
+        connection.execute(LESSONS.insert(), [{**row, "id": f"earlier{number}"} for number in range(count)])
+
+
+def assert_refused(worker, lesson, limit):
+    chat = worker.ask(INVOICE)
+    events = worker.click("down", chat, lesson)
+    assert not saved(events)
+    assert f"limit is {limit:,}" in said(events) and "Thumbs-down saved" in said(events)
+    assert worker.dialogs[-1]["data"]["value"] == lesson
+
+
+def test_the_longest_lesson_is_saved_whole_and_a_longer_one_is_offered_back(worker_on, target):
+    worker, longest = worker_on(target), "é" * MAX_LESSON_CHARS
+    assert_refused(worker, longest + "é", MAX_LESSON_CHARS)
+    assert saved(worker.teach(INVOICE, longest))
+    with Lessonbook(target) as book:
+        assert [lesson.text for lesson in book.lessons()] == [longest]
+
+
+def test_the_teaching_rate_holds_for_one_user_and_one_minute(worker_on, target, store):
+    fill(store, MAX_LESSONS_PER_MINUTE, time.time() + 3600)  # So that the minute outlasts a slow test.
+    worker = worker_on(target)
+    assert_refused(worker, EUR, MAX_LESSONS_PER_MINUTE)
+    assert saved(worker.teach(INVOICE, EUR, "bob"))
+    with store.write() as connection:
+        connection.execute(LESSONS.update().values(created_at=time.time() - 61))
+    assert saved(worker.teach(INVOICE, EUR))
+
+
+@pytest.mark.parametrize("target", ["sqlite"], indirect=True)
+def test_a_user_with_the_most_lessons_must_delete_one_first(worker_on, target, store):
+    fill(store, MAX_LESSONS_PER_USER, 0)
+    worker = worker_on(target)
+    assert_refused(worker, EUR, MAX_LESSONS_PER_USER)
+    with Lessonbook(target) as book:
+        book.delete_lesson("earlier0")
+    assert saved(worker.teach(INVOICE, EUR))
