@@ -139,4 +139,7 @@ def health_findings(health: Any) -> Iterator[Finding]:
         yield Finding("host's store", "problem", detail, fix)
     else:
         yield Finding("host's store", "ok", f"{where}; expansions waiting: {health.get('expansions_waiting', 0)}.")
+    if not health.get("embedder"):
+        fix = "Set an embedding model in Admin Panel > Settings > Documents."
+        yield Finding("embedder", "warning", "The host has no embedder, so lessons match on words only.", fix)
     yield from _reported_trouble(health)

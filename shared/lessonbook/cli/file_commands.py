@@ -37,8 +37,11 @@ class Format(StrEnum):
 
 
 @contextmanager
-def _progress_bar() -> Iterator[ImportProgress]:
-    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+def _progress_bar() -> Iterator[ImportProgress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    with Progress(console=Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Importing", total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
 

@@ -13,7 +13,7 @@ from lessonbook.transfer.rows import FileEntry, FileRow, stable_id
 def _text_at(value: Any, *path: str) -> str:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
-    return str(value) if isinstance(value, str | int) else ""
+    return str(value) if isinstance(value, str | int | float) else ""
 
 
 def rating_entries(place: str, reply: FileRow, up: bool, reason: str = "", feedback_id: str = "") -> list[FileEntry]:
@@ -28,7 +28,7 @@ def rating_entries(place: str, reply: FileRow, up: bool, reason: str = "", feedb
 
 
 def feedback_entries(place: str, item: FileRow) -> Iterator[FileEntry]:
-    thumb, model = _text_at(item, "data", "rating"), _text_at(item, "data", "model_id")
+    thumb, model = _text_at(item, "data", "rating").removesuffix(".0"), _text_at(item, "data", "model_id")
     reply_id = _text_at(item, "meta", "message_id") or _text_at(item, "id")
     if thumb not in ("1", "-1") or not model or not reply_id:
         yield place, "unusable", {}

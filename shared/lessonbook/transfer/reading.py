@@ -75,13 +75,17 @@ def _json_entries(text: str) -> Iterator[FileEntry]:
 
 
 def file_entries(text: str, file_name: str) -> Iterator[FileEntry]:
+    if fenced := regex.fullmatch(r"(\s*)```\w*(\n(?:(?!```).*\n)*+)```\s*", text):  # As copied out of a chat.
+        text = fenced[1] + fenced[2]
+    if not text.strip():
+        raise InvalidInputError("line 1: The file is empty.")
     suffix = file_name.lower().rpartition(".")[2]
     is_json = suffix in ("json", "jsonl", "ndjson")
     with suppress(InvalidInputError):
         is_json = is_json or isinstance(next(json_values(text), ("", None))[1], dict)
     if is_json:
         return _json_entries(text)
-    if text.strip() and (suffix in ("csv", "tsv") or find_header(text)[0] > 1):
+    if suffix in ("csv", "tsv") or find_header(text)[0] > 1:
         return csv_lessons(text)
     lines = enumerate(text.split("\n"), 1)
     return ((f"line {number}", "lessons", {"text": line}) for number, line in lines if line.strip())

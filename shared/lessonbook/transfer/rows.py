@@ -25,7 +25,7 @@ FILE_TABLES = {
     for table in (LESSONS, CUES, MUTES, HISTORY, *FACT_TABLES, COMMENTS, EPISODES)
 }
 LESSON_TIMES = ("created_at", "updated_at", "taught_at", "judged_since")
-_MAX_FIELD_CHARS = 1_000_000
+_LONG_FIELDS = ("text", "message", "resolution", "given", "task", "notes")
 
 FileRow = dict[str, Any]
 # Where in the file it stands, the name of its table, and its fields.
@@ -58,11 +58,13 @@ def _checked_field(column: Column[Any], value: Any) -> Any:
             raise InvalidInputError(f"{name} is missing.")
         return None if column.nullable else kind()
     if kind is str:
-        checked_text(value, name, MAX_NAME_CHARS if column.primary_key else _MAX_FIELD_CHARS, blank=True)
+        checked_text(value, name, 1_000_000 if name in _LONG_FIELDS else 1_000, blank=True)
     elif kind is bool and not isinstance(value, bool):
         raise InvalidInputError(f"{name} must be true or false, not {value!r:.60}.")
-    elif kind in (int, float) and not (type(value) in (int, kind) and 0 <= value < (1e11 if kind is float else 2e9)):
-        raise InvalidInputError(f"{name} must be a count or a time in seconds, not {value!r:.60}.")
+    elif kind in (int, float):
+        if type(value) not in (int, float) or not 0 <= value < (1e11 if kind is float else 2e9) or kind(value) != value:
+            raise InvalidInputError(f"{name} must be a count or a time in seconds, not {value!r:.60}.")
+        return kind(value)
     return value
 
 

@@ -15,8 +15,16 @@ from lessonbook.transfer.rows import FileEntry, FileRow
 
 CSV_COLUMNS = ("text", "when", "triggers", "examples", "near_misses", "always", "models", "user", "audience", "status")
 _LIST_COLUMNS = ("triggers", "examples", "near_misses", "models")
-_OTHER_HEADINGS = {"lesson": "text", "lessontext": "text", "applieswhen": "when", "owner": "user", "userid": "user"}
-_HEADINGS = {name.replace("_", ""): name for name in (*CSV_COLUMNS, "trigger")} | _OTHER_HEADINGS
+_OTHER_HEADINGS = {
+    "trigger": "trigger",
+    "prompt": "trigger",
+    "lesson": "text",
+    "lessontext": "text",
+    "applieswhen": "when",
+    "owner": "user",
+    "userid": "user",
+}
+_HEADINGS = {name.replace("_", ""): name for name in CSV_COLUMNS} | _OTHER_HEADINGS
 _YES_WORDS = ["true", "yes", "y", "1", "x", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "vero", "waar", "истина"]
 _NO_WORDS = ["false", "no", "n", "0", "falsch", "nein", "faux", "non", "falso", "onwaar", "ложь"]
 # A spreadsheet that expects semicolons starts new cells inside ours, so those places are guarded too.
@@ -41,15 +49,15 @@ def heading_of(cell: str) -> str:
 
 def find_header(text: str) -> tuple[int, int, str]:
     """How many of our columns the likeliest header names, its row, and the delimiter. It may come after a title."""
-    best = 0, 0, ","
+    best = 0, False, 0, ","
     for delimiter in ",;\t|":
         with suppress(csv.Error):
             for number, row in enumerate(islice(csv.reader(io.StringIO(text[:99_999]), delimiter=delimiter), 30)):
                 names = set(map(heading_of, row)) - {""}
-                if ("text" in names and len(names) > best[0]) or ("text" in names and best[2] == "\0" and len(row) > 1):
-                    # In a single column nothing is a delimiter: a spreadsheet quotes only its own.
-                    best = len(names), number, delimiter if len(row) > 1 else "\0"
-    return best
+                if "text" in names and (len(names), len(row) > 1) > best[:2]:
+                    best = len(names), len(row) > 1, number, delimiter
+    # In a single column nothing is a delimiter: a spreadsheet quotes only its own, and we cannot tell which that is.
+    return best[0], best[2], best[3] if best[1] else "\x1f"
 
 
 def _cell_value(name: str, cell: str) -> Any:

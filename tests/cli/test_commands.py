@@ -1,0 +1,173 @@
+"""Lessons, episodes and the command line as a whole."""
+
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from lessonbook import Lessonbook, __version__
+from lessonbook.cli.main import app
+
+ROOT = Path(__file__).parents[2]
+MANUAL = (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
+
+
+def commands(group=None, path=()):
+    for name, command in (group or get_command(app)).commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, (*path, name))
+        else:
+            yield " ".join((*path, name)), command
+
+
+@pytest.mark.parametrize(("name", "command"), list(commands()), ids=dict(commands()))
+def test_every_command_and_option_is_documented(run, name, command):
+    rows = [line for line in MANUAL.splitlines() if re.match(rf"\| `{name}[ `]", line)]
+    assert len(rows) == 1 and command.help and run(*name.split(), "--help").code == 0
+    for parameter in command.params:
+        assert parameter.help
+        assert all(option in rows[0] for option in parameter.opts if option.startswith("--") and option != "--json")
+    assert name == "mcp" or any("--json" in parameter.opts for parameter in command.params)
+
+
+def test_the_manuals_first_example_runs(run):
+    for line in MANUAL.split("```sh\n")[1].split("```")[0].splitlines():
+        assert run(*shlex.split(line, comments=True)[1:]).code == 0, line
+
+
+def test_it_runs_as_a_module_even_on_an_ascii_terminal(run):
+    run("lessons", "add", "发票 in EUR")
+    environment = {**os.environ, "PYTHONIOENCODING": "ascii", "PYTHONPATH": str(ROOT / "shared")}
+    done = subprocess.run([sys.executable, "-m", "lessonbook", "lessons"], env=environment, capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"") and b"in EUR" in done.stdout
+    assert run("--version").out == f"lessonbook {__version__}\n"
+
+
+def test_db_comes_before_the_environment_and_that_before_the_default(run, monkeypatch, tmp_path):
+    run("lessons", "add", "default")
+    monkeypatch.setenv("LESSONBOOK_DATABASE_URL", "environment.db")
+    run("lessons", "add", "environment")
+    run("--db", "option.db", "lessons", "add", "option")
+    for name, text in (("lessons", "default"), ("environment", "environment"), ("option", "option")):
+        assert [lesson["text"] for lesson in run.json("--db", tmp_path / f"{name}.db", "lessons")] == [text]
+
+
+def test_a_lesson_is_added_tried_edited_paused_deleted_and_restored(run):
+    added = run.json("lessons", "add", "Invoices are in EUR.", "--trigger", "Make an invoice", "--model", "m")
+    assert "Invoices are in EUR." in run("lessons", "try", "Make an invoice", "--model", "m").out.split("Id ")[0]
+    assert run.json("lessons", "try", "Make an invoice")["candidates"][0]["why"] == "it is only for other models"
+    edited = run.json("lessons", "edit", added["id"], "--text", "Use USD.", "--model", "", "--always")
+    assert (edited["text"], edited["models"], edited["always"]) == ("Use USD.", [], True)
+    assert run.json("lessons", "pause", added["id"])["status"] == "paused"
+    assert run("lessons", "delete", added["id"]).code == 0
+    assert run.json("lessons") == [] and len(run.json("lessons", "list", "--status", "deleted")) == 1
+    assert run.json("lessons", "restore", added["id"])["status"] == "active"
+    assert run.json("stats")["replies"] == 0
+
+
+def test_imported_lessons_reach_prompts_only_once_approved(run):
+    Path("rules.txt").write_text("Invoices are in EUR.\nUse tabs.\nBe rude.\n")
+    assert "3 waiting for review" in run("import", "rules.txt").out
+    euro, _, rude = (lesson["id"] for lesson in run.json("lessons", "list", "--status", "proposed"))
+    assert run("lessons", "approve", euro, "unknown").code == 1
+    assert not run.json("lessons", "try", "invoices in EUR")["lessons"]
+    run("lessons", "approve", euro)
+    assert run.json("lessons", "try", "invoices in EUR")["lessons"][0]["id"] == euro
+    assert run.json("lessons", "decline", rude, "--reason", "No.")["note"] == "No."
+    assert [lesson["text"] for lesson in run.json("lessons", "approve", "--all")] == ["Use tabs."]
+
+
+def test_a_list_can_be_narrowed_and_says_when_it_is_cut(run):
+    for text, user in (("First", "ada"), ("Second", "bo"), ("Third", "ada")):
+        run("lessons", "add", text, "--user", user)
+    assert [lesson["text"] for lesson in run.json("lessons", "list", "--user", "ada")] == ["First", "Third"]
+    shown = run("lessons", "list", "--limit", "1").out
+    assert "Third" in shown and "First" not in shown and "newest 1 of 3" in shown
+
+
+def test_an_episode_is_remembered_recalled_and_forgotten(run):
+    saved = run.json("episodes", "remember", "Deploy the app", "--outcome", "fail", "--steps-json", '[{"tool": "sh"}]')
+    run("episodes", "remember", "Bake bread", "--outcome", "success", "--step", "knead", "--tag", "home")
+    (found,) = run.json("episodes", "recall", "deploying the app")
+    assert (
+        found["steps"] == [{"tool": "sh"}]
+        and f"{found['score']:.2f}" in run("episodes", "recall", "deploying the app").out
+    )
+    run("episodes", "forget", saved["id"])
+    assert [(one["task"], one["steps"]) for one in run.json("episodes", "recent")] == [("Bake bread", ["knead"])]
+
+
+def test_trust_and_stats_show_the_ratings(run):
+    with Lessonbook() as book:
+        book.report_outcome(book.inject_for("Hello", "small", domain="code"), True)
+    assert [(row["model"], row["count"]) for row in run.json("trust", "--domain", "code")] == [("small", 1)]
+    assert re.search(r"small +code +0\.67", run("trust").out) and re.search(r"ratings +1", run("stats").out)
+
+
+def test_users_text_is_neither_markup_nor_a_terminal_command(run):
+    text = "[bold]a[/red] :smile: \x1b]0;title\x07 \x9b2J \u202e"
+    run("lessons", "add", text, "--always")
+    run("episodes", "remember", text, "--outcome", "fail")
+    for arguments in (["lessons"], ["lessons", "try", "x"], ["episodes", "recent"], ["import", text]):
+        shown = "".join(run(*arguments)[1:])
+        assert "[bold]a[/red] :smile:" in shown and not re.search("[\x1b\x07\x9b\u202e]", shown)
+    assert run.json("lessons")[0]["text"] == text
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "lessons",
+        "lessons try x",
+        "lessons delete x",
+        "episodes recent",
+        "episodes recall x",
+        "trust",
+        "stats",
+        "export a.csv",
+        "backup b.db",
+        "move c.db",
+        "doctor",
+    ],
+)
+def test_reading_a_missing_store_says_so_and_creates_nothing(run, tmp_path, line):
+    ran = run("--db", "folder/absent.db", *line.split())
+    assert ran.code == 1 and "There is no store at" in ran.out + ran.err
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("lessons add ' '", "blank"),
+        ("lessons edit x", "Say what to change"),
+        ("lessons restore x", "no lesson with the id 'x'"),
+        ("lessons approve", "either ids or --all"),
+        ("episodes remember x --outcome maybe", "success, fail or partial"),
+        ("episodes remember x --outcome fail --steps-json {", "not valid JSON"),
+        ("episodes forget x", "'x'"),
+        ("import absent.csv", "absent.csv: No such file"),
+        ("import .", "not errlore's"),
+        ("export lessons.db", "is a database"),
+        ("export absent/a.csv", "no directory"),
+        ("backup lessons.db", "exists already"),
+        ("move lessons.db", "the store itself"),
+        ("--db mysql://localhost/a stats", "SQLite or PostgreSQL"),
+        ("install --url nowhere", "OPENWEBUI_TOKEN"),
+    ],
+)
+def test_an_error_is_one_line_that_names_the_cause(run, line, cause):
+    run("lessons", "add", "Use EUR.")
+    ran = run(*shlex.split(line))
+    assert (ran.code, ran.out, ran.err.count("\n")) == (1, "", 1) and cause in ran.err
+    assert len(run.json("lessons")) == 1
+
+
+def test_mcp_without_its_extra_names_it(run, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "mcp", None)
+    assert "[mcp] extra" in run("mcp").err and not list(tmp_path.iterdir())

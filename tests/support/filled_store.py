@@ -1,0 +1,62 @@
+"""A store with a row in every table that holds facts, and ways to compare stores."""
+
+import json
+
+from sqlalchemy import select
+
+from lessonbook import Lessonbook
+from lessonbook.lessons.access import HOLDER
+from lessonbook.lessons.comments import teach_comment
+from lessonbook.lessons.editing import mute_lesson
+from lessonbook.lessons.sharing import approve, decline, propose
+from lessonbook.lessons.teaching import Occasion
+from lessonbook.records import EVERYONE, Viewer
+from lessonbook.store.lessons import find_lessons
+from lessonbook.transfer.exporting import export_data
+
+ADA, BO, ADMIN = Viewer("ada"), Viewer("bo"), Viewer("root", admin=True)
+
+
+def fill(target, store, clock):
+    """All that is private to Ada holds the word ADA-ONLY."""
+    with Lessonbook(target, clock=clock) as book:
+        house = book.add_lesson("Invoices are in EUR.", "Make an invoice", examples=["Bill the client"], models=["m"])
+        book.add_lesson("Sign as ADA-ONLY.", "Write an email ADA-ONLY", user="ada", when="writing emails")
+        dates = book.add_lesson("Dates ADA-ONLY.", "Format this date ADA-ONLY", user="ada")
+        book.edit_lesson(dates, text="Dates are ISO 8601.")
+        asked = [book.add_lesson(text, user="bo") for text in ("Use tabs.", "Use British spelling.")]
+        book.pause_lesson(book.add_lesson("Answer in verse.", user="bo", always=True))
+        book.delete_lesson(book.add_lesson("Use tabs!!!!", user="ada"))
+        book.add_lesson("Use tabs", user="ada")
+        with store.write() as connection:
+            approve(connection, clock(), ADMIN, propose(connection, clock(), ADA, dates.id, EVERYONE, "review").id)
+            proposals = [propose(connection, clock(), BO, lesson.id, EVERYONE, "review") for lesson in asked]
+            decline(connection, clock(), ADMIN, proposals[0].id, "We use spaces.")
+            mute_lesson(connection, BO, house.id)
+            teach_comment(connection, clock(), "bo", Occasion("Sum it up", "chat", "reply"), "Keep summaries short.")
+        clock.advance(hours=1)
+        for up in (True, False):
+            injection = book.inject_for("Make an invoice", "m", user="ada")
+            book.report_outcome(injection, up, reason=None if up else "too_verbose", prompt="Make an invoice ADA-ONLY")
+        book.inject_for("Make an invoice", "m")
+        book.resolve(book.log_error("m", "code", "no answer for ADA-ONLY", user="ada"), "tried again")
+        book.remember("Deploy the app", "fail", [{"tool": "sh", "args": [1.0, None]}], "Needs a role", ["ops"])
+        book.remember("Renew the ADA-ONLY visa", "success", user="ada")
+
+
+def rows_of(store, table):
+    with store.read() as connection:
+        return sorted((dict(row) for row in connection.execute(select(table)).mappings()), key=repr)
+
+
+def lessons_of(store):
+    with store.read() as connection:
+        return find_lessons(connection)
+
+
+def exported(store, viewer=HOLDER, format="jsonl"):
+    return "".join(export_data(store, viewer, format)).encode()
+
+
+def json_lines(*values):
+    return "".join(json.dumps(value) + "\n" for value in values).encode()
