@@ -12,6 +12,7 @@ from tests.support.host import ACTION
 
 PATIENCE_MS = 60_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+DIALOG = "[role=dialog]:visible, .fixed.z-99999999:visible"  # An older host gives its dialogs no role.
 REPLY = "[id^='message-']:has(#response-content-container):not(:has([id^='message-'] #response-content-container))"
 
 
@@ -48,7 +49,7 @@ class Tab:
         self.context.set_default_timeout(PATIENCE_MS)
         self.page = self.context.new_page()
         self.replies = self.page.locator(REPLY)
-        self.dialog = self.page.get_by_role("dialog").last
+        self.dialog = self.page.locator(DIALOG).last
 
     def close(self):
         self.context.close()

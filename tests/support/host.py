@@ -140,7 +140,8 @@ class Host:
 
     def _welcome(self, session):
         user = User(self, session)
-        user.post("/api/v1/users/user/settings/update", {"ui": {"showChangelog": False}})
+        if session["role"] == "admin":  # Only admins are shown the changelog.
+            user.post("/api/v1/users/user/settings/update", {"ui": {"showChangelog": False}})
         self._users.append(user)
         return user
 
