@@ -65,8 +65,7 @@ def fill_store(host: Any) -> tuple[Any, Any]:
     api(host.admin, "add", text="Answer in British English.", always=True, audience="everyone")
     api(host.admin, "add", text="Payment terms are 14 days net.", audience=group, **EXPANSION)
     api(user, "add", text=LESSON, **EXPANSION)
-    proposal = api(user, "add", **PROPOSAL, audience="everyone")
-    api(user, "edit", id=proposal["id"], **PROPOSAL)
+    api(user, "add", **PROPOSAL, audience="everyone")
     with closing(Store(host.store_target)) as store, store.write() as connection:
         connection.exec_driver_sql("UPDATE lessonbook_lessons SET judged_since = 0")  # As if taught before the month.
     rate_a_month(host.store_target, [lesson["id"] for lesson in api(user, "lessons")["lessons"][1:]])

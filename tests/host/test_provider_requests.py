@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.host import FILTER, wait_until
 from tests.support.host_facts import LESSON, QUESTION, REWORDED, UNRELATED, is_stored, lessons_of, teach, texts_of
+from tests.support.page import call as page_call
 from tests.support.provider import STRICT_MODELS, Answer
 
 PIXEL = (
@@ -49,6 +50,7 @@ def test_a_lesson_is_found_by_meaning_also_after_a_restart(host, user, provider)
 
     host.restart()
 
+    wait_until(lambda: "Mill Road" in page_call(user, "lessons").text, "the Lessons page, before any chat")
     assert user.ask(no_word_shared).statuses == ["Using 1 lesson"]
     assert "Mill Road" in provider.last.prompt
 

@@ -2,6 +2,8 @@
 
 import requests
 
+from tests.support.host import wait_until
+
 READING = ("session", "lessons", "lesson", "reply", "insights", "health", "export")
 
 
@@ -19,6 +21,17 @@ def api(user, route, **fields):
     response = call(user, route, **fields)
     assert response.ok, f"{route}: {response.status_code} {response.text[:1000]}"
     return response.json()
+
+
+def add(user, text, example, **fields):
+    """Add a lesson with an example, so that no expansion changes it meanwhile."""
+    return api(user, "add", text=text, examples=[example], **fields)
+
+
+def settled(user, lesson):
+    """The lesson once its expansion has run."""
+    wait_until(lambda: not api(user, "lesson", id=lesson["id"])["expanding"], "the expansion")
+    return api(user, "lesson", id=lesson["id"])
 
 
 def listed(user, **query):

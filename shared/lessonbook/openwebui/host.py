@@ -247,4 +247,4 @@ def looks_replicated() -> bool:
     """Whether the host is set up as several replicas need it: with Redis or PostgreSQL."""
     from open_webui.env import DATABASE_URL, REDIS_URL, WEBSOCKET_MANAGER
 
-    return bool(REDIS_URL) or WEBSOCKET_MANAGER == "redis" or DATABASE_URL.startswith("postgres")
+    return bool(REDIS_URL) or WEBSOCKET_MANAGER == "redis" or str(DATABASE_URL).startswith("postgres")

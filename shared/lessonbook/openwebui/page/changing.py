@@ -37,7 +37,11 @@ def _changed_lesson(connection: Connection, now: float, visit: Visit, change: st
     def added() -> Lesson:
         check_teaching_rate(connection, now, viewer.user)
         lesson = teach(connection, now, Lesson(new_id(), user=viewer.user, **{"text": "", **typed}), Occasion()).lesson
-        return lesson if audience in ("", PRIVATE) else shared(lesson.id)
+        if audience in ("", PRIVATE):
+            return lesson
+        # Proposing leaves a lesson's examples behind, but these were typed in order to be shared.
+        examples = {key: typed[key] for key in ("examples", "near_misses") if typed.get(key)}
+        return edit_lesson(connection, now, viewer, shared(lesson.id).id, examples, mode)
 
     def approved() -> Lesson:
         if mode == "off":

@@ -1,7 +1,7 @@
 // What a reply was given and why, and what a prompt would be given.
 const trial = { prompt: "", model: "" };
-const fit = ({ relevance, always }, tone) => !always && meter(relevance, `Relevance ${percent(relevance)}`, tone);
-const reason = (label, { basis }) => h("small", `${label}: ${basis}.`);
+const fit = ({ relevance, always }, tone) => !always && meter("Relevance", relevance, tone);
+const reason = ({ basis }) => basis.replace(/^./, (first) => first.toUpperCase());
 
 function verdictOutcome(before, after, id) {
   const lesson = after.lessons.find((one) => one.id === id);
@@ -23,8 +23,7 @@ function givenRow(reply, lesson) {
   }, "plain", { ariaPressed: `${kind === verdict}` });
   return lessonRow(lesson, {
     score: fit(lesson, withheld ? "soft" : "good"),
-    more: [reason(withheld ? "Left out" : "Why", lesson),
-      !judged && !withheld && h("small", "It has been changed or restored since this reply.")],
+    aside: reason(lesson), more: !judged && !withheld && h("small", "It has been changed or restored since."),
     actions: lesson.status !== "deleted" && [
       judged && [!lesson.always && judge("Did not apply", "did_not_apply"), judge("Wrong", "wrong")],
       muteButton(lesson, "plain"),
@@ -67,7 +66,7 @@ sections.try = { title: "Try a prompt", place: 2, async draw() {
   async function run() {
     const { text, lessons } = await post("try", Object.assign(trial, { prompt: prompt.value, model: model.value }));
     const rows = (used) => lessons.filter((lesson) => lesson.used === used).map((lesson) => lessonRow(lesson,
-      { score: fit(lesson, used ? "good" : "soft"), more: reason(used ? "Why" : "Why not", lesson) }));
+      { score: fit(lesson, used ? "good" : "soft"), aside: reason(lesson) }));
     const used = rows(true), others = rows(false);
     fill(results, h("h2", "Would be given"),
       h(".card", used.length ? used : empty("No lesson fits", "If one should, add this prompt to its examples."),
@@ -77,9 +76,7 @@ sections.try = { title: "Try a prompt", place: 2, async draw() {
   const prompt = h("textarea", { value: trial.prompt, required: true, dir: "auto", ariaLabel: "Prompt",
     placeholder: "Type a prompt as you would in a chat" });
   const model = menu(session.models, trial.model, { ariaLabel: "Model" });
-  if (trial.prompt) await run();
-  return [
-    heading("Try a prompt", "See which active lessons it would get, and why. Nothing is recorded."),
-    h("form.stack", { onsubmit: guarded(run) }, prompt, h(".row.end", model, h("button.primary", "Try it"))), results,
-  ];
+  const form = h("form.stack", { onsubmit: guarded(run) }, prompt, h(".row.end", model, h("button.primary", "Try it")));
+  if (trial.prompt) setTimeout(() => form.isConnected && form.requestSubmit());
+  return [heading("Try a prompt", "See which lessons it would get, and why. Nothing is recorded."), form, results];
 } };

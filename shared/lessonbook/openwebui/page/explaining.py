@@ -1,5 +1,6 @@
 """What a reply was given and why, the user's verdicts on that, and what a prompt would be given."""
 
+import asyncio
 from typing import Any, cast, get_args
 
 from sqlalchemy import Connection
@@ -25,6 +26,8 @@ from lessonbook.store.lessons import get_lessons
 from lessonbook.store.meta import read_settings
 
 _TRY_EMBED_SECONDS = 10
+# Indexing 10,000 lessons takes seconds, and people try several prompts in a row.
+_KEEP_INDEX_SECONDS = 300
 
 
 async def _own_reply(visit: Visit) -> tuple[Reply, Occasion]:
@@ -88,11 +91,15 @@ async def page_try(visit: Visit) -> dict[str, Any]:
     prompt = checked_text(visit.fields.get("prompt", ""), "The prompt", MAX_REQUEST_BYTES)
     ask = Ask("", prompt, viewer, model, base_model_of(app, model))
     embedder = await host_embedder(app, _TRY_EMBED_SECONDS)
+    matcher = visit.indexes.get(viewer) or await visit.runtime.call(lambda store: Matcher(store, only_for=viewer))
+    if viewer not in visit.indexes:
+        visit.indexes.clear()
+        visit.indexes[viewer] = matcher
+        asyncio.get_running_loop().call_later(_KEEP_INDEX_SECONDS, visit.indexes.pop, viewer, None)
 
     def explain(store: Store) -> dict[str, Any]:
         with store.read() as connection:
             settings = read_settings(connection)
-        matcher = Matcher(store, only_for=viewer)
         matcher.refresh(embedder.name if embedder else None)
         injection = prepare_injection(store, matcher, embedder, settings, ask, explain=True)
         with store.read() as connection:

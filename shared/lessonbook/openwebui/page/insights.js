@@ -12,7 +12,7 @@ function ratingsChart(days) {
     const title = `${date(day)}: ${day.ups} up, ${day.downs} down`;
     return h("", { title, role: "img" }, bar(day.downs, "bad"), bar(day.ups, "good"));
   })), h(".row.spread", h("small", date(days[0])),
-    h("small", h("span.good", "■"), " up ", h("span.bad", "■"), ` down · at most ${most} a day`),
+    h("small", h("span.good", "■"), " up ", h("span.bad", "■"), ` down · ${most} on the busiest day`),
     h("small", date(days.at(-1)))));
 }
 

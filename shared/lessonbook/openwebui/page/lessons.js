@@ -1,6 +1,7 @@
 // The list of lessons, a lesson's form, and the admins' review queue.
 const audienceName = (audience) => session.audiences[audience] ?? "A group";
 const isProposal = (lesson) => ["proposed", "declined"].includes(lesson.status);
+const authorOf = ({ user }, names) => names[user] && `by ${names[user]}`;
 const STATUS = { paused: "Paused", draft: "Draft", proposed: "Waiting for review", declined: "Declined" };
 
 function outcome(lesson) {
@@ -18,27 +19,26 @@ async function change(route, fields, message, undo) {
   toast(message ?? outcome(lesson), undo);
 }
 
-function meter(share, label, tone, more) {
-  const bar = h(`.meter.${tone}`, h("i", { style: { width: percent(share) } }));
-  return h(".score", h("small", label), bar, more && h("small", more));
-}
+const meter = (name, share, tone, title = "") => h(".score", { title },
+  h("small", `${name} ${percent(share)}`), h(`.meter.${tone}`, h("i", { style: { width: percent(share) } })));
 
-function confidence({ confidence: share, uses, ups, downs }) {
+function confidence({ confidence: share, ups, downs }) {
   const tone = !(ups + downs) ? "soft" : share < 0.5 ? "bad" : "good";
   const title = `The chance that a reply with this lesson is rated up. So far: ${ups} up, ${downs} down.`;
-  return Object.assign(meter(share, `Confidence ${percent(share)}`, tone, counted(uses, "use")), { title });
+  return meter("Confidence", share, tone, title);
 }
 
-function lessonRow(lesson, { score = confidence(lesson), actions, more, author, whole } = {}) {
+function lessonRow(lesson, { score = confidence(lesson), actions, more, aside, whole } = {}) {
   const { text, when, status, audience, note, always, muted, models } = lesson;
   const open = { href: "#lessons", onclick: guarded(() => openLesson(lesson.id)) };
   return h(status === "active" && !muted || whole ? "article" : "article.idle",
     h(".top", whole ? h("p.words.whole", text) : h("a.words", open, text),
       when && !always && h("p.soft.words", `When: ${when}`)),
-    score, note && h("p.note.warn", note), more,
+    score, more,
     h(".row", chip(audienceName(audience), audience === "private" ? "soft" : "info"), always && chip("Always", "good"),
       !whole && STATUS[status] && chip(STATUS[status], "warn"), muted && chip("Muted for you", "warn"),
-      models.length && chip(models.map(modelName).join(", ")), author && h("small", `by ${author}`),
+      models.length && chip(models.map(modelName).join(", ")),
+      [note, aside].flat().map((words) => words && h("small", words)),
       h(".row.actions", actions)));
 }
 
@@ -71,7 +71,8 @@ function lessonActions(lesson) {
 function proposalNote({ text, mine, proposal }) {
   if (!proposal) return;
   const waiting = proposal.status === "proposed", audience = audienceName(proposal.audience);
-  const said = waiting ? `Waiting for an admin's review, for: ${audience}.` : `An admin declined it. ${proposal.note}`;
+  const said = waiting ? `Proposed for “${audience}”. An admin will review it.`
+    : `An admin declined it. ${proposal.note}`;
   return h(`.row.note.${waiting ? "info" : "warn"}`,
     h("p.grow.words", said, proposal.text !== text && `\nProposed words: ${proposal.text}`),
     mine && button(waiting ? "Withdraw" : "Dismiss", () => change("delete", { id: proposal.id }, "Withdrawn.")));
@@ -86,7 +87,8 @@ function audienceField(chosen) {
 }
 
 function openSharing(lesson) {
-  const about = "Others see its words and when it applies. The prompts that you taught it on stay private.";
+  const about = "Others see its words and when it applies. The prompts that you taught it on stay private, "
+    + "and its examples are written anew without them.";
   openForm("Share this lesson", [h("p.words", lesson.text), audienceField(lesson.audience), h("p.soft", about)],
     "Save", ({ audience }) => change("share", { id: lesson.id, audience: audience.value }));
 }
@@ -129,8 +131,8 @@ async function openLesson(id) {
 function pager({ lessons, start, total, page }, go) {
   const end = start + lessons.length, turn = (to) => async () => { await go(to); scrollTo(0, 0); };
   return total > lessons.length && h(".row", h("small.grow", `${start + 1}–${end} of ${total.toLocaleString()}`),
-    button("Previous", turn(page - 1), "plain", { disabled: !page }),
-    button("Next", turn(page + 1), "plain", { disabled: end >= total }));
+    button("Previous", turn(page - 1), "plain", { disabled: !page, repeats: true }),
+    button("Next", turn(page + 1), "plain", { disabled: end >= total, repeats: true }));
 }
 
 const VIEWS = {
@@ -146,7 +148,7 @@ const VIEWS = {
 const listed = { view: "all", q: "", sort: "newest", page: 0 };
 
 sections.lessons = { title: "Lessons", place: 1, async draw() {
-  const list = h(".list"), views = h(".row.grow"), add = () => button("New lesson", () => openLesson(), "primary");
+  const list = h(".list"), views = h(".row.views");
   let latest = 0, typing;
   async function show(changes) {
     const turn = ++latest, found = await get("lessons", Object.assign(listed, { page: 0 }, changes));
@@ -154,7 +156,8 @@ sections.lessons = { title: "Lessons", place: 1, async draw() {
     keepingFocus(views, Object.entries(VIEWS).map(([view, [label]]) =>
       button(label, () => show({ view }), "quiet", { ariaPressed: `${view === listed.view}` })));
     const rows = found.lessons.map((lesson) => lessonRow(lesson, {
-      actions: lessonActions(lesson), more: proposalNote(lesson), author: !lesson.mine && found.names[lesson.user],
+      actions: lessonActions(lesson), more: proposalNote(lesson),
+      aside: [counted(lesson.uses, "use"), !lesson.mine && authorOf(lesson, found.names)],
     }));
     const nothing = listed.q ? empty("No lesson has those words", "To search by meaning, use Try a prompt.")
       : empty(...VIEWS[listed.view].slice(1));
@@ -168,11 +171,12 @@ sections.lessons = { title: "Lessons", place: 1, async draw() {
   };
   const sorts = { newest: "Newest", oldest: "Oldest", uses: "Most used", downs: "Most rated down" };
   return [
-    heading("Lessons", "Your corrections, and those shared with you.", add()),
+    heading("Lessons", "Your corrections, and those shared with you.",
+      button("New lesson", () => openLesson(), "primary")),
     h(".row", h("input.grow", { type: "search", value: listed.q, oninput: soon("q"), maxLength: 400,
       placeholder: "Search lessons", ariaLabel: "Search lessons" }),
     menu(sorts, listed.sort, { onchange: soon("sort"), ariaLabel: "Order" })),
-    h(".card", h(".row", views), list),
+    h(".card", views, list),
   ];
 } };
 
@@ -183,7 +187,7 @@ function reviewRow(lesson, names) {
     [h("p.words", lesson.text), field("Reason", h("input", { name: "reason" }), "Its author will see this.")],
     "Decline", ({ reason }) => change("decline", { id, reason: reason.value }, "Declined."));
   return lessonRow(lesson, {
-    whole: true, score: null, author: names[lesson.user],
+    whole: true, score: null, aside: authorOf(lesson, names),
     more: [
       facts([["Replaces", source?.text !== lesson.text && source?.text], ["Applies to", examples.join("\n")],
         ["Not to", misses.join("\n")], ["Taught on", lesson.triggers.join("\n")]]),
@@ -202,7 +206,7 @@ sections.review = { title: "Review", place: 3, page: 0, offered: () => session.a
     everyone: "The sharing valve lets users share without review.",
     off: "The sharing valve is off, so nothing can be approved.",
   };
-  return [heading("Review", about[session.sharing]), h(".card",
+  return [heading("Review", about[session.sharing]), h(".card.list",
     found.total ? found.lessons.map((lesson) => reviewRow(lesson, found.names))
       : empty("Nothing to review", "When someone proposes a lesson for others, it waits here and you are told."),
     pager(found, (page) => { this.page = page; return draw(); }))];

@@ -70,7 +70,7 @@ async def _body_fields(request: Request) -> dict[str, Any]:
     return fields
 
 
-async def _answer_call(request: Request, action: Any, valves: dict[str, Any]) -> Response:
+async def _answer_call(request: Request, action: Any, valves: dict[str, Any], indexes: dict[Viewer, Any]) -> Response:
     _refuse_other_origins(request)
     # A browser sends the cookie along whoever asks it to, so the cookie alone opens nothing.
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -85,15 +85,15 @@ async def _answer_call(request: Request, action: Any, valves: dict[str, Any]) ->
     fields = await _body_fields(request) if in_body else dict(request.query_params)
     wake = partial(action.wake_lessonbook, request.app, request, viewer.user)
     mode = action.Valves(**valves).sharing  # The host renews `action.valves` only for a click.
-    answer = await PAGE_ROUTES[route](Visit(request, action.runtime, viewer, mode, fields, wake))
+    answer = await PAGE_ROUTES[route](Visit(request, action.runtime, viewer, mode, fields, wake, indexes))
     return answer if isinstance(answer, Response) else _json_answer(answer)
 
 
-async def _answer_visit(request: Request, action: Any, valves: dict[str, Any]) -> Response:
+async def _answer_visit(request: Request, action: Any, valves: dict[str, Any], indexes: dict[Viewer, Any]) -> Response:
     opening = request.method != "POST" and not request.path_params.get("rest")
     try:
         if not opening:
-            return await _answer_call(request, action, valves)
+            return await _answer_call(request, action, valves, indexes)
         if request.headers.get("sec-fetch-mode") != "navigate":  # A link to the page may stand anywhere.
             _refuse_other_origins(request)
         await _page_viewer(request)
@@ -112,6 +112,7 @@ class _MountedPage:
 
     def __init__(self, action: Any) -> None:
         self.action = action
+        self.indexes: dict[Viewer, Any] = {}
 
     async def serve(self, request: Request) -> Response:
         app = request.app
@@ -123,7 +124,7 @@ class _MountedPage:
             action.wake_lessonbook(app)
             if app.state.lessonbook_page is not self:
                 return await app.state.lessonbook_page.serve(request)  # type: ignore[no-any-return]
-        response = await _answer_visit(request, action, valves)
+        response = await _answer_visit(request, action, valves, self.indexes)
         response.headers.update({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
         return response
 

@@ -38,7 +38,8 @@ const tick = (label, properties) => h("label.row", h("input", { type: "checkbox"
 const guarded = (work, show = toast) => async (event) => {
   event.preventDefault();
   const element = event.currentTarget;
-  if (element.ariaBusy === "true") return;
+  // The second half of a double click would land on the next row, which has moved up by then.
+  if (element.ariaBusy === "true" || (event.detail > 1 && !element.repeats)) return;
   element.ariaBusy = "true";
   try { await work(event); } catch (error) { show(error.message); } finally { element.ariaBusy = null; }
 };
@@ -124,9 +125,10 @@ followTheme();
 onhashchange = () => { dialog.close(); scrollTo(0, 0); draw(); };
 addEventListener("DOMContentLoaded", draw);
 onkeydown = (event) => {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
-  if (event.key === "/" && !event.target.matches("input, textarea, select") && $("[type=search]")) {
-    event.preventDefault();
-    $("[type=search]").focus();
-  }
+  const { key, target } = event, command = event.ctrlKey || event.metaKey;
+  if (key === "Enter" && command) target.form?.requestSubmit();
+  if (target.matches("input, textarea, select")) return;
+  if (key === "z" && command) $("#toast button")?.click();
+  if (key === "/") $("[type=search]")?.focus();
+  if (key === "/" || (key === "Enter" && event.repeat)) event.preventDefault();
 };

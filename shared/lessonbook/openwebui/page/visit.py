@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from lessonbook.errors import InvalidInputError, LimitError, NotAllowedError, NotFoundError
 from lessonbook.lessons.sharing import SharingMode
 from lessonbook.limits import MAX_NAME_CHARS, checked_text
+from lessonbook.matching.matcher import Matcher
 from lessonbook.openwebui.runtime import Runtime
 from lessonbook.records import Viewer
 from lessonbook.settings import Settings
@@ -29,6 +30,7 @@ class Visit:
     mode: SharingMode
     fields: dict[str, Any]  # the query, or the JSON body
     wake: Callable[[], None]  # starts the jobs that a change has queued
+    indexes: dict[Viewer, Matcher]  # outlives the request: the passing index of whoever last tried a prompt
 
     def text(self, name: str, limit: int = MAX_NAME_CHARS) -> str:
         return checked_text(self.fields.get(name, ""), f"The field {name}", limit, blank=True)
