@@ -24,7 +24,7 @@ from scripts.bootstrap import ROOT
 MODEL = "Assistant"
 QUESTION = "Draft an invoice line for three days of consulting at 900 a day."
 LESSON = "Our invoices are in EUR and add 19% VAT."
-REWORDED = "Bill the client for a two-day workshop at 1,200 a day."
+REWORDED = "Write the invoice for a two-day workshop at 1,200 a day."
 WITHOUT_LESSON = "Consulting, 3 days at $900.00\n\n**Total due: $2,700.00**"
 WITH_LESSON = "Workshop, 2 days at €1,200.00: €2,400.00\n\nVAT at 19%: €456.00\n\n**Total due: €2,856.00**"
 EXPANSION = {
