@@ -4,7 +4,6 @@ import asyncio
 import sqlite3
 import time
 from contextlib import closing
-from itertools import pairwise
 
 from tests.support.functions import toasts
 
@@ -45,17 +44,14 @@ def saved(events):
     return "Lesson saved" in said(events)
 
 
-def while_ticking(worker, *chats):
-    """Run chats at once. Returns their results, the seconds taken, and the event loop's longest pause."""
+def together(worker, *chats):
+    """Run chats at once. Returns their results and the seconds taken."""
 
     async def run():
-        ticks, together = [time.monotonic()], asyncio.gather(*chats)
-        while not together.done():
-            await asyncio.wait([together], timeout=0.01)
-            ticks.append(time.monotonic())
-        return together.result(), ticks[-1] - ticks[0], max(later - tick for tick, later in pairwise(ticks))
+        return await asyncio.gather(*chats)
 
-    return worker.runner.run(run())
+    started = time.monotonic()
+    return worker.runner.run(run()), time.monotonic() - started
 
 
 def contents(path):

@@ -5,7 +5,7 @@ import zlib
 
 import pytest
 
-from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, saved, settle, while_ticking
+from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, saved, settle, together
 from tests.support.functions import request_with
 
 # It shares no word with the lesson or its trigger, so only vectors can find it.
@@ -68,7 +68,7 @@ def hang(worker, model):
     model.gate.clear()
     worker.set_valves(time_budget_ms=400)
     for _ in range(50):
-        [chat], seconds, _ = while_ticking(worker, worker.send(INVOICE))
+        [chat], seconds = together(worker, worker.send(INVOICE))
         assert chat.text.endswith(INVOICE) and seconds < 5
         if worker.filter._overdue.future:
             break
@@ -78,7 +78,7 @@ def hang(worker, model):
 def test_while_the_embedder_hangs_chats_match_on_words_and_do_not_queue_behind_it(worker, model):
     hang(worker, model)
     calls = model.hanging
-    chats, _, _ = while_ticking(worker, *(worker.send(INVOICE) for _ in range(20)))
+    chats, _ = together(worker, *(worker.send(INVOICE) for _ in range(20)))
     assert all(EUR in chat.text for chat in chats)
     assert worker.ask(BILL).untouched
     assert model.hanging == calls > 0

@@ -13,7 +13,7 @@ from sqlalchemy import select
 from lessonbook import Lessonbook
 from lessonbook.store.engines import LOCK_WAIT_SECONDS
 from lessonbook.store.rating_tables import REPLIES
-from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, said, saved, settle, while_ticking
+from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, said, saved, settle, together
 from tests.support.postgres import Postgres
 
 BUDGET_MS = 300
@@ -24,10 +24,10 @@ MARGIN_SECONDS = LOCK_WAIT_SECONDS / 3
 def assert_chats_go_ahead(worker, count=20):
     """More chats at once than the Filter has threads."""
     worker.set_valves(time_budget_ms=BUDGET_MS)
-    chats, seconds, pause = while_ticking(worker, *(worker.send(INVOICE, role="admin") for _ in range(count)))
+    chats, seconds = together(worker, *(worker.send(INVOICE, role="admin") for _ in range(count)))
     worker.set_valves(time_budget_ms=PATIENT_MS)
     assert all(chat.text.endswith(INVOICE) for chat in chats)
-    assert pause <= seconds < MARGIN_SECONDS
+    assert seconds < MARGIN_SECONDS
     return chats
 
 
@@ -57,7 +57,7 @@ def test_chats_get_their_lessons_while_another_process_holds_the_write_lock(work
     assert saved(worker.teach(INVOICE, EUR))
     with write_lock_held(target):
         assert_chats_go_ahead(worker)
-        [chat], seconds, _ = while_ticking(worker, worker.send(INVOICE))
+        [chat], seconds = together(worker, worker.send(INVOICE))
         assert EUR in chat.text and seconds < MARGIN_SECONDS
         with store.read() as connection:
             assert chat.id not in connection.scalars(select(REPLIES.c.id)).all()
@@ -188,7 +188,7 @@ def test_a_lesson_typed_as_the_server_goes_away_is_offered_back_and_then_saved(s
 @pytest.mark.postgres
 def test_a_server_that_freezes_and_thaws(server, worker_on):
     url = server.new_database()
-    worker = worker_on(f"{url}?connect_timeout=2")
+    worker = worker_on(url)
     assert saved(worker.teach(INVOICE, EUR))
     chat = worker.ask(PARCEL)
     settle(worker)
