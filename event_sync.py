@@ -22,9 +22,9 @@ import unicodedata
 import uuid
 import weakref
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
@@ -597,7 +597,7 @@ _NAMED_ERROR = regex.compile(r"(?:\w+\.)*([A-Z][A-Za-z0-9]{0,50}(?:Error|Excepti
 # The provider errors that a model can avoid. Outages, quotas and long prompts are not its doing.
 _AVOIDABLE_ERRORS = {
     "bad_tool_call": r"tool_use_failed|(pars\w+|invalid|malformed).(tool|function).call|tool.call validation",
-    "bad_json": r"json_validate_failed|failed to (generate|validate) json|(model|output).{0,30}(invalid|not valid) json",
+    "bad_json": r"json_validate_failed|failed to (generate|validate) json|(model|output).{0,30}invalid json",
     "cut_off": r"output limit (was )?reached|length limit was reached",
 }
 
@@ -695,7 +695,11 @@ class Settings:
         for name, (low, high) in SETTING_RANGES.items():
             value = getattr(self, name)
             whole = isinstance(getattr(Settings, name), int)
-            if not isinstance(value, int if whole else int | float) or not low <= value <= high:
+            if (
+                isinstance(value, bool)
+                or not isinstance(value, int if whole else int | float)
+                or not low <= value <= high
+            ):
                 kind = "a whole number" if whole else "a number"
                 raise InvalidInputError(f"{name} must be {kind} from {low:g} to {high:g}, not {value!r}.")
 
@@ -1227,7 +1231,7 @@ def _evidence_of(connection: Connection, settings: Settings, now: float, lesson:
     return own, {key: _tally_without(tally, own.get(key, Tally())) for key, tally in overall.items()}
 
 
-def _suspicion(lesson: Lesson, evidence: _ByRater, elsewhere: _ByRater) -> float:
+def suspicion_of(lesson: Lesson, evidence: _ByRater, elsewhere: _ByRater) -> float:
     # Some people rate only bad replies. Their thumbs-down says nothing about a lesson.
     evidence = {
         key: tally
@@ -1251,7 +1255,7 @@ def _blame_rank(lesson: Lesson, evidence: _ByRater) -> tuple[float, float, str]:
 def is_harmful(connection: Connection, settings: Settings, now: float, lesson: Lesson) -> bool:
     """Whether we are `pause_certainty` sure of harm, even without the replies that another lesson may have spoiled."""
     evidence, elsewhere = _evidence_of(connection, settings, now, lesson)
-    if _suspicion(lesson, evidence, elsewhere) <= settings.pause_certainty:
+    if suspicion_of(lesson, evidence, elsewhere) <= settings.pause_certainty:
         return False
     same = (REPLIES.c.id == VOTES.c.reply_id) & (REPLIES.c.user_id == VOTES.c.user_id)
     latest = select(VOTES, REPLIES.c.model, REPLIES.c.given).join(REPLIES, same).where(VOTES.c.lesson_id == lesson.id)
@@ -1269,7 +1273,7 @@ def is_harmful(connection: Connection, settings: Settings, now: float, lesson: L
             return True
         theirs, without = _evidence_of(connection, settings, now, other)
         ahead = len(votes) < _RATINGS_TO_TELL_APART or _blame_rank(other, theirs) > _blame_rank(lesson, evidence)
-        return ahead and _suspicion(other, theirs, without) > 0.5
+        return ahead and suspicion_of(other, theirs, without) > 0.5
 
     culprits = {other.id for other in companions.values() if may_be_to_blame(other)}
     clean: dict[tuple[str, str], Tally] = defaultdict(Tally)
@@ -1283,7 +1287,7 @@ def is_harmful(connection: Connection, settings: Settings, now: float, lesson: L
             key = vote.model, vote.user_id
             clean[key] = clean[key].counting(vote.up, vote.at, settings.half_life_days)
     unspoiled = {key: tally.faded(now, settings.half_life_days) for key, tally in clean.items()}
-    return _suspicion(lesson, unspoiled, elsewhere) > settings.pause_certainty
+    return suspicion_of(lesson, unspoiled, elsewhere) > settings.pause_certainty
 
 
 # ==== lessonbook/store/vectors.py ====
@@ -1470,6 +1474,8 @@ def rate(
     """
     if not isinstance(up, bool):
         raise InvalidInputError(f"A rating must be True or False, not {up!r}.")
+    if not isinstance(verdicts, Mapping | None):
+        raise InvalidInputError(f"Verdicts must be a mapping from lesson ids, not {type(verdicts).__name__}.")
     for verdict in (verdicts or {}).values():
         if verdict not in get_args(Verdict):
             raise InvalidInputError(f"A verdict must be one of {', '.join(get_args(Verdict))}, not {verdict!r}.")
@@ -1493,7 +1499,8 @@ def rate(
     if reply is None:
         _put_rating(connection, reply_id, user, rating)
         return Rated(False, None)
-    _teach_reach(connection, rating, earlier, reply, lessons, prompt)
+    # A clone keeps its replies' ids. The prompt is filed under the chat that it was read in, and goes with that one.
+    _teach_reach(connection, replace(rating, chat_id=chat_id or rating.chat_id), earlier, reply, lessons, prompt)
     if rating == earlier:
         return Rated(True, reply)
     return Rated(True, reply, _replace_rating(connection, settings, now, reply, lessons, earlier, rating))
@@ -1624,7 +1631,8 @@ def rejudge(connection: Connection, lesson: Lesson) -> None:
 def queue_job(
     connection: Connection, now: float, lesson_id: str, user: str, model: str = "", *, screen: bool = False
 ) -> None:
-    """Replaces an earlier job for the lesson, whose result is then thrown away."""
+    """Replaces an earlier job for the lesson, whose result is then thrown away. Its model carries over."""
+    model = model or connection.scalar(select(JOBS.c.model).where(JOBS.c.lesson_id == lesson_id)) or ""
     cancel_job(connection, lesson_id)
     row = {"lesson_id": lesson_id, "user_id": user, "model": model, "screen": screen}
     connection.execute(JOBS.insert(), {**row, "lease": "", "due_at": now, "attempts": 0, "error": ""})
@@ -1685,7 +1693,8 @@ def same_lesson(connection: Connection, lesson: Lesson) -> Lesson | None:
     for other in find_lessons(connection, LESSONS.c.text_key == text_key(lesson.text)):
         alive = other.status in ("active", "paused", "draft") and other.id != lesson.id
         # Teaching privately must not widen or revive what an admin approved for others.
-        covers = other.audience == lesson.audience or (other.status == "active" and other.always >= lesson.always)
+        reaches = other.status == "active" and other.always >= lesson.always and not other.models
+        covers = other.audience == lesson.audience or reaches
         if alive and other.user == lesson.user and covers:
             return other
     return None
@@ -1707,7 +1716,7 @@ def teach(connection: Connection, now: float, draft: Lesson, occasion: Occasion,
         check_lesson_room(connection, user)
         lesson = replace(draft, created_at=now, updated_at=now, taught_at=now, judged_since=now)
         save_lesson(connection, lesson, "taught")
-    elif known.audience != draft.audience or draft.status != "active":
+    elif known.audience != draft.audience or draft.status != "active" or (screen and known.status == "draft"):
         lesson = known
     else:
         lesson = replace(
@@ -1729,8 +1738,8 @@ def teach(connection: Connection, now: float, draft: Lesson, occasion: Occasion,
     if known is not None:
         set_muted(connection, user, lesson.id, False)
     add_cue(connection, lesson.id, user, "trigger", occasion.prompt, occasion.chat_id, occasion.reply_id)
-    if (screen and known is None) or (wants_expansion(lesson) and lesson.audience == draft.audience):
-        queue_job(connection, now, lesson.id, user, occasion.model, screen=screen and known is None)
+    if wants_expansion(lesson) and lesson.audience == draft.audience:
+        queue_job(connection, now, lesson.id, user, occasion.model, screen=screen)
     return Taught(lesson, new=known is None)
 
 
@@ -1747,8 +1756,9 @@ def teach_comment(connection: Connection, now: float, user: str, occasion: Occas
         return None
     check_teaching_rate(connection, now, user)
     old = get_lesson(connection, earlier.lesson_id) if earlier and earlier.lesson_id else None
-    # Not if its author has since edited or shared it: then it is more than the comment.
-    if earlier and old and not old.shared and old.status != "deleted" and text_key(old.text) == earlier.text_key:
+    # Not if its author has since taught it again, reworded it or offered it to others: then it is more than a comment.
+    untouched = old and not old.shared and old.status != "deleted" and old.taught_at == old.created_at
+    if old and untouched and not count_lessons(connection, LESSONS.c.source_id == old.id):
         cancel_job(connection, old.id)
         save_lesson(connection, replace(old, status="deleted", note="Its comment changed.", updated_at=now), "deleted")
     taught = teach(connection, now, Lesson(new_id(), comment, user), occasion, screen=True)
@@ -1814,6 +1824,8 @@ def announce_queue(connection: Connection) -> None:
 
 LOCK_WAIT_SECONDS = 15
 
+MAX_SILENCE_SECONDS = 25
+
 MAX_CONNECTIONS = 4
 
 
@@ -1824,8 +1836,14 @@ def parse_target(target: str | os.PathLike[str]) -> URL:
         raise InvalidInputError(f'The store must be a path, a database URL or ":memory:", not {target!r}.')
     try:
         url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
+        # Read in any other way, these would put a password into a file's name or a message.
+        if "://" not in text and (text.startswith(("postgres:", "postgresql:")) or "password=" in text):
+            raise ValueError
+        if url.host and "@" in f"{url.host}{url.database}":
+            raise ValueError
     except (ArgumentError, ValueError):
-        raise InvalidInputError("The store's URL is not of the form postgresql://user:password@host/name.") from None
+        form = "postgresql://user:password@host/name, with %40 for an @ in the password"
+        raise InvalidInputError(f"The store's URL is not of the form {form}.") from None
     backend = url.get_backend_name()
     if backend in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
@@ -1836,18 +1854,61 @@ def parse_target(target: str | os.PathLike[str]) -> URL:
     return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
 
 
-def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    # Changing the journal mode does not wait for other workers by itself. Where WAL is refused, the old mode serves.
+def execute_in_turn(connection: Any, statement: str) -> None:
+    """Wait for SQLite's write lock. Left to itself it asks ever more rarely, so busy workers starve a waiting one."""
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode=WAL")
-            break
-        except sqlite3.OperationalError as error:
-            if "locked" not in str(error) or time.monotonic() > deadline:
-                break
-            time.sleep(0.02)
+    connection.execute("PRAGMA busy_timeout=0")
+    try:
+        while True:
+            try:
+                connection.execute(statement)
+                return
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.003)
+    finally:
+        connection.execute(f"PRAGMA busy_timeout={int(1000 * LOCK_WAIT_SECONDS)}")
+
+
+def prefer_wal(path: Path) -> None:
+    """Let readers pass a writer. Where the file system refuses that, the rollback journal serves."""
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
+        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+            execute_in_turn(connection, "PRAGMA journal_mode=WAL")
+            try:
+                connection.execute("PRAGMA schema_version")  # The refusal shows only at the first read.
+            except sqlite3.OperationalError:
+                connection.close()
+                with closing(sqlite3.connect(path)) as alone:
+                    alone.executescript("PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=DELETE")
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA secure_delete=ON")  # Deleted words must not linger in free pages.
+
+
+def _connect_postgres(dialect: Any, _record: object, arguments: Any, options: Any) -> Any:
+    """A frozen server's kernel still answers, so no setting of libpq ends the wait for it."""
+    driver = dialect.loaded_dbapi
+
+    class Impatient(driver.Connection):  # type: ignore[name-defined,misc]
+        def wait(self, steps: Any, *others: Any, **named: Any) -> Any:
+            def watched() -> Generator[Any, Any, Any]:
+                heard, ready = time.monotonic(), None
+                while ready or time.monotonic() - heard < MAX_SILENCE_SECONDS:
+                    try:
+                        wanted = steps.send(ready)
+                    except StopIteration as end:
+                        return end.value
+                    heard = time.monotonic() if ready else heard
+                    ready = yield wanted
+                self.pgconn.finish()
+                raise driver.OperationalError(f"the server has not answered for {MAX_SILENCE_SECONDS} s")
+
+            return super().wait(watched(), *others, **named)
+
+    return Impatient.connect(*arguments, **options)
 
 
 def make_engine(url: URL) -> Engine:
@@ -1861,29 +1922,72 @@ def make_engine(url: URL) -> Engine:
         engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}, **options)
         event.listen(engine, "connect", _prepare_sqlite)
         return engine
-    patience = {
-        "connect_timeout": 3,
-        "tcp_user_timeout": 20_000,
-        "keepalives_idle": 30,
-        "application_name": "lessonbook",
-    }
-    arguments = {name: value for name, value in patience.items() if name not in url.query}
+    defaults = {"connect_timeout": 5, "application_name": "lessonbook", "client_encoding": "utf8"}
+    # No prepared statements: they break behind a pooler in transaction mode.
+    arguments = {name: value for name, value in defaults.items() if name not in url.query} | {"prepare_threshold": None}
     try:
-        # No prepared statements: they break behind a pooler in transaction mode.
-        return create_engine(url, connect_args={**arguments, "prepare_threshold": None}, pool_pre_ping=True, **options)
+        engine = create_engine(url, connect_args=arguments, pool_pre_ping=True, **options)
     except ImportError:
         raise StoreError("PostgreSQL needs psycopg: install Lessonbook with its [postgres] extra.") from None
+    event.listen(engine, "do_connect", _connect_postgres)
+    return engine
 
 
 # ==== lessonbook/store/episodes.py ====
-# Episodes: what an agent tried and what happened.
+# The tables of episodes: what an agent tried and what happened. Only EPISODES holds facts; the rest is derived.
 
-EPISODE_TABLES: tuple[Table, ...] = ()
+EPISODES = Table(
+    "lessonbook_episodes",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Column("task", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("steps", JSON, nullable=False),
+    Column("notes", Text, nullable=False),
+    Column("tags", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("position", BigInteger, nullable=False),  # orders the episodes of one instant
+    Index("lessonbook_episodes_by_age", "user_id", "created_at", "position"),
+)
+
+EPISODE_VECTORS = Table(
+    "lessonbook_episode_vectors",
+    METADATA,
+    Column("episode_id", Text, primary_key=True),
+    Column("embedder", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The latest additions and deletions. An index that is further behind compares itself with EPISODES instead.
+EPISODE_CHANGES = Table(
+    "lessonbook_episode_changes",
+    METADATA,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("episode_id", Text, nullable=False),
+)
+
+EPISODE_TABLES = (EPISODES, EPISODE_VECTORS, EPISODE_CHANGES)
+
+EPISODE_CHANGES_KEPT = 5_000
+
+
+def mark_episodes_changed(connection: Connection, ids: Sequence[str]) -> int:
+    """Tell every index that these episodes were added or removed. Returns the number of the last change."""
+    last: int = connection.scalar(select(func.max(EPISODE_CHANGES.c.number))) or 0
+    if ids:
+        rows = [{"number": number, "episode_id": name} for number, name in enumerate(ids, last + 1)]
+        last += len(ids)
+        connection.execute(EPISODE_CHANGES.insert(), rows[-EPISODE_CHANGES_KEPT:])
+        connection.execute(EPISODE_CHANGES.delete().where(EPISODE_CHANGES.c.number <= last - EPISODE_CHANGES_KEPT))
+    return last
 
 
 def drop_user_episodes(connection: Connection, user: str) -> None:
-    for table in EPISODE_TABLES:
-        connection.execute(table.delete().where(table.c.user_id == user))
+    theirs = select(EPISODES.c.id).where(EPISODES.c.user_id == user)
+    mark_episodes_changed(connection, connection.scalars(theirs).all())
+    connection.execute(EPISODE_VECTORS.delete().where(EPISODE_VECTORS.c.episode_id.in_(theirs)))
+    connection.execute(EPISODES.delete().where(EPISODES.c.user_id == user))
 
 
 # ==== lessonbook/store/migrations.py ====
@@ -1925,6 +2029,12 @@ def migrate(connection: Connection, program: str) -> None:
 # The open store: connections, transactions and the one write lock.
 
 _ADVISORY_LOCK = 0x6C6573736F6E  # "lesson"
+
+# SQLite's own words for these do not say what to look for.
+_LIKELY_CAUSES = {
+    "unable to open": " (it must be a file on a local disk, in a directory that is not read-only)",
+    "disk I/O error": " (the disk may be full or failing)",
+}
 
 
 class Store:
@@ -1972,6 +2082,9 @@ class Store:
         refuse_newer_format(found, self.program)
         if not found and not create:
             raise StoreError(f"{self.location} holds no Lessonbook store.")
+        if self.path and create:
+            with self._named_failures():
+                prefer_wal(self.path)
         if found < len(MIGRATIONS):
             with self._locked(durable=True) as connection:
                 migrate(connection, self.program)
@@ -2007,6 +2120,8 @@ class Store:
         """All or nothing, under the write lock. Without `durable`, a power cut (but no crash of ours) may undo it."""
         with self._locked(durable) as connection:
             self.check_format(connection)
+            if self.path and not self.path.exists():  # SQLite would go on writing to the removed file.
+                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.")
             yield connection
 
     @contextmanager
@@ -2019,7 +2134,8 @@ class Store:
                     if connection.info.get("durable") != durable:
                         connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
                         connection.info["durable"] = durable
-                    begin = "BEGIN IMMEDIATE"
+                    execute_in_turn(connection.connection.driver_connection, "BEGIN IMMEDIATE")
+                    begin = ""
                 else:
                     begin = (
                         f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s';"
@@ -2037,7 +2153,8 @@ class Store:
     @contextmanager
     def _transaction(connection: Connection, begin: str) -> Iterator[None]:
         try:
-            connection.exec_driver_sql(begin)
+            if begin:
+                connection.exec_driver_sql(begin)
             yield
             connection.exec_driver_sql("COMMIT")
         except BaseException:
@@ -2051,13 +2168,17 @@ class Store:
             yield
         except (SQLAlchemyError, sqlite3.Error, OSError) as error:
             cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-            if self.path and "unable to open" in cause:
-                cause += " (it must be a file, in a directory that is not read-only)"
+            if self.path:
+                cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
+                if "readonly" in cause:  # A connection stays read-only after the file has become writable.
+                    self._engine.dispose()
             raise StoreError(f"The store at {self.location} failed: {cause}") from error
 
 
 # ==== lessonbook/lessons/erasing.py ====
 # Removing for good: a chat's prompts, a user's data, and whatever has expired.
+
+_SCRUB_TRIES = 10
 
 
 def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
@@ -2069,10 +2190,18 @@ def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
 
 
 def _scrub_log(store: Store) -> None:
-    """SQLite's write-ahead log still holds the old pages."""
+    """SQLite's write-ahead log still holds the old pages. Emptying it blocks writers, so we wait little for readers."""
     if store.path:
         with store.read() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            patience = connection.exec_driver_sql("PRAGMA busy_timeout").scalar()
+            connection.exec_driver_sql("PRAGMA busy_timeout=100")
+            try:
+                for _ in range(_SCRUB_TRIES):
+                    if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                        break
+                    time.sleep(0.4)
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={patience}")
 
 
 def chats_with_text(store: Store, user: str) -> list[str]:
@@ -2098,6 +2227,9 @@ def erase_user(store: Store, user: str) -> None:
     if user == NOBODY:
         return
     with store.write() as connection:
+        # An admin may have taught in this user's chats.
+        their_chats = select(REPLIES.c.chat_id).where(REPLIES.c.user_id == user, REPLIES.c.chat_id != "")
+        drop_cues(connection, CUES.c.chat_id.in_(their_chats))
         forget_user_ratings(connection, user)
         drop_user_episodes(connection, user)
         drop_cues(connection, CUES.c.user_id == user)
@@ -2184,6 +2316,195 @@ async def reply_emitter(user_id: str, chat_id: str, reply_id: str) -> Emitter | 
 
     emitter: Emitter | None = await get_event_emitter({"user_id": user_id, "chat_id": chat_id, "message_id": reply_id})
     return emitter
+
+
+# ==== lessonbook/matching/vocabulary.py ====
+# Words that say little about a prompt's subject, in lower case and without accents, as `fold_text` leaves them.
+
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+FUNCTION_WORDS = word_set("""
+a about after all also always am an and any anything are as at be because been before being both but by can
+could d did didn do does doesn don dont each else every for from had has have having he her here him his how
+i if im in into is isn it its just let ll m may me might mine more most much must my never no nor not now of
+off on once only or other our ours out over per re really s same shall she should so some something such t
+than that the their them then there these they this those though to too until up us ve very was we were what
+whats when where whether which while who whom whose why will with without won would yet you your instead
+aber als auch auf aus bei bin bis da das dass dem den der des dich die dies diese diesem diesen dieser
+dieses dir du ein eine einem einen einer eines es etwas fur gibt habe haben hat ich ihr im immer ist jetzt
+kann kannst kein keine mal man mein meine meinem meinen meiner mich mir mit nach nicht nie noch nur oder
+ohne sich sie sind soll uber um und uns unser unsere vom von vor wann warum welche wenn wer werden wie wir
+wird wo zu zum zur ahora al como con cual de del el ella en esta este esto la las lo los mas mi mis nos
+nunca para pero por puedes que se siempre sin sobre su sus tambien un una uno y au aux avec ce ces cet cette
+dans est et il j jamais je l le les leur ma maintenant mes moi mon ne notre nous ou pas peux plus pour qu
+quel quelle qui sans sont sur toujours tu une vous c n ai alla alle che chi ci cosa dal degli dei della
+delle di e gli ha ho mia mie miei mio nel nella non ora piu puoi qual quale questa questo sempre senza si
+sono sul sulla agora ao com dos em essa esse isso mais meu minha na nao o os pode sem uma voce aan dat deze
+dit een het hoe ik maar met mijn naar niet ook te van voor wat zijn att av det ett hur inte jag och og som
+co czy dla jak jest ktory od sie w z za ama bir bu icin ile nasil ve apa dan dari dengan ini itu ke saya
+untuk yang а без бы в во все всегда вы где да для до его если же за и из или к как какой ли мне мои мы на
+наш не но о об от по при с со так теперь только ты у что это этот я або та це що як ان الى او على عن في كيف
+لا لي ما مع من هذا هذه هل את של על מה זה और का की के को क्या में से है
+""")
+
+# They ask for something without saying what about, so they count for little.
+GENERIC_WORDS = word_set("""
+add answer ask asking avoid bad best better change check come create day describe do done draft example
+explain find first generate get give go going good got help idea include keep kind know last like list long
+look make many mean mention need new next one people prepare produce provide put question quick right say
+see send short show start suggest sure take tell text thing think three time today try two use used user
+using want way well word work write writing wrong brauche erklare erstelle gib mach mache mochte schreib
+schreibe zeig zeige crea dame escribe explica haz necesito quiero cree donne ecris explique fais redige veux
+dammi dimmi fai mostra scrivi spiega voglio vorrei crie escreva faca preciso maak schrijf napisz yaz даи
+напиши нужно объясни покажи сделаи составь اكتب month tomorrow week year yesterday heute morgen woche hoy
+manana semana demain semaine domani oggi settimana amanha
+hoje завтра сегодня 今天 今日 明天 明日 昨天 现在 所以 多少 需要 可以
+如何 时候 问题 上午 下午
+""")
+
+PLEASANTRIES = word_set("""
+afternoon awesome bye cheers cool evening excellent fine goodbye great hello hey hi lol lot morning nice ok
+okay perfect please pls sorry thank thanks thx yeah yep yes bitte dank danke hallo ja nein super vielen
+favor gracias hola muchas bonjour beaucoup merci oui plait salut ciao favore grazie mille obrigada obrigado
+ola bedankt tack dziekuje merhaba tesekkurler пожалуиста привет спасибо شكرا مرحبا 你好 再见 您好 谢谢 好的 こんにちは
+ありがとう 안녕하세요 감사합니다
+""")
+
+# They ask for another go at the last answer.
+REVISION_WORDS = word_set("""
+again alternative another bit briefer bullet bullets casual clearer concise continue detail detailed details
+elaborate expand fewer fix formal friendlier friendly half improve informal less little longer paragraph
+points polite professional redo rephrase retry reword rewrite sentence sentences shorten shorter simpler
+simplify slightly table tone translate version warmer arabic chinese dutch english french german italian
+japanese korean polish portuguese russian spanish turkish deutsch englisch formeller kurzer langer nochmal
+weiter corto espanol ingles largo otra vez anglais court encore francais ancora breve inglese italiano lungo
+curto англииском еще короче подробнее продолжи русском
+""")
+
+# They point back at an earlier turn.
+POINTING_WORDS = word_set("""
+it that them those same again another instead too also one ones more above dasselbe davon dazu noch nochmal
+auch eso mismo tambien ca cela meme aussi stesso anche isso mesmo это тоже также еще
+""")
+
+# ==== lessonbook/matching/terms.py ====
+# Matching on words, in any language: text becomes weighted terms, and an index scores them.
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+
+_WORD = regex.compile(rf"[{_UNSPACED}]+|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+(?:\+\+|#)?", regex.V1)
+
+_PLAIN_WORD = regex.compile(r"[a-z0-9]+(?:\+\+|#)?")
+
+UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
+
+_ACCENTS = regex.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f]")
+
+
+def fold_text(text: str) -> str:
+    """The same for texts that differ only in case, width or accents."""
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    return unicodedata.normalize("NFC", bare).replace("ı", "i")
+
+
+def split_words(text: str) -> list[str]:
+    """Folded words. A run of a script that has no spaces counts as one."""
+    return (_PLAIN_WORD if text.isascii() else _WORD).findall(fold_text(text))
+
+
+# ==== lessonbook/matching/views.py ====
+# The few short texts that stand for a prompt: itself, the ends of a long one, and the turn that it follows up on.
+
+MAX_VIEW_CHARS = 600
+
+MAX_EARLIER_TURNS = 8
+
+LONG_PROMPT_CHARS = 160
+
+MAX_FOLLOW_UP_WORDS = 12
+
+_SENTENCE_BREAK = regex.compile(r"(?<=[.!?:؟।])\s+|(?<=[。！？：])|\n+")
+
+_LINK = regex.compile(
+    r"^(?:and|but|now|then|or|what about|how about|what if|actually|no|add|remove|without|only|und|jetzt|y|ahora|et"
+    r"|maintenant|e|ora|agora|а|и|теперь|더|다시) |^(?:再|那|继续|改成|换成|もっと|もう|続け)|(?:一点|一些|呢)$"
+)
+
+# A whole question or a new piece of work, even after "and" or "now".
+_NEW_REQUEST = regex.compile(
+    r"\b(?:(?:how|what|who|why|where|when) (?:do|does|did|is|are|was|were|can|s|to|many|much)(?! (?:it|that|they)\b)"
+    r"|(?:write|draft|give me|tell me|suggest|recommend|plan|make|create) (?:an?|about)|else|different|unrelated)\b"
+)
+
+
+class PromptView(NamedTuple):
+    text: str
+    partial: bool = False  # one sentence of several
+    carried: bool = False  # from an earlier turn
+
+
+def _is_small_talk(words: Sequence[str]) -> bool:
+    rest = [word for word in words if word not in PLEASANTRIES]
+    if not all(word in FUNCTION_WORDS or word == "good" for word in rest):
+        return False
+    return (not rest or len(rest) < len(words) or "you" in rest) and POINTING_WORDS.isdisjoint(rest)
+
+
+def _new_subject_words(words: Sequence[str]) -> float:
+    """How much a prompt says that could be a subject of its own."""
+    lists = (FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES, REVISION_WORDS, POINTING_WORDS)
+    novel = [word for word in words if not word.isdigit() and not any(word in known for known in lists)]
+    return sum(len(word) / 4 if UNSPACED_START.match(word) else 1 for word in novel)
+
+
+def _is_follow_up(words: Sequence[str]) -> bool:
+    """Whether a short turn leans on the one before: it names no subject, or points back and adds little."""
+    if len(words) > MAX_FOLLOW_UP_WORDS:
+        return False
+    novel = _new_subject_words(words)
+    said = " ".join(word for word in words if word not in PLEASANTRIES)
+    if not novel or _NEW_REQUEST.search(said):
+        return not novel
+    return novel <= 2 and (bool(_LINK.search(said)) or not POINTING_WORDS.isdisjoint(words))
+
+
+def _end_sentences(text: str) -> list[str]:
+    """The first and last sentence of a long text, where people put the request that goes with what they paste."""
+    parts = _SENTENCE_BREAK.split(text) if len(text) > LONG_PROMPT_CHARS else []
+    sentences = [part for part in parts if not _is_small_talk(split_words(part))]
+    return [sentences[0], sentences[-1]] if len(sentences) > 1 else []
+
+
+def _own_views(text: str, carried: bool) -> list[PromptView]:
+    return [PromptView(text, carried=carried), *(PromptView(part, True, carried) for part in _end_sentences(text))]
+
+
+def prompt_views(prompt: str, previous: Sequence[str] = ()) -> list[PromptView]:
+    """What to match, looking at a bounded part of each turn. Nothing for a mere greeting or thanks."""
+    text = clipped(prompt, MAX_VIEW_CHARS)
+    words = split_words(text)
+    if _is_small_talk(words):
+        return []
+    views = _own_views(text, carried=False)
+    if previous and _is_follow_up(words):
+        chain = [text] if _new_subject_words(words) else []
+        for turn in reversed(previous[-MAX_EARLIER_TURNS:]):
+            earlier = clipped(turn, MAX_VIEW_CHARS)
+            earlier_words = split_words(earlier)
+            if _new_subject_words(earlier_words):
+                chain.insert(0, earlier)
+            if not _is_follow_up(earlier_words):
+                break
+        if chain and chain != [text]:
+            views += _own_views(chain[0], carried=True)
+            if len(chain) > 1:
+                views.append(PromptView(clipped(" ".join(chain), MAX_VIEW_CHARS), carried=True))
+    return views
 
 
 # ==== lessonbook/openwebui/messages.py ====
@@ -2280,20 +2601,20 @@ def redact(text: str, settings: Settings) -> str:
 # ==== lessonbook/openwebui/occasion.py ====
 # What we keep of the conversation in which a reply was rated.
 
-# A prompt as short as "and in German?" does not name its subject; the turn before it does. In UTF-8 bytes, which
-# weigh a Chinese character about as three letters.
-_FOLLOW_UP_BYTES = 20
-
 
 def occasion_of(
-    messages: list[dict[str, Any]], chat_id: str, reply_id: str, model: str, settings: Settings
+    messages: list[dict[str, Any]], chat_id: str, reply_id: str, model: str, settings: Settings, up: bool = False
 ) -> Occasion:
     """`messages` end at the rated reply. Nothing of a temporary chat is kept."""
     if is_temporary_chat(chat_id):
         return Occasion("", "", reply_id, model)
     prompt, previous = prompt_and_previous(messages)
-    if previous and len(prompt[:_FOLLOW_UP_BYTES].encode(errors="replace")) < _FOLLOW_UP_BYTES:
-        prompt = f"{previous[-1]}\n{prompt}"
+    # A follow-up such as "now in German" does not name its subject, so the turn that does is kept with it.
+    # Redacted first: a view is a cut of its turn, and half of a key would go unrecognised.
+    earlier = [redact(turn, settings) for turn in previous]
+    if subject := next((view.text for view in prompt_views(prompt, earlier) if view.carried), None):
+        # A thumbs-up on "shorter" must not widen a lesson to every "shorter".
+        prompt = subject if up else f"{subject}\n{prompt}"
     return Occasion(redact(prompt, settings), chat_id, reply_id, model)
 
 
@@ -2333,7 +2654,7 @@ class Runtime:
         self._tasks: set[asyncio.Task[None]] = set()
         self._chores: dict[str, Callable[[Store], object] | None] = {}
         self._last_time: dict[str, float] = {}
-        self._announced = False
+        self._news: dict[str, object] = {f"version:{file_name}": __version__}
 
     def store(self) -> Store:
         """Blocks. A store that fails to open is tried again at the next call."""
@@ -2344,7 +2665,14 @@ class Runtime:
 
     async def call(self, work: Callable[[Store], _Result]) -> _Result:
         """Run blocking work on the store, off the event loop."""
-        return await asyncio.get_running_loop().run_in_executor(self._threads, lambda: work(self.store()))
+
+        def run() -> _Result:
+            store = self.store()
+            with store.read() as connection:
+                store.check_format(connection)
+            return work(store)
+
+        return await asyncio.get_running_loop().run_in_executor(self._threads, run)
 
     def due(self, name: str, seconds: float) -> bool:
         """True at most once in `seconds`."""
@@ -2390,38 +2718,37 @@ class Runtime:
             try:
                 work(self.store())
             except Exception as error:
-                self.trouble(error, record=name != "trouble")
+                self.trouble(error, record=name != "announce")
 
     def announce(self) -> None:
-        """Record this file's version, for the page's health section."""
+        """Record this file's version and last failure for the page's health section, once the store takes them."""
+        if self._news and self.due("announce", 60):
+            self.chore("announce", self._write_news)
 
-        def write(store: Store) -> None:
-            with store.write(durable=False) as connection:
-                write_meta(connection, f"version:{self.file_name}", __version__)
-            self._announced = True
-
-        if not self._announced and self.due("announce", 60):
-            self.chore("announce", write)
+    def _write_news(self, store: Store) -> None:
+        news = dict(self._news)
+        with store.write(durable=False) as connection:
+            for key, value in news.items():
+                write_meta(connection, key, value)
+        with self._lock:
+            self._news = {key: value for key, value in self._news.items() if value is not news.get(key)}
 
     def trouble(self, error: BaseException, *, record: bool = True) -> str:
         """Log a failure, once an hour for each cause, and keep it for the page. Returns the cause."""
         cause = describe_error(error)
-
-        def write(store: Store) -> None:
-            with store.write(durable=False) as connection:
-                write_meta(connection, "last_error", {"at": store.now(), "file": self.file_name, "cause": cause})
-
         if self.due(f"log {cause}", _REPEAT_TROUBLE_SECONDS):
             LOG.warning("%s: %s", self.file_name, cause, exc_info=None if isinstance(error, LessonbookError) else error)
+            with self._lock:
+                self._news["last_error"] = {"at": time.time(), "file": self.file_name, "cause": cause}
             if record:
-                self.chore("trouble", write)
+                self.chore("announce", self._write_news)
         return cause
 
 
 # ==== lessonbook/openwebui/event.py ====
 
-# The host does not send an event twice, so a deletion waits out a store that is away for a while.
-_ERASE_RETRY_SECONDS = (5, 60, 600)
+# The host does not send an event twice, so we wait out a store that is away.
+_EVENT_RETRY_SECONDS = (5, 60, 600)
 
 
 def _recorded_reply(reply_id: str, user: str, store: Store) -> Reply | None:
@@ -2435,7 +2762,7 @@ def _save_native_thumb(
     up, reason = str(data["rating"]) == "1", str(data.get("reason") or "") or None
     with store.write() as connection:
         settings = read_settings(connection)
-        occasion = occasion_of(messages, reply.chat_id, reply.id, reply.model, settings)
+        occasion = occasion_of(messages, reply.chat_id, reply.id, reply.model, settings, up)
         rate(
             connection,
             settings,
@@ -2490,63 +2817,69 @@ class Event:
         self._turn = asyncio.Lock()
 
     async def event(self, event: dict[str, Any], __app__: Any = None) -> None:
-        try:
-            name, subject = event.get("event"), event.get("subject") or {}
-            subject_id = str(subject.get("id") or "")
-            if name in ("feedback.created", "feedback.updated"):
-                async with self._turn:
-                    await self._take_feedback(subject_id, __app__)
-            elif name == "feedback.deleted":
-                async with self._turn:
-                    await self._runtime.call(partial(_drop_native_thumbs, subject_id, None))
-            elif name == "feedback.deleted_all":
-                user = subject_id if subject.get("type") == "user" else None
-                await self._runtime.call(partial(_drop_native_thumbs, None, user))
-            elif name == "chat.failed":
-                await self._runtime.call(partial(_save_provider_error, event.get("data") or {}))
-            elif name in ("chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted"):
-                await self._erase_patiently(name, subject_id, str((event.get("actor") or {}).get("id") or ""))
-            self._runtime.announce()
-            if name == "system.startup.completed" or self._runtime.due("wake", 60):
-                await wake_action(__app__)
-        except Exception as error:
-            self._runtime.trouble(error)
-
-    async def _take_feedback(self, feedback_id: str, app: Any) -> None:
-        feedback = await host_feedback(feedback_id)
-        if feedback is None:
-            return
-        user, data = feedback["user_id"], feedback["data"]
-        reply = await self._runtime.call(partial(_recorded_reply, str(feedback["meta"].get("message_id")), user))
-        if reply is None:
-            return
-        if str(data.get("rating")) not in ("1", "-1"):
-            await self._runtime.call(partial(_drop_native_thumbs, feedback_id, None))
-            return
-        messages = [] if is_temporary_chat(reply.chat_id) else await messages_up_to(reply.chat_id, reply.id)
-        occasion = await self._runtime.call(partial(_save_native_thumb, feedback_id, data, reply, messages))
-        comment = data.get("comment")
-        if str(data["rating"]) == "-1" and isinstance(comment, str) and comment.strip():
-            emit = await reply_emitter(user, reply.chat_id, reply.id)
+        for attempt, seconds in enumerate((*_EVENT_RETRY_SECONDS, None)):
             try:
-                taught = await self._runtime.call(partial(_save_comment, user, occasion, comment))
-            except Exception as error:
-                cause = str(error) if isinstance(error, InvalidInputError) else self._runtime.trouble(error)
-                await toast(emit, "error", f"Your comment was not saved as a lesson. {cause}")
-                return
-            if taught:
-                reach = "It is shared already." if taught.lesson.shared else "It reaches only you, on similar requests."
-                await toast(emit, "success", f"Lesson saved from your comment: {quoted(taught.lesson.text)} {reach}")
-                await wake_action(app)
-
-    async def _erase_patiently(self, name: str, subject_id: str, actor_id: str) -> None:
-        for seconds in _ERASE_RETRY_SECONDS:
-            try:
-                return await self._erase(name, subject_id, actor_id)
+                return await self._handle(event, __app__, first=not attempt)
             except Exception as error:
                 self._runtime.trouble(error)
+                if seconds is None or not isinstance(error, StoreError):
+                    break
                 await asyncio.sleep(seconds)
-        return await self._erase(name, subject_id, actor_id)
+        return None
+
+    async def _handle(self, event: dict[str, Any], app: Any, first: bool) -> None:
+        name, subject = event.get("event"), event.get("subject") or {}
+        subject_id = str(subject.get("id") or "")
+        if name in ("feedback.created", "feedback.updated"):
+            async with self._turn:
+                if feedback := await host_feedback(subject_id):
+                    await self._take_feedback(subject_id, feedback, app, first)
+        elif name == "feedback.deleted":
+            async with self._turn:
+                await self._runtime.call(partial(_drop_native_thumbs, subject_id, None))
+        elif name == "feedback.deleted_all":
+            user = subject_id if subject.get("type") == "user" else None
+            await self._runtime.call(partial(_drop_native_thumbs, None, user))
+        elif name == "chat.failed":
+            await self._runtime.call(partial(_save_provider_error, event.get("data") or {}))
+        elif name in ("chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted"):
+            await self._erase(name, subject_id, str((event.get("actor") or {}).get("id") or ""))
+        self._runtime.announce()
+        if name == "system.startup.completed" or self._runtime.due("wake", 60):
+            await wake_action(app)
+
+    async def _take_feedback(self, feedback_id: str, feedback: dict[str, Any], app: Any, first: bool) -> None:
+        user, data = feedback["user_id"], feedback["data"]
+        chat_id, reply_id = (str(feedback["meta"].get(name) or "") for name in ("chat_id", "message_id"))
+        comment = data.get("comment") if str(data.get("rating")) == "-1" else None
+        comment = comment.strip() if isinstance(comment, str) else ""
+
+        async def tell(kind: str, text: str) -> None:
+            await toast(await reply_emitter(user, chat_id, reply_id), kind, text)
+
+        try:
+            reply = await self._runtime.call(partial(_recorded_reply, reply_id, user))
+            if reply is None:
+                return
+            if str(data.get("rating")) not in ("1", "-1"):
+                await self._runtime.call(partial(_drop_native_thumbs, feedback_id, None))
+                return
+            messages = [] if is_temporary_chat(reply.chat_id) else await messages_up_to(reply.chat_id, reply.id)
+            occasion = await self._runtime.call(partial(_save_native_thumb, feedback_id, data, reply, messages))
+            taught = await self._runtime.call(partial(_save_comment, user, occasion, comment)) if comment else None
+        except InvalidInputError as error:
+            await tell("error", f"Your comment was not saved as a lesson. {error}")
+            return
+        except StoreError as error:
+            if comment and first:
+                await tell("error", f"Your comment is not a lesson yet; Lessonbook will try again. {error}")
+            raise
+        if taught and taught.lesson.status == "draft":
+            await tell("info", "This comment does not say what to do next time, so it stays a draft.")
+        elif taught:
+            reach = "It is shared already." if taught.lesson.shared else "It reaches only you, on similar requests."
+            await tell("success", f"Lesson saved from your comment: {quoted(taught.lesson.text)} {reach}")
+            await wake_action(app)
 
     async def _erase(self, name: str, subject_id: str, actor_id: str) -> None:
         if name == "user.deleted":

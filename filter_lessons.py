@@ -23,9 +23,20 @@ import unicodedata
 import uuid
 import weakref
 import zlib
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import (
+    Awaitable,
+    Callable,
+    Collection,
+    Coroutine,
+    Generator,
+    Hashable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -301,7 +312,11 @@ class Settings:
         for name, (low, high) in SETTING_RANGES.items():
             value = getattr(self, name)
             whole = isinstance(getattr(Settings, name), int)
-            if not isinstance(value, int if whole else int | float) or not low <= value <= high:
+            if (
+                isinstance(value, bool)
+                or not isinstance(value, int if whole else int | float)
+                or not low <= value <= high
+            ):
                 kind = "a whole number" if whole else "a number"
                 raise InvalidInputError(f"{name} must be {kind} from {low:g} to {high:g}, not {value!r}.")
 
@@ -786,8 +801,9 @@ ISSUE_WORDING = {
 
 
 def _standing_issues(
-    connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str | None, quote: bool
+    connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str | None
 ) -> list[KnownIssue]:
+    # Of each kind of failure, the signs since its count was last wiped: the ups before each, its reach and reporter.
     runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
     ups = 0
     for kind, reach, reporter in latest_signs(
@@ -805,16 +821,16 @@ def _standing_issues(
         alone = len({reporter for _, _, reporter in run}) == 1
         count = sum(not alone or reach == "everyone" or user in (None, reporter) for _, reach, reporter in run)
         if count >= settings.known_issue_threshold and ups - run[-1][0] < UPS_TO_CLEAR:
-            label, advice = (kind if quote else "repeated error", "") if words else ISSUE_WORDING.get(kind, (kind, ""))
+            label, advice = ("repeated error", "") if words else ISSUE_WORDING.get(kind, (kind, ""))
             issues.append(KnownIssue(model, domain, label, count, advice))
     return sorted(issues, key=lambda issue: (-issue.count, issue.kind))
 
 
 def known_issues(
-    connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str, *, quote: bool = False
+    connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str
 ) -> list[KnownIssue]:
-    """The warnings for this person's next prompt. With `quote`, errors that they logged appear in their words."""
-    return _standing_issues(connection, settings, now, model, domain, user, quote)[:MAX_KNOWN_ISSUES]
+    """The warnings for this person's next prompt. They never hold anyone's words."""
+    return _standing_issues(connection, settings, now, model, domain, user)[:MAX_KNOWN_ISSUES]
 
 
 # ==== lessonbook/learning/lift.py ====
@@ -831,15 +847,14 @@ def held_out(chat_id: str, share: float) -> bool:
 # ==== lessonbook/matching/everyday.py ====
 # Model-written prompts that no lesson is about. They show how alike an embedder finds unrelated texts.
 
-# ruff: noqa: E501
-
 # Prompts are separated by "|" or a line's end.
 EVERYDAY_ENGLISH = """\
 hi there|thanks a lot|how are you today?|ok, go on|who are you?|what can you do?|can you help me with something?
 tell me a joke|I have a question|that's wrong, try again|make it shorter|explain this to me|what do you think of this?
 please summarise the following text|rewrite this sentence so that it sounds better|translate this into French
 write a short poem about autumn|write a story about a lighthouse keeper|give me ten ideas for a party
-write an email to my neighbour|draft a message to a friend|write a paragraph about teamwork|make a list of pros and cons
+write an email to my neighbour|draft a message to a friend|write a paragraph about teamwork|\
+make a list of pros and cons
 what should I cook tonight?|how long do I boil an egg?|is coffee bad for me?|give me a beginner's workout
 why do I keep waking up at night?|how do I get a stain out of a shirt?|my tap is dripping, how do I fix it?
 how often should I water a fern?|why does my cat scratch the sofa?|suggest a present for my sister
@@ -859,18 +874,25 @@ pretend that you are a pirate|imagine that you live in the year 3000|classify th
 is this review positive or negative?|answer the question using the passage below|compare these two options
 give me step-by-step instructions|create a table from this information|what are the main points?|check my work
 tell me something interesting|what is going on in the world?|I need to know how to do this|can you look that up for me?
-what is my best option?|I would like to change something|how much does it cost?|where can I find one?|when did it happen?
+what is my best option?|I would like to change something|how much does it cost?|where can I find one?|\
+when did it happen?
 how long will it take?|please let me know if that is possible|do I need anything else?|show me what I have
 The committee met last week and, after a long debate, agreed that more research was needed before any decision.
 She walked slowly along the river, thinking about the summer when everything had changed."""
 
-# One language a line. An embedder that does not know a language finds all of that line's prompts alike.
+# One language a line; a backslash continues it.
+# An embedder that does not know a language finds all of that line's prompts alike.
 EVERYDAY_OTHER = """\
-Wie koche ich Reis?|Schreib mir bitte ein Gedicht|Warum ist der Himmel blau?|Erkläre die Regeln für das Spiel|Ich möchte eine Sprache lernen|Kannst du mir bei meiner Aufgabe helfen?
-¿Cómo se hace el pan?|Escribe un cuento para niños|¿Por qué cayó el imperio?|Necesito ayuda con mi tarea|Dame consejos para dormir mejor
-Comment faire une soupe ?|Écris un poème sur la mer|Pourquoi les chats dorment-ils ?|J'ai besoin d'un conseil|Explique-moi les règles du jeu
-Come si cuoce il riso?|Scrivi una poesia sul mare|Perché il cielo è blu?|Ho bisogno di un consiglio|Spiegami le regole del gioco|Puoi aiutarmi con la mia domanda?
-Como fazer pão em casa?|Escreva uma história curta|Por que o céu é azul?|Preciso de ajuda com a lição|Quais são as regras do jogo?
+Wie koche ich Reis?|Schreib mir bitte ein Gedicht|Warum ist der Himmel blau?|Erkläre die Regeln für das Spiel|\
+Ich möchte eine Sprache lernen|Kannst du mir bei meiner Aufgabe helfen?
+¿Cómo se hace el pan?|Escribe un cuento para niños|¿Por qué cayó el imperio?|Necesito ayuda con mi tarea|\
+Dame consejos para dormir mejor
+Comment faire une soupe ?|Écris un poème sur la mer|Pourquoi les chats dorment-ils ?|J'ai besoin d'un conseil|\
+Explique-moi les règles du jeu
+Come si cuoce il riso?|Scrivi una poesia sul mare|Perché il cielo è blu?|Ho bisogno di un consiglio|\
+Spiegami le regole del gioco|Puoi aiutarmi con la mia domanda?
+Como fazer pão em casa?|Escreva uma história curta|Por que o céu é azul?|Preciso de ajuda com a lição|\
+Quais são as regras do jogo?
 Hoe kook ik rijst?|Schrijf een gedicht over de zee|Waarom is de lucht blauw?|Kun je mij helpen met leren?
 Hur kokar jag ris?|Skriv en dikt om havet|Varför är himlen blå?|Kan du hjälpe mig med noget?
 Jak ugotować ryż?|Napisz wiersz o morzu|Dlaczego niebo jest niebieskie?|Potrzebuję pomocy w nauce
@@ -878,7 +900,8 @@ Jak uvařit rýži?|Napiš báseň o moři|Proč je nebe modré?|Potřebuji pomo
 Miten keitän riisiä?|Kirjoita runo merestä|Miksi taivas on sininen?|Tarvitsen apua opiskeluun
 Hogyan főzzek rizst?|Írj egy verset a tengerről|Miért kék az ég?|Segítségre van szükségem
 Cum se fierbe orezul?|Scrie o poezie despre mare|De ce este cerul albastru?|Am nevoie de un sfat
-Pilav nasıl yapılır?|Deniz hakkında bir şiir yaz|Gökyüzü neden mavidir?|Bana yardım eder misin?|Oyunun kurallarını açıkla
+Pilav nasıl yapılır?|Deniz hakkında bir şiir yaz|Gökyüzü neden mavidir?|Bana yardım eder misin?|\
+Oyunun kurallarını açıkla
 Bagaimana cara memasak nasi?|Tuliskan puisi tentang laut|Mengapa langit berwarna biru?|Tolong bantu saya belajar
 Nấu cơm như thế nào?|Viết một bài thơ về biển|Tại sao bầu trời màu xanh?|Hãy giúp tôi học bài
 Как сварить рис?|Напиши стихотворение о море|Почему небо голубое?|Мне нужен совет по учёбе|Объясни правила игры
@@ -894,69 +917,77 @@ Nấu cơm như thế nào?|Viết một bài thơ về biển|Tại sao bầu t
 # ==== lessonbook/matching/vocabulary.py ====
 # Words that say little about a prompt's subject, in lower case and without accents, as `fold_text` leaves them.
 
-FUNCTION_WORDS = frozenset(
-    """a about after all also always am an and any anything are as at be because been before being both but by can could
-d did didn do does doesn don dont each else every for from had has have having he her here him his how i if im in into
-is isn it its just let ll m may me might mine more most much must my never no nor not now of off on once only or other
-our ours out over per re really s same shall she should so some something such t than that the their them then there
-these they this those though to too until up us ve very was we were what whats when where whether which while who whom
-whose why will with without won would yet you your instead
-aber als auch auf aus bei bin bis da das dass dem den der des dich die dies diese diesem diesen dieser dieses dir du ein
-eine einem einen einer eines es etwas fur gibt habe haben hat ich ihr im immer ist jetzt kann kannst kein keine mal man
-mein meine meinem meinen meiner mich mir mit nach nicht nie noch nur oder ohne sich sie sind soll uber um und uns unser
-unsere vom von vor wann warum welche wenn wer werden wie wir wird wo zu zum zur
-ahora al como con cual de del el ella en esta este esto la las lo los mas mi mis nos nunca para pero por puedes que se
-siempre sin sobre su sus tambien un una uno y
-au aux avec ce ces cet cette dans est et il j jamais je l le les leur ma maintenant mes moi mon ne notre nous ou pas
-peux plus pour qu quel quelle qui sans sont sur toujours tu une vous c n
-ai alla alle che chi ci cosa dal degli dei della delle di e gli ha ho mia mie miei mio nel nella non ora piu puoi qual
-quale questa questo sempre senza si sono sul sulla
-agora ao com dos em essa esse isso mais meu minha na nao o os pode sem uma voce
-aan dat deze dit een het hoe ik maar met mijn naar niet ook te van voor wat zijn att av det ett hur inte jag och og som
-co czy dla jak jest ktory od sie w z za ama bir bu icin ile nasil ve apa dan dari dengan ini itu ke saya untuk yang
-а без бы в во все всегда вы где да для до его если же за и из или к как какой ли мне мои мы на наш не но о об от по при
-с со так теперь только ты у что это этот я або та це що як
-ان الى او على عن في كيف لا لي ما مع من هذا هذه هل את של על מה זה और का की के को क्या में से है""".split()
-)
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+FUNCTION_WORDS = word_set("""
+a about after all also always am an and any anything are as at be because been before being both but by can
+could d did didn do does doesn don dont each else every for from had has have having he her here him his how
+i if im in into is isn it its just let ll m may me might mine more most much must my never no nor not now of
+off on once only or other our ours out over per re really s same shall she should so some something such t
+than that the their them then there these they this those though to too until up us ve very was we were what
+whats when where whether which while who whom whose why will with without won would yet you your instead
+aber als auch auf aus bei bin bis da das dass dem den der des dich die dies diese diesem diesen dieser
+dieses dir du ein eine einem einen einer eines es etwas fur gibt habe haben hat ich ihr im immer ist jetzt
+kann kannst kein keine mal man mein meine meinem meinen meiner mich mir mit nach nicht nie noch nur oder
+ohne sich sie sind soll uber um und uns unser unsere vom von vor wann warum welche wenn wer werden wie wir
+wird wo zu zum zur ahora al como con cual de del el ella en esta este esto la las lo los mas mi mis nos
+nunca para pero por puedes que se siempre sin sobre su sus tambien un una uno y au aux avec ce ces cet cette
+dans est et il j jamais je l le les leur ma maintenant mes moi mon ne notre nous ou pas peux plus pour qu
+quel quelle qui sans sont sur toujours tu une vous c n ai alla alle che chi ci cosa dal degli dei della
+delle di e gli ha ho mia mie miei mio nel nella non ora piu puoi qual quale questa questo sempre senza si
+sono sul sulla agora ao com dos em essa esse isso mais meu minha na nao o os pode sem uma voce aan dat deze
+dit een het hoe ik maar met mijn naar niet ook te van voor wat zijn att av det ett hur inte jag och og som
+co czy dla jak jest ktory od sie w z za ama bir bu icin ile nasil ve apa dan dari dengan ini itu ke saya
+untuk yang а без бы в во все всегда вы где да для до его если же за и из или к как какой ли мне мои мы на
+наш не но о об от по при с со так теперь только ты у что это этот я або та це що як ان الى او على عن في كيف
+لا لي ما مع من هذا هذه هل את של על מה זה और का की के को क्या में से है
+""")
 
 # Characters that only hold a Chinese sentence together.
 FUNCTION_CHARACTERS = "的了吗呢吧啊我你您他她它们是在和与请把给这那个一么什怎有要不也就都很帮"
 
 # They ask for something without saying what about, so they count for little.
-GENERIC_WORDS = frozenset(
-    """add answer ask asking avoid bad best better change check come create day describe do done draft example explain find
-first generate get give go going good got help idea include keep kind know last like list long look make many mean
-mention need new next one people prepare produce provide put question quick right say see send short show start suggest
-sure take tell text thing think three time today try two use used user using want way well word work write writing wrong
-brauche erklare erstelle gib mach mache mochte schreib schreibe zeig zeige crea dame escribe explica haz necesito quiero
-cree donne ecris explique fais redige veux dammi dimmi fai mostra scrivi spiega voglio vorrei crie escreva faca preciso
-maak schrijf napisz yaz даи напиши нужно объясни покажи сделаи составь اكتب
-month tomorrow week year yesterday heute morgen woche hoy manana semana demain semaine domani oggi settimana amanha hoje
-завтра сегодня 今天 今日 明天 明日 昨天 现在 所以 多少 需要 可以 如何 时候 问题 上午 下午""".split()
-)
+GENERIC_WORDS = word_set("""
+add answer ask asking avoid bad best better change check come create day describe do done draft example
+explain find first generate get give go going good got help idea include keep kind know last like list long
+look make many mean mention need new next one people prepare produce provide put question quick right say
+see send short show start suggest sure take tell text thing think three time today try two use used user
+using want way well word work write writing wrong brauche erklare erstelle gib mach mache mochte schreib
+schreibe zeig zeige crea dame escribe explica haz necesito quiero cree donne ecris explique fais redige veux
+dammi dimmi fai mostra scrivi spiega voglio vorrei crie escreva faca preciso maak schrijf napisz yaz даи
+напиши нужно объясни покажи сделаи составь اكتب month tomorrow week year yesterday heute morgen woche hoy
+manana semana demain semaine domani oggi settimana amanha
+hoje завтра сегодня 今天 今日 明天 明日 昨天 现在 所以 多少 需要 可以
+如何 时候 问题 上午 下午
+""")
 
-PLEASANTRIES = frozenset(
-    """afternoon awesome bye cheers cool evening excellent fine goodbye great hello hey hi lol lot morning nice ok okay
-perfect please pls sorry thank thanks thx yeah yep yes bitte dank danke hallo ja nein super vielen favor gracias hola
-muchas bonjour beaucoup merci oui plait salut ciao favore grazie mille obrigada obrigado ola bedankt tack dziekuje
-merhaba tesekkurler пожалуиста привет спасибо شكرا مرحبا 你好 再见 您好 谢谢 好的 こんにちは ありがとう 안녕하세요 감사합니다""".split()
-)
+PLEASANTRIES = word_set("""
+afternoon awesome bye cheers cool evening excellent fine goodbye great hello hey hi lol lot morning nice ok
+okay perfect please pls sorry thank thanks thx yeah yep yes bitte dank danke hallo ja nein super vielen
+favor gracias hola muchas bonjour beaucoup merci oui plait salut ciao favore grazie mille obrigada obrigado
+ola bedankt tack dziekuje merhaba tesekkurler пожалуиста привет спасибо شكرا مرحبا 你好 再见 您好 谢谢 好的 こんにちは
+ありがとう 안녕하세요 감사합니다
+""")
 
 # They ask for another go at the last answer.
-REVISION_WORDS = frozenset(
-    """again alternative another bit briefer bullet bullets casual clearer concise continue detail detailed details elaborate
-expand fewer fix formal friendlier friendly half improve informal less little longer paragraph points polite
-professional redo rephrase retry reword rewrite sentence sentences shorten shorter simpler simplify slightly table tone
-translate version warmer arabic chinese dutch english french german italian japanese korean polish portuguese russian
-spanish turkish deutsch englisch formeller kurzer langer nochmal weiter corto espanol ingles largo otra vez anglais
-court encore francais ancora breve inglese italiano lungo curto англииском еще короче подробнее продолжи русском""".split()
-)
+REVISION_WORDS = word_set("""
+again alternative another bit briefer bullet bullets casual clearer concise continue detail detailed details
+elaborate expand fewer fix formal friendlier friendly half improve informal less little longer paragraph
+points polite professional redo rephrase retry reword rewrite sentence sentences shorten shorter simpler
+simplify slightly table tone translate version warmer arabic chinese dutch english french german italian
+japanese korean polish portuguese russian spanish turkish deutsch englisch formeller kurzer langer nochmal
+weiter corto espanol ingles largo otra vez anglais court encore francais ancora breve inglese italiano lungo
+curto англииском еще короче подробнее продолжи русском
+""")
 
 # They point back at an earlier turn.
-POINTING_WORDS = frozenset(
-    """it that them those same again another instead too also one ones more above dasselbe davon dazu noch nochmal auch
-eso mismo tambien ca cela meme aussi stesso anche isso mesmo это тоже также еще""".split()
-)
+POINTING_WORDS = word_set("""
+it that them those same again another instead too also one ones more above dasselbe davon dazu noch nochmal
+auch eso mismo tambien ca cela meme aussi stesso anche isso mesmo это тоже также еще
+""")
 
 # ==== lessonbook/matching/terms.py ====
 # Matching on words, in any language: text becomes weighted terms, and an index scores them.
@@ -988,7 +1019,15 @@ _ENDING = regex.compile(
 _ARABIC_ARTICLE = regex.compile("^(?:[وبف]?ال|لل)(?=...)")
 
 # Set by benchmarks/matching.py.
-GENERIC_WEIGHT = 0.3
+STEM_WEIGHT = 0.8
+
+WORD_START_WEIGHT = 0.3
+
+GRAM_WEIGHT = 0.9
+
+SIGN_WEIGHT = 0.45
+
+GENERIC_WEIGHT = 0.15
 
 
 def fold_text(text: str) -> str:
@@ -1014,15 +1053,16 @@ def _word_pieces(word: str) -> list[tuple[str, float]]:
     if not word.isascii() and UNSPACED_START.match(word):
         runs = _GLUE.split(word) if _GLUE.sub("", word) else [word] * (len(word) > 2)
         size = 2 if word[0] >= "\u3000" else 3  # Ideographs and syllables say more than letters.
-        grams = [(run[at : at + size], 0.7) for run in runs for at in range(len(run) - size + 1)]
-        return grams + [(sign, 0.45) for run in runs for sign in run if size == 2]
+        grams = [run[at : at + size] for run in runs for at in range(len(run) - size + 1)]
+        signs = [(sign, SIGN_WEIGHT) for run in runs for sign in run if size == 2]
+        return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else GRAM_WEIGHT) for gram in grams]
     if word[0].isdigit():
         return [(word, GENERIC_WEIGHT if word.isdigit() else 0.6)]
     stem = stem_word(word)
     if word in GENERIC_WORDS or word.removesuffix("s") in GENERIC_WORDS or len(word) == 1:
         return [(stem[:7], GENERIC_WEIGHT)]
     # The start of a word stands in for a stemmer in languages whose endings we do not know.
-    return [(stem[:7], 0.8), (stem[:4] + "-", 0.6)]
+    return [(stem[:7], STEM_WEIGHT), (stem[:5] + "-", WORD_START_WEIGHT)]
 
 
 def text_terms(text: str) -> Terms:
@@ -1064,21 +1104,22 @@ class WordIndex(Generic[_Key]):
         self.keys: list[_Key | None] = []  # by slot
         self._entries: dict[_Key, tuple[int, bytes]] = {}
         self._free: list[int] = []
-        # Four bytes for each entry that has the term: the slot, and the weight in the lowest byte.
+        # Four bytes for each entry that has the term: the slot, and the weight plus 128 in the lowest byte.
         self._postings: dict[int, bytearray] = {}
 
     def add(self, key: _Key, terms: Terms) -> int:
-        """Add or replace an entry, and return its slot."""
+        """Add or replace an entry, and return its slot. A term of negative weight counts against the entry."""
         self.remove(key)
         if not self._free:
             self._free.append(len(self.keys))
             self.keys.append(None)
         slot = self._free.pop()
         self.keys[slot] = key
-        scale = 255 / (math.hypot(*terms.values()) or 1)
+        scale = 127 / (math.hypot(*terms.values()) or 1)
         for term, weight in terms.items():
-            posting = (slot << 8 | round(weight * scale)).to_bytes(4, "little")
-            self._postings.setdefault(term, bytearray()).extend(posting)
+            if term not in self._postings:
+                self._postings[term] = bytearray()
+            self._postings[term] += (slot << 8 | 128 + round(weight * scale)).to_bytes(4, "little")
         self._entries[key] = slot, np.fromiter(terms, np.uint32).tobytes()
         return slot
 
@@ -1101,13 +1142,13 @@ class WordIndex(Generic[_Key]):
             return np.zeros(len(self.keys), np.float32)
         postings = np.frombuffer(b"".join(entries for entries, _ in found), "<u4")
         weights = np.repeat([weight for _, weight in found], [len(entries) // 4 for entries, _ in found])
-        sums = np.bincount(postings >> 8, (postings & 255) * weights, len(self.keys))
-        return (sums / (255 * math.hypot(*query.values()))).astype(np.float32)
+        sums = np.bincount(postings >> 8, ((postings & 255) - 128.0) * weights, len(self.keys))
+        return (sums / (127 * math.hypot(*query.values()))).astype(np.float32)
 
     def score(self, query: Terms, limit: int = 20) -> list[tuple[_Key, float]]:
         """The best entries that share a term with the query, each with its cosine."""
         scores = self.slot_scores(query)
-        slots = np.flatnonzero(scores)
+        slots = np.flatnonzero(scores > 0)
         best = slots[np.argsort(-scores[slots], kind="stable")[:limit]]
         return [(key, float(scores[slot])) for slot in best if (key := self.keys[slot]) is not None]
 
@@ -1120,6 +1161,9 @@ MAX_NAME_CHARS = 400
 # Of a longer prompt we keep the start and the end, where people put their question.
 MAX_CUE_CHARS = 1_000
 
+# For each lesson, user and kind of cue; the oldest gives way.
+MAX_CUES = 10
+
 # PostgreSQL refuses NUL, and no database takes half of a surrogate pair.
 _UNSTORABLE = regex.compile("[\\x00\\ud800-\\udfff]")
 
@@ -1130,6 +1174,106 @@ def clipped(text: str, limit: int = MAX_CUE_CHARS) -> str:
         half = (limit - 3) // 2
         text = f"{text[:half]}\n…\n{text[-half:]}"
     return _UNSTORABLE.sub(" ", text).strip()
+
+
+# ==== lessonbook/matching/views.py ====
+# The few short texts that stand for a prompt: itself, the ends of a long one, and the turn that it follows up on.
+
+MAX_VIEW_CHARS = 600
+
+MAX_EARLIER_TURNS = 8
+
+LONG_PROMPT_CHARS = 160
+
+MAX_FOLLOW_UP_WORDS = 12
+
+_SENTENCE_BREAK = regex.compile(r"(?<=[.!?:؟।])\s+|(?<=[。！？：])|\n+")
+
+_LINK = regex.compile(
+    r"^(?:and|but|now|then|or|what about|how about|what if|actually|no|add|remove|without|only|und|jetzt|y|ahora|et"
+    r"|maintenant|e|ora|agora|а|и|теперь|더|다시) |^(?:再|那|继续|改成|换成|もっと|もう|続け)|(?:一点|一些|呢)$"
+)
+
+# A whole question or a new piece of work, even after "and" or "now".
+_NEW_REQUEST = regex.compile(
+    r"\b(?:(?:how|what|who|why|where|when) (?:do|does|did|is|are|was|were|can|s|to|many|much)(?! (?:it|that|they)\b)"
+    r"|(?:write|draft|give me|tell me|suggest|recommend|plan|make|create) (?:an?|about)|else|different|unrelated)\b"
+)
+
+
+class PromptView(NamedTuple):
+    text: str
+    partial: bool = False  # one sentence of several
+    carried: bool = False  # from an earlier turn
+
+
+def _is_small_talk(words: Sequence[str]) -> bool:
+    rest = [word for word in words if word not in PLEASANTRIES]
+    if not all(word in FUNCTION_WORDS or word == "good" for word in rest):
+        return False
+    return (not rest or len(rest) < len(words) or "you" in rest) and POINTING_WORDS.isdisjoint(rest)
+
+
+def _new_subject_words(words: Sequence[str]) -> float:
+    """How much a prompt says that could be a subject of its own."""
+    lists = (FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES, REVISION_WORDS, POINTING_WORDS)
+    novel = [word for word in words if not word.isdigit() and not any(word in known for known in lists)]
+    return sum(len(word) / 4 if UNSPACED_START.match(word) else 1 for word in novel)
+
+
+def _is_follow_up(words: Sequence[str]) -> bool:
+    """Whether a short turn leans on the one before: it names no subject, or points back and adds little."""
+    if len(words) > MAX_FOLLOW_UP_WORDS:
+        return False
+    novel = _new_subject_words(words)
+    said = " ".join(word for word in words if word not in PLEASANTRIES)
+    if not novel or _NEW_REQUEST.search(said):
+        return not novel
+    return novel <= 2 and (bool(_LINK.search(said)) or not POINTING_WORDS.isdisjoint(words))
+
+
+def _end_sentences(text: str) -> list[str]:
+    """The first and last sentence of a long text, where people put the request that goes with what they paste."""
+    parts = _SENTENCE_BREAK.split(text) if len(text) > LONG_PROMPT_CHARS else []
+    sentences = [part for part in parts if not _is_small_talk(split_words(part))]
+    return [sentences[0], sentences[-1]] if len(sentences) > 1 else []
+
+
+def cue_request(text: str) -> str:
+    """A cue without the document pasted into it, where the request is plain to see and names a subject."""
+    if ends := _end_sentences(text):
+        first, last = ends
+        for request, plain in ((first, first.endswith((":", "："))), (last, text.endswith(f"\n\n{last}"))):
+            if plain and _new_subject_words(split_words(request)) >= 2:
+                return request
+    return text
+
+
+def _own_views(text: str, carried: bool) -> list[PromptView]:
+    return [PromptView(text, carried=carried), *(PromptView(part, True, carried) for part in _end_sentences(text))]
+
+
+def prompt_views(prompt: str, previous: Sequence[str] = ()) -> list[PromptView]:
+    """What to match, looking at a bounded part of each turn. Nothing for a mere greeting or thanks."""
+    text = clipped(prompt, MAX_VIEW_CHARS)
+    words = split_words(text)
+    if _is_small_talk(words):
+        return []
+    views = _own_views(text, carried=False)
+    if previous and _is_follow_up(words):
+        chain = [text] if _new_subject_words(words) else []
+        for turn in reversed(previous[-MAX_EARLIER_TURNS:]):
+            earlier = clipped(turn, MAX_VIEW_CHARS)
+            earlier_words = split_words(earlier)
+            if _new_subject_words(earlier_words):
+                chain.insert(0, earlier)
+            if not _is_follow_up(earlier_words):
+                break
+        if chain and chain != [text]:
+            views += _own_views(chain[0], carried=True)
+            if len(chain) > 1:
+                views.append(PromptView(clipped(" ".join(chain), MAX_VIEW_CHARS), carried=True))
+    return views
 
 
 # ==== lessonbook/store/lessons.py ====
@@ -1273,6 +1417,8 @@ def muted_lessons(connection: Connection, user: str) -> set[str]:
 
 LOCK_WAIT_SECONDS = 15
 
+MAX_SILENCE_SECONDS = 25
+
 MAX_CONNECTIONS = 4
 
 
@@ -1283,8 +1429,14 @@ def parse_target(target: str | os.PathLike[str]) -> URL:
         raise InvalidInputError(f'The store must be a path, a database URL or ":memory:", not {target!r}.')
     try:
         url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
+        # Read in any other way, these would put a password into a file's name or a message.
+        if "://" not in text and (text.startswith(("postgres:", "postgresql:")) or "password=" in text):
+            raise ValueError
+        if url.host and "@" in f"{url.host}{url.database}":
+            raise ValueError
     except (ArgumentError, ValueError):
-        raise InvalidInputError("The store's URL is not of the form postgresql://user:password@host/name.") from None
+        form = "postgresql://user:password@host/name, with %40 for an @ in the password"
+        raise InvalidInputError(f"The store's URL is not of the form {form}.") from None
     backend = url.get_backend_name()
     if backend in ("postgres", "postgresql"):
         return url.set(drivername="postgresql+psycopg")
@@ -1295,18 +1447,61 @@ def parse_target(target: str | os.PathLike[str]) -> URL:
     return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
 
 
-def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    # Changing the journal mode does not wait for other workers by itself. Where WAL is refused, the old mode serves.
+def execute_in_turn(connection: Any, statement: str) -> None:
+    """Wait for SQLite's write lock. Left to itself it asks ever more rarely, so busy workers starve a waiting one."""
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    while True:
-        try:
-            connection.execute("PRAGMA journal_mode=WAL")
-            break
-        except sqlite3.OperationalError as error:
-            if "locked" not in str(error) or time.monotonic() > deadline:
-                break
-            time.sleep(0.02)
+    connection.execute("PRAGMA busy_timeout=0")
+    try:
+        while True:
+            try:
+                connection.execute(statement)
+                return
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.003)
+    finally:
+        connection.execute(f"PRAGMA busy_timeout={int(1000 * LOCK_WAIT_SECONDS)}")
+
+
+def prefer_wal(path: Path) -> None:
+    """Let readers pass a writer. Where the file system refuses that, the rollback journal serves."""
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
+        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+            execute_in_turn(connection, "PRAGMA journal_mode=WAL")
+            try:
+                connection.execute("PRAGMA schema_version")  # The refusal shows only at the first read.
+            except sqlite3.OperationalError:
+                connection.close()
+                with closing(sqlite3.connect(path)) as alone:
+                    alone.executescript("PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=DELETE")
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA secure_delete=ON")  # Deleted words must not linger in free pages.
+
+
+def _connect_postgres(dialect: Any, _record: object, arguments: Any, options: Any) -> Any:
+    """A frozen server's kernel still answers, so no setting of libpq ends the wait for it."""
+    driver = dialect.loaded_dbapi
+
+    class Impatient(driver.Connection):  # type: ignore[name-defined,misc]
+        def wait(self, steps: Any, *others: Any, **named: Any) -> Any:
+            def watched() -> Generator[Any, Any, Any]:
+                heard, ready = time.monotonic(), None
+                while ready or time.monotonic() - heard < MAX_SILENCE_SECONDS:
+                    try:
+                        wanted = steps.send(ready)
+                    except StopIteration as end:
+                        return end.value
+                    heard = time.monotonic() if ready else heard
+                    ready = yield wanted
+                self.pgconn.finish()
+                raise driver.OperationalError(f"the server has not answered for {MAX_SILENCE_SECONDS} s")
+
+            return super().wait(watched(), *others, **named)
+
+    return Impatient.connect(*arguments, **options)
 
 
 def make_engine(url: URL) -> Engine:
@@ -1320,24 +1515,52 @@ def make_engine(url: URL) -> Engine:
         engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}, **options)
         event.listen(engine, "connect", _prepare_sqlite)
         return engine
-    patience = {
-        "connect_timeout": 3,
-        "tcp_user_timeout": 20_000,
-        "keepalives_idle": 30,
-        "application_name": "lessonbook",
-    }
-    arguments = {name: value for name, value in patience.items() if name not in url.query}
+    defaults = {"connect_timeout": 5, "application_name": "lessonbook", "client_encoding": "utf8"}
+    # No prepared statements: they break behind a pooler in transaction mode.
+    arguments = {name: value for name, value in defaults.items() if name not in url.query} | {"prepare_threshold": None}
     try:
-        # No prepared statements: they break behind a pooler in transaction mode.
-        return create_engine(url, connect_args={**arguments, "prepare_threshold": None}, pool_pre_ping=True, **options)
+        engine = create_engine(url, connect_args=arguments, pool_pre_ping=True, **options)
     except ImportError:
         raise StoreError("PostgreSQL needs psycopg: install Lessonbook with its [postgres] extra.") from None
+    event.listen(engine, "do_connect", _connect_postgres)
+    return engine
 
 
 # ==== lessonbook/store/episodes.py ====
-# Episodes: what an agent tried and what happened.
+# The tables of episodes: what an agent tried and what happened. Only EPISODES holds facts; the rest is derived.
 
-EPISODE_TABLES: tuple[Table, ...] = ()
+EPISODES = Table(
+    "lessonbook_episodes",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Column("task", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("steps", JSON, nullable=False),
+    Column("notes", Text, nullable=False),
+    Column("tags", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("position", BigInteger, nullable=False),  # orders the episodes of one instant
+    Index("lessonbook_episodes_by_age", "user_id", "created_at", "position"),
+)
+
+EPISODE_VECTORS = Table(
+    "lessonbook_episode_vectors",
+    METADATA,
+    Column("episode_id", Text, primary_key=True),
+    Column("embedder", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The latest additions and deletions. An index that is further behind compares itself with EPISODES instead.
+EPISODE_CHANGES = Table(
+    "lessonbook_episode_changes",
+    METADATA,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("episode_id", Text, nullable=False),
+)
+
+EPISODE_TABLES = (EPISODES, EPISODE_VECTORS, EPISODE_CHANGES)
 
 # ==== lessonbook/store/migrations.py ====
 # Store formats. A migration's number is its place in the list, and the list is only ever appended to.
@@ -1378,6 +1601,12 @@ def migrate(connection: Connection, program: str) -> None:
 # The open store: connections, transactions and the one write lock.
 
 _ADVISORY_LOCK = 0x6C6573736F6E  # "lesson"
+
+# SQLite's own words for these do not say what to look for.
+_LIKELY_CAUSES = {
+    "unable to open": " (it must be a file on a local disk, in a directory that is not read-only)",
+    "disk I/O error": " (the disk may be full or failing)",
+}
 
 
 class Store:
@@ -1425,6 +1654,9 @@ class Store:
         refuse_newer_format(found, self.program)
         if not found and not create:
             raise StoreError(f"{self.location} holds no Lessonbook store.")
+        if self.path and create:
+            with self._named_failures():
+                prefer_wal(self.path)
         if found < len(MIGRATIONS):
             with self._locked(durable=True) as connection:
                 migrate(connection, self.program)
@@ -1460,6 +1692,8 @@ class Store:
         """All or nothing, under the write lock. Without `durable`, a power cut (but no crash of ours) may undo it."""
         with self._locked(durable) as connection:
             self.check_format(connection)
+            if self.path and not self.path.exists():  # SQLite would go on writing to the removed file.
+                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.")
             yield connection
 
     @contextmanager
@@ -1472,7 +1706,8 @@ class Store:
                     if connection.info.get("durable") != durable:
                         connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
                         connection.info["durable"] = durable
-                    begin = "BEGIN IMMEDIATE"
+                    execute_in_turn(connection.connection.driver_connection, "BEGIN IMMEDIATE")
+                    begin = ""
                 else:
                     begin = (
                         f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s';"
@@ -1490,7 +1725,8 @@ class Store:
     @contextmanager
     def _transaction(connection: Connection, begin: str) -> Iterator[None]:
         try:
-            connection.exec_driver_sql(begin)
+            if begin:
+                connection.exec_driver_sql(begin)
             yield
             connection.exec_driver_sql("COMMIT")
         except BaseException:
@@ -1504,8 +1740,10 @@ class Store:
             yield
         except (SQLAlchemyError, sqlite3.Error, OSError) as error:
             cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-            if self.path and "unable to open" in cause:
-                cause += " (it must be a file, in a directory that is not read-only)"
+            if self.path:
+                cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
+                if "readonly" in cause:  # A connection stays read-only after the file has become writable.
+                    self._engine.dispose()
             raise StoreError(f"The store at {self.location} failed: {cause}") from error
 
 
@@ -1549,7 +1787,7 @@ def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
 
 def lesson_parts(lesson: Lesson, cues: Sequence[Cue]) -> dict[str, TextGroups]:
     own = ((lesson.text,), (lesson.when,) if lesson.when else (), lesson.examples, lesson.near_misses)
-    return {OWN_PART: own, **{cue.id: ((cue.text,),) for cue in cues}}
+    return {OWN_PART: own, **{cue.id: ((cue_request(cue.text),),) for cue in cues}}
 
 
 def texts_digest(groups: TextGroups) -> str:
@@ -1580,7 +1818,7 @@ def _embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | Non
     return np.concatenate(batches)
 
 
-def _calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
+def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
     """Make sure that the store has this embedder's everyday prompts, and return the length of its vectors."""
     with store.read() as connection:
         rows = read_everyday_vectors(connection, name)
@@ -1619,7 +1857,7 @@ def embed_lessons(store: Store, embedder: Embedder, lesson_ids: Sequence[str] | 
             wanted = _stale_parts(connection, name, batch, active_only)
         if not wanted:
             continue
-        width = width or _calibrate_embedder(store, embedder, name)
+        width = width or calibrate_embedder(store, embedder, name)
         texts = sorted({text for groups in wanted.values() for group in groups for text in group}, key=len)
         vectors = dict(zip(texts, _embed_in_batches(embedder, texts, width), strict=True))
         with store.write(durable=False) as connection:
@@ -1637,67 +1875,161 @@ def embed_lessons(store: Store, embedder: Embedder, lesson_ids: Sequence[str] | 
 # ==== lessonbook/matching/profiles.py ====
 # Turns a lesson into what prompts are compared with: a profile for itself, or for each of its cues.
 
+# All set by benchmarks/matching.py. In a vector an example weighs 1; among terms the trigger does.
+TEXT_VECTOR_WEIGHT = 1.2
+
+TRIGGER_VECTOR_WEIGHT = 2.0
+
+NEAR_MISS_VECTOR_SHARE = 0.2
+
+OWN_TERMS_WEIGHT = 0.6
+
+NEAR_MISS_TERMS_WEIGHT = 1.5
+
+REPEATED_TERM_POWER = 0.6
+
+# What the lesson weighs beside a further trigger or a prompt that was rated up.
+FURTHER_CUE_OWN_WEIGHT = 1.0
+
+# However many examples there are, a trigger keeps this share of their weight, so that its own prompt is still found.
+MIN_TRIGGER_SHARE = 0.35
+
 
 class Profile(NamedTuple):
     user: str  # for whom it holds; NOBODY for everyone who receives the lesson
-    narrows: bool
     terms: Terms
     vector: Floats | None
+    lean: bool = False  # it rests on one wording
+    narrows: bool = False
+
+
+def _own_vector(lesson: Lesson, parts: Floats) -> Floats:
+    text, when, examples, near_misses = parts
+    own: Floats = (
+        TEXT_VECTOR_WEIGHT * text + when + len(lesson.examples) * (examples - NEAR_MISS_VECTOR_SHARE * near_misses)
+    )
+    return own
 
 
 def lesson_profiles(
     lesson: Lesson, cues: Sequence[Cue], stored: Mapping[tuple[str, str], StoredVectors]
 ) -> list[Profile]:
-    vectors = {
-        part: unpack_vectors(stored.get((lesson.id, part)), groups)
-        for part, groups in lesson_parts(lesson, cues).items()
-    }
+    """No profile draws on more than one cue, so nobody's prompts can affect another's matches."""
+    texts = lesson_parts(lesson, cues)
+    vectors = {part: unpack_vectors(stored.get((lesson.id, part)), groups) for part, groups in texts.items()}
+    own = None if (parts := vectors[OWN_PART]) is None else _own_vector(lesson, parts)
     own_terms = blend_terms((text_terms(text), 1) for text in (lesson.text, lesson.when, *lesson.examples))
-    own = vectors[OWN_PART]
-    if own is not None:
-        own = own[0] + own[1] + len(lesson.examples) * (own[2] - 0.2 * own[3])
-    profiles = []
-    if not any(cue.kind == "trigger" and (cue.user == NOBODY or not lesson.shared) for cue in cues):
-        profiles.append(Profile(NOBODY, False, own_terms, None if own is None else unit_rows(own)))
+    missed = text_terms("\n".join(lesson.near_misses))
+    against = {term: -NEAR_MISS_TERMS_WEIGHT * weight for term, weight in missed.items()}
+
+    def profile(user: str, terms: Terms, vector: Floats | None, lean: bool) -> Profile:
+        damped = {term: weight**REPEATED_TERM_POWER for term, weight in terms.items()}
+        return Profile(user, against | damped, None if vector is None else unit_rows(vector), lean)
+
+    profiles, taught_by = [], set()
     for cue in cues:
-        terms, vector = text_terms(cue.text), vectors[cue.id]
-        if cue.kind != "narrow":
-            terms = blend_terms([(own_terms, 1), (terms, 1.5)])
-            vector = None if own is None or vector is None else own + 1.5 * vector
-        profiles.append(
-            Profile(cue.user, cue.kind == "narrow", terms, None if vector is None else unit_rows(vector[0]))
-        )
+        terms, rows = text_terms(texts[cue.id][0][0]), vectors[cue.id]
+        vector = None if rows is None or own is None or len(own) != rows.size else rows[0]
+        if cue.kind == "narrow":
+            profiles.append(Profile(cue.user, terms, vector, narrows=True))
+            continue
+        first = cue.kind == "trigger" and cue.user not in taught_by
+        if first:
+            taught_by.add(cue.user)
+            terms = blend_terms([(own_terms, OWN_TERMS_WEIGHT), (terms, 1)])
+        else:
+            share = FURTHER_CUE_OWN_WEIGHT / max(math.hypot(*own_terms.values()), 2)
+            terms = blend_terms([(own_terms, share), (terms, 1)])
+        if own is not None and vector is not None:
+            length = math.sqrt(own @ own)
+            weight = (
+                max(TRIGGER_VECTOR_WEIGHT, MIN_TRIGGER_SHARE * length) if first else length / FURTHER_CUE_OWN_WEIGHT
+            )
+            vector = own + weight * vector
+        profiles.append(profile(cue.user, terms, vector, first and not lesson.examples))
+    if NOBODY not in taught_by and (lesson.shared or lesson.user not in taught_by):  # Someone has no trigger for it.
+        share = OWN_TERMS_WEIGHT if lesson.examples else 1
+        profiles.append(profile(NOBODY, blend_terms([(own_terms, share)]), own, not lesson.examples))
     return profiles
 
 
 # ==== lessonbook/matching/scoring.py ====
-# Puts cosines and shared words on one scale, whatever the embedder.
+# Puts cosines and shared words on one scale, whatever the embedder. Evidence of 1 is just enough to inject.
+
+# All set by benchmarks/matching.py.
+CHANCE_NEIGHBOURS = 3
+
+PROMPT_CHANCE_SHARE = 0.25
+
+WORDS_SHARE = 0.6
+
+JOINT_ENOUGH = 0.265
+
+WORDS_ENOUGH = 0.185
+
+BLURRED_WORDS_ENOUGH = 0.115
+
+# A lesson without examples is known from one wording only, so it gets the benefit of the doubt.
+LEAN_JOINT_BONUS = 0.09
+
+LEAN_WORDS_FACTOR = 1.2
+
+# Trust in the embedder falls between these two amounts of blur, by at most MAX_DISTRUST.
+BLUR_RANGE = (0.15, 0.45)
+
+MAX_DISTRUST = 0.85
+
+SENTENCE_FACTOR = 0.85
 
 
 class Calibration:
     """What an embedder makes of everyday prompts."""
 
     def __init__(self, everyday: Floats) -> None:
-        self.everyday = everyday
         self.width = int(everyday.shape[1])
+        ends = np.cumsum([len(group) for group in EVERYDAY_GROUPS])[:-1]
+        english, *others = (group.mean(axis=0) for group in np.split(everyday, ends))
+        self._everyday, self._languages = everyday, np.array(others)
+        self._usual = min(float(english @ english), 0.99)
 
-    def chance(self, vectors: Floats) -> Floats:
-        """The cosine that each vector reaches with unrelated prompts."""
-        nearest: Floats = np.partition(vectors @ self.everyday.T, -5, axis=-1)[..., -5:].mean(axis=-1)
-        return nearest
+    def measure(self, vector: Floats) -> tuple[float, float]:
+        """A vector's chance and blur.
+
+        Chance is the cosine that it reaches with unrelated prompts. Blur is how much it resembles everything in some
+        language: about 0 where the embedder knows that language, and 0.5 where it sees only the script.
+        """
+        chance = float(np.sort(self._everyday @ vector)[-CHANCE_NEIGHBOURS:].sum()) / CHANCE_NEIGHBOURS
+        return chance, (float((self._languages @ vector).max()) - self._usual) / (1 - self._usual)
 
 
-def word_evidence(words: Floats) -> Floats:
-    return words / 0.25
+def word_scale(terms: Terms) -> float:
+    """Multiplies a profile's word cosines. A plain cosine would punish a lesson for having many examples."""
+    length = math.hypot(*(weight for weight in terms.values() if weight > 0))
+    return math.hypot(*terms.values()) / length * math.pow(length / 3, 0.4) if length else 0.0
 
 
-def joint_evidence(cosines: Floats, chance: Floats, words: Floats) -> Floats:
-    return ((cosines - chance) / np.maximum(1 - chance, 0.02) + 0.3 * words) / 0.3
+def prompt_word_scale(terms: Terms) -> float:
+    """Multiplies a prompt's word cosines. One word in common says little when it is the prompt's only word."""
+    length = math.hypot(*terms.values())
+    return length / math.sqrt(length * length + 2)
+
+
+def word_evidence(words: Floats, lean: Floats) -> Floats:
+    return words * (1 + lean * (LEAN_WORDS_FACTOR - 1)) / WORDS_ENOUGH
+
+
+def joint_evidence(cosines: Floats, words: Floats, lean: Floats, chance: Floats, blur: Floats) -> Floats:
+    """Meaning beyond chance plus shared words; mostly words where the embedder cannot tell texts apart."""
+    meaning = (cosines - chance) / np.maximum(1 - chance, 0.02)
+    joint = (meaning + WORDS_SHARE * words + LEAN_JOINT_BONUS * lean) / JOINT_ENOUGH
+    distrust = MAX_DISTRUST * np.clip((blur - BLUR_RANGE[0]) / (BLUR_RANGE[1] - BLUR_RANGE[0]), 0, 1)
+    evidence: Floats = joint + distrust * (words / BLURRED_WORDS_ENOUGH - joint)
+    return evidence
 
 
 def relevance_of(evidence: float) -> float:
-    """Evidence of 1 is a relevance of 0.5. Order is kept over the whole range."""
-    return 0.5 + 0.5 * (evidence - 1) / (1 + abs(evidence - 1))
+    """Between 0 and 1, in the same order. Evidence of 1 is a relevance of 0.5."""
+    return 1 - 0.5 / evidence if evidence >= 1 else 0.5 / (2 - evidence) ** 2
 
 
 # ==== lessonbook/matching/index.py ====
@@ -1712,7 +2044,10 @@ _SLOT_COLUMNS = {
     "always": np.bool_,
     "narrows": np.bool_,
     "embedded": np.bool_,
+    "lean": np.bool_,
+    "word_scale": np.float32,
     "chance": np.float32,
+    "blur": np.float32,
 }
 
 
@@ -1720,7 +2055,7 @@ class ProfileIndex:
     def __init__(self) -> None:
         self.words: WordIndex[tuple[str, int]] = WordIndex()
         self.slots: dict[str, tuple[int, ...]] = {}  # by lesson
-        self.columns = {name: np.zeros(0, kind) for name, kind in _SLOT_COLUMNS.items()}
+        self.columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _SLOT_COLUMNS.items()}
         self.vectors: Floats = np.zeros((0, 0), np.float32)
         self.calibration: Calibration | None = None
         self.unembedded: set[str] = set()
@@ -1764,10 +2099,12 @@ class ProfileIndex:
             self.columns["user"][slot] = self._code(profile.user)
             self.columns["always"][slot] = lesson.always
             self.columns["narrows"][slot] = profile.narrows
+            self.columns["lean"][slot] = profile.lean
+            self.columns["word_scale"][slot] = word_scale(profile.terms)
             if self.calibration and profile.vector is not None and len(profile.vector) == self.calibration.width:
                 self.vectors[slot] = profile.vector
                 self.columns["embedded"][slot] = True
-                self.columns["chance"][slot] = self.calibration.chance(profile.vector)
+                self.columns["chance"][slot], self.columns["blur"][slot] = self.calibration.measure(profile.vector)
             else:
                 self.unembedded.add(lesson.id)
 
@@ -1794,135 +2131,64 @@ class ProfileIndex:
         return key[0] if key else ""
 
 
-# ==== lessonbook/matching/views.py ====
-# The few short texts that stand for a prompt: itself, the ends of a long one, and the turn that it follows up on.
-
-MAX_VIEW_CHARS = 600
-
-MAX_EARLIER_TURNS = 8
-
-LONG_PROMPT_CHARS = 160
-
-MAX_FOLLOW_UP_WORDS = 12
-
-_SENTENCE_BREAK = regex.compile(r"(?<=[.!?:؟।])\s+|(?<=[。！？：])|\n+")
-
-_LINK = regex.compile(
-    r"^(?:and|but|now|then|or|what about|how about|what if|actually|no|add|remove|without|only|und|jetzt|y|ahora|et"
-    r"|maintenant|e|ora|agora|а|и|теперь|더|다시) |^(?:再|那|继续|改成|换成|もっと|もう|続け)|(?:一点|一些|呢)$"
-)
-
-# A whole question or a new piece of work, even after "and" or "now".
-_NEW_REQUEST = regex.compile(
-    r"\b(?:(?:how|what|who|why|where|when) (?:do|does|did|is|are|was|were|can|s|to|many|much)(?! (?:it|that|they)\b)"
-    r"|(?:write|draft|give me|tell me|suggest|recommend|plan|make|create) (?:an?|about)|else|different|unrelated)\b"
-)
-
-
-class PromptView(NamedTuple):
-    text: str
-    partial: bool = False  # one sentence of several
-    carried: bool = False  # from an earlier turn
-
-
-def _is_small_talk(words: Sequence[str]) -> bool:
-    rest = [word for word in words if word not in PLEASANTRIES]
-    if not all(word in FUNCTION_WORDS or word == "good" for word in rest):
-        return False
-    return (not rest or len(rest) < len(words) or "you" in rest) and POINTING_WORDS.isdisjoint(rest)
-
-
-def _new_subject_words(words: Sequence[str]) -> float:
-    """How much a prompt says that could be a subject of its own."""
-    lists = (FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES, REVISION_WORDS, POINTING_WORDS)
-    novel = [word for word in words if not word.isdigit() and not any(word in known for known in lists)]
-    return sum(len(word) / 4 if UNSPACED_START.match(word) else 1 for word in novel)
-
-
-def _is_follow_up(words: Sequence[str]) -> bool:
-    """Whether a short turn leans on the one before: it names no subject, or points back and adds little."""
-    if len(words) > MAX_FOLLOW_UP_WORDS:
-        return False
-    novel = _new_subject_words(words)
-    said = " ".join(word for word in words if word not in PLEASANTRIES)
-    if not novel or _NEW_REQUEST.search(said):
-        return not novel
-    return novel <= 2 and (bool(_LINK.search(said)) or not POINTING_WORDS.isdisjoint(words))
-
-
-def _end_sentences(text: str) -> list[str]:
-    """The first and last sentence of a long text, where people put the request that goes with what they paste."""
-    parts = _SENTENCE_BREAK.split(text) if len(text) > LONG_PROMPT_CHARS else []
-    sentences = [part for part in parts if not _is_small_talk(split_words(part))]
-    return [sentences[0], sentences[-1]] if len(sentences) > 1 else []
-
-
-def _own_views(text: str, carried: bool) -> list[PromptView]:
-    return [PromptView(text, carried=carried), *(PromptView(part, True, carried) for part in _end_sentences(text))]
-
-
-def prompt_views(prompt: str, previous: Sequence[str] = ()) -> list[PromptView]:
-    """What to match, looking at a bounded part of each turn. Nothing for a mere greeting or thanks."""
-    text = clipped(prompt, MAX_VIEW_CHARS)
-    words = split_words(text)
-    if _is_small_talk(words):
-        return []
-    views = _own_views(text, carried=False)
-    if previous and _is_follow_up(words):
-        chain = [text] if _new_subject_words(words) else []
-        for turn in reversed(previous[-MAX_EARLIER_TURNS:]):
-            earlier = clipped(turn, MAX_VIEW_CHARS)
-            earlier_words = split_words(earlier)
-            if _new_subject_words(earlier_words):
-                chain.insert(0, earlier)
-            if not _is_follow_up(earlier_words):
-                break
-        if chain and chain != [text]:
-            views += _own_views(chain[0], carried=True)
-            if len(chain) > 1:
-                views.append(PromptView(clipped(" ".join(chain), MAX_VIEW_CHARS), carried=True))
-    return views
-
-
 # ==== lessonbook/matching/ranking.py ====
 # Ranks the lessons of an index for the views of one prompt.
 
+# With this word cosine a prompt is the one that was marked "did not apply", however well the lesson fits it.
+SAME_PROMPT_COSINE = 0.9
+
+_MAX_PROFILES_IN_SIGHT = 4 * MAX_CUES + 1  # of one lesson, for one viewer
+
 
 def _match_basis(view: PromptView, by_meaning: bool, by_words: bool) -> str:
+    if not by_meaning and not by_words:
+        return "little in common"
     if view.carried:
         return "follows up on the previous message"
     if by_meaning:
         return "similar meaning and shared words" if by_words else "similar meaning"
-    return "shared words" if by_words else "little in common"
+    return "shared words"
 
 
 def rank_profiles(
     index: ProfileIndex, slots: Slots, views: Sequence[PromptView], queries: Floats | None, limit: int, floor: float
 ) -> list[Match]:
-    words = np.array([index.words.slot_scores(text_terms(view.text))[slots] for view in views])
-    evidence = word_evidence(words)
-    embedded = index.columns["embedded"][slots] & (queries is not None)
-    if queries is not None:
-        joint = joint_evidence(index.cosines(slots, queries), index.columns["chance"][slots], words)
-        evidence = np.where(embedded, joint, evidence)
+    """`queries` holds the views' vectors, if there are any. The arrays here have a row per view, a column per slot."""
+    column = {name: index.columns[name][slots] for name in ("word_scale", "lean", "narrows", "embedded")}
+    terms = [text_terms(view.text) for view in views]
+    word_cosines = np.array([index.words.slot_scores(query)[slots] for query in terms])
+    words = word_cosines * column["word_scale"] * np.array([[prompt_word_scale(query)] for query in terms], np.float32)
+    lean = column["lean"].astype(np.float32)
+    evidence = word_evidence(words, lean)
+    beyond_chance = np.zeros_like(words)
+    if queries is not None and index.calibration:
+        measures = np.array([index.calibration.measure(query) for query in queries], np.float32)
+        chance = (1 - PROMPT_CHANCE_SHARE) * index.columns["chance"][slots] + PROMPT_CHANCE_SHARE * measures[:, :1]
+        blur = np.minimum(index.columns["blur"][slots], measures[:, 1:])
+        cosines = index.cosines(slots, queries)
+        evidence = np.where(column["embedded"], joint_evidence(cosines, words, lean, chance, blur), evidence)
+        beyond_chance = (cosines - chance) * column["embedded"]
+    evidence[[view.partial for view in views]] *= SENTENCE_FACTOR
     best = evidence.max(axis=0)
-    narrows = index.columns["narrows"][slots]
+
     against: dict[str, float] = {}
-    for at in np.flatnonzero(narrows):
+    for at in np.flatnonzero(column["narrows"] & (best > 0)):
         lesson_id = index.lesson_at(slots[at])
-        against[lesson_id] = max(against.get(lesson_id, 0), best[at])
-    candidates = np.flatnonzero(~narrows & (embedded | (best > 0)))
+        strength = np.inf if word_cosines[0, at] >= SAME_PROMPT_COSINE else best[at]
+        against[lesson_id] = max(against.get(lesson_id, 0), strength)
+    candidates = np.flatnonzero(~column["narrows"] & (best >= (1 if floor >= 0.5 else -np.inf)))
+    if len(candidates) > (enough := limit * _MAX_PROFILES_IN_SIGHT):
+        candidates = np.sort(candidates[np.argpartition(-best[candidates], enough)[:enough]])
     matches: dict[str, Match] = {}
-    for at in candidates[np.argsort(-best[candidates])]:
+    for at in candidates[np.argsort(-best[candidates], kind="stable")]:
         relevance = relevance_of(float(best[at]))
         if relevance < floor or len(matches) >= limit:
             break
         lesson_id = index.lesson_at(slots[at])
         if lesson_id not in matches:
             view = int(evidence[:, at].argmax())
-            basis = _match_basis(views[view], embedded[at] and best[at] > 0, words[view, at] > 0.05)
-            vetoed = bool(against.get(lesson_id, -np.inf) >= best[at])
-            matches[lesson_id] = Match(lesson_id, relevance, basis, vetoed)
+            basis = _match_basis(views[view], beyond_chance[view, at] > 0, words[view, at] > 0.05)
+            matches[lesson_id] = Match(lesson_id, relevance, basis, bool(against.get(lesson_id, -np.inf) >= best[at]))
     return list(matches.values())
 
 
@@ -2074,9 +2340,7 @@ class Matcher:
                 queries = embed_texts(embedder, [view.text for view in views])
         with self._lock:  # The index may have changed while the embedder worked.
             index = self._index
-            if queries is not None and (
-                index.calibration is not calibration or queries.shape[1] != len(index.vectors.T)
-            ):
+            if index.calibration is not calibration or (queries is not None and len(queries.T) != len(index.vectors.T)):
                 queries = None
             return rank_profiles(index, index.visible(viewer), views, queries, limit, floor)
 
@@ -2195,6 +2459,11 @@ def choose_lessons(
 # More `always` lessons than this would fit no budget, and reading them would slow every chat.
 MAX_ALWAYS_CANDIDATES = 100
 
+MAX_RANKED = 50
+
+# Read beyond `top_k`, so that confidence has a choice among the best matches.
+_SPARE_CANDIDATES = 5
+
 
 @dataclass(frozen=True)
 class Ask:
@@ -2229,14 +2498,16 @@ def prepare_injection(
     """Reads only. With `explain`, the candidates include the nearest lessons that fell short."""
     viewer, now = ask.viewer, store.now()
     domain = ask.domain or domain_of(ask.prompt, ask.previous)
-    limit, floor = settings.top_k + 12, 0.0 if explain else settings.min_relevance
-    matches = {name: Match(name, 1.0, "") for name in matcher.always(viewer)[-MAX_ALWAYS_CANDIDATES:]}
-    for match in matcher.rank(ask.prompt, viewer, previous=ask.previous, embedder=embedder, limit=limit, floor=floor):
-        matches.setdefault(match.lesson_id, match)
+    floor = 0.0 if explain else settings.min_relevance
+    always = [Match(name, 1.0, "") for name in matcher.always(viewer)[-MAX_ALWAYS_CANDIDATES:]]
+    ranked = matcher.rank(ask.prompt, viewer, previous=ask.previous, embedder=embedder, limit=MAX_RANKED, floor=floor)
     with store.read() as connection:
         issues = known_issues(connection, settings, now, ask.model, domain, viewer.user) if ask.model else []
-        candidates = []
-        if matches:
+        muted = muted_lessons(connection, viewer.user) if always or ranked else ()
+        candidates: list[Candidate] = []
+        # The best few nearly always do. The rest are read only if those were muted or meant for other models.
+        for most in (settings.top_k + _SPARE_CANDIDATES, MAX_RANKED) if always or ranked else ():
+            matches = {match.lesson_id: match for match in (*ranked[:most], *always)}
             # The rows have the last word on who gets a lesson, in case the index is a moment behind.
             rows = get_lessons(connection, list(matches)).values()
             lessons = [lesson for lesson in rows if lesson.status == "active" and viewer.receives(lesson)]
@@ -2245,10 +2516,13 @@ def prepare_injection(
                 matches,
                 viewer,
                 (ask.model, ask.base_model),
-                muted_lessons(connection, viewer.user),
+                muted,
                 settings,
                 held_out(ask.chat_id or ask.id, settings.holdout),
             )
+            placed = sum((one.used or one.withheld) and not one.lesson.always for one in candidates)
+            if placed >= settings.top_k or len(ranked) <= most or ranked[most].relevance < settings.min_relevance:
+                break
     used = tuple(candidate.lesson for candidate in candidates if candidate.used)
     text = render_block(used, [issue.line for issue in issues])
     return Injection(ask.id, text, used, tuple(issues), tuple(candidates), ask.model, domain)
@@ -2272,7 +2546,7 @@ _NAMED_ERROR = regex.compile(r"(?:\w+\.)*([A-Z][A-Za-z0-9]{0,50}(?:Error|Excepti
 # The provider errors that a model can avoid. Outages, quotas and long prompts are not its doing.
 _AVOIDABLE_ERRORS = {
     "bad_tool_call": r"tool_use_failed|(pars\w+|invalid|malformed).(tool|function).call|tool.call validation",
-    "bad_json": r"json_validate_failed|failed to (generate|validate) json|(model|output).{0,30}(invalid|not valid) json",
+    "bad_json": r"json_validate_failed|failed to (generate|validate) json|(model|output).{0,30}invalid json",
     "cut_off": r"output limit (was )?reached|length limit was reached",
 }
 
@@ -2471,15 +2745,7 @@ _OVERDUE_SECONDS = 30
 class OverdueCall:
     """The last embedder call that ran out of time. While it hangs, chats do not queue up behind it."""
 
-    def __init__(self) -> None:
-        self.future: Future[Any] | None = None
-        self.since = 0.0
-
-    def hanging(self) -> bool:
-        future = self.future
-        if future and time.monotonic() - self.since > _OVERDUE_SECONDS:
-            future.cancel()
-        return bool(future and not future.done())
+    future: Future[Any] | None = None
 
 
 class HostEmbedder:
@@ -2501,17 +2767,17 @@ class HostEmbedder:
         return self._call(texts, self._query_prefix)
 
     def _call(self, texts: list[str], prefix: str | None) -> Any:
-        if self._overdue.hanging() or self._loop.is_closed():
+        if (self._overdue.future and not self._overdue.future.done()) or self._loop.is_closed():
             raise EmbedderError("The embedder has not answered an earlier call.")
 
         async def call() -> Any:
-            return await self._function(texts, prefix=prefix)
+            return await asyncio.wait_for(self._function(texts, prefix=prefix), self._seconds + _OVERDUE_SECONDS)
 
         future = asyncio.run_coroutine_threadsafe(call(), self._loop)
         try:
             return future.result(self._seconds)
         except TimeoutError:
-            self._overdue.future, self._overdue.since = future, time.monotonic()
+            self._overdue.future = future
             raise EmbedderError(f"The embedder took over {self._seconds:g} s.") from None
         except Exception as error:
             raise EmbedderError(f"The embedder failed: {describe_error(error)}") from error
@@ -2641,7 +2907,7 @@ class Runtime:
         self._tasks: set[asyncio.Task[None]] = set()
         self._chores: dict[str, Callable[[Store], object] | None] = {}
         self._last_time: dict[str, float] = {}
-        self._announced = False
+        self._news: dict[str, object] = {f"version:{file_name}": __version__}
 
     def store(self) -> Store:
         """Blocks. A store that fails to open is tried again at the next call."""
@@ -2652,7 +2918,14 @@ class Runtime:
 
     async def call(self, work: Callable[[Store], _Result]) -> _Result:
         """Run blocking work on the store, off the event loop."""
-        return await asyncio.get_running_loop().run_in_executor(self._threads, lambda: work(self.store()))
+
+        def run() -> _Result:
+            store = self.store()
+            with store.read() as connection:
+                store.check_format(connection)
+            return work(store)
+
+        return await asyncio.get_running_loop().run_in_executor(self._threads, run)
 
     def due(self, name: str, seconds: float) -> bool:
         """True at most once in `seconds`."""
@@ -2698,31 +2971,30 @@ class Runtime:
             try:
                 work(self.store())
             except Exception as error:
-                self.trouble(error, record=name != "trouble")
+                self.trouble(error, record=name != "announce")
 
     def announce(self) -> None:
-        """Record this file's version, for the page's health section."""
+        """Record this file's version and last failure for the page's health section, once the store takes them."""
+        if self._news and self.due("announce", 60):
+            self.chore("announce", self._write_news)
 
-        def write(store: Store) -> None:
-            with store.write(durable=False) as connection:
-                write_meta(connection, f"version:{self.file_name}", __version__)
-            self._announced = True
-
-        if not self._announced and self.due("announce", 60):
-            self.chore("announce", write)
+    def _write_news(self, store: Store) -> None:
+        news = dict(self._news)
+        with store.write(durable=False) as connection:
+            for key, value in news.items():
+                write_meta(connection, key, value)
+        with self._lock:
+            self._news = {key: value for key, value in self._news.items() if value is not news.get(key)}
 
     def trouble(self, error: BaseException, *, record: bool = True) -> str:
         """Log a failure, once an hour for each cause, and keep it for the page. Returns the cause."""
         cause = describe_error(error)
-
-        def write(store: Store) -> None:
-            with store.write(durable=False) as connection:
-                write_meta(connection, "last_error", {"at": store.now(), "file": self.file_name, "cause": cause})
-
         if self.due(f"log {cause}", _REPEAT_TROUBLE_SECONDS):
             LOG.warning("%s: %s", self.file_name, cause, exc_info=None if isinstance(error, LessonbookError) else error)
+            with self._lock:
+                self._news["last_error"] = {"at": time.time(), "file": self.file_name, "cause": cause}
             if record:
-                self.chore("trouble", write)
+                self.chore("announce", self._write_news)
         return cause
 
 
@@ -2732,6 +3004,10 @@ class Runtime:
 _MOST_WAITING = 2_000
 
 _LONGEST_WAIT_SECONDS = 0.25
+
+_STALE_SECONDS = 60
+
+_NOT_RECORDING = "The store has taken no writes for a while, so replies are not being recorded."
 
 
 class Recorder:
@@ -2743,12 +3019,14 @@ class Recorder:
     async def write(self, work: Callable[[Connection, bool], list[str]], seconds: float) -> list[str]:
         """Returns the toasts that `work` returns, if it ends in time. `work` is told whether anyone still waits."""
         if not self._room.acquire(blocking=False):
-            raise StoreError("The store has taken no writes for a while, so replies are not being recorded.")
+            raise StoreError(_NOT_RECORDING)
         seconds = min(seconds, _LONGEST_WAIT_SECONDS)
         deadline = time.monotonic() + seconds
 
         def run() -> list[str] | Exception:
             try:
+                if time.monotonic() > deadline + _STALE_SECONDS:  # The host cannot exit until this queue is empty.
+                    raise StoreError(_NOT_RECORDING)
                 with self._runtime.store().write(durable=False) as connection:
                     return work(connection, time.monotonic() < deadline - 0.02)
             except Exception as error:

@@ -19,6 +19,9 @@ from lessonbook.store.lessons import get_lessons
 
 # More `always` lessons than this would fit no budget, and reading them would slow every chat.
 MAX_ALWAYS_CANDIDATES = 100
+MAX_RANKED = 50
+# Read beyond `top_k`, so that confidence has a choice among the best matches.
+_SPARE_CANDIDATES = 5
 
 
 @dataclass(frozen=True)
@@ -54,14 +57,16 @@ def prepare_injection(
     """Reads only. With `explain`, the candidates include the nearest lessons that fell short."""
     viewer, now = ask.viewer, store.now()
     domain = ask.domain or domain_of(ask.prompt, ask.previous)
-    limit, floor = settings.top_k + 12, 0.0 if explain else settings.min_relevance
-    matches = {name: Match(name, 1.0, "") for name in matcher.always(viewer)[-MAX_ALWAYS_CANDIDATES:]}
-    for match in matcher.rank(ask.prompt, viewer, previous=ask.previous, embedder=embedder, limit=limit, floor=floor):
-        matches.setdefault(match.lesson_id, match)
+    floor = 0.0 if explain else settings.min_relevance
+    always = [Match(name, 1.0, "") for name in matcher.always(viewer)[-MAX_ALWAYS_CANDIDATES:]]
+    ranked = matcher.rank(ask.prompt, viewer, previous=ask.previous, embedder=embedder, limit=MAX_RANKED, floor=floor)
     with store.read() as connection:
         issues = known_issues(connection, settings, now, ask.model, domain, viewer.user) if ask.model else []
-        candidates = []
-        if matches:
+        muted = muted_lessons(connection, viewer.user) if always or ranked else ()
+        candidates: list[Candidate] = []
+        # The best few nearly always do. The rest are read only if those were muted or meant for other models.
+        for most in (settings.top_k + _SPARE_CANDIDATES, MAX_RANKED) if always or ranked else ():
+            matches = {match.lesson_id: match for match in (*ranked[:most], *always)}
             # The rows have the last word on who gets a lesson, in case the index is a moment behind.
             rows = get_lessons(connection, list(matches)).values()
             lessons = [lesson for lesson in rows if lesson.status == "active" and viewer.receives(lesson)]
@@ -70,10 +75,13 @@ def prepare_injection(
                 matches,
                 viewer,
                 (ask.model, ask.base_model),
-                muted_lessons(connection, viewer.user),
+                muted,
                 settings,
                 held_out(ask.chat_id or ask.id, settings.holdout),
             )
+            placed = sum((one.used or one.withheld) and not one.lesson.always for one in candidates)
+            if placed >= settings.top_k or len(ranked) <= most or ranked[most].relevance < settings.min_relevance:
+                break
     used = tuple(candidate.lesson for candidate in candidates if candidate.used)
     text = render_block(used, [issue.line for issue in issues])
     return Injection(ask.id, text, used, tuple(issues), tuple(candidates), ask.model, domain)

@@ -40,6 +40,10 @@ class Settings:
         for name, (low, high) in SETTING_RANGES.items():
             value = getattr(self, name)
             whole = isinstance(getattr(Settings, name), int)
-            if not isinstance(value, int if whole else int | float) or not low <= value <= high:
+            if (
+                isinstance(value, bool)
+                or not isinstance(value, int if whole else int | float)
+                or not low <= value <= high
+            ):
                 kind = "a whole number" if whole else "a number"
                 raise InvalidInputError(f"{name} must be {kind} from {low:g} to {high:g}, not {value!r}.")

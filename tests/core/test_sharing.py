@@ -228,3 +228,63 @@ def test_a_job_whose_worker_died_is_taken_over_when_its_lease_ends(book, store, 
     clock.advance(minutes=6)
     expand_next(store, lambda _: lambda _: ANSWER)
     assert book.lessons()[0].when == "billing a customer"
+
+
+def test_a_waiting_proposal_follows_its_authors_edit_and_not_a_pause(book, do, lesson):
+    proposal = do(propose, ANN, lesson.id, "everyone", "review")
+    do(edit_lesson, ANN, lesson.id, {"text": "Invoices are in CHF.", "models": ["alpha"]}, "review")
+    do(pause_lesson, ANN, lesson.id)
+    with pytest.raises(InvalidInputError, match="paused since"):
+        do(approve, ADMIN, proposal.id)
+    do(restore_lesson, ANN, lesson.id, "review")
+    approved = do(approve, ADMIN, proposal.id)
+    assert (approved.text, approved.models, approved.examples) == ("Invoices are in CHF.", ("alpha",), ())
+
+
+def test_a_groups_wording_does_not_pass_to_everyone(store, do, lesson):
+    do(propose, ANN, lesson.id, "group:sales", "everyone")
+    do(edit_lesson, ANN, lesson.id, {"text": "Invoices are in CHF."}, "everyone")
+    do(propose, ANN, lesson.id, "everyone", "everyone")
+    with store.read() as connection:
+        assert {entry.text for entry in lesson_history(connection, lesson.id, BOB.user)} == {"Invoices are in CHF."}
+
+
+def test_someone_who_left_a_group_cannot_change_what_it_gets(do, lesson):
+    do(propose, ANN, lesson.id, "group:sales", "everyone")
+    with pytest.raises(NotAllowedError):
+        do(edit_lesson, Viewer(ANN.user), lesson.id, {"always": True}, "everyone")
+
+
+def test_the_same_complaint_again_stays_a_draft(book, store, do):
+    do(teach_comment, ANN.user, Occasion(ASK, "chat", "one"), "awful")
+    expand_next(store, lambda _: lambda _: json.dumps({"instruction": False}))
+    assert do(teach_comment, ANN.user, Occasion(ASK, "chat", "two"), "Awful!").lesson.status == "draft"
+    assert gets(book, ANN) == []
+
+
+def test_rewording_a_comment_keeps_a_lesson_that_was_taught_again(book, do):
+    do(teach_comment, ANN.user, Occasion(ASK, "chat", "one"), EUR)
+    do(teach_comment, ANN.user, Occasion(ASK, "chat", "two"), EUR)
+    do(teach_comment, ANN.user, Occasion(ASK, "chat", "one"), "Invoices need a number.")
+    assert EUR in gets(book, ANN)
+
+
+def test_a_trigger_goes_only_to_the_model_that_it_was_typed_to(book, store, do):
+    asked = {}
+
+    def chat_for(job):
+        return lambda messages: asked.update({job.model: str(messages)}) or ANSWER
+
+    taught = do(teach_comment, ANN.user, Occasion("An invoice for zebrafinch", "chat", "reply", "local"), EUR)
+    do(edit_lesson, ANN, taught.lesson.id, {"text": "Invoices are in CHF."}, "review")
+    book.add_lesson("Invoices need a number.", "An invoice for zebrafinch", user=ANN.user)
+    while expand_next(store, chat_for, any_model=True):
+        pass
+    assert {model: "zebrafinch" in text for model, text in asked.items()} == {"local": True, "": False}
+
+
+def test_lessons_for_other_models_do_not_crowd_out_the_one_that_applies(book):
+    for number in range(20):
+        book.add_lesson(f"Invoice rule {number}.", ASK, models=["beta"])
+    book.add_lesson("Amounts on an invoice are always given in EUR.", "Draft an invoice for the Berlin workshop")
+    assert len(book.inject_for(ASK, "alpha").lessons) == 1

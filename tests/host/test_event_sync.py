@@ -1,6 +1,8 @@
 """The host's own thumbs, provider errors and deletions, on a real Open WebUI."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 from sqlalchemy import select
 
@@ -127,3 +129,15 @@ def test_a_deleted_user_leaves_nothing_behind(host, user, open_tab):
 
     wait_until(lambda: not any(is_stored(host, text) for text in (user.id, "dunnart", "echidna")), "the user to go")
     assert user.id not in str([host.rows(select(table)) for table in ALL_TABLES])
+
+
+def test_a_comment_made_while_the_store_fails_is_reported_and_taught_later(host, user):
+    reply = user.ask(QUESTION)
+    with closing(sqlite3.connect(host.store_target, timeout=60, isolation_level=None)) as store:
+        store.execute("ALTER TABLE lessonbook_comments RENAME TO away")
+        try:
+            user.rate_natively(reply, -1, comment=LESSON)
+            assert "no such table" in toast_on(user, reply)
+        finally:
+            store.execute("ALTER TABLE away RENAME TO lessonbook_comments")
+    wait_until(lambda: texts_of(user) == [LESSON], "the second try", timeout=120)

@@ -9,7 +9,7 @@ from lessonbook.errors import EmbedderError
 from lessonbook.limits import clipped
 from lessonbook.matching.embedding import (
     EMBED_BATCH_TEXTS,
-    _calibrate_embedder,
+    calibrate_embedder,
     embed_texts,
     read_everyday_vectors,
     unit_rows,
@@ -27,7 +27,7 @@ DETAILS_SHARE = 0.7
 
 def episode_calibration(store: Store, embedder: Embedder) -> Calibration:
     """The one that lessons use."""
-    _calibrate_embedder(store, embedder, embedder.name)
+    calibrate_embedder(store, embedder, embedder.name)
     with store.read() as connection:
         everyday = read_everyday_vectors(connection, embedder.name)
     if everyday is None:

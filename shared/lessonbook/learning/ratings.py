@@ -77,7 +77,8 @@ def rate(
     if reply is None:
         _put_rating(connection, reply_id, user, rating)
         return Rated(False, None)
-    _teach_reach(connection, rating, earlier, reply, lessons, prompt)
+    # A clone keeps its replies' ids. The prompt is filed under the chat that it was read in, and goes with that one.
+    _teach_reach(connection, replace(rating, chat_id=chat_id or rating.chat_id), earlier, reply, lessons, prompt)
     if rating == earlier:
         return Rated(True, reply)
     return Rated(True, reply, _replace_rating(connection, settings, now, reply, lessons, earlier, rating))

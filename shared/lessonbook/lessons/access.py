@@ -12,7 +12,7 @@ HOLDER = Viewer(admin=True)
 
 
 def may_see(viewer: Viewer, lesson: Lesson) -> bool:
-    if viewer == HOLDER or viewer.wrote(lesson):
+    if viewer is HOLDER or viewer.wrote(lesson):
         return True
     if viewer.admin:
         return lesson.shared
@@ -20,7 +20,7 @@ def may_see(viewer: Viewer, lesson: Lesson) -> bool:
 
 
 def may_change(viewer: Viewer, lesson: Lesson) -> bool:
-    return viewer == HOLDER or viewer.wrote(lesson) or (viewer.admin and lesson.shared)
+    return viewer is HOLDER or viewer.wrote(lesson) or (viewer.admin and lesson.shared)
 
 
 def visible_lesson(connection: Connection, viewer: Viewer, lesson_id: str) -> Lesson:

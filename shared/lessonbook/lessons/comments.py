@@ -8,8 +8,8 @@ from lessonbook.lessons.teaching import Occasion, Taught, check_teaching_rate, t
 from lessonbook.limits import MAX_LESSON_CHARS, checked_text
 from lessonbook.records import Lesson, new_id
 from lessonbook.store.jobs import cancel_job
-from lessonbook.store.lessons import get_lesson, save_lesson, text_key
-from lessonbook.store.schema import COMMENTS
+from lessonbook.store.lessons import count_lessons, get_lesson, save_lesson, text_key
+from lessonbook.store.schema import COMMENTS, LESSONS
 
 
 def teach_comment(connection: Connection, now: float, user: str, occasion: Occasion, comment: str) -> Taught | None:
@@ -21,8 +21,9 @@ def teach_comment(connection: Connection, now: float, user: str, occasion: Occas
         return None
     check_teaching_rate(connection, now, user)
     old = get_lesson(connection, earlier.lesson_id) if earlier and earlier.lesson_id else None
-    # Not if its author has since edited or shared it: then it is more than the comment.
-    if earlier and old and not old.shared and old.status != "deleted" and text_key(old.text) == earlier.text_key:
+    # Not if its author has since taught it again, reworded it or offered it to others: then it is more than a comment.
+    untouched = old and not old.shared and old.status != "deleted" and old.taught_at == old.created_at
+    if old and untouched and not count_lessons(connection, LESSONS.c.source_id == old.id):
         cancel_job(connection, old.id)
         save_lesson(connection, replace(old, status="deleted", note="Its comment changed.", updated_at=now), "deleted")
     taught = teach(connection, now, Lesson(new_id(), comment, user), occasion, screen=True)

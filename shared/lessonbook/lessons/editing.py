@@ -14,8 +14,9 @@ from lessonbook.lessons.teaching import check_lesson_room, checked_lesson, same_
 from lessonbook.records import Lesson, Viewer
 from lessonbook.store.cues import set_muted
 from lessonbook.store.jobs import cancel_job, queue_job
-from lessonbook.store.lessons import remove_lesson_rows, save_lesson, text_key
+from lessonbook.store.lessons import find_lessons, remove_lesson_rows, save_lesson, text_key
 from lessonbook.store.notices import withdraw_notice
+from lessonbook.store.schema import LESSONS
 
 EDITABLE_FIELDS = ("text", "when", "examples", "near_misses", "always", "models")
 
@@ -44,13 +45,22 @@ def edit_lesson(
         if (twin := same_lesson(connection, lesson)) and twin.status == "active":
             raise InvalidInputError("Another lesson already says this. Delete one of the two instead.")
         lesson = replace(lesson, status="active", note="", taught_at=now, judged_since=now)
-        if not before.shared:
-            drop_proposals(connection, lesson.id)  # Approving the old words would overwrite the new ones.
     save_lesson(connection, lesson, "edited")
+    if not before.shared:
+        _update_proposals(connection, now, viewer, lesson)
     if reworded:
         rejudge(connection, lesson)
     _requeue(connection, now, viewer, lesson)
     return lesson
+
+
+def _update_proposals(connection: Connection, now: float, viewer: Viewer, lesson: Lesson) -> None:
+    """Approval writes a proposal over its lesson, so one that waits must follow its author's edits."""
+    for old in find_lessons(connection, LESSONS.c.source_id == lesson.id, LESSONS.c.status == "proposed"):
+        followed = {name: getattr(lesson, name) for name in ("text", "when", "always", "models")}
+        proposal = replace(old, **followed, updated_at=now)
+        save_lesson(connection, proposal, "edited")
+        _requeue(connection, now, viewer, proposal)
 
 
 def _requeue(connection: Connection, now: float, viewer: Viewer, lesson: Lesson) -> None:

@@ -1,5 +1,6 @@
 """Removing for good: a chat's prompts, a user's data, and whatever has expired."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,12 +15,13 @@ from lessonbook.store.cues import drop_cues
 from lessonbook.store.database import Store
 from lessonbook.store.episodes import drop_user_episodes
 from lessonbook.store.lessons import find_lessons, remove_lesson_rows, save_lesson
-from lessonbook.store.rating_tables import ERRORS
+from lessonbook.store.rating_tables import ERRORS, REPLIES
 from lessonbook.store.schema import COMMENTS, CUES, HISTORY, JOBS, LESSONS, MUTES, NOTICES, in_batches
 from lessonbook.store.vectors import drop_lesson_vectors
 
 KEEP_DELETED_DAYS = 30
 _EXPIRY_BATCH = 500
+_SCRUB_TRIES = 10
 
 
 def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
@@ -31,10 +33,18 @@ def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
 
 
 def _scrub_log(store: Store) -> None:
-    """SQLite's write-ahead log still holds the old pages."""
+    """SQLite's write-ahead log still holds the old pages. Emptying it blocks writers, so we wait little for readers."""
     if store.path:
         with store.read() as connection:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+            patience = connection.exec_driver_sql("PRAGMA busy_timeout").scalar()
+            connection.exec_driver_sql("PRAGMA busy_timeout=100")
+            try:
+                for _ in range(_SCRUB_TRIES):
+                    if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                        break
+                    time.sleep(0.4)
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={patience}")
 
 
 def chats_with_text(store: Store, user: str) -> list[str]:
@@ -60,6 +70,9 @@ def erase_user(store: Store, user: str) -> None:
     if user == NOBODY:
         return
     with store.write() as connection:
+        # An admin may have taught in this user's chats.
+        their_chats = select(REPLIES.c.chat_id).where(REPLIES.c.user_id == user, REPLIES.c.chat_id != "")
+        drop_cues(connection, CUES.c.chat_id.in_(their_chats))
         forget_user_ratings(connection, user)
         drop_user_episodes(connection, user)
         drop_cues(connection, CUES.c.user_id == user)

@@ -21,8 +21,13 @@ _LEASE_SECONDS = EXPANSION_SECONDS + 60
 _RETRY_SECONDS = (60, 600, 3_600, 6 * 3_600, 86_400, 7 * 86_400)
 
 
-def expand_next(store: Store, chat_for: Callable[[Job], ChatFunction], lesson_id: str | None = None) -> Job | None:
-    """Run one job that is due, and return it; None when there is none. A model's failure only postpones the job."""
+def expand_next(
+    store: Store, chat_for: Callable[[Job], ChatFunction], lesson_id: str | None = None, *, any_model: bool = False
+) -> Job | None:
+    """Run one job that is due, and return it; None when there is none. A model's failure only postpones the job.
+
+    `any_model` says that a job which names no model may go to one that the user never chose. It gets no triggers.
+    """
     with store.write() as connection:
         job = take_job(connection, store.now(), _LEASE_SECONDS, lesson_id)
         if job is None:
@@ -33,7 +38,7 @@ def expand_next(store: Store, chat_for: Callable[[Job], ChatFunction], lesson_id
             return job
         # Examples of a shared lesson are read by others, so they are not made from its author's prompts.
         readable = (NOBODY,) if lesson.shared else (NOBODY, lesson.user)
-        cues = get_cues(connection, [lesson.id]).get(lesson.id, [])
+        cues = [] if any_model and not job.model else get_cues(connection, [lesson.id]).get(lesson.id, [])
     triggers = [cue.text for cue in cues if cue.kind == "trigger" and cue.user in readable]
     problem = "The model's answer was not usable."
     try:

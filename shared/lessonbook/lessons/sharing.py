@@ -16,7 +16,15 @@ from lessonbook.lessons.teaching import wants_expansion
 from lessonbook.limits import MAX_WHEN_CHARS, checked_name, checked_text
 from lessonbook.records import EVERYONE, NOBODY, PRIVATE, Lesson, Viewer, new_id
 from lessonbook.store.jobs import cancel_job, queue_job
-from lessonbook.store.lessons import count_lessons, find_lessons, get_lesson, remove_lesson_rows, save_lesson, text_key
+from lessonbook.store.lessons import (
+    count_lessons,
+    find_lessons,
+    get_lesson,
+    hide_earlier_wordings,
+    remove_lesson_rows,
+    save_lesson,
+    text_key,
+)
 from lessonbook.store.notices import ANY_ADMIN, leave_notice, withdraw_notice
 from lessonbook.store.schema import LESSONS
 
@@ -50,6 +58,8 @@ def submit_proposal(
     """Ask for the lesson to become `wanted`. Returns the proposal, or the shared lesson if no review is needed."""
     if mode == "off":
         raise NotAllowedError("Sharing is turned off on this server.")
+    if not viewer.admin and wanted.audience not in viewer.audiences:
+        raise NotAllowedError("You can share only with everyone or with a group that you belong to.")
     drop_proposals(connection, wanted.id)
     result = replace(
         wanted, id=new_id(), source_id=wanted.id, status="proposed", note="", created_at=now, updated_at=now
@@ -77,8 +87,6 @@ def propose(
     lesson = changeable_lesson(connection, viewer, lesson_id)
     if checked_name(audience, "The audience") != EVERYONE and not audience.startswith("group:"):
         raise InvalidInputError(f'The audience must be "everyone" or "group:" and a group\'s id, not {audience!r}.')
-    if not viewer.admin and audience not in viewer.audiences:
-        raise NotAllowedError("You can share only with everyone or with a group that you belong to.")
     if lesson.status != "active":
         raise InvalidInputError(f"Only an active lesson can be shared; this one is {lesson.status}.")
     if lesson.audience == audience:
@@ -93,6 +101,8 @@ def _publish(connection: Connection, now: float, proposal: Lesson, event: str) -
     source = get_lesson(connection, proposal.source_id) if proposal.source_id else None
     if source is not None:
         remove_lesson_rows(connection, [proposal.id])
+        if source.audience != lesson.audience:
+            hide_earlier_wordings(connection, source, lesson.text)
         lesson = replace(lesson, id=source.id, created_at=source.created_at, judged_since=source.judged_since)
     fresh = source is None or source.status != "active" or text_key(source.text) != text_key(lesson.text)
     if fresh:
@@ -121,6 +131,9 @@ def approve(
     proposal = _under_review(connection, viewer, proposal_id)
     if seen_at is not None and seen_at != proposal.updated_at:
         raise InvalidInputError("This proposal has changed since you opened it. Read it again before you approve.")
+    source = get_lesson(connection, proposal.source_id) if proposal.source_id else None
+    if source and source.status == "paused" and source.updated_at > proposal.created_at:
+        raise InvalidInputError(f"The lesson has been paused since it was proposed. {source.note}")
     lesson = _publish(connection, now, proposal, "approved")
     announce_queue(connection)
     if lesson.user and not viewer.wrote(lesson):

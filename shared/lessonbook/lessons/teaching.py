@@ -72,7 +72,8 @@ def same_lesson(connection: Connection, lesson: Lesson) -> Lesson | None:
     for other in find_lessons(connection, LESSONS.c.text_key == text_key(lesson.text)):
         alive = other.status in ("active", "paused", "draft") and other.id != lesson.id
         # Teaching privately must not widen or revive what an admin approved for others.
-        covers = other.audience == lesson.audience or (other.status == "active" and other.always >= lesson.always)
+        reaches = other.status == "active" and other.always >= lesson.always and not other.models
+        covers = other.audience == lesson.audience or reaches
         if alive and other.user == lesson.user and covers:
             return other
     return None
@@ -94,7 +95,7 @@ def teach(connection: Connection, now: float, draft: Lesson, occasion: Occasion,
         check_lesson_room(connection, user)
         lesson = replace(draft, created_at=now, updated_at=now, taught_at=now, judged_since=now)
         save_lesson(connection, lesson, "taught")
-    elif known.audience != draft.audience or draft.status != "active":
+    elif known.audience != draft.audience or draft.status != "active" or (screen and known.status == "draft"):
         lesson = known
     else:
         lesson = replace(
@@ -116,6 +117,6 @@ def teach(connection: Connection, now: float, draft: Lesson, occasion: Occasion,
     if known is not None:
         set_muted(connection, user, lesson.id, False)
     add_cue(connection, lesson.id, user, "trigger", occasion.prompt, occasion.chat_id, occasion.reply_id)
-    if (screen and known is None) or (wants_expansion(lesson) and lesson.audience == draft.audience):
-        queue_job(connection, now, lesson.id, user, occasion.model, screen=screen and known is None)
+    if wants_expansion(lesson) and lesson.audience == draft.audience:
+        queue_job(connection, now, lesson.id, user, occasion.model, screen=screen)
     return Taught(lesson, new=known is None)

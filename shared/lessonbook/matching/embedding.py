@@ -81,7 +81,7 @@ def _embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | Non
     return np.concatenate(batches)
 
 
-def _calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
+def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
     """Make sure that the store has this embedder's everyday prompts, and return the length of its vectors."""
     with store.read() as connection:
         rows = read_everyday_vectors(connection, name)
@@ -120,7 +120,7 @@ def embed_lessons(store: Store, embedder: Embedder, lesson_ids: Sequence[str] | 
             wanted = _stale_parts(connection, name, batch, active_only)
         if not wanted:
             continue
-        width = width or _calibrate_embedder(store, embedder, name)
+        width = width or calibrate_embedder(store, embedder, name)
         texts = sorted({text for groups in wanted.values() for group in groups for text in group}, key=len)
         vectors = dict(zip(texts, _embed_in_batches(embedder, texts, width), strict=True))
         with store.write(durable=False) as connection:

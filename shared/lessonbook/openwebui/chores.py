@@ -84,7 +84,7 @@ async def start_action_chores(runtime: Runtime, app: Any, request: Any = None, u
                 settings, due = read_settings(connection), next_job_due(connection)
             if not settings.expansion or due is None or due > store.now():
                 return
-            if job := expand_next(store, chat_for):
+            if job := expand_next(store, chat_for, any_model=not settings.expansion_model.strip()):
                 _embed_if_possible(store, embedder, job.lesson_id)
 
     runtime.chore("expand", run_jobs)

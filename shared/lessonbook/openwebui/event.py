@@ -8,7 +8,7 @@ import asyncio
 from functools import partial
 from typing import Any
 
-from lessonbook.errors import InvalidInputError
+from lessonbook.errors import InvalidInputError, StoreError
 from lessonbook.learning.facts import Reply
 from lessonbook.learning.failures import record_error
 from lessonbook.learning.ratings import rate, unrate_feedback
@@ -32,8 +32,8 @@ from lessonbook.store.database import Store
 from lessonbook.store.meta import read_settings
 from lessonbook.store.rating_tables import ERRORS
 
-# The host does not send an event twice, so a deletion waits out a store that is away for a while.
-_ERASE_RETRY_SECONDS = (5, 60, 600)
+# The host does not send an event twice, so we wait out a store that is away.
+_EVENT_RETRY_SECONDS = (5, 60, 600)
 
 
 def _recorded_reply(reply_id: str, user: str, store: Store) -> Reply | None:
@@ -102,63 +102,69 @@ class Event:
         self._turn = asyncio.Lock()
 
     async def event(self, event: dict[str, Any], __app__: Any = None) -> None:
-        try:
-            name, subject = event.get("event"), event.get("subject") or {}
-            subject_id = str(subject.get("id") or "")
-            if name in ("feedback.created", "feedback.updated"):
-                async with self._turn:
-                    await self._take_feedback(subject_id, __app__)
-            elif name == "feedback.deleted":
-                async with self._turn:
-                    await self._runtime.call(partial(_drop_native_thumbs, subject_id, None))
-            elif name == "feedback.deleted_all":
-                user = subject_id if subject.get("type") == "user" else None
-                await self._runtime.call(partial(_drop_native_thumbs, None, user))
-            elif name == "chat.failed":
-                await self._runtime.call(partial(_save_provider_error, event.get("data") or {}))
-            elif name in ("chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted"):
-                await self._erase_patiently(name, subject_id, str((event.get("actor") or {}).get("id") or ""))
-            self._runtime.announce()
-            if name == "system.startup.completed" or self._runtime.due("wake", 60):
-                await wake_action(__app__)
-        except Exception as error:
-            self._runtime.trouble(error)
-
-    async def _take_feedback(self, feedback_id: str, app: Any) -> None:
-        feedback = await host_feedback(feedback_id)
-        if feedback is None:
-            return
-        user, data = feedback["user_id"], feedback["data"]
-        reply = await self._runtime.call(partial(_recorded_reply, str(feedback["meta"].get("message_id")), user))
-        if reply is None:
-            return
-        if str(data.get("rating")) not in ("1", "-1"):
-            await self._runtime.call(partial(_drop_native_thumbs, feedback_id, None))
-            return
-        messages = [] if is_temporary_chat(reply.chat_id) else await messages_up_to(reply.chat_id, reply.id)
-        occasion = await self._runtime.call(partial(_save_native_thumb, feedback_id, data, reply, messages))
-        comment = data.get("comment")
-        if str(data["rating"]) == "-1" and isinstance(comment, str) and comment.strip():
-            emit = await reply_emitter(user, reply.chat_id, reply.id)
+        for attempt, seconds in enumerate((*_EVENT_RETRY_SECONDS, None)):
             try:
-                taught = await self._runtime.call(partial(_save_comment, user, occasion, comment))
-            except Exception as error:
-                cause = str(error) if isinstance(error, InvalidInputError) else self._runtime.trouble(error)
-                await toast(emit, "error", f"Your comment was not saved as a lesson. {cause}")
-                return
-            if taught:
-                reach = "It is shared already." if taught.lesson.shared else "It reaches only you, on similar requests."
-                await toast(emit, "success", f"Lesson saved from your comment: {quoted(taught.lesson.text)} {reach}")
-                await wake_action(app)
-
-    async def _erase_patiently(self, name: str, subject_id: str, actor_id: str) -> None:
-        for seconds in _ERASE_RETRY_SECONDS:
-            try:
-                return await self._erase(name, subject_id, actor_id)
+                return await self._handle(event, __app__, first=not attempt)
             except Exception as error:
                 self._runtime.trouble(error)
+                if seconds is None or not isinstance(error, StoreError):
+                    break
                 await asyncio.sleep(seconds)
-        return await self._erase(name, subject_id, actor_id)
+        return None
+
+    async def _handle(self, event: dict[str, Any], app: Any, first: bool) -> None:
+        name, subject = event.get("event"), event.get("subject") or {}
+        subject_id = str(subject.get("id") or "")
+        if name in ("feedback.created", "feedback.updated"):
+            async with self._turn:
+                if feedback := await host_feedback(subject_id):
+                    await self._take_feedback(subject_id, feedback, app, first)
+        elif name == "feedback.deleted":
+            async with self._turn:
+                await self._runtime.call(partial(_drop_native_thumbs, subject_id, None))
+        elif name == "feedback.deleted_all":
+            user = subject_id if subject.get("type") == "user" else None
+            await self._runtime.call(partial(_drop_native_thumbs, None, user))
+        elif name == "chat.failed":
+            await self._runtime.call(partial(_save_provider_error, event.get("data") or {}))
+        elif name in ("chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted"):
+            await self._erase(name, subject_id, str((event.get("actor") or {}).get("id") or ""))
+        self._runtime.announce()
+        if name == "system.startup.completed" or self._runtime.due("wake", 60):
+            await wake_action(app)
+
+    async def _take_feedback(self, feedback_id: str, feedback: dict[str, Any], app: Any, first: bool) -> None:
+        user, data = feedback["user_id"], feedback["data"]
+        chat_id, reply_id = (str(feedback["meta"].get(name) or "") for name in ("chat_id", "message_id"))
+        comment = data.get("comment") if str(data.get("rating")) == "-1" else None
+        comment = comment.strip() if isinstance(comment, str) else ""
+
+        async def tell(kind: str, text: str) -> None:
+            await toast(await reply_emitter(user, chat_id, reply_id), kind, text)
+
+        try:
+            reply = await self._runtime.call(partial(_recorded_reply, reply_id, user))
+            if reply is None:
+                return
+            if str(data.get("rating")) not in ("1", "-1"):
+                await self._runtime.call(partial(_drop_native_thumbs, feedback_id, None))
+                return
+            messages = [] if is_temporary_chat(reply.chat_id) else await messages_up_to(reply.chat_id, reply.id)
+            occasion = await self._runtime.call(partial(_save_native_thumb, feedback_id, data, reply, messages))
+            taught = await self._runtime.call(partial(_save_comment, user, occasion, comment)) if comment else None
+        except InvalidInputError as error:
+            await tell("error", f"Your comment was not saved as a lesson. {error}")
+            return
+        except StoreError as error:
+            if comment and first:
+                await tell("error", f"Your comment is not a lesson yet; Lessonbook will try again. {error}")
+            raise
+        if taught and taught.lesson.status == "draft":
+            await tell("info", "This comment does not say what to do next time, so it stays a draft.")
+        elif taught:
+            reach = "It is shared already." if taught.lesson.shared else "It reaches only you, on similar requests."
+            await tell("success", f"Lesson saved from your comment: {quoted(taught.lesson.text)} {reach}")
+            await wake_action(app)
 
     async def _erase(self, name: str, subject_id: str, actor_id: str) -> None:
         if name == "user.deleted":

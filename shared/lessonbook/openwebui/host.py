@@ -141,8 +141,11 @@ async def ask_task_model(
     usable = await usable_models(request, user.id)
     names = {"task.model.default": "TASK_MODEL", "task.model.external": "TASK_MODEL_EXTERNAL"}
     local, external = await _host_settings(app, names)
-    start = chat_model if chat_model in app.state.MODELS else next(iter(usable), "")
+    start = chat_model if chat_model in usable else next(iter(usable), "")
     model = chosen_model or get_task_model_id(start, local, external, app.state.MODELS)
+    if chat_model and model not in (chosen_model, local, external) and chat_model not in usable:
+        # No stand-in: the prompt was typed to that model, and another may be another provider's.
+        raise RuntimeError(f"{chat_model} is not available to this user, and no task model is set")
     form = {"model": model, "messages": messages, "stream": False, "metadata": {"task": "lessonbook_expansion"}}
     # An admin chose the task model, and the user need not have access to it.
     response = await generate_chat_completion(request, form, user, bypass_filter=True, bypass_system_prompt=True)

@@ -21,7 +21,8 @@ class Job:
 def queue_job(
     connection: Connection, now: float, lesson_id: str, user: str, model: str = "", *, screen: bool = False
 ) -> None:
-    """Replaces an earlier job for the lesson, whose result is then thrown away."""
+    """Replaces an earlier job for the lesson, whose result is then thrown away. Its model carries over."""
+    model = model or connection.scalar(select(JOBS.c.model).where(JOBS.c.lesson_id == lesson_id)) or ""
     cancel_job(connection, lesson_id)
     row = {"lesson_id": lesson_id, "user_id": user, "model": model, "screen": screen}
     connection.execute(JOBS.insert(), {**row, "lease": "", "due_at": now, "attempts": 0, "error": ""})

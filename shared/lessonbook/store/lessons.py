@@ -109,6 +109,13 @@ def lesson_history(connection: Connection, lesson_id: str, user: str) -> list[Hi
     return [HistoryEntry(row.at, row.event, row.text) for row in rows]
 
 
+def hide_earlier_wordings(connection: Connection, lesson: Lesson, text: str) -> None:
+    """For a change of audience: what the old one read must not pass to the new one, apart from `text`."""
+    earlier = HISTORY.c.lesson_id == lesson.id, HISTORY.c.private_to == NOBODY, HISTORY.c.text != text
+    hidden = HISTORY.update().values(private_to=lesson.user) if lesson.user else HISTORY.delete()
+    connection.execute(hidden.where(*earlier))
+
+
 def latest_change(connection: Connection) -> int:
     return connection.scalar(_LATEST_CHANGE) or 0
 

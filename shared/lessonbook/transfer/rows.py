@@ -78,6 +78,8 @@ def checked_row(name: str, fields: FileRow) -> FileRow:
         row["verdicts"], row["muted"] = row["verdicts"] or {}, checked_texts(row["muted"], "muted", 999, MAX_NAME_CHARS)
         for verdict in row["verdicts"].values() if isinstance(row["verdicts"], dict) else [None]:
             _one_of(verdict, "A verdict", get_args(Verdict))
+    elif name == "signs" and row["reach"] != "own" and not regex.fullmatch(r"\w{0,60}", row["kind"], regex.ASCII):
+        raise InvalidInputError("The kind of a failure that models are warned of must be a single name.")
     elif name == "episodes":
         checked_episode(Episode(*(row[key] for key in ("id", "task", "outcome", "steps", "notes", "tags"))))
     elif name == "replies":

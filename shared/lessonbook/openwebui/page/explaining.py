@@ -30,14 +30,16 @@ _TRY_EMBED_SECONDS = 10
 _KEEP_INDEX_SECONDS = 300
 
 
-async def _own_reply(visit: Visit) -> tuple[Reply, Occasion]:
+async def _own_reply(visit: Visit, up: bool = False) -> tuple[Reply, Occasion]:
     """The prompt comes out of the host's copy of the chat, never out of the request."""
     name, user = visit.text("reply"), visit.viewer.user
     reply, settings = await visit.in_store(lambda connection, kept, _: (get_reply(connection, name, user), kept))
     if reply is None:
         raise NotFoundError("Lessonbook has no record of giving you this reply.")
     messages = await own_chat_messages(reply.chat_id, user, name)
-    return reply, await visit.runtime.call(lambda _: occasion_of(messages, reply.chat_id, name, reply.model, settings))
+    return reply, await visit.runtime.call(
+        lambda _: occasion_of(messages, reply.chat_id, name, reply.model, settings, up)
+    )
 
 
 async def page_reply(visit: Visit) -> dict[str, Any]:
@@ -64,9 +66,9 @@ async def page_reply(visit: Visit) -> dict[str, Any]:
 
 async def page_rate(visit: Visit) -> dict[str, Any]:
     """Set the thumb, or one lesson's verdict. A verdict is part of a rating: it keeps the thumb, or makes it down."""
-    reply, occasion = await _own_reply(visit)
     thumb, lesson_id = visit.choice("thumb", "keep", "up", "down", "none"), visit.text("id")
     verdict = visit.choice("verdict", "none", *get_args(Verdict))
+    reply, occasion = await _own_reply(visit, up=verdict != "did_not_apply")
     if (lesson_id or thumb == "keep") and all(one.lesson_id != lesson_id or one.withheld for one in reply.given):
         raise InvalidInputError("This reply was not given that lesson.")
 

@@ -63,7 +63,8 @@ function lessonActions(lesson) {
         && button("Share", () => openSharing(lesson)),
       status === "active" ? button("Pause", () => change("pause", { id }, "Paused. It is in nobody's chats."))
         : button(status === "draft" ? "Use as it is" : "Restore", () => change("restore", { id })),
-      status !== "deleted" && button("Delete", () => change("delete", { id }, "Deleted.", undo)),
+      status !== "deleted" && button("Delete", () => change("delete", { id },
+        lesson.proposal ? "Deleted, and its proposal withdrawn." : "Deleted.", undo)),
     ],
   ];
 }
