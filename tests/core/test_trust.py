@@ -50,3 +50,8 @@ def test_another_model_is_named_only_if_it_is_usable_and_credibly_better_here(de
     assert desk(better_model, "poor", "code", ["middling", "good"]).model == "good"
     assert desk(better_model, "poor", "code", []) is None
     assert desk(better_model, "good", "code", None) is None
+
+
+def test_a_reply_with_no_model_makes_no_best_model(book):
+    book.report_outcome(book.inject_for("Summarise the report"), True)
+    assert (book.best_model(), book.trust()) == (None, [])

@@ -22,7 +22,9 @@ _ModelRecord = dict[str, Tally]  # by domain
 
 def _model_records(connection: Connection, settings: Settings, now: float) -> dict[str, _ModelRecord]:
     found: dict[str, dict[str, list[Tally]]] = defaultdict(lambda: defaultdict(list))
-    for row in connection.execute(select(TALLIES).where(TALLIES.c.topic.startswith(DOMAIN_TOPIC))):
+    for row in connection.execute(
+        select(TALLIES).where(TALLIES.c.topic.startswith(DOMAIN_TOPIC), TALLIES.c.model != "")
+    ):
         tally = Tally(*row[3:]).faded(now, settings.half_life_days)
         found[row.model][row.topic.removeprefix(DOMAIN_TOPIC)].append(tally)
     return {model: {name: summed_tallies(found[model][name]) for name in found[model]} for model in sorted(found)}

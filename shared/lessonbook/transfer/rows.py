@@ -12,6 +12,7 @@ from sqlalchemy import JSON, Column
 from lessonbook.episodes.episode import Episode, checked_episode
 from lessonbook.errors import InvalidInputError
 from lessonbook.learning.facts import Verdict
+from lessonbook.learning.failures import SIGN_NAME
 from lessonbook.lessons.teaching import checked_lesson
 from lessonbook.limits import MAX_LESSON_CHARS, MAX_NAME_CHARS, checked_name, checked_text, checked_texts
 from lessonbook.records import CueKind, Lesson, LessonStatus
@@ -78,7 +79,7 @@ def checked_row(name: str, fields: FileRow) -> FileRow:
         row["verdicts"], row["muted"] = row["verdicts"] or {}, checked_texts(row["muted"], "muted", 999, MAX_NAME_CHARS)
         for verdict in row["verdicts"].values() if isinstance(row["verdicts"], dict) else [None]:
             _one_of(verdict, "A verdict", get_args(Verdict))
-    elif name == "signs" and row["reach"] != "own" and not regex.fullmatch(r"\w{0,60}", row["kind"], regex.ASCII):
+    elif name == "signs" and row["reach"] != "own" and not regex.fullmatch(SIGN_NAME, row["kind"]):
         raise InvalidInputError("The kind of a failure that models are warned of must be a single name.")
     elif name == "episodes":
         checked_episode(Episode(*(row[key] for key in ("id", "task", "outcome", "steps", "notes", "tags"))))
