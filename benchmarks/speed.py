@@ -143,6 +143,7 @@ async def measure(folder: Path, args: argparse.Namespace) -> dict[str, str]:
     if not any(injected) or not embedder.calls:
         raise SystemExit("The Filter injected nothing or never embedded, so its time would mean nothing.")
     our_ms, peer_ms, share = statistics.median(times[ours]), statistics.median(times[peer]), statistics.mean(injected)
+    with_lesson = statistics.median(ms for ms, got in zip(times[ours], injected, strict=True) if got)
     huge = statistics.median([await chat(ours, "Review this:\n" + "lorem ipsum. " * 80_000) for _ in range(5)])
     calls = embedder.calls
     await chat(ours, prompts[0], user="newcomer")
@@ -151,6 +152,7 @@ async def measure(folder: Path, args: argparse.Namespace) -> dict[str, str]:
         "errlore, median ms": f"{peer_ms:.1f}",
         "times faster": f"{peer_ms / our_ms:.1f}",
         "prompts that got a lesson": f"{share:.0%}",
+        "median ms of those alone": f"{with_lesson:.2f}",
         "resident memory added, MB": f"{memory:.0f}",
         "index load, s": f"{loaded:.1f}",
         "slowest chat during the load, ms": f"{max(waits):.0f}",
