@@ -215,9 +215,10 @@ async def active_action(app: Any) -> tuple[Any, dict[str, Any]]:
 async def signed_in_user(request: Any) -> Any:
     """Whom the request's token, API key or cookie stands for, in any role. Raises the host's HTTPException."""
     from fastapi import BackgroundTasks, Response
-    from open_webui.utils.auth import bearer_security, get_current_user
+    from fastapi.security import HTTPBearer
+    from open_webui.utils.auth import get_current_user
 
-    return await get_current_user(request, Response(), BackgroundTasks(), await bearer_security(request))
+    return await get_current_user(request, Response(), BackgroundTasks(), await HTTPBearer(auto_error=False)(request))
 
 
 async def all_host_groups() -> dict[str, str]:
