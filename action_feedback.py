@@ -1838,7 +1838,9 @@ _ModelRecord = dict[str, Tally]  # by domain
 
 def _model_records(connection: Connection, settings: Settings, now: float) -> dict[str, _ModelRecord]:
     found: dict[str, dict[str, list[Tally]]] = defaultdict(lambda: defaultdict(list))
-    for row in connection.execute(select(TALLIES).where(TALLIES.c.topic.startswith(DOMAIN_TOPIC))):
+    for row in connection.execute(
+        select(TALLIES).where(TALLIES.c.topic.startswith(DOMAIN_TOPIC), TALLIES.c.model != "")
+    ):
         tally = Tally(*row[3:]).faded(now, settings.half_life_days)
         found[row.model][row.topic.removeprefix(DOMAIN_TOPIC)].append(tally)
     return {model: {name: summed_tallies(found[model][name]) for name in found[model]} for model in sorted(found)}
@@ -3731,9 +3733,10 @@ async def active_action(app: Any) -> tuple[Any, dict[str, Any]]:
 async def signed_in_user(request: Any) -> Any:
     """Whom the request's token, API key or cookie stands for, in any role. Raises the host's HTTPException."""
     from fastapi import BackgroundTasks, Response
-    from open_webui.utils.auth import bearer_security, get_current_user
+    from fastapi.security import HTTPBearer
+    from open_webui.utils.auth import get_current_user
 
-    return await get_current_user(request, Response(), BackgroundTasks(), await bearer_security(request))
+    return await get_current_user(request, Response(), BackgroundTasks(), await HTTPBearer(auto_error=False)(request))
 
 
 async def all_host_groups() -> dict[str, str]:
@@ -6166,6 +6169,12 @@ def checked_episode(episode: Episode) -> Episode:
     )
 
 
+# ==== lessonbook/learning/failures.py ====
+# Errors on a model's record: logged by a program, reported by the provider, or a reply that was cut off.
+
+# What a warning that others read may be called: one name, with no room for a sentence.
+SIGN_NAME = "[A-Za-z0-9_]{0,60}"
+
 # ==== lessonbook/transfer/rows.py ====
 # The tables that travel in a file, and the checks on each row that comes in.
 
@@ -6232,7 +6241,7 @@ def checked_row(name: str, fields: FileRow) -> FileRow:
         row["verdicts"], row["muted"] = row["verdicts"] or {}, checked_texts(row["muted"], "muted", 999, MAX_NAME_CHARS)
         for verdict in row["verdicts"].values() if isinstance(row["verdicts"], dict) else [None]:
             _one_of(verdict, "A verdict", get_args(Verdict))
-    elif name == "signs" and row["reach"] != "own" and not regex.fullmatch(r"\w{0,60}", row["kind"], regex.ASCII):
+    elif name == "signs" and row["reach"] != "own" and not regex.fullmatch(SIGN_NAME, row["kind"]):
         raise InvalidInputError("The kind of a failure that models are warned of must be a single name.")
     elif name == "episodes":
         checked_episode(Episode(*(row[key] for key in ("id", "task", "outcome", "steps", "notes", "tags"))))

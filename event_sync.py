@@ -592,6 +592,9 @@ def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
 # ==== lessonbook/learning/failures.py ====
 # Errors on a model's record: logged by a program, reported by the provider, or a reply that was cut off.
 
+# What a warning that others read may be called: one name, with no room for a sentence.
+SIGN_NAME = "[A-Za-z0-9_]{0,60}"
+
 _NAMED_ERROR = regex.compile(r"(?:\w+\.)*([A-Z][A-Za-z0-9]{0,50}(?:Error|Exception|Timeout))(?::|$)")
 
 # The provider errors that a model can avoid. Outages, quotas and long prompts are not its doing.
@@ -641,7 +644,8 @@ def record_error(
         sign = next((name for name, sign in _AVOIDABLE_ERRORS.items() if regex.search(sign, message.lower())), "")
         kind = sign or kind or "provider_error"
     elif kind:
-        sign, reach = kind, "everyone" if user == NOBODY else "reporters"
+        sign = kind if regex.fullmatch(SIGN_NAME, kind) else "Exception"
+        reach = "everyone" if user == NOBODY else "reporters"
     else:
         sign, reach = " ".join(message.casefold().split())[:120], "own"
     fields = error_id, model, domain, kind, message, now, "", None, user, source

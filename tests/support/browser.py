@@ -2,13 +2,14 @@
 
 import os
 import shutil
+import time
 from contextlib import contextmanager
 from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.host import ACTION
+from tests.support.host import ACTION, wait_until
 
 PATIENCE_MS = 60_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -59,6 +60,16 @@ class Tab:
         query = {"models": ",".join(models or ["alpha"]), **({"temporary-chat": "true"} if temporary else {})}
         self.page.goto(f"{self.url}/?{urlencode(query)}")
         expect(self.page.locator("#chat-input")).to_be_visible()
+        if self.user.host.version < (0, 11):
+            # It reads the address before its models have loaded, so go there again without reloading.
+            follow = "href => document.body.appendChild(Object.assign(document.createElement('a'), {href})).click()"
+
+            def chosen():
+                self.page.evaluate(follow, f"/?{urlencode({**query, 'again': time.monotonic()})}")
+                self.page.wait_for_timeout(500)
+                return "Select a model" not in self.page.locator("#model-selector-0-button").inner_text()
+
+            wait_until(chosen, "the model to be selected")
         return self
 
     def open_chat(self, reply):
