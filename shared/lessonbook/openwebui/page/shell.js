@@ -1,4 +1,4 @@
-// What all sections share: building elements, calling the server, toasts, dialogs and moving between sections.
+// What all sections share: building elements, calling the server, toasts, dialogs and navigation.
 "use strict";
 const $ = (selector) => document.querySelector(selector);
 const main = $("main"), dialog = $("dialog"), sections = {};
