@@ -101,13 +101,14 @@ def one_size(directory, lessons, characters, prompt_characters):
 
 
 def refusals(directory):
-    worker, triggers, _ = filled(directory, MAX_LESSONS_PER_USER, 16, embedder=False)
+    worker, triggers, _ = filled(directory, MAX_LESSONS_PER_USER, 32, embedder=False)
     for number in range(MAX_LESSONS_PER_MINUTE):
         worker.teach("Hello", f"Rule {number}.", "bob")
     print("| Refusal | CPU ms for the click |\n|---|---|")
     for user, lesson in (("bob", "One more."), ("ann", "One more."), ("cat", "x" * 250 * MAX_LESSON_CHARS)):
         reply = worker.ask(triggers[0], user)
         told = said(worker.click("down", reply, lesson)).removeprefix("The lesson was not saved. ")
+        assert "limit is" in told, told
         spent = timed(lambda: worker.click("down", reply, lesson), 5)  # noqa: B023
         print(f"| {told.partition(' Thumbs-down')[0]} | {spent:.0f} |", flush=True)
 
@@ -124,17 +125,18 @@ def in_child(work, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--prompts", type=int, default=100_000)
-    parser.add_argument("--only", choices=["sizes", "flat"])
+    parser.add_argument("--only", choices=["sizes", "refusals", "flat"])
     options = parser.parse_args()
-    if options.only != "flat":
+    if options.only in (None, "sizes"):
         print("| Lessons | Characters each | Prompt characters | Found | Chat CPU ms | Teach CPU ms | Added MB |")
         print("|---|---|---|---|---|---|---|", flush=True)
         for size in ((200, 200, 400), (2_000, 200, 400), (200, 2_000, 400), (200, 200, 4_000), (200, 200, 1_000_000)):
             in_child(one_size, *size)
         print(flush=True)
+    if options.only in (None, "refusals"):
         in_child(refusals)
         print(flush=True)
-    if options.only != "sizes":
+    if options.only in (None, "flat"):
         in_child(flat_memory, options.prompts)
 
 
