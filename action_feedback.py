@@ -1989,7 +1989,8 @@ def cancel_job(connection: Connection, lesson_id: str) -> None:
 
 
 def next_job_due(connection: Connection) -> float | None:
-    return connection.scalar(select(func.min(JOBS.c.due_at)))
+    due: float | None = connection.scalar(select(func.min(JOBS.c.due_at)))
+    return due
 
 
 def take_job(connection: Connection, now: float, lease_seconds: float, lesson_id: str | None = None) -> Job | None:
@@ -2120,8 +2121,8 @@ def teach(connection: Connection, now: float, draft: Lesson, occasion: Occasion,
 # ==== lessonbook/lessons/sharing.py ====
 # Proposing a lesson for others, and the admin's review.
 #
-# A proposal is a second row: a copy without the author's triggers or the examples made from them. The author's own lesson
-# goes on working meanwhile. Approval writes the copy over it, so the lesson keeps its id, ratings and history.
+# A proposal is a second row: a copy without the author's triggers or the examples made from them. The author's own
+# lesson goes on working meanwhile. Approval writes the copy over it, so the lesson keeps its id, ratings and history.
 
 SharingMode = Literal["review", "everyone", "off"]
 
@@ -3957,11 +3958,20 @@ class Runtime:
 
 _EMBED_WAIT_SECONDS = 4
 
+_LATEST_CHANGES = 100
 
-def _embed_if_possible(store: Store, embedder: Embedder | None, lesson_id: str) -> None:
-    if embedder:
+
+def _embed_if_possible(store: Store, embedder: Embedder | None, *lesson_ids: str) -> None:
+    if embedder and lesson_ids:
         with suppress(EmbedderError):  # The lesson matches on words, and the Filter tries again.
-            embed_lessons(store, embedder, [lesson_id])
+            embed_lessons(store, embedder, lesson_ids)
+
+
+def _embed_latest(store: Store, embedder: Embedder | None) -> None:
+    """For lessons that came by comment or import. Left to the Filter, the chat that first needs one would miss it."""
+    with store.read() as connection:
+        changes = changes_since(connection, latest_change(connection) - _LATEST_CHANGES, _LATEST_CHANGES)
+    _embed_if_possible(store, embedder, *(lesson_id for _, lesson_id in changes))
 
 
 async def embed_promptly(runtime: Runtime, app: Any, lesson_id: str) -> None:
@@ -4021,6 +4031,7 @@ async def start_action_chores(runtime: Runtime, app: Any, request: Any = None, u
             if job := expand_next(store, chat_for, any_model=not settings.expansion_model.strip()):
                 _embed_if_possible(store, embedder, job.lesson_id)
 
+    runtime.chore("embed", lambda store: _embed_latest(store, embedder))
     runtime.chore("expand", run_jobs)
 
 
@@ -5157,7 +5168,7 @@ dialog { max-width: calc(100% - 16px); background: var(--card); color: inherit }
 }
 """
 
-_SHELL_JS = r"""// What all sections share: building elements, calling the server, toasts, dialogs and moving between sections.
+_SHELL_JS = r"""// What all sections share: building elements, calling the server, toasts, dialogs and navigation.
 "use strict";
 const $ = (selector) => document.querySelector(selector);
 const main = $("main"), dialog = $("dialog"), sections = {};
@@ -5848,9 +5859,9 @@ def _objection(
     if match.vetoed and not lesson.always:
         return "you said that it does not apply to prompts like this"
     if match.relevance < settings.min_relevance and not lesson.always:
-        return f"not relevant enough: {match.relevance:.2f} is under {settings.min_relevance:.2f}"
+        return f"not relevant enough: {match.relevance:.0%}, where {settings.min_relevance:.0%} is needed"
     if lesson.confidence < settings.min_confidence:
-        return f"its confidence, {lesson.confidence:.2f}, is under {settings.min_confidence:.2f}"
+        return f"its confidence, {lesson.confidence:.0%}, is under {settings.min_confidence:.0%}"
     return ""
 
 
@@ -6780,18 +6791,18 @@ def import_entries(
     lessons, whole_store = [], False
     rows: dict[str, list[FileRow]] = defaultdict(list)
     # Checking is the slow part, so it comes before the write lock is taken.
-    for done, (place, name, fields) in enumerate(entries):
+    for done, (place, name, stated) in enumerate(entries):
         if not done % 500:
             report(done, 2 * total)
         with errors_at(place):
             if name == "header":
-                whole_store = viewer == HOLDER and fields.get("whole_store") is True
+                whole_store = viewer == HOLDER and stated.get("whole_store") is True
             elif name == "lessons":
-                lesson = with_import_owner(lesson_in(fields), viewer, shared, whole_store)
-                triggers = checked_texts(fields.get("triggers") or (), "The list of triggers", 2 * MAX_CUES, 10**6)
+                lesson = with_import_owner(lesson_in(stated), viewer, shared, whole_store)
+                triggers = checked_texts(stated.get("triggers") or (), "The list of triggers", 2 * MAX_CUES, 10**6)
                 lessons.append((lesson, [redact(text, settings) for text in triggers]))
             else:
-                row = fields if name == "unusable" else checked_row(name, fields)
+                row = stated if name == "unusable" else checked_row(name, stated)
                 row |= {key: redact(row[key], settings) for key in _REDACTED_FIELDS.get(name, ()) if row[key]}
                 rows[name].append(row)
     del entries
@@ -7195,7 +7206,7 @@ async def _run_in_browser(click: _Click, code: str) -> None:
 class Action:
     class Valves(BaseModel):
         sharing: Literal["review", "everyone", "off"] = Field(
-            "review",
+            default="review",
             description="**review**: an admin approves each lesson before it reaches others. "
             "**everyone**: users share without review. **off**: no new lessons are shared.",
         )

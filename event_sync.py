@@ -1804,8 +1804,8 @@ def forget_chat_replies(connection: Connection, chat_id: str) -> None:
 # ==== lessonbook/lessons/sharing.py ====
 # Proposing a lesson for others, and the admin's review.
 #
-# A proposal is a second row: a copy without the author's triggers or the examples made from them. The author's own lesson
-# goes on working meanwhile. Approval writes the copy over it, so the lesson keeps its id, ratings and history.
+# A proposal is a second row: a copy without the author's triggers or the examples made from them. The author's own
+# lesson goes on working meanwhile. Approval writes the copy over it, so the lesson keeps its id, ratings and history.
 
 
 def quoted(text: str, limit: int = 80) -> str:
@@ -2883,7 +2883,7 @@ class Event:
         elif taught:
             reach = "It is shared already." if taught.lesson.shared else "It reaches only you, on similar requests."
             await tell("success", f"Lesson saved from your comment: {quoted(taught.lesson.text)} {reach}")
-            await wake_action(app)
+            await wake_action(app)  # It embeds and expands the lesson.
 
     async def _erase(self, name: str, subject_id: str, actor_id: str) -> None:
         if name == "user.deleted":

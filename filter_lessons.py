@@ -2403,9 +2403,9 @@ def _objection(
     if match.vetoed and not lesson.always:
         return "you said that it does not apply to prompts like this"
     if match.relevance < settings.min_relevance and not lesson.always:
-        return f"not relevant enough: {match.relevance:.2f} is under {settings.min_relevance:.2f}"
+        return f"not relevant enough: {match.relevance:.0%}, where {settings.min_relevance:.0%} is needed"
     if lesson.confidence < settings.min_confidence:
-        return f"its confidence, {lesson.confidence:.2f}, is under {settings.min_confidence:.2f}"
+        return f"its confidence, {lesson.confidence:.0%}, is under {settings.min_confidence:.0%}"
     return ""
 
 
@@ -3092,9 +3092,12 @@ class FilterValves(BaseModel):
         "holdout", "The share of chats in which shared lessons are withheld, to measure whether they help."
     )
     time_budget_ms: int = Field(
-        1500, ge=10, le=30_000, description="After this long a chat goes ahead without lessons. Range: 10 to 30000."
+        default=1500,
+        ge=10,
+        le=30_000,
+        description="After this long a chat goes ahead without lessons. Range: 10 to 30000.",
     )
-    priority: int = Field(0, description="The order among filters: lower runs first. Range: any whole number.")
+    priority: int = Field(default=0, description="The order among filters: lower runs first. Range: any whole number.")
     expansion: bool = _setting_valve(
         "expansion", "Ask a model once per lesson when it applies, so that it is found in other wordings."
     )

@@ -12,7 +12,7 @@ import time
 from contextlib import closing
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
@@ -83,7 +83,8 @@ def take_pictures(studio: Studio, user: Any, reply: Any) -> None:
         ("insights", admin, "#insights", {"color_scheme": "dark"}),
         ("phone", user, "#lessons", phone),
     ]:
-        with closing(studio.tab(who, **{"viewport": {"width": 1000, "height": 420}, **options})) as tab:
+        window: dict[str, Any] = {"viewport": {"width": 1000, "height": 420}, **cast(dict[str, Any], options)}
+        with closing(studio.tab(who, **window)) as tab:
             page = open_page(tab, place)
             if name == "try":
                 page.get_by_label("Prompt", exact=True).fill("What should I charge for five days of training?")

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import threading
 from contextlib import closing
 
 from sqlalchemy import select
@@ -9,6 +10,7 @@ from sqlalchemy import select
 from lessonbook.limits import MAX_LESSON_CHARS
 from lessonbook.store.migrations import ALL_TABLES
 from lessonbook.store.rating_tables import ERRORS, RATINGS
+from lessonbook.store.vectors import VECTORS
 from tests.support.host import FILTER, wait_until
 from tests.support.host_facts import LESSON, QUESTION, REWORDED, is_stored, lessons_of, ratings_of, teach, texts_of
 from tests.support.provider import Answer
@@ -66,6 +68,17 @@ def test_only_ones_own_replies_with_the_filter_on_count(host, user):
         user.rate_natively(reply, -1, comment=comment)
     toast_on(user, own)
     assert (ratings_of(user), texts_of(user)) == ({own.id: False}, [LESSON])
+
+
+def test_a_comments_lesson_is_embedded_before_any_further_chat_or_expansion(host, user, provider):
+    slow = threading.Event()
+    provider.expand = lambda call: Answer("", hold=slow)
+    try:
+        user.rate_natively(user.ask(QUESTION), -1, comment=LESSON)
+        [lesson] = wait_until(lambda: lessons_of(user), "the lesson")
+        wait_until(lambda: host.rows(select(VECTORS).where(VECTORS.c.lesson_id == lesson.id)), "its vectors")
+    finally:
+        slow.set()
 
 
 def test_a_comment_with_no_instruction_becomes_a_draft(user, provider):

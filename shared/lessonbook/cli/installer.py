@@ -163,7 +163,8 @@ class _Admin:
         if response.ok and answer is not None:
             return answer
         detail = answer.get("detail") if isinstance(answer, dict) else None
-        cause = f"{response.status_code} {str(detail or response.reason)[:300]}"
+        reason = str(detail or response.reason).removeprefix(f"{response.status_code} ")
+        cause = f"{response.status_code} {reason[:300]}"
         if response.status_code == 404:
             raise NotFoundError(f"{self.url} has nothing at {path} ({cause}).")
         if path == "/api/v1/auths/" and response.status_code in (401, 403):

@@ -1,7 +1,7 @@
 """Proposing a lesson for others, and the admin's review.
 
-A proposal is a second row: a copy without the author's triggers or the examples made from them. The author's own lesson
-goes on working meanwhile. Approval writes the copy over it, so the lesson keeps its id, ratings and history.
+A proposal is a second row: a copy without the author's triggers or the examples made from them. The author's own
+lesson goes on working meanwhile. Approval writes the copy over it, so the lesson keeps its id, ratings and history.
 """
 
 from dataclasses import replace

@@ -33,9 +33,9 @@ def _objection(
     if match.vetoed and not lesson.always:
         return "you said that it does not apply to prompts like this"
     if match.relevance < settings.min_relevance and not lesson.always:
-        return f"not relevant enough: {match.relevance:.2f} is under {settings.min_relevance:.2f}"
+        return f"not relevant enough: {match.relevance:.0%}, where {settings.min_relevance:.0%} is needed"
     if lesson.confidence < settings.min_confidence:
-        return f"its confidence, {lesson.confidence:.2f}, is under {settings.min_confidence:.2f}"
+        return f"its confidence, {lesson.confidence:.0%}, is under {settings.min_confidence:.0%}"
     return ""
 
 

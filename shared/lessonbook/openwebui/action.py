@@ -16,7 +16,8 @@ from urllib.parse import urlencode
 from pydantic import BaseModel, Field
 
 from lessonbook.errors import InvalidInputError, LessonbookError, NotAllowedError
-from lessonbook.learning.ratings import Rated, rate
+from lessonbook.learning.facts import Rated
+from lessonbook.learning.ratings import rate
 from lessonbook.learning.replies import get_reply
 from lessonbook.learning.trust import better_model
 from lessonbook.lessons.feedback import Corrected, Correction, apply_correction
@@ -81,7 +82,7 @@ async def _run_in_browser(click: _Click, code: str) -> None:
 class Action:
     class Valves(BaseModel):
         sharing: Literal["review", "everyone", "off"] = Field(
-            "review",
+            default="review",
             description="**review**: an admin approves each lesson before it reaches others. "
             "**everyone**: users share without review. **off**: no new lessons are shared.",
         )

@@ -18,16 +18,25 @@ from lessonbook.openwebui.runtime import Runtime
 from lessonbook.records import ChatFunction, Embedder
 from lessonbook.store.database import Store
 from lessonbook.store.jobs import Job, next_job_due
+from lessonbook.store.lessons import changes_since, latest_change
 from lessonbook.store.meta import read_settings
 from lessonbook.store.rating_tables import RATINGS, REPLIES
 
 _EMBED_WAIT_SECONDS = 4
+_LATEST_CHANGES = 100
 
 
-def _embed_if_possible(store: Store, embedder: Embedder | None, lesson_id: str) -> None:
-    if embedder:
+def _embed_if_possible(store: Store, embedder: Embedder | None, *lesson_ids: str) -> None:
+    if embedder and lesson_ids:
         with suppress(EmbedderError):  # The lesson matches on words, and the Filter tries again.
-            embed_lessons(store, embedder, [lesson_id])
+            embed_lessons(store, embedder, lesson_ids)
+
+
+def _embed_latest(store: Store, embedder: Embedder | None) -> None:
+    """For lessons that came by comment or import. Left to the Filter, the chat that first needs one would miss it."""
+    with store.read() as connection:
+        changes = changes_since(connection, latest_change(connection) - _LATEST_CHANGES, _LATEST_CHANGES)
+    _embed_if_possible(store, embedder, *(lesson_id for _, lesson_id in changes))
 
 
 async def embed_promptly(runtime: Runtime, app: Any, lesson_id: str) -> None:
@@ -87,4 +96,5 @@ async def start_action_chores(runtime: Runtime, app: Any, request: Any = None, u
             if job := expand_next(store, chat_for, any_model=not settings.expansion_model.strip()):
                 _embed_if_possible(store, embedder, job.lesson_id)
 
+    runtime.chore("embed", lambda store: _embed_latest(store, embedder))
     runtime.chore("expand", run_jobs)

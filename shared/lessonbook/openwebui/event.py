@@ -164,7 +164,7 @@ class Event:
         elif taught:
             reach = "It is shared already." if taught.lesson.shared else "It reaches only you, on similar requests."
             await tell("success", f"Lesson saved from your comment: {quoted(taught.lesson.text)} {reach}")
-            await wake_action(app)
+            await wake_action(app)  # It embeds and expands the lesson.
 
     async def _erase(self, name: str, subject_id: str, actor_id: str) -> None:
         if name == "user.deleted":

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from lessonbook.learning.ratings import Rated
+from lessonbook.learning.facts import Rated
 from lessonbook.lessons.feedback import Corrected
 from lessonbook.lessons.sharing import quoted
 from lessonbook.openwebui.messages import counted

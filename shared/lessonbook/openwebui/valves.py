@@ -35,9 +35,12 @@ class FilterValves(BaseModel):
         "holdout", "The share of chats in which shared lessons are withheld, to measure whether they help."
     )
     time_budget_ms: int = Field(
-        1500, ge=10, le=30_000, description="After this long a chat goes ahead without lessons. Range: 10 to 30000."
+        default=1500,
+        ge=10,
+        le=30_000,
+        description="After this long a chat goes ahead without lessons. Range: 10 to 30000.",
     )
-    priority: int = Field(0, description="The order among filters: lower runs first. Range: any whole number.")
+    priority: int = Field(default=0, description="The order among filters: lower runs first. Range: any whole number.")
     expansion: bool = _setting_valve(
         "expansion", "Ask a model once per lesson when it applies, so that it is found in other wordings."
     )

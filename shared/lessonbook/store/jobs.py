@@ -33,7 +33,8 @@ def cancel_job(connection: Connection, lesson_id: str) -> None:
 
 
 def next_job_due(connection: Connection) -> float | None:
-    return connection.scalar(select(func.min(JOBS.c.due_at)))
+    due: float | None = connection.scalar(select(func.min(JOBS.c.due_at)))
+    return due
 
 
 def take_job(connection: Connection, now: float, lease_seconds: float, lesson_id: str | None = None) -> Job | None:

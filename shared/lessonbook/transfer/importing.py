@@ -106,18 +106,18 @@ def import_entries(
     lessons, whole_store = [], False
     rows: dict[str, list[FileRow]] = defaultdict(list)
     # Checking is the slow part, so it comes before the write lock is taken.
-    for done, (place, name, fields) in enumerate(entries):
+    for done, (place, name, stated) in enumerate(entries):
         if not done % 500:
             report(done, 2 * total)
         with errors_at(place):
             if name == "header":
-                whole_store = viewer == HOLDER and fields.get("whole_store") is True
+                whole_store = viewer == HOLDER and stated.get("whole_store") is True
             elif name == "lessons":
-                lesson = with_import_owner(lesson_in(fields), viewer, shared, whole_store)
-                triggers = checked_texts(fields.get("triggers") or (), "The list of triggers", 2 * MAX_CUES, 10**6)
+                lesson = with_import_owner(lesson_in(stated), viewer, shared, whole_store)
+                triggers = checked_texts(stated.get("triggers") or (), "The list of triggers", 2 * MAX_CUES, 10**6)
                 lessons.append((lesson, [redact(text, settings) for text in triggers]))
             else:
-                row = fields if name == "unusable" else checked_row(name, fields)
+                row = stated if name == "unusable" else checked_row(name, stated)
                 row |= {key: redact(row[key], settings) for key in _REDACTED_FIELDS.get(name, ()) if row[key]}
                 rows[name].append(row)
     del entries
