@@ -5687,7 +5687,7 @@ async function upload(file, query, bar) {
     bar.value = state.progress ?? 0;
   }
   if (!state.summary) throw Error(state.detail ?? "The connection broke. It is safe to import the file again.");
-  return state.summary;
+  return state;
 }
 
 sections.files = { title: "Import and export", place: 6, draw() {
@@ -5697,9 +5697,9 @@ sections.files = { title: "Import and export", place: 6, draw() {
     const bar = h("progress", { ariaLabel: "Import" });
     const query = { dry_run: preview, shared: shared.control.checked };
     fill(result, bar);
-    const content = await upload(picker.files[0], query, bar).then((summary) => [
+    const content = await upload(picker.files[0], query, bar).then(({ summary, adds }) => [
       h(`p.note.${preview ? "info" : "good"}`, summary),
-      preview && h("", button("Import", () => run(false), "primary")),
+      preview && adds && h("", button("Import", () => run(false), "primary")),
     ], (error) => h("p.note.error", error.message));
     if (bar.isConnected) fill(result, content);
   }
@@ -6874,12 +6874,13 @@ async def page_import(visit: Visit) -> Response:
     def note(done: int, total: int) -> None:
         state["progress"] = done / max(total, 1)
 
-    def work(store: Store) -> str:
-        return import_data(store, data, name, visit.viewer, shared=shared, dry_run=dry_run, progress=note).summary
+    def work(store: Store) -> dict[str, object]:
+        report = import_data(store, data, name, visit.viewer, shared=shared, dry_run=dry_run, progress=note)
+        return {"summary": report.summary, "adds": bool(report.added)}
 
     async def run() -> None:
         try:
-            state["summary"] = await visit.runtime.call(work)
+            state.update(await visit.runtime.call(work))
             visit.wake()
         except Exception as error:
             state["detail"] = refusal(visit.runtime, error)[1]

@@ -57,6 +57,14 @@ def test_db_comes_before_the_environment_and_that_before_the_default(run, monkey
         assert [lesson["text"] for lesson in run.json("--db", tmp_path / f"{name}.db", "lessons")] == [text]
 
 
+def test_trying_a_prompt_as_nobody_says_that_private_lessons_were_left_out(run):
+    run("lessons", "add", "Parcels are weighed in kilograms.")
+    assert "--user" not in run("lessons", "try", "Invoices in EUR").out
+    run("lessons", "add", "Invoices are in EUR.", "--user", "u1")
+    assert "Private lessons were not tried" in run("lessons", "try", "Invoices in EUR").out
+    assert "<lessons>" in run("lessons", "try", "Invoices in EUR", "--user", "u1").out
+
+
 def test_a_lesson_is_added_tried_edited_paused_deleted_and_restored(run):
     added = run.json("lessons", "add", "Invoices are in EUR.", "--trigger", "Make an invoice", "--model", "m")
     assert "Invoices are in EUR." in run("lessons", "try", "Make an invoice", "--model", "m").out.split("Id ")[0]

@@ -177,6 +177,9 @@ def test_an_import_is_previewed_first_and_a_bad_file_is_named(user, visit):
     press(page, "Import")
     expect(page.get_by_text("Imported 2 lessons")).to_be_visible()
     assert sorted(listed(user, view="mine")) == ["Gates are extra.", LESSON]
+    choose("again.txt", f"{LESSON}\n")
+    expect(page.get_by_text("Would import nothing new")).to_be_visible()
+    expect(page.get_by_role("button", name="Import", exact=True)).to_have_count(0)
 
 
 def test_every_section_fits_a_phone_and_follows_the_hosts_theme(host, user, visit):

@@ -14,7 +14,7 @@ from lessonbook.lessons.erasing import KEEP_DELETED_DAYS
 from lessonbook.lessons.listing import described
 from lessonbook.lessons.sharing import approve, decline
 from lessonbook.records import Lesson
-from lessonbook.store.lessons import find_lessons
+from lessonbook.store.lessons import count_lessons, find_lessons
 from lessonbook.store.meta import read_settings
 from lessonbook.store.schema import LESSONS, in_batches
 
@@ -76,7 +76,7 @@ def bare(context: typer.Context, as_json: AsJson = False) -> None:
 def list_lessons(
     context: typer.Context,
     status: Annotated[Status | None, typer.Option(help="Only these. By default, all but the deleted.")] = None,
-    user: Annotated[str | None, typer.Option(help="Only those that this user wrote.")] = None,
+    user: Annotated[str | None, typer.Option(help="Only those that the user with this id wrote.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help=f"The newest so many. A table shows {TABLE_ROWS}.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -99,7 +99,7 @@ def add(
     near_misses: NearMisses = None,
     models: Models = None,
     always: Annotated[bool, typer.Option("--always", help="Put it in every prompt.")] = False,
-    user: Annotated[str | None, typer.Option(help="Keep it private to this user.")] = None,
+    user: Annotated[str | None, typer.Option(help="Keep it private to this user id (not an e-mail address).")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Add a lesson, shared with everyone unless --user is given."""
@@ -168,7 +168,7 @@ def try_prompt(
     context: typer.Context,
     prompt: Annotated[str, typer.Argument(help="What a user might ask.")],
     model: Annotated[str | None, typer.Option(help="The model that would be asked.")] = None,
-    user: Annotated[str | None, typer.Option(help="Who asks. By default, only shared lessons count.")] = None,
+    user: Annotated[str | None, typer.Option(help="The id of who asks. Without it, only shared ones count.")] = None,
     previous: Annotated[list[str] | None, typer.Option(help="An earlier turn, oldest first. Repeatable.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -184,6 +184,10 @@ def try_prompt(
         for one in injection.candidates
     )
     print_table(("Id", "Used", "Relevance", "Lesson", "Why"), rows, "No lesson comes close.")
+    if user is None and not injection.lessons:
+        with open_store(context) as store, store.read() as connection:
+            if count_lessons(connection, LESSONS.c.audience == "private", LESSONS.c.status == "active"):
+                say("Private lessons were not tried. Give --user an id from the Owner column of `lessons list`.")
 
 
 @app.command("approve")

@@ -15,7 +15,7 @@ async function upload(file, query, bar) {
     bar.value = state.progress ?? 0;
   }
   if (!state.summary) throw Error(state.detail ?? "The connection broke. It is safe to import the file again.");
-  return state.summary;
+  return state;
 }
 
 sections.files = { title: "Import and export", place: 6, draw() {
@@ -25,9 +25,9 @@ sections.files = { title: "Import and export", place: 6, draw() {
     const bar = h("progress", { ariaLabel: "Import" });
     const query = { dry_run: preview, shared: shared.control.checked };
     fill(result, bar);
-    const content = await upload(picker.files[0], query, bar).then((summary) => [
+    const content = await upload(picker.files[0], query, bar).then(({ summary, adds }) => [
       h(`p.note.${preview ? "info" : "good"}`, summary),
-      preview && h("", button("Import", () => run(false), "primary")),
+      preview && adds && h("", button("Import", () => run(false), "primary")),
     ], (error) => h("p.note.error", error.message));
     if (bar.isConnected) fill(result, content);
   }

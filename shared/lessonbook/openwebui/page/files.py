@@ -35,12 +35,13 @@ async def page_import(visit: Visit) -> Response:
     def note(done: int, total: int) -> None:
         state["progress"] = done / max(total, 1)
 
-    def work(store: Store) -> str:
-        return import_data(store, data, name, visit.viewer, shared=shared, dry_run=dry_run, progress=note).summary
+    def work(store: Store) -> dict[str, object]:
+        report = import_data(store, data, name, visit.viewer, shared=shared, dry_run=dry_run, progress=note)
+        return {"summary": report.summary, "adds": bool(report.added)}
 
     async def run() -> None:
         try:
-            state["summary"] = await visit.runtime.call(work)
+            state.update(await visit.runtime.call(work))
             visit.wake()
         except Exception as error:
             state["detail"] = refusal(visit.runtime, error)[1]
