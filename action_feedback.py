@@ -4165,8 +4165,6 @@ BOOK_ICON = _icon_url(f"<path d='{_BOOK}'/>")
 # ==== lessonbook/openwebui/messages.py ====
 # Reading the user's words from a request, and putting our block into it.
 
-_EARLIER_TURNS = 6
-
 
 def _is_text_part(part: object) -> bool:
     return isinstance(part, dict) and part.get("type") == "text" and isinstance(part.get("text"), str)
@@ -4194,7 +4192,7 @@ def user_positions(messages: object) -> list[int]:
 
 def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) -> tuple[str, list[str]]:
     """The prompt and the user's turns before it. `typed` is the host's clean copy of the prompt, if it has one."""
-    turns = [own_words(messages[at]) for at in user_positions(messages)[-_EARLIER_TURNS - 1 :]]
+    turns = [own_words(messages[at]) for at in user_positions(messages)[-MAX_EARLIER_TURNS - 1 :]]
     last = turns.pop() if turns else ""
     prompt = (own_words(typed) if isinstance(typed, dict) else "") or last
     if prompt != last and turns and turns[-1] == prompt:
@@ -5806,8 +5804,8 @@ def domain_of(prompt: str, previous: Sequence[str] = ()) -> str:
 
 
 def lesson_entry(lesson: Lesson) -> str:
-    """The author's words, unchanged, with the `when` that lets the model judge whether they apply."""
-    return f"- {lesson.text} (when: {lesson.when})" if lesson.when and not lesson.always else f"- {lesson.text}"
+    """The author's words, unchanged, after the `when` that lets the model judge whether they apply."""
+    return f"- For {lesson.when}: {lesson.text}" if lesson.when and not lesson.always else f"- {lesson.text}"
 
 
 def render_block(lessons: Sequence[Lesson], warnings: Sequence[str], past_errors: Sequence[str] = ()) -> str:
@@ -5815,8 +5813,10 @@ def render_block(lessons: Sequence[Lesson], warnings: Sequence[str], past_errors
     lines = []
     if lessons:
         conflict = " If two conflict, the later one wins." if len(lessons) > 1 else ""
-        lines.append(f"Follow these earlier corrections where they apply.{conflict}")
+        # Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
+        lines.append("Facts and rules that hold here, even where the usual answer differs:")
         lines += map(lesson_entry, sorted(lessons, key=lambda lesson: lesson.taught_at))
+        lines.append(f"Answer the request below. Use those that apply to it, and ignore the rest.{conflict}")
     if warnings:
         lines.append(f"KNOWN ISSUES: {'; '.join(warnings)}")
     lines += (f"Past error on a similar task: {error}" for error in past_errors)

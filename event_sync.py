@@ -2514,8 +2514,6 @@ def prompt_views(prompt: str, previous: Sequence[str] = ()) -> list[PromptView]:
 # ==== lessonbook/openwebui/messages.py ====
 # Reading the user's words from a request, and putting our block into it.
 
-_EARLIER_TURNS = 6
-
 
 def _is_text_part(part: object) -> bool:
     return isinstance(part, dict) and part.get("type") == "text" and isinstance(part.get("text"), str)
@@ -2543,7 +2541,7 @@ def user_positions(messages: object) -> list[int]:
 
 def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) -> tuple[str, list[str]]:
     """The prompt and the user's turns before it. `typed` is the host's clean copy of the prompt, if it has one."""
-    turns = [own_words(messages[at]) for at in user_positions(messages)[-_EARLIER_TURNS - 1 :]]
+    turns = [own_words(messages[at]) for at in user_positions(messages)[-MAX_EARLIER_TURNS - 1 :]]
     last = turns.pop() if turns else ""
     prompt = (own_words(typed) if isinstance(typed, dict) else "") or last
     if prompt != last and turns and turns[-1] == prompt:

@@ -5,6 +5,7 @@ import copy
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lessonbook.matching.views import MAX_EARLIER_TURNS
 from lessonbook.openwebui.messages import latest_turn, message_text, prompt_and_previous, user_positions, with_block
 
 BLOCK = "<lessons>\n- Invoices are in EUR.\n</lessons>"
@@ -68,4 +69,4 @@ def test_the_prompt_is_read_from_the_users_messages_alone(messages):
     prompt, previous = prompt_and_previous(messages)
     said = [message_text(messages[at]).strip() for at in user_positions(messages)]
     assert prompt == said[-1]
-    assert previous == [text for text in said[-7:-1] if text]
+    assert previous == [text for text in said[-MAX_EARLIER_TURNS - 1 : -1] if text]

@@ -174,7 +174,7 @@ def test_the_task_model_widens_a_lesson_to_other_wordings(user, provider):
     assert QUESTION in call.prompt
     wait_until(lambda: lessons_of(user)[0].applies_when, "the expansion to be stored")
     user.ask(far)
-    assert "State amounts in Danish kroner. (when: billing a customer)" in provider.last.prompt
+    assert "For billing a customer: State amounts in Danish kroner." in provider.last.prompt
 
 
 def test_a_lesson_works_although_its_expansion_fails(user, provider):

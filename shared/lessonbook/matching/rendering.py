@@ -6,8 +6,8 @@ from lessonbook.records import Lesson
 
 
 def lesson_entry(lesson: Lesson) -> str:
-    """The author's words, unchanged, with the `when` that lets the model judge whether they apply."""
-    return f"- {lesson.text} (when: {lesson.when})" if lesson.when and not lesson.always else f"- {lesson.text}"
+    """The author's words, unchanged, after the `when` that lets the model judge whether they apply."""
+    return f"- For {lesson.when}: {lesson.text}" if lesson.when and not lesson.always else f"- {lesson.text}"
 
 
 def render_block(lessons: Sequence[Lesson], warnings: Sequence[str], past_errors: Sequence[str] = ()) -> str:
@@ -15,8 +15,10 @@ def render_block(lessons: Sequence[Lesson], warnings: Sequence[str], past_errors
     lines = []
     if lessons:
         conflict = " If two conflict, the later one wins." if len(lessons) > 1 else ""
-        lines.append(f"Follow these earlier corrections where they apply.{conflict}")
+        # Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
+        lines.append("Facts and rules that hold here, even where the usual answer differs:")
         lines += map(lesson_entry, sorted(lessons, key=lambda lesson: lesson.taught_at))
+        lines.append(f"Answer the request below. Use those that apply to it, and ignore the rest.{conflict}")
     if warnings:
         lines.append(f"KNOWN ISSUES: {'; '.join(warnings)}")
     lines += (f"Past error on a similar task: {error}" for error in past_errors)

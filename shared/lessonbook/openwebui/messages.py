@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-_EARLIER_TURNS = 6
+from lessonbook.matching.views import MAX_EARLIER_TURNS
+
 _ANCHOR_CHARS = 200
 
 
@@ -41,7 +42,7 @@ def user_positions(messages: object) -> list[int]:
 
 def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) -> tuple[str, list[str]]:
     """The prompt and the user's turns before it. `typed` is the host's clean copy of the prompt, if it has one."""
-    turns = [own_words(messages[at]) for at in user_positions(messages)[-_EARLIER_TURNS - 1 :]]
+    turns = [own_words(messages[at]) for at in user_positions(messages)[-MAX_EARLIER_TURNS - 1 :]]
     last = turns.pop() if turns else ""
     prompt = (own_words(typed) if isinstance(typed, dict) else "") or last
     if prompt != last and turns and turns[-1] == prompt:
