@@ -2195,7 +2195,8 @@ def rank_profiles(
 # ==== lessonbook/matching/matcher.py ====
 # The in-memory index of active lessons: keeps up with the store, and ranks lessons for a prompt.
 
-LOAD_BATCH_LESSONS = 100
+# With more, so many rows outlive young garbage collections that a load sets off a full one, which stalls the host.
+LOAD_BATCH_LESSONS = 25
 
 MAX_INLINE_CHANGES = 32
 

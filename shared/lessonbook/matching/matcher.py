@@ -21,7 +21,8 @@ from lessonbook.store.lessons import changes_since, get_lessons, latest_change
 from lessonbook.store.schema import LESSONS, in_batches
 from lessonbook.store.vectors import get_vectors
 
-LOAD_BATCH_LESSONS = 100
+# With more, so many rows outlive young garbage collections that a load sets off a full one, which stalls the host.
+LOAD_BATCH_LESSONS = 25
 MAX_INLINE_CHANGES = 32
 # A background load pauses this often, in seconds, so that an event loop never waits long for the interpreter.
 LOAD_SLICE_SECONDS = 0.002
