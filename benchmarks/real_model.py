@@ -24,11 +24,12 @@ from types import SimpleNamespace
 
 import requests
 from fastapi import FastAPI
-from matching_suites import MODELS, CachedEmbedder
+from matching_suites import MODELS, CachedEmbedder, read_lines
 from real_model_tasks import CONVENTIONS, UNRELATED, follows
 
 from lessonbook.lessons.expanding import expand_next
 from lessonbook.matching.embedding import embed_lessons
+from lessonbook.records import ChatFunction
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import find_lessons
 
@@ -98,8 +99,18 @@ def load_function(path: Path):
     return module
 
 
+def expander_of(options: argparse.Namespace) -> ChatFunction | None:
+    if options.expansions:
+        rows = read_lines(options.expansions)
+        return lambda messages: next(row["answer"] for row in rows if row["lesson"] in messages[-1]["content"])
+    if options.expansion_model:
+        endpoint = Endpoint(options.expansion_base_url or options.base_url, options.expansion_model)
+        return lambda messages: endpoint.ask(messages, EXPANSION_TOKENS)
+    return None
+
+
 async def lessonbook_requests(
-    folder: Path, functions: Path, embedder: CachedEmbedder | None, expander: Endpoint | None
+    folder: Path, functions: Path, embedder: CachedEmbedder | None, expander: ChatFunction | None
 ) -> dict[str, list[dict]]:
     """Taught by thumbs-down through the generated Action, and asked through the generated Filter."""
     target = os.environ["LESSONBOOK_DATABASE_URL"] = str(folder / "lessons.db")
@@ -132,7 +143,7 @@ async def lessonbook_requests(
     store = Store(target)
     if expander:
         # The Action asks the host's task model. With no host, the same jobs are run from here.
-        while expand_next(store, lambda _job: lambda messages: expander.ask(messages, EXPANSION_TOKENS)):
+        while expand_next(store, lambda _job: expander):
             pass
     if embedder:  # What the Filter would do in the background.
         await asyncio.to_thread(
@@ -199,7 +210,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--base-url", default="http://127.0.0.1:8001/v1")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct")
-    parser.add_argument("--expansion-model", help="the model that writes the expansions (default: no expansions)")
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--expansion-model", help="the model that writes the expansions (default: no expansions)")
+    source.add_argument("--expansions", type=Path, help="a file of a model's answers to the expansion prompt")
     parser.add_argument("--expansion-base-url", help="default: --base-url")
     parser.add_argument("--embedder", choices=[*MODELS, "none"], default="minilm", help="default: the host's own")
     parser.add_argument("--arms", nargs="*", choices=ARMS[1:], default=ARMS[1:])
@@ -208,12 +221,12 @@ def main() -> None:
     options = parser.parse_args()
     if any(follows(convention, convention.lesson) for convention in CONVENTIONS):
         raise SystemExit("A validator passes a parroted lesson.")
-    endpoint = Endpoint(options.base_url, options.model)
-    expander = options.expansion_model and Endpoint(
-        options.expansion_base_url or options.base_url, options.expansion_model
-    )
+    if options.expansions and not options.expansions.is_file():
+        parser.error(f"there is no file {options.expansions}")
+    endpoint, expander = Endpoint(options.base_url, options.model), expander_of(options)
     embedder = None if options.embedder == "none" else CachedEmbedder(options.embedder)
-    print(f"Model: {options.model}. Embedder: {options.embedder}. Expansions: {options.expansion_model or 'none'}.")
+    expansions = options.expansions or options.expansion_model or "none"
+    print(f"Model: {options.model}. Embedder: {options.embedder}. Expansions: {expansions}.")
     marks = {}
     for arm in ("none", *options.arms):
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:

@@ -18,7 +18,7 @@ CONVENTIONS = [
     Convention(
         "Write Python code to call a REST API.",
         "For HTTP calls in Python we always use the httpx library.",
-        r"import httpx|httpx\.\w+\(",
+        r"import httpx|from httpx import|httpx\.\w+\(",
         r"import requests|urllib",
         (
             "Show me a Python snippet that downloads a web page.",
