@@ -43,6 +43,7 @@ from collections.abc import (
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, fields, replace
+from datetime import UTC, datetime
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -113,6 +114,10 @@ class NotAllowedError(LessonbookError):
 
 class StoreError(LessonbookError):
     """The store is closed, unreachable, full or damaged."""
+
+
+class StoreBusyError(StoreError):
+    """The wait for the write lock ran out, and nothing was written."""
 
 
 class StoreTooNewError(StoreError):
@@ -720,11 +725,22 @@ _SIGNS_OF_MODEL = (SIGNS.c.model == bindparam("model")) & (SIGNS.c.domain == bin
 
 _LAST_TURN = select(func.max(SIGNS.c.turn)).where(_SIGNS_OF_MODEL, SIGNS.c.at == bindparam("at"))
 
+_NEWEST_FIRST = SIGNS.c.at.desc(), SIGNS.c.turn.desc()
+
+_USERS_SIGN = SIGNS.c.user_id == bindparam("user")
+
 _LATEST_SIGNS = (
     select(SIGNS.c.kind, SIGNS.c.reach, SIGNS.c.user_id)
-    .where(_SIGNS_OF_MODEL, SIGNS.c.at >= bindparam("since"))
-    .order_by(SIGNS.c.at.desc(), SIGNS.c.turn.desc())
+    .where(_SIGNS_OF_MODEL, SIGNS.c.at >= bindparam("since"), (SIGNS.c.reach != "own") | _USERS_SIGN)
+    .order_by(*_NEWEST_FIRST)
     .limit(SIGNS_WINDOW)
+)
+
+_SPENT_OWN_SIGNS = (
+    select(SIGNS.c.id)
+    .where(_SIGNS_OF_MODEL, _USERS_SIGN, SIGNS.c.reach == "own")
+    .order_by(*_NEWEST_FIRST)
+    .offset(SIGNS_WINDOW)
 )
 
 
@@ -736,15 +752,19 @@ def add_sign(
     turn = (connection.scalar(_LAST_TURN, place) or 0) + 1
     sign = {"id": sign_id, "user_id": user, "turn": turn, "kind": kind, "reach": reach}
     connection.execute(SIGNS.insert(), {**place, **sign})
+    if reach == "own":  # Other people's chats must pass over these, so none is kept that could never be read again.
+        for spent in connection.scalars(_SPENT_OWN_SIGNS, {"model": model, "domain": domain, "user": user}).all():
+            drop_sign(connection, spent, user)
 
 
 def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
     connection.execute(SIGNS.delete().where(SIGNS.c.user_id == user, SIGNS.c.id == sign_id))
 
 
-def latest_signs(connection: Connection, model: str, domain: str, since: float) -> Sequence[Row[Any]]:
-    """Kind, reach and user, oldest first."""
-    return connection.execute(_LATEST_SIGNS, {"model": model, "domain": domain, "since": since}).all()[::-1]
+def latest_signs(connection: Connection, model: str, domain: str, since: float, user: str | None) -> Sequence[Row[Any]]:
+    """Kind, reach and user, oldest first. Signs that hold someone else's words are left out."""
+    wanted = {"model": model, "domain": domain, "since": since, "user": user}
+    return connection.execute(_LATEST_SIGNS, wanted).all()[::-1]
 
 
 # ==== lessonbook/learning/known_issues.py ====
@@ -786,12 +806,11 @@ def _standing_issues(
     # Of each kind of failure, the signs since its count was last wiped: the ups before each, its reach and reporter.
     runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
     ups = 0
-    for kind, reach, reporter in latest_signs(
-        connection, model, domain, now - settings.half_life_days * SECONDS_PER_DAY
-    ):
+    since = now - settings.half_life_days * SECONDS_PER_DAY
+    for kind, reach, reporter in latest_signs(connection, model, domain, since, user):
         if not kind:
             ups += 1
-        elif reach != "own" or reporter == user:
+        else:
             run = runs.setdefault((kind, reach == "own"), [])
             if run and ups - run[-1][0] >= UPS_TO_CLEAR:
                 run.clear()
@@ -2718,6 +2737,7 @@ class Store:
         self._dispose = weakref.finalize(self, self._engine.dispose)
         try:
             self._open(create)
+            self._inode = self._file_inode()
         except BaseException:
             self.close()
             raise
@@ -2739,6 +2759,14 @@ class Store:
         if found < len(MIGRATIONS):
             with self._locked(durable=True) as connection:
                 migrate(connection, self.program)
+
+    def _file_inode(self) -> int:
+        """SQLite goes on writing to a file that was removed or replaced, so each write looks first."""
+        with self._named_failures():
+            try:
+                return self.path.stat().st_ino if self.path else 0
+            except FileNotFoundError:
+                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.") from None
 
     def now(self) -> float:
         return self._clock() if self._clock else time.time()
@@ -2769,16 +2797,17 @@ class Store:
     @contextmanager
     def write(self, *, durable: bool = True) -> Iterator[Connection]:
         """All or nothing, under the write lock. Without `durable`, a power cut (but no crash of ours) may undo it."""
+        if not self._closed and (inode := self._file_inode()) != self._inode:
+            self._engine.dispose()
+            self._inode = inode
         with self._locked(durable) as connection:
             self.check_format(connection)
-            if self.path and not self.path.exists():  # SQLite would go on writing to the removed file.
-                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.")
             yield connection
 
     @contextmanager
     def _locked(self, durable: bool) -> Iterator[Connection]:
         if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
-            raise StoreError(f"The store at {self.location} is busy: another write has held it too long.")
+            raise StoreBusyError(f"The store at {self.location} is busy: another write has held it too long.")
         try:
             with self.read() as connection:
                 if self.sqlite:
@@ -2823,7 +2852,8 @@ class Store:
                 cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
                 if "readonly" in cause:  # A connection stays read-only after the file has become writable.
                     self._engine.dispose()
-            raise StoreError(f"The store at {self.location} failed: {cause}") from error
+            kind = StoreBusyError if "database is locked" in cause or "lock timeout" in cause else StoreError
+            raise kind(f"The store at {self.location} failed: {cause}") from error
 
 
 # ==== lessonbook/lessons/erasing.py ====
@@ -2840,9 +2870,14 @@ def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
         connection.execute(NOTICES.delete().where(NOTICES.c.topic.in_(batch)))
 
 
+def _expiry_time(store: Store) -> float:
+    """A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`."""
+    return min(store.now(), datetime.now(UTC).timestamp())
+
+
 def expire_deleted(store: Store) -> None:
     with store.write() as connection:
-        old = LESSONS.c.updated_at < store.now() - KEEP_DELETED_DAYS * 86_400
+        old = LESSONS.c.updated_at < _expiry_time(store) - KEEP_DELETED_DAYS * 86_400
         gone = find_lessons(connection, LESSONS.c.status.in_(["deleted", "declined"]), old)
         purge_lessons(connection, [lesson.id for lesson in gone])
 
@@ -3481,6 +3516,8 @@ EMBED_BATCH_TEXTS = 32
 
 EMBED_BATCH_LESSONS = 16
 
+SAFE_EMBED_CHARS = 240
+
 EVERYDAY_GROUPS = tuple(
     tuple(line.split("|")) for line in (EVERYDAY_ENGLISH.replace("\n", "|"), *EVERYDAY_OTHER.splitlines())
 )
@@ -3538,8 +3575,18 @@ def read_everyday_vectors(connection: Connection, embedder_name: str) -> Floats 
     return None if row is None else row.reshape(len(EVERYDAY_PROMPTS), -1)
 
 
-def _embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
-    batches = [embed_texts(embedder, batch) for batch in in_batches(texts, EMBED_BATCH_TEXTS)]
+def _embed_or_shorten(embedder: Embedder, texts: Sequence[str]) -> Floats:
+    """Some endpoints refuse a long text instead of cutting it. One such text must not hold up all that come after."""
+    try:
+        return embed_texts(embedder, texts)
+    except EmbedderError:
+        if max(map(len, texts)) <= SAFE_EMBED_CHARS:
+            raise
+        return embed_texts(embedder, [clipped(text, SAFE_EMBED_CHARS) for text in texts])
+
+
+def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
+    batches = [_embed_or_shorten(embedder, batch) for batch in in_batches(texts, EMBED_BATCH_TEXTS)]
     if any(batch.shape[1] != (width or batches[0].shape[1]) for batch in batches):
         raise EmbedderError(f"The vectors of {embedder.name} changed in length. Another model needs another name.")
     return np.concatenate(batches)
@@ -3550,7 +3597,7 @@ def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
     with store.read() as connection:
         rows = read_everyday_vectors(connection, name)
     if rows is None:
-        rows = _embed_in_batches(embedder, EVERYDAY_PROMPTS)
+        rows = embed_in_batches(embedder, EVERYDAY_PROMPTS)
         with store.write(durable=False) as connection:
             put_vectors(connection, name, CALIBRATION_ID, OWN_PART, _pack_vectors(rows, (EVERYDAY_PROMPTS,)))
     return int(rows.shape[1])
@@ -3586,7 +3633,7 @@ def embed_lessons(store: Store, embedder: Embedder, lesson_ids: Sequence[str] | 
             continue
         width = width or calibrate_embedder(store, embedder, name)
         texts = sorted({text for groups in wanted.values() for group in groups for text in group}, key=len)
-        vectors = dict(zip(texts, _embed_in_batches(embedder, texts, width), strict=True))
+        vectors = dict(zip(texts, embed_in_batches(embedder, texts, width), strict=True))
         with store.write(durable=False) as connection:
             still_wanted = _stale_parts(connection, name, batch, active_only)
             unchanged = {key: groups for key, groups in wanted.items() if still_wanted.get(key) == groups}

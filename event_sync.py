@@ -82,6 +82,10 @@ class StoreError(LessonbookError):
     """The store is closed, unreachable, full or damaged."""
 
 
+class StoreBusyError(StoreError):
+    """The wait for the write lock ran out, and nothing was written."""
+
+
 class StoreTooNewError(StoreError):
     """A later version of Lessonbook has migrated the store."""
 
@@ -570,9 +574,23 @@ RATING_TABLES = (*FACT_TABLES, *CACHE_TABLES)
 # ==== lessonbook/store/signs.py ====
 # Queries on each model's run of failures and successes, from which known issues follow.
 
+# Only so many of the latest signs are read, so that a long history costs a chat nothing.
+SIGNS_WINDOW = 100
+
 _SIGNS_OF_MODEL = (SIGNS.c.model == bindparam("model")) & (SIGNS.c.domain == bindparam("domain"))
 
 _LAST_TURN = select(func.max(SIGNS.c.turn)).where(_SIGNS_OF_MODEL, SIGNS.c.at == bindparam("at"))
+
+_NEWEST_FIRST = SIGNS.c.at.desc(), SIGNS.c.turn.desc()
+
+_USERS_SIGN = SIGNS.c.user_id == bindparam("user")
+
+_SPENT_OWN_SIGNS = (
+    select(SIGNS.c.id)
+    .where(_SIGNS_OF_MODEL, _USERS_SIGN, SIGNS.c.reach == "own")
+    .order_by(*_NEWEST_FIRST)
+    .offset(SIGNS_WINDOW)
+)
 
 
 def add_sign(
@@ -583,6 +601,9 @@ def add_sign(
     turn = (connection.scalar(_LAST_TURN, place) or 0) + 1
     sign = {"id": sign_id, "user_id": user, "turn": turn, "kind": kind, "reach": reach}
     connection.execute(SIGNS.insert(), {**place, **sign})
+    if reach == "own":  # Other people's chats must pass over these, so none is kept that could never be read again.
+        for spent in connection.scalars(_SPENT_OWN_SIGNS, {"model": model, "domain": domain, "user": user}).all():
+            drop_sign(connection, spent, user)
 
 
 def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
@@ -2071,6 +2092,7 @@ class Store:
         self._dispose = weakref.finalize(self, self._engine.dispose)
         try:
             self._open(create)
+            self._inode = self._file_inode()
         except BaseException:
             self.close()
             raise
@@ -2092,6 +2114,14 @@ class Store:
         if found < len(MIGRATIONS):
             with self._locked(durable=True) as connection:
                 migrate(connection, self.program)
+
+    def _file_inode(self) -> int:
+        """SQLite goes on writing to a file that was removed or replaced, so each write looks first."""
+        with self._named_failures():
+            try:
+                return self.path.stat().st_ino if self.path else 0
+            except FileNotFoundError:
+                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.") from None
 
     def now(self) -> float:
         return self._clock() if self._clock else time.time()
@@ -2122,16 +2152,17 @@ class Store:
     @contextmanager
     def write(self, *, durable: bool = True) -> Iterator[Connection]:
         """All or nothing, under the write lock. Without `durable`, a power cut (but no crash of ours) may undo it."""
+        if not self._closed and (inode := self._file_inode()) != self._inode:
+            self._engine.dispose()
+            self._inode = inode
         with self._locked(durable) as connection:
             self.check_format(connection)
-            if self.path and not self.path.exists():  # SQLite would go on writing to the removed file.
-                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.")
             yield connection
 
     @contextmanager
     def _locked(self, durable: bool) -> Iterator[Connection]:
         if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
-            raise StoreError(f"The store at {self.location} is busy: another write has held it too long.")
+            raise StoreBusyError(f"The store at {self.location} is busy: another write has held it too long.")
         try:
             with self.read() as connection:
                 if self.sqlite:
@@ -2176,7 +2207,8 @@ class Store:
                 cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
                 if "readonly" in cause:  # A connection stays read-only after the file has become writable.
                     self._engine.dispose()
-            raise StoreError(f"The store at {self.location} failed: {cause}") from error
+            kind = StoreBusyError if "database is locked" in cause or "lock timeout" in cause else StoreError
+            raise kind(f"The store at {self.location} failed: {cause}") from error
 
 
 # ==== lessonbook/lessons/erasing.py ====
@@ -2209,9 +2241,11 @@ def _scrub_log(store: Store) -> None:
 
 
 def chats_with_text(store: Store, user: str) -> list[str]:
-    """The chats from which we hold a prompt of this user's, or an error that may quote one."""
+    """The chats that this user took part in from which we hold anyone's prompt, or an error that may quote one."""
+    joined = select(REPLIES.c.chat_id).where(REPLIES.c.user_id == user)
     queries = [
-        select(table.c.chat_id).where(table.c.user_id == user, table.c.chat_id != "") for table in (CUES, ERRORS)
+        select(table.c.chat_id).where((table.c.user_id == user) | table.c.chat_id.in_(joined), table.c.chat_id != "")
+        for table in (CUES, ERRORS)
     ]
     with store.read() as connection:
         return list(connection.scalars(queries[0].union(queries[1])))
@@ -2231,9 +2265,6 @@ def erase_user(store: Store, user: str) -> None:
     if user == NOBODY:
         return
     with store.write() as connection:
-        # An admin may have taught in this user's chats.
-        their_chats = select(REPLIES.c.chat_id).where(REPLIES.c.user_id == user, REPLIES.c.chat_id != "")
-        drop_cues(connection, CUES.c.chat_id.in_(their_chats))
         forget_user_ratings(connection, user)
         drop_user_episodes(connection, user)
         drop_cues(connection, CUES.c.user_id == user)
@@ -2308,7 +2339,7 @@ async def messages_up_to(chat_id: str, reply_id: str) -> list[dict[str, Any]]:
 
 
 async def chat_is_gone(chat_id: str, user_id: str) -> bool:
-    if not in_host():
+    if not in_host() or chat_id.startswith("channel:"):
         return False
     from open_webui.models.chats import Chats
 
@@ -2825,6 +2856,8 @@ class Event:
             except Exception as error:
                 self._runtime.trouble(error)
                 if seconds is None or not isinstance(error, StoreError):
+                    subject = (event.get("subject") or {}).get("id")
+                    LOG.warning("event_sync.py: gave up on the event %s of %s.", event.get("event"), subject)
                     break
                 await asyncio.sleep(seconds)
         return None
@@ -2884,13 +2917,13 @@ class Event:
             await wake_action(app)  # It embeds and expands the lesson.
 
     async def _erase(self, name: str, subject_id: str, actor_id: str) -> None:
+        chats = [subject_id]
+        if name != "chat.deleted":
+            # These events do not name the chats that went, and a user may have written in other people's.
+            user = actor_id if name == "folder.deleted" else subject_id
+            held = await self._runtime.call(partial(chats_with_text, user=user))
+            chats = [chat for chat in held if await chat_is_gone(chat, user)]
+        if chats:
+            await self._runtime.call(partial(erase_chats, chat_ids=chats))
         if name == "user.deleted":
             await self._runtime.call(partial(erase_user, user=subject_id))
-            return
-        chats = [subject_id]
-        if name == "chat.deleted_all":
-            chats = await self._runtime.call(partial(chats_with_text, user=subject_id))
-        elif name == "folder.deleted":  # The event does not name the chats that went with the folder.
-            held = await self._runtime.call(partial(chats_with_text, user=actor_id))
-            chats = [chat for chat in held if await chat_is_gone(chat, actor_id)]
-        await self._runtime.call(partial(erase_chats, chat_ids=chats))

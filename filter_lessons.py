@@ -38,6 +38,7 @@ from collections.abc import (
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, fields, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
@@ -89,6 +90,10 @@ class InvalidInputError(LessonbookError, ValueError):
 
 class StoreError(LessonbookError):
     """The store is closed, unreachable, full or damaged."""
+
+
+class StoreBusyError(StoreError):
+    """The wait for the write lock ran out, and nothing was written."""
 
 
 class StoreTooNewError(StoreError):
@@ -753,11 +758,22 @@ _SIGNS_OF_MODEL = (SIGNS.c.model == bindparam("model")) & (SIGNS.c.domain == bin
 
 _LAST_TURN = select(func.max(SIGNS.c.turn)).where(_SIGNS_OF_MODEL, SIGNS.c.at == bindparam("at"))
 
+_NEWEST_FIRST = SIGNS.c.at.desc(), SIGNS.c.turn.desc()
+
+_USERS_SIGN = SIGNS.c.user_id == bindparam("user")
+
 _LATEST_SIGNS = (
     select(SIGNS.c.kind, SIGNS.c.reach, SIGNS.c.user_id)
-    .where(_SIGNS_OF_MODEL, SIGNS.c.at >= bindparam("since"))
-    .order_by(SIGNS.c.at.desc(), SIGNS.c.turn.desc())
+    .where(_SIGNS_OF_MODEL, SIGNS.c.at >= bindparam("since"), (SIGNS.c.reach != "own") | _USERS_SIGN)
+    .order_by(*_NEWEST_FIRST)
     .limit(SIGNS_WINDOW)
+)
+
+_SPENT_OWN_SIGNS = (
+    select(SIGNS.c.id)
+    .where(_SIGNS_OF_MODEL, _USERS_SIGN, SIGNS.c.reach == "own")
+    .order_by(*_NEWEST_FIRST)
+    .offset(SIGNS_WINDOW)
 )
 
 
@@ -769,11 +785,19 @@ def add_sign(
     turn = (connection.scalar(_LAST_TURN, place) or 0) + 1
     sign = {"id": sign_id, "user_id": user, "turn": turn, "kind": kind, "reach": reach}
     connection.execute(SIGNS.insert(), {**place, **sign})
+    if reach == "own":  # Other people's chats must pass over these, so none is kept that could never be read again.
+        for spent in connection.scalars(_SPENT_OWN_SIGNS, {"model": model, "domain": domain, "user": user}).all():
+            drop_sign(connection, spent, user)
 
 
-def latest_signs(connection: Connection, model: str, domain: str, since: float) -> Sequence[Row[Any]]:
-    """Kind, reach and user, oldest first."""
-    return connection.execute(_LATEST_SIGNS, {"model": model, "domain": domain, "since": since}).all()[::-1]
+def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
+    connection.execute(SIGNS.delete().where(SIGNS.c.user_id == user, SIGNS.c.id == sign_id))
+
+
+def latest_signs(connection: Connection, model: str, domain: str, since: float, user: str | None) -> Sequence[Row[Any]]:
+    """Kind, reach and user, oldest first. Signs that hold someone else's words are left out."""
+    wanted = {"model": model, "domain": domain, "since": since, "user": user}
+    return connection.execute(_LATEST_SIGNS, wanted).all()[::-1]
 
 
 # ==== lessonbook/learning/known_issues.py ====
@@ -806,12 +830,11 @@ def _standing_issues(
     # Of each kind of failure, the signs since its count was last wiped: the ups before each, its reach and reporter.
     runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
     ups = 0
-    for kind, reach, reporter in latest_signs(
-        connection, model, domain, now - settings.half_life_days * SECONDS_PER_DAY
-    ):
+    since = now - settings.half_life_days * SECONDS_PER_DAY
+    for kind, reach, reporter in latest_signs(connection, model, domain, since, user):
         if not kind:
             ups += 1
-        elif reach != "own" or reporter == user:
+        else:
             run = runs.setdefault((kind, reach == "own"), [])
             if run and ups - run[-1][0] >= UPS_TO_CLEAR:
                 run.clear()
@@ -842,6 +865,29 @@ def held_out(chat_id: str, share: float) -> bool:
     if not share or not chat_id:
         return False
     return int.from_bytes(hashlib.sha256(chat_id.encode(errors="replace")).digest()[:6]) < share * 2**48
+
+
+# ==== lessonbook/limits.py ====
+# Size limits, and the checks that apply them to what callers pass in.
+
+MAX_NAME_CHARS = 400
+
+# Of a longer prompt we keep the start and the end, where people put their question.
+MAX_CUE_CHARS = 1_000
+
+# For each lesson, user and kind of cue; the oldest gives way.
+MAX_CUES = 10
+
+# PostgreSQL refuses NUL, and no database takes half of a surrogate pair.
+_UNSTORABLE = regex.compile("[\\x00\\ud800-\\udfff]")
+
+
+def clipped(text: str, limit: int = MAX_CUE_CHARS) -> str:
+    """Text that we did not ask for, such as a prompt, made storable: at most `limit` characters from its two ends."""
+    if len(text) > limit:
+        half = (limit - 3) // 2
+        text = f"{text[:half]}\n…\n{text[-half:]}"
+    return _UNSTORABLE.sub(" ", text).strip()
 
 
 # ==== lessonbook/matching/everyday.py ====
@@ -1151,29 +1197,6 @@ class WordIndex(Generic[_Key]):
         slots = np.flatnonzero(scores > 0)
         best = slots[np.argsort(-scores[slots], kind="stable")[:limit]]
         return [(key, float(scores[slot])) for slot in best if (key := self.keys[slot]) is not None]
-
-
-# ==== lessonbook/limits.py ====
-# Size limits, and the checks that apply them to what callers pass in.
-
-MAX_NAME_CHARS = 400
-
-# Of a longer prompt we keep the start and the end, where people put their question.
-MAX_CUE_CHARS = 1_000
-
-# For each lesson, user and kind of cue; the oldest gives way.
-MAX_CUES = 10
-
-# PostgreSQL refuses NUL, and no database takes half of a surrogate pair.
-_UNSTORABLE = regex.compile("[\\x00\\ud800-\\udfff]")
-
-
-def clipped(text: str, limit: int = MAX_CUE_CHARS) -> str:
-    """Text that we did not ask for, such as a prompt, made storable: at most `limit` characters from its two ends."""
-    if len(text) > limit:
-        half = (limit - 3) // 2
-        text = f"{text[:half]}\n…\n{text[-half:]}"
-    return _UNSTORABLE.sub(" ", text).strip()
 
 
 # ==== lessonbook/matching/views.py ====
@@ -1639,6 +1662,7 @@ class Store:
         self._dispose = weakref.finalize(self, self._engine.dispose)
         try:
             self._open(create)
+            self._inode = self._file_inode()
         except BaseException:
             self.close()
             raise
@@ -1660,6 +1684,14 @@ class Store:
         if found < len(MIGRATIONS):
             with self._locked(durable=True) as connection:
                 migrate(connection, self.program)
+
+    def _file_inode(self) -> int:
+        """SQLite goes on writing to a file that was removed or replaced, so each write looks first."""
+        with self._named_failures():
+            try:
+                return self.path.stat().st_ino if self.path else 0
+            except FileNotFoundError:
+                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.") from None
 
     def now(self) -> float:
         return self._clock() if self._clock else time.time()
@@ -1690,16 +1722,17 @@ class Store:
     @contextmanager
     def write(self, *, durable: bool = True) -> Iterator[Connection]:
         """All or nothing, under the write lock. Without `durable`, a power cut (but no crash of ours) may undo it."""
+        if not self._closed and (inode := self._file_inode()) != self._inode:
+            self._engine.dispose()
+            self._inode = inode
         with self._locked(durable) as connection:
             self.check_format(connection)
-            if self.path and not self.path.exists():  # SQLite would go on writing to the removed file.
-                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.")
             yield connection
 
     @contextmanager
     def _locked(self, durable: bool) -> Iterator[Connection]:
         if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
-            raise StoreError(f"The store at {self.location} is busy: another write has held it too long.")
+            raise StoreBusyError(f"The store at {self.location} is busy: another write has held it too long.")
         try:
             with self.read() as connection:
                 if self.sqlite:
@@ -1744,7 +1777,8 @@ class Store:
                 cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
                 if "readonly" in cause:  # A connection stays read-only after the file has become writable.
                     self._engine.dispose()
-            raise StoreError(f"The store at {self.location} failed: {cause}") from error
+            kind = StoreBusyError if "database is locked" in cause or "lock timeout" in cause else StoreError
+            raise kind(f"The store at {self.location} failed: {cause}") from error
 
 
 # ==== lessonbook/matching/embedding.py ====
@@ -1753,6 +1787,8 @@ class Store:
 EMBED_BATCH_TEXTS = 32
 
 EMBED_BATCH_LESSONS = 16
+
+SAFE_EMBED_CHARS = 240
 
 EVERYDAY_GROUPS = tuple(
     tuple(line.split("|")) for line in (EVERYDAY_ENGLISH.replace("\n", "|"), *EVERYDAY_OTHER.splitlines())
@@ -1811,8 +1847,18 @@ def read_everyday_vectors(connection: Connection, embedder_name: str) -> Floats 
     return None if row is None else row.reshape(len(EVERYDAY_PROMPTS), -1)
 
 
-def _embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
-    batches = [embed_texts(embedder, batch) for batch in in_batches(texts, EMBED_BATCH_TEXTS)]
+def _embed_or_shorten(embedder: Embedder, texts: Sequence[str]) -> Floats:
+    """Some endpoints refuse a long text instead of cutting it. One such text must not hold up all that come after."""
+    try:
+        return embed_texts(embedder, texts)
+    except EmbedderError:
+        if max(map(len, texts)) <= SAFE_EMBED_CHARS:
+            raise
+        return embed_texts(embedder, [clipped(text, SAFE_EMBED_CHARS) for text in texts])
+
+
+def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
+    batches = [_embed_or_shorten(embedder, batch) for batch in in_batches(texts, EMBED_BATCH_TEXTS)]
     if any(batch.shape[1] != (width or batches[0].shape[1]) for batch in batches):
         raise EmbedderError(f"The vectors of {embedder.name} changed in length. Another model needs another name.")
     return np.concatenate(batches)
@@ -1823,7 +1869,7 @@ def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
     with store.read() as connection:
         rows = read_everyday_vectors(connection, name)
     if rows is None:
-        rows = _embed_in_batches(embedder, EVERYDAY_PROMPTS)
+        rows = embed_in_batches(embedder, EVERYDAY_PROMPTS)
         with store.write(durable=False) as connection:
             put_vectors(connection, name, CALIBRATION_ID, OWN_PART, _pack_vectors(rows, (EVERYDAY_PROMPTS,)))
     return int(rows.shape[1])
@@ -1859,7 +1905,7 @@ def embed_lessons(store: Store, embedder: Embedder, lesson_ids: Sequence[str] | 
             continue
         width = width or calibrate_embedder(store, embedder, name)
         texts = sorted({text for groups in wanted.values() for group in groups for text in group}, key=len)
-        vectors = dict(zip(texts, _embed_in_batches(embedder, texts, width), strict=True))
+        vectors = dict(zip(texts, embed_in_batches(embedder, texts, width), strict=True))
         with store.write(durable=False) as connection:
             still_wanted = _stale_parts(connection, name, batch, active_only)
             unchanged = {key: groups for key, groups in wanted.items() if still_wanted.get(key) == groups}
@@ -2618,14 +2664,21 @@ def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
 # Stands in for a user id: whichever admin chats next.
 ANY_ADMIN = "*admins"
 
-_NOTICES_FOR_USER = select(NOTICES.c.text).where(NOTICES.c.user_id == bindparam("user"))
+MAX_NOTICES_AT_ONCE = 5
+
+_NOTICES_FOR_USER = select(NOTICES).where(NOTICES.c.user_id == bindparam("user")).limit(MAX_NOTICES_AT_ONCE)
+
+
+def withdraw_notice(connection: Connection, user: str, topic: str) -> None:
+    connection.execute(NOTICES.delete().where(NOTICES.c.user_id == user, NOTICES.c.topic == topic))
 
 
 def take_notices(connection: Connection, user: str) -> list[str]:
-    texts = list(connection.scalars(_NOTICES_FOR_USER, {"user": user}))
-    if texts:
-        connection.execute(NOTICES.delete().where(NOTICES.c.user_id == user))
-    return texts
+    """As many as fit on a screen. The rest wait for the next chat."""
+    rows = connection.execute(_NOTICES_FOR_USER, {"user": user}).all()
+    for row in rows:
+        withdraw_notice(connection, user, row.topic)
+    return [row.text for row in rows]
 
 
 # ==== lessonbook/lessons/erasing.py ====
@@ -2634,11 +2687,16 @@ def take_notices(connection: Connection, user: str) -> list[str]:
 _EXPIRY_BATCH = 500
 
 
+def _expiry_time(store: Store) -> float:
+    """A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`."""
+    return min(store.now(), datetime.now(UTC).timestamp())
+
+
 def expire_unrated(store: Store, settings: Settings) -> None:
     """In small transactions, so that chats can write in between."""
     while True:
         with store.write(durable=False) as connection:
-            if expire_replies(connection, settings, store.now(), limit=_EXPIRY_BATCH) < _EXPIRY_BATCH:
+            if expire_replies(connection, settings, _expiry_time(store), limit=_EXPIRY_BATCH) < _EXPIRY_BATCH:
                 return
 
 
@@ -3030,10 +3088,11 @@ class Recorder:
 
         def run() -> list[str] | Exception:
             try:
-                if time.monotonic() > deadline + _STALE_SECONDS:  # The host cannot exit until this queue is empty.
-                    raise StoreError(_NOT_RECORDING)
-                with self._runtime.store().write(durable=False) as connection:
-                    return work(connection, time.monotonic() < deadline - 0.02)
+                while time.monotonic() < deadline + _STALE_SECONDS:  # The host cannot exit until this queue is empty.
+                    with suppress(StoreBusyError), self._runtime.store().write(durable=False) as connection:
+                        return work(connection, time.monotonic() < deadline - 0.02)
+                    time.sleep(0.1)
+                raise StoreError(_NOT_RECORDING)
             except Exception as error:
                 self._runtime.trouble(error)
                 return error
@@ -3287,14 +3346,19 @@ class Filter:
             self._written = settings
             return notices
 
-        try:
-            if reply.id or settings != self._written:
-                notices = await self._recorder.write(write, deadline - time.monotonic() - 0.02)
-                for notice in notices[-5:]:
-                    await toast(emit, "info", notice)
-        finally:
+        async def show_status() -> None:
             if emit and injection.text:
                 await emit({"type": "status", "data": {"description": _status_line(injection), "done": True}})
+
+        try:
+            due = reply.id or settings != self._written
+            notices = await self._recorder.write(write, deadline - time.monotonic() - 0.02) if due else []
+        except Exception:  # Not `finally`: once the time is up, nothing would bound the wait.
+            await show_status()
+            raise
+        await show_status()
+        for notice in notices:
+            await toast(emit, "info", notice)
 
     async def _start_chores(self, app: Any, settings: Settings) -> None:
         runtime = self._runtime

@@ -43,7 +43,7 @@ class NoSkips:
 class Clock:
     """Call it for the time, which moves only by `advance`."""
 
-    def __init__(self, now=1_800_000_000.0):
+    def __init__(self, now=1_700_000_000.0):
         self.now = now
 
     def __call__(self):

@@ -25,6 +25,10 @@ class StoreError(LessonbookError):
     """The store is closed, unreachable, full or damaged."""
 
 
+class StoreBusyError(StoreError):
+    """The wait for the write lock ran out, and nothing was written."""
+
+
 class StoreTooNewError(StoreError):
     """A later version of Lessonbook has migrated the store."""
 

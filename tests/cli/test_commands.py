@@ -1,5 +1,6 @@
 """Lessons, episodes and the command line as a whole."""
 
+import io
 import os
 import re
 import shlex
@@ -63,6 +64,16 @@ def test_trying_a_prompt_as_nobody_says_that_private_lessons_were_left_out(run):
     run("lessons", "add", "Invoices are in EUR.", "--user", "u1")
     assert "Private lessons were not tried" in run("lessons", "try", "Invoices in EUR").out
     assert "<lessons>" in run("lessons", "try", "Invoices in EUR", "--user", "u1").out
+
+
+def test_a_user_is_erased_only_after_a_yes(run, monkeypatch):
+    for user in ("u1", "u2"):
+        run("lessons", "add", f"Sign as {user}.", "--user", user)
+    assert "holds nothing of u3" in run("erase-user", "u3", "--yes").err
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
+    assert run("erase-user", "u1").code == 1 and len(run.json("lessons")) == 2
+    assert run.json("erase-user", "u1", "--yes") == {"erased": "u1"}
+    assert [lesson["user"] for lesson in run.json("lessons")] == ["u2"]
 
 
 def test_a_lesson_is_added_tried_edited_paused_deleted_and_restored(run):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import resource
 import sqlite3
 import threading
 from contextlib import closing
@@ -11,6 +12,7 @@ import pytest
 from errlore import AgentMemory
 
 from lessonbook import Lessonbook
+from lessonbook.cli import copying
 from lessonbook.cli.doctor import health_findings
 from lessonbook.openwebui.page.insights import store_health
 from lessonbook.store.database import Store
@@ -33,7 +35,8 @@ def filled(run, clock):
             put_vectors(connection, "embedder", "lesson", "", StoredVectors("digest", bytes(range(256))))
 
 
-def test_an_export_imports_into_another_store_from_a_file_or_a_pipe(run, filled, monkeypatch):
+def test_an_export_imports_into_another_store_from_a_file_or_a_pipe(run, filled, clock, monkeypatch):
+    monkeypatch.setattr("time.time", clock)  # Confidence fades between two listings.
     assert run.json("export", "all.jsonl")["format"] == "jsonl" and run.json("export", "a.CSV")["format"] == "csv"
     assert run("--db", "new.db", "import", "all.jsonl", "--dry-run").out.startswith("Would import")
     assert not Path("new.db").exists()
@@ -144,3 +147,20 @@ def test_doctor_says_what_to_do_about_a_damaged_or_newer_store(run, filled):
 def test_doctor_objects_to_replicas_only_on_a_sqlite_file(store, replicated):
     (finding,) = health_findings(store_health(store, "embedder", replicated))
     assert (finding.state == "problem") == (replicated and store.sqlite) == ("lessonbook move" in finding.fix)
+
+
+def test_a_backup_that_fills_the_disk_at_the_very_end_fails_and_leaves_no_file(run, filled, tmp_path, monkeypatch):
+    usual, copy = resource.getrlimit(resource.RLIMIT_FSIZE), copying.copy_store
+
+    def copy_and_fill(source, target):
+        counts = copy(source, target)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (target.path.stat().st_size, usual[1]))
+        return counts
+
+    monkeypatch.setattr(copying, "copy_store", copy_and_fill)
+    try:
+        ran = run("backup", "backup.db")
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert ran.code == 1 and "disk" in ran.err
+    assert not (tmp_path / "backup.db").exists()

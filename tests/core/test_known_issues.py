@@ -13,6 +13,7 @@ from lessonbook.learning.known_issues import (
     known_issues,
 )
 from lessonbook.learning.upkeep import forget_chat_replies
+from lessonbook.store.signs import SIGNS_WINDOW
 from tests.support import learning
 
 desk, lasting_store = learning.desk, learning.lasting_store
@@ -124,3 +125,11 @@ def test_an_error_is_redacted_bounded_and_resolvable(desk, clock):
 def test_a_bad_error_is_refused(desk, error, cause):
     with pytest.raises(InvalidInputError, match=cause):
         log(desk, error)
+
+
+def test_one_users_own_errors_crowd_out_nobody_elses_warnings(desk):
+    desk.rated("---", reason="too_verbose")
+    for _ in range(SIGNS_WINDOW + 20):
+        log(desk, "it went in circles", user="agent")
+    assert lines(desk) == ["too verbose (x3): keep it short"]
+    assert lines(desk, user="agent") == [f"repeated error (x{SIGNS_WINDOW})"]

@@ -202,7 +202,7 @@ def test_ratings_are_counted_by_day_with_empty_days_included(desk, clock):
     desk.rated("++-")
     clock.advance(days=2)
     desk.rated("-")
-    days = [("2027-01-15", 2, 1), ("2027-01-16", 0, 0), ("2027-01-17", 0, 1)]
+    days = [("2023-11-14", 2, 1), ("2023-11-15", 0, 0), ("2023-11-16", 0, 1)]
     assert ratings_by_day(desk.connection, clock(), 3) == days
     assert ratings_by_day(desk.connection, clock(), 2) == days[1:]
     assert rating_counts(desk.connection) == {"replies": 4, "ratings": 4, "ups": 2, "downs": 2, "errors": 0}

@@ -11,15 +11,16 @@ from pathlib import Path
 import pytest
 from sqlalchemy import inspect
 
-from lessonbook import Lessonbook
+from lessonbook import DeterministicRun, Lessonbook, Settings
 from lessonbook.errors import InvalidInputError, LessonbookError, StoreError, StoreTooNewError
 from lessonbook.lessons.teaching import Occasion, teach
 from lessonbook.matching.matcher import Matcher
 from lessonbook.records import EVERYONE, Lesson, Viewer
 from lessonbook.store import database, engines
 from lessonbook.store.database import Store
-from lessonbook.store.meta import read_meta, write_meta
+from lessonbook.store.meta import read_meta, write_meta, write_settings
 from lessonbook.store.migrations import MIGRATIONS, stored_format
+from lessonbook.store.notices import MAX_NOTICES_AT_ONCE, leave_notice, take_notices
 from lessonbook.store.schema import METADATA
 
 
@@ -269,3 +270,39 @@ def test_a_write_to_a_removed_file_is_not_acknowledged(tmp_path):
         (tmp_path / "a.db").unlink()
         with pytest.raises(StoreError, match="was removed"):
             book.add_lesson("Invoices are in EUR.")
+
+
+def test_a_write_goes_to_the_file_that_has_taken_the_place_of_a_removed_one(tmp_path):
+    with Lessonbook(tmp_path / "a.db") as book:
+        book.add_lesson("Dates are ISO.")
+        for file in tmp_path.glob("a.db*"):
+            file.unlink()
+        with Lessonbook(tmp_path / "a.db") as other:
+            other.add_lesson("Weights are in kilograms.")
+            book.add_lesson("Invoices are in EUR.")
+    with Lessonbook(tmp_path / "a.db") as book:
+        assert [lesson.text for lesson in book.lessons()] == ["Weights are in kilograms.", "Invoices are in EUR."]
+
+
+def test_a_scripts_clock_and_settings_expire_nothing_of_other_peoples(target):
+    with Lessonbook(target, clock=lambda: time.time() - 2 * 86_400) as book, closing(Store(target)) as store:
+        with store.write() as connection:
+            write_settings(connection, Settings())
+        lesson = book.add_lesson("Invoices are in EUR.", user="ann")
+        reply = book.inject_for("Invoices in EUR", "m", user="ann")
+        book.delete_lesson(lesson)
+        own = Settings(keep_unrated_days=1)
+        with DeterministicRun(1, time.time() + 40 * 86_400), Lessonbook(target, settings=own) as script:
+            script.inject_for("Anything", "m")
+        book.restore_lesson(lesson)
+        book.report_outcome(reply, True)
+        assert book.stats()["ratings"] == 1
+
+
+def test_notices_that_do_not_fit_on_a_screen_wait_for_the_next_chat(store):
+    texts = [f"News {number}" for number in range(MAX_NOTICES_AT_ONCE + 3)]
+    with store.write() as connection:
+        for text in texts:
+            leave_notice(connection, "ann", text, text)
+        first, second, third = (take_notices(connection, "ann") for _ in range(3))
+    assert (len(first), sorted(first + second), third) == (MAX_NOTICES_AT_ONCE, texts, [])

@@ -128,6 +128,30 @@ def test_deleting_a_chat_a_folder_or_all_chats_removes_their_prompts(host, user)
     assert len(texts_of(user)) == 3
 
 
+def test_deleting_a_guest_leaves_the_prompts_of_the_chats_owner(host, user):
+    host.require(0, 12)
+    guest = host.add_user()
+    reply = user.ask("Describe the quokka")
+    user.teach(reply, "Animals get Latin names.")
+    user.post(f"/api/v1/chats/{reply.chat_id}/share", {"share_mode": "continue"})
+    grant = {"principal_type": "user", "principal_id": guest.id, "permission": "read"}
+    user.post(f"/api/v1/chats/shared/{reply.chat_id}/access/update", {"access_grants": [grant]})
+    guest.ask("Describe the numbat", after=reply)
+    assert is_stored(host, guest.id)
+
+    host.admin.delete(f"/api/v1/users/{guest.id}")
+    wait_until(lambda: not is_stored(host, guest.id), "the guest to go")
+    assert is_stored(host, "quokka")
+
+
+def test_a_prompt_that_an_admin_taught_on_goes_when_its_owner_deletes_all_chats(host, user):
+    admin = host.add_user(role="admin")
+    admin.teach(user.ask("Describe the bilby"), "Animals get a habitat.")
+    assert is_stored(host, "bilby")
+    user.delete("/api/v1/chats/")
+    wait_until(lambda: not is_stored(host, "bilby"), "the prompt to go")
+
+
 def test_a_deleted_user_leaves_nothing_behind(host, user, open_tab):
     teach(user, "Invoices go to dunnart.", "Make an invoice for echidna", audience="everyone")
     reply = user.ask("Make an invoice for echidna")

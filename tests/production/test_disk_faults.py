@@ -62,7 +62,8 @@ def test_a_store_that_is_read_only_after_a_restart(confined, path, locked):
     path.chmod(0o444 if "file" in locked else 0o644)
     path.parent.chmod(0o555 if "directory" in locked else 0o777)
     confined.load(path)
-    assert confined.ask(INVOICE).endswith(INVOICE)
+    sent = confined.ask(INVOICE)
+    assert sent == INVOICE if "directory" in locked else EUR in sent  # Reading needs the -shm file beside the store.
     told = confined.teach(PARCEL, METRIC)
     assert "Not saved" in told and "readonly" in told.replace("-", "")
     assert path.read_bytes() == before

@@ -2,11 +2,16 @@
 
 import asyncio
 import zlib
+from contextlib import closing
 
 import pytest
 
+from lessonbook import Lessonbook
+from lessonbook.matching.embedding import embed_lessons
+from lessonbook.store.database import Store
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, saved, settle, together
 from tests.support.functions import request_with
+from tests.support.provider import hashed_words
 
 # It shares no word with the lesson or its trigger, so only vectors can find it.
 BILL = "Prepare a bill covering advisory hours"
@@ -153,3 +158,19 @@ def test_teaching_from_a_huge_prompt_keeps_only_its_ends(worker, tmp_path):
     settle(worker)
     stored = b"".join(file.read_bytes() for file in tmp_path.iterdir())
     assert PARCEL.encode() in stored and b"zanzibar" not in stored
+
+
+def test_a_text_that_is_too_long_for_the_embedder_holds_up_no_vector(tmp_path):
+    class Fussy:
+        name = "fussy"
+
+        def embed(self, texts):
+            if max(map(len, texts)) > 500:
+                raise ValueError("413 Payload Too Large")
+            return [hashed_words("bag", text, 64) for text in texts]
+
+    with Lessonbook(tmp_path / "lessons.db") as book:
+        for text in (*(f"Rule {number}." for number in range(20)), "Be thorough. " * 250):
+            book.add_lesson(text)
+    with closing(Store(tmp_path / "lessons.db")) as store:
+        assert [embed_lessons(store, Fussy()) for _ in range(2)] == [21, 0]

@@ -1,5 +1,6 @@
 """A store that is locked, stopped or frozen. Each fault lasts until the test ends it, so order is what is shown."""
 
+import asyncio
 import os
 import signal
 import subprocess
@@ -12,6 +13,7 @@ from sqlalchemy import select
 
 from lessonbook import Lessonbook
 from lessonbook.store.engines import LOCK_WAIT_SECONDS
+from lessonbook.store.notices import leave_notice
 from lessonbook.store.rating_tables import REPLIES
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, said, saved, settle, together
 from tests.support.postgres import Postgres
@@ -84,7 +86,7 @@ def test_teaching_names_a_lock_that_is_held_too_long(worker_on, target):
     with write_lock_held(target):
         told = said(worker.click("down", chat, EUR))
     shorten(worker, LOCK_WAIT_SECONDS=LOCK_WAIT_SECONDS)
-    assert "Not saved" in told and ("lock" in told or "busy" in told)
+    assert "Not saved" in told and any(cause in told for cause in ("database is locked", "lock timeout", "is busy"))
     assert saved(worker.click("down", chat, EUR))
 
 
@@ -103,11 +105,41 @@ def test_a_rating_that_overtakes_the_record_of_its_reply_is_credited_later(worke
         assert [(lesson.ups, lesson.downs) for lesson in book.lessons()] == [(1, 0)]
 
 
+def test_a_record_outlasts_several_waits_for_the_lock(worker_on, target):
+    worker = worker_on(target)
+    assert saved(worker.teach(INVOICE, EUR))
+    settle(worker)
+    shorten(worker, LOCK_WAIT_SECONDS=0.05)
+    with write_lock_held(target):
+        chats = [worker.ask(INVOICE) for _ in range(3)]  # Each waits a quarter of a second for its record.
+    shorten(worker, LOCK_WAIT_SECONDS=LOCK_WAIT_SECONDS)
+    settle(worker)
+    assert all("counts for 1 lesson" in said(worker.click("up", chat)) for chat in chats)
+
+
+def test_a_browser_connection_that_hangs_does_not_hold_up_the_chat(worker_on, target, store):
+    worker = worker_on(target)
+    assert saved(worker.teach(INVOICE, EUR))
+    settle(worker)
+    with store.write() as connection:
+        leave_notice(connection, "ann", "topic", "News.")
+
+    async def hang(_event):
+        await asyncio.Event().wait()
+
+    worker.set_valves(time_budget_ms=BUDGET_MS)
+    body = {"model": "alpha", "messages": [{"role": "user", "content": INVOICE}]}
+    metadata = {"chat_id": "chat", "message_id": "reply", "session_id": "tab"}
+    inlet = worker.filter.inlet(body, {"id": "ann"}, metadata, __event_emitter__=hang)
+    assert worker.runner.run(asyncio.wait_for(inlet, MARGIN_SECONDS)) is body
+
+
 def test_records_that_wait_too_long_for_the_store_are_dropped_and_logged(worker_on, tmp_path, caplog):
     worker = worker_on(tmp_path / "lessons.db")
     worker.ask(INVOICE)
     settle(worker)
-    worker.filter.module._STALE_SECONDS = -60
+    shorten(worker, LOCK_WAIT_SECONDS=0.1)
+    worker.filter.module._STALE_SECONDS = 0.5
     with write_lock_held(str(tmp_path / "lessons.db")):
         worker.ask(INVOICE)
         worker.filter._recorder._thread.submit(int).result(MARGIN_SECONDS)

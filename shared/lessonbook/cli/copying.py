@@ -73,4 +73,9 @@ def back_up(source: Store, path: Path) -> dict[str, int]:
     if path.exists():
         raise InvalidInputError(f"{path} exists already. Name a new file.")
     with replacing(path) as partial, closing(Store(partial)) as target:
-        return copy_store(source, target)
+        counts = copy_store(source, target)
+        # Only the main file is kept. Closing would move the log into it too, but says nothing if the disk is full.
+        with target.read() as connection:
+            if connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                raise StoreError("Another program held the unfinished backup open, so none was made.")
+        return counts

@@ -7,12 +7,18 @@ from importlib.util import find_spec
 from typing import Annotated
 
 import typer
+from sqlalchemy import select
 
 from lessonbook.cli import episode_commands, file_commands, host_commands, lesson_commands
-from lessonbook.cli.options import DEFAULT_STORE, AsJson, command_group, open_book
+from lessonbook.cli.options import DEFAULT_STORE, AsJson, command_group, open_book, open_store
 from lessonbook.cli.output import print_json, print_table, say, warn
-from lessonbook.errors import LessonbookError
+from lessonbook.errors import LessonbookError, NotFoundError
+from lessonbook.lessons.erasing import erase_user
+from lessonbook.limits import MAX_NAME_CHARS, checked_text
+from lessonbook.store.migrations import ALL_TABLES
 from lessonbook.version import __version__
+
+_USER_TABLES = [table for table in ALL_TABLES if "user_id" in table.c]
 
 app = command_group("Correct a chat model once, and later prompts on that subject carry the lesson.")
 
@@ -70,6 +76,29 @@ def stats(context: typer.Context, as_json: AsJson = False) -> None:
         print_json(counts)
     else:
         print_table(("What", "Count"), ((name.replace("_", " "), f"{count:,}") for name, count in counts.items()))
+
+
+@app.command("erase-user")
+def erase(
+    context: typer.Context,
+    user: Annotated[str, typer.Argument(metavar="ID", help="The user's id.")],
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Remove all that is a user's, for good. Their approved shared lessons stay, without an author."""
+    user = checked_text(user, "The user's id", MAX_NAME_CHARS)
+    with open_store(context) as store:
+        with store.read() as connection:
+            owned = (select(table.c.user_id).where(table.c.user_id == user) for table in _USER_TABLES)
+            if not any(connection.scalar(query.limit(1)) for query in owned):
+                raise NotFoundError(f"The store holds nothing of {user}. Give an id, not a name or an e-mail address.")
+        if not yes:
+            typer.confirm(f"Remove all that is {user}'s, for good?", abort=True, err=True)
+        erase_user(store, user)
+    if as_json:
+        print_json({"erased": user})
+    else:
+        say(f"Erased {user}.")
 
 
 @app.command()

@@ -18,9 +18,10 @@ from lessonbook.episodes.queries import (
     newest_episodes,
     remove_episodes,
 )
-from lessonbook.episodes.vectors import EPISODE_BATCH, episode_calibration, episode_vectors, vectors_of_width
+from lessonbook.episodes.vectors import EPISODE_BATCH, episode_calibration, episode_vectors
 from lessonbook.errors import NotAllowedError, NotFoundError
 from lessonbook.limits import clipped
+from lessonbook.matching.embedding import embed_in_batches
 from lessonbook.matching.terms import Floats
 from lessonbook.matching.views import MAX_VIEW_CHARS, prompt_views
 from lessonbook.optional_embedder import OptionalEmbedder
@@ -126,4 +127,4 @@ class EpisodeMemory:
         self._embed(embedder, [])
         with self._lock:
             missing = self._index.unembedded(user)
-        return vectors_of_width(embedder, texts, self._embed(embedder, missing))
+        return embed_in_batches(embedder, texts, self._embed(embedder, missing))

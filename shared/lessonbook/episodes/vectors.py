@@ -7,18 +7,11 @@ import numpy as np
 from lessonbook.episodes.queries import get_episode_vectors, get_gists, put_episode_vectors
 from lessonbook.errors import EmbedderError
 from lessonbook.limits import clipped
-from lessonbook.matching.embedding import (
-    EMBED_BATCH_TEXTS,
-    calibrate_embedder,
-    embed_texts,
-    read_everyday_vectors,
-    unit_rows,
-)
+from lessonbook.matching.embedding import calibrate_embedder, embed_in_batches, read_everyday_vectors, unit_rows
 from lessonbook.matching.scoring import Calibration
 from lessonbook.matching.terms import Floats
 from lessonbook.records import Embedder
 from lessonbook.store.database import Store
-from lessonbook.store.schema import in_batches
 
 EPISODE_BATCH = 256
 # The weight of notes and tags beside the task. Untuned.
@@ -35,13 +28,6 @@ def episode_calibration(store: Store, embedder: Embedder) -> Calibration:
     return Calibration(everyday)
 
 
-def vectors_of_width(embedder: Embedder, texts: Sequence[str], width: int) -> Floats:
-    batches = [embed_texts(embedder, batch) for batch in in_batches(texts, EMBED_BATCH_TEXTS)]
-    if any(batch.shape[1] != width for batch in batches):
-        raise EmbedderError(f"The vectors of {embedder.name} changed in length. Another model needs another name.")
-    return np.concatenate(batches)
-
-
 def episode_vectors(store: Store, embedder: Embedder, ids: Sequence[str], width: int) -> dict[str, Floats]:
     """The vectors of those of `ids` that exist: from the store, or else made now and stored."""
     with store.read() as connection:
@@ -51,7 +37,7 @@ def episode_vectors(store: Store, embedder: Embedder, ids: Sequence[str], width:
     if gists:
         pairs = {gist.id: (clipped(gist.task), clipped(f"{gist.notes}\n{', '.join(gist.tags)}")) for gist in gists}
         texts = sorted({text for pair in pairs.values() for text in pair if text}, key=len)
-        rows = dict(zip(texts, vectors_of_width(embedder, texts, width), strict=True))
+        rows = dict(zip(texts, embed_in_batches(embedder, texts, width), strict=True))
         made = {
             name: unit_rows(rows[task] + DETAILS_SHARE * rows.get(details, rows[task])).astype("<f2").tobytes()
             for name, (task, details) in pairs.items()

@@ -43,12 +43,11 @@ def _standing_issues(
     # Of each kind of failure, the signs since its count was last wiped: the ups before each, its reach and reporter.
     runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
     ups = 0
-    for kind, reach, reporter in latest_signs(
-        connection, model, domain, now - settings.half_life_days * SECONDS_PER_DAY
-    ):
+    since = now - settings.half_life_days * SECONDS_PER_DAY
+    for kind, reach, reporter in latest_signs(connection, model, domain, since, user):
         if not kind:
             ups += 1
-        elif reach != "own" or reporter == user:
+        else:
             run = runs.setdefault((kind, reach == "own"), [])
             if run and ups - run[-1][0] >= UPS_TO_CLEAR:
                 run.clear()

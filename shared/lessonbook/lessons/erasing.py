@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from sqlalchemy import Connection, select
 
@@ -48,9 +49,11 @@ def _scrub_log(store: Store) -> None:
 
 
 def chats_with_text(store: Store, user: str) -> list[str]:
-    """The chats from which we hold a prompt of this user's, or an error that may quote one."""
+    """The chats that this user took part in from which we hold anyone's prompt, or an error that may quote one."""
+    joined = select(REPLIES.c.chat_id).where(REPLIES.c.user_id == user)
     queries = [
-        select(table.c.chat_id).where(table.c.user_id == user, table.c.chat_id != "") for table in (CUES, ERRORS)
+        select(table.c.chat_id).where((table.c.user_id == user) | table.c.chat_id.in_(joined), table.c.chat_id != "")
+        for table in (CUES, ERRORS)
     ]
     with store.read() as connection:
         return list(connection.scalars(queries[0].union(queries[1])))
@@ -70,9 +73,6 @@ def erase_user(store: Store, user: str) -> None:
     if user == NOBODY:
         return
     with store.write() as connection:
-        # An admin may have taught in this user's chats.
-        their_chats = select(REPLIES.c.chat_id).where(REPLIES.c.user_id == user, REPLIES.c.chat_id != "")
-        drop_cues(connection, CUES.c.chat_id.in_(their_chats))
         forget_user_ratings(connection, user)
         drop_user_episodes(connection, user)
         drop_cues(connection, CUES.c.user_id == user)
@@ -89,16 +89,21 @@ def erase_user(store: Store, user: str) -> None:
     _scrub_log(store)
 
 
+def _expiry_time(store: Store) -> float:
+    """A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`."""
+    return min(store.now(), datetime.now(UTC).timestamp())
+
+
 def expire_unrated(store: Store, settings: Settings) -> None:
     """In small transactions, so that chats can write in between."""
     while True:
         with store.write(durable=False) as connection:
-            if expire_replies(connection, settings, store.now(), limit=_EXPIRY_BATCH) < _EXPIRY_BATCH:
+            if expire_replies(connection, settings, _expiry_time(store), limit=_EXPIRY_BATCH) < _EXPIRY_BATCH:
                 return
 
 
 def expire_deleted(store: Store) -> None:
     with store.write() as connection:
-        old = LESSONS.c.updated_at < store.now() - KEEP_DELETED_DAYS * 86_400
+        old = LESSONS.c.updated_at < _expiry_time(store) - KEEP_DELETED_DAYS * 86_400
         gone = find_lessons(connection, LESSONS.c.status.in_(["deleted", "declined"]), old)
         purge_lessons(connection, [lesson.id for lesson in gone])

@@ -20,7 +20,7 @@ from lessonbook.records import ChatFunction, Lesson, Viewer
 from lessonbook.settings import Settings
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import find_lessons, get_lessons
-from lessonbook.store.meta import read_settings
+from lessonbook.store.meta import read_meta, read_settings
 from lessonbook.store.schema import LESSONS
 
 _SHELF_TIDY_SECONDS = 3600
@@ -101,5 +101,7 @@ class Shelf:
     def _tidy(self, settings: Settings) -> None:
         if self.store.now() >= self._tidy_at:
             self._tidy_at = self.store.now() + _SHELF_TIDY_SECONDS
+            with self.store.read() as connection:  # On a host's store, its admin says how long records stay.
+                settings = read_settings(connection) if read_meta(connection, "settings") else settings
             expire_unrated(self.store, settings)
             expire_deleted(self.store)

@@ -7,6 +7,7 @@ import numpy as np
 from sqlalchemy import Connection, select
 
 from lessonbook.errors import EmbedderError, describe_error
+from lessonbook.limits import clipped
 from lessonbook.matching.everyday import EVERYDAY_ENGLISH, EVERYDAY_OTHER
 from lessonbook.matching.terms import Floats
 from lessonbook.matching.views import cue_request
@@ -19,6 +20,7 @@ from lessonbook.store.vectors import CALIBRATION_ID, OWN_PART, StoredVectors, ge
 
 EMBED_BATCH_TEXTS = 32
 EMBED_BATCH_LESSONS = 16
+SAFE_EMBED_CHARS = 240
 EVERYDAY_GROUPS = tuple(
     tuple(line.split("|")) for line in (EVERYDAY_ENGLISH.replace("\n", "|"), *EVERYDAY_OTHER.splitlines())
 )
@@ -74,8 +76,18 @@ def read_everyday_vectors(connection: Connection, embedder_name: str) -> Floats 
     return None if row is None else row.reshape(len(EVERYDAY_PROMPTS), -1)
 
 
-def _embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
-    batches = [embed_texts(embedder, batch) for batch in in_batches(texts, EMBED_BATCH_TEXTS)]
+def _embed_or_shorten(embedder: Embedder, texts: Sequence[str]) -> Floats:
+    """Some endpoints refuse a long text instead of cutting it. One such text must not hold up all that come after."""
+    try:
+        return embed_texts(embedder, texts)
+    except EmbedderError:
+        if max(map(len, texts)) <= SAFE_EMBED_CHARS:
+            raise
+        return embed_texts(embedder, [clipped(text, SAFE_EMBED_CHARS) for text in texts])
+
+
+def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
+    batches = [_embed_or_shorten(embedder, batch) for batch in in_batches(texts, EMBED_BATCH_TEXTS)]
     if any(batch.shape[1] != (width or batches[0].shape[1]) for batch in batches):
         raise EmbedderError(f"The vectors of {embedder.name} changed in length. Another model needs another name.")
     return np.concatenate(batches)
@@ -86,7 +98,7 @@ def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
     with store.read() as connection:
         rows = read_everyday_vectors(connection, name)
     if rows is None:
-        rows = _embed_in_batches(embedder, EVERYDAY_PROMPTS)
+        rows = embed_in_batches(embedder, EVERYDAY_PROMPTS)
         with store.write(durable=False) as connection:
             put_vectors(connection, name, CALIBRATION_ID, OWN_PART, _pack_vectors(rows, (EVERYDAY_PROMPTS,)))
     return int(rows.shape[1])
@@ -122,7 +134,7 @@ def embed_lessons(store: Store, embedder: Embedder, lesson_ids: Sequence[str] | 
             continue
         width = width or calibrate_embedder(store, embedder, name)
         texts = sorted({text for groups in wanted.values() for group in groups for text in group}, key=len)
-        vectors = dict(zip(texts, _embed_in_batches(embedder, texts, width), strict=True))
+        vectors = dict(zip(texts, embed_in_batches(embedder, texts, width), strict=True))
         with store.write(durable=False) as connection:
             still_wanted = _stale_parts(connection, name, batch, active_only)
             unchanged = {key: groups for key, groups in wanted.items() if still_wanted.get(key) == groups}

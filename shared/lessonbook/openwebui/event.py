@@ -26,7 +26,7 @@ from lessonbook.openwebui.host import (
     wake_action,
 )
 from lessonbook.openwebui.occasion import occasion_of
-from lessonbook.openwebui.runtime import Runtime, toast
+from lessonbook.openwebui.runtime import LOG, Runtime, toast
 from lessonbook.privacy import redact
 from lessonbook.store.database import Store
 from lessonbook.store.meta import read_settings
@@ -108,6 +108,8 @@ class Event:
             except Exception as error:
                 self._runtime.trouble(error)
                 if seconds is None or not isinstance(error, StoreError):
+                    subject = (event.get("subject") or {}).get("id")
+                    LOG.warning("event_sync.py: gave up on the event %s of %s.", event.get("event"), subject)
                     break
                 await asyncio.sleep(seconds)
         return None
@@ -167,13 +169,13 @@ class Event:
             await wake_action(app)  # It embeds and expands the lesson.
 
     async def _erase(self, name: str, subject_id: str, actor_id: str) -> None:
+        chats = [subject_id]
+        if name != "chat.deleted":
+            # These events do not name the chats that went, and a user may have written in other people's.
+            user = actor_id if name == "folder.deleted" else subject_id
+            held = await self._runtime.call(partial(chats_with_text, user=user))
+            chats = [chat for chat in held if await chat_is_gone(chat, user)]
+        if chats:
+            await self._runtime.call(partial(erase_chats, chat_ids=chats))
         if name == "user.deleted":
             await self._runtime.call(partial(erase_user, user=subject_id))
-            return
-        chats = [subject_id]
-        if name == "chat.deleted_all":
-            chats = await self._runtime.call(partial(chats_with_text, user=subject_id))
-        elif name == "folder.deleted":  # The event does not name the chats that went with the folder.
-            held = await self._runtime.call(partial(chats_with_text, user=actor_id))
-            chats = [chat for chat in held if await chat_is_gone(chat, actor_id)]
-        await self._runtime.call(partial(erase_chats, chat_ids=chats))

@@ -196,14 +196,19 @@ class Filter:
             self._written = settings
             return notices
 
-        try:
-            if reply.id or settings != self._written:
-                notices = await self._recorder.write(write, deadline - time.monotonic() - 0.02)
-                for notice in notices[-5:]:
-                    await toast(emit, "info", notice)
-        finally:
+        async def show_status() -> None:
             if emit and injection.text:
                 await emit({"type": "status", "data": {"description": _status_line(injection), "done": True}})
+
+        try:
+            due = reply.id or settings != self._written
+            notices = await self._recorder.write(write, deadline - time.monotonic() - 0.02) if due else []
+        except Exception:  # Not `finally`: once the time is up, nothing would bound the wait.
+            await show_status()
+            raise
+        await show_status()
+        for notice in notices:
+            await toast(emit, "info", notice)
 
     async def _start_chores(self, app: Any, settings: Settings) -> None:
         runtime = self._runtime

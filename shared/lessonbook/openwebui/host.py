@@ -186,7 +186,7 @@ async def messages_up_to(chat_id: str, reply_id: str) -> list[dict[str, Any]]:
 
 
 async def chat_is_gone(chat_id: str, user_id: str) -> bool:
-    if not in_host():
+    if not in_host() or chat_id.startswith("channel:"):
         return False
     from open_webui.models.chats import Chats
 

@@ -5,10 +5,11 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from sqlalchemy import Connection
 
-from lessonbook.errors import StoreError
+from lessonbook.errors import StoreBusyError, StoreError
 from lessonbook.openwebui.runtime import Runtime
 
 _MOST_WAITING = 2_000
@@ -32,10 +33,11 @@ class Recorder:
 
         def run() -> list[str] | Exception:
             try:
-                if time.monotonic() > deadline + _STALE_SECONDS:  # The host cannot exit until this queue is empty.
-                    raise StoreError(_NOT_RECORDING)
-                with self._runtime.store().write(durable=False) as connection:
-                    return work(connection, time.monotonic() < deadline - 0.02)
+                while time.monotonic() < deadline + _STALE_SECONDS:  # The host cannot exit until this queue is empty.
+                    with suppress(StoreBusyError), self._runtime.store().write(durable=False) as connection:
+                        return work(connection, time.monotonic() < deadline - 0.02)
+                    time.sleep(0.1)
+                raise StoreError(_NOT_RECORDING)
             except Exception as error:
                 self._runtime.trouble(error)
                 return error

@@ -12,7 +12,7 @@ from pathlib import Path
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
-from lessonbook.errors import StoreError
+from lessonbook.errors import StoreBusyError, StoreError
 from lessonbook.store.engines import LOCK_WAIT_SECONDS, execute_in_turn, make_engine, parse_target, prefer_wal
 from lessonbook.store.meta import read_meta
 from lessonbook.store.migrations import MIGRATIONS, migrate, refuse_newer_format, stored_format
@@ -55,6 +55,7 @@ class Store:
         self._dispose = weakref.finalize(self, self._engine.dispose)
         try:
             self._open(create)
+            self._inode = self._file_inode()
         except BaseException:
             self.close()
             raise
@@ -76,6 +77,14 @@ class Store:
         if found < len(MIGRATIONS):
             with self._locked(durable=True) as connection:
                 migrate(connection, self.program)
+
+    def _file_inode(self) -> int:
+        """SQLite goes on writing to a file that was removed or replaced, so each write looks first."""
+        with self._named_failures():
+            try:
+                return self.path.stat().st_ino if self.path else 0
+            except FileNotFoundError:
+                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.") from None
 
     def now(self) -> float:
         return self._clock() if self._clock else time.time()
@@ -106,16 +115,17 @@ class Store:
     @contextmanager
     def write(self, *, durable: bool = True) -> Iterator[Connection]:
         """All or nothing, under the write lock. Without `durable`, a power cut (but no crash of ours) may undo it."""
+        if not self._closed and (inode := self._file_inode()) != self._inode:
+            self._engine.dispose()
+            self._inode = inode
         with self._locked(durable) as connection:
             self.check_format(connection)
-            if self.path and not self.path.exists():  # SQLite would go on writing to the removed file.
-                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.")
             yield connection
 
     @contextmanager
     def _locked(self, durable: bool) -> Iterator[Connection]:
         if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
-            raise StoreError(f"The store at {self.location} is busy: another write has held it too long.")
+            raise StoreBusyError(f"The store at {self.location} is busy: another write has held it too long.")
         try:
             with self.read() as connection:
                 if self.sqlite:
@@ -160,4 +170,5 @@ class Store:
                 cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
                 if "readonly" in cause:  # A connection stays read-only after the file has become writable.
                     self._engine.dispose()
-            raise StoreError(f"The store at {self.location} failed: {cause}") from error
+            kind = StoreBusyError if "database is locked" in cause or "lock timeout" in cause else StoreError
+            raise kind(f"The store at {self.location} failed: {cause}") from error

@@ -7,7 +7,9 @@ from lessonbook.store.schema import NOTICES
 # Stands in for a user id: whichever admin chats next.
 ANY_ADMIN = "*admins"
 
-_NOTICES_FOR_USER = select(NOTICES.c.text).where(NOTICES.c.user_id == bindparam("user"))
+MAX_NOTICES_AT_ONCE = 5
+
+_NOTICES_FOR_USER = select(NOTICES).where(NOTICES.c.user_id == bindparam("user")).limit(MAX_NOTICES_AT_ONCE)
 
 
 def leave_notice(connection: Connection, user: str, topic: str, text: str) -> None:
@@ -21,7 +23,8 @@ def withdraw_notice(connection: Connection, user: str, topic: str) -> None:
 
 
 def take_notices(connection: Connection, user: str) -> list[str]:
-    texts = list(connection.scalars(_NOTICES_FOR_USER, {"user": user}))
-    if texts:
-        connection.execute(NOTICES.delete().where(NOTICES.c.user_id == user))
-    return texts
+    """As many as fit on a screen. The rest wait for the next chat."""
+    rows = connection.execute(_NOTICES_FOR_USER, {"user": user}).all()
+    for row in rows:
+        withdraw_notice(connection, user, row.topic)
+    return [row.text for row in rows]
