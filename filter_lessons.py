@@ -1653,6 +1653,7 @@ class Store:
         # The query may hold a password too.
         self.location = str(self.url.database if self.sqlite else self.url.set(drivername="postgresql", query={}))
         self.program = program
+        self.calibrating = threading.Lock()  # So that several threads do not all embed the everyday prompts.
         self._clock = clock
         self._closed = False
         self._writer = threading.RLock()
@@ -1866,12 +1867,13 @@ def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None
 
 def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
     """Make sure that the store has this embedder's everyday prompts, and return the length of its vectors."""
-    with store.read() as connection:
-        rows = read_everyday_vectors(connection, name)
-    if rows is None:
-        rows = embed_in_batches(embedder, EVERYDAY_PROMPTS)
-        with store.write(durable=False) as connection:
-            put_vectors(connection, name, CALIBRATION_ID, OWN_PART, _pack_vectors(rows, (EVERYDAY_PROMPTS,)))
+    with store.calibrating:
+        with store.read() as connection:
+            rows = read_everyday_vectors(connection, name)
+        if rows is None:
+            rows = embed_in_batches(embedder, EVERYDAY_PROMPTS)
+            with store.write(durable=False) as connection:
+                put_vectors(connection, name, CALIBRATION_ID, OWN_PART, _pack_vectors(rows, (EVERYDAY_PROMPTS,)))
     return int(rows.shape[1])
 
 

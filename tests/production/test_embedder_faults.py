@@ -1,13 +1,16 @@
 """The host's embedder hangs, fails or is swapped, and prompts are huge."""
 
 import asyncio
+import threading
+import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
 
 from lessonbook import Lessonbook
-from lessonbook.matching.embedding import embed_lessons
+from lessonbook.matching.embedding import EVERYDAY_PROMPTS, calibrate_embedder, embed_lessons
 from lessonbook.store.database import Store
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, saved, settle, together
 from tests.support.functions import request_with
@@ -174,3 +177,23 @@ def test_a_text_that_is_too_long_for_the_embedder_holds_up_no_vector(tmp_path):
             book.add_lesson(text)
     with closing(Store(tmp_path / "lessons.db")) as store:
         assert [embed_lessons(store, Fussy()) for _ in range(2)] == [21, 0]
+
+
+def test_threads_that_meet_a_new_embedder_together_calibrate_it_once(tmp_path):
+    seen, start = [], threading.Barrier(4)
+
+    class Slow:
+        name = "slow"
+
+        def embed(self, texts):
+            seen.extend(texts)
+            time.sleep(0.01)
+            return [hashed_words("bag", text, 64) for text in texts]
+
+    def calibrate(_):
+        start.wait()
+        return calibrate_embedder(store, Slow(), "slow")
+
+    with closing(Store(tmp_path / "lessons.db")) as store, ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(calibrate, range(4))) == [64] * 4
+    assert seen == list(EVERYDAY_PROMPTS)

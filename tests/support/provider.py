@@ -80,7 +80,7 @@ class Provider:
         self.models = list(models)
         self._changed = threading.Condition()
         self.reset()
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.provider = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
 
@@ -139,6 +139,10 @@ def hashed_words(model, text, size=256):
     for word in re.findall(r"\w+", text.lower()) or [""]:
         vector[zlib.crc32(f"{word} {model}".encode()) % size] += 1.0
     return vector
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 512  # The host embeds a batch with one request per text, all at once.
 
 
 class _Handler(BaseHTTPRequestHandler):

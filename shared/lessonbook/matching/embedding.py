@@ -95,12 +95,13 @@ def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None
 
 def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
     """Make sure that the store has this embedder's everyday prompts, and return the length of its vectors."""
-    with store.read() as connection:
-        rows = read_everyday_vectors(connection, name)
-    if rows is None:
-        rows = embed_in_batches(embedder, EVERYDAY_PROMPTS)
-        with store.write(durable=False) as connection:
-            put_vectors(connection, name, CALIBRATION_ID, OWN_PART, _pack_vectors(rows, (EVERYDAY_PROMPTS,)))
+    with store.calibrating:
+        with store.read() as connection:
+            rows = read_everyday_vectors(connection, name)
+        if rows is None:
+            rows = embed_in_batches(embedder, EVERYDAY_PROMPTS)
+            with store.write(durable=False) as connection:
+                put_vectors(connection, name, CALIBRATION_ID, OWN_PART, _pack_vectors(rows, (EVERYDAY_PROMPTS,)))
     return int(rows.shape[1])
 
 

@@ -46,6 +46,7 @@ class Store:
         # The query may hold a password too.
         self.location = str(self.url.database if self.sqlite else self.url.set(drivername="postgresql", query={}))
         self.program = program
+        self.calibrating = threading.Lock()  # So that several threads do not all embed the everyday prompts.
         self._clock = clock
         self._closed = False
         self._writer = threading.RLock()
