@@ -74,10 +74,13 @@ def test_a_lesson_for_always_reaches_any_prompt(host, tab, user, provider):
     assert "Answer without emoji." in provider.last.prompt
 
 
-def test_a_dialog_that_is_cancelled_or_left_empty_keeps_the_thumb_alone(tab, user):
+def test_a_dialog_that_is_cancelled_or_left_empty_keeps_the_thumb_alone(host, tab, user):
     reply = user.ask(QUESTION)
     tab.open_chat(reply)
-    for leave in (lambda: tab.answer("Cancel"), lambda: tab.page.keyboard.press("Escape"), lambda: tab.submit_form("")):
+    ways = [lambda: tab.answer("Cancel"), lambda: tab.submit_form("")]
+    if host.version >= (0, 12):  # On Escape, 0.10.0 closes its dialog and never answers.
+        ways.append(lambda: tab.page.keyboard.press("Escape"))
+    for leave in ways:
         with tab.action("down"):
             tab.fill_form(LESSON)
             leave()
