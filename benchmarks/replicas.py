@@ -2,8 +2,8 @@
 
     python -m benchmarks.replicas
 
-It starts all four servers on loopback, with a scripted model provider, and needs `redis-server` on the PATH and
-psycopg2-binary, which is Open WebUI's own driver. It prints each check, and stops at the first that fails.
+It starts all four servers on loopback, with a scripted model provider, and needs `redis-server` on the PATH. It
+prints each check, and stops at the first that fails.
 """
 
 import json

@@ -11,6 +11,7 @@ OUR_MODULES = r"(lessonbook|tests|scripts|benchmarks|function_lessonbook|filter_
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail any test that would be skipped")
+    parser.addoption("--no-embedder", action="store_true", help="run Open WebUI without one; use with -m browser")
     parser.addoption("--host-python", help="run Open WebUI with this interpreter instead of pytest's own")
 
 

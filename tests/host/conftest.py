@@ -34,8 +34,9 @@ def running_provider():
 
 
 @pytest.fixture(scope="session")
-def running_host(tmp_path_factory, running_provider, host_python):
-    with Host(tmp_path_factory.mktemp("host"), running_provider, python=host_python) as host:
+def running_host(request, tmp_path_factory, running_provider, host_python):
+    embedder = None if request.config.getoption("--no-embedder") else "local"
+    with Host(tmp_path_factory.mktemp("host"), running_provider, embedder=embedder, python=host_python) as host:
         host.install()
         host.admin.post(f"/api/v1/functions/id/{FILTER}/valves/update", PATIENT)
         yield host
