@@ -4090,6 +4090,14 @@ async def start_action_chores(runtime: Runtime, app: Any, request: Any = None, u
 # The longest that the host keeps a form open.
 DIALOG_SECONDS = 240
 
+# The host puts the focus on the form's close button, where the first space that is typed would press it.
+FOCUS_FORM_SCRIPT = """
+for (let tries = 0; tries < 100; tries++) {
+  await new Promise((done) => setTimeout(done, 30));
+  const dialog = document.activeElement?.closest("[role=dialog]");
+  if (dialog) return void dialog.querySelector("input[type=text]")?.focus();
+}"""
+
 _QUESTION = "What should it do next time?"
 
 _HINT = "One sentence is enough, such as: Invoices are in EUR, never USD."
@@ -4614,8 +4622,8 @@ def _match_basis(view: PromptView, by_meaning: bool, by_words: bool) -> str:
     if view.carried:
         return "follows up on the previous message"
     if by_meaning:
-        return "similar meaning and shared words" if by_words else "similar meaning"
-    return "shared words"
+        return "similar meaning and words" if by_words else "similar meaning"
+    return "words in common"
 
 
 def rank_profiles(
@@ -7029,13 +7037,14 @@ def store_health(store: Store, embedder: str | None, replicated: bool) -> dict[s
         "The Filter has not run yet. Turn it on for your models.": "filter_lessons.py" not in versions,
         "The pasted files are of different versions. Update the older ones.": len(set(versions.values())) > 1,
         f"Lessons match on words only. {problem or 'The host has no embedder.'}": problem or not embedder,
-        f"An expansion failed, and will be tried again. {failure}": failure,
+        f"An expansion failed, so a lesson has no examples yet and is found in fewer wordings. {failure}": failure,
     }
     return {
         "store": {"kind": "sqlite" if store.sqlite else "postgresql", "location": store.location},
         "replicated": replicated,
         "embedder": {"name": embedder, "problem": problem} if embedder else None,
         "expansions_waiting": waiting,
+        "expansion_problem": failure or "",
         "last_error": last_error,
         "versions": versions,
         "warnings": [warning for warning, holds in warnings.items() if holds],
@@ -7359,6 +7368,8 @@ class Action:
 
         draft, problem = FormAnswer(Correction()), ""
         for _ in range(_DIALOG_TRIES):
+            if host_version() >= (0, 12):
+                await _run_in_browser(click, FOCUS_FORM_SCRIPT)
             answer = await ask_for_correction(call, given, audiences, draft, problem)
             if answer is None:
                 break

@@ -2194,8 +2194,8 @@ def _match_basis(view: PromptView, by_meaning: bool, by_words: bool) -> str:
     if view.carried:
         return "follows up on the previous message"
     if by_meaning:
-        return "similar meaning and shared words" if by_words else "similar meaning"
-    return "shared words"
+        return "similar meaning and words" if by_words else "similar meaning"
+    return "words in common"
 
 
 def rank_profiles(

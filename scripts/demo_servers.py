@@ -31,8 +31,11 @@ Lessonbook is running at {url}
 
 Try this:
   1. Ask: {question}
-  2. Under the reply, click the thumbs-down at the end of the row, and type: {correction}
+  2. Under the reply, click the thumbs-down with the spark, and submit: {correction}
   3. In a new chat, ask: {rewording}
+
+The default model is tiny. It repeats what it was taught but seldom reasons from it, and it cannot write examples
+for a lesson, which the Health page reports. --ollama or --openai URL shows what a larger one does.
 
 Chats, lessons and logs are kept in {data}. Ctrl+C stops the demo.
 """
@@ -69,6 +72,9 @@ def _start(options: argparse.Namespace, stack: ExitStack) -> list[Server]:
     provider_url = (options.openai or f"http://127.0.0.1:{model_port}/v1").rstrip("/")
     env = webui_environment(options.data, provider_url, account["secret"], embedder)
     env["CORS_ALLOW_ORIGIN"] = f"{url};http://localhost:{options.port}"
+    if store := os.environ.get("LESSONBOOK_DATABASE_URL"):
+        say("Using the store that LESSONBOOK_DATABASE_URL names")
+        env["LESSONBOOK_DATABASE_URL"] = store
     servers = [Server("Open WebUI", webui_command(options.port), f"{url}/health", options.data / "webui.log", env)]
     stack.callback(servers[0].stop)
     if not own_endpoint:

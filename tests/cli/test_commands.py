@@ -71,7 +71,9 @@ def test_a_user_is_erased_only_after_a_yes(run, monkeypatch):
         run("lessons", "add", f"Sign as {user}.", "--user", user)
     assert "holds nothing of u3" in run("erase-user", "u3", "--yes").err
     monkeypatch.setattr("sys.stdin", io.StringIO("n\n"))
-    assert run("erase-user", "u1").code == 1 and len(run.json("lessons")) == 2
+    declined = run("erase-user", "u1")
+    assert "lessons 1, ratings 0" in declined.err
+    assert declined.code == 1 and len(run.json("lessons")) == 2
     assert run.json("erase-user", "u1", "--yes") == {"erased": "u1"}
     assert [lesson["user"] for lesson in run.json("lessons")] == ["u2"]
 

@@ -149,6 +149,18 @@ def test_doctor_objects_to_replicas_only_on_a_sqlite_file(store, replicated):
     assert (finding.state == "problem") == (replicated and store.sqlite) == ("lessonbook move" in finding.fix)
 
 
+def test_doctor_repeats_the_hosts_trouble_and_notices_another_store(store):
+    health = store_health(store, "embedder", False) | {"expansion_problem": "Not usable."}
+    found = {
+        own: {finding.check for finding in health_findings(health, own) if finding.state == "warning"}
+        for own in ("lessons.db", "postgresql://host/name")
+    }
+    same, other = found.values() if store.sqlite else reversed(found.values())
+    assert (same, other) == ({"expansion"}, {"expansion", "same store"})
+    [away] = health_findings({"detail": "The store at postgresql://host/name failed: Connection refused"})
+    assert (away.check, away.state) == ("host's store", "problem")
+
+
 def test_a_backup_that_fills_the_disk_at_the_very_end_fails_and_leaves_no_file(run, filled, tmp_path, monkeypatch):
     usual, copy = resource.getrlimit(resource.RLIMIT_FSIZE), copying.copy_store
 

@@ -117,9 +117,14 @@ def test_an_always_lesson_reaches_every_prompt_of_its_author(with_form):
 
 def test_regenerating_happens_only_when_asked_for(with_form):
     sent = with_form.ask(INVOICE)
-    assert "execute" not in {event["type"] for event in with_form.click("down", sent, form(lesson=EUR))}
-    last = with_form.click("down", sent, form(lesson=EUR, regenerate=True))[-1]
-    assert last["type"] == "execute" and sent.id in last["data"]["code"]
+
+    def regenerations(**answer):
+        events = with_form.click("down", sent, form(lesson=EUR, **answer))
+        return [event for event in events if event["type"] == "execute" and "regenerate" in event["data"]["code"]]
+
+    assert regenerations() == []
+    [event] = regenerations(regenerate=True)
+    assert sent.id in event["data"]["code"]
 
 
 def test_correcting_a_wrong_lesson_replaces_it(with_form, book):

@@ -90,6 +90,15 @@ def test_a_dialog_that_is_cancelled_or_left_empty_keeps_the_thumb_alone(host, ta
         assert texts_of(user) == []
 
 
+def test_the_dialog_opens_ready_for_typing(tab, user):
+    tab.open_chat(user.ask(QUESTION))
+    with tab.action("down"):
+        expect(tab.lesson_field).to_be_focused()
+        tab.page.keyboard.type(LESSON)
+        tab.answer("Submit", "Confirm")
+    assert texts_of(user) == [LESSON]
+
+
 def test_a_double_click_gives_one_rating_and_one_dialog(tab, user):
     teach(user)
     reply = user.ask(REWORDED)

@@ -35,6 +35,7 @@ STATED = {
     "Prompts kept": ["limits.MAX_CUES"],
     "`always` lessons": ["injecting.MAX_ALWAYS_CANDIDATES"],
     "Connections": ["store.engines.MAX_CONNECTIONS"],
+    "The wait for an answer": ["openwebui.form.DIALOG_SECONDS"],
     "The wait for the write lock": ["store.engines.LOCK_WAIT_SECONDS"],
     "The wait for a silent": ["store.engines.MAX_SILENCE_SECONDS"],
     "Reply records waiting": ["openwebui.recorder._MOST_WAITING", "openwebui.recorder._STALE_SECONDS"],

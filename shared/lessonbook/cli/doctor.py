@@ -68,18 +68,18 @@ def _store_findings(store: Store) -> Iterator[Finding]:
     if counts["proposed"]:
         detail = f"Lessons that wait for review: {counts['proposed']:,}."
         yield Finding("review", "warning", detail, "See lessonbook lessons list --status proposed.")
-    if failure:
-        fix = "Check the host's task model, or name another in the expansion_model valve."
-        yield Finding("expansion", "warning", f"An expansion failed: {failure}", fix)
     if old := {name: version for name, version in versions.items() if version not in (None, __version__)}:
         listed = ", ".join(f"{name} {version}" for name, version in old.items())
         fix = "Upgrade whichever is older: the package, or the functions with lessonbook install."
         yield Finding("versions", "warning", f"This package is {__version__}; the store was used by {listed}.", fix)
-    yield from _reported_trouble(notes)
+    yield from _reported_trouble({**notes, "expansion_problem": failure})
 
 
 def _reported_trouble(notes: dict[str, Any]) -> Iterator[Finding]:
-    """What the functions wrote down about the embedder and their last error."""
+    """What the functions wrote down about expansions, the embedder and their last error."""
+    if failure := notes.get("expansion_problem"):
+        fix = "Check the host's task model, or name another in the expansion_model valve."
+        yield Finding("expansion", "warning", f"An expansion failed: {failure}", fix)
     embedder, error = notes.get("embedder"), notes.get("last_error")
     if isinstance(embedder, dict) and embedder.get("problem"):
         fix = "Lessons match on words meanwhile. Check Admin Panel > Settings > Documents."
@@ -90,7 +90,7 @@ def _reported_trouble(notes: dict[str, Any]) -> Iterator[Finding]:
         yield Finding("last error", "warning", detail, "If it is recent, see Open WebUI's log.")
 
 
-def check_host(url: str, token: str) -> list[Finding]:
+def check_host(url: str, token: str, own_store: str | None = None) -> list[Finding]:
     try:
         host = inspect_host(url, token)
     except LessonbookError as error:
@@ -106,7 +106,7 @@ def check_host(url: str, token: str) -> list[Finding]:
             scope = "all models" if function.is_global else ", ".join(function.models)
             findings.append(Finding(function.id, "ok", f"Version {function.version}, on for {scope}."))
     if any(function.active for function in host.functions):
-        findings += health_findings(_fetch_health(host, token))
+        findings += health_findings(_fetch_health(host, token), own_store)
     return findings
 
 
@@ -123,10 +123,13 @@ def _fetch_health(host: HostReport, token: str) -> Any:
         return None
 
 
-def health_findings(health: Any) -> Iterator[Finding]:
+def health_findings(health: Any, own_store: str | None = None) -> Iterator[Finding]:
+    """`own_store` is the one that the command was given."""
     if not isinstance(health, dict) or not isinstance(store := health.get("store"), dict):
         cause = health.get("detail") if isinstance(health, dict) else None
-        if cause:
+        if str(cause).startswith("The store "):
+            yield Finding("host's store", "problem", str(cause), "Check that Open WebUI can reach and write to it.")
+        elif cause:
             yield Finding("page", "problem", f"The Lessons page fails: {cause}", "See Open WebUI's log.")
         else:
             fix = "Send one chat message, which starts the functions, and run this again."
@@ -139,6 +142,10 @@ def health_findings(health: Any) -> Iterator[Finding]:
         yield Finding("host's store", "problem", detail, fix)
     else:
         yield Finding("host's store", "ok", f"{where}; expansions waiting: {health.get('expansions_waiting', 0)}.")
+    # Only the kinds are compared, since a container knows the same store by another path or host name.
+    if own_store and own_store.startswith("postgres") != (store.get("kind") == "postgresql"):
+        fix = "Give both the same LESSONBOOK_DATABASE_URL, and restart Open WebUI."
+        yield Finding("same store", "warning", "This command and the host use different stores.", fix)
     if not health.get("embedder"):
         fix = "Set an embedding model in Admin Panel > Settings > Documents."
         yield Finding("embedder", "warning", "The host has no embedder, so lessons match on words only.", fix)

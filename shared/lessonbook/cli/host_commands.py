@@ -47,7 +47,8 @@ def doctor(
     local = url is None or context.obj is not None or Path(DEFAULT_STORE).exists()
     findings = check_store(store_target(context)) if local else []
     if url is not None:
-        findings += check_host(url, _admin_token())
+        findings += check_host(url, _admin_token(), store_target(context) if local else None)
+    findings = list(dict.fromkeys(findings))  # The store and the host may tell of the same trouble.
     healthy = all(finding.state != "problem" for finding in findings)
     if as_json:
         print_json({"healthy": healthy, "findings": findings})

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Annotated
 
 import typer
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from lessonbook.cli import episode_commands, file_commands, host_commands, lesson_commands
 from lessonbook.cli.options import DEFAULT_STORE, AsJson, command_group, open_book, open_store
@@ -89,11 +89,17 @@ def erase(
     user = checked_text(user, "The user's id", MAX_NAME_CHARS)
     with open_store(context) as store:
         with store.read() as connection:
-            owned = (select(table.c.user_id).where(table.c.user_id == user) for table in _USER_TABLES)
-            if not any(connection.scalar(query.limit(1)) for query in owned):
-                raise NotFoundError(f"The store holds nothing of {user}. Give an id, not a name or an e-mail address.")
+            rows = {
+                table.name.removeprefix("lessonbook_"): connection.scalar(
+                    select(func.count()).where(table.c.user_id == user)
+                )
+                for table in _USER_TABLES
+            }
+        if not any(rows.values()):
+            raise NotFoundError(f"The store holds nothing of {user}. Give an id, not a name or an e-mail address.")
         if not yes:
-            typer.confirm(f"Remove all that is {user}'s, for good?", abort=True, err=True)
+            held = ", ".join(f"{name} {rows[name]:,}" for name in ("lessons", "ratings", "episodes"))
+            typer.confirm(f"Remove all that is {user}'s ({held}), for good?", abort=True, err=True)
         erase_user(store, user)
     if as_json:
         print_json({"erased": user})

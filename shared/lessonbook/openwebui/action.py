@@ -24,8 +24,8 @@ from lessonbook.lessons.feedback import Corrected, Correction, apply_correction
 from lessonbook.lessons.teaching import Occasion
 from lessonbook.limits import checked_name
 from lessonbook.openwebui.chores import embed_promptly, start_action_chores
-from lessonbook.openwebui.form import FormAnswer, ask_for_correction
-from lessonbook.openwebui.host import Emitter, host_app, host_groups, usable_models
+from lessonbook.openwebui.form import FOCUS_FORM_SCRIPT, FormAnswer, ask_for_correction
+from lessonbook.openwebui.host import Emitter, host_app, host_groups, host_version, usable_models
 from lessonbook.openwebui.icons import BOOK_ICON, DOWN_ICON, UP_ICON
 from lessonbook.openwebui.occasion import occasion_of
 from lessonbook.openwebui.page.routes import PAGE_PATH, mount_page
@@ -184,6 +184,8 @@ class Action:
 
         draft, problem = FormAnswer(Correction()), ""
         for _ in range(_DIALOG_TRIES):
+            if host_version() >= (0, 12):
+                await _run_in_browser(click, FOCUS_FORM_SCRIPT)
             answer = await ask_for_correction(call, given, audiences, draft, problem)
             if answer is None:
                 break

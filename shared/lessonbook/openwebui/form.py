@@ -13,6 +13,13 @@ from lessonbook.records import PRIVATE, Lesson
 
 # The longest that the host keeps a form open.
 DIALOG_SECONDS = 240
+# The host puts the focus on the form's close button, where the first space that is typed would press it.
+FOCUS_FORM_SCRIPT = """
+for (let tries = 0; tries < 100; tries++) {
+  await new Promise((done) => setTimeout(done, 30));
+  const dialog = document.activeElement?.closest("[role=dialog]");
+  if (dialog) return void dialog.querySelector("input[type=text]")?.focus();
+}"""
 _QUESTION = "What should it do next time?"
 _HINT = "One sentence is enough, such as: Invoices are in EUR, never USD."
 _VERDICT_LABELS = {

@@ -61,13 +61,14 @@ def store_health(store: Store, embedder: str | None, replicated: bool) -> dict[s
         "The Filter has not run yet. Turn it on for your models.": "filter_lessons.py" not in versions,
         "The pasted files are of different versions. Update the older ones.": len(set(versions.values())) > 1,
         f"Lessons match on words only. {problem or 'The host has no embedder.'}": problem or not embedder,
-        f"An expansion failed, and will be tried again. {failure}": failure,
+        f"An expansion failed, so a lesson has no examples yet and is found in fewer wordings. {failure}": failure,
     }
     return {
         "store": {"kind": "sqlite" if store.sqlite else "postgresql", "location": store.location},
         "replicated": replicated,
         "embedder": {"name": embedder, "problem": problem} if embedder else None,
         "expansions_waiting": waiting,
+        "expansion_problem": failure or "",
         "last_error": last_error,
         "versions": versions,
         "warnings": [warning for warning, holds in warnings.items() if holds],
