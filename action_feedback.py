@@ -136,8 +136,8 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
 
 
-# ==== lessonbook/records.py ====
-# Plain records about lessons, and the two seams through which models come in.
+# ==== lessonbook/records/lessons.py ====
+# Lessons, and the codes that describe them.
 
 LessonStatus = Literal["active", "paused", "draft", "proposed", "declined", "deleted"]
 
@@ -154,39 +154,6 @@ NOBODY = ""
 
 def new_id() -> str:
     return uuid.uuid4().hex[-15:]
-
-
-class Embedder(Protocol):
-    """Turns texts into vectors. Vectors are stored under `name`, so it must change when the model does."""
-
-    @property
-    def name(self) -> str: ...
-
-    def embed(self, texts: list[str], /) -> Any:
-        """One row of numbers per text."""
-
-
-# Takes OpenAI-style messages and returns the model's answer.
-ChatFunction = Callable[[list[dict[str, str]]], str]
-
-
-@dataclass(frozen=True)
-class Viewer:
-    """Whom a prompt or a request comes from. With no user, only lessons shared with everyone are in sight."""
-
-    user: str = NOBODY
-    groups: Sequence[str] = ()
-    admin: bool = False
-
-    @property
-    def audiences(self) -> tuple[str, ...]:
-        return (EVERYONE, *(f"group:{group}" for group in self.groups))
-
-    def wrote(self, lesson: "Lesson") -> bool:
-        return self.user != NOBODY and lesson.user == self.user
-
-    def receives(self, lesson: "Lesson") -> bool:
-        return self.wrote(lesson) or lesson.audience in self.audiences
 
 
 @dataclass(frozen=True)
@@ -245,17 +212,7 @@ class Match:
     vetoed: bool = False  # this user said that it does not apply to prompts like this one
 
 
-@dataclass(frozen=True)
-class Expansion:
-    """A model's account of when a lesson applies. `instruction` is false for a mere complaint, such as "awful"."""
-
-    when: str = ""
-    examples: tuple[str, ...] = ()
-    near_misses: tuple[str, ...] = ()
-    instruction: bool = True
-
-
-# ==== lessonbook/learning/facts.py ====
+# ==== lessonbook/records/ratings.py ====
 # Plain records about replies, ratings and what follows from them.
 
 Verdict = Literal["wrong", "did_not_apply", "ignored"]
@@ -418,6 +375,120 @@ class Settings:
                 raise InvalidInputError(f"{name} must be {kind} from {low:g} to {high:g}, not {value!r}.")
 
 
+# ==== lessonbook/store/engines.py ====
+# Turns a path or URL into a SQLAlchemy engine for SQLite or PostgreSQL.
+
+LOCK_WAIT_SECONDS = 15
+
+MAX_SILENCE_SECONDS = 25
+
+MAX_CONNECTIONS = 4
+
+
+def parse_target(target: str | os.PathLike[str]) -> URL:
+    """The URL for a path, a database URL or ":memory:"."""
+    text = os.fspath(target).strip() if isinstance(target, str | os.PathLike) else ""
+    if not text:
+        raise InvalidInputError(f'The store must be a path, a database URL or ":memory:", not {target!r}.')
+    try:
+        url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
+        # Read in any other way, these would put a password into a file's name or a message.
+        if "://" not in text and (text.startswith(("postgres:", "postgresql:")) or "password=" in text):
+            raise ValueError
+        if url.host and "@" in f"{url.host}{url.database}":
+            raise ValueError
+    except (ArgumentError, ValueError):
+        form = "postgresql://user:password@host/name, with %40 for an @ in the password"
+        raise InvalidInputError(f"The store's URL is not of the form {form}.") from None
+    backend = url.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if backend != "sqlite":
+        raise InvalidInputError(f"The store must be SQLite or PostgreSQL, not {backend}.")
+    if url.database in (None, "", ":memory:"):
+        return URL.create("sqlite", database=":memory:")
+    return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
+
+
+def execute_in_turn(connection: Any, statement: str) -> None:
+    """Wait for SQLite's write lock. Left to itself it asks ever more rarely, so busy workers starve a waiting one."""
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    connection.execute("PRAGMA busy_timeout=0")
+    try:
+        while True:
+            try:
+                connection.execute(statement)
+                return
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.003)
+    finally:
+        connection.execute(f"PRAGMA busy_timeout={int(1000 * LOCK_WAIT_SECONDS)}")
+
+
+def prefer_wal(path: Path) -> None:
+    """Let readers pass a writer. Where the file system refuses that, the rollback journal serves."""
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
+        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+            execute_in_turn(connection, "PRAGMA journal_mode=WAL")
+            try:
+                connection.execute("PRAGMA schema_version")  # The refusal shows only at the first read.
+            except sqlite3.OperationalError:
+                connection.close()
+                with closing(sqlite3.connect(path)) as alone:
+                    alone.executescript("PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=DELETE")
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA secure_delete=ON")  # Deleted words must not linger in free pages.
+
+
+def _connect_postgres(dialect: Any, _record: object, arguments: Any, options: Any) -> Any:
+    """A frozen server's kernel still answers, so no setting of libpq ends the wait for it."""
+    driver = dialect.loaded_dbapi
+
+    class Impatient(driver.Connection):  # type: ignore[name-defined,misc]
+        def wait(self, steps: Any, *others: Any, **named: Any) -> Any:
+            def watched() -> Generator[Any, Any, Any]:
+                heard, ready = time.monotonic(), None
+                while ready or time.monotonic() - heard < MAX_SILENCE_SECONDS:
+                    try:
+                        wanted = steps.send(ready)
+                    except StopIteration as end:
+                        return end.value
+                    heard = time.monotonic() if ready else heard
+                    ready = yield wanted
+                self.pgconn.finish()
+                raise driver.OperationalError(f"the server has not answered for {MAX_SILENCE_SECONDS} s")
+
+            return super().wait(watched(), *others, **named)
+
+    return Impatient.connect(*arguments, **options)
+
+
+def make_engine(url: URL) -> Engine:
+    """An engine in autocommit mode: `Store` begins and ends transactions itself."""
+    options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True}
+    if url.database == ":memory:":
+        options.update(poolclass=StaticPool)
+    else:
+        options.update(pool_size=MAX_CONNECTIONS, max_overflow=0, pool_timeout=LOCK_WAIT_SECONDS, pool_use_lifo=True)
+    if url.drivername == "sqlite":
+        engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}, **options)
+        event.listen(engine, "connect", _prepare_sqlite)
+        return engine
+    defaults = {"connect_timeout": 5, "application_name": "lessonbook", "client_encoding": "utf8"}
+    # No prepared statements: they break behind a pooler in transaction mode.
+    arguments = {name: value for name, value in defaults.items() if name not in url.query} | {"prepare_threshold": None}
+    try:
+        engine = create_engine(url, connect_args=arguments, pool_pre_ping=True, **options)
+    except ImportError:
+        raise StoreError("PostgreSQL needs psycopg: install Lessonbook with its [postgres] extra.") from None
+    event.listen(engine, "do_connect", _connect_postgres)
+    return engine
+
+
 # ==== lessonbook/store/schema.py ====
 # The tables about lessons and the store itself. Vectors, ratings and episodes keep theirs beside their queries.
 
@@ -529,13 +600,76 @@ COMMENTS = Table(
 
 LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES, COMMENTS)
 
-_Item = TypeVar("_Item")
+# ==== lessonbook/store/meta.py ====
+# Small named JSON values: the format, the settings, and what the functions report about their health.
+
+_META_VALUE = select(META.c.value).where(META.c.key == bindparam("name"))
 
 
-def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
-    """Slices short enough for an IN list on either database."""
-    for start in range(0, len(items), size):
-        yield items[start : start + size]
+def read_meta(connection: Connection, key: str, default: Any = None) -> Any:
+    value = connection.scalar(_META_VALUE, {"name": key})
+    return default if value is None else json.loads(value)
+
+
+def write_meta(connection: Connection, key: str, value: object) -> None:
+    connection.execute(META.delete().where(META.c.key == key))
+    connection.execute(META.insert(), {"key": key, "value": json.dumps(value)})
+
+
+def read_settings(connection: Connection) -> Settings:
+    """What the Filter last wrote, or the defaults. A later version's extra settings are passed over."""
+    stored = read_meta(connection, "settings", {})
+    return Settings(**{field.name: stored[field.name] for field in fields(Settings) if field.name in stored})
+
+
+# ==== lessonbook/store/episodes.py ====
+# The tables of episodes: what an agent tried and what happened. Only EPISODES holds facts; the rest is derived.
+
+EPISODES = Table(
+    "lessonbook_episodes",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Column("task", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("steps", JSON, nullable=False),
+    Column("notes", Text, nullable=False),
+    Column("tags", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("position", BigInteger, nullable=False),  # orders the episodes of one instant
+    Index("lessonbook_episodes_by_age", "user_id", "created_at", "position"),
+)
+
+EPISODE_VECTORS = Table(
+    "lessonbook_episode_vectors",
+    METADATA,
+    Column("episode_id", Text, primary_key=True),
+    Column("embedder", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The latest additions and deletions. An index that is further behind compares itself with EPISODES instead.
+EPISODE_CHANGES = Table(
+    "lessonbook_episode_changes",
+    METADATA,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("episode_id", Text, nullable=False),
+)
+
+EPISODE_TABLES = (EPISODES, EPISODE_VECTORS, EPISODE_CHANGES)
+
+EPISODE_CHANGES_KEPT = 5_000
+
+
+def mark_episodes_changed(connection: Connection, ids: Sequence[str]) -> int:
+    """Tell every index that these episodes were added or removed. Returns the number of the last change."""
+    last: int = connection.scalar(select(func.max(EPISODE_CHANGES.c.number))) or 0
+    if ids:
+        rows = [{"number": number, "episode_id": name} for number, name in enumerate(ids, last + 1)]
+        last += len(ids)
+        connection.execute(EPISODE_CHANGES.insert(), rows[-EPISODE_CHANGES_KEPT:])
+        connection.execute(EPISODE_CHANGES.delete().where(EPISODE_CHANGES.c.number <= last - EPISODE_CHANGES_KEPT))
+    return last
 
 
 # ==== lessonbook/store/rating_tables.py ====
@@ -657,6 +791,294 @@ FACT_TABLES = (REPLIES, RATINGS, USES, ERRORS, SIGNS)
 CACHE_TABLES = (VOTES, TALLIES, EVIDENCE)
 
 RATING_TABLES = (*FACT_TABLES, *CACHE_TABLES)
+
+# ==== lessonbook/records/batches.py ====
+# Splitting a long list of records into batches.
+
+_Item = TypeVar("_Item")
+
+
+def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
+    """Slices short enough for an IN list on either database."""
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
+
+
+# ==== lessonbook/records/models.py ====
+# The seams through which embedders and language models come in.
+
+
+class Embedder(Protocol):
+    """Turns texts into vectors. Vectors are stored under `name`, so it must change when the model does."""
+
+    @property
+    def name(self) -> str: ...
+
+    def embed(self, texts: list[str], /) -> Any:
+        """One row of numbers per text."""
+
+
+# Takes OpenAI-style messages and returns the model's answer.
+ChatFunction = Callable[[list[dict[str, str]]], str]
+
+OWN_PART = ""
+
+
+class StoredVectors(NamedTuple):
+    digest: str  # of the texts from which they were made
+    data: bytes
+
+
+# ==== lessonbook/store/vectors.py ====
+# Lessons' vectors, each tagged with the embedder that made it.
+
+# `part` is a cue's id, or OWN_PART for what the lesson itself says. No row mixes the two, so a cue leaves no trace.
+VECTORS = Table(
+    "lessonbook_vectors",
+    METADATA,
+    Column("lesson_id", Text, primary_key=True),
+    Column("embedder", Text, primary_key=True),
+    Column("part", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+VECTOR_TABLES = (VECTORS,)
+
+# Stands in for a lesson's id on the row that holds an embedder's everyday prompts.
+CALIBRATION_ID = "*everyday"
+
+_VECTORS_BY_LESSON = select(VECTORS).where(
+    VECTORS.c.lesson_id.in_(bindparam("ids", expanding=True)), VECTORS.c.embedder == bindparam("name")
+)
+
+
+def get_vectors(
+    connection: Connection, embedder: str, lesson_ids: Sequence[str]
+) -> dict[tuple[str, str], StoredVectors]:
+    """What this embedder made for these lessons, by lesson id and part."""
+    return {
+        (row.lesson_id, row.part): StoredVectors(row.digest, bytes(row.data))
+        for batch in in_batches(lesson_ids)
+        for row in connection.execute(_VECTORS_BY_LESSON, {"ids": batch, "name": embedder})
+    }
+
+
+def put_vectors(connection: Connection, embedder: str, lesson_id: str, part: str, vectors: StoredVectors) -> None:
+    key = {"lesson_id": lesson_id, "embedder": embedder, "part": part}
+    connection.execute(VECTORS.delete().filter_by(**key))
+    connection.execute(VECTORS.insert(), {**key, **vectors._asdict()})
+
+
+def drop_lesson_vectors(connection: Connection, lesson_ids: Sequence[str]) -> None:
+    for batch in in_batches(lesson_ids):
+        connection.execute(VECTORS.delete().where(VECTORS.c.lesson_id.in_(batch)))
+
+
+def drop_cue_vectors(connection: Connection, cues: Sequence[Cue]) -> None:
+    """Remove every vector to which one of these cues contributed."""
+    if cues:
+        made_from_cue = (VECTORS.c.lesson_id == bindparam("lesson")) & (VECTORS.c.part == bindparam("cue"))
+        keys = [{"lesson": cue.lesson_id, "cue": cue.id} for cue in cues]
+        connection.execute(VECTORS.delete().where(made_from_cue), keys)
+
+
+# ==== lessonbook/store/migrations.py ====
+# Store formats. A migration's number is its place in the list, and the list is only ever appended to.
+
+ALL_TABLES = (*LESSON_TABLES, *VECTOR_TABLES, *RATING_TABLES, *EPISODE_TABLES)
+
+
+def _create_tables(connection: Connection) -> None:
+    # This makes today's tables, so a later migration must skip a change that is already there.
+    METADATA.create_all(connection, ALL_TABLES)
+
+
+MIGRATIONS: list[Callable[[Connection], None]] = [_create_tables]
+
+
+def stored_format(connection: Connection) -> int:
+    """The store's format; 0 for a blank database."""
+    return int(read_meta(connection, "format", 0)) if inspect(connection).has_table(META.name) else 0
+
+
+def refuse_newer_format(found: int, program: str) -> None:
+    if found > len(MIGRATIONS):
+        raise StoreTooNewError(
+            f"The store has format {found}, and this version reads up to format {len(MIGRATIONS)}. Update {program}."
+        )
+
+
+def migrate(connection: Connection, program: str) -> None:
+    """Bring the store up to date. The caller holds the write lock, so only the first of several workers does."""
+    found = stored_format(connection)
+    refuse_newer_format(found, program)
+    for number, migration in enumerate(MIGRATIONS[found:], start=found + 1):
+        migration(connection)
+        write_meta(connection, "format", number)
+
+
+# ==== lessonbook/store/database.py ====
+# The open store: connections, transactions and the one write lock.
+
+_ADVISORY_LOCK = 0x6C6573736F6E  # "lesson"
+
+# SQLite's own words for these do not say what to look for.
+_LIKELY_CAUSES = {
+    "unable to open": " (it must be a file on a local disk, in a directory that is not read-only)",
+    "disk I/O error": " (the disk may be full or failing)",
+}
+
+
+class Store:
+    """A migrated database, safe to share between threads. Every failure of the database comes out as a StoreError.
+
+    Writers take turns, on PostgreSQL as on SQLite. So a transaction may read and then write without a race, and change
+    numbers are committed in order. Do not nest `read` or `write`: pass the connection on.
+    """
+
+    def __init__(
+        self,
+        target: str | os.PathLike[str],
+        *,
+        clock: Callable[[], float] | None = None,
+        program: str = "the lessonbook package",
+        create: bool = True,
+    ) -> None:
+        self.url = parse_target(target)
+        self.sqlite = self.url.drivername == "sqlite"
+        self.path = Path(str(self.url.database)) if self.sqlite and self.url.database != ":memory:" else None
+        # The query may hold a password too.
+        self.location = str(self.url.database if self.sqlite else self.url.set(drivername="postgresql", query={}))
+        self.program = program
+        self.calibrating = threading.Lock()  # So that several threads do not all embed the everyday prompts.
+        self._clock = clock
+        self._closed = False
+        self._writer = threading.RLock()
+        # An in-memory store is a single connection, so there readers take turns too.
+        self._reader: AbstractContextManager[object] = self._writer if self.sqlite and not self.path else nullcontext()
+        self._engine = make_engine(self.url)
+        self._dispose = weakref.finalize(self, self._engine.dispose)
+        try:
+            self._open(create)
+            self._inode = self._file_inode()
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self, create: bool) -> None:
+        with self._named_failures():
+            if self.path and not self.path.exists():
+                if not create:
+                    raise StoreError(f"There is no store at {self.location}.")
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.read() as connection:
+            found = stored_format(connection)
+        refuse_newer_format(found, self.program)
+        if not found and not create:
+            raise StoreError(f"{self.location} holds no Lessonbook store.")
+        if self.path and create:
+            with self._named_failures():
+                prefer_wal(self.path)
+        if found < len(MIGRATIONS):
+            with self._locked(durable=True) as connection:
+                migrate(connection, self.program)
+
+    def _file_inode(self) -> int:
+        """SQLite goes on writing to a file that was removed or replaced, so each write looks first."""
+        with self._named_failures():
+            try:
+                return self.path.stat().st_ino if self.path else 0
+            except FileNotFoundError:
+                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.") from None
+
+    def now(self) -> float:
+        return self._clock() if self._clock else time.time()
+
+    def close(self) -> None:
+        self._closed = True
+        self._dispose()
+
+    def check_format(self, connection: Connection) -> None:
+        """Raise if a newer function has migrated the store since we opened it."""
+        refuse_newer_format(read_meta(connection, "format", 0), self.program)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A connection on which each query sees the latest commits."""
+        if self._closed:
+            raise StoreError("This Lessonbook is closed.")
+        with self._reader, self._named_failures(), self._engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection on which all queries see the same moment."""
+        begin = "BEGIN" if self.sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        with self.read() as connection, self._transaction(connection, begin):
+            yield connection
+
+    @contextmanager
+    def write(self, *, durable: bool = True) -> Iterator[Connection]:
+        """All or nothing, under the write lock. Without `durable`, a power cut (but no crash of ours) may undo it."""
+        if not self._closed and (inode := self._file_inode()) != self._inode:
+            self._engine.dispose()
+            self._inode = inode
+        with self._locked(durable) as connection:
+            self.check_format(connection)
+            yield connection
+
+    @contextmanager
+    def _locked(self, durable: bool) -> Iterator[Connection]:
+        if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise StoreBusyError(f"The store at {self.location} is busy: another write has held it too long.")
+        try:
+            with self.read() as connection:
+                if self.sqlite:
+                    if connection.info.get("durable") != durable:
+                        connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+                        connection.info["durable"] = durable
+                    execute_in_turn(connection.connection.driver_connection, "BEGIN IMMEDIATE")
+                    begin = ""
+                else:
+                    begin = (
+                        f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s';"
+                        # A frozen worker must not keep the lock from all the others.
+                        " SET LOCAL idle_in_transaction_session_timeout = '60s';"
+                        f"{'' if durable else ' SET LOCAL synchronous_commit = off;'}"
+                        f" SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})"
+                    )
+                with self._transaction(connection, begin):
+                    yield connection
+        finally:
+            self._writer.release()
+
+    @staticmethod
+    @contextmanager
+    def _transaction(connection: Connection, begin: str) -> Iterator[None]:
+        try:
+            if begin:
+                connection.exec_driver_sql(begin)
+            yield
+            connection.exec_driver_sql("COMMIT")
+        except BaseException:
+            with suppress(SQLAlchemyError):  # The database may have rolled back already, or be gone.
+                connection.exec_driver_sql("ROLLBACK")
+            raise
+
+    @contextmanager
+    def _named_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except (SQLAlchemyError, sqlite3.Error, OSError) as error:
+            cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+            if self.path:
+                cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
+                if "readonly" in cause:  # A connection stays read-only after the file has become writable.
+                    self._engine.dispose()
+            kind = StoreBusyError if "database is locked" in cause or "lock timeout" in cause else StoreError
+            raise kind(f"The store at {self.location} failed: {cause}") from error
+
 
 # ==== lessonbook/learning/replies.py ====
 # The record of what each reply was given, and of its rating.
@@ -842,6 +1264,76 @@ def all_known_issues(connection: Connection, settings: Settings, now: float) -> 
     ]
 
 
+# ==== lessonbook/records/actors.py ====
+# Who acts or reads: a user, whoever owns the store, or an audience of several people.
+
+
+class Actor:
+    """What the three kinds of actor have in common. By default only lessons shared with everyone are received."""
+
+    @property
+    def is_admin(self) -> bool:
+        return False
+
+    @property
+    def person(self) -> str | None:
+        """The user whose private lessons, prompts and mutes apply. Only a `User` has one."""
+        return None
+
+    @property
+    def account(self) -> str:
+        """The id under which this actor's replies, ratings, errors and episodes are filed."""
+        return self.person or NOBODY
+
+    @property
+    def audiences(self) -> tuple[str, ...]:
+        return (EVERYONE,)
+
+    def wrote(self, lesson: Lesson) -> bool:
+        return self.person is not None and lesson.user == self.person
+
+    def receives(self, lesson: Lesson) -> bool:
+        return self.wrote(lesson) or lesson.audience in self.audiences
+
+
+@dataclass(frozen=True)
+class User(Actor):
+    """One person, or an agent that acts under one name. An admin manages shared lessons, and sees no private ones."""
+
+    id: str
+    groups: tuple[str, ...] = ()
+    admin: bool = False
+
+    @property
+    def is_admin(self) -> bool:
+        return self.admin
+
+    @property
+    def person(self) -> str:
+        return self.id
+
+    @property
+    def audiences(self) -> tuple[str, ...]:
+        return (EVERYONE, *(f"group:{group}" for group in self.groups))
+
+
+@dataclass(frozen=True)
+class StoreOwner(Actor):
+    """A script or the command, which names no user. It holds the store, so it may reach private lessons too."""
+
+    @property
+    def is_admin(self) -> bool:
+        return True
+
+
+OWNER = StoreOwner()
+
+
+def actor_for(user: str | None) -> Actor:
+    """The actor behind an optional user id, as a script gives it or as the store files it."""
+    return User(user) if user else OWNER
+
+
 # ==== lessonbook/learning/lift.py ====
 # The holdout trial: do replies get better ratings with shared lessons than with those lessons withheld?
 
@@ -860,7 +1352,9 @@ def trial_arm(settings: Settings, reply: Reply, lessons: Iterable[Lesson]) -> st
     """A reply is in the trial only if the draw could have gone either way for it; otherwise the arms would differ."""
     if any(given.withheld for given in reply.given):
         return "withheld"
-    eligible = any(lesson.shared and not lesson.always and not Viewer(reply.user).wrote(lesson) for lesson in lessons)
+    eligible = any(
+        lesson.shared and not lesson.always and not actor_for(reply.user).wrote(lesson) for lesson in lessons
+    )
     return "given" if eligible and settings.holdout else ""
 
 
@@ -894,62 +1388,6 @@ def measure_lift(connection: Connection) -> Lift:
     for arm, ups, ratings in connection.execute(query):
         arms[arm].append((ups, ratings))
     return lift_between(arms["given"], arms["withheld"])
-
-
-# ==== lessonbook/learning/beta.py ====
-# Beta distributions as masses on a grid, since the host does not always have SciPy.
-
-_BETA_STEPS = 1_000
-
-_BETA_GRID = (np.arange(_BETA_STEPS) + 0.5) / _BETA_STEPS
-
-_BETA_LOGS = np.log(_BETA_GRID)
-
-
-def beta_masses(ups: float, downs: float) -> NDArray[np.float64]:
-    logs = (ups - 1) * _BETA_LOGS + (downs - 1) * _BETA_LOGS[::-1]
-    masses = np.exp(np.maximum(logs - logs.max(), -60))
-    # Below 1 the density has a pole at that end, so the cell's middle understates it: integrate the cell instead.
-    for end, shape in ((0, ups), (-1, downs)):
-        if shape < 1:
-            masses[end] *= 2 ** (shape - 1) / shape
-    return np.asarray(masses / masses.sum())
-
-
-def beta_interval(ups: float, downs: float) -> tuple[float, float]:
-    """The central 95%, rounded outward to the grid."""
-    low, high = np.searchsorted(beta_masses(ups, downs).cumsum(), [0.025, 0.975])
-    return int(low) / _BETA_STEPS, (int(high) + 1) / _BETA_STEPS
-
-
-def chance_below(first: tuple[float, float], second: tuple[float, float], margin: float = 0.0) -> float:
-    """The chance that the first of two Beta variables is more than `margin` below the second."""
-    shift = round(margin * _BETA_STEPS)
-    masses = beta_masses(*first)
-    below = masses.cumsum() - masses / 2
-    return float(below[: _BETA_STEPS - shift] @ beta_masses(*second)[shift:])
-
-
-# ==== lessonbook/store/meta.py ====
-# Small named JSON values: the format, the settings, and what the functions report about their health.
-
-_META_VALUE = select(META.c.value).where(META.c.key == bindparam("name"))
-
-
-def read_meta(connection: Connection, key: str, default: Any = None) -> Any:
-    value = connection.scalar(_META_VALUE, {"name": key})
-    return default if value is None else json.loads(value)
-
-
-def write_meta(connection: Connection, key: str, value: object) -> None:
-    connection.execute(META.delete().where(META.c.key == key))
-    connection.execute(META.insert(), {"key": key, "value": json.dumps(value)})
-
-
-def read_settings(connection: Connection) -> Settings:
-    """What the Filter last wrote, or the defaults. A later version's extra settings are passed over."""
-    stored = read_meta(connection, "settings", {})
-    return Settings(**{field.name: stored[field.name] for field in fields(Settings) if field.name in stored})
 
 
 # ==== lessonbook/store/tallies.py ====
@@ -1169,12 +1607,79 @@ def drop_lesson_totals(connection: Connection, lesson_ids: list[str]) -> None:
     connection.execute(TALLIES.delete().where(TALLIES.c.topic.in_([LESSON_TOPIC + name for name in lesson_ids])))
 
 
-# ==== lessonbook/store/lessons.py ====
-# Queries on lessons, their history and the change counter.
+# ==== lessonbook/scoring/beta.py ====
+# Beta distributions as masses on a grid, since the host does not always have SciPy.
 
-_LESSONS_BY_ID = select(LESSONS).where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
+_BETA_STEPS = 1_000
 
-_LATEST_CHANGE = select(func.max(CHANGES.c.number))
+_BETA_GRID = (np.arange(_BETA_STEPS) + 0.5) / _BETA_STEPS
+
+_BETA_LOGS = np.log(_BETA_GRID)
+
+
+def beta_masses(ups: float, downs: float) -> NDArray[np.float64]:
+    logs = (ups - 1) * _BETA_LOGS + (downs - 1) * _BETA_LOGS[::-1]
+    masses = np.exp(np.maximum(logs - logs.max(), -60))
+    # Below 1 the density has a pole at that end, so the cell's middle understates it: integrate the cell instead.
+    for end, shape in ((0, ups), (-1, downs)):
+        if shape < 1:
+            masses[end] *= 2 ** (shape - 1) / shape
+    return np.asarray(masses / masses.sum())
+
+
+def beta_interval(ups: float, downs: float) -> tuple[float, float]:
+    """The central 95%, rounded outward to the grid."""
+    low, high = np.searchsorted(beta_masses(ups, downs).cumsum(), [0.025, 0.975])
+    return int(low) / _BETA_STEPS, (int(high) + 1) / _BETA_STEPS
+
+
+def chance_below(first: tuple[float, float], second: tuple[float, float], margin: float = 0.0) -> float:
+    """The chance that the first of two Beta variables is more than `margin` below the second."""
+    shift = round(margin * _BETA_STEPS)
+    masses = beta_masses(*first)
+    below = masses.cumsum() - masses / 2
+    return float(below[: _BETA_STEPS - shift] @ beta_masses(*second)[shift:])
+
+
+# ==== lessonbook/records/limits.py ====
+# Size limits, and the checks that apply them to what callers pass in.
+
+MAX_LESSON_CHARS = 4_000
+
+MAX_WHEN_CHARS = 300
+
+MAX_EXAMPLES = 20
+
+MAX_EXAMPLE_CHARS = 500
+
+MAX_NAME_CHARS = 400
+
+MAX_MODELS_PER_LESSON = 100
+
+MAX_LESSONS_PER_USER = 20_000
+
+MAX_LESSONS_PER_MINUTE = 120
+
+# Of a longer prompt we keep the start and the end, where people put their question.
+MAX_CUE_CHARS = 1_000
+
+# For each lesson, user and kind of cue; the oldest gives way.
+MAX_CUES = 10
+
+# ==== lessonbook/records/text.py ====
+# Small operations on people's texts.
+
+# PostgreSQL refuses NUL, and no database takes half of a surrogate pair.
+UNSTORABLE = regex.compile("[\\x00\\ud800-\\udfff]")
+
+
+def clipped(text: str, limit: int = MAX_CUE_CHARS) -> str:
+    """Text that we did not ask for, such as a prompt, made storable: at most `limit` characters from its two ends."""
+    if len(text) > limit:
+        half = (limit - 3) // 2
+        text = f"{text[:half]}\n…\n{text[-half:]}"
+    return UNSTORABLE.sub(" ", text).strip()
+
 
 # Marks that only shape a sentence. Others carry meaning: "1,5" is not "1.5", "C#" is not "C", "!=" is not "=".
 _SENTENCE_MARKS = regex.compile(
@@ -1182,17 +1687,35 @@ _SENTENCE_MARKS = regex.compile(
 )
 
 
+def text_key(text: str) -> str:
+    """The same for texts that differ only in case, spacing and sentence punctuation."""
+    words = _SENTENCE_MARKS.sub("", unicodedata.normalize("NFKC", text).casefold()).split()
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:32]
+
+
+def quoted(text: str, limit: int = 80) -> str:
+    """The start of a lesson, for a toast."""
+    line = " ".join(text.split())
+    return f"“{line if len(line) <= limit else line[: limit - 1] + '…'}”"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+# ==== lessonbook/store/lessons.py ====
+# Queries on lessons, their history and the change counter.
+
+_LESSONS_BY_ID = select(LESSONS).where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
+
+_LATEST_CHANGE = select(func.max(CHANGES.c.number))
+
+
 @dataclass(frozen=True)
 class HistoryEntry:
     at: float
     event: str
     text: str
-
-
-def text_key(text: str) -> str:
-    """The same for texts that differ only in case, spacing and sentence punctuation."""
-    words = _SENTENCE_MARKS.sub("", unicodedata.normalize("NFKC", text).casefold()).split()
-    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:32]
 
 
 def lesson_from_row(row: Row[Any]) -> Lesson:
@@ -1294,6 +1817,18 @@ def changes_since(connection: Connection, number: int, limit: int) -> list[tuple
     """The number and lesson id of the changes after `number`, in order."""
     query = select(CHANGES.c.number, CHANGES.c.lesson_id).where(CHANGES.c.number > number)
     return [(row.number, row.lesson_id) for row in connection.execute(query.order_by(CHANGES.c.number).limit(limit))]
+
+
+def active_lesson_ids(connection: Connection, receiver: Actor | None = None) -> Sequence[str]:
+    """Of all active lessons, or of those that one actor receives. The latest change comes first."""
+    query = select(LESSONS.c.id).where(LESSONS.c.status == "active").order_by(LESSONS.c.updated_at.desc())
+    if receiver:
+        query = query.where(LESSONS.c.audience.in_(receiver.audiences) | _written_by(receiver))
+    return connection.scalars(query).all()
+
+
+def _written_by(actor: Actor) -> ColumnElement[bool]:
+    return LESSONS.c.user_id == actor.person
 
 
 # ==== lessonbook/learning/harm.py ====
@@ -1418,134 +1953,6 @@ def is_harmful(connection: Connection, settings: Settings, now: float, lesson: L
             clean[key] = clean[key].counting(vote.up, vote.at, settings.half_life_days)
     unspoiled = {key: tally.faded(now, settings.half_life_days) for key, tally in clean.items()}
     return suspicion_of(lesson, unspoiled, elsewhere) > settings.pause_certainty
-
-
-# ==== lessonbook/limits.py ====
-# Size limits, and the checks that apply them to what callers pass in.
-
-MAX_LESSON_CHARS = 4_000
-
-MAX_WHEN_CHARS = 300
-
-MAX_EXAMPLES = 20
-
-MAX_EXAMPLE_CHARS = 500
-
-MAX_NAME_CHARS = 400
-
-MAX_MODELS_PER_LESSON = 100
-
-MAX_LESSONS_PER_USER = 20_000
-
-MAX_LESSONS_PER_MINUTE = 120
-
-# Of a longer prompt we keep the start and the end, where people put their question.
-MAX_CUE_CHARS = 1_000
-
-# For each lesson, user and kind of cue; the oldest gives way.
-MAX_CUES = 10
-
-# PostgreSQL refuses NUL, and no database takes half of a surrogate pair.
-_UNSTORABLE = regex.compile("[\\x00\\ud800-\\udfff]")
-
-
-def checked_text(value: object, what: str, limit: int, *, blank: bool = False) -> str:
-    """`value` without surrounding space, or an error that names `what` and the cause."""
-    if not isinstance(value, str):
-        raise InvalidInputError(f"{what} must be text, not {type(value).__name__}.")
-    text = value.strip()
-    if not text and not blank:
-        raise InvalidInputError(f"{what} is blank.")
-    if len(text) > limit:
-        raise LimitError(f"{what} has {len(text):,} characters; the limit is {limit:,}.")
-    if found := _UNSTORABLE.search(text):
-        raise InvalidInputError(f"{what} holds U+{ord(found[0]):04X}, a character that cannot be stored.")
-    return text
-
-
-def checked_texts(values: object, what: str, most: int, limit: int) -> tuple[str, ...]:
-    """A list of texts without blanks or repeats."""
-    if isinstance(values, str | bytes | dict) or not isinstance(values, Iterable):
-        raise InvalidInputError(f"{what} must be a list of texts, not {type(values).__name__}.")
-    texts = dict.fromkeys(checked_text(value, f"An entry of {what.lower()}", limit, blank=True) for value in values)
-    texts.pop("", None)
-    if len(texts) > most:
-        raise LimitError(f"{what} has {len(texts):,} entries; the limit is {most:,}.")
-    return tuple(texts)
-
-
-def checked_name(value: object, what: str) -> str:
-    """An id or a name, such as a user's or a model's."""
-    return checked_text(value, what, MAX_NAME_CHARS)
-
-
-def clipped(text: str, limit: int = MAX_CUE_CHARS) -> str:
-    """Text that we did not ask for, such as a prompt, made storable: at most `limit` characters from its two ends."""
-    if len(text) > limit:
-        half = (limit - 3) // 2
-        text = f"{text[:half]}\n…\n{text[-half:]}"
-    return _UNSTORABLE.sub(" ", text).strip()
-
-
-# ==== lessonbook/store/vectors.py ====
-# Lessons' vectors, each tagged with the embedder that made it.
-
-# `part` is a cue's id, or OWN_PART for what the lesson itself says. No row mixes the two, so a cue leaves no trace.
-VECTORS = Table(
-    "lessonbook_vectors",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("embedder", Text, primary_key=True),
-    Column("part", Text, primary_key=True),
-    Column("digest", Text, nullable=False),
-    Column("data", LargeBinary, nullable=False),
-)
-
-VECTOR_TABLES = (VECTORS,)
-
-OWN_PART = ""
-
-# Stands in for a lesson's id on the row that holds an embedder's everyday prompts.
-CALIBRATION_ID = "*everyday"
-
-_VECTORS_BY_LESSON = select(VECTORS).where(
-    VECTORS.c.lesson_id.in_(bindparam("ids", expanding=True)), VECTORS.c.embedder == bindparam("name")
-)
-
-
-class StoredVectors(NamedTuple):
-    digest: str  # of the texts from which they were made
-    data: bytes
-
-
-def get_vectors(
-    connection: Connection, embedder: str, lesson_ids: Sequence[str]
-) -> dict[tuple[str, str], StoredVectors]:
-    """What this embedder made for these lessons, by lesson id and part."""
-    return {
-        (row.lesson_id, row.part): StoredVectors(row.digest, bytes(row.data))
-        for batch in in_batches(lesson_ids)
-        for row in connection.execute(_VECTORS_BY_LESSON, {"ids": batch, "name": embedder})
-    }
-
-
-def put_vectors(connection: Connection, embedder: str, lesson_id: str, part: str, vectors: StoredVectors) -> None:
-    key = {"lesson_id": lesson_id, "embedder": embedder, "part": part}
-    connection.execute(VECTORS.delete().filter_by(**key))
-    connection.execute(VECTORS.insert(), {**key, **vectors._asdict()})
-
-
-def drop_lesson_vectors(connection: Connection, lesson_ids: Sequence[str]) -> None:
-    for batch in in_batches(lesson_ids):
-        connection.execute(VECTORS.delete().where(VECTORS.c.lesson_id.in_(batch)))
-
-
-def drop_cue_vectors(connection: Connection, cues: Sequence[Cue]) -> None:
-    """Remove every vector to which one of these cues contributed."""
-    if cues:
-        made_from_cue = (VECTORS.c.lesson_id == bindparam("lesson")) & (VECTORS.c.part == bindparam("cue"))
-        keys = [{"lesson": cue.lesson_id, "cue": cue.id} for cue in cues]
-        connection.execute(VECTORS.delete().where(made_from_cue), keys)
 
 
 # ==== lessonbook/store/cues.py ====
@@ -1795,7 +2202,7 @@ def _replace_rating(
             add_sign(connection, sign_id, user, reply.model, reply.domain, reply.at, kind, "reporters")
         # Only a new verdict acts, so that a repeated one does not undo an unmute.
         wrong = (_called_wrong(rating) - _called_wrong(earlier)) & after.keys()
-        objections = {name for name in wrong if Viewer(user).wrote(lessons[name])}
+        objections = {name for name in wrong if actor_for(user).wrote(lessons[name])}
         muted = {name for name in wrong - objections if mute_as_wrong(connection, name, user)}
         muted |= _called_wrong(rating).intersection(earlier.muted if earlier else ())
         rating = replace(rating, muted=tuple(sorted(muted)))
@@ -1945,36 +2352,67 @@ def rejudge(connection: Connection, lesson: Lesson) -> None:
     rebuild_totals(connection, counted_half_life(connection), lesson.id)
 
 
+# ==== lessonbook/records/checks.py ====
+# Checks on what callers pass in.
+
+
+def checked_text(value: object, what: str, limit: int, *, blank: bool = False) -> str:
+    """`value` without surrounding space, or an error that names `what` and the cause."""
+    if not isinstance(value, str):
+        raise InvalidInputError(f"{what} must be text, not {type(value).__name__}.")
+    text = value.strip()
+    if not text and not blank:
+        raise InvalidInputError(f"{what} is blank.")
+    if len(text) > limit:
+        raise LimitError(f"{what} has {len(text):,} characters; the limit is {limit:,}.")
+    if found := UNSTORABLE.search(text):
+        raise InvalidInputError(f"{what} holds U+{ord(found[0]):04X}, a character that cannot be stored.")
+    return text
+
+
+def checked_texts(values: object, what: str, most: int, limit: int) -> tuple[str, ...]:
+    """A list of texts without blanks or repeats."""
+    if isinstance(values, str | bytes | dict) or not isinstance(values, Iterable):
+        raise InvalidInputError(f"{what} must be a list of texts, not {type(values).__name__}.")
+    texts = dict.fromkeys(checked_text(value, f"An entry of {what.lower()}", limit, blank=True) for value in values)
+    texts.pop("", None)
+    if len(texts) > most:
+        raise LimitError(f"{what} has {len(texts):,} entries; the limit is {most:,}.")
+    return tuple(texts)
+
+
+def checked_name(value: object, what: str) -> str:
+    """An id or a name, such as a user's or a model's."""
+    return checked_text(value, what, MAX_NAME_CHARS)
+
+
 # ==== lessonbook/lessons/access.py ====
 # Who may see and who may change a lesson.
 
-# Whoever holds the store, through the library or the command line. Unlike an admin, they may reach private lessons.
-HOLDER = Viewer(admin=True)
 
-
-def may_see(viewer: Viewer, lesson: Lesson) -> bool:
-    if viewer is HOLDER or viewer.wrote(lesson):
+def may_see(actor: Actor, lesson: Lesson) -> bool:
+    if actor is OWNER or actor.wrote(lesson):
         return True
-    if viewer.admin:
+    if actor.is_admin:
         return lesson.shared
-    return lesson.status in ("active", "paused") and viewer.receives(lesson)
+    return lesson.status in ("active", "paused") and actor.receives(lesson)
 
 
-def may_change(viewer: Viewer, lesson: Lesson) -> bool:
-    return viewer is HOLDER or viewer.wrote(lesson) or (viewer.admin and lesson.shared)
+def may_change(actor: Actor, lesson: Lesson) -> bool:
+    return actor is OWNER or actor.wrote(lesson) or (actor.is_admin and lesson.shared)
 
 
-def visible_lesson(connection: Connection, viewer: Viewer, lesson_id: str) -> Lesson:
+def visible_lesson(connection: Connection, actor: Actor, lesson_id: str) -> Lesson:
     """The same error whether the lesson is missing or someone else's."""
     lesson = get_lesson(connection, checked_name(lesson_id, "The lesson's id"))
-    if lesson is None or not may_see(viewer, lesson):
+    if lesson is None or not may_see(actor, lesson):
         raise NotFoundError(f"There is no lesson with the id {lesson_id!r}.")
     return lesson
 
 
-def changeable_lesson(connection: Connection, viewer: Viewer, lesson_id: str) -> Lesson:
-    lesson = visible_lesson(connection, viewer, lesson_id)
-    if not may_change(viewer, lesson):
+def changeable_lesson(connection: Connection, actor: Actor, lesson_id: str) -> Lesson:
+    lesson = visible_lesson(connection, actor, lesson_id)
+    if not may_change(actor, lesson):
         raise NotAllowedError("Only its author or an admin can change a shared lesson. You can mute it for yourself.")
     return lesson
 
@@ -2146,12 +2584,6 @@ def teach(connection: Connection, now: float, draft: Lesson, occasion: Occasion,
 SharingMode = Literal["review", "everyone", "off"]
 
 
-def quoted(text: str, limit: int = 80) -> str:
-    """The start of a lesson, for a toast."""
-    line = " ".join(text.split())
-    return f"“{line if len(line) <= limit else line[: limit - 1] + '…'}”"
-
-
 def announce_queue(connection: Connection) -> None:
     """Keep the admins' notice in step with the review queue."""
     if waiting := count_lessons(connection, LESSONS.c.status == "proposed"):
@@ -2168,38 +2600,38 @@ def drop_proposals(connection: Connection, source_id: str) -> None:
 
 
 def submit_proposal(
-    connection: Connection, now: float, viewer: Viewer, wanted: Lesson, mode: SharingMode, model: str = ""
+    connection: Connection, now: float, actor: Actor, wanted: Lesson, mode: SharingMode, model: str = ""
 ) -> Lesson:
-    """Ask for the lesson to become `wanted`. Returns the proposal, or the shared lesson if no review is needed."""
+    """InjectionRequest for the lesson to become `wanted`. Returns the proposal, or the shared lesson if no review is needed."""
     if mode == "off":
         raise NotAllowedError("Sharing is turned off on this server.")
-    if not viewer.admin and wanted.audience not in viewer.audiences:
+    if not actor.is_admin and wanted.audience not in actor.audiences:
         raise NotAllowedError("You can share only with everyone or with a group that you belong to.")
     drop_proposals(connection, wanted.id)
     result = replace(
         wanted, id=new_id(), source_id=wanted.id, status="proposed", note="", created_at=now, updated_at=now
     )
-    if viewer.admin or mode == "everyone":
+    if actor.is_admin or mode == "everyone":
         result = _publish(connection, now, result, "shared")
     else:
         save_lesson(connection, result, "proposed")
         announce_queue(connection)
     if wants_expansion(result):
-        queue_job(connection, now, result.id, viewer.user, model)
+        queue_job(connection, now, result.id, actor.account, model)
     return result
 
 
 def propose(
     connection: Connection,
     now: float,
-    viewer: Viewer,
+    actor: Actor,
     lesson_id: str,
     audience: str,
     mode: SharingMode,
     model: str = "",
 ) -> Lesson:
-    """Share a lesson with everyone or with one of the viewer's groups."""
-    lesson = changeable_lesson(connection, viewer, lesson_id)
+    """Share a lesson with everyone or with one of the actor's groups."""
+    lesson = changeable_lesson(connection, actor, lesson_id)
     if checked_name(audience, "The audience") != EVERYONE and not audience.startswith("group:"):
         raise InvalidInputError(f'The audience must be "everyone" or "group:" and a group\'s id, not {audience!r}.')
     if lesson.status != "active":
@@ -2208,7 +2640,7 @@ def propose(
         return lesson
     if not lesson.shared:
         lesson = replace(lesson, examples=(), near_misses=())
-    return submit_proposal(connection, now, viewer, replace(lesson, audience=audience), mode, model)
+    return submit_proposal(connection, now, actor, replace(lesson, audience=audience), mode, model)
 
 
 def _publish(connection: Connection, now: float, proposal: Lesson, event: str) -> Lesson:
@@ -2230,20 +2662,18 @@ def _publish(connection: Connection, now: float, proposal: Lesson, event: str) -
     return lesson
 
 
-def _under_review(connection: Connection, viewer: Viewer, proposal_id: str) -> Lesson:
-    proposal = visible_lesson(connection, viewer, proposal_id)
-    if not viewer.admin:
+def _under_review(connection: Connection, actor: Actor, proposal_id: str) -> Lesson:
+    proposal = visible_lesson(connection, actor, proposal_id)
+    if not actor.is_admin:
         raise NotAllowedError("Only an admin can review lessons.")
     if proposal.status != "proposed":
         raise InvalidInputError("This lesson is not waiting for review.")
     return proposal
 
 
-def approve(
-    connection: Connection, now: float, viewer: Viewer, proposal_id: str, seen_at: float | None = None
-) -> Lesson:
+def approve(connection: Connection, now: float, actor: Actor, proposal_id: str, seen_at: float | None = None) -> Lesson:
     """`seen_at` is the `updated_at` of the version that the admin read; a proposal that changed since is refused."""
-    proposal = _under_review(connection, viewer, proposal_id)
+    proposal = _under_review(connection, actor, proposal_id)
     if seen_at is not None and seen_at != proposal.updated_at:
         raise InvalidInputError("This proposal has changed since you opened it. Read it again before you approve.")
     source = get_lesson(connection, proposal.source_id) if proposal.source_id else None
@@ -2251,13 +2681,13 @@ def approve(
         raise InvalidInputError(f"The lesson has been paused since it was proposed. {source.note}")
     lesson = _publish(connection, now, proposal, "approved")
     announce_queue(connection)
-    if lesson.user and not viewer.wrote(lesson):
+    if lesson.user and not actor.wrote(lesson):
         leave_notice(connection, lesson.user, lesson.id, f"Your lesson {quoted(lesson.text)} is now shared.")
     return lesson
 
 
-def decline(connection: Connection, now: float, viewer: Viewer, proposal_id: str, reason: str = "") -> Lesson:
-    proposal = _under_review(connection, viewer, proposal_id)
+def decline(connection: Connection, now: float, actor: Actor, proposal_id: str, reason: str = "") -> Lesson:
+    proposal = _under_review(connection, actor, proposal_id)
     reason = checked_text(reason, "The reason", MAX_WHEN_CHARS, blank=True)
     declined = replace(proposal, status="declined", note=reason, updated_at=now)
     cancel_job(connection, declined.id)
@@ -2269,9 +2699,9 @@ def decline(connection: Connection, now: float, viewer: Viewer, proposal_id: str
     return declined
 
 
-def unshare(connection: Connection, now: float, viewer: Viewer, lesson_id: str) -> Lesson:
+def unshare(connection: Connection, now: float, actor: Actor, lesson_id: str) -> Lesson:
     """Withdraw a lesson's proposal, and make it private to its author again."""
-    lesson = changeable_lesson(connection, viewer, lesson_id)
+    lesson = changeable_lesson(connection, actor, lesson_id)
     if lesson.status in ("proposed", "declined"):
         raise InvalidInputError("This is a proposal. Delete it to withdraw it.")
     if (lesson.user or NOBODY) == NOBODY:
@@ -2290,13 +2720,13 @@ EDITABLE_FIELDS = ("text", "when", "examples", "near_misses", "always", "models"
 
 
 def edit_lesson(
-    connection: Connection, now: float, viewer: Viewer, lesson_id: str, changes: Mapping[str, Any], mode: SharingMode
+    connection: Connection, now: float, actor: Actor, lesson_id: str, changes: Mapping[str, Any], mode: SharingMode
 ) -> Lesson:
     """Returns the changed lesson, or a proposal where the change needs approval. The old text stays in its history.
 
     New words are judged afresh, and make a paused lesson or a draft active.
     """
-    before = changeable_lesson(connection, viewer, lesson_id)
+    before = changeable_lesson(connection, actor, lesson_id)
     if unknown := sorted(set(changes) - set(EDITABLE_FIELDS)):
         raise InvalidInputError(f"{unknown[0]!r} cannot be edited; these can: {', '.join(EDITABLE_FIELDS)}.")
     if before.status in ("deleted", "declined"):
@@ -2305,8 +2735,8 @@ def edit_lesson(
     if lesson == before:
         return before
     proposed = before.status == "proposed"
-    if before.shared and not proposed and not viewer.admin:
-        return submit_proposal(connection, now, viewer, lesson, mode)
+    if before.shared and not proposed and not actor.is_admin:
+        return submit_proposal(connection, now, actor, lesson, mode)
     lesson = replace(lesson, updated_at=now)
     reworded = text_key(lesson.text) != text_key(before.text)
     if reworded and not proposed:
@@ -2315,51 +2745,51 @@ def edit_lesson(
         lesson = replace(lesson, status="active", note="", taught_at=now, judged_since=now)
     save_lesson(connection, lesson, "edited")
     if not before.shared:
-        _update_proposals(connection, now, viewer, lesson)
+        _update_proposals(connection, now, actor, lesson)
     if reworded:
         rejudge(connection, lesson)
-    _requeue(connection, now, viewer, lesson)
+    _requeue(connection, now, actor, lesson)
     return lesson
 
 
-def _update_proposals(connection: Connection, now: float, viewer: Viewer, lesson: Lesson) -> None:
+def _update_proposals(connection: Connection, now: float, actor: Actor, lesson: Lesson) -> None:
     """Approval writes a proposal over its lesson, so one that waits must follow its author's edits."""
     for old in find_lessons(connection, LESSONS.c.source_id == lesson.id, LESSONS.c.status == "proposed"):
         followed = {name: getattr(lesson, name) for name in ("text", "when", "always", "models")}
         proposal = replace(old, **followed, updated_at=now)
         save_lesson(connection, proposal, "edited")
-        _requeue(connection, now, viewer, proposal)
+        _requeue(connection, now, actor, proposal)
 
 
-def _requeue(connection: Connection, now: float, viewer: Viewer, lesson: Lesson) -> None:
+def _requeue(connection: Connection, now: float, actor: Actor, lesson: Lesson) -> None:
     if wants_expansion(lesson):
-        queue_job(connection, now, lesson.id, viewer.user)
+        queue_job(connection, now, lesson.id, actor.account)
     else:
         cancel_job(connection, lesson.id)
 
 
-def pause_lesson(connection: Connection, now: float, viewer: Viewer, lesson_id: str) -> Lesson:
-    lesson = changeable_lesson(connection, viewer, lesson_id)
+def pause_lesson(connection: Connection, now: float, actor: Actor, lesson_id: str) -> Lesson:
+    lesson = changeable_lesson(connection, actor, lesson_id)
     if lesson.status not in ("active", "paused"):
         raise InvalidInputError(f"Only an active lesson can be paused; this one is {lesson.status}.")
     if lesson.status == "active":
-        note = "Paused by its author." if viewer.wrote(lesson) else "Paused by an admin."
+        note = "Paused by its author." if actor.wrote(lesson) else "Paused by an admin."
         lesson = replace(lesson, status="paused", note=note, updated_at=now)
         save_lesson(connection, lesson, "paused")
     return lesson
 
 
-def restore_lesson(connection: Connection, now: float, viewer: Viewer, lesson_id: str, mode: SharingMode) -> Lesson:
+def restore_lesson(connection: Connection, now: float, actor: Actor, lesson_id: str, mode: SharingMode) -> Lesson:
     """Make a paused, deleted or draft lesson active. A shared one needs approval again, so this may give a proposal."""
-    before = changeable_lesson(connection, viewer, lesson_id)
+    before = changeable_lesson(connection, actor, lesson_id)
     if before.status in ("proposed", "declined"):
         raise InvalidInputError("This is a proposal; only an admin's approval makes it active.")
     if before.status == "active":
         return before
     if before.status == "deleted":
         check_lesson_room(connection, before.user or "")
-    if before.shared and not viewer.admin and not before.note.endswith("by its author."):
-        return submit_proposal(connection, now, viewer, before, mode)
+    if before.shared and not actor.is_admin and not before.note.endswith("by its author."):
+        return submit_proposal(connection, now, actor, before, mode)
     # The ratings that paused it must not pause it again at once.
     afresh = not before.note.endswith(("by its author.", "by an admin.", "Deleted."))
     lesson = replace(
@@ -2369,18 +2799,18 @@ def restore_lesson(connection: Connection, now: float, viewer: Viewer, lesson_id
     if afresh:
         rejudge(connection, lesson)
     withdraw_notice(connection, lesson.user or "", lesson.id)
-    if viewer.admin or not lesson.shared:
-        _requeue(connection, now, viewer, lesson)
+    if actor.is_admin or not lesson.shared:
+        _requeue(connection, now, actor, lesson)
     return lesson
 
 
-def delete_lesson(connection: Connection, now: float, viewer: Viewer, lesson_id: str) -> Lesson:
+def delete_lesson(connection: Connection, now: float, actor: Actor, lesson_id: str) -> Lesson:
     """It can be restored until tidying removes it for good. A proposal is withdrawn at once."""
-    before = changeable_lesson(connection, viewer, lesson_id)
+    before = changeable_lesson(connection, actor, lesson_id)
     if before.status == "deleted":
         return before
     # An author's undo is free only where they could have restored the lesson anyway.
-    own = viewer.wrote(before) and (before.status == "active" or before.note.endswith("by its author."))
+    own = actor.wrote(before) and (before.status == "active" or before.note.endswith("by its author."))
     lesson = replace(before, status="deleted", note="Deleted by its author." if own else "Deleted.", updated_at=now)
     if before.status in ("proposed", "declined"):
         remove_lesson_rows(connection, [lesson.id])
@@ -2392,10 +2822,10 @@ def delete_lesson(connection: Connection, now: float, viewer: Viewer, lesson_id:
     return lesson
 
 
-def mute_lesson(connection: Connection, viewer: Viewer, lesson_id: str, muted: bool = True) -> Lesson:
+def mute_lesson(connection: Connection, actor: Actor, lesson_id: str, muted: bool = True) -> Lesson:
     """Keep a lesson out of this user's prompts, or let it back in."""
-    lesson = visible_lesson(connection, viewer, lesson_id)
-    set_muted(connection, viewer.user, lesson.id, muted)
+    lesson = visible_lesson(connection, actor, lesson_id)
+    set_muted(connection, actor.account, lesson.id, muted)
     return lesson
 
 
@@ -2427,7 +2857,7 @@ def apply_correction(
     connection: Connection,
     settings: Settings,
     now: float,
-    viewer: Viewer,
+    actor: Actor,
     occasion: Occasion,
     correction: Correction,
     mode: SharingMode,
@@ -2438,7 +2868,7 @@ def apply_correction(
         settings,
         now,
         occasion.reply_id,
-        viewer.user,
+        actor.account,
         False,
         reason=correction.reason,
         verdicts=correction.verdicts or None,
@@ -2447,440 +2877,24 @@ def apply_correction(
     )
     if not correction.text.strip():
         return Corrected(paused=rated.paused)
-    check_teaching_rate(connection, now, viewer.user)
-    draft = Lesson(new_id(), correction.text, viewer.user, always=correction.always)
+    check_teaching_rate(connection, now, actor.account)
+    draft = Lesson(new_id(), correction.text, actor.account, always=correction.always)
     wrong = [get_lesson(connection, name) for name, verdict in correction.verdicts.items() if verdict == "wrong"]
     # A shared lesson keeps its approved words: the correction of one becomes a private lesson beside it.
-    own = [old for old in wrong if old and viewer.wrote(old) and not old.shared and old.status != "deleted"]
+    own = [old for old in wrong if old and actor.wrote(old) and not old.shared and old.status != "deleted"]
     if own and same_lesson(connection, draft) is None:
         changes = {"text": draft.text, "always": draft.always or own[0].always}
-        result = Corrected(edit_lesson(connection, now, viewer, own[0].id, changes, mode), replaced=True)
-        add_cue(connection, own[0].id, viewer.user, "trigger", occasion.prompt, occasion.chat_id, occasion.reply_id)
+        result = Corrected(edit_lesson(connection, now, actor, own[0].id, changes, mode), replaced=True)
+        add_cue(connection, own[0].id, actor.account, "trigger", occasion.prompt, occasion.chat_id, occasion.reply_id)
     else:
         taught = teach(connection, now, draft, occasion)
         result = Corrected(taught.lesson, taught.new)
     assert result.lesson is not None
     if correction.audience != PRIVATE:
-        shared = propose(connection, now, viewer, result.lesson.id, correction.audience, mode, occasion.model)
+        shared = propose(connection, now, actor, result.lesson.id, correction.audience, mode, occasion.model)
         result = replace(result, proposal=shared) if shared.status == "proposed" else replace(result, lesson=shared)
     assert result.lesson is not None
     return replace(result, paused=tuple(lesson for lesson in rated.paused if lesson.id != result.lesson.id))
-
-
-# ==== lessonbook/learning/upkeep.py ====
-# Forgetting, recounting and counting.
-
-
-def forget_lesson_ratings(connection: Connection, lesson_ids: Sequence[str]) -> None:
-    """For purged lessons. The ratings themselves stay, since they are about the model too."""
-    for batch in in_batches(lesson_ids):
-        drop_lesson_totals(connection, list(batch))
-        connection.execute(USES.delete().where(USES.c.lesson_id.in_(batch)))
-        connection.execute(ERRORS.update().where(ERRORS.c.lesson_id.in_(batch)).values(lesson_id=None))
-
-
-def recount(connection: Connection) -> None:
-    """Rebuild every cached total from FACT_TABLES."""
-    rebuild_totals(connection, counted_half_life(connection))
-
-
-def rating_counts(connection: Connection) -> dict[str, int]:
-    """How many replies, ratings and errors are on record."""
-    thumbs = dict(connection.execute(select(RATINGS.c.up, func.count()).group_by(RATINGS.c.up)).tuples().all())
-    return {
-        "replies": connection.scalar(select(func.count()).select_from(REPLIES)) or 0,
-        "ratings": sum(thumbs.values()),
-        "ups": thumbs.get(True, 0),
-        "downs": thumbs.get(False, 0),
-        "errors": connection.scalar(select(func.count()).select_from(ERRORS)) or 0,
-    }
-
-
-# ==== lessonbook/store/engines.py ====
-# Turns a path or URL into a SQLAlchemy engine for SQLite or PostgreSQL.
-
-LOCK_WAIT_SECONDS = 15
-
-MAX_SILENCE_SECONDS = 25
-
-MAX_CONNECTIONS = 4
-
-
-def parse_target(target: str | os.PathLike[str]) -> URL:
-    """The URL for a path, a database URL or ":memory:"."""
-    text = os.fspath(target).strip() if isinstance(target, str | os.PathLike) else ""
-    if not text:
-        raise InvalidInputError(f'The store must be a path, a database URL or ":memory:", not {target!r}.')
-    try:
-        url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
-        # Read in any other way, these would put a password into a file's name or a message.
-        if "://" not in text and (text.startswith(("postgres:", "postgresql:")) or "password=" in text):
-            raise ValueError
-        if url.host and "@" in f"{url.host}{url.database}":
-            raise ValueError
-    except (ArgumentError, ValueError):
-        form = "postgresql://user:password@host/name, with %40 for an @ in the password"
-        raise InvalidInputError(f"The store's URL is not of the form {form}.") from None
-    backend = url.get_backend_name()
-    if backend in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    if backend != "sqlite":
-        raise InvalidInputError(f"The store must be SQLite or PostgreSQL, not {backend}.")
-    if url.database in (None, "", ":memory:"):
-        return URL.create("sqlite", database=":memory:")
-    return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
-
-
-def execute_in_turn(connection: Any, statement: str) -> None:
-    """Wait for SQLite's write lock. Left to itself it asks ever more rarely, so busy workers starve a waiting one."""
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    connection.execute("PRAGMA busy_timeout=0")
-    try:
-        while True:
-            try:
-                connection.execute(statement)
-                return
-            except sqlite3.OperationalError as error:
-                if "locked" not in str(error) or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.003)
-    finally:
-        connection.execute(f"PRAGMA busy_timeout={int(1000 * LOCK_WAIT_SECONDS)}")
-
-
-def prefer_wal(path: Path) -> None:
-    """Let readers pass a writer. Where the file system refuses that, the rollback journal serves."""
-    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
-        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
-            execute_in_turn(connection, "PRAGMA journal_mode=WAL")
-            try:
-                connection.execute("PRAGMA schema_version")  # The refusal shows only at the first read.
-            except sqlite3.OperationalError:
-                connection.close()
-                with closing(sqlite3.connect(path)) as alone:
-                    alone.executescript("PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=DELETE")
-
-
-def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.execute("PRAGMA secure_delete=ON")  # Deleted words must not linger in free pages.
-
-
-def _connect_postgres(dialect: Any, _record: object, arguments: Any, options: Any) -> Any:
-    """A frozen server's kernel still answers, so no setting of libpq ends the wait for it."""
-    driver = dialect.loaded_dbapi
-
-    class Impatient(driver.Connection):  # type: ignore[name-defined,misc]
-        def wait(self, steps: Any, *others: Any, **named: Any) -> Any:
-            def watched() -> Generator[Any, Any, Any]:
-                heard, ready = time.monotonic(), None
-                while ready or time.monotonic() - heard < MAX_SILENCE_SECONDS:
-                    try:
-                        wanted = steps.send(ready)
-                    except StopIteration as end:
-                        return end.value
-                    heard = time.monotonic() if ready else heard
-                    ready = yield wanted
-                self.pgconn.finish()
-                raise driver.OperationalError(f"the server has not answered for {MAX_SILENCE_SECONDS} s")
-
-            return super().wait(watched(), *others, **named)
-
-    return Impatient.connect(*arguments, **options)
-
-
-def make_engine(url: URL) -> Engine:
-    """An engine in autocommit mode: `Store` begins and ends transactions itself."""
-    options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True}
-    if url.database == ":memory:":
-        options.update(poolclass=StaticPool)
-    else:
-        options.update(pool_size=MAX_CONNECTIONS, max_overflow=0, pool_timeout=LOCK_WAIT_SECONDS, pool_use_lifo=True)
-    if url.drivername == "sqlite":
-        engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}, **options)
-        event.listen(engine, "connect", _prepare_sqlite)
-        return engine
-    defaults = {"connect_timeout": 5, "application_name": "lessonbook", "client_encoding": "utf8"}
-    # No prepared statements: they break behind a pooler in transaction mode.
-    arguments = {name: value for name, value in defaults.items() if name not in url.query} | {"prepare_threshold": None}
-    try:
-        engine = create_engine(url, connect_args=arguments, pool_pre_ping=True, **options)
-    except ImportError:
-        raise StoreError("PostgreSQL needs psycopg: install Lessonbook with its [postgres] extra.") from None
-    event.listen(engine, "do_connect", _connect_postgres)
-    return engine
-
-
-# ==== lessonbook/store/episodes.py ====
-# The tables of episodes: what an agent tried and what happened. Only EPISODES holds facts; the rest is derived.
-
-EPISODES = Table(
-    "lessonbook_episodes",
-    METADATA,
-    Column("id", Text, primary_key=True),
-    Column("user_id", Text, nullable=False),
-    Column("task", Text, nullable=False),
-    Column("outcome", Text, nullable=False),
-    Column("steps", JSON, nullable=False),
-    Column("notes", Text, nullable=False),
-    Column("tags", JSON, nullable=False),
-    Column("created_at", Double, nullable=False),
-    Column("position", BigInteger, nullable=False),  # orders the episodes of one instant
-    Index("lessonbook_episodes_by_age", "user_id", "created_at", "position"),
-)
-
-EPISODE_VECTORS = Table(
-    "lessonbook_episode_vectors",
-    METADATA,
-    Column("episode_id", Text, primary_key=True),
-    Column("embedder", Text, primary_key=True),
-    Column("data", LargeBinary, nullable=False),
-)
-
-# The latest additions and deletions. An index that is further behind compares itself with EPISODES instead.
-EPISODE_CHANGES = Table(
-    "lessonbook_episode_changes",
-    METADATA,
-    Column("number", BigInteger, primary_key=True, autoincrement=False),
-    Column("episode_id", Text, nullable=False),
-)
-
-EPISODE_TABLES = (EPISODES, EPISODE_VECTORS, EPISODE_CHANGES)
-
-EPISODE_CHANGES_KEPT = 5_000
-
-
-def mark_episodes_changed(connection: Connection, ids: Sequence[str]) -> int:
-    """Tell every index that these episodes were added or removed. Returns the number of the last change."""
-    last: int = connection.scalar(select(func.max(EPISODE_CHANGES.c.number))) or 0
-    if ids:
-        rows = [{"number": number, "episode_id": name} for number, name in enumerate(ids, last + 1)]
-        last += len(ids)
-        connection.execute(EPISODE_CHANGES.insert(), rows[-EPISODE_CHANGES_KEPT:])
-        connection.execute(EPISODE_CHANGES.delete().where(EPISODE_CHANGES.c.number <= last - EPISODE_CHANGES_KEPT))
-    return last
-
-
-# ==== lessonbook/store/migrations.py ====
-# Store formats. A migration's number is its place in the list, and the list is only ever appended to.
-
-ALL_TABLES = (*LESSON_TABLES, *VECTOR_TABLES, *RATING_TABLES, *EPISODE_TABLES)
-
-
-def _create_tables(connection: Connection) -> None:
-    # This makes today's tables, so a later migration must skip a change that is already there.
-    METADATA.create_all(connection, ALL_TABLES)
-
-
-MIGRATIONS: list[Callable[[Connection], None]] = [_create_tables]
-
-
-def stored_format(connection: Connection) -> int:
-    """The store's format; 0 for a blank database."""
-    return int(read_meta(connection, "format", 0)) if inspect(connection).has_table(META.name) else 0
-
-
-def refuse_newer_format(found: int, program: str) -> None:
-    if found > len(MIGRATIONS):
-        raise StoreTooNewError(
-            f"The store has format {found}, and this version reads up to format {len(MIGRATIONS)}. Update {program}."
-        )
-
-
-def migrate(connection: Connection, program: str) -> None:
-    """Bring the store up to date. The caller holds the write lock, so only the first of several workers does."""
-    found = stored_format(connection)
-    refuse_newer_format(found, program)
-    for number, migration in enumerate(MIGRATIONS[found:], start=found + 1):
-        migration(connection)
-        write_meta(connection, "format", number)
-
-
-# ==== lessonbook/store/database.py ====
-# The open store: connections, transactions and the one write lock.
-
-_ADVISORY_LOCK = 0x6C6573736F6E  # "lesson"
-
-# SQLite's own words for these do not say what to look for.
-_LIKELY_CAUSES = {
-    "unable to open": " (it must be a file on a local disk, in a directory that is not read-only)",
-    "disk I/O error": " (the disk may be full or failing)",
-}
-
-
-class Store:
-    """A migrated database, safe to share between threads. Every failure of the database comes out as a StoreError.
-
-    Writers take turns, on PostgreSQL as on SQLite. So a transaction may read and then write without a race, and change
-    numbers are committed in order. Do not nest `read` or `write`: pass the connection on.
-    """
-
-    def __init__(
-        self,
-        target: str | os.PathLike[str],
-        *,
-        clock: Callable[[], float] | None = None,
-        program: str = "the lessonbook package",
-        create: bool = True,
-    ) -> None:
-        self.url = parse_target(target)
-        self.sqlite = self.url.drivername == "sqlite"
-        self.path = Path(str(self.url.database)) if self.sqlite and self.url.database != ":memory:" else None
-        # The query may hold a password too.
-        self.location = str(self.url.database if self.sqlite else self.url.set(drivername="postgresql", query={}))
-        self.program = program
-        self.calibrating = threading.Lock()  # So that several threads do not all embed the everyday prompts.
-        self._clock = clock
-        self._closed = False
-        self._writer = threading.RLock()
-        # An in-memory store is a single connection, so there readers take turns too.
-        self._reader: AbstractContextManager[object] = self._writer if self.sqlite and not self.path else nullcontext()
-        self._engine = make_engine(self.url)
-        self._dispose = weakref.finalize(self, self._engine.dispose)
-        try:
-            self._open(create)
-            self._inode = self._file_inode()
-        except BaseException:
-            self.close()
-            raise
-
-    def _open(self, create: bool) -> None:
-        with self._named_failures():
-            if self.path and not self.path.exists():
-                if not create:
-                    raise StoreError(f"There is no store at {self.location}.")
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self.read() as connection:
-            found = stored_format(connection)
-        refuse_newer_format(found, self.program)
-        if not found and not create:
-            raise StoreError(f"{self.location} holds no Lessonbook store.")
-        if self.path and create:
-            with self._named_failures():
-                prefer_wal(self.path)
-        if found < len(MIGRATIONS):
-            with self._locked(durable=True) as connection:
-                migrate(connection, self.program)
-
-    def _file_inode(self) -> int:
-        """SQLite goes on writing to a file that was removed or replaced, so each write looks first."""
-        with self._named_failures():
-            try:
-                return self.path.stat().st_ino if self.path else 0
-            except FileNotFoundError:
-                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.") from None
-
-    def now(self) -> float:
-        return self._clock() if self._clock else time.time()
-
-    def close(self) -> None:
-        self._closed = True
-        self._dispose()
-
-    def check_format(self, connection: Connection) -> None:
-        """Raise if a newer function has migrated the store since we opened it."""
-        refuse_newer_format(read_meta(connection, "format", 0), self.program)
-
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
-        """A connection on which each query sees the latest commits."""
-        if self._closed:
-            raise StoreError("This Lessonbook is closed.")
-        with self._reader, self._named_failures(), self._engine.connect() as connection:
-            yield connection
-
-    @contextmanager
-    def snapshot(self) -> Iterator[Connection]:
-        """A connection on which all queries see the same moment."""
-        begin = "BEGIN" if self.sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        with self.read() as connection, self._transaction(connection, begin):
-            yield connection
-
-    @contextmanager
-    def write(self, *, durable: bool = True) -> Iterator[Connection]:
-        """All or nothing, under the write lock. Without `durable`, a power cut (but no crash of ours) may undo it."""
-        if not self._closed and (inode := self._file_inode()) != self._inode:
-            self._engine.dispose()
-            self._inode = inode
-        with self._locked(durable) as connection:
-            self.check_format(connection)
-            yield connection
-
-    @contextmanager
-    def _locked(self, durable: bool) -> Iterator[Connection]:
-        if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
-            raise StoreBusyError(f"The store at {self.location} is busy: another write has held it too long.")
-        try:
-            with self.read() as connection:
-                if self.sqlite:
-                    if connection.info.get("durable") != durable:
-                        connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
-                        connection.info["durable"] = durable
-                    execute_in_turn(connection.connection.driver_connection, "BEGIN IMMEDIATE")
-                    begin = ""
-                else:
-                    begin = (
-                        f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s';"
-                        # A frozen worker must not keep the lock from all the others.
-                        " SET LOCAL idle_in_transaction_session_timeout = '60s';"
-                        f"{'' if durable else ' SET LOCAL synchronous_commit = off;'}"
-                        f" SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})"
-                    )
-                with self._transaction(connection, begin):
-                    yield connection
-        finally:
-            self._writer.release()
-
-    @staticmethod
-    @contextmanager
-    def _transaction(connection: Connection, begin: str) -> Iterator[None]:
-        try:
-            if begin:
-                connection.exec_driver_sql(begin)
-            yield
-            connection.exec_driver_sql("COMMIT")
-        except BaseException:
-            with suppress(SQLAlchemyError):  # The database may have rolled back already, or be gone.
-                connection.exec_driver_sql("ROLLBACK")
-            raise
-
-    @contextmanager
-    def _named_failures(self) -> Iterator[None]:
-        try:
-            yield
-        except (SQLAlchemyError, sqlite3.Error, OSError) as error:
-            cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-            if self.path:
-                cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
-                if "readonly" in cause:  # A connection stays read-only after the file has become writable.
-                    self._engine.dispose()
-            kind = StoreBusyError if "database is locked" in cause or "lock timeout" in cause else StoreError
-            raise kind(f"The store at {self.location} failed: {cause}") from error
-
-
-# ==== lessonbook/lessons/erasing.py ====
-# Removing for good: a chat's prompts, a user's data, and whatever has expired.
-
-KEEP_DELETED_DAYS = 30
-
-
-def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
-    forget_lesson_ratings(connection, ids)
-    drop_lesson_vectors(connection, ids)
-    remove_lesson_rows(connection, ids)
-    for batch in in_batches(ids):
-        connection.execute(NOTICES.delete().where(NOTICES.c.topic.in_(batch)))
-
-
-def _expiry_time(store: Store) -> float:
-    """A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`."""
-    return min(store.now(), datetime.now(UTC).timestamp())
-
-
-def expire_deleted(store: Store) -> None:
-    with store.write() as connection:
-        old = LESSONS.c.updated_at < _expiry_time(store) - KEEP_DELETED_DAYS * 86_400
-        gone = find_lessons(connection, LESSONS.c.status.in_(["deleted", "declined"]), old)
-        purge_lessons(connection, [lesson.id for lesson in gone])
 
 
 # ==== lessonbook/matching/vocabulary.py ====
@@ -3122,7 +3136,373 @@ class WordIndex(Generic[_Key]):
         return [(key, float(scores[slot])) for slot in best if (key := self.keys[slot]) is not None]
 
 
-# ==== lessonbook/matching/expansion.py ====
+# ==== lessonbook/matching/everyday.py ====
+# Model-written prompts that no lesson is about. They show how alike an embedder finds unrelated texts.
+
+# Prompts are separated by "|" or a line's end.
+EVERYDAY_ENGLISH = """\
+hi there|thanks a lot|how are you today?|ok, go on|who are you?|what can you do?|can you help me with something?
+tell me a joke|I have a question|that's wrong, try again|make it shorter|explain this to me|what do you think of this?
+please summarise the following text|rewrite this sentence so that it sounds better|translate this into French
+write a short poem about autumn|write a story about a lighthouse keeper|give me ten ideas for a party
+write an email to my neighbour|draft a message to a friend|write a paragraph about teamwork|\
+make a list of pros and cons
+what should I cook tonight?|how long do I boil an egg?|is coffee bad for me?|give me a beginner's workout
+why do I keep waking up at night?|how do I get a stain out of a shirt?|my tap is dripping, how do I fix it?
+how often should I water a fern?|why does my cat scratch the sofa?|suggest a present for my sister
+what is worth seeing in Lisbon?|plan a weekend in the mountains|what is the capital of Peru?|how far away is the moon?
+who won the World Cup in 1998?|what are the rules of chess?|recommend a good film|which novel should I read next?
+who painted the Night Watch?|why did the Roman Empire fall?|how do vaccines work?|explain gravity like I'm five
+what is the difference between a virus and a bacterium?|what causes inflation?|how does an election work?
+is it ever right to lie?|what does ephemeral mean?|give me a synonym for happy|is this sentence grammatical?
+what is 17 times 23?|solve 2x + 5 = 11|what is the probability of rolling two sixes?|find the area of a triangle
+Anna has twice as many apples as Ben. How many do they have together?|here is a riddle for you
+write a function that reverses a string|what is recursion?|why is my computer so slow?|how does the internet work?
+what is machine learning?|which phone should I buy?|my program doesn't work|show me an example
+how can I be more productive?|how do I start a small business?|how can I save more money?|give me some career advice
+what makes a good manager?|think of a name for my shop|describe this product in one line|how do companies grow?
+I feel stressed lately|how do I make new friends?|how can I learn the guitar?|help me study for my exam
+pretend that you are a pirate|imagine that you live in the year 3000|classify these items into categories
+is this review positive or negative?|answer the question using the passage below|compare these two options
+give me step-by-step instructions|create a table from this information|what are the main points?|check my work
+tell me something interesting|what is going on in the world?|I need to know how to do this|can you look that up for me?
+what is my best option?|I would like to change something|how much does it cost?|where can I find one?|\
+when did it happen?
+how long will it take?|please let me know if that is possible|do I need anything else?|show me what I have
+The committee met last week and, after a long debate, agreed that more research was needed before any decision.
+She walked slowly along the river, thinking about the summer when everything had changed."""
+
+# One language a line; a backslash continues it.
+# An embedder that does not know a language finds all of that line's prompts alike.
+EVERYDAY_OTHER = """\
+Wie koche ich Reis?|Schreib mir bitte ein Gedicht|Warum ist der Himmel blau?|Erkläre die Regeln für das Spiel|\
+Ich möchte eine Sprache lernen|Kannst du mir bei meiner Aufgabe helfen?
+¿Cómo se hace el pan?|Escribe un cuento para niños|¿Por qué cayó el imperio?|Necesito ayuda con mi tarea|\
+Dame consejos para dormir mejor
+Comment faire une soupe ?|Écris un poème sur la mer|Pourquoi les chats dorment-ils ?|J'ai besoin d'un conseil|\
+Explique-moi les règles du jeu
+Come si cuoce il riso?|Scrivi una poesia sul mare|Perché il cielo è blu?|Ho bisogno di un consiglio|\
+Spiegami le regole del gioco|Puoi aiutarmi con la mia domanda?
+Como fazer pão em casa?|Escreva uma história curta|Por que o céu é azul?|Preciso de ajuda com a lição|\
+Quais são as regras do jogo?
+Hoe kook ik rijst?|Schrijf een gedicht over de zee|Waarom is de lucht blauw?|Kun je mij helpen met leren?
+Hur kokar jag ris?|Skriv en dikt om havet|Varför är himlen blå?|Kan du hjälpe mig med noget?
+Jak ugotować ryż?|Napisz wiersz o morzu|Dlaczego niebo jest niebieskie?|Potrzebuję pomocy w nauce
+Jak uvařit rýži?|Napiš báseň o moři|Proč je nebe modré?|Potřebuji pomoc s učením
+Miten keitän riisiä?|Kirjoita runo merestä|Miksi taivas on sininen?|Tarvitsen apua opiskeluun
+Hogyan főzzek rizst?|Írj egy verset a tengerről|Miért kék az ég?|Segítségre van szükségem
+Cum se fierbe orezul?|Scrie o poezie despre mare|De ce este cerul albastru?|Am nevoie de un sfat
+Pilav nasıl yapılır?|Deniz hakkında bir şiir yaz|Gökyüzü neden mavidir?|Bana yardım eder misin?|\
+Oyunun kurallarını açıkla
+Bagaimana cara memasak nasi?|Tuliskan puisi tentang laut|Mengapa langit berwarna biru?|Tolong bantu saya belajar
+Nấu cơm như thế nào?|Viết một bài thơ về biển|Tại sao bầu trời màu xanh?|Hãy giúp tôi học bài
+Как сварить рис?|Напиши стихотворение о море|Почему небо голубое?|Мне нужен совет по учёбе|Объясни правила игры
+Πώς βράζω ρύζι;|Γράψε ένα ποίημα|Γιατί είναι μπλε ο ουρανός;|Χρειάζομαι βοήθεια
+كيف أطبخ الأرز؟|اكتب قصيدة عن البحر|لماذا السماء زرقاء؟|أحتاج مساعدة في الدراسة|اشرح لي قواعد اللعبة
+איך מבשלים אורז?|כתוב שיר על הים|למה השמיים כחולים?|אני צריך עזרה
+चावल कैसे पकाएं?|एक कविता लिखो|आसमान नीला क्यों है?|मुझे मदद चाहिए
+หุงข้าวอย่างไร|แต่งกลอนให้หน่อย|ทำไมฟ้าเป็นสีฟ้า|อธิบายกติกาเกม
+米饭怎么煮？|写一首关于大海的诗|为什么猫喜欢睡觉？|请帮我解释一下这个问题|我想学一门外语|中国有多少人口
+ご飯の炊き方を教えて|海の詩を書いてください|なぜ空は青いのですか|ゲームのルールを説明して|勉強を手伝ってほしい
+밥은 어떻게 짓나요?|바다에 대한 시를 써 줘|하늘은 왜 파란가요?|게임 규칙을 설명해 주세요"""
+
+# ==== lessonbook/matching/views.py ====
+# The few short texts that stand for a prompt: itself, the ends of a long one, and the turn that it follows up on.
+
+MAX_VIEW_CHARS = 600
+
+MAX_EARLIER_TURNS = 8
+
+LONG_PROMPT_CHARS = 160
+
+MAX_FOLLOW_UP_WORDS = 12
+
+_SENTENCE_BREAK = regex.compile(r"(?<=[.!?:؟।])\s+|(?<=[。！？：])|\n+")
+
+_LINK = regex.compile(
+    r"^(?:and|but|now|then|or|what about|how about|what if|actually|no|add|remove|without|only|und|jetzt|y|ahora|et"
+    r"|maintenant|e|ora|agora|а|и|теперь|더|다시) |^(?:再|那|继续|改成|换成|もっと|もう|続け)|(?:一点|一些|呢)$"
+)
+
+# A whole question or a new piece of work, even after "and" or "now".
+_NEW_REQUEST = regex.compile(
+    r"\b(?:(?:how|what|who|why|where|when) (?:do|does|did|is|are|was|were|can|s|to|many|much)(?! (?:it|that|they)\b)"
+    r"|(?:write|draft|give me|tell me|suggest|recommend|plan|make|create) (?:an?|about)|else|different|unrelated)\b"
+)
+
+
+class PromptView(NamedTuple):
+    text: str
+    partial: bool = False  # one sentence of several
+    carried: bool = False  # from an earlier turn
+
+
+def _is_small_talk(words: Sequence[str]) -> bool:
+    rest = [word for word in words if word not in PLEASANTRIES]
+    if not all(word in FUNCTION_WORDS or word == "good" for word in rest):
+        return False
+    return (not rest or len(rest) < len(words) or "you" in rest) and POINTING_WORDS.isdisjoint(rest)
+
+
+def _new_subject_words(words: Sequence[str]) -> float:
+    """How much a prompt says that could be a subject of its own."""
+    lists = (FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES, REVISION_WORDS, POINTING_WORDS)
+    novel = [word for word in words if not word.isdigit() and not any(word in known for known in lists)]
+    return sum(len(word) / 4 if UNSPACED_START.match(word) else 1 for word in novel)
+
+
+def _is_follow_up(words: Sequence[str]) -> bool:
+    """Whether a short turn leans on the one before: it names no subject, or points back and adds little."""
+    if len(words) > MAX_FOLLOW_UP_WORDS:
+        return False
+    novel = _new_subject_words(words)
+    said = " ".join(word for word in words if word not in PLEASANTRIES)
+    if not novel or _NEW_REQUEST.search(said):
+        return not novel
+    return novel <= 2 and (bool(_LINK.search(said)) or not POINTING_WORDS.isdisjoint(words))
+
+
+def _end_sentences(text: str) -> list[str]:
+    """The first and last sentence of a long text, where people put the request that goes with what they paste."""
+    parts = _SENTENCE_BREAK.split(text) if len(text) > LONG_PROMPT_CHARS else []
+    sentences = [part for part in parts if not _is_small_talk(split_words(part))]
+    return [sentences[0], sentences[-1]] if len(sentences) > 1 else []
+
+
+def cue_request(text: str) -> str:
+    """A cue without the document pasted into it, where the request is plain to see and names a subject."""
+    if ends := _end_sentences(text):
+        first, last = ends
+        for request, plain in ((first, first.endswith((":", "："))), (last, text.endswith(f"\n\n{last}"))):
+            if plain and _new_subject_words(split_words(request)) >= 2:
+                return request
+    return text
+
+
+def _own_views(text: str, carried: bool) -> list[PromptView]:
+    return [PromptView(text, carried=carried), *(PromptView(part, True, carried) for part in _end_sentences(text))]
+
+
+def prompt_views(prompt: str, previous: Sequence[str] = ()) -> list[PromptView]:
+    """What to match, looking at a bounded part of each turn. Nothing for a mere greeting or thanks."""
+    text = clipped(prompt, MAX_VIEW_CHARS)
+    words = split_words(text)
+    if _is_small_talk(words):
+        return []
+    views = _own_views(text, carried=False)
+    if previous and _is_follow_up(words):
+        chain = [text] if _new_subject_words(words) else []
+        for turn in reversed(previous[-MAX_EARLIER_TURNS:]):
+            earlier = clipped(turn, MAX_VIEW_CHARS)
+            earlier_words = split_words(earlier)
+            if _new_subject_words(earlier_words):
+                chain.insert(0, earlier)
+            if not _is_follow_up(earlier_words):
+                break
+        if chain and chain != [text]:
+            views += _own_views(chain[0], carried=True)
+            if len(chain) > 1:
+                views.append(PromptView(clipped(" ".join(chain), MAX_VIEW_CHARS), carried=True))
+    return views
+
+
+# ==== lessonbook/matching/vectors.py ====
+# Turns the texts of lessons, cues and everyday prompts into vectors, and packs them for the store.
+
+EMBED_BATCH_TEXTS = 32
+
+SAFE_EMBED_CHARS = 240
+
+EVERYDAY_GROUPS = tuple(
+    tuple(line.split("|")) for line in (EVERYDAY_ENGLISH.replace("\n", "|"), *EVERYDAY_OTHER.splitlines())
+)
+
+EVERYDAY_PROMPTS = tuple(prompt for group in EVERYDAY_GROUPS for prompt in group)
+
+# Part of every digest: other prompts, or another layout of the stored vectors, make them all stale.
+VECTOR_RECIPE = hashlib.sha256(repr((1, EVERYDAY_PROMPTS)).encode()).hexdigest()[:16]
+
+# The texts behind one stored row, in groups. Each group is stored as the mean of its vectors.
+TextGroups = tuple[tuple[str, ...], ...]
+
+
+def unit_rows(rows: Floats) -> Floats:
+    scaled: Floats = rows / np.maximum(np.sqrt((rows * rows).sum(axis=-1, keepdims=True)), 1e-9)
+    return scaled
+
+
+def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
+    """One unit vector per text, from one call. We compare prompts with prompts, so all are embedded as queries."""
+    try:
+        rows = np.asarray(getattr(embedder, "embed_queries", embedder.embed)(list(texts)), np.float32)
+    except EmbedderError:
+        raise
+    except Exception as error:
+        raise EmbedderError(f"The embedder {embedder.name} failed: {describe_error(error)}") from error
+    if rows.ndim != 2 or len(rows) != len(texts) or not rows.size or not (np.abs(rows) < 1e15).all():
+        raise EmbedderError(f"The embedder {embedder.name} did not return one row of finite numbers per text.")
+    return unit_rows(rows)
+
+
+def lesson_parts(lesson: Lesson, cues: Sequence[Cue]) -> dict[str, TextGroups]:
+    own = ((lesson.text,), (lesson.when,) if lesson.when else (), lesson.examples, lesson.near_misses)
+    return {OWN_PART: own, **{cue.id: ((cue_request(cue.text),),) for cue in cues}}
+
+
+def texts_digest(groups: TextGroups) -> str:
+    return hashlib.sha256(ascii((VECTOR_RECIPE, groups)).encode()).hexdigest()[:24]
+
+
+def unpack_vectors(stored: StoredVectors | None, groups: TextGroups) -> Floats | None:
+    """One row per group, or None if they are missing or were made from other texts."""
+    if stored is None or stored.digest != texts_digest(groups):
+        return None
+    return np.frombuffer(stored.data, "<f2").astype(np.float32).reshape(len(groups), -1)
+
+
+def pack_vectors(rows: Floats, groups: TextGroups) -> StoredVectors:
+    return StoredVectors(texts_digest(groups), rows.astype("<f2").tobytes())
+
+
+def _embed_or_shorten(embedder: Embedder, texts: Sequence[str]) -> Floats:
+    """Some endpoints refuse a long text instead of cutting it. One such text must not hold up all that come after."""
+    try:
+        return embed_texts(embedder, texts)
+    except EmbedderError:
+        if max(map(len, texts)) <= SAFE_EMBED_CHARS:
+            raise
+        return embed_texts(embedder, [clipped(text, SAFE_EMBED_CHARS) for text in texts])
+
+
+def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
+    batches = [_embed_or_shorten(embedder, batch) for batch in in_batches(texts, EMBED_BATCH_TEXTS)]
+    if any(batch.shape[1] != (width or batches[0].shape[1]) for batch in batches):
+        raise EmbedderError(f"The vectors of {embedder.name} changed in length. Another model needs another name.")
+    return np.concatenate(batches)
+
+
+# ==== lessonbook/app/embedding.py ====
+# Makes and stores the vectors that lessons lack.
+
+EMBED_BATCH_LESSONS = 16
+
+
+def read_everyday_vectors(connection: Connection, embedder_name: str) -> Floats | None:
+    stored = get_vectors(connection, embedder_name, [CALIBRATION_ID]).get((CALIBRATION_ID, OWN_PART))
+    row = unpack_vectors(stored, (EVERYDAY_PROMPTS,))
+    return None if row is None else row.reshape(len(EVERYDAY_PROMPTS), -1)
+
+
+def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
+    """Make sure that the store has this embedder's everyday prompts, and return the length of its vectors."""
+    with store.calibrating:
+        with store.read() as connection:
+            rows = read_everyday_vectors(connection, name)
+        if rows is None:
+            rows = embed_in_batches(embedder, EVERYDAY_PROMPTS)
+            with store.write(durable=False) as connection:
+                put_vectors(connection, name, CALIBRATION_ID, OWN_PART, pack_vectors(rows, (EVERYDAY_PROMPTS,)))
+    return int(rows.shape[1])
+
+
+def _stale_parts(
+    connection: Connection, name: str, ids: Sequence[str], active_only: bool
+) -> dict[tuple[str, str], TextGroups]:
+    cues, stored = get_cues(connection, ids), get_vectors(connection, name, ids)
+    return {
+        (lesson.id, part): groups
+        for lesson in get_lessons(connection, ids).values()
+        if lesson.status == "active" or (lesson.status != "deleted" and not active_only)
+        for part, groups in lesson_parts(lesson, cues.get(lesson.id, ())).items()
+        if (lesson.id, part) not in stored or stored[lesson.id, part].digest != texts_digest(groups)
+    }
+
+
+def embed_lessons(store: Store, embedder: Embedder, lesson_ids: Sequence[str] | None = None) -> int:
+    """Make the missing and stale vectors of these lessons, or of all active ones. Returns how many lessons got any.
+
+    Each batch is committed on its own, so an EmbedderError keeps what was done before it.
+    """
+    name, width, done, active_only = embedder.name, 0, 0, lesson_ids is None
+    if lesson_ids is None:
+        with store.read() as connection:
+            lesson_ids = active_lesson_ids(connection)
+    for batch in in_batches(lesson_ids, EMBED_BATCH_LESSONS):
+        with store.read() as connection:
+            wanted = _stale_parts(connection, name, batch, active_only)
+        if not wanted:
+            continue
+        width = width or calibrate_embedder(store, embedder, name)
+        texts = sorted({text for groups in wanted.values() for group in groups for text in group}, key=len)
+        vectors = dict(zip(texts, embed_in_batches(embedder, texts, width), strict=True))
+        with store.write(durable=False) as connection:
+            still_wanted = _stale_parts(connection, name, batch, active_only)
+            unchanged = {key: groups for key, groups in wanted.items() if still_wanted.get(key) == groups}
+            for key, groups in unchanged.items():
+                means = [np.mean([vectors[text] for text in group] or [np.zeros(width)], axis=0) for group in groups]
+                put_vectors(connection, name, *key, pack_vectors(np.array(means), groups))
+            changed = sorted({lesson_id for lesson_id, _ in unchanged})
+            mark_changed(connection, changed)
+        done += len(changed)
+    return done
+
+
+# ==== lessonbook/learning/upkeep.py ====
+# Forgetting, recounting and counting.
+
+
+def forget_lesson_ratings(connection: Connection, lesson_ids: Sequence[str]) -> None:
+    """For purged lessons. The ratings themselves stay, since they are about the model too."""
+    for batch in in_batches(lesson_ids):
+        drop_lesson_totals(connection, list(batch))
+        connection.execute(USES.delete().where(USES.c.lesson_id.in_(batch)))
+        connection.execute(ERRORS.update().where(ERRORS.c.lesson_id.in_(batch)).values(lesson_id=None))
+
+
+def recount(connection: Connection) -> None:
+    """Rebuild every cached total from FACT_TABLES."""
+    rebuild_totals(connection, counted_half_life(connection))
+
+
+def rating_counts(connection: Connection) -> dict[str, int]:
+    """How many replies, ratings and errors are on record."""
+    thumbs = dict(connection.execute(select(RATINGS.c.up, func.count()).group_by(RATINGS.c.up)).tuples().all())
+    return {
+        "replies": connection.scalar(select(func.count()).select_from(REPLIES)) or 0,
+        "ratings": sum(thumbs.values()),
+        "ups": thumbs.get(True, 0),
+        "downs": thumbs.get(False, 0),
+        "errors": connection.scalar(select(func.count()).select_from(ERRORS)) or 0,
+    }
+
+
+# ==== lessonbook/lessons/erasing.py ====
+# Removing for good: a chat's prompts, a user's data, and whatever has expired.
+
+KEEP_DELETED_DAYS = 30
+
+
+def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
+    forget_lesson_ratings(connection, ids)
+    drop_lesson_vectors(connection, ids)
+    remove_lesson_rows(connection, ids)
+    for batch in in_batches(ids):
+        connection.execute(NOTICES.delete().where(NOTICES.c.topic.in_(batch)))
+
+
+def _expiry_time(store: Store) -> float:
+    """A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`."""
+    return min(store.now(), datetime.now(UTC).timestamp())
+
+
+def expire_deleted(store: Store) -> None:
+    with store.write() as connection:
+        old = LESSONS.c.updated_at < _expiry_time(store) - KEEP_DELETED_DAYS * 86_400
+        gone = find_lessons(connection, LESSONS.c.status.in_(["deleted", "declined"]), old)
+        purge_lessons(connection, [lesson.id for lesson in gone])
+
+
+# ==== lessonbook/tasks/expansion.py ====
 # Asks a chat model when a lesson applies, and keeps only the part of its answer that can do no harm.
 
 EXPANSION_FIRST_LINE = "### Task: work out when a correction applies."
@@ -3162,6 +3542,16 @@ unhelpful helpful response reply totally completely absolutely ugh meh nope hate
 wrong good like answer asked want wanted try again better work working falsch schlecht schrecklich mal malo
 incorrecto faux nul mauvais sbagliato pessimo errado ruim плохо неверно ужасно неправильно 不对 错了 太差了
 """)
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """A model's account of when a lesson applies. `instruction` is false for a mere complaint, such as "awful"."""
+
+    when: str = ""
+    examples: tuple[str, ...] = ()
+    near_misses: tuple[str, ...] = ()
+    instruction: bool = True
 
 
 def expansion_prompt(lesson: Lesson, triggers: Sequence[str]) -> str:
@@ -3340,314 +3730,6 @@ def _store_expansion(connection: Connection, now: float, job: Job, expansion: Ex
         save_lesson(connection, expanded, "examples written")
 
 
-# ==== lessonbook/matching/everyday.py ====
-# Model-written prompts that no lesson is about. They show how alike an embedder finds unrelated texts.
-
-# Prompts are separated by "|" or a line's end.
-EVERYDAY_ENGLISH = """\
-hi there|thanks a lot|how are you today?|ok, go on|who are you?|what can you do?|can you help me with something?
-tell me a joke|I have a question|that's wrong, try again|make it shorter|explain this to me|what do you think of this?
-please summarise the following text|rewrite this sentence so that it sounds better|translate this into French
-write a short poem about autumn|write a story about a lighthouse keeper|give me ten ideas for a party
-write an email to my neighbour|draft a message to a friend|write a paragraph about teamwork|\
-make a list of pros and cons
-what should I cook tonight?|how long do I boil an egg?|is coffee bad for me?|give me a beginner's workout
-why do I keep waking up at night?|how do I get a stain out of a shirt?|my tap is dripping, how do I fix it?
-how often should I water a fern?|why does my cat scratch the sofa?|suggest a present for my sister
-what is worth seeing in Lisbon?|plan a weekend in the mountains|what is the capital of Peru?|how far away is the moon?
-who won the World Cup in 1998?|what are the rules of chess?|recommend a good film|which novel should I read next?
-who painted the Night Watch?|why did the Roman Empire fall?|how do vaccines work?|explain gravity like I'm five
-what is the difference between a virus and a bacterium?|what causes inflation?|how does an election work?
-is it ever right to lie?|what does ephemeral mean?|give me a synonym for happy|is this sentence grammatical?
-what is 17 times 23?|solve 2x + 5 = 11|what is the probability of rolling two sixes?|find the area of a triangle
-Anna has twice as many apples as Ben. How many do they have together?|here is a riddle for you
-write a function that reverses a string|what is recursion?|why is my computer so slow?|how does the internet work?
-what is machine learning?|which phone should I buy?|my program doesn't work|show me an example
-how can I be more productive?|how do I start a small business?|how can I save more money?|give me some career advice
-what makes a good manager?|think of a name for my shop|describe this product in one line|how do companies grow?
-I feel stressed lately|how do I make new friends?|how can I learn the guitar?|help me study for my exam
-pretend that you are a pirate|imagine that you live in the year 3000|classify these items into categories
-is this review positive or negative?|answer the question using the passage below|compare these two options
-give me step-by-step instructions|create a table from this information|what are the main points?|check my work
-tell me something interesting|what is going on in the world?|I need to know how to do this|can you look that up for me?
-what is my best option?|I would like to change something|how much does it cost?|where can I find one?|\
-when did it happen?
-how long will it take?|please let me know if that is possible|do I need anything else?|show me what I have
-The committee met last week and, after a long debate, agreed that more research was needed before any decision.
-She walked slowly along the river, thinking about the summer when everything had changed."""
-
-# One language a line; a backslash continues it.
-# An embedder that does not know a language finds all of that line's prompts alike.
-EVERYDAY_OTHER = """\
-Wie koche ich Reis?|Schreib mir bitte ein Gedicht|Warum ist der Himmel blau?|Erkläre die Regeln für das Spiel|\
-Ich möchte eine Sprache lernen|Kannst du mir bei meiner Aufgabe helfen?
-¿Cómo se hace el pan?|Escribe un cuento para niños|¿Por qué cayó el imperio?|Necesito ayuda con mi tarea|\
-Dame consejos para dormir mejor
-Comment faire une soupe ?|Écris un poème sur la mer|Pourquoi les chats dorment-ils ?|J'ai besoin d'un conseil|\
-Explique-moi les règles du jeu
-Come si cuoce il riso?|Scrivi una poesia sul mare|Perché il cielo è blu?|Ho bisogno di un consiglio|\
-Spiegami le regole del gioco|Puoi aiutarmi con la mia domanda?
-Como fazer pão em casa?|Escreva uma história curta|Por que o céu é azul?|Preciso de ajuda com a lição|\
-Quais são as regras do jogo?
-Hoe kook ik rijst?|Schrijf een gedicht over de zee|Waarom is de lucht blauw?|Kun je mij helpen met leren?
-Hur kokar jag ris?|Skriv en dikt om havet|Varför är himlen blå?|Kan du hjälpe mig med noget?
-Jak ugotować ryż?|Napisz wiersz o morzu|Dlaczego niebo jest niebieskie?|Potrzebuję pomocy w nauce
-Jak uvařit rýži?|Napiš báseň o moři|Proč je nebe modré?|Potřebuji pomoc s učením
-Miten keitän riisiä?|Kirjoita runo merestä|Miksi taivas on sininen?|Tarvitsen apua opiskeluun
-Hogyan főzzek rizst?|Írj egy verset a tengerről|Miért kék az ég?|Segítségre van szükségem
-Cum se fierbe orezul?|Scrie o poezie despre mare|De ce este cerul albastru?|Am nevoie de un sfat
-Pilav nasıl yapılır?|Deniz hakkında bir şiir yaz|Gökyüzü neden mavidir?|Bana yardım eder misin?|\
-Oyunun kurallarını açıkla
-Bagaimana cara memasak nasi?|Tuliskan puisi tentang laut|Mengapa langit berwarna biru?|Tolong bantu saya belajar
-Nấu cơm như thế nào?|Viết một bài thơ về biển|Tại sao bầu trời màu xanh?|Hãy giúp tôi học bài
-Как сварить рис?|Напиши стихотворение о море|Почему небо голубое?|Мне нужен совет по учёбе|Объясни правила игры
-Πώς βράζω ρύζι;|Γράψε ένα ποίημα|Γιατί είναι μπλε ο ουρανός;|Χρειάζομαι βοήθεια
-كيف أطبخ الأرز؟|اكتب قصيدة عن البحر|لماذا السماء زرقاء؟|أحتاج مساعدة في الدراسة|اشرح لي قواعد اللعبة
-איך מבשלים אורז?|כתוב שיר על הים|למה השמיים כחולים?|אני צריך עזרה
-चावल कैसे पकाएं?|एक कविता लिखो|आसमान नीला क्यों है?|मुझे मदद चाहिए
-หุงข้าวอย่างไร|แต่งกลอนให้หน่อย|ทำไมฟ้าเป็นสีฟ้า|อธิบายกติกาเกม
-米饭怎么煮？|写一首关于大海的诗|为什么猫喜欢睡觉？|请帮我解释一下这个问题|我想学一门外语|中国有多少人口
-ご飯の炊き方を教えて|海の詩を書いてください|なぜ空は青いのですか|ゲームのルールを説明して|勉強を手伝ってほしい
-밥은 어떻게 짓나요?|바다에 대한 시를 써 줘|하늘은 왜 파란가요?|게임 규칙을 설명해 주세요"""
-
-# ==== lessonbook/matching/views.py ====
-# The few short texts that stand for a prompt: itself, the ends of a long one, and the turn that it follows up on.
-
-MAX_VIEW_CHARS = 600
-
-MAX_EARLIER_TURNS = 8
-
-LONG_PROMPT_CHARS = 160
-
-MAX_FOLLOW_UP_WORDS = 12
-
-_SENTENCE_BREAK = regex.compile(r"(?<=[.!?:؟।])\s+|(?<=[。！？：])|\n+")
-
-_LINK = regex.compile(
-    r"^(?:and|but|now|then|or|what about|how about|what if|actually|no|add|remove|without|only|und|jetzt|y|ahora|et"
-    r"|maintenant|e|ora|agora|а|и|теперь|더|다시) |^(?:再|那|继续|改成|换成|もっと|もう|続け)|(?:一点|一些|呢)$"
-)
-
-# A whole question or a new piece of work, even after "and" or "now".
-_NEW_REQUEST = regex.compile(
-    r"\b(?:(?:how|what|who|why|where|when) (?:do|does|did|is|are|was|were|can|s|to|many|much)(?! (?:it|that|they)\b)"
-    r"|(?:write|draft|give me|tell me|suggest|recommend|plan|make|create) (?:an?|about)|else|different|unrelated)\b"
-)
-
-
-class PromptView(NamedTuple):
-    text: str
-    partial: bool = False  # one sentence of several
-    carried: bool = False  # from an earlier turn
-
-
-def _is_small_talk(words: Sequence[str]) -> bool:
-    rest = [word for word in words if word not in PLEASANTRIES]
-    if not all(word in FUNCTION_WORDS or word == "good" for word in rest):
-        return False
-    return (not rest or len(rest) < len(words) or "you" in rest) and POINTING_WORDS.isdisjoint(rest)
-
-
-def _new_subject_words(words: Sequence[str]) -> float:
-    """How much a prompt says that could be a subject of its own."""
-    lists = (FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES, REVISION_WORDS, POINTING_WORDS)
-    novel = [word for word in words if not word.isdigit() and not any(word in known for known in lists)]
-    return sum(len(word) / 4 if UNSPACED_START.match(word) else 1 for word in novel)
-
-
-def _is_follow_up(words: Sequence[str]) -> bool:
-    """Whether a short turn leans on the one before: it names no subject, or points back and adds little."""
-    if len(words) > MAX_FOLLOW_UP_WORDS:
-        return False
-    novel = _new_subject_words(words)
-    said = " ".join(word for word in words if word not in PLEASANTRIES)
-    if not novel or _NEW_REQUEST.search(said):
-        return not novel
-    return novel <= 2 and (bool(_LINK.search(said)) or not POINTING_WORDS.isdisjoint(words))
-
-
-def _end_sentences(text: str) -> list[str]:
-    """The first and last sentence of a long text, where people put the request that goes with what they paste."""
-    parts = _SENTENCE_BREAK.split(text) if len(text) > LONG_PROMPT_CHARS else []
-    sentences = [part for part in parts if not _is_small_talk(split_words(part))]
-    return [sentences[0], sentences[-1]] if len(sentences) > 1 else []
-
-
-def cue_request(text: str) -> str:
-    """A cue without the document pasted into it, where the request is plain to see and names a subject."""
-    if ends := _end_sentences(text):
-        first, last = ends
-        for request, plain in ((first, first.endswith((":", "："))), (last, text.endswith(f"\n\n{last}"))):
-            if plain and _new_subject_words(split_words(request)) >= 2:
-                return request
-    return text
-
-
-def _own_views(text: str, carried: bool) -> list[PromptView]:
-    return [PromptView(text, carried=carried), *(PromptView(part, True, carried) for part in _end_sentences(text))]
-
-
-def prompt_views(prompt: str, previous: Sequence[str] = ()) -> list[PromptView]:
-    """What to match, looking at a bounded part of each turn. Nothing for a mere greeting or thanks."""
-    text = clipped(prompt, MAX_VIEW_CHARS)
-    words = split_words(text)
-    if _is_small_talk(words):
-        return []
-    views = _own_views(text, carried=False)
-    if previous and _is_follow_up(words):
-        chain = [text] if _new_subject_words(words) else []
-        for turn in reversed(previous[-MAX_EARLIER_TURNS:]):
-            earlier = clipped(turn, MAX_VIEW_CHARS)
-            earlier_words = split_words(earlier)
-            if _new_subject_words(earlier_words):
-                chain.insert(0, earlier)
-            if not _is_follow_up(earlier_words):
-                break
-        if chain and chain != [text]:
-            views += _own_views(chain[0], carried=True)
-            if len(chain) > 1:
-                views.append(PromptView(clipped(" ".join(chain), MAX_VIEW_CHARS), carried=True))
-    return views
-
-
-# ==== lessonbook/matching/embedding.py ====
-# Makes and stores the vectors of lessons, cues and everyday prompts.
-
-EMBED_BATCH_TEXTS = 32
-
-EMBED_BATCH_LESSONS = 16
-
-SAFE_EMBED_CHARS = 240
-
-EVERYDAY_GROUPS = tuple(
-    tuple(line.split("|")) for line in (EVERYDAY_ENGLISH.replace("\n", "|"), *EVERYDAY_OTHER.splitlines())
-)
-
-EVERYDAY_PROMPTS = tuple(prompt for group in EVERYDAY_GROUPS for prompt in group)
-
-# Part of every digest: other prompts, or another layout of the stored vectors, make them all stale.
-VECTOR_RECIPE = hashlib.sha256(repr((1, EVERYDAY_PROMPTS)).encode()).hexdigest()[:16]
-
-# The texts behind one stored row, in groups. Each group is stored as the mean of its vectors.
-TextGroups = tuple[tuple[str, ...], ...]
-
-
-def unit_rows(rows: Floats) -> Floats:
-    scaled: Floats = rows / np.maximum(np.sqrt((rows * rows).sum(axis=-1, keepdims=True)), 1e-9)
-    return scaled
-
-
-def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
-    """One unit vector per text, from one call. We compare prompts with prompts, so all are embedded as queries."""
-    try:
-        rows = np.asarray(getattr(embedder, "embed_queries", embedder.embed)(list(texts)), np.float32)
-    except EmbedderError:
-        raise
-    except Exception as error:
-        raise EmbedderError(f"The embedder {embedder.name} failed: {describe_error(error)}") from error
-    if rows.ndim != 2 or len(rows) != len(texts) or not rows.size or not (np.abs(rows) < 1e15).all():
-        raise EmbedderError(f"The embedder {embedder.name} did not return one row of finite numbers per text.")
-    return unit_rows(rows)
-
-
-def lesson_parts(lesson: Lesson, cues: Sequence[Cue]) -> dict[str, TextGroups]:
-    own = ((lesson.text,), (lesson.when,) if lesson.when else (), lesson.examples, lesson.near_misses)
-    return {OWN_PART: own, **{cue.id: ((cue_request(cue.text),),) for cue in cues}}
-
-
-def texts_digest(groups: TextGroups) -> str:
-    return hashlib.sha256(ascii((VECTOR_RECIPE, groups)).encode()).hexdigest()[:24]
-
-
-def unpack_vectors(stored: StoredVectors | None, groups: TextGroups) -> Floats | None:
-    """One row per group, or None if they are missing or were made from other texts."""
-    if stored is None or stored.digest != texts_digest(groups):
-        return None
-    return np.frombuffer(stored.data, "<f2").astype(np.float32).reshape(len(groups), -1)
-
-
-def _pack_vectors(rows: Floats, groups: TextGroups) -> StoredVectors:
-    return StoredVectors(texts_digest(groups), rows.astype("<f2").tobytes())
-
-
-def read_everyday_vectors(connection: Connection, embedder_name: str) -> Floats | None:
-    stored = get_vectors(connection, embedder_name, [CALIBRATION_ID]).get((CALIBRATION_ID, OWN_PART))
-    row = unpack_vectors(stored, (EVERYDAY_PROMPTS,))
-    return None if row is None else row.reshape(len(EVERYDAY_PROMPTS), -1)
-
-
-def _embed_or_shorten(embedder: Embedder, texts: Sequence[str]) -> Floats:
-    """Some endpoints refuse a long text instead of cutting it. One such text must not hold up all that come after."""
-    try:
-        return embed_texts(embedder, texts)
-    except EmbedderError:
-        if max(map(len, texts)) <= SAFE_EMBED_CHARS:
-            raise
-        return embed_texts(embedder, [clipped(text, SAFE_EMBED_CHARS) for text in texts])
-
-
-def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
-    batches = [_embed_or_shorten(embedder, batch) for batch in in_batches(texts, EMBED_BATCH_TEXTS)]
-    if any(batch.shape[1] != (width or batches[0].shape[1]) for batch in batches):
-        raise EmbedderError(f"The vectors of {embedder.name} changed in length. Another model needs another name.")
-    return np.concatenate(batches)
-
-
-def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
-    """Make sure that the store has this embedder's everyday prompts, and return the length of its vectors."""
-    with store.calibrating:
-        with store.read() as connection:
-            rows = read_everyday_vectors(connection, name)
-        if rows is None:
-            rows = embed_in_batches(embedder, EVERYDAY_PROMPTS)
-            with store.write(durable=False) as connection:
-                put_vectors(connection, name, CALIBRATION_ID, OWN_PART, _pack_vectors(rows, (EVERYDAY_PROMPTS,)))
-    return int(rows.shape[1])
-
-
-def _stale_parts(
-    connection: Connection, name: str, ids: Sequence[str], active_only: bool
-) -> dict[tuple[str, str], TextGroups]:
-    cues, stored = get_cues(connection, ids), get_vectors(connection, name, ids)
-    return {
-        (lesson.id, part): groups
-        for lesson in get_lessons(connection, ids).values()
-        if lesson.status == "active" or (lesson.status != "deleted" and not active_only)
-        for part, groups in lesson_parts(lesson, cues.get(lesson.id, ())).items()
-        if (lesson.id, part) not in stored or stored[lesson.id, part].digest != texts_digest(groups)
-    }
-
-
-def embed_lessons(store: Store, embedder: Embedder, lesson_ids: Sequence[str] | None = None) -> int:
-    """Make the missing and stale vectors of these lessons, or of all active ones. Returns how many lessons got any.
-
-    Each batch is committed on its own, so an EmbedderError keeps what was done before it.
-    """
-    name, width, done, active_only = embedder.name, 0, 0, lesson_ids is None
-    if lesson_ids is None:
-        with store.read() as connection:
-            active = select(LESSONS.c.id).where(LESSONS.c.status == "active")
-            lesson_ids = connection.scalars(active.order_by(LESSONS.c.updated_at.desc())).all()
-    for batch in in_batches(lesson_ids, EMBED_BATCH_LESSONS):
-        with store.read() as connection:
-            wanted = _stale_parts(connection, name, batch, active_only)
-        if not wanted:
-            continue
-        width = width or calibrate_embedder(store, embedder, name)
-        texts = sorted({text for groups in wanted.values() for group in groups for text in group}, key=len)
-        vectors = dict(zip(texts, embed_in_batches(embedder, texts, width), strict=True))
-        with store.write(durable=False) as connection:
-            still_wanted = _stale_parts(connection, name, batch, active_only)
-            unchanged = {key: groups for key, groups in wanted.items() if still_wanted.get(key) == groups}
-            for key, groups in unchanged.items():
-                means = [np.mean([vectors[text] for text in group] or [np.zeros(width)], axis=0) for group in groups]
-                put_vectors(connection, name, *key, _pack_vectors(np.array(means), groups))
-            changed = sorted({lesson_id for lesson_id, _ in unchanged})
-            mark_changed(connection, changed)
-        done += len(changed)
-    return done
-
-
 # ==== lessonbook/openwebui/host.py ====
 # Everything that we ask of Open WebUI itself. Each call has a plain answer for when there is no host.
 
@@ -3745,7 +3827,7 @@ async def usable_models(request: Any, user_id: str) -> dict[str, str]:
 async def ask_task_model(
     app: Any, request: Any, user_id: str, chat_model: str, chosen_model: str, messages: list[dict[str, str]]
 ) -> str:
-    """Ask `chosen_model`, or else the task model that goes with the chat's model. `request` may be None."""
+    """InjectionRequest `chosen_model`, or else the task model that goes with the chat's model. `request` may be None."""
     from open_webui.models.users import Users
     from open_webui.utils.chat import generate_chat_completion
     from open_webui.utils.task import get_task_model_id
@@ -4257,11 +4339,7 @@ def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) ->
     return prompt, [turn for turn in turns if turn]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-# ==== lessonbook/privacy.py ====
+# ==== lessonbook/records/privacy.py ====
 # Keeps credentials, and whatever else an admin names, out of the prompts and errors that we store.
 
 REDACTED = "[redacted]"
@@ -4333,17 +4411,17 @@ def occasion_of(
 
 
 # ==== lessonbook/lessons/listing.py ====
-# Lessons as they are handed out: with their confidence, their counts and the triggers that the viewer may read.
+# Lessons as they are handed out: with their confidence, their counts and the triggers that the actor may read.
 
 
 def described(
-    connection: Connection, settings: Settings, now: float, viewer: Viewer, lessons: Sequence[Lesson]
+    connection: Connection, settings: Settings, now: float, actor: Actor, lessons: Sequence[Lesson]
 ) -> list[Lesson]:
     cues = get_cues(connection, [lesson.id for lesson in lessons])
 
     def triggers(lesson: Lesson) -> tuple[str, ...]:
         taught_on = (cue for cue in cues.get(lesson.id, ()) if cue.kind == "trigger")
-        return tuple(cue.text for cue in taught_on if viewer is HOLDER or cue.user in (NOBODY, viewer.user))
+        return tuple(cue.text for cue in taught_on if actor is OWNER or cue.user in (NOBODY, actor.account))
 
     return [replace(lesson, triggers=triggers(lesson)) for lesson in with_evidence(connection, settings, now, lessons)]
 
@@ -4584,11 +4662,11 @@ class ProfileIndex:
             else:
                 self.unembedded.add(lesson.id)
 
-    def visible(self, viewer: Viewer) -> Slots:
-        """The slots of the lessons that this viewer receives, without other people's cues."""
-        user = self._codes.get(viewer.user) or -1
+    def visible(self, actor: Actor) -> Slots:
+        """The slots of the lessons that this actor receives, without other people's cues."""
+        user = self._codes.get(actor.person or NOBODY) or -1
         received = self.columns["author"] == user
-        for audience in viewer.audiences:
+        for audience in actor.audiences:
             if audience in self._codes:
                 received |= self.columns["audience"] == self._codes[audience]
         return np.flatnonzero(received & ((self.columns["user"] == 0) | (self.columns["user"] == user)))
@@ -4613,7 +4691,7 @@ class ProfileIndex:
 # With this word cosine a prompt is the one that was marked "did not apply", however well the lesson fits it.
 SAME_PROMPT_COSINE = 0.9
 
-_MAX_PROFILES_IN_SIGHT = 4 * MAX_CUES + 1  # of one lesson, for one viewer
+_MAX_PROFILES_IN_SIGHT = 4 * MAX_CUES + 1  # of one lesson, for one actor
 
 
 def _match_basis(view: PromptView, by_meaning: bool, by_words: bool) -> str:
@@ -4668,7 +4746,7 @@ def rank_profiles(
     return list(matches.values())
 
 
-# ==== lessonbook/matching/matcher.py ====
+# ==== lessonbook/app/lesson_index.py ====
 # The in-memory index of active lessons: keeps up with the store, and ranks lessons for a prompt.
 
 # With more, so many rows outlive young garbage collections that a load sets off a full one, which stalls the host.
@@ -4680,10 +4758,10 @@ MAX_INLINE_CHANGES = 32
 LOAD_SLICE_SECONDS = 0.002
 
 
-class Matcher:
-    """Safe to share between threads. With `only_for`, it holds just what that viewer receives."""
+class LessonIndex:
+    """Safe to share between threads. With `only_for`, it holds just what that actor receives."""
 
-    def __init__(self, store: Store, *, only_for: Viewer | None = None) -> None:
+    def __init__(self, store: Store, *, only_for: Actor | None = None) -> None:
         self._store = store
         self._only_for = only_for
         self._index = ProfileIndex()
@@ -4743,9 +4821,8 @@ class Matcher:
                 self._index.calibrate(None)
                 self._position, self._embedder_name = 0, embedder_name
         if self._only_for and not self._position:
-            received = LESSONS.c.audience.in_(self._only_for.audiences) | (LESSONS.c.user_id == self._only_for.user)
             with self._store.read() as connection:
-                ids = connection.scalars(select(LESSONS.c.id).where(received, LESSONS.c.status == "active")).all()
+                ids = active_lesson_ids(connection, self._only_for)
             for batch in in_batches(list({*ids, *self._index.slots}), LOAD_BATCH_LESSONS):
                 self._load(batch, polite)
             self._position = latest
@@ -4781,29 +4858,29 @@ class Matcher:
                 time.sleep(LOAD_SLICE_SECONDS / 10)
                 rested = time.monotonic()
 
-    def always(self, viewer: Viewer) -> list[str]:
-        """The ids of the `always` lessons that this viewer receives."""
-        audiences = viewer.audiences
+    def always(self, actor: Actor) -> list[str]:
+        """The ids of the `always` lessons that this actor receives."""
+        audiences = actor.audiences
         with self._lock:
             return [
                 lesson_id
                 for lesson_id, (author, audience) in self._index.always.items()
-                if audience in audiences or author == viewer.user != NOBODY
+                if audience in audiences or author == actor.person
             ]
 
     def rank(
         self,
         prompt: str,
-        viewer: Viewer,
+        actor: Actor,
         *,
         previous: Sequence[str] = (),
         embedder: Embedder | None = None,
         limit: int = 20,
         floor: float = 0.0,
     ) -> list[Match]:
-        """The lessons that this viewer receives, best first. `previous` holds their earlier turns, oldest first."""
+        """The lessons that this actor receives, best first. `previous` holds their earlier turns, oldest first."""
         with self._lock:
-            slots = self._index.visible(viewer)
+            slots = self._index.visible(actor)
             worth_embedding = self._index.columns["embedded"][slots]
             if floor > 0:
                 worth_embedding &= ~self._index.columns["always"][slots]
@@ -4819,7 +4896,7 @@ class Matcher:
             index = self._index
             if index.calibration is not calibration or (queries is not None and len(queries.T) != len(index.vectors.T)):
                 queries = None
-            return rank_profiles(index, index.visible(viewer), views, queries, limit, floor)
+            return rank_profiles(index, index.visible(actor), views, queries, limit, floor)
 
 
 # ==== lessonbook/openwebui/page/visit.py ====
@@ -4834,11 +4911,11 @@ _Answer = TypeVar("_Answer")
 class Visit:
     request: Request
     runtime: Runtime
-    viewer: Viewer
+    actor: Actor
     mode: SharingMode
     fields: dict[str, Any]  # the query, or the JSON body
     wake: Callable[[], None]  # starts the jobs that a change has queued
-    indexes: dict[Viewer, Matcher]  # outlives the request: the passing index of whoever last tried a prompt
+    indexes: dict[Actor, LessonIndex]  # outlives the request: the passing index of whoever last tried a prompt
 
     def text(self, name: str, limit: int = MAX_NAME_CHARS) -> str:
         return checked_text(self.fields.get(name, ""), f"The field {name}", limit, blank=True)
@@ -4892,9 +4969,9 @@ LESSONS_PER_PAGE = 25
 _SEARCH_WORDS = 8
 
 
-def _lesson_views(viewer: Viewer) -> dict[str, ColumnElement[bool]]:
-    status, own = LESSONS.c.status, LESSONS.c.user_id == viewer.user
-    shared = LESSONS.c.audience != PRIVATE if viewer.admin else LESSONS.c.audience.in_(viewer.audiences)
+def _lesson_views(actor: Actor) -> dict[str, ColumnElement[bool]]:
+    status, own = LESSONS.c.status, LESSONS.c.user_id == actor.account
+    shared = LESSONS.c.audience != PRIVATE if actor.is_admin else LESSONS.c.audience.in_(actor.audiences)
     in_use = status.in_(["active", "paused"]) & (own | shared)
     # A proposal is shown on the lesson that it was made of, if there is one.
     mine = own & (status != "deleted") & LESSONS.c.source_id.is_(None)
@@ -4904,8 +4981,8 @@ def _lesson_views(viewer: Viewer) -> dict[str, ColumnElement[bool]]:
         "shared": in_use & (LESSONS.c.audience != PRIVATE),
         "paused": in_use & (status == "paused"),
         "drafts": own & (status == "draft"),
-        "muted": in_use & LESSONS.c.id.in_(select(MUTES.c.lesson_id).where(MUTES.c.user_id == viewer.user)),
-        "deleted": (status == "deleted") & (own | shared if viewer.admin else own),
+        "muted": in_use & LESSONS.c.id.in_(select(MUTES.c.lesson_id).where(MUTES.c.user_id == actor.account)),
+        "deleted": (status == "deleted") & (own | shared if actor.is_admin else own),
         "review": status == "proposed",
     }
 
@@ -4918,51 +4995,53 @@ def _holds_word(word: str) -> ColumnElement[bool]:
 
 
 def lesson_cards(
-    connection: Connection, settings: Settings, now: float, viewer: Viewer, lessons: Sequence[Lesson]
+    connection: Connection, settings: Settings, now: float, actor: Actor, lessons: Sequence[Lesson]
 ) -> list[dict[str, Any]]:
-    """Lessons that the viewer may see, as the page shows them. Only admins learn who wrote one."""
-    ids, muted = [lesson.id for lesson in lessons], muted_lessons(connection, viewer.user)
+    """Lessons that the actor may see, as the page shows them. Only admins learn who wrote one."""
+    ids, muted = [lesson.id for lesson in lessons], muted_lessons(connection, actor.account)
     proposals = {one.source_id: one for one in find_lessons(connection, LESSONS.c.source_id.in_(ids))}
     sources = get_lessons(connection, [lesson.source_id for lesson in lessons if lesson.source_id])
     expanding = set(connection.scalars(select(JOBS.c.lesson_id).where(JOBS.c.lesson_id.in_(ids), JOBS.c.error == "")))
 
     def related(other: Lesson | None) -> dict[str, Any] | None:
-        if other is None or not may_see(viewer, other):
+        if other is None or not may_see(actor, other):
             return None
         return {name: getattr(other, name) for name in ("id", "text", "audience", "status", "note")}
 
     return [
         {
             **vars(lesson),
-            "user": lesson.user if viewer.admin else None,
-            "mine": viewer.wrote(lesson),
-            "changeable": may_change(viewer, lesson),
+            "user": lesson.user if actor.is_admin else None,
+            "mine": actor.wrote(lesson),
+            "changeable": may_change(actor, lesson),
             "muted": lesson.id in muted,
             "expanding": settings.expansion and lesson.id in expanding,
             "proposal": related(proposals.get(lesson.id)),
             "source": related(sources.get(lesson.source_id or "")),
         }
-        for lesson in described(connection, settings, now, viewer, lessons)
+        for lesson in described(connection, settings, now, actor, lessons)
     ]
 
 
 async def page_session(visit: Visit) -> dict[str, Any]:
-    viewer = visit.viewer
-    groups = await (all_host_groups() if viewer.admin else host_groups(viewer.user))
+    actor = visit.actor
+    groups = await (all_host_groups() if actor.is_admin else host_groups(actor.account))
     queue = LESSONS.c.status == "proposed"
     return {
-        "admin": viewer.admin,
+        "admin": actor.is_admin,
         "sharing": visit.mode,
         "audiences": {PRIVATE: "Only me", EVERYONE: "Everyone", **{f"group:{key}": groups[key] for key in groups}},
-        "models": await usable_models(visit.request, viewer.user),
-        "waiting": await visit.in_store(lambda connection, *_: count_lessons(connection, queue)) if viewer.admin else 0,
+        "models": await usable_models(visit.request, actor.account),
+        "waiting": await visit.in_store(lambda connection, *_: count_lessons(connection, queue))
+        if actor.is_admin
+        else 0,
     }
 
 
 async def page_lessons(visit: Visit) -> dict[str, Any]:
-    views = _lesson_views(visit.viewer)
+    views = _lesson_views(visit.actor)
     view, page = visit.choice("view", *views), visit.text("page", 6) or "0"
-    if view == "review" and not visit.viewer.admin:
+    if view == "review" and not visit.actor.is_admin:
         raise NotAllowedError("Only an admin can review lessons.")
     if not page.isdecimal():
         raise InvalidInputError(f"page must be a whole number, 0 or more, not {page!r}.")
@@ -4978,7 +5057,7 @@ async def page_lessons(visit: Visit) -> dict[str, Any]:
         total = count_lessons(connection, *wanted)
         start = min(int(page), max(total - 1, 0) // LESSONS_PER_PAGE) * LESSONS_PER_PAGE
         lessons = [lesson_from_row(row) for row in connection.execute(query.offset(start).limit(LESSONS_PER_PAGE))]
-        cards = lesson_cards(connection, settings, now, visit.viewer, lessons)
+        cards = lesson_cards(connection, settings, now, visit.actor, lessons)
         return {"lessons": cards, "total": total, "start": start, "page": start // LESSONS_PER_PAGE}
 
     found = await visit.in_store(find)
@@ -4988,9 +5067,9 @@ async def page_lessons(visit: Visit) -> dict[str, Any]:
 
 async def page_lesson(visit: Visit) -> dict[str, Any]:
     def find(connection: Connection, settings: Settings, now: float) -> dict[str, Any]:
-        lesson = visible_lesson(connection, visit.viewer, visit.text("id"))
-        history = [vars(entry) for entry in lesson_history(connection, lesson.id, visit.viewer.user)]
-        return {**lesson_cards(connection, settings, now, visit.viewer, [lesson])[0], "history": history}
+        lesson = visible_lesson(connection, visit.actor, visit.text("id"))
+        history = [vars(entry) for entry in lesson_history(connection, lesson.id, visit.actor.account)]
+        return {**lesson_cards(connection, settings, now, visit.actor, [lesson])[0], "history": history}
 
     return await visit.in_store(find)
 
@@ -5002,41 +5081,43 @@ LESSON_CHANGES = ("add", "edit", "pause", "restore", "delete", "mute", "unmute",
 
 
 def _changed_lesson(connection: Connection, now: float, visit: Visit, change: str) -> Lesson:
-    viewer, mode, name, audience = visit.viewer, visit.mode, visit.text("id"), visit.text("audience")
+    actor, mode, name, audience = visit.actor, visit.mode, visit.text("id"), visit.text("audience")
     typed = {key: visit.fields[key] for key in EDITABLE_FIELDS if key in visit.fields}
 
     def shared(lesson_id: str) -> Lesson:
         if audience == PRIVATE:
-            return unshare(connection, now, viewer, lesson_id)
-        return propose(connection, now, viewer, lesson_id, audience, mode)
+            return unshare(connection, now, actor, lesson_id)
+        return propose(connection, now, actor, lesson_id, audience, mode)
 
     def added() -> Lesson:
-        check_teaching_rate(connection, now, viewer.user)
-        lesson = teach(connection, now, Lesson(new_id(), user=viewer.user, **{"text": "", **typed}), Occasion()).lesson
+        check_teaching_rate(connection, now, actor.account)
+        lesson = teach(
+            connection, now, Lesson(new_id(), user=actor.account, **{"text": "", **typed}), Occasion()
+        ).lesson
         if audience in ("", PRIVATE):
             return lesson
         # Proposing leaves a lesson's examples behind, but these were typed in order to be shared.
         examples = {key: typed[key] for key in ("examples", "near_misses") if typed.get(key)}
-        return edit_lesson(connection, now, viewer, shared(lesson.id).id, examples, mode)
+        return edit_lesson(connection, now, actor, shared(lesson.id).id, examples, mode)
 
     def approved() -> Lesson:
         if mode == "off":
             raise NotAllowedError("Sharing is turned off on this server.")
         if not isinstance(seen_at := visit.fields.get("seen_at"), int | float):
             raise InvalidInputError("seen_at must be the updated_at of the proposal that you read.")
-        return approve(connection, now, viewer, name, seen_at)
+        return approve(connection, now, actor, name, seen_at)
 
     changes: dict[str, Callable[[], Lesson]] = {
         "add": added,
-        "edit": lambda: edit_lesson(connection, now, viewer, name, typed, mode),
-        "pause": lambda: pause_lesson(connection, now, viewer, name),
-        "restore": lambda: restore_lesson(connection, now, viewer, name, mode),
-        "delete": lambda: delete_lesson(connection, now, viewer, name),
-        "mute": lambda: mute_lesson(connection, viewer, name),
-        "unmute": lambda: mute_lesson(connection, viewer, name, False),
+        "edit": lambda: edit_lesson(connection, now, actor, name, typed, mode),
+        "pause": lambda: pause_lesson(connection, now, actor, name),
+        "restore": lambda: restore_lesson(connection, now, actor, name, mode),
+        "delete": lambda: delete_lesson(connection, now, actor, name),
+        "mute": lambda: mute_lesson(connection, actor, name),
+        "unmute": lambda: mute_lesson(connection, actor, name, False),
         "share": lambda: shared(name),
         "approve": approved,
-        "decline": lambda: decline(connection, now, viewer, name, visit.text("reason")),
+        "decline": lambda: decline(connection, now, actor, name, visit.text("reason")),
     }
     return changes[change]()
 
@@ -5046,7 +5127,7 @@ async def page_change(change: str, visit: Visit) -> dict[str, Any]:
 
     def write(connection: Connection, settings: Settings, now: float) -> dict[str, Any]:
         lesson = _changed_lesson(connection, now, visit, change)
-        return lesson_cards(connection, settings, now, visit.viewer, [lesson])[0]
+        return lesson_cards(connection, settings, now, visit.actor, [lesson])[0]
 
     card = await visit.in_store(write, write=True)
     if card["status"] == "active" and change not in ("mute", "unmute"):
@@ -5790,7 +5871,7 @@ def page_document(status: int) -> Response:
     return Response(html, status, {"Content-Security-Policy": policy}, "text/html")
 
 
-# ==== lessonbook/learning/domains.py ====
+# ==== lessonbook/matching/domains.py ====
 # The kind of task that a prompt sets, told from telltale words in several languages.
 
 GENERAL_DOMAIN = "general"
@@ -5926,7 +6007,7 @@ def _objection(
 def choose_lessons(
     lessons: Sequence[Lesson],
     matches: Mapping[str, Match],
-    viewer: Viewer,
+    actor: Actor,
     models: Collection[str],
     muted: Collection[str],
     settings: Settings,
@@ -5959,7 +6040,7 @@ def choose_lessons(
             else:
                 said.add(key)
                 room, places = room - size, places - (not lesson.always)
-        withheld = not why and holdout and lesson.shared and not lesson.always and not viewer.wrote(lesson)
+        withheld = not why and holdout and lesson.shared and not lesson.always and not actor.wrote(lesson)
         if withheld:
             why = "withheld from this chat to measure whether lessons help"
         basis = "it always applies" if lesson.always else match.basis
@@ -5980,12 +6061,12 @@ _SPARE_CANDIDATES = 5
 
 
 @dataclass(frozen=True)
-class Ask:
+class InjectionRequest:
     """A prompt that is about to go to a model."""
 
     id: str
     prompt: str
-    viewer: Viewer
+    actor: Actor
     model: str = ""
     base_model: str = ""  # the model that a workspace model wraps
     domain: str | None = None  # None: tell it from the prompt
@@ -6007,28 +6088,34 @@ class Injection:
 
 
 def prepare_injection(
-    store: Store, matcher: Matcher, embedder: Embedder | None, settings: Settings, ask: Ask, *, explain: bool = False
+    store: Store,
+    matcher: LessonIndex,
+    embedder: Embedder | None,
+    settings: Settings,
+    ask: InjectionRequest,
+    *,
+    explain: bool = False,
 ) -> Injection:
     """Reads only. With `explain`, the candidates include the nearest lessons that fell short."""
-    viewer, now = ask.viewer, store.now()
+    actor, now = ask.actor, store.now()
     domain = ask.domain or domain_of(ask.prompt, ask.previous)
     floor = 0.0 if explain else settings.min_relevance
-    always = [Match(name, 1.0, "") for name in matcher.always(viewer)[-MAX_ALWAYS_CANDIDATES:]]
-    ranked = matcher.rank(ask.prompt, viewer, previous=ask.previous, embedder=embedder, limit=MAX_RANKED, floor=floor)
+    always = [Match(name, 1.0, "") for name in matcher.always(actor)[-MAX_ALWAYS_CANDIDATES:]]
+    ranked = matcher.rank(ask.prompt, actor, previous=ask.previous, embedder=embedder, limit=MAX_RANKED, floor=floor)
     with store.read() as connection:
-        issues = known_issues(connection, settings, now, ask.model, domain, viewer.user) if ask.model else []
-        muted = muted_lessons(connection, viewer.user) if always or ranked else ()
+        issues = known_issues(connection, settings, now, ask.model, domain, actor.account) if ask.model else []
+        muted = muted_lessons(connection, actor.account) if always or ranked else ()
         candidates: list[Candidate] = []
         # The best few nearly always do. The rest are read only if those were muted or meant for other models.
         for most in (settings.top_k + _SPARE_CANDIDATES, MAX_RANKED) if always or ranked else ():
             matches = {match.lesson_id: match for match in (*ranked[:most], *always)}
             # The rows have the last word on who gets a lesson, in case the index is a moment behind.
             rows = get_lessons(connection, list(matches)).values()
-            lessons = [lesson for lesson in rows if lesson.status == "active" and viewer.receives(lesson)]
+            lessons = [lesson for lesson in rows if lesson.status == "active" and actor.receives(lesson)]
             candidates = choose_lessons(
                 with_evidence(connection, settings, now, lessons),
                 matches,
-                viewer,
+                actor,
                 (ask.model, ask.base_model),
                 muted,
                 settings,
@@ -6053,7 +6140,7 @@ _KEEP_INDEX_SECONDS = 300
 
 async def _own_reply(visit: Visit, up: bool = False) -> tuple[Reply, Occasion]:
     """The prompt comes out of the host's copy of the chat, never out of the request."""
-    name, user = visit.text("reply"), visit.viewer.user
+    name, user = visit.text("reply"), visit.actor.account
     reply, settings = await visit.in_store(lambda connection, kept, _: (get_reply(connection, name, user), kept))
     if reply is None:
         raise NotFoundError("Lessonbook has no record of giving you this reply.")
@@ -6070,8 +6157,8 @@ async def page_reply(visit: Visit) -> dict[str, Any]:
         rating = get_rating(connection, reply.id, reply.user)
         verdicts = rating.verdicts if rating else {}
         found = get_lessons(connection, [given.lesson_id for given in reply.given]).values()
-        visible = [lesson for lesson in found if may_see(visit.viewer, lesson)]
-        cards = {card["id"]: card for card in lesson_cards(connection, settings, now, visit.viewer, visible)}
+        visible = [lesson for lesson in found if may_see(visit.actor, lesson)]
+        cards = {card["id"]: card for card in lesson_cards(connection, settings, now, visit.actor, visible)}
         judged = judged_lessons(reply, {lesson.id: lesson.judged_since for lesson in visible})
         lessons = [
             {**cards[name], **vars(given), "verdict": verdicts.get(name), "judged": name in judged}
@@ -6110,15 +6197,15 @@ async def page_rate(visit: Visit) -> dict[str, Any]:
 
 async def page_try(visit: Visit) -> dict[str, Any]:
     """The Filter's own choice, made with a passing index. Nothing is recorded."""
-    app, viewer, model = visit.request.app, visit.viewer, visit.text("model")
+    app, actor, model = visit.request.app, visit.actor, visit.text("model")
     prompt = checked_text(visit.fields.get("prompt", ""), "The prompt", MAX_REQUEST_BYTES)
-    ask = Ask("", prompt, viewer, model, base_model_of(app, model))
+    ask = InjectionRequest("", prompt, actor, model, base_model_of(app, model))
     embedder = await host_embedder(app, _TRY_EMBED_SECONDS)
-    matcher = visit.indexes.get(viewer) or await visit.runtime.call(lambda store: Matcher(store, only_for=viewer))
-    if viewer not in visit.indexes:
+    matcher = visit.indexes.get(actor) or await visit.runtime.call(lambda store: LessonIndex(store, only_for=actor))
+    if actor not in visit.indexes:
         visit.indexes.clear()
-        visit.indexes[viewer] = matcher
-        asyncio.get_running_loop().call_later(_KEEP_INDEX_SECONDS, visit.indexes.pop, viewer, None)
+        visit.indexes[actor] = matcher
+        asyncio.get_running_loop().call_later(_KEEP_INDEX_SECONDS, visit.indexes.pop, actor, None)
 
     def explain(store: Store) -> dict[str, Any]:
         with store.read() as connection:
@@ -6127,7 +6214,7 @@ async def page_try(visit: Visit) -> dict[str, Any]:
         injection = prepare_injection(store, matcher, embedder, settings, ask, explain=True)
         with store.read() as connection:
             lessons = [candidate.lesson for candidate in injection.candidates]
-            cards = lesson_cards(connection, settings, store.now(), viewer, lessons)
+            cards = lesson_cards(connection, settings, store.now(), actor, lessons)
         return {
             "text": injection.text,
             "lessons": [
@@ -6139,7 +6226,13 @@ async def page_try(visit: Visit) -> dict[str, Any]:
     return await visit.runtime.call(explain)
 
 
-# ==== lessonbook/episodes/episode.py ====
+# ==== lessonbook/learning/failures.py ====
+# Errors on a model's record: logged by a program, reported by the provider, or a reply that was cut off.
+
+# What a warning that others read may be called: one name, with no room for a sentence.
+SIGN_NAME = "[A-Za-z0-9_]{0,60}"
+
+# ==== lessonbook/records/episodes.py ====
 # The episode record, its limits, and the checks that apply them.
 
 Outcome = Literal["success", "fail", "partial"]
@@ -6237,12 +6330,6 @@ def checked_episode(episode: Episode) -> Episode:
         tags=checked_texts(episode.tags, "The list of tags", MAX_TAGS, MAX_TAG_CHARS),
     )
 
-
-# ==== lessonbook/learning/failures.py ====
-# Errors on a model's record: logged by a program, reported by the provider, or a reply that was cut off.
-
-# What a warning that others read may be called: one name, with no room for a sentence.
-SIGN_NAME = "[A-Za-z0-9_]{0,60}"
 
 # ==== lessonbook/transfer/rows.py ====
 # The tables that travel in a file, and the checks on each row that comes in.
@@ -6450,13 +6537,13 @@ def own_field_names(fields: FileRow) -> FileRow:
 
 
 # ==== lessonbook/transfer/exporting.py ====
-# Writes out what a viewer may see.
+# Writes out what an actor may see.
 
 # Half a surrogate pair cannot be written as UTF-8, and some programs end a line at the others.
 _ESCAPED_IN_FILES = regex.compile(r"[\x85\u2028\u2029\ud800-\udfff]")
 
 
-def export_data(store: Store, viewer: Viewer, format: str) -> Iterator[str]:
+def export_data(store: Store, actor: Actor, format: str) -> Iterator[str]:
     """The file, line by line, as of one moment. `format` is "jsonl" (every record) or "csv" (lessons)."""
     if format not in ("jsonl", "csv"):
         raise InvalidInputError(f"The format must be jsonl or csv, not {format!r}.")
@@ -6464,33 +6551,33 @@ def export_data(store: Store, viewer: Viewer, format: str) -> Iterator[str]:
     def lines() -> Iterator[str]:
         with store.snapshot() as connection:
             lessons = {
-                lesson.id: lesson if viewer.admin or viewer.wrote(lesson) else replace(lesson, user=None)
+                lesson.id: lesson if actor.is_admin or actor.wrote(lesson) else replace(lesson, user=None)
                 for lesson in find_lessons(connection)
-                if may_see(viewer, lesson)
+                if may_see(actor, lesson)
             }
-            yield from (_csv_export if format == "csv" else _jsonl_export)(connection, viewer, lessons)
+            yield from (_csv_export if format == "csv" else _jsonl_export)(connection, actor, lessons)
 
     # A slow download must not hold one of the store's few connections.
-    return lines() if viewer == HOLDER else iter(list(lines()))
+    return lines() if actor == OWNER else iter(list(lines()))
 
 
-def _csv_export(connection: Connection, viewer: Viewer, lessons: dict[str, Lesson]) -> Iterator[str]:
+def _csv_export(connection: Connection, actor: Actor, lessons: dict[str, Lesson]) -> Iterator[str]:
     yield "\ufeff" + csv_line(CSV_COLUMNS)  # Without the mark, Excel misreads UTF-8.
     cues = get_cues(connection, list(lessons))
     for lesson in lessons.values():
         if lesson.status != "deleted" and not lesson.source_id:
-            readable = NOBODY, lesson.user if viewer == HOLDER else viewer.user
+            readable = NOBODY, lesson.user if actor == OWNER else actor.account
             triggers = [cue.text for cue in cues.get(lesson.id, ()) if cue.kind == "trigger" and cue.user in readable]
             yield csv_line(triggers if name == "triggers" else getattr(lesson, name) for name in CSV_COLUMNS)
 
 
-def _jsonl_export(connection: Connection, viewer: Viewer, lessons: dict[str, Lesson]) -> Iterator[str]:
-    yield json.dumps({"lessonbook": FILE_FORMAT, "whole_store": viewer == HOLDER}) + "\n"
+def _jsonl_export(connection: Connection, actor: Actor, lessons: dict[str, Lesson]) -> Iterator[str]:
+    yield json.dumps({"lessonbook": FILE_FORMAT, "whole_store": actor == OWNER}) + "\n"
     for name, table in FILE_TABLES.items():
         query = select(table).order_by(*table.primary_key)
         owner = table.c.get("user_id", table.c.get("private_to"))
-        if viewer != HOLDER and owner is not None and name != "lessons":
-            own = (owner == viewer.user) & (owner != NOBODY)
+        if actor != OWNER and owner is not None and name != "lessons":
+            own = (owner == actor.account) & (owner != NOBODY)
             query = query.where(own | (owner == NOBODY) if name in ("cues", "history") else own)
         for found in connection.execute(query).mappings():
             row = {"table": name, **found}
@@ -6498,7 +6585,7 @@ def _jsonl_export(connection: Connection, viewer: Viewer, lessons: dict[str, Les
             if name == "lessons" and lesson:
                 row["user_id"] = lesson.user or NOBODY
                 del row["text_key"]
-            if lesson or viewer == HOLDER or (owner is not None and name not in ("lessons", "cues", "history")):
+            if lesson or actor == OWNER or (owner is not None and name not in ("lessons", "cues", "history")):
                 line = json.dumps(row, ensure_ascii=False)
                 yield _ESCAPED_IN_FILES.sub(lambda odd: json.dumps(odd[0])[1:-1], line) + "\n"
 
@@ -6507,26 +6594,26 @@ def _jsonl_export(connection: Connection, viewer: Viewer, lessons: dict[str, Les
 # Decides which rows of a file are new, and whose they become. Nothing that is stored is ever overwritten.
 
 
-def with_import_owner(lesson: Lesson, viewer: Viewer, shared: bool, whole_store: bool) -> Lesson:
+def with_import_owner(lesson: Lesson, actor: Actor, shared: bool, whole_store: bool) -> Lesson:
     """Only an admin's file says whose a lesson is and who gets it."""
-    if not viewer.admin:
+    if not actor.is_admin:
         status = lesson.status if lesson.status in ("paused", "draft", "deleted") else "active"
-        return replace(lesson, user=viewer.user, audience=PRIVATE, status=status, source_id=None)
+        return replace(lesson, user=actor.account, audience=PRIVATE, status=status, source_id=None)
     if lesson.user or whole_store:
         return replace(lesson, audience=lesson.audience or (EVERYONE if lesson.status == "proposed" else PRIVATE))
     audience = lesson.audience if lesson.audience.startswith("group:") else EVERYONE
     if shared:
         return replace(lesson, audience=audience, status="active" if lesson.status == "proposed" else lesson.status)
-    if viewer.user and lesson.audience in ("", PRIVATE):
-        return with_import_owner(lesson, Viewer(viewer.user), False, False)
+    if actor.account and lesson.audience in ("", PRIVATE):
+        return with_import_owner(lesson, User(actor.account), False, False)
     return replace(lesson, audience=audience, status="proposed" if lesson.status == "active" else lesson.status)
 
 
 class ImportPlan:
     """Takes a file's lessons and then its other rows, and collects the rows to insert."""
 
-    def __init__(self, connection: Connection, viewer: Viewer, now: float) -> None:
-        self.connection, self.viewer, self.now = connection, viewer, now
+    def __init__(self, connection: Connection, actor: Actor, now: float) -> None:
+        self.connection, self.actor, self.now = connection, actor, now
         self.rows: dict[str, list[FileRow]] = defaultdict(list)
         self.added: dict[str, Lesson] = {}
         self.known = self.left_out = 0
@@ -6540,32 +6627,32 @@ class ImportPlan:
         self._keys: dict[str, set[tuple[object, ...]]] = {}
 
     def _same(self, lesson: Lesson, key: str, ids: tuple[str, str]) -> Lesson | None:
-        viewer = self.viewer
-        found = [old for name in ids if (old := self._stored.get(name)) and (viewer.admin or may_see(viewer, old))]
+        actor = self.actor
+        found = [old for name in ids if (old := self._stored.get(name)) and (actor.is_admin or may_see(actor, old))]
         for old in self._twins[key]:
             theirs = old.user == lesson.user and (
                 old.audience == lesson.audience or not (lesson.shared or old.source_id)
             )
-            received = old.status == "active" and old.audience in viewer.audiences
-            if theirs or (received and lesson.user in (None, viewer.user) and not lesson.source_id):
+            received = old.status == "active" and old.audience in actor.audiences
+            if theirs or (received and lesson.user in (None, actor.account) and not lesson.source_id):
                 found.append(old)
         # As in teaching, a deleted lesson does not stand in the way of the same words.
         return next((old for old in found if old.status != "deleted" or lesson.status in ("deleted", "draft")), None)
 
     def add_lesson(self, lesson: Lesson, triggers: list[str], at: float) -> None:
-        key, own_id = text_key(lesson.text), bool(lesson.id and self.viewer.admin)
+        key, own_id = text_key(lesson.text), bool(lesson.id and self.actor.is_admin)
         name = lesson.id if own_id else stable_id(lesson.user, lesson.audience, lesson.id or key)
         if same := self._same(lesson, key, (lesson.id, name)):
             name, self.known = same.id, self.known + 1
             if lesson.status == "proposed" != same.status:
                 triggers = []  # They would widen its reach without a review.
-        elif lesson.status == "deleted" and not self.viewer.admin:
+        elif lesson.status == "deleted" and not self.actor.is_admin:
             self.left_out += 1
             return
         else:
             name = new_id() if name in self._stored else name
             times: FileRow = {field: getattr(lesson, field) or at for field in LESSON_TIMES}
-            if not self.viewer.admin:
+            if not self.actor.is_admin:
                 times = {field: min(value, at) for field, value in times.items()}
             self._stored[name] = self.added[name] = replace(lesson, id=name, **times)
             if not own_id:  # A store may hold the same words twice, and so may its export.
@@ -6578,7 +6665,7 @@ class ImportPlan:
 
     def _add_cue(self, row: FileRow) -> None:
         group = row["lesson_id"], row["user_id"], row["kind"]
-        holders = [row["user_id"]] if self.viewer.admin else [row["user_id"], NOBODY]
+        holders = [row["user_id"]] if self.actor.is_admin else [row["user_id"], NOBODY]
         known = any((row["lesson_id"], user, row["kind"], row["text"]) in self._cues for user in holders)
         if row["text"] and not known and self._cue_counts[group] < MAX_CUES:
             self._cue_counts[group] += 1
@@ -6596,17 +6683,17 @@ class ImportPlan:
         return new
 
     def add_rows(self, name: str, rows: list[FileRow]) -> None:
-        viewer, ids = self.viewer, self._ids
+        actor, ids = self.actor, self._ids
         rated = {(row["user_id"], f"rating:{row['reply_id']}") for row in self.rows["ratings"]}
         for row in rows:
             if row.get("lesson_id"):
                 row["lesson_id"] = ids.get(row["lesson_id"], row["lesson_id"])
             lesson, personal = self._stored.get(row.get("lesson_id", "")), name in ("cues", "mutes", "history")
-            if not (lesson and (viewer.admin or may_see(viewer, lesson)) if personal else viewer.admin):
+            if not (lesson and (actor.is_admin or may_see(actor, lesson)) if personal else actor.is_admin):
                 self.left_out += 1
                 continue
-            if not viewer.admin:
-                row["private_to" if name == "history" else "user_id"] = viewer.user
+            if not actor.is_admin:
+                row["private_to" if name == "history" else "user_id"] = actor.account
             if name == "replies":
                 row["given"] = json.dumps([[ids.get(given[0], given[0]), *given[1:]] for given in row["given"]])
             elif name == "ratings":
@@ -6617,7 +6704,7 @@ class ImportPlan:
             elif name == "signs" and row["id"].startswith("rating:") and (row["user_id"], row["id"]) not in rated:
                 continue  # The stored rating stands, and so does what follows from it.
             if name == "cues":
-                self._add_cue(row if viewer.admin else {**row, "id": new_id()})
+                self._add_cue(row if actor.is_admin else {**row, "id": new_id()})
             elif self._is_new(name, row):
                 self.rows[name].append(row)
 
@@ -6633,7 +6720,7 @@ class ImportPlan:
                 entry = {"lesson_id": name, "position": 1, "at": self.now, "event": "imported", "text": lesson.text}
                 self.rows["history"].append({**entry, "private_to": NOBODY if lesson.shared else row["user_id"]})
             if wants_expansion(lesson):
-                job = {"lesson_id": name, "user_id": row["user_id"] or self.viewer.user, "due_at": self.now}
+                job = {"lesson_id": name, "user_id": row["user_id"] or self.actor.account, "due_at": self.now}
                 self.rows["jobs"].append({**job, "lease": "", "attempts": 0, "model": "", "screen": False, "error": ""})
 
 
@@ -6766,12 +6853,12 @@ def file_entries(text: str, file_name: str) -> Iterator[FileEntry]:
 # ==== lessonbook/transfer/importing.py ====
 # Imports a file: all of it or nothing, and nothing twice.
 
-# On the Lessons page. Whoever holds the store may import HOLDER_ALLOWANCE times as much.
+# On the Lessons page. Whoever holds the store may import OWNER_ALLOWANCE times as much.
 MAX_IMPORT_BYTES = 32_000_000
 
 MAX_IMPORT_RECORDS = 200_000
 
-HOLDER_ALLOWANCE = 20
+OWNER_ALLOWANCE = 20
 
 # The fields that hold a prompt or an error's words.
 _REDACTED_FIELDS = {"cues": ("text",), "errors": ("message", "resolution"), "signs": ("kind",)}
@@ -6806,8 +6893,8 @@ class ImportReport:
         return "; ".join(filter(None, [f"{'Would import' if self.dry_run else 'Imported'} {what}", *notes])) + "."
 
 
-def check_import_size(size: int, viewer: Viewer, limit: int = MAX_IMPORT_BYTES, unit: str = "bytes") -> None:
-    if size > (limit := limit * (HOLDER_ALLOWANCE if viewer == HOLDER else 1)):
+def check_import_size(size: int, actor: Actor, limit: int = MAX_IMPORT_BYTES, unit: str = "bytes") -> None:
+    if size > (limit := limit * (OWNER_ALLOWANCE if actor == OWNER else 1)):
         raise LimitError(f"The limit for an import is {limit:,} {unit}. Split the file.")
 
 
@@ -6815,7 +6902,7 @@ def import_data(
     store: Store,
     data: bytes,
     file_name: str,
-    viewer: Viewer,
+    actor: Actor,
     *,
     shared: bool = False,
     dry_run: bool = False,
@@ -6823,9 +6910,9 @@ def import_data(
 ) -> ImportReport:
     """`shared` publishes the lessons that have no owner. `progress` is told the steps done and their total."""
     try:
-        check_import_size(len(data), viewer)
+        check_import_size(len(data), actor)
         text, remark = decoded_file(data)
-        return import_entries(store, file_entries(text, file_name), viewer, shared, dry_run, progress, remark)
+        return import_entries(store, file_entries(text, file_name), actor, shared, dry_run, progress, remark)
     except InvalidInputError as error:
         raise type(error)(f"Nothing was imported from {file_name}: {error}") from None
 
@@ -6833,16 +6920,16 @@ def import_data(
 def import_entries(
     store: Store,
     source: Iterable[FileEntry],
-    viewer: Viewer,
+    actor: Actor,
     shared: bool,
     dry_run: bool,
     progress: ImportProgress | None,
     remark: str = "",
 ) -> ImportReport:
-    if not viewer.admin and (shared or not viewer.user):
+    if not actor.is_admin and (shared or not actor.account):
         raise NotAllowedError("Only an admin can import lessons for everyone.")
-    entries = list(islice(source, MAX_IMPORT_RECORDS * (HOLDER_ALLOWANCE if viewer == HOLDER else 1) + 1))
-    check_import_size(len(entries), viewer, MAX_IMPORT_RECORDS, "records")
+    entries = list(islice(source, MAX_IMPORT_RECORDS * (OWNER_ALLOWANCE if actor == OWNER else 1) + 1))
+    check_import_size(len(entries), actor, MAX_IMPORT_RECORDS, "records")
     report, total = progress or (lambda done, total: None), len(entries)
     with store.read() as connection:
         settings = read_settings(connection)
@@ -6854,9 +6941,9 @@ def import_entries(
             report(done, 2 * total)
         with errors_at(place):
             if name == "header":
-                whole_store = viewer == HOLDER and stated.get("whole_store") is True
+                whole_store = actor == OWNER and stated.get("whole_store") is True
             elif name == "lessons":
-                lesson = with_import_owner(lesson_in(stated), viewer, shared, whole_store)
+                lesson = with_import_owner(lesson_in(stated), actor, shared, whole_store)
                 triggers = checked_texts(stated.get("triggers") or (), "The list of triggers", 2 * MAX_CUES, 10**6)
                 lessons.append((lesson, [redact(text, settings) for text in triggers]))
             else:
@@ -6865,9 +6952,9 @@ def import_entries(
                 rows[name].append(row)
     del entries
     with store.snapshot() if dry_run else store.write() as connection:
-        plan = ImportPlan(connection, viewer, store.now())
+        plan = ImportPlan(connection, actor, store.now())
         # In the file's order; and on the page a minute back, so that they do not use up the teaching rate.
-        start = plan.now - (60 if viewer.user else 0)
+        start = plan.now - (60 if actor.account else 0)
         for number, (lesson, texts) in enumerate(lessons, 1 - len(lessons)):
             plan.add_lesson(lesson, texts, start + number * 1e-6)
         for name in FILE_TABLES:
@@ -6915,7 +7002,7 @@ _PROGRESS_SECONDS = 0.2
 
 async def page_export(visit: Visit) -> Response:
     kind = visit.choice("format", "jsonl", "csv")
-    content = await visit.runtime.call(lambda store: "".join(export_data(store, visit.viewer, kind)).encode())
+    content = await visit.runtime.call(lambda store: "".join(export_data(store, visit.actor, kind)).encode())
     headers = {"Content-Disposition": f'attachment; filename="lessons.{kind}"'}
     return Response(content, headers=headers, media_type="text/csv" if kind == "csv" else "application/jsonl")
 
@@ -6923,7 +7010,7 @@ async def page_export(visit: Visit) -> Response:
 async def page_import(visit: Visit) -> Response:
     """The body is the file. Answers with lines of JSON: `progress`, and at last a `summary` or a refusal's `detail`."""
     shared, dry_run = (visit.choice(name, "false", "true") == "true" for name in ("shared", "dry_run"))
-    if shared and (not visit.viewer.admin or visit.mode == "off"):
+    if shared and (not visit.actor.is_admin or visit.mode == "off"):
         raise NotAllowedError("Only an admin can import lessons for everyone, and not while sharing is off.")
     name, data = visit.text("name") or "the file", await limited_body(visit.request, MAX_IMPORT_BYTES)
     state: dict[str, object] = {"progress": 0}
@@ -6933,7 +7020,7 @@ async def page_import(visit: Visit) -> Response:
         state["progress"] = done / max(total, 1)
 
     def work(store: Store) -> dict[str, object]:
-        report = import_data(store, data, name, visit.viewer, shared=shared, dry_run=dry_run, progress=note)
+        report = import_data(store, data, name, visit.actor, shared=shared, dry_run=dry_run, progress=note)
         return {"summary": report.summary, "adds": bool(report.added)}
 
     async def run() -> None:
@@ -7094,11 +7181,11 @@ def _refuse_other_origins(request: Request) -> None:
         raise NotAllowedError("Requests by other origins are refused.")
 
 
-async def _page_viewer(request: Request) -> Viewer:
+async def _page_viewer(request: Request) -> Actor:
     user = await signed_in_user(request)
     if user.role not in ("user", "admin"):
         raise HTTPException(403, "Your account is waiting for an admin's approval.")
-    return Viewer(user.id, tuple(await host_groups(user.id)), user.role == "admin")
+    return User(user.id, tuple(await host_groups(user.id)), user.role == "admin")
 
 
 async def _body_fields(request: Request) -> dict[str, Any]:
@@ -7112,26 +7199,26 @@ async def _body_fields(request: Request) -> dict[str, Any]:
     return fields
 
 
-async def _answer_call(request: Request, action: Any, valves: dict[str, Any], indexes: dict[Viewer, Any]) -> Response:
+async def _answer_call(request: Request, action: Any, valves: dict[str, Any], indexes: dict[Actor, Any]) -> Response:
     _refuse_other_origins(request)
     # A browser sends the cookie along whoever asks it to, so the cookie alone opens nothing.
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not token:
         raise HTTPException(401, "Sign in to Open WebUI, or send a Bearer token.")
-    viewer, route = await _page_viewer(request), f"{request.method} {request.path_params.get('rest')}"
+    actor, route = await _page_viewer(request), f"{request.method} {request.path_params.get('rest')}"
     if route not in PAGE_ROUTES:
         raise NotFoundError("The Lessons page has no such route.")
-    if route in _ADMIN_ROUTES and not viewer.admin:
+    if route in _ADMIN_ROUTES and not actor.is_admin:
         raise NotAllowedError("This is for admins only.")
     in_body = request.method == "POST" and route != "POST api/import"
     fields = await _body_fields(request) if in_body else dict(request.query_params)
-    wake = partial(action.wake_lessonbook, request.app, request, viewer.user)
+    wake = partial(action.wake_lessonbook, request.app, request, actor.account)
     mode = action.Valves(**valves).sharing  # The host renews `action.valves` only for a click.
-    answer = await PAGE_ROUTES[route](Visit(request, action.runtime, viewer, mode, fields, wake, indexes))
+    answer = await PAGE_ROUTES[route](Visit(request, action.runtime, actor, mode, fields, wake, indexes))
     return answer if isinstance(answer, Response) else _json_answer(answer)
 
 
-async def _answer_visit(request: Request, action: Any, valves: dict[str, Any], indexes: dict[Viewer, Any]) -> Response:
+async def _answer_visit(request: Request, action: Any, valves: dict[str, Any], indexes: dict[Actor, Any]) -> Response:
     opening = request.method != "POST" and not request.path_params.get("rest")
     try:
         if not opening:
@@ -7154,7 +7241,7 @@ class _MountedPage:
 
     def __init__(self, action: Any) -> None:
         self.action = action
-        self.indexes: dict[Viewer, Any] = {}
+        self.indexes: dict[Actor, Any] = {}
 
     async def serve(self, request: Request) -> Response:
         app = request.app
@@ -7228,7 +7315,7 @@ _DIALOG_TRIES = 4
 class _Click:
     body: dict[str, Any]
     reply_id: str
-    viewer: Viewer
+    actor: Actor
     groups: dict[str, str]
     request: Any
     emit: Emitter | None
@@ -7236,7 +7323,7 @@ class _Click:
 
 def _save_thumb(click: _Click, up: bool, store: Store) -> tuple[Rated, Occasion, list[Lesson]]:
     """Also returns the lessons that the reply was given and that this user can still see."""
-    user, chat_id = click.viewer.user, str(click.body.get("chat_id") or "")
+    user, chat_id = click.actor.account, str(click.body.get("chat_id") or "")
     with store.write() as connection:
         settings, reply = read_settings(connection), get_reply(connection, click.reply_id, user)
         # The record has the real model, where the click only says "arena".
@@ -7255,7 +7342,7 @@ def _save_thumb(click: _Click, up: bool, store: Store) -> tuple[Rated, Occasion,
         used = get_lessons(
             connection, [given.lesson_id for given in reply.given if not given.withheld] if reply else []
         )
-    return rated, occasion, [old for old in used.values() if old.status != "deleted" and click.viewer.receives(old)]
+    return rated, occasion, [old for old in used.values() if old.status != "deleted" and click.actor.receives(old)]
 
 
 async def _run_in_browser(click: _Click, code: str) -> None:
@@ -7306,9 +7393,9 @@ class Action:
         try:
             user = checked_name((__user__ or {}).get("id") or "", "The user's id")
             groups = await host_groups(user)
-            viewer = Viewer(user, tuple(groups), (__user__ or {}).get("role") == "admin")
+            actor = User(user, tuple(groups), (__user__ or {}).get("role") == "admin")
             reply_id = checked_name(body.get("id") or "", "The reply's id")
-            click = _Click(body, reply_id, viewer, groups, __request__, __event_emitter__)
+            click = _Click(body, reply_id, actor, groups, __request__, __event_emitter__)
             button = (__id__ or "").rpartition(".")[2]
             if button == "up":
                 rated, _, _ = await self.runtime.call(partial(_save_thumb, click, True))
@@ -7330,7 +7417,7 @@ class Action:
         return str(error) if isinstance(error, InvalidInputError | NotAllowedError) else self.runtime.trouble(error)
 
     async def _thumbs_down(self, click: _Click, call: Emitter | None) -> None:
-        key, now = (click.viewer.user, click.reply_id), time.monotonic()
+        key, now = (click.actor.account, click.reply_id), time.monotonic()
         if key in self._open_dialogs and now - self._open_dialogs[key] < _DOUBLE_CLICK_SECONDS:
             return
         self._open_dialogs[key] = now
@@ -7353,18 +7440,18 @@ class Action:
     async def _teach(
         self, click: _Click, call: Emitter, occasion: Occasion, given: list[Lesson]
     ) -> tuple[Corrected, bool]:
-        """Ask for the correction and save it. What cannot be saved is offered back with the cause."""
+        """InjectionRequest for the correction and save it. What cannot be saved is offered back with the cause."""
         mode = self.valves.sharing
         audiences = {PRIVATE: "Only me"}
         if mode != "off":
-            review = ", once an admin approves" if mode == "review" and not click.viewer.admin else ""
+            review = ", once an admin approves" if mode == "review" and not click.actor.is_admin else ""
             audiences[EVERYONE] = f"Everyone{review}"
             audiences |= {f"group:{group}": f"The group {name}{review}" for group, name in click.groups.items()}
 
         def save(correction: Correction, store: Store) -> Corrected:
             with store.write() as connection:
                 settings = read_settings(connection)
-                return apply_correction(connection, settings, store.now(), click.viewer, occasion, correction, mode)
+                return apply_correction(connection, settings, store.now(), click.actor, occasion, correction, mode)
 
         draft, problem = FormAnswer(Correction()), ""
         for _ in range(_DIALOG_TRIES):
@@ -7382,7 +7469,7 @@ class Action:
 
     async def _mention_better_model(self, click: _Click, rated: Rated) -> None:
         reply = rated.reply
-        if reply is None or not (names := await usable_models(click.request, click.viewer.user)):
+        if reply is None or not (names := await usable_models(click.request, click.actor.account)):
             return
 
         def find(store: Store) -> str | None:

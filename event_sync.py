@@ -98,8 +98,8 @@ def describe_error(error: BaseException) -> str:
     return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
 
 
-# ==== lessonbook/records.py ====
-# Plain records about lessons, and the two seams through which models come in.
+# ==== lessonbook/records/lessons.py ====
+# Lessons, and the codes that describe them.
 
 LessonStatus = Literal["active", "paused", "draft", "proposed", "declined", "deleted"]
 
@@ -116,25 +116,6 @@ NOBODY = ""
 
 def new_id() -> str:
     return uuid.uuid4().hex[-15:]
-
-
-@dataclass(frozen=True)
-class Viewer:
-    """Whom a prompt or a request comes from. With no user, only lessons shared with everyone are in sight."""
-
-    user: str = NOBODY
-    groups: Sequence[str] = ()
-    admin: bool = False
-
-    @property
-    def audiences(self) -> tuple[str, ...]:
-        return (EVERYONE, *(f"group:{group}" for group in self.groups))
-
-    def wrote(self, lesson: "Lesson") -> bool:
-        return self.user != NOBODY and lesson.user == self.user
-
-    def receives(self, lesson: "Lesson") -> bool:
-        return self.wrote(lesson) or lesson.audience in self.audiences
 
 
 @dataclass(frozen=True)
@@ -183,7 +164,7 @@ class Lesson:
         return self.audience != PRIVATE
 
 
-# ==== lessonbook/learning/facts.py ====
+# ==== lessonbook/records/ratings.py ====
 # Plain records about replies, ratings and what follows from them.
 
 Verdict = Literal["wrong", "did_not_apply", "ignored"]
@@ -269,7 +250,7 @@ class ErrorRecord:
     source: ErrorSource = "library"
 
 
-# ==== lessonbook/limits.py ====
+# ==== lessonbook/records/limits.py ====
 # Size limits, and the checks that apply them to what callers pass in.
 
 MAX_LESSON_CHARS = 4_000
@@ -294,33 +275,11 @@ MAX_CUE_CHARS = 1_000
 # For each lesson, user and kind of cue; the oldest gives way.
 MAX_CUES = 10
 
+# ==== lessonbook/records/text.py ====
+# Small operations on people's texts.
+
 # PostgreSQL refuses NUL, and no database takes half of a surrogate pair.
-_UNSTORABLE = regex.compile("[\\x00\\ud800-\\udfff]")
-
-
-def checked_text(value: object, what: str, limit: int, *, blank: bool = False) -> str:
-    """`value` without surrounding space, or an error that names `what` and the cause."""
-    if not isinstance(value, str):
-        raise InvalidInputError(f"{what} must be text, not {type(value).__name__}.")
-    text = value.strip()
-    if not text and not blank:
-        raise InvalidInputError(f"{what} is blank.")
-    if len(text) > limit:
-        raise LimitError(f"{what} has {len(text):,} characters; the limit is {limit:,}.")
-    if found := _UNSTORABLE.search(text):
-        raise InvalidInputError(f"{what} holds U+{ord(found[0]):04X}, a character that cannot be stored.")
-    return text
-
-
-def checked_texts(values: object, what: str, most: int, limit: int) -> tuple[str, ...]:
-    """A list of texts without blanks or repeats."""
-    if isinstance(values, str | bytes | dict) or not isinstance(values, Iterable):
-        raise InvalidInputError(f"{what} must be a list of texts, not {type(values).__name__}.")
-    texts = dict.fromkeys(checked_text(value, f"An entry of {what.lower()}", limit, blank=True) for value in values)
-    texts.pop("", None)
-    if len(texts) > most:
-        raise LimitError(f"{what} has {len(texts):,} entries; the limit is {most:,}.")
-    return tuple(texts)
+UNSTORABLE = regex.compile("[\\x00\\ud800-\\udfff]")
 
 
 def clipped(text: str, limit: int = MAX_CUE_CHARS) -> str:
@@ -328,7 +287,187 @@ def clipped(text: str, limit: int = MAX_CUE_CHARS) -> str:
     if len(text) > limit:
         half = (limit - 3) // 2
         text = f"{text[:half]}\n…\n{text[-half:]}"
-    return _UNSTORABLE.sub(" ", text).strip()
+    return UNSTORABLE.sub(" ", text).strip()
+
+
+# Marks that only shape a sentence. Others carry meaning: "1,5" is not "1.5", "C#" is not "C", "!=" is not "=".
+_SENTENCE_MARKS = regex.compile(
+    r"(?<=[\w)%\"'”’])[.,;:!?…]+(?=\s|$)|[。、¿¡]|(?<=\p{Han})[,;:!?]|(?<=\w)['’](?=\w)|\s[-–—](?=\s)"
+)
+
+
+def text_key(text: str) -> str:
+    """The same for texts that differ only in case, spacing and sentence punctuation."""
+    words = _SENTENCE_MARKS.sub("", unicodedata.normalize("NFKC", text).casefold()).split()
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:32]
+
+
+def quoted(text: str, limit: int = 80) -> str:
+    """The start of a lesson, for a toast."""
+    line = " ".join(text.split())
+    return f"“{line if len(line) <= limit else line[: limit - 1] + '…'}”"
+
+
+# ==== lessonbook/store/engines.py ====
+# Turns a path or URL into a SQLAlchemy engine for SQLite or PostgreSQL.
+
+LOCK_WAIT_SECONDS = 15
+
+MAX_SILENCE_SECONDS = 25
+
+MAX_CONNECTIONS = 4
+
+
+def parse_target(target: str | os.PathLike[str]) -> URL:
+    """The URL for a path, a database URL or ":memory:"."""
+    text = os.fspath(target).strip() if isinstance(target, str | os.PathLike) else ""
+    if not text:
+        raise InvalidInputError(f'The store must be a path, a database URL or ":memory:", not {target!r}.')
+    try:
+        url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
+        # Read in any other way, these would put a password into a file's name or a message.
+        if "://" not in text and (text.startswith(("postgres:", "postgresql:")) or "password=" in text):
+            raise ValueError
+        if url.host and "@" in f"{url.host}{url.database}":
+            raise ValueError
+    except (ArgumentError, ValueError):
+        form = "postgresql://user:password@host/name, with %40 for an @ in the password"
+        raise InvalidInputError(f"The store's URL is not of the form {form}.") from None
+    backend = url.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if backend != "sqlite":
+        raise InvalidInputError(f"The store must be SQLite or PostgreSQL, not {backend}.")
+    if url.database in (None, "", ":memory:"):
+        return URL.create("sqlite", database=":memory:")
+    return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
+
+
+def execute_in_turn(connection: Any, statement: str) -> None:
+    """Wait for SQLite's write lock. Left to itself it asks ever more rarely, so busy workers starve a waiting one."""
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    connection.execute("PRAGMA busy_timeout=0")
+    try:
+        while True:
+            try:
+                connection.execute(statement)
+                return
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.003)
+    finally:
+        connection.execute(f"PRAGMA busy_timeout={int(1000 * LOCK_WAIT_SECONDS)}")
+
+
+def prefer_wal(path: Path) -> None:
+    """Let readers pass a writer. Where the file system refuses that, the rollback journal serves."""
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
+        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+            execute_in_turn(connection, "PRAGMA journal_mode=WAL")
+            try:
+                connection.execute("PRAGMA schema_version")  # The refusal shows only at the first read.
+            except sqlite3.OperationalError:
+                connection.close()
+                with closing(sqlite3.connect(path)) as alone:
+                    alone.executescript("PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=DELETE")
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA secure_delete=ON")  # Deleted words must not linger in free pages.
+
+
+def _connect_postgres(dialect: Any, _record: object, arguments: Any, options: Any) -> Any:
+    """A frozen server's kernel still answers, so no setting of libpq ends the wait for it."""
+    driver = dialect.loaded_dbapi
+
+    class Impatient(driver.Connection):  # type: ignore[name-defined,misc]
+        def wait(self, steps: Any, *others: Any, **named: Any) -> Any:
+            def watched() -> Generator[Any, Any, Any]:
+                heard, ready = time.monotonic(), None
+                while ready or time.monotonic() - heard < MAX_SILENCE_SECONDS:
+                    try:
+                        wanted = steps.send(ready)
+                    except StopIteration as end:
+                        return end.value
+                    heard = time.monotonic() if ready else heard
+                    ready = yield wanted
+                self.pgconn.finish()
+                raise driver.OperationalError(f"the server has not answered for {MAX_SILENCE_SECONDS} s")
+
+            return super().wait(watched(), *others, **named)
+
+    return Impatient.connect(*arguments, **options)
+
+
+def make_engine(url: URL) -> Engine:
+    """An engine in autocommit mode: `Store` begins and ends transactions itself."""
+    options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True}
+    if url.database == ":memory:":
+        options.update(poolclass=StaticPool)
+    else:
+        options.update(pool_size=MAX_CONNECTIONS, max_overflow=0, pool_timeout=LOCK_WAIT_SECONDS, pool_use_lifo=True)
+    if url.drivername == "sqlite":
+        engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}, **options)
+        event.listen(engine, "connect", _prepare_sqlite)
+        return engine
+    defaults = {"connect_timeout": 5, "application_name": "lessonbook", "client_encoding": "utf8"}
+    # No prepared statements: they break behind a pooler in transaction mode.
+    arguments = {name: value for name, value in defaults.items() if name not in url.query} | {"prepare_threshold": None}
+    try:
+        engine = create_engine(url, connect_args=arguments, pool_pre_ping=True, **options)
+    except ImportError:
+        raise StoreError("PostgreSQL needs psycopg: install Lessonbook with its [postgres] extra.") from None
+    event.listen(engine, "do_connect", _connect_postgres)
+    return engine
+
+
+# ==== lessonbook/settings.py ====
+# The settings that decide what is injected and what is learned.
+
+SETTING_RANGES: dict[str, tuple[float, float]] = {
+    "top_k": (0, 20),
+    "min_relevance": (0, 1),
+    "min_confidence": (0, 1),
+    "pause_certainty": (0.5, 1),
+    "max_chars": (0, 50_000),
+    "known_issue_threshold": (1, 100),
+    "half_life_days": (1, 3650),
+    "holdout": (0, 0.5),
+    "keep_unrated_days": (1, 3650),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The Filter's valves of the same names. The Filter writes them to the store, where the others read them."""
+
+    top_k: int = 3
+    min_relevance: float = 0.5
+    min_confidence: float = 0.0
+    pause_certainty: float = 0.95
+    max_chars: int = 6_000
+    known_issue_threshold: int = 3
+    half_life_days: float = 90.0
+    holdout: float = 0.0
+    keep_unrated_days: int = 30
+    redact_credentials: bool = True
+    redact_emails: bool = False
+    redact_patterns: str = ""
+    expansion: bool = True
+    expansion_model: str = ""
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in SETTING_RANGES.items():
+            value = getattr(self, name)
+            whole = isinstance(getattr(Settings, name), int)
+            if (
+                isinstance(value, bool)
+                or not isinstance(value, int if whole else int | float)
+                or not low <= value <= high
+            ):
+                kind = "a whole number" if whole else "a number"
+                raise InvalidInputError(f"{name} must be {kind} from {low:g} to {high:g}, not {value!r}.")
 
 
 # ==== lessonbook/store/schema.py ====
@@ -442,13 +581,83 @@ COMMENTS = Table(
 
 LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES, COMMENTS)
 
-_Item = TypeVar("_Item")
+# ==== lessonbook/store/meta.py ====
+# Small named JSON values: the format, the settings, and what the functions report about their health.
+
+_META_VALUE = select(META.c.value).where(META.c.key == bindparam("name"))
 
 
-def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
-    """Slices short enough for an IN list on either database."""
-    for start in range(0, len(items), size):
-        yield items[start : start + size]
+def read_meta(connection: Connection, key: str, default: Any = None) -> Any:
+    value = connection.scalar(_META_VALUE, {"name": key})
+    return default if value is None else json.loads(value)
+
+
+def write_meta(connection: Connection, key: str, value: object) -> None:
+    connection.execute(META.delete().where(META.c.key == key))
+    connection.execute(META.insert(), {"key": key, "value": json.dumps(value)})
+
+
+def read_settings(connection: Connection) -> Settings:
+    """What the Filter last wrote, or the defaults. A later version's extra settings are passed over."""
+    stored = read_meta(connection, "settings", {})
+    return Settings(**{field.name: stored[field.name] for field in fields(Settings) if field.name in stored})
+
+
+# ==== lessonbook/store/episodes.py ====
+# The tables of episodes: what an agent tried and what happened. Only EPISODES holds facts; the rest is derived.
+
+EPISODES = Table(
+    "lessonbook_episodes",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Column("task", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("steps", JSON, nullable=False),
+    Column("notes", Text, nullable=False),
+    Column("tags", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("position", BigInteger, nullable=False),  # orders the episodes of one instant
+    Index("lessonbook_episodes_by_age", "user_id", "created_at", "position"),
+)
+
+EPISODE_VECTORS = Table(
+    "lessonbook_episode_vectors",
+    METADATA,
+    Column("episode_id", Text, primary_key=True),
+    Column("embedder", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The latest additions and deletions. An index that is further behind compares itself with EPISODES instead.
+EPISODE_CHANGES = Table(
+    "lessonbook_episode_changes",
+    METADATA,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("episode_id", Text, nullable=False),
+)
+
+EPISODE_TABLES = (EPISODES, EPISODE_VECTORS, EPISODE_CHANGES)
+
+EPISODE_CHANGES_KEPT = 5_000
+
+
+def mark_episodes_changed(connection: Connection, ids: Sequence[str]) -> int:
+    """Tell every index that these episodes were added or removed. Returns the number of the last change."""
+    last: int = connection.scalar(select(func.max(EPISODE_CHANGES.c.number))) or 0
+    if ids:
+        rows = [{"number": number, "episode_id": name} for number, name in enumerate(ids, last + 1)]
+        last += len(ids)
+        connection.execute(EPISODE_CHANGES.insert(), rows[-EPISODE_CHANGES_KEPT:])
+        connection.execute(EPISODE_CHANGES.delete().where(EPISODE_CHANGES.c.number <= last - EPISODE_CHANGES_KEPT))
+    return last
+
+
+def drop_user_episodes(connection: Connection, user: str) -> None:
+    theirs = select(EPISODES.c.id).where(EPISODES.c.user_id == user)
+    mark_episodes_changed(connection, connection.scalars(theirs).all())
+    connection.execute(EPISODE_VECTORS.delete().where(EPISODE_VECTORS.c.episode_id.in_(theirs)))
+    connection.execute(EPISODES.delete().where(EPISODES.c.user_id == user))
 
 
 # ==== lessonbook/store/rating_tables.py ====
@@ -571,6 +780,245 @@ CACHE_TABLES = (VOTES, TALLIES, EVIDENCE)
 
 RATING_TABLES = (*FACT_TABLES, *CACHE_TABLES)
 
+# ==== lessonbook/records/batches.py ====
+# Splitting a long list of records into batches.
+
+_Item = TypeVar("_Item")
+
+
+def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
+    """Slices short enough for an IN list on either database."""
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
+
+
+# ==== lessonbook/store/vectors.py ====
+# Lessons' vectors, each tagged with the embedder that made it.
+
+# `part` is a cue's id, or OWN_PART for what the lesson itself says. No row mixes the two, so a cue leaves no trace.
+VECTORS = Table(
+    "lessonbook_vectors",
+    METADATA,
+    Column("lesson_id", Text, primary_key=True),
+    Column("embedder", Text, primary_key=True),
+    Column("part", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+VECTOR_TABLES = (VECTORS,)
+
+
+def drop_lesson_vectors(connection: Connection, lesson_ids: Sequence[str]) -> None:
+    for batch in in_batches(lesson_ids):
+        connection.execute(VECTORS.delete().where(VECTORS.c.lesson_id.in_(batch)))
+
+
+def drop_cue_vectors(connection: Connection, cues: Sequence[Cue]) -> None:
+    """Remove every vector to which one of these cues contributed."""
+    if cues:
+        made_from_cue = (VECTORS.c.lesson_id == bindparam("lesson")) & (VECTORS.c.part == bindparam("cue"))
+        keys = [{"lesson": cue.lesson_id, "cue": cue.id} for cue in cues]
+        connection.execute(VECTORS.delete().where(made_from_cue), keys)
+
+
+# ==== lessonbook/store/migrations.py ====
+# Store formats. A migration's number is its place in the list, and the list is only ever appended to.
+
+ALL_TABLES = (*LESSON_TABLES, *VECTOR_TABLES, *RATING_TABLES, *EPISODE_TABLES)
+
+
+def _create_tables(connection: Connection) -> None:
+    # This makes today's tables, so a later migration must skip a change that is already there.
+    METADATA.create_all(connection, ALL_TABLES)
+
+
+MIGRATIONS: list[Callable[[Connection], None]] = [_create_tables]
+
+
+def stored_format(connection: Connection) -> int:
+    """The store's format; 0 for a blank database."""
+    return int(read_meta(connection, "format", 0)) if inspect(connection).has_table(META.name) else 0
+
+
+def refuse_newer_format(found: int, program: str) -> None:
+    if found > len(MIGRATIONS):
+        raise StoreTooNewError(
+            f"The store has format {found}, and this version reads up to format {len(MIGRATIONS)}. Update {program}."
+        )
+
+
+def migrate(connection: Connection, program: str) -> None:
+    """Bring the store up to date. The caller holds the write lock, so only the first of several workers does."""
+    found = stored_format(connection)
+    refuse_newer_format(found, program)
+    for number, migration in enumerate(MIGRATIONS[found:], start=found + 1):
+        migration(connection)
+        write_meta(connection, "format", number)
+
+
+# ==== lessonbook/store/database.py ====
+# The open store: connections, transactions and the one write lock.
+
+_ADVISORY_LOCK = 0x6C6573736F6E  # "lesson"
+
+# SQLite's own words for these do not say what to look for.
+_LIKELY_CAUSES = {
+    "unable to open": " (it must be a file on a local disk, in a directory that is not read-only)",
+    "disk I/O error": " (the disk may be full or failing)",
+}
+
+
+class Store:
+    """A migrated database, safe to share between threads. Every failure of the database comes out as a StoreError.
+
+    Writers take turns, on PostgreSQL as on SQLite. So a transaction may read and then write without a race, and change
+    numbers are committed in order. Do not nest `read` or `write`: pass the connection on.
+    """
+
+    def __init__(
+        self,
+        target: str | os.PathLike[str],
+        *,
+        clock: Callable[[], float] | None = None,
+        program: str = "the lessonbook package",
+        create: bool = True,
+    ) -> None:
+        self.url = parse_target(target)
+        self.sqlite = self.url.drivername == "sqlite"
+        self.path = Path(str(self.url.database)) if self.sqlite and self.url.database != ":memory:" else None
+        # The query may hold a password too.
+        self.location = str(self.url.database if self.sqlite else self.url.set(drivername="postgresql", query={}))
+        self.program = program
+        self.calibrating = threading.Lock()  # So that several threads do not all embed the everyday prompts.
+        self._clock = clock
+        self._closed = False
+        self._writer = threading.RLock()
+        # An in-memory store is a single connection, so there readers take turns too.
+        self._reader: AbstractContextManager[object] = self._writer if self.sqlite and not self.path else nullcontext()
+        self._engine = make_engine(self.url)
+        self._dispose = weakref.finalize(self, self._engine.dispose)
+        try:
+            self._open(create)
+            self._inode = self._file_inode()
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self, create: bool) -> None:
+        with self._named_failures():
+            if self.path and not self.path.exists():
+                if not create:
+                    raise StoreError(f"There is no store at {self.location}.")
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.read() as connection:
+            found = stored_format(connection)
+        refuse_newer_format(found, self.program)
+        if not found and not create:
+            raise StoreError(f"{self.location} holds no Lessonbook store.")
+        if self.path and create:
+            with self._named_failures():
+                prefer_wal(self.path)
+        if found < len(MIGRATIONS):
+            with self._locked(durable=True) as connection:
+                migrate(connection, self.program)
+
+    def _file_inode(self) -> int:
+        """SQLite goes on writing to a file that was removed or replaced, so each write looks first."""
+        with self._named_failures():
+            try:
+                return self.path.stat().st_ino if self.path else 0
+            except FileNotFoundError:
+                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.") from None
+
+    def now(self) -> float:
+        return self._clock() if self._clock else time.time()
+
+    def close(self) -> None:
+        self._closed = True
+        self._dispose()
+
+    def check_format(self, connection: Connection) -> None:
+        """Raise if a newer function has migrated the store since we opened it."""
+        refuse_newer_format(read_meta(connection, "format", 0), self.program)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A connection on which each query sees the latest commits."""
+        if self._closed:
+            raise StoreError("This Lessonbook is closed.")
+        with self._reader, self._named_failures(), self._engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection on which all queries see the same moment."""
+        begin = "BEGIN" if self.sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        with self.read() as connection, self._transaction(connection, begin):
+            yield connection
+
+    @contextmanager
+    def write(self, *, durable: bool = True) -> Iterator[Connection]:
+        """All or nothing, under the write lock. Without `durable`, a power cut (but no crash of ours) may undo it."""
+        if not self._closed and (inode := self._file_inode()) != self._inode:
+            self._engine.dispose()
+            self._inode = inode
+        with self._locked(durable) as connection:
+            self.check_format(connection)
+            yield connection
+
+    @contextmanager
+    def _locked(self, durable: bool) -> Iterator[Connection]:
+        if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise StoreBusyError(f"The store at {self.location} is busy: another write has held it too long.")
+        try:
+            with self.read() as connection:
+                if self.sqlite:
+                    if connection.info.get("durable") != durable:
+                        connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+                        connection.info["durable"] = durable
+                    execute_in_turn(connection.connection.driver_connection, "BEGIN IMMEDIATE")
+                    begin = ""
+                else:
+                    begin = (
+                        f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s';"
+                        # A frozen worker must not keep the lock from all the others.
+                        " SET LOCAL idle_in_transaction_session_timeout = '60s';"
+                        f"{'' if durable else ' SET LOCAL synchronous_commit = off;'}"
+                        f" SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})"
+                    )
+                with self._transaction(connection, begin):
+                    yield connection
+        finally:
+            self._writer.release()
+
+    @staticmethod
+    @contextmanager
+    def _transaction(connection: Connection, begin: str) -> Iterator[None]:
+        try:
+            if begin:
+                connection.exec_driver_sql(begin)
+            yield
+            connection.exec_driver_sql("COMMIT")
+        except BaseException:
+            with suppress(SQLAlchemyError):  # The database may have rolled back already, or be gone.
+                connection.exec_driver_sql("ROLLBACK")
+            raise
+
+    @contextmanager
+    def _named_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except (SQLAlchemyError, sqlite3.Error, OSError) as error:
+            cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+            if self.path:
+                cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
+                if "readonly" in cause:  # A connection stays read-only after the file has become writable.
+                    self._engine.dispose()
+            kind = StoreBusyError if "database is locked" in cause or "lock timeout" in cause else StoreError
+            raise kind(f"The store at {self.location} failed: {cause}") from error
+
+
 # ==== lessonbook/store/signs.py ====
 # Queries on each model's run of failures and successes, from which known issues follow.
 
@@ -681,54 +1129,6 @@ def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
     return _error_from_row(row) if row else None
 
 
-# ==== lessonbook/settings.py ====
-# The settings that decide what is injected and what is learned.
-
-SETTING_RANGES: dict[str, tuple[float, float]] = {
-    "top_k": (0, 20),
-    "min_relevance": (0, 1),
-    "min_confidence": (0, 1),
-    "pause_certainty": (0.5, 1),
-    "max_chars": (0, 50_000),
-    "known_issue_threshold": (1, 100),
-    "half_life_days": (1, 3650),
-    "holdout": (0, 0.5),
-    "keep_unrated_days": (1, 3650),
-}
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The Filter's valves of the same names. The Filter writes them to the store, where the others read them."""
-
-    top_k: int = 3
-    min_relevance: float = 0.5
-    min_confidence: float = 0.0
-    pause_certainty: float = 0.95
-    max_chars: int = 6_000
-    known_issue_threshold: int = 3
-    half_life_days: float = 90.0
-    holdout: float = 0.0
-    keep_unrated_days: int = 30
-    redact_credentials: bool = True
-    redact_emails: bool = False
-    redact_patterns: str = ""
-    expansion: bool = True
-    expansion_model: str = ""
-
-    def __post_init__(self) -> None:
-        for name, (low, high) in SETTING_RANGES.items():
-            value = getattr(self, name)
-            whole = isinstance(getattr(Settings, name), int)
-            if (
-                isinstance(value, bool)
-                or not isinstance(value, int if whole else int | float)
-                or not low <= value <= high
-            ):
-                kind = "a whole number" if whole else "a number"
-                raise InvalidInputError(f"{name} must be {kind} from {low:g} to {high:g}, not {value!r}.")
-
-
 # ==== lessonbook/learning/replies.py ====
 # The record of what each reply was given, and of its rating.
 
@@ -812,6 +1212,76 @@ def failure_in(rating: Rating) -> str:
     return "ignored_lesson" if "ignored" in rating.verdicts.values() else ""
 
 
+# ==== lessonbook/records/actors.py ====
+# Who acts or reads: a user, whoever owns the store, or an audience of several people.
+
+
+class Actor:
+    """What the three kinds of actor have in common. By default only lessons shared with everyone are received."""
+
+    @property
+    def is_admin(self) -> bool:
+        return False
+
+    @property
+    def person(self) -> str | None:
+        """The user whose private lessons, prompts and mutes apply. Only a `User` has one."""
+        return None
+
+    @property
+    def account(self) -> str:
+        """The id under which this actor's replies, ratings, errors and episodes are filed."""
+        return self.person or NOBODY
+
+    @property
+    def audiences(self) -> tuple[str, ...]:
+        return (EVERYONE,)
+
+    def wrote(self, lesson: Lesson) -> bool:
+        return self.person is not None and lesson.user == self.person
+
+    def receives(self, lesson: Lesson) -> bool:
+        return self.wrote(lesson) or lesson.audience in self.audiences
+
+
+@dataclass(frozen=True)
+class User(Actor):
+    """One person, or an agent that acts under one name. An admin manages shared lessons, and sees no private ones."""
+
+    id: str
+    groups: tuple[str, ...] = ()
+    admin: bool = False
+
+    @property
+    def is_admin(self) -> bool:
+        return self.admin
+
+    @property
+    def person(self) -> str:
+        return self.id
+
+    @property
+    def audiences(self) -> tuple[str, ...]:
+        return (EVERYONE, *(f"group:{group}" for group in self.groups))
+
+
+@dataclass(frozen=True)
+class StoreOwner(Actor):
+    """A script or the command, which names no user. It holds the store, so it may reach private lessons too."""
+
+    @property
+    def is_admin(self) -> bool:
+        return True
+
+
+OWNER = StoreOwner()
+
+
+def actor_for(user: str | None) -> Actor:
+    """The actor behind an optional user id, as a script gives it or as the store files it."""
+    return User(user) if user else OWNER
+
+
 # ==== lessonbook/learning/lift.py ====
 # The holdout trial: do replies get better ratings with shared lessons than with those lessons withheld?
 
@@ -820,58 +1290,10 @@ def trial_arm(settings: Settings, reply: Reply, lessons: Iterable[Lesson]) -> st
     """A reply is in the trial only if the draw could have gone either way for it; otherwise the arms would differ."""
     if any(given.withheld for given in reply.given):
         return "withheld"
-    eligible = any(lesson.shared and not lesson.always and not Viewer(reply.user).wrote(lesson) for lesson in lessons)
+    eligible = any(
+        lesson.shared and not lesson.always and not actor_for(reply.user).wrote(lesson) for lesson in lessons
+    )
     return "given" if eligible and settings.holdout else ""
-
-
-# ==== lessonbook/learning/beta.py ====
-# Beta distributions as masses on a grid, since the host does not always have SciPy.
-
-_BETA_STEPS = 1_000
-
-_BETA_GRID = (np.arange(_BETA_STEPS) + 0.5) / _BETA_STEPS
-
-_BETA_LOGS = np.log(_BETA_GRID)
-
-
-def beta_masses(ups: float, downs: float) -> NDArray[np.float64]:
-    logs = (ups - 1) * _BETA_LOGS + (downs - 1) * _BETA_LOGS[::-1]
-    masses = np.exp(np.maximum(logs - logs.max(), -60))
-    # Below 1 the density has a pole at that end, so the cell's middle understates it: integrate the cell instead.
-    for end, shape in ((0, ups), (-1, downs)):
-        if shape < 1:
-            masses[end] *= 2 ** (shape - 1) / shape
-    return np.asarray(masses / masses.sum())
-
-
-def chance_below(first: tuple[float, float], second: tuple[float, float], margin: float = 0.0) -> float:
-    """The chance that the first of two Beta variables is more than `margin` below the second."""
-    shift = round(margin * _BETA_STEPS)
-    masses = beta_masses(*first)
-    below = masses.cumsum() - masses / 2
-    return float(below[: _BETA_STEPS - shift] @ beta_masses(*second)[shift:])
-
-
-# ==== lessonbook/store/meta.py ====
-# Small named JSON values: the format, the settings, and what the functions report about their health.
-
-_META_VALUE = select(META.c.value).where(META.c.key == bindparam("name"))
-
-
-def read_meta(connection: Connection, key: str, default: Any = None) -> Any:
-    value = connection.scalar(_META_VALUE, {"name": key})
-    return default if value is None else json.loads(value)
-
-
-def write_meta(connection: Connection, key: str, value: object) -> None:
-    connection.execute(META.delete().where(META.c.key == key))
-    connection.execute(META.insert(), {"key": key, "value": json.dumps(value)})
-
-
-def read_settings(connection: Connection) -> Settings:
-    """What the Filter last wrote, or the defaults. A later version's extra settings are passed over."""
-    stored = read_meta(connection, "settings", {})
-    return Settings(**{field.name: stored[field.name] for field in fields(Settings) if field.name in stored})
 
 
 # ==== lessonbook/store/tallies.py ====
@@ -1091,23 +1513,40 @@ def drop_lesson_totals(connection: Connection, lesson_ids: list[str]) -> None:
     connection.execute(TALLIES.delete().where(TALLIES.c.topic.in_([LESSON_TOPIC + name for name in lesson_ids])))
 
 
+# ==== lessonbook/scoring/beta.py ====
+# Beta distributions as masses on a grid, since the host does not always have SciPy.
+
+_BETA_STEPS = 1_000
+
+_BETA_GRID = (np.arange(_BETA_STEPS) + 0.5) / _BETA_STEPS
+
+_BETA_LOGS = np.log(_BETA_GRID)
+
+
+def beta_masses(ups: float, downs: float) -> NDArray[np.float64]:
+    logs = (ups - 1) * _BETA_LOGS + (downs - 1) * _BETA_LOGS[::-1]
+    masses = np.exp(np.maximum(logs - logs.max(), -60))
+    # Below 1 the density has a pole at that end, so the cell's middle understates it: integrate the cell instead.
+    for end, shape in ((0, ups), (-1, downs)):
+        if shape < 1:
+            masses[end] *= 2 ** (shape - 1) / shape
+    return np.asarray(masses / masses.sum())
+
+
+def chance_below(first: tuple[float, float], second: tuple[float, float], margin: float = 0.0) -> float:
+    """The chance that the first of two Beta variables is more than `margin` below the second."""
+    shift = round(margin * _BETA_STEPS)
+    masses = beta_masses(*first)
+    below = masses.cumsum() - masses / 2
+    return float(below[: _BETA_STEPS - shift] @ beta_masses(*second)[shift:])
+
+
 # ==== lessonbook/store/lessons.py ====
 # Queries on lessons, their history and the change counter.
 
 _LESSONS_BY_ID = select(LESSONS).where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
 
 _LATEST_CHANGE = select(func.max(CHANGES.c.number))
-
-# Marks that only shape a sentence. Others carry meaning: "1,5" is not "1.5", "C#" is not "C", "!=" is not "=".
-_SENTENCE_MARKS = regex.compile(
-    r"(?<=[\w)%\"'”’])[.,;:!?…]+(?=\s|$)|[。、¿¡]|(?<=\p{Han})[,;:!?]|(?<=\w)['’](?=\w)|\s[-–—](?=\s)"
-)
-
-
-def text_key(text: str) -> str:
-    """The same for texts that differ only in case, spacing and sentence punctuation."""
-    words = _SENTENCE_MARKS.sub("", unicodedata.normalize("NFKC", text).casefold()).split()
-    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:32]
 
 
 def lesson_from_row(row: Row[Any]) -> Lesson:
@@ -1313,36 +1752,6 @@ def is_harmful(connection: Connection, settings: Settings, now: float, lesson: L
             clean[key] = clean[key].counting(vote.up, vote.at, settings.half_life_days)
     unspoiled = {key: tally.faded(now, settings.half_life_days) for key, tally in clean.items()}
     return suspicion_of(lesson, unspoiled, elsewhere) > settings.pause_certainty
-
-
-# ==== lessonbook/store/vectors.py ====
-# Lessons' vectors, each tagged with the embedder that made it.
-
-# `part` is a cue's id, or OWN_PART for what the lesson itself says. No row mixes the two, so a cue leaves no trace.
-VECTORS = Table(
-    "lessonbook_vectors",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("embedder", Text, primary_key=True),
-    Column("part", Text, primary_key=True),
-    Column("digest", Text, nullable=False),
-    Column("data", LargeBinary, nullable=False),
-)
-
-VECTOR_TABLES = (VECTORS,)
-
-
-def drop_lesson_vectors(connection: Connection, lesson_ids: Sequence[str]) -> None:
-    for batch in in_batches(lesson_ids):
-        connection.execute(VECTORS.delete().where(VECTORS.c.lesson_id.in_(batch)))
-
-
-def drop_cue_vectors(connection: Connection, cues: Sequence[Cue]) -> None:
-    """Remove every vector to which one of these cues contributed."""
-    if cues:
-        made_from_cue = (VECTORS.c.lesson_id == bindparam("lesson")) & (VECTORS.c.part == bindparam("cue"))
-        keys = [{"lesson": cue.lesson_id, "cue": cue.id} for cue in cues]
-        connection.execute(VECTORS.delete().where(made_from_cue), keys)
 
 
 # ==== lessonbook/store/cues.py ====
@@ -1593,7 +2002,7 @@ def _replace_rating(
             add_sign(connection, sign_id, user, reply.model, reply.domain, reply.at, kind, "reporters")
         # Only a new verdict acts, so that a repeated one does not undo an unmute.
         wrong = (_called_wrong(rating) - _called_wrong(earlier)) & after.keys()
-        objections = {name for name in wrong if Viewer(user).wrote(lessons[name])}
+        objections = {name for name in wrong if actor_for(user).wrote(lessons[name])}
         muted = {name for name in wrong - objections if mute_as_wrong(connection, name, user)}
         muted |= _called_wrong(rating).intersection(earlier.muted if earlier else ())
         rating = replace(rating, muted=tuple(sorted(muted)))
@@ -1647,6 +2056,35 @@ def rejudge(connection: Connection, lesson: Lesson) -> None:
     """Call after saving a lesson whose `judged_since` has moved: the replies until now no longer count for it."""
     outdate_replies(connection, lesson.id, lesson.judged_since)
     rebuild_totals(connection, counted_half_life(connection), lesson.id)
+
+
+# ==== lessonbook/records/checks.py ====
+# Checks on what callers pass in.
+
+
+def checked_text(value: object, what: str, limit: int, *, blank: bool = False) -> str:
+    """`value` without surrounding space, or an error that names `what` and the cause."""
+    if not isinstance(value, str):
+        raise InvalidInputError(f"{what} must be text, not {type(value).__name__}.")
+    text = value.strip()
+    if not text and not blank:
+        raise InvalidInputError(f"{what} is blank.")
+    if len(text) > limit:
+        raise LimitError(f"{what} has {len(text):,} characters; the limit is {limit:,}.")
+    if found := UNSTORABLE.search(text):
+        raise InvalidInputError(f"{what} holds U+{ord(found[0]):04X}, a character that cannot be stored.")
+    return text
+
+
+def checked_texts(values: object, what: str, most: int, limit: int) -> tuple[str, ...]:
+    """A list of texts without blanks or repeats."""
+    if isinstance(values, str | bytes | dict) or not isinstance(values, Iterable):
+        raise InvalidInputError(f"{what} must be a list of texts, not {type(values).__name__}.")
+    texts = dict.fromkeys(checked_text(value, f"An entry of {what.lower()}", limit, blank=True) for value in values)
+    texts.pop("", None)
+    if len(texts) > most:
+        raise LimitError(f"{what} has {len(texts):,} entries; the limit is {most:,}.")
+    return tuple(texts)
 
 
 # ==== lessonbook/store/jobs.py ====
@@ -1829,12 +2267,6 @@ def forget_chat_replies(connection: Connection, chat_id: str) -> None:
 # lesson goes on working meanwhile. Approval writes the copy over it, so the lesson keeps its id, ratings and history.
 
 
-def quoted(text: str, limit: int = 80) -> str:
-    """The start of a lesson, for a toast."""
-    line = " ".join(text.split())
-    return f"“{line if len(line) <= limit else line[: limit - 1] + '…'}”"
-
-
 def announce_queue(connection: Connection) -> None:
     """Keep the admins' notice in step with the review queue."""
     if waiting := count_lessons(connection, LESSONS.c.status == "proposed"):
@@ -1842,374 +2274,6 @@ def announce_queue(connection: Connection) -> None:
         leave_notice(connection, ANY_ADMIN, "review", f"{lessons} for your review on the Lessons page.")
     else:
         withdraw_notice(connection, ANY_ADMIN, "review")
-
-
-# ==== lessonbook/store/engines.py ====
-# Turns a path or URL into a SQLAlchemy engine for SQLite or PostgreSQL.
-
-LOCK_WAIT_SECONDS = 15
-
-MAX_SILENCE_SECONDS = 25
-
-MAX_CONNECTIONS = 4
-
-
-def parse_target(target: str | os.PathLike[str]) -> URL:
-    """The URL for a path, a database URL or ":memory:"."""
-    text = os.fspath(target).strip() if isinstance(target, str | os.PathLike) else ""
-    if not text:
-        raise InvalidInputError(f'The store must be a path, a database URL or ":memory:", not {target!r}.')
-    try:
-        url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
-        # Read in any other way, these would put a password into a file's name or a message.
-        if "://" not in text and (text.startswith(("postgres:", "postgresql:")) or "password=" in text):
-            raise ValueError
-        if url.host and "@" in f"{url.host}{url.database}":
-            raise ValueError
-    except (ArgumentError, ValueError):
-        form = "postgresql://user:password@host/name, with %40 for an @ in the password"
-        raise InvalidInputError(f"The store's URL is not of the form {form}.") from None
-    backend = url.get_backend_name()
-    if backend in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    if backend != "sqlite":
-        raise InvalidInputError(f"The store must be SQLite or PostgreSQL, not {backend}.")
-    if url.database in (None, "", ":memory:"):
-        return URL.create("sqlite", database=":memory:")
-    return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
-
-
-def execute_in_turn(connection: Any, statement: str) -> None:
-    """Wait for SQLite's write lock. Left to itself it asks ever more rarely, so busy workers starve a waiting one."""
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    connection.execute("PRAGMA busy_timeout=0")
-    try:
-        while True:
-            try:
-                connection.execute(statement)
-                return
-            except sqlite3.OperationalError as error:
-                if "locked" not in str(error) or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.003)
-    finally:
-        connection.execute(f"PRAGMA busy_timeout={int(1000 * LOCK_WAIT_SECONDS)}")
-
-
-def prefer_wal(path: Path) -> None:
-    """Let readers pass a writer. Where the file system refuses that, the rollback journal serves."""
-    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
-        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
-            execute_in_turn(connection, "PRAGMA journal_mode=WAL")
-            try:
-                connection.execute("PRAGMA schema_version")  # The refusal shows only at the first read.
-            except sqlite3.OperationalError:
-                connection.close()
-                with closing(sqlite3.connect(path)) as alone:
-                    alone.executescript("PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=DELETE")
-
-
-def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.execute("PRAGMA secure_delete=ON")  # Deleted words must not linger in free pages.
-
-
-def _connect_postgres(dialect: Any, _record: object, arguments: Any, options: Any) -> Any:
-    """A frozen server's kernel still answers, so no setting of libpq ends the wait for it."""
-    driver = dialect.loaded_dbapi
-
-    class Impatient(driver.Connection):  # type: ignore[name-defined,misc]
-        def wait(self, steps: Any, *others: Any, **named: Any) -> Any:
-            def watched() -> Generator[Any, Any, Any]:
-                heard, ready = time.monotonic(), None
-                while ready or time.monotonic() - heard < MAX_SILENCE_SECONDS:
-                    try:
-                        wanted = steps.send(ready)
-                    except StopIteration as end:
-                        return end.value
-                    heard = time.monotonic() if ready else heard
-                    ready = yield wanted
-                self.pgconn.finish()
-                raise driver.OperationalError(f"the server has not answered for {MAX_SILENCE_SECONDS} s")
-
-            return super().wait(watched(), *others, **named)
-
-    return Impatient.connect(*arguments, **options)
-
-
-def make_engine(url: URL) -> Engine:
-    """An engine in autocommit mode: `Store` begins and ends transactions itself."""
-    options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True}
-    if url.database == ":memory:":
-        options.update(poolclass=StaticPool)
-    else:
-        options.update(pool_size=MAX_CONNECTIONS, max_overflow=0, pool_timeout=LOCK_WAIT_SECONDS, pool_use_lifo=True)
-    if url.drivername == "sqlite":
-        engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}, **options)
-        event.listen(engine, "connect", _prepare_sqlite)
-        return engine
-    defaults = {"connect_timeout": 5, "application_name": "lessonbook", "client_encoding": "utf8"}
-    # No prepared statements: they break behind a pooler in transaction mode.
-    arguments = {name: value for name, value in defaults.items() if name not in url.query} | {"prepare_threshold": None}
-    try:
-        engine = create_engine(url, connect_args=arguments, pool_pre_ping=True, **options)
-    except ImportError:
-        raise StoreError("PostgreSQL needs psycopg: install Lessonbook with its [postgres] extra.") from None
-    event.listen(engine, "do_connect", _connect_postgres)
-    return engine
-
-
-# ==== lessonbook/store/episodes.py ====
-# The tables of episodes: what an agent tried and what happened. Only EPISODES holds facts; the rest is derived.
-
-EPISODES = Table(
-    "lessonbook_episodes",
-    METADATA,
-    Column("id", Text, primary_key=True),
-    Column("user_id", Text, nullable=False),
-    Column("task", Text, nullable=False),
-    Column("outcome", Text, nullable=False),
-    Column("steps", JSON, nullable=False),
-    Column("notes", Text, nullable=False),
-    Column("tags", JSON, nullable=False),
-    Column("created_at", Double, nullable=False),
-    Column("position", BigInteger, nullable=False),  # orders the episodes of one instant
-    Index("lessonbook_episodes_by_age", "user_id", "created_at", "position"),
-)
-
-EPISODE_VECTORS = Table(
-    "lessonbook_episode_vectors",
-    METADATA,
-    Column("episode_id", Text, primary_key=True),
-    Column("embedder", Text, primary_key=True),
-    Column("data", LargeBinary, nullable=False),
-)
-
-# The latest additions and deletions. An index that is further behind compares itself with EPISODES instead.
-EPISODE_CHANGES = Table(
-    "lessonbook_episode_changes",
-    METADATA,
-    Column("number", BigInteger, primary_key=True, autoincrement=False),
-    Column("episode_id", Text, nullable=False),
-)
-
-EPISODE_TABLES = (EPISODES, EPISODE_VECTORS, EPISODE_CHANGES)
-
-EPISODE_CHANGES_KEPT = 5_000
-
-
-def mark_episodes_changed(connection: Connection, ids: Sequence[str]) -> int:
-    """Tell every index that these episodes were added or removed. Returns the number of the last change."""
-    last: int = connection.scalar(select(func.max(EPISODE_CHANGES.c.number))) or 0
-    if ids:
-        rows = [{"number": number, "episode_id": name} for number, name in enumerate(ids, last + 1)]
-        last += len(ids)
-        connection.execute(EPISODE_CHANGES.insert(), rows[-EPISODE_CHANGES_KEPT:])
-        connection.execute(EPISODE_CHANGES.delete().where(EPISODE_CHANGES.c.number <= last - EPISODE_CHANGES_KEPT))
-    return last
-
-
-def drop_user_episodes(connection: Connection, user: str) -> None:
-    theirs = select(EPISODES.c.id).where(EPISODES.c.user_id == user)
-    mark_episodes_changed(connection, connection.scalars(theirs).all())
-    connection.execute(EPISODE_VECTORS.delete().where(EPISODE_VECTORS.c.episode_id.in_(theirs)))
-    connection.execute(EPISODES.delete().where(EPISODES.c.user_id == user))
-
-
-# ==== lessonbook/store/migrations.py ====
-# Store formats. A migration's number is its place in the list, and the list is only ever appended to.
-
-ALL_TABLES = (*LESSON_TABLES, *VECTOR_TABLES, *RATING_TABLES, *EPISODE_TABLES)
-
-
-def _create_tables(connection: Connection) -> None:
-    # This makes today's tables, so a later migration must skip a change that is already there.
-    METADATA.create_all(connection, ALL_TABLES)
-
-
-MIGRATIONS: list[Callable[[Connection], None]] = [_create_tables]
-
-
-def stored_format(connection: Connection) -> int:
-    """The store's format; 0 for a blank database."""
-    return int(read_meta(connection, "format", 0)) if inspect(connection).has_table(META.name) else 0
-
-
-def refuse_newer_format(found: int, program: str) -> None:
-    if found > len(MIGRATIONS):
-        raise StoreTooNewError(
-            f"The store has format {found}, and this version reads up to format {len(MIGRATIONS)}. Update {program}."
-        )
-
-
-def migrate(connection: Connection, program: str) -> None:
-    """Bring the store up to date. The caller holds the write lock, so only the first of several workers does."""
-    found = stored_format(connection)
-    refuse_newer_format(found, program)
-    for number, migration in enumerate(MIGRATIONS[found:], start=found + 1):
-        migration(connection)
-        write_meta(connection, "format", number)
-
-
-# ==== lessonbook/store/database.py ====
-# The open store: connections, transactions and the one write lock.
-
-_ADVISORY_LOCK = 0x6C6573736F6E  # "lesson"
-
-# SQLite's own words for these do not say what to look for.
-_LIKELY_CAUSES = {
-    "unable to open": " (it must be a file on a local disk, in a directory that is not read-only)",
-    "disk I/O error": " (the disk may be full or failing)",
-}
-
-
-class Store:
-    """A migrated database, safe to share between threads. Every failure of the database comes out as a StoreError.
-
-    Writers take turns, on PostgreSQL as on SQLite. So a transaction may read and then write without a race, and change
-    numbers are committed in order. Do not nest `read` or `write`: pass the connection on.
-    """
-
-    def __init__(
-        self,
-        target: str | os.PathLike[str],
-        *,
-        clock: Callable[[], float] | None = None,
-        program: str = "the lessonbook package",
-        create: bool = True,
-    ) -> None:
-        self.url = parse_target(target)
-        self.sqlite = self.url.drivername == "sqlite"
-        self.path = Path(str(self.url.database)) if self.sqlite and self.url.database != ":memory:" else None
-        # The query may hold a password too.
-        self.location = str(self.url.database if self.sqlite else self.url.set(drivername="postgresql", query={}))
-        self.program = program
-        self.calibrating = threading.Lock()  # So that several threads do not all embed the everyday prompts.
-        self._clock = clock
-        self._closed = False
-        self._writer = threading.RLock()
-        # An in-memory store is a single connection, so there readers take turns too.
-        self._reader: AbstractContextManager[object] = self._writer if self.sqlite and not self.path else nullcontext()
-        self._engine = make_engine(self.url)
-        self._dispose = weakref.finalize(self, self._engine.dispose)
-        try:
-            self._open(create)
-            self._inode = self._file_inode()
-        except BaseException:
-            self.close()
-            raise
-
-    def _open(self, create: bool) -> None:
-        with self._named_failures():
-            if self.path and not self.path.exists():
-                if not create:
-                    raise StoreError(f"There is no store at {self.location}.")
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self.read() as connection:
-            found = stored_format(connection)
-        refuse_newer_format(found, self.program)
-        if not found and not create:
-            raise StoreError(f"{self.location} holds no Lessonbook store.")
-        if self.path and create:
-            with self._named_failures():
-                prefer_wal(self.path)
-        if found < len(MIGRATIONS):
-            with self._locked(durable=True) as connection:
-                migrate(connection, self.program)
-
-    def _file_inode(self) -> int:
-        """SQLite goes on writing to a file that was removed or replaced, so each write looks first."""
-        with self._named_failures():
-            try:
-                return self.path.stat().st_ino if self.path else 0
-            except FileNotFoundError:
-                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.") from None
-
-    def now(self) -> float:
-        return self._clock() if self._clock else time.time()
-
-    def close(self) -> None:
-        self._closed = True
-        self._dispose()
-
-    def check_format(self, connection: Connection) -> None:
-        """Raise if a newer function has migrated the store since we opened it."""
-        refuse_newer_format(read_meta(connection, "format", 0), self.program)
-
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
-        """A connection on which each query sees the latest commits."""
-        if self._closed:
-            raise StoreError("This Lessonbook is closed.")
-        with self._reader, self._named_failures(), self._engine.connect() as connection:
-            yield connection
-
-    @contextmanager
-    def snapshot(self) -> Iterator[Connection]:
-        """A connection on which all queries see the same moment."""
-        begin = "BEGIN" if self.sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        with self.read() as connection, self._transaction(connection, begin):
-            yield connection
-
-    @contextmanager
-    def write(self, *, durable: bool = True) -> Iterator[Connection]:
-        """All or nothing, under the write lock. Without `durable`, a power cut (but no crash of ours) may undo it."""
-        if not self._closed and (inode := self._file_inode()) != self._inode:
-            self._engine.dispose()
-            self._inode = inode
-        with self._locked(durable) as connection:
-            self.check_format(connection)
-            yield connection
-
-    @contextmanager
-    def _locked(self, durable: bool) -> Iterator[Connection]:
-        if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
-            raise StoreBusyError(f"The store at {self.location} is busy: another write has held it too long.")
-        try:
-            with self.read() as connection:
-                if self.sqlite:
-                    if connection.info.get("durable") != durable:
-                        connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
-                        connection.info["durable"] = durable
-                    execute_in_turn(connection.connection.driver_connection, "BEGIN IMMEDIATE")
-                    begin = ""
-                else:
-                    begin = (
-                        f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s';"
-                        # A frozen worker must not keep the lock from all the others.
-                        " SET LOCAL idle_in_transaction_session_timeout = '60s';"
-                        f"{'' if durable else ' SET LOCAL synchronous_commit = off;'}"
-                        f" SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})"
-                    )
-                with self._transaction(connection, begin):
-                    yield connection
-        finally:
-            self._writer.release()
-
-    @staticmethod
-    @contextmanager
-    def _transaction(connection: Connection, begin: str) -> Iterator[None]:
-        try:
-            if begin:
-                connection.exec_driver_sql(begin)
-            yield
-            connection.exec_driver_sql("COMMIT")
-        except BaseException:
-            with suppress(SQLAlchemyError):  # The database may have rolled back already, or be gone.
-                connection.exec_driver_sql("ROLLBACK")
-            raise
-
-    @contextmanager
-    def _named_failures(self) -> Iterator[None]:
-        try:
-            yield
-        except (SQLAlchemyError, sqlite3.Error, OSError) as error:
-            cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-            if self.path:
-                cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
-                if "readonly" in cause:  # A connection stays read-only after the file has become writable.
-                    self._engine.dispose()
-            kind = StoreBusyError if "database is locked" in cause or "lock timeout" in cause else StoreError
-            raise kind(f"The store at {self.location} failed: {cause}") from error
 
 
 # ==== lessonbook/lessons/erasing.py ====
@@ -2581,7 +2645,7 @@ def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) ->
     return prompt, [turn for turn in turns if turn]
 
 
-# ==== lessonbook/privacy.py ====
+# ==== lessonbook/records/privacy.py ====
 # Keeps credentials, and whatever else an admin names, out of the prompts and errors that we store.
 
 REDACTED = "[redacted]"

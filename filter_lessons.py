@@ -53,6 +53,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnElement,
     Connection,
     Double,
     Engine,
@@ -75,890 +76,6 @@ from sqlalchemy import (
     tuple_,
 )
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
-
-# ==== lessonbook/errors.py ====
-# Every error that Lessonbook raises. Each message names the cause and is fit to show to a user.
-
-
-class LessonbookError(Exception):
-    """The base of all our errors."""
-
-
-class InvalidInputError(LessonbookError, ValueError):
-    """An argument is blank, of the wrong kind or out of range. Nothing was stored."""
-
-
-class StoreError(LessonbookError):
-    """The store is closed, unreachable, full or damaged."""
-
-
-class StoreBusyError(StoreError):
-    """The wait for the write lock ran out, and nothing was written."""
-
-
-class StoreTooNewError(StoreError):
-    """A later version of Lessonbook has migrated the store."""
-
-
-class EmbedderError(LessonbookError):
-    """The embedder is missing, failed or took too long."""
-
-
-def describe_error(error: BaseException) -> str:
-    """One line about any exception, for toasts and logs."""
-    if isinstance(error, LessonbookError):
-        return str(error)
-    first_line = str(error).strip().partition("\n")[0][:300]
-    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
-
-
-# ==== lessonbook/records.py ====
-# Plain records about lessons, and the two seams through which models come in.
-
-LessonStatus = Literal["active", "paused", "draft", "proposed", "declined", "deleted"]
-
-CueKind = Literal["trigger", "widen", "narrow"]
-
-# A lesson's audience is one of these, or `group:` and a group's id.
-PRIVATE = "private"
-
-EVERYONE = "everyone"
-
-# Stands for "no user" in the store, where a NULL would slip past keys and comparisons.
-NOBODY = ""
-
-
-def new_id() -> str:
-    return uuid.uuid4().hex[-15:]
-
-
-class Embedder(Protocol):
-    """Turns texts into vectors. Vectors are stored under `name`, so it must change when the model does."""
-
-    @property
-    def name(self) -> str: ...
-
-    def embed(self, texts: list[str], /) -> Any:
-        """One row of numbers per text."""
-
-
-@dataclass(frozen=True)
-class Viewer:
-    """Whom a prompt or a request comes from. With no user, only lessons shared with everyone are in sight."""
-
-    user: str = NOBODY
-    groups: Sequence[str] = ()
-    admin: bool = False
-
-    @property
-    def audiences(self) -> tuple[str, ...]:
-        return (EVERYONE, *(f"group:{group}" for group in self.groups))
-
-    def wrote(self, lesson: "Lesson") -> bool:
-        return self.user != NOBODY and lesson.user == self.user
-
-    def receives(self, lesson: "Lesson") -> bool:
-        return self.wrote(lesson) or lesson.audience in self.audiences
-
-
-@dataclass(frozen=True)
-class Cue:
-    """A prompt tied to a lesson: one that it was taught on, rated up on (widen) or did not apply to (narrow).
-
-    It holds for `user` alone, or for everyone when that is NOBODY.
-    """
-
-    id: str
-    lesson_id: str
-    user: str
-    kind: CueKind
-    text: str
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """A correction in its author's words, with what decides where it applies."""
-
-    id: str
-    text: str
-    user: str | None = None
-    audience: str = PRIVATE
-    status: LessonStatus = "active"
-    note: str = ""  # why it is paused, declined or a draft
-    when: str = ""
-    examples: tuple[str, ...] = ()
-    near_misses: tuple[str, ...] = ()
-    always: bool = False
-    models: tuple[str, ...] = ()  # empty: every model
-    source_id: str | None = None  # of a proposal: the lesson that approval will update
-    created_at: float = 0.0
-    updated_at: float = 0.0
-    taught_at: float = 0.0  # when these words were last taught; the newer of two conflicting lessons wins
-    judged_since: float = 0.0  # earlier replies were about other words, or came before a restore, and do not count
-    # The rest is derived, and filled in where a lesson is handed out.
-    triggers: tuple[str, ...] = ()
-    confidence: float = 0.0
-    uses: int = 0
-    ups: int = 0
-    downs: int = 0
-
-    @property
-    def shared(self) -> bool:
-        return self.audience != PRIVATE
-
-
-@dataclass(frozen=True)
-class Match:
-    """How well a lesson fits a prompt, from 0 to 1. `basis` says how we know, and quotes nobody's words."""
-
-    lesson_id: str
-    relevance: float
-    basis: str
-    vetoed: bool = False  # this user said that it does not apply to prompts like this one
-
-
-# ==== lessonbook/learning/facts.py ====
-# Plain records about replies, ratings and what follows from them.
-
-ErrorSource = Literal["library", "provider", "length"]
-
-
-@dataclass(frozen=True)
-class Given:
-    """A lesson that matched a prompt. If `withheld`, the chat was held out and the model never saw it."""
-
-    lesson_id: str
-    relevance: float
-    basis: str
-    withheld: bool = False
-    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
-
-
-@dataclass(frozen=True)
-class Reply:
-    """Who got a reply, from which model and with which lessons. It holds no text."""
-
-    id: str
-    user: str
-    model: str
-    domain: str
-    chat_id: str
-    at: float
-    given: tuple[Given, ...] = ()
-
-
-@dataclass(frozen=True)
-class KnownIssue:
-    """A failure that a model has lately repeated on one kind of task."""
-
-    model: str
-    domain: str
-    kind: str
-    count: int
-    advice: str = ""
-
-    @property
-    def line(self) -> str:
-        return f"{self.kind} (x{self.count})" + (f": {self.advice}" if self.advice else "")
-
-
-@dataclass(frozen=True)
-class ErrorRecord:
-    """A model's failure. `type` is blank for an error that was described only in words."""
-
-    id: str
-    model: str
-    domain: str
-    type: str
-    message: str
-    at: float
-    resolution: str = ""
-    lesson_id: str | None = None
-    user: str = NOBODY
-    source: ErrorSource = "library"
-
-
-# ==== lessonbook/settings.py ====
-# The settings that decide what is injected and what is learned.
-
-SETTING_RANGES: dict[str, tuple[float, float]] = {
-    "top_k": (0, 20),
-    "min_relevance": (0, 1),
-    "min_confidence": (0, 1),
-    "pause_certainty": (0.5, 1),
-    "max_chars": (0, 50_000),
-    "known_issue_threshold": (1, 100),
-    "half_life_days": (1, 3650),
-    "holdout": (0, 0.5),
-    "keep_unrated_days": (1, 3650),
-}
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The Filter's valves of the same names. The Filter writes them to the store, where the others read them."""
-
-    top_k: int = 3
-    min_relevance: float = 0.5
-    min_confidence: float = 0.0
-    pause_certainty: float = 0.95
-    max_chars: int = 6_000
-    known_issue_threshold: int = 3
-    half_life_days: float = 90.0
-    holdout: float = 0.0
-    keep_unrated_days: int = 30
-    redact_credentials: bool = True
-    redact_emails: bool = False
-    redact_patterns: str = ""
-    expansion: bool = True
-    expansion_model: str = ""
-
-    def __post_init__(self) -> None:
-        for name, (low, high) in SETTING_RANGES.items():
-            value = getattr(self, name)
-            whole = isinstance(getattr(Settings, name), int)
-            if (
-                isinstance(value, bool)
-                or not isinstance(value, int if whole else int | float)
-                or not low <= value <= high
-            ):
-                kind = "a whole number" if whole else "a number"
-                raise InvalidInputError(f"{name} must be {kind} from {low:g} to {high:g}, not {value!r}.")
-
-
-# ==== lessonbook/store/schema.py ====
-# The tables about lessons and the store itself. Vectors, ratings and episodes keep theirs beside their queries.
-
-METADATA = MetaData()
-
-META = Table(
-    "lessonbook_meta",
-    METADATA,
-    Column("key", Text, primary_key=True),
-    Column("value", Text, nullable=False),
-)
-
-LESSONS = Table(
-    "lessonbook_lessons",
-    METADATA,
-    Column("id", Text, primary_key=True),
-    Column("text", Text, nullable=False),
-    Column("text_key", Text, nullable=False, index=True),
-    Column("user_id", Text, nullable=False),
-    Column("audience", Text, nullable=False),
-    Column("status", Text, nullable=False, index=True),
-    Column("note", Text, nullable=False),
-    Column("applies_when", Text, nullable=False),
-    Column("examples", JSON, nullable=False),
-    Column("near_misses", JSON, nullable=False),
-    Column("always", Boolean, nullable=False),
-    Column("models", JSON, nullable=False),
-    Column("source_id", Text, index=True),
-    Column("created_at", Double, nullable=False),
-    Column("updated_at", Double, nullable=False),
-    Column("taught_at", Double, nullable=False),
-    Column("judged_since", Double, nullable=False),
-    Index("lessonbook_lessons_by_user", "user_id", "created_at"),
-)
-
-CUES = Table(
-    "lessonbook_cues",
-    METADATA,
-    Column("id", Text, primary_key=True),
-    Column("lesson_id", Text, nullable=False, index=True),
-    Column("user_id", Text, nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("text", Text, nullable=False),
-    Column("chat_id", Text, nullable=False, index=True),
-    Column("reply_id", Text, nullable=False),
-    Column("position", Integer, nullable=False),
-    Index("lessonbook_cues_by_reply", "user_id", "reply_id"),
-)
-
-MUTES = Table(
-    "lessonbook_mutes",
-    METADATA,
-    Column("user_id", Text, primary_key=True),
-    Column("lesson_id", Text, primary_key=True),
-)
-
-HISTORY = Table(
-    "lessonbook_history",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("position", Integer, primary_key=True),
-    Column("at", Double, nullable=False),
-    Column("event", Text, nullable=False),
-    Column("text", Text, nullable=False),
-    # Set while the lesson is private, so that sharing it does not share its earlier wordings.
-    Column("private_to", Text, nullable=False),
-)
-
-# One row per lesson, deleted ones too, with the number of its last change. Indexes catch up from it.
-CHANGES = Table(
-    "lessonbook_changes",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("number", BigInteger, nullable=False, index=True),
-)
-
-# Lessons that wait for expansion. Taking a job moves `due_at` on, which is its lease.
-JOBS = Table(
-    "lessonbook_jobs",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("lease", Text, nullable=False),
-    Column("due_at", Double, nullable=False, index=True),
-    Column("attempts", Integer, nullable=False),
-    Column("user_id", Text, nullable=False),
-    Column("model", Text, nullable=False),
-    Column("screen", Boolean, nullable=False),
-    Column("error", Text, nullable=False),
-)
-
-# Toasts that wait for someone's next chat.
-NOTICES = Table(
-    "lessonbook_notices",
-    METADATA,
-    Column("user_id", Text, primary_key=True),
-    Column("topic", Text, primary_key=True),
-    Column("text", Text, nullable=False),
-)
-
-# Comments on the host's own thumbs that have been taught. The host reports one again with each change to its rating.
-COMMENTS = Table(
-    "lessonbook_comments",
-    METADATA,
-    Column("user_id", Text, primary_key=True),
-    Column("reply_id", Text, primary_key=True),
-    Column("text_key", Text, nullable=False),
-    Column("lesson_id", Text),  # the lesson that the comment created, if it did
-)
-
-LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES, COMMENTS)
-
-_Item = TypeVar("_Item")
-
-
-def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
-    """Slices short enough for an IN list on either database."""
-    for start in range(0, len(items), size):
-        yield items[start : start + size]
-
-
-# ==== lessonbook/store/rating_tables.py ====
-# The tables about replies, ratings and errors: first the facts, then the totals that a recount can rebuild.
-
-REPLIES = Table(
-    "lessonbook_replies",
-    METADATA,
-    Column("id", Text, primary_key=True),
-    Column("user_id", Text, primary_key=True),
-    Column("model", Text, nullable=False),
-    Column("domain", Text, nullable=False),
-    Column("chat_id", Text, nullable=False),
-    Column("at", Double, nullable=False),
-    Column("given", Text, nullable=False),
-    Column("rated", Boolean, nullable=False),
-    Index("lessonbook_replies_by_age", "rated", "at"),
-)
-
-RATINGS = Table(
-    "lessonbook_ratings",
-    METADATA,
-    Column("user_id", Text, primary_key=True),
-    Column("reply_id", Text, primary_key=True),
-    Column("up", Boolean, nullable=False),
-    Column("reason", Text, nullable=False),
-    Column("verdicts", JSON, nullable=False),
-    Column("at", Double, nullable=False, index=True),
-    Column("chat_id", Text, nullable=False),
-    Column("feedback_id", Text, nullable=False, index=True),
-    Column("counted", Boolean, nullable=False),
-    Column("arm", Text, nullable=False, index=True),
-    Column("muted", JSON, nullable=False),
-)
-
-# A fact of its own, because the replies that it counts expire.
-USES = Table(
-    "lessonbook_uses",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("uses", BigInteger, nullable=False),
-)
-
-ERRORS = Table(
-    "lessonbook_errors",
-    METADATA,
-    Column("id", Text, primary_key=True),
-    Column("model", Text, nullable=False),
-    Column("domain", Text, nullable=False),
-    Column("type", Text, nullable=False),
-    Column("message", Text, nullable=False),
-    Column("at", Double, nullable=False),
-    Column("resolution", Text, nullable=False),
-    Column("lesson_id", Text),
-    Column("user_id", Text, nullable=False),
-    Column("source", Text, nullable=False),
-    Column("chat_id", Text, nullable=False, index=True),
-    Index("lessonbook_errors_by_model", "model", "source", "at"),
-)
-
-# Each model's failures, and with a blank `kind` its successes, in order. `turn` orders those with the same time.
-SIGNS = Table(
-    "lessonbook_signs",
-    METADATA,
-    Column("user_id", Text, primary_key=True),
-    Column("id", Text, primary_key=True),
-    Column("model", Text, nullable=False),
-    Column("domain", Text, nullable=False),
-    Column("at", Double, nullable=False),
-    Column("turn", Integer, nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("reach", Text, nullable=False),
-    Index("lessonbook_signs_in_order", "model", "domain", "at", "turn"),
-)
-
-# What each rating says about each lesson.
-VOTES = Table(
-    "lessonbook_votes",
-    METADATA,
-    Column("user_id", Text, primary_key=True),
-    Column("reply_id", Text, primary_key=True),
-    Column("lesson_id", Text, primary_key=True),
-    Column("at", Double, nullable=False),
-    Column("up", Boolean, nullable=False),
-    Column("wrong", Boolean, nullable=False),
-    Index("lessonbook_votes_by_lesson", "lesson_id", "at"),
-)
-
-# One person's ratings of one model on a topic: a lesson, a domain or everything. Weights are faded to `as_of`.
-TALLIES = Table(
-    "lessonbook_tallies",
-    METADATA,
-    Column("topic", Text, primary_key=True),
-    Column("model", Text, primary_key=True),
-    Column("user_id", Text, primary_key=True),
-    Column("ups", Integer, nullable=False),
-    Column("downs", Integer, nullable=False),
-    Column("up_weight", Double, nullable=False),
-    Column("down_weight", Double, nullable=False),
-    Column("as_of", Double, nullable=False),
-)
-
-# A lesson's tallies in one row. The `shared_` weights have its harshest rater reined in.
-EVIDENCE = Table(
-    "lessonbook_evidence",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("ups", Integer, nullable=False),
-    Column("downs", Integer, nullable=False),
-    Column("up_weight", Double, nullable=False),
-    Column("down_weight", Double, nullable=False),
-    Column("shared_up_weight", Double, nullable=False),
-    Column("shared_down_weight", Double, nullable=False),
-    Column("as_of", Double, nullable=False),
-)
-
-FACT_TABLES = (REPLIES, RATINGS, USES, ERRORS, SIGNS)
-
-CACHE_TABLES = (VOTES, TALLIES, EVIDENCE)
-
-RATING_TABLES = (*FACT_TABLES, *CACHE_TABLES)
-
-# ==== lessonbook/learning/replies.py ====
-# The record of what each reply was given, and of its rating.
-
-SECONDS_PER_DAY = 86_400
-
-# Both databases spell these alike, where SQLAlchemy's constructs are one per dialect.
-_INSERT_REPLY = TextClause(
-    "INSERT INTO lessonbook_replies (id, user_id, model, domain, chat_id, at, given, rated)"
-    " VALUES (:id, :user, :model, :domain, :chat_id, :at, :given, FALSE) ON CONFLICT DO NOTHING"
-).execution_options(preserve_rowcount=True)
-
-_COUNT_USE = TextClause(
-    "INSERT INTO lessonbook_uses (lesson_id, uses) VALUES (:lesson, 1)"
-    " ON CONFLICT (lesson_id) DO UPDATE SET uses = lessonbook_uses.uses + 1"
-)
-
-_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
-
-_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
-
-UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
-
-
-def given_as_json(given: tuple[Given, ...]) -> str:
-    return json.dumps([[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given])
-
-
-def given_from_json(stored: str) -> tuple[Given, ...]:
-    return tuple(Given(*fields) for fields in json.loads(stored))
-
-
-def record_reply(connection: Connection, reply: Reply) -> None:
-    """A continued reply comes again with the same id. It gains any new lessons, unless it has been rated."""
-    new = reply.given
-    if not connection.execute(_INSERT_REPLY, {**vars(reply), "given": given_as_json(new)}).rowcount:
-        key = {"reply": reply.id, "user": reply.user}
-        row = connection.execute(_REPLY_OF_USER, key).one()
-        known = given_from_json(row.given)
-        new = tuple(given for given in new if not row.rated and all(given.lesson_id != k.lesson_id for k in known))
-        if new:
-            connection.execute(UPDATE_REPLY, {**key, "given": given_as_json(known + new)})
-    if used := [{"lesson": given.lesson_id} for given in new if not given.withheld]:
-        connection.execute(_COUNT_USE, used)
-
-
-def expire_replies(connection: Connection, settings: Settings, now: float, limit: int = 1_000) -> int:
-    """Remove up to `limit` old, unrated records, and say how many."""
-    old = REPLIES.c.rated.in_([False]) & (REPLIES.c.at < now - settings.keep_unrated_days * SECONDS_PER_DAY)
-    keys = REPLIES.c.id, REPLIES.c.user_id
-    return connection.execute(REPLIES.delete().where(tuple_(*keys).in_(select(*keys).where(old).limit(limit)))).rowcount
-
-
-# ==== lessonbook/store/meta.py ====
-# Small named JSON values: the format, the settings, and what the functions report about their health.
-
-_META_VALUE = select(META.c.value).where(META.c.key == bindparam("name"))
-
-
-def read_meta(connection: Connection, key: str, default: Any = None) -> Any:
-    value = connection.scalar(_META_VALUE, {"name": key})
-    return default if value is None else json.loads(value)
-
-
-def write_meta(connection: Connection, key: str, value: object) -> None:
-    connection.execute(META.delete().where(META.c.key == key))
-    connection.execute(META.insert(), {"key": key, "value": json.dumps(value)})
-
-
-def write_settings(connection: Connection, settings: Settings) -> None:
-    write_meta(connection, "settings", asdict(settings))
-
-
-# ==== lessonbook/store/tallies.py ====
-# Running totals of ratings, in which each rating's weight fades with its age.
-
-
-def fading(seconds: float, half_life_days: float) -> float:
-    """The share of its weight that a rating keeps after so long."""
-    return float(0.5 ** (max(seconds, 0) / (half_life_days * 86_400)))
-
-
-# ==== lessonbook/learning/confidence.py ====
-# A lesson's confidence: the estimated chance that a reply which has it is rated up.
-
-# A little under the usual rate, so that a lesson that helps passes an untried one even where raters are strict.
-UNRATED_CONFIDENCE = 0.6
-
-# In ratings. With this many, one person's thumbs leave a shared lesson above one half.
-_CONFIDENCE_PRIOR = 6
-
-_EVIDENCE_BY_LESSON = (
-    select(USES, *EVIDENCE.c[1:])
-    .outerjoin(EVIDENCE, EVIDENCE.c.lesson_id == USES.c.lesson_id)
-    .where(USES.c.lesson_id.in_(bindparam("ids", expanding=True)))
-)
-
-
-def with_evidence(connection: Connection, settings: Settings, now: float, lessons: Sequence[Lesson]) -> list[Lesson]:
-    """The same lessons with their confidence, uses, ups and downs."""
-    batches = in_batches([lesson.id for lesson in lessons])
-    rows = {row[0]: row for batch in batches for row in connection.execute(_EVIDENCE_BY_LESSON, {"ids": batch})}
-    filled = []
-    for lesson in lessons:
-        row = rows.get(lesson.id)
-        confidence, ups, downs = UNRATED_CONFIDENCE, 0, 0
-        if row and row.as_of is not None:
-            ups, downs = row.ups, row.downs
-            up = row.shared_up_weight if lesson.shared else row.up_weight
-            down = row.shared_down_weight if lesson.shared else row.down_weight
-            kept = fading(now - row.as_of, settings.half_life_days)
-            confidence = (_CONFIDENCE_PRIOR * confidence + up * kept) / (_CONFIDENCE_PRIOR + (up + down) * kept)
-        filled.append(replace(lesson, confidence=confidence, uses=row.uses if row else 0, ups=ups, downs=downs))
-    return filled
-
-
-# ==== lessonbook/learning/domains.py ====
-# The kind of task that a prompt sets, told from telltale words in several languages.
-
-GENERAL_DOMAIN = "general"
-
-# The first domain with a sign wins, so what is asked ("summarise") comes before what it is about ("this email").
-# A word that ends in * is a stem.
-_DOMAIN_WORDS = {
-    "translation": "translat* traduc* traduis* traduir* traduz* übersetz* vertaal* przetłumacz* переведи* перевести",
-    "summary": "summar* tldr tl;dr recap résume* résumer resumir resuma resumen zusammenfass* riassum* кратко суммир*",
-    "code": "python javascript typescript java golang c++ c# sql bash regex html css php kotlin git docker* kubernetes"
-    " api compil* debug* refactor* traceback stacktrace segfault npm pip function funktion fonction función def"
-    " coding script unittest pytest код функци* скрипт*",
-    "extraction": "extract extracting extraction extrahier* extrai* extrae* estrai* parse scrape извлек* извлеч*",
-    "maths": "calculat* solve equation* integral derivative probability theorem math maths sqrt percent factorial"
-    " berechne* gleichung* calcul calcule* calcula calcola équation* ecuación resuelve вычисли* посчитай* уравнени*",
-    "writing": "write draft rewrite rephrase reword proofread compose essay poem slogan schreib* formulier* écris"
-    " écrire rédige* escribe redacta escreva scrivi schrijf napisz напиши* перепиши*",
-}
-
-# For signs that are not words, and for scripts that put no spaces between words.
-_DOMAIN_MARKS = {
-    "translation": r"how do (you|i) say|翻译|翻譯|翻訳|번역|ترجم|अनुवाद",
-    "summary": r"sum up|key points|\bfasse?\b.{0,80}zusammen|总结|總結|摘要|要約|요약|لخص|सारांश",
-    "code": r"```|(this|my|the|source) code\b|unit test|代码|函数|脚本|コード|関数|코드",
-    "extraction": r"pull out|提取|抽取|抽出|추출|استخرج",
-    "maths": r"\d ?[+*×÷^] ?\d|\d ?% of|square root|计算|方程|計算|계산|احسب",
-    "writing": r"写|寫|書いて|작성|اكتب|लिख",
-}
-
-_DOMAIN_NAMES = tuple(_DOMAIN_WORDS)
-
-_DOMAIN_RANKS = {word: rank for rank, words in enumerate(_DOMAIN_WORDS.values()) for word in words.split()}
-
-_DOMAIN_STEMS = tuple(word[:-1] for word in _DOMAIN_RANKS if word.endswith("*"))
-
-_DOMAIN_PATTERNS = tuple(regex.compile(_DOMAIN_MARKS[name]) for name in _DOMAIN_NAMES)
-
-_DOMAIN_TOKEN = regex.compile(r"tl;dr|c\+\+|c#|[\p{Latin}\p{Cyrillic}]+")
-
-
-def _domain_in(prompt: str) -> str:
-    # A task is stated before or after the material that it is about, so the first line is asked first.
-    first_line = prompt[:300].lstrip().partition("\n")[0]
-    for part in dict.fromkeys((first_line, prompt if len(prompt) < 600 else f"{prompt[:300]} {prompt[-300:]}")):
-        part = part.lower()
-        best = len(_DOMAIN_NAMES)
-        for word in _DOMAIN_TOKEN.findall(part):
-            if word.startswith(_DOMAIN_STEMS):
-                word = next(stem for stem in _DOMAIN_STEMS if word.startswith(stem)) + "*"
-            best = min(best, _DOMAIN_RANKS.get(word, best))
-        for rank, name in enumerate(_DOMAIN_NAMES):
-            if rank == best or _DOMAIN_PATTERNS[rank].search(part):
-                return name
-    return ""
-
-
-def domain_of(prompt: str, previous: Sequence[str] = ()) -> str:
-    """A short prompt with no sign of its own, such as "shorter, please", keeps the domain of the turns before it."""
-    for turn in (prompt, *previous[:-4:-1]):
-        if found := _domain_in(turn):
-            return found
-        if len(turn) > 60:
-            break
-    return GENERAL_DOMAIN
-
-
-# ==== lessonbook/store/signs.py ====
-# Queries on each model's run of failures and successes, from which known issues follow.
-
-# Only so many of the latest signs are read, so that a long history costs a chat nothing.
-SIGNS_WINDOW = 100
-
-_SIGNS_OF_MODEL = (SIGNS.c.model == bindparam("model")) & (SIGNS.c.domain == bindparam("domain"))
-
-_LAST_TURN = select(func.max(SIGNS.c.turn)).where(_SIGNS_OF_MODEL, SIGNS.c.at == bindparam("at"))
-
-_NEWEST_FIRST = SIGNS.c.at.desc(), SIGNS.c.turn.desc()
-
-_USERS_SIGN = SIGNS.c.user_id == bindparam("user")
-
-_LATEST_SIGNS = (
-    select(SIGNS.c.kind, SIGNS.c.reach, SIGNS.c.user_id)
-    .where(_SIGNS_OF_MODEL, SIGNS.c.at >= bindparam("since"), (SIGNS.c.reach != "own") | _USERS_SIGN)
-    .order_by(*_NEWEST_FIRST)
-    .limit(SIGNS_WINDOW)
-)
-
-_SPENT_OWN_SIGNS = (
-    select(SIGNS.c.id)
-    .where(_SIGNS_OF_MODEL, _USERS_SIGN, SIGNS.c.reach == "own")
-    .order_by(*_NEWEST_FIRST)
-    .offset(SIGNS_WINDOW)
-)
-
-
-def add_sign(
-    connection: Connection, sign_id: str, user: str, model: str, domain: str, at: float, kind: str, reach: str
-) -> None:
-    """`reach` is "everyone", "reporters" (everyone, once two people agree) or "own" (`kind` is someone's words)."""
-    place = {"model": model, "domain": domain, "at": at}
-    turn = (connection.scalar(_LAST_TURN, place) or 0) + 1
-    sign = {"id": sign_id, "user_id": user, "turn": turn, "kind": kind, "reach": reach}
-    connection.execute(SIGNS.insert(), {**place, **sign})
-    if reach == "own":  # Other people's chats must pass over these, so none is kept that could never be read again.
-        for spent in connection.scalars(_SPENT_OWN_SIGNS, {"model": model, "domain": domain, "user": user}).all():
-            drop_sign(connection, spent, user)
-
-
-def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
-    connection.execute(SIGNS.delete().where(SIGNS.c.user_id == user, SIGNS.c.id == sign_id))
-
-
-def latest_signs(connection: Connection, model: str, domain: str, since: float, user: str | None) -> Sequence[Row[Any]]:
-    """Kind, reach and user, oldest first. Signs that hold someone else's words are left out."""
-    wanted = {"model": model, "domain": domain, "since": since, "user": user}
-    return connection.execute(_LATEST_SIGNS, wanted).all()[::-1]
-
-
-# ==== lessonbook/learning/known_issues.py ====
-# Warnings about failures that a model keeps repeating on one kind of task.
-
-MAX_KNOWN_ISSUES = 3
-
-# So many up ratings since a failure was last seen wipe its count.
-UPS_TO_CLEAR = 8
-
-# What a model is told, by the kind of failure. An exception's type has no entry, and is shown bare.
-ISSUE_WORDING = {
-    "dont_like_the_style": ("disliked style", "write plainly, in the tone of the request"),
-    "too_verbose": ("too verbose", "keep it short"),
-    "not_helpful": ("not helpful", "answer the question directly and concretely"),
-    "not_factually_correct": ("factual errors", "check facts, and say when you are unsure"),
-    "didnt_fully_follow_instructions": ("missed instructions", "follow every part of the request"),
-    "refused_when_it_shouldnt_have": ("needless refusals", "help with harmless requests"),
-    "being_lazy": ("incomplete work", "do the whole task, with no placeholders"),
-    "ignored_lesson": ("ignored lessons", "follow each lesson that applies"),
-    "cut_off": ("cut off at the length limit", "be brief enough to finish"),
-    "bad_tool_call": ("malformed tool calls", "call only listed tools, with valid JSON arguments"),
-    "bad_json": ("invalid JSON", "return valid JSON in the requested shape"),
-}
-
-
-def _standing_issues(
-    connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str | None
-) -> list[KnownIssue]:
-    # Of each kind of failure, the signs since its count was last wiped: the ups before each, its reach and reporter.
-    runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
-    ups = 0
-    since = now - settings.half_life_days * SECONDS_PER_DAY
-    for kind, reach, reporter in latest_signs(connection, model, domain, since, user):
-        if not kind:
-            ups += 1
-        else:
-            run = runs.setdefault((kind, reach == "own"), [])
-            if run and ups - run[-1][0] >= UPS_TO_CLEAR:
-                run.clear()
-            run.append((ups, reach, reporter))
-    issues = []
-    for (kind, words), run in runs.items():
-        alone = len({reporter for _, _, reporter in run}) == 1
-        count = sum(not alone or reach == "everyone" or user in (None, reporter) for _, reach, reporter in run)
-        if count >= settings.known_issue_threshold and ups - run[-1][0] < UPS_TO_CLEAR:
-            label, advice = ("repeated error", "") if words else ISSUE_WORDING.get(kind, (kind, ""))
-            issues.append(KnownIssue(model, domain, label, count, advice))
-    return sorted(issues, key=lambda issue: (-issue.count, issue.kind))
-
-
-def known_issues(
-    connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str
-) -> list[KnownIssue]:
-    """The warnings for this person's next prompt. They never hold anyone's words."""
-    return _standing_issues(connection, settings, now, model, domain, user)[:MAX_KNOWN_ISSUES]
-
-
-# ==== lessonbook/learning/lift.py ====
-# The holdout trial: do replies get better ratings with shared lessons than with those lessons withheld?
-
-
-def held_out(chat_id: str, share: float) -> bool:
-    """Whether a chat goes without shared lessons. Every worker gives the same answer on every turn."""
-    if not share or not chat_id:
-        return False
-    return int.from_bytes(hashlib.sha256(chat_id.encode(errors="replace")).digest()[:6]) < share * 2**48
-
-
-# ==== lessonbook/limits.py ====
-# Size limits, and the checks that apply them to what callers pass in.
-
-MAX_NAME_CHARS = 400
-
-# Of a longer prompt we keep the start and the end, where people put their question.
-MAX_CUE_CHARS = 1_000
-
-# For each lesson, user and kind of cue; the oldest gives way.
-MAX_CUES = 10
-
-# PostgreSQL refuses NUL, and no database takes half of a surrogate pair.
-_UNSTORABLE = regex.compile("[\\x00\\ud800-\\udfff]")
-
-
-def clipped(text: str, limit: int = MAX_CUE_CHARS) -> str:
-    """Text that we did not ask for, such as a prompt, made storable: at most `limit` characters from its two ends."""
-    if len(text) > limit:
-        half = (limit - 3) // 2
-        text = f"{text[:half]}\n…\n{text[-half:]}"
-    return _UNSTORABLE.sub(" ", text).strip()
-
-
-# ==== lessonbook/matching/everyday.py ====
-# Model-written prompts that no lesson is about. They show how alike an embedder finds unrelated texts.
-
-# Prompts are separated by "|" or a line's end.
-EVERYDAY_ENGLISH = """\
-hi there|thanks a lot|how are you today?|ok, go on|who are you?|what can you do?|can you help me with something?
-tell me a joke|I have a question|that's wrong, try again|make it shorter|explain this to me|what do you think of this?
-please summarise the following text|rewrite this sentence so that it sounds better|translate this into French
-write a short poem about autumn|write a story about a lighthouse keeper|give me ten ideas for a party
-write an email to my neighbour|draft a message to a friend|write a paragraph about teamwork|\
-make a list of pros and cons
-what should I cook tonight?|how long do I boil an egg?|is coffee bad for me?|give me a beginner's workout
-why do I keep waking up at night?|how do I get a stain out of a shirt?|my tap is dripping, how do I fix it?
-how often should I water a fern?|why does my cat scratch the sofa?|suggest a present for my sister
-what is worth seeing in Lisbon?|plan a weekend in the mountains|what is the capital of Peru?|how far away is the moon?
-who won the World Cup in 1998?|what are the rules of chess?|recommend a good film|which novel should I read next?
-who painted the Night Watch?|why did the Roman Empire fall?|how do vaccines work?|explain gravity like I'm five
-what is the difference between a virus and a bacterium?|what causes inflation?|how does an election work?
-is it ever right to lie?|what does ephemeral mean?|give me a synonym for happy|is this sentence grammatical?
-what is 17 times 23?|solve 2x + 5 = 11|what is the probability of rolling two sixes?|find the area of a triangle
-Anna has twice as many apples as Ben. How many do they have together?|here is a riddle for you
-write a function that reverses a string|what is recursion?|why is my computer so slow?|how does the internet work?
-what is machine learning?|which phone should I buy?|my program doesn't work|show me an example
-how can I be more productive?|how do I start a small business?|how can I save more money?|give me some career advice
-what makes a good manager?|think of a name for my shop|describe this product in one line|how do companies grow?
-I feel stressed lately|how do I make new friends?|how can I learn the guitar?|help me study for my exam
-pretend that you are a pirate|imagine that you live in the year 3000|classify these items into categories
-is this review positive or negative?|answer the question using the passage below|compare these two options
-give me step-by-step instructions|create a table from this information|what are the main points?|check my work
-tell me something interesting|what is going on in the world?|I need to know how to do this|can you look that up for me?
-what is my best option?|I would like to change something|how much does it cost?|where can I find one?|\
-when did it happen?
-how long will it take?|please let me know if that is possible|do I need anything else?|show me what I have
-The committee met last week and, after a long debate, agreed that more research was needed before any decision.
-She walked slowly along the river, thinking about the summer when everything had changed."""
-
-# One language a line; a backslash continues it.
-# An embedder that does not know a language finds all of that line's prompts alike.
-EVERYDAY_OTHER = """\
-Wie koche ich Reis?|Schreib mir bitte ein Gedicht|Warum ist der Himmel blau?|Erkläre die Regeln für das Spiel|\
-Ich möchte eine Sprache lernen|Kannst du mir bei meiner Aufgabe helfen?
-¿Cómo se hace el pan?|Escribe un cuento para niños|¿Por qué cayó el imperio?|Necesito ayuda con mi tarea|\
-Dame consejos para dormir mejor
-Comment faire une soupe ?|Écris un poème sur la mer|Pourquoi les chats dorment-ils ?|J'ai besoin d'un conseil|\
-Explique-moi les règles du jeu
-Come si cuoce il riso?|Scrivi una poesia sul mare|Perché il cielo è blu?|Ho bisogno di un consiglio|\
-Spiegami le regole del gioco|Puoi aiutarmi con la mia domanda?
-Como fazer pão em casa?|Escreva uma história curta|Por que o céu é azul?|Preciso de ajuda com a lição|\
-Quais são as regras do jogo?
-Hoe kook ik rijst?|Schrijf een gedicht over de zee|Waarom is de lucht blauw?|Kun je mij helpen met leren?
-Hur kokar jag ris?|Skriv en dikt om havet|Varför är himlen blå?|Kan du hjälpe mig med noget?
-Jak ugotować ryż?|Napisz wiersz o morzu|Dlaczego niebo jest niebieskie?|Potrzebuję pomocy w nauce
-Jak uvařit rýži?|Napiš báseň o moři|Proč je nebe modré?|Potřebuji pomoc s učením
-Miten keitän riisiä?|Kirjoita runo merestä|Miksi taivas on sininen?|Tarvitsen apua opiskeluun
-Hogyan főzzek rizst?|Írj egy verset a tengerről|Miért kék az ég?|Segítségre van szükségem
-Cum se fierbe orezul?|Scrie o poezie despre mare|De ce este cerul albastru?|Am nevoie de un sfat
-Pilav nasıl yapılır?|Deniz hakkında bir şiir yaz|Gökyüzü neden mavidir?|Bana yardım eder misin?|\
-Oyunun kurallarını açıkla
-Bagaimana cara memasak nasi?|Tuliskan puisi tentang laut|Mengapa langit berwarna biru?|Tolong bantu saya belajar
-Nấu cơm như thế nào?|Viết một bài thơ về biển|Tại sao bầu trời màu xanh?|Hãy giúp tôi học bài
-Как сварить рис?|Напиши стихотворение о море|Почему небо голубое?|Мне нужен совет по учёбе|Объясни правила игры
-Πώς βράζω ρύζι;|Γράψε ένα ποίημα|Γιατί είναι μπλε ο ουρανός;|Χρειάζομαι βοήθεια
-كيف أطبخ الأرز؟|اكتب قصيدة عن البحر|لماذا السماء زرقاء؟|أحتاج مساعدة في الدراسة|اشرح لي قواعد اللعبة
-איך מבשלים אורז?|כתוב שיר על הים|למה השמיים כחולים?|אני צריך עזרה
-चावल कैसे पकाएं?|एक कविता लिखो|आसमान नीला क्यों है?|मुझे मदद चाहिए
-หุงข้าวอย่างไร|แต่งกลอนให้หน่อย|ทำไมฟ้าเป็นสีฟ้า|อธิบายกติกาเกม
-米饭怎么煮？|写一首关于大海的诗|为什么猫喜欢睡觉？|请帮我解释一下这个问题|我想学一门外语|中国有多少人口
-ご飯の炊き方を教えて|海の詩を書いてください|なぜ空は青いのですか|ゲームのルールを説明して|勉強を手伝ってほしい
-밥은 어떻게 짓나요?|바다에 대한 시를 써 줘|하늘은 왜 파란가요?|게임 규칙을 설명해 주세요"""
 
 # ==== lessonbook/matching/vocabulary.py ====
 # Words that say little about a prompt's subject, in lower case and without accents, as `fold_text` leaves them.
@@ -1199,6 +316,154 @@ class WordIndex(Generic[_Key]):
         return [(key, float(scores[slot])) for slot in best if (key := self.keys[slot]) is not None]
 
 
+# ==== lessonbook/errors.py ====
+# Every error that Lessonbook raises. Each message names the cause and is fit to show to a user.
+
+
+class LessonbookError(Exception):
+    """The base of all our errors."""
+
+
+class InvalidInputError(LessonbookError, ValueError):
+    """An argument is blank, of the wrong kind or out of range. Nothing was stored."""
+
+
+class StoreError(LessonbookError):
+    """The store is closed, unreachable, full or damaged."""
+
+
+class StoreBusyError(StoreError):
+    """The wait for the write lock ran out, and nothing was written."""
+
+
+class StoreTooNewError(StoreError):
+    """A later version of Lessonbook has migrated the store."""
+
+
+class EmbedderError(LessonbookError):
+    """The embedder is missing, failed or took too long."""
+
+
+def describe_error(error: BaseException) -> str:
+    """One line about any exception, for toasts and logs."""
+    if isinstance(error, LessonbookError):
+        return str(error)
+    first_line = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
+
+
+# ==== lessonbook/matching/everyday.py ====
+# Model-written prompts that no lesson is about. They show how alike an embedder finds unrelated texts.
+
+# Prompts are separated by "|" or a line's end.
+EVERYDAY_ENGLISH = """\
+hi there|thanks a lot|how are you today?|ok, go on|who are you?|what can you do?|can you help me with something?
+tell me a joke|I have a question|that's wrong, try again|make it shorter|explain this to me|what do you think of this?
+please summarise the following text|rewrite this sentence so that it sounds better|translate this into French
+write a short poem about autumn|write a story about a lighthouse keeper|give me ten ideas for a party
+write an email to my neighbour|draft a message to a friend|write a paragraph about teamwork|\
+make a list of pros and cons
+what should I cook tonight?|how long do I boil an egg?|is coffee bad for me?|give me a beginner's workout
+why do I keep waking up at night?|how do I get a stain out of a shirt?|my tap is dripping, how do I fix it?
+how often should I water a fern?|why does my cat scratch the sofa?|suggest a present for my sister
+what is worth seeing in Lisbon?|plan a weekend in the mountains|what is the capital of Peru?|how far away is the moon?
+who won the World Cup in 1998?|what are the rules of chess?|recommend a good film|which novel should I read next?
+who painted the Night Watch?|why did the Roman Empire fall?|how do vaccines work?|explain gravity like I'm five
+what is the difference between a virus and a bacterium?|what causes inflation?|how does an election work?
+is it ever right to lie?|what does ephemeral mean?|give me a synonym for happy|is this sentence grammatical?
+what is 17 times 23?|solve 2x + 5 = 11|what is the probability of rolling two sixes?|find the area of a triangle
+Anna has twice as many apples as Ben. How many do they have together?|here is a riddle for you
+write a function that reverses a string|what is recursion?|why is my computer so slow?|how does the internet work?
+what is machine learning?|which phone should I buy?|my program doesn't work|show me an example
+how can I be more productive?|how do I start a small business?|how can I save more money?|give me some career advice
+what makes a good manager?|think of a name for my shop|describe this product in one line|how do companies grow?
+I feel stressed lately|how do I make new friends?|how can I learn the guitar?|help me study for my exam
+pretend that you are a pirate|imagine that you live in the year 3000|classify these items into categories
+is this review positive or negative?|answer the question using the passage below|compare these two options
+give me step-by-step instructions|create a table from this information|what are the main points?|check my work
+tell me something interesting|what is going on in the world?|I need to know how to do this|can you look that up for me?
+what is my best option?|I would like to change something|how much does it cost?|where can I find one?|\
+when did it happen?
+how long will it take?|please let me know if that is possible|do I need anything else?|show me what I have
+The committee met last week and, after a long debate, agreed that more research was needed before any decision.
+She walked slowly along the river, thinking about the summer when everything had changed."""
+
+# One language a line; a backslash continues it.
+# An embedder that does not know a language finds all of that line's prompts alike.
+EVERYDAY_OTHER = """\
+Wie koche ich Reis?|Schreib mir bitte ein Gedicht|Warum ist der Himmel blau?|Erkläre die Regeln für das Spiel|\
+Ich möchte eine Sprache lernen|Kannst du mir bei meiner Aufgabe helfen?
+¿Cómo se hace el pan?|Escribe un cuento para niños|¿Por qué cayó el imperio?|Necesito ayuda con mi tarea|\
+Dame consejos para dormir mejor
+Comment faire une soupe ?|Écris un poème sur la mer|Pourquoi les chats dorment-ils ?|J'ai besoin d'un conseil|\
+Explique-moi les règles du jeu
+Come si cuoce il riso?|Scrivi una poesia sul mare|Perché il cielo è blu?|Ho bisogno di un consiglio|\
+Spiegami le regole del gioco|Puoi aiutarmi con la mia domanda?
+Como fazer pão em casa?|Escreva uma história curta|Por que o céu é azul?|Preciso de ajuda com a lição|\
+Quais são as regras do jogo?
+Hoe kook ik rijst?|Schrijf een gedicht over de zee|Waarom is de lucht blauw?|Kun je mij helpen met leren?
+Hur kokar jag ris?|Skriv en dikt om havet|Varför är himlen blå?|Kan du hjälpe mig med noget?
+Jak ugotować ryż?|Napisz wiersz o morzu|Dlaczego niebo jest niebieskie?|Potrzebuję pomocy w nauce
+Jak uvařit rýži?|Napiš báseň o moři|Proč je nebe modré?|Potřebuji pomoc s učením
+Miten keitän riisiä?|Kirjoita runo merestä|Miksi taivas on sininen?|Tarvitsen apua opiskeluun
+Hogyan főzzek rizst?|Írj egy verset a tengerről|Miért kék az ég?|Segítségre van szükségem
+Cum se fierbe orezul?|Scrie o poezie despre mare|De ce este cerul albastru?|Am nevoie de un sfat
+Pilav nasıl yapılır?|Deniz hakkında bir şiir yaz|Gökyüzü neden mavidir?|Bana yardım eder misin?|\
+Oyunun kurallarını açıkla
+Bagaimana cara memasak nasi?|Tuliskan puisi tentang laut|Mengapa langit berwarna biru?|Tolong bantu saya belajar
+Nấu cơm như thế nào?|Viết một bài thơ về biển|Tại sao bầu trời màu xanh?|Hãy giúp tôi học bài
+Как сварить рис?|Напиши стихотворение о море|Почему небо голубое?|Мне нужен совет по учёбе|Объясни правила игры
+Πώς βράζω ρύζι;|Γράψε ένα ποίημα|Γιατί είναι μπλε ο ουρανός;|Χρειάζομαι βοήθεια
+كيف أطبخ الأرز؟|اكتب قصيدة عن البحر|لماذا السماء زرقاء؟|أحتاج مساعدة في الدراسة|اشرح لي قواعد اللعبة
+איך מבשלים אורז?|כתוב שיר על הים|למה השמיים כחולים?|אני צריך עזרה
+चावल कैसे पकाएं?|एक कविता लिखो|आसमान नीला क्यों है?|मुझे मदद चाहिए
+หุงข้าวอย่างไร|แต่งกลอนให้หน่อย|ทำไมฟ้าเป็นสีฟ้า|อธิบายกติกาเกม
+米饭怎么煮？|写一首关于大海的诗|为什么猫喜欢睡觉？|请帮我解释一下这个问题|我想学一门外语|中国有多少人口
+ご飯の炊き方を教えて|海の詩を書いてください|なぜ空は青いのですか|ゲームのルールを説明して|勉強を手伝ってほしい
+밥은 어떻게 짓나요?|바다에 대한 시를 써 줘|하늘은 왜 파란가요?|게임 규칙을 설명해 주세요"""
+
+# ==== lessonbook/records/limits.py ====
+# Size limits, and the checks that apply them to what callers pass in.
+
+MAX_NAME_CHARS = 400
+
+# Of a longer prompt we keep the start and the end, where people put their question.
+MAX_CUE_CHARS = 1_000
+
+# For each lesson, user and kind of cue; the oldest gives way.
+MAX_CUES = 10
+
+# ==== lessonbook/records/text.py ====
+# Small operations on people's texts.
+
+# PostgreSQL refuses NUL, and no database takes half of a surrogate pair.
+UNSTORABLE = regex.compile("[\\x00\\ud800-\\udfff]")
+
+
+def clipped(text: str, limit: int = MAX_CUE_CHARS) -> str:
+    """Text that we did not ask for, such as a prompt, made storable: at most `limit` characters from its two ends."""
+    if len(text) > limit:
+        half = (limit - 3) // 2
+        text = f"{text[:half]}\n…\n{text[-half:]}"
+    return UNSTORABLE.sub(" ", text).strip()
+
+
+# Marks that only shape a sentence. Others carry meaning: "1,5" is not "1.5", "C#" is not "C", "!=" is not "=".
+_SENTENCE_MARKS = regex.compile(
+    r"(?<=[\w)%\"'”’])[.,;:!?…]+(?=\s|$)|[。、¿¡]|(?<=\p{Han})[,;:!?]|(?<=\w)['’](?=\w)|\s[-–—](?=\s)"
+)
+
+
+def text_key(text: str) -> str:
+    """The same for texts that differ only in case, spacing and sentence punctuation."""
+    words = _SENTENCE_MARKS.sub("", unicodedata.normalize("NFKC", text).casefold()).split()
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:32]
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 # ==== lessonbook/matching/views.py ====
 # The few short texts that stand for a prompt: itself, the ends of a long one, and the turn that it follows up on.
 
@@ -1299,23 +564,372 @@ def prompt_views(prompt: str, previous: Sequence[str] = ()) -> list[PromptView]:
     return views
 
 
+# ==== lessonbook/records/batches.py ====
+# Splitting a long list of records into batches.
+
+_Item = TypeVar("_Item")
+
+
+def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
+    """Slices short enough for an IN list on either database."""
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
+
+
+# ==== lessonbook/records/lessons.py ====
+# Lessons, and the codes that describe them.
+
+LessonStatus = Literal["active", "paused", "draft", "proposed", "declined", "deleted"]
+
+CueKind = Literal["trigger", "widen", "narrow"]
+
+# A lesson's audience is one of these, or `group:` and a group's id.
+PRIVATE = "private"
+
+EVERYONE = "everyone"
+
+# Stands for "no user" in the store, where a NULL would slip past keys and comparisons.
+NOBODY = ""
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex[-15:]
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A prompt tied to a lesson: one that it was taught on, rated up on (widen) or did not apply to (narrow).
+
+    It holds for `user` alone, or for everyone when that is NOBODY.
+    """
+
+    id: str
+    lesson_id: str
+    user: str
+    kind: CueKind
+    text: str
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A correction in its author's words, with what decides where it applies."""
+
+    id: str
+    text: str
+    user: str | None = None
+    audience: str = PRIVATE
+    status: LessonStatus = "active"
+    note: str = ""  # why it is paused, declined or a draft
+    when: str = ""
+    examples: tuple[str, ...] = ()
+    near_misses: tuple[str, ...] = ()
+    always: bool = False
+    models: tuple[str, ...] = ()  # empty: every model
+    source_id: str | None = None  # of a proposal: the lesson that approval will update
+    created_at: float = 0.0
+    updated_at: float = 0.0
+    taught_at: float = 0.0  # when these words were last taught; the newer of two conflicting lessons wins
+    judged_since: float = 0.0  # earlier replies were about other words, or came before a restore, and do not count
+    # The rest is derived, and filled in where a lesson is handed out.
+    triggers: tuple[str, ...] = ()
+    confidence: float = 0.0
+    uses: int = 0
+    ups: int = 0
+    downs: int = 0
+
+    @property
+    def shared(self) -> bool:
+        return self.audience != PRIVATE
+
+
+@dataclass(frozen=True)
+class Match:
+    """How well a lesson fits a prompt, from 0 to 1. `basis` says how we know, and quotes nobody's words."""
+
+    lesson_id: str
+    relevance: float
+    basis: str
+    vetoed: bool = False  # this user said that it does not apply to prompts like this one
+
+
+# ==== lessonbook/records/models.py ====
+# The seams through which embedders and language models come in.
+
+
+class Embedder(Protocol):
+    """Turns texts into vectors. Vectors are stored under `name`, so it must change when the model does."""
+
+    @property
+    def name(self) -> str: ...
+
+    def embed(self, texts: list[str], /) -> Any:
+        """One row of numbers per text."""
+
+
+OWN_PART = ""
+
+
+class StoredVectors(NamedTuple):
+    digest: str  # of the texts from which they were made
+    data: bytes
+
+
+# ==== lessonbook/matching/vectors.py ====
+# Turns the texts of lessons, cues and everyday prompts into vectors, and packs them for the store.
+
+EMBED_BATCH_TEXTS = 32
+
+SAFE_EMBED_CHARS = 240
+
+EVERYDAY_GROUPS = tuple(
+    tuple(line.split("|")) for line in (EVERYDAY_ENGLISH.replace("\n", "|"), *EVERYDAY_OTHER.splitlines())
+)
+
+EVERYDAY_PROMPTS = tuple(prompt for group in EVERYDAY_GROUPS for prompt in group)
+
+# Part of every digest: other prompts, or another layout of the stored vectors, make them all stale.
+VECTOR_RECIPE = hashlib.sha256(repr((1, EVERYDAY_PROMPTS)).encode()).hexdigest()[:16]
+
+# The texts behind one stored row, in groups. Each group is stored as the mean of its vectors.
+TextGroups = tuple[tuple[str, ...], ...]
+
+
+def unit_rows(rows: Floats) -> Floats:
+    scaled: Floats = rows / np.maximum(np.sqrt((rows * rows).sum(axis=-1, keepdims=True)), 1e-9)
+    return scaled
+
+
+def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
+    """One unit vector per text, from one call. We compare prompts with prompts, so all are embedded as queries."""
+    try:
+        rows = np.asarray(getattr(embedder, "embed_queries", embedder.embed)(list(texts)), np.float32)
+    except EmbedderError:
+        raise
+    except Exception as error:
+        raise EmbedderError(f"The embedder {embedder.name} failed: {describe_error(error)}") from error
+    if rows.ndim != 2 or len(rows) != len(texts) or not rows.size or not (np.abs(rows) < 1e15).all():
+        raise EmbedderError(f"The embedder {embedder.name} did not return one row of finite numbers per text.")
+    return unit_rows(rows)
+
+
+def lesson_parts(lesson: Lesson, cues: Sequence[Cue]) -> dict[str, TextGroups]:
+    own = ((lesson.text,), (lesson.when,) if lesson.when else (), lesson.examples, lesson.near_misses)
+    return {OWN_PART: own, **{cue.id: ((cue_request(cue.text),),) for cue in cues}}
+
+
+def texts_digest(groups: TextGroups) -> str:
+    return hashlib.sha256(ascii((VECTOR_RECIPE, groups)).encode()).hexdigest()[:24]
+
+
+def unpack_vectors(stored: StoredVectors | None, groups: TextGroups) -> Floats | None:
+    """One row per group, or None if they are missing or were made from other texts."""
+    if stored is None or stored.digest != texts_digest(groups):
+        return None
+    return np.frombuffer(stored.data, "<f2").astype(np.float32).reshape(len(groups), -1)
+
+
+def pack_vectors(rows: Floats, groups: TextGroups) -> StoredVectors:
+    return StoredVectors(texts_digest(groups), rows.astype("<f2").tobytes())
+
+
+def _embed_or_shorten(embedder: Embedder, texts: Sequence[str]) -> Floats:
+    """Some endpoints refuse a long text instead of cutting it. One such text must not hold up all that come after."""
+    try:
+        return embed_texts(embedder, texts)
+    except EmbedderError:
+        if max(map(len, texts)) <= SAFE_EMBED_CHARS:
+            raise
+        return embed_texts(embedder, [clipped(text, SAFE_EMBED_CHARS) for text in texts])
+
+
+def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
+    batches = [_embed_or_shorten(embedder, batch) for batch in in_batches(texts, EMBED_BATCH_TEXTS)]
+    if any(batch.shape[1] != (width or batches[0].shape[1]) for batch in batches):
+        raise EmbedderError(f"The vectors of {embedder.name} changed in length. Another model needs another name.")
+    return np.concatenate(batches)
+
+
+# ==== lessonbook/records/actors.py ====
+# Who acts or reads: a user, whoever owns the store, or an audience of several people.
+
+
+class Actor:
+    """What the three kinds of actor have in common. By default only lessons shared with everyone are received."""
+
+    @property
+    def is_admin(self) -> bool:
+        return False
+
+    @property
+    def person(self) -> str | None:
+        """The user whose private lessons, prompts and mutes apply. Only a `User` has one."""
+        return None
+
+    @property
+    def account(self) -> str:
+        """The id under which this actor's replies, ratings, errors and episodes are filed."""
+        return self.person or NOBODY
+
+    @property
+    def audiences(self) -> tuple[str, ...]:
+        return (EVERYONE,)
+
+    def wrote(self, lesson: Lesson) -> bool:
+        return self.person is not None and lesson.user == self.person
+
+    def receives(self, lesson: Lesson) -> bool:
+        return self.wrote(lesson) or lesson.audience in self.audiences
+
+
+@dataclass(frozen=True)
+class User(Actor):
+    """One person, or an agent that acts under one name. An admin manages shared lessons, and sees no private ones."""
+
+    id: str
+    groups: tuple[str, ...] = ()
+    admin: bool = False
+
+    @property
+    def is_admin(self) -> bool:
+        return self.admin
+
+    @property
+    def person(self) -> str:
+        return self.id
+
+    @property
+    def audiences(self) -> tuple[str, ...]:
+        return (EVERYONE, *(f"group:{group}" for group in self.groups))
+
+
+@dataclass(frozen=True)
+class Audience(Actor):
+    """The readers of a channel or of a chat that others can reply to. Only `asker` can rate the reply."""
+
+    asker: str
+
+    @property
+    def account(self) -> str:
+        return self.asker
+
+
+# ==== lessonbook/store/schema.py ====
+# The tables about lessons and the store itself. Vectors, ratings and episodes keep theirs beside their queries.
+
+METADATA = MetaData()
+
+META = Table(
+    "lessonbook_meta",
+    METADATA,
+    Column("key", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+LESSONS = Table(
+    "lessonbook_lessons",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("text", Text, nullable=False),
+    Column("text_key", Text, nullable=False, index=True),
+    Column("user_id", Text, nullable=False),
+    Column("audience", Text, nullable=False),
+    Column("status", Text, nullable=False, index=True),
+    Column("note", Text, nullable=False),
+    Column("applies_when", Text, nullable=False),
+    Column("examples", JSON, nullable=False),
+    Column("near_misses", JSON, nullable=False),
+    Column("always", Boolean, nullable=False),
+    Column("models", JSON, nullable=False),
+    Column("source_id", Text, index=True),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Column("taught_at", Double, nullable=False),
+    Column("judged_since", Double, nullable=False),
+    Index("lessonbook_lessons_by_user", "user_id", "created_at"),
+)
+
+CUES = Table(
+    "lessonbook_cues",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("lesson_id", Text, nullable=False, index=True),
+    Column("user_id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("chat_id", Text, nullable=False, index=True),
+    Column("reply_id", Text, nullable=False),
+    Column("position", Integer, nullable=False),
+    Index("lessonbook_cues_by_reply", "user_id", "reply_id"),
+)
+
+MUTES = Table(
+    "lessonbook_mutes",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("lesson_id", Text, primary_key=True),
+)
+
+HISTORY = Table(
+    "lessonbook_history",
+    METADATA,
+    Column("lesson_id", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    # Set while the lesson is private, so that sharing it does not share its earlier wordings.
+    Column("private_to", Text, nullable=False),
+)
+
+# One row per lesson, deleted ones too, with the number of its last change. Indexes catch up from it.
+CHANGES = Table(
+    "lessonbook_changes",
+    METADATA,
+    Column("lesson_id", Text, primary_key=True),
+    Column("number", BigInteger, nullable=False, index=True),
+)
+
+# Lessons that wait for expansion. Taking a job moves `due_at` on, which is its lease.
+JOBS = Table(
+    "lessonbook_jobs",
+    METADATA,
+    Column("lesson_id", Text, primary_key=True),
+    Column("lease", Text, nullable=False),
+    Column("due_at", Double, nullable=False, index=True),
+    Column("attempts", Integer, nullable=False),
+    Column("user_id", Text, nullable=False),
+    Column("model", Text, nullable=False),
+    Column("screen", Boolean, nullable=False),
+    Column("error", Text, nullable=False),
+)
+
+# Toasts that wait for someone's next chat.
+NOTICES = Table(
+    "lessonbook_notices",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("topic", Text, primary_key=True),
+    Column("text", Text, nullable=False),
+)
+
+# Comments on the host's own thumbs that have been taught. The host reports one again with each change to its rating.
+COMMENTS = Table(
+    "lessonbook_comments",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("text_key", Text, nullable=False),
+    Column("lesson_id", Text),  # the lesson that the comment created, if it did
+)
+
+LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES, COMMENTS)
+
 # ==== lessonbook/store/lessons.py ====
 # Queries on lessons, their history and the change counter.
 
 _LESSONS_BY_ID = select(LESSONS).where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
 
 _LATEST_CHANGE = select(func.max(CHANGES.c.number))
-
-# Marks that only shape a sentence. Others carry meaning: "1,5" is not "1.5", "C#" is not "C", "!=" is not "=".
-_SENTENCE_MARKS = regex.compile(
-    r"(?<=[\w)%\"'”’])[.,;:!?…]+(?=\s|$)|[。、¿¡]|(?<=\p{Han})[,;:!?]|(?<=\w)['’](?=\w)|\s[-–—](?=\s)"
-)
-
-
-def text_key(text: str) -> str:
-    """The same for texts that differ only in case, spacing and sentence punctuation."""
-    words = _SENTENCE_MARKS.sub("", unicodedata.normalize("NFKC", text).casefold()).split()
-    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:32]
 
 
 def lesson_from_row(row: Row[Any]) -> Lesson:
@@ -1366,6 +980,18 @@ def changes_since(connection: Connection, number: int, limit: int) -> list[tuple
     return [(row.number, row.lesson_id) for row in connection.execute(query.order_by(CHANGES.c.number).limit(limit))]
 
 
+def active_lesson_ids(connection: Connection, receiver: Actor | None = None) -> Sequence[str]:
+    """Of all active lessons, or of those that one actor receives. The latest change comes first."""
+    query = select(LESSONS.c.id).where(LESSONS.c.status == "active").order_by(LESSONS.c.updated_at.desc())
+    if receiver:
+        query = query.where(LESSONS.c.audience.in_(receiver.audiences) | _written_by(receiver))
+    return connection.scalars(query).all()
+
+
+def _written_by(actor: Actor) -> ColumnElement[bool]:
+    return LESSONS.c.user_id == actor.person
+
+
 # ==== lessonbook/store/vectors.py ====
 # Lessons' vectors, each tagged with the embedder that made it.
 
@@ -1382,19 +1008,12 @@ VECTORS = Table(
 
 VECTOR_TABLES = (VECTORS,)
 
-OWN_PART = ""
-
 # Stands in for a lesson's id on the row that holds an embedder's everyday prompts.
 CALIBRATION_ID = "*everyday"
 
 _VECTORS_BY_LESSON = select(VECTORS).where(
     VECTORS.c.lesson_id.in_(bindparam("ids", expanding=True)), VECTORS.c.embedder == bindparam("name")
 )
-
-
-class StoredVectors(NamedTuple):
-    digest: str  # of the texts from which they were made
-    data: bytes
 
 
 def get_vectors(
@@ -1549,6 +1168,74 @@ def make_engine(url: URL) -> Engine:
     return engine
 
 
+# ==== lessonbook/settings.py ====
+# The settings that decide what is injected and what is learned.
+
+SETTING_RANGES: dict[str, tuple[float, float]] = {
+    "top_k": (0, 20),
+    "min_relevance": (0, 1),
+    "min_confidence": (0, 1),
+    "pause_certainty": (0.5, 1),
+    "max_chars": (0, 50_000),
+    "known_issue_threshold": (1, 100),
+    "half_life_days": (1, 3650),
+    "holdout": (0, 0.5),
+    "keep_unrated_days": (1, 3650),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The Filter's valves of the same names. The Filter writes them to the store, where the others read them."""
+
+    top_k: int = 3
+    min_relevance: float = 0.5
+    min_confidence: float = 0.0
+    pause_certainty: float = 0.95
+    max_chars: int = 6_000
+    known_issue_threshold: int = 3
+    half_life_days: float = 90.0
+    holdout: float = 0.0
+    keep_unrated_days: int = 30
+    redact_credentials: bool = True
+    redact_emails: bool = False
+    redact_patterns: str = ""
+    expansion: bool = True
+    expansion_model: str = ""
+
+    def __post_init__(self) -> None:
+        for name, (low, high) in SETTING_RANGES.items():
+            value = getattr(self, name)
+            whole = isinstance(getattr(Settings, name), int)
+            if (
+                isinstance(value, bool)
+                or not isinstance(value, int if whole else int | float)
+                or not low <= value <= high
+            ):
+                kind = "a whole number" if whole else "a number"
+                raise InvalidInputError(f"{name} must be {kind} from {low:g} to {high:g}, not {value!r}.")
+
+
+# ==== lessonbook/store/meta.py ====
+# Small named JSON values: the format, the settings, and what the functions report about their health.
+
+_META_VALUE = select(META.c.value).where(META.c.key == bindparam("name"))
+
+
+def read_meta(connection: Connection, key: str, default: Any = None) -> Any:
+    value = connection.scalar(_META_VALUE, {"name": key})
+    return default if value is None else json.loads(value)
+
+
+def write_meta(connection: Connection, key: str, value: object) -> None:
+    connection.execute(META.delete().where(META.c.key == key))
+    connection.execute(META.insert(), {"key": key, "value": json.dumps(value)})
+
+
+def write_settings(connection: Connection, settings: Settings) -> None:
+    write_meta(connection, "settings", asdict(settings))
+
+
 # ==== lessonbook/store/episodes.py ====
 # The tables of episodes: what an agent tried and what happened. Only EPISODES holds facts; the rest is derived.
 
@@ -1584,6 +1271,126 @@ EPISODE_CHANGES = Table(
 )
 
 EPISODE_TABLES = (EPISODES, EPISODE_VECTORS, EPISODE_CHANGES)
+
+# ==== lessonbook/store/rating_tables.py ====
+# The tables about replies, ratings and errors: first the facts, then the totals that a recount can rebuild.
+
+REPLIES = Table(
+    "lessonbook_replies",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("user_id", Text, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("domain", Text, nullable=False),
+    Column("chat_id", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("given", Text, nullable=False),
+    Column("rated", Boolean, nullable=False),
+    Index("lessonbook_replies_by_age", "rated", "at"),
+)
+
+RATINGS = Table(
+    "lessonbook_ratings",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("up", Boolean, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("verdicts", JSON, nullable=False),
+    Column("at", Double, nullable=False, index=True),
+    Column("chat_id", Text, nullable=False),
+    Column("feedback_id", Text, nullable=False, index=True),
+    Column("counted", Boolean, nullable=False),
+    Column("arm", Text, nullable=False, index=True),
+    Column("muted", JSON, nullable=False),
+)
+
+# A fact of its own, because the replies that it counts expire.
+USES = Table(
+    "lessonbook_uses",
+    METADATA,
+    Column("lesson_id", Text, primary_key=True),
+    Column("uses", BigInteger, nullable=False),
+)
+
+ERRORS = Table(
+    "lessonbook_errors",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("domain", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("resolution", Text, nullable=False),
+    Column("lesson_id", Text),
+    Column("user_id", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("chat_id", Text, nullable=False, index=True),
+    Index("lessonbook_errors_by_model", "model", "source", "at"),
+)
+
+# Each model's failures, and with a blank `kind` its successes, in order. `turn` orders those with the same time.
+SIGNS = Table(
+    "lessonbook_signs",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("domain", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("reach", Text, nullable=False),
+    Index("lessonbook_signs_in_order", "model", "domain", "at", "turn"),
+)
+
+# What each rating says about each lesson.
+VOTES = Table(
+    "lessonbook_votes",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("lesson_id", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("up", Boolean, nullable=False),
+    Column("wrong", Boolean, nullable=False),
+    Index("lessonbook_votes_by_lesson", "lesson_id", "at"),
+)
+
+# One person's ratings of one model on a topic: a lesson, a domain or everything. Weights are faded to `as_of`.
+TALLIES = Table(
+    "lessonbook_tallies",
+    METADATA,
+    Column("topic", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("user_id", Text, primary_key=True),
+    Column("ups", Integer, nullable=False),
+    Column("downs", Integer, nullable=False),
+    Column("up_weight", Double, nullable=False),
+    Column("down_weight", Double, nullable=False),
+    Column("as_of", Double, nullable=False),
+)
+
+# A lesson's tallies in one row. The `shared_` weights have its harshest rater reined in.
+EVIDENCE = Table(
+    "lessonbook_evidence",
+    METADATA,
+    Column("lesson_id", Text, primary_key=True),
+    Column("ups", Integer, nullable=False),
+    Column("downs", Integer, nullable=False),
+    Column("up_weight", Double, nullable=False),
+    Column("down_weight", Double, nullable=False),
+    Column("shared_up_weight", Double, nullable=False),
+    Column("shared_down_weight", Double, nullable=False),
+    Column("as_of", Double, nullable=False),
+)
+
+FACT_TABLES = (REPLIES, RATINGS, USES, ERRORS, SIGNS)
+
+CACHE_TABLES = (VOTES, TALLIES, EVIDENCE)
+
+RATING_TABLES = (*FACT_TABLES, *CACHE_TABLES)
 
 # ==== lessonbook/store/migrations.py ====
 # Store formats. A migration's number is its place in the list, and the list is only ever appended to.
@@ -1782,87 +1589,16 @@ class Store:
             raise kind(f"The store at {self.location} failed: {cause}") from error
 
 
-# ==== lessonbook/matching/embedding.py ====
-# Makes and stores the vectors of lessons, cues and everyday prompts.
-
-EMBED_BATCH_TEXTS = 32
+# ==== lessonbook/app/embedding.py ====
+# Makes and stores the vectors that lessons lack.
 
 EMBED_BATCH_LESSONS = 16
-
-SAFE_EMBED_CHARS = 240
-
-EVERYDAY_GROUPS = tuple(
-    tuple(line.split("|")) for line in (EVERYDAY_ENGLISH.replace("\n", "|"), *EVERYDAY_OTHER.splitlines())
-)
-
-EVERYDAY_PROMPTS = tuple(prompt for group in EVERYDAY_GROUPS for prompt in group)
-
-# Part of every digest: other prompts, or another layout of the stored vectors, make them all stale.
-VECTOR_RECIPE = hashlib.sha256(repr((1, EVERYDAY_PROMPTS)).encode()).hexdigest()[:16]
-
-# The texts behind one stored row, in groups. Each group is stored as the mean of its vectors.
-TextGroups = tuple[tuple[str, ...], ...]
-
-
-def unit_rows(rows: Floats) -> Floats:
-    scaled: Floats = rows / np.maximum(np.sqrt((rows * rows).sum(axis=-1, keepdims=True)), 1e-9)
-    return scaled
-
-
-def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
-    """One unit vector per text, from one call. We compare prompts with prompts, so all are embedded as queries."""
-    try:
-        rows = np.asarray(getattr(embedder, "embed_queries", embedder.embed)(list(texts)), np.float32)
-    except EmbedderError:
-        raise
-    except Exception as error:
-        raise EmbedderError(f"The embedder {embedder.name} failed: {describe_error(error)}") from error
-    if rows.ndim != 2 or len(rows) != len(texts) or not rows.size or not (np.abs(rows) < 1e15).all():
-        raise EmbedderError(f"The embedder {embedder.name} did not return one row of finite numbers per text.")
-    return unit_rows(rows)
-
-
-def lesson_parts(lesson: Lesson, cues: Sequence[Cue]) -> dict[str, TextGroups]:
-    own = ((lesson.text,), (lesson.when,) if lesson.when else (), lesson.examples, lesson.near_misses)
-    return {OWN_PART: own, **{cue.id: ((cue_request(cue.text),),) for cue in cues}}
-
-
-def texts_digest(groups: TextGroups) -> str:
-    return hashlib.sha256(ascii((VECTOR_RECIPE, groups)).encode()).hexdigest()[:24]
-
-
-def unpack_vectors(stored: StoredVectors | None, groups: TextGroups) -> Floats | None:
-    """One row per group, or None if they are missing or were made from other texts."""
-    if stored is None or stored.digest != texts_digest(groups):
-        return None
-    return np.frombuffer(stored.data, "<f2").astype(np.float32).reshape(len(groups), -1)
-
-
-def _pack_vectors(rows: Floats, groups: TextGroups) -> StoredVectors:
-    return StoredVectors(texts_digest(groups), rows.astype("<f2").tobytes())
 
 
 def read_everyday_vectors(connection: Connection, embedder_name: str) -> Floats | None:
     stored = get_vectors(connection, embedder_name, [CALIBRATION_ID]).get((CALIBRATION_ID, OWN_PART))
     row = unpack_vectors(stored, (EVERYDAY_PROMPTS,))
     return None if row is None else row.reshape(len(EVERYDAY_PROMPTS), -1)
-
-
-def _embed_or_shorten(embedder: Embedder, texts: Sequence[str]) -> Floats:
-    """Some endpoints refuse a long text instead of cutting it. One such text must not hold up all that come after."""
-    try:
-        return embed_texts(embedder, texts)
-    except EmbedderError:
-        if max(map(len, texts)) <= SAFE_EMBED_CHARS:
-            raise
-        return embed_texts(embedder, [clipped(text, SAFE_EMBED_CHARS) for text in texts])
-
-
-def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
-    batches = [_embed_or_shorten(embedder, batch) for batch in in_batches(texts, EMBED_BATCH_TEXTS)]
-    if any(batch.shape[1] != (width or batches[0].shape[1]) for batch in batches):
-        raise EmbedderError(f"The vectors of {embedder.name} changed in length. Another model needs another name.")
-    return np.concatenate(batches)
 
 
 def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
@@ -1873,7 +1609,7 @@ def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
         if rows is None:
             rows = embed_in_batches(embedder, EVERYDAY_PROMPTS)
             with store.write(durable=False) as connection:
-                put_vectors(connection, name, CALIBRATION_ID, OWN_PART, _pack_vectors(rows, (EVERYDAY_PROMPTS,)))
+                put_vectors(connection, name, CALIBRATION_ID, OWN_PART, pack_vectors(rows, (EVERYDAY_PROMPTS,)))
     return int(rows.shape[1])
 
 
@@ -1898,8 +1634,7 @@ def embed_lessons(store: Store, embedder: Embedder, lesson_ids: Sequence[str] | 
     name, width, done, active_only = embedder.name, 0, 0, lesson_ids is None
     if lesson_ids is None:
         with store.read() as connection:
-            active = select(LESSONS.c.id).where(LESSONS.c.status == "active")
-            lesson_ids = connection.scalars(active.order_by(LESSONS.c.updated_at.desc())).all()
+            lesson_ids = active_lesson_ids(connection)
     for batch in in_batches(lesson_ids, EMBED_BATCH_LESSONS):
         with store.read() as connection:
             wanted = _stale_parts(connection, name, batch, active_only)
@@ -1913,7 +1648,7 @@ def embed_lessons(store: Store, embedder: Embedder, lesson_ids: Sequence[str] | 
             unchanged = {key: groups for key, groups in wanted.items() if still_wanted.get(key) == groups}
             for key, groups in unchanged.items():
                 means = [np.mean([vectors[text] for text in group] or [np.zeros(width)], axis=0) for group in groups]
-                put_vectors(connection, name, *key, _pack_vectors(np.array(means), groups))
+                put_vectors(connection, name, *key, pack_vectors(np.array(means), groups))
             changed = sorted({lesson_id for lesson_id, _ in unchanged})
             mark_changed(connection, changed)
         done += len(changed)
@@ -2156,11 +1891,11 @@ class ProfileIndex:
             else:
                 self.unembedded.add(lesson.id)
 
-    def visible(self, viewer: Viewer) -> Slots:
-        """The slots of the lessons that this viewer receives, without other people's cues."""
-        user = self._codes.get(viewer.user) or -1
+    def visible(self, actor: Actor) -> Slots:
+        """The slots of the lessons that this actor receives, without other people's cues."""
+        user = self._codes.get(actor.person or NOBODY) or -1
         received = self.columns["author"] == user
-        for audience in viewer.audiences:
+        for audience in actor.audiences:
             if audience in self._codes:
                 received |= self.columns["audience"] == self._codes[audience]
         return np.flatnonzero(received & ((self.columns["user"] == 0) | (self.columns["user"] == user)))
@@ -2185,7 +1920,7 @@ class ProfileIndex:
 # With this word cosine a prompt is the one that was marked "did not apply", however well the lesson fits it.
 SAME_PROMPT_COSINE = 0.9
 
-_MAX_PROFILES_IN_SIGHT = 4 * MAX_CUES + 1  # of one lesson, for one viewer
+_MAX_PROFILES_IN_SIGHT = 4 * MAX_CUES + 1  # of one lesson, for one actor
 
 
 def _match_basis(view: PromptView, by_meaning: bool, by_words: bool) -> str:
@@ -2240,7 +1975,7 @@ def rank_profiles(
     return list(matches.values())
 
 
-# ==== lessonbook/matching/matcher.py ====
+# ==== lessonbook/app/lesson_index.py ====
 # The in-memory index of active lessons: keeps up with the store, and ranks lessons for a prompt.
 
 # With more, so many rows outlive young garbage collections that a load sets off a full one, which stalls the host.
@@ -2252,10 +1987,10 @@ MAX_INLINE_CHANGES = 32
 LOAD_SLICE_SECONDS = 0.002
 
 
-class Matcher:
-    """Safe to share between threads. With `only_for`, it holds just what that viewer receives."""
+class LessonIndex:
+    """Safe to share between threads. With `only_for`, it holds just what that actor receives."""
 
-    def __init__(self, store: Store, *, only_for: Viewer | None = None) -> None:
+    def __init__(self, store: Store, *, only_for: Actor | None = None) -> None:
         self._store = store
         self._only_for = only_for
         self._index = ProfileIndex()
@@ -2315,9 +2050,8 @@ class Matcher:
                 self._index.calibrate(None)
                 self._position, self._embedder_name = 0, embedder_name
         if self._only_for and not self._position:
-            received = LESSONS.c.audience.in_(self._only_for.audiences) | (LESSONS.c.user_id == self._only_for.user)
             with self._store.read() as connection:
-                ids = connection.scalars(select(LESSONS.c.id).where(received, LESSONS.c.status == "active")).all()
+                ids = active_lesson_ids(connection, self._only_for)
             for batch in in_batches(list({*ids, *self._index.slots}), LOAD_BATCH_LESSONS):
                 self._load(batch, polite)
             self._position = latest
@@ -2353,29 +2087,29 @@ class Matcher:
                 time.sleep(LOAD_SLICE_SECONDS / 10)
                 rested = time.monotonic()
 
-    def always(self, viewer: Viewer) -> list[str]:
-        """The ids of the `always` lessons that this viewer receives."""
-        audiences = viewer.audiences
+    def always(self, actor: Actor) -> list[str]:
+        """The ids of the `always` lessons that this actor receives."""
+        audiences = actor.audiences
         with self._lock:
             return [
                 lesson_id
                 for lesson_id, (author, audience) in self._index.always.items()
-                if audience in audiences or author == viewer.user != NOBODY
+                if audience in audiences or author == actor.person
             ]
 
     def rank(
         self,
         prompt: str,
-        viewer: Viewer,
+        actor: Actor,
         *,
         previous: Sequence[str] = (),
         embedder: Embedder | None = None,
         limit: int = 20,
         floor: float = 0.0,
     ) -> list[Match]:
-        """The lessons that this viewer receives, best first. `previous` holds their earlier turns, oldest first."""
+        """The lessons that this actor receives, best first. `previous` holds their earlier turns, oldest first."""
         with self._lock:
-            slots = self._index.visible(viewer)
+            slots = self._index.visible(actor)
             worth_embedding = self._index.columns["embedded"][slots]
             if floor > 0:
                 worth_embedding &= ~self._index.columns["always"][slots]
@@ -2391,7 +2125,349 @@ class Matcher:
             index = self._index
             if index.calibration is not calibration or (queries is not None and len(queries.T) != len(index.vectors.T)):
                 queries = None
-            return rank_profiles(index, index.visible(viewer), views, queries, limit, floor)
+            return rank_profiles(index, index.visible(actor), views, queries, limit, floor)
+
+
+# ==== lessonbook/records/ratings.py ====
+# Plain records about replies, ratings and what follows from them.
+
+ErrorSource = Literal["library", "provider", "length"]
+
+
+@dataclass(frozen=True)
+class Given:
+    """A lesson that matched a prompt. If `withheld`, the chat was held out and the model never saw it."""
+
+    lesson_id: str
+    relevance: float
+    basis: str
+    withheld: bool = False
+    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Who got a reply, from which model and with which lessons. It holds no text."""
+
+    id: str
+    user: str
+    model: str
+    domain: str
+    chat_id: str
+    at: float
+    given: tuple[Given, ...] = ()
+
+
+@dataclass(frozen=True)
+class KnownIssue:
+    """A failure that a model has lately repeated on one kind of task."""
+
+    model: str
+    domain: str
+    kind: str
+    count: int
+    advice: str = ""
+
+    @property
+    def line(self) -> str:
+        return f"{self.kind} (x{self.count})" + (f": {self.advice}" if self.advice else "")
+
+
+@dataclass(frozen=True)
+class ErrorRecord:
+    """A model's failure. `type` is blank for an error that was described only in words."""
+
+    id: str
+    model: str
+    domain: str
+    type: str
+    message: str
+    at: float
+    resolution: str = ""
+    lesson_id: str | None = None
+    user: str = NOBODY
+    source: ErrorSource = "library"
+
+
+# ==== lessonbook/learning/replies.py ====
+# The record of what each reply was given, and of its rating.
+
+SECONDS_PER_DAY = 86_400
+
+# Both databases spell these alike, where SQLAlchemy's constructs are one per dialect.
+_INSERT_REPLY = TextClause(
+    "INSERT INTO lessonbook_replies (id, user_id, model, domain, chat_id, at, given, rated)"
+    " VALUES (:id, :user, :model, :domain, :chat_id, :at, :given, FALSE) ON CONFLICT DO NOTHING"
+).execution_options(preserve_rowcount=True)
+
+_COUNT_USE = TextClause(
+    "INSERT INTO lessonbook_uses (lesson_id, uses) VALUES (:lesson, 1)"
+    " ON CONFLICT (lesson_id) DO UPDATE SET uses = lessonbook_uses.uses + 1"
+)
+
+_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
+
+_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
+
+UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
+
+
+def given_as_json(given: tuple[Given, ...]) -> str:
+    return json.dumps([[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given])
+
+
+def given_from_json(stored: str) -> tuple[Given, ...]:
+    return tuple(Given(*fields) for fields in json.loads(stored))
+
+
+def record_reply(connection: Connection, reply: Reply) -> None:
+    """A continued reply comes again with the same id. It gains any new lessons, unless it has been rated."""
+    new = reply.given
+    if not connection.execute(_INSERT_REPLY, {**vars(reply), "given": given_as_json(new)}).rowcount:
+        key = {"reply": reply.id, "user": reply.user}
+        row = connection.execute(_REPLY_OF_USER, key).one()
+        known = given_from_json(row.given)
+        new = tuple(given for given in new if not row.rated and all(given.lesson_id != k.lesson_id for k in known))
+        if new:
+            connection.execute(UPDATE_REPLY, {**key, "given": given_as_json(known + new)})
+    if used := [{"lesson": given.lesson_id} for given in new if not given.withheld]:
+        connection.execute(_COUNT_USE, used)
+
+
+def expire_replies(connection: Connection, settings: Settings, now: float, limit: int = 1_000) -> int:
+    """Remove up to `limit` old, unrated records, and say how many."""
+    old = REPLIES.c.rated.in_([False]) & (REPLIES.c.at < now - settings.keep_unrated_days * SECONDS_PER_DAY)
+    keys = REPLIES.c.id, REPLIES.c.user_id
+    return connection.execute(REPLIES.delete().where(tuple_(*keys).in_(select(*keys).where(old).limit(limit)))).rowcount
+
+
+# ==== lessonbook/store/tallies.py ====
+# Running totals of ratings, in which each rating's weight fades with its age.
+
+
+def fading(seconds: float, half_life_days: float) -> float:
+    """The share of its weight that a rating keeps after so long."""
+    return float(0.5 ** (max(seconds, 0) / (half_life_days * 86_400)))
+
+
+# ==== lessonbook/learning/confidence.py ====
+# A lesson's confidence: the estimated chance that a reply which has it is rated up.
+
+# A little under the usual rate, so that a lesson that helps passes an untried one even where raters are strict.
+UNRATED_CONFIDENCE = 0.6
+
+# In ratings. With this many, one person's thumbs leave a shared lesson above one half.
+_CONFIDENCE_PRIOR = 6
+
+_EVIDENCE_BY_LESSON = (
+    select(USES, *EVIDENCE.c[1:])
+    .outerjoin(EVIDENCE, EVIDENCE.c.lesson_id == USES.c.lesson_id)
+    .where(USES.c.lesson_id.in_(bindparam("ids", expanding=True)))
+)
+
+
+def with_evidence(connection: Connection, settings: Settings, now: float, lessons: Sequence[Lesson]) -> list[Lesson]:
+    """The same lessons with their confidence, uses, ups and downs."""
+    batches = in_batches([lesson.id for lesson in lessons])
+    rows = {row[0]: row for batch in batches for row in connection.execute(_EVIDENCE_BY_LESSON, {"ids": batch})}
+    filled = []
+    for lesson in lessons:
+        row = rows.get(lesson.id)
+        confidence, ups, downs = UNRATED_CONFIDENCE, 0, 0
+        if row and row.as_of is not None:
+            ups, downs = row.ups, row.downs
+            up = row.shared_up_weight if lesson.shared else row.up_weight
+            down = row.shared_down_weight if lesson.shared else row.down_weight
+            kept = fading(now - row.as_of, settings.half_life_days)
+            confidence = (_CONFIDENCE_PRIOR * confidence + up * kept) / (_CONFIDENCE_PRIOR + (up + down) * kept)
+        filled.append(replace(lesson, confidence=confidence, uses=row.uses if row else 0, ups=ups, downs=downs))
+    return filled
+
+
+# ==== lessonbook/store/signs.py ====
+# Queries on each model's run of failures and successes, from which known issues follow.
+
+# Only so many of the latest signs are read, so that a long history costs a chat nothing.
+SIGNS_WINDOW = 100
+
+_SIGNS_OF_MODEL = (SIGNS.c.model == bindparam("model")) & (SIGNS.c.domain == bindparam("domain"))
+
+_LAST_TURN = select(func.max(SIGNS.c.turn)).where(_SIGNS_OF_MODEL, SIGNS.c.at == bindparam("at"))
+
+_NEWEST_FIRST = SIGNS.c.at.desc(), SIGNS.c.turn.desc()
+
+_USERS_SIGN = SIGNS.c.user_id == bindparam("user")
+
+_LATEST_SIGNS = (
+    select(SIGNS.c.kind, SIGNS.c.reach, SIGNS.c.user_id)
+    .where(_SIGNS_OF_MODEL, SIGNS.c.at >= bindparam("since"), (SIGNS.c.reach != "own") | _USERS_SIGN)
+    .order_by(*_NEWEST_FIRST)
+    .limit(SIGNS_WINDOW)
+)
+
+_SPENT_OWN_SIGNS = (
+    select(SIGNS.c.id)
+    .where(_SIGNS_OF_MODEL, _USERS_SIGN, SIGNS.c.reach == "own")
+    .order_by(*_NEWEST_FIRST)
+    .offset(SIGNS_WINDOW)
+)
+
+
+def add_sign(
+    connection: Connection, sign_id: str, user: str, model: str, domain: str, at: float, kind: str, reach: str
+) -> None:
+    """`reach` is "everyone", "reporters" (everyone, once two people agree) or "own" (`kind` is someone's words)."""
+    place = {"model": model, "domain": domain, "at": at}
+    turn = (connection.scalar(_LAST_TURN, place) or 0) + 1
+    sign = {"id": sign_id, "user_id": user, "turn": turn, "kind": kind, "reach": reach}
+    connection.execute(SIGNS.insert(), {**place, **sign})
+    if reach == "own":  # Other people's chats must pass over these, so none is kept that could never be read again.
+        for spent in connection.scalars(_SPENT_OWN_SIGNS, {"model": model, "domain": domain, "user": user}).all():
+            drop_sign(connection, spent, user)
+
+
+def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
+    connection.execute(SIGNS.delete().where(SIGNS.c.user_id == user, SIGNS.c.id == sign_id))
+
+
+def latest_signs(connection: Connection, model: str, domain: str, since: float, user: str | None) -> Sequence[Row[Any]]:
+    """Kind, reach and user, oldest first. Signs that hold someone else's words are left out."""
+    wanted = {"model": model, "domain": domain, "since": since, "user": user}
+    return connection.execute(_LATEST_SIGNS, wanted).all()[::-1]
+
+
+# ==== lessonbook/learning/known_issues.py ====
+# Warnings about failures that a model keeps repeating on one kind of task.
+
+MAX_KNOWN_ISSUES = 3
+
+# So many up ratings since a failure was last seen wipe its count.
+UPS_TO_CLEAR = 8
+
+# What a model is told, by the kind of failure. An exception's type has no entry, and is shown bare.
+ISSUE_WORDING = {
+    "dont_like_the_style": ("disliked style", "write plainly, in the tone of the request"),
+    "too_verbose": ("too verbose", "keep it short"),
+    "not_helpful": ("not helpful", "answer the question directly and concretely"),
+    "not_factually_correct": ("factual errors", "check facts, and say when you are unsure"),
+    "didnt_fully_follow_instructions": ("missed instructions", "follow every part of the request"),
+    "refused_when_it_shouldnt_have": ("needless refusals", "help with harmless requests"),
+    "being_lazy": ("incomplete work", "do the whole task, with no placeholders"),
+    "ignored_lesson": ("ignored lessons", "follow each lesson that applies"),
+    "cut_off": ("cut off at the length limit", "be brief enough to finish"),
+    "bad_tool_call": ("malformed tool calls", "call only listed tools, with valid JSON arguments"),
+    "bad_json": ("invalid JSON", "return valid JSON in the requested shape"),
+}
+
+
+def _standing_issues(
+    connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str | None
+) -> list[KnownIssue]:
+    # Of each kind of failure, the signs since its count was last wiped: the ups before each, its reach and reporter.
+    runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
+    ups = 0
+    since = now - settings.half_life_days * SECONDS_PER_DAY
+    for kind, reach, reporter in latest_signs(connection, model, domain, since, user):
+        if not kind:
+            ups += 1
+        else:
+            run = runs.setdefault((kind, reach == "own"), [])
+            if run and ups - run[-1][0] >= UPS_TO_CLEAR:
+                run.clear()
+            run.append((ups, reach, reporter))
+    issues = []
+    for (kind, words), run in runs.items():
+        alone = len({reporter for _, _, reporter in run}) == 1
+        count = sum(not alone or reach == "everyone" or user in (None, reporter) for _, reach, reporter in run)
+        if count >= settings.known_issue_threshold and ups - run[-1][0] < UPS_TO_CLEAR:
+            label, advice = ("repeated error", "") if words else ISSUE_WORDING.get(kind, (kind, ""))
+            issues.append(KnownIssue(model, domain, label, count, advice))
+    return sorted(issues, key=lambda issue: (-issue.count, issue.kind))
+
+
+def known_issues(
+    connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str
+) -> list[KnownIssue]:
+    """The warnings for this person's next prompt. They never hold anyone's words."""
+    return _standing_issues(connection, settings, now, model, domain, user)[:MAX_KNOWN_ISSUES]
+
+
+# ==== lessonbook/learning/lift.py ====
+# The holdout trial: do replies get better ratings with shared lessons than with those lessons withheld?
+
+
+def held_out(chat_id: str, share: float) -> bool:
+    """Whether a chat goes without shared lessons. Every worker gives the same answer on every turn."""
+    if not share or not chat_id:
+        return False
+    return int.from_bytes(hashlib.sha256(chat_id.encode(errors="replace")).digest()[:6]) < share * 2**48
+
+
+# ==== lessonbook/matching/domains.py ====
+# The kind of task that a prompt sets, told from telltale words in several languages.
+
+GENERAL_DOMAIN = "general"
+
+# The first domain with a sign wins, so what is asked ("summarise") comes before what it is about ("this email").
+# A word that ends in * is a stem.
+_DOMAIN_WORDS = {
+    "translation": "translat* traduc* traduis* traduir* traduz* übersetz* vertaal* przetłumacz* переведи* перевести",
+    "summary": "summar* tldr tl;dr recap résume* résumer resumir resuma resumen zusammenfass* riassum* кратко суммир*",
+    "code": "python javascript typescript java golang c++ c# sql bash regex html css php kotlin git docker* kubernetes"
+    " api compil* debug* refactor* traceback stacktrace segfault npm pip function funktion fonction función def"
+    " coding script unittest pytest код функци* скрипт*",
+    "extraction": "extract extracting extraction extrahier* extrai* extrae* estrai* parse scrape извлек* извлеч*",
+    "maths": "calculat* solve equation* integral derivative probability theorem math maths sqrt percent factorial"
+    " berechne* gleichung* calcul calcule* calcula calcola équation* ecuación resuelve вычисли* посчитай* уравнени*",
+    "writing": "write draft rewrite rephrase reword proofread compose essay poem slogan schreib* formulier* écris"
+    " écrire rédige* escribe redacta escreva scrivi schrijf napisz напиши* перепиши*",
+}
+
+# For signs that are not words, and for scripts that put no spaces between words.
+_DOMAIN_MARKS = {
+    "translation": r"how do (you|i) say|翻译|翻譯|翻訳|번역|ترجم|अनुवाद",
+    "summary": r"sum up|key points|\bfasse?\b.{0,80}zusammen|总结|總結|摘要|要約|요약|لخص|सारांश",
+    "code": r"```|(this|my|the|source) code\b|unit test|代码|函数|脚本|コード|関数|코드",
+    "extraction": r"pull out|提取|抽取|抽出|추출|استخرج",
+    "maths": r"\d ?[+*×÷^] ?\d|\d ?% of|square root|计算|方程|計算|계산|احسب",
+    "writing": r"写|寫|書いて|작성|اكتب|लिख",
+}
+
+_DOMAIN_NAMES = tuple(_DOMAIN_WORDS)
+
+_DOMAIN_RANKS = {word: rank for rank, words in enumerate(_DOMAIN_WORDS.values()) for word in words.split()}
+
+_DOMAIN_STEMS = tuple(word[:-1] for word in _DOMAIN_RANKS if word.endswith("*"))
+
+_DOMAIN_PATTERNS = tuple(regex.compile(_DOMAIN_MARKS[name]) for name in _DOMAIN_NAMES)
+
+_DOMAIN_TOKEN = regex.compile(r"tl;dr|c\+\+|c#|[\p{Latin}\p{Cyrillic}]+")
+
+
+def _domain_in(prompt: str) -> str:
+    # A task is stated before or after the material that it is about, so the first line is asked first.
+    first_line = prompt[:300].lstrip().partition("\n")[0]
+    for part in dict.fromkeys((first_line, prompt if len(prompt) < 600 else f"{prompt[:300]} {prompt[-300:]}")):
+        part = part.lower()
+        best = len(_DOMAIN_NAMES)
+        for word in _DOMAIN_TOKEN.findall(part):
+            if word.startswith(_DOMAIN_STEMS):
+                word = next(stem for stem in _DOMAIN_STEMS if word.startswith(stem)) + "*"
+            best = min(best, _DOMAIN_RANKS.get(word, best))
+        for rank, name in enumerate(_DOMAIN_NAMES):
+            if rank == best or _DOMAIN_PATTERNS[rank].search(part):
+                return name
+    return ""
+
+
+def domain_of(prompt: str, previous: Sequence[str] = ()) -> str:
+    """A short prompt with no sign of its own, such as "shorter, please", keeps the domain of the turns before it."""
+    for turn in (prompt, *previous[:-4:-1]):
+        if found := _domain_in(turn):
+            return found
+        if len(turn) > 60:
+            break
+    return GENERAL_DOMAIN
 
 
 # ==== lessonbook/matching/rendering.py ====
@@ -2463,7 +2539,7 @@ def _objection(
 def choose_lessons(
     lessons: Sequence[Lesson],
     matches: Mapping[str, Match],
-    viewer: Viewer,
+    actor: Actor,
     models: Collection[str],
     muted: Collection[str],
     settings: Settings,
@@ -2496,7 +2572,7 @@ def choose_lessons(
             else:
                 said.add(key)
                 room, places = room - size, places - (not lesson.always)
-        withheld = not why and holdout and lesson.shared and not lesson.always and not viewer.wrote(lesson)
+        withheld = not why and holdout and lesson.shared and not lesson.always and not actor.wrote(lesson)
         if withheld:
             why = "withheld from this chat to measure whether lessons help"
         basis = "it always applies" if lesson.always else match.basis
@@ -2517,12 +2593,12 @@ _SPARE_CANDIDATES = 5
 
 
 @dataclass(frozen=True)
-class Ask:
+class InjectionRequest:
     """A prompt that is about to go to a model."""
 
     id: str
     prompt: str
-    viewer: Viewer
+    actor: Actor
     model: str = ""
     base_model: str = ""  # the model that a workspace model wraps
     domain: str | None = None  # None: tell it from the prompt
@@ -2544,28 +2620,34 @@ class Injection:
 
 
 def prepare_injection(
-    store: Store, matcher: Matcher, embedder: Embedder | None, settings: Settings, ask: Ask, *, explain: bool = False
+    store: Store,
+    matcher: LessonIndex,
+    embedder: Embedder | None,
+    settings: Settings,
+    ask: InjectionRequest,
+    *,
+    explain: bool = False,
 ) -> Injection:
     """Reads only. With `explain`, the candidates include the nearest lessons that fell short."""
-    viewer, now = ask.viewer, store.now()
+    actor, now = ask.actor, store.now()
     domain = ask.domain or domain_of(ask.prompt, ask.previous)
     floor = 0.0 if explain else settings.min_relevance
-    always = [Match(name, 1.0, "") for name in matcher.always(viewer)[-MAX_ALWAYS_CANDIDATES:]]
-    ranked = matcher.rank(ask.prompt, viewer, previous=ask.previous, embedder=embedder, limit=MAX_RANKED, floor=floor)
+    always = [Match(name, 1.0, "") for name in matcher.always(actor)[-MAX_ALWAYS_CANDIDATES:]]
+    ranked = matcher.rank(ask.prompt, actor, previous=ask.previous, embedder=embedder, limit=MAX_RANKED, floor=floor)
     with store.read() as connection:
-        issues = known_issues(connection, settings, now, ask.model, domain, viewer.user) if ask.model else []
-        muted = muted_lessons(connection, viewer.user) if always or ranked else ()
+        issues = known_issues(connection, settings, now, ask.model, domain, actor.account) if ask.model else []
+        muted = muted_lessons(connection, actor.account) if always or ranked else ()
         candidates: list[Candidate] = []
         # The best few nearly always do. The rest are read only if those were muted or meant for other models.
         for most in (settings.top_k + _SPARE_CANDIDATES, MAX_RANKED) if always or ranked else ():
             matches = {match.lesson_id: match for match in (*ranked[:most], *always)}
             # The rows have the last word on who gets a lesson, in case the index is a moment behind.
             rows = get_lessons(connection, list(matches)).values()
-            lessons = [lesson for lesson in rows if lesson.status == "active" and viewer.receives(lesson)]
+            lessons = [lesson for lesson in rows if lesson.status == "active" and actor.receives(lesson)]
             candidates = choose_lessons(
                 with_evidence(connection, settings, now, lessons),
                 matches,
-                viewer,
+                actor,
                 (ask.model, ask.base_model),
                 muted,
                 settings,
@@ -2579,14 +2661,14 @@ def prepare_injection(
     return Injection(ask.id, text, used, tuple(issues), tuple(candidates), ask.model, domain)
 
 
-def reply_record(ask: Ask, injection: Injection, now: float) -> Reply:
+def reply_record(ask: InjectionRequest, injection: Injection, now: float) -> Reply:
     """What we keep of a reply: ids and numbers, and nothing of the prompt."""
     given = tuple(
         Given(candidate.lesson.id, candidate.relevance, candidate.why, candidate.withheld)
         for candidate in injection.candidates
         if candidate.used or candidate.withheld
     )
-    return Reply(ask.id, ask.viewer.user, ask.model, injection.domain, ask.chat_id, now, given)
+    return Reply(ask.id, ask.actor.account, ask.model, injection.domain, ask.chat_id, now, given)
 
 
 # ==== lessonbook/learning/failures.py ====
@@ -2932,10 +3014,6 @@ def with_block(messages: list[dict[str, Any]], turn: Turn, block: str) -> list[d
     return [*messages[:at], {**messages[at], "content": content}, *messages[at + 1 :]]
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 # ==== lessonbook/version.py ====
 # The version of the package and of the files generated from it.
 
@@ -3109,7 +3187,7 @@ class Recorder:
         return result
 
 
-# ==== lessonbook/privacy.py ====
+# ==== lessonbook/records/privacy.py ====
 # Keeps credentials, and whatever else an admin names, out of the prompts and errors that we store.
 
 
@@ -3161,7 +3239,7 @@ class FilterValves(BaseModel):
     )
     priority: int = Field(default=0, description="The order among filters: lower runs first. Range: any whole number.")
     expansion: bool = _setting_valve(
-        "expansion", "Ask a model once per lesson when it applies, so that it is found in other wordings."
+        "expansion", "InjectionRequest a model once per lesson when it applies, so that it is found in other wordings."
     )
     expansion_model: str = _setting_valve("expansion_model", "The id of the model to ask. Blank: the task model.")
     keep_unrated_days: int = _setting_valve(
@@ -3214,7 +3292,7 @@ class Filter:
         self._runtime = Runtime("filter_lessons.py")
         self._recorder = Recorder(self._runtime)
         self._overdue = OverdueCall()
-        self._matcher: Matcher | None = None
+        self._matcher: LessonIndex | None = None
         self._written: Settings | None = None
         self._embedder_failed = False
 
@@ -3301,23 +3379,25 @@ class Filter:
     @staticmethod
     async def _read_request(
         body: dict[str, Any], user: dict[str, Any], metadata: dict[str, Any], model: dict[str, Any]
-    ) -> Ask:
+    ) -> InjectionRequest:
         user_id, chat_id = _plain_id(user.get("id")), _plain_id(metadata.get("chat_id"))
         if await several_people_read(chat_id, user_id, metadata.get("folder_id")):
-            viewer = Viewer()
+            actor: Actor = Audience(user_id)
         else:
-            viewer = Viewer(user_id, tuple(await host_groups(user_id)))
+            actor = User(user_id, tuple(await host_groups(user_id)))
         prompt, previous = prompt_and_previous(body["messages"], metadata.get("user_message"))
         model_id = _plain_id(body.get("model") or model.get("id"))
         base = _plain_id((model.get("info") or {}).get("base_model_id"))
-        return Ask(_plain_id(metadata.get("message_id")), prompt, viewer, model_id, base, None, previous, chat_id)
+        return InjectionRequest(
+            _plain_id(metadata.get("message_id")), prompt, actor, model_id, base, None, previous, chat_id
+        )
 
-    async def _choose(self, app: Any, settings: Settings, ask: Ask, budget: float) -> Injection:
+    async def _choose(self, app: Any, settings: Settings, ask: InjectionRequest, budget: float) -> Injection:
         # Half of the budget for the embedder and a fifth for the index leave time to match on words instead.
         embedder = await host_embedder(app, 0.5 * budget, self._overdue)
 
         def choose(store: Store) -> Injection:
-            matcher = self._matcher = self._matcher or Matcher(store)
+            matcher = self._matcher = self._matcher or LessonIndex(store)
             matcher.refresh(embedder.name if embedder else None, wait=0.2 * budget)
             return prepare_injection(store, matcher, embedder, settings, ask)
 
@@ -3326,7 +3406,7 @@ class Filter:
     async def _report(
         self,
         settings: Settings,
-        ask: Ask,
+        ask: InjectionRequest,
         injection: Injection,
         user: dict[str, Any],
         metadata: dict[str, Any],
@@ -3337,7 +3417,7 @@ class Filter:
         user_id = _plain_id(user.get("id"))
         reply = replace(reply_record(ask, injection, time.time()), user=user_id)
         readers = [user_id, ANY_ADMIN] if user.get("role") == "admin" else [user_id]
-        watching = emit is not None and bool(ask.chat_id and ask.viewer.user and metadata.get("session_id"))
+        watching = emit is not None and bool(ask.chat_id and ask.actor.person and metadata.get("session_id"))
 
         def write(connection: Connection, awaited: bool) -> list[str]:
             if settings != self._written:

@@ -21,7 +21,7 @@ from autourgos_episodic_memory import EpisodicMemory
 from matching_suites import CHORES, MODELS, TRADES, CachedEmbedder, load_suites
 
 from lessonbook import Lessonbook
-from lessonbook.records import new_id
+from lessonbook.records.lessons import new_id
 from lessonbook.store.database import Store
 from lessonbook.store.episodes import EPISODES
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from matching_suites import DEFAULT_CACHE, MODELS, CachedEmbedder, Suite, load_suites, read_lines, unrelated_lessons
 
 from lessonbook import Lessonbook
-from lessonbook.matching.expansion import expand
-from lessonbook.records import Lesson
+from lessonbook.records.lessons import Lesson
+from lessonbook.tasks.expansion import expand
 
 USER = "reader"
 

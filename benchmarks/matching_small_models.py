@@ -11,8 +11,8 @@ import torch
 from matching_suites import SHIPPED_SUITES, load_suite
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from lessonbook.matching.expansion import expansion_prompt
-from lessonbook.records import Lesson
+from lessonbook.records.lessons import Lesson
+from lessonbook.tasks.expansion import expansion_prompt
 
 
 def main() -> None:

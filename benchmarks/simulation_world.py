@@ -10,11 +10,11 @@ from itertools import count
 from errlore import AgentMemory
 from errlore.lessons.graduation import is_quarantined
 
-from lessonbook.learning.facts import Given, Reply
 from lessonbook.learning.harm import suspicion_of
 from lessonbook.learning.ratings import rate
 from lessonbook.learning.replies import record_reply
-from lessonbook.records import EVERYONE, PRIVATE, Lesson
+from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
+from lessonbook.records.ratings import Given, Reply
 from lessonbook.settings import Settings
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import save_lesson

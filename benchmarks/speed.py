@@ -25,8 +25,8 @@ import numpy as np
 import psutil
 from matching_suites import MODELS, SHIPPED_SUITES, load_suite
 
-from lessonbook.matching.embedding import embed_lessons
-from lessonbook.records import Lesson
+from lessonbook.app.embedding import embed_lessons
+from lessonbook.records.lessons import Lesson
 from lessonbook.store.cues import add_cue
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import save_lesson

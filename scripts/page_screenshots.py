@@ -16,10 +16,10 @@ from typing import Any, cast
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from lessonbook.learning.facts import Given, Reply
 from lessonbook.learning.ratings import rate
 from lessonbook.learning.replies import record_reply
-from lessonbook.records import new_id
+from lessonbook.records.lessons import new_id
+from lessonbook.records.ratings import Given, Reply
 from lessonbook.settings import Settings
 from lessonbook.store.database import Store
 from scripts.screenshots import EXPANSION, LESSON, REWORDED, Studio

@@ -3,7 +3,6 @@
 from lessonbook.book import Lessonbook
 from lessonbook.determinism import DeterministicRun, seed_everything
 from lessonbook.embedders import LocalEmbedder, OpenAIEmbedder
-from lessonbook.episodes.episode import Episode
 from lessonbook.errors import (
     EmbedderError,
     InvalidInputError,
@@ -15,9 +14,11 @@ from lessonbook.errors import (
     StoreTooNewError,
 )
 from lessonbook.injecting import Injection
-from lessonbook.learning.facts import KnownIssue, Lift, Trust
 from lessonbook.matching.selection import Candidate
-from lessonbook.records import Embedder, Lesson
+from lessonbook.records.episodes import Episode
+from lessonbook.records.lessons import Lesson
+from lessonbook.records.models import Embedder
+from lessonbook.records.ratings import KnownIssue, Lift, Trust
 from lessonbook.settings import Settings
 from lessonbook.version import __version__
 

@@ -6,23 +6,25 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
-from lessonbook.episodes.episode import Episode, Outcome
 from lessonbook.episodes.memory import MIN_RECALL_SCORE, EpisodeMemory
-from lessonbook.episodes.rendering import render_episodes
-from lessonbook.injecting import Ask, Injection
-from lessonbook.learning.facts import KnownIssue, Lift, Trust, Verdict
+from lessonbook.injecting import Injection, InjectionRequest
 from lessonbook.learning.known_issues import all_known_issues
 from lessonbook.learning.lift import measure_lift
 from lessonbook.learning.trust import best_trust, trust_table
 from lessonbook.lessons import editing
-from lessonbook.lessons.access import HOLDER
 from lessonbook.lessons.sharing import propose
 from lessonbook.library import arguments as check
 from lessonbook.library.outcomes import file_error, rate_injection, resolve_error
 from lessonbook.library.shelf import Shelf
-from lessonbook.limits import MAX_LESSON_CHARS, MAX_NAME_CHARS, checked_count, checked_name, checked_text, checked_texts
+from lessonbook.matching.episode_block import render_episodes
 from lessonbook.optional_embedder import OptionalEmbedder
-from lessonbook.records import EVERYONE, PRIVATE, ChatFunction, Embedder, Lesson, Viewer, new_id
+from lessonbook.records.actors import OWNER, User, actor_for
+from lessonbook.records.checks import checked_count, checked_name, checked_text, checked_texts
+from lessonbook.records.episodes import Episode, Outcome
+from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, new_id
+from lessonbook.records.limits import MAX_LESSON_CHARS, MAX_NAME_CHARS
+from lessonbook.records.models import ChatFunction, Embedder
+from lessonbook.records.ratings import KnownIssue, Lift, Trust, Verdict
 from lessonbook.settings import Settings
 from lessonbook.stats import store_counts, user_counts
 from lessonbook.store.database import Store
@@ -91,27 +93,27 @@ class Lessonbook:
 
     def edit_lesson(self, lesson: Lesson | str, **changes: Any) -> Lesson:
         """Change `text`, `when`, `examples`, `near_misses`, `always` or `models`. New words are judged afresh."""
-        edit = partial(editing.edit_lesson, viewer=HOLDER, changes=changes, mode="review")
+        edit = partial(editing.edit_lesson, actor=OWNER, changes=changes, mode="review")
         return self._shelf.change(partial(edit, lesson_id=check.record_id(lesson)))
 
     def pause_lesson(self, lesson: Lesson | str) -> Lesson:
-        return self._shelf.change(partial(editing.pause_lesson, viewer=HOLDER, lesson_id=check.record_id(lesson)))
+        return self._shelf.change(partial(editing.pause_lesson, actor=OWNER, lesson_id=check.record_id(lesson)))
 
     def restore_lesson(self, lesson: Lesson | str) -> Lesson:
         """Make a paused or deleted lesson, or a draft, active."""
-        restore = partial(editing.restore_lesson, viewer=HOLDER, mode="review")
+        restore = partial(editing.restore_lesson, actor=OWNER, mode="review")
         return self._shelf.change(partial(restore, lesson_id=check.record_id(lesson)))
 
     def delete_lesson(self, lesson: Lesson | str, *, user: str | None = None) -> None:
         """It can be restored for 30 days. With a `user`, it must be theirs."""
-        viewer = HOLDER if user is None else Viewer(check.user_or_nobody(user))
-        self._shelf.change(partial(editing.delete_lesson, viewer=viewer, lesson_id=check.record_id(lesson)))
+        actor = OWNER if user is None else actor_for(check.user_or_nobody(user))
+        self._shelf.change(partial(editing.delete_lesson, actor=actor, lesson_id=check.record_id(lesson)))
 
     def propose_lesson(self, lesson: Lesson | str, *, user: str) -> Lesson:
-        """Ask an admin to share one of `user`'s lessons with everyone. Returns the proposal."""
-        author = Viewer(checked_name(user, "The user"))
-        ask = partial(propose, viewer=author, lesson_id=check.record_id(lesson), audience=EVERYONE, mode="review")
-        return self._shelf.change(ask, author.user)
+        """InjectionRequest an admin to share one of `user`'s lessons with everyone. Returns the proposal."""
+        author = User(checked_name(user, "The user"))
+        ask = partial(propose, actor=author, lesson_id=check.record_id(lesson), audience=EVERYONE, mode="review")
+        return self._shelf.change(ask, author.account)
 
     def lessons(self) -> list[Lesson]:
         """Every lesson that is not deleted, whoever wrote it, oldest first."""
@@ -121,8 +123,8 @@ class Lessonbook:
         self, query: str, limit: int = 5, *, user: str | None = None, previous: str | Sequence[str] | None = None
     ) -> list[Lesson]:
         """The active lessons that `user` receives, best first, with no threshold."""
-        query, viewer = check.any_text(query, "The query"), Viewer(check.user_or_nobody(user))
-        return self._shelf.search(query, viewer, check.earlier_turns(previous), checked_count(limit, "limit"))
+        query, actor = check.any_text(query, "The query"), actor_for(check.user_or_nobody(user))
+        return self._shelf.search(query, actor, check.earlier_turns(previous), checked_count(limit, "limit"))
 
     def inject_for(
         self,
@@ -136,10 +138,10 @@ class Lessonbook:
         record: bool = True,
     ) -> Injection:
         """The text to put before `prompt`. With `record=False` it is only a trial, and cannot be reported on."""
-        ask = Ask(
+        ask = InjectionRequest(
             new_id(),
             check.any_text(prompt, "The prompt"),
-            Viewer(check.user_or_nobody(user)),
+            actor_for(check.user_or_nobody(user)),
             check.optional_name(model, "The model") or "",
             domain=check.optional_name(domain, "The domain"),
             previous=check.earlier_turns(previous),

@@ -11,7 +11,7 @@ import requests
 from numpy.typing import NDArray
 
 from lessonbook.errors import EmbedderError, InvalidInputError, describe_error
-from lessonbook.limits import checked_name
+from lessonbook.records.checks import checked_name
 
 DEFAULT_LOCAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 LOCAL_MAX_TOKENS = 256

@@ -37,6 +37,14 @@ class EmbedderError(LessonbookError):
     """The embedder is missing, failed or took too long."""
 
 
+class ModelError(LessonbookError):
+    """A language model could not be asked, or its provider answered with an error. `status` is the HTTP one, if any."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
 def describe_error(error: BaseException) -> str:
     """One line about any exception, for toasts and logs."""
     if isinstance(error, LessonbookError):

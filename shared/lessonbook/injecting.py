@@ -3,15 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.learning.confidence import with_evidence
-from lessonbook.learning.domains import domain_of
-from lessonbook.learning.facts import Given, KnownIssue, Reply
 from lessonbook.learning.known_issues import known_issues
 from lessonbook.learning.lift import held_out
-from lessonbook.matching.matcher import Matcher
+from lessonbook.matching.domains import domain_of
 from lessonbook.matching.rendering import render_block
 from lessonbook.matching.selection import Candidate, choose_lessons
-from lessonbook.records import Embedder, Lesson, Match, Viewer
+from lessonbook.records.actors import Actor
+from lessonbook.records.lessons import Lesson, Match
+from lessonbook.records.models import Embedder
+from lessonbook.records.ratings import Given, KnownIssue, Reply
 from lessonbook.settings import Settings
 from lessonbook.store.cues import muted_lessons
 from lessonbook.store.database import Store
@@ -25,12 +27,12 @@ _SPARE_CANDIDATES = 5
 
 
 @dataclass(frozen=True)
-class Ask:
+class InjectionRequest:
     """A prompt that is about to go to a model."""
 
     id: str
     prompt: str
-    viewer: Viewer
+    actor: Actor
     model: str = ""
     base_model: str = ""  # the model that a workspace model wraps
     domain: str | None = None  # None: tell it from the prompt
@@ -52,28 +54,34 @@ class Injection:
 
 
 def prepare_injection(
-    store: Store, matcher: Matcher, embedder: Embedder | None, settings: Settings, ask: Ask, *, explain: bool = False
+    store: Store,
+    matcher: LessonIndex,
+    embedder: Embedder | None,
+    settings: Settings,
+    ask: InjectionRequest,
+    *,
+    explain: bool = False,
 ) -> Injection:
     """Reads only. With `explain`, the candidates include the nearest lessons that fell short."""
-    viewer, now = ask.viewer, store.now()
+    actor, now = ask.actor, store.now()
     domain = ask.domain or domain_of(ask.prompt, ask.previous)
     floor = 0.0 if explain else settings.min_relevance
-    always = [Match(name, 1.0, "") for name in matcher.always(viewer)[-MAX_ALWAYS_CANDIDATES:]]
-    ranked = matcher.rank(ask.prompt, viewer, previous=ask.previous, embedder=embedder, limit=MAX_RANKED, floor=floor)
+    always = [Match(name, 1.0, "") for name in matcher.always(actor)[-MAX_ALWAYS_CANDIDATES:]]
+    ranked = matcher.rank(ask.prompt, actor, previous=ask.previous, embedder=embedder, limit=MAX_RANKED, floor=floor)
     with store.read() as connection:
-        issues = known_issues(connection, settings, now, ask.model, domain, viewer.user) if ask.model else []
-        muted = muted_lessons(connection, viewer.user) if always or ranked else ()
+        issues = known_issues(connection, settings, now, ask.model, domain, actor.account) if ask.model else []
+        muted = muted_lessons(connection, actor.account) if always or ranked else ()
         candidates: list[Candidate] = []
         # The best few nearly always do. The rest are read only if those were muted or meant for other models.
         for most in (settings.top_k + _SPARE_CANDIDATES, MAX_RANKED) if always or ranked else ():
             matches = {match.lesson_id: match for match in (*ranked[:most], *always)}
             # The rows have the last word on who gets a lesson, in case the index is a moment behind.
             rows = get_lessons(connection, list(matches)).values()
-            lessons = [lesson for lesson in rows if lesson.status == "active" and viewer.receives(lesson)]
+            lessons = [lesson for lesson in rows if lesson.status == "active" and actor.receives(lesson)]
             candidates = choose_lessons(
                 with_evidence(connection, settings, now, lessons),
                 matches,
-                viewer,
+                actor,
                 (ask.model, ask.base_model),
                 muted,
                 settings,
@@ -92,11 +100,11 @@ def with_past_errors(injection: Injection, past_errors: Sequence[str]) -> Inject
     return replace(injection, text=render_block(injection.lessons, warnings, past_errors))
 
 
-def reply_record(ask: Ask, injection: Injection, now: float) -> Reply:
+def reply_record(ask: InjectionRequest, injection: Injection, now: float) -> Reply:
     """What we keep of a reply: ids and numbers, and nothing of the prompt."""
     given = tuple(
         Given(candidate.lesson.id, candidate.relevance, candidate.why, candidate.withheld)
         for candidate in injection.candidates
         if candidate.used or candidate.withheld
     )
-    return Reply(ask.id, ask.viewer.user, ask.model, injection.domain, ask.chat_id, now, given)
+    return Reply(ask.id, ask.actor.account, ask.model, injection.domain, ask.chat_id, now, given)

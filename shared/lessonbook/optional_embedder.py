@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from lessonbook.errors import EmbedderError, LessonbookError, StoreError
-from lessonbook.matching.embedding import embed_texts
 from lessonbook.matching.terms import Floats
-from lessonbook.records import Embedder
+from lessonbook.matching.vectors import embed_texts
+from lessonbook.records.models import Embedder
 
 EMBEDDER_RETRY_SECONDS = 30
 _Embedded = TypeVar("_Embedded")

@@ -1,10 +1,9 @@
 """Finds the logged error that is most like a new task. Only library callers get these: they are someone's words."""
 
-from sqlalchemy import Connection
-
 from lessonbook.learning.failures import recent_errors
-from lessonbook.limits import clipped
 from lessonbook.matching.terms import WordIndex, text_terms
+from lessonbook.records.text import clipped
+from lessonbook.store.database import Connection
 
 _ERRORS_CONSIDERED = 200
 # A word cosine that one shared subject word between two short texts reaches, and shared filler does not.

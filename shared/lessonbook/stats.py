@@ -1,10 +1,11 @@
 """Counts of what a store holds."""
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 
 from lessonbook.episodes.queries import episode_counts
 from lessonbook.learning.upkeep import rating_counts
-from lessonbook.records import EVERYONE, PRIVATE
+from lessonbook.records.lessons import EVERYONE, PRIVATE
+from lessonbook.store.database import Connection
 from lessonbook.store.lessons import count_lessons
 from lessonbook.store.schema import JOBS, LESSONS
 

@@ -13,9 +13,9 @@ from mcp import Client, StdioServerParameters
 
 from lessonbook import DeterministicRun, InvalidInputError, Lessonbook
 from lessonbook.cli.mcp_server import FailureReason, serve
-from lessonbook.learning.facts import REASONS
 from lessonbook.lessons.sharing import approve
-from lessonbook.records import Viewer
+from lessonbook.records.actors import User
+from lessonbook.records.ratings import REASONS
 from lessonbook.store.database import Store
 
 ROOT = Path(__file__).parents[2]
@@ -104,7 +104,7 @@ def test_a_lesson_reaches_others_only_once_an_admin_approves_it(ada, book, path)
     [proposal] = [lesson for lesson in book.lessons() if lesson.status == "proposed"]
     store = Store(path)
     with store.write() as connection:
-        approve(connection, store.now(), Viewer("root", admin=True), proposal.id)
+        approve(connection, store.now(), User("root", admin=True), proposal.id)
     store.close()
     assert "by rail" in book.inject_for("ship parcels", user="bob").text
 

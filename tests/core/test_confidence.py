@@ -2,8 +2,8 @@
 
 import pytest
 
-from lessonbook.learning.beta import beta_interval, chance_below
 from lessonbook.learning.confidence import UNRATED_CONFIDENCE
+from lessonbook.scoring.beta import beta_interval, chance_below
 from lessonbook.store.lessons import lesson_history
 from lessonbook.store.notices import ANY_ADMIN, take_notices
 from tests.support import learning

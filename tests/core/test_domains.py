@@ -2,7 +2,7 @@
 
 import pytest
 
-from lessonbook.learning.domains import domain_of
+from lessonbook.matching.domains import domain_of
 
 PROMPTS = {
     "code": [

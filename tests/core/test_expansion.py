@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lessonbook.limits import MAX_EXAMPLE_CHARS, MAX_EXAMPLES, MAX_WHEN_CHARS, checked_text, checked_texts
-from lessonbook.matching.expansion import EXPANSION_FIRST_LINE, expand, parse_expansion
-from lessonbook.records import Expansion, Lesson
+from lessonbook.records.checks import checked_text, checked_texts
+from lessonbook.records.lessons import Lesson
+from lessonbook.records.limits import MAX_EXAMPLE_CHARS, MAX_EXAMPLES, MAX_WHEN_CHARS
+from lessonbook.tasks.expansion import EXPANSION_FIRST_LINE, Expansion, expand, parse_expansion
 
 LESSON = Lesson("a", "Invoices are in EUR.")
 GOOD = {

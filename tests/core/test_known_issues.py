@@ -3,7 +3,6 @@
 import pytest
 
 from lessonbook.errors import InvalidInputError, NotFoundError
-from lessonbook.learning.facts import REASONS
 from lessonbook.learning.failures import get_error, mark_resolved, recent_errors, record_error
 from lessonbook.learning.known_issues import (
     ISSUE_WORDING,
@@ -13,6 +12,7 @@ from lessonbook.learning.known_issues import (
     known_issues,
 )
 from lessonbook.learning.upkeep import forget_chat_replies
+from lessonbook.records.ratings import REASONS
 from lessonbook.store.signs import SIGNS_WINDOW
 from tests.support import learning
 

@@ -6,18 +6,19 @@ import numpy as np
 import pytest
 from sqlalchemy import select
 
+from lessonbook.app.embedding import embed_lessons
+from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.errors import EmbedderError
-from lessonbook.matching.embedding import embed_lessons
-from lessonbook.matching.matcher import Matcher
 from lessonbook.matching.terms import text_terms
-from lessonbook.records import EVERYONE, Lesson, Viewer
+from lessonbook.records.actors import OWNER, User
+from lessonbook.records.lessons import EVERYONE, Lesson
 from lessonbook.store.cues import add_cue, drop_cues
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import save_lesson
 from lessonbook.store.schema import CHANGES, CUES, LESSONS
 from lessonbook.store.vectors import CALIBRATION_ID, VECTORS
 
-ANN, BOB = Viewer("ann"), Viewer("bob")
+ANN, BOB = User("ann"), User("bob")
 INVOICES = Lesson("invoices", "Invoices are in EUR.", "ann")
 REWORDING = "Please prepare an invoice for ACME for 3 days of consulting"
 
@@ -77,7 +78,7 @@ def found(matcher, prompt, viewer=ANN, embedder=None, previous=()):
 )
 def test_a_single_lesson_is_found_by_a_rewording_on_words_alone(memory, text, trigger, prompt):
     put(memory, replace(INVOICES, text=text), trigger)
-    assert found(Matcher(memory), prompt) == ["invoices"]
+    assert found(LessonIndex(memory), prompt) == ["invoices"]
 
 
 @pytest.mark.parametrize(
@@ -97,30 +98,30 @@ def test_a_single_lesson_is_found_by_a_rewording_on_words_alone(memory, text, tr
 )
 def test_a_lesson_follows_its_subject_and_stops_at_a_change(memory, turns, applies):
     put(memory)
-    assert bool(found(Matcher(memory), turns[-1], previous=[REWORDING, *turns[:-1]])) == applies
+    assert bool(found(LessonIndex(memory), turns[-1], previous=[REWORDING, *turns[:-1]])) == applies
 
 
 def test_a_document_pasted_into_the_trigger_is_not_the_subject(memory):
     document = "The supplier shall deliver the turbines to the harbour. Penalties accrue weekly after Easter. " * 2
     put(memory, replace(INVOICES, text="Flag liability caps."), f"Review this agreement for risks:\n{document}")
-    assert found(Matcher(memory), "What are the risks in our lease agreement?") == ["invoices"]
-    assert found(Matcher(memory), f"Translate into Dutch:\n{document}") == []
+    assert found(LessonIndex(memory), "What are the risks in our lease agreement?") == ["invoices"]
+    assert found(LessonIndex(memory), f"Translate into Dutch:\n{document}") == []
 
 
 @pytest.mark.parametrize("passing", [False, True])
 def test_a_lesson_reaches_only_its_audience(store, passing):
     for name, audience in (("own", "private"), ("team", "group:sales"), ("all", EVERYONE)):
         put(store, replace(INVOICES, id=name, audience=audience, always=True))
-    sights = [(ANN, "own team all"), (Viewer("bob", ["sales"]), "team all"), (BOB, "all"), (Viewer(), "all")]
+    sights = [(ANN, "own team all"), (User("bob", ["sales"]), "team all"), (BOB, "all"), (OWNER, "all")]
     for viewer, names in sights:
-        matcher = Matcher(store, only_for=viewer if passing else None)
+        matcher = LessonIndex(store, only_for=viewer if passing else None)
         assert set(found(matcher, REWORDING, viewer)) == set(matcher.always(viewer)) == set(names.split())
 
 
 @pytest.mark.parametrize("embedder", [None, TermEmbedder()])
 def test_cues_widen_and_narrow_a_lesson_for_their_user_alone_until_dropped(memory, embedder):
     put(memory, replace(INVOICES, audience=EVERYONE))
-    matcher, quote, fraud = Matcher(memory), "Draw up a quotation for the roof", "Spot invoice fraud"
+    matcher, quote, fraud = LessonIndex(memory), "Draw up a quotation for the roof", "Spot invoice fraud"
 
     def reach(viewer):
         if embedder:
@@ -140,7 +141,7 @@ def test_cues_widen_and_narrow_a_lesson_for_their_user_alone_until_dropped(memor
 
 
 def test_the_index_follows_edits_pauses_and_a_restored_backup(store):
-    matcher = Matcher(store)
+    matcher = LessonIndex(store)
     put(store, trigger="")
     assert found(matcher, REWORDING) == ["invoices"]
     put(store, replace(INVOICES, text="Slides have one chart."), "")
@@ -157,7 +158,7 @@ def test_the_index_follows_edits_pauses_and_a_restored_backup(store):
 
 def test_matching_carries_on_while_a_new_embedders_vectors_are_made(store):
     put(store)
-    matcher, old, new = Matcher(store), TermEmbedder(), TermEmbedder("other", 96)
+    matcher, old, new = LessonIndex(store), TermEmbedder(), TermEmbedder("other", 96)
     assert (embed_lessons(store, old), embed_lessons(store, old)) == (1, 0)
     assert found(matcher, "bill ACME", embedder=old) == ["invoices"] and not matcher.lacks_vectors
     assert found(matcher, REWORDING, embedder=new) == ["invoices"] and matcher.lacks_vectors
@@ -173,7 +174,7 @@ def test_words_take_over_from_a_broken_embedder(memory, answer):
     embedder = TermEmbedder()
     embed_lessons(memory, embedder)
     embedder.embed = answer
-    assert found(Matcher(memory), REWORDING, embedder=embedder) == ["invoices"]
+    assert found(LessonIndex(memory), REWORDING, embedder=embedder) == ["invoices"]
     cue(memory, "ann", "widen", "a quotation")
     with pytest.raises(EmbedderError, match="terms"):
         embed_lessons(memory, embedder)
@@ -185,7 +186,7 @@ def test_words_decide_in_a_language_that_the_embedder_sees_as_all_alike(memory):
             return super().embed([text if text.isascii() else "unknown" for text in texts])
 
     put(memory, replace(INVOICES, text="Счета выставляем в евро"), "Выставь счёт")
-    matcher, embedder = Matcher(memory), EnglishOnly()
+    matcher, embedder = LessonIndex(memory), EnglishOnly()
     embed_lessons(memory, embedder)
     assert found(matcher, "Подготовь счёт для клиента", embedder=embedder) == ["invoices"]
     assert found(matcher, "Расскажи про пингвинов", embedder=embedder) == []
@@ -194,7 +195,7 @@ def test_words_decide_in_a_language_that_the_embedder_sees_as_all_alike(memory):
 def test_the_embedder_is_called_once_with_little_text_and_only_when_it_can_matter(memory):
     put(memory)
     put(memory, Lesson("tone", "Be brief.", audience=EVERYONE, always=True), "")
-    matcher, embedder = Matcher(memory), TermEmbedder()
+    matcher, embedder = LessonIndex(memory), TermEmbedder()
     embed_lessons(memory, embedder)
     embedder.calls.clear()
     found(matcher, REWORDING, BOB, embedder)
@@ -221,7 +222,7 @@ def test_no_vector_is_written_for_text_that_changed_meanwhile(memory):
 def test_a_big_load_goes_on_behind_the_caller(memory):
     for number in range(60):
         put(memory, replace(INVOICES, id=str(number)))
-    matcher, go = Matcher(memory), threading.Event()
+    matcher, go = LessonIndex(memory), threading.Event()
     load = matcher._load
     matcher._load = lambda *arguments: go.wait(30) and load(*arguments)
     assert matcher.refresh(None, wait=0.01) is False

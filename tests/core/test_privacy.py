@@ -1,8 +1,8 @@
 import pytest
 
 from lessonbook import InvalidInputError, Settings
-from lessonbook.limits import MAX_CUE_CHARS
-from lessonbook.privacy import redact
+from lessonbook.records.limits import MAX_CUE_CHARS
+from lessonbook.records.privacy import redact
 
 SECRET = "q7Zr2mXv9Lk4Tn8Bw3Yc"
 

@@ -3,15 +3,16 @@
 import pytest
 
 from lessonbook.matching.selection import choose_lessons
-from lessonbook.records import EVERYONE, Lesson, Match, Viewer
+from lessonbook.records.actors import User
+from lessonbook.records.lessons import EVERYONE, Lesson, Match
+from lessonbook.records.text import text_key
 from lessonbook.settings import Settings
-from lessonbook.store.lessons import text_key
 
 
 def choose(*scored, muted=(), holdout=False, **settings):
     matches = {lesson.id: Match(lesson.id, relevance, "shared words") for lesson, relevance in scored}
     lessons = [lesson for lesson, _ in scored]
-    found = choose_lessons(lessons, matches, Viewer("ann"), ["alpha"], muted, Settings(**settings), holdout)
+    found = choose_lessons(lessons, matches, User("ann"), ["alpha"], muted, Settings(**settings), holdout)
     return {candidate.lesson.id: True if candidate.used else candidate.why for candidate in found}
 
 

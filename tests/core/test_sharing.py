@@ -13,12 +13,12 @@ from lessonbook.lessons.erasing import erase_chats, erase_user, expire_deleted
 from lessonbook.lessons.expanding import expand_next
 from lessonbook.lessons.sharing import approve, decline, propose, unshare
 from lessonbook.lessons.teaching import Occasion
-from lessonbook.records import Viewer
+from lessonbook.records.actors import User
 from lessonbook.store.lessons import lesson_history
 from lessonbook.store.migrations import ALL_TABLES
 from lessonbook.store.notices import take_notices
 
-ANN, BOB, ADMIN = Viewer("user-ann", ("sales",)), Viewer("user-bob"), Viewer("user-root", admin=True)
+ANN, BOB, ADMIN = User("user-ann", ("sales",)), User("user-bob"), User("user-root", admin=True)
 EUR, ASK = "Invoices are in EUR.", "Make an invoice"
 EXAMPLES = ["Bill the client for May", "Draft a receipt for the order", "Charge them for the repair", "Send a quote"]
 ANSWER = json.dumps(
@@ -44,7 +44,7 @@ def do(store, clock):
 
 @pytest.fixture
 def lesson(book):
-    return book.add_lesson(EUR, "Make an invoice for zebrafinch", user=ANN.user, examples=["Bill zebrafinch"])
+    return book.add_lesson(EUR, "Make an invoice for zebrafinch", user=ANN.id, examples=["Bill zebrafinch"])
 
 
 @pytest.fixture
@@ -53,7 +53,7 @@ def shared(do, lesson):
 
 
 def gets(book, viewer, prompt=ASK):
-    return [lesson.text for lesson in book.inject_for(prompt, user=viewer.user).lessons]
+    return [lesson.text for lesson in book.inject_for(prompt, user=viewer.id).lessons]
 
 
 def everything(store):
@@ -78,7 +78,7 @@ def test_a_proposal_leaves_the_trigger_and_its_examples_behind(book, store, do, 
     assert asked and "zebrafinch" not in str(asked)
     assert set(do(approve, ADMIN, proposal.id).examples) == set(EXAMPLES)
     assert (gets(book, ANN, "invoice zebrafinch"), gets(book, BOB, "zebrafinch")) == ([EUR], [])
-    assert book.search("invoice", user=BOB.user)[0].triggers == ()
+    assert book.search("invoice", user=BOB.id)[0].triggers == ()
 
 
 def test_examples_that_the_admin_did_not_see_are_not_approved(book, store, do, clock, lesson):
@@ -103,13 +103,13 @@ def test_an_authors_edit_needs_approval_again(book, do, shared):
 
 
 def test_teaching_a_shared_lesson_again_cannot_widen_it_for_others(book, shared):
-    book.add_lesson(EUR, "Tell me about volcanoes", user=ANN.user, always=True)
+    book.add_lesson(EUR, "Tell me about volcanoes", user=ANN.id, always=True)
     assert (gets(book, ANN, "Tell me about volcanoes"), gets(book, BOB, "Tell me about volcanoes")) == ([EUR], [])
 
 
 def test_an_author_cannot_undo_an_admins_pause(book, do, shared):
     do(pause_lesson, ADMIN, shared.id)
-    book.add_lesson(EUR, user=ANN.user)
+    book.add_lesson(EUR, user=ANN.id)
     do(delete_lesson, ANN, shared.id)
     assert do(restore_lesson, ANN, shared.id, "review").status == "proposed"
     assert gets(book, BOB) == []
@@ -137,7 +137,7 @@ def test_an_admin_cannot_reach_a_private_lesson_or_its_earlier_words(store, do, 
     do(edit_lesson, ANN, lesson.id, {"text": "Invoices are in CHF."}, "review")
     do(propose, ANN, lesson.id, "everyone", "everyone")
     with store.read() as connection:
-        texts = [{entry.text for entry in lesson_history(connection, lesson.id, who.user)} for who in (ANN, ADMIN)]
+        texts = [{entry.text for entry in lesson_history(connection, lesson.id, who.id)} for who in (ANN, ADMIN)]
     assert texts == [{EUR, "Invoices are in CHF."}, {"Invoices are in CHF."}]
 
 
@@ -152,18 +152,18 @@ def test_a_declined_lesson_stays_its_authors_who_is_told_why(book, store, do, le
     do(decline, ADMIN, do(propose, ANN, lesson.id, "everyone", "review").id, "Sales bills in USD.")
     assert (gets(book, ANN), gets(book, BOB)) == ([EUR], [])
     with store.write() as connection:
-        assert "Sales bills in USD." in take_notices(connection, ANN.user)[0]
+        assert "Sales bills in USD." in take_notices(connection, ANN.id)[0]
 
 
 def test_a_deleted_user_leaves_only_their_shared_lessons(book, store, do, shared):
-    private = book.add_lesson("Sign as zebrafinch.", "Write a letter", user=ANN.user)
+    private = book.add_lesson("Sign as zebrafinch.", "Write a letter", user=ANN.id)
     do(propose, ANN, private.id, "everyone", "review")
-    do(teach_comment, ANN.user, Occasion("zebrafinch", "chat", "reply"), "Mention zebrafinch.")
-    book.report_outcome(book.inject_for(ASK, "alpha", user=ANN.user), True, prompt="zebrafinch")
-    book.log_error("alpha", "code", "zebrafinch broke", user=ANN.user)
-    book.remember("Feed the zebrafinch", outcome="success", user=ANN.user)
-    erase_user(store, ANN.user)
-    assert ANN.user not in everything(store) and "zebrafinch" not in everything(store)
+    do(teach_comment, ANN.id, Occasion("zebrafinch", "chat", "reply"), "Mention zebrafinch.")
+    book.report_outcome(book.inject_for(ASK, "alpha", user=ANN.id), True, prompt="zebrafinch")
+    book.log_error("alpha", "code", "zebrafinch broke", user=ANN.id)
+    book.remember("Feed the zebrafinch", outcome="success", user=ANN.id)
+    erase_user(store, ANN.id)
+    assert ANN.id not in everything(store) and "zebrafinch" not in everything(store)
     assert [(kept.text, kept.user, kept.ups) for kept in book.lessons()] == [(EUR, None, 0)]
     assert gets(book, BOB) == [EUR]
     if store.path:
@@ -171,7 +171,7 @@ def test_a_deleted_user_leaves_only_their_shared_lessons(book, store, do, shared
 
 
 def test_a_deleted_chat_takes_its_prompt_and_leaves_the_lesson(book, store, do):
-    do(teach_comment, ANN.user, Occasion("An invoice for zebrafinch", "chat", "reply"), EUR)
+    do(teach_comment, ANN.id, Occasion("An invoice for zebrafinch", "chat", "reply"), EUR)
     erase_chats(store, ["another chat"])
     assert "zebrafinch" in everything(store)
     erase_chats(store, ["chat"])
@@ -188,16 +188,16 @@ def test_a_deleted_lesson_is_gone_for_good_after_thirty_days(store, do, clock, l
 
 def test_a_comment_is_taught_once_and_replaced_when_reworded(book, do):
     occasion = Occasion(ASK, "chat", "reply")
-    first = do(teach_comment, ANN.user, occasion, "Invoices are in UER.")
-    assert do(teach_comment, ANN.user, occasion, "Invoices are in UER.") is None
-    second = do(teach_comment, ANN.user, occasion, EUR)
+    first = do(teach_comment, ANN.id, occasion, "Invoices are in UER.")
+    assert do(teach_comment, ANN.id, occasion, "Invoices are in UER.") is None
+    second = do(teach_comment, ANN.id, occasion, EUR)
     assert first.new and gets(book, ANN) == [EUR]
     do(delete_lesson, ANN, second.lesson.id)
-    assert do(teach_comment, ANN.user, occasion, EUR) is None and gets(book, ANN) == []
+    assert do(teach_comment, ANN.id, occasion, EUR) is None and gets(book, ANN) == []
 
 
 def test_a_comment_with_no_instruction_goes_back_to_a_draft(book, store, do):
-    do(teach_comment, ANN.user, Occasion(ASK, "chat", "reply"), "awful")
+    do(teach_comment, ANN.id, Occasion(ASK, "chat", "reply"), "awful")
     assert gets(book, ANN) == ["awful"]
     expand_next(store, lambda _: lambda _: json.dumps({"instruction": False}))
     assert gets(book, ANN) == [] and book.lessons()[0].status == "draft"
@@ -209,7 +209,7 @@ def test_a_failed_expansion_does_no_harm_and_is_tried_again_later(book, store, c
     def fails(_):
         raise ConnectionError("no model")
 
-    book.add_lesson(EUR, ASK, user=ANN.user)
+    book.add_lesson(EUR, ASK, user=ANN.id)
     assert expand_next(store, lambda _: fails) and expand_next(store, lambda _: fails) is None
     assert gets(book, ANN) == [EUR] and gets(book, ANN, "Bill the client for June") == []
     clock.advance(minutes=2)
@@ -246,26 +246,26 @@ def test_a_groups_wording_does_not_pass_to_everyone(store, do, lesson):
     do(edit_lesson, ANN, lesson.id, {"text": "Invoices are in CHF."}, "everyone")
     do(propose, ANN, lesson.id, "everyone", "everyone")
     with store.read() as connection:
-        assert {entry.text for entry in lesson_history(connection, lesson.id, BOB.user)} == {"Invoices are in CHF."}
+        assert {entry.text for entry in lesson_history(connection, lesson.id, BOB.id)} == {"Invoices are in CHF."}
 
 
 def test_someone_who_left_a_group_cannot_change_what_it_gets(do, lesson):
     do(propose, ANN, lesson.id, "group:sales", "everyone")
     with pytest.raises(NotAllowedError):
-        do(edit_lesson, Viewer(ANN.user), lesson.id, {"always": True}, "everyone")
+        do(edit_lesson, User(ANN.id), lesson.id, {"always": True}, "everyone")
 
 
 def test_the_same_complaint_again_stays_a_draft(book, store, do):
-    do(teach_comment, ANN.user, Occasion(ASK, "chat", "one"), "awful")
+    do(teach_comment, ANN.id, Occasion(ASK, "chat", "one"), "awful")
     expand_next(store, lambda _: lambda _: json.dumps({"instruction": False}))
-    assert do(teach_comment, ANN.user, Occasion(ASK, "chat", "two"), "Awful!").lesson.status == "draft"
+    assert do(teach_comment, ANN.id, Occasion(ASK, "chat", "two"), "Awful!").lesson.status == "draft"
     assert gets(book, ANN) == []
 
 
 def test_rewording_a_comment_keeps_a_lesson_that_was_taught_again(book, do):
-    do(teach_comment, ANN.user, Occasion(ASK, "chat", "one"), EUR)
-    do(teach_comment, ANN.user, Occasion(ASK, "chat", "two"), EUR)
-    do(teach_comment, ANN.user, Occasion(ASK, "chat", "one"), "Invoices need a number.")
+    do(teach_comment, ANN.id, Occasion(ASK, "chat", "one"), EUR)
+    do(teach_comment, ANN.id, Occasion(ASK, "chat", "two"), EUR)
+    do(teach_comment, ANN.id, Occasion(ASK, "chat", "one"), "Invoices need a number.")
     assert EUR in gets(book, ANN)
 
 
@@ -275,9 +275,9 @@ def test_a_trigger_goes_only_to_the_model_that_it_was_typed_to(book, store, do):
     def chat_for(job):
         return lambda messages: asked.update({job.model: str(messages)}) or ANSWER
 
-    taught = do(teach_comment, ANN.user, Occasion("An invoice for zebrafinch", "chat", "reply", "local"), EUR)
+    taught = do(teach_comment, ANN.id, Occasion("An invoice for zebrafinch", "chat", "reply", "local"), EUR)
     do(edit_lesson, ANN, taught.lesson.id, {"text": "Invoices are in CHF."}, "review")
-    book.add_lesson("Invoices need a number.", "An invoice for zebrafinch", user=ANN.user)
+    book.add_lesson("Invoices need a number.", "An invoice for zebrafinch", user=ANN.id)
     while expand_next(store, chat_for, any_model=True):
         pass
     assert {model: "zebrafinch" in text for model, text in asked.items()} == {"local": True, "": False}

@@ -12,10 +12,11 @@ import pytest
 from sqlalchemy import inspect
 
 from lessonbook import DeterministicRun, Lessonbook, Settings
+from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.errors import InvalidInputError, LessonbookError, StoreError, StoreTooNewError
 from lessonbook.lessons.teaching import Occasion, teach
-from lessonbook.matching.matcher import Matcher
-from lessonbook.records import EVERYONE, Lesson, Viewer
+from lessonbook.records.actors import OWNER
+from lessonbook.records.lessons import EVERYONE, Lesson
 from lessonbook.store import database, engines
 from lessonbook.store.database import Store
 from lessonbook.store.meta import read_meta, write_meta, write_settings
@@ -125,7 +126,7 @@ def test_a_write_gives_up_on_a_lock_that_is_never_released(store, target, monkey
 
 
 def test_an_index_misses_no_change_when_a_later_writer_tries_to_commit_first(store, target):
-    matcher = Matcher(store)
+    matcher = LessonIndex(store)
 
     def add(connection, name):
         teach(connection, 0, Lesson(name, f"Lesson {name}.", None, EVERYONE, always=True), Occasion())
@@ -143,11 +144,11 @@ def test_an_index_misses_no_change_when_a_later_writer_tries_to_commit_first(sto
             assert not overtaking.done()
         overtaking.result(60)
     matcher.refresh(None)
-    assert sorted(matcher.always(Viewer())) == ["quick", "slow"]
+    assert sorted(matcher.always(OWNER)) == ["quick", "slow"]
 
 
 def test_an_index_that_refreshes_among_busy_writers_ends_with_every_lesson(store, target):
-    matcher, added = Matcher(store), []
+    matcher, added = LessonIndex(store), []
 
     def work(number):
         with Lessonbook(target) as book:
@@ -157,7 +158,7 @@ def test_an_index_that_refreshes_among_busy_writers_ends_with_every_lesson(store
 
     at_once(work, 4)
     assert len(added) == 40
-    assert sorted(matcher.always(Viewer())) == sorted(added)
+    assert sorted(matcher.always(OWNER)) == sorted(added)
 
 
 def test_a_newer_store_is_refused_at_open_and_while_open(store, target):

@@ -7,8 +7,8 @@ import pytest
 
 from lessonbook import InvalidInputError, Lessonbook, LimitError, StoreError
 from lessonbook.errors import NotAllowedError
-from lessonbook.lessons.access import HOLDER
 from lessonbook.lessons.teaching import check_teaching_rate
+from lessonbook.records.actors import OWNER
 from lessonbook.store.database import Store
 from lessonbook.store.migrations import ALL_TABLES
 from lessonbook.store.rating_tables import CACHE_TABLES, ERRORS, EVIDENCE, RATINGS, SIGNS
@@ -59,7 +59,7 @@ def test_every_table_is_exported_or_known_to_be_derived():
 
 
 def test_a_whole_store_survives_the_trip_and_its_totals_are_rebuilt(filled, blank, clock):
-    import_data(blank, exported(filled), "all.jsonl", HOLDER)
+    import_data(blank, exported(filled), "all.jsonl", OWNER)
     for name, table in FILE_TABLES.items():
         assert rows_of(filled, table), f"the filled store has no {name}"
         assert rows_of(blank, table) == rows_of(filled, table)
@@ -70,12 +70,12 @@ def test_an_open_book_finds_what_another_process_imports(target, store, blank, c
     fill(blank.path, blank, clock)
     with Lessonbook(target, clock=clock) as book:
         assert not book.inject_for("Make an invoice", "m").lessons and not book.recall("deploying the app")
-        import_data(store, exported(blank), "all.jsonl", HOLDER)
+        import_data(store, exported(blank), "all.jsonl", OWNER)
         assert "Invoices are in EUR." in book.inject_for("Make an invoice", "m").text
         assert book.recall("deploying the app")[0].steps == ({"tool": "sh", "args": [1.0, None]},)
 
 
-@pytest.mark.parametrize("viewer", [HOLDER, ADMIN, ADA, BO], ids=["holder", "admin", "ada", "bo"])
+@pytest.mark.parametrize("viewer", [OWNER, ADMIN, ADA, BO], ids=["holder", "admin", "ada", "bo"])
 def test_importing_ones_own_export_changes_nothing(blank, clock, viewer):
     fill(blank.path, blank, clock)
     before = everything(blank)
@@ -126,11 +126,11 @@ def test_only_an_admin_may_import_for_everyone(blank):
 @pytest.mark.parametrize(
     ("viewer", "shared", "fields", "expected"),
     [
-        (HOLDER, False, {}, (None, "everyone", "proposed")),
-        (HOLDER, False, {"audience": "everyone", "status": "active"}, (None, "everyone", "proposed")),
-        (HOLDER, True, {}, (None, "everyone", "active")),
-        (HOLDER, True, {"audience": "group:ops"}, (None, "group:ops", "active")),
-        (HOLDER, True, {"user": "ada"}, ("ada", "private", "active")),
+        (OWNER, False, {}, (None, "everyone", "proposed")),
+        (OWNER, False, {"audience": "everyone", "status": "active"}, (None, "everyone", "proposed")),
+        (OWNER, True, {}, (None, "everyone", "active")),
+        (OWNER, True, {"audience": "group:ops"}, (None, "group:ops", "active")),
+        (OWNER, True, {"user": "ada"}, ("ada", "private", "active")),
         (ADMIN, False, {}, ("root", "private", "active")),
         (ADMIN, False, {"audience": "everyone"}, (None, "everyone", "proposed")),
         (ADMIN, False, {"user": "ada"}, ("ada", "private", "active")),
@@ -159,16 +159,16 @@ def test_a_second_import_adds_nothing_even_after_an_edit_but_brings_back_the_del
 def test_ratings_follow_a_lesson_that_the_store_knows_by_another_id(filled, blank, clock):
     with Lessonbook(blank.path, clock=lambda: clock() - 86_400) as book:
         book.add_lesson("invoices are in EUR")
-        import_data(blank, exported(filled), "all.jsonl", HOLDER)
+        import_data(blank, exported(filled), "all.jsonl", OWNER)
         assert [(one.ups, one.downs) for one in book.lessons() if "EUR" in one.text] == [(1, 1)]
 
 
 def test_a_dry_run_reports_what_the_import_would_and_changes_nothing(store):
     before, data = everything(store), b"Use EUR.\nUse tabs."
-    trial = import_data(store, data, "a.txt", HOLDER, dry_run=True)
+    trial = import_data(store, data, "a.txt", OWNER, dry_run=True)
     assert everything(store) == before
     assert trial.summary == "Would import 2 lessons; 2 waiting for review."
-    assert trial.added == import_data(store, data, "a.txt", HOLDER).added
+    assert trial.added == import_data(store, data, "a.txt", OWNER).added
 
 
 def test_a_failure_in_mid_write_leaves_nothing(store):
@@ -178,7 +178,7 @@ def test_a_failure_in_mid_write_leaves_nothing(store):
 
     before = everything(store)
     with pytest.raises(StoreError, match="No space"):
-        import_data(store, "\n".join(map(str, range(50))).encode(), "a.txt", HOLDER, progress=fail_late)
+        import_data(store, "\n".join(map(str, range(50))).encode(), "a.txt", OWNER, progress=fail_late)
     assert everything(store) == before
 
 
@@ -197,7 +197,7 @@ def test_secrets_are_kept_out_and_lessons_without_examples_wait_for_expansion(bl
         {"text": "Use EUR.", "examples": ["Make an invoice"]},
         {"table": "errors", "id": "e", "message": "token=hunter22 was refused", "resolution": "secret: hunter22"},
     )
-    import_data(blank, data, "a.jsonl", HOLDER)
+    import_data(blank, data, "a.jsonl", OWNER)
     assert b"hunter22" not in exported(blank)
     assert rows_of(blank, ERRORS)[0]["message"] == "token=[redacted] was refused"
     assert [job["lesson_id"] for job in rows_of(blank, JOBS)] == [lessons_of(blank)[0].id]
@@ -235,7 +235,7 @@ def test_feedback_credits_a_reply_on_record_and_never_replaces_a_rating(blank, c
         unrated, rated = (book.inject_for("Hello", "small", user="ada") for _ in range(2))
         book.report_outcome(rated, False)
         items = [{**feedback(n, 1), "meta": {"message_id": one.id}} for n, one in enumerate((unrated, rated))]
-        assert import_data(blank, json.dumps(items).encode(), "f.json", HOLDER).added == {"ratings": 1, "signs": 1}
+        assert import_data(blank, json.dumps(items).encode(), "f.json", OWNER).added == {"ratings": 1, "signs": 1}
         assert [(lesson.ups, lesson.downs) for lesson in book.lessons()] == [(1, 1)]
 
 
@@ -256,5 +256,5 @@ def test_feedback_credits_a_reply_on_record_and_never_replaces_a_rating(blank, c
 )
 def test_a_bad_record_stops_the_import_and_is_named(blank, record, cause):
     with pytest.raises(InvalidInputError, match=f"Nothing was imported from a.jsonl: line 2: .*{cause}"):
-        import_data(blank, json_lines({"text": "Fine."}, record), "a.jsonl", HOLDER)
+        import_data(blank, json_lines({"text": "Fine."}, record), "a.jsonl", OWNER)
     assert not lessons_of(blank)

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lessonbook import InvalidInputError, Lessonbook
-from lessonbook.lessons.access import HOLDER
+from lessonbook.records.actors import OWNER
 from lessonbook.store.database import Store
 from lessonbook.store.migrations import ALL_TABLES
 from lessonbook.store.schema import CUES, META
@@ -148,10 +148,10 @@ def test_any_text_survives_export_and_import(store, format, text, when, trigger,
         return words, lesson.examples, [cue["text"] for cue in rows_of(store, CUES)]
 
     lesson = {"text": text, "when": when, "trigger": trigger, "examples": examples, "user": "ada"}
-    import_data(emptied(store), json_lines(lesson), "a.jsonl", HOLDER)
+    import_data(emptied(store), json_lines(lesson), "a.jsonl", OWNER)
     assert lessons_of(store)[0].text == text.strip()
     before, data = contents(), exported(store, format=format)
-    import_data(emptied(store), data, f"a.{format}", HOLDER)
+    import_data(emptied(store), data, f"a.{format}", OWNER)
     assert contents() == before
 
 
@@ -187,7 +187,7 @@ def test_any_row_that_is_accepted_can_be_exported_and_imported_again(store, data
     changed = data.draw(st.dictionaries(st.sampled_from(columns.keys()), VALUES, max_size=2))
     rows = [{"table": "lessons", **valid}, {"table": "replies", **valid}, {"table": name, **valid, **changed}]
     with suppress(InvalidInputError):
-        import_data(emptied(store), json_lines(*reversed(rows)), "a.jsonl", HOLDER)
+        import_data(emptied(store), json_lines(*reversed(rows)), "a.jsonl", OWNER)
     first = exported(store)
-    import_data(emptied(store), first, "a.jsonl", HOLDER)
+    import_data(emptied(store), first, "a.jsonl", OWNER)
     assert exported(store) == first

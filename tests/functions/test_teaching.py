@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from lessonbook.limits import MAX_LESSON_CHARS
+from lessonbook.records.limits import MAX_LESSON_CHARS
 from tests.support.functions import form, toasts
 
 INVOICE, EUR = "Make an invoice for the March workshop", "Invoices are in EUR."

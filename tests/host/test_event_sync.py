@@ -7,7 +7,7 @@ from contextlib import closing
 
 from sqlalchemy import select
 
-from lessonbook.limits import MAX_LESSON_CHARS
+from lessonbook.records.limits import MAX_LESSON_CHARS
 from lessonbook.store.migrations import ALL_TABLES
 from lessonbook.store.rating_tables import ERRORS, RATINGS
 from lessonbook.store.vectors import VECTORS

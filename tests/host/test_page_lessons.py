@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 from sqlalchemy import func, select
 
-from lessonbook.limits import MAX_LESSONS_PER_MINUTE
-from lessonbook.records import Lesson, new_id
+from lessonbook.records.lessons import Lesson, new_id
+from lessonbook.records.limits import MAX_LESSONS_PER_MINUTE
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import save_lesson
 from lessonbook.store.rating_tables import REPLIES

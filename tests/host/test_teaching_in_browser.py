@@ -2,7 +2,7 @@
 
 import pytest
 
-from lessonbook.limits import MAX_LESSON_CHARS
+from lessonbook.records.limits import MAX_LESSON_CHARS
 from tests.support.host import wait_until
 from tests.support.host_facts import (
     LESSON,

@@ -16,7 +16,8 @@ from lessonbook import Lessonbook
 from lessonbook.lessons.comments import teach_comment
 from lessonbook.lessons.sharing import approve, decline, propose
 from lessonbook.lessons.teaching import Occasion
-from lessonbook.records import EVERYONE, Viewer
+from lessonbook.records.actors import User
+from lessonbook.records.lessons import EVERYONE
 from lessonbook.store.database import Store
 from lessonbook.store.migrations import MIGRATIONS
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, settle
@@ -75,7 +76,7 @@ def use_the_library(path):
 def use_sharing_and_comments(path):
     with Lessonbook(path) as book:
         ids = [book.add_lesson(f"Meetings start at {hour}.", user="bob").id for hour in ("nine", "ten", "noon")]
-    bob, admin = Viewer("bob", ("sales",)), Viewer("root", admin=True)
+    bob, admin = User("bob", ("sales",)), User("root", admin=True)
     with closing(Store(path)) as store, store.write() as connection:
         first, second, _ = (
             propose(connection, store.now(), bob, lesson, audience, "review")

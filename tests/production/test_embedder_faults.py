@@ -10,7 +10,8 @@ from contextlib import closing
 import pytest
 
 from lessonbook import Lessonbook
-from lessonbook.matching.embedding import EVERYDAY_PROMPTS, calibrate_embedder, embed_lessons
+from lessonbook.app.embedding import calibrate_embedder, embed_lessons
+from lessonbook.matching.vectors import EVERYDAY_PROMPTS
 from lessonbook.store.database import Store
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, saved, settle, together
 from tests.support.functions import request_with

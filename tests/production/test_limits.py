@@ -7,8 +7,8 @@ import time
 import pytest
 
 from lessonbook import Lessonbook
-from lessonbook.limits import MAX_LESSON_CHARS, MAX_LESSONS_PER_MINUTE, MAX_LESSONS_PER_USER
-from lessonbook.records import Lesson
+from lessonbook.records.lessons import Lesson
+from lessonbook.records.limits import MAX_LESSON_CHARS, MAX_LESSONS_PER_MINUTE, MAX_LESSONS_PER_USER
 from lessonbook.store.lessons import lesson_to_row
 from lessonbook.store.schema import LESSONS
 from tests.production.support import EUR, INVOICE, said, saved
@@ -28,7 +28,7 @@ STATED = {
     "An episode's tags": ["episodes.episode.MAX_TAGS", "episodes.episode.MAX_TAG_CHARS"],
     "A request to the page": ["openwebui.page.visit.MAX_REQUEST_BYTES"],
     "An import on the page": ["transfer.importing.MAX_IMPORT_BYTES", "transfer.importing.MAX_IMPORT_RECORDS"],
-    "An import by": ["transfer.importing.HOLDER_ALLOWANCE"],
+    "An import by": ["transfer.importing.OWNER_ALLOWANCE"],
     "Outcomes in errlore": ["cli.errlore.MAX_OUTCOMES"],
     "Examined of a prompt": ["matching.views.MAX_VIEW_CHARS", "matching.views.MAX_EARLIER_TURNS"],
     "Kept of a prompt": ["limits.MAX_CUE_CHARS"],

@@ -5,16 +5,16 @@ import json
 from sqlalchemy import select
 
 from lessonbook import Lessonbook
-from lessonbook.lessons.access import HOLDER
 from lessonbook.lessons.comments import teach_comment
 from lessonbook.lessons.editing import mute_lesson
 from lessonbook.lessons.sharing import approve, decline, propose
 from lessonbook.lessons.teaching import Occasion
-from lessonbook.records import EVERYONE, Viewer
+from lessonbook.records.actors import OWNER, User
+from lessonbook.records.lessons import EVERYONE
 from lessonbook.store.lessons import find_lessons
 from lessonbook.transfer.exporting import export_data
 
-ADA, BO, ADMIN = Viewer("ada"), Viewer("bo"), Viewer("root", admin=True)
+ADA, BO, ADMIN = User("ada"), User("bo"), User("root", admin=True)
 
 
 def fill(target, store, clock):
@@ -54,7 +54,7 @@ def lessons_of(store):
         return find_lessons(connection)
 
 
-def exported(store, viewer=HOLDER, format="jsonl"):
+def exported(store, viewer=OWNER, format="jsonl"):
     return "".join(export_data(store, viewer, format)).encode()
 
 

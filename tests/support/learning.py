@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from lessonbook.learning.confidence import rejudge, with_evidence
-from lessonbook.learning.facts import Given, Reply
 from lessonbook.learning.ratings import rate, unrate
 from lessonbook.learning.replies import record_reply
-from lessonbook.records import EVERYONE, PRIVATE, Lesson, new_id
+from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, new_id
+from lessonbook.records.ratings import Given, Reply
 from lessonbook.settings import Settings
 from lessonbook.store.cues import get_cues
 from lessonbook.store.database import Store

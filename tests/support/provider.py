@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
-from lessonbook.matching.expansion import EXPANSION_FIRST_LINE
+from lessonbook.tasks.expansion import EXPANSION_FIRST_LINE
 
 # Like some real chat templates, each of these models refuses a shape of conversation.
 STRICT_MODELS = {

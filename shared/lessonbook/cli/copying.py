@@ -8,10 +8,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Row, Table, select
+from sqlalchemy import Row, Table, select
 
 from lessonbook.errors import InvalidInputError, StoreError
-from lessonbook.store.database import Store
+from lessonbook.store.database import Connection, Store
 from lessonbook.store.migrations import ALL_TABLES
 from lessonbook.store.schema import META, NOTICES
 from lessonbook.store.vectors import VECTORS

@@ -8,8 +8,8 @@ import typer
 
 from lessonbook.cli.options import AsJson, command_group, open_book
 from lessonbook.cli.output import local_time, print_json, print_table, say
-from lessonbook.episodes.episode import Episode, checked_outcome
 from lessonbook.errors import InvalidInputError
+from lessonbook.records.episodes import Episode, checked_outcome
 
 app = command_group("Record what was tried and how it went, and find it again.")
 

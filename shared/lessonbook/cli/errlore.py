@@ -12,9 +12,10 @@ from typing import Any
 import regex
 
 from lessonbook.errors import InvalidInputError, LimitError
-from lessonbook.learning.domains import GENERAL_DOMAIN
-from lessonbook.limits import MAX_CUES, MAX_LESSON_CHARS, checked_text
-from lessonbook.store.lessons import text_key
+from lessonbook.matching.domains import GENERAL_DOMAIN
+from lessonbook.records.checks import checked_text
+from lessonbook.records.limits import MAX_CUES, MAX_LESSON_CHARS
+from lessonbook.records.text import text_key
 from lessonbook.transfer.host_feedback import rating_entries
 from lessonbook.transfer.reading import decoded_file, json_values
 from lessonbook.transfer.rows import FileEntry, FileRow, errors_at, stable_id

@@ -16,13 +16,13 @@ from lessonbook.cli.errlore import errlore_entries, errlore_files
 from lessonbook.cli.options import AsJson, open_store, store_target
 from lessonbook.cli.output import print_json, say
 from lessonbook.errors import InvalidInputError
-from lessonbook.lessons.access import HOLDER
+from lessonbook.records.actors import OWNER
 from lessonbook.store.database import Store
 from lessonbook.store.engines import parse_target
 from lessonbook.transfer.exporting import export_data
 from lessonbook.transfer.importing import (
-    HOLDER_ALLOWANCE,
     MAX_IMPORT_BYTES,
+    OWNER_ALLOWANCE,
     ImportProgress,
     check_import_size,
     import_data,
@@ -49,7 +49,7 @@ def _progress_bar() -> Iterator[ImportProgress | None]:
 def _bounded(stream: BinaryIO) -> bytes:
     """A pipe has no size to look at beforehand."""
     data = bytearray()
-    while len(data) <= MAX_IMPORT_BYTES * HOLDER_ALLOWANCE and (piece := stream.read(1 << 20)):
+    while len(data) <= MAX_IMPORT_BYTES * OWNER_ALLOWANCE and (piece := stream.read(1 << 20)):
         data += piece
     return bytes(data)
 
@@ -57,7 +57,7 @@ def _bounded(stream: BinaryIO) -> bytes:
 def _contents(path: Path) -> bytes:
     if str(path) == "-":
         return _bounded(sys.stdin.buffer)
-    check_import_size(path.stat().st_size, HOLDER)
+    check_import_size(path.stat().st_size, OWNER)
     with path.open("rb") as stream:
         return _bounded(stream)
 
@@ -79,10 +79,10 @@ def import_file(
     with opened as store, _progress_bar() as progress:
         if is_errlore:
             with errors_at(refusal):
-                report = import_entries(store, errlore_entries(files, store.now()), HOLDER, shared, dry_run, progress)
+                report = import_entries(store, errlore_entries(files, store.now()), OWNER, shared, dry_run, progress)
         else:
             data = files[file.name]
-            report = import_data(store, data, str(file), HOLDER, shared=shared, dry_run=dry_run, progress=progress)
+            report = import_data(store, data, str(file), OWNER, shared=shared, dry_run=dry_run, progress=progress)
     if as_json:
         print_json({**vars(report), "summary": report.summary})
         return
@@ -107,7 +107,7 @@ def export_file(
     """Export the whole store as JSON Lines, or its lessons as CSV."""
     chosen = (format or (Format.csv if file.suffix.lower() == ".csv" else Format.jsonl)).value
     with open_store(context) as store:
-        lines = (line.encode() for line in export_data(store, HOLDER, chosen))
+        lines = (line.encode() for line in export_data(store, OWNER, chosen))
         if str(file) == "-":
             sys.stdout.buffer.writelines(lines)
             return

@@ -9,14 +9,15 @@ import typer
 from lessonbook.cli.options import AsJson, command_group, open_book, open_store
 from lessonbook.cli.output import print_json, print_table, say
 from lessonbook.errors import InvalidInputError
-from lessonbook.lessons.access import HOLDER
 from lessonbook.lessons.erasing import KEEP_DELETED_DAYS
 from lessonbook.lessons.listing import described
 from lessonbook.lessons.sharing import approve, decline
-from lessonbook.records import Lesson
+from lessonbook.records.actors import OWNER
+from lessonbook.records.batches import in_batches
+from lessonbook.records.lessons import Lesson
 from lessonbook.store.lessons import count_lessons, find_lessons
 from lessonbook.store.meta import read_settings
-from lessonbook.store.schema import LESSONS, in_batches
+from lessonbook.store.schema import LESSONS
 
 app = command_group("List, change, try and review lessons. Alone, it lists them.")
 
@@ -84,7 +85,7 @@ def list_lessons(
     conditions = [LESSONS.c.status == status.value if status else LESSONS.c.status != "deleted"]
     with open_store(context) as store, store.snapshot() as connection:
         found = [lesson for lesson in find_lessons(connection, *conditions) if user in (None, lesson.user)]
-        lessons = described(connection, read_settings(connection), store.now(), HOLDER, found)
+        lessons = described(connection, read_settings(connection), store.now(), OWNER, found)
     hint = "No lessons match." if status or user else "No lessons yet. Add one with `lessonbook lessons add TEXT`."
     _print_lessons(lessons, as_json, limit, hint)
 
@@ -207,8 +208,8 @@ def approve_lessons(
         # A long queue goes in small transactions, so that chats can write in between.
         for names in [ids] if ids else in_batches(queue, 100):
             with store.write() as connection:
-                done = [approve(connection, store.now(), HOLDER, name) for name in dict.fromkeys(names)]
-                approved += described(connection, read_settings(connection), store.now(), HOLDER, done)
+                done = [approve(connection, store.now(), OWNER, name) for name in dict.fromkeys(names)]
+                approved += described(connection, read_settings(connection), store.now(), OWNER, done)
     if as_json:
         print_json(approved)
     else:
@@ -224,5 +225,5 @@ def decline_lesson(
 ) -> None:
     """Refuse to share a lesson that waits for review."""
     with open_store(context) as store, store.write() as connection:
-        declined = decline(connection, store.now(), HOLDER, lesson_id, reason)
+        declined = decline(connection, store.now(), OWNER, lesson_id, reason)
     _print_change(declined, as_json, "Declined")

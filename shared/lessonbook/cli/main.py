@@ -14,7 +14,8 @@ from lessonbook.cli.options import DEFAULT_STORE, AsJson, command_group, open_bo
 from lessonbook.cli.output import print_json, print_table, say, warn
 from lessonbook.errors import LessonbookError, NotFoundError
 from lessonbook.lessons.erasing import erase_user
-from lessonbook.limits import MAX_NAME_CHARS, checked_text
+from lessonbook.records.checks import checked_text
+from lessonbook.records.limits import MAX_NAME_CHARS
 from lessonbook.store.migrations import ALL_TABLES
 from lessonbook.version import __version__
 

@@ -10,12 +10,12 @@ from typing import Any, Literal
 
 from lessonbook.book import Lessonbook
 from lessonbook.determinism import DeterministicRun, seed_everything
-from lessonbook.episodes.episode import Episode, Outcome
-from lessonbook.episodes.rendering import render_episodes
 from lessonbook.errors import LessonbookError, LimitError
-from lessonbook.learning.facts import Verdict
-from lessonbook.limits import checked_name
-from lessonbook.records import Lesson
+from lessonbook.matching.episode_block import render_episodes
+from lessonbook.records.checks import checked_name
+from lessonbook.records.episodes import Episode, Outcome
+from lessonbook.records.lessons import Lesson
+from lessonbook.records.ratings import Verdict
 from lessonbook.version import __version__
 
 MAX_TOOL_RESULTS = 50

@@ -6,8 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from lessonbook.episodes.episode import Episode, checked_episode
-from lessonbook.episodes.index import EpisodeIndex
 from lessonbook.episodes.queries import (
     episode_changes_from,
     episode_ids,
@@ -20,14 +18,17 @@ from lessonbook.episodes.queries import (
 )
 from lessonbook.episodes.vectors import EPISODE_BATCH, episode_calibration, episode_vectors
 from lessonbook.errors import NotAllowedError, NotFoundError
-from lessonbook.limits import clipped
-from lessonbook.matching.embedding import embed_in_batches
+from lessonbook.matching.episode_index import EpisodeIndex
 from lessonbook.matching.terms import Floats
+from lessonbook.matching.vectors import embed_in_batches
 from lessonbook.matching.views import MAX_VIEW_CHARS, prompt_views
 from lessonbook.optional_embedder import OptionalEmbedder
-from lessonbook.records import NOBODY, Embedder
+from lessonbook.records.batches import in_batches
+from lessonbook.records.episodes import Episode, checked_episode
+from lessonbook.records.lessons import NOBODY
+from lessonbook.records.models import Embedder
+from lessonbook.records.text import clipped
 from lessonbook.store.database import Store
-from lessonbook.store.schema import in_batches
 
 # Lower than a lesson's 0.5, since a planner asked for these. Set by benchmarks/episodes.py.
 MIN_RECALL_SCORE = 0.3

@@ -1,14 +1,15 @@
 """Reads and writes the tables of episodes."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy import Row, bindparam, func, select
 
-from lessonbook.episodes.episode import Episode
-from lessonbook.records import NOBODY
+from lessonbook.records.batches import in_batches
+from lessonbook.records.episodes import Episode, EpisodeGist
+from lessonbook.records.lessons import NOBODY
+from lessonbook.store.database import Connection
 from lessonbook.store.episodes import EPISODE_CHANGES, EPISODE_VECTORS, EPISODES, mark_episodes_changed
-from lessonbook.store.schema import in_batches
 
 _AMONG_IDS = EPISODES.c.id.in_(bindparam("ids", expanding=True))
 _EPISODES_BY_ID = select(EPISODES).where(_AMONG_IDS)
@@ -18,19 +19,6 @@ _CHANGES_FROM = (
 )
 # Both databases refuse a larger LIMIT or OFFSET.
 _MOST_ROWS = 2**63 - 1
-
-
-class EpisodeGist(NamedTuple):
-    """What an episode is matched on, and ordered by."""
-
-    id: str
-    user_id: str
-    task: str
-    outcome: str
-    notes: str
-    tags: Sequence[str]
-    created_at: float
-    position: int
 
 
 def _episode_from_row(row: Row[Any]) -> Episode:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lessonbook.app.embedding import calibrate_embedder, read_everyday_vectors
 from lessonbook.episodes.queries import get_episode_vectors, get_gists, put_episode_vectors
 from lessonbook.errors import EmbedderError
-from lessonbook.limits import clipped
-from lessonbook.matching.embedding import calibrate_embedder, embed_in_batches, read_everyday_vectors, unit_rows
 from lessonbook.matching.scoring import Calibration
 from lessonbook.matching.terms import Floats
-from lessonbook.records import Embedder
+from lessonbook.matching.vectors import embed_in_batches, unit_rows
+from lessonbook.records.models import Embedder
+from lessonbook.records.text import clipped
 from lessonbook.store.database import Store
 
 EPISODE_BATCH = 256

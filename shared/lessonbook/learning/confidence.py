@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import bindparam, select
 
 from lessonbook.learning.replies import outdate_replies
 from lessonbook.learning.totals import counted_half_life, rebuild_totals
-from lessonbook.records import Lesson
+from lessonbook.records.batches import in_batches
+from lessonbook.records.lessons import Lesson
 from lessonbook.settings import Settings
+from lessonbook.store.database import Connection
 from lessonbook.store.rating_tables import EVIDENCE, USES
-from lessonbook.store.schema import in_batches
 from lessonbook.store.tallies import fading
 
 # A little under the usual rate, so that a lesson that helps passes an untried one even where raters are strict.

@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 import regex
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import Row, select
 
 from lessonbook.errors import InvalidInputError, NotFoundError
-from lessonbook.learning.facts import ErrorRecord, ErrorSource
-from lessonbook.limits import clipped
-from lessonbook.records import NOBODY, new_id
+from lessonbook.records.lessons import NOBODY, new_id
+from lessonbook.records.ratings import ErrorRecord, ErrorSource
+from lessonbook.records.text import clipped
+from lessonbook.store.database import Connection
 from lessonbook.store.rating_tables import ERRORS, REPLIES
 from lessonbook.store.signs import add_sign
 

@@ -3,13 +3,14 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
-from lessonbook.learning.beta import chance_below
 from lessonbook.learning.replies import given_from_json
 from lessonbook.learning.totals import USUAL_RATE, reined_in
-from lessonbook.records import NOBODY, Lesson
+from lessonbook.records.lessons import NOBODY, Lesson
+from lessonbook.scoring.beta import chance_below
 from lessonbook.settings import Settings
+from lessonbook.store.database import Connection
 from lessonbook.store.lessons import get_lessons
 from lessonbook.store.rating_tables import REPLIES, VOTES
 from lessonbook.store.tallies import ALL_TOPICS, LESSON_TOPIC, Tally, read_tallies, summed_tallies

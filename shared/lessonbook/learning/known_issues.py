@@ -1,10 +1,11 @@
 """Warnings about failures that a model keeps repeating on one kind of task."""
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
-from lessonbook.learning.facts import KnownIssue, Rating
 from lessonbook.learning.replies import SECONDS_PER_DAY
+from lessonbook.records.ratings import KnownIssue, Rating
 from lessonbook.settings import Settings
+from lessonbook.store.database import Connection
 from lessonbook.store.rating_tables import SIGNS
 from lessonbook.store.signs import latest_signs
 

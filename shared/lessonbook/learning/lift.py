@@ -4,11 +4,13 @@ import hashlib
 import math
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import Connection, case, func, select
+from sqlalchemy import case, func, select
 
-from lessonbook.learning.facts import Lift, Reply
-from lessonbook.records import Lesson, Viewer
+from lessonbook.records.actors import actor_for
+from lessonbook.records.lessons import Lesson
+from lessonbook.records.ratings import Lift, Reply
 from lessonbook.settings import Settings
+from lessonbook.store.database import Connection
 from lessonbook.store.rating_tables import RATINGS
 
 # In each arm. With fewer, the interval is too wide to act on and too rough to trust.
@@ -26,7 +28,9 @@ def trial_arm(settings: Settings, reply: Reply, lessons: Iterable[Lesson]) -> st
     """A reply is in the trial only if the draw could have gone either way for it; otherwise the arms would differ."""
     if any(given.withheld for given in reply.given):
         return "withheld"
-    eligible = any(lesson.shared and not lesson.always and not Viewer(reply.user).wrote(lesson) for lesson in lessons)
+    eligible = any(
+        lesson.shared and not lesson.always and not actor_for(reply.user).wrote(lesson) for lesson in lessons
+    )
     return "given" if eligible and settings.holdout else ""
 
 

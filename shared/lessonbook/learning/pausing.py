@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
 from lessonbook.learning.harm import is_harmful
-from lessonbook.records import Lesson
+from lessonbook.records.lessons import Lesson
 from lessonbook.settings import Settings
 from lessonbook.store.cues import muted_lessons, set_muted
+from lessonbook.store.database import Connection
 from lessonbook.store.lessons import save_lesson
 from lessonbook.store.notices import ANY_ADMIN, leave_notice, withdraw_notice
 from lessonbook.store.rating_tables import RATINGS, VOTES

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import get_args
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import bindparam, select
 
 from lessonbook.errors import InvalidInputError
-from lessonbook.learning.facts import REASONS, Rated, Rating, Reply, Verdict
 from lessonbook.learning.known_issues import failure_in
 from lessonbook.learning.lift import trial_arm
 from lessonbook.learning.pausing import mute_as_wrong, review_lesson, unmute_unless_wrong
@@ -19,9 +18,12 @@ from lessonbook.learning.totals import (
     refresh_evidence,
     take_from_totals,
 )
-from lessonbook.records import CueKind, Lesson, Viewer
+from lessonbook.records.actors import actor_for
+from lessonbook.records.lessons import CueKind, Lesson
+from lessonbook.records.ratings import REASONS, Rated, Rating, Reply, Verdict
 from lessonbook.settings import Settings
 from lessonbook.store.cues import add_cue, drop_reach_cues
+from lessonbook.store.database import Connection
 from lessonbook.store.lessons import get_lessons
 from lessonbook.store.rating_tables import RATINGS
 from lessonbook.store.schema import CUES
@@ -146,7 +148,7 @@ def _replace_rating(
             add_sign(connection, sign_id, user, reply.model, reply.domain, reply.at, kind, "reporters")
         # Only a new verdict acts, so that a repeated one does not undo an unmute.
         wrong = (_called_wrong(rating) - _called_wrong(earlier)) & after.keys()
-        objections = {name for name in wrong if Viewer(user).wrote(lessons[name])}
+        objections = {name for name in wrong if actor_for(user).wrote(lessons[name])}
         muted = {name for name in wrong - objections if mute_as_wrong(connection, name, user)}
         muted |= _called_wrong(rating).intersection(earlier.muted if earlier else ())
         rating = replace(rating, muted=tuple(sorted(muted)))

@@ -4,10 +4,11 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, TextClause, bindparam, select, tuple_
+from sqlalchemy import Row, TextClause, bindparam, select, tuple_
 
-from lessonbook.learning.facts import Given, Rating, Reply
+from lessonbook.records.ratings import Given, Rating, Reply
 from lessonbook.settings import Settings
+from lessonbook.store.database import Connection
 from lessonbook.store.rating_tables import RATINGS, REPLIES
 
 SECONDS_PER_DAY = 86_400

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import bindparam, select
 
-from lessonbook.learning.facts import Rating, Reply
 from lessonbook.learning.replies import rating_from_row, reply_from_row
-from lessonbook.records import NOBODY
+from lessonbook.records.lessons import NOBODY
+from lessonbook.records.ratings import Rating, Reply
 from lessonbook.settings import Settings
+from lessonbook.store.database import Connection
 from lessonbook.store.meta import read_meta, read_settings, write_meta
 from lessonbook.store.rating_tables import CACHE_TABLES, EVIDENCE, RATINGS, REPLIES, TALLIES, VOTES
 from lessonbook.store.schema import LESSONS

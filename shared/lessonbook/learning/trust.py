@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
-from lessonbook.learning.beta import beta_interval, chance_below
-from lessonbook.learning.facts import Trust
+from lessonbook.records.ratings import Trust
+from lessonbook.scoring.beta import beta_interval, chance_below
 from lessonbook.settings import Settings
+from lessonbook.store.database import Connection
 from lessonbook.store.rating_tables import TALLIES
 from lessonbook.store.tallies import DOMAIN_TOPIC, Tally, summed_tallies
 

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 
 from lessonbook.learning.replies import SECONDS_PER_DAY
 from lessonbook.learning.totals import counted_half_life, drop_lesson_totals, rebuild_totals, refresh_evidence
+from lessonbook.records.batches import in_batches
 from lessonbook.store.cues import drop_cues
+from lessonbook.store.database import Connection
 from lessonbook.store.rating_tables import ERRORS, FACT_TABLES, RATINGS, REPLIES, TALLIES, USES, VOTES
-from lessonbook.store.schema import CUES, in_batches
+from lessonbook.store.schema import CUES
 
 
 def forget_user_ratings(connection: Connection, user: str) -> None:

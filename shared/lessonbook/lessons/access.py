@@ -1,38 +1,35 @@
 """Who may see and who may change a lesson."""
 
-from sqlalchemy import Connection
-
 from lessonbook.errors import NotAllowedError, NotFoundError
-from lessonbook.limits import checked_name
-from lessonbook.records import Lesson, Viewer
+from lessonbook.records.actors import OWNER, Actor
+from lessonbook.records.checks import checked_name
+from lessonbook.records.lessons import Lesson
+from lessonbook.store.database import Connection
 from lessonbook.store.lessons import get_lesson
 
-# Whoever holds the store, through the library or the command line. Unlike an admin, they may reach private lessons.
-HOLDER = Viewer(admin=True)
 
-
-def may_see(viewer: Viewer, lesson: Lesson) -> bool:
-    if viewer is HOLDER or viewer.wrote(lesson):
+def may_see(actor: Actor, lesson: Lesson) -> bool:
+    if actor is OWNER or actor.wrote(lesson):
         return True
-    if viewer.admin:
+    if actor.is_admin:
         return lesson.shared
-    return lesson.status in ("active", "paused") and viewer.receives(lesson)
+    return lesson.status in ("active", "paused") and actor.receives(lesson)
 
 
-def may_change(viewer: Viewer, lesson: Lesson) -> bool:
-    return viewer is HOLDER or viewer.wrote(lesson) or (viewer.admin and lesson.shared)
+def may_change(actor: Actor, lesson: Lesson) -> bool:
+    return actor is OWNER or actor.wrote(lesson) or (actor.is_admin and lesson.shared)
 
 
-def visible_lesson(connection: Connection, viewer: Viewer, lesson_id: str) -> Lesson:
+def visible_lesson(connection: Connection, actor: Actor, lesson_id: str) -> Lesson:
     """The same error whether the lesson is missing or someone else's."""
     lesson = get_lesson(connection, checked_name(lesson_id, "The lesson's id"))
-    if lesson is None or not may_see(viewer, lesson):
+    if lesson is None or not may_see(actor, lesson):
         raise NotFoundError(f"There is no lesson with the id {lesson_id!r}.")
     return lesson
 
 
-def changeable_lesson(connection: Connection, viewer: Viewer, lesson_id: str) -> Lesson:
-    lesson = visible_lesson(connection, viewer, lesson_id)
-    if not may_change(viewer, lesson):
+def changeable_lesson(connection: Connection, actor: Actor, lesson_id: str) -> Lesson:
+    lesson = visible_lesson(connection, actor, lesson_id)
+    if not may_change(actor, lesson):
         raise NotAllowedError("Only its author or an admin can change a shared lesson. You can mute it for yourself.")
     return lesson

@@ -2,13 +2,16 @@
 
 from dataclasses import replace
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
 from lessonbook.lessons.teaching import Occasion, Taught, check_teaching_rate, teach
-from lessonbook.limits import MAX_LESSON_CHARS, checked_text
-from lessonbook.records import Lesson, new_id
+from lessonbook.records.checks import checked_text
+from lessonbook.records.lessons import Lesson, new_id
+from lessonbook.records.limits import MAX_LESSON_CHARS
+from lessonbook.records.text import text_key
+from lessonbook.store.database import Connection
 from lessonbook.store.jobs import cancel_job
-from lessonbook.store.lessons import count_lessons, get_lesson, save_lesson, text_key
+from lessonbook.store.lessons import count_lessons, get_lesson, save_lesson
 from lessonbook.store.schema import COMMENTS, LESSONS
 
 

@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
 from lessonbook.learning.replies import expire_replies
 from lessonbook.learning.upkeep import forget_chat_replies, forget_lesson_ratings, forget_user_ratings
 from lessonbook.lessons.sharing import announce_queue
-from lessonbook.records import NOBODY
+from lessonbook.records.batches import in_batches
+from lessonbook.records.lessons import NOBODY
 from lessonbook.settings import Settings
 from lessonbook.store.cues import drop_cues
-from lessonbook.store.database import Store
+from lessonbook.store.database import Connection, Store
 from lessonbook.store.episodes import drop_user_episodes
 from lessonbook.store.lessons import find_lessons, remove_lesson_rows, save_lesson
 from lessonbook.store.rating_tables import ERRORS, REPLIES
-from lessonbook.store.schema import COMMENTS, CUES, HISTORY, JOBS, LESSONS, MUTES, NOTICES, in_batches
+from lessonbook.store.schema import COMMENTS, CUES, HISTORY, JOBS, LESSONS, MUTES, NOTICES
 from lessonbook.store.vectors import drop_lesson_vectors
 
 KEEP_DELETED_DAYS = 30

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from sqlalchemy import Connection
-
 from lessonbook.errors import describe_error
-from lessonbook.limits import MAX_WHEN_CHARS, clipped
-from lessonbook.matching.expansion import expand
-from lessonbook.records import NOBODY, ChatFunction, Expansion
+from lessonbook.records.lessons import NOBODY
+from lessonbook.records.limits import MAX_WHEN_CHARS
+from lessonbook.records.models import ChatFunction
+from lessonbook.records.text import clipped
 from lessonbook.store.cues import get_cues
-from lessonbook.store.database import Store
+from lessonbook.store.database import Connection, Store
 from lessonbook.store.jobs import Job, finish_job, postpone_job, take_job
 from lessonbook.store.lessons import get_lesson, save_lesson
 from lessonbook.store.notices import leave_notice
+from lessonbook.tasks.expansion import Expansion, expand
 
 EXPANSION_SECONDS = 240
 _LEASE_SECONDS = EXPANSION_SECONDS + 60

@@ -7,14 +7,16 @@ lesson goes on working meanwhile. Approval writes the copy over it, so the lesso
 from dataclasses import replace
 from typing import Literal
 
-from sqlalchemy import Connection
-
 from lessonbook.errors import InvalidInputError, NotAllowedError
 from lessonbook.learning.confidence import rejudge
 from lessonbook.lessons.access import changeable_lesson, visible_lesson
 from lessonbook.lessons.teaching import wants_expansion
-from lessonbook.limits import MAX_WHEN_CHARS, checked_name, checked_text
-from lessonbook.records import EVERYONE, NOBODY, PRIVATE, Lesson, Viewer, new_id
+from lessonbook.records.actors import Actor
+from lessonbook.records.checks import checked_name, checked_text
+from lessonbook.records.lessons import EVERYONE, NOBODY, PRIVATE, Lesson, new_id
+from lessonbook.records.limits import MAX_WHEN_CHARS
+from lessonbook.records.text import quoted, text_key
+from lessonbook.store.database import Connection
 from lessonbook.store.jobs import cancel_job, queue_job
 from lessonbook.store.lessons import (
     count_lessons,
@@ -23,18 +25,11 @@ from lessonbook.store.lessons import (
     hide_earlier_wordings,
     remove_lesson_rows,
     save_lesson,
-    text_key,
 )
 from lessonbook.store.notices import ANY_ADMIN, leave_notice, withdraw_notice
 from lessonbook.store.schema import LESSONS
 
 SharingMode = Literal["review", "everyone", "off"]
-
-
-def quoted(text: str, limit: int = 80) -> str:
-    """The start of a lesson, for a toast."""
-    line = " ".join(text.split())
-    return f"“{line if len(line) <= limit else line[: limit - 1] + '…'}”"
 
 
 def announce_queue(connection: Connection) -> None:
@@ -53,38 +48,38 @@ def drop_proposals(connection: Connection, source_id: str) -> None:
 
 
 def submit_proposal(
-    connection: Connection, now: float, viewer: Viewer, wanted: Lesson, mode: SharingMode, model: str = ""
+    connection: Connection, now: float, actor: Actor, wanted: Lesson, mode: SharingMode, model: str = ""
 ) -> Lesson:
-    """Ask for the lesson to become `wanted`. Returns the proposal, or the shared lesson if no review is needed."""
+    """InjectionRequest for the lesson to become `wanted`. Returns the proposal, or the shared lesson if no review is needed."""
     if mode == "off":
         raise NotAllowedError("Sharing is turned off on this server.")
-    if not viewer.admin and wanted.audience not in viewer.audiences:
+    if not actor.is_admin and wanted.audience not in actor.audiences:
         raise NotAllowedError("You can share only with everyone or with a group that you belong to.")
     drop_proposals(connection, wanted.id)
     result = replace(
         wanted, id=new_id(), source_id=wanted.id, status="proposed", note="", created_at=now, updated_at=now
     )
-    if viewer.admin or mode == "everyone":
+    if actor.is_admin or mode == "everyone":
         result = _publish(connection, now, result, "shared")
     else:
         save_lesson(connection, result, "proposed")
         announce_queue(connection)
     if wants_expansion(result):
-        queue_job(connection, now, result.id, viewer.user, model)
+        queue_job(connection, now, result.id, actor.account, model)
     return result
 
 
 def propose(
     connection: Connection,
     now: float,
-    viewer: Viewer,
+    actor: Actor,
     lesson_id: str,
     audience: str,
     mode: SharingMode,
     model: str = "",
 ) -> Lesson:
-    """Share a lesson with everyone or with one of the viewer's groups."""
-    lesson = changeable_lesson(connection, viewer, lesson_id)
+    """Share a lesson with everyone or with one of the actor's groups."""
+    lesson = changeable_lesson(connection, actor, lesson_id)
     if checked_name(audience, "The audience") != EVERYONE and not audience.startswith("group:"):
         raise InvalidInputError(f'The audience must be "everyone" or "group:" and a group\'s id, not {audience!r}.')
     if lesson.status != "active":
@@ -93,7 +88,7 @@ def propose(
         return lesson
     if not lesson.shared:
         lesson = replace(lesson, examples=(), near_misses=())
-    return submit_proposal(connection, now, viewer, replace(lesson, audience=audience), mode, model)
+    return submit_proposal(connection, now, actor, replace(lesson, audience=audience), mode, model)
 
 
 def _publish(connection: Connection, now: float, proposal: Lesson, event: str) -> Lesson:
@@ -115,20 +110,18 @@ def _publish(connection: Connection, now: float, proposal: Lesson, event: str) -
     return lesson
 
 
-def _under_review(connection: Connection, viewer: Viewer, proposal_id: str) -> Lesson:
-    proposal = visible_lesson(connection, viewer, proposal_id)
-    if not viewer.admin:
+def _under_review(connection: Connection, actor: Actor, proposal_id: str) -> Lesson:
+    proposal = visible_lesson(connection, actor, proposal_id)
+    if not actor.is_admin:
         raise NotAllowedError("Only an admin can review lessons.")
     if proposal.status != "proposed":
         raise InvalidInputError("This lesson is not waiting for review.")
     return proposal
 
 
-def approve(
-    connection: Connection, now: float, viewer: Viewer, proposal_id: str, seen_at: float | None = None
-) -> Lesson:
+def approve(connection: Connection, now: float, actor: Actor, proposal_id: str, seen_at: float | None = None) -> Lesson:
     """`seen_at` is the `updated_at` of the version that the admin read; a proposal that changed since is refused."""
-    proposal = _under_review(connection, viewer, proposal_id)
+    proposal = _under_review(connection, actor, proposal_id)
     if seen_at is not None and seen_at != proposal.updated_at:
         raise InvalidInputError("This proposal has changed since you opened it. Read it again before you approve.")
     source = get_lesson(connection, proposal.source_id) if proposal.source_id else None
@@ -136,13 +129,13 @@ def approve(
         raise InvalidInputError(f"The lesson has been paused since it was proposed. {source.note}")
     lesson = _publish(connection, now, proposal, "approved")
     announce_queue(connection)
-    if lesson.user and not viewer.wrote(lesson):
+    if lesson.user and not actor.wrote(lesson):
         leave_notice(connection, lesson.user, lesson.id, f"Your lesson {quoted(lesson.text)} is now shared.")
     return lesson
 
 
-def decline(connection: Connection, now: float, viewer: Viewer, proposal_id: str, reason: str = "") -> Lesson:
-    proposal = _under_review(connection, viewer, proposal_id)
+def decline(connection: Connection, now: float, actor: Actor, proposal_id: str, reason: str = "") -> Lesson:
+    proposal = _under_review(connection, actor, proposal_id)
     reason = checked_text(reason, "The reason", MAX_WHEN_CHARS, blank=True)
     declined = replace(proposal, status="declined", note=reason, updated_at=now)
     cancel_job(connection, declined.id)
@@ -154,9 +147,9 @@ def decline(connection: Connection, now: float, viewer: Viewer, proposal_id: str
     return declined
 
 
-def unshare(connection: Connection, now: float, viewer: Viewer, lesson_id: str) -> Lesson:
+def unshare(connection: Connection, now: float, actor: Actor, lesson_id: str) -> Lesson:
     """Withdraw a lesson's proposal, and make it private to its author again."""
-    lesson = changeable_lesson(connection, viewer, lesson_id)
+    lesson = changeable_lesson(connection, actor, lesson_id)
     if lesson.status in ("proposed", "declined"):
         raise InvalidInputError("This is a proposal. Delete it to withdraw it.")
     if (lesson.user or NOBODY) == NOBODY:

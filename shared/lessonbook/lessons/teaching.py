@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, replace
 
-from sqlalchemy import Connection
-
 from lessonbook.errors import InvalidInputError, LimitError
 from lessonbook.learning.confidence import rejudge
-from lessonbook.limits import (
+from lessonbook.records.checks import checked_text, checked_texts
+from lessonbook.records.lessons import NOBODY, Lesson
+from lessonbook.records.limits import (
     MAX_EXAMPLE_CHARS,
     MAX_EXAMPLES,
     MAX_LESSON_CHARS,
@@ -15,13 +15,12 @@ from lessonbook.limits import (
     MAX_MODELS_PER_LESSON,
     MAX_NAME_CHARS,
     MAX_WHEN_CHARS,
-    checked_text,
-    checked_texts,
 )
-from lessonbook.records import NOBODY, Lesson
+from lessonbook.records.text import text_key
 from lessonbook.store.cues import add_cue, set_muted
+from lessonbook.store.database import Connection
 from lessonbook.store.jobs import queue_job
-from lessonbook.store.lessons import count_lessons, find_lessons, save_lesson, text_key
+from lessonbook.store.lessons import count_lessons, find_lessons, save_lesson
 from lessonbook.store.schema import LESSONS
 
 

@@ -5,11 +5,11 @@ from typing import Any, get_args
 
 import numpy as np
 
-from lessonbook.episodes.episode import checked_outcome
 from lessonbook.errors import InvalidInputError
-from lessonbook.learning.facts import REASONS, Verdict
-from lessonbook.limits import checked_count, checked_name
-from lessonbook.records import NOBODY
+from lessonbook.records.checks import checked_count, checked_name
+from lessonbook.records.episodes import checked_outcome
+from lessonbook.records.lessons import NOBODY
+from lessonbook.records.ratings import REASONS, Verdict
 from lessonbook.settings import Settings
 
 

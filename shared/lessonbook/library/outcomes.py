@@ -7,14 +7,14 @@ from collections.abc import Mapping
 from functools import partial
 
 from lessonbook.errors import InvalidInputError, NotFoundError
-from lessonbook.learning.facts import Verdict
 from lessonbook.learning.failures import get_error, mark_resolved, record_error
 from lessonbook.learning.ratings import rate
 from lessonbook.learning.replies import get_reply
 from lessonbook.lessons.teaching import Occasion, teach
 from lessonbook.library.shelf import Shelf
-from lessonbook.privacy import redact
-from lessonbook.records import EVERYONE, PRIVATE, Lesson, new_id
+from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, new_id
+from lessonbook.records.privacy import redact
+from lessonbook.records.ratings import Verdict
 
 
 def rate_injection(

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from lessonbook.matching.profiles import Profile
 from lessonbook.matching.scoring import Calibration, word_scale
 from lessonbook.matching.terms import Floats, WordIndex
-from lessonbook.records import NOBODY, PRIVATE, Lesson, Viewer
+from lessonbook.records.actors import Actor
+from lessonbook.records.lessons import NOBODY, PRIVATE, Lesson
 
 Slots = NDArray[np.intp]
 _SLOT_COLUMNS = {
@@ -83,11 +84,11 @@ class ProfileIndex:
             else:
                 self.unembedded.add(lesson.id)
 
-    def visible(self, viewer: Viewer) -> Slots:
-        """The slots of the lessons that this viewer receives, without other people's cues."""
-        user = self._codes.get(viewer.user) or -1
+    def visible(self, actor: Actor) -> Slots:
+        """The slots of the lessons that this actor receives, without other people's cues."""
+        user = self._codes.get(actor.person or NOBODY) or -1
         received = self.columns["author"] == user
-        for audience in viewer.audiences:
+        for audience in actor.audiences:
             if audience in self._codes:
                 received |= self.columns["audience"] == self._codes[audience]
         return np.flatnonzero(received & ((self.columns["user"] == 0) | (self.columns["user"] == user)))

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from lessonbook.matching.embedding import lesson_parts, unit_rows, unpack_vectors
 from lessonbook.matching.terms import Floats, Terms, blend_terms, text_terms
-from lessonbook.records import NOBODY, Cue, Lesson
-from lessonbook.store.vectors import OWN_PART, StoredVectors
+from lessonbook.matching.vectors import lesson_parts, unit_rows, unpack_vectors
+from lessonbook.records.lessons import NOBODY, Cue, Lesson
+from lessonbook.records.models import OWN_PART, StoredVectors
 
 # All set by benchmarks/matching.py. In a vector an example weighs 1; among terms the trigger does.
 TEXT_VECTOR_WEIGHT = 1.2

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lessonbook.limits import MAX_CUES
 from lessonbook.matching.index import ProfileIndex, Slots
 from lessonbook.matching.scoring import (
     PROMPT_CHANCE_SHARE,
@@ -16,11 +15,12 @@ from lessonbook.matching.scoring import (
 )
 from lessonbook.matching.terms import Floats, text_terms
 from lessonbook.matching.views import PromptView
-from lessonbook.records import Match
+from lessonbook.records.lessons import Match
+from lessonbook.records.limits import MAX_CUES
 
 # With this word cosine a prompt is the one that was marked "did not apply", however well the lesson fits it.
 SAME_PROMPT_COSINE = 0.9
-_MAX_PROFILES_IN_SIGHT = 4 * MAX_CUES + 1  # of one lesson, for one viewer
+_MAX_PROFILES_IN_SIGHT = 4 * MAX_CUES + 1  # of one lesson, for one actor
 
 
 def _match_basis(view: PromptView, by_meaning: bool, by_words: bool) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lessonbook.records import Lesson
+from lessonbook.records.lessons import Lesson
 
 
 def lesson_entry(lesson: Lesson) -> str:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from lessonbook.matching.embedding import EVERYDAY_GROUPS
 from lessonbook.matching.terms import Floats, Terms
+from lessonbook.matching.vectors import EVERYDAY_GROUPS
 
 # All set by benchmarks/matching.py.
 CHANCE_NEIGHBOURS = 3

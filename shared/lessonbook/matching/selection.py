@@ -4,9 +4,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from lessonbook.matching.rendering import lesson_entry
-from lessonbook.records import Lesson, Match, Viewer
+from lessonbook.records.actors import Actor
+from lessonbook.records.lessons import Lesson, Match
+from lessonbook.records.text import text_key
 from lessonbook.settings import Settings
-from lessonbook.store.lessons import text_key
 
 # Confidence moves a lesson among those that are about as relevant, but not past a clearly better match.
 CONFIDENCE_WEIGHT = 0.3
@@ -42,7 +43,7 @@ def _objection(
 def choose_lessons(
     lessons: Sequence[Lesson],
     matches: Mapping[str, Match],
-    viewer: Viewer,
+    actor: Actor,
     models: Collection[str],
     muted: Collection[str],
     settings: Settings,
@@ -75,7 +76,7 @@ def choose_lessons(
             else:
                 said.add(key)
                 room, places = room - size, places - (not lesson.always)
-        withheld = not why and holdout and lesson.shared and not lesson.always and not viewer.wrote(lesson)
+        withheld = not why and holdout and lesson.shared and not lesson.always and not actor.wrote(lesson)
         if withheld:
             why = "withheld from this chat to measure whether lessons help"
         basis = "it always applies" if lesson.always else match.basis

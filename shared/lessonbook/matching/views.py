@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import regex
 
-from lessonbook.limits import clipped
 from lessonbook.matching.terms import UNSPACED_START, split_words
 from lessonbook.matching.vocabulary import (
     FUNCTION_WORDS,
@@ -14,6 +13,7 @@ from lessonbook.matching.vocabulary import (
     POINTING_WORDS,
     REVISION_WORDS,
 )
+from lessonbook.records.text import clipped
 
 MAX_VIEW_CHARS = 600
 MAX_EARLIER_TURNS = 8

@@ -16,13 +16,11 @@ from urllib.parse import urlencode
 from pydantic import BaseModel, Field
 
 from lessonbook.errors import InvalidInputError, LessonbookError, NotAllowedError
-from lessonbook.learning.facts import Rated
 from lessonbook.learning.ratings import rate
 from lessonbook.learning.replies import get_reply
 from lessonbook.learning.trust import better_model
 from lessonbook.lessons.feedback import Corrected, Correction, apply_correction
 from lessonbook.lessons.teaching import Occasion
-from lessonbook.limits import checked_name
 from lessonbook.openwebui.chores import embed_promptly, start_action_chores
 from lessonbook.openwebui.form import FOCUS_FORM_SCRIPT, FormAnswer, ask_for_correction
 from lessonbook.openwebui.host import Emitter, host_app, host_groups, host_version, usable_models
@@ -31,7 +29,10 @@ from lessonbook.openwebui.occasion import occasion_of
 from lessonbook.openwebui.page.routes import PAGE_PATH, mount_page
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.openwebui.toasts import corrected_toast, rated_up_toast
-from lessonbook.records import EVERYONE, PRIVATE, Lesson, Viewer
+from lessonbook.records.actors import Actor, User
+from lessonbook.records.checks import checked_name
+from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
+from lessonbook.records.ratings import Rated
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import get_lessons
 from lessonbook.store.meta import read_settings
@@ -44,7 +45,7 @@ _DIALOG_TRIES = 4
 class _Click:
     body: dict[str, Any]
     reply_id: str
-    viewer: Viewer
+    actor: Actor
     groups: dict[str, str]
     request: Any
     emit: Emitter | None
@@ -52,7 +53,7 @@ class _Click:
 
 def _save_thumb(click: _Click, up: bool, store: Store) -> tuple[Rated, Occasion, list[Lesson]]:
     """Also returns the lessons that the reply was given and that this user can still see."""
-    user, chat_id = click.viewer.user, str(click.body.get("chat_id") or "")
+    user, chat_id = click.actor.account, str(click.body.get("chat_id") or "")
     with store.write() as connection:
         settings, reply = read_settings(connection), get_reply(connection, click.reply_id, user)
         # The record has the real model, where the click only says "arena".
@@ -71,7 +72,7 @@ def _save_thumb(click: _Click, up: bool, store: Store) -> tuple[Rated, Occasion,
         used = get_lessons(
             connection, [given.lesson_id for given in reply.given if not given.withheld] if reply else []
         )
-    return rated, occasion, [old for old in used.values() if old.status != "deleted" and click.viewer.receives(old)]
+    return rated, occasion, [old for old in used.values() if old.status != "deleted" and click.actor.receives(old)]
 
 
 async def _run_in_browser(click: _Click, code: str) -> None:
@@ -122,9 +123,9 @@ class Action:
         try:
             user = checked_name((__user__ or {}).get("id") or "", "The user's id")
             groups = await host_groups(user)
-            viewer = Viewer(user, tuple(groups), (__user__ or {}).get("role") == "admin")
+            actor = User(user, tuple(groups), (__user__ or {}).get("role") == "admin")
             reply_id = checked_name(body.get("id") or "", "The reply's id")
-            click = _Click(body, reply_id, viewer, groups, __request__, __event_emitter__)
+            click = _Click(body, reply_id, actor, groups, __request__, __event_emitter__)
             button = (__id__ or "").rpartition(".")[2]
             if button == "up":
                 rated, _, _ = await self.runtime.call(partial(_save_thumb, click, True))
@@ -146,7 +147,7 @@ class Action:
         return str(error) if isinstance(error, InvalidInputError | NotAllowedError) else self.runtime.trouble(error)
 
     async def _thumbs_down(self, click: _Click, call: Emitter | None) -> None:
-        key, now = (click.viewer.user, click.reply_id), time.monotonic()
+        key, now = (click.actor.account, click.reply_id), time.monotonic()
         if key in self._open_dialogs and now - self._open_dialogs[key] < _DOUBLE_CLICK_SECONDS:
             return
         self._open_dialogs[key] = now
@@ -169,18 +170,18 @@ class Action:
     async def _teach(
         self, click: _Click, call: Emitter, occasion: Occasion, given: list[Lesson]
     ) -> tuple[Corrected, bool]:
-        """Ask for the correction and save it. What cannot be saved is offered back with the cause."""
+        """InjectionRequest for the correction and save it. What cannot be saved is offered back with the cause."""
         mode = self.valves.sharing
         audiences = {PRIVATE: "Only me"}
         if mode != "off":
-            review = ", once an admin approves" if mode == "review" and not click.viewer.admin else ""
+            review = ", once an admin approves" if mode == "review" and not click.actor.is_admin else ""
             audiences[EVERYONE] = f"Everyone{review}"
             audiences |= {f"group:{group}": f"The group {name}{review}" for group, name in click.groups.items()}
 
         def save(correction: Correction, store: Store) -> Corrected:
             with store.write() as connection:
                 settings = read_settings(connection)
-                return apply_correction(connection, settings, store.now(), click.viewer, occasion, correction, mode)
+                return apply_correction(connection, settings, store.now(), click.actor, occasion, correction, mode)
 
         draft, problem = FormAnswer(Correction()), ""
         for _ in range(_DIALOG_TRIES):
@@ -198,7 +199,7 @@ class Action:
 
     async def _mention_better_model(self, click: _Click, rated: Rated) -> None:
         reply = rated.reply
-        if reply is None or not (names := await usable_models(click.request, click.viewer.user)):
+        if reply is None or not (names := await usable_models(click.request, click.actor.account)):
             return
 
         def find(store: Store) -> str | None:

@@ -6,16 +6,16 @@ from typing import Any
 
 from sqlalchemy import select
 
+from lessonbook.app.embedding import embed_lessons
 from lessonbook.errors import EmbedderError
 from lessonbook.learning.ratings import rate
 from lessonbook.learning.replies import get_rating
 from lessonbook.lessons.erasing import expire_deleted
 from lessonbook.lessons.expanding import EXPANSION_SECONDS, expand_next
-from lessonbook.matching.embedding import embed_lessons
 from lessonbook.openwebui.embedder import host_embedder
 from lessonbook.openwebui.host import ask_task_model, in_host
 from lessonbook.openwebui.runtime import Runtime
-from lessonbook.records import ChatFunction, Embedder
+from lessonbook.records.models import ChatFunction, Embedder
 from lessonbook.store.database import Store
 from lessonbook.store.jobs import Job, next_job_due
 from lessonbook.store.lessons import changes_since, latest_change

@@ -9,13 +9,11 @@ from functools import partial
 from typing import Any
 
 from lessonbook.errors import InvalidInputError, StoreError
-from lessonbook.learning.facts import Reply
 from lessonbook.learning.failures import record_error
 from lessonbook.learning.ratings import rate, unrate_feedback
 from lessonbook.learning.replies import get_reply
 from lessonbook.lessons.comments import teach_comment
 from lessonbook.lessons.erasing import chats_with_text, erase_chats, erase_user
-from lessonbook.lessons.sharing import quoted
 from lessonbook.lessons.teaching import Occasion, Taught
 from lessonbook.openwebui.host import (
     chat_is_gone,
@@ -27,7 +25,9 @@ from lessonbook.openwebui.host import (
 )
 from lessonbook.openwebui.occasion import occasion_of
 from lessonbook.openwebui.runtime import LOG, Runtime, toast
-from lessonbook.privacy import redact
+from lessonbook.records.privacy import redact
+from lessonbook.records.ratings import Reply
+from lessonbook.records.text import quoted
 from lessonbook.store.database import Store
 from lessonbook.store.meta import read_settings
 from lessonbook.store.rating_tables import ERRORS

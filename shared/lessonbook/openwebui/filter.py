@@ -11,25 +11,26 @@ from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, Field
-from sqlalchemy import Connection
 
+from lessonbook.app.embedding import embed_lessons
+from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.errors import EmbedderError, LessonbookError
-from lessonbook.injecting import Ask, Injection, prepare_injection, reply_record
+from lessonbook.injecting import Injection, InjectionRequest, prepare_injection, reply_record
 from lessonbook.learning.failures import record_error
 from lessonbook.learning.replies import record_reply
 from lessonbook.lessons.erasing import expire_unrated
-from lessonbook.limits import MAX_NAME_CHARS, clipped
-from lessonbook.matching.embedding import embed_lessons
-from lessonbook.matching.matcher import Matcher
 from lessonbook.openwebui.embedder import OverdueCall, host_embedder
 from lessonbook.openwebui.host import Emitter, host_groups, host_version, several_people_read, wake_action
-from lessonbook.openwebui.messages import Turn, counted, latest_turn, prompt_and_previous, user_positions, with_block
+from lessonbook.openwebui.messages import Turn, latest_turn, prompt_and_previous, user_positions, with_block
 from lessonbook.openwebui.recorder import Recorder
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.openwebui.valves import FilterValves
-from lessonbook.records import Embedder, Viewer
+from lessonbook.records.actors import Actor, Audience, User
+from lessonbook.records.limits import MAX_NAME_CHARS
+from lessonbook.records.models import Embedder
+from lessonbook.records.text import clipped, counted
 from lessonbook.settings import Settings
-from lessonbook.store.database import Store
+from lessonbook.store.database import Connection, Store
 from lessonbook.store.meta import write_meta, write_settings
 from lessonbook.store.notices import ANY_ADMIN, take_notices
 
@@ -62,7 +63,7 @@ class Filter:
         self._runtime = Runtime("filter_lessons.py")
         self._recorder = Recorder(self._runtime)
         self._overdue = OverdueCall()
-        self._matcher: Matcher | None = None
+        self._matcher: LessonIndex | None = None
         self._written: Settings | None = None
         self._embedder_failed = False
 
@@ -149,23 +150,25 @@ class Filter:
     @staticmethod
     async def _read_request(
         body: dict[str, Any], user: dict[str, Any], metadata: dict[str, Any], model: dict[str, Any]
-    ) -> Ask:
+    ) -> InjectionRequest:
         user_id, chat_id = _plain_id(user.get("id")), _plain_id(metadata.get("chat_id"))
         if await several_people_read(chat_id, user_id, metadata.get("folder_id")):
-            viewer = Viewer()
+            actor: Actor = Audience(user_id)
         else:
-            viewer = Viewer(user_id, tuple(await host_groups(user_id)))
+            actor = User(user_id, tuple(await host_groups(user_id)))
         prompt, previous = prompt_and_previous(body["messages"], metadata.get("user_message"))
         model_id = _plain_id(body.get("model") or model.get("id"))
         base = _plain_id((model.get("info") or {}).get("base_model_id"))
-        return Ask(_plain_id(metadata.get("message_id")), prompt, viewer, model_id, base, None, previous, chat_id)
+        return InjectionRequest(
+            _plain_id(metadata.get("message_id")), prompt, actor, model_id, base, None, previous, chat_id
+        )
 
-    async def _choose(self, app: Any, settings: Settings, ask: Ask, budget: float) -> Injection:
+    async def _choose(self, app: Any, settings: Settings, ask: InjectionRequest, budget: float) -> Injection:
         # Half of the budget for the embedder and a fifth for the index leave time to match on words instead.
         embedder = await host_embedder(app, 0.5 * budget, self._overdue)
 
         def choose(store: Store) -> Injection:
-            matcher = self._matcher = self._matcher or Matcher(store)
+            matcher = self._matcher = self._matcher or LessonIndex(store)
             matcher.refresh(embedder.name if embedder else None, wait=0.2 * budget)
             return prepare_injection(store, matcher, embedder, settings, ask)
 
@@ -174,7 +177,7 @@ class Filter:
     async def _report(
         self,
         settings: Settings,
-        ask: Ask,
+        ask: InjectionRequest,
         injection: Injection,
         user: dict[str, Any],
         metadata: dict[str, Any],
@@ -185,7 +188,7 @@ class Filter:
         user_id = _plain_id(user.get("id"))
         reply = replace(reply_record(ask, injection, time.time()), user=user_id)
         readers = [user_id, ANY_ADMIN] if user.get("role") == "admin" else [user_id]
-        watching = emit is not None and bool(ask.chat_id and ask.viewer.user and metadata.get("session_id"))
+        watching = emit is not None and bool(ask.chat_id and ask.actor.person and metadata.get("session_id"))
 
         def write(connection: Connection, awaited: bool) -> list[str]:
             if settings != self._written:

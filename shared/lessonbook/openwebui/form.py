@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lessonbook.learning.facts import REASONS
 from lessonbook.lessons.feedback import Correction
-from lessonbook.lessons.sharing import quoted
 from lessonbook.openwebui.host import Emitter, host_version
-from lessonbook.records import PRIVATE, Lesson
+from lessonbook.records.lessons import PRIVATE, Lesson
+from lessonbook.records.ratings import REASONS
+from lessonbook.records.text import quoted
 
 # The longest that the host keeps a form open.
 DIALOG_SECONDS = 240

@@ -131,7 +131,7 @@ async def usable_models(request: Any, user_id: str) -> dict[str, str]:
 async def ask_task_model(
     app: Any, request: Any, user_id: str, chat_model: str, chosen_model: str, messages: list[dict[str, str]]
 ) -> str:
-    """Ask `chosen_model`, or else the task model that goes with the chat's model. `request` may be None."""
+    """InjectionRequest `chosen_model`, or else the task model that goes with the chat's model. `request` may be None."""
     from open_webui.models.users import Users
     from open_webui.utils.chat import generate_chat_completion
     from open_webui.utils.task import get_task_model_id

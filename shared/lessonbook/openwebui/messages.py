@@ -76,7 +76,3 @@ def with_block(messages: list[dict[str, Any]], turn: Turn, block: str) -> list[d
     else:
         content = f"{block}\n\n{content}" if content else block
     return [*messages[:at], {**messages[at], "content": content}, *messages[at + 1 :]]
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -6,7 +6,7 @@ from lessonbook.lessons.teaching import Occasion
 from lessonbook.matching.views import prompt_views
 from lessonbook.openwebui.host import is_temporary_chat
 from lessonbook.openwebui.messages import prompt_and_previous
-from lessonbook.privacy import redact
+from lessonbook.records.privacy import redact
 from lessonbook.settings import Settings
 
 

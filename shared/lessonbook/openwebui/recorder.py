@@ -7,10 +7,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from sqlalchemy import Connection
-
 from lessonbook.errors import StoreBusyError, StoreError
 from lessonbook.openwebui.runtime import Runtime
+from lessonbook.store.database import Connection
 
 _MOST_WAITING = 2_000
 _LONGEST_WAIT_SECONDS = 0.25

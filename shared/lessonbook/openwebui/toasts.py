@@ -2,11 +2,10 @@
 
 from collections.abc import Mapping
 
-from lessonbook.learning.facts import Rated
 from lessonbook.lessons.feedback import Corrected
-from lessonbook.lessons.sharing import quoted
-from lessonbook.openwebui.messages import counted
-from lessonbook.records import EVERYONE, Lesson
+from lessonbook.records.lessons import EVERYONE, Lesson
+from lessonbook.records.ratings import Rated
+from lessonbook.records.text import counted, quoted
 
 
 def rated_up_toast(rated: Rated) -> str:

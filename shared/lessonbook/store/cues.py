@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement, Connection, bindparam, select
 
-from lessonbook.limits import MAX_CUES
-from lessonbook.records import Cue, CueKind, new_id
+from lessonbook.records.batches import in_batches
+from lessonbook.records.lessons import Cue, CueKind, new_id
+from lessonbook.records.limits import MAX_CUES
 from lessonbook.store.lessons import mark_changed
-from lessonbook.store.schema import CUES, MUTES, in_batches
+from lessonbook.store.schema import CUES, MUTES
 from lessonbook.store.vectors import drop_cue_vectors
 
 _CUES_BY_LESSON = select(CUES).where(CUES.c.lesson_id.in_(bindparam("ids", expanding=True))).order_by(CUES.c.position)

@@ -17,6 +17,8 @@ from lessonbook.store.engines import LOCK_WAIT_SECONDS, execute_in_turn, make_en
 from lessonbook.store.meta import read_meta
 from lessonbook.store.migrations import MIGRATIONS, migrate, refuse_newer_format, stored_format
 
+__all__ = ["Connection", "Store"]  # Use cases pass a connection on to the named queries.
+
 _ADVISORY_LOCK = 0x6C6573736F6E  # "lesson"
 # SQLite's own words for these do not say what to look for.
 _LIKELY_CAUSES = {

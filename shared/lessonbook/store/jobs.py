@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection, func, select
 
-from lessonbook.records import new_id
+from lessonbook.records.lessons import new_id
 from lessonbook.store.schema import JOBS
 
 

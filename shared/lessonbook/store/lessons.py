@@ -1,23 +1,19 @@
 """Queries on lessons, their history and the change counter."""
 
-import hashlib
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import regex
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
 
-from lessonbook.records import NOBODY, Lesson
-from lessonbook.store.schema import CHANGES, CUES, HISTORY, JOBS, LESSONS, MUTES, in_batches
+from lessonbook.records.actors import Actor
+from lessonbook.records.batches import in_batches
+from lessonbook.records.lessons import NOBODY, Lesson
+from lessonbook.records.text import text_key
+from lessonbook.store.schema import CHANGES, CUES, HISTORY, JOBS, LESSONS, MUTES
 
 _LESSONS_BY_ID = select(LESSONS).where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
 _LATEST_CHANGE = select(func.max(CHANGES.c.number))
-# Marks that only shape a sentence. Others carry meaning: "1,5" is not "1.5", "C#" is not "C", "!=" is not "=".
-_SENTENCE_MARKS = regex.compile(
-    r"(?<=[\w)%\"'”’])[.,;:!?…]+(?=\s|$)|[。、¿¡]|(?<=\p{Han})[,;:!?]|(?<=\w)['’](?=\w)|\s[-–—](?=\s)"
-)
 
 
 @dataclass(frozen=True)
@@ -25,12 +21,6 @@ class HistoryEntry:
     at: float
     event: str
     text: str
-
-
-def text_key(text: str) -> str:
-    """The same for texts that differ only in case, spacing and sentence punctuation."""
-    words = _SENTENCE_MARKS.sub("", unicodedata.normalize("NFKC", text).casefold()).split()
-    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:32]
 
 
 def lesson_from_row(row: Row[Any]) -> Lesson:
@@ -132,3 +122,15 @@ def changes_since(connection: Connection, number: int, limit: int) -> list[tuple
     """The number and lesson id of the changes after `number`, in order."""
     query = select(CHANGES.c.number, CHANGES.c.lesson_id).where(CHANGES.c.number > number)
     return [(row.number, row.lesson_id) for row in connection.execute(query.order_by(CHANGES.c.number).limit(limit))]
+
+
+def active_lesson_ids(connection: Connection, receiver: Actor | None = None) -> Sequence[str]:
+    """Of all active lessons, or of those that one actor receives. The latest change comes first."""
+    query = select(LESSONS.c.id).where(LESSONS.c.status == "active").order_by(LESSONS.c.updated_at.desc())
+    if receiver:
+        query = query.where(LESSONS.c.audience.in_(receiver.audiences) | _written_by(receiver))
+    return connection.scalars(query).all()
+
+
+def _written_by(actor: Actor) -> ColumnElement[bool]:
+    return LESSONS.c.user_id == actor.person

@@ -1,8 +1,5 @@
 """The tables about lessons and the store itself. Vectors, ratings and episodes keep theirs beside their queries."""
 
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
-
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text
 
 METADATA = MetaData()
@@ -112,11 +109,3 @@ COMMENTS = Table(
 )
 
 LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES, COMMENTS)
-
-_Item = TypeVar("_Item")
-
-
-def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
-    """Slices short enough for an IN list on either database."""
-    for start in range(0, len(items), size):
-        yield items[start : start + size]

@@ -1,12 +1,13 @@
 """Lessons' vectors, each tagged with the embedder that made it."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from sqlalchemy import Column, Connection, LargeBinary, Table, Text, bindparam, select
 
-from lessonbook.records import Cue
-from lessonbook.store.schema import METADATA, in_batches
+from lessonbook.records.batches import in_batches
+from lessonbook.records.lessons import Cue
+from lessonbook.records.models import StoredVectors
+from lessonbook.store.schema import METADATA
 
 # `part` is a cue's id, or OWN_PART for what the lesson itself says. No row mixes the two, so a cue leaves no trace.
 VECTORS = Table(
@@ -20,18 +21,12 @@ VECTORS = Table(
 )
 
 VECTOR_TABLES = (VECTORS,)
-OWN_PART = ""
 # Stands in for a lesson's id on the row that holds an embedder's everyday prompts.
 CALIBRATION_ID = "*everyday"
 
 _VECTORS_BY_LESSON = select(VECTORS).where(
     VECTORS.c.lesson_id.in_(bindparam("ids", expanding=True)), VECTORS.c.embedder == bindparam("name")
 )
-
-
-class StoredVectors(NamedTuple):
-    digest: str  # of the texts from which they were made
-    data: bytes
 
 
 def get_vectors(

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lessonbook.learning.domains import domain_of
-from lessonbook.learning.facts import REASONS
 from lessonbook.learning.known_issues import ISSUE_WORDING
-from lessonbook.limits import MAX_LESSON_CHARS, clipped
+from lessonbook.matching.domains import domain_of
+from lessonbook.records.limits import MAX_LESSON_CHARS
+from lessonbook.records.ratings import REASONS
+from lessonbook.records.text import clipped
 from lessonbook.transfer.rows import FileEntry, FileRow, stable_id
 
 

@@ -5,30 +5,29 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-from sqlalchemy import Connection
-
 from lessonbook.errors import InvalidInputError, LimitError, NotAllowedError
 from lessonbook.learning.replies import UPDATE_REPLY
 from lessonbook.learning.upkeep import recount
-from lessonbook.lessons.access import HOLDER
 from lessonbook.lessons.sharing import announce_queue
 from lessonbook.lessons.teaching import check_lesson_room
-from lessonbook.limits import MAX_CUES, checked_texts
-from lessonbook.privacy import redact
-from lessonbook.records import Viewer
-from lessonbook.store.database import Store
+from lessonbook.records.actors import OWNER, Actor
+from lessonbook.records.batches import in_batches
+from lessonbook.records.checks import checked_texts
+from lessonbook.records.limits import MAX_CUES
+from lessonbook.records.privacy import redact
+from lessonbook.store.database import Connection, Store
 from lessonbook.store.episodes import mark_episodes_changed
 from lessonbook.store.lessons import mark_changed
 from lessonbook.store.meta import read_settings
-from lessonbook.store.schema import JOBS, in_batches
+from lessonbook.store.schema import JOBS
 from lessonbook.transfer.merging import ImportPlan, with_import_owner
 from lessonbook.transfer.reading import decoded_file, file_entries
 from lessonbook.transfer.rows import FILE_TABLES, FileEntry, FileRow, checked_row, errors_at, lesson_in
 
-# On the Lessons page. Whoever holds the store may import HOLDER_ALLOWANCE times as much.
+# On the Lessons page. Whoever holds the store may import OWNER_ALLOWANCE times as much.
 MAX_IMPORT_BYTES = 32_000_000
 MAX_IMPORT_RECORDS = 200_000
-HOLDER_ALLOWANCE = 20
+OWNER_ALLOWANCE = 20
 
 # The fields that hold a prompt or an error's words.
 _REDACTED_FIELDS = {"cues": ("text",), "errors": ("message", "resolution"), "signs": ("kind",)}
@@ -63,8 +62,8 @@ class ImportReport:
         return "; ".join(filter(None, [f"{'Would import' if self.dry_run else 'Imported'} {what}", *notes])) + "."
 
 
-def check_import_size(size: int, viewer: Viewer, limit: int = MAX_IMPORT_BYTES, unit: str = "bytes") -> None:
-    if size > (limit := limit * (HOLDER_ALLOWANCE if viewer == HOLDER else 1)):
+def check_import_size(size: int, actor: Actor, limit: int = MAX_IMPORT_BYTES, unit: str = "bytes") -> None:
+    if size > (limit := limit * (OWNER_ALLOWANCE if actor == OWNER else 1)):
         raise LimitError(f"The limit for an import is {limit:,} {unit}. Split the file.")
 
 
@@ -72,7 +71,7 @@ def import_data(
     store: Store,
     data: bytes,
     file_name: str,
-    viewer: Viewer,
+    actor: Actor,
     *,
     shared: bool = False,
     dry_run: bool = False,
@@ -80,9 +79,9 @@ def import_data(
 ) -> ImportReport:
     """`shared` publishes the lessons that have no owner. `progress` is told the steps done and their total."""
     try:
-        check_import_size(len(data), viewer)
+        check_import_size(len(data), actor)
         text, remark = decoded_file(data)
-        return import_entries(store, file_entries(text, file_name), viewer, shared, dry_run, progress, remark)
+        return import_entries(store, file_entries(text, file_name), actor, shared, dry_run, progress, remark)
     except InvalidInputError as error:
         raise type(error)(f"Nothing was imported from {file_name}: {error}") from None
 
@@ -90,16 +89,16 @@ def import_data(
 def import_entries(
     store: Store,
     source: Iterable[FileEntry],
-    viewer: Viewer,
+    actor: Actor,
     shared: bool,
     dry_run: bool,
     progress: ImportProgress | None,
     remark: str = "",
 ) -> ImportReport:
-    if not viewer.admin and (shared or not viewer.user):
+    if not actor.is_admin and (shared or not actor.account):
         raise NotAllowedError("Only an admin can import lessons for everyone.")
-    entries = list(islice(source, MAX_IMPORT_RECORDS * (HOLDER_ALLOWANCE if viewer == HOLDER else 1) + 1))
-    check_import_size(len(entries), viewer, MAX_IMPORT_RECORDS, "records")
+    entries = list(islice(source, MAX_IMPORT_RECORDS * (OWNER_ALLOWANCE if actor == OWNER else 1) + 1))
+    check_import_size(len(entries), actor, MAX_IMPORT_RECORDS, "records")
     report, total = progress or (lambda done, total: None), len(entries)
     with store.read() as connection:
         settings = read_settings(connection)
@@ -111,9 +110,9 @@ def import_entries(
             report(done, 2 * total)
         with errors_at(place):
             if name == "header":
-                whole_store = viewer == HOLDER and stated.get("whole_store") is True
+                whole_store = actor == OWNER and stated.get("whole_store") is True
             elif name == "lessons":
-                lesson = with_import_owner(lesson_in(stated), viewer, shared, whole_store)
+                lesson = with_import_owner(lesson_in(stated), actor, shared, whole_store)
                 triggers = checked_texts(stated.get("triggers") or (), "The list of triggers", 2 * MAX_CUES, 10**6)
                 lessons.append((lesson, [redact(text, settings) for text in triggers]))
             else:
@@ -122,9 +121,9 @@ def import_entries(
                 rows[name].append(row)
     del entries
     with store.snapshot() if dry_run else store.write() as connection:
-        plan = ImportPlan(connection, viewer, store.now())
+        plan = ImportPlan(connection, actor, store.now())
         # In the file's order; and on the page a minute back, so that they do not use up the teaching rate.
-        start = plan.now - (60 if viewer.user else 0)
+        start = plan.now - (60 if actor.account else 0)
         for number, (lesson, texts) in enumerate(lessons, 1 - len(lessons)):
             plan.add_lesson(lesson, texts, start + number * 1e-6)
         for name in FILE_TABLES:

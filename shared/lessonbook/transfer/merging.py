@@ -4,37 +4,40 @@ import json
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from sqlalchemy import Connection, select
+from sqlalchemy import select
 
 from lessonbook.lessons.access import may_see
 from lessonbook.lessons.teaching import wants_expansion
-from lessonbook.limits import MAX_CUES
-from lessonbook.records import EVERYONE, NOBODY, PRIVATE, Lesson, Viewer, new_id
-from lessonbook.store.lessons import find_lessons, lesson_to_row, text_key
+from lessonbook.records.actors import Actor, User
+from lessonbook.records.lessons import EVERYONE, NOBODY, PRIVATE, Lesson, new_id
+from lessonbook.records.limits import MAX_CUES
+from lessonbook.records.text import text_key
+from lessonbook.store.database import Connection
+from lessonbook.store.lessons import find_lessons, lesson_to_row
 from lessonbook.store.schema import CUES, LESSONS
 from lessonbook.transfer.rows import FILE_TABLES, LESSON_TIMES, FileRow, stable_id
 
 
-def with_import_owner(lesson: Lesson, viewer: Viewer, shared: bool, whole_store: bool) -> Lesson:
+def with_import_owner(lesson: Lesson, actor: Actor, shared: bool, whole_store: bool) -> Lesson:
     """Only an admin's file says whose a lesson is and who gets it."""
-    if not viewer.admin:
+    if not actor.is_admin:
         status = lesson.status if lesson.status in ("paused", "draft", "deleted") else "active"
-        return replace(lesson, user=viewer.user, audience=PRIVATE, status=status, source_id=None)
+        return replace(lesson, user=actor.account, audience=PRIVATE, status=status, source_id=None)
     if lesson.user or whole_store:
         return replace(lesson, audience=lesson.audience or (EVERYONE if lesson.status == "proposed" else PRIVATE))
     audience = lesson.audience if lesson.audience.startswith("group:") else EVERYONE
     if shared:
         return replace(lesson, audience=audience, status="active" if lesson.status == "proposed" else lesson.status)
-    if viewer.user and lesson.audience in ("", PRIVATE):
-        return with_import_owner(lesson, Viewer(viewer.user), False, False)
+    if actor.account and lesson.audience in ("", PRIVATE):
+        return with_import_owner(lesson, User(actor.account), False, False)
     return replace(lesson, audience=audience, status="proposed" if lesson.status == "active" else lesson.status)
 
 
 class ImportPlan:
     """Takes a file's lessons and then its other rows, and collects the rows to insert."""
 
-    def __init__(self, connection: Connection, viewer: Viewer, now: float) -> None:
-        self.connection, self.viewer, self.now = connection, viewer, now
+    def __init__(self, connection: Connection, actor: Actor, now: float) -> None:
+        self.connection, self.actor, self.now = connection, actor, now
         self.rows: dict[str, list[FileRow]] = defaultdict(list)
         self.added: dict[str, Lesson] = {}
         self.known = self.left_out = 0
@@ -48,32 +51,32 @@ class ImportPlan:
         self._keys: dict[str, set[tuple[object, ...]]] = {}
 
     def _same(self, lesson: Lesson, key: str, ids: tuple[str, str]) -> Lesson | None:
-        viewer = self.viewer
-        found = [old for name in ids if (old := self._stored.get(name)) and (viewer.admin or may_see(viewer, old))]
+        actor = self.actor
+        found = [old for name in ids if (old := self._stored.get(name)) and (actor.is_admin or may_see(actor, old))]
         for old in self._twins[key]:
             theirs = old.user == lesson.user and (
                 old.audience == lesson.audience or not (lesson.shared or old.source_id)
             )
-            received = old.status == "active" and old.audience in viewer.audiences
-            if theirs or (received and lesson.user in (None, viewer.user) and not lesson.source_id):
+            received = old.status == "active" and old.audience in actor.audiences
+            if theirs or (received and lesson.user in (None, actor.account) and not lesson.source_id):
                 found.append(old)
         # As in teaching, a deleted lesson does not stand in the way of the same words.
         return next((old for old in found if old.status != "deleted" or lesson.status in ("deleted", "draft")), None)
 
     def add_lesson(self, lesson: Lesson, triggers: list[str], at: float) -> None:
-        key, own_id = text_key(lesson.text), bool(lesson.id and self.viewer.admin)
+        key, own_id = text_key(lesson.text), bool(lesson.id and self.actor.is_admin)
         name = lesson.id if own_id else stable_id(lesson.user, lesson.audience, lesson.id or key)
         if same := self._same(lesson, key, (lesson.id, name)):
             name, self.known = same.id, self.known + 1
             if lesson.status == "proposed" != same.status:
                 triggers = []  # They would widen its reach without a review.
-        elif lesson.status == "deleted" and not self.viewer.admin:
+        elif lesson.status == "deleted" and not self.actor.is_admin:
             self.left_out += 1
             return
         else:
             name = new_id() if name in self._stored else name
             times: FileRow = {field: getattr(lesson, field) or at for field in LESSON_TIMES}
-            if not self.viewer.admin:
+            if not self.actor.is_admin:
                 times = {field: min(value, at) for field, value in times.items()}
             self._stored[name] = self.added[name] = replace(lesson, id=name, **times)
             if not own_id:  # A store may hold the same words twice, and so may its export.
@@ -86,7 +89,7 @@ class ImportPlan:
 
     def _add_cue(self, row: FileRow) -> None:
         group = row["lesson_id"], row["user_id"], row["kind"]
-        holders = [row["user_id"]] if self.viewer.admin else [row["user_id"], NOBODY]
+        holders = [row["user_id"]] if self.actor.is_admin else [row["user_id"], NOBODY]
         known = any((row["lesson_id"], user, row["kind"], row["text"]) in self._cues for user in holders)
         if row["text"] and not known and self._cue_counts[group] < MAX_CUES:
             self._cue_counts[group] += 1
@@ -104,17 +107,17 @@ class ImportPlan:
         return new
 
     def add_rows(self, name: str, rows: list[FileRow]) -> None:
-        viewer, ids = self.viewer, self._ids
+        actor, ids = self.actor, self._ids
         rated = {(row["user_id"], f"rating:{row['reply_id']}") for row in self.rows["ratings"]}
         for row in rows:
             if row.get("lesson_id"):
                 row["lesson_id"] = ids.get(row["lesson_id"], row["lesson_id"])
             lesson, personal = self._stored.get(row.get("lesson_id", "")), name in ("cues", "mutes", "history")
-            if not (lesson and (viewer.admin or may_see(viewer, lesson)) if personal else viewer.admin):
+            if not (lesson and (actor.is_admin or may_see(actor, lesson)) if personal else actor.is_admin):
                 self.left_out += 1
                 continue
-            if not viewer.admin:
-                row["private_to" if name == "history" else "user_id"] = viewer.user
+            if not actor.is_admin:
+                row["private_to" if name == "history" else "user_id"] = actor.account
             if name == "replies":
                 row["given"] = json.dumps([[ids.get(given[0], given[0]), *given[1:]] for given in row["given"]])
             elif name == "ratings":
@@ -125,7 +128,7 @@ class ImportPlan:
             elif name == "signs" and row["id"].startswith("rating:") and (row["user_id"], row["id"]) not in rated:
                 continue  # The stored rating stands, and so does what follows from it.
             if name == "cues":
-                self._add_cue(row if viewer.admin else {**row, "id": new_id()})
+                self._add_cue(row if actor.is_admin else {**row, "id": new_id()})
             elif self._is_new(name, row):
                 self.rows[name].append(row)
 
@@ -141,5 +144,5 @@ class ImportPlan:
                 entry = {"lesson_id": name, "position": 1, "at": self.now, "event": "imported", "text": lesson.text}
                 self.rows["history"].append({**entry, "private_to": NOBODY if lesson.shared else row["user_id"]})
             if wants_expansion(lesson):
-                job = {"lesson_id": name, "user_id": row["user_id"] or self.viewer.user, "due_at": self.now}
+                job = {"lesson_id": name, "user_id": row["user_id"] or self.actor.account, "due_at": self.now}
                 self.rows["jobs"].append({**job, "lease": "", "attempts": 0, "model": "", "screen": False, "error": ""})

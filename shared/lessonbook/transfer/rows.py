@@ -9,13 +9,14 @@ from typing import Any, get_args
 import regex
 from sqlalchemy import JSON, Column
 
-from lessonbook.episodes.episode import Episode, checked_episode
 from lessonbook.errors import InvalidInputError
-from lessonbook.learning.facts import Verdict
 from lessonbook.learning.failures import SIGN_NAME
 from lessonbook.lessons.teaching import checked_lesson
-from lessonbook.limits import MAX_LESSON_CHARS, MAX_NAME_CHARS, checked_name, checked_text, checked_texts
-from lessonbook.records import CueKind, Lesson, LessonStatus
+from lessonbook.records.checks import checked_name, checked_text, checked_texts
+from lessonbook.records.episodes import Episode, checked_episode
+from lessonbook.records.lessons import CueKind, Lesson, LessonStatus
+from lessonbook.records.limits import MAX_LESSON_CHARS, MAX_NAME_CHARS
+from lessonbook.records.ratings import Verdict
 from lessonbook.store.episodes import EPISODES
 from lessonbook.store.rating_tables import FACT_TABLES
 from lessonbook.store.schema import COMMENTS, CUES, HISTORY, LESSONS, MUTES

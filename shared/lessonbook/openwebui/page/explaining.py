@@ -3,25 +3,23 @@
 import asyncio
 from typing import Any, cast, get_args
 
-from sqlalchemy import Connection
-
+from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.errors import InvalidInputError, NotFoundError
-from lessonbook.injecting import Ask, prepare_injection
-from lessonbook.learning.facts import Reply, Verdict
+from lessonbook.injecting import InjectionRequest, prepare_injection
 from lessonbook.learning.ratings import rate, unrate
 from lessonbook.learning.replies import get_rating, get_reply
 from lessonbook.learning.totals import judged_lessons
 from lessonbook.lessons.access import may_see
 from lessonbook.lessons.teaching import Occasion
-from lessonbook.limits import checked_text
-from lessonbook.matching.matcher import Matcher
 from lessonbook.openwebui.embedder import host_embedder
 from lessonbook.openwebui.host import base_model_of, own_chat_messages
 from lessonbook.openwebui.occasion import occasion_of
 from lessonbook.openwebui.page.browsing import lesson_cards
 from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES, Visit
+from lessonbook.records.checks import checked_text
+from lessonbook.records.ratings import Reply, Verdict
 from lessonbook.settings import Settings
-from lessonbook.store.database import Store
+from lessonbook.store.database import Connection, Store
 from lessonbook.store.lessons import get_lessons
 from lessonbook.store.meta import read_settings
 
@@ -32,7 +30,7 @@ _KEEP_INDEX_SECONDS = 300
 
 async def _own_reply(visit: Visit, up: bool = False) -> tuple[Reply, Occasion]:
     """The prompt comes out of the host's copy of the chat, never out of the request."""
-    name, user = visit.text("reply"), visit.viewer.user
+    name, user = visit.text("reply"), visit.actor.account
     reply, settings = await visit.in_store(lambda connection, kept, _: (get_reply(connection, name, user), kept))
     if reply is None:
         raise NotFoundError("Lessonbook has no record of giving you this reply.")
@@ -49,8 +47,8 @@ async def page_reply(visit: Visit) -> dict[str, Any]:
         rating = get_rating(connection, reply.id, reply.user)
         verdicts = rating.verdicts if rating else {}
         found = get_lessons(connection, [given.lesson_id for given in reply.given]).values()
-        visible = [lesson for lesson in found if may_see(visit.viewer, lesson)]
-        cards = {card["id"]: card for card in lesson_cards(connection, settings, now, visit.viewer, visible)}
+        visible = [lesson for lesson in found if may_see(visit.actor, lesson)]
+        cards = {card["id"]: card for card in lesson_cards(connection, settings, now, visit.actor, visible)}
         judged = judged_lessons(reply, {lesson.id: lesson.judged_since for lesson in visible})
         lessons = [
             {**cards[name], **vars(given), "verdict": verdicts.get(name), "judged": name in judged}
@@ -89,15 +87,15 @@ async def page_rate(visit: Visit) -> dict[str, Any]:
 
 async def page_try(visit: Visit) -> dict[str, Any]:
     """The Filter's own choice, made with a passing index. Nothing is recorded."""
-    app, viewer, model = visit.request.app, visit.viewer, visit.text("model")
+    app, actor, model = visit.request.app, visit.actor, visit.text("model")
     prompt = checked_text(visit.fields.get("prompt", ""), "The prompt", MAX_REQUEST_BYTES)
-    ask = Ask("", prompt, viewer, model, base_model_of(app, model))
+    ask = InjectionRequest("", prompt, actor, model, base_model_of(app, model))
     embedder = await host_embedder(app, _TRY_EMBED_SECONDS)
-    matcher = visit.indexes.get(viewer) or await visit.runtime.call(lambda store: Matcher(store, only_for=viewer))
-    if viewer not in visit.indexes:
+    matcher = visit.indexes.get(actor) or await visit.runtime.call(lambda store: LessonIndex(store, only_for=actor))
+    if actor not in visit.indexes:
         visit.indexes.clear()
-        visit.indexes[viewer] = matcher
-        asyncio.get_running_loop().call_later(_KEEP_INDEX_SECONDS, visit.indexes.pop, viewer, None)
+        visit.indexes[actor] = matcher
+        asyncio.get_running_loop().call_later(_KEEP_INDEX_SECONDS, visit.indexes.pop, actor, None)
 
     def explain(store: Store) -> dict[str, Any]:
         with store.read() as connection:
@@ -106,7 +104,7 @@ async def page_try(visit: Visit) -> dict[str, Any]:
         injection = prepare_injection(store, matcher, embedder, settings, ask, explain=True)
         with store.read() as connection:
             lessons = [candidate.lesson for candidate in injection.candidates]
-            cards = lesson_cards(connection, settings, store.now(), viewer, lessons)
+            cards = lesson_cards(connection, settings, store.now(), actor, lessons)
         return {
             "text": injection.text,
             "lessons": [

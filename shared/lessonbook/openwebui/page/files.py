@@ -18,7 +18,7 @@ _PROGRESS_SECONDS = 0.2
 
 async def page_export(visit: Visit) -> Response:
     kind = visit.choice("format", "jsonl", "csv")
-    content = await visit.runtime.call(lambda store: "".join(export_data(store, visit.viewer, kind)).encode())
+    content = await visit.runtime.call(lambda store: "".join(export_data(store, visit.actor, kind)).encode())
     headers = {"Content-Disposition": f'attachment; filename="lessons.{kind}"'}
     return Response(content, headers=headers, media_type="text/csv" if kind == "csv" else "application/jsonl")
 
@@ -26,7 +26,7 @@ async def page_export(visit: Visit) -> Response:
 async def page_import(visit: Visit) -> Response:
     """The body is the file. Answers with lines of JSON: `progress`, and at last a `summary` or a refusal's `detail`."""
     shared, dry_run = (visit.choice(name, "false", "true") == "true" for name in ("shared", "dry_run"))
-    if shared and (not visit.viewer.admin or visit.mode == "off"):
+    if shared and (not visit.actor.is_admin or visit.mode == "off"):
         raise NotAllowedError("Only an admin can import lessons for everyone, and not while sharing is off.")
     name, data = visit.text("name") or "the file", await limited_body(visit.request, MAX_IMPORT_BYTES)
     state: dict[str, object] = {"progress": 0}
@@ -36,7 +36,7 @@ async def page_import(visit: Visit) -> Response:
         state["progress"] = done / max(total, 1)
 
     def work(store: Store) -> dict[str, object]:
-        report = import_data(store, data, name, visit.viewer, shared=shared, dry_run=dry_run, progress=note)
+        report = import_data(store, data, name, visit.actor, shared=shared, dry_run=dry_run, progress=note)
         return {"summary": report.summary, "adds": bool(report.added)}
 
     async def run() -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import func, select
 
 from lessonbook.learning.known_issues import all_known_issues
 from lessonbook.learning.lift import MIN_TRIAL_CHATS, measure_lift
@@ -12,7 +12,7 @@ from lessonbook.openwebui.host import embedding_setup, looks_replicated
 from lessonbook.openwebui.page.visit import Visit
 from lessonbook.settings import Settings
 from lessonbook.stats import store_counts
-from lessonbook.store.database import Store
+from lessonbook.store.database import Connection, Store
 from lessonbook.store.meta import read_meta
 from lessonbook.store.rating_tables import RATINGS
 from lessonbook.store.schema import JOBS

@@ -17,7 +17,7 @@ from lessonbook.openwebui.page.explaining import page_rate, page_reply, page_try
 from lessonbook.openwebui.page.files import page_export, page_import
 from lessonbook.openwebui.page.insights import page_health, page_insights
 from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES, Visit, limited_body, refusal
-from lessonbook.records import Viewer
+from lessonbook.records.actors import Actor, User
 
 PAGE_PATH = "/lessonbook"
 PAGE_ROUTES: dict[str, Callable[[Visit], Awaitable[object]]] = {
@@ -52,11 +52,11 @@ def _refuse_other_origins(request: Request) -> None:
         raise NotAllowedError("Requests by other origins are refused.")
 
 
-async def _page_viewer(request: Request) -> Viewer:
+async def _page_viewer(request: Request) -> Actor:
     user = await signed_in_user(request)
     if user.role not in ("user", "admin"):
         raise HTTPException(403, "Your account is waiting for an admin's approval.")
-    return Viewer(user.id, tuple(await host_groups(user.id)), user.role == "admin")
+    return User(user.id, tuple(await host_groups(user.id)), user.role == "admin")
 
 
 async def _body_fields(request: Request) -> dict[str, Any]:
@@ -70,26 +70,26 @@ async def _body_fields(request: Request) -> dict[str, Any]:
     return fields
 
 
-async def _answer_call(request: Request, action: Any, valves: dict[str, Any], indexes: dict[Viewer, Any]) -> Response:
+async def _answer_call(request: Request, action: Any, valves: dict[str, Any], indexes: dict[Actor, Any]) -> Response:
     _refuse_other_origins(request)
     # A browser sends the cookie along whoever asks it to, so the cookie alone opens nothing.
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer" or not token:
         raise HTTPException(401, "Sign in to Open WebUI, or send a Bearer token.")
-    viewer, route = await _page_viewer(request), f"{request.method} {request.path_params.get('rest')}"
+    actor, route = await _page_viewer(request), f"{request.method} {request.path_params.get('rest')}"
     if route not in PAGE_ROUTES:
         raise NotFoundError("The Lessons page has no such route.")
-    if route in _ADMIN_ROUTES and not viewer.admin:
+    if route in _ADMIN_ROUTES and not actor.is_admin:
         raise NotAllowedError("This is for admins only.")
     in_body = request.method == "POST" and route != "POST api/import"
     fields = await _body_fields(request) if in_body else dict(request.query_params)
-    wake = partial(action.wake_lessonbook, request.app, request, viewer.user)
+    wake = partial(action.wake_lessonbook, request.app, request, actor.account)
     mode = action.Valves(**valves).sharing  # The host renews `action.valves` only for a click.
-    answer = await PAGE_ROUTES[route](Visit(request, action.runtime, viewer, mode, fields, wake, indexes))
+    answer = await PAGE_ROUTES[route](Visit(request, action.runtime, actor, mode, fields, wake, indexes))
     return answer if isinstance(answer, Response) else _json_answer(answer)
 
 
-async def _answer_visit(request: Request, action: Any, valves: dict[str, Any], indexes: dict[Viewer, Any]) -> Response:
+async def _answer_visit(request: Request, action: Any, valves: dict[str, Any], indexes: dict[Actor, Any]) -> Response:
     opening = request.method != "POST" and not request.path_params.get("rest")
     try:
         if not opening:
@@ -112,7 +112,7 @@ class _MountedPage:
 
     def __init__(self, action: Any) -> None:
         self.action = action
-        self.indexes: dict[Viewer, Any] = {}
+        self.indexes: dict[Actor, Any] = {}
 
     async def serve(self, request: Request) -> Response:
         app = request.app

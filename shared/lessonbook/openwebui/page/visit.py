@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from fastapi import Request
-from sqlalchemy import Connection
 
+from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.errors import InvalidInputError, LimitError, NotAllowedError, NotFoundError
 from lessonbook.lessons.sharing import SharingMode
-from lessonbook.limits import MAX_NAME_CHARS, checked_text
-from lessonbook.matching.matcher import Matcher
 from lessonbook.openwebui.runtime import Runtime
-from lessonbook.records import Viewer
+from lessonbook.records.actors import Actor
+from lessonbook.records.checks import checked_text
+from lessonbook.records.limits import MAX_NAME_CHARS
 from lessonbook.settings import Settings
-from lessonbook.store.database import Store
+from lessonbook.store.database import Connection, Store
 from lessonbook.store.meta import read_settings
 
 MAX_REQUEST_BYTES = 1_000_000
@@ -26,11 +26,11 @@ _Answer = TypeVar("_Answer")
 class Visit:
     request: Request
     runtime: Runtime
-    viewer: Viewer
+    actor: Actor
     mode: SharingMode
     fields: dict[str, Any]  # the query, or the JSON body
     wake: Callable[[], None]  # starts the jobs that a change has queued
-    indexes: dict[Viewer, Matcher]  # outlives the request: the passing index of whoever last tried a prompt
+    indexes: dict[Actor, LessonIndex]  # outlives the request: the passing index of whoever last tried a prompt
 
     def text(self, name: str, limit: int = MAX_NAME_CHARS) -> str:
         return checked_text(self.fields.get(name, ""), f"The field {name}", limit, blank=True)

@@ -1,9 +1,8 @@
-"""Plain records about lessons, and the two seams through which models come in."""
+"""Lessons, and the codes that describe them."""
 
 import uuid
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Literal
 
 LessonStatus = Literal["active", "paused", "draft", "proposed", "declined", "deleted"]
 CueKind = Literal["trigger", "widen", "narrow"]
@@ -17,39 +16,6 @@ NOBODY = ""
 
 def new_id() -> str:
     return uuid.uuid4().hex[-15:]
-
-
-class Embedder(Protocol):
-    """Turns texts into vectors. Vectors are stored under `name`, so it must change when the model does."""
-
-    @property
-    def name(self) -> str: ...
-
-    def embed(self, texts: list[str], /) -> Any:
-        """One row of numbers per text."""
-
-
-# Takes OpenAI-style messages and returns the model's answer.
-ChatFunction = Callable[[list[dict[str, str]]], str]
-
-
-@dataclass(frozen=True)
-class Viewer:
-    """Whom a prompt or a request comes from. With no user, only lessons shared with everyone are in sight."""
-
-    user: str = NOBODY
-    groups: Sequence[str] = ()
-    admin: bool = False
-
-    @property
-    def audiences(self) -> tuple[str, ...]:
-        return (EVERYONE, *(f"group:{group}" for group in self.groups))
-
-    def wrote(self, lesson: "Lesson") -> bool:
-        return self.user != NOBODY and lesson.user == self.user
-
-    def receives(self, lesson: "Lesson") -> bool:
-        return self.wrote(lesson) or lesson.audience in self.audiences
 
 
 @dataclass(frozen=True)
@@ -106,13 +72,3 @@ class Match:
     relevance: float
     basis: str
     vetoed: bool = False  # this user said that it does not apply to prompts like this one
-
-
-@dataclass(frozen=True)
-class Expansion:
-    """A model's account of when a lesson applies. `instruction` is false for a mere complaint, such as "awful"."""
-
-    when: str = ""
-    examples: tuple[str, ...] = ()
-    near_misses: tuple[str, ...] = ()
-    instruction: bool = True

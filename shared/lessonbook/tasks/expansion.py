@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import regex
 
-from lessonbook.limits import MAX_EXAMPLE_CHARS, MAX_WHEN_CHARS, clipped
 from lessonbook.matching.terms import split_words, text_terms
 from lessonbook.matching.vocabulary import FUNCTION_WORDS, word_set
-from lessonbook.records import ChatFunction, Expansion, Lesson
+from lessonbook.records.lessons import Lesson
+from lessonbook.records.limits import MAX_EXAMPLE_CHARS, MAX_WHEN_CHARS
+from lessonbook.records.models import ChatFunction
+from lessonbook.records.text import clipped
 
 EXPANSION_FIRST_LINE = "### Task: work out when a correction applies."
 WANTED_EXAMPLES = 8
@@ -39,6 +42,16 @@ unhelpful helpful response reply totally completely absolutely ugh meh nope hate
 wrong good like answer asked want wanted try again better work working falsch schlecht schrecklich mal malo
 incorrecto faux nul mauvais sbagliato pessimo errado ruim плохо неверно ужасно неправильно 不对 错了 太差了
 """)
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """A model's account of when a lesson applies. `instruction` is false for a mere complaint, such as "awful"."""
+
+    when: str = ""
+    examples: tuple[str, ...] = ()
+    near_misses: tuple[str, ...] = ()
+    instruction: bool = True
 
 
 def expansion_prompt(lesson: Lesson, triggers: Sequence[str]) -> str:

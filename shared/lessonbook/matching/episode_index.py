@@ -7,11 +7,10 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from lessonbook.episodes.episode import Outcome
-from lessonbook.episodes.queries import EpisodeGist
 from lessonbook.matching.scoring import PROMPT_CHANCE_SHARE, Calibration, joint_evidence, relevance_of, word_evidence
 from lessonbook.matching.terms import Floats, Terms, WordIndex, blend_terms, text_terms
-from lessonbook.records import NOBODY
+from lessonbook.records.episodes import EpisodeGist, Outcome
+from lessonbook.records.lessons import NOBODY
 
 # Weights beside the task, and of coverage beside the cosine. Untuned; benchmarks/episodes.py measures the result.
 NOTES_SHARE = 0.7

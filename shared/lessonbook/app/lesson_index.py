@@ -5,20 +5,21 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 
-from sqlalchemy import select
-
+from lessonbook.app.embedding import read_everyday_vectors
 from lessonbook.errors import EmbedderError
-from lessonbook.matching.embedding import embed_texts, read_everyday_vectors
 from lessonbook.matching.index import ProfileIndex
 from lessonbook.matching.profiles import lesson_profiles
 from lessonbook.matching.ranking import rank_profiles
 from lessonbook.matching.scoring import Calibration
+from lessonbook.matching.vectors import embed_texts
 from lessonbook.matching.views import prompt_views
-from lessonbook.records import NOBODY, Embedder, Match, Viewer
+from lessonbook.records.actors import Actor
+from lessonbook.records.batches import in_batches
+from lessonbook.records.lessons import Match
+from lessonbook.records.models import Embedder
 from lessonbook.store.cues import get_cues
 from lessonbook.store.database import Store
-from lessonbook.store.lessons import changes_since, get_lessons, latest_change
-from lessonbook.store.schema import LESSONS, in_batches
+from lessonbook.store.lessons import active_lesson_ids, changes_since, get_lessons, latest_change
 from lessonbook.store.vectors import get_vectors
 
 # With more, so many rows outlive young garbage collections that a load sets off a full one, which stalls the host.
@@ -28,10 +29,10 @@ MAX_INLINE_CHANGES = 32
 LOAD_SLICE_SECONDS = 0.002
 
 
-class Matcher:
-    """Safe to share between threads. With `only_for`, it holds just what that viewer receives."""
+class LessonIndex:
+    """Safe to share between threads. With `only_for`, it holds just what that actor receives."""
 
-    def __init__(self, store: Store, *, only_for: Viewer | None = None) -> None:
+    def __init__(self, store: Store, *, only_for: Actor | None = None) -> None:
         self._store = store
         self._only_for = only_for
         self._index = ProfileIndex()
@@ -91,9 +92,8 @@ class Matcher:
                 self._index.calibrate(None)
                 self._position, self._embedder_name = 0, embedder_name
         if self._only_for and not self._position:
-            received = LESSONS.c.audience.in_(self._only_for.audiences) | (LESSONS.c.user_id == self._only_for.user)
             with self._store.read() as connection:
-                ids = connection.scalars(select(LESSONS.c.id).where(received, LESSONS.c.status == "active")).all()
+                ids = active_lesson_ids(connection, self._only_for)
             for batch in in_batches(list({*ids, *self._index.slots}), LOAD_BATCH_LESSONS):
                 self._load(batch, polite)
             self._position = latest
@@ -129,29 +129,29 @@ class Matcher:
                 time.sleep(LOAD_SLICE_SECONDS / 10)
                 rested = time.monotonic()
 
-    def always(self, viewer: Viewer) -> list[str]:
-        """The ids of the `always` lessons that this viewer receives."""
-        audiences = viewer.audiences
+    def always(self, actor: Actor) -> list[str]:
+        """The ids of the `always` lessons that this actor receives."""
+        audiences = actor.audiences
         with self._lock:
             return [
                 lesson_id
                 for lesson_id, (author, audience) in self._index.always.items()
-                if audience in audiences or author == viewer.user != NOBODY
+                if audience in audiences or author == actor.person
             ]
 
     def rank(
         self,
         prompt: str,
-        viewer: Viewer,
+        actor: Actor,
         *,
         previous: Sequence[str] = (),
         embedder: Embedder | None = None,
         limit: int = 20,
         floor: float = 0.0,
     ) -> list[Match]:
-        """The lessons that this viewer receives, best first. `previous` holds their earlier turns, oldest first."""
+        """The lessons that this actor receives, best first. `previous` holds their earlier turns, oldest first."""
         with self._lock:
-            slots = self._index.visible(viewer)
+            slots = self._index.visible(actor)
             worth_embedding = self._index.columns["embedded"][slots]
             if floor > 0:
                 worth_embedding &= ~self._index.columns["always"][slots]
@@ -167,4 +167,4 @@ class Matcher:
             index = self._index
             if index.calibration is not calibration or (queries is not None and len(queries.T) != len(index.vectors.T)):
                 queries = None
-            return rank_profiles(index, index.visible(viewer), views, queries, limit, floor)
+            return rank_profiles(index, index.visible(actor), views, queries, limit, floor)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from lessonbook.records import NOBODY, Lesson
+from lessonbook.records.lessons import NOBODY, Lesson
 
 Verdict = Literal["wrong", "did_not_apply", "ignored"]
 ErrorSource = Literal["library", "provider", "length"]

@@ -3,7 +3,8 @@
 import regex
 
 from lessonbook.errors import InvalidInputError
-from lessonbook.limits import MAX_CUE_CHARS, clipped
+from lessonbook.records.limits import MAX_CUE_CHARS
+from lessonbook.records.text import clipped
 from lessonbook.settings import Settings
 
 REDACTED = "[redacted]"

@@ -2,11 +2,12 @@
 
 import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, cast, get_args
+from typing import Any, Literal, NamedTuple, cast, get_args
 
 from lessonbook.errors import InvalidInputError, LimitError
-from lessonbook.limits import checked_text, checked_texts
+from lessonbook.records.checks import checked_text, checked_texts
 
 Outcome = Literal["success", "fail", "partial"]
 
@@ -97,3 +98,16 @@ def checked_episode(episode: Episode) -> Episode:
         notes=checked_text(episode.notes, "The text of the notes", MAX_NOTES_CHARS, blank=True),
         tags=checked_texts(episode.tags, "The list of tags", MAX_TAGS, MAX_TAG_CHARS),
     )
+
+
+class EpisodeGist(NamedTuple):
+    """What an episode is matched on, and ordered by."""
+
+    id: str
+    user_id: str
+    task: str
+    outcome: str
+    notes: str
+    tags: Sequence[str]
+    created_at: float
+    position: int

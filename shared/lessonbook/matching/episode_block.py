@@ -3,8 +3,8 @@
 import json
 from collections.abc import Sequence
 
-from lessonbook.episodes.episode import Episode
-from lessonbook.limits import clipped
+from lessonbook.records.episodes import Episode
+from lessonbook.records.text import clipped
 
 _OUTCOME_LABELS = {"success": "Succeeded", "fail": "Failed", "partial": "Partly succeeded"}
 _SHOWN_TASK_CHARS = 300

@@ -1,0 +1,82 @@
+"""Turns the texts of lessons, cues and everyday prompts into vectors, and packs them for the store."""
+
+import hashlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from lessonbook.errors import EmbedderError, describe_error
+from lessonbook.matching.everyday import EVERYDAY_ENGLISH, EVERYDAY_OTHER
+from lessonbook.matching.terms import Floats
+from lessonbook.matching.views import cue_request
+from lessonbook.records.batches import in_batches
+from lessonbook.records.lessons import Cue, Lesson
+from lessonbook.records.models import OWN_PART, Embedder, StoredVectors
+from lessonbook.records.text import clipped
+
+EMBED_BATCH_TEXTS = 32
+SAFE_EMBED_CHARS = 240
+EVERYDAY_GROUPS = tuple(
+    tuple(line.split("|")) for line in (EVERYDAY_ENGLISH.replace("\n", "|"), *EVERYDAY_OTHER.splitlines())
+)
+EVERYDAY_PROMPTS = tuple(prompt for group in EVERYDAY_GROUPS for prompt in group)
+# Part of every digest: other prompts, or another layout of the stored vectors, make them all stale.
+VECTOR_RECIPE = hashlib.sha256(repr((1, EVERYDAY_PROMPTS)).encode()).hexdigest()[:16]
+
+# The texts behind one stored row, in groups. Each group is stored as the mean of its vectors.
+TextGroups = tuple[tuple[str, ...], ...]
+
+
+def unit_rows(rows: Floats) -> Floats:
+    scaled: Floats = rows / np.maximum(np.sqrt((rows * rows).sum(axis=-1, keepdims=True)), 1e-9)
+    return scaled
+
+
+def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
+    """One unit vector per text, from one call. We compare prompts with prompts, so all are embedded as queries."""
+    try:
+        rows = np.asarray(getattr(embedder, "embed_queries", embedder.embed)(list(texts)), np.float32)
+    except EmbedderError:
+        raise
+    except Exception as error:
+        raise EmbedderError(f"The embedder {embedder.name} failed: {describe_error(error)}") from error
+    if rows.ndim != 2 or len(rows) != len(texts) or not rows.size or not (np.abs(rows) < 1e15).all():
+        raise EmbedderError(f"The embedder {embedder.name} did not return one row of finite numbers per text.")
+    return unit_rows(rows)
+
+
+def lesson_parts(lesson: Lesson, cues: Sequence[Cue]) -> dict[str, TextGroups]:
+    own = ((lesson.text,), (lesson.when,) if lesson.when else (), lesson.examples, lesson.near_misses)
+    return {OWN_PART: own, **{cue.id: ((cue_request(cue.text),),) for cue in cues}}
+
+
+def texts_digest(groups: TextGroups) -> str:
+    return hashlib.sha256(ascii((VECTOR_RECIPE, groups)).encode()).hexdigest()[:24]
+
+
+def unpack_vectors(stored: StoredVectors | None, groups: TextGroups) -> Floats | None:
+    """One row per group, or None if they are missing or were made from other texts."""
+    if stored is None or stored.digest != texts_digest(groups):
+        return None
+    return np.frombuffer(stored.data, "<f2").astype(np.float32).reshape(len(groups), -1)
+
+
+def pack_vectors(rows: Floats, groups: TextGroups) -> StoredVectors:
+    return StoredVectors(texts_digest(groups), rows.astype("<f2").tobytes())
+
+
+def _embed_or_shorten(embedder: Embedder, texts: Sequence[str]) -> Floats:
+    """Some endpoints refuse a long text instead of cutting it. One such text must not hold up all that come after."""
+    try:
+        return embed_texts(embedder, texts)
+    except EmbedderError:
+        if max(map(len, texts)) <= SAFE_EMBED_CHARS:
+            raise
+        return embed_texts(embedder, [clipped(text, SAFE_EMBED_CHARS) for text in texts])
+
+
+def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
+    batches = [_embed_or_shorten(embedder, batch) for batch in in_batches(texts, EMBED_BATCH_TEXTS)]
+    if any(batch.shape[1] != (width or batches[0].shape[1]) for batch in batches):
+        raise EmbedderError(f"The vectors of {embedder.name} changed in length. Another model needs another name.")
+    return np.concatenate(batches)

@@ -1,0 +1,82 @@
+"""Who acts or reads: a user, whoever owns the store, or an audience of several people."""
+
+from dataclasses import dataclass
+
+from lessonbook.records.lessons import EVERYONE, NOBODY, Lesson
+
+
+class Actor:
+    """What the three kinds of actor have in common. By default only lessons shared with everyone are received."""
+
+    @property
+    def is_admin(self) -> bool:
+        return False
+
+    @property
+    def person(self) -> str | None:
+        """The user whose private lessons, prompts and mutes apply. Only a `User` has one."""
+        return None
+
+    @property
+    def account(self) -> str:
+        """The id under which this actor's replies, ratings, errors and episodes are filed."""
+        return self.person or NOBODY
+
+    @property
+    def audiences(self) -> tuple[str, ...]:
+        return (EVERYONE,)
+
+    def wrote(self, lesson: Lesson) -> bool:
+        return self.person is not None and lesson.user == self.person
+
+    def receives(self, lesson: Lesson) -> bool:
+        return self.wrote(lesson) or lesson.audience in self.audiences
+
+
+@dataclass(frozen=True)
+class User(Actor):
+    """One person, or an agent that acts under one name. An admin manages shared lessons, and sees no private ones."""
+
+    id: str
+    groups: tuple[str, ...] = ()
+    admin: bool = False
+
+    @property
+    def is_admin(self) -> bool:
+        return self.admin
+
+    @property
+    def person(self) -> str:
+        return self.id
+
+    @property
+    def audiences(self) -> tuple[str, ...]:
+        return (EVERYONE, *(f"group:{group}" for group in self.groups))
+
+
+@dataclass(frozen=True)
+class StoreOwner(Actor):
+    """A script or the command, which names no user. It holds the store, so it may reach private lessons too."""
+
+    @property
+    def is_admin(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Audience(Actor):
+    """The readers of a channel or of a chat that others can reply to. Only `asker` can rate the reply."""
+
+    asker: str
+
+    @property
+    def account(self) -> str:
+        return self.asker
+
+
+OWNER = StoreOwner()
+
+
+def actor_for(user: str | None) -> Actor:
+    """The actor behind an optional user id, as a script gives it or as the store files it."""
+    return User(user) if user else OWNER

@@ -1,0 +1,14 @@
+"""Size limits, and the checks that apply them to what callers pass in."""
+
+MAX_LESSON_CHARS = 4_000
+MAX_WHEN_CHARS = 300
+MAX_EXAMPLES = 20
+MAX_EXAMPLE_CHARS = 500
+MAX_NAME_CHARS = 400
+MAX_MODELS_PER_LESSON = 100
+MAX_LESSONS_PER_USER = 20_000
+MAX_LESSONS_PER_MINUTE = 120
+# Of a longer prompt we keep the start and the end, where people put their question.
+MAX_CUE_CHARS = 1_000
+# For each lesson, user and kind of cue; the oldest gives way.
+MAX_CUES = 10

@@ -1,0 +1,41 @@
+"""Small operations on people's texts."""
+
+import hashlib
+import unicodedata
+
+import regex
+
+from lessonbook.records.limits import MAX_CUE_CHARS
+
+# PostgreSQL refuses NUL, and no database takes half of a surrogate pair.
+UNSTORABLE = regex.compile("[\\x00\\ud800-\\udfff]")
+
+
+def clipped(text: str, limit: int = MAX_CUE_CHARS) -> str:
+    """Text that we did not ask for, such as a prompt, made storable: at most `limit` characters from its two ends."""
+    if len(text) > limit:
+        half = (limit - 3) // 2
+        text = f"{text[:half]}\n…\n{text[-half:]}"
+    return UNSTORABLE.sub(" ", text).strip()
+
+
+# Marks that only shape a sentence. Others carry meaning: "1,5" is not "1.5", "C#" is not "C", "!=" is not "=".
+_SENTENCE_MARKS = regex.compile(
+    r"(?<=[\w)%\"'”’])[.,;:!?…]+(?=\s|$)|[。、¿¡]|(?<=\p{Han})[,;:!?]|(?<=\w)['’](?=\w)|\s[-–—](?=\s)"
+)
+
+
+def text_key(text: str) -> str:
+    """The same for texts that differ only in case, spacing and sentence punctuation."""
+    words = _SENTENCE_MARKS.sub("", unicodedata.normalize("NFKC", text).casefold()).split()
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:32]
+
+
+def quoted(text: str, limit: int = 80) -> str:
+    """The start of a lesson, for a toast."""
+    line = " ".join(text.split())
+    return f"“{line if len(line) <= limit else line[: limit - 1] + '…'}”"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

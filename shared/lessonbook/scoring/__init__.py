@@ -1,0 +1,1 @@
+"""The mathematics of ratings: confidence, harm, known issues, trust and lift. Nothing here does I/O."""
