@@ -46,13 +46,16 @@ class Module:
 
 
 def inlined_asset(node: ast.stmt, path: Path) -> str | None:
-    """`NAME = page_asset("file")` with the file's text in place of the call."""
+    """`NAME = page_asset("file", ...)` with the text of those files of `static/` in place of the call."""
     match node:
-        case ast.Assign([ast.Name(name)], ast.Call(ast.Name("page_asset"), [ast.Constant(str(file_name))])):
-            text = path.with_name(file_name).read_text(encoding="utf-8")
-            if '"""' in text or not text.endswith("\n"):
-                raise BundleError(f"{file_name} must end in a newline and hold no triple quotes.")
-            return f'{name} = r"""{text}"""'
+        case ast.Assign([ast.Name(name)], ast.Call(ast.Name("page_asset"), arguments)):
+            files = [path.with_name("static") / ast.literal_eval(argument) for argument in arguments]
+            texts = {file.name: file.read_text(encoding="utf-8") for file in files}
+            for file_name, text in texts.items():
+                if '"""' in text or not text.endswith("\n"):
+                    raise BundleError(f"{file_name} must end in a newline and hold no triple quotes.")
+            joined = "\n".join(texts.values())
+            return f'{name} = r"""{joined}"""'
     return None
 
 

@@ -9,11 +9,29 @@ from lessonbook.openwebui.page.assets import page_asset
 
 _PAGE_HTML = page_asset("page.html")
 _PAGE_CSS = page_asset("page.css")
-_SHELL_JS = page_asset("shell.js")
-_LESSONS_JS = page_asset("lessons.js")
-_EXPLAINING_JS = page_asset("explaining.js")
-_INSIGHTS_JS = page_asset("insights.js")
-_FILES_JS = page_asset("files.js")
+# The files share one scope. Only main.js runs anything as it loads, so it comes last.
+_PAGE_SCRIPT = page_asset(
+    "dom.js",
+    "wording.js",
+    "layout.js",
+    "controls.js",
+    "overlays.js",
+    "server.js",
+    "permissions.js",
+    "navigation.js",
+    "lesson-card.js",
+    "lesson-actions.js",
+    "lesson-form.js",
+    "sharing.js",
+    "lesson-list.js",
+    "review.js",
+    "reply.js",
+    "try.js",
+    "insights.js",
+    "health.js",
+    "files.js",
+    "main.js",
+)
 
 
 def _policy_hash(text: str) -> str:
@@ -21,11 +39,10 @@ def _policy_hash(text: str) -> str:
 
 
 def page_document(status: int) -> Response:
-    script = _SHELL_JS + _LESSONS_JS + _EXPLAINING_JS + _INSIGHTS_JS + _FILES_JS
     policy = (
-        f"default-src 'none'; script-src {_policy_hash(script)}; style-src {_policy_hash(_PAGE_CSS)}; "
+        f"default-src 'none'; script-src {_policy_hash(_PAGE_SCRIPT)}; style-src {_policy_hash(_PAGE_CSS)}; "
         "connect-src 'self'; font-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'; "
         "frame-ancestors 'none'; require-trusted-types-for 'script'"
     )
-    html = _PAGE_HTML.replace("/* styles */", _PAGE_CSS).replace("/* script */", script)
+    html = _PAGE_HTML.replace("/* styles */", _PAGE_CSS).replace("/* script */", _PAGE_SCRIPT)
     return Response(html, status, {"Content-Security-Policy": policy}, "text/html")

@@ -1,0 +1,73 @@
+// lesson-actions.js: The buttons on a lesson, and what each does.
+
+/** @type {Record<LessonAction, ActionButton>} */
+const ACTION_BUTTONS = {
+  edit: { label: "Edit", run: ({ id }) => openLesson(id) },
+  share: { label: "Share", run: openSharing },
+  pause: { label: "Pause", run: ({ id }) => changeLesson("pause", { id }, "Paused. It is in nobody's chats.") },
+  restore: { label: "Restore", run: ({ id }) => changeLesson("restore", { id }) },
+  delete: { label: "Delete", run: deleteLesson },
+  mute: {
+    label: "Mute for me",
+    run: ({ id }) => changeLesson("mute", { id }, "Muted. It stays out of your chats only."),
+  },
+  unmute: { label: "Unmute", run: ({ id }) => changeLesson("unmute", { id }, "It is back in your chats.") },
+  approve: { label: "Approve", run: approveProposal },
+  decline: { label: "Decline", run: openDeclining },
+  withdraw: { label: "Withdraw", run: withdrawProposal },
+};
+
+/** @param {Lesson} lesson @param {LessonAction} action @param {ButtonOptions} [options] */
+function actionButton(lesson, action, options) {
+  const { label, run } = ACTION_BUTTONS[action];
+  const acceptsDraft = action === "restore" && lesson.status === "draft";
+  return button(acceptsDraft ? "Use as it is" : label, () => run(lesson), options);
+}
+
+/**
+ * Buttons for those of the `wanted` actions that the user has.
+ * @param {Lesson} lesson @param {LessonAction[]} wanted @param {ButtonOptions} [options]
+ */
+function actionButtons(lesson, wanted, options) {
+  const allowed = lessonActions(lesson);
+  return wanted.filter((action) => allowed.includes(action)).map((action) => actionButton(lesson, action, options));
+}
+
+/**
+ * Without a message, the toast says whom the lesson now reaches.
+ * @template {keyof LessonChanges} Route
+ * @param {Route} route @param {PostFields[Route]} fields @param {string} [message] @param {Work} [undo]
+ */
+async function changeLesson(route, fields, message, undo) {
+  const changed = await post(route, fields);
+  await showChange(message ?? savedMessage(changed), undo);
+}
+
+/** @param {Lesson} lesson */
+function savedMessage({ status, audience, mine }) {
+  if (status === "proposed") return "Saved. It reaches others once an admin approves.";
+  if (status !== "active") return "Saved. It is not in use.";
+  if (audience === "private") return `Saved. It reaches only ${mine ? "you" : "its author"}.`;
+  if (audience === "everyone") return "Saved. It reaches everyone.";
+  return `Saved. It reaches the group ${audienceName(audience)}.`;
+}
+
+/** @param {Lesson} lesson */
+function deleteLesson(lesson) {
+  const message = lesson.proposal ? "Deleted, and its proposal withdrawn." : "Deleted.";
+  return changeLesson("delete", { id: lesson.id }, message, () => undoDelete(lesson));
+}
+
+/** Restoring makes a lesson active, so one that was not is paused. @param {Lesson} deleted */
+async function undoDelete({ id, status }) {
+  const restored = await post("restore", { id });
+  const active = restored.status === "active";
+  if (active && status !== "active") return changeLesson("pause", { id }, "Restored, and paused.");
+  await drawPage();
+  showToast(active ? "Restored." : savedMessage(restored));
+}
+
+/** @param {Lesson} lesson a proposal, or the lesson that has one */
+function withdrawProposal(lesson) {
+  return changeLesson("delete", { id: (lesson.proposal ?? lesson).id }, "Withdrawn.");
+}

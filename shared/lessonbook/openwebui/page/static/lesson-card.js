@@ -1,0 +1,61 @@
+// lesson-card.js: One lesson, as every section shows it.
+
+/** @type {Partial<Record<LessonStatus, string>>} */
+const STATUS_LABELS = { paused: "Paused", draft: "Draft", proposed: "Waiting for review", declined: "Declined" };
+
+/** @param {Lesson} lesson @param {CardParts} parts */
+function lessonCard(lesson, { score, details, remarks = [], buttons, inReview = false }) {
+  const { id, text, when, always, status, muted, note } = lesson;
+  const words = inReview
+    ? element("p.words.whole", text)
+    : element("a.words", { href: "#lessons", onclick: guarded(() => openLesson(id)) }, text);
+  const top = element("div.top", words, when && !always && element("p.soft.words", `When: ${when}`));
+  const footer = element(
+    "div.row",
+    lessonChips(lesson, inReview),
+    [note, ...remarks].map((remark) => remark && element("small", remark)),
+    element("div.row.actions", buttons),
+  );
+  const idle = !inReview && (status !== "active" || muted);
+  return element(idle ? "article.idle" : "article", top, score, details, footer);
+}
+
+/** @param {Lesson} lesson @param {boolean} inReview */
+function lessonChips({ audience, always, status, muted, models }, inReview) {
+  const statusLabel = !inReview && STATUS_LABELS[status];
+  return [
+    chip(audienceName(audience), audience === "private" ? "soft" : "info"),
+    always && chip("Always", "good"),
+    statusLabel && chip(statusLabel, "warn"),
+    muted && chip("Muted for you", "warn"),
+    models.length > 0 && chip(models.map(modelName).join(", ")),
+  ];
+}
+
+/** @param {Lesson} lesson */
+function confidenceMeter({ confidence, ups, downs }) {
+  const title = `The chance that a reply with this lesson is rated up. So far: ${ups} up, ${downs} down.`;
+  const tone = confidence < 0.5 ? "bad" : "good";
+  return meter("Confidence", confidence, ups + downs > 0 ? tone : "soft", title);
+}
+
+/** @param {MatchedLesson} lesson @param {boolean} used */
+function relevanceMeter({ relevance, always }, used) {
+  return !always && meter("Relevance", relevance, used ? "good" : "soft");
+}
+
+/** @param {MatchedLesson} lesson */
+function matchReason({ basis }) {
+  return basis.charAt(0).toUpperCase() + basis.slice(1);
+}
+
+/** @param {Lesson} lesson @param {Names} names */
+function byline({ user }, names) {
+  const author = user && names[user];
+  return author ? `by ${author}` : "";
+}
+
+/** @param {Lesson} lesson */
+function isProposal({ status }) {
+  return status === "proposed" || status === "declined";
+}

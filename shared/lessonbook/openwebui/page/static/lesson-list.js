@@ -1,0 +1,130 @@
+// lesson-list.js: The Lessons section.
+
+const SEARCH_DELAY_MS = 150;
+const SORT_LABELS = { newest: "Newest", oldest: "Oldest", uses: "Most used", downs: "Most rated down" };
+/** @type {{ view: LessonView, label: string, empty: string, hint: string }[]} */
+const LIST_VIEWS = [
+  {
+    view: "all",
+    label: "All",
+    empty: "No lessons yet",
+    hint:
+      "When a reply is wrong, press Lessonbook's thumbs-down under it and say what to do next time. " +
+      "Later prompts on that subject will carry your correction.",
+  },
+  {
+    view: "mine",
+    label: "Mine",
+    empty: "You have taught nothing yet",
+    hint: "What you teach stays yours until you share it.",
+  },
+  {
+    view: "shared",
+    label: "Shared",
+    empty: "Nothing is shared yet",
+    hint: "Lessons shared with everyone or with your groups appear here.",
+  },
+  {
+    view: "paused",
+    label: "Paused",
+    empty: "Nothing is paused",
+    hint: "A lesson is paused by hand, or when ratings show that it does harm.",
+  },
+  {
+    view: "drafts",
+    label: "Drafts",
+    empty: "No drafts",
+    hint: "Comments that do not say what to do next time wait here for better words.",
+  },
+  {
+    view: "muted",
+    label: "Muted",
+    empty: "Nothing is muted",
+    hint: "Muting keeps a shared lesson out of your chats, and nobody else's.",
+  },
+  {
+    view: "deleted",
+    label: "Deleted",
+    empty: "Nothing was deleted",
+    hint: "A deleted lesson can be restored for 30 days.",
+  },
+];
+
+/** Outlives the section, so that a change to a lesson keeps the user's place. @type {Required<LessonQuery>} */
+const listQuery = { view: "all", q: "", sort: "newest", page: 0 };
+
+async function lessonsSection() {
+  const views = element("div.row.views");
+  const list = element("div.list");
+  let latestLoad = 0;
+  /** @type {LoadList} */
+  const load = async (changes) => {
+    const thisLoad = ++latestLoad;
+    const found = await get("lessons", Object.assign(listQuery, { page: 0 }, changes));
+    if (thisLoad !== latestLoad) return;
+    refill(views, viewButtons(load));
+    const cards = found.lessons.map((lesson) => listedCard(lesson, found.names));
+    refill(list, [cards.length > 0 ? cards : emptyList(), pager(found, (page) => load({ page }))]);
+  };
+  await load({ page: listQuery.page });
+  const add = button("New lesson", openNewLesson, { look: "primary" });
+  return [
+    heading("Lessons", "Your corrections, and those shared with you.", add),
+    searchBar(load),
+    element("div.card", views, list),
+  ];
+}
+
+/** @param {LoadList} load */
+function viewButtons(load) {
+  return LIST_VIEWS.map(({ view, label }) => button(label, () => load({ view }), { pressed: view === listQuery.view }));
+}
+
+/** @param {LoadList} load */
+function searchBar(load) {
+  const label = "Search lessons";
+  const search = element("input.grow", {
+    type: "search",
+    value: listQuery.q,
+    maxLength: 400,
+    placeholder: label,
+    ariaLabel: label,
+  });
+  const sort = dropdown(SORT_LABELS, listQuery.sort, { ariaLabel: "Order" });
+  let timer = 0;
+  const loadSoon = () => {
+    listQuery.q = search.value;
+    listQuery.sort = sort.value;
+    clearTimeout(timer);
+    timer = setTimeout(() => load({}).catch((error) => showToast(errorMessage(error))), SEARCH_DELAY_MS);
+  };
+  search.oninput = loadSoon;
+  sort.onchange = loadSoon;
+  return element("div.row", search, sort);
+}
+
+function emptyList() {
+  if (listQuery.q) return emptyState("No lesson has those words", "To search by meaning, use Try a prompt.");
+  const current = LIST_VIEWS.find(({ view }) => view === listQuery.view);
+  return current && emptyState(current.empty, current.hint);
+}
+
+/** @param {Lesson} lesson @param {Names} names */
+function listedCard(lesson, names) {
+  return lessonCard(lesson, {
+    score: confidenceMeter(lesson),
+    details: proposalNote(lesson),
+    remarks: [plural(lesson.uses, "use"), !lesson.mine && byline(lesson, names)],
+    buttons: actionButtons(lesson, actionsInList(lesson)),
+  });
+}
+
+/** The buttons that are of use in the list, in order. @param {Lesson} lesson @returns {LessonAction[]} */
+function actionsInList(lesson) {
+  if (isProposal(lesson)) return ["withdraw"];
+  /** @type {LessonAction[]} */
+  const changes = ["edit", "share", "pause", "restore", "delete"];
+  if (lesson.status === "draft") return changes;
+  // For a private lesson, Mute would do the same as Pause.
+  return lesson.audience === "private" ? ["unmute", ...changes] : ["mute", "unmute", ...changes];
+}

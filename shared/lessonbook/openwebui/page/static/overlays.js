@@ -1,0 +1,45 @@
+// overlays.js: The toast and the dialog.
+
+const TOAST_MS = 6000;
+const UNDO_TOAST_MS = 15000;
+let toastTimer = 0;
+
+/** It stays for as long as the pointer or the focus is on it. @param {string} text @param {Work} [undo] */
+function showToast(text, undo) {
+  const toast = find("div", "#toast");
+  fill(toast, element("span", text), undo && button("Undo", undo, { look: "plain" }));
+  const hide = () => {
+    if (!toast.matches(":hover, :focus-within")) fill(toast);
+  };
+  clearInterval(toastTimer);
+  toastTimer = setInterval(hide, undo ? UNDO_TOAST_MS : TOAST_MS);
+}
+
+/**
+ * If saving fails, the dialog stays open with all that was typed. Without `submit` it is for reading.
+ * @param {string} title @param {Content} body @param {{ label: string, save: Work }} [submit]
+ */
+function openDialog(title, body, submit) {
+  const problem = element("p.note.error", { role: "alert" });
+  /** @param {string} message */
+  const showError = (message) => fill(problem, message).scrollIntoView(false);
+  const onsubmit = guarded(() => submit?.save(), { showError });
+  const buttons = element(
+    "div.row.end",
+    button(submit ? "Cancel" : "Close", closeDialog, { look: "plain" }),
+    submit && element("button.primary", submit.label),
+  );
+  const form = element(
+    "form.stack",
+    { onsubmit },
+    element("h1", { id: "dialog-title" }, title),
+    body,
+    problem,
+    buttons,
+  );
+  fill(find("dialog"), form).showModal();
+}
+
+function closeDialog() {
+  find("dialog").close();
+}

@@ -1,0 +1,63 @@
+// review.js: The queue of proposals.
+
+const REVIEW_INTROS = {
+  review: "Nothing here reaches other people until you approve it.",
+  everyone: "The sharing valve lets users share without review.",
+  off: "The sharing valve is off, so nothing can be approved.",
+};
+let reviewPage = 0;
+
+async function reviewSection() {
+  const found = await get("lessons", { view: "review", sort: "oldest", page: reviewPage });
+  const cards = found.total
+    ? found.lessons.map((proposal) => proposalCard(proposal, found.names))
+    : emptyState("Nothing to review", "When someone proposes a lesson for others, it waits here and you are told.");
+  const paging = pager(found, (page) => {
+    reviewPage = page;
+    return drawPage();
+  });
+  return [heading("Review", REVIEW_INTROS[session.sharing]), element("div.card.list", cards, paging)];
+}
+
+/** @param {Lesson} proposal @param {Names} names */
+function proposalCard(proposal, names) {
+  const { text, source, examples, near_misses, triggers, expanding } = proposal;
+  const facts = factList([
+    ["Replaces", source?.text !== text && source?.text],
+    ["Applies to", examples.join("\n")],
+    ["Not to", near_misses.join("\n")],
+    ["Taught on", triggers.join("\n")],
+  ]);
+  const disabled = !lessonActions(proposal).includes("approve");
+  const approve = actionButton(proposal, "approve", { look: "primary", disabled });
+  return lessonCard(proposal, {
+    inReview: true,
+    details: [facts, expanding && expansionNote()],
+    remarks: [byline(proposal, names)],
+    buttons: [actionButtons(proposal, ["edit", "decline"]), approve],
+  });
+}
+
+function expansionNote() {
+  const text = "A model is still writing its examples. Approved now, it goes without them.";
+  return element("div.row.note.info", element("p.grow", text), button("Refresh", drawPage));
+}
+
+/** @param {Lesson} proposal */
+async function approveProposal({ id, updated_at }) {
+  try {
+    await changeLesson("approve", { id, seen_at: updated_at });
+  } catch (error) {
+    // A proposal that changed since it was drawn is refused, and must be read again.
+    await drawPage();
+    throw error;
+  }
+}
+
+/** @param {Lesson} proposal */
+function openDeclining({ id, text }) {
+  const reason = element("input", { name: "reason" });
+  const body = [element("p.words", text), field("Reason", reason, "Its author will see this.")];
+  const save = () => changeLesson("decline", { id, reason: reason.value }, "Declined.");
+  openDialog("Decline this lesson", body, { label: "Decline", save });
+}

@@ -1,0 +1,62 @@
+// server.js: Calls to the server.
+
+const MOUNT_RETRIES = 3;
+
+class RefusalError extends Error {
+  /** @param {string} message @param {number} status */
+  constructor(message, status) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** @param {unknown} error @param {number} status */
+function isRefusal(error, status) {
+  return error instanceof RefusalError && error.status === status;
+}
+
+/** Until the page is mounted, the host's web app answers in its place. @param {Response} response */
+function isUnmounted(response) {
+  return response.status === 405 || (response.ok && response.headers.get("content-type")?.includes("html"));
+}
+
+/** @param {Response} response */
+async function readRefusal(response) {
+  /** @type {{ detail?: string }} */
+  const { detail } = await response.json().catch(() => ({}));
+  return new RefusalError(detail ?? `The server answered ${response.status}.`, response.status);
+}
+
+/** A POST if there is a body. @param {string} route @param {object} query @param {BodyInit} [body] */
+async function callServer(route, query = {}, body) {
+  const headers = { Authorization: `Bearer ${localStorage.getItem("token") ?? ""}` };
+  const url = `/lessonbook/api/${route}?${new URLSearchParams(Object.entries(query))}`;
+  for (let retries = 0; retries <= MOUNT_RETRIES; retries++) {
+    const response = await fetch(url, { method: body ? "POST" : "GET", headers, body }).catch(() => {
+      throw new Error("The server cannot be reached. Try again in a moment.");
+    });
+    if (!isUnmounted(response)) {
+      if (response.ok) return response;
+      throw await readRefusal(response);
+    }
+    // This worker has just started. Listing the models makes it load the function, which mounts the page.
+    await fetch("/api/models", { headers });
+  }
+  throw new Error("Lessonbook is not running on this server.");
+}
+
+/**
+ * @template {keyof GetRoutes} Route
+ * @param {Route} route @param {GetRoutes[Route]["query"]} [query] @returns {Promise<GetRoutes[Route]["answer"]>}
+ */
+async function get(route, query) {
+  return (await callServer(route, query)).json();
+}
+
+/**
+ * @template {keyof PostFields} Route
+ * @param {Route} route @param {PostFields[Route]} fields @returns {Promise<PostAnswers[Route]>}
+ */
+async function post(route, fields) {
+  return (await callServer(route, {}, JSON.stringify(fields))).json();
+}

@@ -1,0 +1,49 @@
+// try.js: What a prompt would be given.
+
+let lastTrial = { prompt: "", model: "" };
+
+/** @param {string} prompt @param {string} model */
+function goToTrial(prompt, model) {
+  lastTrial = { prompt, model };
+  location.hash = "try";
+}
+
+function trySection() {
+  const prompt = element("textarea", {
+    value: lastTrial.prompt,
+    required: true,
+    dir: "auto",
+    ariaLabel: "Prompt",
+    placeholder: "Type a prompt as you would in a chat",
+  });
+  const model = dropdown(session.models, lastTrial.model, { ariaLabel: "Model" });
+  const results = element("div.stack", { ariaLive: "polite" });
+  const onsubmit = guarded(async () => {
+    lastTrial = { prompt: prompt.value, model: model.value };
+    fill(results, trialResults(await post("try", lastTrial)));
+  });
+  const footer = element("div.row.end", model, element("button.primary", "Try it"));
+  const form = element("form.stack", { onsubmit }, prompt, footer);
+  // A form can be submitted only once it is in the document.
+  if (lastTrial.prompt) setTimeout(() => form.isConnected && form.requestSubmit());
+  return [heading("Try a prompt", "See which lessons it would get, and why. Nothing is recorded."), form, results];
+}
+
+/** @param {Trial} trial */
+function trialResults({ text, lessons }) {
+  const given = lessons.filter((lesson) => lesson.used).map(trialCard);
+  const leftOut = lessons.filter((lesson) => !lesson.used).map(trialCard);
+  const nothing = emptyState("No lesson fits", "If one should, add this prompt to its examples.");
+  const summary = element("summary", "The exact text that the model gets");
+  const exactText = text && element("details.pad", summary, element("div", element("pre", text)));
+  return [
+    element("h2", "Would be given"),
+    element("div.card", given.length > 0 ? given : nothing, exactText),
+    leftOut.length > 0 && [element("h2", "Nearest lessons left out"), element("div.card", leftOut)],
+  ];
+}
+
+/** @param {Trial["lessons"][number]} lesson */
+function trialCard(lesson) {
+  return lessonCard(lesson, { score: relevanceMeter(lesson, lesson.used), remarks: [matchReason(lesson)] });
+}

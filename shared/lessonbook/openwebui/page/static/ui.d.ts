@@ -1,0 +1,58 @@
+// The script's own types. They stand here so that the pasted file need not carry them.
+
+/** What an element may hold. Falsy values are left out, so `condition && child` works. */
+type Content = Node | string | false | 0 | null | undefined | Content[];
+type Tone = "soft" | "info" | "good" | "warn" | "bad";
+type Work = () => unknown;
+type Fact = [name: string, value: Content];
+
+type Tag = keyof HTMLElementTagNameMap;
+/** A tag and its classes, such as "p.soft.words". */
+type TagWithClasses = Tag | `${Tag}.${string}`;
+type ElementOf<Name> = HTMLElementTagNameMap[Tag & (Name extends `${infer Start}.${string}` ? Start : Name)];
+type Properties<Target> = Partial<Omit<Target, "style">> & { style?: Partial<CSSStyleDeclaration> };
+
+interface GuardOptions {
+  showError?: (message: string) => void;
+  /** Whether both clicks of a double click count. */
+  repeats?: boolean;
+}
+
+interface ButtonOptions {
+  look?: "quiet" | "plain" | "primary";
+  pressed?: boolean;
+  disabled?: boolean;
+  repeats?: boolean;
+}
+
+interface ActionButton {
+  label: string;
+  run: (lesson: Lesson) => unknown;
+}
+
+interface CardParts {
+  score?: Content;
+  details?: Content;
+  remarks?: (string | false | undefined)[];
+  buttons?: Content;
+  /** Shows the whole text, with no link and no status. */
+  inReview?: boolean;
+}
+
+interface Section {
+  name: string;
+  title: string;
+  draw: () => Content | Promise<Content>;
+  offered?: () => boolean;
+  badge?: () => number;
+}
+
+type LessonControls = ReturnType<typeof lessonControls>;
+/** Shows the list with these changes to its query, on the first page unless they name another. */
+type LoadList = (changes: Partial<LessonQuery>) => Promise<void>;
+
+interface ImportForm {
+  picker: HTMLInputElement;
+  shared: HTMLInputElement;
+  result: HTMLElement;
+}
