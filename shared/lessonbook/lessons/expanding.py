@@ -42,7 +42,8 @@ def expand_next(
     triggers = [cue.text for cue in cues if cue.kind == "trigger" and cue.user in readable]
     problem = "The model's answer was not usable."
     try:
-        expansion = expand(lesson, triggers, chat_for(job))
+        chat = chat_for(job)
+        expansion = expand(lesson, triggers, lambda question: chat([{"role": "user", "content": question.prompt}]))
     except Exception as error:
         expansion, problem = None, clipped(describe_error(error), MAX_WHEN_CHARS)
     with store.write() as connection:
