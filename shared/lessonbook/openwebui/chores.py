@@ -13,14 +13,16 @@ from lessonbook.learning.replies import get_rating
 from lessonbook.lessons.erasing import expire_deleted
 from lessonbook.lessons.expanding import EXPANSION_SECONDS, expand_next
 from lessonbook.openwebui.embedder import host_embedder
-from lessonbook.openwebui.host import ask_task_model, in_host
+from lessonbook.openwebui.host import in_host
 from lessonbook.openwebui.runtime import Runtime
-from lessonbook.records.models import ChatFunction, Embedder
+from lessonbook.openwebui.task_model import ask_task_model, choose_task_model
+from lessonbook.records.models import ChatFunction, Embedder, ModelRequest
 from lessonbook.store.database import Store
 from lessonbook.store.jobs import Job, next_job_due
 from lessonbook.store.lessons import changes_since, latest_change
 from lessonbook.store.meta import read_settings
 from lessonbook.store.rating_tables import RATINGS, REPLIES
+from lessonbook.tasks.expansion import EXPANSION_MAX_TOKENS, EXPANSION_TASK
 
 _EMBED_WAIT_SECONDS = 4
 _LATEST_CHANGES = 100
@@ -75,12 +77,14 @@ async def start_action_chores(runtime: Runtime, app: Any, request: Any = None, u
 
     def run_jobs(store: Store) -> None:
         def chat_for(job: Job) -> ChatFunction:
-            def chat(messages: list[dict[str, str]]) -> str:
+            async def ask(prompt: str) -> str:
                 own_request = request if job.user == user else None
-                asking = ask_task_model(
-                    app, own_request, job.user, job.model, settings.expansion_model.strip(), messages
-                )
-                future = asyncio.run_coroutine_threadsafe(asking, loop)
+                model = await choose_task_model(app, own_request, job.user, job.model, settings.expansion_model.strip())
+                question = ModelRequest(EXPANSION_TASK, prompt, EXPANSION_MAX_TOKENS)
+                return await ask_task_model(app, own_request, job.user, model, question)
+
+            def chat(messages: list[dict[str, str]]) -> str:
+                future = asyncio.run_coroutine_threadsafe(ask(messages[-1]["content"]), loop)
                 try:
                     return future.result(EXPANSION_SECONDS)
                 finally:

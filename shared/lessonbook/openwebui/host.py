@@ -81,7 +81,7 @@ async def several_people_read(chat_id: str, user_id: str, folder_id: str | None)
     return bool(folder and (folder.user_id != user_id or (folder.data or {}).get("share_mode") == "continue"))
 
 
-async def _host_settings(app: Any, names: dict[str, str]) -> list[Any]:
+async def host_settings(app: Any, names: dict[str, str]) -> list[Any]:
     """Settings by their key, or by their attribute on a host that keeps them on the app."""
     config = getattr(app.state, "config", None)
     if config is not None or not in_host():
@@ -97,21 +97,13 @@ async def embedding_setup(app: Any) -> tuple[str, str | None, str | None] | None
     if getattr(getattr(app, "state", None), "EMBEDDING_FUNCTION", None) is None:
         return None
     names = {"rag.embedding_engine": "RAG_EMBEDDING_ENGINE", "rag.embedding_model": "RAG_EMBEDDING_MODEL"}
-    engine, model = await _host_settings(app, names)
+    engine, model = await host_settings(app, names)
     query = content = None
     if in_host():
         from open_webui.config import RAG_EMBEDDING_CONTENT_PREFIX, RAG_EMBEDDING_QUERY_PREFIX
 
         query, content = RAG_EMBEDDING_QUERY_PREFIX, RAG_EMBEDDING_CONTENT_PREFIX
     return ":".join(str(part) for part in (engine, model or "host", query, content) if part), query, content
-
-
-def _stand_in_request(app: Any) -> Any:
-    from fastapi import Request
-
-    request = Request({"type": "http", "method": "POST", "path": "/", "query_string": b"", "headers": [], "app": app})
-    request.state.token = None
-    return request
 
 
 async def usable_models(request: Any, user_id: str) -> dict[str, str]:
@@ -126,32 +118,6 @@ async def usable_models(request: Any, user_id: str) -> dict[str, str]:
         await get_all_models(request, user=user)
     models = await get_filtered_models([model for _, model in request.app.state.MODELS.items()], user)
     return {model["id"]: model.get("name") or model["id"] for model in models if not model.get("arena")}
-
-
-async def ask_task_model(
-    app: Any, request: Any, user_id: str, chat_model: str, chosen_model: str, messages: list[dict[str, str]]
-) -> str:
-    """InjectionRequest `chosen_model`, or else the task model that goes with the chat's model. `request` may be None."""
-    from open_webui.models.users import Users
-    from open_webui.utils.chat import generate_chat_completion
-    from open_webui.utils.task import get_task_model_id
-
-    request = request or _stand_in_request(app)
-    user = await Users.get_user_by_id(user_id) or await Users.get_super_admin_user()
-    usable = await usable_models(request, user.id)
-    names = {"task.model.default": "TASK_MODEL", "task.model.external": "TASK_MODEL_EXTERNAL"}
-    local, external = await _host_settings(app, names)
-    start = chat_model if chat_model in usable else next(iter(usable), "")
-    model = chosen_model or get_task_model_id(start, local, external, app.state.MODELS)
-    if chat_model and model not in (chosen_model, local, external) and chat_model not in usable:
-        # No stand-in: the prompt was typed to that model, and another may be another provider's.
-        raise RuntimeError(f"{chat_model} is not available to this user, and no task model is set")
-    form = {"model": model, "messages": messages, "stream": False, "metadata": {"task": "lessonbook_expansion"}}
-    # An admin chose the task model, and the user need not have access to it.
-    response = await generate_chat_completion(request, form, user, bypass_filter=True, bypass_system_prompt=True)
-    if not isinstance(response, dict) or not response.get("choices"):
-        raise RuntimeError(f"{model} answered with an error (status {getattr(response, 'status_code', 'unknown')})")
-    return str(response["choices"][0]["message"].get("content") or "")
 
 
 async def wake_action(app: Any) -> None:
