@@ -152,7 +152,7 @@ class Filter:
         body: dict[str, Any], user: dict[str, Any], metadata: dict[str, Any], model: dict[str, Any]
     ) -> InjectionRequest:
         user_id, chat_id = _plain_id(user.get("id")), _plain_id(metadata.get("chat_id"))
-        if await several_people_read(chat_id, user_id, metadata.get("folder_id")):
+        if await several_people_read(chat_id, user_id, metadata):
             actor: Actor = Audience(user_id)
         else:
             actor = User(user_id, tuple(await host_groups(user_id)))

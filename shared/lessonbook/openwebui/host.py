@@ -10,6 +10,7 @@ from typing import Any
 import regex
 
 ACTION_ID = "lessonbook_feedback"
+_MAX_PARENT_CHATS = 8
 
 Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
 
@@ -49,20 +50,44 @@ def own_function_id() -> str:
 
 
 async def host_groups(user_id: str) -> dict[str, str]:
-    """The names of a user's groups, by id."""
+    """The names of a user's groups, by id, with every group that one of them is a subgroup of."""
     if not in_host() or not user_id:
         return {}
     from open_webui.models.groups import Groups
 
-    return {group.id: group.name for group in await Groups.get_groups_by_member_id(user_id)}
+    nesting = {"include_inherited": True} if host_version() >= (0, 12) else {}
+    return {group.id: group.name for group in await Groups.get_groups_by_member_id(user_id, **nesting)}
 
 
 def is_temporary_chat(chat_id: str) -> bool:
     return not chat_id or chat_id.startswith(("temporary:", "local:"))
 
 
-async def several_people_read(chat_id: str, user_id: str, folder_id: str | None) -> bool:
-    """Whether this is a channel, or a chat in which others may reply."""
+async def _parent_chats(chat_id: str) -> list[str] | None:
+    """The chats that a sub-agent's answer flows into, nearest first. None if they cannot all be found."""
+    from open_webui.models.chats import Chats
+
+    parents: list[str] = []
+    while len(parents) <= _MAX_PARENT_CHATS:
+        if chat_id.startswith("channel:") or is_temporary_chat(chat_id):
+            return parents or None
+        if (chat := await Chats.get_chat_by_id(chat_id)) is None:
+            return None
+        if not (chat_id := str((chat.meta or {}).get("parent_chat_id") or "")):
+            return parents or None
+        parents.append(chat_id)
+    return None
+
+
+async def several_people_read(chat_id: str, user_id: str, metadata: dict[str, Any]) -> bool:
+    """Whether this is a channel, a chat in which others may reply, or a sub-agent that was started in either."""
+    folder_id = metadata.get("folder_id")
+    if metadata.get("internal"):
+        if (parents := await _parent_chats(chat_id)) is None:
+            return True
+        for parent in parents:
+            if await several_people_read(parent, user_id, {"folder_id": folder_id}):
+                return True
     if chat_id.startswith("channel:"):
         return True
     if is_temporary_chat(chat_id) or host_version() < (0, 11):
