@@ -110,7 +110,7 @@ class Lessonbook:
         self._shelf.change(partial(editing.delete_lesson, actor=actor, lesson_id=check.record_id(lesson)))
 
     def propose_lesson(self, lesson: Lesson | str, *, user: str) -> Lesson:
-        """InjectionRequest an admin to share one of `user`'s lessons with everyone. Returns the proposal."""
+        """Ask an admin to share one of `user`'s lessons with everyone. Returns the proposal."""
         author = User(checked_name(user, "The user"))
         ask = partial(propose, actor=author, lesson_id=check.record_id(lesson), audience=EVERYONE, mode="review")
         return self._shelf.change(ask, author.account)

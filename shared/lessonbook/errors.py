@@ -13,6 +13,10 @@ class LimitError(InvalidInputError):
     """A stated limit was passed. Nothing was stored."""
 
 
+class ConflictError(InvalidInputError):
+    """The record has changed since the caller read it. Nothing was stored."""
+
+
 class NotFoundError(LessonbookError, LookupError):
     """No record has that id, or the caller may not see it."""
 

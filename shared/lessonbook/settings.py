@@ -1,9 +1,5 @@
 """The settings that decide what is injected and what is learned."""
 
-from dataclasses import dataclass
-
-from lessonbook.errors import InvalidInputError
-
 SETTING_RANGES: dict[str, tuple[float, float]] = {
     "top_k": (0, 20),
     "min_relevance": (0, 1),
@@ -14,12 +10,16 @@ SETTING_RANGES: dict[str, tuple[float, float]] = {
     "half_life_days": (1, 3650),
     "holdout": (0, 0.5),
     "keep_unrated_days": (1, 3650),
+    "daily_model_calls": (0, 1_000_000),
 }
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The Filter's valves of the same names. The Filter writes them to the store, where the others read them."""
+    """The Filter's valves of the same names. The Filter writes them to the store, where the others read them.
+
+    A book takes only the fields that were given here, and the store's value for the rest.
+    """
 
     top_k: int = 3
     min_relevance: float = 0.5
@@ -35,15 +35,35 @@ class Settings:
     redact_patterns: str = ""
     expansion: bool = True
     expansion_model: str = ""
+    daily_model_calls: int = 2_000
+    # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
+    _given: InitVar[frozenset[str] | None] = None
 
-    def __post_init__(self) -> None:
+    def __new__(cls, *positional: Any, **named: Any) -> Self:
+        settings = super().__new__(cls)
+        given = frozenset([*SETTING_NAMES[: len(positional)], *named]) - {"_given"}
+        object.__setattr__(settings, "_given", given)
+        return settings
+
+    def __post_init__(self, _given: frozenset[str] | None) -> None:
+        if _given is not None:  # `replace` names every field, so only those that it changed are new.
+            changed = {name for name in SETTING_NAMES if getattr(self, name) != getattr(Settings, name)}
+            object.__setattr__(self, "_given", _given | changed)
         for name, (low, high) in SETTING_RANGES.items():
-            value = getattr(self, name)
-            whole = isinstance(getattr(Settings, name), int)
-            if (
-                isinstance(value, bool)
-                or not isinstance(value, int if whole else int | float)
-                or not low <= value <= high
-            ):
-                kind = "a whole number" if whole else "a number"
-                raise InvalidInputError(f"{name} must be {kind} from {low:g} to {high:g}, not {value!r}.")
+            try:
+                _NUMBER_CHECKS[name].validate_python(value := getattr(self, name))
+            except ValidationError:
+                kind = "a whole number" if isinstance(getattr(Settings, name), int) else "a number"
+                raise InvalidInputError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}.") from None
+
+
+SETTING_NAMES = tuple(each.name for each in fields(Settings))
+_NUMBER_CHECKS: dict[str, TypeAdapter[Any]] = {
+    name: TypeAdapter(Annotated[type(getattr(Settings, name)), Field(strict=True, ge=low, le=high)])
+    for name, (low, high) in SETTING_RANGES.items()
+}
+
+
+def given_settings(settings: Settings) -> dict[str, Any]:
+    """The fields that the caller stated, whether or not they are the defaults."""
+    return {name: getattr(settings, name) for name in vars(settings)["_given"]}

@@ -5,7 +5,7 @@ import pytest
 from lessonbook.learning.confidence import UNRATED_CONFIDENCE
 from lessonbook.scoring.beta import beta_interval, chance_below
 from lessonbook.store.lessons import lesson_history
-from lessonbook.store.notices import ANY_ADMIN, take_notices
+from lessonbook.store.notices import ALL_ADMINS, take_notices
 from tests.support import learning
 
 desk, lasting_store = learning.desk, learning.lasting_store
@@ -106,7 +106,7 @@ def test_two_people_or_the_library_can_pause_a_shared_lesson_and_admins_are_told
     desk.plant("bad", user=None, shared=True)
     for user in raters:
         desk.rated("-" * 10, "bad", user=user)
-    assert (desk.lesson("bad").status, len(take_notices(desk.connection, ANY_ADMIN))) == ("paused", 1)
+    assert (desk.lesson("bad").status, len(take_notices(desk.connection, ALL_ADMINS))) == ("paused", 1)
 
 
 def test_a_good_lesson_survives_the_bad_one_beside_it(desk, clock):

@@ -25,16 +25,6 @@ _SERVER_INSTRUCTIONS = (
 )
 _READING_TOOLS = ("recall", "recent", "search_lessons", "best_model", "stats")
 _DELETING_TOOLS = ("forget", "delete_lesson")
-FailureReason = Literal[
-    "dont_like_the_style",
-    "too_verbose",
-    "not_helpful",
-    "not_factually_correct",
-    "didnt_fully_follow_instructions",
-    "refused_when_it_shouldnt_have",
-    "being_lazy",
-    "other",
-]
 
 
 def _result_limit(limit: int) -> int:

@@ -170,7 +170,7 @@ class Action:
     async def _teach(
         self, click: _Click, call: Emitter, occasion: Occasion, given: list[Lesson]
     ) -> tuple[Corrected, bool]:
-        """InjectionRequest for the correction and save it. What cannot be saved is offered back with the cause."""
+        """Ask for the correction and save it. What cannot be saved is offered back with the cause."""
         mode = self.valves.sharing
         audiences = {PRIVATE: "Only me"}
         if mode != "off":

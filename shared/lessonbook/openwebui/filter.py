@@ -32,7 +32,7 @@ from lessonbook.records.text import clipped, counted
 from lessonbook.settings import Settings
 from lessonbook.store.database import Connection, Store
 from lessonbook.store.meta import write_meta, write_settings
-from lessonbook.store.notices import ANY_ADMIN, take_notices
+from lessonbook.store.notices import ALL_ADMINS, take_notices
 
 # Under this key in the host's metadata, `inlet` leaves its choice for `request` and `outlet`.
 _CHOICE = "lessonbook"
@@ -187,7 +187,7 @@ class Filter:
         """Record the reply, then show the status line and any notices that wait for this user."""
         user_id = _plain_id(user.get("id"))
         reply = replace(reply_record(ask, injection, time.time()), user=user_id)
-        readers = [user_id, ANY_ADMIN] if user.get("role") == "admin" else [user_id]
+        readers = [user_id, ALL_ADMINS] if user.get("role") == "admin" else [user_id]
         watching = emit is not None and bool(ask.chat_id and ask.actor.person and metadata.get("session_id"))
 
         def write(connection: Connection, awaited: bool) -> list[str]:

@@ -42,7 +42,7 @@ class FilterValves(BaseModel):
     )
     priority: int = Field(default=0, description="The order among filters: lower runs first. Range: any whole number.")
     expansion: bool = _setting_valve(
-        "expansion", "InjectionRequest a model once per lesson when it applies, so that it is found in other wordings."
+        "expansion", "Ask a model once per lesson when it applies, so that it is found in other wordings."
     )
     expansion_model: str = _setting_valve("expansion_model", "The id of the model to ask. Blank: the task model.")
     keep_unrated_days: int = _setting_valve(

@@ -37,12 +37,6 @@ class Episode:
         return hash(self.id)  # Steps may hold lists and dicts.
 
 
-def checked_outcome(value: object) -> Outcome:
-    if not isinstance(value, str) or value not in get_args(Outcome):
-        raise InvalidInputError(f"The outcome must be success, fail or partial, not {value!r:.60}.")
-    return cast(Outcome, value)
-
-
 def _least_size(value: object, where: str, depth: int, room: int) -> int:
     """Refuse what JSON would drop or alter. Gives up once `room` is used, so that a huge value is refused quickly."""
     size = 1
@@ -88,18 +82,6 @@ def _checked_steps(steps: object) -> tuple[Any, ...]:
         raise InvalidInputError("The steps hold half of a surrogate pair, which is not valid text.") from None
 
 
-def checked_episode(episode: Episode) -> Episode:
-    """The episode with its texts trimmed, or an error that names the field and the cause."""
-    return replace(
-        episode,
-        task=checked_text(episode.task, "The task", MAX_TASK_CHARS),
-        outcome=checked_outcome(episode.outcome),
-        steps=_checked_steps(episode.steps),
-        notes=checked_text(episode.notes, "The text of the notes", MAX_NOTES_CHARS, blank=True),
-        tags=checked_texts(episode.tags, "The list of tags", MAX_TAGS, MAX_TAG_CHARS),
-    )
-
-
 class EpisodeGist(NamedTuple):
     """What an episode is matched on, and ordered by."""
 
@@ -111,3 +93,11 @@ class EpisodeGist(NamedTuple):
     tags: Sequence[str]
     created_at: float
     position: int
+
+
+TaskText = Annotated[TrimmedText, Field(min_length=1, max_length=MAX_TASK_CHARS)]
+EpisodeNotes = Annotated[TrimmedText, Field(max_length=MAX_NOTES_CHARS)]
+EpisodeSteps = Annotated[Sequence[Any], PlainValidator(_checked_steps)]
+EpisodeTags = Annotated[
+    tuple[Annotated[TrimmedText, Field(max_length=MAX_TAG_CHARS)], ...], DISTINCT, Field(max_length=MAX_TAGS)
+]

@@ -6,6 +6,63 @@ from typing import Literal
 
 LessonStatus = Literal["active", "paused", "draft", "proposed", "declined", "deleted"]
 CueKind = Literal["trigger", "widen", "narrow"]
+# Why a lesson is not in use, or why a proposal cannot be approved. Blank: there is no such reason.
+Reason = Literal[
+    "",
+    "paused_by_author",
+    "paused_by_admin",
+    "marked_wrong",
+    "rated_down",
+    "paused_elsewhere",
+    "no_instruction",
+    "imported_draft",
+    "deleted_by_author",
+    "deleted_by_admin",
+    "comment_changed",
+    "declined",
+    "outdated",
+]
+# Where a lesson came from. Blank: it was stored before this was recorded.
+Origin = Literal["", "form", "comment", "page", "mcp", "script", "command", "error", "import"]
+HistoryEvent = Literal[
+    "taught",
+    "taught again",
+    "imported",
+    "examples written",
+    "edited",
+    "details replaced",
+    "details not used",
+    "made a draft",
+    "paused",
+    "resumed",
+    "restored",
+    "deleted",
+    "proposed",
+    "withdrawn",
+    "declined",
+    "approved",
+    "shared",
+    "made private",
+]
+# Who or what made a change. The owner is a script or the command.
+Changer = Literal["", "author", "admin", "owner", "ratings", "model"]
+SharingMode = Literal["review", "everyone", "off"]
+
+# What people are told of a reason. No code reads these sentences back.
+REASON_NOTES: dict[Reason, str] = {
+    "paused_by_author": "Paused by its author.",
+    "paused_by_admin": "Paused by an admin.",
+    "marked_wrong": "Its author marked it as wrong.",
+    "rated_down": "Replies with it were rated clearly worse than replies without it.",
+    "no_instruction": "This comment does not say what to do next time. Edit it to make it a lesson.",
+    "deleted_by_author": "Deleted by its author.",
+    "deleted_by_admin": "Deleted by an admin.",
+    "comment_changed": "Its comment changed.",
+    "outdated": "An admin has changed the lesson since this was proposed. Edit the proposal to agree, or decline it.",
+}
+# A pause for any other reason is somebody's decision, which no rating undoes.
+RATING_REASONS: tuple[Reason, ...] = ("marked_wrong", "rated_down")
+DRAFT_REASONS: tuple[Reason, ...] = ("no_instruction", "imported_draft")
 
 # A lesson's audience is one of these, or `group:` and a group's id.
 PRIVATE = "private"
@@ -22,7 +79,7 @@ def new_id() -> str:
 class Cue:
     """A prompt tied to a lesson: one that it was taught on, rated up on (widen) or did not apply to (narrow).
 
-    It holds for `user` alone, or for everyone when that is NOBODY.
+    It holds for `user` alone, or for everyone when that is NOBODY. `source_id` is the reply or error that it came from.
     """
 
     id: str
@@ -30,6 +87,13 @@ class Cue:
     user: str
     kind: CueKind
     text: str
+    chat_id: str = ""
+    source_id: str = ""
+
+    @property
+    def public(self) -> bool:
+        """Whether all who get the lesson may read it: only a trigger that was given as part of a shared lesson."""
+        return self.user == NOBODY and self.kind == "trigger" and not self.source_id
 
 
 @dataclass(frozen=True)
@@ -41,7 +105,7 @@ class Lesson:
     user: str | None = None
     audience: str = PRIVATE
     status: LessonStatus = "active"
-    note: str = ""  # why it is paused, declined or a draft
+    note: str = ""  # `reason` in words, or what the admin who declined it wrote
     when: str = ""
     examples: tuple[str, ...] = ()
     near_misses: tuple[str, ...] = ()
@@ -52,16 +116,53 @@ class Lesson:
     updated_at: float = 0.0
     taught_at: float = 0.0  # when these words were last taught; the newer of two conflicting lessons wins
     judged_since: float = 0.0  # earlier replies were about other words, or came before a restore, and do not count
-    # The rest is derived, and filled in where a lesson is handed out.
+    # These five are derived, and filled in where a lesson is handed out.
     triggers: tuple[str, ...] = ()
     confidence: float = 0.0
     uses: int = 0
     ups: int = 0
     downs: int = 0
+    reason: Reason = ""
+    # Of a deleted lesson: why it was out of use before. Of a proposal: the reason that approval is asked to lift.
+    earlier_reason: Reason = ""
+    origin: Origin = ""
+    model_written: tuple[str, ...] = ()  # which of `when`, `examples` and `near_misses` hold a model's words
+    typed_entries: tuple[str, ...] = ()  # the entries that a person added to those
 
     @property
     def shared(self) -> bool:
         return self.audience != PRIVATE
+
+    @property
+    def is_proposal(self) -> bool:
+        return self.status in ("proposed", "declined")
+
+
+def with_status(lesson: Lesson, status: LessonStatus, reason: Reason = "", earlier_reason: Reason = "") -> Lesson:
+    note = REASON_NOTES.get(reason, "")
+    return replace(lesson, status=status, reason=reason, note=note, earlier_reason=earlier_reason)
+
+
+@dataclass(frozen=True)
+class HistoryEntry:
+    """One step in a lesson's life, with its text after that step. `details` holds typed fields that it left out."""
+
+    at: float
+    event: HistoryEvent
+    text: str
+    made_by: Changer = ""
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SharingPolicy:
+    """What the host allows: the Action's `sharing` valve, and the ids of its groups if they are known."""
+
+    mode: SharingMode = "review"
+    groups: tuple[str, ...] | None = None
+
+    def knows(self, audience: str) -> bool:
+        return self.groups is None or audience == EVERYONE or audience.removeprefix("group:") in self.groups
 
 
 @dataclass(frozen=True)
@@ -72,3 +173,18 @@ class Match:
     relevance: float
     basis: str
     vetoed: bool = False  # this user said that it does not apply to prompts like this one
+
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """Where a lesson was taught. `prompt` is already redacted, and blank for a temporary chat."""
+
+    prompt: str = ""
+    chat_id: str = ""
+    reply_id: str = ""
+    model: str = ""
+
+
+LessonFilter = Literal["all", "mine", "shared", "paused", "drafts", "muted", "deleted", "review"]
+LessonOrder = Literal["newest", "oldest", "uses", "downs"]

@@ -1,4 +1,4 @@
-"""Size limits, and the checks that apply them to what callers pass in."""
+"""The limits on what is stored."""
 
 MAX_LESSON_CHARS = 4_000
 MAX_WHEN_CHARS = 300
@@ -12,3 +12,8 @@ MAX_LESSONS_PER_MINUTE = 120
 MAX_CUE_CHARS = 1_000
 # For each lesson, user and kind of cue; the oldest gives way.
 MAX_CUES = 10
+
+
+# How long a deleted or declined lesson, and a notice for the admins, are kept.
+KEEP_DELETED_DAYS = 30
+SECONDS_PER_DAY = 86_400

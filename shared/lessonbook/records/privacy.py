@@ -23,6 +23,7 @@ _CREDENTIALS = (
     r"(?<![\w+])(?=[A-Za-z+]*\d)(?=[\da-z+]*[A-Z])(?=[\dA-Z+]*[a-z])[A-Za-z\d+]{32,}",
 )
 _EMAIL_ADDRESS = r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
+_QUOTABLE_WORD = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]+")
 
 
 def own_patterns(lines: str) -> list[str]:
@@ -51,3 +52,17 @@ def redact(text: str, settings: Settings) -> str:
     except TimeoutError:
         return ""  # Unchecked text is not stored.
     return clipped(text)
+
+
+def without_quotations(text: str, source: str) -> str:
+    """`text` without any three words in a row that stand in `source`. A provider's error may repeat our request."""
+
+    def triples(words: list[str]) -> list[tuple[str, ...]]:
+        return list(zip(words, words[1:], words[2:], strict=False))
+
+    quotable, words = set(triples(_QUOTABLE_WORD.findall(source))), list(_QUOTABLE_WORD.finditer(text))
+    for at, triple in enumerate(triples([word[0] for word in words])):
+        if triple in quotable:
+            start, end = words[at].start(), words[at + 2].end()
+            text = text[:start] + "\0" * (end - start) + text[end:]
+    return regex.sub("\0+", "…", text)

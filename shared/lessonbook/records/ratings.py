@@ -7,6 +7,19 @@ from typing import Literal
 from lessonbook.records.lessons import NOBODY, Lesson
 
 Verdict = Literal["wrong", "did_not_apply", "ignored"]
+FailureReason = Literal[
+    "dont_like_the_style",
+    "too_verbose",
+    "not_helpful",
+    "not_factually_correct",
+    "didnt_fully_follow_instructions",
+    "refused_when_it_shouldnt_have",
+    "being_lazy",
+    "other",
+]
+# Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
+# its name is that person's words.
+WarningScope = Literal["everyone", "reporters", "own"]
 ErrorSource = Literal["library", "provider", "length"]
 
 # The host's reasons for a thumbs-down.
@@ -67,8 +80,7 @@ class Rating:
 class Rated:
     """What a rating did."""
 
-    counted: bool
-    reply: Reply | None
+    reply: Reply | None  # None if there is no record of giving this person the reply, so that it counts for nothing
     paused: tuple[Lesson, ...] = ()
 
 
@@ -132,4 +144,51 @@ class ErrorRecord:
     resolution: str = ""
     lesson_id: str | None = None
     user: str = NOBODY
-    source: ErrorSource = "library"
+    source: FailureReason = Literal[
+    "dont_like_the_style",
+    "too_verbose",
+    "not_helpful",
+    "not_factually_correct",
+    "didnt_fully_follow_instructions",
+    "refused_when_it_shouldnt_have",
+    "being_lazy",
+    "other",
+]
+# Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
+# its name is that person's words.
+WarningScope = Literal["everyone", "reporters", "own"]
+ErrorSource = "library"
+
+
+class Vote(NamedTuple):
+    """What one rating says about one lesson."""
+
+    user_id: str
+    reply_id: str
+    lesson_id: str
+    at: float
+    up: bool
+    wrong: bool
+
+
+class Sign(NamedTuple):
+    """One of a model's failures or, with a blank `kind`, one of its successes."""
+
+    kind: str
+    scope: WarningScope
+    reporter: str
+
+
+# What a warning that others read may be called: one name, with no room for a sentence.
+SIGN_NAME = "[A-Za-z0-9_]{0,60}"
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A chat up to a reply, as an interface read it. Its words are not redacted yet, and blank for a temporary chat."""
+
+    reply_id: str
+    chat_id: str = ""
+    model: str = ""
+    prompt: str = ""
+    previous: Sequence[str] = ()

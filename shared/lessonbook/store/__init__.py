@@ -1,1 +1,1 @@
-"""The database: opening it, its tables and the queries on them."""
+"""The database: opening it, its tables, its migrations and all the SQL, behind named queries."""

@@ -1,4 +1,4 @@
-"""Queries on what is personal about a lesson's reach: cues and mutes."""
+"""Queries on what is personal about a lesson: its cues, and who muted it."""
 
 from collections.abc import Sequence
 
@@ -13,6 +13,13 @@ from lessonbook.store.vectors import drop_cue_vectors
 
 _CUES_BY_LESSON = select(CUES).where(CUES.c.lesson_id.in_(bindparam("ids", expanding=True))).order_by(CUES.c.position)
 _MUTED_BY_USER = select(MUTES.c.lesson_id).where(MUTES.c.user_id == bindparam("user"))
+_CUES_OF_RATING = (
+    (CUES.c.user_id == bindparam("user")) & (CUES.c.reply_id == bindparam("reply")) & (CUES.c.kind != "trigger")
+)
+
+
+def _cue_from_row(row: Row[Any]) -> Cue:
+    return Cue(row.id, row.lesson_id, row.user_id, row.kind, row.text, row.chat_id, row.reply_id)
 
 
 def get_cues(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, list[Cue]]:
@@ -20,7 +27,7 @@ def get_cues(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, lis
     found: dict[str, list[Cue]] = {}
     for batch in in_batches(lesson_ids):
         for row in connection.execute(_CUES_BY_LESSON, {"ids": batch}):
-            found.setdefault(row.lesson_id, []).append(Cue(row.id, row.lesson_id, row.user_id, row.kind, row.text))
+            found.setdefault(row.lesson_id, []).append(_cue_from_row(row))
     return found
 
 
@@ -43,7 +50,7 @@ def add_cue(
 def drop_cues(connection: Connection, condition: ColumnElement[bool]) -> list[Cue]:
     """Remove cues, and every vector made from them."""
     rows = connection.execute(select(CUES).where(condition))
-    cues = [Cue(row.id, row.lesson_id, row.user_id, row.kind, row.text) for row in rows]
+    cues = [_cue_from_row(row) for row in rows]
     if cues:
         connection.execute(CUES.delete().where(condition))
         drop_cue_vectors(connection, cues)
@@ -51,9 +58,14 @@ def drop_cues(connection: Connection, condition: ColumnElement[bool]) -> list[Cu
     return cues
 
 
-def drop_reach_cues(connection: Connection, user: str, reply_id: str) -> None:
-    """Undo what one rating taught about reach."""
-    drop_cues(connection, (CUES.c.user_id == user) & (CUES.c.reply_id == reply_id) & (CUES.c.kind != "trigger"))
+def rating_cues(connection: Connection, user: str, reply_id: str) -> list[Cue]:
+    """What one rating taught about where its lessons apply."""
+    rows = connection.execute(select(CUES).where(_CUES_OF_RATING), {"user": user, "reply": reply_id})
+    return [_cue_from_row(row) for row in rows]
+
+
+def drop_rating_cues(connection: Connection, user: str, reply_id: str) -> None:
+    drop_cues(connection, CUES.c.id.in_([cue.id for cue in rating_cues(connection, user, reply_id)]))
 
 
 def muted_lessons(connection: Connection, user: str) -> set[str]:

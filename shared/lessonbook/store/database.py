@@ -77,7 +77,7 @@ class Store:
         if self.path and create:
             with self._named_failures():
                 prefer_wal(self.path)
-        if found < len(MIGRATIONS):
+        if found < latest_format():
             with self._locked(durable=True) as connection:
                 migrate(connection, self.program)
 
@@ -124,6 +124,12 @@ class Store:
         with self._locked(durable) as connection:
             self.check_format(connection)
             yield connection
+
+    def damage(self) -> str:
+        """What SQLite's own check finds wrong with the file. Blank if it is sound, and on PostgreSQL."""
+        with self.read() as connection:
+            found = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() if self.sqlite else "ok"
+        return "" if found == "ok" else str(found)
 
     @contextmanager
     def _locked(self, durable: bool) -> Iterator[Connection]:

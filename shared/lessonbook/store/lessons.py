@@ -1,4 +1,4 @@
-"""Queries on lessons, their history and the change counter."""
+"""Queries on lessons, and the change counter from which indexes catch up."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,13 +14,6 @@ from lessonbook.store.schema import CHANGES, CUES, HISTORY, JOBS, LESSONS, MUTES
 
 _LESSONS_BY_ID = select(LESSONS).where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
 _LATEST_CHANGE = select(func.max(CHANGES.c.number))
-
-
-@dataclass(frozen=True)
-class HistoryEntry:
-    at: float
-    event: str
-    text: str
 
 
 def lesson_from_row(row: Row[Any]) -> Lesson:
@@ -41,6 +34,11 @@ def lesson_from_row(row: Row[Any]) -> Lesson:
         updated_at=row.updated_at,
         taught_at=row.taught_at,
         judged_since=row.judged_since,
+        reason=row.reason,
+        earlier_reason=row.earlier_reason,
+        origin=row.origin,
+        model_written=tuple(row.model_written),
+        typed_entries=tuple(row.typed_entries),
     )
 
 
@@ -62,7 +60,7 @@ def get_lesson(connection: Connection, lesson_id: str) -> Lesson | None:
     return get_lessons(connection, [lesson_id]).get(lesson_id)
 
 
-def find_lessons(connection: Connection, *conditions: ColumnElement[bool]) -> list[Lesson]:
+def _find_lessons(connection: Connection, *conditions: ColumnElement[bool]) -> list[Lesson]:
     query = select(LESSONS).where(*conditions).order_by(LESSONS.c.created_at, LESSONS.c.id)
     return [lesson_from_row(row) for row in connection.execute(query)]
 
@@ -71,39 +69,51 @@ def count_lessons(connection: Connection, *conditions: ColumnElement[bool]) -> i
     return connection.scalar(select(func.count()).select_from(LESSONS).where(*conditions)) or 0
 
 
-def save_lesson(connection: Connection, lesson: Lesson, event: str = "") -> None:
-    """Insert or replace a lesson. An `event`, such as "edited", enters its history at `lesson.updated_at`."""
+def find_lessons(
+    connection: Connection, statuses: Collection[LessonStatus] | None = None, author: str | None = None
+) -> list[Lesson]:
+    """Oldest first."""
+    conditions = [] if statuses is None else [LESSONS.c.status.in_(statuses)]
+    return _find_lessons(connection, *conditions, *([] if author is None else [LESSONS.c.user_id == author]))
+
+
+def lessons_saying(connection: Connection, text: str) -> list[Lesson]:
+    """The active, paused and draft lessons whose text is the same, apart from its capitals and punctuation."""
+    same = _find_lessons(connection, LESSONS.c.text_key == text_key(text))
+    return [lesson for lesson in same if lesson.status in ("active", "paused", "draft")]
+
+
+def proposals_for(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, Lesson]:
+    """The waiting or declined proposal of each lesson that has one."""
+    found = (one for batch in in_batches(lesson_ids) for one in _find_lessons(connection, LESSONS.c.source_id.in_(batch)))
+    return {str(proposal.source_id): proposal for proposal in found}
+
+
+def discarded_lesson_ids(connection: Connection, before: float) -> Sequence[str]:
+    """Of the lessons that were deleted, and the proposals that were declined, before that time."""
+    old = LESSONS.c.status.in_(["deleted", "declined"]), LESSONS.c.updated_at < before
+    return connection.scalars(select(LESSONS.c.id).where(*old)).all()
+
+
+def count_proposals(connection: Connection) -> int:
+    return count_lessons(connection, LESSONS.c.status == "proposed")
+
+
+def count_kept_lessons(connection: Connection, author: str) -> int:
+    return count_lessons(connection, LESSONS.c.user_id == author, LESSONS.c.status != "deleted")
+
+
+def count_new_lessons(connection: Connection, author: str, since: float, origins: Collection[Origin]) -> int:
+    recent = LESSONS.c.user_id == author, LESSONS.c.created_at > since, LESSONS.c.source_id.is_(None)
+    return count_lessons(connection, *recent, LESSONS.c.origin.in_(origins))
+
+
+def save_lesson(connection: Connection, lesson: Lesson) -> None:
+    """Insert or replace a lesson."""
     row = lesson_to_row(lesson)
     if not connection.execute(LESSONS.update().where(LESSONS.c.id == lesson.id), row).rowcount:
         connection.execute(LESSONS.insert(), row)
-    if event:
-        last = connection.scalar(select(func.max(HISTORY.c.position)).where(HISTORY.c.lesson_id == lesson.id)) or 0
-        entry = {"lesson_id": lesson.id, "position": last + 1, "at": lesson.updated_at, "event": event}
-        private_to = NOBODY if lesson.shared else row["user_id"]
-        connection.execute(HISTORY.insert(), {**entry, "text": lesson.text, "private_to": private_to})
     mark_changed(connection, [lesson.id])
-
-
-def remove_lesson_rows(connection: Connection, ids: Sequence[str]) -> None:
-    for batch in in_batches(ids):
-        for table in (CUES, MUTES, HISTORY, JOBS):
-            connection.execute(table.delete().where(table.c.lesson_id.in_(batch)))
-        connection.execute(LESSONS.delete().where(LESSONS.c.id.in_(batch)))
-    mark_changed(connection, ids)
-
-
-def lesson_history(connection: Connection, lesson_id: str, user: str) -> list[HistoryEntry]:
-    """Oldest first, without the entries that are private to someone else."""
-    visible = (HISTORY.c.lesson_id == lesson_id) & HISTORY.c.private_to.in_([NOBODY, user])
-    rows = connection.execute(select(HISTORY).where(visible).order_by(HISTORY.c.position))
-    return [HistoryEntry(row.at, row.event, row.text) for row in rows]
-
-
-def hide_earlier_wordings(connection: Connection, lesson: Lesson, text: str) -> None:
-    """For a change of audience: what the old one read must not pass to the new one, apart from `text`."""
-    earlier = HISTORY.c.lesson_id == lesson.id, HISTORY.c.private_to == NOBODY, HISTORY.c.text != text
-    hidden = HISTORY.update().values(private_to=lesson.user) if lesson.user else HISTORY.delete()
-    connection.execute(hidden.where(*earlier))
 
 
 def latest_change(connection: Connection) -> int:
@@ -128,9 +138,9 @@ def active_lesson_ids(connection: Connection, receiver: Actor | None = None) -> 
     """Of all active lessons, or of those that one actor receives. The latest change comes first."""
     query = select(LESSONS.c.id).where(LESSONS.c.status == "active").order_by(LESSONS.c.updated_at.desc())
     if receiver:
-        query = query.where(LESSONS.c.audience.in_(receiver.audiences) | _written_by(receiver))
+        query = query.where(LESSONS.c.audience.in_(receiver.audiences) | written_by(receiver))
     return connection.scalars(query).all()
 
 
-def _written_by(actor: Actor) -> ColumnElement[bool]:
+def written_by(actor: Actor) -> ColumnElement[bool]:
     return LESSONS.c.user_id == actor.person

@@ -22,11 +22,21 @@ def write_meta(connection: Connection, key: str, value: object) -> None:
     connection.execute(META.insert(), {"key": key, "value": json.dumps(value)})
 
 
-def read_settings(connection: Connection) -> Settings:
+def read_settings(connection: Connection, overrides: Mapping[str, Any] | None = None) -> Settings:
     """What the Filter last wrote, or the defaults. A later version's extra settings are passed over."""
-    stored = read_meta(connection, "settings", {})
-    return Settings(**{field.name: stored[field.name] for field in fields(Settings) if field.name in stored})
+    stored = read_meta(connection, "settings", {}) | dict(overrides or {})
+    return Settings(**{name: stored.get(name, getattr(Settings, name)) for name in SETTING_NAMES})
 
 
 def write_settings(connection: Connection, settings: Settings) -> None:
     write_meta(connection, "settings", asdict(settings))
+
+
+def read_policy(connection: Connection) -> SharingPolicy:
+    """What the Action last wrote, or the defaults."""
+    stored = read_meta(connection, "sharing")
+    return SharingPolicy(stored["mode"], tuple(stored["groups"]) if stored["groups"] is not None else None) if stored else SharingPolicy()
+
+
+def write_policy(connection: Connection, policy: SharingPolicy) -> None:
+    write_meta(connection, "sharing", asdict(policy))

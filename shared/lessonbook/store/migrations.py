@@ -1,25 +1,11 @@
-"""Store formats. A migration's number is its place in the list, and the list is only ever appended to."""
+"""Store formats. A blank database gets today's tables, and an older store each migration that it has not had."""
 
-from collections.abc import Callable
-
-from sqlalchemy import Connection, inspect
-
-from lessonbook.errors import StoreTooNewError
-from lessonbook.store.episodes import EPISODE_TABLES
-from lessonbook.store.meta import read_meta, write_meta
-from lessonbook.store.rating_tables import RATING_TABLES
-from lessonbook.store.schema import LESSON_TABLES, META, METADATA
-from lessonbook.store.vectors import VECTOR_TABLES
-
-ALL_TABLES = (*LESSON_TABLES, *VECTOR_TABLES, *RATING_TABLES, *EPISODE_TABLES)
+# The migration from format 1 comes first. The list is only ever appended to, and a released entry never changes.
+MIGRATIONS: list[Callable[[Connection], None]] = [migrate_to_format_2]
 
 
-def _create_tables(connection: Connection) -> None:
-    # This makes today's tables, so a later migration must skip a change that is already there.
-    METADATA.create_all(connection, ALL_TABLES)
-
-
-MIGRATIONS: list[Callable[[Connection], None]] = [_create_tables]
+def latest_format() -> int:
+    return len(MIGRATIONS) + 1
 
 
 def stored_format(connection: Connection) -> int:
@@ -28,9 +14,9 @@ def stored_format(connection: Connection) -> int:
 
 
 def refuse_newer_format(found: int, program: str) -> None:
-    if found > len(MIGRATIONS):
+    if found > latest_format():
         raise StoreTooNewError(
-            f"The store has format {found}, and this version reads up to format {len(MIGRATIONS)}. Update {program}."
+            f"The store has format {found}, and this version reads up to format {latest_format()}. Update {program}."
         )
 
 
@@ -38,6 +24,9 @@ def migrate(connection: Connection, program: str) -> None:
     """Bring the store up to date. The caller holds the write lock, so only the first of several workers does."""
     found = stored_format(connection)
     refuse_newer_format(found, program)
-    for number, migration in enumerate(MIGRATIONS[found:], start=found + 1):
-        migration(connection)
-        write_meta(connection, "format", number)
+    if found:
+        for migration in MIGRATIONS[found - 1 :]:
+            migration(connection)
+    else:
+        METADATA.create_all(connection)
+    write_meta(connection, "format", latest_format())

@@ -12,40 +12,46 @@ SIGNS_WINDOW = 100
 
 _SIGNS_OF_MODEL = (SIGNS.c.model == bindparam("model")) & (SIGNS.c.domain == bindparam("domain"))
 _LAST_TURN = select(func.max(SIGNS.c.turn)).where(_SIGNS_OF_MODEL, SIGNS.c.at == bindparam("at"))
-_NEWEST_FIRST = SIGNS.c.at.desc(), SIGNS.c.turn.desc()
+_NEWEST_SIGNS_FIRST = SIGNS.c.at.desc(), SIGNS.c.turn.desc()
 _USERS_SIGN = SIGNS.c.user_id == bindparam("user")
 _LATEST_SIGNS = (
     select(SIGNS.c.kind, SIGNS.c.reach, SIGNS.c.user_id)
     .where(_SIGNS_OF_MODEL, SIGNS.c.at >= bindparam("since"), (SIGNS.c.reach != "own") | _USERS_SIGN)
-    .order_by(*_NEWEST_FIRST)
+    .order_by(*_NEWEST_SIGNS_FIRST)
     .limit(SIGNS_WINDOW)
 )
 _SPENT_OWN_SIGNS = (
     select(SIGNS.c.id)
     .where(_SIGNS_OF_MODEL, _USERS_SIGN, SIGNS.c.reach == "own")
-    .order_by(*_NEWEST_FIRST)
+    .order_by(*_NEWEST_SIGNS_FIRST)
     .offset(SIGNS_WINDOW)
 )
 
 
-def add_sign(
-    connection: Connection, sign_id: str, user: str, model: str, domain: str, at: float, kind: str, reach: str
-) -> None:
-    """`reach` is "everyone", "reporters" (everyone, once two people agree) or "own" (`kind` is someone's words)."""
+def add_sign(connection: Connection, sign_id: str, model: str, domain: str, at: float, sign: Sign) -> None:
     place = {"model": model, "domain": domain, "at": at}
     turn = (connection.scalar(_LAST_TURN, place) or 0) + 1
-    sign = {"id": sign_id, "user_id": user, "turn": turn, "kind": kind, "reach": reach}
-    connection.execute(SIGNS.insert(), {**place, **sign})
-    if reach == "own":  # Other people's chats must pass over these, so none is kept that could never be read again.
-        for spent in connection.scalars(_SPENT_OWN_SIGNS, {"model": model, "domain": domain, "user": user}).all():
-            drop_sign(connection, spent, user)
+    row = {"id": sign_id, "user_id": sign.reporter, "turn": turn, "kind": sign.kind, "reach": sign.scope}
+    connection.execute(SIGNS.insert(), {**place, **row})
+    if sign.scope == "own":
+        # Only their reporter reads these rows, and only the latest SIGNS_WINDOW. Older ones are dropped, because
+        # every other user's chat has to skip over them to find its own.
+        theirs = {"model": model, "domain": domain, "user": sign.reporter}
+        for spent in connection.scalars(_SPENT_OWN_SIGNS, theirs).all():
+            drop_sign(connection, spent, sign.reporter)
 
 
 def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
     connection.execute(SIGNS.delete().where(SIGNS.c.user_id == user, SIGNS.c.id == sign_id))
 
 
-def latest_signs(connection: Connection, model: str, domain: str, since: float, user: str | None) -> Sequence[Row[Any]]:
-    """Kind, reach and user, oldest first. Signs that hold someone else's words are left out."""
-    wanted = {"model": model, "domain": domain, "since": since, "user": user}
-    return connection.execute(_LATEST_SIGNS, wanted).all()[::-1]
+def latest_signs(connection: Connection, model: str, domain: str, since: float, reporter: str | None) -> list[Sign]:
+    """Oldest first. Signs that hold the words of anyone but `reporter` are left out."""
+    wanted = {"model": model, "domain": domain, "since": since, "user": reporter}
+    return [Sign(*row) for row in connection.execute(_LATEST_SIGNS, wanted)][::-1]
+
+
+def signed_places(connection: Connection) -> Sequence[tuple[str, str]]:
+    """Each model and domain that has signs."""
+    places = select(SIGNS.c.model, SIGNS.c.domain).distinct().order_by(SIGNS.c.model, SIGNS.c.domain)
+    return connection.execute(places).tuples().all()

@@ -8,19 +8,6 @@ from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import Cue
 from lessonbook.records.models import StoredVectors
 from lessonbook.store.schema import METADATA
-
-# `part` is a cue's id, or OWN_PART for what the lesson itself says. No row mixes the two, so a cue leaves no trace.
-VECTORS = Table(
-    "lessonbook_vectors",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("embedder", Text, primary_key=True),
-    Column("part", Text, primary_key=True),
-    Column("digest", Text, nullable=False),
-    Column("data", LargeBinary, nullable=False),
-)
-
-VECTOR_TABLES = (VECTORS,)
 # Stands in for a lesson's id on the row that holds an embedder's everyday prompts.
 CALIBRATION_ID = "*everyday"
 
@@ -46,9 +33,9 @@ def put_vectors(connection: Connection, embedder: str, lesson_id: str, part: str
     connection.execute(VECTORS.insert(), {**key, **vectors._asdict()})
 
 
-def drop_lesson_vectors(connection: Connection, lesson_ids: Sequence[str]) -> None:
-    for batch in in_batches(lesson_ids):
-        connection.execute(VECTORS.delete().where(VECTORS.c.lesson_id.in_(batch)))
+def drop_own_vectors(connection: Connection, lesson_id: str) -> None:
+    """Remove what any embedder made of a lesson's own words. Its cues keep theirs."""
+    connection.execute(VECTORS.delete().filter_by(lesson_id=lesson_id, part=OWN_PART))
 
 
 def drop_cue_vectors(connection: Connection, cues: Sequence[Cue]) -> None:

@@ -20,34 +20,6 @@ from lessonbook.store.lessons import count_lessons, find_lessons, get_lessons, l
 from lessonbook.store.rating_tables import EVIDENCE, USES
 from lessonbook.store.schema import JOBS, LESSONS, MUTES
 
-LESSONS_PER_PAGE = 25
-_SEARCH_WORDS = 8
-
-
-def _lesson_views(actor: Actor) -> dict[str, ColumnElement[bool]]:
-    status, own = LESSONS.c.status, LESSONS.c.user_id == actor.account
-    shared = LESSONS.c.audience != PRIVATE if actor.is_admin else LESSONS.c.audience.in_(actor.audiences)
-    in_use = status.in_(["active", "paused"]) & (own | shared)
-    # A proposal is shown on the lesson that it was made of, if there is one.
-    mine = own & (status != "deleted") & LESSONS.c.source_id.is_(None)
-    return {
-        "all": mine | in_use,
-        "mine": mine,
-        "shared": in_use & (LESSONS.c.audience != PRIVATE),
-        "paused": in_use & (status == "paused"),
-        "drafts": own & (status == "draft"),
-        "muted": in_use & LESSONS.c.id.in_(select(MUTES.c.lesson_id).where(MUTES.c.user_id == actor.account)),
-        "deleted": (status == "deleted") & (own | shared if actor.is_admin else own),
-        "review": status == "proposed",
-    }
-
-
-def _holds_word(word: str) -> ColumnElement[bool]:
-    # SQLite folds the case of ASCII only, and accents can be typed in two ways.
-    cases = [word] if word.isascii() else [word, word.lower(), word.upper(), word.capitalize()]
-    forms = {unicodedata.normalize(form, one) for one in cases for form in ("NFC", "NFD")}
-    return or_(*((LESSONS.c.text + " " + LESSONS.c.applies_when).icontains(form, autoescape=True) for form in forms))
-
 
 def lesson_cards(
     connection: Connection, settings: Settings, now: float, actor: Actor, lessons: Sequence[Lesson]

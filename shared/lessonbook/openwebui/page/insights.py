@@ -17,22 +17,7 @@ from lessonbook.store.meta import read_meta
 from lessonbook.store.rating_tables import RATINGS
 from lessonbook.store.schema import JOBS
 from lessonbook.version import __version__
-
-_CHART_DAYS = 30
 _PASTED_FILES = ("filter_lessons.py", "action_feedback.py", "event_sync.py")
-
-
-def ratings_by_day(connection: Connection, now: float) -> list[dict[str, int]]:
-    """The last days in UTC, oldest first."""
-    first = int(now // SECONDS_PER_DAY) - _CHART_DAYS + 1
-    day = func.floor(RATINGS.c.at / SECONDS_PER_DAY).label("day")
-    recent = select(day, RATINGS.c.up).where(RATINGS.c.at >= first * SECONDS_PER_DAY).subquery()
-    rows = connection.execute(select(recent, func.count()).group_by(*recent.c))
-    counts = {(int(number), up): count for number, up, count in rows}
-    return [
-        {"at": number * SECONDS_PER_DAY, "ups": counts.get((number, True), 0), "downs": counts.get((number, False), 0)}
-        for number in range(first, first + _CHART_DAYS)
-    ]
 
 
 async def page_insights(visit: Visit) -> dict[str, Any]:

@@ -1,0 +1,116 @@
+"""Who may see a lesson, and who may do what to it. The use cases enforce these rules, and the page shows them."""
+
+LessonAction = Literal["edit", "share", "pause", "restore", "delete", "mute", "unmute", "approve", "decline", "withdraw"]
+
+_SHARING_IS_OFF = "Sharing is turned off on this server."
+
+
+def may_see(actor: Actor, lesson: Lesson) -> bool:
+    if isinstance(actor, StoreOwner) or actor.wrote(lesson):
+        return True
+    if actor.is_admin:
+        return lesson.shared
+    return lesson.status in ("active", "paused") and actor.receives(lesson)
+
+
+def may_change(actor: Actor, lesson: Lesson) -> bool:
+    return isinstance(actor, StoreOwner) or actor.wrote(lesson) or (actor.is_admin and lesson.shared)
+
+
+def may_read_cue(actor: Actor, cue: Cue) -> bool:
+    return isinstance(actor, StoreOwner) or cue.public or cue.user == actor.person
+
+
+def role_of(actor: Actor, lesson: Lesson) -> Changer:
+    return "author" if actor.wrote(lesson) else "owner" if isinstance(actor, StoreOwner) else "admin"
+
+
+def require_admin(actor: Actor) -> None:
+    if not actor.is_admin:
+        raise NotAllowedError("This is for admins only.")
+
+
+def needs_review(tx: Transaction, actor: Actor) -> bool:
+    """What a program proposes in a user's name is always reviewed, since a model may have written it."""
+    return not actor.is_admin and not (tx.attended and tx.policy.mode == "everyone")
+
+
+def changes_by_proposal(actor: Actor, lesson: Lesson) -> bool:
+    """Whether this actor's changes to the lesson would reach other people, and so go the way of a proposal."""
+    return lesson.shared and not lesson.is_proposal and not actor.is_admin
+
+
+def restores_by_proposal(actor: Actor, lesson: Lesson) -> bool:
+    """An author may undo their own pause or deletion of a shared lesson, and nobody else's."""
+    own_doing = {lesson.reason, lesson.earlier_reason} <= {"", "paused_by_author", "deleted_by_author"}
+    return changes_by_proposal(actor, lesson) and not own_doing
+
+
+def sharing_obstacle(actor: Actor, audience: str, policy: SharingPolicy) -> LessonbookError | None:
+    """Why this actor cannot put words before that audience, if they cannot."""
+    if audience != EVERYONE and not audience.startswith("group:"):
+        return InvalidInputError(f'The audience must be "everyone" or "group:" and a group\'s id, not {audience!r}.')
+    if policy.mode == "off":
+        return NotAllowedError(_SHARING_IS_OFF)
+    if not actor.is_admin and audience not in actor.audiences:
+        return NotAllowedError("You can share only with everyone or with a group that you belong to.")
+    if not policy.knows(audience):
+        return InvalidInputError("Its group no longer exists, so it would reach nobody.")
+    return None
+
+
+def open_audiences(actor: Actor, policy: SharingPolicy) -> list[str]:
+    """Those that this actor can share with."""
+    known = dict.fromkeys([*actor.audiences, *(f"group:{group}" for group in policy.groups or ())])
+    return [audience for audience in known if not sharing_obstacle(actor, audience, policy)]
+
+
+def _review_obstacle(action: LessonAction, actor: Actor, lesson: Lesson, policy: SharingPolicy) -> LessonbookError | None:
+    if not actor.is_admin:
+        return NotAllowedError("Only an admin can review lessons.")
+    if lesson.status != "proposed":
+        return InvalidInputError("This lesson is not waiting for review.")
+    if action == "decline":
+        return None
+    if lesson.reason == "outdated":
+        return ConflictError(lesson.note)
+    return sharing_obstacle(actor, lesson.audience, policy)
+
+
+def _change_obstacle(action: LessonAction, actor: Actor, lesson: Lesson, policy: SharingPolicy) -> LessonbookError | None:
+    status = lesson.status
+    if not may_change(actor, lesson):
+        return NotAllowedError("Only its author or an admin can change a shared lesson. You can mute it for yourself.")
+    if action == "edit" and status in ("deleted", "declined"):
+        return InvalidInputError(f"This lesson is {status}, so it cannot be edited.")
+    if action == "pause" and status not in ("active", "paused"):
+        return InvalidInputError(f"Only an active lesson can be paused; this one is {status}.")
+    if action == "restore" and lesson.is_proposal:
+        return InvalidInputError("This is a proposal; only an admin's approval makes it active.")
+    if action == "share" and lesson.is_proposal:
+        return InvalidInputError("This is a proposal. Delete it to withdraw it.")
+    proposes = {"edit": changes_by_proposal, "restore": restores_by_proposal}.get(action)
+    return sharing_obstacle(actor, lesson.audience, policy) if proposes and proposes(actor, lesson) else None
+
+
+def action_obstacle(action: LessonAction, actor: Actor, lesson: Lesson, policy: SharingPolicy) -> LessonbookError | None:
+    """Why an actor who can see a lesson cannot do this to it, if they cannot."""
+    if action in ("mute", "unmute"):
+        return None if actor.person else NotAllowedError("Only a user can mute a lesson.")
+    return (_review_obstacle if action in ("approve", "decline") else _change_obstacle)(action, actor, lesson, policy)
+
+
+def visible_lesson(tx: Transaction, actor: Actor, lesson_id: str) -> Lesson:
+    """The same error whether the lesson is missing or someone else's."""
+    lesson = get_lesson(tx.connection, checked(Name, lesson_id, "lesson_id"))
+    if lesson is None or not may_see(actor, lesson):
+        raise NotFoundError(f"There is no lesson with the id {lesson_id!r}.")
+    return lesson
+
+
+def lesson_to(action: LessonAction, tx: Transaction, actor: Actor, lesson_id: str) -> Lesson:
+    """The lesson, if the actor may do this to it."""
+    lesson = visible_lesson(tx, actor, lesson_id)
+    if obstacle := action_obstacle(action, actor, lesson, tx.policy):
+        raise obstacle
+    return lesson

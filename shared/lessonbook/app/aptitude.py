@@ -1,0 +1,52 @@
+"""Testing a model before we rely on it for a task, and an admin's say in that."""
+
+APTITUDE_TESTS = {test.task: test for test in (EXPANSION_APTITUDE,)}
+
+
+def aptitude_of(tx: Transaction, model: str, task: str) -> Aptitude:
+    return get_aptitude(tx.connection, model, task, APTITUDE_TESTS[task].version)
+
+
+def queue_aptitude_test(tx: Transaction, model: str, task: str, owner: str, urgent: bool) -> bool:
+    """False if it was queued already."""
+    subject = f"{task}:{model}"
+    if get_job(tx.connection, "aptitude", subject):
+        return False
+    job = Job(JobQueue("aptitude", owner, model, urgent), subject, {"task": task, "model": model})
+    add_jobs(tx.connection, tx.now, [job])
+    return True
+
+
+def take_aptitude_test(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue], bool]) -> JobOutcome:
+    """A failed test is a result like any other, and is not repeated."""
+    model, test = job.payload["model"], APTITUDE_TESTS[job.payload["task"]]
+    result = run_aptitude_test(test, ask)
+
+    def store_result(tx: Transaction) -> None:
+        known = aptitude_of(tx, model, test.task)
+        save_aptitude(tx.connection, replace(known, result=result, version=test.version, tested_at=tx.now))
+
+    return store_result
+
+
+def _known_task(task: str) -> str:
+    if task not in APTITUDE_TESTS:
+        raise InvalidInputError(f"The task must be one of {', '.join(APTITUDE_TESTS)}; not {task!r}.")
+    return task
+
+
+@checks_arguments
+def repeat_aptitude_test(context: Context, actor: Actor, model: Name, task: Name) -> None:
+    """The earlier result stands until the new one is in."""
+    require_admin(actor)
+    with context.writing() as tx:
+        queue_aptitude_test(tx, model, _known_task(task), actor.account, urgent=True)
+        save_task_model(tx.connection, replace(get_task_model(tx.connection, model), retry_at=0.0, takes_schema=True))
+
+
+@checks_arguments
+def overrule_aptitude(context: Context, actor: Actor, model: Name, task: Name, overrule: Overrule) -> None:
+    require_admin(actor)
+    with context.writing() as tx:
+        save_aptitude(tx.connection, replace(aptitude_of(tx, model, _known_task(task)), overrule=overrule))
+        save_task_model(tx.connection, get_task_model(tx.connection, model))

@@ -1,0 +1,15 @@
+"""Lessons as they are handed out: with their confidence, their counts and the triggers that the reader may read."""
+
+
+def described(tx: Transaction, reader: Actor, lessons: Sequence[Lesson]) -> list[Lesson]:
+    cues = get_cues(tx.connection, [lesson.id for lesson in lessons])
+
+    def triggers(lesson: Lesson) -> tuple[str, ...]:
+        return tuple(cue.text for cue in cues.get(lesson.id, ()) if cue.kind == "trigger" and may_read_cue(reader, cue))
+
+    with_counts = with_evidence(tx.connection, tx.settings, tx.now, lessons)
+    return [replace(lesson, triggers=triggers(lesson)) for lesson in with_counts]
+
+
+def handed_out(tx: Transaction, reader: Actor, lesson: Lesson) -> Lesson:
+    return described(tx, reader, [lesson])[0]

@@ -1,0 +1,25 @@
+"""The expansion job: asks a model when a lesson applies, and stores the answer."""
+
+
+def expand_lesson(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue], bool]) -> JobOutcome | None:
+    with context.reading() as tx:
+        lesson = get_lesson(tx.connection, job.payload["lesson"])
+        cues = get_cues(tx.connection, [job.payload["lesson"]]).get(job.payload["lesson"], [])
+    if lesson is None:
+        return lambda tx: None
+    # Other people read what is written for a shared lesson, so it is not made from anyone's own prompts.
+    readable = [cue for cue in cues if cue.public or (not lesson.shared and cue.user == lesson.user)]
+    triggers = [cue.text for cue in readable if cue.kind == "trigger" and may_send(cue)]
+    expansion = expand(typed_part(lesson), triggers, ask)
+    return expansion and partial(_store_expansion, lesson.id, expansion)
+
+
+def _store_expansion(lesson_id: str, expansion: Expansion, tx: Transaction) -> None:
+    lesson = get_lesson(tx.connection, lesson_id)
+    if lesson is None:
+        return
+    if expansion.instruction:
+        expanded = with_model_details(lesson, expansion.when, expansion.examples, expansion.near_misses)
+        revise(tx, "model", lesson, expanded, "examples written")
+    elif lesson.origin == "comment" and lesson.status == "active" and is_untouched(tx, lesson):
+        revise(tx, "model", lesson, with_status(lesson, "draft", "no_instruction"), "made a draft")

@@ -1,0 +1,22 @@
+"""What the functions write to the store about the host, for each other, the command and the page."""
+
+
+def publish_settings(context: Context, settings: Settings) -> None:
+    with context.writing(durable=False) as tx:
+        write_settings(tx.connection, settings)
+
+
+def publish_policy(context: Context, policy: SharingPolicy) -> None:
+    """So that the command and scripts follow the `sharing` valve too, and know which groups exist."""
+    with context.reading() as tx:
+        if read_policy(tx.connection) == policy:
+            return
+    with context.writing() as tx:
+        write_policy(tx.connection, policy)
+
+
+def publish_news(context: Context, news: Mapping[str, object]) -> None:
+    """A function's version and last error, and the embedder's state, for the health report."""
+    with context.writing(durable=False) as tx:
+        for key, value in news.items():
+            write_meta(tx.connection, key, value)

@@ -1,0 +1,179 @@
+"""Imports a file: all of it or nothing, and nothing twice."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from lessonbook.errors import InvalidInputError, LimitError, NotAllowedError
+from lessonbook.learning.replies import _UPDATE_REPLY
+from lessonbook.learning.upkeep import recount
+from lessonbook.lessons.sharing import announce_queue
+from lessonbook.lessons.teaching import check_lesson_room
+from lessonbook.records.actors import OWNER, Actor
+from lessonbook.records.batches import in_batches
+from lessonbook.records.checks import checked_texts
+from lessonbook.records.limits import MAX_CUES
+from lessonbook.records.privacy import redact
+from lessonbook.store.database import Connection, Store
+from lessonbook.store.episodes import mark_episodes_changed
+from lessonbook.store.lessons import mark_changed
+from lessonbook.store.meta import read_settings
+from lessonbook.store.schema import JOBS
+from lessonbook.transfer.merging import ImportPlan, with_import_owner
+from lessonbook.transfer.reading import decoded_file, file_entries
+from lessonbook.transfer.rows import FILE_TABLES, FileEntry, FileRow, checked_row, errors_at, lesson_in
+
+# On the Lessons page. Whoever holds the store may import OWNER_ALLOWANCE times as much.
+MAX_IMPORT_BYTES = 32_000_000
+MAX_IMPORT_RECORDS = 200_000
+OWNER_ALLOWANCE = 20
+
+# The fields that hold a prompt or an error's words.
+_REDACTED_FIELDS = {"cues": ("text",), "errors": ("message", "resolution"), "signs": ("kind",)}
+
+ImportProgress = Callable[[int, int], None]
+
+
+@dataclass(frozen=True)
+class ImportReport:
+    added: dict[str, int]  # new rows, by table
+    shared: int  # new lessons that reach others at once
+    waiting: int  # new lessons in the review queue
+    drafts: int
+    known: int  # lessons that were there already
+    left_out: int  # records that are unusable, or that only an admin may import
+    dry_run: bool
+    remark: str = ""
+
+    @property
+    def summary(self) -> str:
+        counts = [(self.added.get(name, 0), name) for name in ("lessons", "ratings", "errors", "episodes")]
+        news = [f"{count:,} {name[:-1] if count == 1 else name}" for count, name in counts if count]
+        what = ", ".join(news) or ("no new lessons, only more about known ones" if self.added else "nothing new")
+        details = {
+            "shared": self.shared,
+            "waiting for review": self.waiting,
+            "in draft": self.drafts,
+            "already there": self.known,
+            "left out as unusable or for admins only": self.left_out,
+        }
+        notes = [f"{count:,} {label}" for label, count in details.items() if count] + [self.remark]
+        return "; ".join(filter(None, [f"{'Would import' if self.dry_run else 'Imported'} {what}", *notes])) + "."
+
+
+def check_import_size(size: int, actor: Actor, limit: int = MAX_IMPORT_BYTES, unit: str = "bytes") -> None:
+    if size > (limit := limit * (OWNER_ALLOWANCE if isinstance(actor, StoreOwner) else 1)):
+        raise LimitError(f"The limit for an import is {limit:,} {unit}. Split the file.")
+
+
+def import_data(
+    context: Context,
+    data: bytes,
+    file_name: str,
+    actor: Actor,
+    *,
+    shared: bool = False,
+    dry_run: bool = False,
+    progress: ImportProgress | None = None,
+) -> ImportReport:
+    """`shared` publishes the lessons that have no owner. `progress` is told the steps done and their total."""
+    try:
+        check_import_size(len(data), actor)
+        text, remark = decoded_file(data)
+        return import_entries(context, file_entries(text, file_name), actor, shared, dry_run, progress, remark)
+    except InvalidInputError as error:
+        raise type(error)(f"Nothing was imported from {file_name}: {error}") from None
+
+
+def _checked_entries(
+    entries: Sequence[FileEntry], actor: Actor, shared: bool, settings: Settings, report: Callable[[int], None]
+) -> tuple[list[tuple[Lesson, list[str]]], dict[str, list[FileRow]]]:
+    """The file's lessons with their triggers, and its other rows by table, checked and redacted."""
+    lessons, whole_store = [], False
+    rows: dict[str, list[FileRow]] = defaultdict(list)
+    history: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for _, name, stated in entries:
+        if name == "history":
+            history[str(stated.get("lesson_id"))].append((stated.get("event", ""), stated.get("text", "")))
+    cued = {str(stated.get("lesson_id")) for _, name, stated in entries if name == "cues"}
+    for done, (place, name, stated) in enumerate(entries):
+        if not done % 500:
+            report(done)
+        with errors_at(place):
+            if name == "header":
+                whole_store = isinstance(actor, StoreOwner) and stated.get("whole_store") is True
+            elif name == "lessons":
+                key = str(stated.get("id"))
+                lesson = with_import_owner(lesson_in(stated, history.get(key, ()), key in cued), actor, shared, whole_store)
+                triggers = checked(TriggerList, stated.get("triggers") or (), "triggers")
+                lessons.append((lesson, [redact(text, settings) for text in triggers]))
+            else:
+                row = stated if name == "unusable" else checked_row(name, stated)
+                row |= {key: redact(row[key], settings) for key in _REDACTED_FIELDS.get(name, ()) if row[key]}
+                rows[name].append(row)
+    return lessons, rows
+
+
+def import_entries(
+    context: Context,
+    source: Iterable[FileEntry],
+    actor: Actor,
+    shared: bool,
+    dry_run: bool,
+    progress: ImportProgress | None,
+    remark: str = "",
+) -> ImportReport:
+    with context.reading() as tx:
+        # Whoever owns the store can always add lessons of no author.
+        settings, closed = tx.settings, tx.policy.mode == "off" and not isinstance(actor, StoreOwner)
+    if shared and (closed or not actor.is_admin):
+        raise NotAllowedError("Only an admin can import lessons for everyone, and not while sharing is off.")
+    entries = list(islice(source, MAX_IMPORT_RECORDS * (OWNER_ALLOWANCE if isinstance(actor, StoreOwner) else 1) + 1))
+    check_import_size(len(entries), actor, MAX_IMPORT_RECORDS, "records")
+    report, total = progress or (lambda done, total: None), len(entries)
+    # Checking is the slow part, so it comes before the write lock is taken.
+    lessons, rows = _checked_entries(entries, actor, shared, settings, lambda done: report(done, 2 * total))
+    del entries
+    with context.snapshot() if dry_run else context.writing() as tx:
+        plan = ImportPlan(tx.connection, actor, tx.now)
+        for number, (lesson, texts) in enumerate(lessons, 1 - len(lessons)):
+            if closed and lesson.shared and lesson.status == "active":
+                lesson = with_status(lesson, "proposed")
+            plan.add_lesson(lesson, texts, tx.now + number * 1e-6)  # In the file's order.
+        for name in FILE_TABLES:
+            plan.add_rows(name, rows[name])
+        plan.finish()
+        new = plan.added.values()
+        for user, count in Counter(lesson.user for lesson in new if lesson.status != "deleted").items():
+            check_lesson_room(tx, user, count)
+        if not dry_run:
+            _write_plan(tx, plan, lambda share: report(total + int(share * total), 2 * total))
+    report(2 * total, 2 * total)
+    return ImportReport(
+        {name: len(plan.rows[name]) for name in FILE_TABLES if plan.rows[name]},
+        sum(lesson.shared and lesson.status == "active" for lesson in new),
+        sum(lesson.status == "proposed" for lesson in new),
+        sum(lesson.status == "draft" for lesson in new),
+        plan.known,
+        plan.left_out + len(rows["unusable"]),
+        dry_run,
+        remark,
+    )
+
+
+def _write_plan(tx: Transaction, plan: ImportPlan, report: Callable[[float], None]) -> None:
+    connection = tx.connection
+    batches = [(name, batch) for name, rows in plan.rows.items() for batch in in_batches(rows, 2_000)]
+    for done, (name, batch) in enumerate(batches):
+        report(done / len(batches))
+        insert_rows(connection, name, batch)
+    unexpanded = filter(wants_expansion, plan.added.values())
+    add_jobs(connection, tx.now, [expansion_job(lesson.id, lesson.user or plan.actor.account) for lesson in unexpanded])
+    mark_changed(connection, [*plan.added, *(cue["lesson_id"] for cue in plan.rows["cues"])])
+    mark_episodes_changed(connection, [row["id"] for row in plan.rows["episodes"]])
+    if rated := [(row["reply_id"], row["user_id"]) for row in plan.rows["ratings"] if row["counted"]]:
+        mark_rated(connection, rated)
+        recount(connection)
+    if any(lesson.status == "proposed" for lesson in plan.added.values()):
+        announce_queue(tx, grown=True)

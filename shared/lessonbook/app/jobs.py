@@ -1,0 +1,142 @@
+"""The one runner of jobs: which goes next, to which model, and what happens when it fails."""
+
+MODEL_ANSWER_SECONDS = 240
+# The wait after each answer of no use, or refusal of this very request. After the last, the job is given up.
+_JOB_RETRY_SECONDS = (60, 3_600)
+# These blame the request. Any other failure is the model's or its provider's, and the job simply waits for them.
+_REQUEST_REFUSALS = (400, 413, 422)
+_NO_MODEL_RETRY_SECONDS = 600
+_MOST_CALLS_OF_A_TEST = max(len(test.cases) for test in APTITUDE_TESTS.values())
+
+
+class TaskModels(Protocol):
+    """The host's models. Both calls block, and raise ModelError."""
+
+    def choose(self, queue: JobQueue, chosen_model: str) -> str:
+        """The id of the model for this queue's jobs. `chosen_model` is the admin's, or blank."""
+
+    def ask(self, owner: str, model: str, question: ModelRequest) -> str: ...
+
+
+@dataclass(frozen=True)
+class JobHandler:
+    # Returns None if the model's answer was of no use. The last argument says which prompts this model may be sent.
+    run: Callable[[Context, Job, AskModel, Callable[[Cue], bool]], JobOutcome | None]
+    wanted: Callable[[Settings], bool]
+    task: str = ""  # whose aptitude test the model must have passed
+    calls: int = 1
+
+
+_JOB_HANDLERS: dict[JobKind, JobHandler] = {
+    "expansion": JobHandler(expand_lesson, lambda settings: settings.expansion, EXPANSION_APTITUDE.task),
+    "aptitude": JobHandler(take_aptitude_test, lambda settings: True, calls=_MOST_CALLS_OF_A_TEST),
+}
+
+
+def _lease_seconds(kind: JobKind) -> float:
+    return (_JOB_HANDLERS[kind].calls + 1) * MODEL_ANSWER_SECONDS + 60
+
+
+def _run_job(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue], bool]) -> str:
+    """Run a job that is leased, and settle it. Returns what went wrong, or "" if nothing did."""
+    outcome, problem, blames_job = None, "The model's answer was not usable.", True
+    try:
+        outcome = _JOB_HANDLERS[job.queue.kind].run(context, job, ask, may_send)
+    except OutOfCallsError:
+        problem, blames_job = "", False
+    except ModelError as error:
+        problem, blames_job = str(error), error.status in _REQUEST_REFUSALS
+    with context.writing() as tx:
+        if outcome:
+            if finish_job(tx.connection, job):
+                outcome(tx)
+            return ""
+        if job.queue.kind == "aptitude":  # Whatever needs the result queues the test again.
+            finish_job(tx.connection, job)
+        elif blames_job:
+            wait = _JOB_RETRY_SECONDS[job.attempts - 1 : job.attempts]
+            postpone_job(tx.connection, tx.now, job, tx.now + wait[0] if wait else None, problem)
+        else:
+            release_job(tx.connection, job)
+    return problem
+
+
+def run_own_job(context: Context, kind: JobKind, subject: str, ask: AskModel) -> str:
+    """Run one job, if it is due, on a program's own model. Returns what went wrong, or "".
+
+    The program chose that model and pays for it, so it is neither tested nor capped. It gets no prompt from a chat.
+    """
+    with context.writing() as tx:
+        wanted = _JOB_HANDLERS[kind].wanted(tx.settings)
+        job = take_job(tx.connection, tx.now, _lease_seconds(kind), kind, subject) if wanted else None
+    return _run_job(context, job, ask, lambda cue: not cue.chat_id) if job else ""
+
+
+class JobRunner:
+    """One pass over the jobs that are due, on the host's models. `wake_at` says when another pass may find more."""
+
+    def __init__(self, context: Context, models: TaskModels) -> None:
+        self._context, self._models = context, models
+        self._chosen: dict[tuple[JobQueue, str], str] = {}
+        self.wake_at: float | None = None
+
+    def run_next(self) -> Job | None:
+        """Run one job, and return it. None when none can run now."""
+        with self._context.reading() as tx:
+            settings, now = tx.settings, tx.now
+            spent, queues = model_calls_on(tx.connection, day_of(now)), due_queues(tx.connection, now)
+            self.wake_at = next_job_due(tx.connection, now)
+        # A person who is waiting goes first, and among equals whoever has had the fewest calls today.
+        for queue in sorted(queues, key=lambda queue: (not queue.urgent, queue.kind != "aptitude", spent.get(queue.owner, 0))):
+            handler = _JOB_HANDLERS.get(queue.kind)
+            if handler is None or not handler.wanted(settings):
+                continue
+            if calls_left(settings.daily_model_calls, spent, queue) < handler.calls:
+                self._wake_by((day_of(now) + 1) * SECONDS_PER_DAY)
+            elif (model := self._model_for(queue, settings)) and self._is_answering(model, queue, queues[queue]):
+                with self._context.reading() as tx:
+                    aptitude = aptitude_of(tx, model, handler.task) if handler.task else None
+                if aptitude and not aptitude.decided:
+                    with self._context.writing() as tx:
+                        queued = queue_aptitude_test(tx, model, handler.task, queue.owner, queue.urgent)
+                    if queued:
+                        return self.run_next()
+                elif (aptitude is None or aptitude.apt) and (job := self._run_one_of(queue, model, settings)):
+                    return job
+        return None
+
+    def _wake_by(self, at: float) -> None:
+        self.wake_at = min(at, self.wake_at or at)
+
+    def _model_for(self, queue: JobQueue, settings: Settings) -> str:
+        """Blank if there is none, in which case the queue's jobs say why and wait."""
+        if queue.kind == "aptitude":
+            return queue.chat_model
+        key = queue, settings.expansion_model.strip()
+        try:
+            self._chosen[key] = self._chosen.get(key) or self._models.choose(*key)
+        except ModelError as error:
+            problem = storable_error(self._context, str(error))
+            with self._context.writing(durable=False) as tx:
+                postpone_queue(tx.connection, tx.now, queue, tx.now + _NO_MODEL_RETRY_SECONDS, problem)
+                self._wake_by(tx.now + _NO_MODEL_RETRY_SECONDS)
+            return ""
+        return self._chosen[key]
+
+    def _is_answering(self, model: str, queue: JobQueue, latest_due: float) -> bool:
+        """During a pause, only a person's job that has come since the last failure tries the model."""
+        with self._context.reading() as tx:
+            state = get_task_model(tx.connection, model)
+            if state.retry_at <= tx.now or (queue.urgent and latest_due > state.failed_at):
+                return True
+        self._wake_by(state.retry_at)
+        return False
+
+    def _run_one_of(self, queue: JobQueue, model: str, settings: Settings) -> Job | None:
+        with self._context.writing() as tx:
+            job = take_next_job(tx.connection, tx.now, _lease_seconds(queue.kind), queue)
+        if job:
+            ask = partial(ask_within_limits, self._context, queue, model, partial(self._models.ask, queue.owner, model))
+            # A prompt goes only to the task model of a chat, or to the one that the admin named.
+            _run_job(self._context, job, ask, lambda cue: bool(queue.chat_model or settings.expansion_model.strip()))
+        return job

@@ -1,0 +1,98 @@
+"""Calls to a task model: each is counted toward the day's cap, and a failure pauses the model as a whole."""
+
+# Of `daily_model_calls`: the most that one user gets, and the most of either limit that goes to jobs nobody waits for.
+USER_SHARE_OF_CALLS = 0.5
+BACKLOG_SHARE_OF_CALLS = 0.8
+# A pause doubles with each failure in a row.
+_FIRST_PAUSE_SECONDS = 15
+_LONGEST_PAUSE_SECONDS = 600
+# Aptitude tests serve everyone, so they are filed under this and spend nobody's share.
+_TESTS_ACCOUNT = "*tests"
+# How back ends that take no JSON schema refuse one.
+_SCHEMA_REFUSALS = (400, 422, 500, 501)
+_MAX_ERROR_CHARS = 500
+
+
+class OutOfCallsError(LessonbookError):
+    """The day's calls, or this user's share of them, are spent."""
+
+
+def day_of(now: float) -> int:
+    return int(now // SECONDS_PER_DAY)
+
+
+def calls_left(limit: int, spent: Mapping[str, int], queue: JobQueue) -> int:
+    total, own = limit, math.ceil(limit * USER_SHARE_OF_CALLS)
+    if not queue.urgent:
+        total, own = int(total * BACKLOG_SHARE_OF_CALLS), int(own * BACKLOG_SHARE_OF_CALLS)
+    left = total - sum(spent.values())
+    return left if queue.kind == "aptitude" else min(left, own - spent.get(queue.owner, 0))
+
+
+def ask_within_limits(context: Context, queue: JobQueue, model: str, ask: AskModel, question: ModelRequest) -> str:
+    """With the schema if the back end takes one. Raises ModelError or OutOfCallsError."""
+    with context.reading() as tx:
+        takes_schema = get_task_model(tx.connection, model).takes_schema
+    plain = replace(question, schema=None)
+    try:
+        try:
+            answer = _counted_call(context, queue, ask, question if takes_schema else plain)
+        except ModelError as error:
+            if not (takes_schema and question.schema and error.status in _SCHEMA_REFUSALS):
+                raise
+            answer, takes_schema = _counted_call(context, queue, ask, plain), False
+    except ModelError as error:
+        raise ModelError(_pause_model(context, model, without_quotations(str(error), question.prompt)), error.status) from None
+    with context.writing(durable=False) as tx:
+        save_task_model(tx.connection, TaskModel(model, takes_schema=takes_schema))
+    return answer
+
+
+def _counted_call(context: Context, queue: JobQueue, ask: AskModel, question: ModelRequest) -> str:
+    account = _TESTS_ACCOUNT if queue.kind == "aptitude" else queue.owner
+    with context.writing(durable=False) as tx:
+        day = day_of(tx.now)
+        if calls_left(tx.settings.daily_model_calls, model_calls_on(tx.connection, day), queue) <= 0:
+            raise OutOfCallsError
+        count_model_calls(tx.connection, day, account, 1)
+    try:
+        return ask(question)
+    except ModelError as error:
+        if error.status:  # A refusal costs nothing, so an outage does not use up the day. A timeout may have cost.
+            with context.writing(durable=False) as tx:
+                count_model_calls(tx.connection, day, account, -1)
+        raise
+
+
+def storable_error(context: Context, error: str) -> str:
+    return clipped(redact(error, current_settings(context)), _MAX_ERROR_CHARS) or "The model failed."
+
+
+def _pause_model(context: Context, model: str, error: str) -> str:
+    """Returns the error as it was stored."""
+    error = storable_error(context, error)
+    with context.writing(durable=False) as tx:
+        state = get_task_model(tx.connection, model)
+        seconds = min(_FIRST_PAUSE_SECONDS * 2 ** min(state.failures, 10), _LONGEST_PAUSE_SECONDS)
+        paused = replace(state, failures=state.failures + 1, error=error, failed_at=tx.now, retry_at=tx.now + seconds)
+        save_task_model(tx.connection, paused)
+    return error
+
+
+def note_model_answered(context: Context, model: str) -> bool:
+    """A model has just answered a chat. If it was paused as a task model, end that, and say so."""
+    with context.reading() as tx:
+        if get_task_model(tx.connection, model).retry_at <= tx.now:
+            return False
+    with context.writing(durable=False) as tx:
+        save_task_model(tx.connection, replace(get_task_model(tx.connection, model), retry_at=0.0))
+    return True
+
+
+def retry_now(context: Context, actor: Actor) -> None:
+    """End every model's pause, and make each job that failed or was given up due."""
+    require_admin(actor)
+    with context.writing() as tx:
+        for state in all_task_models(tx.connection):
+            save_task_model(tx.connection, replace(state, retry_at=0.0))
+        make_failed_jobs_due(tx.connection, tx.now)

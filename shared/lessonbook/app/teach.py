@@ -1,0 +1,106 @@
+"""Making a lesson, and teaching the same words again."""
+
+
+@dataclass(frozen=True)
+class Taught:
+    lesson: Lesson
+    new: bool  # False: the same text was there already
+    proposal: Lesson | None = None  # waits for an admin
+    unused: tuple[str, ...] = ()  # the fields that were given, but for which the lesson keeps its own
+
+    @property
+    def remark(self) -> str:
+        """What the teacher would not expect of a lesson that was there already. Blank if there is nothing."""
+        lesson, parts = self.lesson, []
+        if lesson.status == "paused":
+            parts.append(f"It was there already, and stays paused until it is restored. {lesson.note}".strip())
+        if self.unused:
+            fields = " and ".join(name.replace("_", " ").replace("when", "when phrase") for name in self.unused)
+            parts.append(f"It keeps its own {fields}; edit it to change that.")
+        if lesson.models and not self.new:
+            parts.append(f"It is only for {', '.join(lesson.models)}.")
+        return " ".join(parts)
+
+
+def teach(tx: Transaction, actor: Actor, fields: LessonFields, origin: Origin, occasion: Occasion) -> Taught:
+    """Store a lesson, private to a user or else shared, or add to the one that already says the same."""
+    if not fields.text:
+        raise InvalidInputError("The lesson is blank.")
+    audience = PRIVATE if actor.person else EVERYONE
+    draft = Lesson(new_id(), user=actor.person, audience=audience, origin=origin, **fields.given())
+    if known := same_lesson(tx, draft):
+        taught = _teach_again(tx, actor, known, draft)
+    else:
+        check_teaching_rate(tx, actor.account, origin)
+        check_lesson_room(tx, actor.person)
+        taught = Taught(save_new(tx, draft, "taught", role_of(actor, draft)), new=True)
+    lesson = taught.lesson
+    add_cue(tx.connection, lesson.id, actor.account, "trigger", occasion.prompt, occasion.chat_id, occasion.reply_id)
+    if lesson.audience == audience and lesson.status == "active":
+        renew_expansion(tx, actor.account, lesson, chat_model=occasion.model)
+    return taught
+
+
+def _spelling(tx: Transaction, known: Lesson, draft: Lesson) -> str:
+    """The newer one, unless the older is an admin's edit."""
+    if known.text == draft.text:
+        return known.text
+    history = lesson_history(tx.connection, known.id, known.user)
+    edited = any((entry.event, entry.made_by, entry.text) == ("edited", "admin", known.text) for entry in history)
+    return known.text if edited else draft.text
+
+
+def _additions(known: Lesson, draft: Lesson) -> dict[str, Any]:
+    """What teaching again may change: it fills in and adds, and takes nothing away."""
+
+    def joined(name: str, limit: int) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(getattr(known, name) + getattr(draft, name)))[:limit]
+
+    return {
+        "when": known.when or draft.when,
+        "examples": joined("examples", MAX_EXAMPLES),
+        "near_misses": joined("near_misses", MAX_EXAMPLES),
+        "always": known.always or draft.always,
+        "models": joined("models", MAX_MODELS_PER_LESSON) if known.models else (),
+    }
+
+
+def _teach_again(tx: Transaction, actor: Actor, known: Lesson, draft: Lesson) -> Taught:
+    """A paused lesson stays paused, and its ratings stay."""
+    lesson, proposal, text = known, None, _spelling(tx, known, draft)
+    if known.audience == draft.audience:
+        lesson = replace(with_changes(known, {**_additions(known, draft), "text": text}), taught_at=tx.now)
+        confirmed = known.status == "draft" and draft.origin != "comment"
+        lesson = revise(tx, actor, known, with_status(lesson, "active") if confirmed else lesson, "taught again")
+    elif text != known.text and not waiting_proposal(tx, known) and not action_obstacle("edit", actor, known, tx.policy):
+        edited = edit(tx, actor, known.id, LessonFields(text=text))
+        lesson, proposal = (known, edited) if edited.is_proposal else (edited, None)
+    if unused := replaced_details(draft, lesson):
+        entry = HistoryEntry(tx.now, "details not used", lesson.text, role_of(actor, lesson), unused)
+        add_history(tx.connection, lesson.id, entry, actor.person)
+    if actor.person:
+        set_muted(tx.connection, actor.person, lesson.id, False)
+    return Taught(lesson, False, proposal, (*unused, *(["models"] if draft.models and not lesson.models else [])))
+
+
+def share_taught(
+    tx: Transaction, actor: Actor, taught: Taught, audience: str, typed: Mapping[str, Any], chat_model: str = ""
+) -> Taught:
+    """Share what was just taught, unless it turned out to be a lesson that is out of use."""
+    if audience == PRIVATE or taught.lesson.status != "active":
+        return taught
+    shared = share(tx, actor, taught.lesson.id, audience, typed, chat_model)
+    return replace(taught, proposal=shared) if shared.is_proposal else replace(taught, lesson=shared)
+
+
+@checks_arguments
+def add_lesson(
+    context: Context, actor: Actor, fields: LessonFields, origin: Origin, trigger: AnyText = "", audience: Name = PRIVATE
+) -> Taught:
+    """With an `audience`, a user's lesson is shared or proposed at once."""
+    occasion = Occasion(trigger and redact(trigger, current_settings(context)))
+    # A proposal leaves examples behind, except those that a person has just typed for it.
+    typed = {name: value for name in ("examples", "near_misses") if context.attended and (value := getattr(fields, name))}
+    with context.writing() as tx:
+        taught = share_taught(tx, actor, teach(tx, actor, fields, origin, occasion), audience, typed)
+        return replace(taught, lesson=handed_out(tx, actor, taught.lesson))

@@ -1,1 +1,0 @@
-"""What ratings teach: confidence, known issues, trust and lift."""

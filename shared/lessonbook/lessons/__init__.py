@@ -1,1 +1,0 @@
-"""What people do with lessons: teach, edit, share and delete them."""

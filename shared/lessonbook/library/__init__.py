@@ -1,1 +1,0 @@
-"""What `Lessonbook` delegates to. The pasteable files hold none of it."""

@@ -1,0 +1,59 @@
+"""Slow work that waits for a language model, and what is known of the models that do it."""
+
+JobKind = Literal["expansion", "aptitude"]
+# An admin's word on a model's aptitude. With "auto" the test decides.
+Overrule = Literal["auto", "on", "off"]
+
+
+@dataclass(frozen=True)
+class JobQueue:
+    """Jobs that go to the same model in the same person's name, and so can run or must wait together."""
+
+    kind: JobKind
+    owner: str  # in whose name the model is asked, and whose share of the day's calls is spent
+    chat_model: str = ""  # the model of the chat that led to the job, from which the host picks its task model
+    urgent: bool = False  # a person is waiting, as they are not for an import or a script
+
+
+@dataclass(frozen=True)
+class Job:
+    """There is one job for each kind and `subject`. Its `payload` holds ids, and never anyone's words."""
+
+    queue: JobQueue
+    subject: str
+    payload: Mapping[str, str]
+    attempts: int = 0
+    lease: str = ""
+
+
+@dataclass(frozen=True)
+class TaskModel:
+    """How a model has been answering. After a failure it is paused until `retry_at`."""
+
+    model: str
+    failures: int = 0  # in a row
+    error: str = ""  # the provider's own words
+    failed_at: float = 0.0
+    retry_at: float = 0.0
+    takes_schema: bool = True
+
+
+@dataclass(frozen=True)
+class Aptitude:
+    """Whether a model can be relied on for a task. `result` is None until it has taken today's version of the test."""
+
+    model: str
+    task: str
+    result: AptitudeResult | None = None
+    version: int = 0
+    tested_at: float = 0.0
+    overrule: Overrule = "auto"
+
+    @property
+    def decided(self) -> bool:
+        return self.overrule != "auto" or self.result is not None
+
+    @property
+    def apt(self) -> bool:
+        """Untested counts as failed."""
+        return self.overrule == "on" or (self.overrule == "auto" and self.result is not None and self.result.passed)

@@ -1,0 +1,38 @@
+"""What a rating says about each lesson of its reply, and how far one rater counts."""
+
+
+# The share of up ratings that is taken as usual until ratings say otherwise.
+USUAL_RATE = 0.7
+
+
+def judged_lessons(reply: Reply, judged_since: Mapping[str, float]) -> list[str]:
+    """The lessons that the model saw, and that have been neither purged, corrected nor restored since."""
+    seen = dict.fromkeys(given.lesson_id for given in reply.given if not given.withheld and not given.outdated)
+    return [lesson_id for lesson_id in seen if lesson_id in judged_since and reply.at >= judged_since[lesson_id]]
+
+
+def reined_in(tallies: Mapping[tuple[str, str], Tally]) -> dict[tuple[str, str], Tally]:
+    """A shared lesson's tallies, in which the harshest person does no more damage than the next, or than one rating.
+
+    Damage is how many ups someone is short of the usual rate. Library callers hold the store, so they count in full.
+    """
+    damage: dict[str, float] = defaultdict(float)
+    for (_, user), tally in tallies.items():
+        damage[user] += USUAL_RATE * tally.weight - tally.up_weight
+    harshest = max(sorted(damage.keys() - {NOBODY}), key=damage.__getitem__, default=None)
+    if harshest is None or (worst := damage.pop(harshest)) <= 0:
+        return dict(tallies)
+    theirs = summed_tallies(tally for (_, user), tally in tallies.items() if user == harshest)
+    one_rating = USUAL_RATE * theirs.weight / (theirs.ups + theirs.downs)
+    share = min(1.0, max([one_rating, *damage.values()]) / worst)
+    return {key: tally.scaled(share) if key[1] == harshest else tally for key, tally in tallies.items()}
+
+
+def votes_of(rating: Rating, reply: Reply, judged_since: Mapping[str, float]) -> list[Vote]:
+    """What a rating says about each lesson. One that is called wrong takes all the blame for a thumbs-down."""
+    excused = not rating.up and "wrong" in rating.verdicts.values()
+    return [
+        Vote(rating.user, reply.id, lesson_id, reply.at, rating.up and not verdict, bool(verdict))
+        for lesson_id in judged_lessons(reply, judged_since)
+        if (verdict := rating.verdicts.get(lesson_id)) == "wrong" or not (verdict or excused)
+    ]

@@ -1,0 +1,62 @@
+"""Removes rows for good, with all that was derived from them."""
+
+_SCRUB_TRIES = 10
+
+
+def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
+    """The ratings of their replies stay, since those are about the model too."""
+    for batch in in_batches(ids):
+        drop_lesson_totals(connection, list(batch))
+        for table in (CUES, MUTES, HISTORY, VECTORS, USES):
+            connection.execute(table.delete().where(table.c.lesson_id.in_(batch)))
+        for table in (NOTICES, NOTICE_READS):
+            connection.execute(table.delete().where(table.c.topic.in_(batch)))
+        connection.execute(JOBS.delete().where(JOBS.c.kind == "expansion", JOBS.c.subject.in_(batch)))
+        connection.execute(ERRORS.update().where(ERRORS.c.lesson_id.in_(batch)).values(lesson_id=None))
+        connection.execute(LESSONS.delete().where(LESSONS.c.id.in_(batch)))
+    mark_changed(connection, ids)
+
+
+def purge_chat_text(connection: Connection, chat_id: str) -> None:
+    """The prompts that were kept from a chat, and its provider errors' words, which may quote a prompt."""
+    drop_cues(connection, CUES.c.chat_id == chat_id)
+    connection.execute(ERRORS.update().where(ERRORS.c.chat_id == chat_id).values(message=""))
+
+
+def purge_user_rows(connection: Connection, user: str) -> None:
+    """All that is filed under a user but their lessons, and their part in every total but the count of uses."""
+    voted_on = connection.scalars(select(VOTES.c.lesson_id).where(VOTES.c.user_id == user).distinct()).all()
+    drop_user_episodes(connection, user)
+    drop_cues(connection, CUES.c.user_id == user)
+    connection.execute(HISTORY.delete().where(HISTORY.c.private_to == user))
+    connection.execute(JOBS.update().where(JOBS.c.user_id == user), {"user_id": NOBODY})
+    for table in ALL_TABLES:
+        if "user_id" in table.c and table is not LESSONS:
+            connection.execute(table.delete().where(table.c.user_id == user))
+    refresh_evidence(connection, counted_half_life(connection), voted_on)
+
+
+def chats_holding_text(connection: Connection, user: str) -> list[str]:
+    """The chats that this user took part in from which we hold anyone's prompt, or an error that may quote one."""
+    joined = select(REPLIES.c.chat_id).where(REPLIES.c.user_id == user)
+    queries = [
+        select(table.c.chat_id).where((table.c.user_id == user) | table.c.chat_id.in_(joined), table.c.chat_id != "")
+        for table in (CUES, ERRORS)
+    ]
+    return list(connection.scalars(queries[0].union(queries[1])))
+
+
+
+def scrub_log(store: Store) -> None:
+    """SQLite's write-ahead log still holds the old pages. Emptying it blocks writers, so we wait little for readers."""
+    if store.path:
+        with store.read() as connection:
+            patience = connection.exec_driver_sql("PRAGMA busy_timeout").scalar()
+            connection.exec_driver_sql("PRAGMA busy_timeout=100")
+            try:
+                for _ in range(_SCRUB_TRIES):
+                    if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
+                        break
+                    time.sleep(0.4)
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout={patience}")

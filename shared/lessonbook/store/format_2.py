@@ -1,0 +1,108 @@
+"""The migration from format 1 to format 2. It spells out its own columns, so that later tables cannot change it."""
+
+from sqlalchemy import column, table
+
+
+def _format_2_operations(connection: Connection) -> Any:
+    # Imported here, since a store is migrated once and opened often.
+    from alembic.migration import MigrationContext
+    from alembic.operations import Operations
+
+    return Operations(MigrationContext.configure(connection))
+
+
+def _format_2_columns(operations: Any) -> None:
+    for name, kind, default in (
+        ("lessons.reason", Text, ""),
+        ("lessons.earlier_reason", Text, ""),
+        ("lessons.origin", Text, ""),
+        ("lessons.model_written", JSON, "[]"),
+        ("lessons.typed_entries", JSON, "[]"),
+        ("history.made_by", Text, ""),
+        ("history.details", JSON, "{}"),
+        ("notices.at", Double, "0"),
+    ):
+        owner, _, field_name = name.partition(".")
+        operations.add_column(f"lessonbook_{owner}", Column(field_name, kind, nullable=False, server_default=default))
+
+
+def _format_2_table(operations: Any, name: str, keys: Mapping[str, Any], **others: Any) -> Any:
+    columns = [Column(key, kind, primary_key=True) for key, kind in keys.items()]
+    columns += [Column(other, kind, nullable=other == "due_at") for other, kind in others.items()]
+    return operations.create_table(f"lessonbook_{name}", *columns)
+
+
+def _format_2_tables(operations: Any) -> None:
+    create = partial(_format_2_table, operations)
+    create("notice_reads", {"user_id": Text, "topic": Text})
+    create("model_calls", {"day": Integer, "user_id": Text}, calls=Integer)
+    create("aptitudes", {"model": Text, "task": Text}, result=JSON, version=Integer, tested_at=Double, overrule=Text)
+    times = {"failed_at": Double, "retry_at": Double}
+    create("task_models", {"model": Text}, failures=Integer, error=Text, **times, takes_schema=Boolean)
+
+
+def _format_2_jobs(connection: Connection, operations: Any) -> None:
+    """Each waiting expansion starts afresh. One that names a chat's model was taught by a person."""
+    waiting = connection.exec_driver_sql("SELECT lesson_id, user_id, model FROM lessonbook_jobs").all()
+    operations.drop_table("lessonbook_jobs")
+    about = {"user_id": Text, "chat_model": Text, "urgent": Boolean, "payload": JSON}
+    state = {"due_at": Double, "lease": Text, "attempts": Integer, "error": Text, "failed_at": Double}
+    jobs = _format_2_table(operations, "jobs", {"kind": Text, "subject": Text}, **about, **state)
+    operations.create_index("ix_lessonbook_jobs_due_at", "lessonbook_jobs", ["due_at"])
+    fresh = {"kind": "expansion", "due_at": 0, "lease": "", "attempts": 0, "error": "", "failed_at": 0}
+    rows = [
+        dict(fresh, subject=name, user_id=user, chat_model=model, urgent=bool(model), payload={"lesson": name})
+        for name, user, model in waiting
+    ]
+    if rows:
+        connection.execute(jobs.insert(), rows)
+
+
+def _format_2_lessons(connection: Connection) -> None:
+    """Give each lesson its codes. A `when` that is taken for a model's stays in the history, in case it was not."""
+    texts = map(column, ("id", "status", "note", "audience", "applies_when", "reason", "earlier_reason", "origin"))
+    lists = (column(name, JSON) for name in ("examples", "near_misses", "model_written"))
+    lessons = table("lessonbook_lessons", *texts, *lists)
+    history = table("lessonbook_history", column("lesson_id"), column("event"), column("details", JSON))
+    events = defaultdict(list)
+    for name, event_name, text in connection.exec_driver_sql(
+        "SELECT lesson_id, event, text FROM lessonbook_history ORDER BY position"
+    ):
+        events[name].append((event_name, text))
+    cued = set(connection.exec_driver_sql("SELECT lesson_id FROM lessonbook_cues WHERE kind = 'trigger'").scalars())
+    rows = connection.execute(select(lessons)).all()
+    codes = [{"name": row.id, **format_1_codes(row._asdict(), events[row.id], row.id in cued)} for row in rows]
+    if codes:
+        connection.execute(lessons.update().where(lessons.c.id == bindparam("name")), codes)
+    phrases = [
+        {"name": row.id, "details": {"when": [row.applies_when]}}
+        for row, found in zip(rows, codes, strict=True)
+        if "when" in found["model_written"] and row.audience == "private"
+    ]
+    if phrases:
+        written = history.c.lesson_id == bindparam("name"), history.c.event == "examples written"
+        connection.execute(history.update().where(*written), phrases)
+
+
+_FORMAT_2_STATEMENTS = (
+    "UPDATE lessonbook_lessons SET origin = 'comment' WHERE id IN (SELECT lesson_id FROM lessonbook_comments)",
+    "UPDATE lessonbook_notices SET at = (SELECT COALESCE(MAX(updated_at), 0) FROM lessonbook_lessons)",
+    # A trigger that was made from a script's error is not for other people to read.
+    "UPDATE lessonbook_cues SET reply_id = 'error' WHERE user_id = '' AND reply_id = '' AND EXISTS ("
+    " SELECT 1 FROM lessonbook_errors e WHERE e.lesson_id = lessonbook_cues.lesson_id"
+    " AND SUBSTR(lessonbook_cues.text, 1, LENGTH(e.domain) + 2) = e.domain || ': ')",
+    # A script's verdict left these mutes, which nobody could lift, and withdrawn proposals left these vectors.
+    "DELETE FROM lessonbook_mutes WHERE user_id = ''",
+    "DELETE FROM lessonbook_vectors WHERE lesson_id <> '*everyday'"
+    " AND NOT EXISTS (SELECT 1 FROM lessonbook_lessons l WHERE l.id = lessonbook_vectors.lesson_id)",
+)
+
+
+def migrate_to_format_2(connection: Connection) -> None:
+    operations = _format_2_operations(connection)
+    _format_2_columns(operations)
+    _format_2_tables(operations)
+    _format_2_jobs(connection, operations)
+    _format_2_lessons(connection)
+    for statement in _FORMAT_2_STATEMENTS:
+        connection.exec_driver_sql(statement)

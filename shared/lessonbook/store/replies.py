@@ -1,0 +1,81 @@
+"""The record of what each reply was given."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from sqlalchemy import Row, TextClause, bindparam, select, tuple_
+
+from lessonbook.records.ratings import Given, Rating, Reply
+from lessonbook.settings import Settings
+from lessonbook.store.database import Connection
+from lessonbook.store.rating_tables import RATINGS, REPLIES
+
+# Both databases spell these alike, where SQLAlchemy's constructs are one per dialect.
+_INSERT_REPLY = TextClause(
+    "INSERT INTO lessonbook_replies (id, user_id, model, domain, chat_id, at, given, rated)"
+    " VALUES (:id, :user, :model, :domain, :chat_id, :at, :given, FALSE) ON CONFLICT DO NOTHING"
+).execution_options(preserve_rowcount=True)
+_COUNT_USE = TextClause(
+    "INSERT INTO lessonbook_uses (lesson_id, uses) VALUES (:lesson, 1)"
+    " ON CONFLICT (lesson_id) DO UPDATE SET uses = lessonbook_uses.uses + 1"
+)
+_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
+_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
+_UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
+
+
+def given_as_json(given: tuple[Given, ...]) -> str:
+    return json.dumps([[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given])
+
+
+def given_from_json(stored: str) -> tuple[Given, ...]:
+    return tuple(Given(*fields) for fields in json.loads(stored))
+
+
+def reply_from_row(row: Row[Any]) -> Reply:
+    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given_from_json(row.given))
+
+
+def record_reply(connection: Connection, reply: Reply) -> None:
+    """A continued reply comes again with the same id. It gains any new lessons, unless it has been rated."""
+    new = reply.given
+    if not connection.execute(_INSERT_REPLY, {**vars(reply), "given": given_as_json(new)}).rowcount:
+        key = {"reply": reply.id, "user": reply.user}
+        row = connection.execute(_REPLY_OF_USER, key).one()
+        known = given_from_json(row.given)
+        new = tuple(given for given in new if not row.rated and all(given.lesson_id != k.lesson_id for k in known))
+        if new:
+            connection.execute(_UPDATE_REPLY, {**key, "given": given_as_json(known + new)})
+    if used := [{"lesson": given.lesson_id} for given in new if not given.withheld]:
+        connection.execute(_COUNT_USE, used)
+
+
+def get_reply(connection: Connection, reply_id: str, user: str | None) -> Reply | None:
+    """With no `user`, the first reply that had this id, whoever got it."""
+    if user is None:
+        row = connection.execute(select(REPLIES).where(REPLIES.c.id == reply_id).order_by(REPLIES.c.at)).first()
+    else:
+        row = connection.execute(_REPLY_OF_USER, {"reply": reply_id, "user": user}).first()
+    return reply_from_row(row) if row else None
+
+
+def outdate_replies(connection: Connection, lesson_id: str, at: float) -> None:
+    """Mark the replies so far that had this lesson at exactly `at`, which their time cannot tell from later ones."""
+    for row in connection.execute(select(REPLIES).where(REPLIES.c.rated.in_([False, True]), REPLIES.c.at == at)).all():
+        before = given_from_json(row.given)
+        after = tuple(replace(given, outdated=True) if given.lesson_id == lesson_id else given for given in before)
+        if after != before:
+            connection.execute(_UPDATE_REPLY, {"reply": row.id, "user": row.user_id, "given": given_as_json(after)})
+
+
+def expire_replies(connection: Connection, settings: Settings, now: float, limit: int = 1_000) -> int:
+    """Remove up to `limit` old, unrated records, and say how many."""
+    old = REPLIES.c.rated.in_([False]) & (REPLIES.c.at < now - settings.keep_unrated_days * SECONDS_PER_DAY)
+    keys = REPLIES.c.id, REPLIES.c.user_id
+    return connection.execute(REPLIES.delete().where(tuple_(*keys).in_(select(*keys).where(old).limit(limit)))).rowcount
+
+
+def mark_rated(connection: Connection, keys: Sequence[tuple[str, str]], rated: bool = True) -> None:
+    """`keys` are replies' ids with their users. A rated reply does not expire."""
+    connection.execute(_UPDATE_REPLY, [{"reply": reply_id, "user": user, "rated": rated} for reply_id, user in keys])
