@@ -172,6 +172,12 @@ def ollama(undo, configure):
     return server
 
 
+def user_whose_default_is(host, model):
+    user = host.add_user(role="admin")  # Open WebUI 0.10.0 fails to save anyone else's settings.
+    user.post("/api/v1/users/user/settings/update", {"ui": {"models": [model]}})
+    return user.id
+
+
 def sent(provider):
     return [call.body for call in provider.calls_of("task", PROMPT)]
 
@@ -192,17 +198,15 @@ def test_a_local_chat_never_goes_to_the_external_task_model(choose, configure, o
     assert choose(add_model("tiny:1b")) == "tiny:1b"
 
 
-def test_without_a_chat_the_users_default_comes_before_the_hosts(choose, configure, user):
+def test_without_a_chat_the_users_default_comes_before_the_hosts(host, choose, configure):
     configure("/api/v1/configs/models", "", DEFAULT_MODELS="gone,beta")
     assert choose() == choose(user_id="") == choose(user_id="deleted") == "beta"
-    user.post("/api/v1/users/user/settings/update", {"ui": {"models": ["one-system"]}})
-    assert choose() == "one-system"
+    assert choose(user_id=user_whose_default_is(host, "one-system")) == "one-system"
 
 
-def test_a_pipe_and_a_hidden_model_at_the_head_of_the_list_are_passed_over(host, choose, user, pipe, first_model):
+def test_a_pipe_and_a_hidden_model_at_the_head_of_the_list_are_passed_over(host, choose, pipe, first_model):
     first_model(hidden=True)
-    user.post("/api/v1/users/user/settings/update", {"ui": {"models": [pipe]}})
-    assert choose() == choose(user_id="") == "alpha"
+    assert choose() == choose(user_id="") == choose(user_id=user_whose_default_is(host, pipe)) == "alpha"
 
 
 def test_a_chat_with_an_unfit_model_gets_no_stand_in(host, choose, undo, pipe, add_model):
