@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
 from lessonbook.tasks.expansion import EXPANSION_FIRST_LINE
+from tests.support.aptitude import apt_answer
 
 # Like some real chat templates, each of these models refuses a shape of conversation.
 STRICT_MODELS = {
@@ -40,7 +41,10 @@ class Answer:
 
 @dataclass
 class Call:
-    """One chat completion request. `kind` is "chat", "task" (the host's own, as for search queries) or "expansion"."""
+    """One chat completion request.
+
+    `kind` is "chat", "task" (the host's own, as for search queries), "expansion" or "aptitude" (a built-in case).
+    """
 
     body: dict
 
@@ -64,6 +68,8 @@ class Call:
 
     @property
     def kind(self):
+        if not self.body.get("stream") and apt_answer(self.prompt) is not None:
+            return "aptitude"
         if not self.body.get("stream") and self.prompt.startswith(EXPANSION_FIRST_LINE):
             return "expansion"
         return "task" if not self.body.get("stream") and self.prompt.startswith("### Task:") else "chat"
@@ -72,8 +78,9 @@ class Call:
 class Provider:
     """`with Provider() as provider:` serves at `provider.url`.
 
-    A chat gets the next answer queued by `script`, or else `respond(call)`. Expansions get `expand(call)`, and the
-    host's own tasks `task(call)`. Replace any of the three; each returns an Answer or a string. `reset()` undoes it.
+    A chat gets the next answer queued by `script`, or else `respond(call)`. Expansions get `expand(call)`,
+    aptitude cases `aptitude(call)`, which passes, and the host's own tasks `task(call)`. Replace any of the four; each
+    returns an Answer or a string. `reset()` undoes it.
     """
 
     def __init__(self, models=MODELS):
@@ -97,6 +104,7 @@ class Provider:
             self.calls, self.embedded, self._queue = [], [], []
             self.respond = lambda call: DEFAULT_TEXT
             self.expand = lambda call: json.dumps({"when": "", "examples": [], "near_misses": []})
+            self.aptitude = lambda call: apt_answer(call.prompt)
             self.task = lambda call: json.dumps({"queries": ["scripted search"], "title": "Scripted title"})
             self.embed = lambda model, texts: [hashed_words(model, text) for text in texts]
 
@@ -125,7 +133,8 @@ class Provider:
             self.calls.append(call)
             self._changed.notify_all()
             queued = self._queue.pop(0) if call.kind == "chat" and self._queue else None
-            source = {"chat": self.respond, "task": self.task, "expansion": self.expand}[call.kind]
+            sources = {"chat": self.respond, "task": self.task, "expansion": self.expand, "aptitude": self.aptitude}
+            source = sources[call.kind]
         refuses = STRICT_MODELS.get(call.model)
         if refuses and refuses([message["role"] for message in call.messages]):
             return Answer("The chat template refuses these roles.", status=400)
