@@ -22,18 +22,22 @@ import unicodedata
 import uuid
 import weakref
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Coroutine, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Generator, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from dataclasses import InitVar, astuple, dataclass, field, fields, replace
+from functools import cache, partial, wraps
+from inspect import signature
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, Literal, NamedTuple, TypeVar, get_args
+from typing import Annotated, Any, Literal, NamedTuple, ParamSpec, Protocol, Self, TypeVar, get_args, get_origin
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, Strict, TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 from sqlalchemy import (
     JSON,
     URL,
@@ -53,50 +57,16 @@ from sqlalchemy import (
     Table,
     Text,
     bindparam,
+    column,
     create_engine,
     event,
     func,
     inspect,
     make_url,
     select,
+    table,
 )
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
-
-# ==== lessonbook/errors.py ====
-# Every error that Lessonbook raises. Each message names the cause and is fit to show to a user.
-
-
-class LessonbookError(Exception):
-    """The base of all our errors."""
-
-
-class InvalidInputError(LessonbookError, ValueError):
-    """An argument is blank, of the wrong kind or out of range. Nothing was stored."""
-
-
-class LimitError(InvalidInputError):
-    """A stated limit was passed. Nothing was stored."""
-
-
-class StoreError(LessonbookError):
-    """The store is closed, unreachable, full or damaged."""
-
-
-class StoreBusyError(StoreError):
-    """The wait for the write lock ran out, and nothing was written."""
-
-
-class StoreTooNewError(StoreError):
-    """A later version of Lessonbook has migrated the store."""
-
-
-def describe_error(error: BaseException) -> str:
-    """One line about any exception, for toasts and logs."""
-    if isinstance(error, LessonbookError):
-        return str(error)
-    first_line = str(error).strip().partition("\n")[0][:300]
-    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
-
 
 # ==== lessonbook/records/lessons.py ====
 # Lessons, and the codes that describe them.
@@ -104,6 +74,68 @@ def describe_error(error: BaseException) -> str:
 LessonStatus = Literal["active", "paused", "draft", "proposed", "declined", "deleted"]
 
 CueKind = Literal["trigger", "widen", "narrow"]
+
+# Why a lesson is not in use, or why a proposal cannot be approved. Blank: there is no such reason.
+Reason = Literal[
+    "",
+    "paused_by_author",
+    "paused_by_admin",
+    "marked_wrong",
+    "rated_down",
+    "paused_elsewhere",
+    "no_instruction",
+    "imported_draft",
+    "deleted_by_author",
+    "deleted_by_admin",
+    "comment_changed",
+    "declined",
+    "outdated",
+]
+
+# Where a lesson came from. Blank: it was stored before this was recorded.
+Origin = Literal["", "form", "comment", "page", "mcp", "script", "command", "error", "import"]
+
+HistoryEvent = Literal[
+    "taught",
+    "taught again",
+    "imported",
+    "examples written",
+    "edited",
+    "details replaced",
+    "details not used",
+    "made a draft",
+    "paused",
+    "resumed",
+    "restored",
+    "deleted",
+    "proposed",
+    "withdrawn",
+    "declined",
+    "approved",
+    "shared",
+    "made private",
+]
+
+# Who or what made a change. The owner is a script or the command.
+Changer = Literal["", "author", "admin", "owner", "ratings", "model"]
+
+SharingMode = Literal["review", "everyone", "off"]
+
+# What people are told of a reason. No code reads these sentences back.
+REASON_NOTES: dict[Reason, str] = {
+    "paused_by_author": "Paused by its author.",
+    "paused_by_admin": "Paused by an admin.",
+    "marked_wrong": "Its author marked it as wrong.",
+    "rated_down": "Replies with it were rated clearly worse than replies without it.",
+    "no_instruction": "This comment does not say what to do next time. Edit it to make it a lesson.",
+    "deleted_by_author": "Deleted by its author.",
+    "deleted_by_admin": "Deleted by an admin.",
+    "comment_changed": "Its comment changed.",
+    "outdated": "An admin has changed the lesson since this was proposed. Edit the proposal to agree, or decline it.",
+}
+
+# A pause for any other reason is somebody's decision, which no rating undoes.
+RATING_REASONS: tuple[Reason, ...] = ("marked_wrong", "rated_down")
 
 # A lesson's audience is one of these, or `group:` and a group's id.
 PRIVATE = "private"
@@ -130,6 +162,8 @@ class Cue:
     user: str
     kind: CueKind
     text: str
+    chat_id: str = ""
+    public: bool = False  # all who get the lesson may read it, since it was given as part of a shared lesson
 
 
 @dataclass(frozen=True)
@@ -141,7 +175,7 @@ class Lesson:
     user: str | None = None
     audience: str = PRIVATE
     status: LessonStatus = "active"
-    note: str = ""  # why it is paused, declined or a draft
+    note: str = ""  # `reason` in words, or what the admin who declined it wrote
     when: str = ""
     examples: tuple[str, ...] = ()
     near_misses: tuple[str, ...] = ()
@@ -152,160 +186,200 @@ class Lesson:
     updated_at: float = 0.0
     taught_at: float = 0.0  # when these words were last taught; the newer of two conflicting lessons wins
     judged_since: float = 0.0  # earlier replies were about other words, or came before a restore, and do not count
-    # The rest is derived, and filled in where a lesson is handed out.
+    # These five are derived, and filled in where a lesson is handed out.
     triggers: tuple[str, ...] = ()
     confidence: float = 0.0
     uses: int = 0
     ups: int = 0
     downs: int = 0
+    reason: Reason = ""
+    # Of a deleted lesson: why it was out of use before. Of a proposal: the reason that approval is asked to lift.
+    earlier_reason: Reason = ""
+    origin: Origin = ""
+    model_written: tuple[str, ...] = ()  # which of `when`, `examples` and `near_misses` hold a model's words
+    typed_entries: tuple[str, ...] = ()  # the entries that a person added to those
 
     @property
     def shared(self) -> bool:
         return self.audience != PRIVATE
 
+    @property
+    def is_proposal(self) -> bool:
+        return self.status in ("proposed", "declined")
 
-# ==== lessonbook/records/ratings.py ====
-# Plain records about replies, ratings and what follows from them.
 
-Verdict = Literal["wrong", "did_not_apply", "ignored"]
+def with_status(lesson: Lesson, status: LessonStatus, reason: Reason = "", earlier_reason: Reason = "") -> Lesson:
+    note = REASON_NOTES.get(reason, "")
+    return replace(lesson, status=status, reason=reason, note=note, earlier_reason=earlier_reason)
 
-ErrorSource = Literal["library", "provider", "length"]
 
-# The host's reasons for a thumbs-down.
-REASONS = {
-    "dont_like_the_style": "Don't like the style",
-    "too_verbose": "Too verbose",
-    "not_helpful": "Not helpful",
-    "not_factually_correct": "Not factually correct",
-    "didnt_fully_follow_instructions": "Didn't fully follow instructions",
-    "refused_when_it_shouldnt_have": "Refused when it shouldn't have",
-    "being_lazy": "Being lazy",
-    "other": "Other",
+@dataclass(frozen=True)
+class HistoryEntry:
+    """One step in a lesson's life, with its text after that step. `details` holds typed fields that it left out."""
+
+    at: float
+    event: HistoryEvent
+    text: str
+    made_by: Changer = ""
+    details: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SharingPolicy:
+    """What the host allows: the Action's `sharing` valve, and the ids of its groups if they are known."""
+
+    mode: SharingMode = "review"
+    groups: tuple[str, ...] | None = None
+
+    def knows(self, audience: str) -> bool:
+        return self.groups is None or audience == EVERYONE or audience.removeprefix("group:") in self.groups
+
+
+@dataclass(frozen=True)
+class Occasion:
+    """Where a lesson was taught. `prompt` is already redacted, and blank for a temporary chat."""
+
+    prompt: str = ""
+    chat_id: str = ""
+    reply_id: str = ""
+    model: str = ""
+
+
+# ==== lessonbook/records/models.py ====
+# The seams through which embedders and language models come in.
+
+
+class Embedder(Protocol):
+    """Turns texts into vectors. Vectors are stored under `name`, so it must change when the model does."""
+
+    @property
+    def name(self) -> str: ...
+
+    def embed(self, texts: list[str], /) -> Any:
+        """One row of numbers per text."""
+
+
+OWN_PART = ""
+
+# ==== lessonbook/errors.py ====
+# Every error that Lessonbook raises. Each message names the cause and is fit to show to a user.
+
+
+class LessonbookError(Exception):
+    """The base of all our errors."""
+
+
+class InvalidInputError(LessonbookError, ValueError):
+    """An argument is blank, of the wrong kind or out of range. Nothing was stored."""
+
+
+class LimitError(InvalidInputError):
+    """A stated limit was passed. Nothing was stored."""
+
+
+class ConflictError(InvalidInputError):
+    """The record has changed since the caller read it. Nothing was stored."""
+
+
+class NotFoundError(LessonbookError, LookupError):
+    """No record has that id, or the caller may not see it."""
+
+
+class NotAllowedError(LessonbookError):
+    """The caller can see the record but may not do this to it."""
+
+
+class StoreError(LessonbookError):
+    """The store is closed, unreachable, full or damaged."""
+
+
+class StoreBusyError(StoreError):
+    """The wait for the write lock ran out, and nothing was written."""
+
+
+class StoreTooNewError(StoreError):
+    """A later version of Lessonbook has migrated the store."""
+
+
+def describe_error(error: BaseException) -> str:
+    """One line about any exception, for toasts and logs."""
+    if isinstance(error, LessonbookError):
+        return str(error)
+    first_line = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
+
+
+# ==== lessonbook/settings.py ====
+# The settings that decide what is injected and what is learned.
+
+SETTING_RANGES: dict[str, tuple[float, float]] = {
+    "top_k": (0, 20),
+    "min_relevance": (0, 1),
+    "min_confidence": (0, 1),
+    "pause_certainty": (0.5, 1),
+    "max_chars": (0, 50_000),
+    "known_issue_threshold": (1, 100),
+    "half_life_days": (1, 3650),
+    "holdout": (0, 0.5),
+    "keep_unrated_days": (1, 3650),
+    "daily_model_calls": (0, 1_000_000),
 }
 
 
 @dataclass(frozen=True)
-class Given:
-    """A lesson that matched a prompt. If `withheld`, the chat was held out and the model never saw it."""
+class Settings:
+    """The Filter's valves of the same names. The Filter writes them to the store, where the others read them.
 
-    lesson_id: str
-    relevance: float
-    basis: str
-    withheld: bool = False
-    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
+    A book takes only the fields that were given here, and the store's value for the rest.
+    """
 
+    top_k: int = 3
+    min_relevance: float = 0.5
+    min_confidence: float = 0.0
+    pause_certainty: float = 0.95
+    max_chars: int = 6_000
+    known_issue_threshold: int = 3
+    half_life_days: float = 90.0
+    holdout: float = 0.0
+    keep_unrated_days: int = 30
+    redact_credentials: bool = True
+    redact_emails: bool = False
+    redact_patterns: str = ""
+    expansion: bool = True
+    expansion_model: str = ""
+    daily_model_calls: int = 2_000
+    # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
+    _given: InitVar[frozenset[str] | None] = None
 
-@dataclass(frozen=True)
-class Reply:
-    """Who got a reply, from which model and with which lessons. It holds no text."""
+    def __new__(cls, *positional: Any, **named: Any) -> Self:
+        settings = super().__new__(cls)
+        given = frozenset([*SETTING_NAMES[: len(positional)], *named]) - {"_given"}
+        object.__setattr__(settings, "_given", given)
+        return settings
 
-    id: str
-    user: str
-    model: str
-    domain: str
-    chat_id: str
-    at: float
-    given: tuple[Given, ...] = ()
-
-
-@dataclass(frozen=True)
-class Rating:
-    """One person's thumb on one reply. `verdicts` are by lesson id."""
-
-    reply_id: str
-    user: str
-    up: bool
-    reason: str = ""
-    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
-    at: float = 0.0
-    chat_id: str = ""
-    feedback_id: str = ""  # the host's id, if its own thumb was used
-    counted: bool = False  # whether this person's reply was on record
-    arm: str = ""  # in the holdout trial: "given" or "withheld"
-    muted: tuple[str, ...] = ()  # the lessons that are muted on account of this rating
-
-
-@dataclass(frozen=True)
-class Rated:
-    """What a rating did."""
-
-    counted: bool
-    reply: Reply | None
-    paused: tuple[Lesson, ...] = ()
+    def __post_init__(self, _given: frozenset[str] | None) -> None:
+        if _given is not None:  # `replace` names every field, so only those that it changed are new.
+            changed = {name for name in SETTING_NAMES if getattr(self, name) != getattr(Settings, name)}
+            object.__setattr__(self, "_given", _given | changed)
+        for name, (low, high) in SETTING_RANGES.items():
+            try:
+                _NUMBER_CHECKS[name].validate_python(value := getattr(self, name))
+            except ValidationError:
+                kind = "a whole number" if isinstance(getattr(Settings, name), int) else "a number"
+                raise InvalidInputError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}.") from None
 
 
-@dataclass(frozen=True)
-class ErrorRecord:
-    """A model's failure. `type` is blank for an error that was described only in words."""
+SETTING_NAMES = tuple(each.name for each in fields(Settings))
 
-    id: str
-    model: str
-    domain: str
-    type: str
-    message: str
-    at: float
-    resolution: str = ""
-    lesson_id: str | None = None
-    user: str = NOBODY
-    source: ErrorSource = "library"
+_NUMBER_CHECKS: dict[str, TypeAdapter[Any]] = {
+    name: TypeAdapter(Annotated[type(getattr(Settings, name)), Field(strict=True, ge=low, le=high)])
+    for name, (low, high) in SETTING_RANGES.items()
+}
 
 
-# ==== lessonbook/records/limits.py ====
-# Size limits, and the checks that apply them to what callers pass in.
-
-MAX_LESSON_CHARS = 4_000
-
-MAX_WHEN_CHARS = 300
-
-MAX_EXAMPLES = 20
-
-MAX_EXAMPLE_CHARS = 500
-
-MAX_NAME_CHARS = 400
-
-MAX_MODELS_PER_LESSON = 100
-
-MAX_LESSONS_PER_USER = 20_000
-
-MAX_LESSONS_PER_MINUTE = 120
-
-# Of a longer prompt we keep the start and the end, where people put their question.
-MAX_CUE_CHARS = 1_000
-
-# For each lesson, user and kind of cue; the oldest gives way.
-MAX_CUES = 10
-
-# ==== lessonbook/records/text.py ====
-# Small operations on people's texts.
-
-# PostgreSQL refuses NUL, and no database takes half of a surrogate pair.
-UNSTORABLE = regex.compile("[\\x00\\ud800-\\udfff]")
-
-
-def clipped(text: str, limit: int = MAX_CUE_CHARS) -> str:
-    """Text that we did not ask for, such as a prompt, made storable: at most `limit` characters from its two ends."""
-    if len(text) > limit:
-        half = (limit - 3) // 2
-        text = f"{text[:half]}\n…\n{text[-half:]}"
-    return UNSTORABLE.sub(" ", text).strip()
-
-
-# Marks that only shape a sentence. Others carry meaning: "1,5" is not "1.5", "C#" is not "C", "!=" is not "=".
-_SENTENCE_MARKS = regex.compile(
-    r"(?<=[\w)%\"'”’])[.,;:!?…]+(?=\s|$)|[。、¿¡]|(?<=\p{Han})[,;:!?]|(?<=\w)['’](?=\w)|\s[-–—](?=\s)"
-)
-
-
-def text_key(text: str) -> str:
-    """The same for texts that differ only in case, spacing and sentence punctuation."""
-    words = _SENTENCE_MARKS.sub("", unicodedata.normalize("NFKC", text).casefold()).split()
-    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:32]
-
-
-def quoted(text: str, limit: int = 80) -> str:
-    """The start of a lesson, for a toast."""
-    line = " ".join(text.split())
-    return f"“{line if len(line) <= limit else line[: limit - 1] + '…'}”"
+def given_settings(settings: Settings) -> dict[str, Any]:
+    """The fields that the caller stated, whether or not they are the defaults."""
+    return {name: getattr(settings, name) for name in vars(settings)["_given"]}
 
 
 # ==== lessonbook/store/engines.py ====
@@ -422,56 +496,8 @@ def make_engine(url: URL) -> Engine:
     return engine
 
 
-# ==== lessonbook/settings.py ====
-# The settings that decide what is injected and what is learned.
-
-SETTING_RANGES: dict[str, tuple[float, float]] = {
-    "top_k": (0, 20),
-    "min_relevance": (0, 1),
-    "min_confidence": (0, 1),
-    "pause_certainty": (0.5, 1),
-    "max_chars": (0, 50_000),
-    "known_issue_threshold": (1, 100),
-    "half_life_days": (1, 3650),
-    "holdout": (0, 0.5),
-    "keep_unrated_days": (1, 3650),
-}
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The Filter's valves of the same names. The Filter writes them to the store, where the others read them."""
-
-    top_k: int = 3
-    min_relevance: float = 0.5
-    min_confidence: float = 0.0
-    pause_certainty: float = 0.95
-    max_chars: int = 6_000
-    known_issue_threshold: int = 3
-    half_life_days: float = 90.0
-    holdout: float = 0.0
-    keep_unrated_days: int = 30
-    redact_credentials: bool = True
-    redact_emails: bool = False
-    redact_patterns: str = ""
-    expansion: bool = True
-    expansion_model: str = ""
-
-    def __post_init__(self) -> None:
-        for name, (low, high) in SETTING_RANGES.items():
-            value = getattr(self, name)
-            whole = isinstance(getattr(Settings, name), int)
-            if (
-                isinstance(value, bool)
-                or not isinstance(value, int if whole else int | float)
-                or not low <= value <= high
-            ):
-                kind = "a whole number" if whole else "a number"
-                raise InvalidInputError(f"{name} must be {kind} from {low:g} to {high:g}, not {value!r}.")
-
-
-# ==== lessonbook/store/schema.py ====
-# The tables about lessons and the store itself. Vectors, ratings and episodes keep theirs beside their queries.
+# ==== lessonbook/store/tables.py ====
+# Today's tables. A change to one of them needs a migration.
 
 METADATA = MetaData()
 
@@ -502,6 +528,11 @@ LESSONS = Table(
     Column("updated_at", Double, nullable=False),
     Column("taught_at", Double, nullable=False),
     Column("judged_since", Double, nullable=False),
+    Column("reason", Text, nullable=False, server_default=""),
+    Column("earlier_reason", Text, nullable=False, server_default=""),
+    Column("origin", Text, nullable=False, server_default=""),
+    Column("model_written", JSON, nullable=False, server_default="[]"),
+    Column("typed_entries", JSON, nullable=False, server_default="[]"),
     Index("lessonbook_lessons_by_user", "user_id", "created_at"),
 )
 
@@ -514,8 +545,9 @@ CUES = Table(
     Column("kind", Text, nullable=False),
     Column("text", Text, nullable=False),
     Column("chat_id", Text, nullable=False, index=True),
-    Column("reply_id", Text, nullable=False),
+    Column("reply_id", Text, nullable=False),  # or the id of an error
     Column("position", Integer, nullable=False),
+    Column("public", Boolean, nullable=False, server_default="0"),
     Index("lessonbook_cues_by_reply", "user_id", "reply_id"),
 )
 
@@ -536,6 +568,8 @@ HISTORY = Table(
     Column("text", Text, nullable=False),
     # Set while the lesson is private, so that sharing it does not share its earlier wordings.
     Column("private_to", Text, nullable=False),
+    Column("made_by", Text, nullable=False, server_default=""),
+    Column("details", JSON, nullable=False, server_default="{}"),
 )
 
 # One row per lesson, deleted ones too, with the number of its last change. Indexes catch up from it.
@@ -546,20 +580,6 @@ CHANGES = Table(
     Column("number", BigInteger, nullable=False, index=True),
 )
 
-# Lessons that wait for expansion. Taking a job moves `due_at` on, which is its lease.
-JOBS = Table(
-    "lessonbook_jobs",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("lease", Text, nullable=False),
-    Column("due_at", Double, nullable=False, index=True),
-    Column("attempts", Integer, nullable=False),
-    Column("user_id", Text, nullable=False),
-    Column("model", Text, nullable=False),
-    Column("screen", Boolean, nullable=False),
-    Column("error", Text, nullable=False),
-)
-
 # Toasts that wait for someone's next chat.
 NOTICES = Table(
     "lessonbook_notices",
@@ -567,6 +587,15 @@ NOTICES = Table(
     Column("user_id", Text, primary_key=True),
     Column("topic", Text, primary_key=True),
     Column("text", Text, nullable=False),
+    Column("at", Double, nullable=False, server_default="0"),
+)
+
+# Which admins have seen a notice that is for all of them.
+NOTICE_READS = Table(
+    "lessonbook_notice_reads",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("topic", Text, primary_key=True),
 )
 
 # Comments on the host's own thumbs that have been taught. The host reports one again with each change to its rating.
@@ -579,89 +608,64 @@ COMMENTS = Table(
     Column("lesson_id", Text),  # the lesson that the comment created, if it did
 )
 
-LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES, COMMENTS)
-
-# ==== lessonbook/store/meta.py ====
-# Small named JSON values: the format, the settings, and what the functions report about their health.
-
-_META_VALUE = select(META.c.value).where(META.c.key == bindparam("name"))
-
-
-def read_meta(connection: Connection, key: str, default: Any = None) -> Any:
-    value = connection.scalar(_META_VALUE, {"name": key})
-    return default if value is None else json.loads(value)
-
-
-def write_meta(connection: Connection, key: str, value: object) -> None:
-    connection.execute(META.delete().where(META.c.key == key))
-    connection.execute(META.insert(), {"key": key, "value": json.dumps(value)})
-
-
-def read_settings(connection: Connection) -> Settings:
-    """What the Filter last wrote, or the defaults. A later version's extra settings are passed over."""
-    stored = read_meta(connection, "settings", {})
-    return Settings(**{field.name: stored[field.name] for field in fields(Settings) if field.name in stored})
-
-
-# ==== lessonbook/store/episodes.py ====
-# The tables of episodes: what an agent tried and what happened. Only EPISODES holds facts; the rest is derived.
-
-EPISODES = Table(
-    "lessonbook_episodes",
+# `part` is a cue's id, or OWN_PART for what the lesson itself says. No row mixes the two, so a cue leaves no trace.
+VECTORS = Table(
+    "lessonbook_vectors",
     METADATA,
-    Column("id", Text, primary_key=True),
-    Column("user_id", Text, nullable=False),
-    Column("task", Text, nullable=False),
-    Column("outcome", Text, nullable=False),
-    Column("steps", JSON, nullable=False),
-    Column("notes", Text, nullable=False),
-    Column("tags", JSON, nullable=False),
-    Column("created_at", Double, nullable=False),
-    Column("position", BigInteger, nullable=False),  # orders the episodes of one instant
-    Index("lessonbook_episodes_by_age", "user_id", "created_at", "position"),
-)
-
-EPISODE_VECTORS = Table(
-    "lessonbook_episode_vectors",
-    METADATA,
-    Column("episode_id", Text, primary_key=True),
+    Column("lesson_id", Text, primary_key=True),
     Column("embedder", Text, primary_key=True),
+    Column("part", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )
 
-# The latest additions and deletions. An index that is further behind compares itself with EPISODES instead.
-EPISODE_CHANGES = Table(
-    "lessonbook_episode_changes",
+# Slow work. Taking a job moves `due_at` on, which is its lease. A job with no `due_at` has been given up.
+JOBS = Table(
+    "lessonbook_jobs",
     METADATA,
-    Column("number", BigInteger, primary_key=True, autoincrement=False),
-    Column("episode_id", Text, nullable=False),
+    Column("kind", Text, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Column("chat_model", Text, nullable=False),
+    Column("urgent", Boolean, nullable=False),
+    Column("payload", JSON, nullable=False),
+    Column("due_at", Double, index=True),
+    Column("lease", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("error", Text, nullable=False),
+    Column("failed_at", Double, nullable=False),
 )
 
-EPISODE_TABLES = (EPISODES, EPISODE_VECTORS, EPISODE_CHANGES)
+TASK_MODELS = Table(
+    "lessonbook_task_models",
+    METADATA,
+    Column("model", Text, primary_key=True),
+    Column("failures", Integer, nullable=False),
+    Column("error", Text, nullable=False),
+    Column("failed_at", Double, nullable=False),
+    Column("retry_at", Double, nullable=False),
+    Column("takes_schema", Boolean, nullable=False),
+)
 
-EPISODE_CHANGES_KEPT = 5_000
+APTITUDES = Table(
+    "lessonbook_aptitudes",
+    METADATA,
+    Column("model", Text, primary_key=True),
+    Column("task", Text, primary_key=True),
+    Column("result", JSON, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("tested_at", Double, nullable=False),
+    Column("overrule", Text, nullable=False),
+)
 
-
-def mark_episodes_changed(connection: Connection, ids: Sequence[str]) -> int:
-    """Tell every index that these episodes were added or removed. Returns the number of the last change."""
-    last: int = connection.scalar(select(func.max(EPISODE_CHANGES.c.number))) or 0
-    if ids:
-        rows = [{"number": number, "episode_id": name} for number, name in enumerate(ids, last + 1)]
-        last += len(ids)
-        connection.execute(EPISODE_CHANGES.insert(), rows[-EPISODE_CHANGES_KEPT:])
-        connection.execute(EPISODE_CHANGES.delete().where(EPISODE_CHANGES.c.number <= last - EPISODE_CHANGES_KEPT))
-    return last
-
-
-def drop_user_episodes(connection: Connection, user: str) -> None:
-    theirs = select(EPISODES.c.id).where(EPISODES.c.user_id == user)
-    mark_episodes_changed(connection, connection.scalars(theirs).all())
-    connection.execute(EPISODE_VECTORS.delete().where(EPISODE_VECTORS.c.episode_id.in_(theirs)))
-    connection.execute(EPISODES.delete().where(EPISODES.c.user_id == user))
-
-
-# ==== lessonbook/store/rating_tables.py ====
-# The tables about replies, ratings and errors: first the facts, then the totals that a recount can rebuild.
+# How many calls to task models were made for each user. `day` counts days since 1970, in UTC.
+MODEL_CALLS = Table(
+    "lessonbook_model_calls",
+    METADATA,
+    Column("day", Integer, primary_key=True),
+    Column("user_id", Text, primary_key=True),
+    Column("calls", Integer, nullable=False),
+)
 
 REPLIES = Table(
     "lessonbook_replies",
@@ -747,7 +751,7 @@ VOTES = Table(
 )
 
 # One person's ratings of one model on a topic: a lesson, a domain or everything. Weights are faded to `as_of`.
-TALLIES = Table(
+RATING_TOTALS = Table(
     "lessonbook_tallies",
     METADATA,
     Column("topic", Text, primary_key=True),
@@ -760,7 +764,7 @@ TALLIES = Table(
     Column("as_of", Double, nullable=False),
 )
 
-# A lesson's tallies in one row. The `shared_` weights have its harshest rater reined in.
+# A lesson's totals in one row. The `shared_` weights have its harshest rater reined in.
 EVIDENCE = Table(
     "lessonbook_evidence",
     METADATA,
@@ -774,66 +778,249 @@ EVIDENCE = Table(
     Column("as_of", Double, nullable=False),
 )
 
-FACT_TABLES = (REPLIES, RATINGS, USES, ERRORS, SIGNS)
-
-CACHE_TABLES = (VOTES, TALLIES, EVIDENCE)
-
-RATING_TABLES = (*FACT_TABLES, *CACHE_TABLES)
-
-# ==== lessonbook/records/batches.py ====
-# Splitting a long list of records into batches.
-
-_Item = TypeVar("_Item")
-
-
-def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
-    """Slices short enough for an IN list on either database."""
-    for start in range(0, len(items), size):
-        yield items[start : start + size]
-
-
-# ==== lessonbook/store/vectors.py ====
-# Lessons' vectors, each tagged with the embedder that made it.
-
-# `part` is a cue's id, or OWN_PART for what the lesson itself says. No row mixes the two, so a cue leaves no trace.
-VECTORS = Table(
-    "lessonbook_vectors",
+EPISODES = Table(
+    "lessonbook_episodes",
     METADATA,
-    Column("lesson_id", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Column("task", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("steps", JSON, nullable=False),
+    Column("notes", Text, nullable=False),
+    Column("tags", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("position", BigInteger, nullable=False),  # orders the episodes of one instant
+    Index("lessonbook_episodes_by_age", "user_id", "created_at", "position"),
+)
+
+EPISODE_VECTORS = Table(
+    "lessonbook_episode_vectors",
+    METADATA,
+    Column("episode_id", Text, primary_key=True),
     Column("embedder", Text, primary_key=True),
-    Column("part", Text, primary_key=True),
-    Column("digest", Text, nullable=False),
     Column("data", LargeBinary, nullable=False),
 )
 
-VECTOR_TABLES = (VECTORS,)
+# The latest additions and deletions. An index that is further behind compares itself with EPISODES instead.
+EPISODE_CHANGES = Table(
+    "lessonbook_episode_changes",
+    METADATA,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("episode_id", Text, nullable=False),
+)
+
+RATING_FACT_TABLES = (REPLIES, RATINGS, USES, ERRORS, SIGNS)
+
+# A recount can rebuild these from the facts.
+CACHE_TABLES = (VOTES, RATING_TOTALS, EVIDENCE)
+
+# Named one by one, so that every pasted file holds them all and can make a whole store.
+ALL_TABLES = (
+    *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, VECTORS),
+    *(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
+    *RATING_FACT_TABLES,
+    *CACHE_TABLES,
+    *(EPISODES, EPISODE_VECTORS, EPISODE_CHANGES),
+)
+
+# ==== lessonbook/store/meta.py ====
+# Small named JSON values: the format, the settings, and what the functions report about their health.
+
+_META_VALUE = select(META.c.value).where(META.c.key == bindparam("name"))
 
 
-def drop_lesson_vectors(connection: Connection, lesson_ids: Sequence[str]) -> None:
-    for batch in in_batches(lesson_ids):
-        connection.execute(VECTORS.delete().where(VECTORS.c.lesson_id.in_(batch)))
+def read_meta(connection: Connection, key: str, default: Any = None) -> Any:
+    value = connection.scalar(_META_VALUE, {"name": key})
+    return default if value is None else json.loads(value)
 
 
-def drop_cue_vectors(connection: Connection, cues: Sequence[Cue]) -> None:
-    """Remove every vector to which one of these cues contributed."""
-    if cues:
-        made_from_cue = (VECTORS.c.lesson_id == bindparam("lesson")) & (VECTORS.c.part == bindparam("cue"))
-        keys = [{"lesson": cue.lesson_id, "cue": cue.id} for cue in cues]
-        connection.execute(VECTORS.delete().where(made_from_cue), keys)
+def write_meta(connection: Connection, key: str, value: object) -> None:
+    connection.execute(META.delete().where(META.c.key == key))
+    connection.execute(META.insert(), {"key": key, "value": json.dumps(value)})
+
+
+def read_settings(connection: Connection, overrides: Mapping[str, Any] | None = None) -> Settings:
+    """What the Filter last wrote, or the defaults. A later version's extra settings are passed over."""
+    stored = read_meta(connection, "settings", {}) | dict(overrides or {})
+    return Settings(**{name: stored.get(name, getattr(Settings, name)) for name in SETTING_NAMES})
+
+
+def read_policy(connection: Connection) -> SharingPolicy:
+    """What the Action last wrote, or the defaults."""
+    stored = read_meta(connection, "sharing")
+    return (
+        SharingPolicy(stored["mode"], tuple(stored["groups"]) if stored["groups"] is not None else None)
+        if stored
+        else SharingPolicy()
+    )
+
+
+# ==== lessonbook/records/format_1.py ====
+# What release 1.0.0 did not record as codes, worked out from what it did. For its stores and its exports alike.
+
+_FORMAT_1_REASONS: dict[tuple[str, str], Reason] = {
+    ("paused", "Paused by its author."): "paused_by_author",
+    ("paused", "Paused by an admin."): "paused_by_admin",
+    ("paused", "Its author marked it as wrong."): "marked_wrong",
+    ("paused", "Replies with it were rated clearly worse than replies without it."): "rated_down",
+    ("draft", "This comment does not say what to do next time. Edit it to make it a lesson."): "no_instruction",
+    ("deleted", "Deleted by its author."): "deleted_by_author",
+    ("deleted", "Its comment changed."): "comment_changed",
+}
+
+_FORMAT_1_OTHER_REASONS: dict[str, Reason] = {
+    "paused": "paused_elsewhere",
+    "draft": "imported_draft",
+    "deleted": "deleted_by_admin",
+    "declined": "declined",
+}
+
+
+def format_1_codes(row: Mapping[str, Any], history: Sequence[tuple[str, str]], has_trigger: bool) -> dict[str, Any]:
+    """The fields that a lesson's row gained in format 2. `history` holds its events with their texts, oldest first.
+
+    Where it is unclear who wrote a `when` that may come from a private prompt, it is taken for a model's.
+    """
+    status, events = row["status"], [event for event, _ in history]
+    reason = _FORMAT_1_REASONS.get((status, row["note"]), _FORMAT_1_OTHER_REASONS.get(status, ""))
+    was_paused = reason == "deleted_by_admin" and events[-2:-1] == ["paused"]
+    written = []
+    if "examples written" in events:
+        since = history[len(events) - 1 - events[::-1].index("examples written") :]
+        # An edit that left the text alone changed one of the other fields, and we cannot tell which.
+        if not any(event == "edited" and text == earlier for (_, earlier), (event, text) in pairwise(since)):
+            written = [name for name in ("examples", "near_misses") if row[name]]
+        if row["applies_when"] and (written or (has_trigger and row["audience"] == "private")):
+            written.insert(0, "when")
+    return {
+        "reason": reason,
+        "earlier_reason": "paused_elsewhere" if was_paused else "",
+        "origin": "import" if events[:1] == ["imported"] else "",
+        "model_written": written,
+    }
+
+
+# ==== lessonbook/store/format_2.py ====
+# The migration from format 1 to format 2. It spells out its own columns, so that later tables cannot change it.
+
+
+def _format_2_operations(connection: Connection) -> Any:
+    # Imported here, since a store is migrated once and opened often.
+    from alembic.migration import MigrationContext
+    from alembic.operations import Operations
+
+    return Operations(MigrationContext.configure(connection))
+
+
+def _format_2_columns(operations: Any) -> None:
+    kind: Any
+    for name, kind, default in (
+        ("lessons.reason", Text, ""),
+        ("lessons.earlier_reason", Text, ""),
+        ("lessons.origin", Text, ""),
+        ("lessons.model_written", JSON, "[]"),
+        ("lessons.typed_entries", JSON, "[]"),
+        ("cues.public", Boolean, "0"),
+        ("history.made_by", Text, ""),
+        ("history.details", JSON, "{}"),
+        ("notices.at", Double, "0"),
+    ):
+        owner, _, field_name = name.partition(".")
+        operations.add_column(f"lessonbook_{owner}", Column(field_name, kind, nullable=False, server_default=default))
+
+
+def _format_2_table(operations: Any, name: str, keys: Mapping[str, Any], **others: Any) -> Any:
+    columns = [Column(key, kind, primary_key=True) for key, kind in keys.items()]
+    columns += [Column(other, kind, nullable=other == "due_at") for other, kind in others.items()]
+    return operations.create_table(f"lessonbook_{name}", *columns)
+
+
+def _format_2_tables(operations: Any) -> None:
+    create = partial(_format_2_table, operations)
+    create("notice_reads", {"user_id": Text, "topic": Text})
+    create("model_calls", {"day": Integer, "user_id": Text}, calls=Integer)
+    create("aptitudes", {"model": Text, "task": Text}, result=JSON, version=Integer, tested_at=Double, overrule=Text)
+    times = {"failed_at": Double, "retry_at": Double}
+    create("task_models", {"model": Text}, failures=Integer, error=Text, **times, takes_schema=Boolean)
+
+
+def _format_2_jobs(connection: Connection, operations: Any) -> None:
+    """Each waiting expansion starts afresh. One that names a chat's model was taught by a person."""
+    waiting = connection.exec_driver_sql("SELECT lesson_id, user_id, model FROM lessonbook_jobs").all()
+    operations.drop_table("lessonbook_jobs")
+    about = {"user_id": Text, "chat_model": Text, "urgent": Boolean, "payload": JSON}
+    state = {"due_at": Double, "lease": Text, "attempts": Integer, "error": Text, "failed_at": Double}
+    jobs = _format_2_table(operations, "jobs", {"kind": Text, "subject": Text}, **about, **state)
+    operations.create_index("ix_lessonbook_jobs_due_at", "lessonbook_jobs", ["due_at"])
+    fresh = {"kind": "expansion", "due_at": 0, "lease": "", "attempts": 0, "error": "", "failed_at": 0}
+    rows = [
+        dict(fresh, subject=name, user_id=user, chat_model=model, urgent=bool(model), payload={"lesson": name})
+        for name, user, model in waiting
+    ]
+    if rows:
+        connection.execute(jobs.insert(), rows)
+
+
+def _format_2_lessons(connection: Connection) -> None:
+    """Give each lesson its codes. A `when` that is taken for a model's stays in the history, in case it was not."""
+    names = ("id", "status", "note", "audience", "applies_when", "reason", "earlier_reason", "origin")
+    texts = (column(name, Text) for name in names)
+    lists = (column(name, JSON) for name in ("examples", "near_misses", "model_written"))
+    lessons = table("lessonbook_lessons", *texts, *lists)
+    history = table("lessonbook_history", column("lesson_id"), column("event"), column("details", JSON))
+    events = defaultdict(list)
+    for name, event_name, text in connection.exec_driver_sql(
+        "SELECT lesson_id, event, text FROM lessonbook_history ORDER BY position"
+    ):
+        events[name].append((event_name, text))
+    cued = set(connection.exec_driver_sql("SELECT lesson_id FROM lessonbook_cues WHERE kind = 'trigger'").scalars())
+    rows = connection.execute(select(lessons)).all()
+    codes = [{"name": row.id, **format_1_codes(row._asdict(), events[row.id], row.id in cued)} for row in rows]
+    if codes:
+        connection.execute(lessons.update().where(lessons.c.id == bindparam("name")), codes)
+    phrases = [
+        {"name": row.id, "details": {"when": [row.applies_when]}}
+        for row, found in zip(rows, codes, strict=True)
+        if "when" in found["model_written"] and row.audience == "private"
+    ]
+    if phrases:
+        written = history.c.lesson_id == bindparam("name"), history.c.event == "examples written"
+        connection.execute(history.update().where(*written), phrases)
+
+
+_FORMAT_2_STATEMENTS = (
+    "UPDATE lessonbook_lessons SET origin = 'comment' WHERE id IN (SELECT lesson_id FROM lessonbook_comments)",
+    "UPDATE lessonbook_notices SET at = (SELECT COALESCE(MAX(updated_at), 0) FROM lessonbook_lessons)",
+    # The triggers of no user are part of their shared lessons, unless they were made from a script's error.
+    "UPDATE lessonbook_cues SET public = TRUE WHERE user_id = '' AND kind = 'trigger' AND NOT EXISTS ("
+    " SELECT 1 FROM lessonbook_errors e WHERE e.lesson_id = lessonbook_cues.lesson_id"
+    " AND SUBSTR(lessonbook_cues.text, 1, LENGTH(e.domain) + 2) = e.domain || ': ')",
+    # A script's verdict left these mutes, which nobody could lift, and withdrawn proposals left these vectors.
+    "DELETE FROM lessonbook_mutes WHERE user_id = ''",
+    "DELETE FROM lessonbook_vectors WHERE lesson_id <> '*everyday'"
+    " AND NOT EXISTS (SELECT 1 FROM lessonbook_lessons l WHERE l.id = lessonbook_vectors.lesson_id)",
+)
+
+
+def migrate_to_format_2(connection: Connection) -> None:
+    operations = _format_2_operations(connection)
+    _format_2_columns(operations)
+    _format_2_tables(operations)
+    _format_2_jobs(connection, operations)
+    _format_2_lessons(connection)
+    for statement in _FORMAT_2_STATEMENTS:
+        connection.exec_driver_sql(statement)
 
 
 # ==== lessonbook/store/migrations.py ====
-# Store formats. A migration's number is its place in the list, and the list is only ever appended to.
+# Store formats. A blank database gets today's tables, and an older store each migration that it has not had.
 
-ALL_TABLES = (*LESSON_TABLES, *VECTOR_TABLES, *RATING_TABLES, *EPISODE_TABLES)
-
-
-def _create_tables(connection: Connection) -> None:
-    # This makes today's tables, so a later migration must skip a change that is already there.
-    METADATA.create_all(connection, ALL_TABLES)
+# The migration from format 1 comes first. The list is only ever appended to, and a released entry never changes.
+MIGRATIONS: list[Callable[[Connection], None]] = [migrate_to_format_2]
 
 
-MIGRATIONS: list[Callable[[Connection], None]] = [_create_tables]
+def latest_format() -> int:
+    return len(MIGRATIONS) + 1
 
 
 def stored_format(connection: Connection) -> int:
@@ -842,9 +1029,9 @@ def stored_format(connection: Connection) -> int:
 
 
 def refuse_newer_format(found: int, program: str) -> None:
-    if found > len(MIGRATIONS):
+    if found > latest_format():
         raise StoreTooNewError(
-            f"The store has format {found}, and this version reads up to format {len(MIGRATIONS)}. Update {program}."
+            f"The store has format {found}, and this version reads up to format {latest_format()}. Update {program}."
         )
 
 
@@ -852,9 +1039,12 @@ def migrate(connection: Connection, program: str) -> None:
     """Bring the store up to date. The caller holds the write lock, so only the first of several workers does."""
     found = stored_format(connection)
     refuse_newer_format(found, program)
-    for number, migration in enumerate(MIGRATIONS[found:], start=found + 1):
-        migration(connection)
-        write_meta(connection, "format", number)
+    if found:
+        for migration in MIGRATIONS[found - 1 :]:
+            migration(connection)
+    else:
+        METADATA.create_all(connection, ALL_TABLES)
+    write_meta(connection, "format", latest_format())
 
 
 # ==== lessonbook/store/database.py ====
@@ -919,7 +1109,7 @@ class Store:
         if self.path and create:
             with self._named_failures():
                 prefer_wal(self.path)
-        if found < len(MIGRATIONS):
+        if found < latest_format():
             with self._locked(durable=True) as connection:
                 migrate(connection, self.program)
 
@@ -966,6 +1156,12 @@ class Store:
         with self._locked(durable) as connection:
             self.check_format(connection)
             yield connection
+
+    def damage(self) -> str:
+        """What SQLite's own check finds wrong with the file. Blank if it is sound, and on PostgreSQL."""
+        with self.read() as connection:
+            found = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() if self.sqlite else "ok"
+        return "" if found == "ok" else str(found)
 
     @contextmanager
     def _locked(self, durable: bool) -> Iterator[Connection]:
@@ -1019,197 +1215,289 @@ class Store:
             raise kind(f"The store at {self.location} failed: {cause}") from error
 
 
-# ==== lessonbook/store/signs.py ====
-# Queries on each model's run of failures and successes, from which known issues follow.
+# ==== lessonbook/app/context.py ====
+# What every use case works with: the store, the settings, the clock and the embedder.
 
-# Only so many of the latest signs are read, so that a long history costs a chat nothing.
-SIGNS_WINDOW = 100
 
-_SIGNS_OF_MODEL = (SIGNS.c.model == bindparam("model")) & (SIGNS.c.domain == bindparam("domain"))
+@dataclass(frozen=True)
+class Context:
+    """The clock is the store's. What `settings` does not give, and a missing `policy`, are read from the store."""
 
-_LAST_TURN = select(func.max(SIGNS.c.turn)).where(_SIGNS_OF_MODEL, SIGNS.c.at == bindparam("at"))
+    store: Store
+    settings: Settings | None = None
+    embedder: Embedder | None = None
+    policy: SharingPolicy | None = None
+    attended: bool = False  # a person is acting in Open WebUI, rather than a program
 
-_NEWEST_FIRST = SIGNS.c.at.desc(), SIGNS.c.turn.desc()
+    @contextmanager
+    def reading(self) -> Iterator["Transaction"]:
+        """Each query sees the latest commits."""
+        with self.store.read() as connection:
+            yield Transaction(self, connection)
 
-_USERS_SIGN = SIGNS.c.user_id == bindparam("user")
+    @contextmanager
+    def snapshot(self) -> Iterator["Transaction"]:
+        """All queries see the same moment."""
+        with self.store.snapshot() as connection:
+            yield Transaction(self, connection)
 
-_SPENT_OWN_SIGNS = (
-    select(SIGNS.c.id)
-    .where(_SIGNS_OF_MODEL, _USERS_SIGN, SIGNS.c.reach == "own")
-    .order_by(*_NEWEST_FIRST)
-    .offset(SIGNS_WINDOW)
+    @contextmanager
+    def writing(self, *, durable: bool = True) -> Iterator["Transaction"]:
+        """All or nothing. Without `durable`, a power cut may undo it."""
+        with self.store.write(durable=durable) as connection:
+            yield Transaction(self, connection)
+
+
+class Transaction:
+    """One connection at one time. A use case opens it, and passes it to the rules that it applies."""
+
+    def __init__(self, context: Context, connection: Connection) -> None:
+        self.connection, self.now, self.attended = connection, context.store.now(), context.attended
+        self._given, self._policy = context.settings, context.policy
+        self._settings: Settings | None = None
+
+    @property
+    def settings(self) -> Settings:
+        if self._settings is None:
+            given = given_settings(self._given) if self._given else {}
+            self._settings = _complete(self._given) or read_settings(self.connection, given)
+        return self._settings
+
+    @property
+    def policy(self) -> SharingPolicy:
+        self._policy = self._policy or read_policy(self.connection)
+        return self._policy
+
+
+def _complete(settings: Settings | None) -> Settings | None:
+    """The Filter gives every field, and so need not read the store's."""
+    return settings if settings and len(given_settings(settings)) == len(SETTING_NAMES) else None
+
+
+def current_settings(context: Context) -> Settings:
+    if complete := _complete(context.settings):
+        return complete
+    with context.reading() as tx:
+        return tx.settings
+
+
+def open_context(
+    target: str | os.PathLike[str],
+    *,
+    clock: Callable[[], float] | None = None,
+    program: str = "the lessonbook package",
+    create: bool = True,
+) -> Context:
+    """Open a store, and migrate it if it is older. `program` is what to update if the store is newer."""
+    return Context(Store(target, clock=clock, program=program, create=create))
+
+
+def check_store_format(context: Context) -> None:
+    """Raise if a newer function has migrated the store since we opened it."""
+    with context.store.read() as connection:
+        context.store.check_format(connection)
+
+
+# ==== lessonbook/records/limits.py ====
+# The limits on what is stored.
+
+MAX_LESSON_CHARS = 4_000
+
+MAX_WHEN_CHARS = 300
+
+MAX_EXAMPLES = 20
+
+MAX_EXAMPLE_CHARS = 500
+
+MAX_NAME_CHARS = 400
+
+MAX_MODELS_PER_LESSON = 100
+
+MAX_LESSONS_PER_USER = 20_000
+
+MAX_LESSONS_PER_MINUTE = 120
+
+# Of a longer prompt we keep the start and the end, where people put their question.
+MAX_CUE_CHARS = 1_000
+
+# For each lesson, user and kind of cue; the oldest gives way.
+MAX_CUES = 10
+
+# How long a deleted or declined lesson, and a notice for the admins, are kept.
+KEEP_DELETED_DAYS = 30
+
+# ==== lessonbook/records/text.py ====
+# Small operations on people's texts.
+
+# PostgreSQL refuses NUL, and no database takes half of a surrogate pair.
+UNSTORABLE = regex.compile("[\\x00\\ud800-\\udfff]")
+
+
+def clipped(text: str, limit: int = MAX_CUE_CHARS) -> str:
+    """Text that we did not ask for, such as a prompt, made storable: at most `limit` characters from its two ends."""
+    if len(text) > limit:
+        half = (limit - 3) // 2
+        text = f"{text[:half]}\n…\n{text[-half:]}"
+    return UNSTORABLE.sub(" ", text).strip()
+
+
+# Marks that only shape a sentence. Others carry meaning: "1,5" is not "1.5", "C#" is not "C", "!=" is not "=".
+_SENTENCE_MARKS = regex.compile(
+    r"(?<=[\w)%\"'”’])[.,;:!?…]+(?=\s|$)|[。、¿¡]|(?<=\p{Han})[,;:!?]|(?<=\w)['’](?=\w)|\s[-–—](?=\s)"
 )
 
 
-def add_sign(
-    connection: Connection, sign_id: str, user: str, model: str, domain: str, at: float, kind: str, reach: str
-) -> None:
-    """`reach` is "everyone", "reporters" (everyone, once two people agree) or "own" (`kind` is someone's words)."""
-    place = {"model": model, "domain": domain, "at": at}
-    turn = (connection.scalar(_LAST_TURN, place) or 0) + 1
-    sign = {"id": sign_id, "user_id": user, "turn": turn, "kind": kind, "reach": reach}
-    connection.execute(SIGNS.insert(), {**place, **sign})
-    if reach == "own":  # Other people's chats must pass over these, so none is kept that could never be read again.
-        for spent in connection.scalars(_SPENT_OWN_SIGNS, {"model": model, "domain": domain, "user": user}).all():
-            drop_sign(connection, spent, user)
+def text_key(text: str) -> str:
+    """The same for texts that differ only in case, spacing and sentence punctuation."""
+    words = _SENTENCE_MARKS.sub("", unicodedata.normalize("NFKC", text).casefold()).split()
+    return hashlib.sha256(" ".join(words).encode()).hexdigest()[:32]
 
 
-def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
-    connection.execute(SIGNS.delete().where(SIGNS.c.user_id == user, SIGNS.c.id == sign_id))
+def quoted(text: str, limit: int = 80) -> str:
+    """The start of a lesson, for a toast."""
+    line = " ".join(text.split())
+    return f"“{line if len(line) <= limit else line[: limit - 1] + '…'}”"
 
 
-# ==== lessonbook/learning/failures.py ====
-# Errors on a model's record: logged by a program, reported by the provider, or a reply that was cut off.
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
-# What a warning that others read may be called: one name, with no room for a sentence.
-SIGN_NAME = "[A-Za-z0-9_]{0,60}"
 
-_NAMED_ERROR = regex.compile(r"(?:\w+\.)*([A-Z][A-Za-z0-9]{0,50}(?:Error|Exception|Timeout))(?::|$)")
+# ==== lessonbook/records/checks.py ====
+# Checks on what callers pass in. pydantic does the checking; this words its findings as our errors.
 
-# The provider errors that a model can avoid. Outages, quotas and long prompts are not its doing.
-_AVOIDABLE_ERRORS = {
-    "bad_tool_call": r"tool_use_failed|(pars\w+|invalid|malformed).(tool|function).call|tool.call validation",
-    "bad_json": r"json_validate_failed|failed to (generate|validate) json|(model|output).{0,30}invalid json",
-    "cut_off": r"output limit (was )?reached|length limit was reached",
+_Checked = TypeVar("_Checked")
+
+_Arguments = ParamSpec("_Arguments")
+
+
+def _storable(text: str) -> str:
+    if found := UNSTORABLE.search(text):
+        raise ValueError(f"holds U+{ord(found[0]):04X}, a character that cannot be stored")
+    return text
+
+
+def _without_blanks_or_repeats(texts: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, texts)))
+
+
+def _plain_bool(value: object) -> object:
+    return bool(value) if isinstance(value, np.bool_) else value
+
+
+# A prompt or a query. We look at a bounded part of it, so it needs no limit.
+AnyText = Annotated[str, Strict()]
+
+StorableText = Annotated[AnyText, AfterValidator(_storable)]
+
+TrimmedText = Annotated[StorableText, AfterValidator(str.strip)]
+
+NameOrBlank = Annotated[TrimmedText, Field(max_length=MAX_NAME_CHARS)]
+
+# An id or a name, such as a user's or a model's.
+Name = Annotated[NameOrBlank, Field(min_length=1)]
+
+# Strict, since "false" and a score of 0.2 are both true to Python.
+Flag = Annotated[bool, Strict(), BeforeValidator(_plain_bool)]
+
+DISTINCT = AfterValidator(_without_blanks_or_repeats)
+
+# What an error calls an argument or a field, where its own name would not read well.
+_FIELD_LABELS = {
+    "text": "The lesson",
+    "lesson": "The lesson",
+    "when": "The when phrase",
+    "applies_when": "The when phrase",
+    "notes": "The text of the notes",
+    "examples": "The list of examples",
+    "near_misses": "The list of near misses",
+    "models": "The list of models",
+    "among": "The list of models",
+    "triggers": "The list of triggers",
+    "tags": "The list of tags",
+    "previous": "The list of previous turns",
+    "verdicts": "The mapping of verdicts",
+    "lesson_id": "The lesson's id",
+    **{
+        name: f"The {name}"
+        for name in (
+            *("audience", "comment", "domain", "id", "model", "note", "outcome", "prompt", "query", "reason"),
+            *("resolution", "seed", "status", "table", "task", "trigger", "user"),
+        )
+    },
+}
+
+# By the type of pydantic's finding. Any other is given in pydantic's own words.
+_FINDINGS = {
+    "missing": "is missing",
+    "too_short": "is blank",
+    "too_long": "has {length:,} {unit}; the limit is {max_length:,}",
+    "value_error": "{error}",
+    "string_type": "must be text, not {kind}",
+    "tuple_type": "must be a list, not {kind}",
+    "list_type": "must be a list, not {kind}",
+    "dict_type": "must be a mapping, not {kind}",
+    "bool_type": "must be true or false, not {value}",
+    "bool_parsing": "must be true or false, not {value}",
+    "int_type": "must be a whole number, not {value}",
+    "int_parsing": "must be a whole number, not {value}",
+    "float_type": "must be a number, not {value}",
+    "greater_than_equal": "must be {ge:g} or more, not {value}",
+    "less_than_equal": "must be {le:g} or less, not {value}",
+    "literal_error": "must be one of {expected}; not {value}",
 }
 
 
-def _error_from_row(row: Row[Any]) -> ErrorRecord:
-    return ErrorRecord(*row[:-1])
+def input_error(finding: ErrorDetails, name: str = "") -> InvalidInputError:
+    """One of pydantic's findings as a sentence that names the field and the cause."""
+    facts, value = finding.get("ctx", {}), finding["input"]
+    if isinstance(own := facts.get("error"), InvalidInputError):
+        return own
+    field, *inside = (name, *finding["loc"]) if name else finding["loc"] or ["The input"]
+    label = _FIELD_LABELS.get(str(field), str(field))
+    if inside:
+        label = f"An entry of {label[0].lower()}{label[1:]}"
+    fallback = finding["msg"].replace("Input should", "must").replace("{", "{{").replace("}", "}}")
+    cause = _FINDINGS.get(finding["type"], fallback + ", not {value}").format(
+        **{"length": facts.get("actual_length"), **facts},
+        unit="characters" if isinstance(value, str) else "entries",
+        kind=type(value).__name__,
+        value=f"{value!r:.60}",
+    )
+    return (LimitError if finding["type"] == "too_long" else InvalidInputError)(f"{label} {cause}.")
 
 
-def record_error(
-    connection: Connection,
-    now: float,
-    model: str,
-    domain: str,
-    error: str | BaseException,
-    *,
-    user: str = NOBODY,
-    source: ErrorSource,
-    reply_id: str = "",
-    redact: Callable[[str], str],
-) -> ErrorRecord:
-    """File an error under its type. A second one from the same source about the same reply returns the first."""
-    if not isinstance(error, str | BaseException):
-        raise InvalidInputError(f"An error must be text or an exception, not {type(error).__name__}.")
-    # Redacted before the final cut, which could leave half of a key unrecognised.
-    message = clipped(redact(clipped(str(error), 20_000)))
-    named = _NAMED_ERROR.match(message)
-    kind = type(error).__name__ if isinstance(error, BaseException) else named[1] if named else ""
-    if source == "library" and not kind and not message:
-        raise InvalidInputError("The error is blank.")
-    error_id, chat_id = new_id(), ""
-    if reply_id:
-        error_id = hashlib.sha256(repr((source, user, reply_id)).encode()).hexdigest()[:15]
-        if known := get_error(connection, error_id):
-            return known
-        chat = select(REPLIES.c.chat_id).where(REPLIES.c.id == reply_id, REPLIES.c.user_id == user)
-        chat_id = connection.scalar(chat) or ""
-    reach = "everyone"
-    if source == "length":
-        sign = kind = "cut_off"
-    elif source == "provider":
-        sign = next((name for name, sign in _AVOIDABLE_ERRORS.items() if regex.search(sign, message.lower())), "")
-        kind = sign or kind or "provider_error"
-    elif kind:
-        sign = kind if regex.fullmatch(SIGN_NAME, kind) else "Exception"
-        reach = "everyone" if user == NOBODY else "reporters"
-    else:
-        sign, reach = " ".join(message.casefold().split())[:120], "own"
-    fields = error_id, model, domain, kind, message, now, "", None, user, source
-    connection.execute(ERRORS.insert(), dict(zip(ERRORS.c.keys(), (*fields, chat_id), strict=True)))
-    if sign:
-        add_sign(connection, f"error:{error_id}", user, model, domain, now, sign, reach)
-    return ErrorRecord(*fields)
+@cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(annotation)
 
 
-def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
-    row = connection.execute(select(ERRORS).where(ERRORS.c.id == error_id)).first()
-    return _error_from_row(row) if row else None
+def checked(annotation: Any, value: object, name: str = "") -> Any:
+    """`value` as `annotation` makes it, or an error about `name`. A pydantic model names its own fields."""
+    try:
+        return _adapter(annotation).validate_python(value)
+    except ValidationError as error:
+        raise input_error(error.errors()[0], name) from None
 
 
-# ==== lessonbook/learning/replies.py ====
-# The record of what each reply was given, and of its rating.
-
-_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
-
-_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
-
-UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
-
-THIS_RATING = (RATINGS.c.reply_id == bindparam("reply")) & (RATINGS.c.user_id == bindparam("user"))
-
-_RATING_OF_USER = select(RATINGS).where(THIS_RATING)
+def _has_rules(annotation: Any) -> bool:
+    return get_origin(annotation) in (Annotated, Literal) or any(map(_has_rules, get_args(annotation)))
 
 
-def given_as_json(given: tuple[Given, ...]) -> str:
-    return json.dumps([[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given])
+def checks_arguments(function: Callable[_Arguments, _Checked]) -> Callable[_Arguments, _Checked]:
+    """Check each argument whose annotation states rules, so that every interface gets the same errors."""
+    declared = signature(function)
+    ruled = {name: each.annotation for name, each in declared.parameters.items() if _has_rules(each.annotation)}
 
+    @wraps(function)
+    def call(*positional: _Arguments.args, **named: _Arguments.kwargs) -> _Checked:
+        bound = declared.bind(*positional, **named)
+        for name, value in bound.arguments.items():
+            if name in ruled:
+                bound.arguments[name] = checked(ruled[name], value, name)
+        return function(*bound.args, **bound.kwargs)
 
-def given_from_json(stored: str) -> tuple[Given, ...]:
-    return tuple(Given(*fields) for fields in json.loads(stored))
-
-
-def reply_from_row(row: Row[Any]) -> Reply:
-    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given_from_json(row.given))
-
-
-def rating_from_row(row: Row[Any]) -> Rating:
-    fields = {name: row._mapping[column] for name, column in RATINGS.c.items()}
-    user, muted = fields.pop("user_id"), tuple(fields.pop("muted"))
-    return Rating(user=user, muted=muted, **fields)
-
-
-def get_reply(connection: Connection, reply_id: str, user: str | None) -> Reply | None:
-    """With no `user`, the first reply that had this id, whoever got it."""
-    if user is None:
-        row = connection.execute(select(REPLIES).where(REPLIES.c.id == reply_id).order_by(REPLIES.c.at)).first()
-    else:
-        row = connection.execute(_REPLY_OF_USER, {"reply": reply_id, "user": user}).first()
-    return reply_from_row(row) if row else None
-
-
-def get_rating(connection: Connection, reply_id: str, user: str) -> Rating | None:
-    row = connection.execute(_RATING_OF_USER, {"reply": reply_id, "user": user}).first()
-    return rating_from_row(row) if row else None
-
-
-def outdate_replies(connection: Connection, lesson_id: str, at: float) -> None:
-    """Mark the replies so far that had this lesson at exactly `at`, which their time cannot tell from later ones."""
-    for row in connection.execute(select(REPLIES).where(REPLIES.c.rated.in_([False, True]), REPLIES.c.at == at)).all():
-        before = given_from_json(row.given)
-        after = tuple(replace(given, outdated=True) if given.lesson_id == lesson_id else given for given in before)
-        if after != before:
-            connection.execute(UPDATE_REPLY, {"reply": row.id, "user": row.user_id, "given": given_as_json(after)})
-
-
-# ==== lessonbook/learning/known_issues.py ====
-# Warnings about failures that a model keeps repeating on one kind of task.
-
-# What a model is told, by the kind of failure. An exception's type has no entry, and is shown bare.
-ISSUE_WORDING = {
-    "dont_like_the_style": ("disliked style", "write plainly, in the tone of the request"),
-    "too_verbose": ("too verbose", "keep it short"),
-    "not_helpful": ("not helpful", "answer the question directly and concretely"),
-    "not_factually_correct": ("factual errors", "check facts, and say when you are unsure"),
-    "didnt_fully_follow_instructions": ("missed instructions", "follow every part of the request"),
-    "refused_when_it_shouldnt_have": ("needless refusals", "help with harmless requests"),
-    "being_lazy": ("incomplete work", "do the whole task, with no placeholders"),
-    "ignored_lesson": ("ignored lessons", "follow each lesson that applies"),
-    "cut_off": ("cut off at the length limit", "be brief enough to finish"),
-    "bad_tool_call": ("malformed tool calls", "call only listed tools, with valid JSON arguments"),
-    "bad_json": ("invalid JSON", "return valid JSON in the requested shape"),
-}
-
-
-def failure_in(rating: Rating) -> str:
-    """The kind of failure that a rating reports, if it is one that a model can act on."""
-    if rating.up:
-        return ""
-    if rating.reason in ISSUE_WORDING:
-        return rating.reason
-    return "ignored_lesson" if "ignored" in rating.verdicts.values() else ""
+    return call
 
 
 # ==== lessonbook/records/actors.py ====
@@ -1277,48 +1565,453 @@ class StoreOwner(Actor):
 OWNER = StoreOwner()
 
 
-def actor_for(user: str | None) -> Actor:
-    """The actor behind an optional user id, as a script gives it or as the store files it."""
+def actor_for(user: str) -> Actor:
+    """The actor behind the id under which a record is filed."""
     return User(user) if user else OWNER
 
 
-# ==== lessonbook/learning/lift.py ====
-# The holdout trial: do replies get better ratings with shared lessons than with those lessons withheld?
+# ==== lessonbook/records/batches.py ====
+# Splitting a long list of records into batches.
+
+_Item = TypeVar("_Item")
 
 
-def trial_arm(settings: Settings, reply: Reply, lessons: Iterable[Lesson]) -> str:
-    """A reply is in the trial only if the draw could have gone either way for it; otherwise the arms would differ."""
-    if any(given.withheld for given in reply.given):
-        return "withheld"
-    eligible = any(
-        lesson.shared and not lesson.always and not actor_for(reply.user).wrote(lesson) for lesson in lessons
+def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
+    """Slices short enough for an IN list on either database."""
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
+
+
+# ==== lessonbook/store/lessons.py ====
+# Queries on lessons, and the change counter from which indexes catch up.
+
+_LESSONS_BY_ID = select(LESSONS).where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
+
+_LATEST_CHANGE = select(func.max(CHANGES.c.number))
+
+
+def lesson_from_row(row: Row[Any]) -> Lesson:
+    return Lesson(
+        id=row.id,
+        text=row.text,
+        user=row.user_id or None,
+        audience=row.audience,
+        status=row.status,
+        note=row.note,
+        when=row.applies_when,
+        examples=tuple(row.examples),
+        near_misses=tuple(row.near_misses),
+        always=row.always,
+        models=tuple(row.models),
+        source_id=row.source_id,
+        created_at=row.created_at,
+        updated_at=row.updated_at,
+        taught_at=row.taught_at,
+        judged_since=row.judged_since,
+        reason=row.reason,
+        earlier_reason=row.earlier_reason,
+        origin=row.origin,
+        model_written=tuple(row.model_written),
+        typed_entries=tuple(row.typed_entries),
     )
-    return "given" if eligible and settings.holdout else ""
 
 
-# ==== lessonbook/store/tallies.py ====
-# Running totals of ratings, in which each rating's weight fades with its age.
+def lesson_to_row(lesson: Lesson) -> dict[str, Any]:
+    renamed = {"text_key": text_key(lesson.text), "user_id": lesson.user or NOBODY, "applies_when": lesson.when}
+    return {name: renamed[name] if name in renamed else getattr(lesson, name) for name in LESSONS.c.keys()}  # noqa: SIM118
 
-# A topic is this, or a prefix with a lesson's id or a domain's name.
-ALL_TOPICS = "all"
 
-LESSON_TOPIC = "lesson:"
+def get_lessons(connection: Connection, ids: Sequence[str]) -> dict[str, Lesson]:
+    """Those of `ids` that exist, in any status, without their derived fields."""
+    return {
+        row.id: lesson_from_row(row)
+        for batch in in_batches(ids)
+        for row in connection.execute(_LESSONS_BY_ID, {"ids": batch})
+    }
 
-DOMAIN_TOPIC = "domain:"
 
-_TALLIES_ON_TOPIC = select(TALLIES).where(TALLIES.c.topic == bindparam("on"))
+def get_lesson(connection: Connection, lesson_id: str) -> Lesson | None:
+    return get_lessons(connection, [lesson_id]).get(lesson_id)
 
-_TALLIES_OF_MODELS = _TALLIES_ON_TOPIC.where(TALLIES.c.model.in_(bindparam("models", expanding=True)))
 
-_THIS_TALLY = (
-    (TALLIES.c.topic == bindparam("on")) & (TALLIES.c.model == bindparam("of")) & (TALLIES.c.user_id == bindparam("by"))
+def _find_lessons(connection: Connection, *conditions: ColumnElement[bool]) -> list[Lesson]:
+    query = select(LESSONS).where(*conditions).order_by(LESSONS.c.created_at, LESSONS.c.id)
+    return [lesson_from_row(row) for row in connection.execute(query)]
+
+
+def count_lessons(connection: Connection, *conditions: ColumnElement[bool]) -> int:
+    return connection.scalar(select(func.count()).select_from(LESSONS).where(*conditions)) or 0
+
+
+def find_lessons(
+    connection: Connection, statuses: Collection[LessonStatus] | None = None, author: str | None = None
+) -> list[Lesson]:
+    """Oldest first."""
+    conditions = [] if statuses is None else [LESSONS.c.status.in_(statuses)]
+    return _find_lessons(connection, *conditions, *([] if author is None else [LESSONS.c.user_id == author]))
+
+
+def lessons_saying(connection: Connection, text: str) -> list[Lesson]:
+    """The active, paused and draft lessons whose text is the same, apart from its capitals and punctuation."""
+    same = _find_lessons(connection, LESSONS.c.text_key == text_key(text))
+    return [lesson for lesson in same if lesson.status in ("active", "paused", "draft")]
+
+
+def proposals_for(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, Lesson]:
+    """The waiting or declined proposal of each lesson that has one."""
+    found = (
+        one for batch in in_batches(lesson_ids) for one in _find_lessons(connection, LESSONS.c.source_id.in_(batch))
+    )
+    return {str(proposal.source_id): proposal for proposal in found}
+
+
+def count_proposals(connection: Connection) -> int:
+    return count_lessons(connection, LESSONS.c.status == "proposed")
+
+
+def count_kept_lessons(connection: Connection, author: str) -> int:
+    return count_lessons(connection, LESSONS.c.user_id == author, LESSONS.c.status != "deleted")
+
+
+def count_new_lessons(connection: Connection, author: str, since: float, origins: Collection[Origin]) -> int:
+    recent = LESSONS.c.user_id == author, LESSONS.c.created_at > since, LESSONS.c.source_id.is_(None)
+    return count_lessons(connection, *recent, LESSONS.c.origin.in_(origins))
+
+
+def save_lesson(connection: Connection, lesson: Lesson) -> None:
+    """Insert or replace a lesson."""
+    row = lesson_to_row(lesson)
+    if not connection.execute(LESSONS.update().where(LESSONS.c.id == lesson.id), row).rowcount:
+        connection.execute(LESSONS.insert(), row)
+    mark_changed(connection, [lesson.id])
+
+
+def latest_change(connection: Connection) -> int:
+    return connection.scalar(_LATEST_CHANGE) or 0
+
+
+def mark_changed(connection: Connection, ids: Sequence[str]) -> None:
+    """Tell every index to read these lessons again, with their cues and vectors."""
+    for batch in in_batches(list(dict.fromkeys(ids))):
+        numbered = enumerate(batch, start=latest_change(connection) + 1)
+        connection.execute(CHANGES.delete().where(CHANGES.c.lesson_id.in_(batch)))
+        connection.execute(CHANGES.insert(), [{"lesson_id": name, "number": number} for number, name in numbered])
+
+
+# ==== lessonbook/app/access.py ====
+# Who may see a lesson, and who may do what to it. The use cases enforce these rules, and the page shows them.
+
+LessonAction = Literal[
+    "edit", "share", "pause", "restore", "delete", "mute", "unmute", "approve", "decline", "withdraw"
+]
+
+_SHARING_IS_OFF = "Sharing is turned off on this server."
+
+
+def may_see(actor: Actor, lesson: Lesson) -> bool:
+    if isinstance(actor, StoreOwner) or actor.wrote(lesson):
+        return True
+    if actor.is_admin:
+        return lesson.shared
+    return lesson.status in ("active", "paused") and actor.receives(lesson)
+
+
+def may_change(actor: Actor, lesson: Lesson) -> bool:
+    return isinstance(actor, StoreOwner) or actor.wrote(lesson) or (actor.is_admin and lesson.shared)
+
+
+def role_of(actor: Actor, lesson: Lesson) -> Changer:
+    return "author" if actor.wrote(lesson) else "owner" if isinstance(actor, StoreOwner) else "admin"
+
+
+def needs_review(tx: Transaction, actor: Actor) -> bool:
+    """What a program proposes in a user's name is always reviewed, since a model may have written it."""
+    return not actor.is_admin and not (tx.attended and tx.policy.mode == "everyone")
+
+
+def changes_by_proposal(actor: Actor, lesson: Lesson) -> bool:
+    """Whether this actor's changes to the lesson would reach other people, and so go the way of a proposal."""
+    return lesson.shared and not lesson.is_proposal and not actor.is_admin
+
+
+def restores_by_proposal(actor: Actor, lesson: Lesson) -> bool:
+    """An author may undo their own pause or deletion of a shared lesson, and nobody else's."""
+    own_doing = {lesson.reason, lesson.earlier_reason} <= {"", "paused_by_author", "deleted_by_author"}
+    return changes_by_proposal(actor, lesson) and not own_doing
+
+
+def sharing_obstacle(actor: Actor, audience: str, policy: SharingPolicy) -> LessonbookError | None:
+    """Why this actor cannot put words before that audience, if they cannot."""
+    if audience != EVERYONE and not audience.startswith("group:"):
+        return InvalidInputError(f'The audience must be "everyone" or "group:" and a group\'s id, not {audience!r}.')
+    if policy.mode == "off":
+        return NotAllowedError(_SHARING_IS_OFF)
+    if not actor.is_admin and audience not in actor.audiences:
+        return NotAllowedError("You can share only with everyone or with a group that you belong to.")
+    if not policy.knows(audience):
+        return InvalidInputError("Its group no longer exists, so it would reach nobody.")
+    return None
+
+
+def _review_obstacle(
+    action: LessonAction, actor: Actor, lesson: Lesson, policy: SharingPolicy
+) -> LessonbookError | None:
+    if not actor.is_admin:
+        return NotAllowedError("Only an admin can review lessons.")
+    if lesson.status != "proposed":
+        return InvalidInputError("This lesson is not waiting for review.")
+    if action == "decline":
+        return None
+    if lesson.reason == "outdated":
+        return ConflictError(lesson.note)
+    return sharing_obstacle(actor, lesson.audience, policy)
+
+
+def _change_obstacle(
+    action: LessonAction, actor: Actor, lesson: Lesson, policy: SharingPolicy
+) -> LessonbookError | None:
+    status = lesson.status
+    if not may_change(actor, lesson):
+        return NotAllowedError("Only its author or an admin can change a shared lesson. You can mute it for yourself.")
+    if action == "edit" and status in ("deleted", "declined"):
+        return InvalidInputError(f"This lesson is {status}, so it cannot be edited.")
+    if action == "pause" and status not in ("active", "paused"):
+        return InvalidInputError(f"Only an active lesson can be paused; this one is {status}.")
+    if action == "restore" and lesson.is_proposal:
+        return InvalidInputError("This is a proposal; only an admin's approval makes it active.")
+    if action == "share" and lesson.is_proposal:
+        return InvalidInputError("This is a proposal. Delete it to withdraw it.")
+    proposes = {"edit": changes_by_proposal, "restore": restores_by_proposal}.get(action)
+    return sharing_obstacle(actor, lesson.audience, policy) if proposes and proposes(actor, lesson) else None
+
+
+def action_obstacle(
+    action: LessonAction, actor: Actor, lesson: Lesson, policy: SharingPolicy
+) -> LessonbookError | None:
+    """Why an actor who can see a lesson cannot do this to it, if they cannot."""
+    if action in ("mute", "unmute"):
+        return None if actor.person else NotAllowedError("Only a user can mute a lesson.")
+    return (_review_obstacle if action in ("approve", "decline") else _change_obstacle)(action, actor, lesson, policy)
+
+
+def visible_lesson(tx: Transaction, actor: Actor, lesson_id: str) -> Lesson:
+    """The same error whether the lesson is missing or someone else's."""
+    lesson = get_lesson(tx.connection, checked(Name, lesson_id, "lesson_id"))
+    if lesson is None or not may_see(actor, lesson):
+        raise NotFoundError(f"There is no lesson with the id {lesson_id!r}.")
+    return lesson
+
+
+def lesson_to(action: LessonAction, tx: Transaction, actor: Actor, lesson_id: str) -> Lesson:
+    """The lesson, if the actor may do this to it."""
+    lesson = visible_lesson(tx, actor, lesson_id)
+    if obstacle := action_obstacle(action, actor, lesson, tx.policy):
+        raise obstacle
+    return lesson
+
+
+# ==== lessonbook/store/vectors.py ====
+# Lessons' vectors, each tagged with the embedder that made it.
+
+
+def drop_own_vectors(connection: Connection, lesson_id: str) -> None:
+    """Remove what any embedder made of a lesson's own words. Its cues keep theirs."""
+    connection.execute(VECTORS.delete().filter_by(lesson_id=lesson_id, part=OWN_PART))
+
+
+def drop_cue_vectors(connection: Connection, cues: Sequence[Cue]) -> None:
+    """Remove every vector to which one of these cues contributed."""
+    if cues:
+        made_from_cue = (VECTORS.c.lesson_id == bindparam("lesson")) & (VECTORS.c.part == bindparam("cue"))
+        keys = [{"lesson": cue.lesson_id, "cue": cue.id} for cue in cues]
+        connection.execute(VECTORS.delete().where(made_from_cue), keys)
+
+
+# ==== lessonbook/store/cues.py ====
+# Queries on what is personal about a lesson: its cues, and who muted it.
+
+_MUTED_BY_USER = select(MUTES.c.lesson_id).where(MUTES.c.user_id == bindparam("user"))
+
+_CUES_OF_RATING = (
+    (CUES.c.user_id == bindparam("user")) & (CUES.c.reply_id == bindparam("reply")) & (CUES.c.kind != "trigger")
 )
 
-_READ_TALLY = select(TALLIES).where(_THIS_TALLY)
 
-_UPDATE_TALLY = TALLIES.update().where(_THIS_TALLY)
+def _cue_from_row(row: Row[Any]) -> Cue:
+    return Cue(row.id, row.lesson_id, row.user_id, row.kind, row.text, row.chat_id, row.public)
 
-_INSERT_TALLY = TALLIES.insert()
+
+def add_cue(
+    connection: Connection, lesson_id: str, user: str, kind: CueKind, text: str, chat_id: str = "", reply_id: str = ""
+) -> None:
+    """Tie a prompt, already clipped and redacted, to a lesson. A blank one or a repeated trigger adds nothing."""
+    same_kind = (CUES.c.lesson_id == lesson_id) & (CUES.c.user_id == user) & (CUES.c.kind == kind)
+    known = connection.execute(select(CUES).where(same_kind).order_by(CUES.c.position)).all()
+    if not text or (kind == "trigger" and any(row.text == text for row in known)):
+        return
+    if len(known) >= MAX_CUES:
+        drop_cues(connection, CUES.c.id == known[0].id)
+    row = {"lesson_id": lesson_id, "user_id": user, "kind": kind, "text": text, "chat_id": chat_id}
+    position = known[-1].position + 1 if known else 0
+    public = user == NOBODY and kind == "trigger" and not reply_id  # A reply's prompt or an error is someone's words.
+    connection.execute(
+        CUES.insert(), {**row, "id": new_id(), "reply_id": reply_id, "position": position, "public": public}
+    )
+    mark_changed(connection, [lesson_id])
+
+
+def drop_cues(connection: Connection, condition: ColumnElement[bool]) -> list[Cue]:
+    """Remove cues, and every vector made from them."""
+    rows = connection.execute(select(CUES).where(condition))
+    cues = [_cue_from_row(row) for row in rows]
+    if cues:
+        connection.execute(CUES.delete().where(condition))
+        drop_cue_vectors(connection, cues)
+        mark_changed(connection, [cue.lesson_id for cue in cues])
+    return cues
+
+
+def rating_cues(connection: Connection, user: str, reply_id: str) -> list[Cue]:
+    """What one rating taught about where its lessons apply."""
+    rows = connection.execute(select(CUES).where(_CUES_OF_RATING), {"user": user, "reply": reply_id})
+    return [_cue_from_row(row) for row in rows]
+
+
+def drop_rating_cues(connection: Connection, user: str, reply_id: str) -> None:
+    drop_cues(connection, CUES.c.id.in_([cue.id for cue in rating_cues(connection, user, reply_id)]))
+
+
+def muted_lessons(connection: Connection, user: str) -> set[str]:
+    return set(connection.scalars(_MUTED_BY_USER, {"user": user}))
+
+
+def set_muted(connection: Connection, user: str, lesson_id: str, muted: bool) -> None:
+    connection.execute(MUTES.delete().where(MUTES.c.user_id == user, MUTES.c.lesson_id == lesson_id))
+    if muted:
+        connection.execute(MUTES.insert(), {"user_id": user, "lesson_id": lesson_id})
+
+
+# ==== lessonbook/records/ratings.py ====
+# Plain records about replies, ratings and what follows from them.
+
+Verdict = Literal["wrong", "did_not_apply", "ignored"]
+
+# Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
+# its name is that person's words.
+WarningScope = Literal["everyone", "reporters", "own"]
+
+ErrorSource = Literal["library", "provider", "length"]
+
+# The host's reasons for a thumbs-down.
+REASONS = {
+    "dont_like_the_style": "Don't like the style",
+    "too_verbose": "Too verbose",
+    "not_helpful": "Not helpful",
+    "not_factually_correct": "Not factually correct",
+    "didnt_fully_follow_instructions": "Didn't fully follow instructions",
+    "refused_when_it_shouldnt_have": "Refused when it shouldn't have",
+    "being_lazy": "Being lazy",
+    "other": "Other",
+}
+
+
+@dataclass(frozen=True)
+class Given:
+    """A lesson that matched a prompt. If `withheld`, the chat was held out and the model never saw it."""
+
+    lesson_id: str
+    relevance: float
+    basis: str
+    withheld: bool = False
+    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Who got a reply, from which model and with which lessons. It holds no text."""
+
+    id: str
+    user: str
+    model: str
+    domain: str
+    chat_id: str
+    at: float
+    given: tuple[Given, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rating:
+    """One person's thumb on one reply. `verdicts` are by lesson id."""
+
+    reply_id: str
+    user: str
+    up: bool
+    reason: str = ""
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
+    at: float = 0.0
+    chat_id: str = ""
+    feedback_id: str = ""  # the host's id, if its own thumb was used
+    counted: bool = False  # whether this person's reply was on record
+    arm: str = ""  # in the holdout trial: "given" or "withheld"
+    muted: tuple[str, ...] = ()  # the lessons that are muted on account of this rating
+
+
+@dataclass(frozen=True)
+class Rated:
+    """What a rating did."""
+
+    reply: Reply | None  # None if there is no record of giving this person the reply, so that it counts for nothing
+    paused: tuple[Lesson, ...] = ()
+
+
+@dataclass(frozen=True)
+class ErrorRecord:
+    """A model's failure. `type` is blank for an error that was described only in words."""
+
+    id: str
+    model: str
+    domain: str
+    type: str
+    message: str
+    at: float
+    resolution: str = ""
+    lesson_id: str | None = None
+    user: str = NOBODY
+    source: ErrorSource = "library"
+
+
+class Vote(NamedTuple):
+    """What one rating says about one lesson."""
+
+    user_id: str
+    reply_id: str
+    lesson_id: str
+    at: float
+    up: bool
+    wrong: bool
+
+
+class Sign(NamedTuple):
+    """One of a model's failures or, with a blank `kind`, one of its successes."""
+
+    kind: str
+    scope: WarningScope
+    reporter: str
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A chat up to a reply, as an interface read it. Its words are not redacted yet, and blank for a temporary chat."""
+
+    reply_id: str
+    chat_id: str = ""
+    model: str = ""
+    prompt: str = ""
+    previous: Sequence[str] = ()
+
+
+# ==== lessonbook/scoring/rating_totals.py ====
+# Running totals of ratings, in which each rating's weight fades with its age.
 
 
 def fading(seconds: float, half_life_days: float) -> float:
@@ -1326,7 +2019,7 @@ def fading(seconds: float, half_life_days: float) -> float:
     return float(0.5 ** (max(seconds, 0) / (half_life_days * 86_400)))
 
 
-class Tally(NamedTuple):
+class RatingTotal(NamedTuple):
     """Plain counts, and the same ratings' weights at the time `as_of`."""
 
     ups: int = 0
@@ -1339,179 +2032,29 @@ class Tally(NamedTuple):
     def weight(self) -> float:
         return self.up_weight + self.down_weight
 
-    def scaled(self, share: float) -> "Tally":
-        return Tally(self.ups, self.downs, self.up_weight * share, self.down_weight * share, self.as_of)
+    def scaled(self, share: float) -> "RatingTotal":
+        return RatingTotal(self.ups, self.downs, self.up_weight * share, self.down_weight * share, self.as_of)
 
-    def faded(self, now: float, half_life_days: float) -> "Tally":
+    def faded(self, now: float, half_life_days: float) -> "RatingTotal":
         kept = fading(now - self.as_of, half_life_days)
-        return Tally(self.ups, self.downs, self.up_weight * kept, self.down_weight * kept, max(now, self.as_of))
+        return RatingTotal(self.ups, self.downs, self.up_weight * kept, self.down_weight * kept, max(now, self.as_of))
 
-    def counting(self, up: bool, at: float, half_life_days: float, times: int = 1) -> "Tally":
+    def counting(self, up: bool, at: float, half_life_days: float, times: int = 1) -> "RatingTotal":
         """With one more rating, of a reply made at `at`; or without it, if `times` is -1."""
         ups, downs, up_weight, down_weight, as_of = self.faded(at, half_life_days)
         weight = times * fading(as_of - at, half_life_days)
         if up:
-            return Tally(ups + times, downs, max(up_weight + weight, 0) if ups + times else 0, down_weight, as_of)
-        return Tally(ups, downs + times, up_weight, max(down_weight + weight, 0) if downs + times else 0, as_of)
+            return RatingTotal(ups + times, downs, max(up_weight + weight, 0) if ups + times else 0, down_weight, as_of)
+        return RatingTotal(ups, downs + times, up_weight, max(down_weight + weight, 0) if downs + times else 0, as_of)
 
 
-def summed_tallies(tallies: Iterable[Tally]) -> Tally:
-    """The total of tallies that are faded to the same time."""
-    ups, downs, up_weights, down_weights, times = zip(Tally(), *tallies, strict=True)
-    return Tally(sum(ups), sum(downs), sum(up_weights), sum(down_weights), max(times))
+def summed_totals(totals: Iterable[RatingTotal]) -> RatingTotal:
+    """The sum of totals that are faded to the same time."""
+    ups, downs, up_weights, down_weights, times = zip(RatingTotal(), *totals, strict=True)
+    return RatingTotal(sum(ups), sum(downs), sum(up_weights), sum(down_weights), max(times))
 
 
-def read_tallies(connection: Connection, topic: str, models: list[str] | None = None) -> dict[tuple[str, str], Tally]:
-    """A topic's tallies by model and user."""
-    query = _TALLIES_ON_TOPIC if models is None else _TALLIES_OF_MODELS
-    rows = connection.execute(query, {"on": topic, "models": models})
-    return {(row[1], row[2]): Tally(*row[3:]) for row in rows}
-
-
-def change_tally(
-    connection: Connection, topic: str, model: str, user: str, up: bool, at: float, half_life_days: float, times: int
-) -> None:
-    key = {"on": topic, "of": model, "by": user}
-    row = connection.execute(_READ_TALLY, key).first()
-    tally = (Tally(*row[3:]) if row else Tally()).counting(up, at, half_life_days, times)
-    if tally.ups + tally.downs <= 0:
-        connection.execute(TALLIES.delete().where(_THIS_TALLY), key)
-    elif row:
-        connection.execute(_UPDATE_TALLY, {**key, **tally._asdict()})
-    else:
-        connection.execute(_INSERT_TALLY, {"topic": topic, "model": model, "user_id": user, **tally._asdict()})
-
-
-# ==== lessonbook/learning/totals.py ====
-# Turns ratings into cached totals: one rating at a time, or all of them anew.
-
-# The share of up ratings that is taken as usual until ratings say otherwise.
-USUAL_RATE = 0.7
-
-_VOTES_OF_RATING = (VOTES.c.user_id == bindparam("user")) & (VOTES.c.reply_id == bindparam("reply"))
-
-_DROP_EVIDENCE = EVIDENCE.delete().where(EVIDENCE.c.lesson_id == bindparam("lesson"))
-
-
-def judged_lessons(reply: Reply, judged_since: Mapping[str, float]) -> list[str]:
-    """The lessons that the model saw, and that have been neither purged, corrected nor restored since."""
-    seen = dict.fromkeys(given.lesson_id for given in reply.given if not given.withheld and not given.outdated)
-    return [lesson_id for lesson_id in seen if lesson_id in judged_since and reply.at >= judged_since[lesson_id]]
-
-
-def votes_of(rating: Rating, reply: Reply, judged_since: Mapping[str, float]) -> list[dict[str, Any]]:
-    """What a rating says about each lesson. One that is called wrong takes all the blame for a thumbs-down."""
-    excused = not rating.up and "wrong" in rating.verdicts.values()
-    common = {"user_id": rating.user, "reply_id": reply.id, "at": reply.at}
-    return [
-        {**common, "lesson_id": lesson_id, "up": rating.up and not verdict, "wrong": bool(verdict)}
-        for lesson_id in judged_lessons(reply, judged_since)
-        if (verdict := rating.verdicts.get(lesson_id)) == "wrong" or not (verdict or excused)
-    ]
-
-
-def _topics_of(rating: Rating, reply: Reply, votes: Iterable[Mapping[Any, Any]]) -> list[tuple[str, bool]]:
-    lessons = [(LESSON_TOPIC + vote["lesson_id"], vote["up"]) for vote in votes]
-    return [(ALL_TOPICS, rating.up), (DOMAIN_TOPIC + reply.domain, rating.up), *lessons]
-
-
-def add_to_totals(
-    connection: Connection, half_life: float, rating: Rating, reply: Reply, judged_since: Mapping[str, float]
-) -> dict[str, bool]:
-    """Count a rating, and return its vote on each lesson. Their evidence is then due for `refresh_evidence`."""
-    if votes := votes_of(rating, reply, judged_since):
-        connection.execute(VOTES.insert(), votes)
-    for topic, up in _topics_of(rating, reply, votes):
-        change_tally(connection, topic, reply.model, rating.user, up, reply.at, half_life, 1)
-    return {vote["lesson_id"]: vote["up"] for vote in votes}
-
-
-def take_from_totals(connection: Connection, half_life: float, rating: Rating, reply: Reply) -> dict[str, bool]:
-    """The reverse of `add_to_totals`."""
-    key = {"user": rating.user, "reply": reply.id}
-    votes = connection.execute(select(VOTES).where(_VOTES_OF_RATING), key).mappings().all()
-    connection.execute(VOTES.delete().where(_VOTES_OF_RATING), key)
-    for topic, up in _topics_of(rating, reply, votes):
-        change_tally(connection, topic, reply.model, rating.user, up, reply.at, half_life, -1)
-    return {vote["lesson_id"]: vote["up"] for vote in votes}
-
-
-def reined_in(tallies: Mapping[tuple[str, str], Tally]) -> dict[tuple[str, str], Tally]:
-    """A shared lesson's tallies, in which the harshest person does no more damage than the next, or than one rating.
-
-    Damage is how many ups someone is short of the usual rate. Library callers hold the store, so they count in full.
-    """
-    damage: dict[str, float] = defaultdict(float)
-    for (_, user), tally in tallies.items():
-        damage[user] += USUAL_RATE * tally.weight - tally.up_weight
-    harshest = max(sorted(damage.keys() - {NOBODY}), key=damage.__getitem__, default=None)
-    if harshest is None or (worst := damage.pop(harshest)) <= 0:
-        return dict(tallies)
-    theirs = summed_tallies(tally for (_, user), tally in tallies.items() if user == harshest)
-    one_rating = USUAL_RATE * theirs.weight / (theirs.ups + theirs.downs)
-    share = min(1.0, max([one_rating, *damage.values()]) / worst)
-    return {key: tally.scaled(share) if key[1] == harshest else tally for key, tally in tallies.items()}
-
-
-def refresh_evidence(connection: Connection, half_life: float, lesson_ids: Iterable[str]) -> None:
-    for lesson_id in lesson_ids:
-        connection.execute(_DROP_EVIDENCE, {"lesson": lesson_id})
-        if tallies := read_tallies(connection, LESSON_TOPIC + lesson_id):
-            latest = max(tally.as_of for tally in tallies.values())
-            tallies = {key: tally.faded(latest, half_life) for key, tally in tallies.items()}
-            total, shared = summed_tallies(tallies.values()), summed_tallies(reined_in(tallies).values())
-            weights = {"shared_up_weight": shared.up_weight, "shared_down_weight": shared.down_weight}
-            connection.execute(EVIDENCE.insert(), {"lesson_id": lesson_id, **total._asdict(), **weights})
-
-
-def counted_half_life(connection: Connection) -> float:
-    """The half-life with which the totals were added up."""
-    return float(read_meta(connection, "totals_half_life") or read_settings(connection).half_life_days)
-
-
-def adopt_half_life(connection: Connection, settings: Settings) -> None:
-    """A rating can be taken out only with the half-life that it went in with, so a new one means a recount."""
-    if read_meta(connection, "totals_half_life") != settings.half_life_days:
-        rebuild_totals(connection, settings.half_life_days)
-
-
-def rebuild_totals(connection: Connection, half_life: float, lesson_id: str | None = None) -> None:
-    """Add up everything, or one lesson, from the replies and their ratings."""
-    same = (REPLIES.c.id == RATINGS.c.reply_id) & (REPLIES.c.user_id == RATINGS.c.user_id)
-    rated = select(REPLIES, RATINGS).join(RATINGS, same).where(RATINGS.c.counted, REPLIES.c.rated.in_([True]))
-    lessons = select(LESSONS.c.id, LESSONS.c.judged_since)
-    if lesson_id is None:
-        judged_since = dict(connection.execute(lessons).tuples().all())
-        for table in CACHE_TABLES:
-            connection.execute(table.delete())
-        write_meta(connection, "totals_half_life", half_life)
-    else:
-        judged_since = dict(connection.execute(lessons.where(LESSONS.c.id == lesson_id)).tuples().all())
-        rated = rated.where(REPLIES.c.at >= judged_since.get(lesson_id, float("inf")))
-        drop_lesson_totals(connection, [lesson_id])
-    tallies: dict[tuple[str, str, str], Tally] = defaultdict(Tally)
-    all_votes = []
-    for row in connection.execute(rated):
-        reply, rating = reply_from_row(row), rating_from_row(row)
-        votes = votes_of(rating, reply, judged_since)
-        all_votes += votes
-        for topic, up in _topics_of(rating, reply, votes):
-            if lesson_id is None or topic.startswith(LESSON_TOPIC):
-                key = topic, reply.model, rating.user
-                tallies[key] = tallies[key].counting(up, reply.at, half_life)
-    if all_votes:
-        connection.execute(VOTES.insert(), all_votes)
-    if tallies:
-        rows = [dict(zip(TALLIES.c.keys(), (*key, *tally), strict=True)) for key, tally in tallies.items()]
-        connection.execute(TALLIES.insert(), rows)
-    refresh_evidence(connection, half_life, {vote["lesson_id"] for vote in all_votes})
-
-
-def drop_lesson_totals(connection: Connection, lesson_ids: list[str]) -> None:
-    for table in (VOTES, EVIDENCE):
-        connection.execute(table.delete().where(table.c.lesson_id.in_(lesson_ids)))
-    connection.execute(TALLIES.delete().where(TALLIES.c.topic.in_([LESSON_TOPIC + name for name in lesson_ids])))
-
+TotalsByRater = Mapping[tuple[str, str], RatingTotal]  # by model and user
 
 # ==== lessonbook/scoring/beta.py ====
 # Beta distributions as masses on a grid, since the host does not always have SciPy.
@@ -1541,515 +2084,562 @@ def chance_below(first: tuple[float, float], second: tuple[float, float], margin
     return float(below[: _BETA_STEPS - shift] @ beta_masses(*second)[shift:])
 
 
-# ==== lessonbook/store/lessons.py ====
-# Queries on lessons, their history and the change counter.
+# ==== lessonbook/store/rating_totals.py ====
+# Queries on totals: one person's ratings of one model on a topic.
 
-_LESSONS_BY_ID = select(LESSONS).where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
+# A topic is this, or a prefix with a lesson's id or a domain's name.
+ALL_TOPICS = "all"
 
-_LATEST_CHANGE = select(func.max(CHANGES.c.number))
+LESSON_TOPIC = "lesson:"
 
+DOMAIN_TOPIC = "domain:"
 
-def lesson_from_row(row: Row[Any]) -> Lesson:
-    return Lesson(
-        id=row.id,
-        text=row.text,
-        user=row.user_id or None,
-        audience=row.audience,
-        status=row.status,
-        note=row.note,
-        when=row.applies_when,
-        examples=tuple(row.examples),
-        near_misses=tuple(row.near_misses),
-        always=row.always,
-        models=tuple(row.models),
-        source_id=row.source_id,
-        created_at=row.created_at,
-        updated_at=row.updated_at,
-        taught_at=row.taught_at,
-        judged_since=row.judged_since,
-    )
+_TOTALS_ON_TOPIC = select(RATING_TOTALS).where(RATING_TOTALS.c.topic == bindparam("on"))
+
+_TOTALS_OF_MODELS = _TOTALS_ON_TOPIC.where(RATING_TOTALS.c.model.in_(bindparam("models", expanding=True)))
+
+_THIS_TOTAL = (
+    (RATING_TOTALS.c.topic == bindparam("on"))
+    & (RATING_TOTALS.c.model == bindparam("of"))
+    & (RATING_TOTALS.c.user_id == bindparam("by"))
+)
+
+_READ_TOTAL = select(RATING_TOTALS).where(_THIS_TOTAL)
+
+_UPDATE_TOTAL = RATING_TOTALS.update().where(_THIS_TOTAL)
+
+_INSERT_TOTAL = RATING_TOTALS.insert()
 
 
-def lesson_to_row(lesson: Lesson) -> dict[str, Any]:
-    renamed = {"text_key": text_key(lesson.text), "user_id": lesson.user or NOBODY, "applies_when": lesson.when}
-    return {name: renamed[name] if name in renamed else getattr(lesson, name) for name in LESSONS.c.keys()}  # noqa: SIM118
+def read_rating_totals(
+    connection: Connection, topic: str, models: list[str] | None = None
+) -> dict[tuple[str, str], RatingTotal]:
+    """A topic's totals by model and user."""
+    query = _TOTALS_ON_TOPIC if models is None else _TOTALS_OF_MODELS
+    rows = connection.execute(query, {"on": topic, "models": models})
+    return {(row[1], row[2]): RatingTotal(*row[3:]) for row in rows}
 
 
-def get_lessons(connection: Connection, ids: Sequence[str]) -> dict[str, Lesson]:
-    """Those of `ids` that exist, in any status, without their derived fields."""
-    return {
-        row.id: lesson_from_row(row)
-        for batch in in_batches(ids)
-        for row in connection.execute(_LESSONS_BY_ID, {"ids": batch})
-    }
-
-
-def get_lesson(connection: Connection, lesson_id: str) -> Lesson | None:
-    return get_lessons(connection, [lesson_id]).get(lesson_id)
-
-
-def find_lessons(connection: Connection, *conditions: ColumnElement[bool]) -> list[Lesson]:
-    query = select(LESSONS).where(*conditions).order_by(LESSONS.c.created_at, LESSONS.c.id)
-    return [lesson_from_row(row) for row in connection.execute(query)]
-
-
-def count_lessons(connection: Connection, *conditions: ColumnElement[bool]) -> int:
-    return connection.scalar(select(func.count()).select_from(LESSONS).where(*conditions)) or 0
-
-
-def save_lesson(connection: Connection, lesson: Lesson, event: str = "") -> None:
-    """Insert or replace a lesson. An `event`, such as "edited", enters its history at `lesson.updated_at`."""
-    row = lesson_to_row(lesson)
-    if not connection.execute(LESSONS.update().where(LESSONS.c.id == lesson.id), row).rowcount:
-        connection.execute(LESSONS.insert(), row)
-    if event:
-        last = connection.scalar(select(func.max(HISTORY.c.position)).where(HISTORY.c.lesson_id == lesson.id)) or 0
-        entry = {"lesson_id": lesson.id, "position": last + 1, "at": lesson.updated_at, "event": event}
-        private_to = NOBODY if lesson.shared else row["user_id"]
-        connection.execute(HISTORY.insert(), {**entry, "text": lesson.text, "private_to": private_to})
-    mark_changed(connection, [lesson.id])
-
-
-def remove_lesson_rows(connection: Connection, ids: Sequence[str]) -> None:
-    for batch in in_batches(ids):
-        for table in (CUES, MUTES, HISTORY, JOBS):
-            connection.execute(table.delete().where(table.c.lesson_id.in_(batch)))
-        connection.execute(LESSONS.delete().where(LESSONS.c.id.in_(batch)))
-    mark_changed(connection, ids)
-
-
-def latest_change(connection: Connection) -> int:
-    return connection.scalar(_LATEST_CHANGE) or 0
-
-
-def mark_changed(connection: Connection, ids: Sequence[str]) -> None:
-    """Tell every index to read these lessons again, with their cues and vectors."""
-    for batch in in_batches(list(dict.fromkeys(ids))):
-        numbered = enumerate(batch, start=latest_change(connection) + 1)
-        connection.execute(CHANGES.delete().where(CHANGES.c.lesson_id.in_(batch)))
-        connection.execute(CHANGES.insert(), [{"lesson_id": name, "number": number} for number, name in numbered])
-
-
-# ==== lessonbook/learning/harm.py ====
-# Whether ratings show that a lesson makes replies worse.
-
-HARM_MARGIN = 0.1
-
-# Strengths of priors, in ratings, set by benchmarks/simulation.py.
-_USUAL_RATE_PRIOR = 12  # that a model is rated at the usual rate
-
-_LIKE_OTHERS_PRIOR = 12  # that one person rates as the others do
-
-_NO_EFFECT_PRIOR = 3  # that a lesson changes nothing
-
-# So many of a suspect's latest ratings are searched for another lesson that explains them.
-_BLAME_WINDOW = 500
-
-# Until a lesson has so many ratings, the replies that it shares with another suspect count against neither.
-_RATINGS_TO_TELL_APART = 20
-
-# So many thumbs-down on other replies, and no thumbs-up at all, mark someone who rates only bad replies.
-_DOWNS_OF_A_CRITIC = 3
-
-_ByRater = Mapping[tuple[str, str], Tally]  # by model and user
-
-
-def _faded_tallies(
-    connection: Connection, settings: Settings, now: float, topic: str, models: list[str] | None = None
-) -> _ByRater:
-    tallies = read_tallies(connection, topic, models)
-    return {key: tally.faded(now, settings.half_life_days) for key, tally in tallies.items()}
-
-
-def _tally_without(whole: Tally, part: Tally) -> Tally:
-    weights = max(whole.up_weight - part.up_weight, 0), max(whole.down_weight - part.down_weight, 0)
-    return Tally(whole.ups - part.ups, whole.downs - part.downs, *weights)
-
-
-def chance_of_harm(evidence: _ByRater, elsewhere: _ByRater) -> float:
-    """The chance that replies with a lesson are rated over HARM_MARGIN below the same people's other replies."""
-    total = summed_tallies(evidence.values())
-    if total.weight < 1e-6:
-        return 0.0
-    baseline = personal_variance = common_variance = 0.0
-    for model in sorted({model for model, _ in evidence}):
-        everyone = summed_tallies(tally for key, tally in elsewhere.items() if key[0] == model)
-        shares = {key: tally.weight / total.weight for key, tally in evidence.items() if key[0] == model}
-        for key, share in shares.items():
-            own = elsewhere.get(key, Tally())
-            others = _tally_without(everyone, own)
-            expected = (_USUAL_RATE_PRIOR * USUAL_RATE + others.up_weight) / (_USUAL_RATE_PRIOR + others.weight)
-            baseline += share * (_LIKE_OTHERS_PRIOR * expected + own.up_weight) / (_LIKE_OTHERS_PRIOR + own.weight)
-            personal_variance += share**2 / (_LIKE_OTHERS_PRIOR + own.weight)
-        common_variance += sum(shares.values()) / (_USUAL_RATE_PRIOR + everyone.weight)
-    # Many raters' baselines average out, but not beyond what is known of the model itself.
-    strength = 1 / max(personal_variance, common_variance)
-    with_it = total.up_weight + _NO_EFFECT_PRIOR * baseline, total.down_weight + _NO_EFFECT_PRIOR * (1 - baseline)
-    return chance_below(with_it, (strength * baseline, strength * (1 - baseline)), HARM_MARGIN)
-
-
-def _evidence_of(connection: Connection, settings: Settings, now: float, lesson: Lesson) -> tuple[_ByRater, _ByRater]:
-    """A lesson's tallies, and those of all the replies without it from the same models."""
-    own = _faded_tallies(connection, settings, now, LESSON_TOPIC + lesson.id)
-    overall = _faded_tallies(connection, settings, now, ALL_TOPICS, sorted({model for model, _ in own}))
-    return own, {key: _tally_without(tally, own.get(key, Tally())) for key, tally in overall.items()}
-
-
-def suspicion_of(lesson: Lesson, evidence: _ByRater, elsewhere: _ByRater) -> float:
-    # Some people rate only bad replies. Their thumbs-down says nothing about a lesson.
-    evidence = {
-        key: tally
-        for key, tally in evidence.items()
-        if tally.ups or (other := elsewhere.get(key, Tally())).ups or other.downs < _DOWNS_OF_A_CRITIC
-    }
-    if lesson.shared:
-        critics = {user for (_, user), tally in evidence.items() if tally.downs}
-        if len(critics) < 2 and NOBODY not in critics:
-            return 0.0
-        evidence = reined_in(evidence)
-    return chance_of_harm(evidence, elsewhere)
-
-
-def _blame_rank(lesson: Lesson, evidence: _ByRater) -> tuple[float, float, str]:
-    """Of two lessons with the same record the newer goes first, and the other is then judged without it."""
-    total = summed_tallies(evidence.values())
-    return total.downs / max(total.ups + total.downs, 1), lesson.taught_at, lesson.id
-
-
-def is_harmful(connection: Connection, settings: Settings, now: float, lesson: Lesson) -> bool:
-    """Whether we are `pause_certainty` sure of harm, even without the replies that another lesson may have spoiled."""
-    evidence, elsewhere = _evidence_of(connection, settings, now, lesson)
-    if suspicion_of(lesson, evidence, elsewhere) <= settings.pause_certainty:
-        return False
-    same = (REPLIES.c.id == VOTES.c.reply_id) & (REPLIES.c.user_id == VOTES.c.user_id)
-    latest = select(VOTES, REPLIES.c.model, REPLIES.c.given).join(REPLIES, same).where(VOTES.c.lesson_id == lesson.id)
-    votes = connection.execute(latest.order_by(VOTES.c.at.desc()).limit(_BLAME_WINDOW)).all()
-    beside = [
-        [given for given in given_from_json(vote.given) if not given.withheld and given.lesson_id != lesson.id]
-        for vote in votes
-    ]
-    companions = get_lessons(connection, sorted({given.lesson_id for others in beside for given in others}))
-    if not companions:
-        return True
-
-    def may_be_to_blame(other: Lesson) -> bool:
-        if other.status != "active":
-            return True
-        theirs, without = _evidence_of(connection, settings, now, other)
-        ahead = len(votes) < _RATINGS_TO_TELL_APART or _blame_rank(other, theirs) > _blame_rank(lesson, evidence)
-        return ahead and suspicion_of(other, theirs, without) > 0.5
-
-    culprits = {other.id for other in companions.values() if may_be_to_blame(other)}
-    clean: dict[tuple[str, str], Tally] = defaultdict(Tally)
-    for vote, others in zip(votes, beside, strict=True):
-        spoiled = any(
-            given.lesson_id in culprits or given.outdated or vote.at < companions[given.lesson_id].judged_since
-            for given in others
-            if given.lesson_id in companions
-        )
-        if vote.wrong or not spoiled:
-            key = vote.model, vote.user_id
-            clean[key] = clean[key].counting(vote.up, vote.at, settings.half_life_days)
-    unspoiled = {key: tally.faded(now, settings.half_life_days) for key, tally in clean.items()}
-    return suspicion_of(lesson, unspoiled, elsewhere) > settings.pause_certainty
-
-
-# ==== lessonbook/store/cues.py ====
-# Queries on what is personal about a lesson's reach: cues and mutes.
-
-_MUTED_BY_USER = select(MUTES.c.lesson_id).where(MUTES.c.user_id == bindparam("user"))
-
-
-def add_cue(
-    connection: Connection, lesson_id: str, user: str, kind: CueKind, text: str, chat_id: str = "", reply_id: str = ""
+def change_rating_total(
+    connection: Connection, topic: str, model: str, user: str, up: bool, at: float, half_life_days: float, times: int
 ) -> None:
-    """Tie a prompt, already clipped and redacted, to a lesson. A blank one or a repeated trigger adds nothing."""
-    same_kind = (CUES.c.lesson_id == lesson_id) & (CUES.c.user_id == user) & (CUES.c.kind == kind)
-    known = connection.execute(select(CUES).where(same_kind).order_by(CUES.c.position)).all()
-    if not text or (kind == "trigger" and any(row.text == text for row in known)):
-        return
-    if len(known) >= MAX_CUES:
-        drop_cues(connection, CUES.c.id == known[0].id)
-    row = {"lesson_id": lesson_id, "user_id": user, "kind": kind, "text": text, "chat_id": chat_id}
-    position = known[-1].position + 1 if known else 0
-    connection.execute(CUES.insert(), {**row, "id": new_id(), "reply_id": reply_id, "position": position})
-    mark_changed(connection, [lesson_id])
+    key = {"on": topic, "of": model, "by": user}
+    row = connection.execute(_READ_TOTAL, key).first()
+    thumbs = (RatingTotal(*row[3:]) if row else RatingTotal()).counting(up, at, half_life_days, times)
+    if thumbs.ups + thumbs.downs <= 0:
+        connection.execute(RATING_TOTALS.delete().where(_THIS_TOTAL), key)
+    elif row:
+        connection.execute(_UPDATE_TOTAL, {**key, **thumbs._asdict()})
+    else:
+        connection.execute(_INSERT_TOTAL, {"topic": topic, "model": model, "user_id": user, **thumbs._asdict()})
 
 
-def drop_cues(connection: Connection, condition: ColumnElement[bool]) -> list[Cue]:
-    """Remove cues, and every vector made from them."""
-    rows = connection.execute(select(CUES).where(condition))
-    cues = [Cue(row.id, row.lesson_id, row.user_id, row.kind, row.text) for row in rows]
-    if cues:
-        connection.execute(CUES.delete().where(condition))
-        drop_cue_vectors(connection, cues)
-        mark_changed(connection, [cue.lesson_id for cue in cues])
-    return cues
+# ==== lessonbook/store/replies.py ====
+# The record of what each reply was given.
+
+_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
+
+_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
+
+_UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
 
 
-def drop_reach_cues(connection: Connection, user: str, reply_id: str) -> None:
-    """Undo what one rating taught about reach."""
-    drop_cues(connection, (CUES.c.user_id == user) & (CUES.c.reply_id == reply_id) & (CUES.c.kind != "trigger"))
+def given_as_json(given: tuple[Given, ...]) -> str:
+    return json.dumps([[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given])
 
 
-def muted_lessons(connection: Connection, user: str) -> set[str]:
-    return set(connection.scalars(_MUTED_BY_USER, {"user": user}))
+def given_from_json(stored: str) -> tuple[Given, ...]:
+    return tuple(Given(*fields) for fields in json.loads(stored))
 
 
-def set_muted(connection: Connection, user: str, lesson_id: str, muted: bool) -> None:
-    connection.execute(MUTES.delete().where(MUTES.c.user_id == user, MUTES.c.lesson_id == lesson_id))
-    if muted:
-        connection.execute(MUTES.insert(), {"user_id": user, "lesson_id": lesson_id})
+def reply_from_row(row: Row[Any]) -> Reply:
+    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given_from_json(row.given))
+
+
+def get_reply(connection: Connection, reply_id: str, user: str | None) -> Reply | None:
+    """With no `user`, the first reply that had this id, whoever got it."""
+    if user is None:
+        row = connection.execute(select(REPLIES).where(REPLIES.c.id == reply_id).order_by(REPLIES.c.at)).first()
+    else:
+        row = connection.execute(_REPLY_OF_USER, {"reply": reply_id, "user": user}).first()
+    return reply_from_row(row) if row else None
+
+
+def outdate_replies(connection: Connection, lesson_id: str, at: float) -> None:
+    """Mark the replies so far that had this lesson at exactly `at`, which their time cannot tell from later ones."""
+    for row in connection.execute(select(REPLIES).where(REPLIES.c.rated.in_([False, True]), REPLIES.c.at == at)).all():
+        before = given_from_json(row.given)
+        after = tuple(replace(given, outdated=True) if given.lesson_id == lesson_id else given for given in before)
+        if after != before:
+            connection.execute(_UPDATE_REPLY, {"reply": row.id, "user": row.user_id, "given": given_as_json(after)})
+
+
+def mark_rated(connection: Connection, keys: Sequence[tuple[str, str]], rated: bool = True) -> None:
+    """`keys` are replies' ids with their users. A rated reply does not expire."""
+    connection.execute(_UPDATE_REPLY, [{"reply": reply_id, "user": user, "rated": rated} for reply_id, user in keys])
+
+
+# ==== lessonbook/store/evidence.py ====
+# Reads what the cached totals say about lessons and models.
+
+
+def latest_votes(connection: Connection, lesson_id: str, limit: int) -> list[tuple[Vote, Reply]]:
+    """A lesson's votes, newest first, each with the reply that was rated."""
+    same = (REPLIES.c.id == VOTES.c.reply_id) & (REPLIES.c.user_id == VOTES.c.user_id)
+    query = select(REPLIES, VOTES.c.up, VOTES.c.wrong).join(VOTES, same).where(VOTES.c.lesson_id == lesson_id)
+    rows = connection.execute(query.order_by(VOTES.c.at.desc()).limit(limit))
+    return [(Vote(row.user_id, row.id, lesson_id, row.at, row.up, row.wrong), reply_from_row(row)) for row in rows]
 
 
 # ==== lessonbook/store/notices.py ====
 # Toasts that wait for someone's next chat. They are never saved with a chat, so they may quote a lesson.
 
-# Stands in for a user id: whichever admin chats next.
-ANY_ADMIN = "*admins"
+# Stands in for a user id: each admin is told once.
+ALL_ADMINS = "*admins"
 
 
-def leave_notice(connection: Connection, user: str, topic: str, text: str) -> None:
-    """A later notice on the same topic, usually a lesson's id, replaces an unread one."""
+def leave_notice(connection: Connection, now: float, user: str, topic: str, text: str) -> None:
+    """A later notice on the same topic, usually a lesson's id, replaces an earlier one."""
     withdraw_notice(connection, user, topic)
-    connection.execute(NOTICES.insert(), {"user_id": user, "topic": topic, "text": text})
+    connection.execute(NOTICES.insert(), {"user_id": user, "topic": topic, "text": text, "at": now})
+
+
+def reword_notice(connection: Connection, user: str, topic: str, text: str) -> None:
+    """For those who have not read it yet."""
+    connection.execute(NOTICES.update().filter_by(user_id=user, topic=topic), {"text": text})
 
 
 def withdraw_notice(connection: Connection, user: str, topic: str) -> None:
-    connection.execute(NOTICES.delete().where(NOTICES.c.user_id == user, NOTICES.c.topic == topic))
+    if connection.execute(NOTICES.delete().filter_by(user_id=user, topic=topic)).rowcount and user == ALL_ADMINS:
+        connection.execute(NOTICE_READS.delete().filter_by(topic=topic))
 
 
-# ==== lessonbook/learning/pausing.py ====
-# Pausing and muting on account of ratings, and undoing both when those ratings change.
-
-# A pause with any other note is somebody's decision, which no rating undoes.
-CALLED_WRONG_NOTE = "Its author marked it as wrong."
-
-RATED_DOWN_NOTE = "Replies with it were rated clearly worse than replies without it."
+def mark_notice_read(connection: Connection, admin: str, topic: str) -> None:
+    connection.execute(NOTICE_READS.delete().filter_by(user_id=admin, topic=topic))
+    connection.execute(NOTICE_READS.insert(), {"user_id": admin, "topic": topic})
 
 
-def _wrong_votes(connection: Connection, lesson_id: str, user: str) -> list[str]:
-    """The replies on which this person calls the lesson wrong."""
-    theirs = VOTES.c.lesson_id == lesson_id, VOTES.c.user_id == user, VOTES.c.wrong
-    return list(connection.scalars(select(VOTES.c.reply_id).where(*theirs)))
+# ==== lessonbook/app/notices.py ====
+# Who is told of what happens to a lesson. A notice is a toast in that person's next chat.
+
+_REVIEW_TOPIC = "review"
+
+# What an author is told of a change that somebody else made.
+_AUTHOR_NOTICES: dict[HistoryEvent, str] = {
+    "edited": "An admin edited your lesson. It now reads {text}",
+    "paused": "Your lesson {text} is paused. {note} You can restore it on the Lessons page.",
+    "deleted": "An admin deleted your lesson {text} It can be restored on the Lessons page for {days} days.",
+    "restored": "An admin restored your lesson {text}",
+    "approved": "Your lesson {text} is now shared.",
+    "shared": "An admin changed who gets your lesson {text}",
+    "made private": "An admin stopped sharing your lesson {text} It still reaches you.",
+    "made a draft": "Your comment did not say what to do next time, so it is a draft on the Lessons page.",
+}
+
+# What the admins are told when a shared lesson goes out of use.
+_ADMIN_NOTICES: dict[HistoryEvent, str] = {
+    "paused": "The shared lesson {text} is paused. {note} You can restore it on the Lessons page.",
+    "deleted": "The shared lesson {text} was deleted by its author.",
+    "made private": "The shared lesson {text} was taken back by its author.",
+}
 
 
-def _muted_by_a_rating(connection: Connection, lesson_id: str, user: str) -> bool:
-    theirs = RATINGS.c.user_id == user, RATINGS.c.reply_id.in_(_wrong_votes(connection, lesson_id, user))
-    return any(lesson_id in muted for muted in connection.scalars(select(RATINGS.c.muted).where(*theirs)))
-
-
-def mute_as_wrong(connection: Connection, lesson_id: str, user: str) -> bool:
-    """Mute a lesson. False if the user had done so by hand, since that mute must outlast the rating."""
-    if lesson_id in muted_lessons(connection, user):
-        return _muted_by_a_rating(connection, lesson_id, user)
-    set_muted(connection, user, lesson_id, True)
-    return True
-
-
-def unmute_unless_wrong(connection: Connection, lesson_id: str, user: str) -> None:
-    if not _muted_by_a_rating(connection, lesson_id, user):
-        set_muted(connection, user, lesson_id, False)
-
-
-def review_lesson(
-    connection: Connection, settings: Settings, now: float, lesson: Lesson, *, author_objects: bool, relieved: bool
-) -> Lesson | None:
-    """Bring a lesson's status in line with its ratings, and return it if that paused it.
-
-    `relieved` says that a vote against it has just been withdrawn, which alone can end a pause.
-    """
-    paused = lesson.status == "paused" and lesson.note in (CALLED_WRONG_NOTE, RATED_DOWN_NOTE)
-    if lesson.status != "active" and not (paused and (relieved or author_objects)):
-        return None
-    if author_objects or (paused and lesson.user and _wrong_votes(connection, lesson.id, lesson.user)):
-        note = CALLED_WRONG_NOTE
+def announce_queue(tx: Transaction, *, grown: bool = False) -> None:
+    """Keep the admins' notice in step with the review queue. If it has `grown`, those who read it are told again."""
+    waiting = count_proposals(tx.connection)
+    text = f"{counted(waiting, 'lesson')} {'waits' if waiting == 1 else 'wait'} for your review on the Lessons page."
+    if not waiting:
+        withdraw_notice(tx.connection, ALL_ADMINS, _REVIEW_TOPIC)
+    elif grown:
+        leave_notice(tx.connection, tx.now, ALL_ADMINS, _REVIEW_TOPIC, text)
     else:
-        # A pause is weighed as of its own time, or the fading of its evidence would end it.
-        note = RATED_DOWN_NOTE if is_harmful(connection, settings, lesson.updated_at if paused else now, lesson) else ""
-    if note == (lesson.note if paused else ""):
-        return None
-    lesson = replace(lesson, status="paused" if note else "active", note=note, updated_at=now)
-    save_lesson(connection, lesson, "paused" if note else "resumed")
-    if note == RATED_DOWN_NOTE:
-        start = lesson.text if len(lesson.text) <= 80 else lesson.text[:79] + "…"
-        notice = f"The lesson “{start}” is paused. {note} You can restore it on the Lessons page."
-        leave_notice(connection, lesson.user or ANY_ADMIN, lesson.id, notice)
-    elif paused:
-        withdraw_notice(connection, lesson.user or ANY_ADMIN, lesson.id)
-    return lesson if note and not paused else None
+        reword_notice(tx.connection, ALL_ADMINS, _REVIEW_TOPIC, text)
 
 
-# ==== lessonbook/learning/ratings.py ====
-# One replaceable rating per person and reply, and all that follows from it.
-
-_CUES_OF_RATING = select(CUES).where(
-    CUES.c.user_id == bindparam("user"), CUES.c.reply_id == bindparam("reply"), CUES.c.kind != "trigger"
-)
+def tell_author(tx: Transaction, lesson: Lesson, text: str) -> None:
+    if lesson.user:
+        leave_notice(tx.connection, tx.now, lesson.user, lesson.source_id or lesson.id, text)
 
 
-def rate(
-    connection: Connection,
-    settings: Settings,
-    now: float,
-    reply_id: str,
-    user: str,
-    up: bool,
-    *,
-    reason: str | None = None,
-    verdicts: Mapping[str, Verdict] | None = None,
-    prompt: str = "",
-    chat_id: str = "",
-    feedback_id: str = "",
-) -> Rated:
-    """Store a rating in place of this person's earlier one. What is left out carries over if the thumb is the same.
+def tell_of_change(
+    tx: Transaction, before: Lesson, after: Lesson, event: HistoryEvent, changer: Changer, actor: Actor | None
+) -> None:
+    connection = tx.connection
+    facts = {"text": quoted(after.text), "note": after.note, "days": KEEP_DELETED_DAYS}
+    if before.status != "active" and after.status == "active":
+        for reader in (ALL_ADMINS, after.user or NOBODY):
+            withdraw_notice(connection, reader, after.id)
+    if changer != "author" and event in _AUTHOR_NOTICES:
+        tell_author(tx, after, _AUTHOR_NOTICES[event].format(**facts))
+    # An admin or a script that clears out many lessons must not bury the other admins in notices.
+    if before.shared and event in _ADMIN_NOTICES and (event == "paused" or changer == "author"):
+        notice = _ADMIN_NOTICES[event].format(**{**facts, "text": quoted(before.text)})
+        leave_notice(connection, tx.now, ALL_ADMINS, after.id, notice)
+        if informed := actor.person if actor else after.user:
+            mark_notice_read(connection, informed, after.id)
 
-    `prompt` must be clipped and redacted already. Only a reply that this person got is credited.
+
+# ==== lessonbook/records/jobs.py ====
+# Slow work that waits for a language model, and what is known of the models that do it.
+
+JobKind = Literal["expansion", "aptitude"]
+
+
+@dataclass(frozen=True)
+class JobQueue:
+    """Jobs that go to the same model in the same person's name, and so can run or must wait together."""
+
+    kind: JobKind
+    owner: str  # in whose name the model is asked, and whose share of the day's calls is spent
+    chat_model: str = ""  # the model of the chat that led to the job, from which the host picks its task model
+    urgent: bool = False  # a person is waiting, as they are not for an import or a script
+
+
+@dataclass(frozen=True)
+class Job:
+    """There is one job for each kind and `subject`. Its `payload` holds ids, and never anyone's words."""
+
+    queue: JobQueue
+    subject: str
+    payload: Mapping[str, str]
+    attempts: int = 0
+    lease: str = ""
+
+
+# ==== lessonbook/records/wording.py ====
+# The fields of a lesson that people edit, and the rules on whose words they hold: a person's or a model's.
+
+LessonText = Annotated[TrimmedText, Field(min_length=1, max_length=MAX_LESSON_CHARS)]
+
+WhenPhrase = Annotated[TrimmedText, Field(max_length=MAX_WHEN_CHARS)]
+
+ExampleList = Annotated[
+    tuple[Annotated[TrimmedText, Field(max_length=MAX_EXAMPLE_CHARS)], ...], DISTINCT, Field(max_length=MAX_EXAMPLES)
+]
+
+ModelList = Annotated[tuple[NameOrBlank, ...], DISTINCT, Field(max_length=MAX_MODELS_PER_LESSON)]
+
+
+class LessonFields(BaseModel):
+    """What a person can say of a lesson. In an edit, only the fields that were given count."""
+
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+    text: LessonText = ""
+    when: WhenPhrase = ""
+    examples: ExampleList = ()
+    near_misses: ExampleList = ()
+    always: Flag = False
+    models: ModelList = ()
+
+    def given(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in EDITABLE_FIELDS if name in self.model_fields_set}
+
+
+EDITABLE_FIELDS = ("text", "when", "examples", "near_misses", "always", "models")
+
+# The fields that a model may fill in.
+DETAIL_FIELDS = ("when", "examples", "near_misses")
+
+
+def _entries_of(lesson: Lesson, name: str) -> tuple[str, ...]:
+    return tuple(filter(None, [lesson.when] if name == "when" else getattr(lesson, name)))
+
+
+def is_reworded(before: Lesson, after: Lesson) -> bool:
+    """Whether the text says something else, beyond its capitals and punctuation."""
+    return before.text != after.text and text_key(before.text) != text_key(after.text)
+
+
+def typed_part(lesson: Lesson) -> Lesson:
+    """The lesson without anything that a model wrote."""
+    kept: dict[str, Any] = {
+        name: "" if name == "when" else tuple(text for text in getattr(lesson, name) if text in lesson.typed_entries)
+        for name in lesson.model_written
+    }
+    return replace(lesson, **kept, model_written=(), typed_entries=())
+
+
+def _marked(lesson: Lesson, models_texts: Mapping[str, Collection[str]]) -> Lesson:
+    """With the record of which of its entries are among `models_texts`."""
+    entries = {name: _entries_of(lesson, name) for name in DETAIL_FIELDS}
+    written = tuple(name for name in entries if any(text in models_texts[name] for text in entries[name]))
+    typed = tuple(text for name in written for text in entries[name] if text not in models_texts[name])
+    return replace(lesson, model_written=written, typed_entries=typed)
+
+
+def with_changes(lesson: Lesson, changes: Mapping[str, Any]) -> Lesson:
+    """After a person's edit. New words drop what a model wrote about the old ones."""
+    typed = typed_part(lesson)
+    models_texts = {name: set(_entries_of(lesson, name)) - set(_entries_of(typed, name)) for name in DETAIL_FIELDS}
+    changed = _marked(replace(lesson, **changes), models_texts)
+    return typed_part(changed) if is_reworded(lesson, changed) else changed
+
+
+def replaced_details(before: Lesson, after: Lesson) -> dict[str, list[str]]:
+    """The entries that people typed into `before`, and that `after` no longer has."""
+    typed = typed_part(before)
+    gone = {
+        name: [text for text in _entries_of(typed, name) if text not in _entries_of(after, name)]
+        for name in DETAIL_FIELDS
+    }
+    return {name: texts for name, texts in gone.items() if texts}
+
+
+def shareable_part(lesson: Lesson) -> Lesson:
+    """What a proposal may hold. A private lesson's examples, and a model's `when`, may come from private prompts."""
+    return lesson if lesson.shared else replace(typed_part(lesson), examples=(), near_misses=())
+
+
+def with_content_of(lesson: Lesson, other: Lesson) -> Lesson:
+    """With the other's words and reach, and with its own id, status and record."""
+    copied = (*EDITABLE_FIELDS, "audience", "model_written", "typed_entries")
+    return replace(lesson, **{name: getattr(other, name) for name in copied})
+
+
+# ==== lessonbook/store/history.py ====
+# Queries on the history of lessons. An entry is for all who can see its lesson, or private to one user.
+
+
+def add_history(connection: Connection, lesson_id: str, entry: HistoryEntry, private_to: str | None) -> None:
+    last = connection.scalar(select(func.max(HISTORY.c.position)).where(HISTORY.c.lesson_id == lesson_id)) or 0
+    place = {"lesson_id": lesson_id, "position": last + 1, "private_to": private_to or NOBODY}
+    connection.execute(HISTORY.insert(), {**place, **vars(entry)})
+
+
+def lesson_history(connection: Connection, lesson_id: str, reader: str | None) -> list[HistoryEntry]:
+    """Oldest first, without the entries that are private to someone else."""
+    visible = (HISTORY.c.lesson_id == lesson_id) & HISTORY.c.private_to.in_([NOBODY, reader])
+    rows = connection.execute(select(HISTORY).where(visible).order_by(HISTORY.c.at, HISTORY.c.position))
+    return [HistoryEntry(row.at, row.event, row.text, row.made_by, row.details) for row in rows]
+
+
+def hide_earlier_wordings(connection: Connection, lesson: Lesson, text: str) -> None:
+    """For a change of audience: what the old one read must not pass to the new one, apart from `text`."""
+    other_words = (HISTORY.c.text != text) | (HISTORY.c.details.cast(Text) != "{}")
+    hidden = HISTORY.update().values(private_to=lesson.user) if lesson.user else HISTORY.delete()
+    connection.execute(hidden.where(HISTORY.c.lesson_id == lesson.id, HISTORY.c.private_to == NOBODY, other_words))
+
+
+# ==== lessonbook/store/jobs.py ====
+# The jobs that wait. Any worker may take one; a lease keeps it to one worker at a time.
+
+_QUEUE_COLUMNS = JOBS.c.kind, JOBS.c.user_id, JOBS.c.chat_model, JOBS.c.urgent
+
+
+def _is_job(kind: JobKind, subject: str) -> ColumnElement[bool]:
+    return (JOBS.c.kind == kind) & (JOBS.c.subject == subject)
+
+
+def _job_from_row(row: Row[Any]) -> Job:
+    queue = JobQueue(row.kind, row.user_id, row.chat_model, row.urgent)
+    return Job(queue, row.subject, row.payload, row.attempts, row.lease)
+
+
+def get_job(connection: Connection, kind: JobKind, subject: str) -> Job | None:
+    row = connection.execute(select(JOBS).where(_is_job(kind, subject))).first()
+    return _job_from_row(row) if row else None
+
+
+def add_jobs(connection: Connection, now: float, jobs: Sequence[Job]) -> None:
+    """For subjects that have no job of that kind."""
+    fresh = {"due_at": now, "lease": "", "attempts": 0, "error": "", "failed_at": 0}
+    names = [each.name for each in _QUEUE_COLUMNS]
+    for batch in in_batches(jobs):
+        rows = [
+            dict(zip(names, astuple(job.queue), strict=True), subject=job.subject, payload=job.payload, **fresh)
+            for job in batch
+        ]
+        connection.execute(JOBS.insert(), rows)
+
+
+def cancel_job(connection: Connection, kind: JobKind, subject: str) -> None:
+    """If the job is running, its result will be thrown away."""
+    connection.execute(JOBS.delete().where(_is_job(kind, subject)))
+
+
+# ==== lessonbook/scoring/votes.py ====
+# What a rating says about each lesson of its reply, and how far one rater counts.
+
+# The share of up ratings that is taken as usual until ratings say otherwise.
+USUAL_RATE = 0.7
+
+
+def judged_lessons(reply: Reply, judged_since: Mapping[str, float]) -> list[str]:
+    """The lessons that the model saw, and that have been neither purged, corrected nor restored since."""
+    seen = dict.fromkeys(given.lesson_id for given in reply.given if not given.withheld and not given.outdated)
+    return [lesson_id for lesson_id in seen if lesson_id in judged_since and reply.at >= judged_since[lesson_id]]
+
+
+def reined_in(totals: Mapping[tuple[str, str], RatingTotal]) -> dict[tuple[str, str], RatingTotal]:
+    """A shared lesson's totals, in which the harshest person does no more damage than the next, or than one rating.
+
+    Damage is how many ups someone is short of the usual rate. Library callers hold the store, so they count in full.
     """
-    if not isinstance(up, bool):
-        raise InvalidInputError(f"A rating must be True or False, not {up!r}.")
-    if not isinstance(verdicts, Mapping | None):
-        raise InvalidInputError(f"Verdicts must be a mapping from lesson ids, not {type(verdicts).__name__}.")
-    for verdict in (verdicts or {}).values():
-        if verdict not in get_args(Verdict):
-            raise InvalidInputError(f"A verdict must be one of {', '.join(get_args(Verdict))}, not {verdict!r}.")
-    reply, earlier = get_reply(connection, reply_id, user), get_rating(connection, reply_id, user)
-    kept = earlier if earlier and earlier.up == up else Rating(reply_id, user, up, at=now)
-    reason = kept.reason if reason is None else reason
-    seen = [given.lesson_id for given in reply.given if not given.withheld] if reply else []
-    lessons = get_lessons(connection, seen)
-    arm = trial_arm(settings, reply, lessons.values()) if reply else ""
-    rating = replace(
-        kept,
-        reason="" if up or not reason else reason if reason in REASONS else "other",
-        verdicts={
-            name: said for name, said in (kept.verdicts if verdicts is None else verdicts).items() if name in seen
-        },
-        chat_id=(reply.chat_id if reply else "") or chat_id or kept.chat_id,
-        feedback_id=feedback_id or kept.feedback_id,
-        counted=reply is not None,
-        arm=earlier.arm if earlier and earlier.counted else arm,
-    )
-    if reply is None:
-        _put_rating(connection, reply_id, user, rating)
-        return Rated(False, None)
-    # A clone keeps its replies' ids. The prompt is filed under the chat that it was read in, and goes with that one.
-    _teach_reach(connection, replace(rating, chat_id=chat_id or rating.chat_id), earlier, reply, lessons, prompt)
-    if rating == earlier:
-        return Rated(True, reply)
-    return Rated(True, reply, _replace_rating(connection, settings, now, reply, lessons, earlier, rating))
+    damage: dict[str, float] = defaultdict(float)
+    for (_, user), thumbs in totals.items():
+        damage[user] += USUAL_RATE * thumbs.weight - thumbs.up_weight
+    harshest = max(sorted(damage.keys() - {NOBODY}), key=damage.__getitem__, default=None)
+    if harshest is None or (worst := damage.pop(harshest)) <= 0:
+        return dict(totals)
+    theirs = summed_totals(thumbs for (_, user), thumbs in totals.items() if user == harshest)
+    one_rating = USUAL_RATE * theirs.weight / (theirs.ups + theirs.downs)
+    share = min(1.0, max([one_rating, *damage.values()]) / worst)
+    return {key: thumbs.scaled(share) if key[1] == harshest else thumbs for key, thumbs in totals.items()}
 
 
-def unrate(connection: Connection, settings: Settings, now: float, reply_id: str, user: str) -> bool:
-    """Remove a rating and undo what it did. False if there was none."""
-    earlier = get_rating(connection, reply_id, user)
-    if earlier is None:
-        return False
-    if earlier.counted and (reply := get_reply(connection, reply_id, user)):
-        drop_reach_cues(connection, user, reply_id)
-        lessons = get_lessons(connection, [given.lesson_id for given in reply.given])
-        _replace_rating(connection, settings, now, reply, lessons, earlier, None)
-    else:
-        _put_rating(connection, reply_id, user, None)
-    return True
+def votes_of(rating: Rating, reply: Reply, judged_since: Mapping[str, float]) -> list[Vote]:
+    """What a rating says about each lesson. One that is called wrong takes all the blame for a thumbs-down."""
+    excused = not rating.up and "wrong" in rating.verdicts.values()
+    return [
+        Vote(rating.user, reply.id, lesson_id, reply.at, rating.up and not verdict, bool(verdict))
+        for lesson_id in judged_lessons(reply, judged_since)
+        if (verdict := rating.verdicts.get(lesson_id)) == "wrong" or not (verdict or excused)
+    ]
 
 
-def unrate_feedback(
-    connection: Connection, settings: Settings, now: float, *, feedback_id: str | None = None, user: str | None = None
-) -> int:
-    """Remove the ratings that came from the host's own thumbs: one by its id, all of one user's, or all."""
-    query = select(RATINGS.c.reply_id, RATINGS.c.user_id).where(RATINGS.c.feedback_id != "")
+# ==== lessonbook/store/ratings.py ====
+# Queries on ratings: one for each person and reply.
+
+_THIS_RATING = (RATINGS.c.reply_id == bindparam("reply")) & (RATINGS.c.user_id == bindparam("user"))
+
+_RATING_OF_USER = select(RATINGS).where(_THIS_RATING)
+
+
+def rating_from_row(row: Row[Any]) -> Rating:
+    fields = {name: row._mapping[column] for name, column in RATINGS.c.items()}
+    user, muted = fields.pop("user_id"), tuple(fields.pop("muted"))
+    return Rating(user=user, muted=muted, **fields)
+
+
+def get_rating(connection: Connection, reply_id: str, user: str) -> Rating | None:
+    row = connection.execute(_RATING_OF_USER, {"reply": reply_id, "user": user}).first()
+    return rating_from_row(row) if row else None
+
+
+REPLY_OF_RATING = (REPLIES.c.id == RATINGS.c.reply_id) & (REPLIES.c.user_id == RATINGS.c.user_id)
+
+
+def put_rating(connection: Connection, reply_id: str, user: str, rating: Rating | None) -> None:
+    """In place of this person's earlier rating of the reply. None only removes that."""
+    connection.execute(RATINGS.delete().where(_THIS_RATING), {"reply": reply_id, "user": user})
+    if rating:
+        row = {name: value for name, value in vars(rating).items() if name != "user"}
+        connection.execute(RATINGS.insert(), {**row, "user_id": user})
+
+
+def host_ratings(connection: Connection, feedback_id: str | None, user: str | None) -> list[Rating]:
+    """The ratings that came from the host's own thumbs: one by its id, all of one user's, or all."""
+    query = select(RATINGS).where(RATINGS.c.feedback_id != "")
     if feedback_id is not None:
         query = query.where(RATINGS.c.feedback_id == feedback_id)
     if user is not None:
         query = query.where(RATINGS.c.user_id == user)
-    return sum(unrate(connection, settings, now, *key) for key in connection.execute(query).all())
+    return [rating_from_row(row) for row in connection.execute(query)]
 
 
-def _put_rating(connection: Connection, reply_id: str, user: str, rating: Rating | None) -> None:
-    connection.execute(RATINGS.delete().where(THIS_RATING), {"reply": reply_id, "user": user})
-    if rating:
-        fields = {name: value for name, value in vars(rating).items() if name != "user"}
-        connection.execute(RATINGS.insert(), {**fields, "user_id": user})
+def ratings_calling_wrong(connection: Connection, lesson_id: str, user: str) -> list[Rating]:
+    """This person's ratings that count against the lesson as wrong."""
+    votes = select(VOTES.c.reply_id).where(VOTES.c.lesson_id == lesson_id, VOTES.c.user_id == user, VOTES.c.wrong)
+    query = select(RATINGS).where(RATINGS.c.user_id == user, RATINGS.c.reply_id.in_(votes))
+    return [rating_from_row(row) for row in connection.execute(query)]
 
 
-def _called_wrong(rating: Rating | None) -> set[str]:
-    return {name for name, verdict in rating.verdicts.items() if verdict == "wrong"} if rating else set()
+# ==== lessonbook/store/recounting.py ====
+# Keeps the cached totals in step with the ratings: one rating at a time, or all of them anew.
+
+_VOTES_OF_RATING = (VOTES.c.user_id == bindparam("user")) & (VOTES.c.reply_id == bindparam("reply"))
+
+_DROP_EVIDENCE = EVIDENCE.delete().where(EVIDENCE.c.lesson_id == bindparam("lesson"))
 
 
-def _replace_rating(
-    connection: Connection,
-    settings: Settings,
-    now: float,
-    reply: Reply,
-    lessons: Mapping[str, Lesson],
-    earlier: Rating | None,
-    rating: Rating | None,
-) -> tuple[Lesson, ...]:
-    """Go from one state of a reply's rating to another, and return the lessons that this paused."""
-    adopt_half_life(connection, settings)
-    half_life, user, sign_id = settings.half_life_days, reply.user, f"rating:{reply.id}"
-    before: dict[str, bool] = {}
-    after: dict[str, bool] = {}
-    if earlier and earlier.counted:
-        before = take_from_totals(connection, half_life, earlier, reply)
-        drop_sign(connection, sign_id, user)
-    objections: set[str] = set()
-    if rating:
-        judged_since = {name: lesson.judged_since for name, lesson in lessons.items()}
-        after = add_to_totals(connection, half_life, rating, reply, judged_since)
-        if (kind := failure_in(rating)) or rating.up:
-            add_sign(connection, sign_id, user, reply.model, reply.domain, reply.at, kind, "reporters")
-        # Only a new verdict acts, so that a repeated one does not undo an unmute.
-        wrong = (_called_wrong(rating) - _called_wrong(earlier)) & after.keys()
-        objections = {name for name in wrong if actor_for(user).wrote(lessons[name])}
-        muted = {name for name in wrong - objections if mute_as_wrong(connection, name, user)}
-        muted |= _called_wrong(rating).intersection(earlier.muted if earlier else ())
-        rating = replace(rating, muted=tuple(sorted(muted)))
-    _put_rating(connection, reply.id, user, rating)
-    connection.execute(UPDATE_REPLY, {"reply": reply.id, "user": user, "rated": rating is not None})
-    refresh_evidence(connection, half_life, before | after)
-    withdrawn = _called_wrong(earlier) - _called_wrong(rating)
-    for name in withdrawn.intersection(earlier.muted if earlier else ()):
-        unmute_unless_wrong(connection, name, user)
-    paused = []
-    for name in before | after:
-        relieved = before.get(name) is False and (after.get(name) is not False or name in withdrawn)
-        if relieved or after.get(name) is False:
-            objects = name in objections
-            paused.append(
-                review_lesson(connection, settings, now, lessons[name], author_objects=objects, relieved=relieved)
-            )
-    return tuple(lesson for lesson in paused if lesson)
+def _topics_of(rating: Rating, reply: Reply, votes: Iterable[Vote]) -> list[tuple[str, bool]]:
+    lessons = [(LESSON_TOPIC + vote.lesson_id, vote.up) for vote in votes]
+    return [(ALL_TOPICS, rating.up), (DOMAIN_TOPIC + reply.domain, rating.up), *lessons]
 
 
-def _teach_reach(
-    connection: Connection,
-    rating: Rating,
-    earlier: Rating | None,
-    reply: Reply,
-    lessons: Mapping[str, Lesson],
-    prompt: str,
-) -> None:
-    """Tie the prompt to the lessons that it was rated up with, and against those that did not apply."""
-    wanted: dict[str, CueKind] = {}
-    for name in judged_lessons(reply, {name: lesson.judged_since for name, lesson in lessons.items()}):
-        if rating.verdicts.get(name) == "did_not_apply":
-            wanted[name] = "narrow"
-        elif rating.up and name not in rating.verdicts and not lessons[name].always:
-            wanted[name] = "widen"
-    known = connection.execute(_CUES_OF_RATING, {"user": rating.user, "reply": reply.id}).all() if earlier else []
-    if known:
-        if wanted == {cue.lesson_id: cue.kind for cue in known}:
-            return
-        prompt = prompt or known[0].text
-        drop_reach_cues(connection, rating.user, reply.id)
-    for name, kind in wanted.items() if prompt else ():
-        add_cue(connection, name, rating.user, kind, prompt, rating.chat_id, reply.id)
+def add_to_totals(
+    connection: Connection, half_life: float, rating: Rating, reply: Reply, judged_since: Mapping[str, float]
+) -> dict[str, bool]:
+    """Count a rating, and return its vote on each lesson. Their evidence is then due for `refresh_evidence`."""
+    if votes := votes_of(rating, reply, judged_since):
+        connection.execute(VOTES.insert(), [vote._asdict() for vote in votes])
+    for topic, up in _topics_of(rating, reply, votes):
+        change_rating_total(connection, topic, reply.model, rating.user, up, reply.at, half_life, 1)
+    return {vote.lesson_id: vote.up for vote in votes}
 
 
-# ==== lessonbook/learning/confidence.py ====
-# A lesson's confidence: the estimated chance that a reply which has it is rated up.
+def take_from_totals(connection: Connection, half_life: float, rating: Rating, reply: Reply) -> dict[str, bool]:
+    """The reverse of `add_to_totals`."""
+    key = {"user": rating.user, "reply": reply.id}
+    votes = [Vote(*row) for row in connection.execute(select(VOTES).where(_VOTES_OF_RATING), key)]
+    connection.execute(VOTES.delete().where(_VOTES_OF_RATING), key)
+    for topic, up in _topics_of(rating, reply, votes):
+        change_rating_total(connection, topic, reply.model, rating.user, up, reply.at, half_life, -1)
+    return {vote.lesson_id: vote.up for vote in votes}
+
+
+def refresh_evidence(connection: Connection, half_life: float, lesson_ids: Iterable[str]) -> None:
+    for lesson_id in lesson_ids:
+        connection.execute(_DROP_EVIDENCE, {"lesson": lesson_id})
+        if totals := read_rating_totals(connection, LESSON_TOPIC + lesson_id):
+            latest = max(thumbs.as_of for thumbs in totals.values())
+            totals = {key: thumbs.faded(latest, half_life) for key, thumbs in totals.items()}
+            total, shared = summed_totals(totals.values()), summed_totals(reined_in(totals).values())
+            weights = {"shared_up_weight": shared.up_weight, "shared_down_weight": shared.down_weight}
+            connection.execute(EVIDENCE.insert(), {"lesson_id": lesson_id, **total._asdict(), **weights})
+
+
+def counted_half_life(connection: Connection) -> float:
+    """The half-life with which the totals were added up."""
+    return float(read_meta(connection, "totals_half_life") or read_settings(connection).half_life_days)
+
+
+def adopt_half_life(connection: Connection, settings: Settings) -> None:
+    """A rating can be taken out only with the half-life that it went in with, so a new one means a recount."""
+    if read_meta(connection, "totals_half_life") != settings.half_life_days:
+        rebuild_totals(connection, settings.half_life_days)
+
+
+def rebuild_totals(connection: Connection, half_life: float, lesson_id: str | None = None) -> None:
+    """Add up everything, or one lesson, from the replies and their ratings."""
+    rated = (
+        select(REPLIES, RATINGS).join(RATINGS, REPLY_OF_RATING).where(RATINGS.c.counted, REPLIES.c.rated.in_([True]))
+    )
+    lessons = select(LESSONS.c.id, LESSONS.c.judged_since)
+    if lesson_id is None:
+        judged_since = dict(connection.execute(lessons).tuples().all())
+        for table in CACHE_TABLES:
+            connection.execute(table.delete())
+        write_meta(connection, "totals_half_life", half_life)
+    else:
+        judged_since = dict(connection.execute(lessons.where(LESSONS.c.id == lesson_id)).tuples().all())
+        rated = rated.where(REPLIES.c.at >= judged_since.get(lesson_id, float("inf")))
+        drop_lesson_totals(connection, [lesson_id])
+    totals: dict[tuple[str, str, str], RatingTotal] = defaultdict(RatingTotal)
+    all_votes = []
+    for row in connection.execute(rated):
+        reply, rating = reply_from_row(row), rating_from_row(row)
+        votes = votes_of(rating, reply, judged_since)
+        all_votes += votes
+        for topic, up in _topics_of(rating, reply, votes):
+            if lesson_id is None or topic.startswith(LESSON_TOPIC):
+                key = topic, reply.model, rating.user
+                totals[key] = totals[key].counting(up, reply.at, half_life)
+    if all_votes:
+        connection.execute(VOTES.insert(), [vote._asdict() for vote in all_votes])
+    if totals:
+        rows = [dict(zip(RATING_TOTALS.c.keys(), (*key, *thumbs), strict=True)) for key, thumbs in totals.items()]
+        connection.execute(RATING_TOTALS.insert(), rows)
+    refresh_evidence(connection, half_life, {vote.lesson_id for vote in all_votes})
+
+
+def drop_lesson_totals(connection: Connection, lesson_ids: list[str]) -> None:
+    for table in (VOTES, EVIDENCE):
+        connection.execute(table.delete().where(table.c.lesson_id.in_(lesson_ids)))
+    connection.execute(
+        RATING_TOTALS.delete().where(RATING_TOTALS.c.topic.in_([LESSON_TOPIC + name for name in lesson_ids]))
+    )
 
 
 def rejudge(connection: Connection, lesson: Lesson) -> None:
@@ -2058,239 +2648,184 @@ def rejudge(connection: Connection, lesson: Lesson) -> None:
     rebuild_totals(connection, counted_half_life(connection), lesson.id)
 
 
-# ==== lessonbook/records/checks.py ====
-# Checks on what callers pass in.
+# ==== lessonbook/app/saving.py ====
+# The one way in which a lesson or a proposal is written: with its history, its vectors and its record in step.
+
+# Lessons from scripts and imports are not held to the teaching rate.
+_RATE_LIMITED_ORIGINS: tuple[Origin, ...] = ("form", "comment", "page", "mcp")
 
 
-def checked_text(value: object, what: str, limit: int, *, blank: bool = False) -> str:
-    """`value` without surrounding space, or an error that names `what` and the cause."""
-    if not isinstance(value, str):
-        raise InvalidInputError(f"{what} must be text, not {type(value).__name__}.")
-    text = value.strip()
-    if not text and not blank:
-        raise InvalidInputError(f"{what} is blank.")
-    if len(text) > limit:
-        raise LimitError(f"{what} has {len(text):,} characters; the limit is {limit:,}.")
-    if found := UNSTORABLE.search(text):
-        raise InvalidInputError(f"{what} holds U+{ord(found[0]):04X}, a character that cannot be stored.")
-    return text
-
-
-def checked_texts(values: object, what: str, most: int, limit: int) -> tuple[str, ...]:
-    """A list of texts without blanks or repeats."""
-    if isinstance(values, str | bytes | dict) or not isinstance(values, Iterable):
-        raise InvalidInputError(f"{what} must be a list of texts, not {type(values).__name__}.")
-    texts = dict.fromkeys(checked_text(value, f"An entry of {what.lower()}", limit, blank=True) for value in values)
-    texts.pop("", None)
-    if len(texts) > most:
-        raise LimitError(f"{what} has {len(texts):,} entries; the limit is {most:,}.")
-    return tuple(texts)
-
-
-# ==== lessonbook/store/jobs.py ====
-# The queue of lessons that wait for expansion. Any worker may take a job; a lease keeps it to one at a time.
-
-
-def queue_job(
-    connection: Connection, now: float, lesson_id: str, user: str, model: str = "", *, screen: bool = False
-) -> None:
-    """Replaces an earlier job for the lesson, whose result is then thrown away. Its model carries over."""
-    model = model or connection.scalar(select(JOBS.c.model).where(JOBS.c.lesson_id == lesson_id)) or ""
-    cancel_job(connection, lesson_id)
-    row = {"lesson_id": lesson_id, "user_id": user, "model": model, "screen": screen}
-    connection.execute(JOBS.insert(), {**row, "lease": "", "due_at": now, "attempts": 0, "error": ""})
-
-
-def cancel_job(connection: Connection, lesson_id: str) -> None:
-    connection.execute(JOBS.delete().where(JOBS.c.lesson_id == lesson_id))
-
-
-# ==== lessonbook/lessons/teaching.py ====
-# Making a lesson.
-
-
-@dataclass(frozen=True)
-class Occasion:
-    """Where a lesson was taught. `prompt` is already redacted, and blank for a temporary chat."""
-
-    prompt: str = ""
-    chat_id: str = ""
-    reply_id: str = ""
-    model: str = ""
-
-
-@dataclass(frozen=True)
-class Taught:
-    lesson: Lesson
-    new: bool  # False: the same text was there already
-
-
-def checked_lesson(lesson: Lesson) -> Lesson:
-    """The lesson with its texts trimmed, or an error that names the field and the cause."""
-    if not isinstance(lesson.always, bool):
-        raise InvalidInputError(f"always must be true or false, not {lesson.always!r}.")
-    return replace(
-        lesson,
-        text=checked_text(lesson.text, "The lesson", MAX_LESSON_CHARS),
-        when=checked_text(lesson.when, "The when phrase", MAX_WHEN_CHARS, blank=True),
-        examples=checked_texts(lesson.examples, "The list of examples", MAX_EXAMPLES, MAX_EXAMPLE_CHARS),
-        near_misses=checked_texts(lesson.near_misses, "The list of near misses", MAX_EXAMPLES, MAX_EXAMPLE_CHARS),
-        models=checked_texts(lesson.models, "The list of models", MAX_MODELS_PER_LESSON, MAX_NAME_CHARS),
-    )
-
-
-def check_teaching_rate(connection: Connection, now: float, user: str) -> None:
-    """For lessons typed in Open WebUI. Imports and scripts are not held to it."""
-    if count_lessons(connection, LESSONS.c.user_id == user, LESSONS.c.created_at > now - 60) >= MAX_LESSONS_PER_MINUTE:
+def check_teaching_rate(tx: Transaction, author: str, origin: Origin) -> None:
+    if origin in _RATE_LIMITED_ORIGINS and (
+        count_new_lessons(tx.connection, author, tx.now - 60, _RATE_LIMITED_ORIGINS) >= MAX_LESSONS_PER_MINUTE
+    ):
         raise LimitError(f"The limit is {MAX_LESSONS_PER_MINUTE} new lessons a minute. Try again in a moment.")
 
 
-def check_lesson_room(connection: Connection, user: str, adding: int = 1) -> None:
-    kept = (LESSONS.c.user_id == user, LESSONS.c.status != "deleted")
-    if user != NOBODY and count_lessons(connection, *kept) + adding > MAX_LESSONS_PER_USER:
+def check_lesson_room(tx: Transaction, author: str | None, adding: int = 1) -> None:
+    if author and count_kept_lessons(tx.connection, author) + adding > MAX_LESSONS_PER_USER:
         raise LimitError(f"The limit is {MAX_LESSONS_PER_USER:,} lessons per user. Delete some to make room.")
 
 
-def same_lesson(connection: Connection, lesson: Lesson) -> Lesson | None:
+def same_lesson(tx: Transaction, lesson: Lesson) -> Lesson | None:
     """The same author's lesson with the same text. Similar is not enough: "use EUR" and "use USD" are neighbours."""
-    for other in find_lessons(connection, LESSONS.c.text_key == text_key(lesson.text)):
-        alive = other.status in ("active", "paused", "draft") and other.id != lesson.id
-        # Teaching privately must not widen or revive what an admin approved for others.
-        reaches = other.status == "active" and other.always >= lesson.always and not other.models
-        covers = other.audience == lesson.audience or reaches
-        if alive and other.user == lesson.user and covers:
+    for other in lessons_saying(tx.connection, lesson.text):
+        # An author's shared lesson stands in for a private one only if it reaches them wherever that one would.
+        stands_in = (
+            not lesson.shared and other.status == "active" and other.always >= lesson.always and not other.models
+        )
+        if other.id != lesson.id and other.user == lesson.user and (other.audience == lesson.audience or stands_in):
             return other
     return None
 
 
-def wants_expansion(lesson: Lesson) -> bool:
-    return lesson.status in ("active", "proposed") and not lesson.always and not lesson.examples
+def refuse_duplicate(tx: Transaction, lesson: Lesson) -> None:
+    if twin := same_lesson(tx, lesson):
+        state = "" if twin.status == "active" else f", though it is {'a ' * (twin.status == 'draft')}{twin.status}"
+        raise InvalidInputError(f"Another lesson already says this{state}. Use that one, or delete it first.")
 
 
-def teach(connection: Connection, now: float, draft: Lesson, occasion: Occasion, *, screen: bool = False) -> Taught:
-    """Store `draft`, or add the occasion's prompt as a trigger to the lesson that already says the same.
-
-    With `screen`, expansion turns the lesson back into a draft if it finds no instruction in it.
-    """
-    draft = checked_lesson(draft)
-    user = draft.user or NOBODY
-    known = same_lesson(connection, draft)
-    if known is None:
-        check_lesson_room(connection, user)
-        lesson = replace(draft, created_at=now, updated_at=now, taught_at=now, judged_since=now)
-        save_lesson(connection, lesson, "taught")
-    elif known.audience != draft.audience or draft.status != "active" or (screen and known.status == "draft"):
-        lesson = known
-    else:
-        lesson = replace(
-            known,
-            status="active",
-            note="",
-            always=known.always or draft.always,
-            when=draft.when or known.when,
-            examples=draft.examples or known.examples,
-            near_misses=draft.near_misses or known.near_misses,
-            models=tuple(dict.fromkeys(known.models + draft.models)) if known.models and draft.models else (),
-            updated_at=now,
-            taught_at=now,
-            judged_since=known.judged_since if known.status == "active" else now,
-        )
-        save_lesson(connection, lesson, "taught again")
-        if known.status != "active":
-            rejudge(connection, lesson)
-    if known is not None:
-        set_muted(connection, user, lesson.id, False)
-    add_cue(connection, lesson.id, user, "trigger", occasion.prompt, occasion.chat_id, occasion.reply_id)
-    if wants_expansion(lesson) and lesson.audience == draft.audience:
-        queue_job(connection, now, lesson.id, user, occasion.model, screen=screen)
-    return Taught(lesson, new=known is None)
+def _history_owner(lesson: Lesson) -> str | None:
+    """What happens while a lesson is private stays with its author, also once it is shared."""
+    return None if lesson.shared else lesson.user
 
 
-# ==== lessonbook/lessons/comments.py ====
-# A comment on the host's own thumbs-down, as a private lesson.
+def save_new(tx: Transaction, lesson: Lesson, event: HistoryEvent, changer: Changer) -> Lesson:
+    lesson = replace(lesson, created_at=tx.now, updated_at=tx.now, taught_at=tx.now, judged_since=tx.now)
+    save_lesson(tx.connection, lesson)
+    add_history(tx.connection, lesson.id, HistoryEntry(tx.now, event, lesson.text, changer), _history_owner(lesson))
+    return lesson
 
 
-def teach_comment(connection: Connection, now: float, user: str, occasion: Occasion, comment: str) -> Taught | None:
-    """None if this comment was taught before. A reworded one deletes the lesson that its earlier words made."""
-    key = text_key(checked_text(comment, "The comment", MAX_LESSON_CHARS))
-    this_comment = COMMENTS.c.user_id == user, COMMENTS.c.reply_id == occasion.reply_id
-    earlier = connection.execute(select(COMMENTS).where(*this_comment)).first()
-    if earlier and earlier.text_key == key:
-        return None
-    check_teaching_rate(connection, now, user)
-    old = get_lesson(connection, earlier.lesson_id) if earlier and earlier.lesson_id else None
-    # Not if its author has since taught it again, reworded it or offered it to others: then it is more than a comment.
-    untouched = old and not old.shared and old.status != "deleted" and old.taught_at == old.created_at
-    if old and untouched and not count_lessons(connection, LESSONS.c.source_id == old.id):
-        cancel_job(connection, old.id)
-        save_lesson(connection, replace(old, status="deleted", note="Its comment changed.", updated_at=now), "deleted")
-    taught = teach(connection, now, Lesson(new_id(), comment, user), occasion, screen=True)
-    connection.execute(COMMENTS.delete().where(*this_comment))
-    made = taught.lesson.id if taught.new else None
-    connection.execute(COMMENTS.insert().values(user_id=user, reply_id=occasion.reply_id, text_key=key, lesson_id=made))
-    return taught
+def save_change(
+    tx: Transaction, before: Lesson, after: Lesson, event: HistoryEvent, changer: Changer, *, afresh: bool = False
+) -> Lesson:
+    """All that people typed stays in the history. New words are judged afresh, as is any lesson with `afresh`."""
+    connection, reworded = tx.connection, is_reworded(before, after)
+    after = replace(
+        after,
+        updated_at=tx.now,
+        taught_at=tx.now if reworded else after.taught_at,
+        judged_since=tx.now if reworded or afresh else before.judged_since,
+    )
+    save_lesson(connection, after)
+    entry = HistoryEntry(tx.now, event, after.text, changer, replaced_details(before, after))
+    if before.audience != after.audience and not before.is_proposal:
+        if entry.details:  # They are not for the new audience to read.
+            earlier = replace(entry, event="details replaced", text=before.text)
+            add_history(connection, after.id, earlier, _history_owner(before))
+        hide_earlier_wordings(connection, before, after.text)
+        entry = replace(entry, details={})
+    add_history(connection, after.id, entry, _history_owner(after))
+    if any(getattr(before, name) != getattr(after, name) for name in ("text", *DETAIL_FIELDS)):
+        drop_own_vectors(connection, after.id)
+    if (reworded or afresh) and not after.is_proposal:
+        rejudge(connection, after)
+    return after
 
 
-# ==== lessonbook/learning/upkeep.py ====
-# Forgetting, recounting and counting.
+def is_untouched(tx: Transaction, lesson: Lesson) -> bool:
+    """Whether nobody has done anything with a private lesson since it was taught."""
+    events = {entry.event for entry in lesson_history(tx.connection, lesson.id, lesson.user)}
+    offered = lesson.shared or bool(proposals_for(tx.connection, [lesson.id]))
+    return not offered and events <= {"taught", "examples written", "made a draft", "paused", "resumed"}
 
 
-def forget_user_ratings(connection: Connection, user: str) -> None:
-    """Remove a person's replies, ratings and errors, and their part in every total but `uses`."""
-    lesson_ids = connection.scalars(select(VOTES.c.lesson_id).where(VOTES.c.user_id == user).distinct()).all()
-    for table in (*FACT_TABLES, VOTES, TALLIES):
-        if "user_id" in table.c:
-            connection.execute(table.delete().where(table.c.user_id == user))
-    drop_cues(connection, (CUES.c.user_id == user) & (CUES.c.kind != "trigger"))
-    refresh_evidence(connection, counted_half_life(connection), lesson_ids)
+def wants_expansion(lesson: Lesson, before: Lesson | None = None) -> bool:
+    """Typed examples are enough, unless they were only added to those of a model, which new words have dropped."""
+    dropped = before is not None and "examples" in before.model_written and is_reworded(before, lesson)
+    return lesson.status in ("active", "proposed") and not lesson.always and (dropped or not lesson.examples)
 
 
-def forget_lesson_ratings(connection: Connection, lesson_ids: Sequence[str]) -> None:
-    """For purged lessons. The ratings themselves stay, since they are about the model too."""
-    for batch in in_batches(lesson_ids):
-        drop_lesson_totals(connection, list(batch))
-        connection.execute(USES.delete().where(USES.c.lesson_id.in_(batch)))
-        connection.execute(ERRORS.update().where(ERRORS.c.lesson_id.in_(batch)).values(lesson_id=None))
+def expansion_job(lesson_id: str, owner: str, chat_model: str = "", urgent: bool = False) -> Job:
+    return Job(JobQueue("expansion", owner, chat_model, urgent), lesson_id, {"lesson": lesson_id})
 
 
-def forget_chat_replies(connection: Connection, chat_id: str) -> None:
-    """Remove the text that came from a chat: its rated prompts, and provider errors, which may quote a prompt."""
-    if chat_id:
-        drop_cues(connection, (CUES.c.chat_id == chat_id) & (CUES.c.kind != "trigger"))
-        connection.execute(ERRORS.update().where(ERRORS.c.chat_id == chat_id).values(message=""))
+def renew_expansion(
+    tx: Transaction, owner: str, lesson: Lesson, before: Lesson | None = None, chat_model: str = ""
+) -> None:
+    """Replace the lesson's expansion job, whose answer would be about other words. Its chat's model carries over."""
+    earlier = get_job(tx.connection, "expansion", lesson.id)
+    cancel_job(tx.connection, "expansion", lesson.id)
+    if wants_expansion(lesson, before):
+        chat_model = chat_model or (earlier.queue.chat_model if earlier else "")
+        add_jobs(tx.connection, tx.now, [expansion_job(lesson.id, owner, chat_model, tx.attended)])
 
 
-# ==== lessonbook/lessons/sharing.py ====
-# Proposing a lesson for others, and the admin's review.
-#
-# A proposal is a second row: a copy without the author's triggers or the examples made from them. The author's own
-# lesson goes on working meanwhile. Approval writes the copy over it, so the lesson keeps its id, ratings and history.
+# ==== lessonbook/store/episodes.py ====
+# Reads and writes the tables of episodes.
+
+EPISODE_CHANGES_KEPT = 5_000
 
 
-def announce_queue(connection: Connection) -> None:
-    """Keep the admins' notice in step with the review queue."""
-    if waiting := count_lessons(connection, LESSONS.c.status == "proposed"):
-        lessons = "1 lesson waits" if waiting == 1 else f"{waiting:,} lessons wait"
-        leave_notice(connection, ANY_ADMIN, "review", f"{lessons} for your review on the Lessons page.")
-    else:
-        withdraw_notice(connection, ANY_ADMIN, "review")
+def mark_episodes_changed(connection: Connection, ids: Sequence[str]) -> int:
+    """Tell every index that these episodes were added or removed. Returns the number of the last change."""
+    last: int = connection.scalar(select(func.max(EPISODE_CHANGES.c.number))) or 0
+    if ids:
+        rows = [{"number": number, "episode_id": name} for number, name in enumerate(ids, last + 1)]
+        last += len(ids)
+        connection.execute(EPISODE_CHANGES.insert(), rows[-EPISODE_CHANGES_KEPT:])
+        connection.execute(EPISODE_CHANGES.delete().where(EPISODE_CHANGES.c.number <= last - EPISODE_CHANGES_KEPT))
+    return last
 
 
-# ==== lessonbook/lessons/erasing.py ====
-# Removing for good: a chat's prompts, a user's data, and whatever has expired.
+def drop_user_episodes(connection: Connection, user: str) -> None:
+    theirs = select(EPISODES.c.id).where(EPISODES.c.user_id == user)
+    mark_episodes_changed(connection, connection.scalars(theirs).all())
+    connection.execute(EPISODE_VECTORS.delete().where(EPISODE_VECTORS.c.episode_id.in_(theirs)))
+    connection.execute(EPISODES.delete().where(EPISODES.c.user_id == user))
+
+
+# ==== lessonbook/store/erasing.py ====
+# Removes rows for good, with all that was derived from them.
 
 _SCRUB_TRIES = 10
 
 
 def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
-    forget_lesson_ratings(connection, ids)
-    drop_lesson_vectors(connection, ids)
-    remove_lesson_rows(connection, ids)
+    """The ratings of their replies stay, since those are about the model too."""
     for batch in in_batches(ids):
-        connection.execute(NOTICES.delete().where(NOTICES.c.topic.in_(batch)))
+        drop_lesson_totals(connection, list(batch))
+        for table in (CUES, MUTES, HISTORY, VECTORS, USES):
+            connection.execute(table.delete().where(table.c.lesson_id.in_(batch)))
+        for table in (NOTICES, NOTICE_READS):
+            connection.execute(table.delete().where(table.c.topic.in_(batch)))
+        connection.execute(JOBS.delete().where(JOBS.c.kind == "expansion", JOBS.c.subject.in_(batch)))
+        connection.execute(ERRORS.update().where(ERRORS.c.lesson_id.in_(batch)).values(lesson_id=None))
+        connection.execute(LESSONS.delete().where(LESSONS.c.id.in_(batch)))
+    mark_changed(connection, ids)
 
 
-def _scrub_log(store: Store) -> None:
+def purge_chat_text(connection: Connection, chat_id: str) -> None:
+    """The prompts that were kept from a chat, and its provider errors' words, which may quote a prompt."""
+    drop_cues(connection, CUES.c.chat_id == chat_id)
+    connection.execute(ERRORS.update().where(ERRORS.c.chat_id == chat_id).values(message=""))
+
+
+def purge_user_rows(connection: Connection, user: str) -> None:
+    """All that is filed under a user but their lessons, and their part in every total but the count of uses."""
+    voted_on = connection.scalars(select(VOTES.c.lesson_id).where(VOTES.c.user_id == user).distinct()).all()
+    drop_user_episodes(connection, user)
+    drop_cues(connection, CUES.c.user_id == user)
+    connection.execute(HISTORY.delete().where(HISTORY.c.private_to == user))
+    connection.execute(JOBS.update().where(JOBS.c.user_id == user), {"user_id": NOBODY})
+    for table in ALL_TABLES:
+        if "user_id" in table.c and table is not LESSONS:
+            connection.execute(table.delete().where(table.c.user_id == user))
+    refresh_evidence(connection, counted_half_life(connection), voted_on)
+
+
+def chats_holding_text(connection: Connection, user: str) -> list[str]:
+    """The chats that this user took part in from which we hold anyone's prompt, or an error that may quote one."""
+    joined = select(REPLIES.c.chat_id).where(REPLIES.c.user_id == user)
+    queries = [
+        select(table.c.chat_id).where((table.c.user_id == user) | table.c.chat_id.in_(joined), table.c.chat_id != "")
+        for table in (CUES, ERRORS)
+    ]
+    return list(connection.scalars(queries[0].union(queries[1])))
+
+
+def scrub_log(store: Store) -> None:
     """SQLite's write-ahead log still holds the old pages. Emptying it blocks writers, so we wait little for readers."""
     if store.path:
         with store.read() as connection:
@@ -2305,117 +2840,585 @@ def _scrub_log(store: Store) -> None:
                 connection.exec_driver_sql(f"PRAGMA busy_timeout={patience}")
 
 
-def chats_with_text(store: Store, user: str) -> list[str]:
-    """The chats that this user took part in from which we hold anyone's prompt, or an error that may quote one."""
-    joined = select(REPLIES.c.chat_id).where(REPLIES.c.user_id == user)
-    queries = [
-        select(table.c.chat_id).where((table.c.user_id == user) | table.c.chat_id.in_(joined), table.c.chat_id != "")
-        for table in (CUES, ERRORS)
-    ]
-    with store.read() as connection:
-        return list(connection.scalars(queries[0].union(queries[1])))
+# ==== lessonbook/app/proposals.py ====
+# A proposal beside its lesson.
+#
+# A proposal is a second row, so the lesson goes on working while it waits. A lesson has at most one. When the lesson
+# changes, the proposal follows; when the proposal goes, its wordings pass into the lesson's history.
+
+_PROPOSED_FIELDS = (*EDITABLE_FIELDS, "audience")
 
 
-def erase_chats(store: Store, chat_ids: Sequence[str]) -> None:
-    """Remove the text that we kept from these chats. Their lessons and ratings stay."""
-    with store.write() as connection:
-        for chat_id in filter(None, chat_ids):
-            drop_cues(connection, CUES.c.chat_id == chat_id)
-            forget_chat_replies(connection, chat_id)
-    _scrub_log(store)
+def waiting_proposal(tx: Transaction, lesson: Lesson) -> Lesson | None:
+    proposal = proposals_for(tx.connection, [lesson.id]).get(lesson.id)
+    return proposal if proposal and proposal.status == "proposed" else None
 
 
-def erase_user(store: Store, user: str) -> None:
-    """Remove all that is a user's. Lessons approved for sharing stay, without an author."""
-    if user == NOBODY:
+def asks_nothing(proposal: Lesson, lesson: Lesson) -> bool:
+    return not proposal.earlier_reason and all(
+        getattr(proposal, name) == getattr(lesson, name) for name in _PROPOSED_FIELDS
+    )
+
+
+def remove_proposal(tx: Transaction, proposal: Lesson, withdrawn_by: Changer = "") -> None:
+    """Its wordings were never approved, so in the lesson's history they are for the author alone."""
+    entries = lesson_history(tx.connection, proposal.id, proposal.user)
+    if withdrawn_by:
+        typed = replaced_details(proposal, Lesson("", ""))
+        entries.append(HistoryEntry(tx.now, "withdrawn", proposal.text, withdrawn_by, typed))
+    if proposal.source_id and proposal.user and get_lesson(tx.connection, proposal.source_id):
+        for entry in entries:
+            if entry.event != "examples written":
+                add_history(tx.connection, proposal.source_id, entry, proposal.user)
+    purge_lessons(tx.connection, [proposal.id])
+    announce_queue(tx)
+
+
+def drop_proposal_of(tx: Transaction, lesson: Lesson, changer: Changer) -> None:
+    """The waiting or declined one, if there is any."""
+    if proposal := proposals_for(tx.connection, [lesson.id]).get(lesson.id):
+        remove_proposal(tx, proposal, changer)
+
+
+def follow_lesson(tx: Transaction, before: Lesson, after: Lesson, changer: Changer) -> None:
+    """Approval writes a proposal over its lesson, so a change to the lesson is made to the proposal too.
+
+    Only the fields that changed follow. Where an admin has changed a field that the proposal changes too, neither
+    wins: the proposal is marked as outdated, and cannot be approved until someone has looked at both.
+    """
+    if (proposal := waiting_proposal(tx, after)) is None:
         return
-    with store.write() as connection:
-        forget_user_ratings(connection, user)
-        drop_user_episodes(connection, user)
-        drop_cues(connection, CUES.c.user_id == user)
-        theirs = find_lessons(connection, LESSONS.c.user_id == user)
-        staying = {lesson.id: lesson for lesson in theirs if lesson.shared and lesson.status in ("active", "paused")}
-        purge_lessons(connection, [lesson.id for lesson in theirs if lesson.id not in staying])
-        for lesson in staying.values():
-            save_lesson(connection, replace(lesson, user=None))
-        connection.execute(HISTORY.delete().where(HISTORY.c.private_to == user))
-        connection.execute(JOBS.update().where(JOBS.c.user_id == user), {"user_id": NOBODY})
-        for table in (MUTES, NOTICES, COMMENTS):
-            connection.execute(table.delete().where(table.c.user_id == user))
-        announce_queue(connection)
-    _scrub_log(store)
+    old, new = shareable_part(before), shareable_part(after)
+    waiting = proposal if before.shared else typed_part(proposal)
+    changed = {name: value for name in _PROPOSED_FIELDS if (value := getattr(new, name)) != getattr(old, name)}
+    disputed = [name for name in changed if getattr(waiting, name) not in (getattr(old, name), changed[name])]
+    if changer == "author":
+        disputed = []
+    followed = with_changes(proposal, {name: changed[name] for name in changed if name not in disputed})
+    reason = "outdated" if disputed else proposal.reason
+    followed = with_status(followed, "proposed", reason, "" if after.status == "active" else proposal.earlier_reason)
+    if asks_nothing(followed, after):
+        remove_proposal(tx, proposal)
+    elif followed != proposal:
+        followed = save_change(tx, proposal, followed, "edited", changer)
+        renew_expansion(tx, followed.user or NOBODY, followed, proposal)
 
 
-# ==== lessonbook/openwebui/host.py ====
-# Everything that we ask of Open WebUI itself. Each call has a plain answer for when there is no host.
-
-Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
+# ==== lessonbook/app/revising.py ====
+# A change to a lesson, with all that follows from it.
 
 
-def in_host() -> bool:
-    """Whether we run inside Open WebUI. Importing it to find out would boot it."""
-    return sys.modules.get("open_webui.env") is not None
+def revise(
+    tx: Transaction, by: Actor | Changer, before: Lesson, after: Lesson, event: HistoryEvent, *, afresh: bool = False
+) -> Lesson:
+    """Save it, keep its proposal in step, and tell those who should know. `by` is an actor, "ratings" or "model"."""
+    actor, changer = (by, role_of(by, before)) if isinstance(by, Actor) else (None, by)
+    after = save_change(tx, before, after, event, changer, afresh=afresh)
+    if changer != "model":
+        follow_lesson(tx, before, after, changer)
+    tell_of_change(tx, before, after, event, changer, actor)
+    return after
 
 
-def store_target() -> str:
-    if target := os.environ.get("LESSONBOOK_DATABASE_URL", "").strip():
-        return target
-    directory = os.environ.get("DATA_DIR", "data")
-    if in_host():
-        from open_webui.env import DATA_DIR
-
-        directory = DATA_DIR
-    return str(Path(directory, "lessonbook.db").absolute())
+def needs_fresh_start(lesson: Lesson) -> bool:
+    """Unless a person paused it, the ratings that took a lesson out of use must not do so again at once."""
+    reason = lesson.earlier_reason if lesson.status == "deleted" else lesson.reason
+    return reason not in ("", "paused_by_author", "paused_by_admin")
 
 
-def is_temporary_chat(chat_id: str) -> bool:
-    return not chat_id or chat_id.startswith(("temporary:", "local:"))
+# ==== lessonbook/app/review.py ====
+# Sharing a lesson, and the admins' review. What an admin approved is what runs.
 
 
-async def wake_action(app: Any) -> None:
-    """Have this worker's Action mount its page and run its waiting jobs, loading it first if need be."""
-    if not in_host() or app is None:
-        return
-    from open_webui.models.functions import Functions
-    from open_webui.utils.plugin import get_function_module_from_cache
+def submit(tx: Transaction, actor: Actor, lesson: Lesson, wanted: Lesson, chat_model: str = "") -> Lesson:
+    """Ask for the lesson to have the content of `wanted`, and to lift its `earlier_reason`.
 
-    for function in await Functions.get_functions_by_type("action", active_only=True):
-        if "def wake_lessonbook" in function.content:
-            action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
-            action.wake_lessonbook(app)
+    Returns the proposal, or the lesson if no review is needed or nothing is left to ask for.
+    """
+    if obstacle := sharing_obstacle(actor, wanted.audience, tx.policy):
+        raise obstacle
+    if is_reworded(lesson, wanted) or wanted.audience != lesson.audience or wanted.earlier_reason:
+        refuse_duplicate(tx, with_content_of(lesson, wanted))
+    changer, waiting = role_of(actor, lesson), waiting_proposal(tx, lesson)
+    if asks_nothing(wanted, lesson):
+        drop_proposal_of(tx, lesson, changer)
+        return lesson
+    if not needs_review(tx, actor):
+        drop_proposal_of(tx, lesson, "")
+        event: HistoryEvent = (
+            "shared" if wanted.audience != lesson.audience else "restored" if wanted.earlier_reason else "edited"
+        )
+        result = _publish(tx, actor, lesson, wanted, event, resume=bool(wanted.earlier_reason))
+    elif waiting:
+        result = with_status(with_content_of(waiting, wanted), "proposed", wanted.reason, wanted.earlier_reason)
+        if result == waiting:
+            return waiting
+        result = save_change(tx, waiting, result, "edited", changer)
+    else:
+        drop_proposal_of(tx, lesson, "")
+        copy = replace(with_content_of(lesson, wanted), id=new_id(), source_id=lesson.id)
+        result = save_new(tx, with_status(copy, "proposed", "", wanted.earlier_reason), "proposed", changer)
+        announce_queue(tx, grown=True)
+    renew_expansion(tx, actor.account, result, waiting or lesson, chat_model)
+    return result
 
 
-async def host_feedback(feedback_id: str) -> dict[str, Any] | None:
-    """One of the host's own ratings as it stands now, with `user_id`, `data` and `meta`."""
-    if not in_host():
-        return None
-    from open_webui.models.feedbacks import Feedbacks
-
-    found = await Feedbacks.get_feedback_by_id(feedback_id)
-    return {"user_id": found.user_id, "data": found.data or {}, "meta": found.meta or {}} if found else None
+def wanted_form(tx: Transaction, lesson: Lesson) -> Lesson:
+    """What the author has asked for so far: the proposal that waits, or else what may be shared of the lesson."""
+    return waiting_proposal(tx, lesson) or with_status(shareable_part(lesson), "proposed")
 
 
-async def messages_up_to(chat_id: str, reply_id: str) -> list[dict[str, Any]]:
-    """The branch of a saved chat that ends at a reply."""
-    from open_webui.models.chats import Chats
-    from open_webui.utils.misc import get_message_list
+def _publish(
+    tx: Transaction, actor: Actor, lesson: Lesson, wanted: Lesson, event: HistoryEvent, resume: bool
+) -> Lesson:
+    after = with_content_of(lesson, wanted)
+    resumed = resume and lesson.status != "active"
+    if resumed:
+        after = with_status(after, "active")
+    # An expansion that is still to come must not change what was approved, and may have read private prompts.
+    cancel_job(tx.connection, "expansion", lesson.id)
+    return revise(tx, actor, lesson, after, event, afresh=resumed and needs_fresh_start(lesson))
 
-    return list(get_message_list(await Chats.get_messages_map_by_chat_id(chat_id) or {}, reply_id))
+
+# ==== lessonbook/app/curate.py ====
+# Editing, pausing, restoring, deleting and muting a lesson. Each returns the lesson, or a proposal for an admin.
+
+_FIELD_NAMES = {"text": "words", "when": "when phrase", "near_misses": "near misses", "always": "always setting"}
 
 
-async def chat_is_gone(chat_id: str, user_id: str) -> bool:
-    if not in_host() or chat_id.startswith("channel:"):
+def _intended_changes(
+    current: Lesson, shown: Lesson, changes: LessonFields, seen: LessonFields | None
+) -> dict[str, Any]:
+    """A form sends every field. Those that still have the value which it showed are no change, and undo nothing."""
+    was, typed = seen.given() if seen else {}, typed_part(current)
+    wanted = {name: value for name, value in changes.given().items() if value != was.get(name, getattr(shown, name))}
+    for name in wanted.keys() & was.keys():
+        # What a model has filled in meanwhile is no conflict.
+        if not {getattr(current, name), getattr(typed, name)} & {was[name], wanted[name]}:
+            now = f" It now reads {quoted(current.text, 200)}" if name == "text" else ""
+            raise ConflictError(
+                f"Someone has changed its {_FIELD_NAMES.get(name, name)} since you opened it.{now}"
+                " Copy what you typed, and open the lesson again."
+            )
+    return wanted
+
+
+def edit(
+    tx: Transaction, actor: Actor, lesson_id: str, changes: LessonFields, seen: LessonFields | None = None
+) -> Lesson:
+    before = lesson_to("edit", tx, actor, lesson_id)
+    if changes_by_proposal(actor, before):
+        waiting = wanted_form(tx, before)
+        if not (wanted := _intended_changes(waiting, before, changes, seen)):
+            return waiting if waiting.source_id else before
+        return submit(tx, actor, before, with_changes(waiting, wanted))
+    after = with_changes(before, _intended_changes(before, before, changes, seen))
+    if before.status == "proposed":
+        return _edit_proposal(tx, actor, before, after)
+    if after == before:
+        return before
+    if is_reworded(before, after):
+        refuse_duplicate(tx, after)
+        if before.status == "draft":  # A draft waits for just this. A paused lesson stays paused.
+            after = with_status(after, "active")
+    after = revise(tx, actor, before, after, "edited")
+    renew_expansion(tx, actor.account, after, before)
+    return after
+
+
+def _edit_proposal(tx: Transaction, actor: Actor, before: Lesson, after: Lesson) -> Lesson:
+    if actor.is_admin:  # Saving an outdated proposal, even unchanged, says that it stands.
+        after = with_status(after, "proposed", "", after.earlier_reason)
+    if after == before:
+        return before
+    after = save_change(tx, before, after, "edited", role_of(actor, before))
+    renew_expansion(tx, actor.account, after, before)
+    if not actor.wrote(after):
+        tell_author(tx, after, f"An admin edited the lesson that you proposed. It now reads {quoted(after.text)}")
+    return after
+
+
+def discard(tx: Transaction, actor: Actor, lesson: Lesson, reason: Reason) -> Lesson:
+    drop_proposal_of(tx, lesson, role_of(actor, lesson))
+    cancel_job(tx.connection, "expansion", lesson.id)
+    return revise(tx, actor, lesson, with_status(lesson, "deleted", reason, lesson.reason), "deleted")
+
+
+# ==== lessonbook/scoring/harm.py ====
+# Whether ratings show that a lesson makes replies worse.
+
+HARM_MARGIN = 0.1
+
+# Strengths of priors, in ratings, set by benchmarks/simulation.py.
+_USUAL_RATE_PRIOR = 12  # that a model is rated at the usual rate
+
+_LIKE_OTHERS_PRIOR = 12  # that one person rates as the others do
+
+_NO_EFFECT_PRIOR = 3  # that a lesson changes nothing
+
+# So many thumbs-down on other replies, and no thumbs-up at all, mark someone who rates only bad replies.
+_DOWNS_OF_A_CRITIC = 3
+
+
+def total_without(whole: RatingTotal, part: RatingTotal) -> RatingTotal:
+    weights = max(whole.up_weight - part.up_weight, 0), max(whole.down_weight - part.down_weight, 0)
+    return RatingTotal(whole.ups - part.ups, whole.downs - part.downs, *weights)
+
+
+def chance_of_harm(evidence: TotalsByRater, elsewhere: TotalsByRater) -> float:
+    """The chance that replies with a lesson are rated over HARM_MARGIN below the same people's other replies."""
+    total = summed_totals(evidence.values())
+    if total.weight < 1e-6:
+        return 0.0
+    baseline = personal_variance = common_variance = 0.0
+    for model in sorted({model for model, _ in evidence}):
+        everyone = summed_totals(thumbs for key, thumbs in elsewhere.items() if key[0] == model)
+        shares = {key: thumbs.weight / total.weight for key, thumbs in evidence.items() if key[0] == model}
+        for key, share in shares.items():
+            own = elsewhere.get(key, RatingTotal())
+            others = total_without(everyone, own)
+            expected = (_USUAL_RATE_PRIOR * USUAL_RATE + others.up_weight) / (_USUAL_RATE_PRIOR + others.weight)
+            baseline += share * (_LIKE_OTHERS_PRIOR * expected + own.up_weight) / (_LIKE_OTHERS_PRIOR + own.weight)
+            personal_variance += share**2 / (_LIKE_OTHERS_PRIOR + own.weight)
+        common_variance += sum(shares.values()) / (_USUAL_RATE_PRIOR + everyone.weight)
+    # Many raters' baselines average out, but not beyond what is known of the model itself.
+    strength = 1 / max(personal_variance, common_variance)
+    with_it = total.up_weight + _NO_EFFECT_PRIOR * baseline, total.down_weight + _NO_EFFECT_PRIOR * (1 - baseline)
+    return chance_below(with_it, (strength * baseline, strength * (1 - baseline)), HARM_MARGIN)
+
+
+def suspicion_of(lesson: Lesson, evidence: TotalsByRater, elsewhere: TotalsByRater) -> float:
+    # Some people rate only bad replies. Their thumbs-down says nothing about a lesson.
+    evidence = {
+        key: thumbs
+        for key, thumbs in evidence.items()
+        if thumbs.ups or (other := elsewhere.get(key, RatingTotal())).ups or other.downs < _DOWNS_OF_A_CRITIC
+    }
+    if lesson.shared:
+        critics = {user for (_, user), thumbs in evidence.items() if thumbs.downs}
+        if len(critics) < 2 and NOBODY not in critics:
+            return 0.0
+        evidence = reined_in(evidence)
+    return chance_of_harm(evidence, elsewhere)
+
+
+def blame_rank(lesson: Lesson, evidence: TotalsByRater) -> tuple[float, float, str]:
+    """Of two lessons with the same record the newer goes first, and the other is then judged without it."""
+    total = summed_totals(evidence.values())
+    return total.downs / max(total.ups + total.downs, 1), lesson.taught_at, lesson.id
+
+
+# ==== lessonbook/app/harm.py ====
+# Weighs a lesson's ratings, and those of the lessons that came with it, to tell whether it does harm.
+
+# So many of a suspect's latest ratings are searched for another lesson that explains them.
+_BLAME_WINDOW = 500
+
+# Until a lesson has so many ratings, the replies that it shares with another suspect count against neither.
+_RATINGS_TO_TELL_APART = 20
+
+
+def _evidence_of(tx: Transaction, now: float, lesson: Lesson) -> tuple[TotalsByRater, TotalsByRater]:
+    """A lesson's totals, and those of all the replies without it from the same models."""
+
+    def faded(topic: str, models: list[str] | None = None) -> TotalsByRater:
+        totals = read_rating_totals(tx.connection, topic, models)
+        return {key: thumbs.faded(now, tx.settings.half_life_days) for key, thumbs in totals.items()}
+
+    own = faded(LESSON_TOPIC + lesson.id)
+    overall = faded(ALL_TOPICS, sorted({model for model, _ in own}))
+    return own, {key: total_without(thumbs, own.get(key, RatingTotal())) for key, thumbs in overall.items()}
+
+
+def is_harmful(tx: Transaction, now: float, lesson: Lesson) -> bool:
+    """Whether we are `pause_certainty` sure of harm, even without the replies that another lesson may have spoiled."""
+    settings = tx.settings
+    evidence, elsewhere = _evidence_of(tx, now, lesson)
+    if suspicion_of(lesson, evidence, elsewhere) <= settings.pause_certainty:
         return False
-    from open_webui.models.chats import Chats
+    votes = latest_votes(tx.connection, lesson.id, _BLAME_WINDOW)
+    beside = [
+        [given for given in reply.given if not given.withheld and given.lesson_id != lesson.id] for _, reply in votes
+    ]
+    companions = get_lessons(tx.connection, sorted({given.lesson_id for others in beside for given in others}))
+    if not companions:
+        return True
 
-    return not await Chats.is_chat_owner(chat_id, user_id) and await Chats.get_chat_by_id(chat_id) is None
+    def may_be_to_blame(other: Lesson) -> bool:
+        if other.status != "active":
+            return True
+        theirs, without = _evidence_of(tx, now, other)
+        ahead = len(votes) < _RATINGS_TO_TELL_APART or blame_rank(other, theirs) > blame_rank(lesson, evidence)
+        return ahead and suspicion_of(other, theirs, without) > 0.5
+
+    culprits = {other.id for other in companions.values() if may_be_to_blame(other)}
+    clean: dict[tuple[str, str], RatingTotal] = defaultdict(RatingTotal)
+    for (vote, reply), others in zip(votes, beside, strict=True):
+        spoiled = any(
+            given.lesson_id in culprits or given.outdated or vote.at < companions[given.lesson_id].judged_since
+            for given in others
+            if given.lesson_id in companions
+        )
+        if vote.wrong or not spoiled:
+            key = reply.model, vote.user_id
+            clean[key] = clean[key].counting(vote.up, vote.at, settings.half_life_days)
+    unspoiled = {key: thumbs.faded(now, settings.half_life_days) for key, thumbs in clean.items()}
+    return suspicion_of(lesson, unspoiled, elsewhere) > settings.pause_certainty
 
 
-async def reply_emitter(user_id: str, chat_id: str, reply_id: str) -> Emitter | None:
-    from open_webui.socket.main import get_event_emitter
+# ==== lessonbook/app/pausing.py ====
+# Pausing and muting on account of ratings, and undoing both when those ratings change.
 
-    emitter: Emitter | None = await get_event_emitter({"user_id": user_id, "chat_id": chat_id, "message_id": reply_id})
-    return emitter
+
+def _muted_by_a_rating(tx: Transaction, lesson_id: str, user: str) -> bool:
+    return any(lesson_id in rating.muted for rating in ratings_calling_wrong(tx.connection, lesson_id, user))
+
+
+def mute_as_wrong(tx: Transaction, lesson_id: str, user: str) -> bool:
+    """Mute a lesson. False if the user had done so by hand, since that mute must outlast the rating."""
+    if lesson_id in muted_lessons(tx.connection, user):
+        return _muted_by_a_rating(tx, lesson_id, user)
+    set_muted(tx.connection, user, lesson_id, True)
+    return True
+
+
+def unmute_unless_wrong(tx: Transaction, lesson_id: str, user: str) -> None:
+    if not _muted_by_a_rating(tx, lesson_id, user):
+        set_muted(tx.connection, user, lesson_id, False)
+
+
+def follow_ratings(tx: Transaction, lesson: Lesson, objector: Actor | None, *, relieved: bool) -> Lesson | None:
+    """Bring a lesson's status in line with its ratings, and return it if that paused it.
+
+    `objector` is its author, if they have just called it wrong. `relieved` says that a vote against it has just been
+    withdrawn, which alone can end a pause.
+    """
+    paused = lesson.reason in RATING_REASONS
+    if lesson.status != "active" and not (paused and (relieved or objector)):
+        return None
+    reason: Reason
+    if objector or (paused and lesson.user and ratings_calling_wrong(tx.connection, lesson.id, lesson.user)):
+        reason = "marked_wrong"
+    else:
+        # A pause is weighed as of its own time, or the fading of its evidence would end it.
+        reason = "rated_down" if is_harmful(tx, _paused_at(tx, lesson) if paused else tx.now, lesson) else ""
+    if reason == lesson.reason:
+        return None
+    after = with_status(lesson, "paused" if reason else "active", reason)
+    after = revise(tx, objector or "ratings", lesson, after, "paused" if reason else "resumed")
+    return after if reason and not paused else None
+
+
+def _paused_at(tx: Transaction, lesson: Lesson) -> float:
+    history = lesson_history(tx.connection, lesson.id, lesson.user)
+    return max((entry.at for entry in history if entry.event == "paused"), default=lesson.updated_at)
+
+
+# ==== lessonbook/scoring/known_issues.py ====
+# Warnings about failures that a model keeps repeating on one kind of task.
+
+# What a model is told, by the kind of failure. An exception's type has no entry, and is shown bare.
+ISSUE_WORDING = {
+    "dont_like_the_style": ("disliked style", "write plainly, in the tone of the request"),
+    "too_verbose": ("too verbose", "keep it short"),
+    "not_helpful": ("not helpful", "answer the question directly and concretely"),
+    "not_factually_correct": ("factual errors", "check facts, and say when you are unsure"),
+    "didnt_fully_follow_instructions": ("missed instructions", "follow every part of the request"),
+    "refused_when_it_shouldnt_have": ("needless refusals", "help with harmless requests"),
+    "being_lazy": ("incomplete work", "do the whole task, with no placeholders"),
+    "ignored_lesson": ("ignored lessons", "follow each lesson that applies"),
+    "cut_off": ("cut off at the length limit", "be brief enough to finish"),
+    "bad_tool_call": ("malformed tool calls", "call only listed tools, with valid JSON arguments"),
+    "bad_json": ("invalid JSON", "return valid JSON in the requested shape"),
+}
+
+
+def failure_in(rating: Rating) -> str:
+    """The kind of failure that a rating reports, if it is one that a model can act on."""
+    if rating.up:
+        return ""
+    if rating.reason in ISSUE_WORDING:
+        return rating.reason
+    return "ignored_lesson" if "ignored" in rating.verdicts.values() else ""
+
+
+# ==== lessonbook/scoring/lift.py ====
+# The holdout trial: do replies get better ratings with shared lessons than with those lessons withheld?
+
+
+def trial_arm(settings: Settings, reply: Reply, lessons: Iterable[Lesson]) -> str:
+    """A reply is in the trial only if the draw could have gone either way for it; otherwise the arms would differ."""
+    if any(given.withheld for given in reply.given):
+        return "withheld"
+    eligible = any(
+        lesson.shared and not lesson.always and not actor_for(reply.user).wrote(lesson) for lesson in lessons
+    )
+    return "given" if eligible and settings.holdout else ""
+
+
+# ==== lessonbook/store/signs.py ====
+# Queries on each model's run of failures and successes, from which known issues follow.
+
+# Only so many of the latest signs are read, so that a long history costs a chat nothing.
+SIGNS_WINDOW = 100
+
+_SIGNS_OF_MODEL = (SIGNS.c.model == bindparam("model")) & (SIGNS.c.domain == bindparam("domain"))
+
+_LAST_TURN = select(func.max(SIGNS.c.turn)).where(_SIGNS_OF_MODEL, SIGNS.c.at == bindparam("at"))
+
+_NEWEST_SIGNS_FIRST = SIGNS.c.at.desc(), SIGNS.c.turn.desc()
+
+_USERS_SIGN = SIGNS.c.user_id == bindparam("user")
+
+_SPENT_OWN_SIGNS = (
+    select(SIGNS.c.id)
+    .where(_SIGNS_OF_MODEL, _USERS_SIGN, SIGNS.c.reach == "own")
+    .order_by(*_NEWEST_SIGNS_FIRST)
+    .offset(SIGNS_WINDOW)
+)
+
+
+def add_sign(connection: Connection, sign_id: str, model: str, domain: str, at: float, sign: Sign) -> None:
+    place = {"model": model, "domain": domain, "at": at}
+    turn = (connection.scalar(_LAST_TURN, place) or 0) + 1
+    row = {"id": sign_id, "user_id": sign.reporter, "turn": turn, "kind": sign.kind, "reach": sign.scope}
+    connection.execute(SIGNS.insert(), {**place, **row})
+    if sign.scope == "own":
+        # Only their reporter reads these rows, and only the latest SIGNS_WINDOW. Older ones are dropped, because
+        # every other user's chat has to skip over them to find its own.
+        theirs = {"model": model, "domain": domain, "user": sign.reporter}
+        for spent in connection.scalars(_SPENT_OWN_SIGNS, theirs).all():
+            drop_sign(connection, spent, sign.reporter)
+
+
+def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
+    connection.execute(SIGNS.delete().where(SIGNS.c.user_id == user, SIGNS.c.id == sign_id))
+
+
+# ==== lessonbook/app/rating_rules.py ====
+# One replaceable rating per person and reply, and all that follows from it.
+
+
+def rate(
+    tx: Transaction,
+    actor: Actor,
+    occasion: Occasion,
+    up: bool,
+    *,
+    reason: str | None = None,
+    verdicts: Mapping[str, Verdict] | None = None,
+    feedback_id: str = "",
+) -> Rated:
+    """Store a rating in place of this person's earlier one. What is left out carries over if the thumb is the same.
+
+    Only a reply that this person got is credited.
+    """
+    connection, reply_id, user = tx.connection, occasion.reply_id, actor.account
+    reply, earlier = get_reply(connection, reply_id, user), get_rating(connection, reply_id, user)
+    kept = earlier if earlier and earlier.up == up else Rating(reply_id, user, up, at=tx.now)
+    reason = kept.reason if reason is None else reason
+    seen = [given.lesson_id for given in reply.given if not given.withheld] if reply else []
+    lessons = get_lessons(connection, seen)
+    arm = trial_arm(tx.settings, reply, lessons.values()) if reply else ""
+    rating = replace(
+        kept,
+        reason="" if up or not reason else reason if reason in REASONS else "other",
+        verdicts={
+            name: said for name, said in (kept.verdicts if verdicts is None else verdicts).items() if name in seen
+        },
+        chat_id=(reply.chat_id if reply else "") or occasion.chat_id or kept.chat_id,
+        feedback_id=feedback_id or kept.feedback_id,
+        counted=reply is not None,
+        arm=earlier.arm if earlier and earlier.counted else arm,
+    )
+    if reply is None:
+        put_rating(connection, reply_id, user, rating)
+        return Rated(None)
+    # A clone keeps its replies' ids. The prompt is filed under the chat that it was read in, and goes with that one.
+    filed = replace(rating, chat_id=occasion.chat_id or rating.chat_id)
+    _tie_prompt(tx, filed, earlier, reply, lessons, occasion.prompt)
+    return Rated(reply, () if rating == earlier else _replace_rating(tx, actor, reply, lessons, earlier, rating))
+
+
+def unrate(tx: Transaction, actor: Actor, reply_id: str) -> bool:
+    """Remove a rating and undo what it did. False if there was none."""
+    connection, user = tx.connection, actor.account
+    earlier = get_rating(connection, reply_id, user)
+    if earlier is None:
+        return False
+    if earlier.counted and (reply := get_reply(connection, reply_id, user)):
+        drop_rating_cues(connection, user, reply_id)
+        lessons = get_lessons(connection, [given.lesson_id for given in reply.given])
+        _replace_rating(tx, actor, reply, lessons, earlier, None)
+    else:
+        put_rating(connection, reply_id, user, None)
+    return True
+
+
+def _called_wrong(rating: Rating | None) -> set[str]:
+    return {name for name, verdict in rating.verdicts.items() if verdict == "wrong"} if rating else set()
+
+
+def _replace_rating(
+    tx: Transaction,
+    actor: Actor,
+    reply: Reply,
+    lessons: Mapping[str, Lesson],
+    earlier: Rating | None,
+    rating: Rating | None,
+) -> tuple[Lesson, ...]:
+    """Go from one state of a reply's rating to another, and return the lessons that this paused."""
+    connection, half_life, user, sign_id = tx.connection, tx.settings.half_life_days, reply.user, f"rating:{reply.id}"
+    adopt_half_life(connection, tx.settings)
+    before: dict[str, bool] = {}
+    after: dict[str, bool] = {}
+    if earlier and earlier.counted:
+        before = take_from_totals(connection, half_life, earlier, reply)
+        drop_sign(connection, sign_id, user)
+    objections: set[str] = set()
+    if rating:
+        judged_since = {name: lesson.judged_since for name, lesson in lessons.items()}
+        after = add_to_totals(connection, half_life, rating, reply, judged_since)
+        if (kind := failure_in(rating)) or rating.up:
+            add_sign(connection, sign_id, reply.model, reply.domain, reply.at, Sign(kind, "reporters", user))
+        # Only a new verdict acts, so that a repeated one does not undo an unmute.
+        wrong = (_called_wrong(rating) - _called_wrong(earlier)) & after.keys()
+        objections = {name for name in wrong if actor.wrote(lessons[name])}
+        # A script that names no user has nobody to mute it for. Its verdict counts against the lesson all the same.
+        muted = {name for name in wrong - objections if actor.person and mute_as_wrong(tx, name, user)}
+        muted |= _called_wrong(rating).intersection(earlier.muted if earlier else ())
+        rating = replace(rating, muted=tuple(sorted(muted)))
+    put_rating(connection, reply.id, user, rating)
+    mark_rated(connection, [(reply.id, user)], rating is not None)
+    refresh_evidence(connection, half_life, before | after)
+    withdrawn = _called_wrong(earlier) - _called_wrong(rating)
+    for name in withdrawn.intersection(earlier.muted if earlier else ()):
+        unmute_unless_wrong(tx, name, user)
+    paused = []
+    for name in before | after:
+        relieved = before.get(name) is False and (after.get(name) is not False or name in withdrawn)
+        if relieved or after.get(name) is False:
+            paused.append(follow_ratings(tx, lessons[name], actor if name in objections else None, relieved=relieved))
+    return tuple(lesson for lesson in paused if lesson)
+
+
+def _tie_prompt(
+    tx: Transaction, rating: Rating, earlier: Rating | None, reply: Reply, lessons: Mapping[str, Lesson], prompt: str
+) -> None:
+    """Tie the prompt to the lessons that it was rated up with, and against those that did not apply."""
+    wanted: dict[str, CueKind] = {}
+    for name in judged_lessons(reply, {name: lesson.judged_since for name, lesson in lessons.items()}):
+        if rating.verdicts.get(name) == "did_not_apply":
+            wanted[name] = "narrow"
+        elif rating.up and name not in rating.verdicts and not lessons[name].always:
+            wanted[name] = "widen"
+    if known := rating_cues(tx.connection, rating.user, reply.id) if earlier else []:
+        if wanted == {cue.lesson_id: cue.kind for cue in known}:
+            return
+        prompt = prompt or known[0].text
+        drop_rating_cues(tx.connection, rating.user, reply.id)
+    for name, kind in wanted.items() if prompt else ():
+        add_cue(tx.connection, name, rating.user, kind, prompt, rating.chat_id, reply.id)
 
 
 # ==== lessonbook/matching/vocabulary.py ====
@@ -2607,44 +3610,6 @@ def prompt_views(prompt: str, previous: Sequence[str] = ()) -> list[PromptView]:
     return views
 
 
-# ==== lessonbook/openwebui/messages.py ====
-# Reading the user's words from a request, and putting our block into it.
-
-
-def _is_text_part(part: object) -> bool:
-    return isinstance(part, dict) and part.get("type") == "text" and isinstance(part.get("text"), str)
-
-
-def message_text(message: dict[str, Any]) -> str:
-    content = message.get("content")
-    if isinstance(content, list):
-        return "\n".join(part["text"] for part in content if _is_text_part(part))
-    return content if isinstance(content, str) else ""
-
-
-def own_words(message: dict[str, Any]) -> str:
-    """A message's text without the list of attachments that the host puts first."""
-    text = message_text(message)
-    if text.startswith("<attached_files>"):
-        text = text.partition("</attached_files>")[2]
-    return text.strip()
-
-
-def user_positions(messages: object) -> list[int]:
-    listed = messages if isinstance(messages, list) else []
-    return [at for at, message in enumerate(listed) if isinstance(message, dict) and message.get("role") == "user"]
-
-
-def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) -> tuple[str, list[str]]:
-    """The prompt and the user's turns before it. `typed` is the host's clean copy of the prompt, if it has one."""
-    turns = [own_words(messages[at]) for at in user_positions(messages)[-MAX_EARLIER_TURNS - 1 :]]
-    last = turns.pop() if turns else ""
-    prompt = (own_words(typed) if isinstance(typed, dict) else "") or last
-    if prompt != last and turns and turns[-1] == prompt:
-        turns.pop()  # A guided regeneration: the last turn is only "More Concise" or the like.
-    return prompt, [turn for turn in turns if turn]
-
-
 # ==== lessonbook/records/privacy.py ====
 # Keeps credentials, and whatever else an admin names, out of the prompts and errors that we store.
 
@@ -2696,24 +3661,394 @@ def redact(text: str, settings: Settings) -> str:
     return clipped(text)
 
 
-# ==== lessonbook/openwebui/occasion.py ====
-# What we keep of the conversation in which a reply was rated.
+# ==== lessonbook/app/rate.py ====
+# Rating a reply: by a thumb, on the page, or from a program.
 
 
-def occasion_of(
-    messages: list[dict[str, Any]], chat_id: str, reply_id: str, model: str, settings: Settings, up: bool = False
-) -> Occasion:
-    """`messages` end at the rated reply. Nothing of a temporary chat is kept."""
-    if is_temporary_chat(chat_id):
-        return Occasion("", "", reply_id, model)
-    prompt, previous = prompt_and_previous(messages)
+def recorded_reply(context: Context, actor: Actor, reply_id: str) -> Reply | None:
+    """The host does not check whose reply an id names, so each use case asks for the actor's own."""
+    with context.reading() as tx:
+        return get_reply(tx.connection, reply_id, actor.account)
+
+
+def occasion_of(context: Context, actor: Actor, conversation: Conversation, up: bool) -> Occasion:
+    """What we may keep of a conversation. Call it before taking the write lock, since redaction can be slow."""
+    settings, reply = current_settings(context), recorded_reply(context, actor, conversation.reply_id)
+    prompt = conversation.prompt
     # A follow-up such as "now in German" does not name its subject, so the turn that does is kept with it.
     # Redacted first: a view is a cut of its turn, and half of a key would go unrecognised.
-    earlier = [redact(turn, settings) for turn in previous]
+    earlier = [redact(turn, settings) for turn in conversation.previous]
     if subject := next((view.text for view in prompt_views(prompt, earlier) if view.carried), None):
         # A thumbs-up on "shorter" must not widen a lesson to every "shorter".
         prompt = subject if up else f"{subject}\n{prompt}"
-    return Occasion(redact(prompt, settings), chat_id, reply_id, model)
+    model = reply.model if reply else conversation.model  # The record has the real model, where a click says "arena".
+    return Occasion(prompt and redact(prompt, settings), conversation.chat_id, conversation.reply_id, model)
+
+
+def rate_reply(
+    context: Context,
+    actor: User,
+    conversation: Conversation,
+    up: bool,
+    reason: str | None = None,
+    feedback_id: str = "",
+) -> Rated:
+    """`feedback_id` is the host's, if its own thumb was used."""
+    occasion = occasion_of(context, actor, conversation, up)
+    with context.writing() as tx:
+        return rate(tx, actor, occasion, up, reason=reason, feedback_id=feedback_id)
+
+
+def remove_host_ratings(context: Context, *, feedback_id: str | None = None, user: str | None = None) -> int:
+    """Remove the ratings that came from the host's own thumbs: one by its id, all of one user's, or all."""
+    with context.writing() as tx:
+        found = host_ratings(tx.connection, feedback_id, user)
+        return sum(unrate(tx, actor_for(rating.user), rating.reply_id) for rating in found)
+
+
+# ==== lessonbook/app/teach.py ====
+# Making a lesson, and teaching the same words again.
+
+
+@dataclass(frozen=True)
+class Taught:
+    lesson: Lesson
+    new: bool  # False: the same text was there already
+    proposal: Lesson | None = None  # waits for an admin
+    unused: tuple[str, ...] = ()  # the fields that were given, but for which the lesson keeps its own
+
+    @property
+    def remark(self) -> str:
+        """What the teacher would not expect of a lesson that was there already. Blank if there is nothing."""
+        lesson, parts = self.lesson, []
+        if lesson.status == "paused":
+            parts.append(f"It was there already, and stays paused until it is restored. {lesson.note}".strip())
+        if self.unused:
+            fields = " and ".join(name.replace("_", " ").replace("when", "when phrase") for name in self.unused)
+            parts.append(f"It keeps its own {fields}; edit it to change that.")
+        if lesson.models and not self.new:
+            parts.append(f"It is only for {', '.join(lesson.models)}.")
+        return " ".join(parts)
+
+
+def teach(tx: Transaction, actor: Actor, fields: LessonFields, origin: Origin, occasion: Occasion) -> Taught:
+    """Store a lesson, private to a user or else shared, or add to the one that already says the same."""
+    if not fields.text:
+        raise InvalidInputError("The lesson is blank.")
+    audience = PRIVATE if actor.person else EVERYONE
+    draft = Lesson(new_id(), user=actor.person, audience=audience, origin=origin, **fields.given())
+    if known := same_lesson(tx, draft):
+        taught = _teach_again(tx, actor, known, draft)
+    else:
+        check_teaching_rate(tx, actor.account, origin)
+        check_lesson_room(tx, actor.person)
+        taught = Taught(save_new(tx, draft, "taught", role_of(actor, draft)), new=True)
+    lesson = taught.lesson
+    add_cue(tx.connection, lesson.id, actor.account, "trigger", occasion.prompt, occasion.chat_id, occasion.reply_id)
+    if lesson.audience == audience and lesson.status == "active":
+        renew_expansion(tx, actor.account, lesson, chat_model=occasion.model)
+    return taught
+
+
+def _spelling(tx: Transaction, known: Lesson, draft: Lesson) -> str:
+    """The newer one, unless the older is an admin's edit."""
+    if known.text == draft.text:
+        return known.text
+    history = lesson_history(tx.connection, known.id, known.user)
+    edited = any((entry.event, entry.made_by, entry.text) == ("edited", "admin", known.text) for entry in history)
+    return known.text if edited else draft.text
+
+
+def _additions(known: Lesson, draft: Lesson) -> dict[str, Any]:
+    """What teaching again may change: it fills in and adds, and takes nothing away."""
+
+    def joined(name: str, limit: int) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(getattr(known, name) + getattr(draft, name)))[:limit]
+
+    return {
+        "when": known.when or draft.when,
+        "examples": joined("examples", MAX_EXAMPLES),
+        "near_misses": joined("near_misses", MAX_EXAMPLES),
+        "always": known.always or draft.always,
+        "models": joined("models", MAX_MODELS_PER_LESSON) if known.models else (),
+    }
+
+
+def _teach_again(tx: Transaction, actor: Actor, known: Lesson, draft: Lesson) -> Taught:
+    """A paused lesson stays paused, and its ratings stay."""
+    lesson, proposal, text = known, None, _spelling(tx, known, draft)
+    if known.audience == draft.audience:
+        lesson = replace(with_changes(known, {**_additions(known, draft), "text": text}), taught_at=tx.now)
+        confirmed = known.status == "draft" and draft.origin != "comment"
+        lesson = revise(tx, actor, known, with_status(lesson, "active") if confirmed else lesson, "taught again")
+    elif (
+        text != known.text and not waiting_proposal(tx, known) and not action_obstacle("edit", actor, known, tx.policy)
+    ):
+        edited = edit(tx, actor, known.id, LessonFields(text=text))
+        lesson, proposal = (known, edited) if edited.is_proposal else (edited, None)
+    if unused := replaced_details(draft, lesson):
+        entry = HistoryEntry(tx.now, "details not used", lesson.text, role_of(actor, lesson), unused)
+        add_history(tx.connection, lesson.id, entry, actor.person)
+    if actor.person:
+        set_muted(tx.connection, actor.person, lesson.id, False)
+    return Taught(lesson, False, proposal, (*unused, *(["models"] if draft.models and not lesson.models else [])))
+
+
+# ==== lessonbook/store/comments.py ====
+# Which comments on the host's own thumbs have been taught.
+
+
+def taught_comment(connection: Connection, user: str, reply_id: str) -> tuple[str, str | None] | None:
+    """The `text_key` of this user's comment on a reply, and the id of the lesson that it created, if it did."""
+    query = select(COMMENTS.c.text_key, COMMENTS.c.lesson_id).filter_by(user_id=user, reply_id=reply_id)
+    row = connection.execute(query).first()
+    return (row.text_key, row.lesson_id) if row else None
+
+
+def save_comment(connection: Connection, user: str, reply_id: str, key: str, lesson_id: str | None) -> None:
+    connection.execute(COMMENTS.delete().filter_by(user_id=user, reply_id=reply_id))
+    connection.execute(COMMENTS.insert().values(user_id=user, reply_id=reply_id, text_key=key, lesson_id=lesson_id))
+
+
+# ==== lessonbook/app/correct.py ====
+# Teaching from a bad reply: through our form, or by a comment on the host's own thumbs-down.
+
+
+def teach_comment(context: Context, actor: User, conversation: Conversation, comment: str) -> Taught | None:
+    """None if this comment was taught before. A reworded one deletes the lesson that its earlier words made."""
+    text = checked(LessonText, comment, "comment")
+    occasion, key = occasion_of(context, actor, conversation, up=False), text_key(text)
+    with context.writing() as tx:
+        earlier_key, made = taught_comment(tx.connection, actor.id, occasion.reply_id) or (None, None)
+        old = get_lesson(tx.connection, made or "")
+        # Once its author has taught it again, edited it or offered it to others, it is more than a comment.
+        only_a_comment = old is not None and is_untouched(tx, old)
+        if earlier_key == key and not (old and only_a_comment and old.text != text):
+            return None
+        if old and only_a_comment and earlier_key != key:
+            discard(tx, actor, old, "comment_changed")
+        taught = teach(tx, actor, LessonFields(text=text), "comment", occasion)
+        made = taught.lesson.id if taught.new or taught.lesson.id == made else None
+        save_comment(tx.connection, actor.id, occasion.reply_id, key, made)
+        return taught
+
+
+# ==== lessonbook/app/erase.py ====
+# Removing for good: a chat's prompts, a user's data, and whatever has expired.
+
+
+def chats_with_text(context: Context, user: str) -> list[str]:
+    with context.reading() as tx:
+        return chats_holding_text(tx.connection, user)
+
+
+def erase_chats(context: Context, chat_ids: Sequence[str]) -> None:
+    """Remove the text that we kept from these chats. Their lessons and ratings stay."""
+    with context.writing() as tx:
+        for chat_id in filter(None, chat_ids):
+            purge_chat_text(tx.connection, chat_id)
+    scrub_log(context.store)
+
+
+@checks_arguments
+def erase_user(context: Context, user: Name) -> None:
+    """Remove all that is a user's. Lessons approved for sharing stay, without an author."""
+    with context.writing() as tx:
+        theirs = find_lessons(tx.connection, author=user)
+        staying = {lesson.id: lesson for lesson in theirs if lesson.shared and lesson.status in ("active", "paused")}
+        purge_lessons(tx.connection, [lesson.id for lesson in theirs if lesson.id not in staying])
+        purge_user_rows(tx.connection, user)
+        for lesson in staying.values():
+            save_lesson(tx.connection, replace(lesson, user=None))
+        announce_queue(tx)
+    scrub_log(context.store)
+
+
+# ==== lessonbook/store/error_log.py ====
+# Queries on the errors that are on models' records.
+
+
+def _error_from_row(row: Row[Any]) -> ErrorRecord:
+    return ErrorRecord(*row[:-1])
+
+
+def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
+    row = connection.execute(select(ERRORS).where(ERRORS.c.id == error_id)).first()
+    return _error_from_row(row) if row else None
+
+
+def save_error(connection: Connection, error: ErrorRecord, chat_id: str) -> None:
+    row = {name: value for name, value in vars(error).items() if name != "user"}
+    connection.execute(ERRORS.insert(), {**row, "user_id": error.user, "chat_id": chat_id})
+
+
+# ==== lessonbook/app/failures.py ====
+# Errors on a model's record: logged by a program, reported by the provider, or a reply that was cut off.
+
+_NAMED_ERROR = regex.compile(r"(?:\w+\.)*([A-Z][A-Za-z0-9]{0,50}(?:Error|Exception|Timeout))(?::|$)")
+
+# The provider errors that a model can avoid. Outages, quotas and long prompts are not its doing.
+_AVOIDABLE_ERRORS = {
+    "bad_tool_call": r"tool_use_failed|(pars\w+|invalid|malformed).(tool|function).call|tool.call validation",
+    "bad_json": r"json_validate_failed|failed to (generate|validate) json|(model|output).{0,30}invalid json",
+    "cut_off": r"output limit (was )?reached|length limit was reached",
+}
+
+
+def _type_and_message(context: Context, error: str | BaseException) -> tuple[str, str]:
+    message = redact(str(error), current_settings(context))
+    named = _NAMED_ERROR.match(message)
+    return type(error).__name__ if isinstance(error, BaseException) else named[1] if named else "", message
+
+
+def _file_error(tx: Transaction, error: ErrorRecord, sign: Sign, chat_id: str = "") -> None:
+    save_error(tx.connection, error, chat_id)
+    if sign.kind:
+        add_sign(tx.connection, f"error:{error.id}", error.model, error.domain, error.at, sign)
+
+
+def _file_reply_error(tx: Transaction, reply: Reply, source: ErrorSource, kind: str, message: str, sign: str) -> None:
+    """A second error from the same source about the same reply adds nothing."""
+    error_id = hashlib.sha256(repr((source, reply.user, reply.id)).encode()).hexdigest()[:15] if reply.id else new_id()
+    if get_error(tx.connection, error_id) is None:
+        record = ErrorRecord(error_id, reply.model, reply.domain, kind, message, tx.now, user=reply.user, source=source)
+        _file_error(tx, record, Sign(sign, "everyone", reply.user), reply.chat_id)
+
+
+def log_provider_error(context: Context, reply: Reply, error: str, *, keep_words: bool) -> None:
+    """A provider's error may quote the prompt, so the words of one from a temporary chat are not kept."""
+    kind, message = _type_and_message(context, error)
+    sign = next((name for name, pattern in _AVOIDABLE_ERRORS.items() if regex.search(pattern, message.lower())), "")
+    with context.writing() as tx:
+        _file_reply_error(tx, reply, "provider", sign or kind or "provider_error", message if keep_words else "", sign)
+
+
+# ==== lessonbook/openwebui/host.py ====
+# Everything that we ask of Open WebUI itself. Each call has a plain answer for when there is no host.
+
+Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
+
+
+def in_host() -> bool:
+    """Whether we run inside Open WebUI. Importing it to find out would boot it."""
+    return sys.modules.get("open_webui.env") is not None
+
+
+def store_target() -> str:
+    if target := os.environ.get("LESSONBOOK_DATABASE_URL", "").strip():
+        return target
+    directory = os.environ.get("DATA_DIR", "data")
+    if in_host():
+        from open_webui.env import DATA_DIR
+
+        directory = DATA_DIR
+    return str(Path(directory, "lessonbook.db").absolute())
+
+
+def is_temporary_chat(chat_id: str) -> bool:
+    return not chat_id or chat_id.startswith(("temporary:", "local:"))
+
+
+async def wake_action(app: Any) -> None:
+    """Have this worker's Action mount its page and run its waiting jobs, loading it first if need be."""
+    if not in_host() or app is None:
+        return
+    from open_webui.models.functions import Functions
+    from open_webui.utils.plugin import get_function_module_from_cache
+
+    for function in await Functions.get_functions_by_type("action", active_only=True):
+        if "def wake_lessonbook" in function.content:
+            action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
+            action.wake_lessonbook(app)
+
+
+async def host_feedback(feedback_id: str) -> dict[str, Any] | None:
+    """One of the host's own ratings as it stands now, with `user_id`, `data` and `meta`."""
+    if not in_host():
+        return None
+    from open_webui.models.feedbacks import Feedbacks
+
+    found = await Feedbacks.get_feedback_by_id(feedback_id)
+    return {"user_id": found.user_id, "data": found.data or {}, "meta": found.meta or {}} if found else None
+
+
+async def messages_up_to(chat_id: str, reply_id: str) -> list[dict[str, Any]]:
+    """The branch of a saved chat that ends at a reply."""
+    from open_webui.models.chats import Chats
+    from open_webui.utils.misc import get_message_list
+
+    return list(get_message_list(await Chats.get_messages_map_by_chat_id(chat_id) or {}, reply_id))
+
+
+async def chat_is_gone(chat_id: str, user_id: str) -> bool:
+    if not in_host() or chat_id.startswith("channel:"):
+        return False
+    from open_webui.models.chats import Chats
+
+    return not await Chats.is_chat_owner(chat_id, user_id) and await Chats.get_chat_by_id(chat_id) is None
+
+
+async def reply_emitter(user_id: str, chat_id: str, reply_id: str) -> Emitter | None:
+    from open_webui.socket.main import get_event_emitter
+
+    emitter: Emitter | None = await get_event_emitter({"user_id": user_id, "chat_id": chat_id, "message_id": reply_id})
+    return emitter
+
+
+# ==== lessonbook/openwebui/messages.py ====
+# Reading the user's words from a request, and putting our block into it.
+
+
+def _is_text_part(part: object) -> bool:
+    return isinstance(part, dict) and part.get("type") == "text" and isinstance(part.get("text"), str)
+
+
+def message_text(message: dict[str, Any]) -> str:
+    content = message.get("content")
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if _is_text_part(part))
+    return content if isinstance(content, str) else ""
+
+
+def own_words(message: dict[str, Any]) -> str:
+    """A message's text without the list of attachments that the host puts first."""
+    text = message_text(message)
+    if text.startswith("<attached_files>"):
+        text = text.partition("</attached_files>")[2]
+    return text.strip()
+
+
+def user_positions(messages: object) -> list[int]:
+    listed = messages if isinstance(messages, list) else []
+    return [at for at, message in enumerate(listed) if isinstance(message, dict) and message.get("role") == "user"]
+
+
+def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) -> tuple[str, list[str]]:
+    """The prompt and the user's turns before it. `typed` is the host's clean copy of the prompt, if it has one."""
+    turns = [own_words(messages[at]) for at in user_positions(messages)[-MAX_EARLIER_TURNS - 1 :]]
+    last = turns.pop() if turns else ""
+    prompt = (own_words(typed) if isinstance(typed, dict) else "") or last
+    if prompt != last and turns and turns[-1] == prompt:
+        turns.pop()  # A guided regeneration: the last turn is only "More Concise" or the like.
+    return prompt, [turn for turn in turns if turn]
+
+
+def conversation_of(messages: list[dict[str, Any]], chat_id: str, reply_id: str, model: str = "") -> Conversation:
+    """`messages` end at the reply. Nothing of a temporary chat is passed on, so that nothing of it is kept."""
+    if is_temporary_chat(chat_id):
+        return Conversation(reply_id, model=model)
+    return Conversation(reply_id, chat_id, model, *prompt_and_previous(messages))
+
+
+# ==== lessonbook/app/host_state.py ====
+# What the functions write to the store about the host, for each other, the command and the page.
+
+
+def publish_news(context: Context, news: Mapping[str, object]) -> None:
+    """A function's version and last error, and the embedder's state, for the health report."""
+    with context.writing(durable=False) as tx:
+        for key, value in news.items():
+            write_meta(tx.connection, key, value)
 
 
 # ==== lessonbook/version.py ====
@@ -2728,7 +4063,7 @@ __version__ = "1.0.0"
 
 LOG = logging.getLogger("lessonbook")
 
-_REPEAT_TROUBLE_SECONDS = 3600
+_REPEAT_ERROR_SECONDS = 3600
 
 _Result = TypeVar("_Result")
 
@@ -2744,31 +4079,31 @@ class Runtime:
     def __init__(self, file_name: str) -> None:
         self.file_name = file_name
         self._target = store_target()
-        self._store: Store | None = None
+        self._context: Context | None = None
         self._lock = threading.Lock()
         self._opening = threading.Lock()
         # Our own threads: a stuck store must not use up the host's, which its embedder needs.
         self._threads = ThreadPoolExecutor(8, "lessonbook")
         self._tasks: set[asyncio.Task[None]] = set()
-        self._chores: dict[str, Callable[[Store], object] | None] = {}
+        self._background_tasks: dict[str, Callable[[Context], object] | None] = {}
+        self._alarm: asyncio.TimerHandle | None = None
         self._last_time: dict[str, float] = {}
         self._news: dict[str, object] = {f"version:{file_name}": __version__}
 
-    def store(self) -> Store:
+    def context(self) -> Context:
         """Blocks. A store that fails to open is tried again at the next call."""
         with self._opening:
-            if self._store is None:
-                self._store = Store(self._target, program=f"the function {self.file_name}")
-            return self._store
+            if self._context is None:
+                self._context = open_context(self._target, program=f"the function {self.file_name}")
+            return self._context
 
-    async def call(self, work: Callable[[Store], _Result]) -> _Result:
-        """Run blocking work on the store, off the event loop."""
+    async def call(self, work: Callable[[Context], _Result], **given: Any) -> _Result:
+        """Run a use case off the event loop. `given` sets fields of its context."""
 
         def run() -> _Result:
-            store = self.store()
-            with store.read() as connection:
-                store.check_format(connection)
-            return work(store)
+            context = self.context()
+            check_store_format(context)
+            return work(replace(context, **given))
 
         return await asyncio.get_running_loop().run_in_executor(self._threads, run)
 
@@ -2789,57 +4124,69 @@ class Runtime:
         def done(task: asyncio.Task[None]) -> None:
             self._tasks.discard(task)
             if not task.cancelled() and (error := task.exception()):
-                self.trouble(error)
+                self.report_error(error)
 
         task = asyncio.get_running_loop().create_task(work)
         self._tasks.add(task)
         task.add_done_callback(done)
 
-    def chore(self, name: str, work: Callable[[Store], object]) -> None:
+    def run_in_background(self, name: str, work: Callable[[Context], object]) -> None:
         """Run slow work in a thread that ends with it. If `name` is running, it runs once more afterwards."""
         with self._lock:
-            running = name in self._chores
-            self._chores[name] = work
+            running = name in self._background_tasks
+            self._background_tasks[name] = work
         if not running:
-            threading.Thread(target=self._run_chore, args=[name], name=f"lessonbook-{name}", daemon=True).start()
+            threading.Thread(
+                target=self._run_background_task, args=[name], name=f"lessonbook-{name}", daemon=True
+            ).start()
+
+    def wake_later(self, app: Any, seconds: float | None) -> None:
+        """Have the Action woken after so long, in place of an earlier such wish. Call it on the event loop."""
+        if self._alarm:
+            self._alarm.cancel()
+        alive = weakref.ref(self)  # A waiting timer must not keep a function that was replaced.
+
+        def ring() -> None:
+            if runtime := alive():
+                runtime.spawn(wake_action(app))
+
+        self._alarm = None if seconds is None else asyncio.get_running_loop().call_later(max(seconds, 1), ring)
 
     def busy_with(self, name: str) -> bool:
-        return name in self._chores
+        return name in self._background_tasks
 
-    def _run_chore(self, name: str) -> None:
+    def _run_background_task(self, name: str) -> None:
         while True:
             with self._lock:
-                work = self._chores.pop(name)
+                work = self._background_tasks.pop(name)
                 if work is None:
                     return
-                self._chores[name] = None
+                self._background_tasks[name] = None
             try:
-                work(self.store())
+                work(self.context())
             except Exception as error:
-                self.trouble(error, record=name != "announce")
+                self.report_error(error, record=name != "announce")
 
     def announce(self) -> None:
         """Record this file's version and last failure for the page's health section, once the store takes them."""
         if self._news and self.due("announce", 60):
-            self.chore("announce", self._write_news)
+            self.run_in_background("announce", self._write_news)
 
-    def _write_news(self, store: Store) -> None:
+    def _write_news(self, context: Context) -> None:
         news = dict(self._news)
-        with store.write(durable=False) as connection:
-            for key, value in news.items():
-                write_meta(connection, key, value)
+        publish_news(context, news)
         with self._lock:
             self._news = {key: value for key, value in self._news.items() if value is not news.get(key)}
 
-    def trouble(self, error: BaseException, *, record: bool = True) -> str:
+    def report_error(self, error: BaseException, *, record: bool = True) -> str:
         """Log a failure, once an hour for each cause, and keep it for the page. Returns the cause."""
         cause = describe_error(error)
-        if self.due(f"log {cause}", _REPEAT_TROUBLE_SECONDS):
+        if self.due(f"log {cause}", _REPEAT_ERROR_SECONDS):
             LOG.warning("%s: %s", self.file_name, cause, exc_info=None if isinstance(error, LessonbookError) else error)
             with self._lock:
                 self._news["last_error"] = {"at": time.time(), "file": self.file_name, "cause": cause}
             if record:
-                self.chore("announce", self._write_news)
+                self.run_in_background("announce", self._write_news)
         return cause
 
 
@@ -2848,62 +4195,8 @@ class Runtime:
 # The host does not send an event twice, so we wait out a store that is away.
 _EVENT_RETRY_SECONDS = (5, 60, 600)
 
-
-def _recorded_reply(reply_id: str, user: str, store: Store) -> Reply | None:
-    with store.read() as connection:
-        return get_reply(connection, reply_id, user)
-
-
-def _save_native_thumb(
-    feedback_id: str, data: dict[str, Any], reply: Reply, messages: list[dict[str, Any]], store: Store
-) -> Occasion:
-    up, reason = str(data["rating"]) == "1", str(data.get("reason") or "") or None
-    with store.write() as connection:
-        settings = read_settings(connection)
-        occasion = occasion_of(messages, reply.chat_id, reply.id, reply.model, settings, up)
-        rate(
-            connection,
-            settings,
-            store.now(),
-            reply.id,
-            reply.user,
-            up,
-            reason=reason,
-            prompt=occasion.prompt,
-            chat_id=occasion.chat_id,
-            feedback_id=feedback_id,
-        )
-    return occasion
-
-
-def _save_comment(user: str, occasion: Occasion, comment: str, store: Store) -> Taught | None:
-    with store.write() as connection:
-        return teach_comment(connection, store.now(), user, occasion, comment)
-
-
-def _drop_native_thumbs(feedback_id: str | None, user: str | None, store: Store) -> None:
-    with store.write() as connection:
-        unrate_feedback(connection, read_settings(connection), store.now(), feedback_id=feedback_id, user=user)
-
-
-def _save_provider_error(data: dict[str, Any], store: Store) -> None:
-    with store.write() as connection:
-        reply = get_reply(connection, str(data.get("message_id")), str(data.get("user_id")))
-        if reply is None:
-            return
-        logged = record_error(
-            connection,
-            store.now(),
-            reply.model,
-            reply.domain,
-            str(data.get("message") or ""),
-            user=reply.user,
-            source="provider",
-            reply_id=reply.id,
-            redact=partial(redact, settings=read_settings(connection)),
-        )
-        if is_temporary_chat(reply.chat_id):  # A provider's error may quote the prompt.
-            connection.execute(ERRORS.update().where(ERRORS.c.id == logged.id).values(message=""))
+# After these the Action is woken at once: to mount its page, or to note the `sharing` valve and the host's groups.
+_WAKING_EVENTS = ("system.startup.completed", "function.valves_updated", "group.created", "group.deleted")
 
 
 class Event:
@@ -2919,7 +4212,7 @@ class Event:
             try:
                 return await self._handle(event, __app__, first=not attempt)
             except Exception as error:
-                self._runtime.trouble(error)
+                self._runtime.report_error(error)
                 if seconds is None or not isinstance(error, StoreError):
                     subject = (event.get("subject") or {}).get("id")
                     LOG.warning("event_sync.py: gave up on the event %s of %s.", event.get("event"), subject)
@@ -2936,37 +4229,40 @@ class Event:
                     await self._take_feedback(subject_id, feedback, app, first)
         elif name == "feedback.deleted":
             async with self._turn:
-                await self._runtime.call(partial(_drop_native_thumbs, subject_id, None))
+                await self._runtime.call(partial(remove_host_ratings, feedback_id=subject_id))
         elif name == "feedback.deleted_all":
             user = subject_id if subject.get("type") == "user" else None
-            await self._runtime.call(partial(_drop_native_thumbs, None, user))
+            await self._runtime.call(partial(remove_host_ratings, user=user))
         elif name == "chat.failed":
-            await self._runtime.call(partial(_save_provider_error, event.get("data") or {}))
+            await self._take_provider_error(event.get("data") or {})
         elif name in ("chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted"):
             await self._erase(name, subject_id, str((event.get("actor") or {}).get("id") or ""))
         self._runtime.announce()
-        if name == "system.startup.completed" or self._runtime.due("wake", 60):
+        if name in _WAKING_EVENTS or self._runtime.due("wake", 60):
             await wake_action(app)
 
     async def _take_feedback(self, feedback_id: str, feedback: dict[str, Any], app: Any, first: bool) -> None:
-        user, data = feedback["user_id"], feedback["data"]
+        actor, data = User(feedback["user_id"]), feedback["data"]
         chat_id, reply_id = (str(feedback["meta"].get(name) or "") for name in ("chat_id", "message_id"))
         comment = data.get("comment") if str(data.get("rating")) == "-1" else None
         comment = comment.strip() if isinstance(comment, str) else ""
 
         async def tell(kind: str, text: str) -> None:
-            await toast(await reply_emitter(user, chat_id, reply_id), kind, text)
+            await toast(await reply_emitter(actor.id, chat_id, reply_id), kind, text)
 
         try:
-            reply = await self._runtime.call(partial(_recorded_reply, reply_id, user))
+            reply = await self._runtime.call(lambda context: recorded_reply(context, actor, reply_id))
             if reply is None:
                 return
             if str(data.get("rating")) not in ("1", "-1"):
-                await self._runtime.call(partial(_drop_native_thumbs, feedback_id, None))
+                await self._runtime.call(partial(remove_host_ratings, feedback_id=feedback_id))
                 return
             messages = [] if is_temporary_chat(reply.chat_id) else await messages_up_to(reply.chat_id, reply.id)
-            occasion = await self._runtime.call(partial(_save_native_thumb, feedback_id, data, reply, messages))
-            taught = await self._runtime.call(partial(_save_comment, user, occasion, comment)) if comment else None
+            conversation = conversation_of(messages, reply.chat_id, reply.id)
+            up, reason = str(data["rating"]) == "1", str(data.get("reason") or "") or None
+            await self._runtime.call(lambda context: rate_reply(context, actor, conversation, up, reason, feedback_id))
+            teach_it = partial(teach_comment, actor=actor, conversation=conversation, comment=comment)
+            taught = await self._runtime.call(teach_it, attended=True) if comment else None
         except InvalidInputError as error:
             await tell("error", f"Your comment was not saved as a lesson. {error}")
             return
@@ -2976,10 +4272,21 @@ class Event:
             raise
         if taught and taught.lesson.status == "draft":
             await tell("info", "This comment does not say what to do next time, so it stays a draft.")
+        elif taught and taught.lesson.status == "paused":
+            await tell("info", f"Not in use: {quoted(taught.lesson.text)} {taught.remark}")
         elif taught:
-            reach = "It is shared already." if taught.lesson.shared else "It reaches only you, on similar requests."
-            await tell("success", f"Lesson saved from your comment: {quoted(taught.lesson.text)} {reach}")
+            readers = "It is shared already." if taught.lesson.shared else "It reaches only you, on similar requests."
+            await tell(
+                "success",
+                f"Lesson saved from your comment: {quoted(taught.lesson.text)} {readers} {taught.remark}".strip(),
+            )
             await wake_action(app)  # It embeds and expands the lesson.
+
+    async def _take_provider_error(self, data: dict[str, Any]) -> None:
+        actor, reply_id = User(str(data.get("user_id"))), str(data.get("message_id"))
+        if reply := await self._runtime.call(lambda context: recorded_reply(context, actor, reply_id)):
+            error, saved = str(data.get("message") or ""), not is_temporary_chat(reply.chat_id)
+            await self._runtime.call(lambda context: log_provider_error(context, reply, error, keep_words=saved))
 
     async def _erase(self, name: str, subject_id: str, actor_id: str) -> None:
         chats = [subject_id]
@@ -2990,5 +4297,5 @@ class Event:
             chats = [chat for chat in held if await chat_is_gone(chat, user)]
         if chats:
             await self._runtime.call(partial(erase_chats, chat_ids=chats))
-        if name == "user.deleted":
+        if name == "user.deleted" and subject_id:
             await self._runtime.call(partial(erase_user, user=subject_id))

@@ -23,10 +23,12 @@ import unicodedata
 import uuid
 import weakref
 import zlib
+from collections import defaultdict
 from collections.abc import (
     Awaitable,
     Callable,
     Collection,
+    Container,
     Coroutine,
     Generator,
     Hashable,
@@ -37,16 +39,18 @@ from collections.abc import (
 )
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import InitVar, asdict, dataclass, fields, replace
 from datetime import UTC, datetime
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
+from typing import Annotated, Any, Generic, Literal, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, field_validator
 from sqlalchemy import (
     JSON,
     URL,
@@ -67,15 +71,1189 @@ from sqlalchemy import (
     Text,
     TextClause,
     bindparam,
+    column,
     create_engine,
     event,
     func,
     inspect,
     make_url,
     select,
+    table,
     tuple_,
 )
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
+
+# ==== lessonbook/records/lessons.py ====
+# Lessons, and the codes that describe them.
+
+LessonStatus = Literal["active", "paused", "draft", "proposed", "declined", "deleted"]
+
+CueKind = Literal["trigger", "widen", "narrow"]
+
+# Why a lesson is not in use, or why a proposal cannot be approved. Blank: there is no such reason.
+Reason = Literal[
+    "",
+    "paused_by_author",
+    "paused_by_admin",
+    "marked_wrong",
+    "rated_down",
+    "paused_elsewhere",
+    "no_instruction",
+    "imported_draft",
+    "deleted_by_author",
+    "deleted_by_admin",
+    "comment_changed",
+    "declined",
+    "outdated",
+]
+
+# Where a lesson came from. Blank: it was stored before this was recorded.
+Origin = Literal["", "form", "comment", "page", "mcp", "script", "command", "error", "import"]
+
+SharingMode = Literal["review", "everyone", "off"]
+
+# A lesson's audience is one of these, or `group:` and a group's id.
+PRIVATE = "private"
+
+EVERYONE = "everyone"
+
+# Stands for "no user" in the store, where a NULL would slip past keys and comparisons.
+NOBODY = ""
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex[-15:]
+
+
+@dataclass(frozen=True)
+class Cue:
+    """A prompt tied to a lesson: one that it was taught on, rated up on (widen) or did not apply to (narrow).
+
+    It holds for `user` alone, or for everyone when that is NOBODY.
+    """
+
+    id: str
+    lesson_id: str
+    user: str
+    kind: CueKind
+    text: str
+    chat_id: str = ""
+    public: bool = False  # all who get the lesson may read it, since it was given as part of a shared lesson
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """A correction in its author's words, with what decides where it applies."""
+
+    id: str
+    text: str
+    user: str | None = None
+    audience: str = PRIVATE
+    status: LessonStatus = "active"
+    note: str = ""  # `reason` in words, or what the admin who declined it wrote
+    when: str = ""
+    examples: tuple[str, ...] = ()
+    near_misses: tuple[str, ...] = ()
+    always: bool = False
+    models: tuple[str, ...] = ()  # empty: every model
+    source_id: str | None = None  # of a proposal: the lesson that approval will update
+    created_at: float = 0.0
+    updated_at: float = 0.0
+    taught_at: float = 0.0  # when these words were last taught; the newer of two conflicting lessons wins
+    judged_since: float = 0.0  # earlier replies were about other words, or came before a restore, and do not count
+    # These five are derived, and filled in where a lesson is handed out.
+    triggers: tuple[str, ...] = ()
+    confidence: float = 0.0
+    uses: int = 0
+    ups: int = 0
+    downs: int = 0
+    reason: Reason = ""
+    # Of a deleted lesson: why it was out of use before. Of a proposal: the reason that approval is asked to lift.
+    earlier_reason: Reason = ""
+    origin: Origin = ""
+    model_written: tuple[str, ...] = ()  # which of `when`, `examples` and `near_misses` hold a model's words
+    typed_entries: tuple[str, ...] = ()  # the entries that a person added to those
+
+    @property
+    def shared(self) -> bool:
+        return self.audience != PRIVATE
+
+    @property
+    def is_proposal(self) -> bool:
+        return self.status in ("proposed", "declined")
+
+
+@dataclass(frozen=True)
+class SharingPolicy:
+    """What the host allows: the Action's `sharing` valve, and the ids of its groups if they are known."""
+
+    mode: SharingMode = "review"
+    groups: tuple[str, ...] | None = None
+
+    def knows(self, audience: str) -> bool:
+        return self.groups is None or audience == EVERYONE or audience.removeprefix("group:") in self.groups
+
+
+@dataclass(frozen=True)
+class Match:
+    """How well a lesson fits a prompt, from 0 to 1. `basis` says how we know, and quotes nobody's words."""
+
+    lesson_id: str
+    relevance: float
+    basis: str
+    vetoed: bool = False  # this user said that it does not apply to prompts like this one
+
+
+# ==== lessonbook/records/models.py ====
+# The seams through which embedders and language models come in.
+
+
+class Embedder(Protocol):
+    """Turns texts into vectors. Vectors are stored under `name`, so it must change when the model does."""
+
+    @property
+    def name(self) -> str: ...
+
+    def embed(self, texts: list[str], /) -> Any:
+        """One row of numbers per text."""
+
+
+OWN_PART = ""
+
+
+class StoredVectors(NamedTuple):
+    digest: str  # of the texts from which they were made
+    data: bytes
+
+
+# ==== lessonbook/errors.py ====
+# Every error that Lessonbook raises. Each message names the cause and is fit to show to a user.
+
+
+class LessonbookError(Exception):
+    """The base of all our errors."""
+
+
+class InvalidInputError(LessonbookError, ValueError):
+    """An argument is blank, of the wrong kind or out of range. Nothing was stored."""
+
+
+class StoreError(LessonbookError):
+    """The store is closed, unreachable, full or damaged."""
+
+
+class StoreBusyError(StoreError):
+    """The wait for the write lock ran out, and nothing was written."""
+
+
+class StoreTooNewError(StoreError):
+    """A later version of Lessonbook has migrated the store."""
+
+
+class EmbedderError(LessonbookError):
+    """The embedder is missing, failed or took too long."""
+
+
+def describe_error(error: BaseException) -> str:
+    """One line about any exception, for toasts and logs."""
+    if isinstance(error, LessonbookError):
+        return str(error)
+    first_line = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
+
+
+# ==== lessonbook/settings.py ====
+# The settings that decide what is injected and what is learned.
+
+SETTING_RANGES: dict[str, tuple[float, float]] = {
+    "top_k": (0, 20),
+    "min_relevance": (0, 1),
+    "min_confidence": (0, 1),
+    "pause_certainty": (0.5, 1),
+    "max_chars": (0, 50_000),
+    "known_issue_threshold": (1, 100),
+    "half_life_days": (1, 3650),
+    "holdout": (0, 0.5),
+    "keep_unrated_days": (1, 3650),
+    "daily_model_calls": (0, 1_000_000),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The Filter's valves of the same names. The Filter writes them to the store, where the others read them.
+
+    A book takes only the fields that were given here, and the store's value for the rest.
+    """
+
+    top_k: int = 3
+    min_relevance: float = 0.5
+    min_confidence: float = 0.0
+    pause_certainty: float = 0.95
+    max_chars: int = 6_000
+    known_issue_threshold: int = 3
+    half_life_days: float = 90.0
+    holdout: float = 0.0
+    keep_unrated_days: int = 30
+    redact_credentials: bool = True
+    redact_emails: bool = False
+    redact_patterns: str = ""
+    expansion: bool = True
+    expansion_model: str = ""
+    daily_model_calls: int = 2_000
+    # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
+    _given: InitVar[frozenset[str] | None] = None
+
+    def __new__(cls, *positional: Any, **named: Any) -> Self:
+        settings = super().__new__(cls)
+        given = frozenset([*SETTING_NAMES[: len(positional)], *named]) - {"_given"}
+        object.__setattr__(settings, "_given", given)
+        return settings
+
+    def __post_init__(self, _given: frozenset[str] | None) -> None:
+        if _given is not None:  # `replace` names every field, so only those that it changed are new.
+            changed = {name for name in SETTING_NAMES if getattr(self, name) != getattr(Settings, name)}
+            object.__setattr__(self, "_given", _given | changed)
+        for name, (low, high) in SETTING_RANGES.items():
+            try:
+                _NUMBER_CHECKS[name].validate_python(value := getattr(self, name))
+            except ValidationError:
+                kind = "a whole number" if isinstance(getattr(Settings, name), int) else "a number"
+                raise InvalidInputError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}.") from None
+
+
+SETTING_NAMES = tuple(each.name for each in fields(Settings))
+
+_NUMBER_CHECKS: dict[str, TypeAdapter[Any]] = {
+    name: TypeAdapter(Annotated[type(getattr(Settings, name)), Field(strict=True, ge=low, le=high)])
+    for name, (low, high) in SETTING_RANGES.items()
+}
+
+
+def given_settings(settings: Settings) -> dict[str, Any]:
+    """The fields that the caller stated, whether or not they are the defaults."""
+    return {name: getattr(settings, name) for name in vars(settings)["_given"]}
+
+
+# ==== lessonbook/store/engines.py ====
+# Turns a path or URL into a SQLAlchemy engine for SQLite or PostgreSQL.
+
+LOCK_WAIT_SECONDS = 15
+
+MAX_SILENCE_SECONDS = 25
+
+MAX_CONNECTIONS = 4
+
+
+def parse_target(target: str | os.PathLike[str]) -> URL:
+    """The URL for a path, a database URL or ":memory:"."""
+    text = os.fspath(target).strip() if isinstance(target, str | os.PathLike) else ""
+    if not text:
+        raise InvalidInputError(f'The store must be a path, a database URL or ":memory:", not {target!r}.')
+    try:
+        url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
+        # Read in any other way, these would put a password into a file's name or a message.
+        if "://" not in text and (text.startswith(("postgres:", "postgresql:")) or "password=" in text):
+            raise ValueError
+        if url.host and "@" in f"{url.host}{url.database}":
+            raise ValueError
+    except (ArgumentError, ValueError):
+        form = "postgresql://user:password@host/name, with %40 for an @ in the password"
+        raise InvalidInputError(f"The store's URL is not of the form {form}.") from None
+    backend = url.get_backend_name()
+    if backend in ("postgres", "postgresql"):
+        return url.set(drivername="postgresql+psycopg")
+    if backend != "sqlite":
+        raise InvalidInputError(f"The store must be SQLite or PostgreSQL, not {backend}.")
+    if url.database in (None, "", ":memory:"):
+        return URL.create("sqlite", database=":memory:")
+    return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
+
+
+def execute_in_turn(connection: Any, statement: str) -> None:
+    """Wait for SQLite's write lock. Left to itself it asks ever more rarely, so busy workers starve a waiting one."""
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    connection.execute("PRAGMA busy_timeout=0")
+    try:
+        while True:
+            try:
+                connection.execute(statement)
+                return
+            except sqlite3.OperationalError as error:
+                if "locked" not in str(error) or time.monotonic() > deadline:
+                    raise
+                time.sleep(0.003)
+    finally:
+        connection.execute(f"PRAGMA busy_timeout={int(1000 * LOCK_WAIT_SECONDS)}")
+
+
+def prefer_wal(path: Path) -> None:
+    """Let readers pass a writer. Where the file system refuses that, the rollback journal serves."""
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
+        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+            execute_in_turn(connection, "PRAGMA journal_mode=WAL")
+            try:
+                connection.execute("PRAGMA schema_version")  # The refusal shows only at the first read.
+            except sqlite3.OperationalError:
+                connection.close()
+                with closing(sqlite3.connect(path)) as alone:
+                    alone.executescript("PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=DELETE")
+
+
+def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.execute("PRAGMA secure_delete=ON")  # Deleted words must not linger in free pages.
+
+
+def _connect_postgres(dialect: Any, _record: object, arguments: Any, options: Any) -> Any:
+    """A frozen server's kernel still answers, so no setting of libpq ends the wait for it."""
+    driver = dialect.loaded_dbapi
+
+    class Impatient(driver.Connection):  # type: ignore[name-defined,misc]
+        def wait(self, steps: Any, *others: Any, **named: Any) -> Any:
+            def watched() -> Generator[Any, Any, Any]:
+                heard, ready = time.monotonic(), None
+                while ready or time.monotonic() - heard < MAX_SILENCE_SECONDS:
+                    try:
+                        wanted = steps.send(ready)
+                    except StopIteration as end:
+                        return end.value
+                    heard = time.monotonic() if ready else heard
+                    ready = yield wanted
+                self.pgconn.finish()
+                raise driver.OperationalError(f"the server has not answered for {MAX_SILENCE_SECONDS} s")
+
+            return super().wait(watched(), *others, **named)
+
+    return Impatient.connect(*arguments, **options)
+
+
+def make_engine(url: URL) -> Engine:
+    """An engine in autocommit mode: `Store` begins and ends transactions itself."""
+    options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True}
+    if url.database == ":memory:":
+        options.update(poolclass=StaticPool)
+    else:
+        options.update(pool_size=MAX_CONNECTIONS, max_overflow=0, pool_timeout=LOCK_WAIT_SECONDS, pool_use_lifo=True)
+    if url.drivername == "sqlite":
+        engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}, **options)
+        event.listen(engine, "connect", _prepare_sqlite)
+        return engine
+    defaults = {"connect_timeout": 5, "application_name": "lessonbook", "client_encoding": "utf8"}
+    # No prepared statements: they break behind a pooler in transaction mode.
+    arguments = {name: value for name, value in defaults.items() if name not in url.query} | {"prepare_threshold": None}
+    try:
+        engine = create_engine(url, connect_args=arguments, pool_pre_ping=True, **options)
+    except ImportError:
+        raise StoreError("PostgreSQL needs psycopg: install Lessonbook with its [postgres] extra.") from None
+    event.listen(engine, "do_connect", _connect_postgres)
+    return engine
+
+
+# ==== lessonbook/store/tables.py ====
+# Today's tables. A change to one of them needs a migration.
+
+METADATA = MetaData()
+
+META = Table(
+    "lessonbook_meta",
+    METADATA,
+    Column("key", Text, primary_key=True),
+    Column("value", Text, nullable=False),
+)
+
+LESSONS = Table(
+    "lessonbook_lessons",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("text", Text, nullable=False),
+    Column("text_key", Text, nullable=False, index=True),
+    Column("user_id", Text, nullable=False),
+    Column("audience", Text, nullable=False),
+    Column("status", Text, nullable=False, index=True),
+    Column("note", Text, nullable=False),
+    Column("applies_when", Text, nullable=False),
+    Column("examples", JSON, nullable=False),
+    Column("near_misses", JSON, nullable=False),
+    Column("always", Boolean, nullable=False),
+    Column("models", JSON, nullable=False),
+    Column("source_id", Text, index=True),
+    Column("created_at", Double, nullable=False),
+    Column("updated_at", Double, nullable=False),
+    Column("taught_at", Double, nullable=False),
+    Column("judged_since", Double, nullable=False),
+    Column("reason", Text, nullable=False, server_default=""),
+    Column("earlier_reason", Text, nullable=False, server_default=""),
+    Column("origin", Text, nullable=False, server_default=""),
+    Column("model_written", JSON, nullable=False, server_default="[]"),
+    Column("typed_entries", JSON, nullable=False, server_default="[]"),
+    Index("lessonbook_lessons_by_user", "user_id", "created_at"),
+)
+
+CUES = Table(
+    "lessonbook_cues",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("lesson_id", Text, nullable=False, index=True),
+    Column("user_id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("chat_id", Text, nullable=False, index=True),
+    Column("reply_id", Text, nullable=False),  # or the id of an error
+    Column("position", Integer, nullable=False),
+    Column("public", Boolean, nullable=False, server_default="0"),
+    Index("lessonbook_cues_by_reply", "user_id", "reply_id"),
+)
+
+MUTES = Table(
+    "lessonbook_mutes",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("lesson_id", Text, primary_key=True),
+)
+
+HISTORY = Table(
+    "lessonbook_history",
+    METADATA,
+    Column("lesson_id", Text, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("event", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    # Set while the lesson is private, so that sharing it does not share its earlier wordings.
+    Column("private_to", Text, nullable=False),
+    Column("made_by", Text, nullable=False, server_default=""),
+    Column("details", JSON, nullable=False, server_default="{}"),
+)
+
+# One row per lesson, deleted ones too, with the number of its last change. Indexes catch up from it.
+CHANGES = Table(
+    "lessonbook_changes",
+    METADATA,
+    Column("lesson_id", Text, primary_key=True),
+    Column("number", BigInteger, nullable=False, index=True),
+)
+
+# Toasts that wait for someone's next chat.
+NOTICES = Table(
+    "lessonbook_notices",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("topic", Text, primary_key=True),
+    Column("text", Text, nullable=False),
+    Column("at", Double, nullable=False, server_default="0"),
+)
+
+# Which admins have seen a notice that is for all of them.
+NOTICE_READS = Table(
+    "lessonbook_notice_reads",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("topic", Text, primary_key=True),
+)
+
+# Comments on the host's own thumbs that have been taught. The host reports one again with each change to its rating.
+COMMENTS = Table(
+    "lessonbook_comments",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("text_key", Text, nullable=False),
+    Column("lesson_id", Text),  # the lesson that the comment created, if it did
+)
+
+# `part` is a cue's id, or OWN_PART for what the lesson itself says. No row mixes the two, so a cue leaves no trace.
+VECTORS = Table(
+    "lessonbook_vectors",
+    METADATA,
+    Column("lesson_id", Text, primary_key=True),
+    Column("embedder", Text, primary_key=True),
+    Column("part", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# Slow work. Taking a job moves `due_at` on, which is its lease. A job with no `due_at` has been given up.
+JOBS = Table(
+    "lessonbook_jobs",
+    METADATA,
+    Column("kind", Text, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Column("chat_model", Text, nullable=False),
+    Column("urgent", Boolean, nullable=False),
+    Column("payload", JSON, nullable=False),
+    Column("due_at", Double, index=True),
+    Column("lease", Text, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    Column("error", Text, nullable=False),
+    Column("failed_at", Double, nullable=False),
+)
+
+TASK_MODELS = Table(
+    "lessonbook_task_models",
+    METADATA,
+    Column("model", Text, primary_key=True),
+    Column("failures", Integer, nullable=False),
+    Column("error", Text, nullable=False),
+    Column("failed_at", Double, nullable=False),
+    Column("retry_at", Double, nullable=False),
+    Column("takes_schema", Boolean, nullable=False),
+)
+
+APTITUDES = Table(
+    "lessonbook_aptitudes",
+    METADATA,
+    Column("model", Text, primary_key=True),
+    Column("task", Text, primary_key=True),
+    Column("result", JSON, nullable=False),
+    Column("version", Integer, nullable=False),
+    Column("tested_at", Double, nullable=False),
+    Column("overrule", Text, nullable=False),
+)
+
+# How many calls to task models were made for each user. `day` counts days since 1970, in UTC.
+MODEL_CALLS = Table(
+    "lessonbook_model_calls",
+    METADATA,
+    Column("day", Integer, primary_key=True),
+    Column("user_id", Text, primary_key=True),
+    Column("calls", Integer, nullable=False),
+)
+
+REPLIES = Table(
+    "lessonbook_replies",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("user_id", Text, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("domain", Text, nullable=False),
+    Column("chat_id", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("given", Text, nullable=False),
+    Column("rated", Boolean, nullable=False),
+    Index("lessonbook_replies_by_age", "rated", "at"),
+)
+
+RATINGS = Table(
+    "lessonbook_ratings",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("up", Boolean, nullable=False),
+    Column("reason", Text, nullable=False),
+    Column("verdicts", JSON, nullable=False),
+    Column("at", Double, nullable=False, index=True),
+    Column("chat_id", Text, nullable=False),
+    Column("feedback_id", Text, nullable=False, index=True),
+    Column("counted", Boolean, nullable=False),
+    Column("arm", Text, nullable=False, index=True),
+    Column("muted", JSON, nullable=False),
+)
+
+# A fact of its own, because the replies that it counts expire.
+USES = Table(
+    "lessonbook_uses",
+    METADATA,
+    Column("lesson_id", Text, primary_key=True),
+    Column("uses", BigInteger, nullable=False),
+)
+
+ERRORS = Table(
+    "lessonbook_errors",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("domain", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("message", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("resolution", Text, nullable=False),
+    Column("lesson_id", Text),
+    Column("user_id", Text, nullable=False),
+    Column("source", Text, nullable=False),
+    Column("chat_id", Text, nullable=False, index=True),
+    Index("lessonbook_errors_by_model", "model", "source", "at"),
+)
+
+# Each model's failures, and with a blank `kind` its successes, in order. `turn` orders those with the same time.
+SIGNS = Table(
+    "lessonbook_signs",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("domain", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("turn", Integer, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("reach", Text, nullable=False),
+    Index("lessonbook_signs_in_order", "model", "domain", "at", "turn"),
+)
+
+# What each rating says about each lesson.
+VOTES = Table(
+    "lessonbook_votes",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("lesson_id", Text, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("up", Boolean, nullable=False),
+    Column("wrong", Boolean, nullable=False),
+    Index("lessonbook_votes_by_lesson", "lesson_id", "at"),
+)
+
+# One person's ratings of one model on a topic: a lesson, a domain or everything. Weights are faded to `as_of`.
+RATING_TOTALS = Table(
+    "lessonbook_tallies",
+    METADATA,
+    Column("topic", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("user_id", Text, primary_key=True),
+    Column("ups", Integer, nullable=False),
+    Column("downs", Integer, nullable=False),
+    Column("up_weight", Double, nullable=False),
+    Column("down_weight", Double, nullable=False),
+    Column("as_of", Double, nullable=False),
+)
+
+# A lesson's totals in one row. The `shared_` weights have its harshest rater reined in.
+EVIDENCE = Table(
+    "lessonbook_evidence",
+    METADATA,
+    Column("lesson_id", Text, primary_key=True),
+    Column("ups", Integer, nullable=False),
+    Column("downs", Integer, nullable=False),
+    Column("up_weight", Double, nullable=False),
+    Column("down_weight", Double, nullable=False),
+    Column("shared_up_weight", Double, nullable=False),
+    Column("shared_down_weight", Double, nullable=False),
+    Column("as_of", Double, nullable=False),
+)
+
+EPISODES = Table(
+    "lessonbook_episodes",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Column("task", Text, nullable=False),
+    Column("outcome", Text, nullable=False),
+    Column("steps", JSON, nullable=False),
+    Column("notes", Text, nullable=False),
+    Column("tags", JSON, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("position", BigInteger, nullable=False),  # orders the episodes of one instant
+    Index("lessonbook_episodes_by_age", "user_id", "created_at", "position"),
+)
+
+EPISODE_VECTORS = Table(
+    "lessonbook_episode_vectors",
+    METADATA,
+    Column("episode_id", Text, primary_key=True),
+    Column("embedder", Text, primary_key=True),
+    Column("data", LargeBinary, nullable=False),
+)
+
+# The latest additions and deletions. An index that is further behind compares itself with EPISODES instead.
+EPISODE_CHANGES = Table(
+    "lessonbook_episode_changes",
+    METADATA,
+    Column("number", BigInteger, primary_key=True, autoincrement=False),
+    Column("episode_id", Text, nullable=False),
+)
+
+RATING_FACT_TABLES = (REPLIES, RATINGS, USES, ERRORS, SIGNS)
+
+# A recount can rebuild these from the facts.
+CACHE_TABLES = (VOTES, RATING_TOTALS, EVIDENCE)
+
+# Named one by one, so that every pasted file holds them all and can make a whole store.
+ALL_TABLES = (
+    *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, VECTORS),
+    *(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
+    *RATING_FACT_TABLES,
+    *CACHE_TABLES,
+    *(EPISODES, EPISODE_VECTORS, EPISODE_CHANGES),
+)
+
+# ==== lessonbook/store/meta.py ====
+# Small named JSON values: the format, the settings, and what the functions report about their health.
+
+_META_VALUE = select(META.c.value).where(META.c.key == bindparam("name"))
+
+
+def read_meta(connection: Connection, key: str, default: Any = None) -> Any:
+    value = connection.scalar(_META_VALUE, {"name": key})
+    return default if value is None else json.loads(value)
+
+
+def write_meta(connection: Connection, key: str, value: object) -> None:
+    connection.execute(META.delete().where(META.c.key == key))
+    connection.execute(META.insert(), {"key": key, "value": json.dumps(value)})
+
+
+def read_settings(connection: Connection, overrides: Mapping[str, Any] | None = None) -> Settings:
+    """What the Filter last wrote, or the defaults. A later version's extra settings are passed over."""
+    stored = read_meta(connection, "settings", {}) | dict(overrides or {})
+    return Settings(**{name: stored.get(name, getattr(Settings, name)) for name in SETTING_NAMES})
+
+
+def write_settings(connection: Connection, settings: Settings) -> None:
+    write_meta(connection, "settings", asdict(settings))
+
+
+def read_policy(connection: Connection) -> SharingPolicy:
+    """What the Action last wrote, or the defaults."""
+    stored = read_meta(connection, "sharing")
+    return (
+        SharingPolicy(stored["mode"], tuple(stored["groups"]) if stored["groups"] is not None else None)
+        if stored
+        else SharingPolicy()
+    )
+
+
+# ==== lessonbook/records/format_1.py ====
+# What release 1.0.0 did not record as codes, worked out from what it did. For its stores and its exports alike.
+
+_FORMAT_1_REASONS: dict[tuple[str, str], Reason] = {
+    ("paused", "Paused by its author."): "paused_by_author",
+    ("paused", "Paused by an admin."): "paused_by_admin",
+    ("paused", "Its author marked it as wrong."): "marked_wrong",
+    ("paused", "Replies with it were rated clearly worse than replies without it."): "rated_down",
+    ("draft", "This comment does not say what to do next time. Edit it to make it a lesson."): "no_instruction",
+    ("deleted", "Deleted by its author."): "deleted_by_author",
+    ("deleted", "Its comment changed."): "comment_changed",
+}
+
+_FORMAT_1_OTHER_REASONS: dict[str, Reason] = {
+    "paused": "paused_elsewhere",
+    "draft": "imported_draft",
+    "deleted": "deleted_by_admin",
+    "declined": "declined",
+}
+
+
+def format_1_codes(row: Mapping[str, Any], history: Sequence[tuple[str, str]], has_trigger: bool) -> dict[str, Any]:
+    """The fields that a lesson's row gained in format 2. `history` holds its events with their texts, oldest first.
+
+    Where it is unclear who wrote a `when` that may come from a private prompt, it is taken for a model's.
+    """
+    status, events = row["status"], [event for event, _ in history]
+    reason = _FORMAT_1_REASONS.get((status, row["note"]), _FORMAT_1_OTHER_REASONS.get(status, ""))
+    was_paused = reason == "deleted_by_admin" and events[-2:-1] == ["paused"]
+    written = []
+    if "examples written" in events:
+        since = history[len(events) - 1 - events[::-1].index("examples written") :]
+        # An edit that left the text alone changed one of the other fields, and we cannot tell which.
+        if not any(event == "edited" and text == earlier for (_, earlier), (event, text) in pairwise(since)):
+            written = [name for name in ("examples", "near_misses") if row[name]]
+        if row["applies_when"] and (written or (has_trigger and row["audience"] == "private")):
+            written.insert(0, "when")
+    return {
+        "reason": reason,
+        "earlier_reason": "paused_elsewhere" if was_paused else "",
+        "origin": "import" if events[:1] == ["imported"] else "",
+        "model_written": written,
+    }
+
+
+# ==== lessonbook/store/format_2.py ====
+# The migration from format 1 to format 2. It spells out its own columns, so that later tables cannot change it.
+
+
+def _format_2_operations(connection: Connection) -> Any:
+    # Imported here, since a store is migrated once and opened often.
+    from alembic.migration import MigrationContext
+    from alembic.operations import Operations
+
+    return Operations(MigrationContext.configure(connection))
+
+
+def _format_2_columns(operations: Any) -> None:
+    kind: Any
+    for name, kind, default in (
+        ("lessons.reason", Text, ""),
+        ("lessons.earlier_reason", Text, ""),
+        ("lessons.origin", Text, ""),
+        ("lessons.model_written", JSON, "[]"),
+        ("lessons.typed_entries", JSON, "[]"),
+        ("cues.public", Boolean, "0"),
+        ("history.made_by", Text, ""),
+        ("history.details", JSON, "{}"),
+        ("notices.at", Double, "0"),
+    ):
+        owner, _, field_name = name.partition(".")
+        operations.add_column(f"lessonbook_{owner}", Column(field_name, kind, nullable=False, server_default=default))
+
+
+def _format_2_table(operations: Any, name: str, keys: Mapping[str, Any], **others: Any) -> Any:
+    columns = [Column(key, kind, primary_key=True) for key, kind in keys.items()]
+    columns += [Column(other, kind, nullable=other == "due_at") for other, kind in others.items()]
+    return operations.create_table(f"lessonbook_{name}", *columns)
+
+
+def _format_2_tables(operations: Any) -> None:
+    create = partial(_format_2_table, operations)
+    create("notice_reads", {"user_id": Text, "topic": Text})
+    create("model_calls", {"day": Integer, "user_id": Text}, calls=Integer)
+    create("aptitudes", {"model": Text, "task": Text}, result=JSON, version=Integer, tested_at=Double, overrule=Text)
+    times = {"failed_at": Double, "retry_at": Double}
+    create("task_models", {"model": Text}, failures=Integer, error=Text, **times, takes_schema=Boolean)
+
+
+def _format_2_jobs(connection: Connection, operations: Any) -> None:
+    """Each waiting expansion starts afresh. One that names a chat's model was taught by a person."""
+    waiting = connection.exec_driver_sql("SELECT lesson_id, user_id, model FROM lessonbook_jobs").all()
+    operations.drop_table("lessonbook_jobs")
+    about = {"user_id": Text, "chat_model": Text, "urgent": Boolean, "payload": JSON}
+    state = {"due_at": Double, "lease": Text, "attempts": Integer, "error": Text, "failed_at": Double}
+    jobs = _format_2_table(operations, "jobs", {"kind": Text, "subject": Text}, **about, **state)
+    operations.create_index("ix_lessonbook_jobs_due_at", "lessonbook_jobs", ["due_at"])
+    fresh = {"kind": "expansion", "due_at": 0, "lease": "", "attempts": 0, "error": "", "failed_at": 0}
+    rows = [
+        dict(fresh, subject=name, user_id=user, chat_model=model, urgent=bool(model), payload={"lesson": name})
+        for name, user, model in waiting
+    ]
+    if rows:
+        connection.execute(jobs.insert(), rows)
+
+
+def _format_2_lessons(connection: Connection) -> None:
+    """Give each lesson its codes. A `when` that is taken for a model's stays in the history, in case it was not."""
+    names = ("id", "status", "note", "audience", "applies_when", "reason", "earlier_reason", "origin")
+    texts = (column(name, Text) for name in names)
+    lists = (column(name, JSON) for name in ("examples", "near_misses", "model_written"))
+    lessons = table("lessonbook_lessons", *texts, *lists)
+    history = table("lessonbook_history", column("lesson_id"), column("event"), column("details", JSON))
+    events = defaultdict(list)
+    for name, event_name, text in connection.exec_driver_sql(
+        "SELECT lesson_id, event, text FROM lessonbook_history ORDER BY position"
+    ):
+        events[name].append((event_name, text))
+    cued = set(connection.exec_driver_sql("SELECT lesson_id FROM lessonbook_cues WHERE kind = 'trigger'").scalars())
+    rows = connection.execute(select(lessons)).all()
+    codes = [{"name": row.id, **format_1_codes(row._asdict(), events[row.id], row.id in cued)} for row in rows]
+    if codes:
+        connection.execute(lessons.update().where(lessons.c.id == bindparam("name")), codes)
+    phrases = [
+        {"name": row.id, "details": {"when": [row.applies_when]}}
+        for row, found in zip(rows, codes, strict=True)
+        if "when" in found["model_written"] and row.audience == "private"
+    ]
+    if phrases:
+        written = history.c.lesson_id == bindparam("name"), history.c.event == "examples written"
+        connection.execute(history.update().where(*written), phrases)
+
+
+_FORMAT_2_STATEMENTS = (
+    "UPDATE lessonbook_lessons SET origin = 'comment' WHERE id IN (SELECT lesson_id FROM lessonbook_comments)",
+    "UPDATE lessonbook_notices SET at = (SELECT COALESCE(MAX(updated_at), 0) FROM lessonbook_lessons)",
+    # The triggers of no user are part of their shared lessons, unless they were made from a script's error.
+    "UPDATE lessonbook_cues SET public = TRUE WHERE user_id = '' AND kind = 'trigger' AND NOT EXISTS ("
+    " SELECT 1 FROM lessonbook_errors e WHERE e.lesson_id = lessonbook_cues.lesson_id"
+    " AND SUBSTR(lessonbook_cues.text, 1, LENGTH(e.domain) + 2) = e.domain || ': ')",
+    # A script's verdict left these mutes, which nobody could lift, and withdrawn proposals left these vectors.
+    "DELETE FROM lessonbook_mutes WHERE user_id = ''",
+    "DELETE FROM lessonbook_vectors WHERE lesson_id <> '*everyday'"
+    " AND NOT EXISTS (SELECT 1 FROM lessonbook_lessons l WHERE l.id = lessonbook_vectors.lesson_id)",
+)
+
+
+def migrate_to_format_2(connection: Connection) -> None:
+    operations = _format_2_operations(connection)
+    _format_2_columns(operations)
+    _format_2_tables(operations)
+    _format_2_jobs(connection, operations)
+    _format_2_lessons(connection)
+    for statement in _FORMAT_2_STATEMENTS:
+        connection.exec_driver_sql(statement)
+
+
+# ==== lessonbook/store/migrations.py ====
+# Store formats. A blank database gets today's tables, and an older store each migration that it has not had.
+
+# The migration from format 1 comes first. The list is only ever appended to, and a released entry never changes.
+MIGRATIONS: list[Callable[[Connection], None]] = [migrate_to_format_2]
+
+
+def latest_format() -> int:
+    return len(MIGRATIONS) + 1
+
+
+def stored_format(connection: Connection) -> int:
+    """The store's format; 0 for a blank database."""
+    return int(read_meta(connection, "format", 0)) if inspect(connection).has_table(META.name) else 0
+
+
+def refuse_newer_format(found: int, program: str) -> None:
+    if found > latest_format():
+        raise StoreTooNewError(
+            f"The store has format {found}, and this version reads up to format {latest_format()}. Update {program}."
+        )
+
+
+def migrate(connection: Connection, program: str) -> None:
+    """Bring the store up to date. The caller holds the write lock, so only the first of several workers does."""
+    found = stored_format(connection)
+    refuse_newer_format(found, program)
+    if found:
+        for migration in MIGRATIONS[found - 1 :]:
+            migration(connection)
+    else:
+        METADATA.create_all(connection, ALL_TABLES)
+    write_meta(connection, "format", latest_format())
+
+
+# ==== lessonbook/store/database.py ====
+# The open store: connections, transactions and the one write lock.
+
+_ADVISORY_LOCK = 0x6C6573736F6E  # "lesson"
+
+# SQLite's own words for these do not say what to look for.
+_LIKELY_CAUSES = {
+    "unable to open": " (it must be a file on a local disk, in a directory that is not read-only)",
+    "disk I/O error": " (the disk may be full or failing)",
+}
+
+
+class Store:
+    """A migrated database, safe to share between threads. Every failure of the database comes out as a StoreError.
+
+    Writers take turns, on PostgreSQL as on SQLite. So a transaction may read and then write without a race, and change
+    numbers are committed in order. Do not nest `read` or `write`: pass the connection on.
+    """
+
+    def __init__(
+        self,
+        target: str | os.PathLike[str],
+        *,
+        clock: Callable[[], float] | None = None,
+        program: str = "the lessonbook package",
+        create: bool = True,
+    ) -> None:
+        self.url = parse_target(target)
+        self.sqlite = self.url.drivername == "sqlite"
+        self.path = Path(str(self.url.database)) if self.sqlite and self.url.database != ":memory:" else None
+        # The query may hold a password too.
+        self.location = str(self.url.database if self.sqlite else self.url.set(drivername="postgresql", query={}))
+        self.program = program
+        self.calibrating = threading.Lock()  # So that several threads do not all embed the everyday prompts.
+        self._clock = clock
+        self._closed = False
+        self._writer = threading.RLock()
+        # An in-memory store is a single connection, so there readers take turns too.
+        self._reader: AbstractContextManager[object] = self._writer if self.sqlite and not self.path else nullcontext()
+        self._engine = make_engine(self.url)
+        self._dispose = weakref.finalize(self, self._engine.dispose)
+        try:
+            self._open(create)
+            self._inode = self._file_inode()
+        except BaseException:
+            self.close()
+            raise
+
+    def _open(self, create: bool) -> None:
+        with self._named_failures():
+            if self.path and not self.path.exists():
+                if not create:
+                    raise StoreError(f"There is no store at {self.location}.")
+                self.path.parent.mkdir(parents=True, exist_ok=True)
+        with self.read() as connection:
+            found = stored_format(connection)
+        refuse_newer_format(found, self.program)
+        if not found and not create:
+            raise StoreError(f"{self.location} holds no Lessonbook store.")
+        if self.path and create:
+            with self._named_failures():
+                prefer_wal(self.path)
+        if found < latest_format():
+            with self._locked(durable=True) as connection:
+                migrate(connection, self.program)
+
+    def _file_inode(self) -> int:
+        """SQLite goes on writing to a file that was removed or replaced, so each write looks first."""
+        with self._named_failures():
+            try:
+                return self.path.stat().st_ino if self.path else 0
+            except FileNotFoundError:
+                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.") from None
+
+    def now(self) -> float:
+        return self._clock() if self._clock else time.time()
+
+    def close(self) -> None:
+        self._closed = True
+        self._dispose()
+
+    def check_format(self, connection: Connection) -> None:
+        """Raise if a newer function has migrated the store since we opened it."""
+        refuse_newer_format(read_meta(connection, "format", 0), self.program)
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A connection on which each query sees the latest commits."""
+        if self._closed:
+            raise StoreError("This Lessonbook is closed.")
+        with self._reader, self._named_failures(), self._engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection on which all queries see the same moment."""
+        begin = "BEGIN" if self.sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+        with self.read() as connection, self._transaction(connection, begin):
+            yield connection
+
+    @contextmanager
+    def write(self, *, durable: bool = True) -> Iterator[Connection]:
+        """All or nothing, under the write lock. Without `durable`, a power cut (but no crash of ours) may undo it."""
+        if not self._closed and (inode := self._file_inode()) != self._inode:
+            self._engine.dispose()
+            self._inode = inode
+        with self._locked(durable) as connection:
+            self.check_format(connection)
+            yield connection
+
+    def damage(self) -> str:
+        """What SQLite's own check finds wrong with the file. Blank if it is sound, and on PostgreSQL."""
+        with self.read() as connection:
+            found = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() if self.sqlite else "ok"
+        return "" if found == "ok" else str(found)
+
+    @contextmanager
+    def _locked(self, durable: bool) -> Iterator[Connection]:
+        if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise StoreBusyError(f"The store at {self.location} is busy: another write has held it too long.")
+        try:
+            with self.read() as connection:
+                if self.sqlite:
+                    if connection.info.get("durable") != durable:
+                        connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
+                        connection.info["durable"] = durable
+                    execute_in_turn(connection.connection.driver_connection, "BEGIN IMMEDIATE")
+                    begin = ""
+                else:
+                    begin = (
+                        f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s';"
+                        # A frozen worker must not keep the lock from all the others.
+                        " SET LOCAL idle_in_transaction_session_timeout = '60s';"
+                        f"{'' if durable else ' SET LOCAL synchronous_commit = off;'}"
+                        f" SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})"
+                    )
+                with self._transaction(connection, begin):
+                    yield connection
+        finally:
+            self._writer.release()
+
+    @staticmethod
+    @contextmanager
+    def _transaction(connection: Connection, begin: str) -> Iterator[None]:
+        try:
+            if begin:
+                connection.exec_driver_sql(begin)
+            yield
+            connection.exec_driver_sql("COMMIT")
+        except BaseException:
+            with suppress(SQLAlchemyError):  # The database may have rolled back already, or be gone.
+                connection.exec_driver_sql("ROLLBACK")
+            raise
+
+    @contextmanager
+    def _named_failures(self) -> Iterator[None]:
+        try:
+            yield
+        except (SQLAlchemyError, sqlite3.Error, OSError) as error:
+            cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
+            if self.path:
+                cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
+                if "readonly" in cause:  # A connection stays read-only after the file has become writable.
+                    self._engine.dispose()
+            kind = StoreBusyError if "database is locked" in cause or "lock timeout" in cause else StoreError
+            raise kind(f"The store at {self.location} failed: {cause}") from error
+
+
+# ==== lessonbook/app/context.py ====
+# What every use case works with: the store, the settings, the clock and the embedder.
+
+
+@dataclass(frozen=True)
+class Context:
+    """The clock is the store's. What `settings` does not give, and a missing `policy`, are read from the store."""
+
+    store: Store
+    settings: Settings | None = None
+    embedder: Embedder | None = None
+    policy: SharingPolicy | None = None
+    attended: bool = False  # a person is acting in Open WebUI, rather than a program
+
+    @contextmanager
+    def reading(self) -> Iterator["Transaction"]:
+        """Each query sees the latest commits."""
+        with self.store.read() as connection:
+            yield Transaction(self, connection)
+
+    @contextmanager
+    def snapshot(self) -> Iterator["Transaction"]:
+        """All queries see the same moment."""
+        with self.store.snapshot() as connection:
+            yield Transaction(self, connection)
+
+    @contextmanager
+    def writing(self, *, durable: bool = True) -> Iterator["Transaction"]:
+        """All or nothing. Without `durable`, a power cut may undo it."""
+        with self.store.write(durable=durable) as connection:
+            yield Transaction(self, connection)
+
+
+class Transaction:
+    """One connection at one time. A use case opens it, and passes it to the rules that it applies."""
+
+    def __init__(self, context: Context, connection: Connection) -> None:
+        self.connection, self.now, self.attended = connection, context.store.now(), context.attended
+        self._given, self._policy = context.settings, context.policy
+        self._settings: Settings | None = None
+
+    @property
+    def settings(self) -> Settings:
+        if self._settings is None:
+            given = given_settings(self._given) if self._given else {}
+            self._settings = _complete(self._given) or read_settings(self.connection, given)
+        return self._settings
+
+    @property
+    def policy(self) -> SharingPolicy:
+        self._policy = self._policy or read_policy(self.connection)
+        return self._policy
+
+
+def _complete(settings: Settings | None) -> Settings | None:
+    """The Filter gives every field, and so need not read the store's."""
+    return settings if settings and len(given_settings(settings)) == len(SETTING_NAMES) else None
+
+
+def current_settings(context: Context) -> Settings:
+    if complete := _complete(context.settings):
+        return complete
+    with context.reading() as tx:
+        return tx.settings
+
+
+def open_context(
+    target: str | os.PathLike[str],
+    *,
+    clock: Callable[[], float] | None = None,
+    program: str = "the lessonbook package",
+    create: bool = True,
+) -> Context:
+    """Open a store, and migrate it if it is older. `program` is what to update if the store is newer."""
+    return Context(Store(target, clock=clock, program=program, create=create))
+
+
+def check_store_format(context: Context) -> None:
+    """Raise if a newer function has migrated the store since we opened it."""
+    with context.store.read() as connection:
+        context.store.check_format(connection)
+
 
 # ==== lessonbook/matching/vocabulary.py ====
 # Words that say little about a prompt's subject, in lower case and without accents, as `fold_text` leaves them.
@@ -316,42 +1494,6 @@ class WordIndex(Generic[_Key]):
         return [(key, float(scores[slot])) for slot in best if (key := self.keys[slot]) is not None]
 
 
-# ==== lessonbook/errors.py ====
-# Every error that Lessonbook raises. Each message names the cause and is fit to show to a user.
-
-
-class LessonbookError(Exception):
-    """The base of all our errors."""
-
-
-class InvalidInputError(LessonbookError, ValueError):
-    """An argument is blank, of the wrong kind or out of range. Nothing was stored."""
-
-
-class StoreError(LessonbookError):
-    """The store is closed, unreachable, full or damaged."""
-
-
-class StoreBusyError(StoreError):
-    """The wait for the write lock ran out, and nothing was written."""
-
-
-class StoreTooNewError(StoreError):
-    """A later version of Lessonbook has migrated the store."""
-
-
-class EmbedderError(LessonbookError):
-    """The embedder is missing, failed or took too long."""
-
-
-def describe_error(error: BaseException) -> str:
-    """One line about any exception, for toasts and logs."""
-    if isinstance(error, LessonbookError):
-        return str(error)
-    first_line = str(error).strip().partition("\n")[0][:300]
-    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
-
-
 # ==== lessonbook/matching/everyday.py ====
 # Model-written prompts that no lesson is about. They show how alike an embedder finds unrelated texts.
 
@@ -423,7 +1565,7 @@ Nấu cơm như thế nào?|Viết một bài thơ về biển|Tại sao bầu t
 밥은 어떻게 짓나요?|바다에 대한 시를 써 줘|하늘은 왜 파란가요?|게임 규칙을 설명해 주세요"""
 
 # ==== lessonbook/records/limits.py ====
-# Size limits, and the checks that apply them to what callers pass in.
+# The limits on what is stored.
 
 MAX_NAME_CHARS = 400
 
@@ -432,6 +1574,8 @@ MAX_CUE_CHARS = 1_000
 
 # For each lesson, user and kind of cue; the oldest gives way.
 MAX_CUES = 10
+
+SECONDS_PER_DAY = 86_400
 
 # ==== lessonbook/records/text.py ====
 # Small operations on people's texts.
@@ -576,104 +1720,6 @@ def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_It
         yield items[start : start + size]
 
 
-# ==== lessonbook/records/lessons.py ====
-# Lessons, and the codes that describe them.
-
-LessonStatus = Literal["active", "paused", "draft", "proposed", "declined", "deleted"]
-
-CueKind = Literal["trigger", "widen", "narrow"]
-
-# A lesson's audience is one of these, or `group:` and a group's id.
-PRIVATE = "private"
-
-EVERYONE = "everyone"
-
-# Stands for "no user" in the store, where a NULL would slip past keys and comparisons.
-NOBODY = ""
-
-
-def new_id() -> str:
-    return uuid.uuid4().hex[-15:]
-
-
-@dataclass(frozen=True)
-class Cue:
-    """A prompt tied to a lesson: one that it was taught on, rated up on (widen) or did not apply to (narrow).
-
-    It holds for `user` alone, or for everyone when that is NOBODY.
-    """
-
-    id: str
-    lesson_id: str
-    user: str
-    kind: CueKind
-    text: str
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """A correction in its author's words, with what decides where it applies."""
-
-    id: str
-    text: str
-    user: str | None = None
-    audience: str = PRIVATE
-    status: LessonStatus = "active"
-    note: str = ""  # why it is paused, declined or a draft
-    when: str = ""
-    examples: tuple[str, ...] = ()
-    near_misses: tuple[str, ...] = ()
-    always: bool = False
-    models: tuple[str, ...] = ()  # empty: every model
-    source_id: str | None = None  # of a proposal: the lesson that approval will update
-    created_at: float = 0.0
-    updated_at: float = 0.0
-    taught_at: float = 0.0  # when these words were last taught; the newer of two conflicting lessons wins
-    judged_since: float = 0.0  # earlier replies were about other words, or came before a restore, and do not count
-    # The rest is derived, and filled in where a lesson is handed out.
-    triggers: tuple[str, ...] = ()
-    confidence: float = 0.0
-    uses: int = 0
-    ups: int = 0
-    downs: int = 0
-
-    @property
-    def shared(self) -> bool:
-        return self.audience != PRIVATE
-
-
-@dataclass(frozen=True)
-class Match:
-    """How well a lesson fits a prompt, from 0 to 1. `basis` says how we know, and quotes nobody's words."""
-
-    lesson_id: str
-    relevance: float
-    basis: str
-    vetoed: bool = False  # this user said that it does not apply to prompts like this one
-
-
-# ==== lessonbook/records/models.py ====
-# The seams through which embedders and language models come in.
-
-
-class Embedder(Protocol):
-    """Turns texts into vectors. Vectors are stored under `name`, so it must change when the model does."""
-
-    @property
-    def name(self) -> str: ...
-
-    def embed(self, texts: list[str], /) -> Any:
-        """One row of numbers per text."""
-
-
-OWN_PART = ""
-
-
-class StoredVectors(NamedTuple):
-    digest: str  # of the texts from which they were made
-    data: bytes
-
-
 # ==== lessonbook/matching/vectors.py ====
 # Turns the texts of lessons, cues and everyday prompts into vectors, and packs them for the store.
 
@@ -813,119 +1859,8 @@ class Audience(Actor):
         return self.asker
 
 
-# ==== lessonbook/store/schema.py ====
-# The tables about lessons and the store itself. Vectors, ratings and episodes keep theirs beside their queries.
-
-METADATA = MetaData()
-
-META = Table(
-    "lessonbook_meta",
-    METADATA,
-    Column("key", Text, primary_key=True),
-    Column("value", Text, nullable=False),
-)
-
-LESSONS = Table(
-    "lessonbook_lessons",
-    METADATA,
-    Column("id", Text, primary_key=True),
-    Column("text", Text, nullable=False),
-    Column("text_key", Text, nullable=False, index=True),
-    Column("user_id", Text, nullable=False),
-    Column("audience", Text, nullable=False),
-    Column("status", Text, nullable=False, index=True),
-    Column("note", Text, nullable=False),
-    Column("applies_when", Text, nullable=False),
-    Column("examples", JSON, nullable=False),
-    Column("near_misses", JSON, nullable=False),
-    Column("always", Boolean, nullable=False),
-    Column("models", JSON, nullable=False),
-    Column("source_id", Text, index=True),
-    Column("created_at", Double, nullable=False),
-    Column("updated_at", Double, nullable=False),
-    Column("taught_at", Double, nullable=False),
-    Column("judged_since", Double, nullable=False),
-    Index("lessonbook_lessons_by_user", "user_id", "created_at"),
-)
-
-CUES = Table(
-    "lessonbook_cues",
-    METADATA,
-    Column("id", Text, primary_key=True),
-    Column("lesson_id", Text, nullable=False, index=True),
-    Column("user_id", Text, nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("text", Text, nullable=False),
-    Column("chat_id", Text, nullable=False, index=True),
-    Column("reply_id", Text, nullable=False),
-    Column("position", Integer, nullable=False),
-    Index("lessonbook_cues_by_reply", "user_id", "reply_id"),
-)
-
-MUTES = Table(
-    "lessonbook_mutes",
-    METADATA,
-    Column("user_id", Text, primary_key=True),
-    Column("lesson_id", Text, primary_key=True),
-)
-
-HISTORY = Table(
-    "lessonbook_history",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("position", Integer, primary_key=True),
-    Column("at", Double, nullable=False),
-    Column("event", Text, nullable=False),
-    Column("text", Text, nullable=False),
-    # Set while the lesson is private, so that sharing it does not share its earlier wordings.
-    Column("private_to", Text, nullable=False),
-)
-
-# One row per lesson, deleted ones too, with the number of its last change. Indexes catch up from it.
-CHANGES = Table(
-    "lessonbook_changes",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("number", BigInteger, nullable=False, index=True),
-)
-
-# Lessons that wait for expansion. Taking a job moves `due_at` on, which is its lease.
-JOBS = Table(
-    "lessonbook_jobs",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("lease", Text, nullable=False),
-    Column("due_at", Double, nullable=False, index=True),
-    Column("attempts", Integer, nullable=False),
-    Column("user_id", Text, nullable=False),
-    Column("model", Text, nullable=False),
-    Column("screen", Boolean, nullable=False),
-    Column("error", Text, nullable=False),
-)
-
-# Toasts that wait for someone's next chat.
-NOTICES = Table(
-    "lessonbook_notices",
-    METADATA,
-    Column("user_id", Text, primary_key=True),
-    Column("topic", Text, primary_key=True),
-    Column("text", Text, nullable=False),
-)
-
-# Comments on the host's own thumbs that have been taught. The host reports one again with each change to its rating.
-COMMENTS = Table(
-    "lessonbook_comments",
-    METADATA,
-    Column("user_id", Text, primary_key=True),
-    Column("reply_id", Text, primary_key=True),
-    Column("text_key", Text, nullable=False),
-    Column("lesson_id", Text),  # the lesson that the comment created, if it did
-)
-
-LESSON_TABLES = (META, LESSONS, CUES, MUTES, HISTORY, CHANGES, JOBS, NOTICES, COMMENTS)
-
 # ==== lessonbook/store/lessons.py ====
-# Queries on lessons, their history and the change counter.
+# Queries on lessons, and the change counter from which indexes catch up.
 
 _LESSONS_BY_ID = select(LESSONS).where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
 
@@ -950,6 +1885,11 @@ def lesson_from_row(row: Row[Any]) -> Lesson:
         updated_at=row.updated_at,
         taught_at=row.taught_at,
         judged_since=row.judged_since,
+        reason=row.reason,
+        earlier_reason=row.earlier_reason,
+        origin=row.origin,
+        model_written=tuple(row.model_written),
+        typed_entries=tuple(row.typed_entries),
     )
 
 
@@ -984,29 +1924,16 @@ def active_lesson_ids(connection: Connection, receiver: Actor | None = None) -> 
     """Of all active lessons, or of those that one actor receives. The latest change comes first."""
     query = select(LESSONS.c.id).where(LESSONS.c.status == "active").order_by(LESSONS.c.updated_at.desc())
     if receiver:
-        query = query.where(LESSONS.c.audience.in_(receiver.audiences) | _written_by(receiver))
+        query = query.where(LESSONS.c.audience.in_(receiver.audiences) | written_by(receiver))
     return connection.scalars(query).all()
 
 
-def _written_by(actor: Actor) -> ColumnElement[bool]:
+def written_by(actor: Actor) -> ColumnElement[bool]:
     return LESSONS.c.user_id == actor.person
 
 
 # ==== lessonbook/store/vectors.py ====
 # Lessons' vectors, each tagged with the embedder that made it.
-
-# `part` is a cue's id, or OWN_PART for what the lesson itself says. No row mixes the two, so a cue leaves no trace.
-VECTORS = Table(
-    "lessonbook_vectors",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("embedder", Text, primary_key=True),
-    Column("part", Text, primary_key=True),
-    Column("digest", Text, nullable=False),
-    Column("data", LargeBinary, nullable=False),
-)
-
-VECTOR_TABLES = (VECTORS,)
 
 # Stands in for a lesson's id on the row that holds an embedder's everyday prompts.
 CALIBRATION_ID = "*everyday"
@@ -1034,11 +1961,15 @@ def put_vectors(connection: Connection, embedder: str, lesson_id: str, part: str
 
 
 # ==== lessonbook/store/cues.py ====
-# Queries on what is personal about a lesson's reach: cues and mutes.
+# Queries on what is personal about a lesson: its cues, and who muted it.
 
 _CUES_BY_LESSON = select(CUES).where(CUES.c.lesson_id.in_(bindparam("ids", expanding=True))).order_by(CUES.c.position)
 
 _MUTED_BY_USER = select(MUTES.c.lesson_id).where(MUTES.c.user_id == bindparam("user"))
+
+
+def _cue_from_row(row: Row[Any]) -> Cue:
+    return Cue(row.id, row.lesson_id, row.user_id, row.kind, row.text, row.chat_id, row.public)
 
 
 def get_cues(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, list[Cue]]:
@@ -1046,547 +1977,12 @@ def get_cues(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, lis
     found: dict[str, list[Cue]] = {}
     for batch in in_batches(lesson_ids):
         for row in connection.execute(_CUES_BY_LESSON, {"ids": batch}):
-            found.setdefault(row.lesson_id, []).append(Cue(row.id, row.lesson_id, row.user_id, row.kind, row.text))
+            found.setdefault(row.lesson_id, []).append(_cue_from_row(row))
     return found
 
 
 def muted_lessons(connection: Connection, user: str) -> set[str]:
     return set(connection.scalars(_MUTED_BY_USER, {"user": user}))
-
-
-# ==== lessonbook/store/engines.py ====
-# Turns a path or URL into a SQLAlchemy engine for SQLite or PostgreSQL.
-
-LOCK_WAIT_SECONDS = 15
-
-MAX_SILENCE_SECONDS = 25
-
-MAX_CONNECTIONS = 4
-
-
-def parse_target(target: str | os.PathLike[str]) -> URL:
-    """The URL for a path, a database URL or ":memory:"."""
-    text = os.fspath(target).strip() if isinstance(target, str | os.PathLike) else ""
-    if not text:
-        raise InvalidInputError(f'The store must be a path, a database URL or ":memory:", not {target!r}.')
-    try:
-        url = make_url(text) if "://" in text else URL.create("sqlite", database=text)
-        # Read in any other way, these would put a password into a file's name or a message.
-        if "://" not in text and (text.startswith(("postgres:", "postgresql:")) or "password=" in text):
-            raise ValueError
-        if url.host and "@" in f"{url.host}{url.database}":
-            raise ValueError
-    except (ArgumentError, ValueError):
-        form = "postgresql://user:password@host/name, with %40 for an @ in the password"
-        raise InvalidInputError(f"The store's URL is not of the form {form}.") from None
-    backend = url.get_backend_name()
-    if backend in ("postgres", "postgresql"):
-        return url.set(drivername="postgresql+psycopg")
-    if backend != "sqlite":
-        raise InvalidInputError(f"The store must be SQLite or PostgreSQL, not {backend}.")
-    if url.database in (None, "", ":memory:"):
-        return URL.create("sqlite", database=":memory:")
-    return URL.create("sqlite", database=str(Path(str(url.database)).expanduser().absolute()))
-
-
-def execute_in_turn(connection: Any, statement: str) -> None:
-    """Wait for SQLite's write lock. Left to itself it asks ever more rarely, so busy workers starve a waiting one."""
-    deadline = time.monotonic() + LOCK_WAIT_SECONDS
-    connection.execute("PRAGMA busy_timeout=0")
-    try:
-        while True:
-            try:
-                connection.execute(statement)
-                return
-            except sqlite3.OperationalError as error:
-                if "locked" not in str(error) or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.003)
-    finally:
-        connection.execute(f"PRAGMA busy_timeout={int(1000 * LOCK_WAIT_SECONDS)}")
-
-
-def prefer_wal(path: Path) -> None:
-    """Let readers pass a writer. Where the file system refuses that, the rollback journal serves."""
-    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
-        if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
-            execute_in_turn(connection, "PRAGMA journal_mode=WAL")
-            try:
-                connection.execute("PRAGMA schema_version")  # The refusal shows only at the first read.
-            except sqlite3.OperationalError:
-                connection.close()
-                with closing(sqlite3.connect(path)) as alone:
-                    alone.executescript("PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=DELETE")
-
-
-def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
-    connection.execute("PRAGMA secure_delete=ON")  # Deleted words must not linger in free pages.
-
-
-def _connect_postgres(dialect: Any, _record: object, arguments: Any, options: Any) -> Any:
-    """A frozen server's kernel still answers, so no setting of libpq ends the wait for it."""
-    driver = dialect.loaded_dbapi
-
-    class Impatient(driver.Connection):  # type: ignore[name-defined,misc]
-        def wait(self, steps: Any, *others: Any, **named: Any) -> Any:
-            def watched() -> Generator[Any, Any, Any]:
-                heard, ready = time.monotonic(), None
-                while ready or time.monotonic() - heard < MAX_SILENCE_SECONDS:
-                    try:
-                        wanted = steps.send(ready)
-                    except StopIteration as end:
-                        return end.value
-                    heard = time.monotonic() if ready else heard
-                    ready = yield wanted
-                self.pgconn.finish()
-                raise driver.OperationalError(f"the server has not answered for {MAX_SILENCE_SECONDS} s")
-
-            return super().wait(watched(), *others, **named)
-
-    return Impatient.connect(*arguments, **options)
-
-
-def make_engine(url: URL) -> Engine:
-    """An engine in autocommit mode: `Store` begins and ends transactions itself."""
-    options: dict[str, Any] = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True}
-    if url.database == ":memory:":
-        options.update(poolclass=StaticPool)
-    else:
-        options.update(pool_size=MAX_CONNECTIONS, max_overflow=0, pool_timeout=LOCK_WAIT_SECONDS, pool_use_lifo=True)
-    if url.drivername == "sqlite":
-        engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}, **options)
-        event.listen(engine, "connect", _prepare_sqlite)
-        return engine
-    defaults = {"connect_timeout": 5, "application_name": "lessonbook", "client_encoding": "utf8"}
-    # No prepared statements: they break behind a pooler in transaction mode.
-    arguments = {name: value for name, value in defaults.items() if name not in url.query} | {"prepare_threshold": None}
-    try:
-        engine = create_engine(url, connect_args=arguments, pool_pre_ping=True, **options)
-    except ImportError:
-        raise StoreError("PostgreSQL needs psycopg: install Lessonbook with its [postgres] extra.") from None
-    event.listen(engine, "do_connect", _connect_postgres)
-    return engine
-
-
-# ==== lessonbook/settings.py ====
-# The settings that decide what is injected and what is learned.
-
-SETTING_RANGES: dict[str, tuple[float, float]] = {
-    "top_k": (0, 20),
-    "min_relevance": (0, 1),
-    "min_confidence": (0, 1),
-    "pause_certainty": (0.5, 1),
-    "max_chars": (0, 50_000),
-    "known_issue_threshold": (1, 100),
-    "half_life_days": (1, 3650),
-    "holdout": (0, 0.5),
-    "keep_unrated_days": (1, 3650),
-}
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The Filter's valves of the same names. The Filter writes them to the store, where the others read them."""
-
-    top_k: int = 3
-    min_relevance: float = 0.5
-    min_confidence: float = 0.0
-    pause_certainty: float = 0.95
-    max_chars: int = 6_000
-    known_issue_threshold: int = 3
-    half_life_days: float = 90.0
-    holdout: float = 0.0
-    keep_unrated_days: int = 30
-    redact_credentials: bool = True
-    redact_emails: bool = False
-    redact_patterns: str = ""
-    expansion: bool = True
-    expansion_model: str = ""
-
-    def __post_init__(self) -> None:
-        for name, (low, high) in SETTING_RANGES.items():
-            value = getattr(self, name)
-            whole = isinstance(getattr(Settings, name), int)
-            if (
-                isinstance(value, bool)
-                or not isinstance(value, int if whole else int | float)
-                or not low <= value <= high
-            ):
-                kind = "a whole number" if whole else "a number"
-                raise InvalidInputError(f"{name} must be {kind} from {low:g} to {high:g}, not {value!r}.")
-
-
-# ==== lessonbook/store/meta.py ====
-# Small named JSON values: the format, the settings, and what the functions report about their health.
-
-_META_VALUE = select(META.c.value).where(META.c.key == bindparam("name"))
-
-
-def read_meta(connection: Connection, key: str, default: Any = None) -> Any:
-    value = connection.scalar(_META_VALUE, {"name": key})
-    return default if value is None else json.loads(value)
-
-
-def write_meta(connection: Connection, key: str, value: object) -> None:
-    connection.execute(META.delete().where(META.c.key == key))
-    connection.execute(META.insert(), {"key": key, "value": json.dumps(value)})
-
-
-def write_settings(connection: Connection, settings: Settings) -> None:
-    write_meta(connection, "settings", asdict(settings))
-
-
-# ==== lessonbook/store/episodes.py ====
-# The tables of episodes: what an agent tried and what happened. Only EPISODES holds facts; the rest is derived.
-
-EPISODES = Table(
-    "lessonbook_episodes",
-    METADATA,
-    Column("id", Text, primary_key=True),
-    Column("user_id", Text, nullable=False),
-    Column("task", Text, nullable=False),
-    Column("outcome", Text, nullable=False),
-    Column("steps", JSON, nullable=False),
-    Column("notes", Text, nullable=False),
-    Column("tags", JSON, nullable=False),
-    Column("created_at", Double, nullable=False),
-    Column("position", BigInteger, nullable=False),  # orders the episodes of one instant
-    Index("lessonbook_episodes_by_age", "user_id", "created_at", "position"),
-)
-
-EPISODE_VECTORS = Table(
-    "lessonbook_episode_vectors",
-    METADATA,
-    Column("episode_id", Text, primary_key=True),
-    Column("embedder", Text, primary_key=True),
-    Column("data", LargeBinary, nullable=False),
-)
-
-# The latest additions and deletions. An index that is further behind compares itself with EPISODES instead.
-EPISODE_CHANGES = Table(
-    "lessonbook_episode_changes",
-    METADATA,
-    Column("number", BigInteger, primary_key=True, autoincrement=False),
-    Column("episode_id", Text, nullable=False),
-)
-
-EPISODE_TABLES = (EPISODES, EPISODE_VECTORS, EPISODE_CHANGES)
-
-# ==== lessonbook/store/rating_tables.py ====
-# The tables about replies, ratings and errors: first the facts, then the totals that a recount can rebuild.
-
-REPLIES = Table(
-    "lessonbook_replies",
-    METADATA,
-    Column("id", Text, primary_key=True),
-    Column("user_id", Text, primary_key=True),
-    Column("model", Text, nullable=False),
-    Column("domain", Text, nullable=False),
-    Column("chat_id", Text, nullable=False),
-    Column("at", Double, nullable=False),
-    Column("given", Text, nullable=False),
-    Column("rated", Boolean, nullable=False),
-    Index("lessonbook_replies_by_age", "rated", "at"),
-)
-
-RATINGS = Table(
-    "lessonbook_ratings",
-    METADATA,
-    Column("user_id", Text, primary_key=True),
-    Column("reply_id", Text, primary_key=True),
-    Column("up", Boolean, nullable=False),
-    Column("reason", Text, nullable=False),
-    Column("verdicts", JSON, nullable=False),
-    Column("at", Double, nullable=False, index=True),
-    Column("chat_id", Text, nullable=False),
-    Column("feedback_id", Text, nullable=False, index=True),
-    Column("counted", Boolean, nullable=False),
-    Column("arm", Text, nullable=False, index=True),
-    Column("muted", JSON, nullable=False),
-)
-
-# A fact of its own, because the replies that it counts expire.
-USES = Table(
-    "lessonbook_uses",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("uses", BigInteger, nullable=False),
-)
-
-ERRORS = Table(
-    "lessonbook_errors",
-    METADATA,
-    Column("id", Text, primary_key=True),
-    Column("model", Text, nullable=False),
-    Column("domain", Text, nullable=False),
-    Column("type", Text, nullable=False),
-    Column("message", Text, nullable=False),
-    Column("at", Double, nullable=False),
-    Column("resolution", Text, nullable=False),
-    Column("lesson_id", Text),
-    Column("user_id", Text, nullable=False),
-    Column("source", Text, nullable=False),
-    Column("chat_id", Text, nullable=False, index=True),
-    Index("lessonbook_errors_by_model", "model", "source", "at"),
-)
-
-# Each model's failures, and with a blank `kind` its successes, in order. `turn` orders those with the same time.
-SIGNS = Table(
-    "lessonbook_signs",
-    METADATA,
-    Column("user_id", Text, primary_key=True),
-    Column("id", Text, primary_key=True),
-    Column("model", Text, nullable=False),
-    Column("domain", Text, nullable=False),
-    Column("at", Double, nullable=False),
-    Column("turn", Integer, nullable=False),
-    Column("kind", Text, nullable=False),
-    Column("reach", Text, nullable=False),
-    Index("lessonbook_signs_in_order", "model", "domain", "at", "turn"),
-)
-
-# What each rating says about each lesson.
-VOTES = Table(
-    "lessonbook_votes",
-    METADATA,
-    Column("user_id", Text, primary_key=True),
-    Column("reply_id", Text, primary_key=True),
-    Column("lesson_id", Text, primary_key=True),
-    Column("at", Double, nullable=False),
-    Column("up", Boolean, nullable=False),
-    Column("wrong", Boolean, nullable=False),
-    Index("lessonbook_votes_by_lesson", "lesson_id", "at"),
-)
-
-# One person's ratings of one model on a topic: a lesson, a domain or everything. Weights are faded to `as_of`.
-TALLIES = Table(
-    "lessonbook_tallies",
-    METADATA,
-    Column("topic", Text, primary_key=True),
-    Column("model", Text, primary_key=True),
-    Column("user_id", Text, primary_key=True),
-    Column("ups", Integer, nullable=False),
-    Column("downs", Integer, nullable=False),
-    Column("up_weight", Double, nullable=False),
-    Column("down_weight", Double, nullable=False),
-    Column("as_of", Double, nullable=False),
-)
-
-# A lesson's tallies in one row. The `shared_` weights have its harshest rater reined in.
-EVIDENCE = Table(
-    "lessonbook_evidence",
-    METADATA,
-    Column("lesson_id", Text, primary_key=True),
-    Column("ups", Integer, nullable=False),
-    Column("downs", Integer, nullable=False),
-    Column("up_weight", Double, nullable=False),
-    Column("down_weight", Double, nullable=False),
-    Column("shared_up_weight", Double, nullable=False),
-    Column("shared_down_weight", Double, nullable=False),
-    Column("as_of", Double, nullable=False),
-)
-
-FACT_TABLES = (REPLIES, RATINGS, USES, ERRORS, SIGNS)
-
-CACHE_TABLES = (VOTES, TALLIES, EVIDENCE)
-
-RATING_TABLES = (*FACT_TABLES, *CACHE_TABLES)
-
-# ==== lessonbook/store/migrations.py ====
-# Store formats. A migration's number is its place in the list, and the list is only ever appended to.
-
-ALL_TABLES = (*LESSON_TABLES, *VECTOR_TABLES, *RATING_TABLES, *EPISODE_TABLES)
-
-
-def _create_tables(connection: Connection) -> None:
-    # This makes today's tables, so a later migration must skip a change that is already there.
-    METADATA.create_all(connection, ALL_TABLES)
-
-
-MIGRATIONS: list[Callable[[Connection], None]] = [_create_tables]
-
-
-def stored_format(connection: Connection) -> int:
-    """The store's format; 0 for a blank database."""
-    return int(read_meta(connection, "format", 0)) if inspect(connection).has_table(META.name) else 0
-
-
-def refuse_newer_format(found: int, program: str) -> None:
-    if found > len(MIGRATIONS):
-        raise StoreTooNewError(
-            f"The store has format {found}, and this version reads up to format {len(MIGRATIONS)}. Update {program}."
-        )
-
-
-def migrate(connection: Connection, program: str) -> None:
-    """Bring the store up to date. The caller holds the write lock, so only the first of several workers does."""
-    found = stored_format(connection)
-    refuse_newer_format(found, program)
-    for number, migration in enumerate(MIGRATIONS[found:], start=found + 1):
-        migration(connection)
-        write_meta(connection, "format", number)
-
-
-# ==== lessonbook/store/database.py ====
-# The open store: connections, transactions and the one write lock.
-
-_ADVISORY_LOCK = 0x6C6573736F6E  # "lesson"
-
-# SQLite's own words for these do not say what to look for.
-_LIKELY_CAUSES = {
-    "unable to open": " (it must be a file on a local disk, in a directory that is not read-only)",
-    "disk I/O error": " (the disk may be full or failing)",
-}
-
-
-class Store:
-    """A migrated database, safe to share between threads. Every failure of the database comes out as a StoreError.
-
-    Writers take turns, on PostgreSQL as on SQLite. So a transaction may read and then write without a race, and change
-    numbers are committed in order. Do not nest `read` or `write`: pass the connection on.
-    """
-
-    def __init__(
-        self,
-        target: str | os.PathLike[str],
-        *,
-        clock: Callable[[], float] | None = None,
-        program: str = "the lessonbook package",
-        create: bool = True,
-    ) -> None:
-        self.url = parse_target(target)
-        self.sqlite = self.url.drivername == "sqlite"
-        self.path = Path(str(self.url.database)) if self.sqlite and self.url.database != ":memory:" else None
-        # The query may hold a password too.
-        self.location = str(self.url.database if self.sqlite else self.url.set(drivername="postgresql", query={}))
-        self.program = program
-        self.calibrating = threading.Lock()  # So that several threads do not all embed the everyday prompts.
-        self._clock = clock
-        self._closed = False
-        self._writer = threading.RLock()
-        # An in-memory store is a single connection, so there readers take turns too.
-        self._reader: AbstractContextManager[object] = self._writer if self.sqlite and not self.path else nullcontext()
-        self._engine = make_engine(self.url)
-        self._dispose = weakref.finalize(self, self._engine.dispose)
-        try:
-            self._open(create)
-            self._inode = self._file_inode()
-        except BaseException:
-            self.close()
-            raise
-
-    def _open(self, create: bool) -> None:
-        with self._named_failures():
-            if self.path and not self.path.exists():
-                if not create:
-                    raise StoreError(f"There is no store at {self.location}.")
-                self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self.read() as connection:
-            found = stored_format(connection)
-        refuse_newer_format(found, self.program)
-        if not found and not create:
-            raise StoreError(f"{self.location} holds no Lessonbook store.")
-        if self.path and create:
-            with self._named_failures():
-                prefer_wal(self.path)
-        if found < len(MIGRATIONS):
-            with self._locked(durable=True) as connection:
-                migrate(connection, self.program)
-
-    def _file_inode(self) -> int:
-        """SQLite goes on writing to a file that was removed or replaced, so each write looks first."""
-        with self._named_failures():
-            try:
-                return self.path.stat().st_ino if self.path else 0
-            except FileNotFoundError:
-                raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.") from None
-
-    def now(self) -> float:
-        return self._clock() if self._clock else time.time()
-
-    def close(self) -> None:
-        self._closed = True
-        self._dispose()
-
-    def check_format(self, connection: Connection) -> None:
-        """Raise if a newer function has migrated the store since we opened it."""
-        refuse_newer_format(read_meta(connection, "format", 0), self.program)
-
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
-        """A connection on which each query sees the latest commits."""
-        if self._closed:
-            raise StoreError("This Lessonbook is closed.")
-        with self._reader, self._named_failures(), self._engine.connect() as connection:
-            yield connection
-
-    @contextmanager
-    def snapshot(self) -> Iterator[Connection]:
-        """A connection on which all queries see the same moment."""
-        begin = "BEGIN" if self.sqlite else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        with self.read() as connection, self._transaction(connection, begin):
-            yield connection
-
-    @contextmanager
-    def write(self, *, durable: bool = True) -> Iterator[Connection]:
-        """All or nothing, under the write lock. Without `durable`, a power cut (but no crash of ours) may undo it."""
-        if not self._closed and (inode := self._file_inode()) != self._inode:
-            self._engine.dispose()
-            self._inode = inode
-        with self._locked(durable) as connection:
-            self.check_format(connection)
-            yield connection
-
-    @contextmanager
-    def _locked(self, durable: bool) -> Iterator[Connection]:
-        if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
-            raise StoreBusyError(f"The store at {self.location} is busy: another write has held it too long.")
-        try:
-            with self.read() as connection:
-                if self.sqlite:
-                    if connection.info.get("durable") != durable:
-                        connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if durable else 'NORMAL'}")
-                        connection.info["durable"] = durable
-                    execute_in_turn(connection.connection.driver_connection, "BEGIN IMMEDIATE")
-                    begin = ""
-                else:
-                    begin = (
-                        f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '{LOCK_WAIT_SECONDS}s';"
-                        # A frozen worker must not keep the lock from all the others.
-                        " SET LOCAL idle_in_transaction_session_timeout = '60s';"
-                        f"{'' if durable else ' SET LOCAL synchronous_commit = off;'}"
-                        f" SELECT pg_advisory_xact_lock({_ADVISORY_LOCK})"
-                    )
-                with self._transaction(connection, begin):
-                    yield connection
-        finally:
-            self._writer.release()
-
-    @staticmethod
-    @contextmanager
-    def _transaction(connection: Connection, begin: str) -> Iterator[None]:
-        try:
-            if begin:
-                connection.exec_driver_sql(begin)
-            yield
-            connection.exec_driver_sql("COMMIT")
-        except BaseException:
-            with suppress(SQLAlchemyError):  # The database may have rolled back already, or be gone.
-                connection.exec_driver_sql("ROLLBACK")
-            raise
-
-    @contextmanager
-    def _named_failures(self) -> Iterator[None]:
-        try:
-            yield
-        except (SQLAlchemyError, sqlite3.Error, OSError) as error:
-            cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
-            if self.path:
-                cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
-                if "readonly" in cause:  # A connection stays read-only after the file has become writable.
-                    self._engine.dispose()
-            kind = StoreBusyError if "database is locked" in cause or "lock timeout" in cause else StoreError
-            raise kind(f"The store at {self.location} failed: {cause}") from error
 
 
 # ==== lessonbook/app/embedding.py ====
@@ -1653,6 +2049,405 @@ def embed_lessons(store: Store, embedder: Embedder, lesson_ids: Sequence[str] | 
             mark_changed(connection, changed)
         done += len(changed)
     return done
+
+
+# ==== lessonbook/store/notices.py ====
+# Toasts that wait for someone's next chat. They are never saved with a chat, so they may quote a lesson.
+
+# Stands in for a user id: each admin is told once.
+ALL_ADMINS = "*admins"
+
+MAX_NOTICES_AT_ONCE = 5
+
+_NOTICE_IS_OWN = NOTICES.c.user_id == bindparam("user")
+
+_NOTICE_IS_UNREAD = (NOTICES.c.user_id == ALL_ADMINS) & NOTICES.c.topic.not_in(
+    select(NOTICE_READS.c.topic).where(NOTICE_READS.c.user_id == bindparam("user"))
+)
+
+_FIRST_NOTICES = select(NOTICES).order_by(NOTICES.c.at).limit(MAX_NOTICES_AT_ONCE)
+
+_NOTICES_FOR_USER = _FIRST_NOTICES.where(_NOTICE_IS_OWN)
+
+_NOTICES_FOR_ADMIN = _FIRST_NOTICES.where(_NOTICE_IS_OWN | _NOTICE_IS_UNREAD)
+
+
+def withdraw_notice(connection: Connection, user: str, topic: str) -> None:
+    if connection.execute(NOTICES.delete().filter_by(user_id=user, topic=topic)).rowcount and user == ALL_ADMINS:
+        connection.execute(NOTICE_READS.delete().filter_by(topic=topic))
+
+
+def mark_notice_read(connection: Connection, admin: str, topic: str) -> None:
+    connection.execute(NOTICE_READS.delete().filter_by(user_id=admin, topic=topic))
+    connection.execute(NOTICE_READS.insert(), {"user_id": admin, "topic": topic})
+
+
+def take_notices(connection: Connection, reader: User) -> list[str]:
+    """As many as fit on a screen. The rest wait for the next chat."""
+    rows = connection.execute(_NOTICES_FOR_ADMIN if reader.admin else _NOTICES_FOR_USER, {"user": reader.id}).all()
+    for row in rows:
+        (mark_notice_read if row.user_id == ALL_ADMINS else withdraw_notice)(connection, reader.id, row.topic)
+    return [row.text for row in rows]
+
+
+# ==== lessonbook/records/jobs.py ====
+# Slow work that waits for a language model, and what is known of the models that do it.
+
+
+@dataclass(frozen=True)
+class TaskModel:
+    """How a model has been answering. After a failure it is paused until `retry_at`."""
+
+    model: str
+    failures: int = 0  # in a row
+    error: str = ""  # the provider's own words
+    failed_at: float = 0.0
+    retry_at: float = 0.0
+    takes_schema: bool = True
+
+
+# ==== lessonbook/records/ratings.py ====
+# Plain records about replies, ratings and what follows from them.
+
+# Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
+# its name is that person's words.
+WarningScope = Literal["everyone", "reporters", "own"]
+
+ErrorSource = Literal["library", "provider", "length"]
+
+
+@dataclass(frozen=True)
+class Given:
+    """A lesson that matched a prompt. If `withheld`, the chat was held out and the model never saw it."""
+
+    lesson_id: str
+    relevance: float
+    basis: str
+    withheld: bool = False
+    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Who got a reply, from which model and with which lessons. It holds no text."""
+
+    id: str
+    user: str
+    model: str
+    domain: str
+    chat_id: str
+    at: float
+    given: tuple[Given, ...] = ()
+
+
+@dataclass(frozen=True)
+class KnownIssue:
+    """A failure that a model has lately repeated on one kind of task."""
+
+    model: str
+    domain: str
+    kind: str
+    count: int
+    advice: str = ""
+
+    @property
+    def line(self) -> str:
+        return f"{self.kind} (x{self.count})" + (f": {self.advice}" if self.advice else "")
+
+
+@dataclass(frozen=True)
+class ErrorRecord:
+    """A model's failure. `type` is blank for an error that was described only in words."""
+
+    id: str
+    model: str
+    domain: str
+    type: str
+    message: str
+    at: float
+    resolution: str = ""
+    lesson_id: str | None = None
+    user: str = NOBODY
+    source: ErrorSource = "library"
+
+
+class Sign(NamedTuple):
+    """One of a model's failures or, with a blank `kind`, one of its successes."""
+
+    kind: str
+    scope: WarningScope
+    reporter: str
+
+
+# ==== lessonbook/scoring/rating_totals.py ====
+# Running totals of ratings, in which each rating's weight fades with its age.
+
+
+def fading(seconds: float, half_life_days: float) -> float:
+    """The share of its weight that a rating keeps after so long."""
+    return float(0.5 ** (max(seconds, 0) / (half_life_days * 86_400)))
+
+
+# ==== lessonbook/store/replies.py ====
+# The record of what each reply was given.
+
+# Both databases spell these alike, where SQLAlchemy's constructs are one per dialect.
+_INSERT_REPLY = TextClause(
+    "INSERT INTO lessonbook_replies (id, user_id, model, domain, chat_id, at, given, rated)"
+    " VALUES (:id, :user, :model, :domain, :chat_id, :at, :given, FALSE) ON CONFLICT DO NOTHING"
+).execution_options(preserve_rowcount=True)
+
+_COUNT_USE = TextClause(
+    "INSERT INTO lessonbook_uses (lesson_id, uses) VALUES (:lesson, 1)"
+    " ON CONFLICT (lesson_id) DO UPDATE SET uses = lessonbook_uses.uses + 1"
+)
+
+_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
+
+_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
+
+_UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
+
+
+def given_as_json(given: tuple[Given, ...]) -> str:
+    return json.dumps([[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given])
+
+
+def given_from_json(stored: str) -> tuple[Given, ...]:
+    return tuple(Given(*fields) for fields in json.loads(stored))
+
+
+def record_reply(connection: Connection, reply: Reply) -> None:
+    """A continued reply comes again with the same id. It gains any new lessons, unless it has been rated."""
+    new = reply.given
+    if not connection.execute(_INSERT_REPLY, {**vars(reply), "given": given_as_json(new)}).rowcount:
+        key = {"reply": reply.id, "user": reply.user}
+        row = connection.execute(_REPLY_OF_USER, key).one()
+        known = given_from_json(row.given)
+        new = tuple(given for given in new if not row.rated and all(given.lesson_id != k.lesson_id for k in known))
+        if new:
+            connection.execute(_UPDATE_REPLY, {**key, "given": given_as_json(known + new)})
+    if used := [{"lesson": given.lesson_id} for given in new if not given.withheld]:
+        connection.execute(_COUNT_USE, used)
+
+
+def expire_replies(connection: Connection, settings: Settings, now: float, limit: int = 1_000) -> int:
+    """Remove up to `limit` old, unrated records, and say how many."""
+    old = REPLIES.c.rated.in_([False]) & (REPLIES.c.at < now - settings.keep_unrated_days * SECONDS_PER_DAY)
+    keys = REPLIES.c.id, REPLIES.c.user_id
+    return connection.execute(REPLIES.delete().where(tuple_(*keys).in_(select(*keys).where(old).limit(limit)))).rowcount
+
+
+# ==== lessonbook/app/erase.py ====
+# Removing for good: a chat's prompts, a user's data, and whatever has expired.
+
+_EXPIRY_BATCH = 500
+
+
+def _expiry_time(tx: Transaction) -> float:
+    """A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`."""
+    return min(tx.now, datetime.now(UTC).timestamp())
+
+
+def expire_unrated(context: Context) -> None:
+    """In small transactions, so that chats can write in between."""
+    while True:
+        with context.writing(durable=False) as tx:
+            if expire_replies(tx.connection, tx.settings, _expiry_time(tx), limit=_EXPIRY_BATCH) < _EXPIRY_BATCH:
+                return
+
+
+# ==== lessonbook/records/privacy.py ====
+# Keeps credentials, and whatever else an admin names, out of the prompts and errors that we store.
+
+
+def own_patterns(lines: str) -> list[str]:
+    """An admin's regular expressions, one per line."""
+    patterns = [line.strip() for line in lines.splitlines() if line.strip()]
+    for pattern in patterns:
+        try:
+            regex.compile(pattern)
+        except regex.error as error:
+            raise InvalidInputError(f"redact_patterns: {pattern!r} is not a regular expression: {error}.") from None
+    return patterns
+
+
+# ==== lessonbook/store/error_log.py ====
+# Queries on the errors that are on models' records.
+
+
+def _error_from_row(row: Row[Any]) -> ErrorRecord:
+    return ErrorRecord(*row[:-1])
+
+
+def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
+    row = connection.execute(select(ERRORS).where(ERRORS.c.id == error_id)).first()
+    return _error_from_row(row) if row else None
+
+
+def save_error(connection: Connection, error: ErrorRecord, chat_id: str) -> None:
+    row = {name: value for name, value in vars(error).items() if name != "user"}
+    connection.execute(ERRORS.insert(), {**row, "user_id": error.user, "chat_id": chat_id})
+
+
+# ==== lessonbook/store/signs.py ====
+# Queries on each model's run of failures and successes, from which known issues follow.
+
+# Only so many of the latest signs are read, so that a long history costs a chat nothing.
+SIGNS_WINDOW = 100
+
+_SIGNS_OF_MODEL = (SIGNS.c.model == bindparam("model")) & (SIGNS.c.domain == bindparam("domain"))
+
+_LAST_TURN = select(func.max(SIGNS.c.turn)).where(_SIGNS_OF_MODEL, SIGNS.c.at == bindparam("at"))
+
+_NEWEST_SIGNS_FIRST = SIGNS.c.at.desc(), SIGNS.c.turn.desc()
+
+_USERS_SIGN = SIGNS.c.user_id == bindparam("user")
+
+_LATEST_SIGNS = (
+    select(SIGNS.c.kind, SIGNS.c.reach, SIGNS.c.user_id)
+    .where(_SIGNS_OF_MODEL, SIGNS.c.at >= bindparam("since"), (SIGNS.c.reach != "own") | _USERS_SIGN)
+    .order_by(*_NEWEST_SIGNS_FIRST)
+    .limit(SIGNS_WINDOW)
+)
+
+_SPENT_OWN_SIGNS = (
+    select(SIGNS.c.id)
+    .where(_SIGNS_OF_MODEL, _USERS_SIGN, SIGNS.c.reach == "own")
+    .order_by(*_NEWEST_SIGNS_FIRST)
+    .offset(SIGNS_WINDOW)
+)
+
+
+def add_sign(connection: Connection, sign_id: str, model: str, domain: str, at: float, sign: Sign) -> None:
+    place = {"model": model, "domain": domain, "at": at}
+    turn = (connection.scalar(_LAST_TURN, place) or 0) + 1
+    row = {"id": sign_id, "user_id": sign.reporter, "turn": turn, "kind": sign.kind, "reach": sign.scope}
+    connection.execute(SIGNS.insert(), {**place, **row})
+    if sign.scope == "own":
+        # Only their reporter reads these rows, and only the latest SIGNS_WINDOW. Older ones are dropped, because
+        # every other user's chat has to skip over them to find its own.
+        theirs = {"model": model, "domain": domain, "user": sign.reporter}
+        for spent in connection.scalars(_SPENT_OWN_SIGNS, theirs).all():
+            drop_sign(connection, spent, sign.reporter)
+
+
+def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
+    connection.execute(SIGNS.delete().where(SIGNS.c.user_id == user, SIGNS.c.id == sign_id))
+
+
+def latest_signs(connection: Connection, model: str, domain: str, since: float, reporter: str | None) -> list[Sign]:
+    """Oldest first. Signs that hold the words of anyone but `reporter` are left out."""
+    wanted = {"model": model, "domain": domain, "since": since, "user": reporter}
+    return [Sign(*row) for row in connection.execute(_LATEST_SIGNS, wanted)][::-1]
+
+
+# ==== lessonbook/app/failures.py ====
+# Errors on a model's record: logged by a program, reported by the provider, or a reply that was cut off.
+
+
+def _file_error(tx: Transaction, error: ErrorRecord, sign: Sign, chat_id: str = "") -> None:
+    save_error(tx.connection, error, chat_id)
+    if sign.kind:
+        add_sign(tx.connection, f"error:{error.id}", error.model, error.domain, error.at, sign)
+
+
+def _file_reply_error(tx: Transaction, reply: Reply, source: ErrorSource, kind: str, message: str, sign: str) -> None:
+    """A second error from the same source about the same reply adds nothing."""
+    error_id = hashlib.sha256(repr((source, reply.user, reply.id)).encode()).hexdigest()[:15] if reply.id else new_id()
+    if get_error(tx.connection, error_id) is None:
+        record = ErrorRecord(error_id, reply.model, reply.domain, kind, message, tx.now, user=reply.user, source=source)
+        _file_error(tx, record, Sign(sign, "everyone", reply.user), reply.chat_id)
+
+
+def log_cut_off(context: Context, reply: Reply) -> None:
+    with context.writing(durable=False) as tx:
+        _file_reply_error(tx, reply, "length", "cut_off", "cut off at the length limit", "cut_off")
+
+
+# ==== lessonbook/app/host_state.py ====
+# What the functions write to the store about the host, for each other, the command and the page.
+
+
+def publish_settings(context: Context, settings: Settings) -> None:
+    with context.writing(durable=False) as tx:
+        write_settings(tx.connection, settings)
+
+
+def publish_news(context: Context, news: Mapping[str, object]) -> None:
+    """A function's version and last error, and the embedder's state, for the health report."""
+    with context.writing(durable=False) as tx:
+        for key, value in news.items():
+            write_meta(tx.connection, key, value)
+
+
+# ==== lessonbook/scoring/known_issues.py ====
+# Warnings about failures that a model keeps repeating on one kind of task.
+
+MAX_KNOWN_ISSUES = 3
+
+# So many up ratings since a failure was last seen wipe its count.
+UPS_TO_CLEAR = 8
+
+# What a model is told, by the kind of failure. An exception's type has no entry, and is shown bare.
+ISSUE_WORDING = {
+    "dont_like_the_style": ("disliked style", "write plainly, in the tone of the request"),
+    "too_verbose": ("too verbose", "keep it short"),
+    "not_helpful": ("not helpful", "answer the question directly and concretely"),
+    "not_factually_correct": ("factual errors", "check facts, and say when you are unsure"),
+    "didnt_fully_follow_instructions": ("missed instructions", "follow every part of the request"),
+    "refused_when_it_shouldnt_have": ("needless refusals", "help with harmless requests"),
+    "being_lazy": ("incomplete work", "do the whole task, with no placeholders"),
+    "ignored_lesson": ("ignored lessons", "follow each lesson that applies"),
+    "cut_off": ("cut off at the length limit", "be brief enough to finish"),
+    "bad_tool_call": ("malformed tool calls", "call only listed tools, with valid JSON arguments"),
+    "bad_json": ("invalid JSON", "return valid JSON in the requested shape"),
+}
+
+
+def standing_issues(
+    signs: Iterable[Sign], threshold: int, model: str, domain: str, reporters: Container[str] | None
+) -> list[KnownIssue]:
+    """From a model's signs, oldest first. What one person alone reported counts if they are among `reporters`."""
+    # Of each kind of failure, the signs since its count was last wiped: the ups before each, its scope and reporter.
+    runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
+    ups = 0
+    for kind, scope, reporter in signs:
+        if not kind:
+            ups += 1
+        else:
+            run = runs.setdefault((kind, scope == "own"), [])
+            if run and ups - run[-1][0] >= UPS_TO_CLEAR:
+                run.clear()
+            run.append((ups, scope, reporter))
+    issues = []
+    for (kind, words), run in runs.items():
+        alone = len({reporter for _, _, reporter in run}) == 1
+        count = sum(
+            not alone or scope == "everyone" or reporters is None or reporter in reporters for _, scope, reporter in run
+        )
+        if count >= threshold and ups - run[-1][0] < UPS_TO_CLEAR:
+            label, advice = ("repeated error", "") if words else ISSUE_WORDING.get(kind, (kind, ""))
+            issues.append(KnownIssue(model, domain, label, count, advice))
+    return sorted(issues, key=lambda issue: (-issue.count, issue.kind))
+
+
+# ==== lessonbook/app/known_issues.py ====
+# Reads each model's latest failures, for the warnings that follow from them.
+
+
+def _latest_issues(
+    tx: Transaction, model: str, domain: str, reporter: str | None, reporters: Container[str] | None
+) -> list[KnownIssue]:
+    since = tx.now - tx.settings.half_life_days * SECONDS_PER_DAY
+    signs = latest_signs(tx.connection, model, domain, since, reporter)
+    return standing_issues(signs, tx.settings.known_issue_threshold, model, domain, reporters)
+
+
+def known_issues_for(tx: Transaction, actor: Actor, model: str, domain: str) -> list[KnownIssue]:
+    """The warnings for this actor's next prompt. An audience gets only those that are for everyone."""
+    own = [] if isinstance(actor, Audience) else [actor.account]
+    return _latest_issues(tx, model, domain, next(iter(own), None), own)[:MAX_KNOWN_ISSUES]
 
 
 # ==== lessonbook/matching/profiles.py ====
@@ -2128,281 +2923,6 @@ class LessonIndex:
             return rank_profiles(index, index.visible(actor), views, queries, limit, floor)
 
 
-# ==== lessonbook/records/ratings.py ====
-# Plain records about replies, ratings and what follows from them.
-
-ErrorSource = Literal["library", "provider", "length"]
-
-
-@dataclass(frozen=True)
-class Given:
-    """A lesson that matched a prompt. If `withheld`, the chat was held out and the model never saw it."""
-
-    lesson_id: str
-    relevance: float
-    basis: str
-    withheld: bool = False
-    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
-
-
-@dataclass(frozen=True)
-class Reply:
-    """Who got a reply, from which model and with which lessons. It holds no text."""
-
-    id: str
-    user: str
-    model: str
-    domain: str
-    chat_id: str
-    at: float
-    given: tuple[Given, ...] = ()
-
-
-@dataclass(frozen=True)
-class KnownIssue:
-    """A failure that a model has lately repeated on one kind of task."""
-
-    model: str
-    domain: str
-    kind: str
-    count: int
-    advice: str = ""
-
-    @property
-    def line(self) -> str:
-        return f"{self.kind} (x{self.count})" + (f": {self.advice}" if self.advice else "")
-
-
-@dataclass(frozen=True)
-class ErrorRecord:
-    """A model's failure. `type` is blank for an error that was described only in words."""
-
-    id: str
-    model: str
-    domain: str
-    type: str
-    message: str
-    at: float
-    resolution: str = ""
-    lesson_id: str | None = None
-    user: str = NOBODY
-    source: ErrorSource = "library"
-
-
-# ==== lessonbook/learning/replies.py ====
-# The record of what each reply was given, and of its rating.
-
-SECONDS_PER_DAY = 86_400
-
-# Both databases spell these alike, where SQLAlchemy's constructs are one per dialect.
-_INSERT_REPLY = TextClause(
-    "INSERT INTO lessonbook_replies (id, user_id, model, domain, chat_id, at, given, rated)"
-    " VALUES (:id, :user, :model, :domain, :chat_id, :at, :given, FALSE) ON CONFLICT DO NOTHING"
-).execution_options(preserve_rowcount=True)
-
-_COUNT_USE = TextClause(
-    "INSERT INTO lessonbook_uses (lesson_id, uses) VALUES (:lesson, 1)"
-    " ON CONFLICT (lesson_id) DO UPDATE SET uses = lessonbook_uses.uses + 1"
-)
-
-_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
-
-_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
-
-UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
-
-
-def given_as_json(given: tuple[Given, ...]) -> str:
-    return json.dumps([[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given])
-
-
-def given_from_json(stored: str) -> tuple[Given, ...]:
-    return tuple(Given(*fields) for fields in json.loads(stored))
-
-
-def record_reply(connection: Connection, reply: Reply) -> None:
-    """A continued reply comes again with the same id. It gains any new lessons, unless it has been rated."""
-    new = reply.given
-    if not connection.execute(_INSERT_REPLY, {**vars(reply), "given": given_as_json(new)}).rowcount:
-        key = {"reply": reply.id, "user": reply.user}
-        row = connection.execute(_REPLY_OF_USER, key).one()
-        known = given_from_json(row.given)
-        new = tuple(given for given in new if not row.rated and all(given.lesson_id != k.lesson_id for k in known))
-        if new:
-            connection.execute(UPDATE_REPLY, {**key, "given": given_as_json(known + new)})
-    if used := [{"lesson": given.lesson_id} for given in new if not given.withheld]:
-        connection.execute(_COUNT_USE, used)
-
-
-def expire_replies(connection: Connection, settings: Settings, now: float, limit: int = 1_000) -> int:
-    """Remove up to `limit` old, unrated records, and say how many."""
-    old = REPLIES.c.rated.in_([False]) & (REPLIES.c.at < now - settings.keep_unrated_days * SECONDS_PER_DAY)
-    keys = REPLIES.c.id, REPLIES.c.user_id
-    return connection.execute(REPLIES.delete().where(tuple_(*keys).in_(select(*keys).where(old).limit(limit)))).rowcount
-
-
-# ==== lessonbook/store/tallies.py ====
-# Running totals of ratings, in which each rating's weight fades with its age.
-
-
-def fading(seconds: float, half_life_days: float) -> float:
-    """The share of its weight that a rating keeps after so long."""
-    return float(0.5 ** (max(seconds, 0) / (half_life_days * 86_400)))
-
-
-# ==== lessonbook/learning/confidence.py ====
-# A lesson's confidence: the estimated chance that a reply which has it is rated up.
-
-# A little under the usual rate, so that a lesson that helps passes an untried one even where raters are strict.
-UNRATED_CONFIDENCE = 0.6
-
-# In ratings. With this many, one person's thumbs leave a shared lesson above one half.
-_CONFIDENCE_PRIOR = 6
-
-_EVIDENCE_BY_LESSON = (
-    select(USES, *EVIDENCE.c[1:])
-    .outerjoin(EVIDENCE, EVIDENCE.c.lesson_id == USES.c.lesson_id)
-    .where(USES.c.lesson_id.in_(bindparam("ids", expanding=True)))
-)
-
-
-def with_evidence(connection: Connection, settings: Settings, now: float, lessons: Sequence[Lesson]) -> list[Lesson]:
-    """The same lessons with their confidence, uses, ups and downs."""
-    batches = in_batches([lesson.id for lesson in lessons])
-    rows = {row[0]: row for batch in batches for row in connection.execute(_EVIDENCE_BY_LESSON, {"ids": batch})}
-    filled = []
-    for lesson in lessons:
-        row = rows.get(lesson.id)
-        confidence, ups, downs = UNRATED_CONFIDENCE, 0, 0
-        if row and row.as_of is not None:
-            ups, downs = row.ups, row.downs
-            up = row.shared_up_weight if lesson.shared else row.up_weight
-            down = row.shared_down_weight if lesson.shared else row.down_weight
-            kept = fading(now - row.as_of, settings.half_life_days)
-            confidence = (_CONFIDENCE_PRIOR * confidence + up * kept) / (_CONFIDENCE_PRIOR + (up + down) * kept)
-        filled.append(replace(lesson, confidence=confidence, uses=row.uses if row else 0, ups=ups, downs=downs))
-    return filled
-
-
-# ==== lessonbook/store/signs.py ====
-# Queries on each model's run of failures and successes, from which known issues follow.
-
-# Only so many of the latest signs are read, so that a long history costs a chat nothing.
-SIGNS_WINDOW = 100
-
-_SIGNS_OF_MODEL = (SIGNS.c.model == bindparam("model")) & (SIGNS.c.domain == bindparam("domain"))
-
-_LAST_TURN = select(func.max(SIGNS.c.turn)).where(_SIGNS_OF_MODEL, SIGNS.c.at == bindparam("at"))
-
-_NEWEST_FIRST = SIGNS.c.at.desc(), SIGNS.c.turn.desc()
-
-_USERS_SIGN = SIGNS.c.user_id == bindparam("user")
-
-_LATEST_SIGNS = (
-    select(SIGNS.c.kind, SIGNS.c.reach, SIGNS.c.user_id)
-    .where(_SIGNS_OF_MODEL, SIGNS.c.at >= bindparam("since"), (SIGNS.c.reach != "own") | _USERS_SIGN)
-    .order_by(*_NEWEST_FIRST)
-    .limit(SIGNS_WINDOW)
-)
-
-_SPENT_OWN_SIGNS = (
-    select(SIGNS.c.id)
-    .where(_SIGNS_OF_MODEL, _USERS_SIGN, SIGNS.c.reach == "own")
-    .order_by(*_NEWEST_FIRST)
-    .offset(SIGNS_WINDOW)
-)
-
-
-def add_sign(
-    connection: Connection, sign_id: str, user: str, model: str, domain: str, at: float, kind: str, reach: str
-) -> None:
-    """`reach` is "everyone", "reporters" (everyone, once two people agree) or "own" (`kind` is someone's words)."""
-    place = {"model": model, "domain": domain, "at": at}
-    turn = (connection.scalar(_LAST_TURN, place) or 0) + 1
-    sign = {"id": sign_id, "user_id": user, "turn": turn, "kind": kind, "reach": reach}
-    connection.execute(SIGNS.insert(), {**place, **sign})
-    if reach == "own":  # Other people's chats must pass over these, so none is kept that could never be read again.
-        for spent in connection.scalars(_SPENT_OWN_SIGNS, {"model": model, "domain": domain, "user": user}).all():
-            drop_sign(connection, spent, user)
-
-
-def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
-    connection.execute(SIGNS.delete().where(SIGNS.c.user_id == user, SIGNS.c.id == sign_id))
-
-
-def latest_signs(connection: Connection, model: str, domain: str, since: float, user: str | None) -> Sequence[Row[Any]]:
-    """Kind, reach and user, oldest first. Signs that hold someone else's words are left out."""
-    wanted = {"model": model, "domain": domain, "since": since, "user": user}
-    return connection.execute(_LATEST_SIGNS, wanted).all()[::-1]
-
-
-# ==== lessonbook/learning/known_issues.py ====
-# Warnings about failures that a model keeps repeating on one kind of task.
-
-MAX_KNOWN_ISSUES = 3
-
-# So many up ratings since a failure was last seen wipe its count.
-UPS_TO_CLEAR = 8
-
-# What a model is told, by the kind of failure. An exception's type has no entry, and is shown bare.
-ISSUE_WORDING = {
-    "dont_like_the_style": ("disliked style", "write plainly, in the tone of the request"),
-    "too_verbose": ("too verbose", "keep it short"),
-    "not_helpful": ("not helpful", "answer the question directly and concretely"),
-    "not_factually_correct": ("factual errors", "check facts, and say when you are unsure"),
-    "didnt_fully_follow_instructions": ("missed instructions", "follow every part of the request"),
-    "refused_when_it_shouldnt_have": ("needless refusals", "help with harmless requests"),
-    "being_lazy": ("incomplete work", "do the whole task, with no placeholders"),
-    "ignored_lesson": ("ignored lessons", "follow each lesson that applies"),
-    "cut_off": ("cut off at the length limit", "be brief enough to finish"),
-    "bad_tool_call": ("malformed tool calls", "call only listed tools, with valid JSON arguments"),
-    "bad_json": ("invalid JSON", "return valid JSON in the requested shape"),
-}
-
-
-def _standing_issues(
-    connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str | None
-) -> list[KnownIssue]:
-    # Of each kind of failure, the signs since its count was last wiped: the ups before each, its reach and reporter.
-    runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
-    ups = 0
-    since = now - settings.half_life_days * SECONDS_PER_DAY
-    for kind, reach, reporter in latest_signs(connection, model, domain, since, user):
-        if not kind:
-            ups += 1
-        else:
-            run = runs.setdefault((kind, reach == "own"), [])
-            if run and ups - run[-1][0] >= UPS_TO_CLEAR:
-                run.clear()
-            run.append((ups, reach, reporter))
-    issues = []
-    for (kind, words), run in runs.items():
-        alone = len({reporter for _, _, reporter in run}) == 1
-        count = sum(not alone or reach == "everyone" or user in (None, reporter) for _, reach, reporter in run)
-        if count >= settings.known_issue_threshold and ups - run[-1][0] < UPS_TO_CLEAR:
-            label, advice = ("repeated error", "") if words else ISSUE_WORDING.get(kind, (kind, ""))
-            issues.append(KnownIssue(model, domain, label, count, advice))
-    return sorted(issues, key=lambda issue: (-issue.count, issue.kind))
-
-
-def known_issues(
-    connection: Connection, settings: Settings, now: float, model: str, domain: str, user: str
-) -> list[KnownIssue]:
-    """The warnings for this person's next prompt. They never hold anyone's words."""
-    return _standing_issues(connection, settings, now, model, domain, user)[:MAX_KNOWN_ISSUES]
-
-
-# ==== lessonbook/learning/lift.py ====
-# The holdout trial: do replies get better ratings with shared lessons than with those lessons withheld?
-
-
-def held_out(chat_id: str, share: float) -> bool:
-    """Whether a chat goes without shared lessons. Every worker gives the same answer on every turn."""
-    if not share or not chat_id:
-        return False
-    return int.from_bytes(hashlib.sha256(chat_id.encode(errors="replace")).digest()[:6]) < share * 2**48
-
-
 # ==== lessonbook/matching/domains.py ====
 # The kind of task that a prompt sets, told from telltale words in several languages.
 
@@ -2580,7 +3100,60 @@ def choose_lessons(
     return candidates
 
 
-# ==== lessonbook/injecting.py ====
+# ==== lessonbook/scoring/lift.py ====
+# The holdout trial: do replies get better ratings with shared lessons than with those lessons withheld?
+
+
+def held_out(chat_id: str, share: float) -> bool:
+    """Whether a chat goes without shared lessons. Every worker gives the same answer on every turn."""
+    if not share or not chat_id:
+        return False
+    return int.from_bytes(hashlib.sha256(chat_id.encode(errors="replace")).digest()[:6]) < share * 2**48
+
+
+# ==== lessonbook/scoring/confidence.py ====
+# A lesson's confidence: the estimated chance that a reply which has it is rated up.
+
+# A little under the usual rate, so that a lesson that helps passes an untried one even where raters are strict.
+UNRATED_CONFIDENCE = 0.6
+
+# In ratings. With this many, one person's thumbs leave a shared lesson above one half.
+_CONFIDENCE_PRIOR = 6
+
+
+def confidence_of(up_weight: float, down_weight: float) -> float:
+    return (_CONFIDENCE_PRIOR * UNRATED_CONFIDENCE + up_weight) / (_CONFIDENCE_PRIOR + up_weight + down_weight)
+
+
+# ==== lessonbook/store/evidence.py ====
+# Reads what the cached totals say about lessons and models.
+
+_EVIDENCE_BY_LESSON = (
+    select(USES, *EVIDENCE.c[1:])
+    .outerjoin(EVIDENCE, EVIDENCE.c.lesson_id == USES.c.lesson_id)
+    .where(USES.c.lesson_id.in_(bindparam("ids", expanding=True)))
+)
+
+
+def with_evidence(connection: Connection, settings: Settings, now: float, lessons: Sequence[Lesson]) -> list[Lesson]:
+    """The same lessons with their confidence, uses, ups and downs."""
+    batches = in_batches([lesson.id for lesson in lessons])
+    rows = {row[0]: row for batch in batches for row in connection.execute(_EVIDENCE_BY_LESSON, {"ids": batch})}
+    filled = []
+    for lesson in lessons:
+        row = rows.get(lesson.id)
+        confidence, ups, downs = UNRATED_CONFIDENCE, 0, 0
+        if row and row.as_of is not None:
+            ups, downs = row.ups, row.downs
+            up = row.shared_up_weight if lesson.shared else row.up_weight
+            down = row.shared_down_weight if lesson.shared else row.down_weight
+            kept = fading(now - row.as_of, settings.half_life_days)
+            confidence = confidence_of(up * kept, down * kept)
+        filled.append(replace(lesson, confidence=confidence, uses=row.uses if row else 0, ups=ups, downs=downs))
+    return filled
+
+
+# ==== lessonbook/app/inject.py ====
 # From a prompt to an injection: the path that every chat takes.
 
 # More `always` lessons than this would fit no budget, and reading them would slow every chat.
@@ -2620,23 +3193,20 @@ class Injection:
 
 
 def prepare_injection(
-    store: Store,
-    matcher: LessonIndex,
-    embedder: Embedder | None,
-    settings: Settings,
-    ask: InjectionRequest,
-    *,
-    explain: bool = False,
+    context: Context, index: LessonIndex, request: InjectionRequest, *, explain: bool = False
 ) -> Injection:
     """Reads only. With `explain`, the candidates include the nearest lessons that fell short."""
-    actor, now = ask.actor, store.now()
-    domain = ask.domain or domain_of(ask.prompt, ask.previous)
+    actor, settings, embedder = request.actor, current_settings(context), context.embedder
+    domain = request.domain or domain_of(request.prompt, request.previous)
     floor = 0.0 if explain else settings.min_relevance
-    always = [Match(name, 1.0, "") for name in matcher.always(actor)[-MAX_ALWAYS_CANDIDATES:]]
-    ranked = matcher.rank(ask.prompt, actor, previous=ask.previous, embedder=embedder, limit=MAX_RANKED, floor=floor)
-    with store.read() as connection:
-        issues = known_issues(connection, settings, now, ask.model, domain, actor.account) if ask.model else []
-        muted = muted_lessons(connection, actor.account) if always or ranked else ()
+    always = [Match(name, 1.0, "") for name in index.always(actor)[-MAX_ALWAYS_CANDIDATES:]]
+    ranked = index.rank(
+        request.prompt, actor, previous=request.previous, embedder=embedder, limit=MAX_RANKED, floor=floor
+    )
+    with context.reading() as tx:
+        connection, now = tx.connection, tx.now
+        issues = known_issues_for(tx, actor, request.model, domain) if request.model else []
+        muted = muted_lessons(connection, actor.person) if actor.person and (always or ranked) else ()
         candidates: list[Candidate] = []
         # The best few nearly always do. The rest are read only if those were muted or meant for other models.
         for most in (settings.top_k + _SPARE_CANDIDATES, MAX_RANKED) if always or ranked else ():
@@ -2648,144 +3218,69 @@ def prepare_injection(
                 with_evidence(connection, settings, now, lessons),
                 matches,
                 actor,
-                (ask.model, ask.base_model),
+                (request.model, request.base_model),
                 muted,
                 settings,
-                held_out(ask.chat_id or ask.id, settings.holdout),
+                held_out(request.chat_id or request.id, settings.holdout),
             )
             placed = sum((one.used or one.withheld) and not one.lesson.always for one in candidates)
             if placed >= settings.top_k or len(ranked) <= most or ranked[most].relevance < settings.min_relevance:
                 break
     used = tuple(candidate.lesson for candidate in candidates if candidate.used)
     text = render_block(used, [issue.line for issue in issues])
-    return Injection(ask.id, text, used, tuple(issues), tuple(candidates), ask.model, domain)
+    return Injection(request.id, text, used, tuple(issues), tuple(candidates), request.model, domain)
 
 
-def reply_record(ask: InjectionRequest, injection: Injection, now: float) -> Reply:
+def reply_record(request: InjectionRequest, injection: Injection, now: float) -> Reply:
     """What we keep of a reply: ids and numbers, and nothing of the prompt."""
     given = tuple(
         Given(candidate.lesson.id, candidate.relevance, candidate.why, candidate.withheld)
         for candidate in injection.candidates
         if candidate.used or candidate.withheld
     )
-    return Reply(ask.id, ask.actor.account, ask.model, injection.domain, ask.chat_id, now, given)
+    return Reply(request.id, request.actor.account, request.model, injection.domain, request.chat_id, now, given)
 
 
-# ==== lessonbook/learning/failures.py ====
-# Errors on a model's record: logged by a program, reported by the provider, or a reply that was cut off.
-
-# What a warning that others read may be called: one name, with no room for a sentence.
-SIGN_NAME = "[A-Za-z0-9_]{0,60}"
-
-_NAMED_ERROR = regex.compile(r"(?:\w+\.)*([A-Z][A-Za-z0-9]{0,50}(?:Error|Exception|Timeout))(?::|$)")
-
-# The provider errors that a model can avoid. Outages, quotas and long prompts are not its doing.
-_AVOIDABLE_ERRORS = {
-    "bad_tool_call": r"tool_use_failed|(pars\w+|invalid|malformed).(tool|function).call|tool.call validation",
-    "bad_json": r"json_validate_failed|failed to (generate|validate) json|(model|output).{0,30}invalid json",
-    "cut_off": r"output limit (was )?reached|length limit was reached",
-}
+def record_injection(context: Context, reply: Reply, reader: Callable[[], User | None] = lambda: None) -> list[str]:
+    """Note what a reply was given. Returns the notices that wait for whoever `reader` says is still watching."""
+    with context.writing(durable=False) as tx:
+        record_reply(tx.connection, reply)
+        watching = reader()
+        return take_notices(tx.connection, watching) if watching else []
 
 
-def _error_from_row(row: Row[Any]) -> ErrorRecord:
-    return ErrorRecord(*row[:-1])
+# ==== lessonbook/store/task_models.py ====
+# What is known of the models that do our tasks: their pauses, their aptitudes and the day's calls.
 
 
-def record_error(
-    connection: Connection,
-    now: float,
-    model: str,
-    domain: str,
-    error: str | BaseException,
-    *,
-    user: str = NOBODY,
-    source: ErrorSource,
-    reply_id: str = "",
-    redact: Callable[[str], str],
-) -> ErrorRecord:
-    """File an error under its type. A second one from the same source about the same reply returns the first."""
-    if not isinstance(error, str | BaseException):
-        raise InvalidInputError(f"An error must be text or an exception, not {type(error).__name__}.")
-    # Redacted before the final cut, which could leave half of a key unrecognised.
-    message = clipped(redact(clipped(str(error), 20_000)))
-    named = _NAMED_ERROR.match(message)
-    kind = type(error).__name__ if isinstance(error, BaseException) else named[1] if named else ""
-    if source == "library" and not kind and not message:
-        raise InvalidInputError("The error is blank.")
-    error_id, chat_id = new_id(), ""
-    if reply_id:
-        error_id = hashlib.sha256(repr((source, user, reply_id)).encode()).hexdigest()[:15]
-        if known := get_error(connection, error_id):
-            return known
-        chat = select(REPLIES.c.chat_id).where(REPLIES.c.id == reply_id, REPLIES.c.user_id == user)
-        chat_id = connection.scalar(chat) or ""
-    reach = "everyone"
-    if source == "length":
-        sign = kind = "cut_off"
-    elif source == "provider":
-        sign = next((name for name, sign in _AVOIDABLE_ERRORS.items() if regex.search(sign, message.lower())), "")
-        kind = sign or kind or "provider_error"
-    elif kind:
-        sign = kind if regex.fullmatch(SIGN_NAME, kind) else "Exception"
-        reach = "everyone" if user == NOBODY else "reporters"
-    else:
-        sign, reach = " ".join(message.casefold().split())[:120], "own"
-    fields = error_id, model, domain, kind, message, now, "", None, user, source
-    connection.execute(ERRORS.insert(), dict(zip(ERRORS.c.keys(), (*fields, chat_id), strict=True)))
-    if sign:
-        add_sign(connection, f"error:{error_id}", user, model, domain, now, sign, reach)
-    return ErrorRecord(*fields)
+def get_task_model(connection: Connection, model: str) -> TaskModel:
+    row = connection.execute(select(TASK_MODELS).filter_by(model=model)).first()
+    return TaskModel(*row) if row else TaskModel(model)
 
 
-def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
-    row = connection.execute(select(ERRORS).where(ERRORS.c.id == error_id)).first()
-    return _error_from_row(row) if row else None
+def save_task_model(connection: Connection, state: TaskModel) -> None:
+    connection.execute(TASK_MODELS.delete().filter_by(model=state.model))
+    connection.execute(TASK_MODELS.insert(), asdict(state))
 
 
-# ==== lessonbook/store/notices.py ====
-# Toasts that wait for someone's next chat. They are never saved with a chat, so they may quote a lesson.
-
-# Stands in for a user id: whichever admin chats next.
-ANY_ADMIN = "*admins"
-
-MAX_NOTICES_AT_ONCE = 5
-
-_NOTICES_FOR_USER = select(NOTICES).where(NOTICES.c.user_id == bindparam("user")).limit(MAX_NOTICES_AT_ONCE)
+# ==== lessonbook/app/model_calls.py ====
+# Calls to a task model: each is counted toward the day's cap, and a failure pauses the model as a whole.
 
 
-def withdraw_notice(connection: Connection, user: str, topic: str) -> None:
-    connection.execute(NOTICES.delete().where(NOTICES.c.user_id == user, NOTICES.c.topic == topic))
-
-
-def take_notices(connection: Connection, user: str) -> list[str]:
-    """As many as fit on a screen. The rest wait for the next chat."""
-    rows = connection.execute(_NOTICES_FOR_USER, {"user": user}).all()
-    for row in rows:
-        withdraw_notice(connection, user, row.topic)
-    return [row.text for row in rows]
-
-
-# ==== lessonbook/lessons/erasing.py ====
-# Removing for good: a chat's prompts, a user's data, and whatever has expired.
-
-_EXPIRY_BATCH = 500
-
-
-def _expiry_time(store: Store) -> float:
-    """A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`."""
-    return min(store.now(), datetime.now(UTC).timestamp())
-
-
-def expire_unrated(store: Store, settings: Settings) -> None:
-    """In small transactions, so that chats can write in between."""
-    while True:
-        with store.write(durable=False) as connection:
-            if expire_replies(connection, settings, _expiry_time(store), limit=_EXPIRY_BATCH) < _EXPIRY_BATCH:
-                return
+def note_model_answered(context: Context, model: str) -> bool:
+    """A model has just answered a chat. If it was paused as a task model, end that, and say so."""
+    with context.reading() as tx:
+        if get_task_model(tx.connection, model).retry_at <= tx.now:
+            return False
+    with context.writing(durable=False) as tx:
+        save_task_model(tx.connection, replace(get_task_model(tx.connection, model), retry_at=0.0))
+    return True
 
 
 # ==== lessonbook/openwebui/host.py ====
 # Everything that we ask of Open WebUI itself. Each call has a plain answer for when there is no host.
+
+_MAX_PARENT_CHATS = 8
 
 Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
 
@@ -2815,20 +3310,44 @@ def store_target() -> str:
 
 
 async def host_groups(user_id: str) -> dict[str, str]:
-    """The names of a user's groups, by id."""
+    """The names of a user's groups, by id, with every group that one of them is a subgroup of."""
     if not in_host() or not user_id:
         return {}
     from open_webui.models.groups import Groups
 
-    return {group.id: group.name for group in await Groups.get_groups_by_member_id(user_id)}
+    nesting = {"include_inherited": True} if host_version() >= (0, 12) else {}
+    return {group.id: group.name for group in await Groups.get_groups_by_member_id(user_id, **nesting)}
 
 
 def is_temporary_chat(chat_id: str) -> bool:
     return not chat_id or chat_id.startswith(("temporary:", "local:"))
 
 
-async def several_people_read(chat_id: str, user_id: str, folder_id: str | None) -> bool:
-    """Whether this is a channel, or a chat in which others may reply."""
+async def _parent_chats(chat_id: str) -> list[str] | None:
+    """The chats that a sub-agent's answer flows into, nearest first. None if they cannot all be found."""
+    from open_webui.models.chats import Chats
+
+    parents: list[str] = []
+    while len(parents) <= _MAX_PARENT_CHATS:
+        if chat_id.startswith("channel:") or is_temporary_chat(chat_id):
+            return parents or None
+        if (chat := await Chats.get_chat_by_id(chat_id)) is None:
+            return None
+        if not (chat_id := str((chat.meta or {}).get("parent_chat_id") or "")):
+            return parents or None
+        parents.append(chat_id)
+    return None
+
+
+async def several_people_read(chat_id: str, user_id: str, metadata: dict[str, Any]) -> bool:
+    """Whether this is a channel, a chat in which others may reply, or a sub-agent that was started in either."""
+    folder_id = metadata.get("folder_id")
+    if metadata.get("internal"):
+        if (parents := await _parent_chats(chat_id)) is None:
+            return True
+        for parent in parents:
+            if await several_people_read(parent, user_id, {"folder_id": folder_id}):
+                return True
     if chat_id.startswith("channel:"):
         return True
     if is_temporary_chat(chat_id) or host_version() < (0, 11):
@@ -2847,7 +3366,7 @@ async def several_people_read(chat_id: str, user_id: str, folder_id: str | None)
     return bool(folder and (folder.user_id != user_id or (folder.data or {}).get("share_mode") == "continue"))
 
 
-async def _host_settings(app: Any, names: dict[str, str]) -> list[Any]:
+async def host_settings(app: Any, names: dict[str, str]) -> list[Any]:
     """Settings by their key, or by their attribute on a host that keeps them on the app."""
     config = getattr(app.state, "config", None)
     if config is not None or not in_host():
@@ -2863,7 +3382,7 @@ async def embedding_setup(app: Any) -> tuple[str, str | None, str | None] | None
     if getattr(getattr(app, "state", None), "EMBEDDING_FUNCTION", None) is None:
         return None
     names = {"rag.embedding_engine": "RAG_EMBEDDING_ENGINE", "rag.embedding_model": "RAG_EMBEDDING_MODEL"}
-    engine, model = await _host_settings(app, names)
+    engine, model = await host_settings(app, names)
     query = content = None
     if in_host():
         from open_webui.config import RAG_EMBEDDING_CONTENT_PREFIX, RAG_EMBEDDING_QUERY_PREFIX
@@ -3026,7 +3545,7 @@ __version__ = "1.0.0"
 
 LOG = logging.getLogger("lessonbook")
 
-_REPEAT_TROUBLE_SECONDS = 3600
+_REPEAT_ERROR_SECONDS = 3600
 
 _Result = TypeVar("_Result")
 
@@ -3042,31 +3561,31 @@ class Runtime:
     def __init__(self, file_name: str) -> None:
         self.file_name = file_name
         self._target = store_target()
-        self._store: Store | None = None
+        self._context: Context | None = None
         self._lock = threading.Lock()
         self._opening = threading.Lock()
         # Our own threads: a stuck store must not use up the host's, which its embedder needs.
         self._threads = ThreadPoolExecutor(8, "lessonbook")
         self._tasks: set[asyncio.Task[None]] = set()
-        self._chores: dict[str, Callable[[Store], object] | None] = {}
+        self._background_tasks: dict[str, Callable[[Context], object] | None] = {}
+        self._alarm: asyncio.TimerHandle | None = None
         self._last_time: dict[str, float] = {}
         self._news: dict[str, object] = {f"version:{file_name}": __version__}
 
-    def store(self) -> Store:
+    def context(self) -> Context:
         """Blocks. A store that fails to open is tried again at the next call."""
         with self._opening:
-            if self._store is None:
-                self._store = Store(self._target, program=f"the function {self.file_name}")
-            return self._store
+            if self._context is None:
+                self._context = open_context(self._target, program=f"the function {self.file_name}")
+            return self._context
 
-    async def call(self, work: Callable[[Store], _Result]) -> _Result:
-        """Run blocking work on the store, off the event loop."""
+    async def call(self, work: Callable[[Context], _Result], **given: Any) -> _Result:
+        """Run a use case off the event loop. `given` sets fields of its context."""
 
         def run() -> _Result:
-            store = self.store()
-            with store.read() as connection:
-                store.check_format(connection)
-            return work(store)
+            context = self.context()
+            check_store_format(context)
+            return work(replace(context, **given))
 
         return await asyncio.get_running_loop().run_in_executor(self._threads, run)
 
@@ -3087,57 +3606,69 @@ class Runtime:
         def done(task: asyncio.Task[None]) -> None:
             self._tasks.discard(task)
             if not task.cancelled() and (error := task.exception()):
-                self.trouble(error)
+                self.report_error(error)
 
         task = asyncio.get_running_loop().create_task(work)
         self._tasks.add(task)
         task.add_done_callback(done)
 
-    def chore(self, name: str, work: Callable[[Store], object]) -> None:
+    def run_in_background(self, name: str, work: Callable[[Context], object]) -> None:
         """Run slow work in a thread that ends with it. If `name` is running, it runs once more afterwards."""
         with self._lock:
-            running = name in self._chores
-            self._chores[name] = work
+            running = name in self._background_tasks
+            self._background_tasks[name] = work
         if not running:
-            threading.Thread(target=self._run_chore, args=[name], name=f"lessonbook-{name}", daemon=True).start()
+            threading.Thread(
+                target=self._run_background_task, args=[name], name=f"lessonbook-{name}", daemon=True
+            ).start()
+
+    def wake_later(self, app: Any, seconds: float | None) -> None:
+        """Have the Action woken after so long, in place of an earlier such wish. Call it on the event loop."""
+        if self._alarm:
+            self._alarm.cancel()
+        alive = weakref.ref(self)  # A waiting timer must not keep a function that was replaced.
+
+        def ring() -> None:
+            if runtime := alive():
+                runtime.spawn(wake_action(app))
+
+        self._alarm = None if seconds is None else asyncio.get_running_loop().call_later(max(seconds, 1), ring)
 
     def busy_with(self, name: str) -> bool:
-        return name in self._chores
+        return name in self._background_tasks
 
-    def _run_chore(self, name: str) -> None:
+    def _run_background_task(self, name: str) -> None:
         while True:
             with self._lock:
-                work = self._chores.pop(name)
+                work = self._background_tasks.pop(name)
                 if work is None:
                     return
-                self._chores[name] = None
+                self._background_tasks[name] = None
             try:
-                work(self.store())
+                work(self.context())
             except Exception as error:
-                self.trouble(error, record=name != "announce")
+                self.report_error(error, record=name != "announce")
 
     def announce(self) -> None:
         """Record this file's version and last failure for the page's health section, once the store takes them."""
         if self._news and self.due("announce", 60):
-            self.chore("announce", self._write_news)
+            self.run_in_background("announce", self._write_news)
 
-    def _write_news(self, store: Store) -> None:
+    def _write_news(self, context: Context) -> None:
         news = dict(self._news)
-        with store.write(durable=False) as connection:
-            for key, value in news.items():
-                write_meta(connection, key, value)
+        publish_news(context, news)
         with self._lock:
             self._news = {key: value for key, value in self._news.items() if value is not news.get(key)}
 
-    def trouble(self, error: BaseException, *, record: bool = True) -> str:
+    def report_error(self, error: BaseException, *, record: bool = True) -> str:
         """Log a failure, once an hour for each cause, and keep it for the page. Returns the cause."""
         cause = describe_error(error)
-        if self.due(f"log {cause}", _REPEAT_TROUBLE_SECONDS):
+        if self.due(f"log {cause}", _REPEAT_ERROR_SECONDS):
             LOG.warning("%s: %s", self.file_name, cause, exc_info=None if isinstance(error, LessonbookError) else error)
             with self._lock:
                 self._news["last_error"] = {"at": time.time(), "file": self.file_name, "cause": cause}
             if record:
-                self.chore("announce", self._write_news)
+                self.run_in_background("announce", self._write_news)
         return cause
 
 
@@ -3159,8 +3690,8 @@ class Recorder:
         self._thread = ThreadPoolExecutor(1, "lessonbook-recorder")
         self._room = threading.Semaphore(_MOST_WAITING)
 
-    async def write(self, work: Callable[[Connection, bool], list[str]], seconds: float) -> list[str]:
-        """Returns the toasts that `work` returns, if it ends in time. `work` is told whether anyone still waits."""
+    async def write(self, work: Callable[[Context, Callable[[], bool]], list[str] | None], seconds: float) -> list[str]:
+        """Returns the toasts that `work` returns, if it ends in time. `work` can ask whether anyone still waits."""
         if not self._room.acquire(blocking=False):
             raise StoreError(_NOT_RECORDING)
         seconds = min(seconds, _LONGEST_WAIT_SECONDS)
@@ -3169,12 +3700,12 @@ class Recorder:
         def run() -> list[str] | Exception:
             try:
                 while time.monotonic() < deadline + _STALE_SECONDS:  # The host cannot exit until this queue is empty.
-                    with suppress(StoreBusyError), self._runtime.store().write(durable=False) as connection:
-                        return work(connection, time.monotonic() < deadline - 0.02)
+                    with suppress(StoreBusyError):
+                        return work(self._runtime.context(), lambda: time.monotonic() < deadline - 0.02) or []
                     time.sleep(0.1)
                 raise StoreError(_NOT_RECORDING)
             except Exception as error:
-                self._runtime.trouble(error)
+                self._runtime.report_error(error)
                 return error
             finally:
                 self._room.release()
@@ -3187,21 +3718,6 @@ class Recorder:
         return result
 
 
-# ==== lessonbook/records/privacy.py ====
-# Keeps credentials, and whatever else an admin names, out of the prompts and errors that we store.
-
-
-def own_patterns(lines: str) -> list[str]:
-    """An admin's regular expressions, one per line."""
-    patterns = [line.strip() for line in lines.splitlines() if line.strip()]
-    for pattern in patterns:
-        try:
-            regex.compile(pattern)
-        except regex.error as error:
-            raise InvalidInputError(f"redact_patterns: {pattern!r} is not a regular expression: {error}.") from None
-    return patterns
-
-
 # ==== lessonbook/openwebui/valves.py ====
 # The Filter's valves. The host shows no bounds, so each description gives its range.
 
@@ -3211,7 +3727,7 @@ def _setting_valve(name: str, description: str) -> Any:
     if name not in SETTING_RANGES:
         return Field(default, description=description)
     low, high = SETTING_RANGES[name]
-    return Field(default, ge=low, le=high, description=f"{description} Range: {low:g} to {high:g}.")
+    return Field(default, ge=low, le=high, description=f"{description} Range: {low} to {high}.")
 
 
 class FilterValves(BaseModel):
@@ -3239,9 +3755,12 @@ class FilterValves(BaseModel):
     )
     priority: int = Field(default=0, description="The order among filters: lower runs first. Range: any whole number.")
     expansion: bool = _setting_valve(
-        "expansion", "InjectionRequest a model once per lesson when it applies, so that it is found in other wordings."
+        "expansion", "Ask a model once per lesson when it applies, so that it is found in other wordings."
     )
     expansion_model: str = _setting_valve("expansion_model", "The id of the model to ask. Blank: the task model.")
+    daily_model_calls: int = _setting_valve(
+        "daily_model_calls", "The most background calls to models in a day (UTC). One user gets at most half of them."
+    )
     keep_unrated_days: int = _setting_valve(
         "keep_unrated_days", "How many days to remember which lessons an unrated reply was given."
     )
@@ -3258,7 +3777,7 @@ class FilterValves(BaseModel):
         return lines
 
     def settings(self) -> Settings:
-        return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        return Settings(**{name: getattr(self, name) for name in SETTING_NAMES})
 
 
 # ==== lessonbook/openwebui/filter.py ====
@@ -3292,7 +3811,7 @@ class Filter:
         self._runtime = Runtime("filter_lessons.py")
         self._recorder = Recorder(self._runtime)
         self._overdue = OverdueCall()
-        self._matcher: LessonIndex | None = None
+        self._index: LessonIndex | None = None
         self._written: Settings | None = None
         self._embedder_failed = False
 
@@ -3319,20 +3838,20 @@ class Filter:
             app, settings = getattr(__request__, "app", None), self.valves.settings()
             try:
                 async with asyncio.timeout(0.85 * budget):
-                    ask = await self._read_request(body, user, metadata, __model__ or {})
-                    injection = await self._choose(app, settings, ask, budget)
+                    request = await self._read_request(body, user, metadata, __model__ or {})
+                    injection = await self._choose(app, settings, request, budget)
             except TimeoutError:
                 raise LessonbookError(f"Choosing lessons took over time_budget_ms ({1000 * budget:g}).") from None
             turn = latest_turn(body["messages"])
-            metadata[_CHOICE] = [injection.text, turn.number, turn.ending, ask.id, ask.model, injection.domain]
+            metadata[_CHOICE] = [injection.text, turn.number, turn.ending, request.id, request.model, injection.domain]
             if injection.text and (__metadata__ is None or host_version() < (0, 11, 2)):
                 body["messages"] = with_block(body["messages"], turn, injection.text)
             with suppress(TimeoutError):
                 async with asyncio.timeout(max(deadline - time.monotonic(), 0.005)):
-                    await self._report(settings, ask, injection, user, metadata, __event_emitter__, deadline)
-            await self._start_chores(app, settings)
+                    await self._report(settings, request, injection, user, metadata, __event_emitter__, deadline)
+            await self._start_background_tasks(app, settings)
         except Exception as error:
-            cause = self._runtime.trouble(error)
+            cause = self._runtime.report_error(error)
             if user.get("role") == "admin" and self._runtime.due(f"tell {user.get('id')} {cause}", 3600):
                 with suppress(TimeoutError):
                     await asyncio.wait_for(toast(__event_emitter__, "warning", f"Lessonbook: {cause}"), 0.1 * budget)
@@ -3344,44 +3863,44 @@ class Filter:
             if (choice := (__metadata__ or {}).get(_CHOICE)) and choice[0]:
                 body["messages"] = with_block(body["messages"], Turn(choice[1], choice[2]), choice[0])
         except Exception as error:
-            self._runtime.trouble(error)
+            self._runtime.report_error(error)
         return body
 
     async def outlet(
-        self, body: dict[str, Any], __user__: dict[str, Any] | None = None, __metadata__: dict[str, Any] | None = None
+        self,
+        body: dict[str, Any],
+        __user__: dict[str, Any] | None = None,
+        __metadata__: dict[str, Any] | None = None,
+        __request__: Any = None,
     ) -> dict[str, Any]:
-        """Note a reply that was cut off at the length limit."""
+        """Note a reply that was cut off at the length limit, and that its model is answering."""
         try:
             choice, messages = (__metadata__ or {}).get(_CHOICE), body.get("messages")
-            if choice and messages and messages[-1].get("finish_reason") == "length":
-                reply_id, model, domain = choice[3:]
-                user = _plain_id((__user__ or {}).get("id"))
-
-                def write(connection: Connection, _awaited: bool) -> list[str]:
-                    record_error(
-                        connection,
-                        time.time(),
-                        model,
-                        domain,
-                        "cut off at the length limit",
-                        user=user,
-                        source="length",
-                        reply_id=reply_id,
-                        redact=str,
-                    )
-                    return []
-
-                await self._recorder.write(write, self.valves.time_budget_ms / 1000)
+            if not choice or not messages:
+                return body
+            reply_id, model, domain = choice[3:]
+            if self._runtime.due(f"answered {model}", 60):
+                self._runtime.spawn(self._resume_jobs(getattr(__request__, "app", None), model))
+            if messages[-1].get("finish_reason") == "length":
+                user, chat_id = _plain_id((__user__ or {}).get("id")), _plain_id((__metadata__ or {}).get("chat_id"))
+                reply = Reply(reply_id, user, model, domain, chat_id, time.time())
+                await self._recorder.write(
+                    lambda context, _: log_cut_off(context, reply), self.valves.time_budget_ms / 1000
+                )
         except Exception as error:
-            self._runtime.trouble(error)
+            self._runtime.report_error(error)
         return body
+
+    async def _resume_jobs(self, app: Any, model: str) -> None:
+        if await self._runtime.call(lambda context: note_model_answered(context, model)):
+            await wake_action(app)
 
     @staticmethod
     async def _read_request(
         body: dict[str, Any], user: dict[str, Any], metadata: dict[str, Any], model: dict[str, Any]
     ) -> InjectionRequest:
         user_id, chat_id = _plain_id(user.get("id")), _plain_id(metadata.get("chat_id"))
-        if await several_people_read(chat_id, user_id, metadata.get("folder_id")):
+        if not user_id or await several_people_read(chat_id, user_id, metadata):
             actor: Actor = Audience(user_id)
         else:
             actor = User(user_id, tuple(await host_groups(user_id)))
@@ -3392,21 +3911,21 @@ class Filter:
             _plain_id(metadata.get("message_id")), prompt, actor, model_id, base, None, previous, chat_id
         )
 
-    async def _choose(self, app: Any, settings: Settings, ask: InjectionRequest, budget: float) -> Injection:
+    async def _choose(self, app: Any, settings: Settings, request: InjectionRequest, budget: float) -> Injection:
         # Half of the budget for the embedder and a fifth for the index leave time to match on words instead.
         embedder = await host_embedder(app, 0.5 * budget, self._overdue)
 
-        def choose(store: Store) -> Injection:
-            matcher = self._matcher = self._matcher or LessonIndex(store)
-            matcher.refresh(embedder.name if embedder else None, wait=0.2 * budget)
-            return prepare_injection(store, matcher, embedder, settings, ask)
+        def choose(context: Context) -> Injection:
+            index = self._index = self._index or LessonIndex(context.store)
+            index.refresh(embedder.name if embedder else None, wait=0.2 * budget)
+            return prepare_injection(context, index, request)
 
-        return await self._runtime.call(choose)
+        return await self._runtime.call(choose, settings=settings, embedder=embedder)
 
     async def _report(
         self,
         settings: Settings,
-        ask: InjectionRequest,
+        request: InjectionRequest,
         injection: Injection,
         user: dict[str, Any],
         metadata: dict[str, Any],
@@ -3414,19 +3933,15 @@ class Filter:
         deadline: float,
     ) -> None:
         """Record the reply, then show the status line and any notices that wait for this user."""
-        user_id = _plain_id(user.get("id"))
-        reply = replace(reply_record(ask, injection, time.time()), user=user_id)
-        readers = [user_id, ANY_ADMIN] if user.get("role") == "admin" else [user_id]
-        watching = emit is not None and bool(ask.chat_id and ask.actor.person and metadata.get("session_id"))
+        reply = reply_record(request, injection, time.time())
+        watching = emit is not None and bool(request.chat_id and request.actor.person and metadata.get("session_id"))
+        reader = User(reply.user, admin=user.get("role") == "admin") if watching else None
 
-        def write(connection: Connection, awaited: bool) -> list[str]:
+        def write(context: Context, awaited: Callable[[], bool]) -> list[str]:
             if settings != self._written:
-                write_settings(connection, settings)
-            if reply.id:
-                record_reply(connection, reply)
-            notices = [text for reader in readers if watching and awaited for text in take_notices(connection, reader)]
-            self._written = settings
-            return notices
+                publish_settings(context, settings)
+                self._written = settings
+            return record_injection(context, reply, lambda: reader if awaited() else None) if reply.id else []
 
         async def show_status() -> None:
             if emit and injection.text:
@@ -3442,29 +3957,28 @@ class Filter:
         for notice in notices:
             await toast(emit, "info", notice)
 
-    async def _start_chores(self, app: Any, settings: Settings) -> None:
+    async def _start_background_tasks(self, app: Any, settings: Settings) -> None:
         runtime = self._runtime
         runtime.announce()
         if runtime.due("wake", 60):
             runtime.spawn(wake_action(app))
         if runtime.due("expire", 3600):
-            self._written = None  # In case the store was replaced, or the last write of them was rolled back.
-            runtime.chore("expire", lambda store: expire_unrated(store, settings))
-        if not self._matcher or not self._matcher.lacks_vectors or runtime.busy_with("embed"):
+            self._written = None  # In case the store was replaced.
+            runtime.run_in_background("expire", lambda context: expire_unrated(replace(context, settings=settings)))
+        if not self._index or not self._index.lacks_vectors or runtime.busy_with("embed"):
             return
         if runtime.due("embed", 30 if self._embedder_failed else 0):
             runtime.spawn(self._start_embedding(app))
 
     async def _start_embedding(self, app: Any) -> None:
         if embedder := await host_embedder(app):
-            self._runtime.chore("embed", lambda store: self._embed(store, embedder))
+            self._runtime.run_in_background("embed", lambda context: self._embed(context, embedder))
 
-    def _embed(self, store: Store, embedder: Embedder) -> None:
+    def _embed(self, context: Context, embedder: Embedder) -> None:
         problem = ""
         try:
-            embed_lessons(store, embedder)
+            embed_lessons(context.store, embedder)
         except EmbedderError as error:
-            problem = str(error)  # Not trouble: many hosts have no embedder, and words go on matching.
+            problem = str(error)  # Not for the log: many hosts have no embedder, and words go on matching.
         self._embedder_failed = bool(problem)
-        with store.write(durable=False) as connection:
-            write_meta(connection, "embedder", {"name": embedder.name, "problem": problem})
+        publish_news(context, {"embedder": {"name": embedder.name, "problem": problem}})

@@ -23,7 +23,7 @@ from matching_suites import CHORES, MODELS, TRADES, CachedEmbedder, load_suites
 from lessonbook import Lessonbook
 from lessonbook.records.lessons import new_id
 from lessonbook.store.database import Store
-from lessonbook.store.episodes import EPISODES
+from lessonbook.store.tables import EPISODES
 
 OURS, PEER = "Lessonbook", "autourgos-episodic-memory"
 DEPTH = 5

@@ -15,10 +15,10 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from lessonbook.app.exporting import export_data
+from lessonbook.app.importing import import_data
 from lessonbook.records.actors import OWNER
 from lessonbook.store.database import Store
-from lessonbook.transfer.exporting import export_data
-from lessonbook.transfer.importing import import_data
 
 WORDS = ["invoice", "date", "euro", "report", "client", "summary", "python", "query", "table", "draft", "budget"]
 

@@ -17,8 +17,8 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.load import FORK, loaded_worker
-from lessonbook.lessons.teaching import Occasion, teach
-from lessonbook.records.lessons import Lesson, new_id
+from lessonbook.app.teach import teach
+from lessonbook.records.lessons import Lesson, Occasion, new_id
 from lessonbook.records.limits import MAX_LESSON_CHARS, MAX_LESSONS_PER_MINUTE, MAX_LESSONS_PER_USER
 from lessonbook.store.database import Store
 from tests.production.support import said, saved, settle

@@ -18,15 +18,14 @@ from errlore.lessons.models import Lesson as ErrloreLesson
 
 from lessonbook import Lessonbook
 from lessonbook.determinism import DeterministicRun
-from lessonbook.learning.replies import given_as_json, record_reply
-from lessonbook.learning.upkeep import recount
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import EVERYONE, Lesson, new_id
 from lessonbook.records.ratings import Given, Reply
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import lesson_to_row
-from lessonbook.store.rating_tables import RATINGS, REPLIES
-from lessonbook.store.schema import LESSONS
+from lessonbook.store.recounting import recount
+from lessonbook.store.replies import given_as_json, record_reply
+from lessonbook.store.tables import LESSONS, RATINGS, REPLIES
 
 LESSON_COUNT = 10_000
 USERS = [f"user-{number}" for number in range(50)]

@@ -28,7 +28,6 @@ from matching_suites import MODELS, CachedEmbedder, read_lines
 from real_model_tasks import CONVENTIONS, UNRELATED, follows
 
 from lessonbook.app.embedding import embed_lessons
-from lessonbook.lessons.expanding import expand_next
 from lessonbook.records.models import ChatFunction
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import find_lessons

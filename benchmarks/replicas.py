@@ -22,7 +22,7 @@ import requests
 from sqlalchemy import select
 
 from lessonbook.store.engines import MAX_CONNECTIONS
-from lessonbook.store.schema import JOBS
+from lessonbook.store.tables import JOBS
 from scripts.webui import free_port
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS
 from tests.support.functions import ROOT

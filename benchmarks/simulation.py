@@ -15,9 +15,10 @@ from dataclasses import dataclass
 import numpy as np
 from simulation_world import TallyWorld, World, errlore_best_model, errlore_shuts_off
 
+from lessonbook.app.insights import measure_lift
 from lessonbook.determinism import DeterministicRun
-from lessonbook.learning.lift import held_out, lift_between, measure_lift
-from lessonbook.learning.trust import best_trust
+from lessonbook.scoring.lift import held_out, lift_between
+from lessonbook.scoring.trust import best_trust
 from lessonbook.settings import Settings
 from lessonbook.store.database import Store
 

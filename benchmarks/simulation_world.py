@@ -10,15 +10,15 @@ from itertools import count
 from errlore import AgentMemory
 from errlore.lessons.graduation import is_quarantined
 
-from lessonbook.learning.harm import suspicion_of
-from lessonbook.learning.ratings import rate
-from lessonbook.learning.replies import record_reply
+from lessonbook.app.rating_rules import rate
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
 from lessonbook.records.ratings import Given, Reply
+from lessonbook.scoring.harm import suspicion_of
+from lessonbook.scoring.rating_totals import RatingTotal
 from lessonbook.settings import Settings
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import save_lesson
-from lessonbook.store.tallies import Tally
+from lessonbook.store.replies import record_reply
 
 SECONDS_BETWEEN_RATINGS = 3_600
 SETTINGS = Settings()
@@ -59,7 +59,7 @@ class TallyWorld:
     """The same rule on tallies in memory, which is many times quicker. It knows of one lesson only."""
 
     def __init__(self, store: Store) -> None:
-        self.now, self._with, self._without = store.now(), defaultdict(Tally), defaultdict(Tally)
+        self.now, self._with, self._without = store.now(), defaultdict(RatingTotal), defaultdict(RatingTotal)
 
     def plant(self, name: str, author: str | None, always: bool = False) -> None:
         self._lesson = Lesson(name, name, author, PRIVATE if author else EVERYONE)

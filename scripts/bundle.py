@@ -19,7 +19,18 @@ ENTRIES = {
     "event_sync.py": ("lessonbook.openwebui.event", "Event"),
 }
 # What both the standard and the slim image of the host have.
-HOST_LIBRARIES = {"fastapi", "numpy", "psycopg", "pydantic", "regex", "requests", "sqlalchemy", "starlette", "typer"}
+HOST_LIBRARIES = {
+    "fastapi",
+    "numpy",
+    "psycopg",
+    "pydantic",
+    "pydantic_core",
+    "regex",
+    "requests",
+    "sqlalchemy",
+    "starlette",
+    "typer",
+}
 # The host takes a file for the first of these that it defines, and rewrites these phrases wherever they stand.
 HOST_CLASSES = {"Pipe", "Filter", "Action", "Event"}
 HOST_REWRITES = [f"from {name}" for name in ("utils", "apps", "main", "config")]

@@ -16,12 +16,12 @@ from typing import Any, cast
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from lessonbook.learning.ratings import rate
-from lessonbook.learning.replies import record_reply
+from lessonbook.app.rating_rules import rate
 from lessonbook.records.lessons import new_id
 from lessonbook.records.ratings import Given, Reply
 from lessonbook.settings import Settings
 from lessonbook.store.database import Store
+from lessonbook.store.replies import record_reply
 from scripts.screenshots import EXPANSION, LESSON, REWORDED, Studio
 
 UP_RATES = {

@@ -1,5 +1,6 @@
 """Lessonbook: correct a chat model once, and later prompts on that subject carry the lesson."""
 
+from lessonbook.app.inject import Injection
 from lessonbook.book import Lessonbook
 from lessonbook.determinism import DeterministicRun, seed_everything
 from lessonbook.embedders import LocalEmbedder, OpenAIEmbedder
@@ -13,7 +14,6 @@ from lessonbook.errors import (
     StoreError,
     StoreTooNewError,
 )
-from lessonbook.injecting import Injection
 from lessonbook.matching.selection import Candidate
 from lessonbook.records.episodes import Episode
 from lessonbook.records.lessons import Lesson

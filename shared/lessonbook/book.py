@@ -1,41 +1,68 @@
-"""`Lessonbook`, the front door of the library. It checks arguments and delegates."""
+"""`Lessonbook`, the front door of the library. Each method calls one use case, which checks its arguments."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from lessonbook.episodes.memory import MIN_RECALL_SCORE, EpisodeMemory
-from lessonbook.injecting import Injection, InjectionRequest
-from lessonbook.learning.known_issues import all_known_issues
-from lessonbook.learning.lift import measure_lift
-from lessonbook.learning.trust import best_trust, trust_table
-from lessonbook.lessons import editing
-from lessonbook.lessons.sharing import propose
-from lessonbook.library import arguments as check
-from lessonbook.library.outcomes import file_error, rate_injection, resolve_error
-from lessonbook.library.shelf import Shelf
+from pydantic import Field
+
+from lessonbook.app.browse import list_lessons
+from lessonbook.app.context import open_context
+from lessonbook.app.curate import delete_lesson, edit_lesson, pause_lesson, restore_lesson
+from lessonbook.app.episodes import MIN_RECALL_SCORE, forget_episode, recall, recent_episodes, remember
+from lessonbook.app.failures import log_error
+from lessonbook.app.inject import Injection
+from lessonbook.app.insights import count_records, list_known_issues, measure_lift, model_trust, most_trusted
+from lessonbook.app.rate import report_outcome
+from lessonbook.app.resolve import resolve_error
+from lessonbook.app.review import share_lesson
+from lessonbook.app.session import Session, inject_for, search_lessons
+from lessonbook.app.teach import add_lesson
+from lessonbook.errors import InvalidInputError
 from lessonbook.matching.episode_block import render_episodes
-from lessonbook.optional_embedder import OptionalEmbedder
-from lessonbook.records.actors import OWNER, User, actor_for
-from lessonbook.records.checks import checked_count, checked_name, checked_text, checked_texts
+from lessonbook.records.actors import OWNER, User, named_actor
+from lessonbook.records.checks import Flag, Name, checked
 from lessonbook.records.episodes import Episode, Outcome
-from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, new_id
-from lessonbook.records.limits import MAX_LESSON_CHARS, MAX_NAME_CHARS
+from lessonbook.records.lessons import EVERYONE, Lesson
 from lessonbook.records.models import ChatFunction, Embedder
 from lessonbook.records.ratings import KnownIssue, Lift, Trust, Verdict
+from lessonbook.records.wording import lesson_fields
 from lessonbook.settings import Settings
-from lessonbook.stats import store_counts, user_counts
-from lessonbook.store.database import Store
+
+_EpisodeLimit = Annotated[int, Field(strict=True, ge=1)] | None
+
+
+def _check_options(store: object, embedder: Any, clock: object, chat: object, settings: object) -> None:
+    if "\0" in str(store):
+        raise InvalidInputError("The store's path holds a NUL character.")
+    if embedder is not None:
+        if not isinstance(getattr(embedder, "name", None), str) or not callable(getattr(embedder, "embed", None)):
+            raise InvalidInputError("An embedder needs a `name` and an `embed(texts)` method.")
+        checked(Name, embedder.name, "The embedder's name")
+    if clock is not None and not (callable(clock) and isinstance(now := clock(), int | float) and abs(now) < 1e11):
+        raise InvalidInputError("clock must be a function that returns seconds since 1970, as time.time does.")
+    if chat is not None and not callable(chat):
+        raise InvalidInputError("chat must be a function from messages to the model's answer.")
+    if settings is not None and not isinstance(settings, Settings):
+        raise InvalidInputError(f"settings must be a Settings, not {type(settings).__name__}.")
+
+
+def _id_of(record: object) -> str:
+    return str(checked(Name, getattr(record, "id", record), "id"))
+
+
+def _stated(**arguments: Any) -> dict[str, Any]:
+    """Here None means that an argument was left out."""
+    return {name: value for name, value in arguments.items() if value is not None}
 
 
 class Lessonbook:
     """Lessons, ratings and episodes in one store. Threads may share a book, and processes a store.
 
     `store` is a path, a database URL or ":memory:". Without an `embedder`, matching is on words. With `chat`, each new
-    lesson is expanded before `add_lesson` returns. Without `settings`, those that the Filter wrote to the store apply.
-    `max_episodes` drops each owner's oldest. With `create=False`, a store that does not exist is an error.
+    lesson is expanded before `add_lesson` returns. What `settings` does not give is as the Filter wrote it to the
+    store. `max_episodes` drops each owner's oldest. With `create=False`, a store that does not exist is an error.
     """
 
     def __init__(
@@ -49,11 +76,10 @@ class Lessonbook:
         max_episodes: int | None = None,
         create: bool = True,
     ) -> None:
-        check.book_options(store, embedder, clock, chat, settings, max_episodes)
-        self._store = Store(store, clock=clock, create=check.true_or_false(create, "create"))
-        optional = OptionalEmbedder(embedder, self._store.now)
-        self._shelf = Shelf(self._store, optional, chat, settings)
-        self._episodes = EpisodeMemory(self._store, optional, max_episodes)
+        _check_options(store, embedder, clock, chat, settings)
+        self._max_episodes = checked(_EpisodeLimit, max_episodes, "max_episodes")
+        context = open_context(store, clock=clock, create=checked(Flag, create, "create"))
+        self._session = Session(replace(context, settings=settings, embedder=embedder), chat)
 
     def __enter__(self) -> Self:
         return self
@@ -62,7 +88,7 @@ class Lessonbook:
         self.close()
 
     def close(self) -> None:
-        self._store.close()
+        self._session.close()
 
     def add_lesson(
         self,
@@ -76,55 +102,43 @@ class Lessonbook:
         always: bool = False,
         models: Sequence[str] | None = None,
     ) -> Lesson:
-        """Store a lesson: private to `user`, or shared if there is none. The same text again only adds its trigger."""
-        author = check.optional_name(user, "The user")
-        draft = Lesson(
-            new_id(),
-            text,
-            author,
-            PRIVATE if author else EVERYONE,
-            when=check.given_or(when, ""),
-            examples=check.given_or(examples, ()),
-            near_misses=check.given_or(near_misses, ()),
-            always=always,
-            models=check.given_or(models, ()),
-        )
-        return self._shelf.add(draft, check.any_text(check.given_or(trigger, ""), "The trigger"))
+        """Store a lesson: private to `user`, or shared if there is none. The same text again only adds to it."""
+        details = _stated(when=when, examples=examples, near_misses=near_misses, models=models)
+        actor, fields = named_actor(user), lesson_fields(text=text, always=always, **details)
+        taught = add_lesson(self._session.context, actor, fields, "script", **_stated(trigger=trigger))
+        return self._session.make_ready(actor, taught.lesson)
 
     def edit_lesson(self, lesson: Lesson | str, **changes: Any) -> Lesson:
-        """Change `text`, `when`, `examples`, `near_misses`, `always` or `models`. New words are judged afresh."""
-        edit = partial(editing.edit_lesson, actor=OWNER, changes=changes, mode="review")
-        return self._shelf.change(partial(edit, lesson_id=check.record_id(lesson)))
+        """Change `text`, `when`, `examples`, `near_misses`, `always` or `models`. A paused lesson stays paused."""
+        return self._session.make_ready(
+            OWNER, edit_lesson(self._session.context, OWNER, _id_of(lesson), lesson_fields(**changes))
+        )
 
     def pause_lesson(self, lesson: Lesson | str) -> Lesson:
-        return self._shelf.change(partial(editing.pause_lesson, actor=OWNER, lesson_id=check.record_id(lesson)))
+        return pause_lesson(self._session.context, OWNER, _id_of(lesson))
 
     def restore_lesson(self, lesson: Lesson | str) -> Lesson:
         """Make a paused or deleted lesson, or a draft, active."""
-        restore = partial(editing.restore_lesson, actor=OWNER, mode="review")
-        return self._shelf.change(partial(restore, lesson_id=check.record_id(lesson)))
+        return self._session.make_ready(OWNER, restore_lesson(self._session.context, OWNER, _id_of(lesson)))
 
     def delete_lesson(self, lesson: Lesson | str, *, user: str | None = None) -> None:
         """It can be restored for 30 days. With a `user`, it must be theirs."""
-        actor = OWNER if user is None else actor_for(check.user_or_nobody(user))
-        self._shelf.change(partial(editing.delete_lesson, actor=actor, lesson_id=check.record_id(lesson)))
+        delete_lesson(self._session.context, named_actor(user), _id_of(lesson))
 
     def propose_lesson(self, lesson: Lesson | str, *, user: str) -> Lesson:
         """Ask an admin to share one of `user`'s lessons with everyone. Returns the proposal."""
-        author = User(checked_name(user, "The user"))
-        ask = partial(propose, actor=author, lesson_id=check.record_id(lesson), audience=EVERYONE, mode="review")
-        return self._shelf.change(ask, author.account)
+        author = User(checked(Name, user, "user"))
+        return self._session.make_ready(author, share_lesson(self._session.context, author, _id_of(lesson), EVERYONE))
 
     def lessons(self) -> list[Lesson]:
         """Every lesson that is not deleted, whoever wrote it, oldest first."""
-        return self._shelf.every_lesson()
+        return list_lessons(self._session.context, OWNER)
 
     def search(
         self, query: str, limit: int = 5, *, user: str | None = None, previous: str | Sequence[str] | None = None
     ) -> list[Lesson]:
         """The active lessons that `user` receives, best first, with no threshold."""
-        query, actor = check.any_text(query, "The query"), actor_for(check.user_or_nobody(user))
-        return self._shelf.search(query, actor, check.earlier_turns(previous), checked_count(limit, "limit"))
+        return search_lessons(self._session, named_actor(user), query, limit, **_stated(previous=previous))
 
     def inject_for(
         self,
@@ -138,18 +152,8 @@ class Lessonbook:
         record: bool = True,
     ) -> Injection:
         """The text to put before `prompt`. With `record=False` it is only a trial, and cannot be reported on."""
-        ask = InjectionRequest(
-            new_id(),
-            check.any_text(prompt, "The prompt"),
-            actor_for(check.user_or_nobody(user)),
-            check.optional_name(model, "The model") or "",
-            domain=check.optional_name(domain, "The domain"),
-            previous=check.earlier_turns(previous),
-        )
-        settings = self._shelf.settings()
-        if top_k is not None:
-            settings = replace(settings, top_k=checked_count(top_k, "top_k"))
-        return self._shelf.inject(ask, settings, check.true_or_false(record, "record"))
+        options = _stated(previous=previous, top_k=top_k)
+        return inject_for(self._session, named_actor(user), prompt, model, domain, record=record, **options)
 
     def report_outcome(
         self,
@@ -164,54 +168,39 @@ class Lessonbook:
         """Rate the reply that had this injection; with a `user`, it must be theirs. A second report replaces the first.
 
         `verdicts` say of lessons, by id: "wrong", "did_not_apply" or "ignored". Pass the `prompt`, which we do not keep
-        until now, to let the lessons learn their reach from it.
+        until now, to let the lessons learn from it where they apply.
         """
-        rate_injection(
-            self._shelf,
-            check.record_id(injection),
-            check.optional_name(user, "The user"),
-            check.true_or_false(success, "success"),
-            check.failure_reason(reason, success),
-            check.lesson_verdicts(verdicts),
-            check.any_text(check.given_or(prompt, ""), "The prompt"),
-        )
+        if isinstance(verdicts, Mapping):
+            verdicts = {_id_of(lesson): verdict for lesson, verdict in verdicts.items()}
+        details = _stated(reason=reason, verdicts=verdicts, prompt=prompt)
+        report_outcome(self._session.context, named_actor(user), _id_of(injection), success, **details)
 
     def log_error(self, model: str, domain: str, error: str | BaseException, *, user: str | None = None) -> str:
         """Put a failure on a model's record, and return its id. An exception is filed under its type."""
-        model, domain = checked_name(model, "The model"), checked_name(domain, "The domain")
-        return file_error(self._shelf, model, domain, error, check.user_or_nobody(user))
+        return log_error(self._session.context, named_actor(user), model, domain, error)
 
     def resolve(
         self, error: str, resolution: str = "", lesson: str | None = None, *, user: str | None = None
     ) -> Lesson | None:
         """Note what fixed an error; with a `user`, it must be theirs. A `lesson` is stored and returned."""
-        resolution = checked_text(resolution, "The resolution", MAX_LESSON_CHARS, blank=True)
-        owner = check.optional_name(user, "The user")
-        return resolve_error(self._shelf, check.record_id(error), owner, resolution, lesson)
+        actor = named_actor(user)
+        taught = resolve_error(self._session.context, actor, _id_of(error), resolution, lesson)
+        return self._session.make_ready(actor, taught.lesson) if taught else None
 
     def known_issues(self) -> list[KnownIssue]:
-        settings = self._shelf.settings()
-        with self._store.read() as connection:
-            return list(all_known_issues(connection, settings, self._store.now()))
+        return list_known_issues(self._session.context)
 
     def trust(self, model: str | None = None, domain: str | None = None) -> list[Trust]:
         """Each rated model's overall record and its domains, with estimate, 95% interval and count."""
-        model, domain = check.optional_name(model, "The model"), check.optional_name(domain, "The domain")
-        settings = self._shelf.settings()
-        with self._store.read() as connection:
-            return trust_table(connection, settings, self._store.now(), model, domain)
+        return model_trust(self._session.context, model, domain)
 
     def best_model(self, domain: str | None = None, *, among: Sequence[str] | None = None) -> Trust | None:
         """The most trusted model for a domain, or overall; None before any rating."""
-        domain, settings = check.optional_name(domain, "The domain"), self._shelf.settings()
-        models = None if among is None else checked_texts(among, "The list of models", 10_000, MAX_NAME_CHARS)
-        with self._store.read() as connection:
-            return best_trust(connection, settings, self._store.now(), domain, models)
+        return most_trusted(self._session.context, domain, **_stated(among=among))
 
     def lift(self) -> Lift:
         """What shared lessons do to ratings, measured on the `holdout`."""
-        with self._store.read() as connection:
-            return measure_lift(connection)
+        return measure_lift(self._session.context)
 
     def remember(
         self,
@@ -224,9 +213,8 @@ class Lessonbook:
         user: str | None = None,
     ) -> Episode:
         """Record an attempt: private to `user`, or shared if there is none. Steps are any JSON values."""
-        details = check.given_or(steps, ()), check.given_or(notes, ""), check.given_or(tags, ())
-        owner = check.optional_name(user, "The user")
-        return self._episodes.remember(Episode(new_id(), task, outcome, *details, user=owner))
+        details = _stated(steps=steps, notes=notes, tags=tags, keep=self._max_episodes)
+        return remember(self._session.context, self._session.episodes, named_actor(user), task, outcome, **details)
 
     def recall(
         self,
@@ -238,9 +226,9 @@ class Lessonbook:
         min_score: float = MIN_RECALL_SCORE,
     ) -> list[Episode]:
         """The related episodes among the shared ones and those of `user`, best first, each with its `score`."""
-        query, limit = check.any_text(query, "The query"), checked_count(limit, "limit")
-        floor = check.zero_to_one(min_score, "min_score")
-        return self._episodes.recall(query, check.user_or_nobody(user), check.optional_outcome(outcome), limit, floor)
+        return recall(
+            self._session.context, self._session.episodes, named_actor(user), query, limit, outcome, min_score
+        )
 
     def tried_before(self, task: str, limit: int = 3, *, user: str | None = None) -> str:
         """What `recall` finds, as text for a planner's prompt. Blank if nothing is related."""
@@ -248,15 +236,12 @@ class Lessonbook:
 
     def recent(self, limit: int = 10, *, user: str | None = None, outcome: Outcome | None = None) -> list[Episode]:
         """The shared episodes and those of `user`, newest first."""
-        limit = checked_count(limit, "limit")
-        return self._episodes.recent(check.user_or_nobody(user), check.optional_outcome(outcome), limit)
+        return recent_episodes(self._session.context, named_actor(user), limit, outcome)
 
     def forget(self, episode: Episode | str, *, user: str | None = None) -> None:
         """Remove an episode for good. With a `user`, it must be theirs."""
-        self._episodes.forget(check.record_id(episode), check.optional_name(user, "The user"))
+        forget_episode(self._session.context, named_actor(user), _id_of(episode))
 
     def stats(self, *, user: str | None = None) -> dict[str, int]:
-        """Counts of the whole store, or of the lessons and episodes that reach one `user`."""
-        user = check.optional_name(user, "The user")
-        with self._store.snapshot() as connection:
-            return store_counts(connection) if user is None else user_counts(connection, user)
+        """Counts of the whole store, or of the lessons and episodes that one `user` receives."""
+        return count_records(self._session.context, named_actor(user))

@@ -7,18 +7,22 @@ import time
 from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import datetime
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import BeforeValidator, Field
 
 from lessonbook.errors import InvalidInputError
+from lessonbook.records.checks import Count, checked
 from lessonbook.version import __version__
+
+_Seed = Annotated[
+    Count, Field(le=2**32 - 1), BeforeValidator(lambda seed: int(seed) if isinstance(seed, np.integer) else seed)
+]
 
 
 def _checked_seed(seed: object) -> int:
-    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
-        raise InvalidInputError(f"The seed must be a whole number from 0 to {2**32 - 1}, not {seed!r}.")
-    return int(seed)
+    return int(checked(_Seed, seed, "seed"))
 
 
 def _checked_instant(instant: object) -> float | None:

@@ -11,7 +11,7 @@ import requests
 from numpy.typing import NDArray
 
 from lessonbook.errors import EmbedderError, InvalidInputError, describe_error
-from lessonbook.records.checks import checked_name
+from lessonbook.records.checks import Name, checked
 
 DEFAULT_LOCAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 LOCAL_MAX_TOKENS = 256
@@ -27,7 +27,7 @@ class LocalEmbedder:
     """
 
     def __init__(self, model: str | os.PathLike[str] = DEFAULT_LOCAL_MODEL, *, prefix: str = "") -> None:
-        self._model = checked_name(os.fspath(model) if isinstance(model, os.PathLike) else model, "The model")
+        self._model = checked(Name, os.fspath(model) if isinstance(model, os.PathLike) else model, "model")
         self._prefix = prefix
         self._lock = threading.Lock()
         self._loaded: tuple[Any, Any, bool] | None = None
@@ -103,10 +103,10 @@ class OpenAIEmbedder:
     def __init__(
         self, model: str, *, base_url: str | None = None, api_key: str | None = None, timeout: float = 30.0
     ) -> None:
-        self._model = checked_name(model, "The model")
+        self._model = checked(Name, model, "model")
         if base_url is None:
             base_url, api_key = "https://api.openai.com/v1", api_key or os.environ.get("OPENAI_API_KEY")
-        if not checked_name(base_url, "base_url").startswith(("http://", "https://")):
+        if not checked(Name, base_url, "base_url").startswith(("http://", "https://")):
             raise InvalidInputError("base_url must start with http:// or https://.")
         self._url = base_url.strip().rstrip("/") + "/embeddings"
         self._key = (api_key or "").strip()

@@ -1,5 +1,12 @@
 """The settings that decide what is injected and what is learned."""
 
+from dataclasses import InitVar, dataclass, fields
+from typing import Annotated, Any, Self
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from lessonbook.errors import InvalidInputError
+
 SETTING_RANGES: dict[str, tuple[float, float]] = {
     "top_k": (0, 20),
     "min_relevance": (0, 1),

@@ -12,13 +12,11 @@ import pytest
 from errlore import AgentMemory
 
 from lessonbook import Lessonbook
-from lessonbook.cli import copying
 from lessonbook.cli.doctor import health_findings
-from lessonbook.openwebui.page.insights import store_health
 from lessonbook.records.models import StoredVectors
 from lessonbook.store.database import Store
 from lessonbook.store.meta import write_meta
-from lessonbook.store.migrations import ALL_TABLES
+from lessonbook.store.tables import ALL_TABLES
 from lessonbook.store.vectors import put_vectors
 from tests.support.filled_store import fill, rows_of
 

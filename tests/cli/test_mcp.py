@@ -12,10 +12,9 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
 from lessonbook import DeterministicRun, InvalidInputError, Lessonbook
-from lessonbook.cli.mcp_server import FailureReason, serve
-from lessonbook.lessons.sharing import approve
+from lessonbook.mcp.server import serve
 from lessonbook.records.actors import User
-from lessonbook.records.ratings import REASONS
+from lessonbook.records.ratings import REASONS, FailureReason
 from lessonbook.store.database import Store
 
 ROOT = Path(__file__).parents[2]

@@ -2,9 +2,9 @@
 
 import pytest
 
-from lessonbook.learning.confidence import UNRATED_CONFIDENCE
 from lessonbook.scoring.beta import beta_interval, chance_below
-from lessonbook.store.lessons import lesson_history
+from lessonbook.scoring.confidence import UNRATED_CONFIDENCE
+from lessonbook.store.history import lesson_history
 from lessonbook.store.notices import ALL_ADMINS, take_notices
 from tests.support import learning
 

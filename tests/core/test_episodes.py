@@ -14,8 +14,7 @@ from hypothesis import strategies as st
 from sqlalchemy import select
 
 from lessonbook import InvalidInputError, Lessonbook, LimitError, NotAllowedError, NotFoundError
-from lessonbook.episodes import memory
-from lessonbook.lessons.erasing import erase_user
+from lessonbook.app.erase import erase_user
 from lessonbook.store import episodes as tables
 
 

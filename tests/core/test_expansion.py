@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from pydantic import BaseModel, Field
 
 from lessonbook.errors import ModelError
-from lessonbook.records.checks import checked_text, checked_texts
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.limits import MAX_EXAMPLE_CHARS, MAX_EXAMPLES, MAX_WHEN_CHARS
 from lessonbook.tasks.answers import answer_schema, read_answer

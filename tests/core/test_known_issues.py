@@ -2,17 +2,11 @@
 
 import pytest
 
+from lessonbook.app.known_issues import all_known_issues
 from lessonbook.errors import InvalidInputError, NotFoundError
-from lessonbook.learning.failures import get_error, mark_resolved, recent_errors, record_error
-from lessonbook.learning.known_issues import (
-    ISSUE_WORDING,
-    MAX_KNOWN_ISSUES,
-    UPS_TO_CLEAR,
-    all_known_issues,
-    known_issues,
-)
-from lessonbook.learning.upkeep import forget_chat_replies
 from lessonbook.records.ratings import REASONS
+from lessonbook.scoring.known_issues import ISSUE_WORDING, MAX_KNOWN_ISSUES, UPS_TO_CLEAR
+from lessonbook.store.error_log import get_error, recent_errors
 from lessonbook.store.signs import SIGNS_WINDOW
 from tests.support import learning
 

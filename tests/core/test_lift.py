@@ -2,7 +2,8 @@
 
 import pytest
 
-from lessonbook.learning.lift import held_out, lift_between, measure_lift
+from lessonbook.app.insights import measure_lift
+from lessonbook.scoring.lift import held_out, lift_between
 from lessonbook.settings import Settings
 from tests.support import learning
 

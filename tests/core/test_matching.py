@@ -15,8 +15,8 @@ from lessonbook.records.lessons import EVERYONE, Lesson
 from lessonbook.store.cues import add_cue, drop_cues
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import save_lesson
-from lessonbook.store.schema import CHANGES, CUES, LESSONS
-from lessonbook.store.vectors import CALIBRATION_ID, VECTORS
+from lessonbook.store.tables import CHANGES, CUES, LESSONS, VECTORS
+from lessonbook.store.vectors import CALIBRATION_ID
 
 ANN, BOB = User("ann"), User("bob")
 INVOICES = Lesson("invoices", "Invoices are in EUR.", "ann")

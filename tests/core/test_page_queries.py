@@ -1,9 +1,9 @@
 """The page's own queries, on both databases."""
 
-from lessonbook.learning.ratings import rate
-from lessonbook.openwebui.page.insights import ratings_by_day, store_health
+from lessonbook.app.rating_rules import rate
 from lessonbook.settings import Settings
 from lessonbook.store.meta import write_meta
+from lessonbook.store.ratings import ratings_by_day
 
 DAY = 86_400
 

@@ -5,19 +5,12 @@ from dataclasses import replace
 import pytest
 
 from lessonbook.errors import InvalidInputError
-from lessonbook.learning.ratings import unrate_feedback
-from lessonbook.learning.replies import expire_replies, get_rating, get_reply
-from lessonbook.learning.trust import trust_table
-from lessonbook.learning.upkeep import (
-    forget_chat_replies,
-    forget_lesson_ratings,
-    forget_user_ratings,
-    rating_counts,
-    ratings_by_day,
-)
+from lessonbook.scoring.trust import trust_table
+from lessonbook.store.counts import rating_counts
 from lessonbook.store.cues import muted_lessons, set_muted
-from lessonbook.store.lessons import remove_lesson_rows, save_lesson
-from lessonbook.store.rating_tables import RATING_TABLES
+from lessonbook.store.lessons import save_lesson
+from lessonbook.store.ratings import get_rating, ratings_by_day
+from lessonbook.store.replies import expire_replies, get_reply
 from tests.support import learning
 
 desk, lasting_store = learning.desk, learning.lasting_store

@@ -6,12 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lessonbook.learning.replies import get_rating
-from lessonbook.learning.totals import adopt_half_life
-from lessonbook.learning.trust import trust_table
-from lessonbook.learning.upkeep import forget_user_ratings, recount
+from lessonbook.scoring.trust import trust_table
 from lessonbook.store.cues import muted_lessons
-from lessonbook.store.rating_tables import TALLIES, VOTES
+from lessonbook.store.ratings import get_rating
+from lessonbook.store.recounting import adopt_half_life, recount
+from lessonbook.store.tables import RATING_TOTALS, VOTES
 from tests.conftest import Clock
 from tests.support import learning
 
@@ -63,7 +62,7 @@ def play(desk, steps):
 def totals(desk):
     """What must be equal exactly, and what must be equal but for rounding."""
     lessons, trust = [desk.lesson(name) for name in NAMES], desk(trust_table)
-    votes, tallies = (sorted(desk.connection.execute(table.select())) for table in (VOTES, TALLIES))
+    votes, tallies = (sorted(desk.connection.execute(table.select())) for table in (VOTES, RATING_TOTALS))
     exact = [(lesson.ups, lesson.downs, lesson.uses) for lesson in lessons], votes, [row[:5] for row in tallies]
     return exact, [lesson.confidence for lesson in lessons] + [row.estimate for row in trust]
 

@@ -6,17 +6,15 @@ import pytest
 from sqlalchemy import select
 
 from lessonbook import InvalidInputError, Lessonbook, NotFoundError
+from lessonbook.app.correct import teach_comment
+from lessonbook.app.curate import delete_lesson, edit_lesson, mute_lesson, pause_lesson, restore_lesson
+from lessonbook.app.erase import erase_chats, erase_user, expire_deleted
 from lessonbook.errors import NotAllowedError
-from lessonbook.lessons.comments import teach_comment
-from lessonbook.lessons.editing import delete_lesson, edit_lesson, mute_lesson, pause_lesson, restore_lesson
-from lessonbook.lessons.erasing import erase_chats, erase_user, expire_deleted
-from lessonbook.lessons.expanding import expand_next
-from lessonbook.lessons.sharing import approve, decline, propose, unshare
-from lessonbook.lessons.teaching import Occasion
 from lessonbook.records.actors import User
-from lessonbook.store.lessons import lesson_history
-from lessonbook.store.migrations import ALL_TABLES
+from lessonbook.records.lessons import Occasion
+from lessonbook.store.history import lesson_history
 from lessonbook.store.notices import take_notices
+from lessonbook.store.tables import ALL_TABLES
 
 ANN, BOB, ADMIN = User("user-ann", ("sales",)), User("user-bob"), User("user-root", admin=True)
 EUR, ASK = "Invoices are in EUR.", "Make an invoice"

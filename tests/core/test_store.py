@@ -13,16 +13,16 @@ from sqlalchemy import inspect
 
 from lessonbook import DeterministicRun, Lessonbook, Settings
 from lessonbook.app.lesson_index import LessonIndex
+from lessonbook.app.teach import teach
 from lessonbook.errors import InvalidInputError, LessonbookError, StoreError, StoreTooNewError
-from lessonbook.lessons.teaching import Occasion, teach
 from lessonbook.records.actors import OWNER
-from lessonbook.records.lessons import EVERYONE, Lesson
+from lessonbook.records.lessons import EVERYONE, Lesson, Occasion
 from lessonbook.store import database, engines
 from lessonbook.store.database import Store
 from lessonbook.store.meta import read_meta, write_meta, write_settings
 from lessonbook.store.migrations import MIGRATIONS, stored_format
 from lessonbook.store.notices import MAX_NOTICES_AT_ONCE, leave_notice, take_notices
-from lessonbook.store.schema import METADATA
+from lessonbook.store.tables import METADATA
 
 
 def at_once(work, count):

@@ -6,15 +6,13 @@ from contextlib import closing
 import pytest
 
 from lessonbook import InvalidInputError, Lessonbook, LimitError, StoreError
+from lessonbook.app.importing import MAX_IMPORT_BYTES, MAX_IMPORT_RECORDS, import_data
+from lessonbook.app.saving import check_teaching_rate
 from lessonbook.errors import NotAllowedError
-from lessonbook.lessons.teaching import check_teaching_rate
+from lessonbook.formats.rows import FILE_TABLES
 from lessonbook.records.actors import OWNER
 from lessonbook.store.database import Store
-from lessonbook.store.migrations import ALL_TABLES
-from lessonbook.store.rating_tables import CACHE_TABLES, ERRORS, EVIDENCE, RATINGS, SIGNS
-from lessonbook.store.schema import CUES, JOBS, NOTICES
-from lessonbook.transfer.importing import MAX_IMPORT_BYTES, MAX_IMPORT_RECORDS, import_data
-from lessonbook.transfer.rows import FILE_TABLES
+from lessonbook.store.tables import ALL_TABLES, CACHE_TABLES, CUES, ERRORS, EVIDENCE, JOBS, NOTICES, RATINGS, SIGNS
 from tests.support.filled_store import ADA, ADMIN, BO, exported, fill, json_lines, lessons_of, rows_of
 
 # Rebuilt after an import, or about this installation and not about what it has learned.

@@ -11,12 +11,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lessonbook import InvalidInputError, Lessonbook
+from lessonbook.app.importing import import_data
+from lessonbook.formats.rows import FILE_TABLES
 from lessonbook.records.actors import OWNER
 from lessonbook.store.database import Store
-from lessonbook.store.migrations import ALL_TABLES
-from lessonbook.store.schema import CUES, META
-from lessonbook.transfer.importing import import_data
-from lessonbook.transfer.rows import FILE_TABLES
+from lessonbook.store.tables import ALL_TABLES, CUES, META
 from tests.support.filled_store import ADA, exported, json_lines, lessons_of, rows_of
 
 CLEAN = 'text,when,always\n"Say café, not shop.",naming places,false\nUse tabs,,true\n'

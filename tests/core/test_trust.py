@@ -1,6 +1,6 @@
 """Trust per model and domain, and the choice of a better model."""
 
-from lessonbook.learning.trust import best_trust, better_model, trust_table
+from lessonbook.scoring.trust import best_trust, better_model, trust_table
 from tests.support import learning
 
 desk, lasting_store = learning.desk, learning.lasting_store

@@ -8,9 +8,7 @@ from contextlib import closing
 from sqlalchemy import select
 
 from lessonbook.records.limits import MAX_LESSON_CHARS
-from lessonbook.store.migrations import ALL_TABLES
-from lessonbook.store.rating_tables import ERRORS, RATINGS
-from lessonbook.store.vectors import VECTORS
+from lessonbook.store.tables import ALL_TABLES, ERRORS, RATINGS, VECTORS
 from tests.support.host import FILTER, wait_until
 from tests.support.host_facts import LESSON, QUESTION, REWORDED, is_stored, lessons_of, ratings_of, teach, texts_of
 from tests.support.provider import Answer

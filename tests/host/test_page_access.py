@@ -7,9 +7,8 @@ from types import SimpleNamespace
 import pytest
 import requests
 
-from lessonbook.openwebui.page.routes import PAGE_ROUTES
+from lessonbook.app.importing import MAX_IMPORT_BYTES
 from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES
-from lessonbook.transfer.importing import MAX_IMPORT_BYTES
 from tests.support.host import ACTION, wait_until
 from tests.support.host_user import PASSWORD, User
 from tests.support.page import api, call, listed

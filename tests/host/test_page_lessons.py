@@ -11,7 +11,7 @@ from lessonbook.records.lessons import Lesson, new_id
 from lessonbook.records.limits import MAX_LESSONS_PER_MINUTE
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import save_lesson
-from lessonbook.store.rating_tables import REPLIES
+from lessonbook.store.tables import REPLIES
 from tests.support.host import ACTION
 from tests.support.page import add, api, call, listed, settled
 

@@ -6,11 +6,10 @@ from contextlib import closing, suppress
 
 from sqlalchemy import select
 
-from lessonbook.learning.replies import given_from_json
-from lessonbook.learning.upkeep import recount
 from lessonbook.store.database import Store
-from lessonbook.store.rating_tables import CACHE_TABLES, RATINGS, REPLIES, USES
-from lessonbook.store.schema import CHANGES, CUES, HISTORY, JOBS, LESSONS
+from lessonbook.store.recounting import recount
+from lessonbook.store.replies import given_from_json
+from lessonbook.store.tables import CACHE_TABLES, CHANGES, CUES, HISTORY, JOBS, LESSONS, RATINGS, REPLIES, USES
 
 
 class UndoError(Exception):

@@ -13,11 +13,9 @@ from contextlib import closing
 from pathlib import Path
 
 from lessonbook import Lessonbook
-from lessonbook.lessons.comments import teach_comment
-from lessonbook.lessons.sharing import approve, decline, propose
-from lessonbook.lessons.teaching import Occasion
+from lessonbook.app.correct import teach_comment
 from lessonbook.records.actors import User
-from lessonbook.records.lessons import EVERYONE
+from lessonbook.records.lessons import EVERYONE, Occasion
 from lessonbook.store.database import Store
 from lessonbook.store.migrations import MIGRATIONS
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, settle

@@ -30,7 +30,7 @@ def settle(worker):
         await asyncio.wrap_future(worker.filter._recorder._thread.submit(int))
         async with asyncio.timeout(120):
             for runtime in (worker.filter._runtime, worker.action.runtime):
-                while runtime._tasks or runtime._chores:  # noqa: ASYNC110
+                while runtime._tasks or runtime._background_tasks:  # noqa: ASYNC110
                     await asyncio.sleep(0.005)
 
     worker.runner.run(wait())

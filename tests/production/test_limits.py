@@ -10,7 +10,7 @@ from lessonbook import Lessonbook
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.limits import MAX_LESSON_CHARS, MAX_LESSONS_PER_MINUTE, MAX_LESSONS_PER_USER
 from lessonbook.store.lessons import lesson_to_row
-from lessonbook.store.schema import LESSONS
+from lessonbook.store.tables import LESSONS
 from tests.production.support import EUR, INVOICE, said, saved
 from tests.support.functions import ROOT
 

@@ -14,7 +14,7 @@ from sqlalchemy import select
 from lessonbook import Lessonbook
 from lessonbook.store.engines import LOCK_WAIT_SECONDS
 from lessonbook.store.notices import leave_notice
-from lessonbook.store.rating_tables import REPLIES
+from lessonbook.store.tables import REPLIES
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, said, saved, settle, together
 from tests.support.postgres import Postgres
 

@@ -10,7 +10,8 @@ from sqlalchemy import func, inspect, select
 from lessonbook import Lessonbook
 from lessonbook.store.database import Store
 from lessonbook.store.meta import read_settings
-from lessonbook.store.migrations import ALL_TABLES, MIGRATIONS
+from lessonbook.store.migrations import MIGRATIONS
+from lessonbook.store.tables import ALL_TABLES
 from tests.production.audit import miscounted
 from tests.production.commands import command
 from tests.production.make_fixture import DATES, FIXTURES, STEPS, Words

@@ -5,14 +5,12 @@ import json
 from sqlalchemy import select
 
 from lessonbook import Lessonbook
-from lessonbook.lessons.comments import teach_comment
-from lessonbook.lessons.editing import mute_lesson
-from lessonbook.lessons.sharing import approve, decline, propose
-from lessonbook.lessons.teaching import Occasion
+from lessonbook.app.correct import teach_comment
+from lessonbook.app.curate import mute_lesson
+from lessonbook.app.exporting import export_data
 from lessonbook.records.actors import OWNER, User
-from lessonbook.records.lessons import EVERYONE
+from lessonbook.records.lessons import EVERYONE, Occasion
 from lessonbook.store.lessons import find_lessons
-from lessonbook.transfer.exporting import export_data
 
 ADA, BO, ADMIN = User("ada"), User("bo"), User("root", admin=True)
 

@@ -4,8 +4,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import select
 
-from lessonbook.store.rating_tables import RATINGS, REPLIES, VOTES
-from lessonbook.store.schema import LESSONS
+from lessonbook.store.tables import LESSONS, RATINGS, REPLIES, VOTES
 
 QUESTION = "Make an invoice for the Berlin customer"
 LESSON = "Our invoices are in EUR, not USD."

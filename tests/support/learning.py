@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import pytest
 
-from lessonbook.learning.confidence import rejudge, with_evidence
-from lessonbook.learning.ratings import rate, unrate
-from lessonbook.learning.replies import record_reply
+from lessonbook.app.rating_rules import rate, unrate
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, new_id
 from lessonbook.records.ratings import Given, Reply
 from lessonbook.settings import Settings
 from lessonbook.store.cues import get_cues
 from lessonbook.store.database import Store
+from lessonbook.store.evidence import with_evidence
 from lessonbook.store.lessons import get_lesson, save_lesson
+from lessonbook.store.recounting import rejudge
+from lessonbook.store.replies import record_reply
 
 
 class Desk:

@@ -1,6 +1,17 @@
 """Who may see a lesson, and who may do what to it. The use cases enforce these rules, and the page shows them."""
 
-LessonAction = Literal["edit", "share", "pause", "restore", "delete", "mute", "unmute", "approve", "decline", "withdraw"]
+from typing import Literal
+
+from lessonbook.app.context import Transaction
+from lessonbook.errors import ConflictError, InvalidInputError, LessonbookError, NotAllowedError, NotFoundError
+from lessonbook.records.actors import Actor, StoreOwner
+from lessonbook.records.checks import Name, checked
+from lessonbook.records.lessons import EVERYONE, Changer, Cue, Lesson, SharingPolicy
+from lessonbook.store.lessons import get_lesson
+
+LessonAction = Literal[
+    "edit", "share", "pause", "restore", "delete", "mute", "unmute", "approve", "decline", "withdraw"
+]
 
 _SHARING_IS_OFF = "Sharing is turned off on this server."
 
@@ -65,7 +76,9 @@ def open_audiences(actor: Actor, policy: SharingPolicy) -> list[str]:
     return [audience for audience in known if not sharing_obstacle(actor, audience, policy)]
 
 
-def _review_obstacle(action: LessonAction, actor: Actor, lesson: Lesson, policy: SharingPolicy) -> LessonbookError | None:
+def _review_obstacle(
+    action: LessonAction, actor: Actor, lesson: Lesson, policy: SharingPolicy
+) -> LessonbookError | None:
     if not actor.is_admin:
         return NotAllowedError("Only an admin can review lessons.")
     if lesson.status != "proposed":
@@ -77,7 +90,9 @@ def _review_obstacle(action: LessonAction, actor: Actor, lesson: Lesson, policy:
     return sharing_obstacle(actor, lesson.audience, policy)
 
 
-def _change_obstacle(action: LessonAction, actor: Actor, lesson: Lesson, policy: SharingPolicy) -> LessonbookError | None:
+def _change_obstacle(
+    action: LessonAction, actor: Actor, lesson: Lesson, policy: SharingPolicy
+) -> LessonbookError | None:
     status = lesson.status
     if not may_change(actor, lesson):
         return NotAllowedError("Only its author or an admin can change a shared lesson. You can mute it for yourself.")
@@ -93,7 +108,9 @@ def _change_obstacle(action: LessonAction, actor: Actor, lesson: Lesson, policy:
     return sharing_obstacle(actor, lesson.audience, policy) if proposes and proposes(actor, lesson) else None
 
 
-def action_obstacle(action: LessonAction, actor: Actor, lesson: Lesson, policy: SharingPolicy) -> LessonbookError | None:
+def action_obstacle(
+    action: LessonAction, actor: Actor, lesson: Lesson, policy: SharingPolicy
+) -> LessonbookError | None:
     """Why an actor who can see a lesson cannot do this to it, if they cannot."""
     if action in ("mute", "unmute"):
         return None if actor.person else NotAllowedError("Only a user can mute a lesson.")

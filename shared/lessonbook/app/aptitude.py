@@ -1,5 +1,21 @@
 """Testing a model before we rely on it for a task, and an admin's say in that."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
+from lessonbook.app.access import require_admin
+from lessonbook.app.context import Context, JobOutcome, Transaction
+from lessonbook.errors import InvalidInputError
+from lessonbook.records.actors import Actor
+from lessonbook.records.checks import Name, checks_arguments
+from lessonbook.records.jobs import Aptitude, Job, JobQueue, Overrule
+from lessonbook.records.lessons import Cue
+from lessonbook.records.models import AskModel
+from lessonbook.store.jobs import add_jobs, get_job
+from lessonbook.store.task_models import get_aptitude, get_task_model, save_aptitude, save_task_model
+from lessonbook.tasks.aptitude import run_aptitude_test
+from lessonbook.tasks.expansion_cases import EXPANSION_APTITUDE
+
 APTITUDE_TESTS = {test.task: test for test in (EXPANSION_APTITUDE,)}
 
 

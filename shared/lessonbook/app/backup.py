@@ -1,8 +1,21 @@
 """Copying a whole store. Each call returns the number of rows by table."""
 
+from contextlib import closing
+from pathlib import Path
+
+from lessonbook.app.context import Context
+from lessonbook.errors import InvalidInputError
+from lessonbook.formats.files import replacing
+from lessonbook.store.copying import copy_store, write_backup
+from lessonbook.store.database import Store
+from lessonbook.store.engines import parse_target
+
 
 def back_up(context: Context, path: Path) -> dict[str, int]:
-    return write_backup(context.store, path)
+    if path.exists():
+        raise InvalidInputError(f"{path} exists already. Name a new file.")
+    with replacing(path) as unfinished:
+        return write_backup(context.store, unfinished)
 
 
 def move_store(context: Context, target: str) -> tuple[str, dict[str, int]]:

@@ -1,6 +1,43 @@
 """Lessons as a person sees them: each with what that person can do to it, and what they should know first."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
+from typing import get_args
+
+from lessonbook.app.access import (
+    LessonAction,
+    action_obstacle,
+    changes_by_proposal,
+    may_see,
+    needs_review,
+    open_audiences,
+    visible_lesson,
+)
+from lessonbook.app.context import Context, Transaction
+from lessonbook.app.describing import described
+from lessonbook.app.review import approval_obstacle, approval_resumes
+from lessonbook.errors import NotAllowedError, NotFoundError
+from lessonbook.records.actors import Actor, User
+from lessonbook.records.lessons import (
+    PRIVATE,
+    REASON_NOTES,
+    HistoryEntry,
+    Lesson,
+    LessonFilter,
+    LessonOrder,
+    LessonStatus,
+)
+from lessonbook.records.ratings import Rating, Reply
+from lessonbook.records.wording import is_reworded
+from lessonbook.scoring.votes import judged_lessons
+from lessonbook.store.cues import muted_lessons
+from lessonbook.store.history import lesson_history
+from lessonbook.store.jobs import untroubled_subjects
+from lessonbook.store.lesson_list import LESSONS_PER_PAGE, page_of_lessons
+from lessonbook.store.lessons import count_proposals, find_lessons, get_lessons, lessons_saying, proposals_for
+from lessonbook.store.ratings import get_rating
+from lessonbook.store.replies import get_reply
 
 
 @dataclass(frozen=True)
@@ -22,18 +59,20 @@ def _audience_choices(tx: Transaction, actor: Actor, lesson: Lesson, proposal: L
     return tuple(dict.fromkeys([*([PRIVATE] if lesson.user else []), *others, *current]))
 
 
-def _offered_actions(tx: Transaction, actor: Actor, lesson: Lesson, muted: bool, can_share: bool) -> list[LessonAction]:
+def _offered_actions(
+    tx: Transaction, actor: Actor, lesson: Lesson, muted: bool, can_share: bool, proposed: bool
+) -> list[LessonAction]:
     """Those that are allowed, and that would change something."""
     status, in_use = lesson.status, lesson.status in ("active", "paused")
     useful: dict[LessonAction, bool] = {
-        "mute": in_use and lesson.shared and not muted,
+        "mute": in_use and not muted,
         "unmute": in_use and muted,
         "edit": True,
         "share": in_use and can_share,
         "pause": status == "active",
         "restore": status != "active",
         "delete": status != "deleted" and not lesson.is_proposal,
-        "withdraw": lesson.is_proposal and actor.wrote(lesson),
+        "withdraw": proposed and actor.wrote(lesson),
         "decline": True,
         "approve": True,
     }
@@ -50,7 +89,9 @@ def _review_warnings(tx: Transaction, actor: Actor, proposal: Lesson, source: Le
         words = "with new words" if is_reworded(source, proposal) else "with the same words"
         yield f"The lesson is {source.status}. {why} Approving {effect}, {words}."
     history = lesson_history(tx.connection, proposal.id, actor.person)
-    edits = [entry.text for before, entry in pairwise(history) if entry.made_by == "admin" and entry.text != before.text]
+    edits = [
+        entry.text for before, entry in pairwise(history) if entry.made_by == "admin" and entry.text != before.text
+    ]
     if edits and edits[-1] != proposal.text:
         yield f"Its author has reworded it since an admin's edit, which read: {edits[-1]}"
     twins = lessons_saying(tx.connection, proposal.text)
@@ -69,7 +110,9 @@ def lesson_views(tx: Transaction, actor: Actor, lessons: Sequence[Lesson]) -> li
     def view(lesson: Lesson) -> LessonView:
         proposal, source = proposals.get(lesson.id), sources.get(lesson.source_id or "")
         audiences = _audience_choices(tx, actor, lesson, proposal)
-        actions = _offered_actions(tx, actor, lesson, lesson.id in muted, len(audiences) > 1)
+        actions = _offered_actions(
+            tx, actor, lesson, lesson.id in muted, len(audiences) > 1, lesson.is_proposal or bool(proposal)
+        )
         reviewing = actor.is_admin and lesson.status == "proposed"
         if "approve" in actions and approval_obstacle(lesson, source):
             actions.remove("approve")
@@ -108,7 +151,9 @@ class LessonPage:
     start: int  # how many lessons are on earlier pages
 
 
-def browse_lessons(context: Context, actor: Actor, view: LessonFilter, words: str, order: LessonOrder, page: int) -> LessonPage:
+def browse_lessons(
+    context: Context, actor: Actor, view: LessonFilter, words: str, order: LessonOrder, page: int
+) -> LessonPage:
     if view == "review" and not actor.is_admin:
         raise NotAllowedError("Only an admin can review lessons.")
     with context.reading() as tx:
@@ -116,11 +161,15 @@ def browse_lessons(context: Context, actor: Actor, view: LessonFilter, words: st
         return LessonPage(lesson_views(tx, actor, lessons), total, page, page * LESSONS_PER_PAGE)
 
 
-def list_lessons(context: Context, actor: Actor, status: LessonStatus | None = None, author: str | None = None) -> list[Lesson]:
+def list_lessons(
+    context: Context, actor: Actor, status: LessonStatus | None = None, author: str | None = None
+) -> list[Lesson]:
     """Oldest first. With no `status`, all but the deleted."""
     statuses = [status] if status else [one for one in get_args(LessonStatus) if one != "deleted"]
     with context.snapshot() as tx:
-        return described(tx, actor, [one for one in find_lessons(tx.connection, statuses, author) if may_see(actor, one)])
+        return described(
+            tx, actor, [one for one in find_lessons(tx.connection, statuses, author) if may_see(actor, one)]
+        )
 
 
 @dataclass(frozen=True)

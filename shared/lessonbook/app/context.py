@@ -1,5 +1,16 @@
 """What every use case works with: the store, the settings, the clock and the embedder."""
 
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from lessonbook.records.lessons import SharingPolicy
+from lessonbook.records.models import Embedder
+from lessonbook.settings import SETTING_NAMES, Settings, given_settings
+from lessonbook.store.database import Connection, Store
+from lessonbook.store.meta import read_policy, read_settings
+
 
 @dataclass(frozen=True)
 class Context:

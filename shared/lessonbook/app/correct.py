@@ -1,5 +1,28 @@
 """Teaching from a bad reply: through our form, or by a comment on the host's own thumbs-down."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from lessonbook.app.access import visible_lesson
+from lessonbook.app.context import Context, Transaction
+from lessonbook.app.curate import discard
+from lessonbook.app.rate import occasion_of
+from lessonbook.app.rating_rules import rate
+from lessonbook.app.revising import revise
+from lessonbook.app.saving import is_untouched, renew_expansion, same_lesson
+from lessonbook.app.teach import Taught, share_taught, teach
+from lessonbook.records.actors import User
+from lessonbook.records.checks import checked
+from lessonbook.records.lessons import PRIVATE, Lesson, Occasion, with_status
+from lessonbook.records.ratings import Conversation, Verdict
+from lessonbook.records.text import text_key
+from lessonbook.records.wording import LessonFields, LessonText, lesson_fields, with_changes
+from lessonbook.scoring.votes import judged_lessons
+from lessonbook.store.comments import save_comment, taught_comment
+from lessonbook.store.cues import add_cue
+from lessonbook.store.lessons import get_lesson, get_lessons
+from lessonbook.store.replies import get_reply
+
 
 @dataclass(frozen=True)
 class Correction:
@@ -31,7 +54,9 @@ def _replaceable(tx: Transaction, actor: User, reply_id: str, correction: Correc
     return next((lesson for lesson in own if lesson.reason in ("", "marked_wrong")), None)
 
 
-def _replace_words(tx: Transaction, actor: User, lesson_id: str, fields: LessonFields, occasion: Occasion) -> Taught | None:
+def _replace_words(
+    tx: Transaction, actor: User, lesson_id: str, fields: LessonFields, occasion: Occasion
+) -> Taught | None:
     """None if another lesson has these words already."""
     before = visible_lesson(tx, actor, lesson_id)
     after = with_changes(before, {"text": fields.text, "always": fields.always or before.always})
@@ -75,3 +100,13 @@ def teach_comment(context: Context, actor: User, conversation: Conversation, com
         made = taught.lesson.id if taught.new or taught.lesson.id == made else None
         save_comment(tx.connection, actor.id, occasion.reply_id, key, made)
         return taught
+
+
+def lessons_of_reply(context: Context, actor: User, reply_id: str) -> list[Lesson]:
+    """Those that the reply was given and that this user still receives, for the form to ask about."""
+    with context.reading() as tx:
+        reply = get_reply(tx.connection, reply_id, actor.id)
+        used = get_lessons(
+            tx.connection, [given.lesson_id for given in reply.given if not given.withheld] if reply else []
+        )
+    return [lesson for lesson in used.values() if lesson.status != "deleted" and actor.receives(lesson)]

@@ -1,9 +1,31 @@
 """Editing, pausing, restoring, deleting and muting a lesson. Each returns the lesson, or a proposal for an admin."""
 
+from dataclasses import replace
+from typing import Any
+
+from lessonbook.app.access import changes_by_proposal, lesson_to, restores_by_proposal, role_of
+from lessonbook.app.context import Context, Transaction
+from lessonbook.app.describing import handed_out
+from lessonbook.app.notices import tell_author
+from lessonbook.app.proposals import drop_proposal_of, remove_proposal
+from lessonbook.app.review import submit, wanted_form
+from lessonbook.app.revising import needs_fresh_start, revise
+from lessonbook.app.saving import check_lesson_room, refuse_duplicate, renew_expansion, save_change
+from lessonbook.errors import ConflictError, InvalidInputError
+from lessonbook.records.actors import Actor
+from lessonbook.records.lessons import DRAFT_REASONS, Lesson, LessonStatus, Reason, with_status
+from lessonbook.records.text import quoted
+from lessonbook.records.wording import LessonFields, is_reworded, typed_part, with_changes
+from lessonbook.store.cues import set_muted
+from lessonbook.store.jobs import cancel_job
+from lessonbook.store.lessons import lessons_saying
+
 _FIELD_NAMES = {"text": "words", "when": "when phrase", "near_misses": "near misses", "always": "always setting"}
 
 
-def _intended_changes(current: Lesson, shown: Lesson, changes: LessonFields, seen: LessonFields | None) -> dict[str, Any]:
+def _intended_changes(
+    current: Lesson, shown: Lesson, changes: LessonFields, seen: LessonFields | None
+) -> dict[str, Any]:
     """A form sends every field. Those that still have the value which it showed are no change, and undo nothing."""
     was, typed = seen.given() if seen else {}, typed_part(current)
     wanted = {name: value for name, value in changes.given().items() if value != was.get(name, getattr(shown, name))}
@@ -18,7 +40,9 @@ def _intended_changes(current: Lesson, shown: Lesson, changes: LessonFields, see
     return wanted
 
 
-def edit(tx: Transaction, actor: Actor, lesson_id: str, changes: LessonFields, seen: LessonFields | None = None) -> Lesson:
+def edit(
+    tx: Transaction, actor: Actor, lesson_id: str, changes: LessonFields, seen: LessonFields | None = None
+) -> Lesson:
     before = lesson_to("edit", tx, actor, lesson_id)
     if changes_by_proposal(actor, before):
         waiting = wanted_form(tx, before)
@@ -79,7 +103,7 @@ def _refuse_second_copy(tx: Transaction, lesson: Lesson) -> None:
 
 
 def restore_lesson(context: Context, actor: Actor, lesson_id: str) -> Lesson:
-    """Make a paused, deleted or draft lesson active. An author needs approval to undo what others did to a shared one."""
+    """Make a paused, deleted or draft lesson active. If others took a shared one out of use, this asks an admin."""
     with context.writing() as tx:
         lesson = before = lesson_to("restore", tx, actor, lesson_id)
         if before.status == "deleted":
@@ -88,7 +112,9 @@ def restore_lesson(context: Context, actor: Actor, lesson_id: str) -> Lesson:
             lifting = before.earlier_reason or before.reason
             lesson = submit(tx, actor, before, replace(wanted_form(tx, before), earlier_reason=lifting))
         elif before.status != "active":
-            lesson = revise(tx, actor, before, with_status(before, "active"), "restored", afresh=needs_fresh_start(before))
+            lesson = revise(
+                tx, actor, before, with_status(before, "active"), "restored", afresh=needs_fresh_start(before)
+            )
             if not changes_by_proposal(actor, lesson):
                 renew_expansion(tx, actor.account, lesson)
         return handed_out(tx, actor, lesson)

@@ -1,5 +1,15 @@
 """Lessons as they are handed out: with their confidence, their counts and the triggers that the reader may read."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lessonbook.app.access import may_read_cue
+from lessonbook.app.context import Transaction
+from lessonbook.records.actors import Actor
+from lessonbook.records.lessons import Lesson
+from lessonbook.store.cues import get_cues
+from lessonbook.store.evidence import with_evidence
+
 
 def described(tx: Transaction, reader: Actor, lessons: Sequence[Lesson]) -> list[Lesson]:
     cues = get_cues(tx.connection, [lesson.id for lesson in lessons])

@@ -2,33 +2,24 @@
 
 import threading
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from lessonbook.episodes.queries import (
-    episode_changes_from,
-    episode_ids,
-    episodes_beyond,
-    get_episodes,
-    get_gists,
-    insert_episode,
-    newest_episodes,
-    remove_episodes,
-)
-from lessonbook.episodes.vectors import EPISODE_BATCH, episode_calibration, episode_vectors
-from lessonbook.errors import NotAllowedError, NotFoundError
+from lessonbook.app.episode_vectors import EPISODE_BATCH, episode_calibration, episode_vectors
+from lessonbook.app.optional_embedder import OptionalEmbedder
 from lessonbook.matching.episode_index import EpisodeIndex
 from lessonbook.matching.terms import Floats
 from lessonbook.matching.vectors import embed_in_batches
 from lessonbook.matching.views import MAX_VIEW_CHARS, prompt_views
-from lessonbook.optional_embedder import OptionalEmbedder
 from lessonbook.records.batches import in_batches
-from lessonbook.records.episodes import Episode, checked_episode
-from lessonbook.records.lessons import NOBODY
 from lessonbook.records.models import Embedder
 from lessonbook.records.text import clipped
 from lessonbook.store.database import Store
+from lessonbook.store.episodes import (
+    episode_changes_from,
+    episode_ids,
+    get_gists,
+)
 
 
 class EpisodeMemory:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from lessonbook.app.embedding import calibrate_embedder, read_everyday_vectors
-from lessonbook.episodes.queries import get_episode_vectors, get_gists, put_episode_vectors
 from lessonbook.errors import EmbedderError
 from lessonbook.matching.scoring import Calibration
 from lessonbook.matching.terms import Floats
@@ -13,6 +12,7 @@ from lessonbook.matching.vectors import embed_in_batches, unit_rows
 from lessonbook.records.models import Embedder
 from lessonbook.records.text import clipped
 from lessonbook.store.database import Store
+from lessonbook.store.episodes import get_episode_vectors, get_gists, put_episode_vectors
 
 EPISODE_BATCH = 256
 # The weight of notes and tags beside the task. Untuned.

@@ -1,5 +1,22 @@
 """Remembering, recalling and forgetting attempts. A user has their own episodes in sight, and the shared ones."""
 
+from dataclasses import replace
+
+from lessonbook.app.context import Context
+from lessonbook.app.episode_memory import EpisodeMemory
+from lessonbook.errors import NotAllowedError, NotFoundError
+from lessonbook.records.actors import Actor
+from lessonbook.records.checks import AnyText, Count, Name, Share, checks_arguments
+from lessonbook.records.episodes import Episode, EpisodeNotes, EpisodeSteps, EpisodeTags, Outcome, TaskText
+from lessonbook.records.lessons import NOBODY, new_id
+from lessonbook.store.episodes import (
+    episodes_beyond,
+    get_episodes,
+    get_gists,
+    insert_episode,
+    newest_episodes,
+    remove_episodes,
+)
 
 # Lower than a lesson's 0.5, since a planner asked for these. Set by benchmarks/episodes.py.
 MIN_RECALL_SCORE = 0.3

@@ -1,5 +1,20 @@
 """Removing for good: a chat's prompts, a user's data, and whatever has expired."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from lessonbook.app.context import Context, Transaction
+from lessonbook.app.notices import announce_queue
+from lessonbook.app.proposals import remove_proposal
+from lessonbook.records.checks import Name, checks_arguments
+from lessonbook.records.limits import KEEP_DELETED_DAYS, SECONDS_PER_DAY
+from lessonbook.store.counts import user_row_counts
+from lessonbook.store.erasing import chats_holding_text, purge_chat_text, purge_lessons, purge_user_rows, scrub_log
+from lessonbook.store.lessons import discarded_lesson_ids, find_lessons, get_lessons, save_lesson
+from lessonbook.store.notices import expire_admin_notices
+from lessonbook.store.replies import expire_replies
+
 _EXPIRY_BATCH = 500
 
 

@@ -1,5 +1,19 @@
 """The expansion job: asks a model when a lesson applies, and stores the answer."""
 
+from collections.abc import Callable
+from functools import partial
+
+from lessonbook.app.context import Context, JobOutcome, Transaction
+from lessonbook.app.revising import revise
+from lessonbook.app.saving import is_untouched
+from lessonbook.records.jobs import Job
+from lessonbook.records.lessons import Cue, with_status
+from lessonbook.records.models import AskModel
+from lessonbook.records.wording import typed_part, with_model_details
+from lessonbook.store.cues import get_cues
+from lessonbook.store.lessons import get_lesson
+from lessonbook.tasks.expansion import Expansion, expand
+
 
 def expand_lesson(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue], bool]) -> JobOutcome | None:
     with context.reading() as tx:
@@ -11,7 +25,7 @@ def expand_lesson(context: Context, job: Job, ask: AskModel, may_send: Callable[
     readable = [cue for cue in cues if cue.public or (not lesson.shared and cue.user == lesson.user)]
     triggers = [cue.text for cue in readable if cue.kind == "trigger" and may_send(cue)]
     expansion = expand(typed_part(lesson), triggers, ask)
-    return expansion and partial(_store_expansion, lesson.id, expansion)
+    return partial(_store_expansion, lesson.id, expansion) if expansion else None
 
 
 def _store_expansion(lesson_id: str, expansion: Expansion, tx: Transaction) -> None:

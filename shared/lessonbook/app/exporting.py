@@ -1,5 +1,22 @@
 """Writes out what an actor may see."""
 
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+import regex
+
+from lessonbook.app.access import may_read_cue, may_see
+from lessonbook.app.context import Context, Transaction
+from lessonbook.errors import InvalidInputError
+from lessonbook.formats.rows import FILE_FORMAT, FILE_TABLES, FileRow
+from lessonbook.formats.spreadsheet import CSV_COLUMNS, csv_line
+from lessonbook.records.actors import Actor, StoreOwner
+from lessonbook.records.lessons import NOBODY, Lesson
+from lessonbook.store.cues import get_cues
+from lessonbook.store.lessons import find_lessons, lesson_to_row
+from lessonbook.store.transfer import table_rows
+
 # Half a surrogate pair cannot be written as UTF-8, and some programs end a line at the others.
 _ESCAPED_IN_FILES = regex.compile(r"[\x85\u2028\u2029\ud800-\udfff]")
 
@@ -27,8 +44,8 @@ def _csv_export(tx: Transaction, actor: Actor, lessons: dict[str, Lesson]) -> It
     cues = get_cues(tx.connection, list(lessons))
     for lesson in lessons.values():
         if lesson.status != "deleted" and not lesson.source_id:
-            # A sheet cannot say whose a trigger is, so it holds only those that an import would give to the right person.
-            reader = actor.person or lesson.user
+            # A sheet cannot say whose a trigger is, so it holds only those that an import gives to the same person.
+            reader = actor.person or lesson.user or NOBODY
             own = (cue for cue in cues.get(lesson.id, ()) if cue.public or cue.user == reader)
             triggers = [cue.text for cue in own if cue.kind == "trigger"]
             yield csv_line(triggers if name == "triggers" else getattr(lesson, name) for name in CSV_COLUMNS)
@@ -41,10 +58,17 @@ def _visible_rows(tx: Transaction, actor: Actor, name: str, lessons: dict[str, L
     elif isinstance(actor, StoreOwner):
         yield from table_rows(tx.connection, name)
     elif name == "cues":
-        readable = {cue.id for cues in get_cues(tx.connection, list(lessons)).values() for cue in cues if may_read_cue(actor, cue)}
+        readable = {
+            cue.id
+            for cues in get_cues(tx.connection, list(lessons)).values()
+            for cue in cues
+            if may_read_cue(actor, cue)
+        }
         yield from (row for row in table_rows(tx.connection, name, [actor.account, NOBODY]) if row["id"] in readable)
     elif name in ("history", "uses"):
-        yield from (row for row in table_rows(tx.connection, name, [actor.account, NOBODY]) if row["lesson_id"] in lessons)
+        yield from (
+            row for row in table_rows(tx.connection, name, [actor.account, NOBODY]) if row["lesson_id"] in lessons
+        )
     else:
         yield from table_rows(tx.connection, name, [actor.account])
 

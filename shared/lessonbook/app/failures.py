@@ -1,6 +1,19 @@
 """Errors on a model's record: logged by a program, reported by the provider, or a reply that was cut off."""
 
-from pydantic import InstanceOf
+import hashlib
+
+import regex
+
+from lessonbook.app.context import Context, Transaction, current_settings
+from lessonbook.errors import InvalidInputError
+from lessonbook.records.actors import Actor
+from lessonbook.records.checks import Name, checks_arguments
+from lessonbook.records.lessons import new_id
+from lessonbook.records.privacy import redact
+from lessonbook.records.ratings import SIGN_NAME, ErrorRecord, ErrorSource, Reply, Sign
+from lessonbook.store.error_log import get_error, save_error
+from lessonbook.store.signs import add_sign
+
 _NAMED_ERROR = regex.compile(r"(?:\w+\.)*([A-Z][A-Za-z0-9]{0,50}(?:Error|Exception|Timeout))(?::|$)")
 # The provider errors that a model can avoid. Outages, quotas and long prompts are not its doing.
 _AVOIDABLE_ERRORS = {

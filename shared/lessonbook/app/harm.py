@@ -1,21 +1,31 @@
 """Weighs a lesson's ratings, and those of the lessons that came with it, to tell whether it does harm."""
 
+from collections import defaultdict
+
+from lessonbook.app.context import Transaction
+from lessonbook.records.lessons import Lesson
+from lessonbook.scoring.harm import blame_rank, suspicion_of, total_without
+from lessonbook.scoring.rating_totals import RatingTotal, TotalsByRater
+from lessonbook.store.evidence import latest_votes
+from lessonbook.store.lessons import get_lessons
+from lessonbook.store.rating_totals import ALL_TOPICS, LESSON_TOPIC, read_rating_totals
+
 # So many of a suspect's latest ratings are searched for another lesson that explains them.
 _BLAME_WINDOW = 500
 # Until a lesson has so many ratings, the replies that it shares with another suspect count against neither.
 _RATINGS_TO_TELL_APART = 20
 
 
-def _evidence_of(tx: Transaction, now: float, lesson: Lesson) -> tuple[TalliesByRater, TalliesByRater]:
-    """A lesson's tallies, and those of all the replies without it from the same models."""
+def _evidence_of(tx: Transaction, now: float, lesson: Lesson) -> tuple[TotalsByRater, TotalsByRater]:
+    """A lesson's totals, and those of all the replies without it from the same models."""
 
-    def faded(topic: str, models: list[str] | None = None) -> TalliesByRater:
-        tallies = read_tallies(tx.connection, topic, models)
-        return {key: tally.faded(now, tx.settings.half_life_days) for key, tally in tallies.items()}
+    def faded(topic: str, models: list[str] | None = None) -> TotalsByRater:
+        totals = read_rating_totals(tx.connection, topic, models)
+        return {key: thumbs.faded(now, tx.settings.half_life_days) for key, thumbs in totals.items()}
 
     own = faded(LESSON_TOPIC + lesson.id)
     overall = faded(ALL_TOPICS, sorted({model for model, _ in own}))
-    return own, {key: tally_without(tally, own.get(key, Tally())) for key, tally in overall.items()}
+    return own, {key: total_without(thumbs, own.get(key, RatingTotal())) for key, thumbs in overall.items()}
 
 
 def is_harmful(tx: Transaction, now: float, lesson: Lesson) -> bool:
@@ -25,7 +35,9 @@ def is_harmful(tx: Transaction, now: float, lesson: Lesson) -> bool:
     if suspicion_of(lesson, evidence, elsewhere) <= settings.pause_certainty:
         return False
     votes = latest_votes(tx.connection, lesson.id, _BLAME_WINDOW)
-    beside = [[given for given in reply.given if not given.withheld and given.lesson_id != lesson.id] for _, reply in votes]
+    beside = [
+        [given for given in reply.given if not given.withheld and given.lesson_id != lesson.id] for _, reply in votes
+    ]
     companions = get_lessons(tx.connection, sorted({given.lesson_id for others in beside for given in others}))
     if not companions:
         return True
@@ -38,7 +50,7 @@ def is_harmful(tx: Transaction, now: float, lesson: Lesson) -> bool:
         return ahead and suspicion_of(other, theirs, without) > 0.5
 
     culprits = {other.id for other in companions.values() if may_be_to_blame(other)}
-    clean: dict[tuple[str, str], Tally] = defaultdict(Tally)
+    clean: dict[tuple[str, str], RatingTotal] = defaultdict(RatingTotal)
     for (vote, reply), others in zip(votes, beside, strict=True):
         spoiled = any(
             given.lesson_id in culprits or given.outdated or vote.at < companions[given.lesson_id].judged_since
@@ -48,5 +60,5 @@ def is_harmful(tx: Transaction, now: float, lesson: Lesson) -> bool:
         if vote.wrong or not spoiled:
             key = reply.model, vote.user_id
             clean[key] = clean[key].counting(vote.up, vote.at, settings.half_life_days)
-    unspoiled = {key: tally.faded(now, settings.half_life_days) for key, tally in clean.items()}
+    unspoiled = {key: thumbs.faded(now, settings.half_life_days) for key, thumbs in clean.items()}
     return suspicion_of(lesson, unspoiled, elsewhere) > settings.pause_certainty

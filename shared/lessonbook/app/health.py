@@ -1,5 +1,19 @@
 """The state of the store, the jobs and the task models, for the page's Health section and for `lessonbook doctor`."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from lessonbook.app.access import require_admin
+from lessonbook.app.aptitude import APTITUDE_TESTS, aptitude_of
+from lessonbook.app.context import Context, Transaction
+from lessonbook.app.model_calls import calls_left, day_of
+from lessonbook.records.actors import Actor
+from lessonbook.records.jobs import Aptitude, TaskModel
+from lessonbook.store.jobs import count_jobs, due_queues, latest_job_error
+from lessonbook.store.meta import read_meta
+from lessonbook.store.task_models import all_task_models, model_calls_on
+
 PASTED_FILES = ("filter_lessons.py", "action_feedback.py", "event_sync.py")
 
 
@@ -16,7 +30,9 @@ class Health:
     task_models: list[tuple[TaskModel, list[Aptitude]]]
 
 
-def _expansion_problem(tx: Transaction, models: list[tuple[TaskModel, list[Aptitude]]], spent: Mapping[str, int]) -> str:
+def _expansion_problem(
+    tx: Transaction, models: list[tuple[TaskModel, list[Aptitude]]], spent: Mapping[str, int]
+) -> str:
     queues = [queue for queue in due_queues(tx.connection, tx.now) if queue.kind == "expansion"]
     if not tx.settings.expansion:
         return ""
@@ -34,7 +50,10 @@ def read_health(context: Context, actor: Actor) -> Health:
     require_admin(actor)
     with context.snapshot() as tx:
         connection = tx.connection
-        models = [(state, [aptitude_of(tx, state.model, task) for task in APTITUDE_TESTS]) for state in all_task_models(connection)]
+        models = [
+            (state, [aptitude_of(tx, state.model, task) for task in APTITUDE_TESTS])
+            for state in all_task_models(connection)
+        ]
         spent = model_calls_on(connection, day_of(tx.now))
         return Health(
             {name: version for name in PASTED_FILES if (version := read_meta(connection, f"version:{name}"))},

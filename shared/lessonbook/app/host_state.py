@@ -1,5 +1,12 @@
 """What the functions write to the store about the host, for each other, the command and the page."""
 
+from collections.abc import Mapping
+
+from lessonbook.app.context import Context
+from lessonbook.records.lessons import SharingPolicy
+from lessonbook.settings import Settings
+from lessonbook.store.meta import read_policy, write_meta, write_policy, write_settings
+
 
 def publish_settings(context: Context, settings: Settings) -> None:
     with context.writing(durable=False) as tx:

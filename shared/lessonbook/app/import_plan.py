@@ -4,18 +4,15 @@ import json
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from sqlalchemy import select
-
-from lessonbook.lessons.access import may_see
-from lessonbook.lessons.teaching import wants_expansion
+from lessonbook.app.access import may_see, role_of
+from lessonbook.formats.rows import LESSON_TIMES, FileRow, stable_id
 from lessonbook.records.actors import Actor, User
-from lessonbook.records.lessons import EVERYONE, NOBODY, PRIVATE, Lesson, new_id
+from lessonbook.records.lessons import EVERYONE, NOBODY, PRIVATE, Lesson, new_id, with_status
 from lessonbook.records.limits import MAX_CUES
 from lessonbook.records.text import text_key
 from lessonbook.store.database import Connection
 from lessonbook.store.lessons import find_lessons, lesson_to_row
-from lessonbook.store.schema import CUES, LESSONS
-from lessonbook.transfer.rows import FILE_TABLES, LESSON_TIMES, FileRow, stable_id
+from lessonbook.store.transfer import row_key, stored_keys, table_rows, text_keys
 
 
 def with_import_owner(lesson: Lesson, actor: Actor, shared: bool, whole_store: bool) -> Lesson:
@@ -83,12 +80,13 @@ class ImportPlan:
                 self._twins[key].append(self.added[name])
         self._ids.setdefault(lesson.id or name, name)
         user = lesson.user or NOBODY
-        cue = {"lesson_id": name, "user_id": user, "kind": "trigger", "chat_id": "", "reply_id": ""}
+        cue = {"lesson_id": name, "user_id": user, "kind": "trigger", "chat_id": "", "reply_id": "", "public": True}
         for text in triggers:
             self._add_cue({**cue, "id": new_id(), "text": text, "position": self._cue_counts[name, user, "trigger"]})
 
     def _add_cue(self, row: FileRow) -> None:
         group = row["lesson_id"], row["user_id"], row["kind"]
+        row["public"] &= group[1:] == (NOBODY, "trigger")
         holders = [row["user_id"]] if self.actor.is_admin else [row["user_id"], NOBODY]
         known = any((row["lesson_id"], user, row["kind"], row["text"]) in self._cues for user in holders)
         if row["text"] and not known and self._cue_counts[group] < MAX_CUES:
@@ -144,4 +142,6 @@ class ImportPlan:
             if name not in told:
                 entry = {"lesson_id": name, "position": 1, "at": self.now, "event": "imported", "text": lesson.text}
                 reader = NOBODY if lesson.shared else row["user_id"]
-                self.rows["history"].append({**entry, "private_to": reader, "made_by": role_of(self.actor, lesson), "details": {}})
+                self.rows["history"].append(
+                    {**entry, "private_to": reader, "made_by": role_of(self.actor, lesson), "details": {}}
+                )

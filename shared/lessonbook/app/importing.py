@@ -1,28 +1,29 @@
 """Imports a file: all of it or nothing, and nothing twice."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
+from lessonbook.app.context import Context, Transaction, current_settings
+from lessonbook.app.import_plan import ImportPlan, with_import_owner
+from lessonbook.app.notices import announce_queue
+from lessonbook.app.saving import check_lesson_room, expansion_job, wants_expansion
 from lessonbook.errors import InvalidInputError, LimitError, NotAllowedError
-from lessonbook.learning.replies import _UPDATE_REPLY
-from lessonbook.learning.upkeep import recount
-from lessonbook.lessons.sharing import announce_queue
-from lessonbook.lessons.teaching import check_lesson_room
-from lessonbook.records.actors import OWNER, Actor
+from lessonbook.formats.reading import decoded_file, file_entries
+from lessonbook.formats.rows import FILE_TABLES, FileEntry, FileRow, TriggerList, checked_row, errors_at, lesson_in
+from lessonbook.records.actors import Actor, StoreOwner
 from lessonbook.records.batches import in_batches
-from lessonbook.records.checks import checked_texts
-from lessonbook.records.limits import MAX_CUES
+from lessonbook.records.checks import checked
+from lessonbook.records.lessons import Lesson, with_status
 from lessonbook.records.privacy import redact
-from lessonbook.store.database import Connection, Store
+from lessonbook.settings import Settings
 from lessonbook.store.episodes import mark_episodes_changed
+from lessonbook.store.jobs import add_jobs
 from lessonbook.store.lessons import mark_changed
-from lessonbook.store.meta import read_settings
-from lessonbook.store.schema import JOBS
-from lessonbook.transfer.merging import ImportPlan, with_import_owner
-from lessonbook.transfer.reading import decoded_file, file_entries
-from lessonbook.transfer.rows import FILE_TABLES, FileEntry, FileRow, checked_row, errors_at, lesson_in
+from lessonbook.store.recounting import recount
+from lessonbook.store.replies import mark_rated
+from lessonbook.store.transfer import insert_rows
 
 # On the Lessons page. Whoever holds the store may import OWNER_ALLOWANCE times as much.
 MAX_IMPORT_BYTES = 32_000_000
@@ -86,6 +87,17 @@ def import_data(
         raise type(error)(f"Nothing was imported from {file_name}: {error}") from None
 
 
+def _shares_on_import(tx: Transaction, actor: Actor) -> bool:
+    """Whoever owns the store can always bring in shared lessons, as restoring an export needs."""
+    return isinstance(actor, StoreOwner) or (actor.is_admin and tx.policy.mode != "off")
+
+
+def check_may_import(context: Context, actor: Actor, shared: bool) -> None:
+    with context.reading() as tx:
+        if shared and not _shares_on_import(tx, actor):
+            raise NotAllowedError("Only an admin can import lessons for everyone, and not while sharing is off.")
+
+
 def _checked_entries(
     entries: Sequence[FileEntry], actor: Actor, shared: bool, settings: Settings, report: Callable[[int], None]
 ) -> tuple[list[tuple[Lesson, list[str]]], dict[str, list[FileRow]]]:
@@ -105,13 +117,19 @@ def _checked_entries(
                 whole_store = isinstance(actor, StoreOwner) and stated.get("whole_store") is True
             elif name == "lessons":
                 key = str(stated.get("id"))
-                lesson = with_import_owner(lesson_in(stated, history.get(key, ()), key in cued), actor, shared, whole_store)
+                lesson = with_import_owner(
+                    lesson_in(stated, history.get(key, ()), key in cued), actor, shared, whole_store
+                )
                 triggers = checked(TriggerList, stated.get("triggers") or (), "triggers")
                 lessons.append((lesson, [redact(text, settings) for text in triggers]))
             else:
                 row = stated if name == "unusable" else checked_row(name, stated)
                 row |= {key: redact(row[key], settings) for key in _REDACTED_FIELDS.get(name, ()) if row[key]}
                 rows[name].append(row)
+    from_errors = {(row["lesson_id"], f"{row['domain']}: {row['message'] or row['type']}") for row in rows["errors"]}
+    for row in rows["cues"]:
+        if row["public"] is None:  # Release 1.0.0 did not say.
+            row["public"] = (row["lesson_id"], row["text"]) not in from_errors
     return lessons, rows
 
 
@@ -124,11 +142,8 @@ def import_entries(
     progress: ImportProgress | None,
     remark: str = "",
 ) -> ImportReport:
-    with context.reading() as tx:
-        # Whoever owns the store can always add lessons of no author.
-        settings, closed = tx.settings, tx.policy.mode == "off" and not isinstance(actor, StoreOwner)
-    if shared and (closed or not actor.is_admin):
-        raise NotAllowedError("Only an admin can import lessons for everyone, and not while sharing is off.")
+    check_may_import(context, actor, shared)
+    settings = current_settings(context)
     entries = list(islice(source, MAX_IMPORT_RECORDS * (OWNER_ALLOWANCE if isinstance(actor, StoreOwner) else 1) + 1))
     check_import_size(len(entries), actor, MAX_IMPORT_RECORDS, "records")
     report, total = progress or (lambda done, total: None), len(entries)
@@ -138,7 +153,7 @@ def import_entries(
     with context.snapshot() if dry_run else context.writing() as tx:
         plan = ImportPlan(tx.connection, actor, tx.now)
         for number, (lesson, texts) in enumerate(lessons, 1 - len(lessons)):
-            if closed and lesson.shared and lesson.status == "active":
+            if not _shares_on_import(tx, actor) and lesson.shared and lesson.status == "active":
                 lesson = with_status(lesson, "proposed")
             plan.add_lesson(lesson, texts, tx.now + number * 1e-6)  # In the file's order.
         for name in FILE_TABLES:

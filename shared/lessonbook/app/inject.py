@@ -1,23 +1,23 @@
 """From a prompt to an injection: the path that every chat takes."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
+from lessonbook.app.context import Context, current_settings
+from lessonbook.app.known_issues import known_issues_for
 from lessonbook.app.lesson_index import LessonIndex
-from lessonbook.learning.confidence import with_evidence
-from lessonbook.learning.known_issues import known_issues
-from lessonbook.learning.lift import held_out
 from lessonbook.matching.domains import domain_of
 from lessonbook.matching.rendering import render_block
 from lessonbook.matching.selection import Candidate, choose_lessons
-from lessonbook.records.actors import Actor
+from lessonbook.records.actors import Actor, User
 from lessonbook.records.lessons import Lesson, Match
-from lessonbook.records.models import Embedder
 from lessonbook.records.ratings import Given, KnownIssue, Reply
-from lessonbook.settings import Settings
+from lessonbook.scoring.lift import held_out
 from lessonbook.store.cues import muted_lessons
-from lessonbook.store.database import Store
+from lessonbook.store.evidence import with_evidence
 from lessonbook.store.lessons import get_lessons
+from lessonbook.store.notices import take_notices
+from lessonbook.store.replies import record_reply
 
 # More `always` lessons than this would fit no budget, and reading them would slow every chat.
 MAX_ALWAYS_CANDIDATES = 100
@@ -53,13 +53,17 @@ class Injection:
     domain: str
 
 
-def prepare_injection(context: Context, index: LessonIndex, request: InjectionRequest, *, explain: bool = False) -> Injection:
+def prepare_injection(
+    context: Context, index: LessonIndex, request: InjectionRequest, *, explain: bool = False
+) -> Injection:
     """Reads only. With `explain`, the candidates include the nearest lessons that fell short."""
     actor, settings, embedder = request.actor, current_settings(context), context.embedder
     domain = request.domain or domain_of(request.prompt, request.previous)
     floor = 0.0 if explain else settings.min_relevance
     always = [Match(name, 1.0, "") for name in index.always(actor)[-MAX_ALWAYS_CANDIDATES:]]
-    ranked = index.rank(request.prompt, actor, previous=request.previous, embedder=embedder, limit=MAX_RANKED, floor=floor)
+    ranked = index.rank(
+        request.prompt, actor, previous=request.previous, embedder=embedder, limit=MAX_RANKED, floor=floor
+    )
     with context.reading() as tx:
         connection, now = tx.connection, tx.now
         issues = known_issues_for(tx, actor, request.model, domain) if request.model else []

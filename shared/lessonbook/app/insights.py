@@ -1,5 +1,21 @@
 """What the ratings say about the models and the lessons. Counts only, and nobody's words."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Annotated
+
+from lessonbook.app.access import require_admin
+from lessonbook.app.context import Context
+from lessonbook.app.known_issues import all_known_issues
+from lessonbook.records.actors import Actor
+from lessonbook.records.checks import DISTINCT, Name, NameOrBlank, checks_arguments
+from lessonbook.records.ratings import KnownIssue, Lift, Reply, Trust
+from lessonbook.scoring.lift import lift_between
+from lessonbook.scoring.trust import ModelRecord, best_trust, better_model, trust_table
+from lessonbook.store.counts import store_counts, user_counts
+from lessonbook.store.evidence import model_records
+from lessonbook.store.ratings import ratings_by_day, trial_chats
+
 ModelChoice = Annotated[tuple[NameOrBlank, ...], DISTINCT]
 
 

@@ -1,5 +1,33 @@
 """The one runner of jobs: which goes next, to which model, and what happens when it fails."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Protocol
+
+from lessonbook.app.aptitude import APTITUDE_TESTS, aptitude_of, queue_aptitude_test, take_aptitude_test
+from lessonbook.app.context import Context, JobOutcome
+from lessonbook.app.expand import expand_lesson
+from lessonbook.app.model_calls import OutOfCallsError, ask_within_limits, calls_left, day_of, storable_error
+from lessonbook.errors import ModelError
+from lessonbook.records.jobs import Job, JobKind, JobQueue
+from lessonbook.records.lessons import Cue
+from lessonbook.records.limits import SECONDS_PER_DAY
+from lessonbook.records.models import AskModel, ModelRequest
+from lessonbook.settings import Settings
+from lessonbook.store.jobs import (
+    due_queues,
+    finish_job,
+    next_job_due,
+    postpone_job,
+    postpone_queue,
+    release_job,
+    take_job,
+    take_next_job,
+)
+from lessonbook.store.task_models import get_task_model, model_calls_on
+from lessonbook.tasks.expansion_cases import EXPANSION_APTITUDE
+
 MODEL_ANSWER_SECONDS = 240
 # The wait after each answer of no use, or refusal of this very request. After the last, the job is given up.
 _JOB_RETRY_SECONDS = (60, 3_600)
@@ -87,7 +115,9 @@ class JobRunner:
             spent, queues = model_calls_on(tx.connection, day_of(now)), due_queues(tx.connection, now)
             self.wake_at = next_job_due(tx.connection, now)
         # A person who is waiting goes first, and among equals whoever has had the fewest calls today.
-        for queue in sorted(queues, key=lambda queue: (not queue.urgent, queue.kind != "aptitude", spent.get(queue.owner, 0))):
+        for queue in sorted(
+            queues, key=lambda queue: (not queue.urgent, queue.kind != "aptitude", spent.get(queue.owner, 0))
+        ):
             handler = _JOB_HANDLERS.get(queue.kind)
             if handler is None or not handler.wanted(settings):
                 continue

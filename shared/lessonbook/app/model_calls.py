@@ -1,5 +1,27 @@
 """Calls to a task model: each is counted toward the day's cap, and a failure pauses the model as a whole."""
 
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+from lessonbook.app.access import require_admin
+from lessonbook.app.context import Context, current_settings
+from lessonbook.errors import LessonbookError, ModelError
+from lessonbook.records.actors import Actor
+from lessonbook.records.jobs import JobQueue, TaskModel
+from lessonbook.records.limits import SECONDS_PER_DAY
+from lessonbook.records.models import AskModel, ModelRequest
+from lessonbook.records.privacy import redact, without_quotations
+from lessonbook.records.text import clipped
+from lessonbook.store.jobs import make_failed_jobs_due
+from lessonbook.store.task_models import (
+    all_task_models,
+    count_model_calls,
+    get_task_model,
+    model_calls_on,
+    save_task_model,
+)
+
 # Of `daily_model_calls`: the most that one user gets, and the most of either limit that goes to jobs nobody waits for.
 USER_SHARE_OF_CALLS = 0.5
 BACKLOG_SHARE_OF_CALLS = 0.8
@@ -42,7 +64,9 @@ def ask_within_limits(context: Context, queue: JobQueue, model: str, ask: AskMod
                 raise
             answer, takes_schema = _counted_call(context, queue, ask, plain), False
     except ModelError as error:
-        raise ModelError(_pause_model(context, model, without_quotations(str(error), question.prompt)), error.status) from None
+        raise ModelError(
+            _pause_model(context, model, without_quotations(str(error), question.prompt)), error.status
+        ) from None
     with context.writing(durable=False) as tx:
         save_task_model(tx.connection, TaskModel(model, takes_schema=takes_schema))
     return answer

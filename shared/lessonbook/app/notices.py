@@ -1,5 +1,13 @@
 """Who is told of what happens to a lesson. A notice is a toast in that person's next chat."""
 
+from lessonbook.app.context import Transaction
+from lessonbook.records.actors import Actor
+from lessonbook.records.lessons import NOBODY, Changer, HistoryEvent, Lesson
+from lessonbook.records.limits import KEEP_DELETED_DAYS
+from lessonbook.records.text import counted, quoted
+from lessonbook.store.lessons import count_proposals
+from lessonbook.store.notices import ALL_ADMINS, leave_notice, mark_notice_read, reword_notice, withdraw_notice
+
 _REVIEW_TOPIC = "review"
 # What an author is told of a change that somebody else made.
 _AUTHOR_NOTICES: dict[HistoryEvent, str] = {

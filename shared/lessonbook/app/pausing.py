@@ -1,5 +1,14 @@
 """Pausing and muting on account of ratings, and undoing both when those ratings change."""
 
+from lessonbook.app.context import Transaction
+from lessonbook.app.harm import is_harmful
+from lessonbook.app.revising import revise
+from lessonbook.records.actors import Actor
+from lessonbook.records.lessons import RATING_REASONS, Lesson, Reason, with_status
+from lessonbook.store.cues import muted_lessons, set_muted
+from lessonbook.store.history import lesson_history
+from lessonbook.store.ratings import ratings_calling_wrong
+
 
 def _muted_by_a_rating(tx: Transaction, lesson_id: str, user: str) -> bool:
     return any(lesson_id in rating.muted for rating in ratings_calling_wrong(tx.connection, lesson_id, user))

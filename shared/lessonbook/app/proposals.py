@@ -4,6 +4,15 @@ A proposal is a second row, so the lesson goes on working while it waits. A less
 changes, the proposal follows; when the proposal goes, its wordings pass into the lesson's history.
 """
 
+from lessonbook.app.context import Transaction
+from lessonbook.app.notices import announce_queue
+from lessonbook.app.saving import renew_expansion, save_change
+from lessonbook.records.lessons import NOBODY, Changer, HistoryEntry, Lesson, with_status
+from lessonbook.records.wording import EDITABLE_FIELDS, replaced_details, shareable_part, typed_part, with_changes
+from lessonbook.store.erasing import purge_lessons
+from lessonbook.store.history import add_history, lesson_history
+from lessonbook.store.lessons import get_lesson, proposals_for
+
 _PROPOSED_FIELDS = (*EDITABLE_FIELDS, "audience")
 
 
@@ -13,7 +22,9 @@ def waiting_proposal(tx: Transaction, lesson: Lesson) -> Lesson | None:
 
 
 def asks_nothing(proposal: Lesson, lesson: Lesson) -> bool:
-    return not proposal.earlier_reason and all(getattr(proposal, name) == getattr(lesson, name) for name in _PROPOSED_FIELDS)
+    return not proposal.earlier_reason and all(
+        getattr(proposal, name) == getattr(lesson, name) for name in _PROPOSED_FIELDS
+    )
 
 
 def remove_proposal(tx: Transaction, proposal: Lesson, withdrawn_by: Changer = "") -> None:

@@ -1,5 +1,21 @@
 """Rating a reply: by a thumb, on the page, or from a program."""
 
+from collections.abc import Mapping
+from typing import Literal
+
+from lessonbook.app.context import Context, current_settings
+from lessonbook.app.rating_rules import rate, unrate
+from lessonbook.errors import InvalidInputError, NotFoundError
+from lessonbook.matching.views import prompt_views
+from lessonbook.records.actors import Actor, User, actor_for
+from lessonbook.records.checks import AnyText, Flag, Name, checks_arguments
+from lessonbook.records.lessons import Occasion
+from lessonbook.records.limits import SECONDS_PER_DAY
+from lessonbook.records.privacy import redact
+from lessonbook.records.ratings import Conversation, FailureReason, Rated, Reply, Verdict
+from lessonbook.store.ratings import early_ratings, get_rating, host_ratings
+from lessonbook.store.replies import get_reply
+
 Thumb = Literal["keep", "up", "down", "none"]
 _EARLY_RATING_DAYS = 7
 
@@ -25,7 +41,12 @@ def occasion_of(context: Context, actor: Actor, conversation: Conversation, up: 
 
 
 def rate_reply(
-    context: Context, actor: User, conversation: Conversation, up: bool, reason: str | None = None, feedback_id: str = ""
+    context: Context,
+    actor: User,
+    conversation: Conversation,
+    up: bool,
+    reason: str | None = None,
+    feedback_id: str = "",
 ) -> Rated:
     """`feedback_id` is the host's, if its own thumb was used."""
     occasion = occasion_of(context, actor, conversation, up)
@@ -50,7 +71,13 @@ def judge_reply(
         if thumb == "none":
             unrate(tx, actor, occasion.reply_id)
         elif earlier or verdicts or thumb != "keep":
-            rate(tx, actor, occasion, bool(earlier and earlier.up) if thumb == "keep" else thumb == "up", verdicts=verdicts)
+            rate(
+                tx,
+                actor,
+                occasion,
+                bool(earlier and earlier.up) if thumb == "keep" else thumb == "up",
+                verdicts=verdicts,
+            )
 
 
 @checks_arguments
@@ -63,7 +90,7 @@ def report_outcome(
     verdicts: Mapping[Name, Verdict] | None = None,
     prompt: AnyText = "",
 ) -> None:
-    """A program's rating of the reply that had an injection. The store's owner may report on any user's, as that user."""
+    """A program's rating of the reply that had an injection. The store's owner reports as that reply's user."""
     if reason and success:
         raise InvalidInputError("A reason says why a reply failed, so it does not go with a success.")
     kept = prompt and redact(prompt, current_settings(context))

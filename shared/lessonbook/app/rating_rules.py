@@ -1,5 +1,23 @@
 """One replaceable rating per person and reply, and all that follows from it."""
 
+from collections.abc import Mapping
+from dataclasses import replace
+
+from lessonbook.app.context import Transaction
+from lessonbook.app.pausing import follow_ratings, mute_as_wrong, unmute_unless_wrong
+from lessonbook.records.actors import Actor
+from lessonbook.records.lessons import CueKind, Lesson, Occasion
+from lessonbook.records.ratings import REASONS, Rated, Rating, Reply, Sign, Verdict
+from lessonbook.scoring.known_issues import failure_in
+from lessonbook.scoring.lift import trial_arm
+from lessonbook.scoring.votes import judged_lessons
+from lessonbook.store.cues import add_cue, drop_rating_cues, rating_cues
+from lessonbook.store.lessons import get_lessons
+from lessonbook.store.ratings import get_rating, put_rating
+from lessonbook.store.recounting import add_to_totals, adopt_half_life, refresh_evidence, take_from_totals
+from lessonbook.store.replies import get_reply, mark_rated
+from lessonbook.store.signs import add_sign, drop_sign
+
 
 def rate(
     tx: Transaction,

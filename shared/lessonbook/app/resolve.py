@@ -1,6 +1,20 @@
 """From a logged error to a lesson, and back to the error when a similar task comes."""
 
+from typing import Annotated
 
+from pydantic import Field
+
+from lessonbook.app.context import Context, Transaction, current_settings
+from lessonbook.app.teach import Taught, teach
+from lessonbook.errors import NotFoundError
+from lessonbook.matching.past_errors import similar_past_errors
+from lessonbook.records.actors import Actor, actor_for
+from lessonbook.records.checks import Name, TrimmedText, checks_arguments
+from lessonbook.records.lessons import Occasion, Origin
+from lessonbook.records.limits import MAX_LESSON_CHARS
+from lessonbook.records.privacy import redact
+from lessonbook.records.wording import LessonFields, LessonText
+from lessonbook.store.error_log import get_error, recent_errors, save_resolution
 
 Resolution = Annotated[TrimmedText, Field(max_length=MAX_LESSON_CHARS)]
 
@@ -10,7 +24,12 @@ _ERRORS_CONSIDERED = 200
 
 @checks_arguments
 def resolve_error(
-    context: Context, actor: Actor, id: Name, resolution: Resolution, lesson: LessonText | None, origin: Origin = "error"
+    context: Context,
+    actor: Actor,
+    id: Name,
+    resolution: Resolution,
+    lesson: LessonText | None,
+    origin: Origin = "error",
 ) -> Taught | None:
     """Note what fixed an error, which stays on the model's record. The lesson is as private as the error."""
     resolution, taught = redact(resolution, current_settings(context)), None

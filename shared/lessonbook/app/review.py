@@ -1,5 +1,29 @@
 """Sharing a lesson, and the admins' review. What an admin approved is what runs."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from lessonbook.app.access import lesson_to, needs_review, require_admin, role_of, sharing_obstacle
+from lessonbook.app.context import Context, Transaction
+from lessonbook.app.describing import described, handed_out
+from lessonbook.app.notices import announce_queue, tell_author
+from lessonbook.app.proposals import asks_nothing, drop_proposal_of, remove_proposal, waiting_proposal
+from lessonbook.app.revising import needs_fresh_start, revise
+from lessonbook.app.saving import refuse_duplicate, renew_expansion, save_change, save_new
+from lessonbook.errors import ConflictError, InvalidInputError, LessonbookError, NotFoundError
+from lessonbook.records.actors import Actor
+from lessonbook.records.batches import in_batches
+from lessonbook.records.checks import Name, TrimmedText, checks_arguments
+from lessonbook.records.lessons import EVERYONE, PRIVATE, RATING_REASONS, HistoryEvent, Lesson, new_id, with_status
+from lessonbook.records.limits import MAX_WHEN_CHARS
+from lessonbook.records.text import quoted
+from lessonbook.records.wording import is_reworded, shareable_part, with_changes, with_content_of
+from lessonbook.store.jobs import cancel_job
+from lessonbook.store.lessons import find_lessons, get_lesson
+
 DeclineReason = Annotated[TrimmedText, Field(max_length=MAX_WHEN_CHARS)]
 _APPROVAL_BATCH = 100
 
@@ -19,7 +43,9 @@ def submit(tx: Transaction, actor: Actor, lesson: Lesson, wanted: Lesson, chat_m
         return lesson
     if not needs_review(tx, actor):
         drop_proposal_of(tx, lesson, "")
-        event: HistoryEvent = "shared" if wanted.audience != lesson.audience else "restored" if wanted.earlier_reason else "edited"
+        event: HistoryEvent = (
+            "shared" if wanted.audience != lesson.audience else "restored" if wanted.earlier_reason else "edited"
+        )
         result = _publish(tx, actor, lesson, wanted, event, resume=bool(wanted.earlier_reason))
     elif waiting:
         result = with_status(with_content_of(waiting, wanted), "proposed", wanted.reason, wanted.earlier_reason)
@@ -40,7 +66,9 @@ def wanted_form(tx: Transaction, lesson: Lesson) -> Lesson:
     return waiting_proposal(tx, lesson) or with_status(shareable_part(lesson), "proposed")
 
 
-def _publish(tx: Transaction, actor: Actor, lesson: Lesson, wanted: Lesson, event: HistoryEvent, resume: bool) -> Lesson:
+def _publish(
+    tx: Transaction, actor: Actor, lesson: Lesson, wanted: Lesson, event: HistoryEvent, resume: bool
+) -> Lesson:
     after = with_content_of(lesson, wanted)
     resumed = resume and lesson.status != "active"
     if resumed:
@@ -51,7 +79,12 @@ def _publish(tx: Transaction, actor: Actor, lesson: Lesson, wanted: Lesson, even
 
 
 def share(
-    tx: Transaction, actor: Actor, lesson_id: str, audience: str, typed: Mapping[str, Any] | None = None, chat_model: str = ""
+    tx: Transaction,
+    actor: Actor,
+    lesson_id: str,
+    audience: str,
+    typed: Mapping[str, Any] | None = None,
+    chat_model: str = "",
 ) -> Lesson:
     """`typed` holds fields that were typed in order to be shared. A waiting edit stays, with the new audience."""
     lesson = lesson_to("share", tx, actor, lesson_id)
@@ -125,6 +158,7 @@ def _approve(tx: Transaction, actor: Actor, proposal_id: str, seen_at: float | N
 
 def approve_proposals(context: Context, actor: Actor, ids: Sequence[str], seen_at: float | None = None) -> list[Lesson]:
     """All or none. `seen_at` is the `updated_at` of the version that the admin read; a later one is refused."""
+    require_admin(actor)
     with context.writing() as tx:
         return described(tx, actor, [_approve(tx, actor, name, seen_at) for name in dict.fromkeys(ids)])
 
@@ -151,6 +185,7 @@ def approve_queue(context: Context, actor: Actor) -> tuple[list[Lesson], dict[st
 
 @checks_arguments
 def decline_proposal(context: Context, actor: Actor, proposal_id: str, reason: DeclineReason = "") -> Lesson:
+    require_admin(actor)
     with context.writing() as tx:
         proposal = lesson_to("decline", tx, actor, proposal_id)
         cancel_job(tx.connection, "expansion", proposal.id)

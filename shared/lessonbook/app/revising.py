@@ -1,5 +1,13 @@
 """A change to a lesson, with all that follows from it."""
 
+from lessonbook.app.access import role_of
+from lessonbook.app.context import Transaction
+from lessonbook.app.notices import tell_of_change
+from lessonbook.app.proposals import follow_lesson
+from lessonbook.app.saving import save_change
+from lessonbook.records.actors import Actor
+from lessonbook.records.lessons import Changer, HistoryEvent, Lesson
+
 
 def revise(
     tx: Transaction, by: Actor | Changer, before: Lesson, after: Lesson, event: HistoryEvent, *, afresh: bool = False

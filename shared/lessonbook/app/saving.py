@@ -1,5 +1,19 @@
 """The one way in which a lesson or a proposal is written: with its history, its vectors and its record in step."""
 
+from dataclasses import replace
+
+from lessonbook.app.context import Transaction
+from lessonbook.errors import InvalidInputError, LimitError
+from lessonbook.records.jobs import Job, JobQueue
+from lessonbook.records.lessons import Changer, HistoryEntry, HistoryEvent, Lesson, Origin
+from lessonbook.records.limits import MAX_LESSONS_PER_MINUTE, MAX_LESSONS_PER_USER
+from lessonbook.records.wording import DETAIL_FIELDS, is_reworded, replaced_details
+from lessonbook.store.history import add_history, hide_earlier_wordings, lesson_history
+from lessonbook.store.jobs import add_jobs, cancel_job, get_job
+from lessonbook.store.lessons import count_kept_lessons, count_new_lessons, lessons_saying, proposals_for, save_lesson
+from lessonbook.store.recounting import rejudge
+from lessonbook.store.vectors import drop_own_vectors
+
 # Lessons from scripts and imports are not held to the teaching rate.
 _RATE_LIMITED_ORIGINS: tuple[Origin, ...] = ("form", "comment", "page", "mcp")
 
@@ -20,7 +34,9 @@ def same_lesson(tx: Transaction, lesson: Lesson) -> Lesson | None:
     """The same author's lesson with the same text. Similar is not enough: "use EUR" and "use USD" are neighbours."""
     for other in lessons_saying(tx.connection, lesson.text):
         # An author's shared lesson stands in for a private one only if it reaches them wherever that one would.
-        stands_in = not lesson.shared and other.status == "active" and other.always >= lesson.always and not other.models
+        stands_in = (
+            not lesson.shared and other.status == "active" and other.always >= lesson.always and not other.models
+        )
         if other.id != lesson.id and other.user == lesson.user and (other.audience == lesson.audience or stands_in):
             return other
     return None
@@ -56,12 +72,14 @@ def save_change(
         judged_since=tx.now if reworded or afresh else before.judged_since,
     )
     save_lesson(connection, after)
-    if gone := replaced_details(before, after):
-        entry = HistoryEntry(tx.now, "details replaced", before.text, changer, gone)
-        add_history(connection, after.id, entry, _history_owner(before))
+    entry = HistoryEntry(tx.now, event, after.text, changer, replaced_details(before, after))
     if before.audience != after.audience and not before.is_proposal:
+        if entry.details:  # They are not for the new audience to read.
+            earlier = replace(entry, event="details replaced", text=before.text)
+            add_history(connection, after.id, earlier, _history_owner(before))
         hide_earlier_wordings(connection, before, after.text)
-    add_history(connection, after.id, HistoryEntry(tx.now, event, after.text, changer), _history_owner(after))
+        entry = replace(entry, details={})
+    add_history(connection, after.id, entry, _history_owner(after))
     if any(getattr(before, name) != getattr(after, name) for name in ("text", *DETAIL_FIELDS)):
         drop_own_vectors(connection, after.id)
     if (reworded or afresh) and not after.is_proposal:
@@ -86,7 +104,9 @@ def expansion_job(lesson_id: str, owner: str, chat_model: str = "", urgent: bool
     return Job(JobQueue("expansion", owner, chat_model, urgent), lesson_id, {"lesson": lesson_id})
 
 
-def renew_expansion(tx: Transaction, owner: str, lesson: Lesson, before: Lesson | None = None, chat_model: str = "") -> None:
+def renew_expansion(
+    tx: Transaction, owner: str, lesson: Lesson, before: Lesson | None = None, chat_model: str = ""
+) -> None:
     """Replace the lesson's expansion job, whose answer would be about other words. Its chat's model carries over."""
     earlier = get_job(tx.connection, "expansion", lesson.id)
     cancel_job(tx.connection, "expansion", lesson.id)

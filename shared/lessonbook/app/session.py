@@ -1,9 +1,38 @@
 """A program's use of a store. With no background to leave work to, each call ends with its lesson ready to be found."""
 
+import logging
 from collections import deque
+from contextlib import suppress
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from lessonbook.app.context import Context, current_settings
+from lessonbook.app.describing import described, handed_out
+from lessonbook.app.embedding import embed_lessons
+from lessonbook.app.episode_memory import EpisodeMemory
+from lessonbook.app.erase import expire_deleted, expire_unrated
+from lessonbook.app.inject import Injection, InjectionRequest, prepare_injection, record_injection, reply_record
+from lessonbook.app.jobs import run_own_job
+from lessonbook.app.lesson_index import LessonIndex
+from lessonbook.app.optional_embedder import OptionalEmbedder
+from lessonbook.app.resolve import past_errors_for
+from lessonbook.errors import ModelError, describe_error
+from lessonbook.matching.rendering import render_block
+from lessonbook.records.actors import Actor, Audience
+from lessonbook.records.checks import AnyText, Count, Flag, Name, checks_arguments
+from lessonbook.records.lessons import Lesson, new_id
+from lessonbook.records.models import ChatFunction, ModelRequest
+from lessonbook.records.privacy import without_quotations
+from lessonbook.store.jobs import get_job
+from lessonbook.store.lessons import get_lesson, get_lessons
+from lessonbook.store.meta import read_meta
 
 _TIDY_SECONDS = 3600
-EarlierTurns = Annotated[tuple[AnyText, ...], BeforeValidator(lambda turns: [turns] if isinstance(turns, str) else turns)]
+EarlierTurns = Annotated[
+    tuple[AnyText, ...], BeforeValidator(lambda turns: [turns] if isinstance(turns, str) else turns)
+]
 
 
 class Session:
@@ -72,7 +101,9 @@ class Session:
 
 
 @checks_arguments
-def search_lessons(session: Session, actor: Actor, query: AnyText, limit: Count, previous: EarlierTurns = ()) -> list[Lesson]:
+def search_lessons(
+    session: Session, actor: Actor, query: AnyText, limit: Count, previous: EarlierTurns = ()
+) -> list[Lesson]:
     """The active lessons that the actor receives, best first, with no threshold."""
     index, context = session.current_index(), session.context
     matches = index.rank(query, actor, previous=previous, embedder=context.embedder, limit=limit)

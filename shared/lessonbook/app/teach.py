@@ -1,5 +1,27 @@
 """Making a lesson, and teaching the same words again."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from lessonbook.app.access import action_obstacle, role_of
+from lessonbook.app.context import Context, Transaction, current_settings
+from lessonbook.app.curate import edit
+from lessonbook.app.describing import handed_out
+from lessonbook.app.proposals import waiting_proposal
+from lessonbook.app.review import share
+from lessonbook.app.revising import revise
+from lessonbook.app.saving import check_lesson_room, check_teaching_rate, renew_expansion, same_lesson, save_new
+from lessonbook.errors import InvalidInputError
+from lessonbook.records.actors import Actor
+from lessonbook.records.checks import AnyText, Name, checks_arguments
+from lessonbook.records.lessons import EVERYONE, PRIVATE, HistoryEntry, Lesson, Occasion, Origin, new_id, with_status
+from lessonbook.records.limits import MAX_EXAMPLES, MAX_MODELS_PER_LESSON
+from lessonbook.records.privacy import redact
+from lessonbook.records.wording import LessonFields, replaced_details, with_changes
+from lessonbook.store.cues import add_cue, set_muted
+from lessonbook.store.history import add_history, lesson_history
+
 
 @dataclass(frozen=True)
 class Taught:
@@ -72,7 +94,9 @@ def _teach_again(tx: Transaction, actor: Actor, known: Lesson, draft: Lesson) ->
         lesson = replace(with_changes(known, {**_additions(known, draft), "text": text}), taught_at=tx.now)
         confirmed = known.status == "draft" and draft.origin != "comment"
         lesson = revise(tx, actor, known, with_status(lesson, "active") if confirmed else lesson, "taught again")
-    elif text != known.text and not waiting_proposal(tx, known) and not action_obstacle("edit", actor, known, tx.policy):
+    elif (
+        text != known.text and not waiting_proposal(tx, known) and not action_obstacle("edit", actor, known, tx.policy)
+    ):
         edited = edit(tx, actor, known.id, LessonFields(text=text))
         lesson, proposal = (known, edited) if edited.is_proposal else (edited, None)
     if unused := replaced_details(draft, lesson):
@@ -95,12 +119,19 @@ def share_taught(
 
 @checks_arguments
 def add_lesson(
-    context: Context, actor: Actor, fields: LessonFields, origin: Origin, trigger: AnyText = "", audience: Name = PRIVATE
+    context: Context,
+    actor: Actor,
+    fields: LessonFields,
+    origin: Origin,
+    trigger: AnyText = "",
+    audience: Name = PRIVATE,
 ) -> Taught:
     """With an `audience`, a user's lesson is shared or proposed at once."""
     occasion = Occasion(trigger and redact(trigger, current_settings(context)))
     # A proposal leaves examples behind, except those that a person has just typed for it.
-    typed = {name: value for name in ("examples", "near_misses") if context.attended and (value := getattr(fields, name))}
+    typed = {
+        name: value for name in ("examples", "near_misses") if context.attended and (value := getattr(fields, name))
+    }
     with context.writing() as tx:
         taught = share_taught(tx, actor, teach(tx, actor, fields, origin, occasion), audience, typed)
         return replace(taught, lesson=handed_out(tx, actor, taught.lesson))

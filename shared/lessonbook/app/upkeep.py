@@ -1,6 +1,12 @@
 """Embedding in the background, so that a lesson matches by meaning before anyone needs it."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 
+from lessonbook.app.context import Context
+from lessonbook.app.embedding import embed_lessons
+from lessonbook.errors import EmbedderError
+from lessonbook.store.lessons import changes_since, latest_change
 
 _LATEST_CHANGES = 100
 

@@ -8,15 +8,14 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import requests
-from sqlalchemy import select
 
+from lessonbook.app.context import Context, open_context
+from lessonbook.app.health import check_write_lock, read_health
+from lessonbook.app.insights import count_records
 from lessonbook.cli.installer import FUNCTION_FILES, HostReport, inspect_host
 from lessonbook.cli.output import local_time
 from lessonbook.errors import LessonbookError, StoreTooNewError
-from lessonbook.stats import store_counts
-from lessonbook.store.database import Store
-from lessonbook.store.meta import read_meta
-from lessonbook.store.schema import JOBS
+from lessonbook.records.actors import OWNER
 from lessonbook.version import __version__
 
 _LITTLE_DISK_BYTES = 100_000_000
@@ -34,8 +33,9 @@ class Finding:
 def check_store(target: str) -> list[Finding]:
     findings: list[Finding] = []
     try:
-        with closing(Store(target, create=False)) as store:
-            findings += _store_findings(store)
+        context = open_context(target, create=False)
+        with closing(context.store):
+            findings += _store_findings(context)
     except LessonbookError as error:
         fix = "Check --db or LESSONBOOK_DATABASE_URL, and that the database is running."
         if isinstance(error, StoreTooNewError):
@@ -46,40 +46,35 @@ def check_store(target: str) -> list[Finding]:
     return findings
 
 
-def _store_findings(store: Store) -> Iterator[Finding]:
-    with store.snapshot() as connection:
-        damage = connection.exec_driver_sql("PRAGMA integrity_check(1)").scalar() if store.sqlite else "ok"
-        if damage != "ok":
-            yield Finding("store", "problem", f"{store.location} is damaged: {damage}", _RESTORE)
-            return
-        counts = store_counts(connection)
-        failure = connection.scalar(select(JOBS.c.error).where(JOBS.c.error != "").limit(1))
-        notes = {name: read_meta(connection, name) for name in ("embedder", "last_error")}
-        versions = {name: read_meta(connection, f"version:{name}") for name in FUNCTION_FILES.values()}
+def _store_findings(context: Context) -> Iterator[Finding]:
+    store = context.store
+    if damage := store.damage():
+        yield Finding("store", "problem", f"{store.location} is damaged: {damage}", _RESTORE)
+        return
+    counts, health = count_records(context, OWNER), read_health(context, OWNER)
     yield Finding("store", "ok", f"{store.location}: lessons {counts['lessons']:,}, ratings {counts['ratings']:,}.")
     if store.path and not (os.access(store.path, os.W_OK) and os.access(store.path.parent, os.W_OK)):
         yield Finding("writing", "problem", "The file or its directory is read-only.", "Give this user write access.")
     else:
-        with store.write():
-            pass
+        check_write_lock(context)
         yield Finding("writing", "ok", "The write lock is free.")
     if store.path and (free := shutil.disk_usage(store.path).free) < _LITTLE_DISK_BYTES:
         yield Finding("disk", "warning", f"Only {free / 1e6:.0f} MB are free.", "Make room, or move the store.")
     if counts["proposed"]:
         detail = f"Lessons that wait for review: {counts['proposed']:,}."
         yield Finding("review", "warning", detail, "See lessonbook lessons list --status proposed.")
-    if old := {name: version for name, version in versions.items() if version not in (None, __version__)}:
+    if old := {name: version for name, version in health.versions.items() if version != __version__}:
         listed = ", ".join(f"{name} {version}" for name, version in old.items())
         fix = "Upgrade whichever is older: the package, or the functions with lessonbook install."
         yield Finding("versions", "warning", f"This package is {__version__}; the store was used by {listed}.", fix)
-    yield from _reported_trouble({**notes, "expansion_problem": failure})
+    yield from _reported_problems(vars(health))
 
 
-def _reported_trouble(notes: dict[str, Any]) -> Iterator[Finding]:
+def _reported_problems(notes: dict[str, Any]) -> Iterator[Finding]:
     """What the functions wrote down about expansions, the embedder and their last error."""
     if failure := notes.get("expansion_problem"):
-        fix = "Check the host's task model, or name another in the expansion_model valve."
-        yield Finding("expansion", "warning", f"An expansion failed: {failure}", fix)
+        fix = "See Health on the Lessons page, or name another model in the expansion_model valve."
+        yield Finding("expansion", "warning", f"Some lessons have no examples yet. {failure}", fix)
     embedder, error = notes.get("embedder"), notes.get("last_error")
     if isinstance(embedder, dict) and embedder.get("problem"):
         fix = "Lessons match on words meanwhile. Check Admin Panel > Settings > Documents."
@@ -149,4 +144,4 @@ def health_findings(health: Any, own_store: str | None = None) -> Iterator[Findi
     if not health.get("embedder"):
         fix = "Set an embedding model in Admin Panel > Settings > Documents."
         yield Finding("embedder", "warning", "The host has no embedder, so lessons match on words only.", fix)
-    yield from _reported_trouble(health)
+    yield from _reported_problems(health)

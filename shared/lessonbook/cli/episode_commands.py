@@ -6,10 +6,14 @@ from typing import Annotated, Any
 
 import typer
 
-from lessonbook.cli.options import AsJson, command_group, open_book
+from lessonbook.app.episodes import forget_episode, recall, recent_episodes, remember
+from lessonbook.app.session import Session
+from lessonbook.cli.options import AsJson, command_group, open_store
 from lessonbook.cli.output import local_time, print_json, print_table, say
 from lessonbook.errors import InvalidInputError
-from lessonbook.records.episodes import Episode, checked_outcome
+from lessonbook.records.actors import OWNER, named_actor
+from lessonbook.records.checks import checked
+from lessonbook.records.episodes import Episode, Outcome
 
 app = command_group("Record what was tried and how it went, and find it again.")
 
@@ -31,6 +35,10 @@ def _print_episodes(episodes: Sequence[Episode], as_json: bool, empty: str) -> N
     print_table(("Id", "When", "Outcome", "Task", "Notes", "Tags") + (("Score",) if scored else ()), rows, empty)
 
 
+def _only(outcome: str | None) -> Outcome | None:
+    return checked(Outcome, outcome, "outcome") if outcome else None
+
+
 def _json_steps(text: str) -> Any:
     try:
         return json.loads(text)
@@ -38,9 +46,9 @@ def _json_steps(text: str) -> Any:
         raise InvalidInputError(f"--steps-json is not valid JSON ({error}).") from None
 
 
-@app.command()
-def remember(
-    context: typer.Context,
+@app.command("remember")
+def remember_command(
+    command: typer.Context,
     task: Annotated[str, typer.Argument(help="What was attempted.")],
     outcome: Annotated[str, typer.Option(help="success, fail or partial.")],
     steps: Annotated[list[str] | None, typer.Option("--step", help="One step, as text. Repeatable.")] = None,
@@ -53,18 +61,20 @@ def remember(
     """Record an attempt."""
     if steps and steps_json is not None:
         raise InvalidInputError("Give either --step or --steps-json.")
-    taken, result = steps if steps_json is None else _json_steps(steps_json), checked_outcome(outcome)
-    with open_book(context, create=True) as book:
-        episode = book.remember(task, result, taken, notes, tags, user=user)
+    taken, result = steps or () if steps_json is None else _json_steps(steps_json), checked(Outcome, outcome, "outcome")
+    with open_store(command, create=True) as context:
+        episode = remember(
+            context, Session(context).episodes, named_actor(user), task, result, taken, notes or "", tuple(tags or ())
+        )
     if as_json:
         print_json(episode)
     else:
         say(f"Remembered {episode.id}.")
 
 
-@app.command()
-def recall(
-    context: typer.Context,
+@app.command("recall")
+def recall_command(
+    command: typer.Context,
     query: Annotated[str, typer.Argument(help="The task at hand.")],
     limit: Limit = 5,
     outcome: OnlyOutcome = None,
@@ -72,30 +82,30 @@ def recall(
     as_json: AsJson = False,
 ) -> None:
     """Find related episodes, best first."""
-    with open_book(context) as book:
-        found = book.recall(query, limit, user=user, outcome=checked_outcome(outcome) if outcome else None)
+    with open_store(command) as context:
+        found = recall(context, Session(context).episodes, named_actor(user), query, limit, _only(outcome))
     _print_episodes(found, as_json, "No episode is related.")
 
 
 @app.command()
 def recent(
-    context: typer.Context, limit: Limit = 10, outcome: OnlyOutcome = None, user: Reader = None, as_json: AsJson = False
+    command: typer.Context, limit: Limit = 10, outcome: OnlyOutcome = None, user: Reader = None, as_json: AsJson = False
 ) -> None:
     """List episodes, newest first."""
-    with open_book(context) as book:
-        found = book.recent(limit, user=user, outcome=checked_outcome(outcome) if outcome else None)
+    with open_store(command) as context:
+        found = recent_episodes(context, named_actor(user), limit, _only(outcome))
     _print_episodes(found, as_json, "No episodes.")
 
 
 @app.command()
 def forget(
-    context: typer.Context,
+    command: typer.Context,
     episode_id: Annotated[str, typer.Argument(metavar="ID", help="The episode's id.")],
     as_json: AsJson = False,
 ) -> None:
     """Remove an episode for good."""
-    with open_book(context) as book:
-        book.forget(episode_id)
+    with open_store(command) as context:
+        forget_episode(context, OWNER, episode_id)
     if as_json:
         print_json({"forgotten": episode_id})
     else:

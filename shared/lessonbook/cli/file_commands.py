@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, BinaryIO
@@ -11,16 +11,9 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from lessonbook.cli.copying import back_up, copy_store, replacing
-from lessonbook.cli.errlore import errlore_entries, errlore_files
-from lessonbook.cli.options import AsJson, open_store, store_target
-from lessonbook.cli.output import print_json, say
-from lessonbook.errors import InvalidInputError
-from lessonbook.records.actors import OWNER
-from lessonbook.store.database import Store
-from lessonbook.store.engines import parse_target
-from lessonbook.transfer.exporting import export_data
-from lessonbook.transfer.importing import (
+from lessonbook.app.backup import back_up, is_missing_file, move_store
+from lessonbook.app.exporting import export_data
+from lessonbook.app.importing import (
     MAX_IMPORT_BYTES,
     OWNER_ALLOWANCE,
     ImportProgress,
@@ -28,7 +21,13 @@ from lessonbook.transfer.importing import (
     import_data,
     import_entries,
 )
-from lessonbook.transfer.rows import errors_at
+from lessonbook.cli.options import AsJson, chosen_store, open_store
+from lessonbook.cli.output import print_json, say
+from lessonbook.errors import InvalidInputError
+from lessonbook.formats.errlore import errlore_entries, errlore_files
+from lessonbook.formats.files import replacing
+from lessonbook.formats.rows import errors_at
+from lessonbook.records.actors import OWNER
 
 
 class Format(StrEnum):
@@ -63,7 +62,7 @@ def _contents(path: Path) -> bytes:
 
 
 def import_file(
-    context: typer.Context,
+    command: typer.Context,
     file: Annotated[Path, typer.Argument(help="A file, errlore's data directory, or - for standard input.")],
     shared: Annotated[bool, typer.Option("--shared", help="Share lessons that have no owner, without review.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and change nothing.")] = False,
@@ -73,16 +72,16 @@ def import_file(
     refusal, is_errlore = f"Nothing was imported from {file}", file.is_dir()
     with errors_at(refusal):
         files = {path.name: _contents(path) for path in (errlore_files(file) if is_errlore else [file])}
-    url = parse_target(store_target(context))
-    absent = url.drivername == "sqlite" and not Path(str(url.database)).exists()
-    opened = closing(Store(":memory:")) if dry_run and absent else open_store(context, create=True)
-    with opened as store, _progress_bar() as progress:
+    stand_in = ":memory:" if dry_run and is_missing_file(chosen_store(command)) else None
+    with open_store(command, create=True, target=stand_in) as context, _progress_bar() as progress:
         if is_errlore:
             with errors_at(refusal):
-                report = import_entries(store, errlore_entries(files, store.now()), OWNER, shared, dry_run, progress)
+                report = import_entries(
+                    context, errlore_entries(files, context.store.now()), OWNER, shared, dry_run, progress
+                )
         else:
             data = files[file.name]
-            report = import_data(store, data, str(file), OWNER, shared=shared, dry_run=dry_run, progress=progress)
+            report = import_data(context, data, str(file), OWNER, shared=shared, dry_run=dry_run, progress=progress)
     if as_json:
         print_json({**vars(report), "summary": report.summary})
         return
@@ -91,28 +90,28 @@ def import_file(
         say("Review them on the Lessons page, or with `lessonbook lessons list --status proposed` and `approve`.")
 
 
-def _refuse_database(path: Path, store: Store) -> None:
+def _refuse_database(path: Path, store: Path | None) -> None:
     with path.open("rb") as old:
-        beside = store.path is not None and str(path.resolve()).startswith(f"{store.path.resolve()}-")
+        beside = store is not None and str(path.resolve()).startswith(f"{store.resolve()}-")
         if beside or old.read(15) == b"SQLite format 3":
             raise InvalidInputError(f"{path} is a database, and an export would destroy it. Name another file.")
 
 
 def export_file(
-    context: typer.Context,
+    command: typer.Context,
     file: Annotated[Path, typer.Argument(help="The file to write, or - for standard output.")],
     format: Annotated[Format | None, typer.Option(help="By default csv for a .csv file, otherwise jsonl.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Export the whole store as JSON Lines, or its lessons as CSV."""
     chosen = (format or (Format.csv if file.suffix.lower() == ".csv" else Format.jsonl)).value
-    with open_store(context) as store:
-        lines = (line.encode() for line in export_data(store, OWNER, chosen))
+    with open_store(command) as context:
+        lines = (line.encode() for line in export_data(context, OWNER, chosen))
         if str(file) == "-":
             sys.stdout.buffer.writelines(lines)
             return
         if file.is_file():
-            _refuse_database(file, store)
+            _refuse_database(file, context.store.path)
         elif file.exists():
             raise InvalidInputError(f"{file} is not a file. Name one, or give - for standard output.")
         with replacing(file.resolve()) as partial, partial.open("wb") as stream:
@@ -124,13 +123,13 @@ def export_file(
 
 
 def backup(
-    context: typer.Context,
+    command: typer.Context,
     file: Annotated[Path, typer.Argument(help="A new file.")],
     as_json: AsJson = False,
 ) -> None:
     """Copy the store, even while it is in use, into a SQLite file."""
-    with open_store(context) as store:
-        counts = back_up(store, file)
+    with open_store(command) as context:
+        counts = back_up(context, file)
     if as_json:
         print_json({"file": str(file), "rows": counts})
     else:
@@ -138,15 +137,15 @@ def backup(
 
 
 def move(
-    context: typer.Context,
+    command: typer.Context,
     url: Annotated[str, typer.Argument(help="An empty PostgreSQL database, or the path of a new SQLite file.")],
     as_json: AsJson = False,
 ) -> None:
     """Copy the store whole to another database, or restore a backup. The original is left as it is."""
-    with open_store(context) as source, closing(Store(url)) as target:
-        counts = copy_store(source, target)
+    with open_store(command) as context:
+        location, counts = move_store(context, url)
     if as_json:
-        print_json({"target": target.location, "rows": counts})
+        print_json({"target": location, "rows": counts})
     else:
-        say(f"Copied and verified {sum(counts.values()):,} rows in {target.location}.")
+        say(f"Copied and verified {sum(counts.values()):,} rows in {location}.")
         say("To use it, set LESSONBOOK_DATABASE_URL to it and restart Open WebUI.")

@@ -10,7 +10,7 @@ import typer
 
 from lessonbook.cli.doctor import check_host, check_store
 from lessonbook.cli.installer import install
-from lessonbook.cli.options import DEFAULT_STORE, AsJson, store_target
+from lessonbook.cli.options import DEFAULT_STORE, AsJson, chosen_store
 from lessonbook.cli.output import print_json, print_table, say
 from lessonbook.errors import InvalidInputError
 
@@ -38,16 +38,16 @@ def install_functions(
 
 
 def doctor(
-    context: typer.Context,
+    command: typer.Context,
     url: Annotated[str | None, typer.Option(help="Check the Open WebUI at this address too.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Check the store and an Open WebUI, and say what to fix. Exits with 1 if there is a problem."""
     # The host's store is usually on another machine.
-    local = url is None or context.obj is not None or Path(DEFAULT_STORE).exists()
-    findings = check_store(store_target(context)) if local else []
+    local = url is None or command.obj is not None or Path(DEFAULT_STORE).exists()
+    findings = check_store(chosen_store(command)) if local else []
     if url is not None:
-        findings += check_host(url, _admin_token(), store_target(context) if local else None)
+        findings += check_host(url, _admin_token(), chosen_store(command) if local else None)
     findings = list(dict.fromkeys(findings))  # The store and the host may tell of the same trouble.
     healthy = all(finding.state != "problem" for finding in findings)
     if as_json:

@@ -6,18 +6,19 @@ from typing import Annotated, Any
 
 import typer
 
-from lessonbook.cli.options import AsJson, command_group, open_book, open_store
-from lessonbook.cli.output import print_json, print_table, say
+from lessonbook.app.browse import list_lessons
+from lessonbook.app.curate import delete_lesson, edit_lesson, pause_lesson, restore_lesson
+from lessonbook.app.insights import count_records
+from lessonbook.app.review import approve_proposals, approve_queue, decline_proposal
+from lessonbook.app.session import Session, inject_for
+from lessonbook.app.teach import add_lesson
+from lessonbook.cli.options import AsJson, command_group, open_store
+from lessonbook.cli.output import print_json, print_table, say, warn
 from lessonbook.errors import InvalidInputError
-from lessonbook.lessons.erasing import KEEP_DELETED_DAYS
-from lessonbook.lessons.listing import described
-from lessonbook.lessons.sharing import approve, decline
-from lessonbook.records.actors import OWNER
-from lessonbook.records.batches import in_batches
+from lessonbook.records.actors import OWNER, named_actor
 from lessonbook.records.lessons import Lesson
-from lessonbook.store.lessons import count_lessons, find_lessons
-from lessonbook.store.meta import read_settings
-from lessonbook.store.schema import LESSONS
+from lessonbook.records.limits import KEEP_DELETED_DAYS
+from lessonbook.records.wording import lesson_fields
 
 app = command_group("List, change, try and review lessons. Alone, it lists them.")
 
@@ -58,41 +59,41 @@ def _print_lessons(lessons: Sequence[Lesson], as_json: bool, limit: int | None, 
         say(f"These are the newest {len(shown):,} of {len(lessons):,}. Use --limit or --json for more.")
 
 
-def _print_change(lesson: Lesson, as_json: bool, what: str) -> None:
+def _print_change(lesson: Lesson, as_json: bool, what: str, remark: str = "") -> None:
     if as_json:
         print_json(lesson)
     else:
         say(f"{what} {lesson.id} ({lesson.audience if lesson.shared else f'private to {lesson.user}'}).")
+        if remark or (what == "Saved" and lesson.status == "paused"):
+            say(remark or "It stays paused until it is restored.")
 
 
 @app.callback(invoke_without_command=True)
-def bare(context: typer.Context, as_json: AsJson = False) -> None:
-    if context.invoked_subcommand is None:
-        list_lessons(context, as_json=as_json)
+def bare(command: typer.Context, as_json: AsJson = False) -> None:
+    if command.invoked_subcommand is None:
+        list_command(command, as_json=as_json)
     elif as_json:
-        raise typer.BadParameter(f"put it after `{context.invoked_subcommand}`.", param_hint="--json")
+        raise typer.BadParameter(f"put it after `{command.invoked_subcommand}`.", param_hint="--json")
 
 
 @app.command("list")
-def list_lessons(
-    context: typer.Context,
+def list_command(
+    command: typer.Context,
     status: Annotated[Status | None, typer.Option(help="Only these. By default, all but the deleted.")] = None,
     user: Annotated[str | None, typer.Option(help="Only those that the user with this id wrote.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help=f"The newest so many. A table shows {TABLE_ROWS}.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List lessons, oldest first. `--status proposed` is the review queue."""
-    conditions = [LESSONS.c.status == status.value if status else LESSONS.c.status != "deleted"]
-    with open_store(context) as store, store.snapshot() as connection:
-        found = [lesson for lesson in find_lessons(connection, *conditions) if user in (None, lesson.user)]
-        lessons = described(connection, read_settings(connection), store.now(), OWNER, found)
+    with open_store(command) as context:
+        lessons = list_lessons(context, OWNER, status.value if status else None, user)
     hint = "No lessons match." if status or user else "No lessons yet. Add one with `lessonbook lessons add TEXT`."
     _print_lessons(lessons, as_json, limit, hint)
 
 
 @app.command()
 def add(
-    context: typer.Context,
+    command: typer.Context,
     text: Annotated[str, typer.Argument(help="What the model should do next time.")],
     trigger: Annotated[str | None, typer.Option(help="The prompt that went wrong.")] = None,
     when: When = None,
@@ -104,23 +105,16 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a lesson, shared with everyone unless --user is given."""
-    with open_book(context, create=True) as book:
-        lesson = book.add_lesson(
-            text,
-            trigger,
-            user=user,
-            when=when,
-            examples=examples,
-            near_misses=near_misses,
-            always=always,
-            models=models,
-        )
-    _print_change(lesson, as_json, "Saved")
+    lists = {"examples": examples or (), "near_misses": near_misses or (), "models": models or ()}
+    actor, fields = named_actor(user), lesson_fields(text=text, when=when or "", always=always, **lists)
+    with open_store(command, create=True) as context:
+        taught = add_lesson(context, actor, fields, "command", trigger or "")
+    _print_change(taught.lesson, as_json, "Saved", taught.remark)
 
 
-@app.command()
-def edit(
-    context: typer.Context,
+@app.command("edit")
+def edit_command(
+    command: typer.Context,
     lesson_id: LessonId,
     text: Annotated[str | None, typer.Option(help="The new wording.")] = None,
     when: When = None,
@@ -135,22 +129,22 @@ def edit(
     given |= {"examples": examples or None, "near_misses": near_misses or None, "models": models or None}
     if not (changes := {name: value for name, value in given.items() if value is not None}):
         raise InvalidInputError("Say what to change: --text, --when, --example, --near-miss, --model or --always.")
-    with open_book(context) as book:
-        _print_change(book.edit_lesson(lesson_id, **changes), as_json, "Saved")
+    with open_store(command) as context:
+        _print_change(edit_lesson(context, OWNER, lesson_id, lesson_fields(**changes)), as_json, "Saved")
 
 
 @app.command()
-def pause(context: typer.Context, lesson_id: LessonId, as_json: AsJson = False) -> None:
+def pause(command: typer.Context, lesson_id: LessonId, as_json: AsJson = False) -> None:
     """Keep a lesson out of prompts until it is restored."""
-    with open_book(context) as book:
-        _print_change(book.pause_lesson(lesson_id), as_json, "Paused")
+    with open_store(command) as context:
+        _print_change(pause_lesson(context, OWNER, lesson_id), as_json, "Paused")
 
 
 @app.command()
-def delete(context: typer.Context, lesson_id: LessonId, as_json: AsJson = False) -> None:
+def delete(command: typer.Context, lesson_id: LessonId, as_json: AsJson = False) -> None:
     """Delete a lesson, or withdraw a proposal."""
-    with open_book(context) as book:
-        book.delete_lesson(lesson_id)
+    with open_store(command) as context:
+        delete_lesson(context, OWNER, lesson_id)
     if as_json:
         print_json({"deleted": lesson_id})
     else:
@@ -158,15 +152,15 @@ def delete(context: typer.Context, lesson_id: LessonId, as_json: AsJson = False)
 
 
 @app.command()
-def restore(context: typer.Context, lesson_id: LessonId, as_json: AsJson = False) -> None:
+def restore(command: typer.Context, lesson_id: LessonId, as_json: AsJson = False) -> None:
     """Make a paused, deleted or draft lesson active."""
-    with open_book(context) as book:
-        _print_change(book.restore_lesson(lesson_id), as_json, "Restored")
+    with open_store(command) as context:
+        _print_change(restore_lesson(context, OWNER, lesson_id), as_json, "Restored")
 
 
 @app.command("try")
 def try_prompt(
-    context: typer.Context,
+    command: typer.Context,
     prompt: Annotated[str, typer.Argument(help="What a user might ask.")],
     model: Annotated[str | None, typer.Option(help="The model that would be asked.")] = None,
     user: Annotated[str | None, typer.Option(help="The id of who asks. Without it, only shared ones count.")] = None,
@@ -174,8 +168,11 @@ def try_prompt(
     as_json: AsJson = False,
 ) -> None:
     """Show what a prompt would be given, and why the rest would not. Matches on words, and records nothing."""
-    with open_book(context) as book:
-        injection = book.inject_for(prompt, model, user=user, previous=previous, record=False)
+    with open_store(command) as context:
+        injection = inject_for(
+            Session(context), named_actor(user), prompt, model, None, tuple(previous or ()), record=False
+        )
+        counts = count_records(context, OWNER)
     if as_json:
         print_json({name: value for name, value in vars(injection).items() if name != "id"})
         return
@@ -185,15 +182,13 @@ def try_prompt(
         for one in injection.candidates
     )
     print_table(("Id", "Used", "Relevance", "Lesson", "Why"), rows, "No lesson comes close.")
-    if user is None and not injection.lessons:
-        with open_store(context) as store, store.read() as connection:
-            if count_lessons(connection, LESSONS.c.audience == "private", LESSONS.c.status == "active"):
-                say("Private lessons were not tried. Give --user an id from the Owner column of `lessons list`.")
+    if user is None and not injection.lessons and counts["lessons"] > counts["shared"]:
+        say("Private lessons were not tried. Give --user an id from the Owner column of `lessons list`.")
 
 
 @app.command("approve")
 def approve_lessons(
-    context: typer.Context,
+    command: typer.Context,
     ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Proposals' ids.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="The whole review queue.")] = False,
     as_json: AsJson = False,
@@ -201,29 +196,25 @@ def approve_lessons(
     """Share lessons that wait for review."""
     if bool(ids) == everything:
         raise InvalidInputError("Give either ids or --all. `lessons list --status proposed` shows the queue.")
-    approved = []
-    with open_store(context) as store:
-        with store.read() as connection:
-            queue = [lesson.id for lesson in find_lessons(connection, LESSONS.c.status == "proposed")]
-        # A long queue goes in small transactions, so that chats can write in between.
-        for names in [ids] if ids else in_batches(queue, 100):
-            with store.write() as connection:
-                done = [approve(connection, store.now(), OWNER, name) for name in dict.fromkeys(names)]
-                approved += described(connection, read_settings(connection), store.now(), OWNER, done)
+    with open_store(command) as context:
+        approved, refused = (approve_proposals(context, OWNER, ids), {}) if ids else approve_queue(context, OWNER)
     if as_json:
         print_json(approved)
     else:
         say(f"Approved {len(approved):,} lesson{'' if len(approved) == 1 else 's'}.")
+    for name, cause in refused.items():
+        warn(f"Not approved: {name}. {cause}")
+    raise typer.Exit(1 if refused else 0)
 
 
 @app.command("decline")
 def decline_lesson(
-    context: typer.Context,
+    command: typer.Context,
     lesson_id: LessonId,
     reason: Annotated[str, typer.Option(help="What its author is told.")] = "",
     as_json: AsJson = False,
 ) -> None:
     """Refuse to share a lesson that waits for review."""
-    with open_store(context) as store, store.write() as connection:
-        declined = decline(connection, store.now(), OWNER, lesson_id, reason)
+    with open_store(command) as context:
+        declined = decline_proposal(context, OWNER, lesson_id, reason)
     _print_change(declined, as_json, "Declined")

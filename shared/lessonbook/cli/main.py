@@ -7,19 +7,15 @@ from importlib.util import find_spec
 from typing import Annotated
 
 import typer
-from sqlalchemy import func, select
 
+from lessonbook.app.erase import erase_user, records_of_user
+from lessonbook.app.insights import count_records, model_trust
 from lessonbook.cli import episode_commands, file_commands, host_commands, lesson_commands
-from lessonbook.cli.options import DEFAULT_STORE, AsJson, command_group, open_book, open_store
+from lessonbook.cli.options import DEFAULT_STORE, AsJson, command_group, open_store
 from lessonbook.cli.output import print_json, print_table, say, warn
 from lessonbook.errors import LessonbookError, NotFoundError
-from lessonbook.lessons.erasing import erase_user
-from lessonbook.records.checks import checked_text
-from lessonbook.records.limits import MAX_NAME_CHARS
-from lessonbook.store.migrations import ALL_TABLES
+from lessonbook.records.actors import OWNER
 from lessonbook.version import __version__
-
-_USER_TABLES = [table for table in ALL_TABLES if "user_id" in table.c]
 
 app = command_group("Correct a chat model once, and later prompts on that subject carry the lesson.")
 
@@ -32,7 +28,7 @@ def _print_version(asked: bool) -> None:
 
 @app.callback(no_args_is_help=True)
 def choose_store(
-    context: typer.Context,
+    command: typer.Context,
     db: Annotated[
         str | None,
         typer.Option(
@@ -45,19 +41,19 @@ def choose_store(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    context.obj = db
+    command.obj = db
 
 
 @app.command()
 def trust(
-    context: typer.Context,
+    command: typer.Context,
     model: Annotated[str | None, typer.Option(help="Only this model.")] = None,
     domain: Annotated[str | None, typer.Option(help="Only this kind of task, such as code.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show how often each model is rated up, by kind of task."""
-    with open_book(context) as book:
-        table = book.trust(model, domain)
+    with open_store(command) as context:
+        table = model_trust(context, model, domain)
     if as_json:
         print_json(table)
         return
@@ -69,10 +65,10 @@ def trust(
 
 
 @app.command()
-def stats(context: typer.Context, as_json: AsJson = False) -> None:
+def stats(command: typer.Context, as_json: AsJson = False) -> None:
     """Count what the store holds."""
-    with open_book(context) as book:
-        counts = book.stats()
+    with open_store(command) as context:
+        counts = count_records(context, OWNER)
     if as_json:
         print_json(counts)
     else:
@@ -81,27 +77,20 @@ def stats(context: typer.Context, as_json: AsJson = False) -> None:
 
 @app.command("erase-user")
 def erase(
-    context: typer.Context,
+    command: typer.Context,
     user: Annotated[str, typer.Argument(metavar="ID", help="The user's id.")],
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Remove all that is a user's, for good. Their approved shared lessons stay, without an author."""
-    user = checked_text(user, "The user's id", MAX_NAME_CHARS)
-    with open_store(context) as store:
-        with store.read() as connection:
-            rows = {
-                table.name.removeprefix("lessonbook_"): connection.scalar(
-                    select(func.count()).where(table.c.user_id == user)
-                )
-                for table in _USER_TABLES
-            }
+    with open_store(command) as context:
+        rows = records_of_user(context, user)
         if not any(rows.values()):
             raise NotFoundError(f"The store holds nothing of {user}. Give an id, not a name or an e-mail address.")
         if not yes:
             held = ", ".join(f"{name} {rows[name]:,}" for name in ("lessons", "ratings", "episodes"))
             typer.confirm(f"Remove all that is {user}'s ({held}), for good?", abort=True, err=True)
-        erase_user(store, user)
+        erase_user(context, user)
     if as_json:
         print_json({"erased": user})
     else:
@@ -110,16 +99,16 @@ def erase(
 
 @app.command()
 def mcp(
-    context: typer.Context,
+    command: typer.Context,
     user: Annotated[str, typer.Option(metavar="NAME", help="The user that the server acts as.")] = "agent",
 ) -> None:
     """Serve the store to an MCP client over standard input and output."""
     if find_spec("mcp") is None:
         raise LessonbookError("The MCP server needs the mcp package: install Lessonbook with its [mcp] extra.")
-    from lessonbook.cli.mcp_server import serve
+    from lessonbook.mcp.server import serve
 
-    with open_book(context, create=True) as book:
-        serve(book, user)
+    with open_store(command, create=True) as context:
+        serve(context, user)
 
 
 app.add_typer(lesson_commands.app, name="lessons")

@@ -1,12 +1,12 @@
 """What the commands have in common: their shared options and the store that `--db` names."""
 
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import Annotated
 
 import typer
 
-from lessonbook.book import Lessonbook
-from lessonbook.store.database import Store
+from lessonbook.app.context import Context, open_context
 
 DEFAULT_STORE = "lessons.db"
 
@@ -17,13 +17,13 @@ def command_group(about: str) -> typer.Typer:
     return typer.Typer(help=about, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
 
-def store_target(context: typer.Context) -> str:
-    return DEFAULT_STORE if context.obj is None else str(context.obj)
+def chosen_store(command: typer.Context) -> str:
+    return DEFAULT_STORE if command.obj is None else str(command.obj)
 
 
-def open_book(context: typer.Context, *, create: bool = False) -> Lessonbook:
-    return Lessonbook(store_target(context), create=create)
-
-
-def open_store(context: typer.Context, *, create: bool = False) -> closing[Store]:
-    return closing(Store(store_target(context), create=create))
+@contextmanager
+def open_store(command: typer.Context, *, create: bool = False, target: str | None = None) -> Iterator[Context]:
+    """Whoever runs the command acts as the store's owner."""
+    context = open_context(target or chosen_store(command), create=create)
+    with closing(context.store):
+        yield context

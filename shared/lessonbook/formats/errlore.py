@@ -12,13 +12,14 @@ from typing import Any
 import regex
 
 from lessonbook.errors import InvalidInputError, LimitError
+from lessonbook.formats.host_feedback import rating_entries
+from lessonbook.formats.reading import decoded_file, json_values
+from lessonbook.formats.rows import FileEntry, FileRow, errors_at, stable_id
 from lessonbook.matching.domains import GENERAL_DOMAIN
-from lessonbook.records.checks import checked_text
-from lessonbook.records.limits import MAX_CUES, MAX_LESSON_CHARS
+from lessonbook.records.checks import checked
+from lessonbook.records.limits import MAX_CUES
 from lessonbook.records.text import text_key
-from lessonbook.transfer.host_feedback import rating_entries
-from lessonbook.transfer.reading import decoded_file, json_values
-from lessonbook.transfer.rows import FileEntry, FileRow, errors_at, stable_id
+from lessonbook.records.wording import LessonText
 
 ERRLORE_FILES = ("lessons.jsonl", "errors.jsonl", "trust.json")
 MAX_OUTCOMES = 1_000_000

@@ -1,5 +1,12 @@
 """Writing a file so that it is never seen half written."""
 
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from lessonbook.errors import InvalidInputError
 
 
 @contextmanager

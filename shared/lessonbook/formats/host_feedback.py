@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-from lessonbook.learning.known_issues import ISSUE_WORDING
+from lessonbook.formats.rows import FileEntry, FileRow, stable_id
 from lessonbook.matching.domains import domain_of
 from lessonbook.records.limits import MAX_LESSON_CHARS
 from lessonbook.records.ratings import REASONS
 from lessonbook.records.text import clipped
-from lessonbook.transfer.rows import FileEntry, FileRow, stable_id
+from lessonbook.scoring.known_issues import ISSUE_WORDING
 
 
 def _text_at(value: Any, *path: str) -> str:

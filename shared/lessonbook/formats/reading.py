@@ -8,9 +8,9 @@ from typing import Any
 import regex
 
 from lessonbook.errors import InvalidInputError
-from lessonbook.transfer.host_feedback import feedback_entries
-from lessonbook.transfer.rows import FILE_FORMAT, FileEntry
-from lessonbook.transfer.spreadsheet import csv_lessons, find_header, own_field_names
+from lessonbook.formats.host_feedback import feedback_entries
+from lessonbook.formats.rows import FILE_FORMAT, FileEntry
+from lessonbook.formats.spreadsheet import csv_lessons, find_header, own_field_names
 
 _JSON_GAP = regex.compile(r"[\s,\ufeff]*")
 

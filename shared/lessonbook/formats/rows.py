@@ -1,5 +1,23 @@
 """The rows of export format 1, and the checks on each one that comes in. A row may gain fields, and never loses one."""
 
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any, Literal, Self
+
+import regex
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, model_validator
+
+from lessonbook.errors import InvalidInputError
+from lessonbook.records.checks import DISTINCT, Flag, Name, NameOrBlank, StorableText, TrimmedText, checked
+from lessonbook.records.episodes import EpisodeNotes, EpisodeSteps, EpisodeTags, Outcome, TaskText
+from lessonbook.records.format_1 import format_1_codes
+from lessonbook.records.lessons import Changer, CueKind, Lesson, LessonStatus, Origin, Reason
+from lessonbook.records.limits import MAX_CUES, MAX_EXAMPLES, MAX_LESSON_CHARS
+from lessonbook.records.ratings import SIGN_NAME, Verdict
+from lessonbook.records.wording import ExampleList, LessonText, ModelList, WhenPhrase
+
 FILE_FORMAT = 1
 LESSON_TIMES = ("created_at", "updated_at", "taught_at", "judged_since")
 
@@ -79,6 +97,7 @@ class _CueRow(_Row):
     chat_id: _ShortText = ""
     reply_id: _ShortText = ""
     position: _Number = 0
+    public: Flag | None = None
 
 
 class _MuteRow(_Row):
@@ -198,7 +217,9 @@ FILE_TABLES: dict[str, type[_Row]] = {
     "comments": _CommentRow,
     "episodes": _EpisodeRow,
 }
-TriggerList = Annotated[tuple[Annotated[TrimmedText, Field(max_length=1_000_000)], ...], DISTINCT, Field(max_length=2 * MAX_CUES)]
+TriggerList = Annotated[
+    tuple[Annotated[TrimmedText, Field(max_length=1_000_000)], ...], DISTINCT, Field(max_length=2 * MAX_CUES)
+]
 
 
 def checked_row(name: str, fields: FileRow) -> FileRow:
@@ -220,5 +241,9 @@ def lesson_in(fields: FileRow, history: Sequence[tuple[str, str]] = (), has_trig
         row["reason"] = (codes := format_1_codes(row, history, has_trigger))["reason"]
         if "reason" not in fields:
             row |= {name: codes[name] for name in ("earlier_reason", "model_written")}
-    renamed = {"user": row.pop("user_id") or None, "when": row.pop("applies_when"), "source_id": row["source_id"] or None}
+    renamed = {
+        "user": row.pop("user_id") or None,
+        "when": row.pop("applies_when"),
+        "source_id": row["source_id"] or None,
+    }
     return Lesson(**{**row, **renamed, "model_written": tuple(row["model_written"])})

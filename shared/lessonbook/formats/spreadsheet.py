@@ -11,7 +11,7 @@ from typing import Any
 import regex
 
 from lessonbook.errors import InvalidInputError
-from lessonbook.transfer.rows import FileEntry, FileRow
+from lessonbook.formats.rows import FileEntry, FileRow
 
 CSV_COLUMNS = ("text", "when", "triggers", "examples", "near_misses", "always", "models", "user", "audience", "status")
 _LIST_COLUMNS = ("triggers", "examples", "near_misses", "models")

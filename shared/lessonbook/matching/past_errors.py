@@ -1,9 +1,11 @@
 """Finds the logged error that is most like a new task."""
 
-from lessonbook.learning.failures import recent_errors
+from collections.abc import Sequence
+
 from lessonbook.matching.terms import WordIndex, text_terms
+from lessonbook.records.ratings import ErrorRecord
 from lessonbook.records.text import clipped
-from lessonbook.store.database import Connection
+
 # A word cosine that one shared subject word between two short texts reaches, and shared filler does not.
 _SIMILAR_ENOUGH = 0.15
 _SHOWN_CHARS = 300

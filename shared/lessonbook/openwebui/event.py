@@ -8,13 +8,11 @@ import asyncio
 from functools import partial
 from typing import Any
 
+from lessonbook.app.correct import teach_comment
+from lessonbook.app.erase import chats_with_text, erase_chats, erase_user
+from lessonbook.app.failures import log_provider_error
+from lessonbook.app.rate import rate_reply, recorded_reply, remove_host_ratings
 from lessonbook.errors import InvalidInputError, StoreError
-from lessonbook.learning.failures import record_error
-from lessonbook.learning.ratings import rate, unrate_feedback
-from lessonbook.learning.replies import get_reply
-from lessonbook.lessons.comments import teach_comment
-from lessonbook.lessons.erasing import chats_with_text, erase_chats, erase_user
-from lessonbook.lessons.teaching import Occasion, Taught
 from lessonbook.openwebui.host import (
     chat_is_gone,
     host_feedback,
@@ -23,74 +21,15 @@ from lessonbook.openwebui.host import (
     reply_emitter,
     wake_action,
 )
-from lessonbook.openwebui.occasion import occasion_of
+from lessonbook.openwebui.messages import conversation_of
 from lessonbook.openwebui.runtime import LOG, Runtime, toast
-from lessonbook.records.privacy import redact
-from lessonbook.records.ratings import Reply
+from lessonbook.records.actors import User
 from lessonbook.records.text import quoted
-from lessonbook.store.database import Store
-from lessonbook.store.meta import read_settings
-from lessonbook.store.rating_tables import ERRORS
 
 # The host does not send an event twice, so we wait out a store that is away.
 _EVENT_RETRY_SECONDS = (5, 60, 600)
-
-
-def _recorded_reply(reply_id: str, user: str, store: Store) -> Reply | None:
-    with store.read() as connection:
-        return get_reply(connection, reply_id, user)
-
-
-def _save_native_thumb(
-    feedback_id: str, data: dict[str, Any], reply: Reply, messages: list[dict[str, Any]], store: Store
-) -> Occasion:
-    up, reason = str(data["rating"]) == "1", str(data.get("reason") or "") or None
-    with store.write() as connection:
-        settings = read_settings(connection)
-        occasion = occasion_of(messages, reply.chat_id, reply.id, reply.model, settings, up)
-        rate(
-            connection,
-            settings,
-            store.now(),
-            reply.id,
-            reply.user,
-            up,
-            reason=reason,
-            prompt=occasion.prompt,
-            chat_id=occasion.chat_id,
-            feedback_id=feedback_id,
-        )
-    return occasion
-
-
-def _save_comment(user: str, occasion: Occasion, comment: str, store: Store) -> Taught | None:
-    with store.write() as connection:
-        return teach_comment(connection, store.now(), user, occasion, comment)
-
-
-def _drop_native_thumbs(feedback_id: str | None, user: str | None, store: Store) -> None:
-    with store.write() as connection:
-        unrate_feedback(connection, read_settings(connection), store.now(), feedback_id=feedback_id, user=user)
-
-
-def _save_provider_error(data: dict[str, Any], store: Store) -> None:
-    with store.write() as connection:
-        reply = get_reply(connection, str(data.get("message_id")), str(data.get("user_id")))
-        if reply is None:
-            return
-        logged = record_error(
-            connection,
-            store.now(),
-            reply.model,
-            reply.domain,
-            str(data.get("message") or ""),
-            user=reply.user,
-            source="provider",
-            reply_id=reply.id,
-            redact=partial(redact, settings=read_settings(connection)),
-        )
-        if is_temporary_chat(reply.chat_id):  # A provider's error may quote the prompt.
-            connection.execute(ERRORS.update().where(ERRORS.c.id == logged.id).values(message=""))
+# After these the Action is woken at once: to mount its page, or to note the `sharing` valve and the host's groups.
+_WAKING_EVENTS = ("system.startup.completed", "function.valves_updated", "group.created", "group.deleted")
 
 
 class Event:
@@ -106,7 +45,7 @@ class Event:
             try:
                 return await self._handle(event, __app__, first=not attempt)
             except Exception as error:
-                self._runtime.trouble(error)
+                self._runtime.report_error(error)
                 if seconds is None or not isinstance(error, StoreError):
                     subject = (event.get("subject") or {}).get("id")
                     LOG.warning("event_sync.py: gave up on the event %s of %s.", event.get("event"), subject)
@@ -123,37 +62,40 @@ class Event:
                     await self._take_feedback(subject_id, feedback, app, first)
         elif name == "feedback.deleted":
             async with self._turn:
-                await self._runtime.call(partial(_drop_native_thumbs, subject_id, None))
+                await self._runtime.call(partial(remove_host_ratings, feedback_id=subject_id))
         elif name == "feedback.deleted_all":
             user = subject_id if subject.get("type") == "user" else None
-            await self._runtime.call(partial(_drop_native_thumbs, None, user))
+            await self._runtime.call(partial(remove_host_ratings, user=user))
         elif name == "chat.failed":
-            await self._runtime.call(partial(_save_provider_error, event.get("data") or {}))
+            await self._take_provider_error(event.get("data") or {})
         elif name in ("chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted"):
             await self._erase(name, subject_id, str((event.get("actor") or {}).get("id") or ""))
         self._runtime.announce()
-        if name == "system.startup.completed" or self._runtime.due("wake", 60):
+        if name in _WAKING_EVENTS or self._runtime.due("wake", 60):
             await wake_action(app)
 
     async def _take_feedback(self, feedback_id: str, feedback: dict[str, Any], app: Any, first: bool) -> None:
-        user, data = feedback["user_id"], feedback["data"]
+        actor, data = User(feedback["user_id"]), feedback["data"]
         chat_id, reply_id = (str(feedback["meta"].get(name) or "") for name in ("chat_id", "message_id"))
         comment = data.get("comment") if str(data.get("rating")) == "-1" else None
         comment = comment.strip() if isinstance(comment, str) else ""
 
         async def tell(kind: str, text: str) -> None:
-            await toast(await reply_emitter(user, chat_id, reply_id), kind, text)
+            await toast(await reply_emitter(actor.id, chat_id, reply_id), kind, text)
 
         try:
-            reply = await self._runtime.call(partial(_recorded_reply, reply_id, user))
+            reply = await self._runtime.call(lambda context: recorded_reply(context, actor, reply_id))
             if reply is None:
                 return
             if str(data.get("rating")) not in ("1", "-1"):
-                await self._runtime.call(partial(_drop_native_thumbs, feedback_id, None))
+                await self._runtime.call(partial(remove_host_ratings, feedback_id=feedback_id))
                 return
             messages = [] if is_temporary_chat(reply.chat_id) else await messages_up_to(reply.chat_id, reply.id)
-            occasion = await self._runtime.call(partial(_save_native_thumb, feedback_id, data, reply, messages))
-            taught = await self._runtime.call(partial(_save_comment, user, occasion, comment)) if comment else None
+            conversation = conversation_of(messages, reply.chat_id, reply.id)
+            up, reason = str(data["rating"]) == "1", str(data.get("reason") or "") or None
+            await self._runtime.call(lambda context: rate_reply(context, actor, conversation, up, reason, feedback_id))
+            teach_it = partial(teach_comment, actor=actor, conversation=conversation, comment=comment)
+            taught = await self._runtime.call(teach_it, attended=True) if comment else None
         except InvalidInputError as error:
             await tell("error", f"Your comment was not saved as a lesson. {error}")
             return
@@ -163,10 +105,21 @@ class Event:
             raise
         if taught and taught.lesson.status == "draft":
             await tell("info", "This comment does not say what to do next time, so it stays a draft.")
+        elif taught and taught.lesson.status == "paused":
+            await tell("info", f"Not in use: {quoted(taught.lesson.text)} {taught.remark}")
         elif taught:
-            reach = "It is shared already." if taught.lesson.shared else "It reaches only you, on similar requests."
-            await tell("success", f"Lesson saved from your comment: {quoted(taught.lesson.text)} {reach}")
+            readers = "It is shared already." if taught.lesson.shared else "It reaches only you, on similar requests."
+            await tell(
+                "success",
+                f"Lesson saved from your comment: {quoted(taught.lesson.text)} {readers} {taught.remark}".strip(),
+            )
             await wake_action(app)  # It embeds and expands the lesson.
+
+    async def _take_provider_error(self, data: dict[str, Any]) -> None:
+        actor, reply_id = User(str(data.get("user_id"))), str(data.get("message_id"))
+        if reply := await self._runtime.call(lambda context: recorded_reply(context, actor, reply_id)):
+            error, saved = str(data.get("message") or ""), not is_temporary_chat(reply.chat_id)
+            await self._runtime.call(lambda context: log_provider_error(context, reply, error, keep_words=saved))
 
     async def _erase(self, name: str, subject_id: str, actor_id: str) -> None:
         chats = [subject_id]
@@ -177,5 +130,5 @@ class Event:
             chats = [chat for chat in held if await chat_is_gone(chat, user)]
         if chats:
             await self._runtime.call(partial(erase_chats, chat_ids=chats))
-        if name == "user.deleted":
+        if name == "user.deleted" and subject_id:
             await self._runtime.call(partial(erase_user, user=subject_id))

@@ -6,19 +6,22 @@ required_open_webui_version: 0.10.0
 
 import asyncio
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel, Field
 
+from lessonbook.app.context import Context
 from lessonbook.app.embedding import embed_lessons
+from lessonbook.app.erase import expire_unrated
+from lessonbook.app.failures import log_cut_off
+from lessonbook.app.host_state import publish_news, publish_settings
+from lessonbook.app.inject import Injection, InjectionRequest, prepare_injection, record_injection, reply_record
 from lessonbook.app.lesson_index import LessonIndex
+from lessonbook.app.model_calls import note_model_answered
 from lessonbook.errors import EmbedderError, LessonbookError
-from lessonbook.injecting import Injection, InjectionRequest, prepare_injection, reply_record
-from lessonbook.learning.failures import record_error
-from lessonbook.learning.replies import record_reply
-from lessonbook.lessons.erasing import expire_unrated
 from lessonbook.openwebui.embedder import OverdueCall, host_embedder
 from lessonbook.openwebui.host import Emitter, host_groups, host_version, several_people_read, wake_action
 from lessonbook.openwebui.messages import Turn, latest_turn, prompt_and_previous, user_positions, with_block
@@ -28,11 +31,9 @@ from lessonbook.openwebui.valves import FilterValves
 from lessonbook.records.actors import Actor, Audience, User
 from lessonbook.records.limits import MAX_NAME_CHARS
 from lessonbook.records.models import Embedder
+from lessonbook.records.ratings import Reply
 from lessonbook.records.text import clipped, counted
 from lessonbook.settings import Settings
-from lessonbook.store.database import Connection, Store
-from lessonbook.store.meta import write_meta, write_settings
-from lessonbook.store.notices import ALL_ADMINS, take_notices
 
 # Under this key in the host's metadata, `inlet` leaves its choice for `request` and `outlet`.
 _CHOICE = "lessonbook"
@@ -63,7 +64,7 @@ class Filter:
         self._runtime = Runtime("filter_lessons.py")
         self._recorder = Recorder(self._runtime)
         self._overdue = OverdueCall()
-        self._matcher: LessonIndex | None = None
+        self._index: LessonIndex | None = None
         self._written: Settings | None = None
         self._embedder_failed = False
 
@@ -90,20 +91,20 @@ class Filter:
             app, settings = getattr(__request__, "app", None), self.valves.settings()
             try:
                 async with asyncio.timeout(0.85 * budget):
-                    ask = await self._read_request(body, user, metadata, __model__ or {})
-                    injection = await self._choose(app, settings, ask, budget)
+                    request = await self._read_request(body, user, metadata, __model__ or {})
+                    injection = await self._choose(app, settings, request, budget)
             except TimeoutError:
                 raise LessonbookError(f"Choosing lessons took over time_budget_ms ({1000 * budget:g}).") from None
             turn = latest_turn(body["messages"])
-            metadata[_CHOICE] = [injection.text, turn.number, turn.ending, ask.id, ask.model, injection.domain]
+            metadata[_CHOICE] = [injection.text, turn.number, turn.ending, request.id, request.model, injection.domain]
             if injection.text and (__metadata__ is None or host_version() < (0, 11, 2)):
                 body["messages"] = with_block(body["messages"], turn, injection.text)
             with suppress(TimeoutError):
                 async with asyncio.timeout(max(deadline - time.monotonic(), 0.005)):
-                    await self._report(settings, ask, injection, user, metadata, __event_emitter__, deadline)
-            await self._start_chores(app, settings)
+                    await self._report(settings, request, injection, user, metadata, __event_emitter__, deadline)
+            await self._start_background_tasks(app, settings)
         except Exception as error:
-            cause = self._runtime.trouble(error)
+            cause = self._runtime.report_error(error)
             if user.get("role") == "admin" and self._runtime.due(f"tell {user.get('id')} {cause}", 3600):
                 with suppress(TimeoutError):
                     await asyncio.wait_for(toast(__event_emitter__, "warning", f"Lessonbook: {cause}"), 0.1 * budget)
@@ -115,44 +116,44 @@ class Filter:
             if (choice := (__metadata__ or {}).get(_CHOICE)) and choice[0]:
                 body["messages"] = with_block(body["messages"], Turn(choice[1], choice[2]), choice[0])
         except Exception as error:
-            self._runtime.trouble(error)
+            self._runtime.report_error(error)
         return body
 
     async def outlet(
-        self, body: dict[str, Any], __user__: dict[str, Any] | None = None, __metadata__: dict[str, Any] | None = None
+        self,
+        body: dict[str, Any],
+        __user__: dict[str, Any] | None = None,
+        __metadata__: dict[str, Any] | None = None,
+        __request__: Any = None,
     ) -> dict[str, Any]:
-        """Note a reply that was cut off at the length limit."""
+        """Note a reply that was cut off at the length limit, and that its model is answering."""
         try:
             choice, messages = (__metadata__ or {}).get(_CHOICE), body.get("messages")
-            if choice and messages and messages[-1].get("finish_reason") == "length":
-                reply_id, model, domain = choice[3:]
-                user = _plain_id((__user__ or {}).get("id"))
-
-                def write(connection: Connection, _awaited: bool) -> list[str]:
-                    record_error(
-                        connection,
-                        time.time(),
-                        model,
-                        domain,
-                        "cut off at the length limit",
-                        user=user,
-                        source="length",
-                        reply_id=reply_id,
-                        redact=str,
-                    )
-                    return []
-
-                await self._recorder.write(write, self.valves.time_budget_ms / 1000)
+            if not choice or not messages:
+                return body
+            reply_id, model, domain = choice[3:]
+            if self._runtime.due(f"answered {model}", 60):
+                self._runtime.spawn(self._resume_jobs(getattr(__request__, "app", None), model))
+            if messages[-1].get("finish_reason") == "length":
+                user, chat_id = _plain_id((__user__ or {}).get("id")), _plain_id((__metadata__ or {}).get("chat_id"))
+                reply = Reply(reply_id, user, model, domain, chat_id, time.time())
+                await self._recorder.write(
+                    lambda context, _: log_cut_off(context, reply), self.valves.time_budget_ms / 1000
+                )
         except Exception as error:
-            self._runtime.trouble(error)
+            self._runtime.report_error(error)
         return body
+
+    async def _resume_jobs(self, app: Any, model: str) -> None:
+        if await self._runtime.call(lambda context: note_model_answered(context, model)):
+            await wake_action(app)
 
     @staticmethod
     async def _read_request(
         body: dict[str, Any], user: dict[str, Any], metadata: dict[str, Any], model: dict[str, Any]
     ) -> InjectionRequest:
         user_id, chat_id = _plain_id(user.get("id")), _plain_id(metadata.get("chat_id"))
-        if await several_people_read(chat_id, user_id, metadata):
+        if not user_id or await several_people_read(chat_id, user_id, metadata):
             actor: Actor = Audience(user_id)
         else:
             actor = User(user_id, tuple(await host_groups(user_id)))
@@ -163,21 +164,21 @@ class Filter:
             _plain_id(metadata.get("message_id")), prompt, actor, model_id, base, None, previous, chat_id
         )
 
-    async def _choose(self, app: Any, settings: Settings, ask: InjectionRequest, budget: float) -> Injection:
+    async def _choose(self, app: Any, settings: Settings, request: InjectionRequest, budget: float) -> Injection:
         # Half of the budget for the embedder and a fifth for the index leave time to match on words instead.
         embedder = await host_embedder(app, 0.5 * budget, self._overdue)
 
-        def choose(store: Store) -> Injection:
-            matcher = self._matcher = self._matcher or LessonIndex(store)
-            matcher.refresh(embedder.name if embedder else None, wait=0.2 * budget)
-            return prepare_injection(store, matcher, embedder, settings, ask)
+        def choose(context: Context) -> Injection:
+            index = self._index = self._index or LessonIndex(context.store)
+            index.refresh(embedder.name if embedder else None, wait=0.2 * budget)
+            return prepare_injection(context, index, request)
 
-        return await self._runtime.call(choose)
+        return await self._runtime.call(choose, settings=settings, embedder=embedder)
 
     async def _report(
         self,
         settings: Settings,
-        ask: InjectionRequest,
+        request: InjectionRequest,
         injection: Injection,
         user: dict[str, Any],
         metadata: dict[str, Any],
@@ -185,19 +186,15 @@ class Filter:
         deadline: float,
     ) -> None:
         """Record the reply, then show the status line and any notices that wait for this user."""
-        user_id = _plain_id(user.get("id"))
-        reply = replace(reply_record(ask, injection, time.time()), user=user_id)
-        readers = [user_id, ALL_ADMINS] if user.get("role") == "admin" else [user_id]
-        watching = emit is not None and bool(ask.chat_id and ask.actor.person and metadata.get("session_id"))
+        reply = reply_record(request, injection, time.time())
+        watching = emit is not None and bool(request.chat_id and request.actor.person and metadata.get("session_id"))
+        reader = User(reply.user, admin=user.get("role") == "admin") if watching else None
 
-        def write(connection: Connection, awaited: bool) -> list[str]:
+        def write(context: Context, awaited: Callable[[], bool]) -> list[str]:
             if settings != self._written:
-                write_settings(connection, settings)
-            if reply.id:
-                record_reply(connection, reply)
-            notices = [text for reader in readers if watching and awaited for text in take_notices(connection, reader)]
-            self._written = settings
-            return notices
+                publish_settings(context, settings)
+                self._written = settings
+            return record_injection(context, reply, lambda: reader if awaited() else None) if reply.id else []
 
         async def show_status() -> None:
             if emit and injection.text:
@@ -213,29 +210,28 @@ class Filter:
         for notice in notices:
             await toast(emit, "info", notice)
 
-    async def _start_chores(self, app: Any, settings: Settings) -> None:
+    async def _start_background_tasks(self, app: Any, settings: Settings) -> None:
         runtime = self._runtime
         runtime.announce()
         if runtime.due("wake", 60):
             runtime.spawn(wake_action(app))
         if runtime.due("expire", 3600):
-            self._written = None  # In case the store was replaced, or the last write of them was rolled back.
-            runtime.chore("expire", lambda store: expire_unrated(store, settings))
-        if not self._matcher or not self._matcher.lacks_vectors or runtime.busy_with("embed"):
+            self._written = None  # In case the store was replaced.
+            runtime.run_in_background("expire", lambda context: expire_unrated(replace(context, settings=settings)))
+        if not self._index or not self._index.lacks_vectors or runtime.busy_with("embed"):
             return
         if runtime.due("embed", 30 if self._embedder_failed else 0):
             runtime.spawn(self._start_embedding(app))
 
     async def _start_embedding(self, app: Any) -> None:
         if embedder := await host_embedder(app):
-            self._runtime.chore("embed", lambda store: self._embed(store, embedder))
+            self._runtime.run_in_background("embed", lambda context: self._embed(context, embedder))
 
-    def _embed(self, store: Store, embedder: Embedder) -> None:
+    def _embed(self, context: Context, embedder: Embedder) -> None:
         problem = ""
         try:
-            embed_lessons(store, embedder)
+            embed_lessons(context.store, embedder)
         except EmbedderError as error:
-            problem = str(error)  # Not trouble: many hosts have no embedder, and words go on matching.
+            problem = str(error)  # Not for the log: many hosts have no embedder, and words go on matching.
         self._embedder_failed = bool(problem)
-        with store.write(durable=False) as connection:
-            write_meta(connection, "embedder", {"name": embedder.name, "problem": problem})
+        publish_news(context, {"embedder": {"name": embedder.name, "problem": problem}})

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from lessonbook.lessons.feedback import Correction
+from lessonbook.app.browse import Abilities
+from lessonbook.app.correct import Correction
 from lessonbook.openwebui.host import Emitter, host_version
-from lessonbook.records.lessons import PRIVATE, Lesson
+from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
 from lessonbook.records.ratings import REASONS
 from lessonbook.records.text import quoted
 
@@ -34,6 +35,18 @@ _VERDICT_LABELS = {
 class FormAnswer:
     correction: Correction
     regenerate: bool = False
+
+
+def host_has_form() -> bool:
+    """An older host never answers an event that it does not know, so we cannot just try the form."""
+    return host_version() >= (0, 12)
+
+
+def audience_labels(abilities: Abilities, groups: Mapping[str, str]) -> dict[str, str]:
+    review = ", once an admin approves" if abilities.needs_review else ""
+    labels = {PRIVATE: "Only me", EVERYONE: f"Everyone{review}"}
+    labels |= {f"group:{group}": f"The group {name}{review}" for group, name in groups.items()}
+    return {audience: label for audience, label in labels.items() if audience in abilities.audiences}
 
 
 def _choice_field(title: str, labels: Mapping[str, str], default: str) -> dict[str, Any]:
@@ -94,8 +107,7 @@ async def ask_for_correction(
 ) -> FormAnswer | None:
     """None if the dialog was cancelled, closed or never answered. `problem` says why `draft` was not saved."""
     message = problem or "Your thumbs-down is saved. Add a lesson and it will remember."
-    # An older host never answers an event that it does not know, so we cannot just try the form.
-    if host_version() >= (0, 12):
+    if host_has_form():
         schema = {"type": "object", "properties": _form_fields(given, audiences, draft)}
         form = {"server_name": "Teach a lesson", "message": message, "requestedSchema": schema}
         event = {"type": "request:elicitation", "data": {**form, "timeout_ms": DIALOG_SECONDS * 1000}}

@@ -9,7 +9,6 @@ from typing import Any
 
 import regex
 
-ACTION_ID = "lessonbook_feedback"
 _MAX_PARENT_CHATS = 8
 
 Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
@@ -41,12 +40,6 @@ def store_target() -> str:
 
         directory = DATA_DIR
     return str(Path(directory, "lessonbook.db").absolute())
-
-
-def own_function_id() -> str:
-    """The id under which this file was saved, which an admin may have changed."""
-    found = regex.fullmatch(r"function_(\w+?)(?:_[0-9a-f]{32})?", __name__)
-    return found[1] if found else ACTION_ID
 
 
 async def host_groups(user_id: str) -> dict[str, str]:
@@ -213,6 +206,7 @@ async def signed_in_user(request: Any) -> Any:
 
 
 async def all_host_groups() -> dict[str, str]:
+    """The names of all groups, by id."""
     from open_webui.models.groups import Groups
 
     return {group.id: group.name for group in await Groups.get_all_groups()}

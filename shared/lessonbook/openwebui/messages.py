@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from lessonbook.matching.views import MAX_EARLIER_TURNS
+from lessonbook.openwebui.host import is_temporary_chat
+from lessonbook.records.ratings import Conversation
 
 _ANCHOR_CHARS = 200
 
@@ -76,3 +78,10 @@ def with_block(messages: list[dict[str, Any]], turn: Turn, block: str) -> list[d
     else:
         content = f"{block}\n\n{content}" if content else block
     return [*messages[:at], {**messages[at], "content": content}, *messages[at + 1 :]]
+
+
+def conversation_of(messages: list[dict[str, Any]], chat_id: str, reply_id: str, model: str = "") -> Conversation:
+    """`messages` end at the reply. Nothing of a temporary chat is passed on, so that nothing of it is kept."""
+    if is_temporary_chat(chat_id):
+        return Conversation(reply_id, model=model)
+    return Conversation(reply_id, chat_id, model, *prompt_and_previous(messages))

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+from lessonbook.app.context import Context
 from lessonbook.errors import StoreBusyError, StoreError
 from lessonbook.openwebui.runtime import Runtime
-from lessonbook.store.database import Connection
 
 _MOST_WAITING = 2_000
 _LONGEST_WAIT_SECONDS = 0.25
@@ -23,8 +23,8 @@ class Recorder:
         self._thread = ThreadPoolExecutor(1, "lessonbook-recorder")
         self._room = threading.Semaphore(_MOST_WAITING)
 
-    async def write(self, work: Callable[[Connection, bool], list[str]], seconds: float) -> list[str]:
-        """Returns the toasts that `work` returns, if it ends in time. `work` is told whether anyone still waits."""
+    async def write(self, work: Callable[[Context, Callable[[], bool]], list[str] | None], seconds: float) -> list[str]:
+        """Returns the toasts that `work` returns, if it ends in time. `work` can ask whether anyone still waits."""
         if not self._room.acquire(blocking=False):
             raise StoreError(_NOT_RECORDING)
         seconds = min(seconds, _LONGEST_WAIT_SECONDS)
@@ -33,12 +33,12 @@ class Recorder:
         def run() -> list[str] | Exception:
             try:
                 while time.monotonic() < deadline + _STALE_SECONDS:  # The host cannot exit until this queue is empty.
-                    with suppress(StoreBusyError), self._runtime.store().write(durable=False) as connection:
-                        return work(connection, time.monotonic() < deadline - 0.02)
+                    with suppress(StoreBusyError):
+                        return work(self._runtime.context(), lambda: time.monotonic() < deadline - 0.02) or []
                     time.sleep(0.1)
                 raise StoreError(_NOT_RECORDING)
             except Exception as error:
-                self._runtime.trouble(error)
+                self._runtime.report_error(error)
                 return error
             finally:
                 self._room.release()

@@ -2,7 +2,8 @@
 
 from collections.abc import Mapping
 
-from lessonbook.lessons.feedback import Corrected
+from lessonbook.app.correct import Corrected
+from lessonbook.app.teach import Taught
 from lessonbook.records.lessons import EVERYONE, Lesson
 from lessonbook.records.ratings import Rated
 from lessonbook.records.text import counted, quoted
@@ -21,18 +22,21 @@ def _audience_name(lesson: Lesson, groups: Mapping[str, str]) -> str:
     return f"the group {groups.get(lesson.audience.removeprefix('group:'), 'that you chose')}"
 
 
+def _taught_sentences(taught: Taught, replaced: bool, groups: Mapping[str, str]) -> list[str]:
+    lesson = taught.lesson
+    if lesson.status == "paused":
+        return [f"Not in use: {quoted(lesson.text)}", taught.remark]
+    done = "Lesson corrected" if replaced else "Lesson saved" if taught.new else "Lesson saved again"
+    readers = _audience_name(lesson, groups) if lesson.shared else "only you"
+    where = "in every chat" if lesson.always else "on similar requests"
+    review = taught.proposal and f"An admin will review it for {_audience_name(taught.proposal, groups)}."
+    return [f"{done}: {quoted(lesson.text)}", f"It reaches {readers}, {where}.", taught.remark, review or ""]
+
+
 def corrected_toast(corrected: Corrected, groups: Mapping[str, str]) -> str:
-    lesson = corrected.lesson
-    if lesson is None:
-        parts = ["Thumbs-down saved, with no new lesson."]
-    else:
-        done = "Lesson corrected" if corrected.replaced else "Lesson saved" if corrected.new else "Lesson saved again"
-        reach = f"It reaches {_audience_name(lesson, groups) if lesson.shared else 'only you'}"
-        parts = [
-            f"{done}: {quoted(lesson.text)}",
-            f"{reach}, {'in every chat' if lesson.always else 'on similar requests'}.",
-        ]
-    if corrected.proposal:
-        parts.append(f"An admin will review it for {_audience_name(corrected.proposal, groups)}.")
+    taught = corrected.taught
+    parts = (
+        _taught_sentences(taught, corrected.replaced, groups) if taught else ["Thumbs-down saved, with no new lesson."]
+    )
     parts += (f"Paused: {quoted(paused.text, 50)}" for paused in corrected.paused)
-    return " ".join(parts)
+    return " ".join(filter(None, parts))

@@ -1,12 +1,11 @@
 """The Filter's valves. The host shows no bounds, so each description gives its range."""
 
-from dataclasses import fields
 from typing import Any
 
 from pydantic import BaseModel, Field, field_validator
 
 from lessonbook.records.privacy import own_patterns
-from lessonbook.settings import SETTING_RANGES, Settings
+from lessonbook.settings import SETTING_NAMES, SETTING_RANGES, Settings
 
 
 def _setting_valve(name: str, description: str) -> Any:
@@ -14,7 +13,7 @@ def _setting_valve(name: str, description: str) -> Any:
     if name not in SETTING_RANGES:
         return Field(default, description=description)
     low, high = SETTING_RANGES[name]
-    return Field(default, ge=low, le=high, description=f"{description} Range: {low:g} to {high:g}.")
+    return Field(default, ge=low, le=high, description=f"{description} Range: {low} to {high}.")
 
 
 class FilterValves(BaseModel):
@@ -45,6 +44,9 @@ class FilterValves(BaseModel):
         "expansion", "Ask a model once per lesson when it applies, so that it is found in other wordings."
     )
     expansion_model: str = _setting_valve("expansion_model", "The id of the model to ask. Blank: the task model.")
+    daily_model_calls: int = _setting_valve(
+        "daily_model_calls", "The most background calls to models in a day (UTC). One user gets at most half of them."
+    )
     keep_unrated_days: int = _setting_valve(
         "keep_unrated_days", "How many days to remember which lessons an unrated reply was given."
     )
@@ -61,4 +63,4 @@ class FilterValves(BaseModel):
         return lines
 
     def settings(self) -> Settings:
-        return Settings(**{field.name: getattr(self, field.name) for field in fields(Settings)})
+        return Settings(**{name: getattr(self, name) for name in SETTING_NAMES})

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from lessonbook.records.checks import Name, checked
 from lessonbook.records.lessons import EVERYONE, NOBODY, Lesson
 
 
@@ -77,6 +78,11 @@ class Audience(Actor):
 OWNER = StoreOwner()
 
 
-def actor_for(user: str | None) -> Actor:
-    """The actor behind an optional user id, as a script gives it or as the store files it."""
+def actor_for(user: str) -> Actor:
+    """The actor behind the id under which a record is filed."""
     return User(user) if user else OWNER
+
+
+def named_actor(user: str | None) -> Actor:
+    """The actor that a program names. A blank name is refused: it would share what was meant to be private."""
+    return OWNER if user is None else User(checked(Name, user, "user"))

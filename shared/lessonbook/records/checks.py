@@ -1,8 +1,17 @@
 """Checks on what callers pass in. pydantic does the checking; this words its findings as our errors."""
 
+from collections.abc import Callable, Sequence
+from functools import cache, wraps
+from inspect import signature
+from typing import Annotated, Any, Literal, ParamSpec, TypeVar, get_args, get_origin
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, Strict, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
-from typing import get_origin
-from lessonbook.errors import InvalidInputError
+
+from lessonbook.errors import InvalidInputError, LimitError
+from lessonbook.records.limits import MAX_NAME_CHARS
+from lessonbook.records.text import UNSTORABLE
 
 _Checked = TypeVar("_Checked")
 _Arguments = ParamSpec("_Arguments")
@@ -118,12 +127,12 @@ def _has_rules(annotation: Any) -> bool:
 
 def checks_arguments(function: Callable[_Arguments, _Checked]) -> Callable[_Arguments, _Checked]:
     """Check each argument whose annotation states rules, so that every interface gets the same errors."""
-    signature = inspect.signature(function)
-    ruled = {name: each.annotation for name, each in signature.parameters.items() if _has_rules(each.annotation)}
+    declared = signature(function)
+    ruled = {name: each.annotation for name, each in declared.parameters.items() if _has_rules(each.annotation)}
 
     @wraps(function)
     def call(*positional: _Arguments.args, **named: _Arguments.kwargs) -> _Checked:
-        bound = signature.bind(*positional, **named)
+        bound = declared.bind(*positional, **named)
         for name, value in bound.arguments.items():
             if name in ruled:
                 bound.arguments[name] = checked(ruled[name], value, name)

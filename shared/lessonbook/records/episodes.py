@@ -3,11 +3,13 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, cast, get_args
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import Field, PlainValidator
 
 from lessonbook.errors import InvalidInputError, LimitError
-from lessonbook.records.checks import checked_text, checked_texts
+from lessonbook.records.checks import DISTINCT, TrimmedText
 
 Outcome = Literal["success", "fail", "partial"]
 

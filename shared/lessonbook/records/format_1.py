@@ -1,6 +1,10 @@
 """What release 1.0.0 did not record as codes, worked out from what it did. For its stores and its exports alike."""
 
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import Any
+
+from lessonbook.records.lessons import Reason
 
 _FORMAT_1_REASONS: dict[tuple[str, str], Reason] = {
     ("paused", "Paused by its author."): "paused_by_author",

@@ -1,5 +1,11 @@
 """Slow work that waits for a language model, and what is known of the models that do it."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from lessonbook.records.models import AptitudeResult
+
 JobKind = Literal["expansion", "aptitude"]
 # An admin's word on a model's aptitude. With "auto" the test decides.
 Overrule = Literal["auto", "on", "off"]

@@ -1,8 +1,9 @@
 """Lessons, and the codes that describe them."""
 
 import uuid
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 LessonStatus = Literal["active", "paused", "draft", "proposed", "declined", "deleted"]
 CueKind = Literal["trigger", "widen", "narrow"]
@@ -79,7 +80,7 @@ def new_id() -> str:
 class Cue:
     """A prompt tied to a lesson: one that it was taught on, rated up on (widen) or did not apply to (narrow).
 
-    It holds for `user` alone, or for everyone when that is NOBODY. `source_id` is the reply or error that it came from.
+    It holds for `user` alone, or for everyone when that is NOBODY.
     """
 
     id: str
@@ -88,12 +89,7 @@ class Cue:
     kind: CueKind
     text: str
     chat_id: str = ""
-    source_id: str = ""
-
-    @property
-    def public(self) -> bool:
-        """Whether all who get the lesson may read it: only a trigger that was given as part of a shared lesson."""
-        return self.user == NOBODY and self.kind == "trigger" and not self.source_id
+    public: bool = False  # all who get the lesson may read it, since it was given as part of a shared lesson
 
 
 @dataclass(frozen=True)
@@ -173,7 +169,6 @@ class Match:
     relevance: float
     basis: str
     vetoed: bool = False  # this user said that it does not apply to prompts like this one
-
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
 """Plain records about replies, ratings and what follows from them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from lessonbook.records.lessons import NOBODY, Lesson
 
@@ -144,20 +144,7 @@ class ErrorRecord:
     resolution: str = ""
     lesson_id: str | None = None
     user: str = NOBODY
-    source: FailureReason = Literal[
-    "dont_like_the_style",
-    "too_verbose",
-    "not_helpful",
-    "not_factually_correct",
-    "didnt_fully_follow_instructions",
-    "refused_when_it_shouldnt_have",
-    "being_lazy",
-    "other",
-]
-# Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
-# its name is that person's words.
-WarningScope = Literal["everyone", "reporters", "own"]
-ErrorSource = "library"
+    source: ErrorSource = "library"
 
 
 class Vote(NamedTuple):

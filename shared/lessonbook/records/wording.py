@@ -1,5 +1,23 @@
 """The fields of a lesson that people edit, and the rules on whose words they hold: a person's or a model's."""
 
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from lessonbook.errors import InvalidInputError
+from lessonbook.records.checks import DISTINCT, Flag, NameOrBlank, TrimmedText, checked
+from lessonbook.records.lessons import Lesson
+from lessonbook.records.limits import (
+    MAX_EXAMPLE_CHARS,
+    MAX_EXAMPLES,
+    MAX_LESSON_CHARS,
+    MAX_MODELS_PER_LESSON,
+    MAX_WHEN_CHARS,
+)
+from lessonbook.records.text import text_key
+
 LessonText = Annotated[TrimmedText, Field(min_length=1, max_length=MAX_LESSON_CHARS)]
 WhenPhrase = Annotated[TrimmedText, Field(max_length=MAX_WHEN_CHARS)]
 ExampleList = Annotated[

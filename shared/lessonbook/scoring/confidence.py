@@ -1,6 +1,5 @@
 """A lesson's confidence: the estimated chance that a reply which has it is rated up."""
 
-
 # A little under the usual rate, so that a lesson that helps passes an untried one even where raters are strict.
 UNRATED_CONFIDENCE = 0.6
 # In ratings. With this many, one person's thumbs leave a shared lesson above one half.

@@ -1,19 +1,9 @@
 """Whether ratings show that a lesson makes replies worse."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-
-from sqlalchemy import select
-
-from lessonbook.learning.replies import given_from_json
-from lessonbook.learning.totals import USUAL_RATE, reined_in
 from lessonbook.records.lessons import NOBODY, Lesson
 from lessonbook.scoring.beta import chance_below
-from lessonbook.settings import Settings
-from lessonbook.store.database import Connection
-from lessonbook.store.lessons import get_lessons
-from lessonbook.store.rating_tables import REPLIES, VOTES
-from lessonbook.store.tallies import ALL_TOPICS, LESSON_TOPIC, Tally, read_tallies, summed_tallies
+from lessonbook.scoring.rating_totals import RatingTotal, TotalsByRater, summed_totals
+from lessonbook.scoring.votes import USUAL_RATE, reined_in
 
 HARM_MARGIN = 0.1
 # Strengths of priors, in ratings, set by benchmarks/simulation.py.
@@ -24,23 +14,23 @@ _NO_EFFECT_PRIOR = 3  # that a lesson changes nothing
 _DOWNS_OF_A_CRITIC = 3
 
 
-def tally_without(whole: Tally, part: Tally) -> Tally:
+def total_without(whole: RatingTotal, part: RatingTotal) -> RatingTotal:
     weights = max(whole.up_weight - part.up_weight, 0), max(whole.down_weight - part.down_weight, 0)
-    return Tally(whole.ups - part.ups, whole.downs - part.downs, *weights)
+    return RatingTotal(whole.ups - part.ups, whole.downs - part.downs, *weights)
 
 
-def chance_of_harm(evidence: TalliesByRater, elsewhere: TalliesByRater) -> float:
+def chance_of_harm(evidence: TotalsByRater, elsewhere: TotalsByRater) -> float:
     """The chance that replies with a lesson are rated over HARM_MARGIN below the same people's other replies."""
-    total = summed_tallies(evidence.values())
+    total = summed_totals(evidence.values())
     if total.weight < 1e-6:
         return 0.0
     baseline = personal_variance = common_variance = 0.0
     for model in sorted({model for model, _ in evidence}):
-        everyone = summed_tallies(tally for key, tally in elsewhere.items() if key[0] == model)
-        shares = {key: tally.weight / total.weight for key, tally in evidence.items() if key[0] == model}
+        everyone = summed_totals(thumbs for key, thumbs in elsewhere.items() if key[0] == model)
+        shares = {key: thumbs.weight / total.weight for key, thumbs in evidence.items() if key[0] == model}
         for key, share in shares.items():
-            own = elsewhere.get(key, Tally())
-            others = tally_without(everyone, own)
+            own = elsewhere.get(key, RatingTotal())
+            others = total_without(everyone, own)
             expected = (_USUAL_RATE_PRIOR * USUAL_RATE + others.up_weight) / (_USUAL_RATE_PRIOR + others.weight)
             baseline += share * (_LIKE_OTHERS_PRIOR * expected + own.up_weight) / (_LIKE_OTHERS_PRIOR + own.weight)
             personal_variance += share**2 / (_LIKE_OTHERS_PRIOR + own.weight)
@@ -51,22 +41,22 @@ def chance_of_harm(evidence: TalliesByRater, elsewhere: TalliesByRater) -> float
     return chance_below(with_it, (strength * baseline, strength * (1 - baseline)), HARM_MARGIN)
 
 
-def suspicion_of(lesson: Lesson, evidence: TalliesByRater, elsewhere: TalliesByRater) -> float:
+def suspicion_of(lesson: Lesson, evidence: TotalsByRater, elsewhere: TotalsByRater) -> float:
     # Some people rate only bad replies. Their thumbs-down says nothing about a lesson.
     evidence = {
-        key: tally
-        for key, tally in evidence.items()
-        if tally.ups or (other := elsewhere.get(key, Tally())).ups or other.downs < _DOWNS_OF_A_CRITIC
+        key: thumbs
+        for key, thumbs in evidence.items()
+        if thumbs.ups or (other := elsewhere.get(key, RatingTotal())).ups or other.downs < _DOWNS_OF_A_CRITIC
     }
     if lesson.shared:
-        critics = {user for (_, user), tally in evidence.items() if tally.downs}
+        critics = {user for (_, user), thumbs in evidence.items() if thumbs.downs}
         if len(critics) < 2 and NOBODY not in critics:
             return 0.0
         evidence = reined_in(evidence)
     return chance_of_harm(evidence, elsewhere)
 
 
-def blame_rank(lesson: Lesson, evidence: TalliesByRater) -> tuple[float, float, str]:
+def blame_rank(lesson: Lesson, evidence: TotalsByRater) -> tuple[float, float, str]:
     """Of two lessons with the same record the newer goes first, and the other is then judged without it."""
-    total = summed_tallies(evidence.values())
+    total = summed_totals(evidence.values())
     return total.downs / max(total.ups + total.downs, 1), lesson.taught_at, lesson.id

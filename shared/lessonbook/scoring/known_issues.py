@@ -1,13 +1,8 @@
 """Warnings about failures that a model keeps repeating on one kind of task."""
 
-from sqlalchemy import select
+from collections.abc import Container, Iterable
 
-from lessonbook.learning.replies import SECONDS_PER_DAY
-from lessonbook.records.ratings import KnownIssue, Rating
-from lessonbook.settings import Settings
-from lessonbook.store.database import Connection
-from lessonbook.store.rating_tables import SIGNS
-from lessonbook.store.signs import latest_signs
+from lessonbook.records.ratings import KnownIssue, Rating, Sign
 
 MAX_KNOWN_ISSUES = 3
 # So many up ratings since a failure was last seen wipe its count.
@@ -41,7 +36,7 @@ def failure_in(rating: Rating) -> str:
 def standing_issues(
     signs: Iterable[Sign], threshold: int, model: str, domain: str, reporters: Container[str] | None
 ) -> list[KnownIssue]:
-    """From a model's signs, oldest first. A failure that one person alone reported counts if they are in `reporters`."""
+    """From a model's signs, oldest first. What one person alone reported counts if they are among `reporters`."""
     # Of each kind of failure, the signs since its count was last wiped: the ups before each, its scope and reporter.
     runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
     ups = 0
@@ -56,7 +51,9 @@ def standing_issues(
     issues = []
     for (kind, words), run in runs.items():
         alone = len({reporter for _, _, reporter in run}) == 1
-        count = sum(not alone or scope == "everyone" or reporters is None or reporter in reporters for _, scope, reporter in run)
+        count = sum(
+            not alone or scope == "everyone" or reporters is None or reporter in reporters for _, scope, reporter in run
+        )
         if count >= threshold and ups - run[-1][0] < UPS_TO_CLEAR:
             label, advice = ("repeated error", "") if words else ISSUE_WORDING.get(kind, (kind, ""))
             issues.append(KnownIssue(model, domain, label, count, advice))

@@ -4,14 +4,10 @@ import hashlib
 import math
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import case, func, select
-
 from lessonbook.records.actors import actor_for
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.ratings import Lift, Reply
 from lessonbook.settings import Settings
-from lessonbook.store.database import Connection
-from lessonbook.store.rating_tables import RATINGS
 
 # In each arm. With fewer, the interval is too wide to act on and too rough to trust.
 MIN_TRIAL_CHATS = 20

@@ -1,16 +1,10 @@
 """How far each model can be trusted in each domain: a Beta posterior that leans on the model's other domains."""
 
-from collections import defaultdict
-from collections.abc import Collection
-
-from sqlalchemy import select
+from collections.abc import Collection, Mapping
 
 from lessonbook.records.ratings import Trust
 from lessonbook.scoring.beta import beta_interval, chance_below
-from lessonbook.settings import Settings
-from lessonbook.store.database import Connection
-from lessonbook.store.rating_tables import TALLIES
-from lessonbook.store.tallies import DOMAIN_TOPIC, Tally, summed_tallies
+from lessonbook.scoring.rating_totals import RatingTotal, summed_totals
 
 # A model's record elsewhere is worth at most so many ratings in a domain.
 _BORROWED_RATINGS = 8
@@ -18,25 +12,23 @@ _CREDIBLY_BETTER = 0.95
 # Nobody is sent to another model on the strength of fewer ratings in this very domain.
 _RATINGS_TO_RECOMMEND = 5
 
-ModelRecord = dict[str, Tally]  # by domain
+ModelRecord = dict[str, RatingTotal]  # by domain
 
 
 def _trust_posterior(record: ModelRecord, domain: str | None) -> tuple[float, float]:
-    here = summed_tallies(tally for name, tally in record.items() if domain in (None, name))
-    elsewhere = summed_tallies(tally for name, tally in record.items() if domain not in (None, name))
+    here = summed_totals(thumbs for name, thumbs in record.items() if domain in (None, name))
+    elsewhere = summed_totals(thumbs for name, thumbs in record.items() if domain not in (None, name))
     borrowed = elsewhere.scaled(_BORROWED_RATINGS / (_BORROWED_RATINGS + elsewhere.weight))
     return 1 + here.up_weight + borrowed.up_weight, 1 + here.down_weight + borrowed.down_weight
 
 
 def _trust_in(model: str, record: ModelRecord, domain: str | None) -> Trust:
     ups, downs = _trust_posterior(record, domain)
-    count = sum(tally.ups + tally.downs for name, tally in record.items() if domain in (None, name))
+    count = sum(thumbs.ups + thumbs.downs for name, thumbs in record.items() if domain in (None, name))
     return Trust(model, domain, ups / (ups + downs), *beta_interval(ups, downs), count)
 
 
-def trust_table(
-    records: Mapping[str, ModelRecord], model: str | None = None, domain: str | None = None
-) -> list[Trust]:
+def trust_table(records: Mapping[str, ModelRecord], model: str | None = None, domain: str | None = None) -> list[Trust]:
     """Each rated model's overall row and then its domains; or, given a `domain`, each model's row for that one."""
     return [
         _trust_in(name, record, row_domain)
@@ -62,7 +54,8 @@ def better_model(
     rows = [
         _trust_in(name, record, domain)
         for name, record in records.items()
-        if name != model and (among is None or name in among)
+        if name != model
+        and (among is None or name in among)
         and chance_below(current, _trust_posterior(record, domain)) >= _CREDIBLY_BETTER
     ]
     return max((row for row in rows if row.count >= _RATINGS_TO_RECOMMEND), key=lambda row: row.low, default=None)

@@ -1,5 +1,9 @@
 """Which comments on the host's own thumbs have been taught."""
 
+from sqlalchemy import Connection, select
+
+from lessonbook.store.tables import COMMENTS
+
 
 def taught_comment(connection: Connection, user: str, reply_id: str) -> tuple[str, str | None] | None:
     """The `text_key` of this user's comment on a reply, and the id of the lesson that it created, if it did."""

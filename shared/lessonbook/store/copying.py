@@ -1,20 +1,16 @@
 """Copies a whole store, row for row, between any two databases: the work behind `backup` and `move`."""
 
 import hashlib
-import os
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Row, Table, select
+from sqlalchemy import Connection, Row, Table, select
 
 from lessonbook.errors import InvalidInputError, StoreError
-from lessonbook.store.database import Connection, Store
-from lessonbook.store.migrations import ALL_TABLES
-from lessonbook.store.schema import META, NOTICES
-from lessonbook.store.vectors import VECTORS
+from lessonbook.store.database import Store
+from lessonbook.store.tables import ALL_TABLES, META, NOTICE_READS, NOTICES, VECTORS, short_name
 
 # The functions write to these as soon as they start, so a store that has nothing else is still empty.
 _START_UP_TABLES = (META, NOTICES, NOTICE_READS, VECTORS)
@@ -55,10 +51,8 @@ def copy_store(source: Store, target: Store) -> dict[str, int]:
 
 
 def write_backup(source: Store, path: Path) -> dict[str, int]:
-    """Write a new SQLite file, which is a store of its own."""
-    if path.exists():
-        raise InvalidInputError(f"{path} exists already. Name a new file.")
-    with replacing(path) as partial, closing(Store(partial)) as target:
+    """Fill an empty file, which is then a store of its own."""
+    with closing(Store(path)) as target:
         counts = copy_store(source, target)
         # Only the main file is kept. Closing would move the log into it too, but says nothing if the disk is full.
         with target.read() as connection:

@@ -1,13 +1,12 @@
 """Counts of what a store holds."""
 
-from sqlalchemy import func, select
+from sqlalchemy import Connection, func, select
 
-from lessonbook.episodes.queries import episode_counts
-from lessonbook.learning.upkeep import rating_counts
 from lessonbook.records.lessons import EVERYONE, PRIVATE
-from lessonbook.store.database import Connection
+from lessonbook.store.episodes import episode_counts
+from lessonbook.store.jobs import count_jobs
 from lessonbook.store.lessons import count_lessons
-from lessonbook.store.schema import JOBS, LESSONS
+from lessonbook.store.tables import ALL_TABLES, ERRORS, LESSONS, RATINGS, REPLIES, short_name
 
 
 def store_counts(connection: Connection) -> dict[str, int]:
@@ -35,7 +34,6 @@ def user_counts(connection: Connection, user: str) -> dict[str, int]:
         "proposed": count_lessons(connection, status == "proposed", theirs),
         **episode_counts(connection, user),
     }
-
 
 
 def rating_counts(connection: Connection) -> dict[str, int]:

@@ -1,14 +1,15 @@
 """Queries on what is personal about a lesson: its cues, and who muted it."""
 
 from collections.abc import Sequence
+from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
 
 from lessonbook.records.batches import in_batches
-from lessonbook.records.lessons import Cue, CueKind, new_id
+from lessonbook.records.lessons import NOBODY, Cue, CueKind, new_id
 from lessonbook.records.limits import MAX_CUES
 from lessonbook.store.lessons import mark_changed
-from lessonbook.store.schema import CUES, MUTES
+from lessonbook.store.tables import CUES, MUTES
 from lessonbook.store.vectors import drop_cue_vectors
 
 _CUES_BY_LESSON = select(CUES).where(CUES.c.lesson_id.in_(bindparam("ids", expanding=True))).order_by(CUES.c.position)
@@ -19,7 +20,7 @@ _CUES_OF_RATING = (
 
 
 def _cue_from_row(row: Row[Any]) -> Cue:
-    return Cue(row.id, row.lesson_id, row.user_id, row.kind, row.text, row.chat_id, row.reply_id)
+    return Cue(row.id, row.lesson_id, row.user_id, row.kind, row.text, row.chat_id, row.public)
 
 
 def get_cues(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, list[Cue]]:
@@ -43,7 +44,10 @@ def add_cue(
         drop_cues(connection, CUES.c.id == known[0].id)
     row = {"lesson_id": lesson_id, "user_id": user, "kind": kind, "text": text, "chat_id": chat_id}
     position = known[-1].position + 1 if known else 0
-    connection.execute(CUES.insert(), {**row, "id": new_id(), "reply_id": reply_id, "position": position})
+    public = user == NOBODY and kind == "trigger" and not reply_id  # A reply's prompt or an error is someone's words.
+    connection.execute(
+        CUES.insert(), {**row, "id": new_id(), "reply_id": reply_id, "position": position, "public": public}
+    )
     mark_changed(connection, [lesson_id])
 
 

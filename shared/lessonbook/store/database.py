@@ -15,7 +15,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from lessonbook.errors import StoreBusyError, StoreError
 from lessonbook.store.engines import LOCK_WAIT_SECONDS, execute_in_turn, make_engine, parse_target, prefer_wal
 from lessonbook.store.meta import read_meta
-from lessonbook.store.migrations import MIGRATIONS, migrate, refuse_newer_format, stored_format
+from lessonbook.store.migrations import latest_format, migrate, refuse_newer_format, stored_format
 
 __all__ = ["Connection", "Store"]  # Use cases pass a connection on to the named queries.
 

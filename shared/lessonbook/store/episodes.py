@@ -3,13 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Row, bindparam, func, select
+from sqlalchemy import Connection, Row, bindparam, func, select
 
 from lessonbook.records.batches import in_batches
 from lessonbook.records.episodes import Episode, EpisodeGist
 from lessonbook.records.lessons import NOBODY
-from lessonbook.store.database import Connection
-from lessonbook.store.episodes import EPISODE_CHANGES, EPISODE_VECTORS, EPISODES, mark_episodes_changed
+from lessonbook.store.tables import EPISODE_CHANGES, EPISODE_VECTORS, EPISODES
 
 _AMONG_IDS = EPISODES.c.id.in_(bindparam("ids", expanding=True))
 _EPISODES_BY_ID = select(EPISODES).where(_AMONG_IDS)
@@ -100,6 +99,7 @@ def put_episode_vectors(connection: Connection, embedder: str, vectors: Mapping[
         )
         rows = [{"episode_id": name, "embedder": embedder, "data": vectors[name]} for name in alive]
         connection.execute(EPISODE_VECTORS.insert(), rows)
+
 
 EPISODE_CHANGES_KEPT = 5_000
 

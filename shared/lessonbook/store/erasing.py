@@ -1,5 +1,33 @@
 """Removes rows for good, with all that was derived from them."""
 
+import time
+from collections.abc import Sequence
+
+from sqlalchemy import Connection, select
+
+from lessonbook.records.batches import in_batches
+from lessonbook.records.lessons import NOBODY
+from lessonbook.store.cues import drop_cues
+from lessonbook.store.database import Store
+from lessonbook.store.episodes import drop_user_episodes
+from lessonbook.store.lessons import mark_changed
+from lessonbook.store.recounting import counted_half_life, drop_lesson_totals, refresh_evidence
+from lessonbook.store.tables import (
+    ALL_TABLES,
+    CUES,
+    ERRORS,
+    HISTORY,
+    JOBS,
+    LESSONS,
+    MUTES,
+    NOTICE_READS,
+    NOTICES,
+    REPLIES,
+    USES,
+    VECTORS,
+    VOTES,
+)
+
 _SCRUB_TRIES = 10
 
 
@@ -44,7 +72,6 @@ def chats_holding_text(connection: Connection, user: str) -> list[str]:
         for table in (CUES, ERRORS)
     ]
     return list(connection.scalars(queries[0].union(queries[1])))
-
 
 
 def scrub_log(store: Store) -> None:

@@ -1,5 +1,12 @@
 """Queries on the errors that are on models' records."""
 
+from typing import Any
+
+from sqlalchemy import Connection, Row, select
+
+from lessonbook.records.lessons import NOBODY
+from lessonbook.records.ratings import ErrorRecord
+from lessonbook.store.tables import ERRORS
 
 
 def _error_from_row(row: Row[Any]) -> ErrorRecord:

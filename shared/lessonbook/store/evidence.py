@@ -1,18 +1,21 @@
 """Reads what the cached totals say about lessons and models."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
-from lessonbook.learning.replies import outdate_replies
-from lessonbook.learning.totals import counted_half_life, rebuild_totals
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import Lesson
+from lessonbook.records.ratings import Reply, Vote
+from lessonbook.scoring.confidence import UNRATED_CONFIDENCE, confidence_of
+from lessonbook.scoring.rating_totals import RatingTotal, fading, summed_totals
+from lessonbook.scoring.trust import ModelRecord
 from lessonbook.settings import Settings
-from lessonbook.store.database import Connection
-from lessonbook.store.rating_tables import EVIDENCE, USES
-from lessonbook.store.tallies import fading
+from lessonbook.store.rating_totals import DOMAIN_TOPIC
+from lessonbook.store.replies import reply_from_row
+from lessonbook.store.tables import EVIDENCE, RATING_TOTALS, REPLIES, USES, VOTES
 
 _EVIDENCE_BY_LESSON = (
     select(USES, *EVIDENCE.c[1:])
@@ -48,10 +51,10 @@ def latest_votes(connection: Connection, lesson_id: str, limit: int) -> list[tup
 
 
 def model_records(connection: Connection, settings: Settings, now: float) -> dict[str, ModelRecord]:
-    """Each rated model's tallies by domain, faded to now."""
-    found: dict[str, dict[str, list[Tally]]] = defaultdict(lambda: defaultdict(list))
-    query = select(TALLIES).where(TALLIES.c.topic.startswith(DOMAIN_TOPIC), TALLIES.c.model != "")
+    """Each rated model's totals by domain, faded to now."""
+    found: dict[str, dict[str, list[RatingTotal]]] = defaultdict(lambda: defaultdict(list))
+    query = select(RATING_TOTALS).where(RATING_TOTALS.c.topic.startswith(DOMAIN_TOPIC), RATING_TOTALS.c.model != "")
     for row in connection.execute(query):
-        tally = Tally(*row[3:]).faded(now, settings.half_life_days)
-        found[row.model][row.topic.removeprefix(DOMAIN_TOPIC)].append(tally)
-    return {model: {name: summed_tallies(found[model][name]) for name in found[model]} for model in sorted(found)}
+        thumbs = RatingTotal(*row[3:]).faded(now, settings.half_life_days)
+        found[row.model][row.topic.removeprefix(DOMAIN_TOPIC)].append(thumbs)
+    return {model: {name: summed_totals(found[model][name]) for name in found[model]} for model in sorted(found)}

@@ -1,6 +1,13 @@
 """The migration from format 1 to format 2. It spells out its own columns, so that later tables cannot change it."""
 
-from sqlalchemy import column, table
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from sqlalchemy import JSON, Boolean, Column, Connection, Double, Integer, Text, bindparam, column, select, table
+
+from lessonbook.records.format_1 import format_1_codes
 
 
 def _format_2_operations(connection: Connection) -> Any:
@@ -12,12 +19,14 @@ def _format_2_operations(connection: Connection) -> Any:
 
 
 def _format_2_columns(operations: Any) -> None:
+    kind: Any
     for name, kind, default in (
         ("lessons.reason", Text, ""),
         ("lessons.earlier_reason", Text, ""),
         ("lessons.origin", Text, ""),
         ("lessons.model_written", JSON, "[]"),
         ("lessons.typed_entries", JSON, "[]"),
+        ("cues.public", Boolean, "0"),
         ("history.made_by", Text, ""),
         ("history.details", JSON, "{}"),
         ("notices.at", Double, "0"),
@@ -60,7 +69,8 @@ def _format_2_jobs(connection: Connection, operations: Any) -> None:
 
 def _format_2_lessons(connection: Connection) -> None:
     """Give each lesson its codes. A `when` that is taken for a model's stays in the history, in case it was not."""
-    texts = map(column, ("id", "status", "note", "audience", "applies_when", "reason", "earlier_reason", "origin"))
+    names = ("id", "status", "note", "audience", "applies_when", "reason", "earlier_reason", "origin")
+    texts = (column(name, Text) for name in names)
     lists = (column(name, JSON) for name in ("examples", "near_misses", "model_written"))
     lessons = table("lessonbook_lessons", *texts, *lists)
     history = table("lessonbook_history", column("lesson_id"), column("event"), column("details", JSON))
@@ -87,8 +97,8 @@ def _format_2_lessons(connection: Connection) -> None:
 _FORMAT_2_STATEMENTS = (
     "UPDATE lessonbook_lessons SET origin = 'comment' WHERE id IN (SELECT lesson_id FROM lessonbook_comments)",
     "UPDATE lessonbook_notices SET at = (SELECT COALESCE(MAX(updated_at), 0) FROM lessonbook_lessons)",
-    # A trigger that was made from a script's error is not for other people to read.
-    "UPDATE lessonbook_cues SET reply_id = 'error' WHERE user_id = '' AND reply_id = '' AND EXISTS ("
+    # The triggers of no user are part of their shared lessons, unless they were made from a script's error.
+    "UPDATE lessonbook_cues SET public = TRUE WHERE user_id = '' AND kind = 'trigger' AND NOT EXISTS ("
     " SELECT 1 FROM lessonbook_errors e WHERE e.lesson_id = lessonbook_cues.lesson_id"
     " AND SUBSTR(lessonbook_cues.text, 1, LENGTH(e.domain) + 2) = e.domain || ': ')",
     # A script's verdict left these mutes, which nobody could lift, and withdrawn proposals left these vectors.

@@ -1,5 +1,10 @@
 """Queries on the history of lessons. An entry is for all who can see its lesson, or private to one user."""
 
+from sqlalchemy import Connection, Text, func, select
+
+from lessonbook.records.lessons import NOBODY, HistoryEntry, Lesson
+from lessonbook.store.tables import HISTORY
+
 
 def add_history(connection: Connection, lesson_id: str, entry: HistoryEntry, private_to: str | None) -> None:
     last = connection.scalar(select(func.max(HISTORY.c.position)).where(HISTORY.c.lesson_id == lesson_id)) or 0
@@ -16,6 +21,6 @@ def lesson_history(connection: Connection, lesson_id: str, reader: str | None) -
 
 def hide_earlier_wordings(connection: Connection, lesson: Lesson, text: str) -> None:
     """For a change of audience: what the old one read must not pass to the new one, apart from `text`."""
-    other_words = (HISTORY.c.text != text) | HISTORY.c.event.in_(["details replaced", "details not used"])
+    other_words = (HISTORY.c.text != text) | (HISTORY.c.details.cast(Text) != "{}")
     hidden = HISTORY.update().values(private_to=lesson.user) if lesson.user else HISTORY.delete()
     connection.execute(hidden.where(HISTORY.c.lesson_id == lesson.id, HISTORY.c.private_to == NOBODY, other_words))

@@ -1,6 +1,15 @@
 """The jobs that wait. Any worker may take one; a lease keeps it to one worker at a time."""
 
-from dataclasses import astuple
+from collections.abc import Sequence
+from dataclasses import astuple, replace
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, func, select
+
+from lessonbook.records.batches import in_batches
+from lessonbook.records.jobs import Job, JobKind, JobQueue
+from lessonbook.records.lessons import new_id
+from lessonbook.store.tables import JOBS
 
 _QUEUE_COLUMNS = JOBS.c.kind, JOBS.c.user_id, JOBS.c.chat_model, JOBS.c.urgent
 
@@ -28,7 +37,10 @@ def add_jobs(connection: Connection, now: float, jobs: Sequence[Job]) -> None:
     fresh = {"due_at": now, "lease": "", "attempts": 0, "error": "", "failed_at": 0}
     names = [each.name for each in _QUEUE_COLUMNS]
     for batch in in_batches(jobs):
-        rows = [dict(zip(names, astuple(job.queue), strict=True), subject=job.subject, payload=job.payload, **fresh) for job in batch]
+        rows = [
+            dict(zip(names, astuple(job.queue), strict=True), subject=job.subject, payload=job.payload, **fresh)
+            for job in batch
+        ]
         connection.execute(JOBS.insert(), rows)
 
 
@@ -85,7 +97,9 @@ def postpone_job(connection: Connection, now: float, job: Job, due_at: float | N
 
 def release_job(connection: Connection, job: Job) -> None:
     """Put back a job that did not get its answer, through no fault of its own. It goes behind the others."""
-    connection.execute(JOBS.update().where(_still_leased(job)), {"lease": "", "due_at": 0, "attempts": job.attempts - 1})
+    connection.execute(
+        JOBS.update().where(_still_leased(job)), {"lease": "", "due_at": 0, "attempts": job.attempts - 1}
+    )
 
 
 def postpone_queue(connection: Connection, now: float, queue: JobQueue, due_at: float, error: str) -> None:
@@ -106,7 +120,9 @@ def untroubled_subjects(connection: Connection, kind: JobKind, subjects: Sequenc
 
 def count_jobs(connection: Connection, kind: JobKind) -> tuple[int, int]:
     """How many wait, and how many were given up."""
-    waiting, total = connection.execute(select(func.count(JOBS.c.due_at), func.count()).where(JOBS.c.kind == kind)).one()
+    waiting, total = connection.execute(
+        select(func.count(JOBS.c.due_at), func.count()).where(JOBS.c.kind == kind)
+    ).one()
     return waiting, total - waiting
 
 

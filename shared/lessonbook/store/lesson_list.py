@@ -1,7 +1,13 @@
 """The Lessons page's list. Paging and search are done by the database."""
 
-from sqlalchemy import or_
+import unicodedata
 
+from sqlalchemy import ColumnElement, Connection, func, or_, select
+
+from lessonbook.records.actors import Actor
+from lessonbook.records.lessons import PRIVATE, Lesson, LessonFilter, LessonOrder
+from lessonbook.store.lessons import count_lessons, lesson_from_row, written_by
+from lessonbook.store.tables import EVIDENCE, LESSONS, MUTES, USES
 
 LESSONS_PER_PAGE = 25
 _SEARCH_WORDS = 8

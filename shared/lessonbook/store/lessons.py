@@ -1,16 +1,15 @@
 """Queries on lessons, and the change counter from which indexes catch up."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
 
 from lessonbook.records.actors import Actor
 from lessonbook.records.batches import in_batches
-from lessonbook.records.lessons import NOBODY, Lesson
+from lessonbook.records.lessons import NOBODY, Lesson, LessonStatus, Origin
 from lessonbook.records.text import text_key
-from lessonbook.store.schema import CHANGES, CUES, HISTORY, JOBS, LESSONS, MUTES
+from lessonbook.store.tables import CHANGES, LESSONS
 
 _LESSONS_BY_ID = select(LESSONS).where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
 _LATEST_CHANGE = select(func.max(CHANGES.c.number))
@@ -85,7 +84,9 @@ def lessons_saying(connection: Connection, text: str) -> list[Lesson]:
 
 def proposals_for(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, Lesson]:
     """The waiting or declined proposal of each lesson that has one."""
-    found = (one for batch in in_batches(lesson_ids) for one in _find_lessons(connection, LESSONS.c.source_id.in_(batch)))
+    found = (
+        one for batch in in_batches(lesson_ids) for one in _find_lessons(connection, LESSONS.c.source_id.in_(batch))
+    )
     return {str(proposal.source_id): proposal for proposal in found}
 
 

@@ -1,13 +1,15 @@
 """Small named JSON values: the format, the settings, and what the functions report about their health."""
 
 import json
-from dataclasses import asdict, fields
+from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 from sqlalchemy import Connection, bindparam, select
 
-from lessonbook.settings import Settings
-from lessonbook.store.schema import META
+from lessonbook.records.lessons import SharingPolicy
+from lessonbook.settings import SETTING_NAMES, Settings
+from lessonbook.store.tables import META
 
 _META_VALUE = select(META.c.value).where(META.c.key == bindparam("name"))
 
@@ -35,7 +37,11 @@ def write_settings(connection: Connection, settings: Settings) -> None:
 def read_policy(connection: Connection) -> SharingPolicy:
     """What the Action last wrote, or the defaults."""
     stored = read_meta(connection, "sharing")
-    return SharingPolicy(stored["mode"], tuple(stored["groups"]) if stored["groups"] is not None else None) if stored else SharingPolicy()
+    return (
+        SharingPolicy(stored["mode"], tuple(stored["groups"]) if stored["groups"] is not None else None)
+        if stored
+        else SharingPolicy()
+    )
 
 
 def write_policy(connection: Connection, policy: SharingPolicy) -> None:

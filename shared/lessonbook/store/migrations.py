@@ -1,5 +1,14 @@
 """Store formats. A blank database gets today's tables, and an older store each migration that it has not had."""
 
+from collections.abc import Callable
+
+from sqlalchemy import Connection, inspect
+
+from lessonbook.errors import StoreTooNewError
+from lessonbook.store.format_2 import migrate_to_format_2
+from lessonbook.store.meta import read_meta, write_meta
+from lessonbook.store.tables import ALL_TABLES, META, METADATA
+
 # The migration from format 1 comes first. The list is only ever appended to, and a released entry never changes.
 MIGRATIONS: list[Callable[[Connection], None]] = [migrate_to_format_2]
 
@@ -28,5 +37,5 @@ def migrate(connection: Connection, program: str) -> None:
         for migration in MIGRATIONS[found - 1 :]:
             migration(connection)
     else:
-        METADATA.create_all(connection)
+        METADATA.create_all(connection, ALL_TABLES)
     write_meta(connection, "format", latest_format())

@@ -1,5 +1,10 @@
 """Toasts that wait for someone's next chat. They are never saved with a chat, so they may quote a lesson."""
 
+from sqlalchemy import Connection, bindparam, select
+
+from lessonbook.records.actors import User
+from lessonbook.store.tables import NOTICE_READS, NOTICES
+
 # Stands in for a user id: each admin is told once.
 ALL_ADMINS = "*admins"
 MAX_NOTICES_AT_ONCE = 5

@@ -1,5 +1,13 @@
 """Queries on ratings: one for each person and reply."""
 
+from typing import Any
+
+from sqlalchemy import Connection, Row, bindparam, case, func, select
+
+from lessonbook.records.limits import SECONDS_PER_DAY
+from lessonbook.records.ratings import Rating
+from lessonbook.store.tables import RATINGS, REPLIES, VOTES
+
 _THIS_RATING = (RATINGS.c.reply_id == bindparam("reply")) & (RATINGS.c.user_id == bindparam("user"))
 _RATING_OF_USER = select(RATINGS).where(_THIS_RATING)
 

@@ -1,15 +1,16 @@
 """The record of what each reply was given."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Row, TextClause, bindparam, select, tuple_
+from sqlalchemy import Connection, Row, TextClause, bindparam, select, tuple_
 
-from lessonbook.records.ratings import Given, Rating, Reply
+from lessonbook.records.limits import SECONDS_PER_DAY
+from lessonbook.records.ratings import Given, Reply
 from lessonbook.settings import Settings
-from lessonbook.store.database import Connection
-from lessonbook.store.rating_tables import RATINGS, REPLIES
+from lessonbook.store.tables import REPLIES
 
 # Both databases spell these alike, where SQLAlchemy's constructs are one per dialect.
 _INSERT_REPLY = TextClause(

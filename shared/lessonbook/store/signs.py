@@ -1,11 +1,11 @@
 """Queries on each model's run of failures and successes, from which known issues follow."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy import Connection, bindparam, func, select
 
-from lessonbook.store.rating_tables import SIGNS
+from lessonbook.records.ratings import Sign
+from lessonbook.store.tables import SIGNS
 
 # Only so many of the latest signs are read, so that a long history costs a chat nothing.
 SIGNS_WINDOW = 100

@@ -1,5 +1,6 @@
 """Today's tables. A change to one of them needs a migration."""
 
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, LargeBinary, MetaData, Table, Text
 
 METADATA = MetaData()
 
@@ -49,6 +50,7 @@ CUES = Table(
     Column("chat_id", Text, nullable=False, index=True),
     Column("reply_id", Text, nullable=False),  # or the id of an error
     Column("position", Integer, nullable=False),
+    Column("public", Boolean, nullable=False, server_default="0"),
     Index("lessonbook_cues_by_reply", "user_id", "reply_id"),
 )
 
@@ -253,7 +255,7 @@ VOTES = Table(
 )
 
 # One person's ratings of one model on a topic: a lesson, a domain or everything. Weights are faded to `as_of`.
-TALLIES = Table(
+RATING_TOTALS = Table(
     "lessonbook_tallies",
     METADATA,
     Column("topic", Text, primary_key=True),
@@ -266,7 +268,7 @@ TALLIES = Table(
     Column("as_of", Double, nullable=False),
 )
 
-# A lesson's tallies in one row. The `shared_` weights have its harshest rater reined in.
+# A lesson's totals in one row. The `shared_` weights have its harshest rater reined in.
 EVIDENCE = Table(
     "lessonbook_evidence",
     METADATA,
@@ -314,8 +316,15 @@ EPISODE_CHANGES = Table(
 
 RATING_FACT_TABLES = (REPLIES, RATINGS, USES, ERRORS, SIGNS)
 # A recount can rebuild these from the facts.
-CACHE_TABLES = (VOTES, TALLIES, EVIDENCE)
-ALL_TABLES = tuple(METADATA.tables.values())
+CACHE_TABLES = (VOTES, RATING_TOTALS, EVIDENCE)
+# Named one by one, so that every pasted file holds them all and can make a whole store.
+ALL_TABLES = (
+    *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, VECTORS),
+    *(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
+    *RATING_FACT_TABLES,
+    *CACHE_TABLES,
+    *(EPISODES, EPISODE_VECTORS, EPISODE_CHANGES),
+)
 
 
 def short_name(table: Table) -> str:

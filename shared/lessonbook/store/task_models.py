@@ -1,5 +1,13 @@
 """What is known of the models that do our tasks: their pauses, their aptitudes and the day's calls."""
 
+from dataclasses import asdict
+
+from sqlalchemy import Connection, select
+
+from lessonbook.records.jobs import Aptitude, TaskModel
+from lessonbook.records.models import AptitudeResult
+from lessonbook.store.tables import APTITUDES, MODEL_CALLS, TASK_MODELS
+
 
 def get_task_model(connection: Connection, model: str) -> TaskModel:
     row = connection.execute(select(TASK_MODELS).filter_by(model=model)).first()

@@ -1,5 +1,12 @@
 """Reads and writes the tables that travel in a file, as plain rows."""
 
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+from sqlalchemy import Connection, select
+
+from lessonbook.store.tables import ALL_TABLES, LESSONS, short_name
+
 _TABLES_BY_NAME = {short_name(table): table for table in ALL_TABLES}
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Column, Connection, LargeBinary, Table, Text, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import Cue
-from lessonbook.records.models import StoredVectors
-from lessonbook.store.schema import METADATA
+from lessonbook.records.models import OWN_PART, StoredVectors
+from lessonbook.store.tables import VECTORS
+
 # Stands in for a lesson's id on the row that holds an embedder's everyday prompts.
 CALIBRATION_ID = "*everyday"
 

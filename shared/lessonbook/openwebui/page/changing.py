@@ -1,83 +1,105 @@
-"""The page's changes to a lesson. The rules are those of the services that they call."""
+"""The page's routes that change a lesson. Each answers with the lesson, or with a proposal for an admin."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
-from lessonbook.errors import InvalidInputError, NotAllowedError
-from lessonbook.lessons.editing import (
-    EDITABLE_FIELDS,
-    delete_lesson,
-    edit_lesson,
-    mute_lesson,
-    pause_lesson,
-    restore_lesson,
-)
-from lessonbook.lessons.sharing import approve, decline, propose, unshare
-from lessonbook.lessons.teaching import Occasion, check_teaching_rate, teach
-from lessonbook.openwebui.chores import embed_promptly
-from lessonbook.openwebui.page.browsing import lesson_cards
-from lessonbook.openwebui.page.visit import Visit
-from lessonbook.records.lessons import PRIVATE, Lesson, new_id
-from lessonbook.settings import Settings
-from lessonbook.store.database import Connection
+from pydantic import BaseModel, Strict
 
-LESSON_CHANGES = ("add", "edit", "pause", "restore", "delete", "mute", "unmute", "share", "approve", "decline")
+from lessonbook.app.browse import view_lessons
+from lessonbook.app.context import Context
+from lessonbook.app.curate import delete_lesson, edit_lesson, mute_lesson, pause_lesson, restore_lesson, undo_deletion
+from lessonbook.app.review import DeclineReason, approve_proposals, decline_proposal, share_lesson
+from lessonbook.app.teach import add_lesson
+from lessonbook.openwebui.background import embed_promptly
+from lessonbook.openwebui.page.browsing import lesson_card
+from lessonbook.openwebui.page.visit import ThisVisit, Visit
+from lessonbook.records.checks import Flag, Name, NameOrBlank
+from lessonbook.records.lessons import PRIVATE, Lesson
+from lessonbook.records.wording import LessonFields
 
 
-def _changed_lesson(connection: Connection, now: float, visit: Visit, change: str) -> Lesson:
-    actor, mode, name, audience = visit.actor, visit.mode, visit.text("id"), visit.text("audience")
-    typed = {key: visit.fields[key] for key in EDITABLE_FIELDS if key in visit.fields}
-
-    def shared(lesson_id: str) -> Lesson:
-        if audience == PRIVATE:
-            return unshare(connection, now, actor, lesson_id)
-        return propose(connection, now, actor, lesson_id, audience, mode)
-
-    def added() -> Lesson:
-        check_teaching_rate(connection, now, actor.account)
-        lesson = teach(
-            connection, now, Lesson(new_id(), user=actor.account, **{"text": "", **typed}), Occasion()
-        ).lesson
-        if audience in ("", PRIVATE):
-            return lesson
-        # Proposing leaves a lesson's examples behind, but these were typed in order to be shared.
-        examples = {key: typed[key] for key in ("examples", "near_misses") if typed.get(key)}
-        return edit_lesson(connection, now, actor, shared(lesson.id).id, examples, mode)
-
-    def approved() -> Lesson:
-        if mode == "off":
-            raise NotAllowedError("Sharing is turned off on this server.")
-        if not isinstance(seen_at := visit.fields.get("seen_at"), int | float):
-            raise InvalidInputError("seen_at must be the updated_at of the proposal that you read.")
-        return approve(connection, now, actor, name, seen_at)
-
-    changes: dict[str, Callable[[], Lesson]] = {
-        "add": added,
-        "edit": lambda: edit_lesson(connection, now, actor, name, typed, mode),
-        "pause": lambda: pause_lesson(connection, now, actor, name),
-        "restore": lambda: restore_lesson(connection, now, actor, name, mode),
-        "delete": lambda: delete_lesson(connection, now, actor, name),
-        "mute": lambda: mute_lesson(connection, actor, name),
-        "unmute": lambda: mute_lesson(connection, actor, name, False),
-        "share": lambda: shared(name),
-        "approve": approved,
-        "decline": lambda: decline(connection, now, actor, name, visit.text("reason")),
-    }
-    return changes[change]()
+class ChosenLesson(BaseModel):
+    id: Name
 
 
-async def page_change(change: str, visit: Visit) -> dict[str, Any]:
-    """Answers with the changed lesson, or with the proposal where the change waits for an admin."""
+class NewLesson(LessonFields):
+    audience: NameOrBlank = ""
 
-    def write(connection: Connection, settings: Settings, now: float) -> dict[str, Any]:
-        lesson = _changed_lesson(connection, now, visit, change)
-        return lesson_cards(connection, settings, now, visit.actor, [lesson])[0]
 
-    card = await visit.in_store(write, write=True)
-    if card["status"] == "active" and change not in ("mute", "unmute"):
+class LessonEdit(LessonFields):
+    id: Name
+    seen: LessonFields | None = None  # the fields as the form showed them
+
+
+class Restoring(ChosenLesson):
+    undo: Flag = False  # put a deleted lesson back as it was, rather than in use
+
+
+class Sharing(ChosenLesson):
+    audience: Name
+
+
+class Approval(ChosenLesson):
+    seen_at: Annotated[float, Strict()]  # the `updated_at` of the proposal that the admin read
+
+
+class Declining(ChosenLesson):
+    reason: DeclineReason = ""
+
+
+async def _changed_card(visit: Visit, change: Callable[[Context], Lesson]) -> dict[str, Any]:
+    view = await visit.run(lambda context: view_lessons(context, visit.actor, [change(context)])[0])
+    if view.lesson.status == "active":
         try:  # It is saved, so nothing that goes wrong here may say otherwise.
-            await embed_promptly(visit.runtime, visit.request.app, card["id"])
+            await embed_promptly(visit.runtime, visit.request.app, view.lesson.id)
         except Exception as error:
-            visit.runtime.trouble(error)
+            visit.runtime.report_error(error)
     visit.wake()
-    return card
+    return lesson_card(visit.actor, view)
+
+
+async def page_add(visit: ThisVisit, new: NewLesson) -> dict[str, Any]:
+    taught = await visit.run(
+        lambda context: add_lesson(context, visit.actor, new, "page", audience=new.audience or PRIVATE)
+    )
+    card = await _changed_card(visit, lambda _: taught.proposal or taught.lesson)
+    return {**card, "new": taught.new, "remark": taught.remark}
+
+
+async def page_edit(visit: ThisVisit, form: LessonEdit) -> dict[str, Any]:
+    return await _changed_card(visit, lambda context: edit_lesson(context, visit.actor, form.id, form, form.seen))
+
+
+async def page_pause(visit: ThisVisit, chosen: ChosenLesson) -> dict[str, Any]:
+    return await _changed_card(visit, lambda context: pause_lesson(context, visit.actor, chosen.id))
+
+
+async def page_restore(visit: ThisVisit, chosen: Restoring) -> dict[str, Any]:
+    restore = undo_deletion if chosen.undo else restore_lesson
+    return await _changed_card(visit, lambda context: restore(context, visit.actor, chosen.id))
+
+
+async def page_delete(visit: ThisVisit, chosen: ChosenLesson) -> dict[str, Any]:
+    return await _changed_card(visit, lambda context: delete_lesson(context, visit.actor, chosen.id))
+
+
+async def page_mute(visit: ThisVisit, chosen: ChosenLesson) -> dict[str, Any]:
+    return await _changed_card(visit, lambda context: mute_lesson(context, visit.actor, chosen.id))
+
+
+async def page_unmute(visit: ThisVisit, chosen: ChosenLesson) -> dict[str, Any]:
+    return await _changed_card(visit, lambda context: mute_lesson(context, visit.actor, chosen.id, False))
+
+
+async def page_share(visit: ThisVisit, chosen: Sharing) -> dict[str, Any]:
+    return await _changed_card(visit, lambda context: share_lesson(context, visit.actor, chosen.id, chosen.audience))
+
+
+async def page_approve(visit: ThisVisit, chosen: Approval) -> dict[str, Any]:
+    return await _changed_card(
+        visit, lambda context: approve_proposals(context, visit.actor, [chosen.id], chosen.seen_at)[0]
+    )
+
+
+async def page_decline(visit: ThisVisit, chosen: Declining) -> dict[str, Any]:
+    return await _changed_card(visit, lambda context: decline_proposal(context, visit.actor, chosen.id, chosen.reason))

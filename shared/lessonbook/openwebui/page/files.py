@@ -3,45 +3,47 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
+from typing import Literal
 
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
 
-from lessonbook.errors import NotAllowedError
-from lessonbook.openwebui.page.visit import Visit, limited_body, refusal
-from lessonbook.store.database import Store
-from lessonbook.transfer.exporting import export_data
-from lessonbook.transfer.importing import MAX_IMPORT_BYTES, import_data
+from lessonbook.app.context import Context
+from lessonbook.app.exporting import export_data
+from lessonbook.app.importing import check_may_import, import_data
+from lessonbook.openwebui.page.visit import ThisVisit, refusal
+from lessonbook.records.checks import NameOrBlank
 
 _PROGRESS_SECONDS = 0.2
 
 
-async def page_export(visit: Visit) -> Response:
-    kind = visit.choice("format", "jsonl", "csv")
-    content = await visit.runtime.call(lambda store: "".join(export_data(store, visit.actor, kind)).encode())
-    headers = {"Content-Disposition": f'attachment; filename="lessons.{kind}"'}
-    return Response(content, headers=headers, media_type="text/csv" if kind == "csv" else "application/jsonl")
+async def page_export(visit: ThisVisit, format: Literal["jsonl", "csv"] = "jsonl") -> Response:
+    content = await visit.run(lambda context: "".join(export_data(context, visit.actor, format)).encode())
+    headers = {"Content-Disposition": f'attachment; filename="lessons.{format}"'}
+    return Response(content, headers=headers, media_type="text/csv" if format == "csv" else "application/jsonl")
 
 
-async def page_import(visit: Visit) -> Response:
+async def page_import(
+    visit: ThisVisit, request: Request, name: NameOrBlank = "", shared: bool = False, dry_run: bool = False
+) -> Response:
     """The body is the file. Answers with lines of JSON: `progress`, and at last a `summary` or a refusal's `detail`."""
-    shared, dry_run = (visit.choice(name, "false", "true") == "true" for name in ("shared", "dry_run"))
-    if shared and (not visit.actor.is_admin or visit.mode == "off"):
-        raise NotAllowedError("Only an admin can import lessons for everyone, and not while sharing is off.")
-    name, data = visit.text("name") or "the file", await limited_body(visit.request, MAX_IMPORT_BYTES)
+    await visit.run(lambda context: check_may_import(context, visit.actor, shared))
+    data = await request.body()
     state: dict[str, object] = {"progress": 0}
     finished = asyncio.Event()
 
     def note(done: int, total: int) -> None:
         state["progress"] = done / max(total, 1)
 
-    def work(store: Store) -> dict[str, object]:
-        report = import_data(store, data, name, visit.actor, shared=shared, dry_run=dry_run, progress=note)
+    def work(context: Context) -> dict[str, object]:
+        report = import_data(
+            context, data, name or "the file", visit.actor, shared=shared, dry_run=dry_run, progress=note
+        )
         return {"summary": report.summary, "adds": bool(report.added)}
 
     async def run() -> None:
         try:
-            state.update(await visit.runtime.call(work))
+            state.update(await visit.run(work))
             visit.wake()
         except Exception as error:
             state["detail"] = refusal(visit.runtime, error)[1]

@@ -2,75 +2,60 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Annotated, TypeVar
 
-from fastapi import Request
+from fastapi import Depends, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException as StarletteHTTPException
 
+from lessonbook.app.context import Context
 from lessonbook.app.lesson_index import LessonIndex
-from lessonbook.errors import InvalidInputError, LimitError, NotAllowedError, NotFoundError
-from lessonbook.lessons.sharing import SharingMode
+from lessonbook.errors import InvalidInputError, NotAllowedError, NotFoundError
 from lessonbook.openwebui.runtime import Runtime
-from lessonbook.records.actors import Actor
-from lessonbook.records.checks import checked_text
-from lessonbook.records.limits import MAX_NAME_CHARS
-from lessonbook.settings import Settings
-from lessonbook.store.database import Connection, Store
-from lessonbook.store.meta import read_settings
+from lessonbook.records.actors import Actor, User
+from lessonbook.records.checks import input_error
+from lessonbook.records.lessons import SharingPolicy
+from lessonbook.records.models import Embedder
 
 MAX_REQUEST_BYTES = 1_000_000
+# Under this key of the request's scope, a handler finds its Visit.
+VISIT_KEY = "lessonbook_visit"
 
 _Answer = TypeVar("_Answer")
 
 
 @dataclass(frozen=True)
 class Visit:
-    request: Request
+    request: Request  # the host's own, whose `app` is Open WebUI
     runtime: Runtime
-    actor: Actor
-    mode: SharingMode
-    fields: dict[str, Any]  # the query, or the JSON body
+    actor: User
+    policy: SharingPolicy
+    groups: dict[str, str]  # the names of the user's groups by id, and for an admin of all groups
     wake: Callable[[], None]  # starts the jobs that a change has queued
     indexes: dict[Actor, LessonIndex]  # outlives the request: the passing index of whoever last tried a prompt
 
-    def text(self, name: str, limit: int = MAX_NAME_CHARS) -> str:
-        return checked_text(self.fields.get(name, ""), f"The field {name}", limit, blank=True)
-
-    def choice(self, name: str, *options: str) -> str:
-        """The first option is the default."""
-        if (value := self.text(name) or options[0]) not in options:
-            raise InvalidInputError(f"{name} must be one of {', '.join(options)}, not {value!r}.")
-        return value
-
-    async def in_store(self, work: Callable[[Connection, Settings, float], _Answer], write: bool = False) -> _Answer:
-        def run(store: Store) -> _Answer:
-            with store.write() if write else store.read() as connection:
-                return work(connection, read_settings(connection), store.now())
-
-        return await self.runtime.call(run)
+    async def run(self, use_case: Callable[[Context], _Answer], embedder: Embedder | None = None) -> _Answer:
+        return await self.runtime.call(use_case, policy=self.policy, attended=True, embedder=embedder)
 
 
-class BodyTooLargeError(LimitError):
-    pass
+async def _visit_of(request: Request) -> Visit:
+    visit: Visit = request.scope[VISIT_KEY]
+    return visit
+
+
+ThisVisit = Annotated[Visit, Depends(_visit_of)]
 
 
 def refusal(runtime: Runtime, error: Exception) -> tuple[int, str]:
-    """The status and the cause. A user's own mistake is not trouble for the log."""
-    for kind, status in (
-        (BodyTooLargeError, 413),
-        (InvalidInputError, 400),
-        (NotAllowedError, 403),
-        (NotFoundError, 404),
-    ):
+    """The status and the cause. A user's own mistake does not go into the log."""
+    if isinstance(error, RequestValidationError):
+        finding = error.errors()[0]
+        if finding["loc"][0] == "body" and (len(finding["loc"]) == 1 or finding["type"] == "json_invalid"):
+            return 400, "The request's body must be a JSON object."
+        error = input_error(finding | {"loc": finding["loc"][1:]})
+    if isinstance(error, StarletteHTTPException):
+        return error.status_code, error.detail
+    for kind, status in ((InvalidInputError, 400), (NotAllowedError, 403), (NotFoundError, 404)):
         if isinstance(error, kind):
             return status, str(error)
-    return 503, runtime.trouble(error)
-
-
-async def limited_body(request: Request, limit: int) -> bytes:
-    """Stops reading at the limit, whatever length the request declares."""
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
-            raise BodyTooLargeError(f"This is too large: the limit is {limit / 1e6:.0f} MB.")
-    return bytes(body)
+    return 503, runtime.report_error(error)

@@ -6,16 +6,27 @@ A model's words are not trusted: they stay with that user until an admin approve
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import wraps
-from typing import Any, Literal
+from typing import Any
 
-from lessonbook.book import Lessonbook
+from lessonbook.app.browse import abilities_of
+from lessonbook.app.context import Context
+from lessonbook.app.curate import delete_lesson
+from lessonbook.app.episodes import forget_episode, recall, recent_episodes, remember
+from lessonbook.app.failures import log_error
+from lessonbook.app.insights import count_records, most_trusted
+from lessonbook.app.rate import report_outcome
+from lessonbook.app.resolve import resolve_error
+from lessonbook.app.session import Session, inject_for, search_lessons
+from lessonbook.app.teach import add_lesson
 from lessonbook.determinism import DeterministicRun, seed_everything
 from lessonbook.errors import LessonbookError, LimitError
 from lessonbook.matching.episode_block import render_episodes
-from lessonbook.records.checks import checked_name
+from lessonbook.records.actors import User
+from lessonbook.records.checks import Name, checked
 from lessonbook.records.episodes import Episode, Outcome
-from lessonbook.records.lessons import Lesson
-from lessonbook.records.ratings import Verdict
+from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
+from lessonbook.records.ratings import FailureReason, Verdict
+from lessonbook.records.wording import lesson_fields
 from lessonbook.version import __version__
 
 MAX_TOOL_RESULTS = 50
@@ -35,7 +46,7 @@ def _result_limit(limit: int) -> int:
 
 def _lesson_json(lesson: Lesson) -> dict[str, Any]:
     """Without its author, whom others have no need to know."""
-    names = ("id", "text", "when", "always", "shared")
+    names = ("id", "text", "when", "always", "shared", "status")
     return {**{name: getattr(lesson, name) for name in names}, "confidence": round(lesson.confidence, 3)}
 
 
@@ -48,8 +59,8 @@ def _episode_json(episode: Episode) -> dict[str, Any]:
 class _UserTools:
     """Each public method is a tool, and its docstring is what the model reads about it."""
 
-    def __init__(self, book: Lessonbook, user: str) -> None:
-        self._book, self._user = book, user
+    def __init__(self, session: Session, user: User) -> None:
+        self._session, self._context, self._user = session, session.context, user
 
     def remember(
         self,
@@ -60,21 +71,25 @@ class _UserTools:
         tags: list[str] | None = None,
     ) -> dict[str, Any]:
         """Record an attempt at a task. `steps` are any JSON values, such as tool calls; `notes` say what to know."""
-        return {"id": self._book.remember(task, outcome, steps, notes, tags, user=self._user).id}
+        return {
+            "id": remember(
+                self._context, self._session.episodes, self._user, task, outcome, steps or (), notes, tuple(tags or ())
+            ).id
+        }
 
     def recall(self, query: str, limit: int = 5, outcome: Outcome | None = None) -> dict[str, Any]:
         """Find past attempts at a similar task, best first. `text` sums them up for a plan."""
-        found = self._book.recall(query, _result_limit(limit), user=self._user, outcome=outcome)
+        found = recall(self._context, self._session.episodes, self._user, query, _result_limit(limit), outcome)
         return {"episodes": [_episode_json(episode) for episode in found], "text": render_episodes(found)}
 
     def recent(self, limit: int = 10, outcome: Outcome | None = None) -> dict[str, Any]:
         """List the latest attempts, newest first."""
-        found = self._book.recent(_result_limit(limit), user=self._user, outcome=outcome)
+        found = recent_episodes(self._context, self._user, _result_limit(limit), outcome)
         return {"episodes": [_episode_json(episode) for episode in found]}
 
     def forget(self, episode_id: str) -> dict[str, Any]:
         """Remove one of your own attempts for good."""
-        self._book.forget(episode_id, user=self._user)
+        forget_episode(self._context, self._user, episode_id)
         return {"forgotten": episode_id}
 
     def add_lesson(
@@ -91,18 +106,23 @@ class _UserTools:
         `trigger` is the prompt that went wrong, `when` says in a phrase when it applies, and `examples` are about 8
         varied prompts that need it. It is private; with `share`, an admin is asked to approve it for everyone.
         """
-        lesson = self._book.add_lesson(text, trigger, user=self._user, when=when, examples=examples, always=always)
-        waiting = share and self._book.propose_lesson(lesson, user=self._user).status == "proposed"
-        return {"lesson": _lesson_json(lesson), "waiting_for_review": waiting}
+        fields = lesson_fields(text=text, when=when, examples=examples or (), always=always)
+        closed = share and EVERYONE not in abilities_of(self._context, self._user).audiences
+        taught = add_lesson(
+            self._context, self._user, fields, "mcp", trigger, EVERYONE if share and not closed else PRIVATE
+        )
+        lesson = self._session.make_ready(self._user, taught.lesson)
+        remark = f"{taught.remark} {'Sharing is turned off on this server, so it is private.' * closed}".strip()
+        return {"lesson": _lesson_json(lesson), "waiting_for_review": taught.proposal is not None, "remark": remark}
 
     def search_lessons(self, query: str, limit: int = 5) -> dict[str, Any]:
         """Find your own and shared lessons, best first, however weak the match."""
-        found = self._book.search(query, _result_limit(limit), user=self._user)
+        found = search_lessons(self._session, self._user, query, _result_limit(limit))
         return {"lessons": [_lesson_json(lesson) for lesson in found]}
 
     def delete_lesson(self, lesson_id: str) -> dict[str, Any]:
         """Delete one of your own lessons."""
-        self._book.delete_lesson(lesson_id, user=self._user)
+        delete_lesson(self._context, self._user, lesson_id)
         return {"deleted": lesson_id}
 
     def inject_for(
@@ -112,7 +132,7 @@ class _UserTools:
 
         `model` is the one that will answer, and `previous` holds the user's earlier turns, oldest first.
         """
-        injection = self._book.inject_for(prompt, model, user=self._user, domain=domain, previous=previous)
+        injection = inject_for(self._session, self._user, prompt, model, domain, tuple(previous or ()))
         lessons = [_lesson_json(lesson) for lesson in injection.lessons]
         return {"injection_id": injection.id, "text": injection.text, "lessons": lessons}
 
@@ -124,29 +144,32 @@ class _UserTools:
         verdicts: dict[str, Verdict] | None = None,
     ) -> dict[str, Any]:
         """Say how the reply went. `reason` is for a failure; `verdicts` are by lesson id. A second report replaces."""
-        self._book.report_outcome(injection_id, success, reason=reason, verdicts=verdicts, user=self._user)
+        report_outcome(self._context, self._user, injection_id, success, reason, verdicts)
         return {"reported": injection_id}
 
     def log_error(self, model: str, domain: str, error: str) -> dict[str, Any]:
         """Note a model's failure on a kind of task, such as "extraction". You are reminded of it on similar tasks."""
         # Text that starts like "FooError:" is filed under that type, which others' warnings may show. This is not.
-        described = error.strip() and f"agent: {error.strip()}"
-        return {"error_id": self._book.log_error(model, domain, described, user=self._user)}
+        words = error.strip() and f"agent: {error.strip()}"
+        return {"error_id": log_error(self._context, self._user, model, domain, words)}
 
     def resolve_error(self, error_id: str, resolution: str = "", lesson: str = "") -> dict[str, Any]:
         """Note what fixed an error that you logged, and optionally save a private `lesson` from it."""
-        taught = self._book.resolve(error_id, resolution, lesson or None, user=self._user)
-        return {"resolved": error_id, "lesson": taught and _lesson_json(taught)}
+        taught = resolve_error(self._context, self._user, error_id, resolution, lesson or None, "mcp")
+        return {
+            "resolved": error_id,
+            "lesson": taught and _lesson_json(self._session.make_ready(self._user, taught.lesson)),
+        }
 
     def best_model(self, models: list[str], domain: str | None = None) -> dict[str, Any]:
         """Of `models`, the one most often rated up, overall or in a domain such as "code". Null if none is rated."""
         # The caller names them, because a rated model's name is whatever somebody else's model chose to write.
-        best = self._book.best_model(domain, among=models)
+        best = most_trusted(self._context, domain, tuple(models))
         return {"best": best and asdict(best)}
 
     def stats(self) -> dict[str, Any]:
         """Count the lessons and attempts that you can reach."""
-        return self._book.stats(user=self._user)
+        return count_records(self._context, self._user)
 
     def seed(self, seed: int | None = None) -> dict[str, Any]:
         """Seed this server's `random` and numpy, drawing a seed if none is given, and return the run's manifest.
@@ -158,9 +181,9 @@ class _UserTools:
         return run.manifest()
 
 
-def serve(book: Lessonbook, user: str) -> None:
+def serve(context: Context, user: str) -> None:
     """Answer on stdin and stdout until the client leaves."""
-    tools = _UserTools(book, checked_name(user, "The user"))
+    tools = _UserTools(Session(context), User(checked(Name, user, "user")))
     try:
         from mcp.server.mcpserver import MCPServer
         from mcp.server.mcpserver.exceptions import ToolError

@@ -1,0 +1,137 @@
+"""Mounts the Lessons page on the host's app, and checks every request before it reaches a handler."""
+
+from functools import partial
+from typing import Any
+
+from fastapi import HTTPException, Request
+from starlette.datastructures import MutableHeaders
+from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from lessonbook.app.importing import MAX_IMPORT_BYTES
+from lessonbook.app.lesson_index import LessonIndex
+from lessonbook.errors import NotAllowedError
+from lessonbook.openwebui.host import active_action, all_host_groups, host_groups, in_host, signed_in_user
+from lessonbook.openwebui.page.document import page_document
+from lessonbook.openwebui.page.routes import JsonAnswer, page_api
+from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES, VISIT_KEY, Visit, refusal
+from lessonbook.records.actors import Actor, User
+from lessonbook.records.lessons import SharingPolicy
+
+PAGE_PATH = "/lessonbook"
+
+
+def _refuse_other_origins(request: Request) -> None:
+    """The host's CORS lets any origin through. Browsers leave out Sec-Fetch-Site on plain HTTP."""
+    headers = request.headers
+    if site := headers.get("sec-fetch-site"):
+        foreign = site not in ("same-origin", "none")
+    else:
+        ours = (headers.get("host"), headers.get("x-forwarded-host"))
+        foreign = "origin" in headers and headers["origin"].partition("://")[2] not in ours
+    if foreign:
+        raise NotAllowedError("Requests by other origins are refused.")
+
+
+async def _signed_in_actor(request: Request) -> tuple[User, dict[str, str]]:
+    """With the names of the groups that they can share with."""
+    user = await signed_in_user(request)
+    if user.role not in ("user", "admin"):
+        raise HTTPException(403, "Your account is waiting for an admin's approval.")
+    own, admin = await host_groups(user.id), user.role == "admin"
+    return User(user.id, tuple(own), admin), await all_host_groups() if admin else own
+
+
+def _limited(receive: Receive, limit: int) -> Receive:
+    """Stops reading a body at the limit, whatever length the request declares."""
+    received = 0
+
+    async def receive_within_limit() -> Message:
+        nonlocal received
+        message = await receive()
+        if (received := received + len(message.get("body", b""))) > limit:
+            raise HTTPException(413, f"This is too large: the limit is {limit / 1e6:.0f} MB.")
+        return message
+
+    return receive_within_limit
+
+
+def _with_our_headers(app: ASGIApp) -> ASGIApp:
+    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
+            await send(message)
+
+        await app(scope, receive, send_with_headers)
+
+    return answer
+
+
+class _MountedPage:
+    """Hangs off the app, and is the page's only hold on an Action."""
+
+    def __init__(self, action: Any) -> None:
+        self.action = action
+        self._indexes: dict[Actor, LessonIndex] = {}
+        self._api: ASGIApp | None = None
+
+    async def serve(self, request: Request) -> ASGIApp:
+        app = request.app
+        action, valves = await active_action(app)
+        if action is None:
+            self.action = None
+            return JsonAnswer({"detail": "Lessonbook is turned off on this server."}, 404)
+        if action is not self.action:  # It was saved again through another worker, and its own code must answer.
+            action.wake_lessonbook(app)
+            if app.state.lessonbook_page is not self:
+                return await app.state.lessonbook_page.serve(request)  # type: ignore[no-any-return]
+        opening = request.method != "POST" and not request.path_params.get("rest")
+        try:
+            answer = await (self._open(request) if opening else self._call(request, action, valves))
+        except Exception as error:
+            status, cause = refusal(action.runtime, error)
+            # The script signs in with the web app's token, which may outlive the cookie, or says what is wrong.
+            signing_in = opening and isinstance(error, HTTPException)
+            answer = page_document(status) if signing_in else JsonAnswer({"detail": cause}, status)
+        return _with_our_headers(answer)
+
+    async def _open(self, request: Request) -> ASGIApp:
+        if request.headers.get("sec-fetch-mode") != "navigate":  # A link to the page may stand anywhere.
+            _refuse_other_origins(request)
+        await _signed_in_actor(request)
+        return page_document(200)
+
+    async def _call(self, request: Request, action: Any, valves: dict[str, Any]) -> ASGIApp:
+        _refuse_other_origins(request)
+        # A browser sends the cookie along whoever asks it to, so the cookie alone opens nothing.
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not token:
+            raise HTTPException(401, "Sign in to Open WebUI, or send a Bearer token.")
+        actor, groups = await _signed_in_actor(request)
+        # The host renews `action.valves` only for a click.
+        policy = SharingPolicy(action.Valves(**valves).sharing, tuple(groups))
+        wake = partial(action.wake_lessonbook, request.app, request, actor.id)
+        visit = Visit(request, action.runtime, actor, policy, groups, wake, self._indexes)
+        api = self._api = self._api or page_api()
+        limit = MAX_IMPORT_BYTES if request.path_params.get("rest") == "api/import" else MAX_REQUEST_BYTES
+
+        async def call_api(scope: Scope, receive: Receive, send: Send) -> None:
+            # A body is JSON whatever type it declares. The token has shown that no other site sent it.
+            headers = [pair for pair in scope["headers"] if pair[0] != b"content-type"]
+            ours = {**scope, VISIT_KEY: visit, "headers": [*headers, (b"content-type", b"application/json")]}
+            await api(ours, _limited(receive, limit), send)
+
+        return call_api
+
+
+def mount_page(app: Any, action: Any) -> None:
+    """Safe to repeat. Another Action's routes are replaced, which lets go of that Action."""
+    routes = getattr(getattr(app, "router", None), "routes", None)
+    if routes is None or not in_host() or getattr(getattr(app.state, "lessonbook_page", None), "action", 0) is action:
+        return
+    page = app.state.lessonbook_page = _MountedPage(action)
+    paths = (PAGE_PATH, PAGE_PATH + "/{rest:path}")
+    # In front, or the web app's mount would answer first.
+    ours = [Route(path, page.serve, methods=["GET", "POST"]) for path in paths]
+    routes[:] = [*ours, *(route for route in routes if getattr(route, "path", None) not in paths)]
