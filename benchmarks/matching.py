@@ -1,4 +1,4 @@
-"""How often the right lesson is injected, and how often a wrong one is, through the public calls and default settings.
+"""How often the right lesson is injected, and how often a wrong one is, among the top three, through the public calls.
 
 python benchmarks/matching.py [--suites DIR] [--tables quality crowded feedback] [--answers FILE ...]
 """
@@ -14,6 +14,7 @@ from lessonbook.records.lessons import Lesson
 from lessonbook.tasks.expansion import expand
 
 USER = "reader"
+TOP_K = 3
 
 
 def taught_book(lessons, expansions, embedder) -> tuple[Lessonbook, dict[str, str]]:
@@ -35,7 +36,7 @@ def injection_rates(book, names, queries) -> tuple[float, float, float]:
     """Hit, false and chat false."""
     results = []
     for query in queries:
-        injection = book.inject_for(query["text"], user=USER, previous=query.get("previous"), record=False)
+        injection = book.inject_for(query["text"], user=USER, previous=query.get("previous"), top_k=TOP_K, record=False)
         results.append((query, {names[lesson.id] for lesson in injection.lessons}))
     return (
         share(bool(given & set(query["relevant"])) for query, given in results if query["relevant"]),
@@ -88,7 +89,7 @@ def quality_table(suites: list[Suite], embedders, unrelated: int) -> None:
 def rate_feedback(book, names, suite: Suite, narrow: bool) -> None:
     """A thumbs-up where the right lesson was given and, with `narrow`, "did not apply" where a wrong one was."""
     for row in suite.feedback:
-        injection = book.inject_for(row["text"], "model", user=USER)
+        injection = book.inject_for(row["text"], "model", user=USER, top_k=TOP_K)
         wrong = {lesson.id: "did_not_apply" for lesson in injection.lessons if names[lesson.id] not in row["relevant"]}
         if wrong and narrow:
             book.report_outcome(injection, False, verdicts=wrong, prompt=row["text"])

@@ -42,12 +42,13 @@ def load_suite(folder: Path) -> Suite:
 
 
 def load_suites(folder: Path | None) -> list[Suite]:
-    """The shipped suite, and the others in `folder`."""
+    """The shipped suite of short prompts, and the others in `folder`. Whole chats are for work.py."""
     found = {path.parent.name: path.parent for path in sorted(folder.glob("*/queries.jsonl"))} if folder else {}
     if folder and not found:
         raise SystemExit(f"{folder} holds no suite.")
     found.pop("workplace", None)
-    return [load_suite(path) for path in (SHIPPED_SUITES / "workplace", *found.values())]
+    suites = [load_suite(path) for path in (SHIPPED_SUITES / "workplace", *found.values())]
+    return [suite for suite in suites if "turns" not in suite.queries[0]]
 
 
 class CachedEmbedder:

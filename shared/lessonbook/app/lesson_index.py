@@ -7,12 +7,15 @@ from contextlib import suppress
 
 from lessonbook.app.embedding import read_everyday_vectors
 from lessonbook.errors import EmbedderError
+from lessonbook.matching.exact import prompt_fingerprint
 from lessonbook.matching.index import ProfileIndex
+from lessonbook.matching.passages import choose_passages, message_passages
 from lessonbook.matching.profiles import lesson_profiles
-from lessonbook.matching.ranking import rank_profiles
-from lessonbook.matching.scoring import Calibration
+from lessonbook.matching.ranking import Query, rank_profiles
+from lessonbook.matching.scoring import Calibration, embedded_prompt
+from lessonbook.matching.terms import Terms
 from lessonbook.matching.vectors import embed_texts
-from lessonbook.matching.views import prompt_views
+from lessonbook.matching.views import subject_turn
 from lessonbook.records.actors import Actor
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import Match
@@ -119,7 +122,7 @@ class LessonIndex:
         for lesson_id in ids:
             lesson = lessons.get(lesson_id)
             if lesson and lesson.status == "active" and (not self._only_for or self._only_for.receives(lesson)):
-                profiles = lesson_profiles(lesson, cues.get(lesson_id, ()), stored)
+                profiles = lesson_profiles(lesson, cues.get(lesson_id, ()), stored, self._index.calibration)
                 with self._lock:
                     self._index.put(lesson, profiles)
             else:
@@ -144,27 +147,42 @@ class LessonIndex:
         prompt: str,
         actor: Actor,
         *,
+        attachments: Sequence[str] = (),
         previous: Sequence[str] = (),
         embedder: Embedder | None = None,
         limit: int = 20,
         floor: float = 0.0,
     ) -> list[Match]:
-        """The lessons that this actor receives, best first. `previous` holds their earlier turns, oldest first."""
+        """The lessons that this actor receives, best first: all of them, given a large `limit` and no `floor`.
+
+        `attachments` holds the text of attached files. `previous` holds the earlier turns, oldest first, for a caller
+        whose lessons do not stay in the chat. A mere greeting gets only lessons that have it as an example or trigger.
+        """
         with self._lock:
-            slots = self._index.visible(actor)
-            worth_embedding = self._index.columns["embedded"][slots]
-            if floor > 0:
-                worth_embedding &= ~self._index.columns["always"][slots]
-            calibration = self._index.calibration if embedder and embedder.name == self._embedder_name else None
-        views = prompt_views(prompt, previous) if len(slots) and limit > 0 else []
-        if not views:
+            index, changes, slots = self._index, self._index.changes, self._index.visible(actor)
+            worth_embedding = index.columns["embedded"].take(slots)
+            if floor > 0 and index.always:
+                worth_embedding &= ~index.columns["always"].take(slots)
+            calibration = index.calibration if embedder and embedder.name == self._embedder_name else None
+        if not len(slots) or limit <= 0:
             return []
-        queries = None
-        if embedder and calibration and worth_embedding.any():
+
+        def peak_weights(terms: set[int]) -> Terms:
+            with self._lock:
+                return index.peak_weights(index.visible(actor), terms)
+
+        passages, fingerprints = message_passages(prompt, attachments), [prompt_fingerprint(prompt)]
+        if subject := subject_turn(prompt, previous):
+            passages += [passage._replace(carried=True) for passage in message_passages(subject)]
+            fingerprints.append(prompt_fingerprint(subject))
+        passages = choose_passages(passages, peak_weights)
+        embedded = None
+        if embedder and calibration and passages and worth_embedding.any():
             with suppress(EmbedderError):
-                queries = embed_texts(embedder, [view.text for view in views])
+                vectors = embed_texts(embedder, [passage.text for passage in passages])
+                embedded = embedded_prompt(vectors, calibration) if vectors.shape[1] == calibration.width else None
         with self._lock:  # The index may have changed while the embedder worked.
-            index = self._index
-            if index.calibration is not calibration or (queries is not None and len(queries.T) != len(index.vectors.T)):
-                queries = None
-            return rank_profiles(index, index.visible(actor), views, queries, limit, floor)
+            if self._index is not index or index.changes != changes:
+                slots = self._index.visible(actor)
+            query = Query(passages, embedded if self._index.calibration is calibration else None, fingerprints)
+            return rank_profiles(self._index, slots, query, limit, floor)

@@ -7,7 +7,14 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from lessonbook.matching.scoring import PROMPT_CHANCE_SHARE, Calibration, joint_evidence, relevance_of, word_evidence
+from lessonbook.matching.scoring import (
+    Calibration,
+    embedded_prompt,
+    joint_evidence,
+    meaning_beyond_chance,
+    relevance_of,
+    word_evidence,
+)
 from lessonbook.matching.terms import Floats, Terms, WordIndex, blend_terms, text_terms
 from lessonbook.records.episodes import EpisodeGist, Outcome
 from lessonbook.records.lessons import NOBODY
@@ -75,8 +82,7 @@ class EpisodeIndex:
         if self.calibration and known:
             slots = [self.slots[ids[at]] for at in known]
             self._vectors[slots] = vectors[known]
-            measures = np.array([self.calibration.measure(vector) for vector in vectors[known]])
-            self._columns["chance"][slots], self._columns["blur"][slots] = measures.T
+            self._columns["chance"][slots], self._columns["blur"][slots] = self.calibration.measure(vectors[known])
             self._columns["embedded"][slots] = True
 
     def _column(self, name: str) -> NDArray[Any]:
@@ -115,10 +121,9 @@ class EpisodeIndex:
         evidence = word_evidence(words, lean)
         if queries is None or self.calibration is None:
             return evidence
-        measures = np.array([self.calibration.measure(query) for query in queries], np.float32)
-        chance = (1 - PROMPT_CHANCE_SHARE) * self._column("chance") + PROMPT_CHANCE_SHARE * measures[:, :1]
-        blur = np.minimum(self._column("blur"), measures[:, 1:])
-        joint = joint_evidence(queries @ self._vectors[: len(visible)].T, words, lean, chance, blur)
+        task = embedded_prompt(queries, self.calibration)
+        meaning = meaning_beyond_chance(queries @ self._vectors[: len(visible)].T, self._column("chance"), task)
+        joint = joint_evidence(meaning, words, lean, self._column("blur"), task)
         return np.where(self._column("embedded"), joint, evidence)
 
     def rank(

@@ -6,13 +6,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lessonbook.matching.exact import ExactIndex
 from lessonbook.matching.profiles import Profile
+from lessonbook.matching.rivals import Subject
 from lessonbook.matching.scoring import Calibration, word_scale
-from lessonbook.matching.terms import Floats, WordIndex
+from lessonbook.matching.terms import Floats, Terms, WordIndex
+from lessonbook.matching.wordings import Wordings
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import NOBODY, PRIVATE, Lesson
 
 Slots = NDArray[np.intp]
+# With fewer queries, a product of matrices costs more to set up than it saves. Set by benchmarks/matching_speed.py.
+_MANY_QUERIES = 5
+_BLOCK_SLOTS = 256
 _SLOT_COLUMNS = {
     "author": np.int32,
     "audience": np.int32,
@@ -20,7 +26,7 @@ _SLOT_COLUMNS = {
     "always": np.bool_,
     "narrows": np.bool_,
     "embedded": np.bool_,
-    "lean": np.bool_,
+    "lean": np.float32,
     "word_scale": np.float32,
     "chance": np.float32,
     "blur": np.float32,
@@ -30,6 +36,10 @@ _SLOT_COLUMNS = {
 class ProfileIndex:
     def __init__(self) -> None:
         self.words: WordIndex[tuple[str, int]] = WordIndex()
+        self.exact = ExactIndex()
+        self.wordings: dict[int, Wordings] = {}  # by slot
+        self.subjects: dict[int, Subject] = {}  # by slot
+        self.changes = 0  # While it stays the same, so does what `visible` returns.
         self.slots: dict[str, tuple[int, ...]] = {}  # by lesson
         self.columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _SLOT_COLUMNS.items()}
         self.vectors: Floats = np.zeros((0, 0), np.float32)
@@ -53,8 +63,12 @@ class ProfileIndex:
         self.vectors = np.pad(self.vectors, ((0, more), (0, 0)))
 
     def remove(self, lesson_id: str) -> None:
+        self.changes += 1
         for number, slot in enumerate(self.slots.pop(lesson_id, ())):
             self.words.remove((lesson_id, number))
+            self.exact.remove(slot)
+            self.wordings.pop(slot, None)
+            self.subjects.pop(slot, None)
             self.vectors[slot] = 0
             for column in self.columns.values():
                 column[slot] = 0
@@ -77,10 +91,16 @@ class ProfileIndex:
             self.columns["narrows"][slot] = profile.narrows
             self.columns["lean"][slot] = profile.lean
             self.columns["word_scale"][slot] = word_scale(profile.terms)
+            self.exact.add(slot, profile.fingerprints)
+            if profile.wordings:
+                self.wordings[slot] = profile.wordings
+            if profile.subject:
+                self.subjects[slot] = profile.subject
             if self.calibration and profile.vector is not None and len(profile.vector) == self.calibration.width:
                 self.vectors[slot] = profile.vector
                 self.columns["embedded"][slot] = True
-                self.columns["chance"][slot], self.columns["blur"][slot] = self.calibration.measure(profile.vector)
+                chance, blur = self.calibration.measure(profile.vector[None])
+                self.columns["chance"][slot], self.columns["blur"][slot] = chance[0], blur[0]
             else:
                 self.unembedded.add(lesson.id)
 
@@ -93,14 +113,23 @@ class ProfileIndex:
                 received |= self.columns["audience"] == self._codes[audience]
         return np.flatnonzero(received & ((self.columns["user"] == 0) | (self.columns["user"] == user)))
 
+    def peak_weights(self, slots: Slots, terms: set[int]) -> Terms:
+        """The most that each term weighs in a profile at one of these slots."""
+        among = np.zeros(len(self.vectors), np.bool_)
+        among[slots] = True
+        return self.words.peak_weights(terms, among)
+
     def cosines(self, slots: Slots, queries: Floats) -> Floats:
         """One row per query, one column per slot."""
         used = self.vectors[: len(self.words.keys)]
         if len(slots) * 4 < len(used):
             return queries @ used[slots].T
+        if len(queries) == 1 or len(queries) >= _MANY_QUERIES:
+            return (queries @ used.T).take(slots, axis=1)
         # Block by block, so that further queries find the vectors in the processor's cache.
-        blocks = [[used[at : at + 256] @ query for query in queries] for at in range(0, len(used), 256)]
-        return np.concatenate(blocks, axis=1)[:, slots]
+        starts = range(0, len(used), _BLOCK_SLOTS)
+        blocks = [used[at : at + _BLOCK_SLOTS] @ queries[:, :, None] for at in starts]
+        return np.concatenate(blocks, axis=1)[:, :, 0].take(slots, axis=1)
 
     def lesson_at(self, slot: int) -> str:
         key = self.words.keys[slot]

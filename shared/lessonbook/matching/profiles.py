@@ -4,8 +4,14 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
+from lessonbook.matching.exact import prompt_fingerprint
+from lessonbook.matching.rivals import Subject, lesson_subject
+from lessonbook.matching.scoring import BLUR_RANGE, Calibration
 from lessonbook.matching.terms import Floats, Terms, blend_terms, text_terms
 from lessonbook.matching.vectors import lesson_parts, unit_rows, unpack_vectors
+from lessonbook.matching.wordings import Wordings, pack_wordings
 from lessonbook.records.lessons import NOBODY, Cue, Lesson
 from lessonbook.records.models import OWN_PART, StoredVectors
 
@@ -20,6 +26,8 @@ REPEATED_TERM_POWER = 0.6
 FURTHER_CUE_OWN_WEIGHT = 1.0
 # However many examples there are, a trigger keeps this share of their weight, so that its own prompt is still found.
 MIN_TRIGGER_SHARE = 0.35
+# Given this many examples that the embedder can read, those that it cannot stay out of the lesson's vector.
+ENOUGH_CLEAR_EXAMPLES = 4
 
 
 class Profile(NamedTuple):
@@ -28,53 +36,82 @@ class Profile(NamedTuple):
     vector: Floats | None
     lean: bool = False  # it rests on one wording
     narrows: bool = False
+    fingerprints: tuple[int, ...] = ()  # of the prompts that it stands for word for word
+    wordings: Wordings | None = None
+    subject: Subject | None = None
 
 
-def _own_vector(lesson: Lesson, parts: Floats) -> Floats:
-    text, when, examples, near_misses = parts
-    own: Floats = (
-        TEXT_VECTOR_WEIGHT * text + when + len(lesson.examples) * (examples - NEAR_MISS_VECTOR_SHARE * near_misses)
-    )
+def _own_vector(parts: Floats, calibration: Calibration) -> Floats:
+    (text, when, near_misses), examples = parts[:3], parts[3:]
+    clear = calibration.measure(examples)[1] <= BLUR_RANGE[0]
+    if np.count_nonzero(clear) >= ENOUGH_CLEAR_EXAMPLES:
+        examples = examples[clear]
+    own: Floats = TEXT_VECTOR_WEIGHT * text + when + (examples - NEAR_MISS_VECTOR_SHARE * near_misses).sum(axis=0)
     return own
 
 
+def _with_cue(own: Floats | None, cue: Floats | None, first: bool) -> Floats | None:
+    if own is None or cue is None:
+        return None
+    length = math.sqrt(own @ own)
+    weight = max(TRIGGER_VECTOR_WEIGHT, MIN_TRIGGER_SHARE * length) if first else length / FURTHER_CUE_OWN_WEIGHT
+    return unit_rows(own + weight * cue)
+
+
 def lesson_profiles(
-    lesson: Lesson, cues: Sequence[Cue], stored: Mapping[tuple[str, str], StoredVectors]
+    lesson: Lesson,
+    cues: Sequence[Cue],
+    stored: Mapping[tuple[str, str], StoredVectors],
+    calibration: Calibration | None,
 ) -> list[Profile]:
     """No profile draws on more than one cue, so nobody's prompts can affect another's matches."""
     texts = lesson_parts(lesson, cues)
-    vectors = {part: unpack_vectors(stored.get((lesson.id, part)), groups) for part, groups in texts.items()}
-    own = None if (parts := vectors[OWN_PART]) is None else _own_vector(lesson, parts)
-    own_terms = blend_terms((text_terms(text), 1) for text in (lesson.text, lesson.when, *lesson.examples))
-    missed = text_terms("\n".join(lesson.near_misses))
-    against = {term: -NEAR_MISS_TERMS_WEIGHT * weight for term, weight in missed.items()}
 
-    def profile(user: str, terms: Terms, vector: Floats | None, lean: bool) -> Profile:
-        damped = {term: weight**REPEATED_TERM_POWER for term, weight in terms.items()}
-        return Profile(user, against | damped, None if vector is None else unit_rows(vector), lean)
+    def vectors(part: str) -> Floats | None:
+        rows = unpack_vectors(stored.get((lesson.id, part)), texts[part])
+        return rows if rows is not None and calibration and rows.shape[1] == calibration.width else None
 
-    profiles, taught_by = [], set()
+    parts = vectors(OWN_PART)
+    own = _own_vector(parts, calibration) if parts is not None and calibration else None
+    example_terms = [text_terms(example) for example in lesson.examples]
+    own_terms = blend_terms((terms, 1) for terms in (text_terms(lesson.text), text_terms(lesson.when), *example_terms))
+    against = {
+        term: -NEAR_MISS_TERMS_WEIGHT * weight
+        for miss in lesson.near_misses
+        for term, weight in text_terms(miss).items()
+    }
+    examples = tuple(map(prompt_fingerprint, lesson.examples))
+
+    def weighed(*shares: tuple[Terms, float]) -> Terms:
+        return against | {term: weight**REPEATED_TERM_POWER for term, weight in blend_terms(shares).items()}
+
+    def wordings(terms: Sequence[Terms], rows: Sequence[Floats | None]) -> Wordings | None:
+        """The examples, and the trigger if one is given."""
+        if not lesson.examples:
+            return None
+        known = [] if parts is None else [parts[3:], *(row for row in rows if row is not None)]
+        matrix = np.vstack(known) if len(known) == 1 + len(rows) else None
+        return pack_wordings([*example_terms, *terms], matrix, calibration)
+
+    profiles, taught_by, lean = [], set(), not lesson.examples
     for cue in cues:
-        terms, rows = text_terms(texts[cue.id][0][0]), vectors[cue.id]
-        vector = None if rows is None or own is None or len(own) != rows.size else rows[0]
+        request = texts[cue.id][0][0]
+        terms, rows, said = text_terms(request), vectors(cue.id), (prompt_fingerprint(cue.text),)
+        vector = None if rows is None or own is None else rows[0]
         if cue.kind == "narrow":
-            profiles.append(Profile(cue.user, terms, vector, narrows=True))
+            profiles.append(Profile(cue.user, terms, vector, narrows=True, fingerprints=said))
             continue
-        first = cue.kind == "trigger" and cue.user not in taught_by
-        if first:
+        subject = lesson_subject(lesson, request)
+        if cue.kind == "trigger" and cue.user not in taught_by:
             taught_by.add(cue.user)
-            terms = blend_terms([(own_terms, OWN_TERMS_WEIGHT), (terms, 1)])
+            blend, vector = weighed((own_terms, OWN_TERMS_WEIGHT), (terms, 1)), _with_cue(own, vector, first=True)
+            each = wordings([terms], [rows])
+            profiles.append(Profile(cue.user, blend, vector, lean, False, examples + said, each, subject))
         else:
             share = FURTHER_CUE_OWN_WEIGHT / max(math.hypot(*own_terms.values()), 2)
-            terms = blend_terms([(own_terms, share), (terms, 1)])
-        if own is not None and vector is not None:
-            length = math.sqrt(own @ own)
-            weight = (
-                max(TRIGGER_VECTOR_WEIGHT, MIN_TRIGGER_SHARE * length) if first else length / FURTHER_CUE_OWN_WEIGHT
-            )
-            vector = own + weight * vector
-        profiles.append(profile(cue.user, terms, vector, first and not lesson.examples))
+            blend, vector = weighed((own_terms, share), (terms, 1)), _with_cue(own, vector, first=False)
+            profiles.append(Profile(cue.user, blend, vector, fingerprints=said, subject=subject))
     if NOBODY not in taught_by and (lesson.shared or lesson.user not in taught_by):  # Someone has no trigger for it.
-        share = OWN_TERMS_WEIGHT if lesson.examples else 1
-        profiles.append(profile(NOBODY, blend_terms([(own_terms, share)]), own, not lesson.examples))
+        blend, vector = weighed((own_terms, 1 if lean else OWN_TERMS_WEIGHT)), None if own is None else unit_rows(own)
+        profiles.append(Profile(NOBODY, blend, vector, lean, False, examples, wordings([], []), lesson_subject(lesson)))
     return profiles

@@ -1,75 +1,205 @@
-"""Ranks the lessons of an index for the views of one prompt."""
+"""Ranks the lessons of an index for the passages of one message.
+
+Arrays here have a row per passage and a column per visible slot, and a "place" is the number of such a column.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from lessonbook.matching.index import ProfileIndex, Slots
+from lessonbook.matching.passages import Passage
+from lessonbook.matching.rivals import displaced_subjects
 from lessonbook.matching.scoring import (
-    PROMPT_CHANCE_SHARE,
-    SENTENCE_FACTOR,
+    AGREEMENT_SHARE,
+    COMPANY_FACTOR,
+    LEAN_PART_FACTOR,
+    SAME_PROMPT_EVIDENCE,
+    EmbeddedPrompt,
     joint_evidence,
+    meaning_beyond_chance,
+    passage_factor,
     prompt_word_scale,
     relevance_of,
     word_evidence,
 )
-from lessonbook.matching.terms import Floats, text_terms
-from lessonbook.matching.views import PromptView
+from lessonbook.matching.terms import Floats
+from lessonbook.matching.wordings import nearest_wordings
 from lessonbook.records.lessons import Match
-from lessonbook.records.limits import MAX_CUES
 
 # With this word cosine a prompt is the one that was marked "did not apply", however well the lesson fits it.
 SAME_PROMPT_COSINE = 0.9
-_MAX_PROFILES_IN_SIGHT = 4 * MAX_CUES + 1  # of one lesson, for one actor
+# How many profiles have their wordings compared: the best in all, and the best by words alone, since an example in
+# another language leaves no trace in its lesson's vector. Set by benchmarks/matching_speed.py.
+SHORTLIST_BY_EVIDENCE = 32
+SHORTLIST_BY_WORDS = 12
+_WORDS_WORTH_NAMING = 0.05
+_MATCH_BASES = ("little in common", "words in common", "similar meaning", "similar meaning and words")
+_SAME_PROMPT_BASES = ("the same prompt as before", "follows up on the previous message")
 
 
-def _match_basis(view: PromptView, by_meaning: bool, by_words: bool) -> str:
-    if not by_meaning and not by_words:
-        return "little in common"
-    if view.carried:
-        return "follows up on the previous message"
-    if by_meaning:
-        return "similar meaning and words" if by_words else "similar meaning"
-    return "words in common"
+class Query(NamedTuple):
+    passages: Sequence[Passage]
+    embedded: EmbeddedPrompt | None
+    fingerprints: Sequence[int]  # the prompt's, and then that of the turn that it follows up on
 
 
-def rank_profiles(
-    index: ProfileIndex, slots: Slots, views: Sequence[PromptView], queries: Floats | None, limit: int, floor: float
-) -> list[Match]:
-    """`queries` holds the views' vectors, if there are any. The arrays here have a row per view, a column per slot."""
-    column = {name: index.columns[name][slots] for name in ("word_scale", "lean", "narrows", "embedded")}
-    terms = [text_terms(view.text) for view in views]
-    word_cosines = np.array([index.words.slot_scores(query)[slots] for query in terms])
-    words = word_cosines * column["word_scale"] * np.array([[prompt_word_scale(query)] for query in terms], np.float32)
-    lean = column["lean"].astype(np.float32)
-    evidence = word_evidence(words, lean)
-    beyond_chance = np.zeros_like(words)
-    if queries is not None and index.calibration:
-        measures = np.array([index.calibration.measure(query) for query in queries], np.float32)
-        chance = (1 - PROMPT_CHANCE_SHARE) * index.columns["chance"][slots] + PROMPT_CHANCE_SHARE * measures[:, :1]
-        blur = np.minimum(index.columns["blur"][slots], measures[:, 1:])
-        cosines = index.cosines(slots, queries)
-        evidence = np.where(column["embedded"], joint_evidence(cosines, words, lean, chance, blur), evidence)
-        beyond_chance = (cosines - chance) * column["embedded"]
-    evidence[[view.partial for view in views]] *= SENTENCE_FACTOR
-    best = evidence.max(axis=0)
+class _Comparison(NamedTuple):
+    evidence: Floats
+    words: Floats
+    meaning: Floats
+    first_word_cosines: Floats  # one row
 
+
+def _best_places(values: Floats, most: int) -> Slots:
+    """The places of the greatest values, greatest first."""
+    if len(values) <= most:
+        return np.argsort(-values, kind="stable")
+    places = np.flatnonzero(values >= np.partition(values, -most)[-most])
+    return places[np.argsort(-values[places], kind="stable")[:most]]
+
+
+def _compare_profiles(index: ProfileIndex, slots: Slots, query: Query) -> _Comparison:
+    column = {name: index.columns[name].take(slots) for name in ("word_scale", "lean", "embedded", "chance", "blur")}
+    words = np.array([index.words.slot_scores(passage.terms).take(slots) for passage in query.passages])
+    first_word_cosines = words[0].copy()
+    words *= column["word_scale"]
+    words *= np.array([[prompt_word_scale(passage.terms)] for passage in query.passages], np.float32)
+    if query.embedded is None:
+        return _Comparison(word_evidence(words, column["lean"]), words, np.zeros_like(words), first_word_cosines)
+    meaning = meaning_beyond_chance(index.cosines(slots, query.embedded.vectors), column["chance"], query.embedded)
+    evidence = joint_evidence(meaning, words, column["lean"], column["blur"], query.embedded)
+    if not column["embedded"].all():
+        evidence = np.where(column["embedded"], evidence, word_evidence(words, column["lean"]))
+        meaning *= column["embedded"]
+    return _Comparison(evidence, words, meaning, first_word_cosines)
+
+
+def _add_wordings(index: ProfileIndex, slots: Slots, query: Query, compared: _Comparison) -> None:
+    """Raises the evidence of the likeliest profiles where one of their wordings fits."""
+    by_words = compared.words.max(axis=0)
+    sharing = np.flatnonzero(by_words > 0)
+    shortlist = {
+        *_best_places(compared.evidence.max(axis=0), SHORTLIST_BY_EVIDENCE).tolist(),
+        *sharing[_best_places(by_words[sharing], SHORTLIST_BY_WORDS)].tolist(),
+    }
+    groups: dict[bool, dict[int, int]] = {}  # slots by place, with and without vectors
+    for place in sorted(shortlist):
+        if (slot := int(slots[place])) in index.wordings:
+            groups.setdefault(bool(query.embedded and index.columns["embedded"][slot]), {})[place] = slot
+    terms = [passage.terms for passage in query.passages]
+    for embedded, group in groups.items():
+        wordings, places = [index.wordings[slot] for slot in group.values()], np.array(list(group))
+        nearest = nearest_wordings(wordings, terms, query.embedded if embedded else None, index.calibration)
+        whole = compared.evidence[:, places]
+        # On words alone the two would count the same words twice.
+        agreement = AGREEMENT_SHARE * np.minimum(whole, nearest).clip(0, 1) if embedded else 0
+        compared.evidence[:, places] = np.maximum(whole, nearest) + agreement
+        if embedded:
+            compared.meaning[:, places] = np.maximum(compared.meaning[:, places], nearest - 1)
+
+
+def _discount_parts(index: ProfileIndex, slots: Slots, passages: Sequence[Passage], evidence: Floats) -> None:
+    """Lowers the evidence of each passage that is only a part of its message. Less than none stays as it is."""
+    parts = [(row, passage) for row, passage in zip(evidence, passages, strict=True) if passage.scope != "whole"]
+    if parts:
+        by_lesson = 1 - (1 - LEAN_PART_FACTOR) * index.columns["lean"].take(slots)
+        for row, passage in parts:
+            np.minimum(row, row * (passage_factor(passage) * by_lesson), out=row)
+
+
+def _same_prompt_places(index: ProfileIndex, slots: Slots, fingerprint: int) -> list[int]:
+    found = index.exact.slots(fingerprint)
+    return np.flatnonzero(np.isin(slots, found)).tolist() if found else []
+
+
+def _vetoed_lessons(index: ProfileIndex, slots: Slots, best: Floats, narrow: Slots) -> set[str]:
+    """The lessons of which a prompt marked "did not apply" is at least as near as the lesson is."""
     against: dict[str, float] = {}
-    for at in np.flatnonzero(column["narrows"] & (best > 0)):
-        lesson_id = index.lesson_at(slots[at])
-        strength = np.inf if word_cosines[0, at] >= SAME_PROMPT_COSINE else best[at]
-        against[lesson_id] = max(against.get(lesson_id, 0), strength)
-    candidates = np.flatnonzero(~column["narrows"] & (best >= (1 if floor >= 0.5 else -np.inf)))
-    if len(candidates) > (enough := limit * _MAX_PROFILES_IN_SIGHT):
-        candidates = np.sort(candidates[np.argpartition(-best[candidates], enough)[:enough]])
-    matches: dict[str, Match] = {}
-    for at in candidates[np.argsort(-best[candidates], kind="stable")]:
-        relevance = relevance_of(float(best[at]))
-        if relevance < floor or len(matches) >= limit:
+    for place in narrow[best[narrow] > 0]:
+        lesson_id = index.lesson_at(slots[place])
+        against[lesson_id] = max(against.get(lesson_id, 0), best[place])
+    if not against:
+        return set()
+    support = np.full(len(index.vectors), -np.inf, np.float32)
+    support[slots] = best
+    support[slots[narrow]] = -np.inf
+    return {name for name, strength in against.items() if strength >= support[list(index.slots[name])].max()}
+
+
+def _displace_rivals(index: ProfileIndex, slots: Slots, query: Query, best: Floats, leading: Slots) -> set[str]:
+    """The lessons whose rival the message names. Their evidence falls below that rival's."""
+    places: dict[str, int] = {}
+    for place, slot in zip(leading.tolist(), slots[leading].tolist(), strict=True):
+        if slot in index.subjects:
+            places.setdefault(index.lesson_at(slot), place)
+    lessons, subjects = list(places), [index.subjects[int(slots[place])] for place in places.values()]
+    displaced = set()
+    for at, rival in displaced_subjects(subjects, (passage.text for passage in query.passages)).items():
+        if best[places[lessons[at]]] < SAME_PROMPT_EVIDENCE:
+            own = np.isin(slots, index.slots[lessons[at]])
+            best[own] = np.minimum(best[own], best[places[lessons[rival]]] - 0.01)
+            displaced.add(lessons[at])
+    return displaced
+
+
+def _leading_lessons(index: ProfileIndex, slots: Slots, best: Floats, limit: int, floor: float) -> dict[str, int]:
+    """Up to `limit` lessons, best first, each with the place of its best profile."""
+    for most in (2 * limit, len(best)):  # Few lessons have several profiles, so the first round nearly always does.
+        places = _best_places(best, most)
+        leading: dict[str, int] = {}
+        for place, slot, evidence in zip(places.tolist(), slots[places].tolist(), best[places].tolist(), strict=True):
+            if len(leading) == limit or evidence == -np.inf or relevance_of(evidence) < floor:
+                return leading
+            leading.setdefault(index.lesson_at(slot), place)
+        if most >= len(best):
             break
-        lesson_id = index.lesson_at(slots[at])
-        if lesson_id not in matches:
-            view = int(evidence[:, at].argmax())
-            basis = _match_basis(views[view], beyond_chance[view, at] > 0, words[view, at] > 0.05)
-            matches[lesson_id] = Match(lesson_id, relevance, basis, bool(against.get(lesson_id, -np.inf) >= best[at]))
-    return list(matches.values())
+    return leading
+
+
+def _match_bases(query: Query, compared: _Comparison | None, places: list[int]) -> list[str]:
+    if compared is None:
+        return [_MATCH_BASES[0]] * len(places)
+    rows = compared.evidence[:, places].argmax(axis=0)
+    kinds = 2 * (compared.meaning[rows, places] > 0) + (compared.words[rows, places] > _WORDS_WORTH_NAMING)
+    return [
+        "follows up on the previous message" if kind and query.passages[row].carried else _MATCH_BASES[kind]
+        for row, kind in zip(rows.tolist(), kinds.tolist(), strict=True)
+    ]
+
+
+def rank_profiles(index: ProfileIndex, slots: Slots, query: Query, limit: int, floor: float) -> list[Match]:
+    """The lessons at these slots, best first. Without passages, only those that have the prompt word for word."""
+    narrow = np.flatnonzero(index.columns["narrows"].take(slots))
+    compared, best = None, np.full(len(slots), -np.inf, np.float32)
+    if query.passages and len(slots):
+        compared = _compare_profiles(index, slots, query)
+        _add_wordings(index, slots, query, compared)
+        _discount_parts(index, slots, query.passages, compared.evidence)
+        best = compared.evidence.max(axis=0)
+        best[narrow[compared.first_word_cosines[narrow] >= SAME_PROMPT_COSINE]] = SAME_PROMPT_EVIDENCE
+    bases: dict[int, str] = {}
+    for fingerprint, basis in zip(query.fingerprints, _SAME_PROMPT_BASES, strict=False):
+        bases = dict.fromkeys(_same_prompt_places(index, slots, fingerprint), basis) | bases
+    if bases:
+        same = np.array(list(bases))
+        best[same] = np.where(np.isin(same, narrow), np.inf, best[same].clip(0.01) + SAME_PROMPT_EVIDENCE)
+    vetoed = _vetoed_lessons(index, slots, best, narrow)
+    best[narrow] = -np.inf
+
+    leading = _best_places(best, SHORTLIST_BY_EVIDENCE)
+    leading = leading[best[leading] > 0]
+    if len(query.passages) > 1:
+        clear = {index.lesson_at(slot) for slot in slots[leading[best[leading] >= 1]].tolist()}
+        if any(name not in vetoed and name not in index.always for name in clear):
+            best[best > 0] *= COMPANY_FACTOR
+    displaced = _displace_rivals(index, slots, query, best, leading)
+
+    lessons = _leading_lessons(index, slots, best, limit, floor)
+    places = list(lessons.values())
+    found = zip(lessons.items(), best[places].tolist(), _match_bases(query, compared, places), strict=True)
+    return [
+        Match(name, relevance_of(evidence), bases.get(place, basis), name in vetoed, name in displaced)
+        for (name, place), evidence, basis in found
+    ]

@@ -1,9 +1,11 @@
 """Puts cosines and shared words on one scale, whatever the embedder. Evidence of 1 is just enough to inject."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
+from lessonbook.matching.passages import Passage
 from lessonbook.matching.terms import Floats, Terms
 from lessonbook.matching.vectors import EVERYDAY_GROUPS
 
@@ -20,7 +22,23 @@ LEAN_WORDS_FACTOR = 1.2
 # Trust in the embedder falls between these two amounts of blur, by at most MAX_DISTRUST.
 BLUR_RANGE = (0.15, 0.45)
 MAX_DISTRUST = 0.85
-SENTENCE_FACTOR = 0.85
+
+# All set by benchmarks/work.py, within what benchmarks/matching.py allows. A wording is one example or trigger.
+WORDING_WORDS_SHARE = 0.2
+WORDING_MARGIN = 0.07
+WORDING_WORDS_ENOUGH = 0.25
+BLURRED_WORDING_WORDS_ENOUGH = 0.17
+# Where a lesson as a whole and one of its wordings both fit, this share of the weaker evidence is added.
+AGREEMENT_SHARE = 0.4
+# A message has many parts, each a further chance of a false match. Those of few words are the least sure.
+TOPIC_FACTOR = 0.8
+LEAN_PART_FACTOR = 0.93
+FULL_PART_LENGTH = 1.7
+MIN_PART_FACTOR = 0.45
+# A message of several passages that clearly needs one lesson is about the work at hand, so others need less.
+COMPANY_FACTOR = 1.3
+# Added for a prompt that is, word for word, an example or a trigger. No likeness reaches as much.
+SAME_PROMPT_EVIDENCE = 20.0
 
 
 class Calibration:
@@ -31,16 +49,30 @@ class Calibration:
         ends = np.cumsum([len(group) for group in EVERYDAY_GROUPS])[:-1]
         english, *others = (group.mean(axis=0) for group in np.split(everyday, ends))
         self._everyday, self._languages = everyday, np.array(others)
+        self.centre: Floats = everyday.mean(axis=0)
         self._usual = min(float(english @ english), 0.99)
 
-    def measure(self, vector: Floats) -> tuple[float, float]:
-        """A vector's chance and blur.
+    def measure(self, vectors: Floats) -> tuple[Floats, Floats]:
+        """The chance and the blur of each row.
 
         Chance is the cosine that it reaches with unrelated prompts. Blur is how much it resembles everything in some
         language: about 0 where the embedder knows that language, and 0.5 where it sees only the script.
         """
-        chance = float(np.sort(self._everyday @ vector)[-CHANCE_NEIGHBOURS:].sum()) / CHANCE_NEIGHBOURS
-        return chance, (float((self._languages @ vector).max()) - self._usual) / (1 - self._usual)
+        chance = np.sort(vectors @ self._everyday.T)[:, -CHANCE_NEIGHBOURS:].sum(axis=1) / CHANCE_NEIGHBOURS
+        return chance, ((vectors @ self._languages.T).max(axis=1) - self._usual) / (1 - self._usual)
+
+
+class EmbeddedPrompt(NamedTuple):
+    """A row for each passage."""
+
+    vectors: Floats
+    chance: Floats  # one column
+    blur: Floats  # one column
+
+
+def embedded_prompt(vectors: Floats, calibration: Calibration) -> EmbeddedPrompt:
+    chance, blur = calibration.measure(vectors)
+    return EmbeddedPrompt(vectors, chance[:, None], blur[:, None])
 
 
 def word_scale(terms: Terms) -> float:
@@ -55,17 +87,45 @@ def prompt_word_scale(terms: Terms) -> float:
     return length / math.sqrt(length * length + 2)
 
 
+def passage_factor(passage: Passage) -> float:
+    """Multiplies a passage's evidence."""
+    if passage.scope == "whole":
+        return 1.0
+    fullness = min(max((math.hypot(*passage.terms.values()) / FULL_PART_LENGTH) ** 2, MIN_PART_FACTOR), 1)
+    return fullness * (TOPIC_FACTOR if passage.scope == "topic" else 1)
+
+
 def word_evidence(words: Floats, lean: Floats) -> Floats:
-    return words * (1 + lean * (LEAN_WORDS_FACTOR - 1)) / WORDS_ENOUGH
+    return words * ((1 + lean * (LEAN_WORDS_FACTOR - 1)) / WORDS_ENOUGH)
 
 
-def joint_evidence(cosines: Floats, words: Floats, lean: Floats, chance: Floats, blur: Floats) -> Floats:
-    """Meaning beyond chance plus shared words; mostly words where the embedder cannot tell texts apart."""
-    meaning = (cosines - chance) / np.maximum(1 - chance, 0.02)
-    joint = (meaning + WORDS_SHARE * words + LEAN_JOINT_BONUS * lean) / JOINT_ENOUGH
-    distrust = MAX_DISTRUST * np.clip((blur - BLUR_RANGE[0]) / (BLUR_RANGE[1] - BLUR_RANGE[0]), 0, 1)
-    evidence: Floats = joint + distrust * (words / BLURRED_WORDS_ENOUGH - joint)
+def meaning_beyond_chance(cosines: Floats, chance: Floats, prompt: EmbeddedPrompt) -> Floats:
+    """0 at the cosine that chance gives the two sides, and 1 where they are the same."""
+    room = (1 - (1 - PROMPT_CHANCE_SHARE) * chance) - PROMPT_CHANCE_SHARE * prompt.chance
+    meaning: Floats = (cosines - 1 + room) / np.maximum(room, 0.02)
+    return meaning
+
+
+def _unless_blurred(joint: Floats, words: Floats, words_enough: float, blur: Floats, prompt: EmbeddedPrompt) -> Floats:
+    """Words take over where the embedder can tell neither side from other texts in its language."""
+    low, high = BLUR_RANGE
+    if prompt.blur.max() <= low:
+        return joint
+    distrust = MAX_DISTRUST * np.clip((np.minimum(blur, prompt.blur) - low) / (high - low), 0, 1)
+    evidence: Floats = joint + distrust * (words / words_enough - joint)
     return evidence
+
+
+def joint_evidence(meaning: Floats, words: Floats, lean: Floats, blur: Floats, prompt: EmbeddedPrompt) -> Floats:
+    """Meaning beyond chance plus shared words."""
+    joint = (meaning + WORDS_SHARE * words + LEAN_JOINT_BONUS * lean) / JOINT_ENOUGH
+    return _unless_blurred(joint, words, BLURRED_WORDS_ENOUGH, blur, prompt)
+
+
+def wording_evidence(meaning: Floats, words: Floats, blur: Floats, prompt: EmbeddedPrompt) -> Floats:
+    """As `joint_evidence`, for a single wording. A lesson has several, so each must be nearer."""
+    joint = (meaning + WORDING_WORDS_SHARE * words - WORDING_MARGIN) / JOINT_ENOUGH
+    return _unless_blurred(joint, words, BLURRED_WORDING_WORDS_ENOUGH, blur, prompt)
 
 
 def relevance_of(evidence: float) -> float:

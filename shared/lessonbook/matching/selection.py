@@ -33,6 +33,8 @@ def _objection(
         return "it is only for other models"
     if match.vetoed and not lesson.always:
         return "you said that it does not apply to prompts like this"
+    if match.displaced and not lesson.always:
+        return "it is for another name or code than the one in the prompt"
     if match.relevance < settings.min_relevance and not lesson.always:
         return f"not relevant enough: {match.relevance:.0%}, where {settings.min_relevance:.0%} is needed"
     if lesson.confidence < settings.min_confidence:

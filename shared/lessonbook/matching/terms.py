@@ -1,33 +1,30 @@
 """Matching on words, in any language: text becomes weighted terms, and an index scores them."""
 
 import math
-import unicodedata
 import zlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from lessonbook.matching.vocabulary import FUNCTION_CHARACTERS, FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES
+from lessonbook.matching.vocabulary import FUNCTION_CHARACTERS, GENERIC_WORDS, PLEASANTRIES
+from lessonbook.matching.words import (
+    UNSPACED_START,
+    compound_parts,
+    fold_text,
+    function_words_in,
+    stem_word,
+    written_words,
+)
 
 # A term's checksum and its weight. An index therefore holds no text.
 Terms = dict[int, float]
 Floats = NDArray[np.float32]
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-_WORD = regex.compile(rf"[{_UNSPACED}]+|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+(?:\+\+|#)?", regex.V1)
-_PLAIN_WORD = regex.compile(r"[a-z0-9]+(?:\+\+|#)?")
-UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
-_ACCENTS = regex.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f]")
 _GLUE = regex.compile(rf"[{FUNCTION_CHARACTERS}\p{{Hiragana}}]+")
 _PARTICLES = ("in", "on", "up", "out", "off")
-_ENDING = regex.compile(
-    r"(?<=...)(?:ations?|ings?|ions?|ments?|ungen|ung|ie[sd]|e[sdn]|ly|[aeiouy]s?|(?<!s)s"
-    r"|[ая]ми|[ое]го|[ое]му|[ыи][хм]и?|[ая][хм]|[ое][вм]|[аеиоуыьюя]+(?:ть)?|ات|ون|ين|ة|ים|ות|[αεηιουω]+[σν]?)$"
-)
-_ARABIC_ARTICLE = regex.compile("^(?:[وبف]?ال|لل)(?=...)")
 
 # Set by benchmarks/matching.py.
 STEM_WEIGHT = 0.8
@@ -35,36 +32,32 @@ WORD_START_WEIGHT = 0.3
 GRAM_WEIGHT = 0.9
 SIGN_WEIGHT = 0.45
 GENERIC_WEIGHT = 0.15
+CODE_WEIGHT = 0.9
+JOINED_WEIGHT = 0.5
+# Of the weight of a word that may be a function word, in a text too short to tell its language.
+DOUBTFUL_WORD_SHARE = 0.4
 
-
-def fold_text(text: str) -> str:
-    """The same for texts that differ only in case, width or accents."""
-    if text.isascii():
-        return text.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
-    return unicodedata.normalize("NFC", bare).replace("ı", "i")
+_Pieces = list[tuple[str, float]]
 
 
 def split_words(text: str) -> list[str]:
-    """Folded words. A run of a script that has no spaces counts as one."""
-    return (_PLAIN_WORD if text.isascii() else _WORD).findall(fold_text(text))
+    """Folded words. A run of a script that has no spaces counts as one, and so does a code or an identifier."""
+    return [fold_text(word) for word in written_words(text)]
 
 
-def stem_word(word: str) -> str:
-    """A folded word without the commonest endings of European languages, Arabic and Hebrew."""
-    stem = _ENDING.sub("", word if word.isascii() else _ARABIC_ARTICLE.sub("", word))
-    return stem[:-1] if len(stem) > 3 and (stem[-1] == stem[-2] or stem[-1] == "y") else stem
+def _unspaced_pieces(word: str) -> _Pieces:
+    runs = _GLUE.split(word) if _GLUE.sub("", word) else [word] * (len(word) > 2)
+    size = 2 if word[0] >= "\u3000" else 3  # Ideographs and syllables say more than letters.
+    grams = [run[at : at + size] for run in runs for at in range(len(run) - size + 1)]
+    signs = [(sign, SIGN_WEIGHT) for run in runs for sign in run if size == 2]
+    return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else GRAM_WEIGHT) for gram in grams]
 
 
-def _word_pieces(word: str) -> list[tuple[str, float]]:
+def _word_pieces(word: str) -> _Pieces:
     if not word.isascii() and UNSPACED_START.match(word):
-        runs = _GLUE.split(word) if _GLUE.sub("", word) else [word] * (len(word) > 2)
-        size = 2 if word[0] >= "\u3000" else 3  # Ideographs and syllables say more than letters.
-        grams = [run[at : at + size] for run in runs for at in range(len(run) - size + 1)]
-        signs = [(sign, SIGN_WEIGHT) for run in runs for sign in run if size == 2]
-        return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else GRAM_WEIGHT) for gram in grams]
+        return _unspaced_pieces(word)
     if word[0].isdigit():
-        return [(word, GENERIC_WEIGHT if word.isdigit() else 0.6)]
+        return [(word, GENERIC_WEIGHT)]
     stem = stem_word(word)
     if word in GENERIC_WORDS or word.removesuffix("s") in GENERIC_WORDS or len(word) == 1:
         return [(stem[:7], GENERIC_WEIGHT)]
@@ -72,20 +65,46 @@ def _word_pieces(word: str) -> list[tuple[str, float]]:
     return [(stem[:7], STEM_WEIGHT), (stem[:5] + "-", WORD_START_WEIGHT)]
 
 
+def _compound_pieces(parts: Sequence[str]) -> _Pieces:
+    """A code or an identifier counts whole, and by its parts. The "UL" of "UL-520" says little without its number."""
+    whole = "".join(parts)
+    if whole.isalpha():
+        pieces = [(stem_word(whole)[:7], JOINED_WEIGHT)] if len(parts) == 2 else []  # "BrightDesk" is "brightdesk".
+        glue, _ = function_words_in(parts)
+        return [(whole, JOINED_WEIGHT), *pieces, *(p for part in parts if part not in glue for p in _word_pieces(part))]
+    pieces = [(whole, JOINED_WEIGHT if whole[0].isdigit() else CODE_WEIGHT)]
+    for part in parts:
+        pieces += _word_pieces(part) if len(part) > 3 else [(part, GENERIC_WEIGHT)]
+    return pieces
+
+
 def text_terms(text: str) -> Terms:
     """The terms of a text. Saying a word twice adds nothing."""
-    terms: Terms = {}
+    written = written_words(text)
+    words = [fold_text(word) for word in written]
+    glue, doubtful = function_words_in(words)
+    shouted = text.isupper() and len(words) > 3
+    pieces: _Pieces = []
     last = ""
-    for word in split_words(text):
-        if word in FUNCTION_WORDS or word in PLEASANTRIES:
-            pieces = [(stem_word(last + word)[:7], 0.5)] if last and word in _PARTICLES else []  # "log in" is "login"
+    for spelling, word in zip(written, words, strict=True):
+        acronym = 2 <= len(word) <= 3 and spelling.isupper() and not shouted
+        if not word or word in PLEASANTRIES or (word in glue and not acronym):
+            if last and word in _PARTICLES:
+                pieces.append((stem_word(last + word)[:7], JOINED_WEIGHT))  # "log in" is "login".
             last = ""
+            continue
+        if parts := compound_parts(spelling):
+            pieces += _compound_pieces(parts)
+        elif word in doubtful and not acronym:
+            pieces += [(piece, weight * DOUBTFUL_WORD_SHARE) for piece, weight in _word_pieces(word)]
         else:
-            pieces, last = _word_pieces(word), word
-        for piece, weight in pieces:
-            key = zlib.crc32(piece.encode())
-            if weight > terms.get(key, 0):
-                terms[key] = weight
+            pieces += _word_pieces(word)
+        last = word
+    terms: Terms = {}
+    for piece, weight in pieces:
+        key = zlib.crc32(piece.encode())
+        if weight > terms.get(key, 0):
+            terms[key] = weight
     return terms
 
 
@@ -151,6 +170,16 @@ class WordIndex(Generic[_Key]):
         weights = np.repeat([weight for _, weight in found], [len(entries) // 4 for entries, _ in found])
         sums = np.bincount(postings >> 8, ((postings & 255) - 128.0) * weights, len(self.keys))
         return (sums / (127 * math.hypot(*query.values()))).astype(np.float32)
+
+    def peak_weights(self, terms: Iterable[int], among: NDArray[np.bool_]) -> Terms:
+        """For each term, its greatest share of the length of any entry whose slot is marked in `among`."""
+        found = {term: self._postings[term] for term in terms if term in self._postings}
+        if not found:
+            return {}
+        postings = np.frombuffer(b"".join(found.values()), "<u4")
+        starts = np.cumsum([0, *(len(entries) // 4 for entries in found.values())])[:-1]
+        peaks = np.maximum.reduceat(postings.view(np.uint8)[::4] * among.take(postings >> 8), starts)
+        return {term: (peak - 128) / 127 for term, peak in zip(found, peaks.tolist(), strict=True) if peak > 128}
 
     def score(self, query: Terms, limit: int = 20) -> list[tuple[_Key, float]]:
         """The best entries that share a term with the query, each with its cosine."""

@@ -21,7 +21,7 @@ EVERYDAY_GROUPS = tuple(
 )
 EVERYDAY_PROMPTS = tuple(prompt for group in EVERYDAY_GROUPS for prompt in group)
 # Part of every digest: other prompts, or another layout of the stored vectors, make them all stale.
-VECTOR_RECIPE = hashlib.sha256(repr((1, EVERYDAY_PROMPTS)).encode()).hexdigest()[:16]
+VECTOR_RECIPE = hashlib.sha256(repr((2, EVERYDAY_PROMPTS)).encode()).hexdigest()[:16]
 
 # The texts behind one stored row, in groups. Each group is stored as the mean of its vectors.
 TextGroups = tuple[tuple[str, ...], ...]
@@ -46,7 +46,9 @@ def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
 
 
 def lesson_parts(lesson: Lesson, cues: Sequence[Cue]) -> dict[str, TextGroups]:
-    own = ((lesson.text,), (lesson.when,) if lesson.when else (), lesson.examples, lesson.near_misses)
+    """The lesson's own row holds its text, its `when`, its near misses together, and then each example."""
+    examples = ((example,) for example in lesson.examples)
+    own = ((lesson.text,), (lesson.when,) if lesson.when else (), lesson.near_misses, *examples)
     return {OWN_PART: own, **{cue.id: ((cue_request(cue.text),),) for cue in cues}}
 
 

@@ -72,3 +72,4 @@ class Match:
     relevance: float
     basis: str
     vetoed: bool = False  # this user said that it does not apply to prompts like this one
+    displaced: bool = False  # the prompt has the name or code of a lesson that is otherwise much the same

@@ -1,0 +1,39 @@
+"""Finds the profiles that have a prompt, word for word, as an example or a cue."""
+
+import struct
+from collections.abc import Sequence
+
+from lessonbook.records.text import clipped, text_key
+
+# A dictionary entry for each example would take twenty times the memory of a record in a bucket.
+_FINGERPRINT_BUCKETS = 2048
+_FINGERPRINT_RECORD = struct.Struct("<QI")  # a fingerprint and a slot
+
+
+def prompt_fingerprint(prompt: str) -> int:
+    """The same for a prompt and for what is kept of it, whatever their case, spacing and sentence punctuation."""
+    return int(text_key(clipped(prompt))[:16], 16)
+
+
+class ExactIndex:
+    """Not thread-safe."""
+
+    def __init__(self) -> None:
+        self._buckets: dict[int, bytes] = {}
+        self._by_slot: dict[int, bytes] = {}
+
+    def add(self, slot: int, fingerprints: Sequence[int]) -> None:
+        self._by_slot[slot] = struct.pack(f"<{len(fingerprints)}Q", *fingerprints)
+        for fingerprint in fingerprints:
+            bucket = fingerprint % _FINGERPRINT_BUCKETS
+            self._buckets[bucket] = self._buckets.get(bucket, b"") + _FINGERPRINT_RECORD.pack(fingerprint, slot)
+
+    def remove(self, slot: int) -> None:
+        for (fingerprint,) in struct.iter_unpack("<Q", self._by_slot.pop(slot, b"")):
+            bucket = fingerprint % _FINGERPRINT_BUCKETS
+            records = _FINGERPRINT_RECORD.iter_unpack(self._buckets[bucket])
+            self._buckets[bucket] = b"".join(_FINGERPRINT_RECORD.pack(*one) for one in records if one[1] != slot)
+
+    def slots(self, fingerprint: int) -> list[int]:
+        records = _FINGERPRINT_RECORD.iter_unpack(self._buckets.get(fingerprint % _FINGERPRINT_BUCKETS, b""))
+        return [slot for known, slot in records if known == fingerprint]
