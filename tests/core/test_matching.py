@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from sqlalchemy import select
 
+from lessonbook import Lessonbook
 from lessonbook.app.embedding import embed_lessons
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.errors import EmbedderError
+from lessonbook.matching.passages import MAX_EMBEDDED_CHARS
 from lessonbook.matching.terms import text_terms
 from lessonbook.records.actors import OWNER, User
 from lessonbook.records.lessons import EVERYONE, Lesson
@@ -53,10 +55,10 @@ def cue(store, user, kind, text):
         add_cue(connection, INVOICES.id, user, kind, text)
 
 
-def found(matcher, prompt, viewer=ANN, embedder=None, previous=()):
+def found(matcher, prompt, viewer=ANN, embedder=None, **message):
     matcher.refresh(embedder and embedder.name)
-    matches = matcher.rank(prompt, viewer, previous=previous, embedder=embedder, floor=0.5)
-    return [match.lesson_id for match in matches if not match.vetoed]
+    matches = matcher.rank(prompt, viewer, embedder=embedder, floor=0.5, **message)
+    return [match.lesson_id for match in matches if not match.vetoed and not match.displaced]
 
 
 @pytest.mark.parametrize(
@@ -201,9 +203,9 @@ def test_the_embedder_is_called_once_with_little_text_and_only_when_it_can_matte
     found(matcher, REWORDING, BOB, embedder)
     found(matcher, "thanks!", ANN, embedder)
     assert embedder.calls == []
-    found(matcher, "A long story. " * 80_000, ANN, embedder)
+    found(matcher, "".join(f"A long story, part {number}. " for number in range(40_000)), ANN, embedder)
     [texts] = embedder.calls
-    assert len("".join(texts)) < 2_000
+    assert len("".join(texts)) <= MAX_EMBEDDED_CHARS
 
 
 def test_no_vector_is_written_for_text_that_changed_meanwhile(memory):
@@ -230,3 +232,125 @@ def test_a_big_load_goes_on_behind_the_caller(memory):
     go.set()
     assert matcher.refresh(None) is True
     assert len(matcher.rank(REWORDING, ANN, limit=100)) == 60
+
+
+def crowd(store, count=80):
+    """More lessons than a shortlist holds."""
+    for number in range(count):
+        examples = (f"Tune organ pipe {number}", f"Polish bell {number}")
+        put(store, Lesson(f"other{number}", f"Follow leaflet {number}.", "ann", examples=examples), "")
+
+
+EITHER_WAY = pytest.mark.parametrize("embedder", [None, TermEmbedder(), TermEmbedder("odd", 95)])
+
+
+def embedded(store, embedder):
+    if embedder:
+        embed_lessons(store, embedder)
+    return LessonIndex(store)
+
+
+@EITHER_WAY
+def test_the_middle_of_a_pasted_or_attached_mail_is_matched(memory, embedder):
+    put(memory)
+    filler = [f"The river rose slowly past marker {number} during the night." for number in range(60)]
+    mail = " ".join([*filler[:30], "Please make the invoice in EUR.", *filler[30:]])
+    matcher = embedded(memory, embedder)
+    assert found(matcher, f"Draft a reply:\n{mail}", embedder=embedder) == ["invoices"]
+    for prompt in ("Draft a reply", "hi", ""):
+        assert found(matcher, prompt, embedder=embedder, attachments=[mail]) == ["invoices"]
+    assert found(matcher, "Draft a reply", embedder=embedder, attachments=[" ".join(filler)]) == []
+
+
+@EITHER_WAY
+@pytest.mark.parametrize("prompt", ["hi", "what is it?", "👍", "Ninahitaji ankara", "これは？", "Long story. " * 40])
+def test_a_prompt_saved_as_an_example_gets_its_lesson_even_before_it_is_embedded(memory, embedder, prompt):
+    put(memory)
+    matcher = embedded(memory, embedder)
+    assert found(matcher, prompt, embedder=embedder) == []
+    put(memory, replace(INVOICES, examples=("Bill the client", prompt.strip())))
+    assert found(matcher, prompt, embedder=embedder) == ["invoices"]
+    embedded(memory, embedder)
+    assert found(matcher, f" {prompt.upper()}", embedder=embedder) == ["invoices"]
+    put(memory)
+    assert found(matcher, prompt, embedder=embedder) == []
+
+
+def test_a_long_trigger_gets_its_lesson_word_for_word_and_for_its_user_alone():
+    prompt = "Review this agreement for risks:\n" + "The supplier shall deliver the turbines. " * 100
+    with Lessonbook(":memory:") as book:
+        lesson = book.add_lesson("Use British spelling.", prompt, user="ann")
+        assert book.inject_for(prompt, user="ann").candidates[0].relevance > 0.95
+        assert [given.id for given in book.inject_for(prompt, user="ann").lessons] == [lesson.id]
+        assert book.inject_for(prompt, user="bob").lessons == ()
+
+
+def test_did_not_apply_outweighs_an_example_only_on_that_very_prompt(memory):
+    put(memory, replace(INVOICES, examples=("Spot invoice fraud", "Spot the fraud in an invoice")))
+    cue(memory, "ann", "narrow", "Spot invoice fraud")
+    assert found(LessonIndex(memory), "Spot invoice fraud") == []
+    assert found(LessonIndex(memory), "Spot the fraud in an invoice") == ["invoices"]
+
+
+@EITHER_WAY
+def test_a_rewording_of_one_example_among_many_is_found_in_a_large_book(memory, embedder):
+    crowd(memory)
+    examples = (*(f"Make invoice {name} for a client" for name in "bcdefghjk"), "Chase the overdue retainer")
+    put(memory, replace(INVOICES, examples=examples))
+    assert found(embedded(memory, embedder), "our retainer is overdue", embedder=embedder) == ["invoices"]
+
+
+@EITHER_WAY
+def test_every_lesson_can_be_put_in_order(memory, embedder):
+    crowd(memory)
+    put(memory)
+    for number in range(5):
+        cue(memory, "ann", "widen", f"Invoice {number}")
+    matcher = embedded(memory, embedder)
+    matcher.refresh(embedder and embedder.name)
+    matches = matcher.rank(REWORDING, ANN, embedder=embedder, limit=10_000)
+    assert len({match.lesson_id for match in matches}) == len(matches) == 81 and matches[0].lesson_id == "invoices"
+    assert matches == sorted(matches, key=lambda match: -match.relevance)
+    assert matcher.rank(REWORDING, ANN, embedder=embedder, limit=2) == matches[:2]
+
+
+@pytest.mark.parametrize("taught_on_its_name", [True, False])
+@pytest.mark.parametrize(
+    ("first", "second", "typed"),
+    [
+        ("UL-520", "UL-525", "ul525"),
+        ("invoice2024", "invoice2025", "invoice2025"),
+        ("Northwind Traders", "Northwick Traders", "northwick"),
+        ("Room 12", "Room 14", "room 14"),
+    ],
+)
+def test_of_two_like_lessons_only_the_one_that_the_prompt_names_is_given(first, second, typed, taught_on_its_name):
+    with Lessonbook(":memory:") as book:
+        lessons = [
+            book.add_lesson(
+                f"The door gasket for {name} is ordered in packs of {count}.",
+                f"Order a door gasket for {name}" if taught_on_its_name else "Order a door gasket",
+            ).id
+            for name, count in ((second, 4), (first, 6))
+        ]
+
+        def given(prompt):
+            return [lesson.id for lesson in book.inject_for(prompt).lessons]
+
+        assert given(f"order the door gasket for {typed}") == lessons[:1]
+        assert [lesson.id for lesson in book.search(f"order the door gasket for {typed}")] == lessons
+        assert set(given("order the door gasket")) == set(given(f"door gasket for {first} and {typed}")) == set(lessons)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("Invoices are in EUR.", "Invoices are in CHF."),
+        ("Invoices for Acme need an order number.", "Invoices need a Stripe link."),
+        ("Invoices for Acme are due in 30 days.", "Invoices are due in 30 days."),
+    ],
+)
+def test_a_name_in_the_prompt_does_not_displace_a_rule_that_is_not_about_another_name(memory, texts):
+    for text in texts:
+        put(memory, Lesson(text, text, "ann"))
+    assert set(found(LessonIndex(memory), "Make an invoice for Acme in EUR")) == set(texts)

@@ -2,12 +2,15 @@
 
 import os
 from pathlib import Path
+from statistics import mean
 
 import pytest
 
 from lessonbook import Lessonbook
+from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.embedders import LocalEmbedder
 from lessonbook.errors import EmbedderError
+from lessonbook.records.actors import OWNER
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
@@ -69,3 +72,68 @@ def test_a_single_lesson_is_found_by_a_rewording_and_not_by_small_talk(minilm, t
         assert [given.id for given in book.inject_for(prompt).lessons] == [lesson.id]
         for unrelated in ("hi", "thanks", "Give me a pancake recipe", "Расскажи про пингвинов", "推荐一部电影"):
             assert book.inject_for(unrelated).text == ""
+
+
+def test_real_work_gets_its_lessons(monkeypatch, minilm):
+    monkeypatch.syspath_prepend(os.fspath(BENCHMARKS))
+    from matching_suites import SHIPPED_SUITES, load_suite
+    from work import changed, chat_results, served, surplus
+
+    results = chat_results(load_suite(SHIPPED_SUITES / "work"), minilm)
+    assert mean(served(results)) >= 0.65 and surplus(results) <= 2.5 and sum(changed(results, "none_short")) <= 1
+    assert mean(served(results, "multi")) >= 0.90 and mean(served(results, "pasted")) >= 0.70
+
+
+RETURNS = ["Can I return this jacket?", "A customer wants her money back", "How long do returns take?"]
+RETURNS += ["Write our returns policy", "He wants to send the shoes back", "Is an exchange still possible?"]
+NEWS = """I hope that you are all well after the storm. We were away in the mountains for most of the month.
+My sister finally moved into her new flat near the harbour. The parcel arrived while we were gone, and a neighbour kept it.
+It has been a busy season at the school, with two concerts. Our old dog still insists on his walk at six every morning.
+The garden has suffered, although the roses came through. I saw your stall at the spring fair but the queue was too long.
+My husband sends his regards and asks to be remembered. The road into the village is being dug up for the third time.
+We have had the kitchen painted a rather brave shade of green. Next month my niece is getting married in the old chapel.
+I am told that the weather will turn again by the weekend."""
+
+
+def test_a_question_in_the_middle_of_a_mail_gets_its_lesson_pasted_or_attached(minilm):
+    mail = f"{NEWS} Is it too late to send it back? {NEWS.replace('the', 'that')}"
+    with Lessonbook(":memory:", embedder=minilm) as book:
+        lesson = book.add_lesson("Returns are accepted for 30 days.", "What is our return window?", examples=RETURNS)
+        index = LessonIndex(book._store)
+        index.refresh(minilm.name)
+
+        def given(prompt, *files):
+            matches = index.rank(prompt, OWNER, attachments=files, embedder=minilm, floor=0.5)
+            return [match.lesson_id for match in matches]
+
+        assert given(f"Draft a reply:\n{mail}") == given("Draft a reply", mail) == [lesson.id]
+        assert given(f"Draft a reply:\n{NEWS}") == []
+
+
+INVOICE_EXAMPLES = """Create an invoice for a client|Bill the customer for March|Draft a bill for consulting work|\
+What goes on our invoices?|Prepare a pro forma invoice|Charge them for ten hours|Fix the total on this invoice|\
+Make an invoice template|Erstelle eine Rechnung für einen Kunden|Stell die Beratung vom März in Rechnung|\
+Prépare une facture pour un client|Combien facturer pour dix heures ?|给客户开一张发票|三月的账单怎么写|\
+Выставь счёт клиенту|Сколько взять за десять часов?""".split("|")
+
+
+@pytest.mark.parametrize("by_meaning", [True, False])
+@pytest.mark.parametrize(
+    ("prompt", "applies"),
+    [
+        ("Schreib eine Rechnung für den Blumenladen", True),
+        ("Fais la facture du fleuriste", True),
+        ("帮我给花店开发票", True),
+        ("Выставь счёт цветочному магазину", True),
+        ("Write an invoice for the florist", True),
+        ("Schreib ein Gedicht für den Blumenladen", False),
+        ("Wie wird das Wetter in Hamburg?", False),
+        ("Quelle est la capitale du Pérou ?", False),
+        ("推荐一部电影", False),
+        ("Расскажи про пингвинов", False),
+    ],
+)
+def test_examples_in_other_languages_bring_an_english_lesson(minilm, by_meaning, prompt, applies):
+    with Lessonbook(":memory:", embedder=minilm if by_meaning else None) as book:
+        book.add_lesson("Invoices are in EUR.", "Make an invoice", when="writing an invoice", examples=INVOICE_EXAMPLES)
+        assert bool(book.inject_for(prompt).lessons) == applies

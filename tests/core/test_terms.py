@@ -61,3 +61,46 @@ def test_an_index_after_any_changes_equals_a_fresh_one(changes, query):
             index.add(key, text_terms(text))
             texts[key] = text
     assert dict(index.score(text_terms(query))) == pytest.approx(dict(index_of(**texts).score(text_terms(query))))
+
+
+@pytest.mark.parametrize(
+    ("wanted", "other", "query"),
+    [
+        ("fetchCustomerOrders", "fetchSupplierList", "fetch customer orders"),
+        ("fetch customer orders", "fetch supplier list", "fetchCustomerOrders"),
+        ("fetch_customer_orders", "fetch_supplier_list", "fetchCustomerOrders"),
+        ("parseHTTPResponse", "parseXMLRequest", "http response"),
+        ("BrightDesk", "BrightLamp", "brightdesk"),
+        ("UL-520", "UL-525", "ul520"),
+        ("UL-520", "UL-525", "the UL 520"),
+        ("invoice2024", "invoice2025", "open invoice2024"),
+        ("order 123456789", "order 123456780", "123456789"),
+        ("Python 3.11", "Python 11.3", "python 3.11"),
+    ],
+)
+def test_identifiers_are_found_by_their_parts_and_codes_are_told_apart(wanted, other, query):
+    scores = dict(index_of(other=other, wanted=wanted).score(text_terms(query)))
+    assert scores["wanted"] > scores.get("other", 0)
+
+
+@pytest.mark.parametrize(
+    ("word", "text"),
+    [
+        ("CI", "Why is the ci red?"),
+        ("AI", "AI"),
+        ("OS", "Which os do we use?"),
+        ("IT", "Ask IT about it"),
+        ("die", "Sharpen the die"),
+        ("van", "van rental"),
+        ("AI", "Cosa fa la AI per noi?"),
+    ],
+)
+def test_one_languages_function_word_is_a_subject_in_another(word, text):
+    assert text_terms(word) and text_terms(word).keys() <= text_terms(text).keys()
+
+
+@pytest.mark.parametrize(
+    ("text", "subject"), [("Wo ist die Rechnung?", "Rechnung"), ("Wat is de prijs van het huis?", "prijs huis")]
+)
+def test_a_function_word_has_no_term_in_its_own_language(text, subject):
+    assert text_terms(text) == text_terms(subject)

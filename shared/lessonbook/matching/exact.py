@@ -3,8 +3,11 @@
 import struct
 from collections.abc import Sequence
 
+from lessonbook.records.limits import MAX_CUE_CHARS
 from lessonbook.records.text import clipped, text_key
 
+# A little less than is kept of each end of a long cue, since spaces around it move the cut.
+_FINGERPRINT_END_CHARS = MAX_CUE_CHARS * 9 // 20
 # A dictionary entry for each example would take twenty times the memory of a record in a bucket.
 _FINGERPRINT_BUCKETS = 2048
 _FINGERPRINT_RECORD = struct.Struct("<QI")  # a fingerprint and a slot
@@ -12,7 +15,10 @@ _FINGERPRINT_RECORD = struct.Struct("<QI")  # a fingerprint and a slot
 
 def prompt_fingerprint(prompt: str) -> int:
     """The same for a prompt and for what is kept of it, whatever their case, spacing and sentence punctuation."""
-    return int(text_key(clipped(prompt))[:16], 16)
+    text = prompt.strip()
+    if len(text) > 2 * _FINGERPRINT_END_CHARS:
+        text = text[:_FINGERPRINT_END_CHARS] + text[-_FINGERPRINT_END_CHARS:]
+    return int(text_key(clipped(text))[:16], 16)
 
 
 class ExactIndex:

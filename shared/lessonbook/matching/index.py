@@ -10,15 +10,12 @@ from lessonbook.matching.exact import ExactIndex
 from lessonbook.matching.profiles import Profile
 from lessonbook.matching.rivals import Subject
 from lessonbook.matching.scoring import Calibration, word_scale
-from lessonbook.matching.terms import Floats, Terms, WordIndex
+from lessonbook.matching.terms import Terms, WordIndex
+from lessonbook.matching.vector_table import Slots, VectorTable
 from lessonbook.matching.wordings import Wordings
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import NOBODY, PRIVATE, Lesson
 
-Slots = NDArray[np.intp]
-# With fewer queries, a product of matrices costs more to set up than it saves. Set by benchmarks/matching_speed.py.
-_MANY_QUERIES = 5
-_BLOCK_SLOTS = 256
 _SLOT_COLUMNS = {
     "author": np.int32,
     "audience": np.int32,
@@ -42,7 +39,8 @@ class ProfileIndex:
         self.changes = 0  # While it stays the same, so does what `visible` returns.
         self.slots: dict[str, tuple[int, ...]] = {}  # by lesson
         self.columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _SLOT_COLUMNS.items()}
-        self.vectors: Floats = np.zeros((0, 0), np.float32)
+        self.size = 0  # of each column
+        self.vectors = VectorTable(np.zeros(0, np.float32), 0)
         self.calibration: Calibration | None = None
         self.unembedded: set[str] = set()
         self.always: dict[str, tuple[str, str]] = {}  # author and audience, by lesson
@@ -52,15 +50,16 @@ class ProfileIndex:
         """Start on another embedder's vectors. The words stay."""
         self.calibration = calibration
         self.columns["embedded"][:] = False
-        self.vectors = np.zeros((len(self.vectors), calibration.width if calibration else 0), np.float32)
+        self.vectors = VectorTable(calibration.centre if calibration else np.zeros(0, np.float32), self.size)
 
     def _code(self, name: str) -> int:
         return self._codes.setdefault(name, len(self._codes))
 
     def _grow(self) -> None:
-        more = len(self.vectors) // 4 + 64
+        more = self.size // 4 + 64
         self.columns = {name: np.pad(column, (0, more)) for name, column in self.columns.items()}
-        self.vectors = np.pad(self.vectors, ((0, more), (0, 0)))
+        self.vectors.grow(more)
+        self.size += more
 
     def remove(self, lesson_id: str) -> None:
         self.changes += 1
@@ -69,7 +68,7 @@ class ProfileIndex:
             self.exact.remove(slot)
             self.wordings.pop(slot, None)
             self.subjects.pop(slot, None)
-            self.vectors[slot] = 0
+            self.vectors.clear(slot)
             for column in self.columns.values():
                 column[slot] = 0
         self.unembedded.discard(lesson_id)
@@ -78,7 +77,7 @@ class ProfileIndex:
     def put(self, lesson: Lesson, profiles: Sequence[Profile]) -> None:
         self.remove(lesson.id)
         slots = tuple(self.words.add((lesson.id, number), profile.terms) for number, profile in enumerate(profiles))
-        while len(self.words.keys) > len(self.vectors):
+        while len(self.words.keys) > self.size:
             self._grow()
         self.slots[lesson.id] = slots
         if lesson.always:
@@ -97,7 +96,7 @@ class ProfileIndex:
             if profile.subject:
                 self.subjects[slot] = profile.subject
             if self.calibration and profile.vector is not None and len(profile.vector) == self.calibration.width:
-                self.vectors[slot] = profile.vector
+                self.vectors.put(slot, profile.vector)
                 self.columns["embedded"][slot] = True
                 chance, blur = self.calibration.measure(profile.vector[None])
                 self.columns["chance"][slot], self.columns["blur"][slot] = chance[0], blur[0]
@@ -115,21 +114,9 @@ class ProfileIndex:
 
     def peak_weights(self, slots: Slots, terms: set[int]) -> Terms:
         """The most that each term weighs in a profile at one of these slots."""
-        among = np.zeros(len(self.vectors), np.bool_)
+        among = np.zeros(self.size, np.bool_)
         among[slots] = True
         return self.words.peak_weights(terms, among)
-
-    def cosines(self, slots: Slots, queries: Floats) -> Floats:
-        """One row per query, one column per slot."""
-        used = self.vectors[: len(self.words.keys)]
-        if len(slots) * 4 < len(used):
-            return queries @ used[slots].T
-        if len(queries) == 1 or len(queries) >= _MANY_QUERIES:
-            return (queries @ used.T).take(slots, axis=1)
-        # Block by block, so that further queries find the vectors in the processor's cache.
-        starts = range(0, len(used), _BLOCK_SLOTS)
-        blocks = [used[at : at + _BLOCK_SLOTS] @ queries[:, :, None] for at in starts]
-        return np.concatenate(blocks, axis=1)[:, :, 0].take(slots, axis=1)
 
     def lesson_at(self, slot: int) -> str:
         key = self.words.keys[slot]

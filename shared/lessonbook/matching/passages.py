@@ -11,14 +11,14 @@ from lessonbook.records.text import UNSTORABLE
 
 # What is read of a message and its files together.
 MAX_EXAMINED_CHARS = 16_000
-MAX_EXAMINED_SENTENCES = 250
+MAX_EXAMINED_SENTENCES = 400
 MAX_ATTACHMENTS = 10
 # What of that is embedded and compared with lessons. An embedder pads a batch to its longest text.
 MAX_PASSAGES = 20
 MAX_EMBEDDED_CHARS = 2_400
 MAX_PASSAGE_CHARS = 300
 SHORT_PROMPT_CHARS = 80
-MAX_SHORT_PROMPT_PASSAGES = 4
+MAX_SHORT_PROMPT_PASSAGES = 6
 # Beyond this, most of a message was pasted, and only its first and last sentence are searched for topics.
 TYPED_PROMPT_CHARS = 600
 # How much a question counts beside the words that a passage shares with lessons. Set by benchmarks/work.py.
@@ -89,7 +89,7 @@ def _unwrapped_lines(text: str) -> Iterator[str]:
 def split_sentences(text: str, most: int = MAX_EXAMINED_SENTENCES) -> list[str]:
     """The sentences, lines and list items that are more than a greeting. A very long one comes in pieces.
 
-    Of more than `most`, the first and the last are kept, and the longest of the others.
+    Of more than `most`, the first and the last are kept, then questions, then the longest.
     """
     found = []
     for line in _unwrapped_lines(text):
@@ -101,7 +101,8 @@ def split_sentences(text: str, most: int = MAX_EXAMINED_SENTENCES) -> list[str]:
             found.append(sentence.strip())
     sentences = list(dict.fromkeys(filter(None, found)))
     if len(sentences) > most:
-        kept = {sentences[0], sentences[-1], *sorted(sentences[1:-1], key=len, reverse=True)[: max(most - 2, 0)]}
+        between = sorted(sentences[1:-1], key=lambda text: (text.endswith(_QUESTION_MARKS), len(text)), reverse=True)
+        kept = {sentences[0], sentences[-1], *between[: max(most - 2, 0)]}
         sentences = [sentence for sentence in sentences if sentence in kept]
     return [sentence for sentence in sentences if len(sentence) >= _SHORT_LINE_CHARS or not is_small_talk(sentence)]
 

@@ -43,7 +43,7 @@ class Profile(NamedTuple):
 
 def _own_vector(parts: Floats, calibration: Calibration) -> Floats:
     (text, when, near_misses), examples = parts[:3], parts[3:]
-    clear = calibration.measure(examples)[1] <= BLUR_RANGE[0]
+    clear = calibration.blur(examples) <= BLUR_RANGE[0]
     if np.count_nonzero(clear) >= ENOUGH_CLEAR_EXAMPLES:
         examples = examples[clear]
     own: Floats = TEXT_VECTOR_WEIGHT * text + when + (examples - NEAR_MISS_VECTOR_SHARE * near_misses).sum(axis=0)
@@ -75,11 +75,8 @@ def lesson_profiles(
     own = _own_vector(parts, calibration) if parts is not None and calibration else None
     example_terms = [text_terms(example) for example in lesson.examples]
     own_terms = blend_terms((terms, 1) for terms in (text_terms(lesson.text), text_terms(lesson.when), *example_terms))
-    against = {
-        term: -NEAR_MISS_TERMS_WEIGHT * weight
-        for miss in lesson.near_misses
-        for term, weight in text_terms(miss).items()
-    }
+    missed = (text_terms(near_miss) for near_miss in lesson.near_misses)
+    against = {term: -NEAR_MISS_TERMS_WEIGHT * weight for terms in missed for term, weight in terms.items()}
     examples = tuple(map(prompt_fingerprint, lesson.examples))
 
     def weighed(*shares: tuple[Terms, float]) -> Terms:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lessonbook.matching.index import ProfileIndex, Slots
+from lessonbook.matching.index import ProfileIndex
+from lessonbook.matching.vector_table import Slots
 from lessonbook.matching.passages import Passage
 from lessonbook.matching.rivals import displaced_subjects
 from lessonbook.matching.scoring import (
@@ -30,10 +31,16 @@ from lessonbook.records.lessons import Match
 
 # With this word cosine a prompt is the one that was marked "did not apply", however well the lesson fits it.
 SAME_PROMPT_COSINE = 0.9
+# Of more than SCREEN_ABOVE profiles, only the likeliest by rough cosines are compared exactly.
+SCREEN_ABOVE = 1_500
+SCREENED_PROFILES = 256
 # How many profiles have their wordings compared: the best in all, and the best by words alone, since an example in
 # another language leaves no trace in its lesson's vector. Set by benchmarks/matching_speed.py.
-SHORTLIST_BY_EVIDENCE = 32
-SHORTLIST_BY_WORDS = 12
+SHORTLIST_BY_EVIDENCE = 20
+SHORTLIST_BY_WORDS = 8
+SHORTLIST_ABOVE = 64  # Of no more profiles than this, all are.
+# Rivals are looked for among this many of the best profiles.
+MAX_RIVALS = 32
 _WORDS_WORTH_NAMING = 0.05
 _MATCH_BASES = ("little in common", "words in common", "similar meaning", "similar meaning and words")
 _SAME_PROMPT_BASES = ("the same prompt as before", "follows up on the previous message")
@@ -49,7 +56,6 @@ class _Comparison(NamedTuple):
     evidence: Floats
     words: Floats
     meaning: Floats
-    first_word_cosines: Floats  # one row
 
 
 def _best_places(values: Floats, most: int) -> Slots:
@@ -60,30 +66,64 @@ def _best_places(values: Floats, most: int) -> Slots:
     return places[np.argsort(-values[places], kind="stable")[:most]]
 
 
-def _compare_profiles(index: ProfileIndex, slots: Slots, query: Query) -> _Comparison:
-    column = {name: index.columns[name].take(slots) for name in ("word_scale", "lean", "embedded", "chance", "blur")}
-    words = np.array([index.words.slot_scores(passage.terms).take(slots) for passage in query.passages])
-    first_word_cosines = words[0].copy()
-    words *= column["word_scale"]
-    words *= np.array([[prompt_word_scale(passage.terms)] for passage in query.passages], np.float32)
+def _shared_words(index: ProfileIndex, slots: Slots, passages: Sequence[Passage]) -> Floats:
+    words: Floats = np.array([index.words.slot_scores(passage.terms).take(slots) for passage in passages])
+    words *= index.columns["word_scale"].take(slots)
+    words *= np.array([[prompt_word_scale(passage.terms)] for passage in passages], np.float32)
+    return words
+
+
+def _compare_profiles(index: ProfileIndex, slots: Slots, query: Query, words: Floats, rough: bool) -> _Comparison:
+    lean = index.columns["lean"].take(slots)
     if query.embedded is None:
-        return _Comparison(word_evidence(words, column["lean"]), words, np.zeros_like(words), first_word_cosines)
-    meaning = meaning_beyond_chance(index.cosines(slots, query.embedded.vectors), column["chance"], query.embedded)
-    evidence = joint_evidence(meaning, words, column["lean"], column["blur"], query.embedded)
-    if not column["embedded"].all():
-        evidence = np.where(column["embedded"], evidence, word_evidence(words, column["lean"]))
-        meaning *= column["embedded"]
-    return _Comparison(evidence, words, meaning, first_word_cosines)
+        return _Comparison(word_evidence(words, lean), words, np.zeros_like(words))
+    embedded, chance, blur = (index.columns[name].take(slots) for name in ("embedded", "chance", "blur"))
+    cosines = (index.vectors.rough_cosines if rough else index.vectors.cosines)(slots, query.embedded.vectors)
+    meaning = meaning_beyond_chance(cosines, chance, query.embedded)
+    evidence = joint_evidence(meaning, words, lean, blur, query.embedded)
+    if not embedded.all():
+        evidence = np.where(embedded, evidence, word_evidence(words, lean))
+        meaning *= embedded
+    return _Comparison(evidence, words, meaning)
+
+
+def _screened_places(index: ProfileIndex, slots: Slots, query: Query, words: Floats) -> Slots:
+    """The places worth an exact comparison, in order. A prompt that was marked "did not apply" always is."""
+    rough = _compare_profiles(index, slots, query, words, rough=True).evidence
+    rough *= np.array([[passage_factor(passage)] for passage in query.passages], np.float32)
+    kept = index.columns["narrows"].take(slots)
+    kept[np.argpartition(rough.max(axis=0), -SCREENED_PROFILES)[-SCREENED_PROFILES:]] = True
+    kept[_wordiest_places(words)] = True
+    for fingerprint in query.fingerprints:
+        kept[_same_prompt_places(index, slots, fingerprint)] = True
+    return np.flatnonzero(kept)
+
+
+def _wordiest_places(words: Floats) -> Slots:
+    best = words.max(axis=0)
+    sharing = np.flatnonzero(best > 0)
+    return sharing[_best_places(best[sharing], SHORTLIST_BY_WORDS)]
+
+
+def _compare(index: ProfileIndex, slots: Slots, query: Query, limit: int) -> tuple[Slots, _Comparison]:
+    """The slots that were compared, which in a large book are only the likeliest, and what came of it."""
+    words = _shared_words(index, slots, query.passages)
+    if len(slots) > SCREEN_ABOVE and 4 * limit <= SCREENED_PROFILES and index.vectors.can_estimate:
+        places = _screened_places(index, slots, query, words)
+        slots, words = slots[places], words.take(places, axis=1)
+    compared = _compare_profiles(index, slots, query, words, rough=False)
+    _add_wordings(index, slots, query, compared)
+    _discount_parts(index, slots, query.passages, compared.evidence)
+    return slots, compared
 
 
 def _add_wordings(index: ProfileIndex, slots: Slots, query: Query, compared: _Comparison) -> None:
     """Raises the evidence of the likeliest profiles where one of their wordings fits."""
-    by_words = compared.words.max(axis=0)
-    sharing = np.flatnonzero(by_words > 0)
-    shortlist = {
-        *_best_places(compared.evidence.max(axis=0), SHORTLIST_BY_EVIDENCE).tolist(),
-        *sharing[_best_places(by_words[sharing], SHORTLIST_BY_WORDS)].tolist(),
-    }
+    if len(slots) <= SHORTLIST_ABOVE:
+        shortlist = set(range(len(slots)))
+    else:
+        likeliest = _best_places(compared.evidence.max(axis=0), SHORTLIST_BY_EVIDENCE)
+        shortlist = {*likeliest.tolist(), *_wordiest_places(compared.words).tolist()}
     groups: dict[bool, dict[int, int]] = {}  # slots by place, with and without vectors
     for place in sorted(shortlist):
         if (slot := int(slots[place])) in index.wordings:
@@ -102,11 +142,10 @@ def _add_wordings(index: ProfileIndex, slots: Slots, query: Query, compared: _Co
 
 def _discount_parts(index: ProfileIndex, slots: Slots, passages: Sequence[Passage], evidence: Floats) -> None:
     """Lowers the evidence of each passage that is only a part of its message. Less than none stays as it is."""
-    parts = [(row, passage) for row, passage in zip(evidence, passages, strict=True) if passage.scope != "whole"]
-    if parts:
+    if parts := [at for at, passage in enumerate(passages) if passage.scope != "whole"]:
+        by_passage = np.array([[passage_factor(passages[at])] for at in parts], np.float32)
         by_lesson = 1 - (1 - LEAN_PART_FACTOR) * index.columns["lean"].take(slots)
-        for row, passage in parts:
-            np.minimum(row, row * (passage_factor(passage) * by_lesson), out=row)
+        evidence[parts] = np.minimum(evidence[parts], evidence[parts] * by_passage * by_lesson)
 
 
 def _same_prompt_places(index: ProfileIndex, slots: Slots, fingerprint: int) -> list[int]:
@@ -122,7 +161,7 @@ def _vetoed_lessons(index: ProfileIndex, slots: Slots, best: Floats, narrow: Slo
         against[lesson_id] = max(against.get(lesson_id, 0), best[place])
     if not against:
         return set()
-    support = np.full(len(index.vectors), -np.inf, np.float32)
+    support = np.full(index.size, -np.inf, np.float32)
     support[slots] = best
     support[slots[narrow]] = -np.inf
     return {name for name, strength in against.items() if strength >= support[list(index.slots[name])].max()}
@@ -171,14 +210,14 @@ def _match_bases(query: Query, compared: _Comparison | None, places: list[int]) 
 
 def rank_profiles(index: ProfileIndex, slots: Slots, query: Query, limit: int, floor: float) -> list[Match]:
     """The lessons at these slots, best first. Without passages, only those that have the prompt word for word."""
-    narrow = np.flatnonzero(index.columns["narrows"].take(slots))
-    compared, best = None, np.full(len(slots), -np.inf, np.float32)
+    compared = None
     if query.passages and len(slots):
-        compared = _compare_profiles(index, slots, query)
-        _add_wordings(index, slots, query, compared)
-        _discount_parts(index, slots, query.passages, compared.evidence)
-        best = compared.evidence.max(axis=0)
-        best[narrow[compared.first_word_cosines[narrow] >= SAME_PROMPT_COSINE]] = SAME_PROMPT_EVIDENCE
+        slots, compared = _compare(index, slots, query, limit)
+    best = compared.evidence.max(axis=0) if compared else np.full(len(slots), -np.inf, np.float32)
+    narrow = np.flatnonzero(index.columns["narrows"].take(slots))
+    if compared and len(narrow):
+        word_cosines = index.words.slot_scores(query.passages[0].terms)[slots[narrow]]
+        best[narrow[word_cosines >= SAME_PROMPT_COSINE]] = SAME_PROMPT_EVIDENCE
     bases: dict[int, str] = {}
     for fingerprint, basis in zip(query.fingerprints, _SAME_PROMPT_BASES, strict=False):
         bases = dict.fromkeys(_same_prompt_places(index, slots, fingerprint), basis) | bases
@@ -188,7 +227,7 @@ def rank_profiles(index: ProfileIndex, slots: Slots, query: Query, limit: int, f
     vetoed = _vetoed_lessons(index, slots, best, narrow)
     best[narrow] = -np.inf
 
-    leading = _best_places(best, SHORTLIST_BY_EVIDENCE)
+    leading = _best_places(best, MAX_RIVALS)
     leading = leading[best[leading] > 0]
     if len(query.passages) > 1:
         clear = {index.lesson_at(slot) for slot in slots[leading[best[leading] >= 1]].tolist()}

@@ -31,6 +31,8 @@ class Subject(NamedTuple):
 def _word_keys(written: str) -> list[int]:
     """A word's stem, or a code whole and its number, so that "UL-520", "ul520" and "the 520" have a key in common."""
     parts = compound_parts(written)
+    if not parts and written.isalpha():
+        return [zlib.crc32(stem_word(fold_text(written)).encode())]
     whole = "".join(parts) or fold_text(written)
     forms = [stem_word(whole)] if whole.isalpha() else [whole, *(part for part in parts if part.isdigit() and part[2:])]
     return [zlib.crc32(form.encode()) for form in forms]
@@ -73,11 +75,13 @@ def _unpacked_keys(packed: bytes) -> set[int]:
 def lesson_subject(lesson: Lesson, cue: str = "") -> Subject | None:
     """None for a lesson without names. A name in the text may be part of the rule, unless its prompts have it too."""
     (in_text, openers), (in_when, _) = _written_names(lesson.text), _written_names(lesson.when)
+    called = _keys_of(_written_names(cue)[0])
+    if not (in_text or in_when or called):
+        return None
     cue_words = text_keys(cue)
     examples = [example.casefold() for example in lesson.examples]
     asked = cue_words | text_keys(lesson.when)
     usual = [name for name in in_text if 2 * sum(name.casefold() in example for example in examples) > len(examples)]
-    called = _keys_of(_written_names(cue)[0])
     sure = _keys_of([*in_when, *usual]) | _keys_of(in_text) & asked | _keys_of(openers) & called
     # "EUR" or "PDF" is far more often what a rule asks for than what it is about.
     names = sure or _keys_of(name for name in in_text if len(name) > 3 or not name.isalpha())

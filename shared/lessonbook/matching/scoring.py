@@ -35,10 +35,13 @@ TOPIC_FACTOR = 0.8
 LEAN_PART_FACTOR = 0.93
 FULL_PART_LENGTH = 1.7
 MIN_PART_FACTOR = 0.45
+MIN_REQUEST_FACTOR = 0.85
 # A message of several passages that clearly needs one lesson is about the work at hand, so others need less.
 COMPANY_FACTOR = 1.3
 # Added for a prompt that is, word for word, an example or a trigger. No likeness reaches as much.
 SAME_PROMPT_EVIDENCE = 20.0
+# Keeps an embedder that finds all texts alike from dividing by nothing.
+_LEAST_ROOM = 0.02
 
 
 class Calibration:
@@ -58,8 +61,12 @@ class Calibration:
         Chance is the cosine that it reaches with unrelated prompts. Blur is how much it resembles everything in some
         language: about 0 where the embedder knows that language, and 0.5 where it sees only the script.
         """
-        chance = np.sort(vectors @ self._everyday.T)[:, -CHANCE_NEIGHBOURS:].sum(axis=1) / CHANCE_NEIGHBOURS
-        return chance, ((vectors @ self._languages.T).max(axis=1) - self._usual) / (1 - self._usual)
+        chance = np.sort((self._everyday @ vectors.T).T)[:, -CHANCE_NEIGHBOURS:].sum(axis=1) / CHANCE_NEIGHBOURS
+        return chance, self.blur(vectors)
+
+    def blur(self, vectors: Floats) -> Floats:
+        blur: Floats = ((vectors @ self._languages.T).max(axis=1) - self._usual) / (1 - self._usual)
+        return blur
 
 
 class EmbeddedPrompt(NamedTuple):
@@ -92,7 +99,9 @@ def passage_factor(passage: Passage) -> float:
     if passage.scope == "whole":
         return 1.0
     fullness = min(max((math.hypot(*passage.terms.values()) / FULL_PART_LENGTH) ** 2, MIN_PART_FACTOR), 1)
-    return fullness * (TOPIC_FACTOR if passage.scope == "topic" else 1)
+    if passage.scope == "topic":
+        return fullness * TOPIC_FACTOR
+    return max(fullness, MIN_REQUEST_FACTOR) if passage.request and " " in passage.text else fullness
 
 
 def word_evidence(words: Floats, lean: Floats) -> Floats:
@@ -102,7 +111,9 @@ def word_evidence(words: Floats, lean: Floats) -> Floats:
 def meaning_beyond_chance(cosines: Floats, chance: Floats, prompt: EmbeddedPrompt) -> Floats:
     """0 at the cosine that chance gives the two sides, and 1 where they are the same."""
     room = (1 - (1 - PROMPT_CHANCE_SHARE) * chance) - PROMPT_CHANCE_SHARE * prompt.chance
-    meaning: Floats = (cosines - 1 + room) / np.maximum(room, 0.02)
+    meaning = cosines + room
+    meaning -= 1
+    meaning /= room if room.min() >= _LEAST_ROOM else np.maximum(room, _LEAST_ROOM)
     return meaning
 
 
@@ -118,7 +129,10 @@ def _unless_blurred(joint: Floats, words: Floats, words_enough: float, blur: Flo
 
 def joint_evidence(meaning: Floats, words: Floats, lean: Floats, blur: Floats, prompt: EmbeddedPrompt) -> Floats:
     """Meaning beyond chance plus shared words."""
-    joint = (meaning + WORDS_SHARE * words + LEAN_JOINT_BONUS * lean) / JOINT_ENOUGH
+    joint = WORDS_SHARE * words  # In place from here on: these arrays are large.
+    joint += meaning
+    joint += LEAN_JOINT_BONUS * lean
+    joint /= JOINT_ENOUGH
     return _unless_blurred(joint, words, BLURRED_WORDS_ENOUGH, blur, prompt)
 
 

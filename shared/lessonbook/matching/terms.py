@@ -81,13 +81,13 @@ def _compound_pieces(parts: Sequence[str]) -> _Pieces:
 def text_terms(text: str) -> Terms:
     """The terms of a text. Saying a word twice adds nothing."""
     written = written_words(text)
-    words = [fold_text(word) for word in written]
+    words = list(map(str.lower if text.isascii() else fold_text, written))
     glue, doubtful = function_words_in(words)
     shouted = text.isupper() and len(words) > 3
     pieces: _Pieces = []
     last = ""
     for spelling, word in zip(written, words, strict=True):
-        acronym = 2 <= len(word) <= 3 and spelling.isupper() and not shouted
+        acronym = spelling.isupper() and 2 <= len(word) <= 3 and not shouted
         if not word or word in PLEASANTRIES or (word in glue and not acronym):
             if last and word in _PARTICLES:
                 pieces.append((stem_word(last + word)[:7], JOINED_WEIGHT))  # "log in" is "login".
@@ -167,9 +167,10 @@ class WordIndex(Generic[_Key]):
         if not found:
             return np.zeros(len(self.keys), np.float32)
         postings = np.frombuffer(b"".join(entries for entries, _ in found), "<u4")
-        weights = np.repeat([weight for _, weight in found], [len(entries) // 4 for entries, _ in found])
-        sums = np.bincount(postings >> 8, ((postings & 255) - 128.0) * weights, len(self.keys))
-        return (sums / (127 * math.hypot(*query.values()))).astype(np.float32)
+        scale = 1 / (127 * math.hypot(*query.values()))
+        weights = np.array([weight * scale for _, weight in found]).repeat([len(entries) // 4 for entries, _ in found])
+        weights *= postings.view(np.uint8)[::4] - 128.0
+        return np.bincount(postings >> 8, weights, len(self.keys)).astype(np.float32)
 
     def peak_weights(self, terms: Iterable[int], among: NDArray[np.bool_]) -> Terms:
         """For each term, its greatest share of the length of any entry whose slot is marked in `among`."""
