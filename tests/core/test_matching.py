@@ -354,3 +354,23 @@ def test_a_name_in_the_prompt_does_not_displace_a_rule_that_is_not_about_another
     for text in texts:
         put(memory, Lesson(text, text, "ann"))
     assert set(found(LessonIndex(memory), "Make an invoice for Acme in EUR")) == set(texts)
+
+
+@pytest.mark.skipif(not hasattr(np, "bitwise_count"), reason="needs NumPy 2")
+def test_screening_a_large_book_keeps_matches_saved_prompts_and_vetoes(memory, monkeypatch):
+    crowd(memory)
+    put(memory, replace(INVOICES, examples=("Chase the overdue retainer", "what is it?")))
+    cue(memory, "ann", "narrow", "Spot invoice fraud")
+    embedder = TermEmbedder()
+    matcher = embedded(memory, embedder)
+    matcher.refresh(embedder.name)
+    prompts = (REWORDING, "bill ACME", "our retainer is overdue", "what is it?", "Spot invoice fraud", "pancakes")
+
+    def best():
+        ranked = (matcher.rank(prompt, ANN, embedder=embedder, limit=2, floor=0.5) for prompt in prompts)
+        return [[(match.lesson_id, round(match.relevance, 3), match.vetoed) for match in found] for found in ranked]
+
+    exact = best()
+    monkeypatch.setattr("lessonbook.matching.ranking.SCREEN_ABOVE", 20)
+    monkeypatch.setattr("lessonbook.matching.ranking.SCREENED_PROFILES", 8)
+    assert best() == exact and [len(found) for found in exact] == [1, 1, 1, 1, 1, 0]

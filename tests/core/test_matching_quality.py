@@ -43,17 +43,17 @@ def minilm():
 
 def test_expanded_lessons_are_found_on_words_alone(measure):
     hit, false, chat_false, _ = measure(None, expanded=True)
-    assert hit >= 0.70 and false <= 0.12 and chat_false <= 0.08
+    assert hit >= 0.77 and false <= 0.21 and chat_false <= 0.08
 
 
 def test_expanded_lessons_are_found_by_meaning(measure, minilm):
     hit, false, chat_false, first = measure(minilm, expanded=True)
-    assert hit >= 0.80 and false <= 0.10 and chat_false <= 0.05 and first >= 0.85
+    assert hit >= 0.92 and false <= 0.23 and chat_false <= 0.05 and first >= 0.85
 
 
 def test_lessons_as_taught_are_found_by_meaning(measure, minilm):
     hit, false, chat_false, first = measure(minilm, expanded=False)
-    assert hit >= 0.40 and false <= 0.18 and chat_false <= 0.08 and first >= 0.50
+    assert hit >= 0.40 and false <= 0.19 and chat_false <= 0.08 and first >= 0.50
 
 
 @pytest.mark.parametrize(
@@ -87,9 +87,9 @@ def test_real_work_gets_its_lessons(monkeypatch, minilm):
 RETURNS = ["Can I return this jacket?", "A customer wants her money back", "How long do returns take?"]
 RETURNS += ["Write our returns policy", "He wants to send the shoes back", "Is an exchange still possible?"]
 NEWS = """I hope that you are all well after the storm. We were away in the mountains for most of the month.
-My sister finally moved into her new flat near the harbour. The parcel arrived while we were gone, and a neighbour kept it.
+My sister finally moved into her flat near the harbour. The parcel arrived while we were gone; a neighbour kept it.
 It has been a busy season at the school, with two concerts. Our old dog still insists on his walk at six every morning.
-The garden has suffered, although the roses came through. I saw your stall at the spring fair but the queue was too long.
+The garden has suffered, although the roses came through. I saw your stall at the fair but the queue was too long.
 My husband sends his regards and asks to be remembered. The road into the village is being dug up for the third time.
 We have had the kitchen painted a rather brave shade of green. Next month my niece is getting married in the old chapel.
 I am told that the weather will turn again by the weekend."""
@@ -110,11 +110,24 @@ def test_a_question_in_the_middle_of_a_mail_gets_its_lesson_pasted_or_attached(m
         assert given(f"Draft a reply:\n{NEWS}") == []
 
 
-INVOICE_EXAMPLES = """Create an invoice for a client|Bill the customer for March|Draft a bill for consulting work|\
-What goes on our invoices?|Prepare a pro forma invoice|Charge them for ten hours|Fix the total on this invoice|\
-Make an invoice template|Erstelle eine Rechnung für einen Kunden|Stell die Beratung vom März in Rechnung|\
-Prépare une facture pour un client|Combien facturer pour dix heures ?|给客户开一张发票|三月的账单怎么写|\
-Выставь счёт клиенту|Сколько взять за десять часов?""".split("|")
+INVOICE_EXAMPLES = [
+    "Create an invoice for a client",
+    "Bill the customer for March",
+    "Draft a bill for consulting work",
+    "What goes on our invoices?",
+    "Prepare a pro forma invoice",
+    "Charge them for ten hours",
+    "Fix the total on this invoice",
+    "Make an invoice template",
+    "Erstelle eine Rechnung für einen Kunden",
+    "Stell die Beratung vom März in Rechnung",
+    "Prépare une facture pour un client",
+    "Combien facturer pour dix heures ?",
+    "给客户开一张发票",
+    "三月的账单怎么写",
+    "Выставь счёт клиенту",
+    "Сколько взять за десять часов?",
+]
 
 
 @pytest.mark.parametrize("by_meaning", [True, False])

@@ -8,10 +8,11 @@ import numpy as np
 
 from lessonbook.matching.exact import prompt_fingerprint
 from lessonbook.matching.rivals import Subject, lesson_subject
-from lessonbook.matching.scoring import BLUR_RANGE, Calibration
+from lessonbook.matching.scoring import BLUR_RANGE, TRANSLATED_WORDS_FACTOR, Calibration
 from lessonbook.matching.terms import Floats, Terms, blend_terms, text_terms
 from lessonbook.matching.vectors import lesson_parts, unit_rows, unpack_vectors
 from lessonbook.matching.wordings import Wordings, pack_wordings
+from lessonbook.matching.words import reads_as_english
 from lessonbook.records.lessons import NOBODY, Cue, Lesson
 from lessonbook.records.models import OWN_PART, StoredVectors
 
@@ -50,6 +51,11 @@ def _own_vector(parts: Floats, calibration: Calibration) -> Floats:
     return own
 
 
+def _word_factors(lesson: Lesson) -> list[float]:
+    english = reads_as_english(lesson.text)
+    return [1 if reads_as_english(example) == english else TRANSLATED_WORDS_FACTOR for example in lesson.examples]
+
+
 def _with_cue(own: Floats | None, cue: Floats | None, first: bool) -> Floats | None:
     if own is None or cue is None:
         return None
@@ -82,13 +88,14 @@ def lesson_profiles(
     def weighed(*shares: tuple[Terms, float]) -> Terms:
         return against | {term: weight**REPEATED_TERM_POWER for term, weight in blend_terms(shares).items()}
 
-    def wordings(terms: Sequence[Terms], rows: Sequence[Floats | None]) -> Wordings | None:
-        """The examples, and the trigger if one is given."""
+    def wordings(*triggers: tuple[Terms, Floats | None]) -> Wordings | None:
+        """The examples, and the trigger if one is given. They have vectors only if all of them do."""
         if not lesson.examples:
             return None
-        known = [] if parts is None else [parts[3:], *(row for row in rows if row is not None)]
-        matrix = np.vstack(known) if len(known) == 1 + len(rows) else None
-        return pack_wordings([*example_terms, *terms], matrix, calibration)
+        terms = [*zip(example_terms, _word_factors(lesson), strict=True), *((terms, 1) for terms, _ in triggers)]
+        rows = [row for _, row in triggers if row is not None]
+        matrix = np.vstack([parts[3:], *rows]) if parts is not None and len(rows) == len(triggers) else None
+        return pack_wordings(terms, matrix, calibration)
 
     profiles, taught_by, lean = [], set(), not lesson.examples
     for cue in cues:
@@ -102,7 +109,7 @@ def lesson_profiles(
         if cue.kind == "trigger" and cue.user not in taught_by:
             taught_by.add(cue.user)
             blend, vector = weighed((own_terms, OWN_TERMS_WEIGHT), (terms, 1)), _with_cue(own, vector, first=True)
-            each = wordings([terms], [rows])
+            each = wordings((terms, rows))
             profiles.append(Profile(cue.user, blend, vector, lean, False, examples + said, each, subject))
         else:
             share = FURTHER_CUE_OWN_WEIGHT / max(math.hypot(*own_terms.values()), 2)
@@ -110,5 +117,5 @@ def lesson_profiles(
             profiles.append(Profile(cue.user, blend, vector, fingerprints=said, subject=subject))
     if NOBODY not in taught_by and (lesson.shared or lesson.user not in taught_by):  # Someone has no trigger for it.
         blend, vector = weighed((own_terms, 1 if lean else OWN_TERMS_WEIGHT)), None if own is None else unit_rows(own)
-        profiles.append(Profile(NOBODY, blend, vector, lean, False, examples, wordings([], []), lesson_subject(lesson)))
+        profiles.append(Profile(NOBODY, blend, vector, lean, False, examples, wordings(), lesson_subject(lesson)))
     return profiles

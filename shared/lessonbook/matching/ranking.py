@@ -9,23 +9,24 @@ from typing import NamedTuple
 import numpy as np
 
 from lessonbook.matching.index import ProfileIndex
-from lessonbook.matching.vector_table import Slots
 from lessonbook.matching.passages import Passage
 from lessonbook.matching.rivals import displaced_subjects
 from lessonbook.matching.scoring import (
     AGREEMENT_SHARE,
     COMPANY_FACTOR,
+    LEAN_COMPANY_FACTOR,
     LEAN_PART_FACTOR,
     SAME_PROMPT_EVIDENCE,
     EmbeddedPrompt,
     joint_evidence,
     meaning_beyond_chance,
-    passage_factor,
+    passage_factors,
     prompt_word_scale,
     relevance_of,
     word_evidence,
 )
 from lessonbook.matching.terms import Floats
+from lessonbook.matching.vector_table import Slots
 from lessonbook.matching.wordings import nearest_wordings
 from lessonbook.records.lessons import Match
 
@@ -87,10 +88,10 @@ def _compare_profiles(index: ProfileIndex, slots: Slots, query: Query, words: Fl
     return _Comparison(evidence, words, meaning)
 
 
-def _screened_places(index: ProfileIndex, slots: Slots, query: Query, words: Floats) -> Slots:
+def _screened_places(index: ProfileIndex, slots: Slots, query: Query, words: Floats, factors: Floats) -> Slots:
     """The places worth an exact comparison, in order. A prompt that was marked "did not apply" always is."""
     rough = _compare_profiles(index, slots, query, words, rough=True).evidence
-    rough *= np.array([[passage_factor(passage)] for passage in query.passages], np.float32)
+    rough *= factors
     kept = index.columns["narrows"].take(slots)
     kept[np.argpartition(rough.max(axis=0), -SCREENED_PROFILES)[-SCREENED_PROFILES:]] = True
     kept[_wordiest_places(words)] = True
@@ -107,13 +108,13 @@ def _wordiest_places(words: Floats) -> Slots:
 
 def _compare(index: ProfileIndex, slots: Slots, query: Query, limit: int) -> tuple[Slots, _Comparison]:
     """The slots that were compared, which in a large book are only the likeliest, and what came of it."""
-    words = _shared_words(index, slots, query.passages)
+    words, factors = _shared_words(index, slots, query.passages), passage_factors(query.passages, len(slots))
     if len(slots) > SCREEN_ABOVE and 4 * limit <= SCREENED_PROFILES and index.vectors.can_estimate:
-        places = _screened_places(index, slots, query, words)
+        places = _screened_places(index, slots, query, words, factors)
         slots, words = slots[places], words.take(places, axis=1)
     compared = _compare_profiles(index, slots, query, words, rough=False)
     _add_wordings(index, slots, query, compared)
-    _discount_parts(index, slots, query.passages, compared.evidence)
+    _discount_parts(index, slots, factors, query, compared.evidence)
     return slots, compared
 
 
@@ -140,12 +141,11 @@ def _add_wordings(index: ProfileIndex, slots: Slots, query: Query, compared: _Co
             compared.meaning[:, places] = np.maximum(compared.meaning[:, places], nearest - 1)
 
 
-def _discount_parts(index: ProfileIndex, slots: Slots, passages: Sequence[Passage], evidence: Floats) -> None:
+def _discount_parts(index: ProfileIndex, slots: Slots, factors: Floats, query: Query, evidence: Floats) -> None:
     """Lowers the evidence of each passage that is only a part of its message. Less than none stays as it is."""
-    if parts := [at for at, passage in enumerate(passages) if passage.scope != "whole"]:
-        by_passage = np.array([[passage_factor(passages[at])] for at in parts], np.float32)
+    if parts := [at for at, passage in enumerate(query.passages) if passage.scope != "whole"]:
         by_lesson = 1 - (1 - LEAN_PART_FACTOR) * index.columns["lean"].take(slots)
-        evidence[parts] = np.minimum(evidence[parts], evidence[parts] * by_passage * by_lesson)
+        evidence[parts] = np.minimum(evidence[parts], evidence[parts] * factors[parts] * by_lesson)
 
 
 def _same_prompt_places(index: ProfileIndex, slots: Slots, fingerprint: int) -> list[int]:
@@ -165,6 +165,14 @@ def _vetoed_lessons(index: ProfileIndex, slots: Slots, best: Floats, narrow: Slo
     support[slots] = best
     support[slots[narrow]] = -np.inf
     return {name for name, strength in against.items() if strength >= support[list(index.slots[name])].max()}
+
+
+def _favour_company(index: ProfileIndex, slots: Slots, best: Floats, leading: Slots, vetoed: set[str]) -> None:
+    """Raises all evidence if some lesson has enough of its own."""
+    clear = {index.lesson_at(slot) for slot in slots[leading[best[leading] >= 1]].tolist()}
+    if any(name not in vetoed and name not in index.always for name in clear):
+        doubted = (index.columns["lean"].take(slots) > 0) & (best < 1)
+        np.maximum(best, best * np.where(doubted, LEAN_COMPANY_FACTOR, COMPANY_FACTOR), out=best)
 
 
 def _displace_rivals(index: ProfileIndex, slots: Slots, query: Query, best: Floats, leading: Slots) -> set[str]:
@@ -230,9 +238,7 @@ def rank_profiles(index: ProfileIndex, slots: Slots, query: Query, limit: int, f
     leading = _best_places(best, MAX_RIVALS)
     leading = leading[best[leading] > 0]
     if len(query.passages) > 1:
-        clear = {index.lesson_at(slot) for slot in slots[leading[best[leading] >= 1]].tolist()}
-        if any(name not in vetoed and name not in index.always for name in clear):
-            best[best > 0] *= COMPANY_FACTOR
+        _favour_company(index, slots, best, leading, vetoed)
     displaced = _displace_rivals(index, slots, query, best, leading)
 
     lessons = _leading_lessons(index, slots, best, limit, floor)

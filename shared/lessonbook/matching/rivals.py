@@ -44,7 +44,8 @@ def text_keys(text: str) -> set[int]:
 
 def _written_names(text: str) -> tuple[list[str], list[str]]:
     """Codes, capitalised words and the numbers that follow those; and apart, the words that open a sentence."""
-    names, openers = [], []
+    names: list[str] = []
+    openers: list[str] = []
     for clause in _CLAUSE_END.split(text):
         capital = False
         for at, word in enumerate(written_words(clause)):

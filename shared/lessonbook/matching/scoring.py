@@ -1,6 +1,7 @@
 """Puts cosines and shared words on one scale, whatever the embedder. Evidence of 1 is just enough to inject."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -25,19 +26,28 @@ MAX_DISTRUST = 0.85
 
 # All set by benchmarks/work.py, within what benchmarks/matching.py allows. A wording is one example or trigger.
 WORDING_WORDS_SHARE = 0.2
-WORDING_MARGIN = 0.07
+WORDING_MARGIN = 0.08
 WORDING_WORDS_ENOUGH = 0.25
-BLURRED_WORDING_WORDS_ENOUGH = 0.17
+# Only an example or two stand for a lesson in each further language, so their words count for more.
+TRANSLATED_WORDS_FACTOR = 1.6
+# From this much blur, the embedder cannot overrule the words that a prompt shares with a wording.
+WORDING_BLUR = 0.2
 # Where a lesson as a whole and one of its wordings both fit, this share of the weaker evidence is added.
-AGREEMENT_SHARE = 0.4
+AGREEMENT_SHARE = 0.25
 # A message has many parts, each a further chance of a false match. Those of few words are the least sure.
 TOPIC_FACTOR = 0.8
 LEAN_PART_FACTOR = 0.93
-FULL_PART_LENGTH = 1.7
+FULL_PART_LENGTH = 1.7  # of its terms: about four words that are no function words
 MIN_PART_FACTOR = 0.45
-MIN_REQUEST_FACTOR = 0.85
+MIN_REQUEST_FACTOR = 0.85  # for the first and the last sentence
+BESIDE_WHOLE_FACTOR = 0.7  # for a sentence of a prompt so short that it is also compared whole
+# So is each further lesson, and in a large book the parts of a message must fit better.
+UNCROWDED_PROFILES = 64
+CROWDING_POWER = 0.1
+MIN_CROWDING_FACTOR = 0.75
 # A message of several passages that clearly needs one lesson is about the work at hand, so others need less.
-COMPANY_FACTOR = 1.3
+COMPANY_FACTOR = 1.6
+LEAN_COMPANY_FACTOR = 1.25  # for one that falls short although it has had the benefit of the doubt
 # Added for a prompt that is, word for word, an example or a trigger. No likeness reaches as much.
 SAME_PROMPT_EVIDENCE = 20.0
 # Keeps an embedder that finds all texts alike from dividing by nothing.
@@ -94,24 +104,32 @@ def prompt_word_scale(terms: Terms) -> float:
     return length / math.sqrt(length * length + 2)
 
 
-def passage_factor(passage: Passage) -> float:
-    """Multiplies a passage's evidence."""
-    if passage.scope == "whole":
-        return 1.0
-    fullness = min(max((math.hypot(*passage.terms.values()) / FULL_PART_LENGTH) ** 2, MIN_PART_FACTOR), 1)
-    if passage.scope == "topic":
-        return fullness * TOPIC_FACTOR
-    return max(fullness, MIN_REQUEST_FACTOR) if passage.request and " " in passage.text else fullness
+def passage_factors(passages: Sequence[Passage], profiles: int) -> Floats:
+    """A column that multiplies each passage's evidence, when the passages are compared with so many profiles."""
+    crowding = max(min(UNCROWDED_PROFILES / profiles, 1) ** CROWDING_POWER, MIN_CROWDING_FACTOR)
+    beside_whole = BESIDE_WHOLE_FACTOR if any(passage.scope == "whole" for passage in passages) else 1
+
+    def factor(passage: Passage) -> float:
+        if passage.scope == "whole":
+            return 1
+        fullness = min(max((math.hypot(*passage.terms.values()) / FULL_PART_LENGTH) ** 2, MIN_PART_FACTOR), 1)
+        if passage.scope == "topic":
+            return fullness * TOPIC_FACTOR * crowding
+        if passage.request and " " in passage.text:
+            return min(max(fullness, MIN_REQUEST_FACTOR), beside_whole)
+        return min(fullness, beside_whole) * crowding
+
+    return np.array([[factor(passage)] for passage in passages], np.float32)
 
 
 def word_evidence(words: Floats, lean: Floats) -> Floats:
-    return words * ((1 + lean * (LEAN_WORDS_FACTOR - 1)) / WORDS_ENOUGH)
+    return words * (1 + lean * (LEAN_WORDS_FACTOR - 1)) / WORDS_ENOUGH
 
 
 def meaning_beyond_chance(cosines: Floats, chance: Floats, prompt: EmbeddedPrompt) -> Floats:
     """0 at the cosine that chance gives the two sides, and 1 where they are the same."""
     room = (1 - (1 - PROMPT_CHANCE_SHARE) * chance) - PROMPT_CHANCE_SHARE * prompt.chance
-    meaning = cosines + room
+    meaning: Floats = cosines + room
     meaning -= 1
     meaning /= room if room.min() >= _LEAST_ROOM else np.maximum(room, _LEAST_ROOM)
     return meaning
@@ -123,7 +141,7 @@ def _unless_blurred(joint: Floats, words: Floats, words_enough: float, blur: Flo
     if prompt.blur.max() <= low:
         return joint
     distrust = MAX_DISTRUST * np.clip((np.minimum(blur, prompt.blur) - low) / (high - low), 0, 1)
-    evidence: Floats = joint + distrust * (words / words_enough - joint)
+    evidence: Floats = (joint + distrust * (words / words_enough - joint)).astype(np.float32, copy=False)
     return evidence
 
 
@@ -138,8 +156,15 @@ def joint_evidence(meaning: Floats, words: Floats, lean: Floats, blur: Floats, p
 
 def wording_evidence(meaning: Floats, words: Floats, blur: Floats, prompt: EmbeddedPrompt) -> Floats:
     """As `joint_evidence`, for a single wording. A lesson has several, so each must be nearer."""
-    joint = (meaning + WORDING_WORDS_SHARE * words - WORDING_MARGIN) / JOINT_ENOUGH
-    return _unless_blurred(joint, words, BLURRED_WORDING_WORDS_ENOUGH, blur, prompt)
+    joint = WORDING_WORDS_SHARE * words
+    joint += meaning
+    joint -= WORDING_MARGIN
+    joint /= JOINT_ENOUGH
+    evidence = _unless_blurred(joint, words, WORDING_WORDS_ENOUGH, blur, prompt)
+    if prompt.blur.max() > WORDING_BLUR:
+        blurred = np.minimum(blur, prompt.blur) > WORDING_BLUR
+        np.maximum(evidence, words / WORDING_WORDS_ENOUGH, out=evidence, where=blurred)
+    return evidence
 
 
 def relevance_of(evidence: float) -> float:

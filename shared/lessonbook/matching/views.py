@@ -41,7 +41,8 @@ def _names_no_subject(turn: str) -> bool:
         return not words
     linked = words[0] in LINKING_WORDS or words[:2] in (["what", "about"], ["how", "about"], ["what", "if"])
     if linked or not POINTING_WORDS.isdisjoint(words) or _UNSPACED_LINK.search("".join(words)):
-        return _subject_words(words) <= (2 if OPENING_WORDS.isdisjoint(words) else 1)
+        opens = words[0] != "add" and not OPENING_WORDS.isdisjoint(words)
+        return _subject_words(words) <= (1 if opens else 2)
     return not _subject_words(words)
 
 

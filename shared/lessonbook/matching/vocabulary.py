@@ -67,8 +67,8 @@ schreibe zeig zeige crea dame escribe explica haz necesito quiero cree donne ecr
 dammi dimmi fai mostra scrivi spiega voglio vorrei crie escreva faca preciso maak schrijf napisz yaz даи
 напиши нужно объясни покажи сделаи составь اكتب month tomorrow week year yesterday heute morgen woche hoy
 manana semana demain semaine domani oggi settimana amanha
-hoje завтра сегодня 今天 今日 明天 明日 昨天 现在 所以 多少 需要 可以
-如何 时候 问题 上午 下午
+hoje viel viele combien cuanto cuantos quanti quanto quantos сколько
+завтра сегодня 今天 今日 明天 明日 昨天 现在 所以 多少 需要 可以 如何 时候 问题 上午 下午
 """)
 
 PLEASANTRIES = word_set("""

@@ -37,13 +37,16 @@ def _halves(rows: Floats) -> tuple[Floats, Floats]:
     return rows[:, : rows.shape[1] // 2], rows[:, rows.shape[1] // 2 :]
 
 
-def _scaled_terms(terms: Terms) -> Terms:
-    scale = prompt_word_scale(terms) / (math.hypot(*terms.values()) or 1)
+def _scaled_terms(terms: Terms, factor: float = 1) -> Terms:
+    scale = factor * prompt_word_scale(terms) / (math.hypot(*terms.values()) or 1)
     return {term: weight * scale for term, weight in terms.items()}
 
 
-def pack_wordings(terms: Sequence[Terms], vectors: Floats | None, calibration: Calibration | None) -> Wordings:
-    records = [(term, at, weight) for at, own in enumerate(terms) for term, weight in _scaled_terms(own).items()]
+def pack_wordings(
+    terms: Sequence[tuple[Terms, float]], vectors: Floats | None, calibration: Calibration | None
+) -> Wordings:
+    """Each wording's terms come with a factor for their weights."""
+    records = [(term, at, weight) for at, own in enumerate(terms) for term, weight in _scaled_terms(*own).items()]
     packed = np.array(records, _WORDING_TERM).tobytes()
     if vectors is None or calibration is None:
         return Wordings(len(terms), packed)
@@ -78,9 +81,8 @@ def _wording_words(wordings: Sequence[Wordings], starts: NDArray[Any], passages:
 
 def _wording_meaning(wordings: Sequence[Wordings], prompt: EmbeddedPrompt, centre: Floats) -> tuple[Floats, Floats]:
     """The meaning that each passage shares with each wording, and each wording's blur."""
-    size, with_centre, chance, blur = (
-        np.frombuffer(b"".join([one.measures for one in wordings]), np.float32).reshape(-1, 4).T
-    )
+    measures = np.frombuffer(b"".join([one.measures for one in wordings]), np.float32)
+    size, with_centre, chance, blur = measures.reshape(-1, 4).T
     levels = np.frombuffer(b"".join([one.levels for one in wordings]), np.uint8).reshape(len(size), -1)
     apart = prompt.vectors - centre
     low, high = _halves(apart)

@@ -80,3 +80,11 @@ def function_words_in(words: Iterable[str]) -> tuple[Set[str], Set[str]]:
     if most == 1:
         return non_latin, likeliest
     return likeliest | non_latin | (english if len(english) > 1 else set()), set()
+
+
+def reads_as_english(text: str) -> bool:
+    """A guess from its letters and function words. Any short text in plain Latin letters may pass."""
+    words = [word.lower() for word in written_words(text)]
+    glue, doubtful = function_words_in(words)
+    plain = sum(map(str.isascii, words))
+    return not doubtful and glue <= ENGLISH_FUNCTION_WORDS and (plain == len(words) or len(glue) > len(words) - plain)
