@@ -34,7 +34,7 @@ SIGN_WEIGHT = 0.45
 GENERIC_WEIGHT = 0.15
 CODE_WEIGHT = 0.9
 JOINED_WEIGHT = 0.5
-# Of the weight of a word that may be a function word, in a text too short to tell its language.
+# Of the weight of a word that may be a function word, in a text that does not tell its language.
 DOUBTFUL_WORD_SHARE = 0.4
 
 _Pieces = list[tuple[str, float]]

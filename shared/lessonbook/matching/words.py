@@ -8,6 +8,7 @@ import regex
 
 from lessonbook.matching.vocabulary import (
     ENGLISH_FUNCTION_WORDS,
+    ENGLISH_HOMOGRAPHS,
     FUNCTION_WORDS,
     LATIN_FUNCTION_WORDS,
     NON_LATIN_FUNCTION_WORDS,
@@ -63,7 +64,7 @@ def stem_word(word: str) -> str:
 
 
 def function_words_in(words: Iterable[str]) -> tuple[Set[str], Set[str]]:
-    """Which folded words are function words in their text's language, and which may be so if the text does not tell.
+    """Which folded words are function words in their text's language, and which may be so in a short or mixed text.
 
     "Die" and "van" are subjects in English. A text is taken to be in the language of which it has most function words.
     """
@@ -75,7 +76,7 @@ def function_words_in(words: Iterable[str]) -> tuple[Set[str], Set[str]]:
     by_language = [listed & language for language in LATIN_FUNCTION_WORDS]
     most = max(map(len, by_language))
     if len(english) >= most:
-        return english | non_latin, set()
+        return english | non_latin, {word for word in others - ENGLISH_HOMOGRAPHS if len(word) > 2}
     likeliest = set().union(*(found for found in by_language if len(found) == most))
     if most == 1:
         return non_latin, likeliest
@@ -87,4 +88,6 @@ def reads_as_english(text: str) -> bool:
     words = [word.lower() for word in written_words(text)]
     glue, doubtful = function_words_in(words)
     plain = sum(map(str.isascii, words))
-    return not doubtful and glue <= ENGLISH_FUNCTION_WORDS and (plain == len(words) or len(glue) > len(words) - plain)
+    if (doubtful and not glue) or not glue <= ENGLISH_FUNCTION_WORDS:
+        return False
+    return plain == len(words) or len(glue) > len(words) - plain
