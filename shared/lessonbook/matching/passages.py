@@ -128,7 +128,8 @@ def message_passages(prompt: str, attachments: Sequence[str] = ()) -> list[Passa
     most = MAX_EXAMINED_SENTENCES // (1 + len(files))
     passages = []
     if not is_small_talk(typed):
-        sentences = split_sentences(typed, most)
+        one_sentence = len(typed) <= MAX_PASSAGE_CHARS and typed.isprintable() and not _SENTENCE_END.search(typed)
+        sentences = [typed] if one_sentence else split_sentences(typed, most)
         ends = sentences[:1] + sentences[1:][-1:]
         passages = _sentence_passages((sentence for sentence in sentences if sentence != typed), ends)
         if len(typed) <= MAX_PASSAGE_CHARS or not passages:
