@@ -6,13 +6,14 @@ from typing import Literal
 from lessonbook.app.context import Context, current_settings
 from lessonbook.app.rating_rules import rate, unrate
 from lessonbook.errors import InvalidInputError, NotFoundError
-from lessonbook.matching.views import prompt_views
+from lessonbook.matching.views import MAX_VIEW_CHARS, subject_turn
 from lessonbook.records.actors import Actor, User, actor_for
 from lessonbook.records.checks import AnyText, Flag, Name, checks_arguments
 from lessonbook.records.lessons import Occasion
 from lessonbook.records.limits import SECONDS_PER_DAY
 from lessonbook.records.privacy import redact
 from lessonbook.records.ratings import Conversation, FailureReason, Rated, Reply, Verdict
+from lessonbook.records.text import clipped
 from lessonbook.store.ratings import early_ratings, get_rating, host_ratings
 from lessonbook.store.replies import get_reply
 
@@ -31,9 +32,9 @@ def occasion_of(context: Context, actor: Actor, conversation: Conversation, up: 
     settings, reply = current_settings(context), recorded_reply(context, actor, conversation.reply_id)
     prompt = conversation.prompt
     # A follow-up such as "now in German" does not name its subject, so the turn that does is kept with it.
-    # Redacted first: a view is a cut of its turn, and half of a key would go unrecognised.
-    earlier = [redact(turn, settings) for turn in conversation.previous]
-    if subject := next((view.text for view in prompt_views(prompt, earlier) if view.carried), None):
+    if turn := subject_turn(prompt, conversation.previous):
+        # Redacted before it is cut, since half of a key would go unrecognised.
+        subject = clipped(redact(turn, settings), MAX_VIEW_CHARS)
         # A thumbs-up on "shorter" must not widen a lesson to every "shorter".
         prompt = subject if up else f"{subject}\n{prompt}"
     model = reply.model if reply else conversation.model  # The record has the real model, where a click says "arena".

@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lessonbook.matching.exact import ExactIndex
 from lessonbook.matching.profiles import Profile
+from lessonbook.matching.rivals import Subject
 from lessonbook.matching.scoring import Calibration, word_scale
-from lessonbook.matching.terms import Floats, WordIndex
+from lessonbook.matching.terms import Terms, WordIndex
+from lessonbook.matching.vector_table import Slots, VectorTable
+from lessonbook.matching.wordings import Wordings
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import NOBODY, PRIVATE, Lesson
 
-Slots = NDArray[np.intp]
 _SLOT_COLUMNS = {
     "author": np.int32,
     "audience": np.int32,
@@ -20,7 +23,7 @@ _SLOT_COLUMNS = {
     "always": np.bool_,
     "narrows": np.bool_,
     "embedded": np.bool_,
-    "lean": np.bool_,
+    "lean": np.float32,
     "word_scale": np.float32,
     "chance": np.float32,
     "blur": np.float32,
@@ -30,9 +33,14 @@ _SLOT_COLUMNS = {
 class ProfileIndex:
     def __init__(self) -> None:
         self.words: WordIndex[tuple[str, int]] = WordIndex()
+        self.exact = ExactIndex()
+        self.wordings: dict[int, Wordings] = {}  # by slot
+        self.subjects: dict[int, Subject] = {}  # by slot
+        self.changes = 0  # While it stays the same, so does what `visible` returns.
         self.slots: dict[str, tuple[int, ...]] = {}  # by lesson
         self.columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _SLOT_COLUMNS.items()}
-        self.vectors: Floats = np.zeros((0, 0), np.float32)
+        self.size = 0  # of each column
+        self.vectors = VectorTable(np.zeros(0, np.float32), 0)
         self.calibration: Calibration | None = None
         self.unembedded: set[str] = set()
         self.always: dict[str, tuple[str, str]] = {}  # author and audience, by lesson
@@ -42,20 +50,25 @@ class ProfileIndex:
         """Start on another embedder's vectors. The words stay."""
         self.calibration = calibration
         self.columns["embedded"][:] = False
-        self.vectors = np.zeros((len(self.vectors), calibration.width if calibration else 0), np.float32)
+        self.vectors = VectorTable(calibration.centre if calibration else np.zeros(0, np.float32), self.size)
 
     def _code(self, name: str) -> int:
         return self._codes.setdefault(name, len(self._codes))
 
     def _grow(self) -> None:
-        more = len(self.vectors) // 4 + 64
+        more = self.size // 4 + 64
         self.columns = {name: np.pad(column, (0, more)) for name, column in self.columns.items()}
-        self.vectors = np.pad(self.vectors, ((0, more), (0, 0)))
+        self.vectors.grow(more)
+        self.size += more
 
     def remove(self, lesson_id: str) -> None:
+        self.changes += 1
         for number, slot in enumerate(self.slots.pop(lesson_id, ())):
             self.words.remove((lesson_id, number))
-            self.vectors[slot] = 0
+            self.exact.remove(slot)
+            self.wordings.pop(slot, None)
+            self.subjects.pop(slot, None)
+            self.vectors.clear(slot)
             for column in self.columns.values():
                 column[slot] = 0
         self.unembedded.discard(lesson_id)
@@ -64,7 +77,7 @@ class ProfileIndex:
     def put(self, lesson: Lesson, profiles: Sequence[Profile]) -> None:
         self.remove(lesson.id)
         slots = tuple(self.words.add((lesson.id, number), profile.terms) for number, profile in enumerate(profiles))
-        while len(self.words.keys) > len(self.vectors):
+        while len(self.words.keys) > self.size:
             self._grow()
         self.slots[lesson.id] = slots
         if lesson.always:
@@ -77,10 +90,16 @@ class ProfileIndex:
             self.columns["narrows"][slot] = profile.narrows
             self.columns["lean"][slot] = profile.lean
             self.columns["word_scale"][slot] = word_scale(profile.terms)
+            self.exact.add(slot, profile.fingerprints)
+            if profile.wordings:
+                self.wordings[slot] = profile.wordings
+            if profile.subject:
+                self.subjects[slot] = profile.subject
             if self.calibration and profile.vector is not None and len(profile.vector) == self.calibration.width:
-                self.vectors[slot] = profile.vector
+                self.vectors.put(slot, profile.vector)
                 self.columns["embedded"][slot] = True
-                self.columns["chance"][slot], self.columns["blur"][slot] = self.calibration.measure(profile.vector)
+                chance, blur = self.calibration.measure(profile.vector[None])
+                self.columns["chance"][slot], self.columns["blur"][slot] = chance[0], blur[0]
             else:
                 self.unembedded.add(lesson.id)
 
@@ -93,14 +112,11 @@ class ProfileIndex:
                 received |= self.columns["audience"] == self._codes[audience]
         return np.flatnonzero(received & ((self.columns["user"] == 0) | (self.columns["user"] == user)))
 
-    def cosines(self, slots: Slots, queries: Floats) -> Floats:
-        """One row per query, one column per slot."""
-        used = self.vectors[: len(self.words.keys)]
-        if len(slots) * 4 < len(used):
-            return queries @ used[slots].T
-        # Block by block, so that further queries find the vectors in the processor's cache.
-        blocks = [[used[at : at + 256] @ query for query in queries] for at in range(0, len(used), 256)]
-        return np.concatenate(blocks, axis=1)[:, slots]
+    def peak_weights(self, slots: Slots, terms: set[int]) -> Terms:
+        """The most that each term weighs in a profile at one of these slots."""
+        among = np.zeros(self.size, np.bool_)
+        among[slots] = True
+        return self.words.peak_weights(terms, among)
 
     def lesson_at(self, slot: int) -> str:
         key = self.words.keys[slot]
