@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, cast
 
 from pydantic import Field
 
@@ -14,10 +14,11 @@ from lessonbook.app.episodes import MIN_RECALL_SCORE, forget_episode, recall, re
 from lessonbook.app.failures import log_error
 from lessonbook.app.inject import Injection
 from lessonbook.app.insights import count_records, list_known_issues, measure_lift, model_trust, most_trusted
+from lessonbook.app.lookup import inject_for, inject_into, search_lessons
 from lessonbook.app.rate import report_outcome
 from lessonbook.app.resolve import resolve_error
 from lessonbook.app.review import share_lesson
-from lessonbook.app.session import Session, inject_for, search_lessons
+from lessonbook.app.session import Session
 from lessonbook.app.teach import add_lesson
 from lessonbook.errors import InvalidInputError
 from lessonbook.matching.episode_block import render_episodes
@@ -154,6 +155,20 @@ class Lessonbook:
         """The text to put before `prompt`. With `record=False` it is only a trial, and cannot be reported on."""
         options = _stated(previous=previous, top_k=top_k)
         return inject_for(self._session, named_actor(user), prompt, model, domain, record=record, **options)
+
+    def inject_into(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        model: str | None = None,
+        *,
+        user: str | None = None,
+        whole_book: bool = False,
+    ) -> Injection:
+        """For a chat: `messages` of the result is a new OpenAI-style list, with each block on its own turn.
+
+        Call it before each request. A lesson then lasts for the chat, and each request begins with the one before.
+        """
+        return inject_into(self._session, named_actor(user), cast(Any, messages), model, whole_book)
 
     def report_outcome(
         self,

@@ -1,7 +1,7 @@
 """The settings that decide what is injected and what is learned."""
 
 from dataclasses import InitVar, dataclass, fields
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, ValidationError
 
@@ -28,7 +28,7 @@ class Settings:
     A book takes only the fields that were given here, and the store's value for the rest.
     """
 
-    top_k: int = 3
+    top_k: int = 8
     min_relevance: float = 0.5
     min_confidence: float = 0.0
     pause_certainty: float = 0.95
@@ -43,6 +43,7 @@ class Settings:
     expansion: bool = True
     expansion_model: str = ""
     daily_model_calls: int = 2_000
+    whole_book: Literal["auto", "on", "off"] = "auto"
     # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
     _given: InitVar[frozenset[str] | None] = None
 
@@ -56,6 +57,8 @@ class Settings:
         if _given is not None:  # `replace` names every field, so only those that it changed are new.
             changed = {name for name in SETTING_NAMES if getattr(self, name) != getattr(Settings, name)}
             object.__setattr__(self, "_given", _given | changed)
+        if self.whole_book not in ("auto", "on", "off"):
+            raise InvalidInputError(f"whole_book must be auto, on or off, not {self.whole_book!r}.")
         for name, (low, high) in SETTING_RANGES.items():
             try:
                 _NUMBER_CHECKS[name].validate_python(value := getattr(self, name))

@@ -5,8 +5,8 @@ import copy
 from hypothesis import given
 from hypothesis import strategies as st
 
+from lessonbook.matching.messages import message_text, prompt_and_previous, user_positions, with_block
 from lessonbook.matching.views import MAX_EARLIER_TURNS
-from lessonbook.openwebui.messages import latest_turn, message_text, prompt_and_previous, user_positions, with_block
 
 BLOCK = "<lessons>\n- Invoices are in EUR.\n</lessons>"
 

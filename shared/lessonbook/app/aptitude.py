@@ -10,13 +10,13 @@ from lessonbook.records.actors import Actor
 from lessonbook.records.checks import Name, checks_arguments
 from lessonbook.records.jobs import Aptitude, Job, JobQueue, Overrule
 from lessonbook.records.lessons import Cue
-from lessonbook.records.models import AskModel
+from lessonbook.records.models import AptitudeResult, AskModel
 from lessonbook.store.jobs import add_jobs, get_job
 from lessonbook.store.task_models import get_aptitude, get_task_model, save_aptitude, save_task_model
 from lessonbook.tasks.aptitude import run_aptitude_test
 from lessonbook.tasks.expansion_cases import EXPANSION_APTITUDE
 
-APTITUDE_TESTS = {test.task: test for test in (EXPANSION_APTITUDE,)}
+APTITUDE_TESTS = {test.task: test for test in (EXPANSION_APTITUDE, READING_APTITUDE)}
 
 
 def aptitude_of(tx: Transaction, model: str, task: str) -> Aptitude:
@@ -27,26 +27,33 @@ def is_being_tested(tx: Transaction, model: str, task: str) -> bool:
     return get_job(tx.connection, "aptitude", f"{task}:{model}") is not None
 
 
-def queue_aptitude_test(tx: Transaction, model: str, task: str, owner: str, urgent: bool) -> bool:
-    """False if it was queued already."""
+def queue_aptitude_test(
+    tx: Transaction, model: str, task: str, owner: str, urgent: bool, unasked: bool = False
+) -> bool:
+    """False if it was queued already. With `unasked`, nobody has chosen this model for background calls."""
     if is_being_tested(tx, model, task):
         return False
-    job = Job(JobQueue("aptitude", owner, model, urgent), f"{task}:{model}", {"task": task, "model": model})
+    job = Job(
+        JobQueue("aptitude", owner, model, urgent),
+        f"{task}:{model}",
+        {"task": task, "model": model, "unasked": "yes" * unasked},
+    )
     add_jobs(tx.connection, tx.now, [job])
     save_task_model(tx.connection, get_task_model(tx.connection, model))  # So that the page lists it from now on.
     return True
 
 
+def store_test_result(tx: Transaction, model: str, task: str, result: AptitudeResult) -> None:
+    tested = replace(
+        aptitude_of(tx, model, task), result=result, version=APTITUDE_TESTS[task].version, tested_at=tx.now
+    )
+    save_aptitude(tx.connection, tested)
+
+
 def take_aptitude_test(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue], bool]) -> JobOutcome:
     """A failed test is a result like any other, and is not repeated."""
-    model, test = job.payload["model"], APTITUDE_TESTS[job.payload["task"]]
-    result = run_aptitude_test(test, ask)
-
-    def store_result(tx: Transaction) -> None:
-        known = aptitude_of(tx, model, test.task)
-        save_aptitude(tx.connection, replace(known, result=result, version=test.version, tested_at=tx.now))
-
-    return store_result
+    result = run_aptitude_test(APTITUDE_TESTS[job.payload["task"]], ask)
+    return lambda tx: store_test_result(tx, job.payload["model"], job.payload["task"], result)
 
 
 def _known_task(task: str) -> str:

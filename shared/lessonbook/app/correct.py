@@ -10,7 +10,7 @@ from lessonbook.app.rate import occasion_of
 from lessonbook.app.rating_rules import rate
 from lessonbook.app.revising import revise
 from lessonbook.app.saving import is_untouched, renew_expansion, same_lesson
-from lessonbook.app.teach import Taught, share_taught, teach
+from lessonbook.app.teach import Taught, share_taught, teach, tie_to_occasion
 from lessonbook.records.actors import User
 from lessonbook.records.checks import checked
 from lessonbook.records.lessons import PRIVATE, Lesson, Occasion, with_status
@@ -19,7 +19,6 @@ from lessonbook.records.text import text_key
 from lessonbook.records.wording import LessonFields, LessonText, lesson_fields, with_changes
 from lessonbook.scoring.votes import judged_lessons
 from lessonbook.store.comments import save_comment, taught_comment
-from lessonbook.store.cues import add_cue
 from lessonbook.store.lessons import get_lesson, get_lessons
 from lessonbook.store.replies import get_reply
 
@@ -63,7 +62,7 @@ def _replace_words(
     if same_lesson(tx, after):
         return None
     after = revise(tx, actor, before, with_status(after, "active"), "edited", afresh=True)
-    add_cue(tx.connection, after.id, actor.id, "trigger", occasion.prompt, occasion.chat_id, occasion.reply_id)
+    tie_to_occasion(tx, actor, after, occasion)
     renew_expansion(tx, actor.id, after, before, occasion.model)
     return Taught(after, new=False)
 
@@ -103,10 +102,11 @@ def teach_comment(context: Context, actor: User, conversation: Conversation, com
 
 
 def lessons_of_reply(context: Context, actor: User, reply_id: str) -> list[Lesson]:
-    """Those that the reply was given and that this user still receives, for the form to ask about."""
+    """The reply's lessons that the form asks about. Those of the whole book would make it too long; the page has them."""
     with context.reading() as tx:
         reply = get_reply(tx.connection, reply_id, actor.id)
-        used = get_lessons(
-            tx.connection, [given.lesson_id for given in reply.given if not given.withheld] if reply else []
-        )
-    return [lesson for lesson in used.values() if lesson.status != "deleted" and actor.receives(lesson)]
+        ids = [one.lesson_id for one in (reply.given if reply else ()) if not one.withheld and one.placement != "book"]
+        used = get_lessons(tx.connection, ids)
+    return [
+        used[name] for name in ids if name in used and used[name].status != "deleted" and actor.receives(used[name])
+    ]

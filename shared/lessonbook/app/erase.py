@@ -9,6 +9,7 @@ from lessonbook.app.notices import announce_queue
 from lessonbook.app.proposals import remove_proposal
 from lessonbook.records.checks import Name, checks_arguments
 from lessonbook.records.limits import KEEP_DELETED_DAYS, SECONDS_PER_DAY
+from lessonbook.store.chat_states import expire_chat_states
 from lessonbook.store.counts import user_row_counts
 from lessonbook.store.erasing import chats_holding_text, purge_chat_text, purge_lessons, purge_user_rows, scrub_log
 from lessonbook.store.lessons import discarded_lesson_ids, find_lessons, get_lessons, save_lesson
@@ -61,7 +62,12 @@ def expire_unrated(context: Context) -> None:
     """In small transactions, so that chats can write in between."""
     while True:
         with context.writing(durable=False) as tx:
-            if expire_replies(tx.connection, tx.settings, _expiry_time(tx), limit=_EXPIRY_BATCH) < _EXPIRY_BATCH:
+            now, days = _expiry_time(tx), tx.settings.keep_unrated_days
+            replies = expire_replies(tx.connection, tx.settings, now, limit=_EXPIRY_BATCH)
+            if (
+                max(replies, expire_chat_states(tx.connection, now - days * SECONDS_PER_DAY, _EXPIRY_BATCH))
+                < _EXPIRY_BATCH
+            ):
                 return
 
 

@@ -36,7 +36,12 @@ def is_harmful(tx: Transaction, now: float, lesson: Lesson) -> bool:
         return False
     votes = latest_votes(tx.connection, lesson.id, _BLAME_WINDOW)
     beside = [
-        [given for given in reply.given if not given.withheld and given.lesson_id != lesson.id] for _, reply in votes
+        [
+            given
+            for given in reply.given
+            if given.placement == "match" and not given.withheld and given.lesson_id != lesson.id
+        ]
+        for _, reply in votes
     ]
     companions = get_lessons(tx.connection, sorted({given.lesson_id for others in beside for given in others}))
     if not companions:

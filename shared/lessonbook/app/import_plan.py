@@ -117,6 +117,8 @@ class ImportPlan:
                 row["private_to" if name == "history" else "user_id"] = actor.account
             if name == "replies":
                 row["given"] = json.dumps([[ids.get(given[0], given[0]), *given[1:]] for given in row["given"]])
+                places = row["background"].items()
+                row["background"] = json.dumps({place: [ids.get(old, old) for old in olds] for place, olds in places})
             elif name == "ratings":
                 row["verdicts"] = {ids.get(old, old): verdict for old, verdict in row["verdicts"].items()}
                 row["muted"] = [ids.get(old, old) for old in row["muted"]]

@@ -1,18 +1,18 @@
-"""From a prompt to an injection: the path that every chat takes."""
+"""From a prompt to its lessons: the steps that a single prompt and a turn of a chat have in common."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
-from lessonbook.app.context import Context, current_settings
-from lessonbook.app.known_issues import known_issues_for
+from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lesson_index import LessonIndex
-from lessonbook.matching.domains import domain_of
-from lessonbook.matching.rendering import render_block
-from lessonbook.matching.selection import Candidate, choose_lessons
+from lessonbook.matching.selection import Candidate, Reader, choose_lessons
 from lessonbook.records.actors import Actor, User
+from lessonbook.records.blocks import ChatState
 from lessonbook.records.lessons import Lesson, Match
 from lessonbook.records.ratings import Given, KnownIssue, Reply
 from lessonbook.scoring.lift import held_out
+from lessonbook.store.chat_states import save_chat_state
 from lessonbook.store.cues import muted_lessons
 from lessonbook.store.evidence import with_evidence
 from lessonbook.store.lessons import get_lessons
@@ -38,6 +38,7 @@ class InjectionRequest:
     domain: str | None = None  # None: tell it from the prompt
     previous: Sequence[str] = ()
     chat_id: str = ""
+    attachments: Sequence[str] = ()  # the text of attached files
 
 
 @dataclass(frozen=True)
@@ -51,60 +52,59 @@ class Injection:
     candidates: tuple[Candidate, ...]
     model: str
     domain: str
+    messages: list[dict[str, Any]] = field(default_factory=list, compare=False)  # from `inject_into`: ready to send
 
 
-def prepare_injection(
-    context: Context, index: LessonIndex, request: InjectionRequest, *, explain: bool = False
-) -> Injection:
-    """Reads only. With `explain`, the candidates include the nearest lessons that fell short."""
-    actor, settings, embedder = request.actor, current_settings(context), context.embedder
-    domain = request.domain or domain_of(request.prompt, request.previous)
-    floor = 0.0 if explain else settings.min_relevance
-    always = [Match(name, 1.0, "") for name in index.always(actor)[-MAX_ALWAYS_CANDIDATES:]]
-    ranked = index.rank(
-        request.prompt, actor, previous=request.previous, embedder=embedder, limit=MAX_RANKED, floor=floor
+def reader_of(tx: Transaction, request: InjectionRequest) -> Reader:
+    person, settings = request.actor.person, tx.settings
+    muted = muted_lessons(tx.connection, person) if person else ()
+    without = held_out(request.chat_id or request.id, settings.holdout)
+    return Reader(request.actor, (request.model, request.base_model), muted, settings, without)
+
+
+def always_matches(index: LessonIndex, actor: Actor) -> list[Match]:
+    return [Match(name, 1.0, "") for name in index.always(actor)[-MAX_ALWAYS_CANDIDATES:]]
+
+
+def choose_candidates(
+    tx: Transaction, reader: Reader, ranked: Sequence[Match], certain: Sequence[Match], present: Collection[str] = ()
+) -> list[Candidate]:
+    """`certain` are the `always` and pinned lessons. Those that are `present` in the chat take up none of the limits."""
+    settings = tx.settings
+    candidates: list[Candidate] = []
+    # The best few nearly always do. The rest are read only if those were muted or meant for other models.
+    for most in (settings.top_k + _SPARE_CANDIDATES, MAX_RANKED):
+        matches = {match.lesson_id: match for match in (*ranked[:most], *certain)}
+        # The rows have the last word on who gets a lesson, in case the index is a moment behind.
+        rows = get_lessons(tx.connection, list(matches)).values()
+        lessons = [lesson for lesson in rows if lesson.status == "active" and reader.actor.receives(lesson)]
+        candidates = choose_lessons(with_evidence(tx.connection, settings, tx.now, lessons), matches, reader, present)
+        full = any(one.crowded_out and not one.lesson.always for one in candidates)
+        if full or len(ranked) <= most or ranked[most].relevance < settings.min_relevance:
+            break
+    return candidates
+
+
+def oldest_first(lessons: Iterable[Lesson]) -> list[Lesson]:
+    """The model is told that of two conflicting lessons the later wins."""
+    return sorted(lessons, key=lambda lesson: lesson.taught_at)
+
+
+def matches_given(candidates: Iterable[Candidate]) -> tuple[Given, ...]:
+    """What the record of a reply keeps of its matches: ids and numbers, and nothing of the prompt."""
+    return tuple(
+        Given(one.lesson.id, one.relevance, one.why, one.withheld) for one in candidates if one.used or one.withheld
     )
-    with context.reading() as tx:
-        connection, now = tx.connection, tx.now
-        issues = known_issues_for(tx, actor, request.model, domain) if request.model else []
-        muted = muted_lessons(connection, actor.person) if actor.person and (always or ranked) else ()
-        candidates: list[Candidate] = []
-        # The best few nearly always do. The rest are read only if those were muted or meant for other models.
-        for most in (settings.top_k + _SPARE_CANDIDATES, MAX_RANKED) if always or ranked else ():
-            matches = {match.lesson_id: match for match in (*ranked[:most], *always)}
-            # The rows have the last word on who gets a lesson, in case the index is a moment behind.
-            rows = get_lessons(connection, list(matches)).values()
-            lessons = [lesson for lesson in rows if lesson.status == "active" and actor.receives(lesson)]
-            candidates = choose_lessons(
-                with_evidence(connection, settings, now, lessons),
-                matches,
-                actor,
-                (request.model, request.base_model),
-                muted,
-                settings,
-                held_out(request.chat_id or request.id, settings.holdout),
-            )
-            placed = sum((one.used or one.withheld) and not one.lesson.always for one in candidates)
-            if placed >= settings.top_k or len(ranked) <= most or ranked[most].relevance < settings.min_relevance:
-                break
-    used = tuple(candidate.lesson for candidate in candidates if candidate.used)
-    text = render_block(used, [issue.line for issue in issues])
-    return Injection(request.id, text, used, tuple(issues), tuple(candidates), request.model, domain)
 
 
-def reply_record(request: InjectionRequest, injection: Injection, now: float) -> Reply:
-    """What we keep of a reply: ids and numbers, and nothing of the prompt."""
-    given = tuple(
-        Given(candidate.lesson.id, candidate.relevance, candidate.why, candidate.withheld)
-        for candidate in injection.candidates
-        if candidate.used or candidate.withheld
-    )
-    return Reply(request.id, request.actor.account, request.model, injection.domain, request.chat_id, now, given)
-
-
-def record_injection(context: Context, reply: Reply, reader: Callable[[], User | None] = lambda: None) -> list[str]:
+def record_injection(
+    context: Context, reply: Reply, state: ChatState | None = None, reader: Callable[[], User | None] = lambda: None
+) -> list[str]:
     """Note what a reply was given. Returns the notices that wait for whoever `reader` says is still watching."""
     with context.writing(durable=False) as tx:
-        record_reply(tx.connection, reply)
+        if reply.id:
+            record_reply(tx.connection, reply)
+        if state:
+            save_chat_state(tx.connection, state)
         watching = reader()
         return take_notices(tx.connection, watching) if watching else []

@@ -5,15 +5,21 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
-from lessonbook.app.aptitude import APTITUDE_TESTS, aptitude_of, queue_aptitude_test, take_aptitude_test
+from lessonbook.app.aptitude import (
+    APTITUDE_TESTS,
+    aptitude_of,
+    queue_aptitude_test,
+    store_test_result,
+    take_aptitude_test,
+)
 from lessonbook.app.context import Context, JobOutcome
-from lessonbook.app.expand import expand_lesson
+from lessonbook.app.expand import expand_lesson, translate_lesson
 from lessonbook.app.model_calls import OutOfCallsError, ask_within_limits, calls_left, day_of, storable_error
 from lessonbook.errors import ModelError
 from lessonbook.records.jobs import Job, JobKind, JobQueue
 from lessonbook.records.lessons import Cue
 from lessonbook.records.limits import SECONDS_PER_DAY
-from lessonbook.records.models import AskModel, ModelRequest
+from lessonbook.records.models import AptitudeResult, AskModel, ModelRequest
 from lessonbook.settings import Settings
 from lessonbook.store.jobs import (
     due_queues,
@@ -43,6 +49,9 @@ class TaskModels(Protocol):
     def choose(self, queue: JobQueue, chosen_model: str) -> str:
         """The id of the model for this queue's jobs. `chosen_model` is the admin's, or blank."""
 
+    def reason_not_to_test(self, owner: str, model: str) -> str:
+        """Why a chat model must not be sent a test that no admin asked for. Blank if it may."""
+
     def ask(self, owner: str, model: str, question: ModelRequest) -> str: ...
 
 
@@ -57,6 +66,7 @@ class JobHandler:
 
 _JOB_HANDLERS: dict[JobKind, JobHandler] = {
     "expansion": JobHandler(expand_lesson, lambda settings: settings.expansion, EXPANSION_APTITUDE.task),
+    "translation": JobHandler(translate_lesson, lambda settings: settings.expansion, EXPANSION_APTITUDE.task),
     "aptitude": JobHandler(take_aptitude_test, lambda settings: True, calls=_MOST_CALLS_OF_A_TEST),
 }
 
@@ -165,7 +175,11 @@ class JobRunner:
     def _run_one_of(self, queue: JobQueue, model: str, settings: Settings) -> Job | None:
         with self._context.writing() as tx:
             job = take_next_job(tx.connection, tx.now, _lease_seconds(queue.kind), queue)
-        if job:
+        if job and job.payload.get("unasked") and (reason := self._models.reason_not_to_test(queue.owner, model)):
+            with self._context.writing() as tx:
+                finish_job(tx.connection, job)
+                store_test_result(tx, model, job.payload["task"], AptitudeResult(False, 0, 0, (reason,)))
+        elif job:
             ask = partial(ask_within_limits, self._context, queue, model, partial(self._models.ask, queue.owner, model))
             # A prompt goes only to the task model of a chat, or to the one that the admin named.
             _run_job(self._context, job, ask, lambda cue: bool(queue.chat_model or settings.expansion_model.strip()))

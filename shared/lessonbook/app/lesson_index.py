@@ -142,6 +142,10 @@ class LessonIndex:
                 if audience in audiences or author == actor.person
             ]
 
+    def has_lessons_for(self, actor: Actor) -> bool:
+        with self._lock:
+            return bool(len(self._index.visible(actor)))
+
     def rank(
         self,
         prompt: str,

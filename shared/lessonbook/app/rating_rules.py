@@ -39,7 +39,7 @@ def rate(
     reason = kept.reason if reason is None else reason
     seen = [given.lesson_id for given in reply.given if not given.withheld] if reply else []
     lessons = get_lessons(connection, seen)
-    arm = trial_arm(tx.settings, reply, lessons.values()) if reply else ""
+    arm = trial_arm(tx.settings, reply, _matched(reply, lessons).values()) if reply else ""
     rating = replace(
         kept,
         reason="" if up or not reason else reason if reason in REASONS else "other",
@@ -73,6 +73,12 @@ def unrate(tx: Transaction, actor: Actor, reply_id: str) -> bool:
     else:
         put_rating(connection, reply_id, user, None)
     return True
+
+
+def _matched(reply: Reply, lessons: Mapping[str, Lesson]) -> dict[str, Lesson]:
+    """Those that were pointed out for the reply's subject."""
+    ids = {given.lesson_id for given in reply.given if given.placement == "match"}
+    return {name: lesson for name, lesson in lessons.items() if name in ids}
 
 
 def _called_wrong(rating: Rating | None) -> set[str]:
@@ -127,10 +133,11 @@ def _tie_prompt(
 ) -> None:
     """Tie the prompt to the lessons that it was rated up with, and against those that did not apply."""
     wanted: dict[str, CueKind] = {}
+    matched = _matched(reply, lessons)
     for name in judged_lessons(reply, {name: lesson.judged_since for name, lesson in lessons.items()}):
         if rating.verdicts.get(name) == "did_not_apply":
             wanted[name] = "narrow"
-        elif rating.up and name not in rating.verdicts and not lessons[name].always:
+        elif rating.up and name in matched and name not in rating.verdicts and not lessons[name].always:
             wanted[name] = "widen"
     if known := rating_cues(tx.connection, rating.user, reply.id) if earlier else []:
         if wanted == {cue.lesson_id: cue.kind for cue in known}:

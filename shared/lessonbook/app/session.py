@@ -4,35 +4,25 @@ import logging
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
-from typing import Annotated
 
-from pydantic import BeforeValidator
-
-from lessonbook.app.context import Context, current_settings
-from lessonbook.app.describing import described, handed_out
+from lessonbook.app.context import Context
+from lessonbook.app.describing import handed_out
 from lessonbook.app.embedding import embed_lessons
 from lessonbook.app.episode_memory import EpisodeMemory
 from lessonbook.app.erase import expire_deleted, expire_unrated
-from lessonbook.app.inject import Injection, InjectionRequest, prepare_injection, record_injection, reply_record
 from lessonbook.app.jobs import run_own_job
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.app.optional_embedder import OptionalEmbedder
-from lessonbook.app.resolve import past_errors_for
 from lessonbook.errors import ModelError, describe_error
-from lessonbook.matching.rendering import render_block
-from lessonbook.records.actors import Actor, Audience
-from lessonbook.records.checks import AnyText, Count, Flag, Name, checks_arguments
-from lessonbook.records.lessons import Lesson, new_id
+from lessonbook.records.actors import Actor
+from lessonbook.records.lessons import Lesson
 from lessonbook.records.models import ChatFunction, ModelRequest
 from lessonbook.records.privacy import without_quotations
 from lessonbook.store.jobs import get_job
-from lessonbook.store.lessons import get_lesson, get_lessons
+from lessonbook.store.lessons import get_lesson
 from lessonbook.store.meta import read_meta
 
 _TIDY_SECONDS = 3600
-EarlierTurns = Annotated[
-    tuple[AnyText, ...], BeforeValidator(lambda turns: [turns] if isinstance(turns, str) else turns)
-]
 
 
 class Session:
@@ -98,47 +88,3 @@ class Session:
                 hosted = read_meta(tx.connection, "settings") is not None
             expire_unrated(replace(context, settings=None) if hosted else context)
             expire_deleted(context)
-
-
-@checks_arguments
-def search_lessons(
-    session: Session, actor: Actor, query: AnyText, limit: Count, previous: EarlierTurns = ()
-) -> list[Lesson]:
-    """The active lessons that the actor receives, best first, with no threshold."""
-    index, context = session.current_index(), session.context
-    matches = index.rank(query, actor, previous=previous, embedder=context.embedder, limit=limit)
-    with context.reading() as tx:
-        found = get_lessons(tx.connection, [match.lesson_id for match in matches[:limit]])
-        lessons = [found[match.lesson_id] for match in matches if match.lesson_id in found]
-        # The rows have the last word on who gets a lesson, in case the index is a moment behind.
-        received = [lesson for lesson in lessons if lesson.status == "active" and actor.receives(lesson)]
-        # A search that names no user may be shown to anyone, so it holds nobody's prompts.
-        return described(tx, actor if actor.person else Audience(actor.account), received)
-
-
-@checks_arguments
-def inject_for(
-    session: Session,
-    actor: Actor,
-    prompt: AnyText,
-    model: Name | None = None,
-    domain: Name | None = None,
-    previous: EarlierTurns = (),
-    top_k: Count | None = None,
-    record: Flag = True,
-) -> Injection:
-    """The lessons that match one prompt, with the model's known issues and a past error that is like it."""
-    index, context = session.current_index(), session.context
-    settings = current_settings(context)
-    context = replace(context, settings=settings if top_k is None else replace(settings, top_k=top_k))
-    request = InjectionRequest(new_id(), prompt, actor, model or "", domain=domain, previous=previous)
-    injection = prepare_injection(context, index, request, explain=True)
-    with context.reading() as tx:
-        past_errors = past_errors_for(tx, actor, prompt, request.model, domain)
-    if record:
-        session.tidy()
-        record_injection(context, reply_record(request, injection, context.store.now()))
-    if not past_errors:
-        return injection
-    warnings = [issue.line for issue in injection.known_issues]
-    return replace(injection, text=render_block(injection.lessons, warnings, past_errors))

@@ -19,8 +19,10 @@ from lessonbook.records.lessons import EVERYONE, PRIVATE, HistoryEntry, Lesson, 
 from lessonbook.records.limits import MAX_EXAMPLES, MAX_MODELS_PER_LESSON
 from lessonbook.records.privacy import redact
 from lessonbook.records.wording import LessonFields, replaced_details, with_changes
+from lessonbook.store.chat_states import note_taught_on
 from lessonbook.store.cues import add_cue, set_muted
 from lessonbook.store.history import add_history, lesson_history
+from lessonbook.store.replies import get_reply
 
 
 @dataclass(frozen=True)
@@ -57,10 +59,17 @@ def teach(tx: Transaction, actor: Actor, fields: LessonFields, origin: Origin, o
         check_lesson_room(tx, actor.person)
         taught = Taught(save_new(tx, draft, "taught", role_of(actor, draft)), new=True)
     lesson = taught.lesson
-    add_cue(tx.connection, lesson.id, actor.account, "trigger", occasion.prompt, occasion.chat_id, occasion.reply_id)
+    tie_to_occasion(tx, actor, lesson, occasion)
     if lesson.audience == audience and lesson.status == "active":
         renew_expansion(tx, actor.account, lesson, chat_model=occasion.model)
     return taught
+
+
+def tie_to_occasion(tx: Transaction, actor: Actor, lesson: Lesson, occasion: Occasion) -> None:
+    """The prompt becomes a trigger, and the chat has the lesson from here on."""
+    add_cue(tx.connection, lesson.id, actor.account, "trigger", occasion.prompt, occasion.chat_id, occasion.reply_id)
+    if occasion.reply_id and (reply := get_reply(tx.connection, occasion.reply_id, actor.account)):
+        note_taught_on(tx.connection, reply, lesson.id)
 
 
 def _spelling(tx: Transaction, known: Lesson, draft: Lesson) -> str:

@@ -9,8 +9,9 @@ import typer
 from lessonbook.app.browse import list_lessons
 from lessonbook.app.curate import delete_lesson, edit_lesson, pause_lesson, restore_lesson
 from lessonbook.app.insights import count_records
+from lessonbook.app.lookup import inject_for
 from lessonbook.app.review import approve_proposals, approve_queue, decline_proposal
-from lessonbook.app.session import Session, inject_for
+from lessonbook.app.session import Session
 from lessonbook.app.teach import add_lesson
 from lessonbook.cli.options import AsJson, command_group, open_store
 from lessonbook.cli.output import print_json, print_table, say, warn

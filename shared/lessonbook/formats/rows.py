@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Annotated, Any, Literal, Self
 
 import regex
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, model_validator
 
 from lessonbook.errors import InvalidInputError
 from lessonbook.records.checks import DISTINCT, Flag, Name, NameOrBlank, StorableText, TrimmedText, checked
@@ -123,6 +123,13 @@ def _given_lessons(given: object) -> list[list[Any]]:
         raise ValueError("is not a list of the lessons that the reply had") from None
 
 
+def _json_text(text: object) -> object:
+    try:
+        return json.loads(str(text))
+    except (ValueError, RecursionError):
+        raise ValueError("is not JSON") from None
+
+
 class _ReplyRow(_Row):
     id: _ShortText
     user_id: _ShortText = ""
@@ -132,6 +139,9 @@ class _ReplyRow(_Row):
     at: _Seconds = 0.0
     given: Annotated[list[list[Any]], PlainValidator(_given_lessons)] = Field(default_factory=list)
     rated: Flag = False
+    background: Annotated[dict[Literal["earlier", "book"], list[Name]], BeforeValidator(_json_text)] = Field(
+        default_factory=dict
+    )
 
 
 class _RatingRow(_Row):

@@ -22,15 +22,38 @@ class Candidate:
     used: bool
     why: str
     withheld: bool = False  # it would have been used, but this chat is in the holdout
+    crowded_out: bool = False  # it matched, but `top_k` or `max_chars` left no room
 
 
-def _objection(
-    lesson: Lesson, match: Match, models: Collection[str], muted: Collection[str], settings: Settings
-) -> str:
-    if lesson.id in muted:
-        return "you muted it"
-    if lesson.models and not any(model in lesson.models for model in models):
-        return "it is only for other models"
+@dataclass(frozen=True)
+class Reader:
+    """Who a request is for, with all that decides which lessons may be in it."""
+
+    actor: Actor
+    models: Collection[str]  # the model, and the one that it wraps
+    muted: Collection[str]
+    settings: Settings
+    held_out: bool = False
+
+    def objection(self, lesson: Lesson) -> str:
+        """Why the lesson is not for this reader, whatever the prompt. Blank if it is."""
+        if lesson.id in self.muted:
+            return "you muted it"
+        if lesson.models and not any(model in lesson.models for model in self.models):
+            return "it is only for other models"
+        return ""
+
+    def goes_without(self, lesson: Lesson) -> bool:
+        return self.held_out and lesson.shared and not lesson.always and not self.actor.wrote(lesson)
+
+    def may_get(self, lesson: Lesson) -> bool:
+        receives = lesson.status == "active" and self.actor.receives(lesson)
+        return receives and not self.objection(lesson) and not self.goes_without(lesson)
+
+
+def _match_objection(lesson: Lesson, match: Match, settings: Settings) -> str:
+    if match.pinned:
+        return ""
     if match.vetoed and not lesson.always:
         return "you said that it does not apply to prompts like this"
     if match.displaced and not lesson.always:
@@ -42,45 +65,68 @@ def _objection(
     return ""
 
 
-def choose_lessons(
-    lessons: Sequence[Lesson],
-    matches: Mapping[str, Match],
-    actor: Actor,
-    models: Collection[str],
-    muted: Collection[str],
-    settings: Settings,
-    holdout: bool,
-) -> list[Candidate]:
-    """Best first. `always` lessons do not count toward `top_k`, and leave the best match its room in the budget."""
+def _in_order_of_claim(
+    lessons: Sequence[Lesson], matches: Mapping[str, Match], objections: Mapping[str, str]
+) -> list[Lesson]:
+    """Pinned lessons, the best match, and the newest match if nobody has rated it yet. Then the rest by merit."""
 
     def merit(lesson: Lesson) -> tuple[float, float]:
         relevance = 1.0 if lesson.always else matches[lesson.id].relevance
         return round(relevance + CONFIDENCE_WEIGHT * lesson.confidence, 3), lesson.taught_at
 
-    objections = {lesson.id: _objection(lesson, matches[lesson.id], models, muted, settings) for lesson in lessons}
     ordered = sorted(lessons, key=merit, reverse=True)
-    best = next((lesson for lesson in ordered if not lesson.always and not objections[lesson.id]), None)
-    ordered.sort(key=lambda lesson: lesson is not best)
+    eligible = [lesson for lesson in ordered if not lesson.always and not objections[lesson.id]]
+    newest = max(eligible, key=lambda lesson: lesson.taught_at, default=None)
+    ahead = {lesson.id for lesson in eligible[:1]} | (
+        {newest.id} if newest and not newest.ups + newest.downs else set()
+    )
+    return sorted(ordered, key=lambda lesson: (not matches[lesson.id].pinned, lesson.id not in ahead))
 
+
+def choose_lessons(
+    lessons: Sequence[Lesson], matches: Mapping[str, Match], reader: Reader, present: Collection[str] = ()
+) -> list[Candidate]:
+    """Best first. `always` and pinned lessons do not count toward `top_k`, and `present` ones need no room either."""
+    settings = reader.settings
+    objections = {one.id: reader.objection(one) or _match_objection(one, matches[one.id], settings) for one in lessons}
     candidates = []
     room, places = settings.max_chars, settings.top_k
     said: set[str] = set()
-    for lesson in ordered:
-        match, why = matches[lesson.id], objections[lesson.id]
+    for lesson in _in_order_of_claim(lessons, matches, objections):
+        match, why, crowded_out = matches[lesson.id], objections[lesson.id], False
         if not why:
-            key, size = text_key(lesson.text), len(lesson_entry(lesson))
+            key, size = text_key(lesson.text), 0 if lesson.id in present else len(lesson_entry(lesson))
+            takes_place = size > 0 and not lesson.always and not match.pinned
             if key in said:
                 why = "another lesson says the same"
-            elif not lesson.always and not places:
-                why = f"better matches filled all {settings.top_k} places"
+            elif takes_place and not places:
+                why, crowded_out = f"better matches filled all {settings.top_k} places", True
             elif size > room:
-                why = f"it did not fit in {settings.max_chars:,} characters"
+                why, crowded_out = f"it did not fit in {settings.max_chars:,} characters", True
             else:
                 said.add(key)
-                room, places = room - size, places - (not lesson.always)
-        withheld = not why and holdout and lesson.shared and not lesson.always and not actor.wrote(lesson)
+                room, places = room - size, places - takes_place
+        withheld = not why and reader.goes_without(lesson)
         if withheld:
             why = "withheld from this chat to measure whether lessons help"
         basis = "it always applies" if lesson.always else match.basis
-        candidates.append(Candidate(lesson, match.relevance, not why, why or basis, withheld))
+        candidates.append(Candidate(lesson, match.relevance, not why, why or basis, withheld, crowded_out))
     return candidates
+
+
+def fill_book(
+    lessons: Sequence[Lesson], given: Sequence[Lesson], reader: Reader, room: int
+) -> tuple[list[Lesson], bool]:
+    """Those of `lessons` that go beside the ones already `given`, in their order, and whether all of them fitted."""
+    book, whole, said = [], True, {text_key(lesson.text) for lesson in given}
+    for lesson in lessons:
+        key, size = text_key(lesson.text), len(lesson_entry(lesson))
+        if key in said or not reader.may_get(lesson) or lesson.confidence < reader.settings.min_confidence:
+            continue
+        if size > room:
+            whole = False
+            continue
+        said.add(key)
+        book.append(lesson)
+        room -= size
+    return book, whole

@@ -14,9 +14,10 @@ from lessonbook.app.curate import delete_lesson
 from lessonbook.app.episodes import forget_episode, recall, recent_episodes, remember
 from lessonbook.app.failures import log_error
 from lessonbook.app.insights import count_records, most_trusted
+from lessonbook.app.lookup import inject_for, search_lessons
 from lessonbook.app.rate import report_outcome
 from lessonbook.app.resolve import resolve_error
-from lessonbook.app.session import Session, inject_for, search_lessons
+from lessonbook.app.session import Session
 from lessonbook.app.teach import add_lesson
 from lessonbook.determinism import DeterministicRun, seed_everything
 from lessonbook.errors import LessonbookError, LimitError

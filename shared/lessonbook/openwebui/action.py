@@ -23,10 +23,10 @@ from lessonbook.app.insights import better_rated
 from lessonbook.app.rate import rate_reply
 from lessonbook.errors import InvalidInputError, LessonbookError, NotAllowedError
 from lessonbook.openwebui.background import embed_promptly, start_background_tasks
+from lessonbook.openwebui.conversation import conversation_of
 from lessonbook.openwebui.form import FOCUS_FORM_SCRIPT, FormAnswer, ask_for_correction, audience_labels, host_has_form
 from lessonbook.openwebui.host import Emitter, host_app, host_groups, usable_models
 from lessonbook.openwebui.icons import BOOK_ICON, DOWN_ICON, UP_ICON
-from lessonbook.openwebui.messages import conversation_of
 from lessonbook.openwebui.page.mounting import PAGE_PATH, mount_page
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.openwebui.toasts import corrected_toast, rated_up_toast

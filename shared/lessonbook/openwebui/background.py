@@ -16,7 +16,7 @@ from lessonbook.errors import ModelError, describe_error
 from lessonbook.openwebui.embedder import host_embedder
 from lessonbook.openwebui.host import active_action, all_host_groups, in_host
 from lessonbook.openwebui.runtime import Runtime
-from lessonbook.openwebui.task_model import ask_task_model, choose_task_model
+from lessonbook.openwebui.task_model import ask_task_model, choose_task_model, untestable_reason
 from lessonbook.records.jobs import JobQueue
 from lessonbook.records.lessons import SharingMode, SharingPolicy
 from lessonbook.records.models import ModelRequest
@@ -49,6 +49,12 @@ class HostTaskModels:
     def choose(self, queue: JobQueue, chosen_model: str) -> str:
         request = self._requests.get(queue.owner)
         return self._wait_for(choose_task_model(self._app, request, queue.owner, queue.chat_model, chosen_model))
+
+    def reason_not_to_test(self, owner: str, model: str) -> str:
+        try:
+            return self._wait_for(untestable_reason(self._app, self._requests.get(owner), owner, model))
+        except ModelError as error:
+            return str(error)
 
     def ask(self, owner: str, model: str, question: ModelRequest) -> str:
         return self._wait_for(ask_task_model(self._app, self._requests.get(owner), owner, model, question))

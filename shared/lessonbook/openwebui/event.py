@@ -13,6 +13,7 @@ from lessonbook.app.erase import chats_with_text, erase_chats, erase_user
 from lessonbook.app.failures import log_provider_error
 from lessonbook.app.rate import rate_reply, recorded_reply, remove_host_ratings
 from lessonbook.errors import InvalidInputError, StoreError
+from lessonbook.openwebui.conversation import conversation_of
 from lessonbook.openwebui.host import (
     chat_is_gone,
     host_feedback,
@@ -21,7 +22,6 @@ from lessonbook.openwebui.host import (
     reply_emitter,
     wake_action,
 )
-from lessonbook.openwebui.messages import conversation_of
 from lessonbook.openwebui.runtime import LOG, Runtime, toast
 from lessonbook.records.actors import User
 from lessonbook.records.text import quoted

@@ -8,46 +8,44 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import Any
 
 from pydantic import BaseModel, Field
 
+from lessonbook.app.chat import ChatInjection, inject_into_chat
 from lessonbook.app.context import Context
 from lessonbook.app.embedding import embed_lessons
 from lessonbook.app.erase import expire_unrated
 from lessonbook.app.failures import log_cut_off
 from lessonbook.app.host_state import publish_news, publish_settings
-from lessonbook.app.inject import Injection, InjectionRequest, prepare_injection, record_injection, reply_record
+from lessonbook.app.inject import InjectionRequest, record_injection
+from lessonbook.app.languages import note_language
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.app.model_calls import note_model_answered
+from lessonbook.app.whole_book import request_reading_test
 from lessonbook.errors import EmbedderError, LessonbookError
+from lessonbook.matching.messages import Turn, turn_in, user_positions, with_block
+from lessonbook.openwebui.conversation import plain_id, read_turn
 from lessonbook.openwebui.embedder import OverdueCall, host_embedder
-from lessonbook.openwebui.host import Emitter, host_groups, host_version, several_people_read, wake_action
-from lessonbook.openwebui.messages import Turn, latest_turn, prompt_and_previous, user_positions, with_block
+from lessonbook.openwebui.host import Emitter, host_version, wake_action
 from lessonbook.openwebui.recorder import Recorder
 from lessonbook.openwebui.runtime import Runtime, toast
+from lessonbook.openwebui.status import status_line
 from lessonbook.openwebui.valves import FilterValves
-from lessonbook.records.actors import Actor, Audience, User
-from lessonbook.records.limits import MAX_NAME_CHARS
+from lessonbook.records.actors import User
+from lessonbook.records.blocks import Chat
 from lessonbook.records.models import Embedder
 from lessonbook.records.ratings import Reply
-from lessonbook.records.text import clipped, counted
 from lessonbook.settings import Settings
 
 # Under this key in the host's metadata, `inlet` leaves its choice for `request` and `outlet`.
 _CHOICE = "lessonbook"
 
 
-def _plain_id(value: object) -> str:
-    """An id from the request, which an API client can set to anything."""
-    return clipped(value, MAX_NAME_CHARS) if isinstance(value, str) else ""
-
-
-def _status_line(injection: Injection) -> str:
-    """Counts only, because it travels with a shared chat."""
-    counts = ((len(injection.lessons), "lesson"), (len(injection.known_issues), "known issue"))
-    return "Using " + " and ".join(counted(number, noun) for number, noun in counts if number)
+def _attach_blocks(body: dict[str, Any], blocks: list[list[Any]]) -> None:
+    for text, number, ending in blocks:
+        body["messages"] = with_block(body["messages"], Turn(number, ending), text)
 
 
 class Filter:
@@ -91,18 +89,19 @@ class Filter:
             app, settings = getattr(__request__, "app", None), self.valves.settings()
             try:
                 async with asyncio.timeout(0.85 * budget):
-                    request = await self._read_request(body, user, metadata, __model__ or {})
-                    injection = await self._choose(app, settings, request, budget)
+                    request, chat = await read_turn(body, plain_id(user.get("id")), metadata, __model__ or {})
+                    chosen = await self._choose(app, settings, request, chat, budget)
             except TimeoutError:
                 raise LessonbookError(f"Choosing lessons took over time_budget_ms ({1000 * budget:g}).") from None
-            turn = latest_turn(body["messages"])
-            metadata[_CHOICE] = [injection.text, turn.number, turn.ending, request.id, request.model, injection.domain]
-            if injection.text and (__metadata__ is None or host_version() < (0, 11, 2)):
-                body["messages"] = with_block(body["messages"], turn, injection.text)
+            blocks = [[text, *astuple(turn_in(chat, number))] for number, text in chosen.blocks.items()]
+            metadata[_CHOICE] = [blocks, request.id, request.model, chosen.injection.domain]
+            if __metadata__ is None or host_version() < (0, 11, 2):
+                _attach_blocks(body, blocks)
             with suppress(TimeoutError):
                 async with asyncio.timeout(max(deadline - time.monotonic(), 0.005)):
-                    await self._report(settings, request, injection, user, metadata, __event_emitter__, deadline)
+                    await self._report(settings, request, chosen, user, metadata, __event_emitter__, deadline)
             await self._start_background_tasks(app, settings)
+            self._learn_of_host(app, request, chosen, metadata)
         except Exception as error:
             cause = self._runtime.report_error(error)
             if user.get("role") == "admin" and self._runtime.due(f"tell {user.get('id')} {cause}", 3600):
@@ -111,10 +110,10 @@ class Filter:
         return body
 
     async def request(self, body: dict[str, Any], __metadata__: dict[str, Any] | None = None) -> dict[str, Any]:
-        """Attach the block. This runs after the host has built its search queries, and before every provider call."""
+        """Attach the blocks. This runs after the host has built its search queries, and before every provider call."""
         try:
-            if (choice := (__metadata__ or {}).get(_CHOICE)) and choice[0]:
-                body["messages"] = with_block(body["messages"], Turn(choice[1], choice[2]), choice[0])
+            if choice := (__metadata__ or {}).get(_CHOICE):
+                _attach_blocks(body, choice[0])
         except Exception as error:
             self._runtime.report_error(error)
         return body
@@ -131,11 +130,11 @@ class Filter:
             choice, messages = (__metadata__ or {}).get(_CHOICE), body.get("messages")
             if not choice or not messages:
                 return body
-            reply_id, model, domain = choice[3:]
+            reply_id, model, domain = choice[1:]
             if self._runtime.due(f"answered {model}", 60):
                 self._runtime.spawn(self._resume_jobs(getattr(__request__, "app", None), model))
             if messages[-1].get("finish_reason") == "length":
-                user, chat_id = _plain_id((__user__ or {}).get("id")), _plain_id((__metadata__ or {}).get("chat_id"))
+                user, chat_id = plain_id((__user__ or {}).get("id")), plain_id((__metadata__ or {}).get("chat_id"))
                 reply = Reply(reply_id, user, model, domain, chat_id, time.time())
                 await self._recorder.write(
                     lambda context, _: log_cut_off(context, reply), self.valves.time_budget_ms / 1000
@@ -148,30 +147,16 @@ class Filter:
         if await self._runtime.call(lambda context: note_model_answered(context, model)):
             await wake_action(app)
 
-    @staticmethod
-    async def _read_request(
-        body: dict[str, Any], user: dict[str, Any], metadata: dict[str, Any], model: dict[str, Any]
-    ) -> InjectionRequest:
-        user_id, chat_id = _plain_id(user.get("id")), _plain_id(metadata.get("chat_id"))
-        if not user_id or await several_people_read(chat_id, user_id, metadata):
-            actor: Actor = Audience(user_id)
-        else:
-            actor = User(user_id, tuple(await host_groups(user_id)))
-        prompt, previous = prompt_and_previous(body["messages"], metadata.get("user_message"))
-        model_id = _plain_id(body.get("model") or model.get("id"))
-        base = _plain_id((model.get("info") or {}).get("base_model_id"))
-        return InjectionRequest(
-            _plain_id(metadata.get("message_id")), prompt, actor, model_id, base, None, previous, chat_id
-        )
-
-    async def _choose(self, app: Any, settings: Settings, request: InjectionRequest, budget: float) -> Injection:
+    async def _choose(
+        self, app: Any, settings: Settings, request: InjectionRequest, chat: Chat, budget: float
+    ) -> ChatInjection:
         # Half of the budget for the embedder and a fifth for the index leave time to match on words instead.
         embedder = await host_embedder(app, 0.5 * budget, self._overdue)
 
-        def choose(context: Context) -> Injection:
+        def choose(context: Context) -> ChatInjection:
             index = self._index = self._index or LessonIndex(context.store)
             index.refresh(embedder.name if embedder else None, wait=0.2 * budget)
-            return prepare_injection(context, index, request)
+            return inject_into_chat(context, index, request, chat, api_client=not request.chat_id)
 
         return await self._runtime.call(choose, settings=settings, embedder=embedder)
 
@@ -179,14 +164,14 @@ class Filter:
         self,
         settings: Settings,
         request: InjectionRequest,
-        injection: Injection,
+        chosen: ChatInjection,
         user: dict[str, Any],
         metadata: dict[str, Any],
         emit: Emitter | None,
         deadline: float,
     ) -> None:
         """Record the reply, then show the status line and any notices that wait for this user."""
-        reply = reply_record(request, injection, time.time())
+        reply, line = chosen.reply, status_line(chosen)
         watching = emit is not None and bool(request.chat_id and request.actor.person and metadata.get("session_id"))
         reader = User(reply.user, admin=user.get("role") == "admin") if watching else None
 
@@ -194,14 +179,14 @@ class Filter:
             if settings != self._written:
                 publish_settings(context, settings)
                 self._written = settings
-            return record_injection(context, reply, lambda: reader if awaited() else None) if reply.id else []
+            return record_injection(context, reply, chosen.state, lambda: reader if awaited() else None)
 
         async def show_status() -> None:
-            if emit and injection.text:
-                await emit({"type": "status", "data": {"description": _status_line(injection), "done": True}})
+            if emit and line:
+                await emit({"type": "status", "data": {"description": line, "done": True}})
 
         try:
-            due = reply.id or settings != self._written
+            due = reply.id or chosen.state or settings != self._written
             notices = await self._recorder.write(write, deadline - time.monotonic() - 0.02) if due else []
         except Exception:  # Not `finally`: once the time is up, nothing would bound the wait.
             await show_status()
@@ -209,6 +194,25 @@ class Filter:
         await show_status()
         for notice in notices:
             await toast(emit, "info", notice)
+
+    def _learn_of_host(
+        self, app: Any, request: InjectionRequest, chosen: ChatInjection, metadata: dict[str, Any]
+    ) -> None:
+        """Have a new chat model tested, and lessons given examples in a new interface language."""
+        runtime, model, variables = self._runtime, request.base_model or request.model, metadata.get("variables")
+
+        async def queue(use_case: Callable[[Context], bool]) -> None:
+            if await runtime.call(use_case):
+                await wake_action(app)
+
+        untested = chosen.book_reason == "untested" and self._index and self._index.has_lessons_for(request.actor)
+        if untested and runtime.due(f"test {model}", 600):
+            runtime.spawn(queue(lambda context: request_reading_test(context, model, request.actor.account)))
+        language = (
+            plain_id(variables.get("{{USER_LANGUAGE}}")) if isinstance(variables, dict) and request.chat_id else ""
+        )
+        if language and runtime.due(f"language {language}", 3600):
+            runtime.spawn(queue(lambda context: note_language(context, language)))
 
     async def _start_background_tasks(self, app: Any, settings: Settings) -> None:
         runtime = self._runtime

@@ -9,6 +9,8 @@ from typing import Any
 
 import regex
 
+from lessonbook.matching.passages import MAX_ATTACHMENTS
+
 _MAX_PARENT_CHATS = 8
 
 Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
@@ -97,6 +99,25 @@ async def several_people_read(chat_id: str, user_id: str, metadata: dict[str, An
     folder_id = await Chats.get_chat_folder_id(chat_id, user_id) or folder_id
     folder = await Folders.get_folder_by_id(folder_id) if folder_id else None
     return bool(folder and (folder.user_id != user_id or (folder.data or {}).get("share_mode") == "continue"))
+
+
+async def attached_texts(files: object, user_id: str) -> list[str]:
+    """The text of the first attached documents. A temporary chat sends it along, and a saved one only the file's id."""
+    texts = []
+    for item in files[:MAX_ATTACHMENTS] if isinstance(files, list) else ():
+        if not isinstance(item, dict) or str(item.get("content_type")).startswith("image/"):
+            continue
+        file = item.get("file")
+        data = file.get("data") if isinstance(file, dict) else None
+        text = item.get("content") or (data.get("content") if isinstance(data, dict) else None)
+        if not text and item.get("type") == "file" and isinstance(item.get("id"), str) and in_host():
+            from open_webui.models.files import Files
+
+            stored = await Files.get_file_by_id(item["id"])
+            text = (stored.data or {}).get("content") if stored and stored.user_id == user_id else None
+        if text and isinstance(text, str):
+            texts.append(text)
+    return texts
 
 
 async def host_settings(app: Any, names: dict[str, str]) -> list[Any]:

@@ -63,6 +63,13 @@ def _unfit_reason(model: dict[str, Any] | None, usable: dict[str, str]) -> str:
     return "" if model["id"] in usable else "is not available to this user"
 
 
+async def untestable_reason(app: Any, request: Any, user_id: str, model: str) -> str:
+    """Why a model that people chat with is not sent a test unasked. Blank if it may be: being hidden is no reason."""
+    listed = (await _listed_models(_task_request(app, request), await _task_user(user_id), model)).get(model)
+    reason = _unfit_reason(listed and {**listed, "info": None}, {model: model})
+    return reason and f"It was not tested, because it {reason}."
+
+
 def _own_default_models(user: Any) -> list[str]:
     chosen = (getattr(user.settings, "ui", None) or {}).get("models")
     return [name for name in chosen if isinstance(name, str)] if isinstance(chosen, list) else []

@@ -12,7 +12,7 @@ from lessonbook.records.text import counted, quoted
 def rated_up_toast(rated: Rated) -> str:
     if rated.reply is None:
         return "Thumbs-up saved. Lessonbook has no record of this reply, so it counts for no lesson or model."
-    used = sum(not given.withheld for given in rated.reply.given)
+    used = sum(given.placement == "match" and not given.withheld for given in rated.reply.given)
     return f"Thumbs-up saved. It counts for {counted(used, 'lesson') + ' and for ' if used else ''}the model."
 
 

@@ -1,6 +1,6 @@
 """The Filter's valves. The host shows no bounds, so each description gives its range."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, field_validator
 
@@ -17,7 +17,12 @@ def _setting_valve(name: str, description: str) -> Any:
 
 
 class FilterValves(BaseModel):
-    top_k: int = _setting_valve("top_k", "The most lessons in one prompt, besides those that always apply.")
+    top_k: int = _setting_valve("top_k", "The most matching lessons on one turn, besides those that always apply.")
+    whole_book: Literal["auto", "on", "off"] = _setting_valve(
+        "whole_book",
+        "Give a model all of a user's lessons once in each chat, with the matches pointed out. **auto**: only models "
+        "that pass a short test, and not API clients. **off**: only the lessons that match.",
+    )
     min_relevance: float = _setting_valve(
         "min_relevance", "How well a lesson must fit the prompt. Lower finds more, with more false matches."
     )
@@ -25,7 +30,7 @@ class FilterValves(BaseModel):
     pause_certainty: float = _setting_valve(
         "pause_certainty", "Pause a lesson when ratings make it this certain that it does harm; 1 never pauses."
     )
-    max_chars: int = _setting_valve("max_chars", "The most characters of lessons in one prompt. None is cut short.")
+    max_chars: int = _setting_valve("max_chars", "The most characters of lessons added on one turn. None is cut short.")
     known_issue_threshold: int = _setting_valve(
         "known_issue_threshold", "Warn a model once it has failed this many times in the same way."
     )

@@ -6,7 +6,7 @@ from typing import Literal
 
 from lessonbook.records.models import AptitudeResult
 
-JobKind = Literal["expansion", "aptitude"]
+JobKind = Literal["expansion", "translation", "aptitude"]
 # An admin's word on a model's aptitude. With "auto" the test decides.
 Overrule = Literal["auto", "on", "off"]
 

@@ -170,6 +170,7 @@ class Match:
     basis: str
     vetoed: bool = False  # this user said that it does not apply to prompts like this one
     displaced: bool = False  # the prompt has the name or code of a lesson that is otherwise much the same
+    pinned: bool = False  # it belongs in this chat whatever the prompt says, so no limit but `max_chars` keeps it out
 
 
 @dataclass(frozen=True)

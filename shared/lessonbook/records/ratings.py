@@ -20,6 +20,7 @@ FailureReason = Literal[
 # Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
 # its name is that person's words.
 WarningScope = Literal["everyone", "reporters", "own"]
+Placement = Literal["match", "earlier", "book"]
 ErrorSource = Literal["library", "provider", "length"]
 
 # The host's reasons for a thumbs-down.
@@ -37,13 +38,15 @@ REASONS = {
 
 @dataclass(frozen=True)
 class Given:
-    """A lesson that matched a prompt. If `withheld`, the chat was held out and the model never saw it."""
+    """A lesson in a reply's request. If `withheld`, it matched, but the chat was held out and the model never saw it."""
 
     lesson_id: str
     relevance: float
     basis: str
     withheld: bool = False
     outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
+    # A bare thumb counts only for a match. A verdict can name a lesson from an earlier turn or from the whole book too.
+    placement: Placement = "match"
 
 
 @dataclass(frozen=True)
@@ -179,3 +182,8 @@ class Conversation:
     model: str = ""
     prompt: str = ""
     previous: Sequence[str] = ()
+
+
+def background_lesson(lesson_id: str, placement: Placement) -> Given:
+    basis = "given earlier in this chat" if placement == "earlier" else "given with the whole book"
+    return Given(lesson_id, 0.0, basis, placement=placement)

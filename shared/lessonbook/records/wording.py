@@ -81,11 +81,14 @@ def _marked(lesson: Lesson, models_texts: Mapping[str, Collection[str]]) -> Less
     return replace(lesson, model_written=written, typed_entries=typed)
 
 
+def _models_texts(lesson: Lesson) -> dict[str, set[str]]:
+    typed = typed_part(lesson)
+    return {name: set(_entries_of(lesson, name)) - set(_entries_of(typed, name)) for name in DETAIL_FIELDS}
+
+
 def with_changes(lesson: Lesson, changes: Mapping[str, Any]) -> Lesson:
     """After a person's edit. New words drop what a model wrote about the old ones."""
-    typed = typed_part(lesson)
-    models_texts = {name: set(_entries_of(lesson, name)) - set(_entries_of(typed, name)) for name in DETAIL_FIELDS}
-    changed = _marked(replace(lesson, **changes), models_texts)
+    changed = _marked(replace(lesson, **changes), _models_texts(lesson))
     return typed_part(changed) if is_reworded(lesson, changed) else changed
 
 
@@ -100,6 +103,13 @@ def with_model_details(lesson: Lesson, when: str, examples: Sequence[str], near_
     )
     new = {name: set(_entries_of(filled, name)) - set(_entries_of(typed, name)) for name in DETAIL_FIELDS}
     return _marked(filled, new)
+
+
+def with_further_examples(lesson: Lesson, examples: Sequence[str]) -> Lesson:
+    """With more of a model's examples, after all that it has."""
+    written, new = _models_texts(lesson), [text for text in examples if text not in lesson.examples]
+    written["examples"].update(new)
+    return _marked(replace(lesson, examples=(*lesson.examples, *new)[:MAX_EXAMPLES]), written)
 
 
 def replaced_details(before: Lesson, after: Lesson) -> dict[str, list[str]]:

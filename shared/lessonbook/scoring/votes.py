@@ -37,8 +37,9 @@ def reined_in(totals: Mapping[tuple[str, str], RatingTotal]) -> dict[tuple[str, 
 def votes_of(rating: Rating, reply: Reply, judged_since: Mapping[str, float]) -> list[Vote]:
     """What a rating says about each lesson. One that is called wrong takes all the blame for a thumbs-down."""
     excused = not rating.up and "wrong" in rating.verdicts.values()
+    matched = {given.lesson_id for given in reply.given if given.placement == "match"}
     return [
         Vote(rating.user, reply.id, lesson_id, reply.at, rating.up and not verdict, bool(verdict))
         for lesson_id in judged_lessons(reply, judged_since)
-        if (verdict := rating.verdicts.get(lesson_id)) == "wrong" or not (verdict or excused)
+        if (verdict := rating.verdicts.get(lesson_id)) == "wrong" or (lesson_id in matched and not (verdict or excused))
     ]

@@ -14,6 +14,7 @@ from lessonbook.store.lessons import mark_changed
 from lessonbook.store.recounting import counted_half_life, drop_lesson_totals, refresh_evidence
 from lessonbook.store.tables import (
     ALL_TABLES,
+    CHAT_STATES,
     CUES,
     ERRORS,
     HISTORY,
@@ -46,8 +47,9 @@ def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
 
 
 def purge_chat_text(connection: Connection, chat_id: str) -> None:
-    """The prompts that were kept from a chat, and its provider errors' words, which may quote a prompt."""
+    """The prompts and checksums that were kept from a chat, and its provider errors, which may quote a prompt."""
     drop_cues(connection, CUES.c.chat_id == chat_id)
+    connection.execute(CHAT_STATES.delete().where(CHAT_STATES.c.scope == chat_id))
     connection.execute(ERRORS.update().where(ERRORS.c.chat_id == chat_id).values(message=""))
 
 
@@ -65,13 +67,14 @@ def purge_user_rows(connection: Connection, user: str) -> None:
 
 
 def chats_holding_text(connection: Connection, user: str) -> list[str]:
-    """The chats that this user took part in from which we hold anyone's prompt, or an error that may quote one."""
+    """The chats that this user took part in from which we hold anyone's prompt, its checksum, or an error."""
     joined = select(REPLIES.c.chat_id).where(REPLIES.c.user_id == user)
     queries = [
         select(table.c.chat_id).where((table.c.user_id == user) | table.c.chat_id.in_(joined), table.c.chat_id != "")
         for table in (CUES, ERRORS)
     ]
-    return list(connection.scalars(queries[0].union(queries[1])))
+    with_blocks = select(CHAT_STATES.c.scope).where(CHAT_STATES.c.user_id == user, CHAT_STATES.c.reply_id != "")
+    return list(connection.scalars(with_blocks.union(*queries)))
 
 
 def scrub_log(store: Store) -> None:

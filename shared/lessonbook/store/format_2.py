@@ -29,6 +29,7 @@ def _format_2_columns(operations: Any) -> None:
         ("cues.public", Boolean, "0"),
         ("history.made_by", Text, ""),
         ("history.details", JSON, "{}"),
+        ("replies.background", Text, "{}"),
         ("notices.at", Double, "0"),
     ):
         owner, _, field_name = name.partition(".")
@@ -46,6 +47,9 @@ def _format_2_tables(operations: Any) -> None:
     create("notice_reads", {"user_id": Text, "topic": Text})
     create("model_calls", {"day": Integer, "user_id": Text}, calls=Integer)
     create("aptitudes", {"model": Text, "task": Text}, result=JSON, version=Integer, tested_at=Double, overrule=Text)
+    request = dict.fromkeys(("scope", "turn_key", "reply_id", "model", "user_id"), Text)
+    create("chat_states", request, turns=Integer, blocks=Text, taught=Text, at=Double)
+    operations.create_index("ix_lessonbook_chat_states_at", "lessonbook_chat_states", ["at"])
     times = {"failed_at": Double, "retry_at": Double}
     create("task_models", {"model": Text}, failures=Integer, error=Text, **times, takes_schema=Boolean)
 

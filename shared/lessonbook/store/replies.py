@@ -8,14 +8,14 @@ from typing import Any
 from sqlalchemy import Connection, Row, TextClause, bindparam, select, tuple_
 
 from lessonbook.records.limits import SECONDS_PER_DAY
-from lessonbook.records.ratings import Given, Reply
+from lessonbook.records.ratings import Given, Reply, background_lesson
 from lessonbook.settings import Settings
 from lessonbook.store.tables import REPLIES
 
 # Both databases spell these alike, where SQLAlchemy's constructs are one per dialect.
 _INSERT_REPLY = TextClause(
-    "INSERT INTO lessonbook_replies (id, user_id, model, domain, chat_id, at, given, rated)"
-    " VALUES (:id, :user, :model, :domain, :chat_id, :at, :given, FALSE) ON CONFLICT DO NOTHING"
+    "INSERT INTO lessonbook_replies (id, user_id, model, domain, chat_id, at, given, background, rated)"
+    " VALUES (:id, :user, :model, :domain, :chat_id, :at, :given, :background, FALSE) ON CONFLICT DO NOTHING"
 ).execution_options(preserve_rowcount=True)
 _COUNT_USE = TextClause(
     "INSERT INTO lessonbook_uses (lesson_id, uses) VALUES (:lesson, 1)"
@@ -27,7 +27,14 @@ _UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
 
 
 def given_as_json(given: tuple[Given, ...]) -> str:
-    return json.dumps([[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given])
+    return json.dumps(
+        [[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given if g.placement == "match"]
+    )
+
+
+def _background_as_json(given: tuple[Given, ...]) -> str:
+    ids = {place: [one.lesson_id for one in given if one.placement == place] for place in ("earlier", "book")}
+    return json.dumps({place: listed for place, listed in ids.items() if listed})
 
 
 def given_from_json(stored: str) -> tuple[Given, ...]:
@@ -35,13 +42,18 @@ def given_from_json(stored: str) -> tuple[Given, ...]:
 
 
 def reply_from_row(row: Row[Any]) -> Reply:
-    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given_from_json(row.given))
+    given = given_from_json(row.given)
+    matched = {one.lesson_id for one in given}
+    places = json.loads(row.background).items()
+    given += tuple(background_lesson(name, place) for place, names in places for name in names if name not in matched)
+    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given)
 
 
 def record_reply(connection: Connection, reply: Reply) -> None:
     """A continued reply comes again with the same id. It gains any new lessons, unless it has been rated."""
-    new = reply.given
-    if not connection.execute(_INSERT_REPLY, {**vars(reply), "given": given_as_json(new)}).rowcount:
+    new = tuple(given for given in reply.given if given.placement == "match")
+    stored = {"given": given_as_json(new), "background": _background_as_json(reply.given)}
+    if not connection.execute(_INSERT_REPLY, {**vars(reply), **stored}).rowcount:
         key = {"reply": reply.id, "user": reply.user}
         row = connection.execute(_REPLY_OF_USER, key).one()
         known = given_from_json(row.given)

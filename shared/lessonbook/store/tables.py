@@ -182,6 +182,8 @@ REPLIES = Table(
     Column("at", Double, nullable=False),
     Column("given", Text, nullable=False),
     Column("rated", Boolean, nullable=False),
+    # The ids of the other lessons in its request, by where they stood.
+    Column("background", Text, nullable=False, server_default="{}"),
     Index("lessonbook_replies_by_age", "rated", "at"),
 )
 
@@ -314,12 +316,27 @@ EPISODE_CHANGES = Table(
 )
 
 
+# The blocks of each request of a chat. See records/blocks.py.
+CHAT_STATES = Table(
+    "lessonbook_chat_states",
+    METADATA,
+    Column("scope", Text, primary_key=True),
+    Column("turn_key", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("user_id", Text, primary_key=True),
+    Column("turns", Integer, nullable=False),
+    Column("blocks", Text, nullable=False),
+    Column("taught", Text, nullable=False),
+    Column("at", Double, nullable=False, index=True),
+)
+
 RATING_FACT_TABLES = (REPLIES, RATINGS, USES, ERRORS, SIGNS)
 # A recount can rebuild these from the facts.
 CACHE_TABLES = (VOTES, RATING_TOTALS, EVIDENCE)
 # Named one by one, so that every pasted file holds them all and can make a whole store.
 ALL_TABLES = (
-    *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, VECTORS),
+    *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, VECTORS, CHAT_STATES),
     *(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
     *RATING_FACT_TABLES,
     *CACHE_TABLES,

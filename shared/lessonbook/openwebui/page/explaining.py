@@ -6,15 +6,18 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from lessonbook.app.browse import ReplyView, open_reply, view_lessons
+from lessonbook.app.chat import inject_into_chat
 from lessonbook.app.context import Context
-from lessonbook.app.inject import InjectionRequest, prepare_injection
+from lessonbook.app.inject import InjectionRequest
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.app.rate import Thumb, judge_reply, occasion_of
+from lessonbook.app.whole_book import BOOK_REASON_NOTES
+from lessonbook.openwebui.conversation import conversation_of
 from lessonbook.openwebui.embedder import host_embedder
 from lessonbook.openwebui.host import base_model_of, own_chat_messages
-from lessonbook.openwebui.messages import conversation_of
 from lessonbook.openwebui.page.browsing import lesson_card
 from lessonbook.openwebui.page.visit import ThisVisit, Visit
+from lessonbook.records.blocks import Chat
 from lessonbook.records.checks import NameOrBlank, TrimmedText
 from lessonbook.records.ratings import Conversation, Verdict
 
@@ -87,12 +90,19 @@ async def page_try(visit: ThisVisit, trial: PromptTrial) -> dict[str, Any]:
 
     def explain(context: Context) -> dict[str, Any]:
         index.refresh(context.embedder.name if context.embedder else None)
-        injection = prepare_injection(context, index, request, explain=True)
+        chosen = inject_into_chat(context, index, request, Chat([trial.prompt], [0]), api_client=False, explain=True)
+        injection = chosen.injection
         views = view_lessons(context, actor, [candidate.lesson for candidate in injection.candidates])
         lessons = [
             {**lesson_card(actor, view), "used": one.used, "relevance": one.relevance, "basis": one.why}
             for view, one in zip(views, injection.candidates, strict=True)
         ]
-        return {"text": injection.text, "lessons": lessons}
+        in_book = {lesson.id for lesson in chosen.new_book}
+        return {
+            "text": injection.text,
+            "lessons": [{**card, "in_book": card["id"] in in_book} for card in lessons],
+            "book": len(in_book),
+            "book_note": BOOK_REASON_NOTES[chosen.book_reason],
+        }
 
     return await visit.run(explain, await host_embedder(app, _TRY_EMBED_SECONDS))

@@ -1,13 +1,17 @@
-"""Reading the user's words from a request, and putting our block into it."""
+"""Reading the user's words from OpenAI-style messages, and putting blocks into them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
+import regex
+
 from lessonbook.matching.views import MAX_EARLIER_TURNS
-from lessonbook.openwebui.host import is_temporary_chat
-from lessonbook.records.ratings import Conversation
+from lessonbook.records.blocks import Chat
 
 _ANCHOR_CHARS = 200
+_OWN_BLOCK = regex.compile(r"(?s)<(lessons|notes-\d+)>\n.*?\n</\1>(?:\n\n|\Z)")
 
 
 @dataclass(frozen=True)
@@ -52,9 +56,37 @@ def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) ->
     return prompt, [turn for turn in turns if turn]
 
 
-def latest_turn(messages: list[dict[str, Any]]) -> Turn:
+def chat_in(messages: list[dict[str, Any]], typed: object = None, parent_id: str = "") -> Chat:
+    """`typed` is the host's clean copy of the prompt. A guided regeneration adds a turn after it, which is left out."""
     positions = user_positions(messages)
-    return Turn(len(positions) - 1, own_words(messages[positions[-1]])[-_ANCHOR_CHARS:])
+    turns, prompt = [own_words(messages[at]) for at in positions], own_words(typed) if isinstance(typed, dict) else ""
+    if prompt and turns[-1] != prompt and turns[-2:-1] == [prompt]:
+        turns.pop()
+    sizes = [len(message_text(message)) if isinstance(message, dict) else 0 for message in messages]
+    from_the_end = list(accumulate(reversed(sizes)))
+    return Chat(turns, [from_the_end[len(messages) - 1 - at] for at in positions[: len(turns)]], parent_id)
+
+
+def turn_in(chat: Chat, number: int) -> Turn:
+    return Turn(number, chat.turns[number][-_ANCHOR_CHARS:])
+
+
+def without_blocks(messages: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """For a program that keeps the messages which we returned as its history, and passes them in again."""
+
+    def bare(text: str) -> str:
+        return text[found.end() :] if (found := _OWN_BLOCK.match(text)) else text
+
+    def bare_content(content: Any) -> Any:
+        if not isinstance(content, list):
+            return bare(content) if isinstance(content, str) else content
+        parts = ({**part, "text": bare(part["text"])} if _is_text_part(part) else part for part in content)
+        return [new for old, new in zip(content, parts, strict=True) if new == old or new["text"]]
+
+    users = set(user_positions(list(messages)))
+    return [
+        {**one, "content": bare_content(one.get("content"))} if at in users else one for at, one in enumerate(messages)
+    ]
 
 
 def with_block(messages: list[dict[str, Any]], turn: Turn, block: str) -> list[dict[str, Any]]:
@@ -78,10 +110,3 @@ def with_block(messages: list[dict[str, Any]], turn: Turn, block: str) -> list[d
     else:
         content = f"{block}\n\n{content}" if content else block
     return [*messages[:at], {**messages[at], "content": content}, *messages[at + 1 :]]
-
-
-def conversation_of(messages: list[dict[str, Any]], chat_id: str, reply_id: str, model: str = "") -> Conversation:
-    """`messages` end at the reply. Nothing of a temporary chat is passed on, so that nothing of it is kept."""
-    if is_temporary_chat(chat_id):
-        return Conversation(reply_id, model=model)
-    return Conversation(reply_id, chat_id, model, *prompt_and_previous(messages))

@@ -1,0 +1,214 @@
+"""A turn of a chat: the blocks that earlier turns were sent with, and a new one for what this turn adds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from lessonbook.app.context import Context, Transaction
+from lessonbook.app.inject import (
+    MAX_RANKED,
+    Injection,
+    InjectionRequest,
+    always_matches,
+    choose_candidates,
+    matches_given,
+    oldest_first,
+    reader_of,
+)
+from lessonbook.app.known_issues import known_issues_for
+from lessonbook.app.lesson_index import LessonIndex
+from lessonbook.app.whole_book import MAX_BOOK_LESSONS, WHOLE_BOOK_REASONS, BookReason, book_reason
+from lessonbook.matching.blocks import as_printed, block_entry, is_near, turn_anchor, turn_keys, turn_of
+from lessonbook.matching.domains import domain_of
+from lessonbook.matching.rendering import lesson_entry, render_block
+from lessonbook.matching.selection import Candidate, Reader, fill_book
+from lessonbook.matching.small_talk import is_small_talk
+from lessonbook.matching.views import subject_turn
+from lessonbook.records.actors import Audience
+from lessonbook.records.blocks import Block, BlockEntry, Chat, ChatState
+from lessonbook.records.lessons import Lesson, Match
+from lessonbook.records.ratings import Placement, Reply, background_lesson
+from lessonbook.store.chat_states import STATE_LOOKBACK_TURNS, states_at_turns, states_of_note
+from lessonbook.store.evidence import with_evidence
+from lessonbook.store.lessons import get_lessons
+
+
+@dataclass(frozen=True)
+class ChatInjection:
+    """`injection.text` is this turn's own block, and its `lessons` are all that the request holds, matches first."""
+
+    injection: Injection
+    blocks: dict[int, str]  # by the number of the user's turn
+    reply: Reply
+    state: ChatState | None  # None if there is nothing to remember
+    book_reason: BookReason
+    new_book: tuple[Lesson, ...] = ()  # the rest of the book, if this turn carries it
+    book_is_whole: bool = True
+
+
+@dataclass
+class _EarlierTurns:
+    """What is left of the earlier blocks for today's reader."""
+
+    blocks: list[Block] = field(default_factory=list)
+    texts: dict[int, str] = field(default_factory=dict)
+    lessons: dict[str, tuple[Lesson, Placement]] = field(default_factory=dict)
+    moved: list[str] = field(default_factory=list)  # matches that were reworded or lost their turn, to be given again
+
+
+@dataclass(frozen=True)
+class _Recalled:
+    previous: ChatState | None  # of the last turn that we saw
+    unmoved: bool  # the turns are numbered as they were then
+    unseen: Sequence[str]  # the turns since, apart from the one to be answered
+    taught: list[str]
+
+
+def _recall(tx: Transaction, request: InjectionRequest, chat: Chat, scope: str, keys: Sequence[str]) -> _Recalled:
+    actor, count = request.actor, len(keys)
+
+    def ours(states: list[ChatState]) -> list[ChatState]:
+        return [state for state in states if state.user == actor.account or isinstance(actor, Audience)]
+
+    noted = ours(states_of_note(tx.connection, scope, chat.parent_id)) if request.chat_id else []
+    parent = next((state for state in noted if chat.parent_id and state.reply_id == chat.parent_id), None)
+    on_this_branch = (state for state in noted if state is parent or state.turn_key in keys)
+    taught = [name for state in on_this_branch if state.user == actor.account for name in state.taught]
+    if parent:
+        return _Recalled(parent, parent.turns == count - 1, (), taught)
+    earlier = keys[-STATE_LOOKBACK_TURNS - 1 : -1]
+    found = ours(states_at_turns(tx.connection, scope, earlier)) if earlier else []
+    previous = max(found, key=lambda state: (state.turns, state.model == request.model, state.at), default=None)
+    return _Recalled(previous, True, chat.turns[previous.turns if previous else 0 : -1], taught)
+
+
+def _kept_blocks(
+    tx: Transaction, reader: Reader, chat: Chat, recalled: _Recalled, model: str, with_book: bool
+) -> _EarlierTurns:
+    kept, previous = _EarlierTurns(), recalled.previous
+    if previous is None or not previous.blocks:
+        return kept
+    ids = dict.fromkeys(entry.lesson_id for block in previous.blocks for entry in (*block.matches, *block.book))
+    allowed = {name: lesson for name, lesson in get_lessons(tx.connection, list(ids)).items() if reader.may_get(lesson)}
+    # A warning may be for one user only, so it does not pass to another or to an audience.
+    warned = previous.user == reader.actor.account and not isinstance(reader.actor, Audience)
+
+    def still_there(entries: Sequence[BlockEntry], turn: int | None, placement: Placement) -> dict[BlockEntry, Lesson]:
+        printed = {}
+        for entry in entries:
+            if lesson := allowed.get(entry.lesson_id):
+                if turn is not None and (same := as_printed(entry, lesson)):
+                    printed[entry] = same
+                    if placement == "earlier" or lesson.id not in kept.lessons:
+                        kept.lessons[lesson.id] = lesson, placement
+                elif turn is not None or placement == "earlier":  # A book that has lost its turn is given anew.
+                    kept.moved.append(lesson.id)
+        return printed
+
+    for block in previous.blocks:
+        turn = turn_of(block, previous, chat, recalled.unmoved)
+        matches, book = still_there(block.matches, turn, "earlier"), still_there(block.book * with_book, turn, "book")
+        warnings = block.warnings if warned and block.model == model else ()
+        if turn is not None and (matches or book or warnings):
+            kept.blocks.append(block._replace(turn=turn, matches=tuple(matches), book=tuple(book), warnings=warnings))
+            kept.texts[turn] = render_block(
+                list(matches.values()), [line for _, line in warnings], book=list(book.values())
+            )
+    return kept
+
+
+def _pinned_matches(recalled: _Recalled, earlier: _EarlierTurns, request: InjectionRequest) -> list[Match]:
+    """The lessons that belong to this turn although its own words may not match them."""
+    reasons = dict.fromkeys(earlier.moved, "given earlier in this chat")
+    if recalled.previous and subject_turn(request.prompt, request.previous):
+        reasons |= dict.fromkeys(recalled.previous.subject, "follows up on the previous message")
+    given = {name for name, (_, placement) in earlier.lessons.items() if placement == "earlier"}
+    reasons |= {name: "taught in this chat" for name in recalled.taught if name not in given}
+    return [Match(name, 1.0, basis, pinned=True) for name, basis in reasons.items()]
+
+
+def _rest_of_book(
+    tx: Transaction, reader: Reader, ranked: Sequence[Match], given: Sequence[Lesson], room: int
+) -> tuple[list[Lesson], bool]:
+    ids = [match.lesson_id for match in ranked if not match.vetoed]
+    found = get_lessons(tx.connection, ids)
+    lessons = with_evidence(tx.connection, tx.settings, tx.now, [found[name] for name in ids if name in found])
+    book, whole = fill_book(lessons, given, reader, room)
+    return book, whole and len(ranked) < MAX_BOOK_LESSONS
+
+
+def inject_into_chat(
+    context: Context,
+    index: LessonIndex,
+    request: InjectionRequest,
+    chat: Chat,
+    *,
+    api_client: bool,
+    explain: bool = False,
+) -> ChatInjection:
+    """Reads only, and calls the embedder at most once. With `explain`, the candidates include those that fell short."""
+    actor, model, turn = request.actor, request.model, len(chat.turns) - 1
+    scope = request.chat_id or f"user:{actor.account}"
+    keys, domain = turn_keys(scope, chat.turns), request.domain or domain_of(request.prompt, request.previous)
+    with context.reading() as tx:
+        reader, recalled = reader_of(tx, request), _recall(tx, request, chat, scope, keys)
+        reason = book_reason(tx, request.base_model or model, api_client)
+        earlier = _kept_blocks(tx, reader, chat, recalled, model, reason in WHOLE_BOOK_REASONS)
+        issues = known_issues_for(tx, actor, model, domain) if model else []
+    has_book = any(block.book for block in earlier.blocks)
+    book_is_due = (
+        reason in WHOLE_BOOK_REASONS and not has_book and bool(request.attachments or not is_small_talk(request.prompt))
+    )
+    ranked = index.rank(
+        request.prompt,
+        actor,
+        # Turns that we never saw, as in a copied chat, are matched now like attached text.
+        attachments=[*request.attachments, *reversed(recalled.unseen)],
+        embedder=context.embedder,
+        limit=MAX_BOOK_LESSONS if book_is_due else MAX_RANKED,
+        floor=0.0 if explain or book_is_due else reader.settings.min_relevance,
+    )
+    near = [block for block in earlier.blocks if is_near(block, chat)]
+    present = {entry.lesson_id for block in near for entry in block.matches}
+    certain = [*always_matches(index, actor), *_pinned_matches(recalled, earlier, request)]
+    candidates: list[Candidate] = []
+    new: list[Lesson] = []
+    book: list[Lesson] = []
+    whole = True
+    if ranked or certain:
+        with context.reading() as tx:
+            candidates = choose_candidates(tx, reader, ranked, certain, present)
+            new = oldest_first(one.lesson for one in candidates if one.used and one.lesson.id not in present)
+            if book_is_due:
+                room = tx.settings.max_chars - sum(len(lesson_entry(lesson)) for lesson in new)
+                book, whole = _rest_of_book(
+                    tx, reader, ranked, [*new, *(one for one, _ in earlier.lessons.values())], room
+                )
+    warned = {kind for block in near for kind, _ in block.warnings}
+    warnings = tuple((issue.kind, issue.line) for issue in issues if issue.kind not in warned)
+    blocks, texts = earlier.blocks, earlier.texts
+    if text := render_block(new, [line for _, line in warnings], book=book):
+        entries = tuple(map(block_entry, new)), tuple(map(block_entry, book))
+        blocks.append(Block(turn, turn_anchor(scope, chat.turns[-1]), model, *entries, warnings))
+        texts[turn] = text
+
+    subject = {one.lesson.id: one.lesson for one in candidates if one.used}
+    others: dict[str, tuple[Lesson, Placement]] = {**earlier.lessons, **{one.id: (one, "book") for one in book}}
+    background = {name: pair for name, pair in others.items() if name not in subject}
+    lessons = (*subject.values(), *(lesson for lesson, _ in background.values()))
+    given = (*matches_given(candidates), *(background_lesson(name, place) for name, (_, place) in background.items()))
+    now = context.store.now()
+    # Thanks and the like name no subject, so a follow-up after them is still about the one before.
+    pointed_out = tuple(name for name, lesson in subject.items() if not lesson.always)
+    if recalled.previous and is_small_talk(request.prompt):
+        pointed_out = recalled.previous.subject
+    reply_id = request.id if request.chat_id else ""
+    state = ChatState(scope, keys[-1], reply_id, model, actor.account, len(keys), tuple(blocks), pointed_out, at=now)
+    return ChatInjection(
+        Injection(request.id, text, lessons, tuple(issues), tuple(candidates), model, domain),
+        texts,
+        Reply(request.id, actor.account, model, domain, request.chat_id, now, given),
+        state if blocks or reply_id or recalled.previous else None,
+        reason,
+        tuple(book),
+        whole,
+    )

@@ -1,0 +1,117 @@
+"""Finding lessons for a program: by a search, for one prompt, or for a list of messages."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator
+
+from lessonbook.app.chat import inject_into_chat
+from lessonbook.app.context import current_settings
+from lessonbook.app.describing import described
+from lessonbook.app.inject import (
+    MAX_RANKED,
+    Injection,
+    InjectionRequest,
+    always_matches,
+    choose_candidates,
+    matches_given,
+    oldest_first,
+    reader_of,
+    record_injection,
+)
+from lessonbook.app.known_issues import known_issues_for
+from lessonbook.app.resolve import past_errors_for
+from lessonbook.app.session import Session
+from lessonbook.matching.domains import domain_of
+from lessonbook.matching.messages import (
+    chat_in,
+    prompt_and_previous,
+    turn_in,
+    user_positions,
+    with_block,
+    without_blocks,
+)
+from lessonbook.matching.rendering import render_block
+from lessonbook.records.actors import Actor, Audience
+from lessonbook.records.checks import AnyText, Count, Flag, Name, checks_arguments
+from lessonbook.records.lessons import Lesson, new_id
+from lessonbook.records.ratings import Reply
+from lessonbook.store.lessons import get_lessons
+
+EarlierTurns = Annotated[
+    tuple[AnyText, ...], BeforeValidator(lambda turns: [turns] if isinstance(turns, str) else turns)
+]
+
+
+@checks_arguments
+def search_lessons(
+    session: Session, actor: Actor, query: AnyText, limit: Count, previous: EarlierTurns = ()
+) -> list[Lesson]:
+    """The active lessons that the actor receives, best first, with no threshold."""
+    index, context = session.current_index(), session.context
+    matches = index.rank(query, actor, previous=previous, embedder=context.embedder, limit=limit)
+    with context.reading() as tx:
+        found = get_lessons(tx.connection, [match.lesson_id for match in matches[:limit]])
+        lessons = [found[match.lesson_id] for match in matches if match.lesson_id in found]
+        # The rows have the last word on who gets a lesson, in case the index is a moment behind.
+        received = [lesson for lesson in lessons if lesson.status == "active" and actor.receives(lesson)]
+        # A search that names no user may be shown to anyone, so it holds nobody's prompts.
+        return described(tx, actor if actor.person else Audience(actor.account), received)
+
+
+def _with_user_turn(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    if not user_positions(messages):
+        raise ValueError('must hold a message whose role is "user"')
+    return messages
+
+
+MessageList = Annotated[list[dict[str, Any]], AfterValidator(_with_user_turn)]
+
+
+@checks_arguments
+def inject_for(
+    session: Session,
+    actor: Actor,
+    prompt: AnyText,
+    model: Name | None = None,
+    domain: Name | None = None,
+    previous: EarlierTurns = (),
+    top_k: Count | None = None,
+    record: Flag = True,
+) -> Injection:
+    """The lessons that match one prompt, with the model's known issues and a past error that is like it."""
+    index, context = session.current_index(), session.context
+    request = InjectionRequest(new_id(), prompt, actor, model or "")
+    ranked = index.rank(prompt, actor, previous=previous, embedder=context.embedder, limit=MAX_RANKED)
+    always, kind = always_matches(index, actor), domain or domain_of(prompt, previous)
+    if top_k is not None:
+        context = replace(context, settings=replace(current_settings(context), top_k=top_k))
+    with context.reading() as tx:
+        candidates = choose_candidates(tx, reader_of(tx, request), ranked, always) if ranked or always else []
+        issues = known_issues_for(tx, actor, model, kind) if model else []
+        past_errors = past_errors_for(tx, actor, prompt, request.model, domain)
+    if record:
+        session.tidy()
+        record_injection(
+            context, Reply(request.id, actor.account, request.model, kind, "", tx.now, matches_given(candidates))
+        )
+    used = tuple(candidate.lesson for candidate in candidates if candidate.used)
+    text = render_block(oldest_first(used), [issue.line for issue in issues], past_errors)
+    return Injection(request.id, text, used, tuple(issues), tuple(candidates), request.model, kind)
+
+
+@checks_arguments
+def inject_into(
+    session: Session, actor: Actor, messages: MessageList, model: Name | None = None, whole_book: Flag = False
+) -> Injection:
+    """A copy of the messages with each block on the turn that it was first sent with, as the Filter makes it."""
+    index, messages = session.current_index(), without_blocks(messages)
+    settings = replace(current_settings(session.context), whole_book="on" if whole_book else "off")
+    context, chat = replace(session.context, settings=settings), chat_in(messages)
+    request = InjectionRequest(new_id(), chat.turns[-1], actor, model or "", previous=prompt_and_previous(messages)[1])
+    chosen = inject_into_chat(context, index, request, chat, api_client=True, explain=True)
+    session.tidy()
+    record_injection(context, chosen.reply, chosen.state)
+    for number, text in chosen.blocks.items():
+        messages = with_block(messages, turn_in(chat, number), text)
+    return replace(chosen.injection, messages=messages)

@@ -1,0 +1,54 @@
+"""Where a chat's blocks stand, and whether a model still has them in mind."""
+
+import hashlib
+import zlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lessonbook.matching.rendering import lesson_entry
+from lessonbook.records.blocks import Block, BlockEntry, Chat, ChatState
+from lessonbook.records.lessons import Lesson
+
+# Models follow a preference from ten turns back far less often than a reminder (PrefEval), so a lesson that matches
+# again is repeated once its block is further away than either of these. Untuned.
+NEAR_TURNS = 5
+NEAR_CHARS = 16_000
+
+
+def _turn_hash(salt: str, turn: str, size: int) -> str:
+    return hashlib.blake2b(f"{salt}\0{turn}".encode(errors="replace"), digest_size=size).hexdigest()
+
+
+def turn_keys(scope: str, turns: Sequence[str]) -> list[str]:
+    """For each turn, a hash of the chat up to it. Requests of one branch share those of the turns that they share."""
+    keys = [scope]
+    for turn in turns:
+        keys.append(_turn_hash(keys[-1], turn, 8))
+    return keys[1:]
+
+
+def turn_anchor(scope: str, turn: str) -> str:
+    return _turn_hash(scope, turn, 3)
+
+
+def block_entry(lesson: Lesson) -> BlockEntry:
+    return BlockEntry(lesson.id, zlib.crc32(lesson_entry(lesson).encode()), bool(lesson.when and not lesson.always))
+
+
+def as_printed(entry: BlockEntry, lesson: Lesson) -> Lesson | None:
+    """The lesson as that entry printed it, or None if it has been changed since."""
+    printed = lesson if entry.with_when or not lesson.when else replace(lesson, when="")
+    return printed if block_entry(printed) == entry else None
+
+
+def turn_of(block: Block, state: ChatState, chat: Chat, unmoved: bool) -> int | None:
+    """Where a block stands now; None if its turn is gone. Unless `unmoved`, the client has dropped earlier turns."""
+    if unmoved:
+        return block.turn
+    earlier = reversed(range(len(chat.turns) - 1))
+    return next((at for at in earlier if turn_anchor(state.scope, chat.turns[at]) == block.anchor), None)
+
+
+def is_near(block: Block, chat: Chat) -> bool:
+    between = chat.chars_since[block.turn] - chat.chars_since[-1]
+    return len(chat.turns) - 1 - block.turn <= NEAR_TURNS and between <= NEAR_CHARS
