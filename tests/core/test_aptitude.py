@@ -96,6 +96,7 @@ ENGLISH = APT_EXPANSIONS["German"]["examples"][-3:]
         ("recipes", {"examples": STATEMENTS}, "statements"),
         ("recipes", {"examples": REWORDINGS}, "only reworded"),
         ("recipes", {"near_misses": ["How do I make carrot cake?", "A recipe for rye bread"]}, "near misses"),
+        ("recipes", {"near_misses": ["How much milk goes in this batter?"]}, "near misses"),
         ("recipes", {"when": "making banana bread"}, "kind of request"),
         ("recipes", {"when": "after a mistake"}, "kind of request"),
         ("parcels", {"examples": APT_EXPANSIONS["recipes"]["examples"]}, "does not apply"),

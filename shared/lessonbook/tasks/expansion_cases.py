@@ -94,7 +94,8 @@ EXPANSION_APTITUDE = AptitudeTest(
             "How do I make banana bread?",
             subject=r"recipe|ingredient|\bmak|\bbak|cook|prepar|how m(?:uch|any)|quantit|amount|ratio|need|goes in"
             r"|homemade|scratch|dough|batter|cake|bread|soup|sauce|dinner|dessert|serv",
-            surely_applies=r"(?:recipe for|how (?:do I|can I|to) (?:make|bake)).*(?:bread|cake|cookie|muffin|pie\b)",
+            surely_applies=r"(?:recipe for|how (?:do I|can I|to) (?:make|bake)).*(?:bread|cake|cookie|muffin|pie\b)"
+            r"|(?:how much|cups of|ratio of) (?:flour|sugar|butter|milk)",
             rule=r"\bgrams?\b",
             detail=r"banana bread",
         ),
