@@ -1,6 +1,7 @@
 """The block of text that a model is given."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from lessonbook.records.lessons import Lesson
 
@@ -10,15 +11,29 @@ def lesson_entry(lesson: Lesson) -> str:
     return f"- For {lesson.when}: {lesson.text}" if lesson.when and not lesson.always else f"- {lesson.text}"
 
 
-def render_block(lessons: Sequence[Lesson], warnings: Sequence[str], past_errors: Sequence[str] = ()) -> str:
-    """Blank when there is nothing to say."""
-    lines = []
-    if lessons:
-        conflict = " If two conflict, the later one wins." if len(lessons) > 1 else ""
-        # Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
-        lines.append("Facts and rules that hold here, even where the usual answer differs:")
-        lines += map(lesson_entry, sorted(lessons, key=lambda lesson: lesson.taught_at))
-        lines.append(f"Answer the request below. Use those that apply to it, and ignore the rest.{conflict}")
+def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson]) -> list[str]:
+    oldest_first = len(matches) > 1 and all(one.taught_at <= other.taught_at for one, other in pairwise(matches))
+    # Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
+    lines = ["Facts and rules that hold here, even where the usual answer differs:", *map(lesson_entry, book)]
+    closing = "Answer the request below. Now and later in this chat, use those that apply, and ignore the rest."
+    if book and matches:
+        # The book is in order of relevance, so the note on conflicts is true of the matches alone.
+        conflict = " (if two of these conflict, the later one wins)" if oldest_first else ""
+        lines.append(f"These may bear on the request below{conflict}:")
+    elif oldest_first:
+        closing += " If two conflict, the later one wins."
+    return [*lines, *map(lesson_entry, matches), closing]
+
+
+def render_block(
+    lessons: Sequence[Lesson], warnings: Sequence[str], past_errors: Sequence[str] = (), book: Sequence[Lesson] = ()
+) -> str:
+    """Blank when there is nothing to say. The block stays on its turn, so its words must hold for later turns too.
+
+    `lessons` are the matches, which stand nearest the question, and `book` is the user's other lessons. Both keep their
+    order. If the matches come oldest first, the model is told that the later of two conflicting ones wins.
+    """
+    lines = _lesson_lines(lessons, book) if lessons or book else []
     if warnings:
         lines.append(f"KNOWN ISSUES: {'; '.join(warnings)}")
     lines += (f"Past error on a similar task: {error}" for error in past_errors)
