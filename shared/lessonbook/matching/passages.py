@@ -40,6 +40,10 @@ class Passage(NamedTuple):
     request: bool = False  # it stands where people say what they want, so it is the last to be left out
     carried: bool = False  # from an earlier turn
 
+    @property
+    def asks(self) -> bool:
+        return self.text.endswith(_QUESTION_MARKS)
+
 
 def _excerpts(text: str, room: int) -> str:
     """At most `room` characters: both ends, and a piece of each stretch between, at a question if it has one."""
@@ -158,9 +162,9 @@ def choose_passages(passages: Sequence[Passage], peak_weights: Callable[[set[int
     peaks = peak_weights({term for passage in passages for term in passage.terms})
 
     def promise(at: int) -> tuple[bool, bool, float, int]:
-        text, terms, scope, request, _ = passages[at]
+        _, terms, scope, request, _ = passage = passages[at]
         shared = sum(weight * peaks.get(term, 0) for term, weight in terms.items())
-        worth = shared / math.hypot(*terms.values(), 1.5) + QUESTION_PROMISE * text.endswith(_QUESTION_MARKS)
+        worth = shared / math.hypot(*terms.values(), 1.5) + QUESTION_PROMISE * passage.asks
         return scope == "whole", request, worth, len(terms)
 
     chosen: list[int] = []

@@ -38,6 +38,7 @@ AGREEMENT_SHARE = 0.25
 TOPIC_FACTOR = 0.8
 LEAN_PART_FACTOR = 0.93
 FULL_PART_LENGTH = 1.7  # of its terms: about four words that are no function words
+FULL_QUESTION_WORDS = 5  # of any kind: "Is it too late to send it back?" has few others
 MIN_PART_FACTOR = 0.45
 MIN_REQUEST_FACTOR = 0.85  # for the first and the last sentence
 BESIDE_WHOLE_FACTOR = 0.7  # for a sentence of a prompt so short that it is also compared whole
@@ -115,6 +116,8 @@ def passage_factors(passages: Sequence[Passage], profiles: int) -> Floats:
         fullness = min(max((math.hypot(*passage.terms.values()) / FULL_PART_LENGTH) ** 2, MIN_PART_FACTOR), 1)
         if passage.scope == "topic":
             return fullness * TOPIC_FACTOR * crowding
+        if passage.asks and passage.text.count(" ") + 1 >= FULL_QUESTION_WORDS:
+            fullness = 1
         if passage.request and " " in passage.text:
             return min(max(fullness, MIN_REQUEST_FACTOR), beside_whole)
         return min(fullness, beside_whole) * crowding
