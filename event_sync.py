@@ -14,6 +14,7 @@ import hashlib
 import json
 import logging
 import os
+import re
 import sqlite3
 import sys
 import threading
@@ -21,8 +22,20 @@ import time
 import unicodedata
 import uuid
 import weakref
+import zlib
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Coroutine, Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import (
+    Awaitable,
+    Callable,
+    Collection,
+    Coroutine,
+    Generator,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+    Set,
+)
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from dataclasses import InitVar, astuple, dataclass, field, fields, replace
@@ -333,7 +346,7 @@ class Settings:
     A book takes only the fields that were given here, and the store's value for the rest.
     """
 
-    top_k: int = 3
+    top_k: int = 8
     min_relevance: float = 0.5
     min_confidence: float = 0.0
     pause_certainty: float = 0.95
@@ -348,6 +361,7 @@ class Settings:
     expansion: bool = True
     expansion_model: str = ""
     daily_model_calls: int = 2_000
+    whole_book: Literal["auto", "on", "off"] = "auto"
     # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
     _given: InitVar[frozenset[str] | None] = None
 
@@ -361,6 +375,8 @@ class Settings:
         if _given is not None:  # `replace` names every field, so only those that it changed are new.
             changed = {name for name in SETTING_NAMES if getattr(self, name) != getattr(Settings, name)}
             object.__setattr__(self, "_given", _given | changed)
+        if self.whole_book not in ("auto", "on", "off"):
+            raise InvalidInputError(f"whole_book must be auto, on or off, not {self.whole_book!r}.")
         for name, (low, high) in SETTING_RANGES.items():
             try:
                 _NUMBER_CHECKS[name].validate_python(value := getattr(self, name))
@@ -678,6 +694,8 @@ REPLIES = Table(
     Column("at", Double, nullable=False),
     Column("given", Text, nullable=False),
     Column("rated", Boolean, nullable=False),
+    # The ids of the other lessons in its request, by where they stood.
+    Column("background", Text, nullable=False, server_default="{}"),
     Index("lessonbook_replies_by_age", "rated", "at"),
 )
 
@@ -809,6 +827,21 @@ EPISODE_CHANGES = Table(
     Column("episode_id", Text, nullable=False),
 )
 
+# The blocks of each request of a chat. See records/blocks.py.
+CHAT_STATES = Table(
+    "lessonbook_chat_states",
+    METADATA,
+    Column("scope", Text, primary_key=True),
+    Column("turn_key", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("user_id", Text, primary_key=True),
+    Column("turns", Integer, nullable=False),
+    Column("blocks", Text, nullable=False),
+    Column("taught", Text, nullable=False),
+    Column("at", Double, nullable=False, index=True),
+)
+
 RATING_FACT_TABLES = (REPLIES, RATINGS, USES, ERRORS, SIGNS)
 
 # A recount can rebuild these from the facts.
@@ -816,7 +849,7 @@ CACHE_TABLES = (VOTES, RATING_TOTALS, EVIDENCE)
 
 # Named one by one, so that every pasted file holds them all and can make a whole store.
 ALL_TABLES = (
-    *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, VECTORS),
+    *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, VECTORS, CHAT_STATES),
     *(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
     *RATING_FACT_TABLES,
     *CACHE_TABLES,
@@ -923,6 +956,7 @@ def _format_2_columns(operations: Any) -> None:
         ("cues.public", Boolean, "0"),
         ("history.made_by", Text, ""),
         ("history.details", JSON, "{}"),
+        ("replies.background", Text, "{}"),
         ("notices.at", Double, "0"),
     ):
         owner, _, field_name = name.partition(".")
@@ -940,6 +974,9 @@ def _format_2_tables(operations: Any) -> None:
     create("notice_reads", {"user_id": Text, "topic": Text})
     create("model_calls", {"day": Integer, "user_id": Text}, calls=Integer)
     create("aptitudes", {"model": Text, "task": Text}, result=JSON, version=Integer, tested_at=Double, overrule=Text)
+    request = dict.fromkeys(("scope", "turn_key", "reply_id", "model", "user_id"), Text)
+    create("chat_states", request, turns=Integer, blocks=Text, taught=Text, at=Double)
+    operations.create_index("ix_lessonbook_chat_states_at", "lessonbook_chat_states", ["at"])
     times = {"failed_at": Double, "retry_at": Double}
     create("task_models", {"model": Text}, failures=Integer, error=Text, **times, takes_schema=Boolean)
 
@@ -1900,6 +1937,8 @@ Verdict = Literal["wrong", "did_not_apply", "ignored"]
 # its name is that person's words.
 WarningScope = Literal["everyone", "reporters", "own"]
 
+Placement = Literal["match", "earlier", "book"]
+
 ErrorSource = Literal["library", "provider", "length"]
 
 # The host's reasons for a thumbs-down.
@@ -1917,13 +1956,15 @@ REASONS = {
 
 @dataclass(frozen=True)
 class Given:
-    """A lesson that matched a prompt. If `withheld`, the chat was held out and the model never saw it."""
+    """A lesson in a reply's request. If `withheld`, it matched, but the chat was held out and went without it."""
 
     lesson_id: str
     relevance: float
     basis: str
     withheld: bool = False
     outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
+    # A bare thumb counts only for a match. A verdict can name a lesson from an earlier turn or from the whole book too.
+    placement: Placement = "match"
 
 
 @dataclass(frozen=True)
@@ -2008,6 +2049,11 @@ class Conversation:
     model: str = ""
     prompt: str = ""
     previous: Sequence[str] = ()
+
+
+def background_lesson(lesson_id: str, placement: Placement) -> Given:
+    basis = "given earlier in this chat" if placement == "earlier" else "given with the whole book"
+    return Given(lesson_id, 0.0, basis, placement=placement)
 
 
 # ==== lessonbook/scoring/rating_totals.py ====
@@ -2145,7 +2191,9 @@ _UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
 
 
 def given_as_json(given: tuple[Given, ...]) -> str:
-    return json.dumps([[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given])
+    return json.dumps(
+        [[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given if g.placement == "match"]
+    )
 
 
 def given_from_json(stored: str) -> tuple[Given, ...]:
@@ -2153,7 +2201,11 @@ def given_from_json(stored: str) -> tuple[Given, ...]:
 
 
 def reply_from_row(row: Row[Any]) -> Reply:
-    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given_from_json(row.given))
+    given = given_from_json(row.given)
+    matched = {one.lesson_id for one in given}
+    places = json.loads(row.background).items()
+    given += tuple(background_lesson(name, place) for place, names in places for name in names if name not in matched)
+    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given)
 
 
 def get_reply(connection: Connection, reply_id: str, user: str | None) -> Reply | None:
@@ -2282,7 +2334,7 @@ def tell_of_change(
 # ==== lessonbook/records/jobs.py ====
 # Slow work that waits for a language model, and what is known of the models that do it.
 
-JobKind = Literal["expansion", "aptitude"]
+JobKind = Literal["expansion", "translation", "aptitude"]
 
 
 @dataclass(frozen=True)
@@ -2368,11 +2420,14 @@ def _marked(lesson: Lesson, models_texts: Mapping[str, Collection[str]]) -> Less
     return replace(lesson, model_written=written, typed_entries=typed)
 
 
+def _models_texts(lesson: Lesson) -> dict[str, set[str]]:
+    typed = typed_part(lesson)
+    return {name: set(_entries_of(lesson, name)) - set(_entries_of(typed, name)) for name in DETAIL_FIELDS}
+
+
 def with_changes(lesson: Lesson, changes: Mapping[str, Any]) -> Lesson:
     """After a person's edit. New words drop what a model wrote about the old ones."""
-    typed = typed_part(lesson)
-    models_texts = {name: set(_entries_of(lesson, name)) - set(_entries_of(typed, name)) for name in DETAIL_FIELDS}
-    changed = _marked(replace(lesson, **changes), models_texts)
+    changed = _marked(replace(lesson, **changes), _models_texts(lesson))
     return typed_part(changed) if is_reworded(lesson, changed) else changed
 
 
@@ -2491,10 +2546,11 @@ def reined_in(totals: Mapping[tuple[str, str], RatingTotal]) -> dict[tuple[str, 
 def votes_of(rating: Rating, reply: Reply, judged_since: Mapping[str, float]) -> list[Vote]:
     """What a rating says about each lesson. One that is called wrong takes all the blame for a thumbs-down."""
     excused = not rating.up and "wrong" in rating.verdicts.values()
+    matched = {given.lesson_id for given in reply.given if given.placement == "match"}
     return [
         Vote(rating.user, reply.id, lesson_id, reply.at, rating.up and not verdict, bool(verdict))
         for lesson_id in judged_lessons(reply, judged_since)
-        if (verdict := rating.verdicts.get(lesson_id)) == "wrong" or not (verdict or excused)
+        if (verdict := rating.verdicts.get(lesson_id)) == "wrong" or (lesson_id in matched and not (verdict or excused))
     ]
 
 
@@ -2797,8 +2853,9 @@ def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
 
 
 def purge_chat_text(connection: Connection, chat_id: str) -> None:
-    """The prompts that were kept from a chat, and its provider errors' words, which may quote a prompt."""
+    """The prompts and checksums that were kept from a chat, and its provider errors, which may quote a prompt."""
     drop_cues(connection, CUES.c.chat_id == chat_id)
+    connection.execute(CHAT_STATES.delete().where(CHAT_STATES.c.scope == chat_id))
     connection.execute(ERRORS.update().where(ERRORS.c.chat_id == chat_id).values(message=""))
 
 
@@ -2816,13 +2873,14 @@ def purge_user_rows(connection: Connection, user: str) -> None:
 
 
 def chats_holding_text(connection: Connection, user: str) -> list[str]:
-    """The chats that this user took part in from which we hold anyone's prompt, or an error that may quote one."""
+    """The chats that this user took part in from which we hold anyone's prompt, its checksum, or an error."""
     joined = select(REPLIES.c.chat_id).where(REPLIES.c.user_id == user)
     queries = [
         select(table.c.chat_id).where((table.c.user_id == user) | table.c.chat_id.in_(joined), table.c.chat_id != "")
         for table in (CUES, ERRORS)
     ]
-    return list(connection.scalars(queries[0].union(queries[1])))
+    with_blocks = select(CHAT_STATES.c.scope).where(CHAT_STATES.c.user_id == user, CHAT_STATES.c.reply_id != "")
+    return list(connection.scalars(with_blocks.union(*queries)))
 
 
 def scrub_log(store: Store) -> None:
@@ -3138,7 +3196,12 @@ def is_harmful(tx: Transaction, now: float, lesson: Lesson) -> bool:
         return False
     votes = latest_votes(tx.connection, lesson.id, _BLAME_WINDOW)
     beside = [
-        [given for given in reply.given if not given.withheld and given.lesson_id != lesson.id] for _, reply in votes
+        [
+            given
+            for given in reply.given
+            if given.placement == "match" and not given.withheld and given.lesson_id != lesson.id
+        ]
+        for _, reply in votes
     ]
     companions = get_lessons(tx.connection, sorted({given.lesson_id for others in beside for given in others}))
     if not companions:
@@ -3319,7 +3382,7 @@ def rate(
     reason = kept.reason if reason is None else reason
     seen = [given.lesson_id for given in reply.given if not given.withheld] if reply else []
     lessons = get_lessons(connection, seen)
-    arm = trial_arm(tx.settings, reply, lessons.values()) if reply else ""
+    arm = trial_arm(tx.settings, reply, _matched(reply, lessons).values()) if reply else ""
     rating = replace(
         kept,
         reason="" if up or not reason else reason if reason in REASONS else "other",
@@ -3353,6 +3416,12 @@ def unrate(tx: Transaction, actor: Actor, reply_id: str) -> bool:
     else:
         put_rating(connection, reply_id, user, None)
     return True
+
+
+def _matched(reply: Reply, lessons: Mapping[str, Lesson]) -> dict[str, Lesson]:
+    """Those that were pointed out for the reply's subject."""
+    ids = {given.lesson_id for given in reply.given if given.placement == "match"}
+    return {name: lesson for name, lesson in lessons.items() if name in ids}
 
 
 def _called_wrong(rating: Rating | None) -> set[str]:
@@ -3407,10 +3476,11 @@ def _tie_prompt(
 ) -> None:
     """Tie the prompt to the lessons that it was rated up with, and against those that did not apply."""
     wanted: dict[str, CueKind] = {}
+    matched = _matched(reply, lessons)
     for name in judged_lessons(reply, {name: lesson.judged_since for name, lesson in lessons.items()}):
         if rating.verdicts.get(name) == "did_not_apply":
             wanted[name] = "narrow"
-        elif rating.up and name not in rating.verdicts and not lessons[name].always:
+        elif rating.up and name in matched and name not in rating.verdicts and not lessons[name].always:
             wanted[name] = "widen"
     if known := rating_cues(tx.connection, rating.user, reply.id) if earlier else []:
         if wanted == {cue.lesson_id: cue.kind for cue in known}:
@@ -3429,29 +3499,67 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-FUNCTION_WORDS = word_set("""
+ENGLISH_FUNCTION_WORDS = word_set("""
 a about after all also always am an and any anything are as at be because been before being both but by can
-could d did didn do does doesn don dont each else every for from had has have having he her here him his how
-i if im in into is isn it its just let ll m may me might mine more most much must my never no nor not now of
-off on once only or other our ours out over per re really s same shall she should so some something such t
-than that the their them then there these they this those though to too until up us ve very was we were what
-whats when where whether which while who whom whose why will with without won would yet you your instead
-aber als auch auf aus bei bin bis da das dass dem den der des dich die dies diese diesem diesen dieser
-dieses dir du ein eine einem einen einer eines es etwas fur gibt habe haben hat ich ihr im immer ist jetzt
-kann kannst kein keine mal man mein meine meinem meinen meiner mich mir mit nach nicht nie noch nur oder
-ohne sich sie sind soll uber um und uns unser unsere vom von vor wann warum welche wenn wer werden wie wir
-wird wo zu zum zur ahora al como con cual de del el ella en esta este esto la las lo los mas mi mis nos
-nunca para pero por puedes que se siempre sin sobre su sus tambien un una uno y au aux avec ce ces cet cette
-dans est et il j jamais je l le les leur ma maintenant mes moi mon ne notre nous ou pas peux plus pour qu
-quel quelle qui sans sont sur toujours tu une vous c n ai alla alle che chi ci cosa dal degli dei della
-delle di e gli ha ho mia mie miei mio nel nella non ora piu puoi qual quale questa questo sempre senza si
-sono sul sulla agora ao com dos em essa esse isso mais meu minha na nao o os pode sem uma voce aan dat deze
-dit een het hoe ik maar met mijn naar niet ook te van voor wat zijn att av det ett hur inte jag och og som
-co czy dla jak jest ktory od sie w z za ama bir bu icin ile nasil ve apa dan dari dengan ini itu ke saya
-untuk yang а без бы в во все всегда вы где да для до его если же за и из или к как какой ли мне мои мы на
-наш не но о об от по при с со так теперь только ты у что это этот я або та це що як ان الى او على عن في كيف
-لا لي ما مع من هذا هذه هل את של על מה זה और का की के को क्या में से है
+could d did didn do does doesn don dont each else every for from had has have having he her here him his how i
+if im in into is isn it its just let ll m may me might mine more most much must my never no nor not now of off
+on once only or other our ours out over per re really s same shall she should so some something such t than that
+the their them then there these they this those though to too until up us ve very was we were what whats when
+where whether which while who whom whose why will with without won would yet you your instead
 """)
+
+# A paragraph each: German, Spanish, French, Italian, Portuguese, Dutch, Scandinavian, Polish, Turkish, Indonesian.
+_LATIN_FUNCTION_TEXT = """
+aber als am an auch auf aus bei bin bis da das dass dem den der des dich die dies diese diesem diesen dieser
+dieses dir du ein eine einem einen einer eines es etwas fur gibt habe haben hat ich ihr im immer in ist jetzt
+kann kannst kein keine mal man mein meine meinem meinen meiner mich mir mit muss nach nicht nie noch nur oder
+ohne sich sie sind so soll uber um und uns unser unsere vom von vor wann warum was welche wenn wer werden wie
+will wir wird wo zu zum zur
+
+a ahora al como con cual de del el ella en es esta este esto la las le lo los mas me mi mis no nos nunca o para
+pero por puedes que se si siempre sin sobre su sus tambien te tu un una uno y
+
+a ai au aux avec c ce ces cet cette d dans de des du en est et il j jamais je l la le les leur m ma maintenant
+mais me mes moi mon n ne notre nous on ou pas peux plus pour qu que quel quelle qui s sans se si sont sur
+toujours tu un une vous y
+
+a ai al alla alle c che chi ci come con cosa da dal degli dei del della delle di e gli ha ho i il in l la le lo
+ma mi mia mie miei mio nel nella non o ora per piu puoi qual quale questa questo se sempre senza si sono su sul
+sulla un una uno
+
+a agora ao as com como da das de do dos e em essa esse esta este isso mais mas me meu minha na nao no nos nunca
+o os ou para pode por que se sem sempre sobre um uma voce
+
+aan als dat de deze die dit een en het hoe ik in is je maar met mijn naar niet of ook op te van voor wat zijn
+
+att av de den det du en er ett for har hur i inte jag kan med och og om pa som
+
+co czy dla do i jak jest ktory mi na nie o od sie to w z za
+
+ama bir bu da de icin ile mi nasil ne ve
+
+apa dan dari dengan di ini itu ke saya untuk yang
+"""
+
+LATIN_FUNCTION_WORDS = tuple(word_set(language) for language in _LATIN_FUNCTION_TEXT.split("\n\n"))
+
+# Those that English also has, as a word or an abbreviation. Any of two letters may be one.
+ENGLISH_HOMOGRAPHS = word_set("""
+als aux bin bis chi com come con dan dat dei del dem den der des die dies dir dos est fur hat hoe jest las los man
+med mes met mit mon non ora pas plus pour sans sem sin som uber uno van
+""")
+
+# Their script tells their language.
+NON_LATIN_FUNCTION_WORDS = word_set("""
+а без бы в во все всегда вы где да для до его если же за и из или к как какой ли мне мои мы на наш не но о об от
+по при с со так теперь только ты у что это этот я або та це що як ان الى او على عن في كيف لا لي ما مع من هذا هذه
+هل את של על מה זה और का की के को क्या में से है
+""")
+
+FUNCTION_WORDS = ENGLISH_FUNCTION_WORDS.union(*LATIN_FUNCTION_WORDS, NON_LATIN_FUNCTION_WORDS)
+
+# Characters that only hold a Chinese sentence together.
+FUNCTION_CHARACTERS = "的了吗呢吧啊我你您他她它们是在和与请把给这那个一么什怎有要不也就都很帮"
 
 # They ask for something without saying what about, so they count for little.
 GENERIC_WORDS = word_set("""
@@ -3464,8 +3572,8 @@ schreibe zeig zeige crea dame escribe explica haz necesito quiero cree donne ecr
 dammi dimmi fai mostra scrivi spiega voglio vorrei crie escreva faca preciso maak schrijf napisz yaz даи
 напиши нужно объясни покажи сделаи составь اكتب month tomorrow week year yesterday heute morgen woche hoy
 manana semana demain semaine domani oggi settimana amanha
-hoje завтра сегодня 今天 今日 明天 明日 昨天 现在 所以 多少 需要 可以
-如何 时候 问题 上午 下午
+hoje viel viele combien cuanto cuantos quanti quanto quantos сколько
+завтра сегодня 今天 今日 明天 明日 昨天 现在 所以 多少 需要 可以 如何 时候 问题 上午 下午
 """)
 
 PLEASANTRIES = word_set("""
@@ -3493,18 +3601,43 @@ it that them those same again another instead too also one ones more above dasse
 auch eso mismo tambien ca cela meme aussi stesso anche isso mesmo это тоже также еще
 """)
 
-# ==== lessonbook/matching/terms.py ====
-# Matching on words, in any language: text becomes weighted terms, and an index scores them.
+# At the start of a turn, they tie it to the one before.
+LINKING_WORDS = word_set("""
+actually add and but no now only or remove then without jetzt und ahora y et maintenant e ora agora а и теперь 더 다시
+""")
+
+# They open a question or a piece of work of its own, even after "and" or "now".
+OPENING_WORDS = word_set("a an how what when where who why different else unrelated")
+
+# ==== lessonbook/matching/words.py ====
+# Finds the words of a text, their stems and parts, and those that only hold a sentence together.
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
-_WORD = regex.compile(rf"[{_UNSPACED}]+|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+(?:\+\+|#)?", regex.V1)
-
-_PLAIN_WORD = regex.compile(r"[a-z0-9]+(?:\+\+|#)?")
-
 UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
 
-_ACCENTS = regex.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f]")
+# What goes on within a word: "snake_case", "3.11", "UL-520" and "UL 520".
+_WORD_JOINT = r"(?:_+|(?<=\d)[.,](?=\d)|(?<=[^\W\d])-(?=\d)|(?<=[A-Z]{2}) (?=\d{3}))"
+
+_SPACED_RUN = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+"
+
+_WORD = regex.compile(rf"[{_UNSPACED}]+|{_SPACED_RUN}(?:{_WORD_JOINT}{_SPACED_RUN})*(?:\+\+|#)?", regex.V1)
+
+# `re` is several times faster than `regex`, so it takes the patterns that need no Unicode properties.
+_PLAIN_WORD = re.compile(rf"[A-Za-z0-9]+(?:{_WORD_JOINT}[A-Za-z0-9]+)*(?:\+\+|#)?")
+
+_WORD_PART = regex.compile(r"\p{N}+(?:[.,]\p{N}+)*|\p{Lu}{2,}s?(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|\p{Lu}")
+
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f]")
+
+_ENDING = re.compile(
+    r"(?:ations?|ings?|ions?|ments?|ungen|ung|ie[sd]|e[sdn]|ly|[aeiouy]s?|(?<!s)s"
+    r"|[ая]ми|[ое]го|[ое]му|[ыи][хм]и?|[ая][хм]|[ое][вм]|[аеиоуыьюя]+(?:ть)?|ات|ون|ين|ة|ים|ות|[αεηιουω]+[σν]?)$"
+)
+
+_LONGEST_ENDING = 6
+
+_ARABIC_ARTICLE = re.compile("^(?:[وبف]?ال|لل)(?=...)")
 
 
 def fold_text(text: str) -> str:
@@ -3515,99 +3648,203 @@ def fold_text(text: str) -> str:
     return unicodedata.normalize("NFC", bare).replace("ı", "i")
 
 
+def written_words(text: str) -> list[str]:
+    """The words in their own case."""
+    if text.isascii():
+        return _PLAIN_WORD.findall(text)
+    return _WORD.findall(unicodedata.normalize("NFKC", text).replace("\u2010", "-"))
+
+
+def compound_parts(written: str) -> list[str]:
+    """The folded parts of a code or an identifier, such as "UL-520" or "fetchOrders". Nothing for a plain word."""
+    if written.isalpha() and (written[1:].islower() or written.isupper()):
+        return []
+    parts = [folded for part in _WORD_PART.findall(written) if (folded := fold_text(part))]
+    return parts if len(parts) > 1 else []
+
+
+def stem_word(word: str) -> str:
+    """A folded word without the commonest endings of European languages, Arabic and Hebrew."""
+    stem = word if word.isascii() else _ARABIC_ARTICLE.sub("", word)
+    if ending := _ENDING.search(stem, max(3, len(stem) - _LONGEST_ENDING)):
+        stem = stem[: ending.start()]
+    return stem[:-1] if len(stem) > 3 and (stem[-1] == stem[-2] or stem[-1] == "y") else stem
+
+
+def function_words_in(words: Iterable[str]) -> tuple[Set[str], Set[str]]:
+    """Which folded words are function words in their text's language, and which may be so in a short or mixed text.
+
+    "Die" and "van" are subjects in English. A text is taken to be in the language of which it has most function words.
+    """
+    listed = FUNCTION_WORDS.intersection(words)
+    english, non_latin = listed & ENGLISH_FUNCTION_WORDS, listed & NON_LATIN_FUNCTION_WORDS
+    others = listed - english - non_latin
+    if not others:
+        return listed, others
+    by_language = [listed & language for language in LATIN_FUNCTION_WORDS]
+    most = max(map(len, by_language))
+    if len(english) >= most:
+        return english | non_latin, {word for word in others - ENGLISH_HOMOGRAPHS if len(word) > 2}
+    likeliest = set().union(*(found for found in by_language if len(found) == most))
+    if most == 1:
+        return non_latin, likeliest
+    return likeliest | non_latin | (english if len(english) > 1 else set()), set()
+
+
+# ==== lessonbook/matching/terms.py ====
+# Matching on words, in any language: text becomes weighted terms, and an index scores them.
+
+# A term's checksum and its weight. An index therefore holds no text.
+Terms = dict[int, float]
+
+_GLUE = regex.compile(rf"[{FUNCTION_CHARACTERS}\p{{Hiragana}}]+")
+
+_PARTICLES = ("in", "on", "up", "out", "off")
+
+# Set by benchmarks/matching.py.
+STEM_WEIGHT = 0.8
+
+WORD_START_WEIGHT = 0.3
+
+GRAM_WEIGHT = 0.9
+
+SIGN_WEIGHT = 0.45
+
+GENERIC_WEIGHT = 0.15
+
+CODE_WEIGHT = 0.9
+
+JOINED_WEIGHT = 0.5
+
+# Of the weight of a word that may be a function word, in a text that does not tell its language.
+DOUBTFUL_WORD_SHARE = 0.4
+
+_Pieces = list[tuple[str, float]]
+
+
 def split_words(text: str) -> list[str]:
-    """Folded words. A run of a script that has no spaces counts as one."""
-    return (_PLAIN_WORD if text.isascii() else _WORD).findall(fold_text(text))
+    """Folded words. A run of a script that has no spaces counts as one, and so does a code or an identifier."""
+    return [fold_text(word) for word in written_words(text)]
+
+
+def _unspaced_pieces(word: str) -> _Pieces:
+    runs = _GLUE.split(word) if _GLUE.sub("", word) else [word] * (len(word) > 2)
+    size = 2 if word[0] >= "\u3000" else 3  # Ideographs and syllables say more than letters.
+    grams = [run[at : at + size] for run in runs for at in range(len(run) - size + 1)]
+    signs = [(sign, SIGN_WEIGHT) for run in runs for sign in run if size == 2]
+    return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else GRAM_WEIGHT) for gram in grams]
+
+
+def _word_pieces(word: str) -> _Pieces:
+    if not word.isascii() and UNSPACED_START.match(word):
+        return _unspaced_pieces(word)
+    if word[0].isdigit():
+        return [(word, GENERIC_WEIGHT)]
+    stem = stem_word(word)
+    if word in GENERIC_WORDS or word.removesuffix("s") in GENERIC_WORDS or len(word) == 1:
+        return [(stem[:7], GENERIC_WEIGHT)]
+    # The start of a word stands in for a stemmer in languages whose endings we do not know.
+    return [(stem[:7], STEM_WEIGHT), (stem[:5] + "-", WORD_START_WEIGHT)]
+
+
+def _compound_pieces(parts: Sequence[str]) -> _Pieces:
+    """A code or an identifier counts whole, and by its parts. The "UL" of "UL-520" says little without its number."""
+    whole = "".join(parts)
+    if whole.isalpha():
+        pieces = [(stem_word(whole)[:7], JOINED_WEIGHT)] if len(parts) == 2 else []  # "BrightDesk" is "brightdesk".
+        glue, _ = function_words_in(parts)
+        return [(whole, JOINED_WEIGHT), *pieces, *(p for part in parts if part not in glue for p in _word_pieces(part))]
+    pieces = [(whole, JOINED_WEIGHT if whole[0].isdigit() else CODE_WEIGHT)]
+    for part in parts:
+        pieces += _word_pieces(part) if len(part) > 3 else [(part, GENERIC_WEIGHT)]
+    return pieces
+
+
+def text_terms(text: str) -> Terms:
+    """The terms of a text. Saying a word twice adds nothing."""
+    written = written_words(text)
+    words = list(map(str.lower if text.isascii() else fold_text, written))
+    glue, doubtful = function_words_in(words)
+    shouted = text.isupper() and len(words) > 3
+    pieces: _Pieces = []
+    last = ""
+    for spelling, word in zip(written, words, strict=True):
+        acronym = spelling.isupper() and 2 <= len(word) <= 3 and not shouted
+        if not word or word in PLEASANTRIES or (word in glue and not acronym):
+            if last and word in _PARTICLES:
+                pieces.append((stem_word(last + word)[:7], JOINED_WEIGHT))  # "log in" is "login".
+            last = ""
+            continue
+        if parts := compound_parts(spelling):
+            pieces += _compound_pieces(parts)
+        elif word in doubtful and not acronym:
+            pieces += [(piece, weight * DOUBTFUL_WORD_SHARE) for piece, weight in _word_pieces(word)]
+        else:
+            pieces += _word_pieces(word)
+        last = word
+    terms: Terms = {}
+    for piece, weight in pieces:
+        key = zlib.crc32(piece.encode())
+        if weight > terms.get(key, 0):
+            terms[key] = weight
+    return terms
+
+
+# ==== lessonbook/matching/small_talk.py ====
+# Tells a mere greeting or thanks from a turn that asks for something.
+
+MAX_SMALL_TALK_CHARS = 200
+
+
+def is_small_talk(text: str) -> bool:
+    """Whether a text is a greeting or thanks and nothing more, or has no words at all."""
+    if len(text) > MAX_SMALL_TALK_CHARS:
+        return text.isspace()
+    words = split_words(text)
+    rest = [word for word in words if word not in PLEASANTRIES]
+    if not all(word in FUNCTION_WORDS or word == "good" for word in rest) or not POINTING_WORDS.isdisjoint(rest):
+        return False
+    polite = not rest or len(rest) < len(words) or "you" in rest
+    return polite and text_terms(text).keys() <= text_terms("good").keys()  # "Hi, and CI?" has a subject.
 
 
 # ==== lessonbook/matching/views.py ====
-# The few short texts that stand for a prompt: itself, the ends of a long one, and the turn that it follows up on.
+# What a turn is about: whether it names a subject, which earlier turn does, and where a long one has its request.
 
 MAX_VIEW_CHARS = 600
 
 MAX_EARLIER_TURNS = 8
 
-LONG_PROMPT_CHARS = 160
-
 MAX_FOLLOW_UP_WORDS = 12
 
-_SENTENCE_BREAK = regex.compile(r"(?<=[.!?:؟।])\s+|(?<=[。！？：])|\n+")
+_NO_SUBJECT_WORDS = FUNCTION_WORDS | GENERIC_WORDS | PLEASANTRIES | REVISION_WORDS | POINTING_WORDS
 
-_LINK = regex.compile(
-    r"^(?:and|but|now|then|or|what about|how about|what if|actually|no|add|remove|without|only|und|jetzt|y|ahora|et"
-    r"|maintenant|e|ora|agora|а|и|теперь|더|다시) |^(?:再|那|继续|改成|换成|もっと|もう|続け)|(?:一点|一些|呢)$"
-)
-
-# A whole question or a new piece of work, even after "and" or "now".
-_NEW_REQUEST = regex.compile(
-    r"\b(?:(?:how|what|who|why|where|when) (?:do|does|did|is|are|was|were|can|s|to|many|much)(?! (?:it|that|they)\b)"
-    r"|(?:write|draft|give me|tell me|suggest|recommend|plan|make|create) (?:an?|about)|else|different|unrelated)\b"
-)
+_UNSPACED_LINK = regex.compile("^(?:再|那|继续|改成|换成|もっと|もう|続け)|(?:一点|一些|呢)$")
 
 
-class PromptView(NamedTuple):
-    text: str
-    partial: bool = False  # one sentence of several
-    carried: bool = False  # from an earlier turn
-
-
-def _is_small_talk(words: Sequence[str]) -> bool:
-    rest = [word for word in words if word not in PLEASANTRIES]
-    if not all(word in FUNCTION_WORDS or word == "good" for word in rest):
-        return False
-    return (not rest or len(rest) < len(words) or "you" in rest) and POINTING_WORDS.isdisjoint(rest)
-
-
-def _new_subject_words(words: Sequence[str]) -> float:
-    """How much a prompt says that could be a subject of its own."""
-    lists = (FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES, REVISION_WORDS, POINTING_WORDS)
-    novel = [word for word in words if not word.isdigit() and not any(word in known for known in lists)]
+def _subject_words(words: Sequence[str]) -> float:
+    """How much a turn says that could be a subject of its own."""
+    novel = [word for word in words if not word.isdigit() and word not in _NO_SUBJECT_WORDS]
     return sum(len(word) / 4 if UNSPACED_START.match(word) else 1 for word in novel)
 
 
-def _is_follow_up(words: Sequence[str]) -> bool:
-    """Whether a short turn leans on the one before: it names no subject, or points back and adds little."""
-    if len(words) > MAX_FOLLOW_UP_WORDS:
-        return False
-    novel = _new_subject_words(words)
-    said = " ".join(word for word in words if word not in PLEASANTRIES)
-    if not novel or _NEW_REQUEST.search(said):
-        return not novel
-    return novel <= 2 and (bool(_LINK.search(said)) or not POINTING_WORDS.isdisjoint(words))
+def _names_no_subject(turn: str) -> bool:
+    """True of "shorter", and of a turn that points back and adds a detail, such as "and for March?"."""
+    words = [word for word in split_words(clipped(turn, MAX_VIEW_CHARS)) if word not in PLEASANTRIES]
+    if not words or len(words) > MAX_FOLLOW_UP_WORDS:
+        return not words
+    linked = words[0] in LINKING_WORDS or words[:2] in (["what", "about"], ["how", "about"], ["what", "if"])
+    if linked or not POINTING_WORDS.isdisjoint(words) or _UNSPACED_LINK.search("".join(words)):
+        opens = words[0] != "add" and not OPENING_WORDS.isdisjoint(words)
+        return _subject_words(words) <= (1 if opens else 2)
+    return not _subject_words(words)
 
 
-def _end_sentences(text: str) -> list[str]:
-    """The first and last sentence of a long text, where people put the request that goes with what they paste."""
-    parts = _SENTENCE_BREAK.split(text) if len(text) > LONG_PROMPT_CHARS else []
-    sentences = [part for part in parts if not _is_small_talk(split_words(part))]
-    return [sentences[0], sentences[-1]] if len(sentences) > 1 else []
-
-
-def _own_views(text: str, carried: bool) -> list[PromptView]:
-    return [PromptView(text, carried=carried), *(PromptView(part, True, carried) for part in _end_sentences(text))]
-
-
-def prompt_views(prompt: str, previous: Sequence[str] = ()) -> list[PromptView]:
-    """What to match, looking at a bounded part of each turn. Nothing for a mere greeting or thanks."""
-    text = clipped(prompt, MAX_VIEW_CHARS)
-    words = split_words(text)
-    if _is_small_talk(words):
-        return []
-    views = _own_views(text, carried=False)
-    if previous and _is_follow_up(words):
-        chain = [text] if _new_subject_words(words) else []
-        for turn in reversed(previous[-MAX_EARLIER_TURNS:]):
-            earlier = clipped(turn, MAX_VIEW_CHARS)
-            earlier_words = split_words(earlier)
-            if _new_subject_words(earlier_words):
-                chain.insert(0, earlier)
-            if not _is_follow_up(earlier_words):
-                break
-        if chain and chain != [text]:
-            views += _own_views(chain[0], carried=True)
-            if len(chain) > 1:
-                views.append(PromptView(clipped(" ".join(chain), MAX_VIEW_CHARS), carried=True))
-    return views
+def subject_turn(prompt: str, previous: Sequence[str]) -> str | None:
+    """The latest earlier turn that names a subject, whole, if the prompt names none and is more than small talk."""
+    if not previous or not _names_no_subject(prompt) or is_small_talk(prompt):
+        return None
+    return next((turn for turn in reversed(previous[-MAX_EARLIER_TURNS:]) if not _names_no_subject(turn)), None)
 
 
 # ==== lessonbook/records/privacy.py ====
@@ -3676,9 +3913,9 @@ def occasion_of(context: Context, actor: Actor, conversation: Conversation, up: 
     settings, reply = current_settings(context), recorded_reply(context, actor, conversation.reply_id)
     prompt = conversation.prompt
     # A follow-up such as "now in German" does not name its subject, so the turn that does is kept with it.
-    # Redacted first: a view is a cut of its turn, and half of a key would go unrecognised.
-    earlier = [redact(turn, settings) for turn in conversation.previous]
-    if subject := next((view.text for view in prompt_views(prompt, earlier) if view.carried), None):
+    if turn := subject_turn(prompt, conversation.previous):
+        # Redacted before it is cut, since half of a key would go unrecognised.
+        subject = clipped(redact(turn, settings), MAX_VIEW_CHARS)
         # A thumbs-up on "shorter" must not widen a lesson to every "shorter".
         prompt = subject if up else f"{subject}\n{prompt}"
     model = reply.model if reply else conversation.model  # The record has the real model, where a click says "arena".
@@ -3704,6 +3941,16 @@ def remove_host_ratings(context: Context, *, feedback_id: str | None = None, use
     with context.writing() as tx:
         found = host_ratings(tx.connection, feedback_id, user)
         return sum(unrate(tx, actor_for(rating.user), rating.reply_id) for rating in found)
+
+
+# ==== lessonbook/store/chat_states.py ====
+# Queries on the blocks that each request of a chat had.
+
+
+def note_taught_on(connection: Connection, reply: Reply, lesson_id: str) -> None:
+    """So that the rest of that chat has the lesson, whether or not it matches."""
+    request = CHAT_STATES.update().filter_by(scope=reply.chat_id, reply_id=reply.id, user_id=reply.user)
+    connection.execute(request.values(taught=CHAT_STATES.c.taught + f" {lesson_id}"))
 
 
 # ==== lessonbook/app/teach.py ====
@@ -3744,10 +3991,17 @@ def teach(tx: Transaction, actor: Actor, fields: LessonFields, origin: Origin, o
         check_lesson_room(tx, actor.person)
         taught = Taught(save_new(tx, draft, "taught", role_of(actor, draft)), new=True)
     lesson = taught.lesson
-    add_cue(tx.connection, lesson.id, actor.account, "trigger", occasion.prompt, occasion.chat_id, occasion.reply_id)
+    tie_to_occasion(tx, actor, lesson, occasion)
     if lesson.audience == audience and lesson.status == "active":
         renew_expansion(tx, actor.account, lesson, chat_model=occasion.model)
     return taught
+
+
+def tie_to_occasion(tx: Transaction, actor: Actor, lesson: Lesson, occasion: Occasion) -> None:
+    """The prompt becomes a trigger, and the chat has the lesson from here on."""
+    add_cue(tx.connection, lesson.id, actor.account, "trigger", occasion.prompt, occasion.chat_id, occasion.reply_id)
+    if occasion.reply_id and (reply := get_reply(tx.connection, occasion.reply_id, actor.account)):
+        note_taught_on(tx.connection, reply, lesson.id)
 
 
 def _spelling(tx: Transaction, known: Lesson, draft: Lesson) -> str:
@@ -3923,6 +4177,44 @@ def log_provider_error(context: Context, reply: Reply, error: str, *, keep_words
         _file_reply_error(tx, reply, "provider", sign or kind or "provider_error", message if keep_words else "", sign)
 
 
+# ==== lessonbook/matching/messages.py ====
+# Reading the user's words from OpenAI-style messages, and putting blocks into them.
+
+
+def _is_text_part(part: object) -> bool:
+    return isinstance(part, dict) and part.get("type") == "text" and isinstance(part.get("text"), str)
+
+
+def message_text(message: dict[str, Any]) -> str:
+    content = message.get("content")
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if _is_text_part(part))
+    return content if isinstance(content, str) else ""
+
+
+def own_words(message: dict[str, Any]) -> str:
+    """A message's text without the list of attachments that the host puts first."""
+    text = message_text(message)
+    if text.startswith("<attached_files>"):
+        text = text.partition("</attached_files>")[2]
+    return text.strip()
+
+
+def user_positions(messages: object) -> list[int]:
+    listed = messages if isinstance(messages, list) else []
+    return [at for at, message in enumerate(listed) if isinstance(message, dict) and message.get("role") == "user"]
+
+
+def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) -> tuple[str, list[str]]:
+    """The prompt and the user's turns before it. `typed` is the host's clean copy of the prompt, if it has one."""
+    turns = [own_words(messages[at]) for at in user_positions(messages)[-MAX_EARLIER_TURNS - 1 :]]
+    last = turns.pop() if turns else ""
+    prompt = (own_words(typed) if isinstance(typed, dict) else "") or last
+    if prompt != last and turns and turns[-1] == prompt:
+        turns.pop()  # A guided regeneration: the last turn is only "More Concise" or the like.
+    return prompt, [turn for turn in turns if turn]
+
+
 # ==== lessonbook/openwebui/host.py ====
 # Everything that we ask of Open WebUI itself. Each call has a plain answer for when there is no host.
 
@@ -3995,42 +4287,8 @@ async def reply_emitter(user_id: str, chat_id: str, reply_id: str) -> Emitter | 
     return emitter
 
 
-# ==== lessonbook/openwebui/messages.py ====
-# Reading the user's words from a request, and putting our block into it.
-
-
-def _is_text_part(part: object) -> bool:
-    return isinstance(part, dict) and part.get("type") == "text" and isinstance(part.get("text"), str)
-
-
-def message_text(message: dict[str, Any]) -> str:
-    content = message.get("content")
-    if isinstance(content, list):
-        return "\n".join(part["text"] for part in content if _is_text_part(part))
-    return content if isinstance(content, str) else ""
-
-
-def own_words(message: dict[str, Any]) -> str:
-    """A message's text without the list of attachments that the host puts first."""
-    text = message_text(message)
-    if text.startswith("<attached_files>"):
-        text = text.partition("</attached_files>")[2]
-    return text.strip()
-
-
-def user_positions(messages: object) -> list[int]:
-    listed = messages if isinstance(messages, list) else []
-    return [at for at, message in enumerate(listed) if isinstance(message, dict) and message.get("role") == "user"]
-
-
-def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) -> tuple[str, list[str]]:
-    """The prompt and the user's turns before it. `typed` is the host's clean copy of the prompt, if it has one."""
-    turns = [own_words(messages[at]) for at in user_positions(messages)[-MAX_EARLIER_TURNS - 1 :]]
-    last = turns.pop() if turns else ""
-    prompt = (own_words(typed) if isinstance(typed, dict) else "") or last
-    if prompt != last and turns and turns[-1] == prompt:
-        turns.pop()  # A guided regeneration: the last turn is only "More Concise" or the like.
-    return prompt, [turn for turn in turns if turn]
+# ==== lessonbook/openwebui/conversation.py ====
+# Reads a chat as the host passes it: for the Filter before a reply, and for the thumbs after one.
 
 
 def conversation_of(messages: list[dict[str, Any]], chat_id: str, reply_id: str, model: str = "") -> Conversation:

@@ -15,7 +15,9 @@ import json
 import logging
 import math
 import os
+import re
 import sqlite3
+import struct
 import sys
 import threading
 import time
@@ -23,6 +25,7 @@ import unicodedata
 import uuid
 import weakref
 import zlib
+from array import array
 from collections import defaultdict
 from collections.abc import (
     Awaitable,
@@ -36,13 +39,14 @@ from collections.abc import (
     Iterator,
     Mapping,
     Sequence,
+    Set,
 )
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
-from dataclasses import InitVar, asdict, dataclass, fields, replace
+from dataclasses import InitVar, asdict, astuple, dataclass, field, fields, replace
 from datetime import UTC, datetime
 from functools import partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Annotated, Any, Generic, Literal, NamedTuple, Protocol, Self, TypeVar
@@ -202,6 +206,8 @@ class Match:
     relevance: float
     basis: str
     vetoed: bool = False  # this user said that it does not apply to prompts like this one
+    displaced: bool = False  # the prompt has the name or code of a lesson that is otherwise much the same
+    pinned: bool = False  # it belongs in this chat whatever the prompt says, so no limit but `max_chars` keeps it out
 
 
 # ==== lessonbook/records/models.py ====
@@ -216,6 +222,16 @@ class Embedder(Protocol):
 
     def embed(self, texts: list[str], /) -> Any:
         """One row of numbers per text."""
+
+
+@dataclass(frozen=True)
+class AptitudeResult:
+    """How a model did on a task's built-in cases. `faults` has a sentence for each case that it got wrong."""
+
+    passed: bool
+    right: int
+    total: int
+    faults: tuple[str, ...] = ()
 
 
 OWN_PART = ""
@@ -286,7 +302,7 @@ class Settings:
     A book takes only the fields that were given here, and the store's value for the rest.
     """
 
-    top_k: int = 3
+    top_k: int = 8
     min_relevance: float = 0.5
     min_confidence: float = 0.0
     pause_certainty: float = 0.95
@@ -301,6 +317,7 @@ class Settings:
     expansion: bool = True
     expansion_model: str = ""
     daily_model_calls: int = 2_000
+    whole_book: Literal["auto", "on", "off"] = "auto"
     # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
     _given: InitVar[frozenset[str] | None] = None
 
@@ -314,6 +331,8 @@ class Settings:
         if _given is not None:  # `replace` names every field, so only those that it changed are new.
             changed = {name for name in SETTING_NAMES if getattr(self, name) != getattr(Settings, name)}
             object.__setattr__(self, "_given", _given | changed)
+        if self.whole_book not in ("auto", "on", "off"):
+            raise InvalidInputError(f"whole_book must be auto, on or off, not {self.whole_book!r}.")
         for name, (low, high) in SETTING_RANGES.items():
             try:
                 _NUMBER_CHECKS[name].validate_python(value := getattr(self, name))
@@ -631,6 +650,8 @@ REPLIES = Table(
     Column("at", Double, nullable=False),
     Column("given", Text, nullable=False),
     Column("rated", Boolean, nullable=False),
+    # The ids of the other lessons in its request, by where they stood.
+    Column("background", Text, nullable=False, server_default="{}"),
     Index("lessonbook_replies_by_age", "rated", "at"),
 )
 
@@ -762,6 +783,21 @@ EPISODE_CHANGES = Table(
     Column("episode_id", Text, nullable=False),
 )
 
+# The blocks of each request of a chat. See records/blocks.py.
+CHAT_STATES = Table(
+    "lessonbook_chat_states",
+    METADATA,
+    Column("scope", Text, primary_key=True),
+    Column("turn_key", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("user_id", Text, primary_key=True),
+    Column("turns", Integer, nullable=False),
+    Column("blocks", Text, nullable=False),
+    Column("taught", Text, nullable=False),
+    Column("at", Double, nullable=False, index=True),
+)
+
 RATING_FACT_TABLES = (REPLIES, RATINGS, USES, ERRORS, SIGNS)
 
 # A recount can rebuild these from the facts.
@@ -769,7 +805,7 @@ CACHE_TABLES = (VOTES, RATING_TOTALS, EVIDENCE)
 
 # Named one by one, so that every pasted file holds them all and can make a whole store.
 ALL_TABLES = (
-    *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, VECTORS),
+    *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, VECTORS, CHAT_STATES),
     *(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
     *RATING_FACT_TABLES,
     *CACHE_TABLES,
@@ -880,6 +916,7 @@ def _format_2_columns(operations: Any) -> None:
         ("cues.public", Boolean, "0"),
         ("history.made_by", Text, ""),
         ("history.details", JSON, "{}"),
+        ("replies.background", Text, "{}"),
         ("notices.at", Double, "0"),
     ):
         owner, _, field_name = name.partition(".")
@@ -897,6 +934,9 @@ def _format_2_tables(operations: Any) -> None:
     create("notice_reads", {"user_id": Text, "topic": Text})
     create("model_calls", {"day": Integer, "user_id": Text}, calls=Integer)
     create("aptitudes", {"model": Text, "task": Text}, result=JSON, version=Integer, tested_at=Double, overrule=Text)
+    request = dict.fromkeys(("scope", "turn_key", "reply_id", "model", "user_id"), Text)
+    create("chat_states", request, turns=Integer, blocks=Text, taught=Text, at=Double)
+    operations.create_index("ix_lessonbook_chat_states_at", "lessonbook_chat_states", ["at"])
     times = {"failed_at": Double, "retry_at": Double}
     create("task_models", {"model": Text}, failures=Integer, error=Text, **times, takes_schema=Boolean)
 
@@ -1231,13 +1271,6 @@ def _complete(settings: Settings | None) -> Settings | None:
     return settings if settings and len(given_settings(settings)) == len(SETTING_NAMES) else None
 
 
-def current_settings(context: Context) -> Settings:
-    if complete := _complete(context.settings):
-        return complete
-    with context.reading() as tx:
-        return tx.settings
-
-
 def open_context(
     target: str | os.PathLike[str],
     *,
@@ -1263,29 +1296,64 @@ def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-FUNCTION_WORDS = word_set("""
+ENGLISH_FUNCTION_WORDS = word_set("""
 a about after all also always am an and any anything are as at be because been before being both but by can
-could d did didn do does doesn don dont each else every for from had has have having he her here him his how
-i if im in into is isn it its just let ll m may me might mine more most much must my never no nor not now of
-off on once only or other our ours out over per re really s same shall she should so some something such t
-than that the their them then there these they this those though to too until up us ve very was we were what
-whats when where whether which while who whom whose why will with without won would yet you your instead
-aber als auch auf aus bei bin bis da das dass dem den der des dich die dies diese diesem diesen dieser
-dieses dir du ein eine einem einen einer eines es etwas fur gibt habe haben hat ich ihr im immer ist jetzt
-kann kannst kein keine mal man mein meine meinem meinen meiner mich mir mit nach nicht nie noch nur oder
-ohne sich sie sind soll uber um und uns unser unsere vom von vor wann warum welche wenn wer werden wie wir
-wird wo zu zum zur ahora al como con cual de del el ella en esta este esto la las lo los mas mi mis nos
-nunca para pero por puedes que se siempre sin sobre su sus tambien un una uno y au aux avec ce ces cet cette
-dans est et il j jamais je l le les leur ma maintenant mes moi mon ne notre nous ou pas peux plus pour qu
-quel quelle qui sans sont sur toujours tu une vous c n ai alla alle che chi ci cosa dal degli dei della
-delle di e gli ha ho mia mie miei mio nel nella non ora piu puoi qual quale questa questo sempre senza si
-sono sul sulla agora ao com dos em essa esse isso mais meu minha na nao o os pode sem uma voce aan dat deze
-dit een het hoe ik maar met mijn naar niet ook te van voor wat zijn att av det ett hur inte jag och og som
-co czy dla jak jest ktory od sie w z za ama bir bu icin ile nasil ve apa dan dari dengan ini itu ke saya
-untuk yang а без бы в во все всегда вы где да для до его если же за и из или к как какой ли мне мои мы на
-наш не но о об от по при с со так теперь только ты у что это этот я або та це що як ان الى او على عن في كيف
-لا لي ما مع من هذا هذه هل את של על מה זה और का की के को क्या में से है
+could d did didn do does doesn don dont each else every for from had has have having he her here him his how i
+if im in into is isn it its just let ll m may me might mine more most much must my never no nor not now of off
+on once only or other our ours out over per re really s same shall she should so some something such t than that
+the their them then there these they this those though to too until up us ve very was we were what whats when
+where whether which while who whom whose why will with without won would yet you your instead
 """)
+
+# A paragraph each: German, Spanish, French, Italian, Portuguese, Dutch, Scandinavian, Polish, Turkish, Indonesian.
+_LATIN_FUNCTION_TEXT = """
+aber als am an auch auf aus bei bin bis da das dass dem den der des dich die dies diese diesem diesen dieser
+dieses dir du ein eine einem einen einer eines es etwas fur gibt habe haben hat ich ihr im immer in ist jetzt
+kann kannst kein keine mal man mein meine meinem meinen meiner mich mir mit muss nach nicht nie noch nur oder
+ohne sich sie sind so soll uber um und uns unser unsere vom von vor wann warum was welche wenn wer werden wie
+will wir wird wo zu zum zur
+
+a ahora al como con cual de del el ella en es esta este esto la las le lo los mas me mi mis no nos nunca o para
+pero por puedes que se si siempre sin sobre su sus tambien te tu un una uno y
+
+a ai au aux avec c ce ces cet cette d dans de des du en est et il j jamais je l la le les leur m ma maintenant
+mais me mes moi mon n ne notre nous on ou pas peux plus pour qu que quel quelle qui s sans se si sont sur
+toujours tu un une vous y
+
+a ai al alla alle c che chi ci come con cosa da dal degli dei del della delle di e gli ha ho i il in l la le lo
+ma mi mia mie miei mio nel nella non o ora per piu puoi qual quale questa questo se sempre senza si sono su sul
+sulla un una uno
+
+a agora ao as com como da das de do dos e em essa esse esta este isso mais mas me meu minha na nao no nos nunca
+o os ou para pode por que se sem sempre sobre um uma voce
+
+aan als dat de deze die dit een en het hoe ik in is je maar met mijn naar niet of ook op te van voor wat zijn
+
+att av de den det du en er ett for har hur i inte jag kan med och og om pa som
+
+co czy dla do i jak jest ktory mi na nie o od sie to w z za
+
+ama bir bu da de icin ile mi nasil ne ve
+
+apa dan dari dengan di ini itu ke saya untuk yang
+"""
+
+LATIN_FUNCTION_WORDS = tuple(word_set(language) for language in _LATIN_FUNCTION_TEXT.split("\n\n"))
+
+# Those that English also has, as a word or an abbreviation. Any of two letters may be one.
+ENGLISH_HOMOGRAPHS = word_set("""
+als aux bin bis chi com come con dan dat dei del dem den der des die dies dir dos est fur hat hoe jest las los man
+med mes met mit mon non ora pas plus pour sans sem sin som uber uno van
+""")
+
+# Their script tells their language.
+NON_LATIN_FUNCTION_WORDS = word_set("""
+а без бы в во все всегда вы где да для до его если же за и из или к как какой ли мне мои мы на наш не но о об от
+по при с со так теперь только ты у что это этот я або та це що як ان الى او على عن في كيف لا لي ما مع من هذا هذه
+هل את של על מה זה और का की के को क्या में से है
+""")
+
+FUNCTION_WORDS = ENGLISH_FUNCTION_WORDS.union(*LATIN_FUNCTION_WORDS, NON_LATIN_FUNCTION_WORDS)
 
 # Characters that only hold a Chinese sentence together.
 FUNCTION_CHARACTERS = "的了吗呢吧啊我你您他她它们是在和与请把给这那个一么什怎有要不也就都很帮"
@@ -1301,8 +1369,8 @@ schreibe zeig zeige crea dame escribe explica haz necesito quiero cree donne ecr
 dammi dimmi fai mostra scrivi spiega voglio vorrei crie escreva faca preciso maak schrijf napisz yaz даи
 напиши нужно объясни покажи сделаи составь اكتب month tomorrow week year yesterday heute morgen woche hoy
 manana semana demain semaine domani oggi settimana amanha
-hoje завтра сегодня 今天 今日 明天 明日 昨天 现在 所以 多少 需要 可以
-如何 时候 问题 上午 下午
+hoje viel viele combien cuanto cuantos quanti quanto quantos сколько
+завтра сегодня 今天 今日 明天 明日 昨天 现在 所以 多少 需要 可以 如何 时候 问题 上午 下午
 """)
 
 PLEASANTRIES = word_set("""
@@ -1330,6 +1398,106 @@ it that them those same again another instead too also one ones more above dasse
 auch eso mismo tambien ca cela meme aussi stesso anche isso mesmo это тоже также еще
 """)
 
+# At the start of a turn, they tie it to the one before.
+LINKING_WORDS = word_set("""
+actually add and but no now only or remove then without jetzt und ahora y et maintenant e ora agora а и теперь 더 다시
+""")
+
+# They open a question or a piece of work of its own, even after "and" or "now".
+OPENING_WORDS = word_set("a an how what when where who why different else unrelated")
+
+# ==== lessonbook/matching/words.py ====
+# Finds the words of a text, their stems and parts, and those that only hold a sentence together.
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+
+UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
+
+# What goes on within a word: "snake_case", "3.11", "UL-520" and "UL 520".
+_WORD_JOINT = r"(?:_+|(?<=\d)[.,](?=\d)|(?<=[^\W\d])-(?=\d)|(?<=[A-Z]{2}) (?=\d{3}))"
+
+_SPACED_RUN = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+"
+
+_WORD = regex.compile(rf"[{_UNSPACED}]+|{_SPACED_RUN}(?:{_WORD_JOINT}{_SPACED_RUN})*(?:\+\+|#)?", regex.V1)
+
+# `re` is several times faster than `regex`, so it takes the patterns that need no Unicode properties.
+_PLAIN_WORD = re.compile(rf"[A-Za-z0-9]+(?:{_WORD_JOINT}[A-Za-z0-9]+)*(?:\+\+|#)?")
+
+_WORD_PART = regex.compile(r"\p{N}+(?:[.,]\p{N}+)*|\p{Lu}{2,}s?(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|\p{Lu}")
+
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f]")
+
+_ENDING = re.compile(
+    r"(?:ations?|ings?|ions?|ments?|ungen|ung|ie[sd]|e[sdn]|ly|[aeiouy]s?|(?<!s)s"
+    r"|[ая]ми|[ое]го|[ое]му|[ыи][хм]и?|[ая][хм]|[ое][вм]|[аеиоуыьюя]+(?:ть)?|ات|ون|ين|ة|ים|ות|[αεηιουω]+[σν]?)$"
+)
+
+_LONGEST_ENDING = 6
+
+_ARABIC_ARTICLE = re.compile("^(?:[وبف]?ال|لل)(?=...)")
+
+
+def fold_text(text: str) -> str:
+    """The same for texts that differ only in case, width or accents."""
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    return unicodedata.normalize("NFC", bare).replace("ı", "i")
+
+
+def written_words(text: str) -> list[str]:
+    """The words in their own case."""
+    if text.isascii():
+        return _PLAIN_WORD.findall(text)
+    return _WORD.findall(unicodedata.normalize("NFKC", text).replace("\u2010", "-"))
+
+
+def compound_parts(written: str) -> list[str]:
+    """The folded parts of a code or an identifier, such as "UL-520" or "fetchOrders". Nothing for a plain word."""
+    if written.isalpha() and (written[1:].islower() or written.isupper()):
+        return []
+    parts = [folded for part in _WORD_PART.findall(written) if (folded := fold_text(part))]
+    return parts if len(parts) > 1 else []
+
+
+def stem_word(word: str) -> str:
+    """A folded word without the commonest endings of European languages, Arabic and Hebrew."""
+    stem = word if word.isascii() else _ARABIC_ARTICLE.sub("", word)
+    if ending := _ENDING.search(stem, max(3, len(stem) - _LONGEST_ENDING)):
+        stem = stem[: ending.start()]
+    return stem[:-1] if len(stem) > 3 and (stem[-1] == stem[-2] or stem[-1] == "y") else stem
+
+
+def function_words_in(words: Iterable[str]) -> tuple[Set[str], Set[str]]:
+    """Which folded words are function words in their text's language, and which may be so in a short or mixed text.
+
+    "Die" and "van" are subjects in English. A text is taken to be in the language of which it has most function words.
+    """
+    listed = FUNCTION_WORDS.intersection(words)
+    english, non_latin = listed & ENGLISH_FUNCTION_WORDS, listed & NON_LATIN_FUNCTION_WORDS
+    others = listed - english - non_latin
+    if not others:
+        return listed, others
+    by_language = [listed & language for language in LATIN_FUNCTION_WORDS]
+    most = max(map(len, by_language))
+    if len(english) >= most:
+        return english | non_latin, {word for word in others - ENGLISH_HOMOGRAPHS if len(word) > 2}
+    likeliest = set().union(*(found for found in by_language if len(found) == most))
+    if most == 1:
+        return non_latin, likeliest
+    return likeliest | non_latin | (english if len(english) > 1 else set()), set()
+
+
+def reads_as_english(text: str) -> bool:
+    """A guess from its letters and function words. Any short text in plain Latin letters may pass."""
+    words = [word.lower() for word in written_words(text)]
+    glue, doubtful = function_words_in(words)
+    plain = sum(map(str.isascii, words))
+    if (doubtful and not glue) or not glue <= ENGLISH_FUNCTION_WORDS:
+        return False
+    return plain == len(words) or len(glue) > len(words) - plain
+
+
 # ==== lessonbook/matching/terms.py ====
 # Matching on words, in any language: text becomes weighted terms, and an index scores them.
 
@@ -1338,26 +1506,9 @@ Terms = dict[int, float]
 
 Floats = NDArray[np.float32]
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
-
-_WORD = regex.compile(rf"[{_UNSPACED}]+|[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+(?:\+\+|#)?", regex.V1)
-
-_PLAIN_WORD = regex.compile(r"[a-z0-9]+(?:\+\+|#)?")
-
-UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
-
-_ACCENTS = regex.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f]")
-
 _GLUE = regex.compile(rf"[{FUNCTION_CHARACTERS}\p{{Hiragana}}]+")
 
 _PARTICLES = ("in", "on", "up", "out", "off")
-
-_ENDING = regex.compile(
-    r"(?<=...)(?:ations?|ings?|ions?|ments?|ungen|ung|ie[sd]|e[sdn]|ly|[aeiouy]s?|(?<!s)s"
-    r"|[ая]ми|[ое]го|[ое]му|[ыи][хм]и?|[ая][хм]|[ое][вм]|[аеиоуыьюя]+(?:ть)?|ات|ون|ين|ة|ים|ות|[αεηιουω]+[σν]?)$"
-)
-
-_ARABIC_ARTICLE = regex.compile("^(?:[وبف]?ال|لل)(?=...)")
 
 # Set by benchmarks/matching.py.
 STEM_WEIGHT = 0.8
@@ -1370,35 +1521,34 @@ SIGN_WEIGHT = 0.45
 
 GENERIC_WEIGHT = 0.15
 
+CODE_WEIGHT = 0.9
 
-def fold_text(text: str) -> str:
-    """The same for texts that differ only in case, width or accents."""
-    if text.isascii():
-        return text.lower()
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
-    return unicodedata.normalize("NFC", bare).replace("ı", "i")
+JOINED_WEIGHT = 0.5
+
+# Of the weight of a word that may be a function word, in a text that does not tell its language.
+DOUBTFUL_WORD_SHARE = 0.4
+
+_Pieces = list[tuple[str, float]]
 
 
 def split_words(text: str) -> list[str]:
-    """Folded words. A run of a script that has no spaces counts as one."""
-    return (_PLAIN_WORD if text.isascii() else _WORD).findall(fold_text(text))
+    """Folded words. A run of a script that has no spaces counts as one, and so does a code or an identifier."""
+    return [fold_text(word) for word in written_words(text)]
 
 
-def stem_word(word: str) -> str:
-    """A folded word without the commonest endings of European languages, Arabic and Hebrew."""
-    stem = _ENDING.sub("", word if word.isascii() else _ARABIC_ARTICLE.sub("", word))
-    return stem[:-1] if len(stem) > 3 and (stem[-1] == stem[-2] or stem[-1] == "y") else stem
+def _unspaced_pieces(word: str) -> _Pieces:
+    runs = _GLUE.split(word) if _GLUE.sub("", word) else [word] * (len(word) > 2)
+    size = 2 if word[0] >= "\u3000" else 3  # Ideographs and syllables say more than letters.
+    grams = [run[at : at + size] for run in runs for at in range(len(run) - size + 1)]
+    signs = [(sign, SIGN_WEIGHT) for run in runs for sign in run if size == 2]
+    return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else GRAM_WEIGHT) for gram in grams]
 
 
-def _word_pieces(word: str) -> list[tuple[str, float]]:
+def _word_pieces(word: str) -> _Pieces:
     if not word.isascii() and UNSPACED_START.match(word):
-        runs = _GLUE.split(word) if _GLUE.sub("", word) else [word] * (len(word) > 2)
-        size = 2 if word[0] >= "\u3000" else 3  # Ideographs and syllables say more than letters.
-        grams = [run[at : at + size] for run in runs for at in range(len(run) - size + 1)]
-        signs = [(sign, SIGN_WEIGHT) for run in runs for sign in run if size == 2]
-        return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else GRAM_WEIGHT) for gram in grams]
+        return _unspaced_pieces(word)
     if word[0].isdigit():
-        return [(word, GENERIC_WEIGHT if word.isdigit() else 0.6)]
+        return [(word, GENERIC_WEIGHT)]
     stem = stem_word(word)
     if word in GENERIC_WORDS or word.removesuffix("s") in GENERIC_WORDS or len(word) == 1:
         return [(stem[:7], GENERIC_WEIGHT)]
@@ -1406,20 +1556,46 @@ def _word_pieces(word: str) -> list[tuple[str, float]]:
     return [(stem[:7], STEM_WEIGHT), (stem[:5] + "-", WORD_START_WEIGHT)]
 
 
+def _compound_pieces(parts: Sequence[str]) -> _Pieces:
+    """A code or an identifier counts whole, and by its parts. The "UL" of "UL-520" says little without its number."""
+    whole = "".join(parts)
+    if whole.isalpha():
+        pieces = [(stem_word(whole)[:7], JOINED_WEIGHT)] if len(parts) == 2 else []  # "BrightDesk" is "brightdesk".
+        glue, _ = function_words_in(parts)
+        return [(whole, JOINED_WEIGHT), *pieces, *(p for part in parts if part not in glue for p in _word_pieces(part))]
+    pieces = [(whole, JOINED_WEIGHT if whole[0].isdigit() else CODE_WEIGHT)]
+    for part in parts:
+        pieces += _word_pieces(part) if len(part) > 3 else [(part, GENERIC_WEIGHT)]
+    return pieces
+
+
 def text_terms(text: str) -> Terms:
     """The terms of a text. Saying a word twice adds nothing."""
-    terms: Terms = {}
+    written = written_words(text)
+    words = list(map(str.lower if text.isascii() else fold_text, written))
+    glue, doubtful = function_words_in(words)
+    shouted = text.isupper() and len(words) > 3
+    pieces: _Pieces = []
     last = ""
-    for word in split_words(text):
-        if word in FUNCTION_WORDS or word in PLEASANTRIES:
-            pieces = [(stem_word(last + word)[:7], 0.5)] if last and word in _PARTICLES else []  # "log in" is "login"
+    for spelling, word in zip(written, words, strict=True):
+        acronym = spelling.isupper() and 2 <= len(word) <= 3 and not shouted
+        if not word or word in PLEASANTRIES or (word in glue and not acronym):
+            if last and word in _PARTICLES:
+                pieces.append((stem_word(last + word)[:7], JOINED_WEIGHT))  # "log in" is "login".
             last = ""
+            continue
+        if parts := compound_parts(spelling):
+            pieces += _compound_pieces(parts)
+        elif word in doubtful and not acronym:
+            pieces += [(piece, weight * DOUBTFUL_WORD_SHARE) for piece, weight in _word_pieces(word)]
         else:
-            pieces, last = _word_pieces(word), word
-        for piece, weight in pieces:
-            key = zlib.crc32(piece.encode())
-            if weight > terms.get(key, 0):
-                terms[key] = weight
+            pieces += _word_pieces(word)
+        last = word
+    terms: Terms = {}
+    for piece, weight in pieces:
+        key = zlib.crc32(piece.encode())
+        if weight > terms.get(key, 0):
+            terms[key] = weight
     return terms
 
 
@@ -1482,9 +1658,20 @@ class WordIndex(Generic[_Key]):
         if not found:
             return np.zeros(len(self.keys), np.float32)
         postings = np.frombuffer(b"".join(entries for entries, _ in found), "<u4")
-        weights = np.repeat([weight for _, weight in found], [len(entries) // 4 for entries, _ in found])
-        sums = np.bincount(postings >> 8, ((postings & 255) - 128.0) * weights, len(self.keys))
-        return (sums / (127 * math.hypot(*query.values()))).astype(np.float32)
+        scale = 1 / (127 * math.hypot(*query.values()))
+        weights = np.array([weight * scale for _, weight in found]).repeat([len(entries) // 4 for entries, _ in found])
+        weights *= postings.view(np.uint8)[::4] - 128.0
+        return np.bincount(postings >> 8, weights, len(self.keys)).astype(np.float32)
+
+    def peak_weights(self, terms: Iterable[int], among: NDArray[np.bool_]) -> Terms:
+        """For each term, its greatest share of the length of any entry whose slot is marked in `among`."""
+        found = {term: self._postings[term] for term in terms if term in self._postings}
+        if not found:
+            return {}
+        postings = np.frombuffer(b"".join(found.values()), "<u4")
+        starts = np.cumsum([0, *(len(entries) // 4 for entries in found.values())])[:-1]
+        peaks = np.maximum.reduceat(postings.view(np.uint8)[::4] * among.take(postings >> 8), starts)
+        return {term: (peak - 128) / 127 for term, peak in zip(found, peaks.tolist(), strict=True) if peak > 128}
 
     def score(self, query: Terms, limit: int = 20) -> list[tuple[_Key, float]]:
         """The best entries that share a term with the query, each with its cosine."""
@@ -1564,6 +1751,24 @@ Nấu cơm như thế nào?|Viết một bài thơ về biển|Tại sao bầu t
 ご飯の炊き方を教えて|海の詩を書いてください|なぜ空は青いのですか|ゲームのルールを説明して|勉強を手伝ってほしい
 밥은 어떻게 짓나요?|바다에 대한 시를 써 줘|하늘은 왜 파란가요?|게임 규칙을 설명해 주세요"""
 
+# ==== lessonbook/matching/small_talk.py ====
+# Tells a mere greeting or thanks from a turn that asks for something.
+
+MAX_SMALL_TALK_CHARS = 200
+
+
+def is_small_talk(text: str) -> bool:
+    """Whether a text is a greeting or thanks and nothing more, or has no words at all."""
+    if len(text) > MAX_SMALL_TALK_CHARS:
+        return text.isspace()
+    words = split_words(text)
+    rest = [word for word in words if word not in PLEASANTRIES]
+    if not all(word in FUNCTION_WORDS or word == "good" for word in rest) or not POINTING_WORDS.isdisjoint(rest):
+        return False
+    polite = not rest or len(rest) < len(words) or "you" in rest
+    return polite and text_terms(text).keys() <= text_terms("good").keys()  # "Hi, and CI?" has a subject.
+
+
 # ==== lessonbook/records/limits.py ====
 # The limits on what is stored.
 
@@ -1571,9 +1776,6 @@ MAX_NAME_CHARS = 400
 
 # Of a longer prompt we keep the start and the end, where people put their question.
 MAX_CUE_CHARS = 1_000
-
-# For each lesson, user and kind of cue; the oldest gives way.
-MAX_CUES = 10
 
 SECONDS_PER_DAY = 86_400
 
@@ -1608,8 +1810,192 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+# ==== lessonbook/matching/passages.py ====
+# Cuts a message and its attached files into the passages that are matched, and chooses among them if they are many.
+
+# What is read of a message and its files together.
+MAX_EXAMINED_CHARS = 16_000
+
+MAX_EXAMINED_SENTENCES = 400
+
+MAX_ATTACHMENTS = 10
+
+# What of that is embedded and compared with lessons. An embedder pads a batch to its longest text.
+MAX_PASSAGES = 20
+
+MAX_EMBEDDED_CHARS = 2_400
+
+MAX_PASSAGE_CHARS = 300
+
+SHORT_PROMPT_CHARS = 80
+
+MAX_SHORT_PROMPT_PASSAGES = 6
+
+# Beyond this, most of a message was pasted, and only its first and last sentence are searched for topics.
+TYPED_PROMPT_CHARS = 600
+
+# How much a question counts beside the words that a passage shares with lessons. Set by benchmarks/work.py.
+QUESTION_PROMISE = 0.08
+
+_EXCERPT_CHARS = 800
+
+_SHORT_LINE_CHARS = 40
+
+_WRAPPED_LINE_CHARS = 55
+
+_SENTENCE_END = re.compile(r"(?<=[.!?؟।])\s+|(?<=:)\s+(?=[A-Z\"'“])|(?<=[。！？：])")
+
+_TOPIC_BREAK = re.compile(r"[,;:،]\s+|[，；、]|\s(?:and|plus|und|sowie|et|y|e|и|\+|&|/|-|–|—)\s")
+
+_LIST_MARK = re.compile(r"(?:[-*•]|\d{1,2}[.)])\s+")
+
+_QUESTION_MARKS = ("?", "？", "؟")
+
+
+class Passage(NamedTuple):
+    text: str
+    terms: Terms
+    scope: Literal["whole", "sentence", "topic"] = "whole"
+    request: bool = False  # it stands where people say what they want, so it is the last to be left out
+    carried: bool = False  # from an earlier turn
+
+    @property
+    def asks(self) -> bool:
+        return self.text.endswith(_QUESTION_MARKS)
+
+
+def _excerpts(text: str, room: int) -> str:
+    """At most `room` characters: both ends, and a piece of each stretch between, at a question if it has one."""
+    if len(text) <= room:
+        return text
+    count = room // 2 // _EXCERPT_CHARS
+    end = (room - count * (_EXCERPT_CHARS + 2)) // 2 - 1
+    pieces = [text[:end]]
+    for number in range(count):
+        start, stop = (end + (len(text) - 2 * end) * at // count for at in (number, number + 1))
+        question = max(text.find(mark, start, stop) for mark in _QUESTION_MARKS)
+        middle = question if question >= 0 else (start + stop) // 2
+        at = max(start, min(middle - _EXCERPT_CHARS // 2, stop - _EXCERPT_CHARS))
+        pieces.append(text[at : at + _EXCERPT_CHARS])
+    return "\n\n".join([*pieces, text[-end:]])
+
+
+def _examined(texts: Sequence[str]) -> list[str]:
+    """Each text has an equal share of the bound, and what the short ones leave goes to the long."""
+    room, kept = MAX_EXAMINED_CHARS, list(texts)
+    for done, at in enumerate(sorted(range(len(texts)), key=lambda at: len(texts[at]))):
+        kept[at] = UNSTORABLE.sub(" ", _excerpts(texts[at], room // (len(texts) - done))).strip()
+        room -= len(kept[at])
+    return kept
+
+
+def _unwrapped_lines(text: str) -> Iterator[str]:
+    """Mail programs and PDF readers break lines within a sentence. Short lines, as in a signature, form one list."""
+    held: list[str] = []
+    for raw in text.splitlines():
+        line = raw.strip().lstrip("> ")
+        item = _LIST_MARK.match(line)
+        if held and line and not item and not held[-1].endswith((":", "：")):
+            if len(held[-1]) >= _WRAPPED_LINE_CHARS and line[0].islower():
+                held += [" ", line]
+                continue
+            if max(len(held[-1]), len(line)) < _SHORT_LINE_CHARS:
+                held += ["; " if held[-1][-1].isalnum() else " ", line]
+                continue
+        if held:
+            yield "".join(held)
+        held = [line[item.end() :] if item else line] if line else []
+    if held:
+        yield "".join(held)
+
+
+def split_sentences(text: str, most: int = MAX_EXAMINED_SENTENCES) -> list[str]:
+    """The sentences, lines and list items that are more than a greeting. A very long one comes in pieces.
+
+    Of more than `most`, the first and the last are kept, then questions, then the longest.
+    """
+    found = []
+    for line in _unwrapped_lines(text):
+        for sentence in _SENTENCE_END.split(line):
+            while len(sentence) > MAX_PASSAGE_CHARS:
+                cut = sentence.rfind(" ", MAX_PASSAGE_CHARS // 2, MAX_PASSAGE_CHARS) + 1 or MAX_PASSAGE_CHARS
+                found.append(sentence[:cut].strip())
+                sentence = sentence[cut:]
+            found.append(sentence.strip())
+    sentences = list(dict.fromkeys(filter(None, found)))
+    if len(sentences) > most:
+        between = sorted(sentences[1:-1], key=lambda text: (text.endswith(_QUESTION_MARKS), len(text)), reverse=True)
+        kept = {sentences[0], sentences[-1], *between[: max(most - 2, 0)]}
+        sentences = [sentence for sentence in sentences if sentence in kept]
+    return [sentence for sentence in sentences if len(sentence) >= _SHORT_LINE_CHARS or not is_small_talk(sentence)]
+
+
+def _topics(sentence: str, request: bool) -> list[Passage]:
+    """The parts of a sentence that lists several things, or that joins two requests."""
+    parts = _TOPIC_BREAK.split(sentence, MAX_PASSAGES)
+    least = 3 if len(sentence) <= SHORT_PROMPT_CHARS else 2
+    if len(parts) < least:
+        return []
+    topics = [Passage(part.strip(), text_terms(part), "topic", request) for part in parts]
+    topics = [topic for topic in topics if max(topic.terms.values(), default=0) >= STEM_WEIGHT]
+    return topics if len(topics) >= least else []
+
+
+def _sentence_passages(sentences: Iterable[str], requests: Sequence[str] = ()) -> list[Passage]:
+    return [Passage(text, terms, "sentence", text in requests) for text in sentences if (terms := text_terms(text))]
+
+
+def message_passages(prompt: str, attachments: Sequence[str] = ()) -> list[Passage]:
+    """Every passage in the examined part, the prompt's first. Nothing for a mere greeting or thanks."""
+    typed, *files = _examined([prompt, *attachments[:MAX_ATTACHMENTS]])
+    most = MAX_EXAMINED_SENTENCES // (1 + len(files))
+    passages = []
+    if not is_small_talk(typed):
+        one_sentence = len(typed) <= MAX_PASSAGE_CHARS and typed.isprintable() and not _SENTENCE_END.search(typed)
+        sentences = [typed] if one_sentence else split_sentences(typed, most)
+        ends = sentences[:1] + sentences[1:][-1:]
+        passages = _sentence_passages((sentence for sentence in sentences if sentence != typed), ends)
+        if len(typed) <= MAX_PASSAGE_CHARS or not passages:
+            whole = typed[:MAX_PASSAGE_CHARS]
+            passages.insert(0, Passage(whole, text_terms(whole), "whole", request=True))
+        for sentence in sentences if len(typed) <= TYPED_PROMPT_CHARS else ends:
+            passages += _topics(sentence, request=bool(files) and len(typed) <= TYPED_PROMPT_CHARS)
+    for text in files:
+        passages += _sentence_passages(split_sentences(text, most))
+    distinct: dict[str, Passage] = {}
+    for passage in passages:
+        distinct.setdefault(passage.text, passage)
+    return list(distinct.values())
+
+
+def choose_passages(passages: Sequence[Passage], peak_weights: Callable[[set[int]], Terms]) -> list[Passage]:
+    """As many as the bounds allow, in their order: requests, then those with the lessons' words, and questions.
+
+    `peak_weights` says, of each term, the most that it weighs in a lesson.
+    """
+    short = bool(passages) and passages[0].scope == "whole" and len(passages[0].text) <= SHORT_PROMPT_CHARS
+    alone = short and all(passage.text in passages[0].text for passage in passages)
+    places, room = MAX_SHORT_PROMPT_PASSAGES if alone else MAX_PASSAGES, MAX_EMBEDDED_CHARS
+    if len(passages) <= places and sum(len(passage.text) for passage in passages) <= room:
+        return list(passages)
+    peaks = peak_weights({term for passage in passages for term in passage.terms})
+
+    def promise(at: int) -> tuple[bool, bool, float, int]:
+        _, terms, scope, request, _ = passage = passages[at]
+        shared = sum(weight * peaks.get(term, 0) for term, weight in terms.items())
+        worth = shared / math.hypot(*terms.values(), 1.5) + QUESTION_PROMISE * passage.asks
+        return scope == "whole", request, worth, len(terms)
+
+    chosen: list[int] = []
+    for at in sorted(range(len(passages)), key=promise, reverse=True):
+        if len(chosen) < places and len(passages[at].text) <= room:
+            chosen.append(at)
+            room -= len(passages[at].text)
+    return [passages[at] for at in sorted(chosen)]
+
+
 # ==== lessonbook/matching/views.py ====
-# The few short texts that stand for a prompt: itself, the ends of a long one, and the turn that it follows up on.
+# What a turn is about: whether it names a subject, which earlier turn does, and where a long one has its request.
 
 MAX_VIEW_CHARS = 600
 
@@ -1619,55 +2005,39 @@ LONG_PROMPT_CHARS = 160
 
 MAX_FOLLOW_UP_WORDS = 12
 
-_SENTENCE_BREAK = regex.compile(r"(?<=[.!?:؟।])\s+|(?<=[。！？：])|\n+")
+_NO_SUBJECT_WORDS = FUNCTION_WORDS | GENERIC_WORDS | PLEASANTRIES | REVISION_WORDS | POINTING_WORDS
 
-_LINK = regex.compile(
-    r"^(?:and|but|now|then|or|what about|how about|what if|actually|no|add|remove|without|only|und|jetzt|y|ahora|et"
-    r"|maintenant|e|ora|agora|а|и|теперь|더|다시) |^(?:再|那|继续|改成|换成|もっと|もう|続け)|(?:一点|一些|呢)$"
-)
-
-# A whole question or a new piece of work, even after "and" or "now".
-_NEW_REQUEST = regex.compile(
-    r"\b(?:(?:how|what|who|why|where|when) (?:do|does|did|is|are|was|were|can|s|to|many|much)(?! (?:it|that|they)\b)"
-    r"|(?:write|draft|give me|tell me|suggest|recommend|plan|make|create) (?:an?|about)|else|different|unrelated)\b"
-)
+_UNSPACED_LINK = regex.compile("^(?:再|那|继续|改成|换成|もっと|もう|続け)|(?:一点|一些|呢)$")
 
 
-class PromptView(NamedTuple):
-    text: str
-    partial: bool = False  # one sentence of several
-    carried: bool = False  # from an earlier turn
-
-
-def _is_small_talk(words: Sequence[str]) -> bool:
-    rest = [word for word in words if word not in PLEASANTRIES]
-    if not all(word in FUNCTION_WORDS or word == "good" for word in rest):
-        return False
-    return (not rest or len(rest) < len(words) or "you" in rest) and POINTING_WORDS.isdisjoint(rest)
-
-
-def _new_subject_words(words: Sequence[str]) -> float:
-    """How much a prompt says that could be a subject of its own."""
-    lists = (FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES, REVISION_WORDS, POINTING_WORDS)
-    novel = [word for word in words if not word.isdigit() and not any(word in known for known in lists)]
+def _subject_words(words: Sequence[str]) -> float:
+    """How much a turn says that could be a subject of its own."""
+    novel = [word for word in words if not word.isdigit() and word not in _NO_SUBJECT_WORDS]
     return sum(len(word) / 4 if UNSPACED_START.match(word) else 1 for word in novel)
 
 
-def _is_follow_up(words: Sequence[str]) -> bool:
-    """Whether a short turn leans on the one before: it names no subject, or points back and adds little."""
-    if len(words) > MAX_FOLLOW_UP_WORDS:
-        return False
-    novel = _new_subject_words(words)
-    said = " ".join(word for word in words if word not in PLEASANTRIES)
-    if not novel or _NEW_REQUEST.search(said):
-        return not novel
-    return novel <= 2 and (bool(_LINK.search(said)) or not POINTING_WORDS.isdisjoint(words))
+def _names_no_subject(turn: str) -> bool:
+    """True of "shorter", and of a turn that points back and adds a detail, such as "and for March?"."""
+    words = [word for word in split_words(clipped(turn, MAX_VIEW_CHARS)) if word not in PLEASANTRIES]
+    if not words or len(words) > MAX_FOLLOW_UP_WORDS:
+        return not words
+    linked = words[0] in LINKING_WORDS or words[:2] in (["what", "about"], ["how", "about"], ["what", "if"])
+    if linked or not POINTING_WORDS.isdisjoint(words) or _UNSPACED_LINK.search("".join(words)):
+        opens = words[0] != "add" and not OPENING_WORDS.isdisjoint(words)
+        return _subject_words(words) <= (1 if opens else 2)
+    return not _subject_words(words)
+
+
+def subject_turn(prompt: str, previous: Sequence[str]) -> str | None:
+    """The latest earlier turn that names a subject, whole, if the prompt names none and is more than small talk."""
+    if not previous or not _names_no_subject(prompt) or is_small_talk(prompt):
+        return None
+    return next((turn for turn in reversed(previous[-MAX_EARLIER_TURNS:]) if not _names_no_subject(turn)), None)
 
 
 def _end_sentences(text: str) -> list[str]:
     """The first and last sentence of a long text, where people put the request that goes with what they paste."""
-    parts = _SENTENCE_BREAK.split(text) if len(text) > LONG_PROMPT_CHARS else []
-    sentences = [part for part in parts if not _is_small_talk(split_words(part))]
+    sentences = split_sentences(text) if len(text) > LONG_PROMPT_CHARS else []
     return [sentences[0], sentences[-1]] if len(sentences) > 1 else []
 
 
@@ -1676,36 +2046,9 @@ def cue_request(text: str) -> str:
     if ends := _end_sentences(text):
         first, last = ends
         for request, plain in ((first, first.endswith((":", "："))), (last, text.endswith(f"\n\n{last}"))):
-            if plain and _new_subject_words(split_words(request)) >= 2:
+            if plain and _subject_words(split_words(request)) >= 2:
                 return request
     return text
-
-
-def _own_views(text: str, carried: bool) -> list[PromptView]:
-    return [PromptView(text, carried=carried), *(PromptView(part, True, carried) for part in _end_sentences(text))]
-
-
-def prompt_views(prompt: str, previous: Sequence[str] = ()) -> list[PromptView]:
-    """What to match, looking at a bounded part of each turn. Nothing for a mere greeting or thanks."""
-    text = clipped(prompt, MAX_VIEW_CHARS)
-    words = split_words(text)
-    if _is_small_talk(words):
-        return []
-    views = _own_views(text, carried=False)
-    if previous and _is_follow_up(words):
-        chain = [text] if _new_subject_words(words) else []
-        for turn in reversed(previous[-MAX_EARLIER_TURNS:]):
-            earlier = clipped(turn, MAX_VIEW_CHARS)
-            earlier_words = split_words(earlier)
-            if _new_subject_words(earlier_words):
-                chain.insert(0, earlier)
-            if not _is_follow_up(earlier_words):
-                break
-        if chain and chain != [text]:
-            views += _own_views(chain[0], carried=True)
-            if len(chain) > 1:
-                views.append(PromptView(clipped(" ".join(chain), MAX_VIEW_CHARS), carried=True))
-    return views
 
 
 # ==== lessonbook/records/batches.py ====
@@ -1734,7 +2077,7 @@ EVERYDAY_GROUPS = tuple(
 EVERYDAY_PROMPTS = tuple(prompt for group in EVERYDAY_GROUPS for prompt in group)
 
 # Part of every digest: other prompts, or another layout of the stored vectors, make them all stale.
-VECTOR_RECIPE = hashlib.sha256(repr((1, EVERYDAY_PROMPTS)).encode()).hexdigest()[:16]
+VECTOR_RECIPE = hashlib.sha256(repr((2, EVERYDAY_PROMPTS)).encode()).hexdigest()[:16]
 
 # The texts behind one stored row, in groups. Each group is stored as the mean of its vectors.
 TextGroups = tuple[tuple[str, ...], ...]
@@ -1759,7 +2102,9 @@ def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
 
 
 def lesson_parts(lesson: Lesson, cues: Sequence[Cue]) -> dict[str, TextGroups]:
-    own = ((lesson.text,), (lesson.when,) if lesson.when else (), lesson.examples, lesson.near_misses)
+    """The lesson's own row holds its text, its `when`, its near misses together, and then each example."""
+    examples = ((example,) for example in lesson.examples)
+    own = ((lesson.text,), (lesson.when,) if lesson.when else (), lesson.near_misses, *examples)
     return {OWN_PART: own, **{cue.id: ((cue_request(cue.text),),) for cue in cues}}
 
 
@@ -1900,6 +2245,19 @@ def get_lessons(connection: Connection, ids: Sequence[str]) -> dict[str, Lesson]
         for batch in in_batches(ids)
         for row in connection.execute(_LESSONS_BY_ID, {"ids": batch})
     }
+
+
+def _find_lessons(connection: Connection, *conditions: ColumnElement[bool]) -> list[Lesson]:
+    query = select(LESSONS).where(*conditions).order_by(LESSONS.c.created_at, LESSONS.c.id)
+    return [lesson_from_row(row) for row in connection.execute(query)]
+
+
+def find_lessons(
+    connection: Connection, statuses: Collection[LessonStatus] | None = None, author: str | None = None
+) -> list[Lesson]:
+    """Oldest first."""
+    conditions = [] if statuses is None else [LESSONS.c.status.in_(statuses)]
+    return _find_lessons(connection, *conditions, *([] if author is None else [LESSONS.c.user_id == author]))
 
 
 def latest_change(connection: Connection) -> int:
@@ -2051,484 +2409,165 @@ def embed_lessons(store: Store, embedder: Embedder, lesson_ids: Sequence[str] | 
     return done
 
 
-# ==== lessonbook/store/notices.py ====
-# Toasts that wait for someone's next chat. They are never saved with a chat, so they may quote a lesson.
+# ==== lessonbook/matching/exact.py ====
+# Finds the profiles that have a prompt, word for word, as an example or a cue.
 
-# Stands in for a user id: each admin is told once.
-ALL_ADMINS = "*admins"
+# A little less than is kept of each end of a long cue, since spaces around it move the cut.
+_FINGERPRINT_END_CHARS = MAX_CUE_CHARS * 9 // 20
 
-MAX_NOTICES_AT_ONCE = 5
+# A dictionary entry for each example would take twenty times the memory of a record in a bucket.
+_FINGERPRINT_BUCKETS = 2048
 
-_NOTICE_IS_OWN = NOTICES.c.user_id == bindparam("user")
+_FINGERPRINT_RECORD = struct.Struct("<QI")  # a fingerprint and a slot
 
-_NOTICE_IS_UNREAD = (NOTICES.c.user_id == ALL_ADMINS) & NOTICES.c.topic.not_in(
-    select(NOTICE_READS.c.topic).where(NOTICE_READS.c.user_id == bindparam("user"))
-)
 
-_FIRST_NOTICES = select(NOTICES).order_by(NOTICES.c.at).limit(MAX_NOTICES_AT_ONCE)
+def prompt_fingerprint(prompt: str) -> int:
+    """The same for a prompt and for what is kept of it, whatever their case, spacing and sentence punctuation."""
+    text = prompt.strip()
+    if len(text) > 2 * _FINGERPRINT_END_CHARS:
+        text = text[:_FINGERPRINT_END_CHARS] + text[-_FINGERPRINT_END_CHARS:]
+    return int(text_key(clipped(text))[:16], 16)
 
-_NOTICES_FOR_USER = _FIRST_NOTICES.where(_NOTICE_IS_OWN)
 
-_NOTICES_FOR_ADMIN = _FIRST_NOTICES.where(_NOTICE_IS_OWN | _NOTICE_IS_UNREAD)
+class ExactIndex:
+    """Not thread-safe."""
 
+    def __init__(self) -> None:
+        self._buckets: dict[int, bytes] = {}
+        self._by_slot: dict[int, bytes] = {}
 
-def withdraw_notice(connection: Connection, user: str, topic: str) -> None:
-    if connection.execute(NOTICES.delete().filter_by(user_id=user, topic=topic)).rowcount and user == ALL_ADMINS:
-        connection.execute(NOTICE_READS.delete().filter_by(topic=topic))
+    def add(self, slot: int, fingerprints: Sequence[int]) -> None:
+        self._by_slot[slot] = struct.pack(f"<{len(fingerprints)}Q", *fingerprints)
+        for fingerprint in fingerprints:
+            bucket = fingerprint % _FINGERPRINT_BUCKETS
+            self._buckets[bucket] = self._buckets.get(bucket, b"") + _FINGERPRINT_RECORD.pack(fingerprint, slot)
 
+    def remove(self, slot: int) -> None:
+        for (fingerprint,) in struct.iter_unpack("<Q", self._by_slot.pop(slot, b"")):
+            bucket = fingerprint % _FINGERPRINT_BUCKETS
+            records = _FINGERPRINT_RECORD.iter_unpack(self._buckets[bucket])
+            self._buckets[bucket] = b"".join(_FINGERPRINT_RECORD.pack(*one) for one in records if one[1] != slot)
 
-def mark_notice_read(connection: Connection, admin: str, topic: str) -> None:
-    connection.execute(NOTICE_READS.delete().filter_by(user_id=admin, topic=topic))
-    connection.execute(NOTICE_READS.insert(), {"user_id": admin, "topic": topic})
+    def slots(self, fingerprint: int) -> list[int]:
+        records = _FINGERPRINT_RECORD.iter_unpack(self._buckets.get(fingerprint % _FINGERPRINT_BUCKETS, b""))
+        return [slot for known, slot in records if known == fingerprint]
 
 
-def take_notices(connection: Connection, reader: User) -> list[str]:
-    """As many as fit on a screen. The rest wait for the next chat."""
-    rows = connection.execute(_NOTICES_FOR_ADMIN if reader.admin else _NOTICES_FOR_USER, {"user": reader.id}).all()
-    for row in rows:
-        (mark_notice_read if row.user_id == ALL_ADMINS else withdraw_notice)(connection, reader.id, row.topic)
-    return [row.text for row in rows]
+# ==== lessonbook/matching/rivals.py ====
+# Tells apart lessons that differ in a name or a code, such as the terms for two customers.
 
+# The share of their other words that two lessons have in common if they are rivals. Checked by benchmarks/work.py.
+RIVAL_LIKENESS = 0.55
 
-# ==== lessonbook/records/jobs.py ====
-# Slow work that waits for a language model, and what is known of the models that do it.
+# The same, where only its text suggests that a lesson is about its names.
+UNSURE_RIVAL_LIKENESS = 0.8
 
-
-@dataclass(frozen=True)
-class TaskModel:
-    """How a model has been answering. After a failure it is paused until `retry_at`."""
-
-    model: str
-    failures: int = 0  # in a row
-    error: str = ""  # the provider's own words
-    failed_at: float = 0.0
-    retry_at: float = 0.0
-    takes_schema: bool = True
-
-
-# ==== lessonbook/records/ratings.py ====
-# Plain records about replies, ratings and what follows from them.
-
-# Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
-# its name is that person's words.
-WarningScope = Literal["everyone", "reporters", "own"]
-
-ErrorSource = Literal["library", "provider", "length"]
-
-
-@dataclass(frozen=True)
-class Given:
-    """A lesson that matched a prompt. If `withheld`, the chat was held out and the model never saw it."""
-
-    lesson_id: str
-    relevance: float
-    basis: str
-    withheld: bool = False
-    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
-
-
-@dataclass(frozen=True)
-class Reply:
-    """Who got a reply, from which model and with which lessons. It holds no text."""
-
-    id: str
-    user: str
-    model: str
-    domain: str
-    chat_id: str
-    at: float
-    given: tuple[Given, ...] = ()
-
-
-@dataclass(frozen=True)
-class KnownIssue:
-    """A failure that a model has lately repeated on one kind of task."""
-
-    model: str
-    domain: str
-    kind: str
-    count: int
-    advice: str = ""
-
-    @property
-    def line(self) -> str:
-        return f"{self.kind} (x{self.count})" + (f": {self.advice}" if self.advice else "")
-
-
-@dataclass(frozen=True)
-class ErrorRecord:
-    """A model's failure. `type` is blank for an error that was described only in words."""
-
-    id: str
-    model: str
-    domain: str
-    type: str
-    message: str
-    at: float
-    resolution: str = ""
-    lesson_id: str | None = None
-    user: str = NOBODY
-    source: ErrorSource = "library"
-
-
-class Sign(NamedTuple):
-    """One of a model's failures or, with a blank `kind`, one of its successes."""
-
-    kind: str
-    scope: WarningScope
-    reporter: str
-
-
-# ==== lessonbook/scoring/rating_totals.py ====
-# Running totals of ratings, in which each rating's weight fades with its age.
-
-
-def fading(seconds: float, half_life_days: float) -> float:
-    """The share of its weight that a rating keeps after so long."""
-    return float(0.5 ** (max(seconds, 0) / (half_life_days * 86_400)))
-
-
-# ==== lessonbook/store/replies.py ====
-# The record of what each reply was given.
-
-# Both databases spell these alike, where SQLAlchemy's constructs are one per dialect.
-_INSERT_REPLY = TextClause(
-    "INSERT INTO lessonbook_replies (id, user_id, model, domain, chat_id, at, given, rated)"
-    " VALUES (:id, :user, :model, :domain, :chat_id, :at, :given, FALSE) ON CONFLICT DO NOTHING"
-).execution_options(preserve_rowcount=True)
-
-_COUNT_USE = TextClause(
-    "INSERT INTO lessonbook_uses (lesson_id, uses) VALUES (:lesson, 1)"
-    " ON CONFLICT (lesson_id) DO UPDATE SET uses = lessonbook_uses.uses + 1"
-)
-
-_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
-
-_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
-
-_UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
-
-
-def given_as_json(given: tuple[Given, ...]) -> str:
-    return json.dumps([[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given])
-
-
-def given_from_json(stored: str) -> tuple[Given, ...]:
-    return tuple(Given(*fields) for fields in json.loads(stored))
-
-
-def record_reply(connection: Connection, reply: Reply) -> None:
-    """A continued reply comes again with the same id. It gains any new lessons, unless it has been rated."""
-    new = reply.given
-    if not connection.execute(_INSERT_REPLY, {**vars(reply), "given": given_as_json(new)}).rowcount:
-        key = {"reply": reply.id, "user": reply.user}
-        row = connection.execute(_REPLY_OF_USER, key).one()
-        known = given_from_json(row.given)
-        new = tuple(given for given in new if not row.rated and all(given.lesson_id != k.lesson_id for k in known))
-        if new:
-            connection.execute(_UPDATE_REPLY, {**key, "given": given_as_json(known + new)})
-    if used := [{"lesson": given.lesson_id} for given in new if not given.withheld]:
-        connection.execute(_COUNT_USE, used)
-
-
-def expire_replies(connection: Connection, settings: Settings, now: float, limit: int = 1_000) -> int:
-    """Remove up to `limit` old, unrated records, and say how many."""
-    old = REPLIES.c.rated.in_([False]) & (REPLIES.c.at < now - settings.keep_unrated_days * SECONDS_PER_DAY)
-    keys = REPLIES.c.id, REPLIES.c.user_id
-    return connection.execute(REPLIES.delete().where(tuple_(*keys).in_(select(*keys).where(old).limit(limit)))).rowcount
-
-
-# ==== lessonbook/app/erase.py ====
-# Removing for good: a chat's prompts, a user's data, and whatever has expired.
-
-_EXPIRY_BATCH = 500
-
-
-def _expiry_time(tx: Transaction) -> float:
-    """A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`."""
-    return min(tx.now, datetime.now(UTC).timestamp())
-
-
-def expire_unrated(context: Context) -> None:
-    """In small transactions, so that chats can write in between."""
-    while True:
-        with context.writing(durable=False) as tx:
-            if expire_replies(tx.connection, tx.settings, _expiry_time(tx), limit=_EXPIRY_BATCH) < _EXPIRY_BATCH:
-                return
-
-
-# ==== lessonbook/records/privacy.py ====
-# Keeps credentials, and whatever else an admin names, out of the prompts and errors that we store.
-
-
-def own_patterns(lines: str) -> list[str]:
-    """An admin's regular expressions, one per line."""
-    patterns = [line.strip() for line in lines.splitlines() if line.strip()]
-    for pattern in patterns:
-        try:
-            regex.compile(pattern)
-        except regex.error as error:
-            raise InvalidInputError(f"redact_patterns: {pattern!r} is not a regular expression: {error}.") from None
-    return patterns
-
-
-# ==== lessonbook/store/error_log.py ====
-# Queries on the errors that are on models' records.
-
-
-def _error_from_row(row: Row[Any]) -> ErrorRecord:
-    return ErrorRecord(*row[:-1])
-
-
-def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
-    row = connection.execute(select(ERRORS).where(ERRORS.c.id == error_id)).first()
-    return _error_from_row(row) if row else None
-
-
-def save_error(connection: Connection, error: ErrorRecord, chat_id: str) -> None:
-    row = {name: value for name, value in vars(error).items() if name != "user"}
-    connection.execute(ERRORS.insert(), {**row, "user_id": error.user, "chat_id": chat_id})
-
-
-# ==== lessonbook/store/signs.py ====
-# Queries on each model's run of failures and successes, from which known issues follow.
-
-# Only so many of the latest signs are read, so that a long history costs a chat nothing.
-SIGNS_WINDOW = 100
-
-_SIGNS_OF_MODEL = (SIGNS.c.model == bindparam("model")) & (SIGNS.c.domain == bindparam("domain"))
-
-_LAST_TURN = select(func.max(SIGNS.c.turn)).where(_SIGNS_OF_MODEL, SIGNS.c.at == bindparam("at"))
-
-_NEWEST_SIGNS_FIRST = SIGNS.c.at.desc(), SIGNS.c.turn.desc()
-
-_USERS_SIGN = SIGNS.c.user_id == bindparam("user")
-
-_LATEST_SIGNS = (
-    select(SIGNS.c.kind, SIGNS.c.reach, SIGNS.c.user_id)
-    .where(_SIGNS_OF_MODEL, SIGNS.c.at >= bindparam("since"), (SIGNS.c.reach != "own") | _USERS_SIGN)
-    .order_by(*_NEWEST_SIGNS_FIRST)
-    .limit(SIGNS_WINDOW)
-)
-
-_SPENT_OWN_SIGNS = (
-    select(SIGNS.c.id)
-    .where(_SIGNS_OF_MODEL, _USERS_SIGN, SIGNS.c.reach == "own")
-    .order_by(*_NEWEST_SIGNS_FIRST)
-    .offset(SIGNS_WINDOW)
-)
-
-
-def add_sign(connection: Connection, sign_id: str, model: str, domain: str, at: float, sign: Sign) -> None:
-    place = {"model": model, "domain": domain, "at": at}
-    turn = (connection.scalar(_LAST_TURN, place) or 0) + 1
-    row = {"id": sign_id, "user_id": sign.reporter, "turn": turn, "kind": sign.kind, "reach": sign.scope}
-    connection.execute(SIGNS.insert(), {**place, **row})
-    if sign.scope == "own":
-        # Only their reporter reads these rows, and only the latest SIGNS_WINDOW. Older ones are dropped, because
-        # every other user's chat has to skip over them to find its own.
-        theirs = {"model": model, "domain": domain, "user": sign.reporter}
-        for spent in connection.scalars(_SPENT_OWN_SIGNS, theirs).all():
-            drop_sign(connection, spent, sign.reporter)
-
-
-def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
-    connection.execute(SIGNS.delete().where(SIGNS.c.user_id == user, SIGNS.c.id == sign_id))
-
-
-def latest_signs(connection: Connection, model: str, domain: str, since: float, reporter: str | None) -> list[Sign]:
-    """Oldest first. Signs that hold the words of anyone but `reporter` are left out."""
-    wanted = {"model": model, "domain": domain, "since": since, "user": reporter}
-    return [Sign(*row) for row in connection.execute(_LATEST_SIGNS, wanted)][::-1]
-
-
-# ==== lessonbook/app/failures.py ====
-# Errors on a model's record: logged by a program, reported by the provider, or a reply that was cut off.
-
-
-def _file_error(tx: Transaction, error: ErrorRecord, sign: Sign, chat_id: str = "") -> None:
-    save_error(tx.connection, error, chat_id)
-    if sign.kind:
-        add_sign(tx.connection, f"error:{error.id}", error.model, error.domain, error.at, sign)
-
-
-def _file_reply_error(tx: Transaction, reply: Reply, source: ErrorSource, kind: str, message: str, sign: str) -> None:
-    """A second error from the same source about the same reply adds nothing."""
-    error_id = hashlib.sha256(repr((source, reply.user, reply.id)).encode()).hexdigest()[:15] if reply.id else new_id()
-    if get_error(tx.connection, error_id) is None:
-        record = ErrorRecord(error_id, reply.model, reply.domain, kind, message, tx.now, user=reply.user, source=source)
-        _file_error(tx, record, Sign(sign, "everyone", reply.user), reply.chat_id)
-
-
-def log_cut_off(context: Context, reply: Reply) -> None:
-    with context.writing(durable=False) as tx:
-        _file_reply_error(tx, reply, "length", "cut_off", "cut off at the length limit", "cut_off")
-
-
-# ==== lessonbook/app/host_state.py ====
-# What the functions write to the store about the host, for each other, the command and the page.
-
-
-def publish_settings(context: Context, settings: Settings) -> None:
-    with context.writing(durable=False) as tx:
-        write_settings(tx.connection, settings)
-
-
-def publish_news(context: Context, news: Mapping[str, object]) -> None:
-    """A function's version and last error, and the embedder's state, for the health report."""
-    with context.writing(durable=False) as tx:
-        for key, value in news.items():
-            write_meta(tx.connection, key, value)
-
-
-# ==== lessonbook/scoring/known_issues.py ====
-# Warnings about failures that a model keeps repeating on one kind of task.
-
-MAX_KNOWN_ISSUES = 3
-
-# So many up ratings since a failure was last seen wipe its count.
-UPS_TO_CLEAR = 8
-
-# What a model is told, by the kind of failure. An exception's type has no entry, and is shown bare.
-ISSUE_WORDING = {
-    "dont_like_the_style": ("disliked style", "write plainly, in the tone of the request"),
-    "too_verbose": ("too verbose", "keep it short"),
-    "not_helpful": ("not helpful", "answer the question directly and concretely"),
-    "not_factually_correct": ("factual errors", "check facts, and say when you are unsure"),
-    "didnt_fully_follow_instructions": ("missed instructions", "follow every part of the request"),
-    "refused_when_it_shouldnt_have": ("needless refusals", "help with harmless requests"),
-    "being_lazy": ("incomplete work", "do the whole task, with no placeholders"),
-    "ignored_lesson": ("ignored lessons", "follow each lesson that applies"),
-    "cut_off": ("cut off at the length limit", "be brief enough to finish"),
-    "bad_tool_call": ("malformed tool calls", "call only listed tools, with valid JSON arguments"),
-    "bad_json": ("invalid JSON", "return valid JSON in the requested shape"),
-}
-
-
-def standing_issues(
-    signs: Iterable[Sign], threshold: int, model: str, domain: str, reporters: Container[str] | None
-) -> list[KnownIssue]:
-    """From a model's signs, oldest first. What one person alone reported counts if they are among `reporters`."""
-    # Of each kind of failure, the signs since its count was last wiped: the ups before each, its scope and reporter.
-    runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
-    ups = 0
-    for kind, scope, reporter in signs:
-        if not kind:
-            ups += 1
-        else:
-            run = runs.setdefault((kind, scope == "own"), [])
-            if run and ups - run[-1][0] >= UPS_TO_CLEAR:
-                run.clear()
-            run.append((ups, scope, reporter))
-    issues = []
-    for (kind, words), run in runs.items():
-        alone = len({reporter for _, _, reporter in run}) == 1
-        count = sum(
-            not alone or scope == "everyone" or reporters is None or reporter in reporters for _, scope, reporter in run
-        )
-        if count >= threshold and ups - run[-1][0] < UPS_TO_CLEAR:
-            label, advice = ("repeated error", "") if words else ISSUE_WORDING.get(kind, (kind, ""))
-            issues.append(KnownIssue(model, domain, label, count, advice))
-    return sorted(issues, key=lambda issue: (-issue.count, issue.kind))
-
-
-# ==== lessonbook/app/known_issues.py ====
-# Reads each model's latest failures, for the warnings that follow from them.
-
-
-def _latest_issues(
-    tx: Transaction, model: str, domain: str, reporter: str | None, reporters: Container[str] | None
-) -> list[KnownIssue]:
-    since = tx.now - tx.settings.half_life_days * SECONDS_PER_DAY
-    signs = latest_signs(tx.connection, model, domain, since, reporter)
-    return standing_issues(signs, tx.settings.known_issue_threshold, model, domain, reporters)
-
-
-def known_issues_for(tx: Transaction, actor: Actor, model: str, domain: str) -> list[KnownIssue]:
-    """The warnings for this actor's next prompt. An audience gets only those that are for everyone."""
-    own = [] if isinstance(actor, Audience) else [actor.account]
-    return _latest_issues(tx, model, domain, next(iter(own), None), own)[:MAX_KNOWN_ISSUES]
-
-
-# ==== lessonbook/matching/profiles.py ====
-# Turns a lesson into what prompts are compared with: a profile for itself, or for each of its cues.
-
-# All set by benchmarks/matching.py. In a vector an example weighs 1; among terms the trigger does.
-TEXT_VECTOR_WEIGHT = 1.2
-
-TRIGGER_VECTOR_WEIGHT = 2.0
-
-NEAR_MISS_VECTOR_SHARE = 0.2
-
-OWN_TERMS_WEIGHT = 0.6
-
-NEAR_MISS_TERMS_WEIGHT = 1.5
-
-REPEATED_TERM_POWER = 0.6
-
-# What the lesson weighs beside a further trigger or a prompt that was rated up.
-FURTHER_CUE_OWN_WEIGHT = 1.0
-
-# However many examples there are, a trigger keeps this share of their weight, so that its own prompt is still found.
-MIN_TRIGGER_SHARE = 0.35
-
-
-class Profile(NamedTuple):
-    user: str  # for whom it holds; NOBODY for everyone who receives the lesson
-    terms: Terms
-    vector: Floats | None
-    lean: bool = False  # it rests on one wording
-    narrows: bool = False
-
-
-def _own_vector(lesson: Lesson, parts: Floats) -> Floats:
-    text, when, examples, near_misses = parts
-    own: Floats = (
-        TEXT_VECTOR_WEIGHT * text + when + len(lesson.examples) * (examples - NEAR_MISS_VECTOR_SHARE * near_misses)
-    )
-    return own
-
-
-def lesson_profiles(
-    lesson: Lesson, cues: Sequence[Cue], stored: Mapping[tuple[str, str], StoredVectors]
-) -> list[Profile]:
-    """No profile draws on more than one cue, so nobody's prompts can affect another's matches."""
-    texts = lesson_parts(lesson, cues)
-    vectors = {part: unpack_vectors(stored.get((lesson.id, part)), groups) for part, groups in texts.items()}
-    own = None if (parts := vectors[OWN_PART]) is None else _own_vector(lesson, parts)
-    own_terms = blend_terms((text_terms(text), 1) for text in (lesson.text, lesson.when, *lesson.examples))
-    missed = text_terms("\n".join(lesson.near_misses))
-    against = {term: -NEAR_MISS_TERMS_WEIGHT * weight for term, weight in missed.items()}
-
-    def profile(user: str, terms: Terms, vector: Floats | None, lean: bool) -> Profile:
-        damped = {term: weight**REPEATED_TERM_POWER for term, weight in terms.items()}
-        return Profile(user, against | damped, None if vector is None else unit_rows(vector), lean)
-
-    profiles, taught_by = [], set()
-    for cue in cues:
-        terms, rows = text_terms(texts[cue.id][0][0]), vectors[cue.id]
-        vector = None if rows is None or own is None or len(own) != rows.size else rows[0]
-        if cue.kind == "narrow":
-            profiles.append(Profile(cue.user, terms, vector, narrows=True))
-            continue
-        first = cue.kind == "trigger" and cue.user not in taught_by
-        if first:
-            taught_by.add(cue.user)
-            terms = blend_terms([(own_terms, OWN_TERMS_WEIGHT), (terms, 1)])
-        else:
-            share = FURTHER_CUE_OWN_WEIGHT / max(math.hypot(*own_terms.values()), 2)
-            terms = blend_terms([(own_terms, share), (terms, 1)])
-        if own is not None and vector is not None:
-            length = math.sqrt(own @ own)
-            weight = (
-                max(TRIGGER_VECTOR_WEIGHT, MIN_TRIGGER_SHARE * length) if first else length / FURTHER_CUE_OWN_WEIGHT
-            )
-            vector = own + weight * vector
-        profiles.append(profile(cue.user, terms, vector, first and not lesson.examples))
-    if NOBODY not in taught_by and (lesson.shared or lesson.user not in taught_by):  # Someone has no trigger for it.
-        share = OWN_TERMS_WEIGHT if lesson.examples else 1
-        profiles.append(profile(NOBODY, blend_terms([(own_terms, share)]), own, not lesson.examples))
-    return profiles
+_NAMELESS_WORDS = FUNCTION_WORDS | GENERIC_WORDS
+
+_CLAUSE_END = re.compile(r"[.!?:]\s+|\n")
+
+
+class Subject(NamedTuple):
+    """Checksums of whole words, four bytes each."""
+
+    names: bytes  # the names and codes that the lesson is about
+    words: bytes  # of its text and `when`, without numbers
+    cue_words: bytes
+    sure: bool
+
+
+def _word_keys(written: str) -> list[int]:
+    """A word's stem, or a code whole and its number, so that "UL-520", "ul520" and "the 520" have a key in common."""
+    parts = compound_parts(written)
+    if not parts and written.isalpha():
+        return [zlib.crc32(stem_word(fold_text(written)).encode())]
+    whole = "".join(parts) or fold_text(written)
+    forms = [stem_word(whole)] if whole.isalpha() else [whole, *(part for part in parts if part.isdigit() and part[2:])]
+    return [zlib.crc32(form.encode()) for form in forms]
+
+
+def text_keys(text: str) -> set[int]:
+    return {key for word in set(written_words(text)) for key in _word_keys(word)}
+
+
+def _written_names(text: str) -> tuple[list[str], list[str]]:
+    """Codes, capitalised words and the numbers that follow those; and apart, the words that open a sentence."""
+    names: list[str] = []
+    openers: list[str] = []
+    for clause in _CLAUSE_END.split(text):
+        capital = False
+        for at, word in enumerate(written_words(clause)):
+            numbered, capital = capital and word[0].isdigit(), False
+            if word[0].isdigit():
+                names += [word] * numbered
+            elif word[1:] != word[1:].lower() or any(map(str.isdigit, word)):
+                names.append(word)
+                capital = not word.islower()
+            elif word[0].isupper() and fold_text(word) not in _NAMELESS_WORDS:
+                (names if at else openers).append(word)
+                capital = True
+    return names, openers
+
+
+def _keys_of(words: Iterable[str]) -> set[int]:
+    return {key for word in words for key in _word_keys(word)}
+
+
+def _packed_keys(keys: Iterable[int]) -> bytes:
+    return array("I", sorted(keys)).tobytes()
+
+
+def _unpacked_keys(packed: bytes) -> set[int]:
+    return set(array("I", packed))
+
+
+def lesson_subject(lesson: Lesson, cue: str = "") -> Subject | None:
+    """None for a lesson without names. A name in the text may be part of the rule, unless its prompts have it too."""
+    (in_text, openers), (in_when, _) = _written_names(lesson.text), _written_names(lesson.when)
+    called = _keys_of(_written_names(cue)[0])
+    if not (in_text or in_when or called):
+        return None
+    cue_words = text_keys(cue)
+    examples = [example.casefold() for example in lesson.examples]
+    asked = cue_words | text_keys(lesson.when)
+    usual = [name for name in in_text if 2 * sum(name.casefold() in example for example in examples) > len(examples)]
+    sure = _keys_of([*in_when, *usual]) | _keys_of(in_text) & asked | _keys_of(openers) & called
+    # "EUR" or "PDF" is far more often what a rule asks for than what it is about.
+    names = sure or _keys_of(name for name in in_text if len(name) > 3 or not name.isalpha())
+    if not names:
+        return None
+    written = written_words(f"{lesson.text}\n{lesson.when}")
+    words = _keys_of(word for word in written if word.isalpha() and fold_text(word) not in FUNCTION_WORDS)
+    return Subject(_packed_keys(names), _packed_keys(words), _packed_keys(cue_words), bool(sure))
+
+
+def _displaces(named: Subject, other: Subject, said: set[int]) -> bool:
+    names, other_names = _unpacked_keys(named.names), _unpacked_keys(other.names)
+    words, other_words = _unpacked_keys(named.words), _unpacked_keys(other.words)
+    own = names - other_names - other_words - _unpacked_keys(other.cue_words)
+    others = other_names - names - words
+    if own.isdisjoint(said) or not others or not others.isdisjoint(said):
+        return False
+    words, other_words = words - own, other_words - others
+    enough = RIVAL_LIKENESS if named.sure and other.sure else UNSURE_RIVAL_LIKENESS
+    return len(words & other_words) >= enough * math.sqrt(len(words) * len(other_words)) > 0
+
+
+def displaced_subjects(subjects: Sequence[Subject], texts: Iterable[str]) -> dict[int, int]:
+    """For each subject whose rival the texts name while they do not name it, the place of that rival in `subjects`."""
+    if len({subject.names for subject in subjects}) < 2:
+        return {}
+    said = text_keys("\n".join(texts))
+    named: dict[bytes, list[int]] = {}
+    for at, subject in enumerate(subjects):
+        if not said.isdisjoint(array("I", subject.names)):
+            named.setdefault(subject.names, []).append(at)
+    displaced: dict[int, int] = {}
+    for at, subject in enumerate(subjects):
+        rivals = (rival for names, places in named.items() if names != subject.names for rival in places)
+        if (rival := next((one for one in rivals if _displaces(subjects[one], subject, said)), None)) is not None:
+            displaced[at] = rival
+    return displaced
 
 
 # ==== lessonbook/matching/scoring.py ====
@@ -2557,7 +2596,54 @@ BLUR_RANGE = (0.15, 0.45)
 
 MAX_DISTRUST = 0.85
 
-SENTENCE_FACTOR = 0.85
+# All set by benchmarks/work.py, within what benchmarks/matching.py allows. A wording is one example or trigger.
+WORDING_WORDS_SHARE = 0.2
+
+WORDING_MARGIN = 0.08
+
+WORDING_WORDS_ENOUGH = 0.25
+
+# Only an example or two stand for a lesson in each further language, so their words count for more.
+TRANSLATED_WORDS_FACTOR = 1.6
+
+# From this much blur, the embedder cannot overrule the words that a prompt shares with a wording.
+WORDING_BLUR = 0.2
+
+# Where a lesson as a whole and one of its wordings both fit, this share of the weaker evidence is added.
+AGREEMENT_SHARE = 0.25
+
+# A message has many parts, each a further chance of a false match. Those of few words are the least sure.
+TOPIC_FACTOR = 0.8
+
+LEAN_PART_FACTOR = 0.93
+
+FULL_PART_LENGTH = 1.7  # of its terms: about four words that are no function words
+
+FULL_QUESTION_WORDS = 5  # of any kind: "Is it too late to send it back?" has few others
+
+MIN_PART_FACTOR = 0.45
+
+MIN_REQUEST_FACTOR = 0.85  # for the first and the last sentence
+
+BESIDE_WHOLE_FACTOR = 0.7  # for a sentence of a prompt so short that it is also compared whole
+
+# So is each further lesson, and in a large book the parts of a message must fit better.
+UNCROWDED_PROFILES = 64
+
+CROWDING_POWER = 0.1
+
+MIN_CROWDING_FACTOR = 0.75
+
+# A message of several passages that clearly needs one lesson is about the work at hand, so others need less.
+COMPANY_FACTOR = 1.6
+
+LEAN_COMPANY_FACTOR = 1.25  # for one that falls short although it has had the benefit of the doubt
+
+# Added for a prompt that is, word for word, an example or a trigger. No likeness reaches as much.
+SAME_PROMPT_EVIDENCE = 20.0
+
+# Keeps an embedder that finds all texts alike from dividing by nothing.
+_LEAST_ROOM = 0.02
 
 
 class Calibration:
@@ -2568,16 +2654,34 @@ class Calibration:
         ends = np.cumsum([len(group) for group in EVERYDAY_GROUPS])[:-1]
         english, *others = (group.mean(axis=0) for group in np.split(everyday, ends))
         self._everyday, self._languages = everyday, np.array(others)
+        self.centre: Floats = everyday.mean(axis=0)
         self._usual = min(float(english @ english), 0.99)
 
-    def measure(self, vector: Floats) -> tuple[float, float]:
-        """A vector's chance and blur.
+    def measure(self, vectors: Floats) -> tuple[Floats, Floats]:
+        """The chance and the blur of each row.
 
         Chance is the cosine that it reaches with unrelated prompts. Blur is how much it resembles everything in some
         language: about 0 where the embedder knows that language, and 0.5 where it sees only the script.
         """
-        chance = float(np.sort(self._everyday @ vector)[-CHANCE_NEIGHBOURS:].sum()) / CHANCE_NEIGHBOURS
-        return chance, (float((self._languages @ vector).max()) - self._usual) / (1 - self._usual)
+        chance = np.sort((self._everyday @ vectors.T).T)[:, -CHANCE_NEIGHBOURS:].sum(axis=1) / CHANCE_NEIGHBOURS
+        return chance, self.blur(vectors)
+
+    def blur(self, vectors: Floats) -> Floats:
+        blur: Floats = ((vectors @ self._languages.T).max(axis=1) - self._usual) / (1 - self._usual)
+        return blur
+
+
+class EmbeddedPrompt(NamedTuple):
+    """A row for each passage."""
+
+    vectors: Floats
+    chance: Floats  # one column
+    blur: Floats  # one column
+
+
+def embedded_prompt(vectors: Floats, calibration: Calibration) -> EmbeddedPrompt:
+    chance, blur = calibration.measure(vectors)
+    return EmbeddedPrompt(vectors, chance[:, None], blur[:, None])
 
 
 def word_scale(terms: Terms) -> float:
@@ -2592,16 +2696,68 @@ def prompt_word_scale(terms: Terms) -> float:
     return length / math.sqrt(length * length + 2)
 
 
+def passage_factors(passages: Sequence[Passage], profiles: int) -> Floats:
+    """A column that multiplies each passage's evidence, when the passages are compared with so many profiles."""
+    crowding = max(min(UNCROWDED_PROFILES / profiles, 1) ** CROWDING_POWER, MIN_CROWDING_FACTOR)
+    beside_whole = BESIDE_WHOLE_FACTOR if any(passage.scope == "whole" for passage in passages) else 1
+
+    def factor(passage: Passage) -> float:
+        if passage.scope == "whole":
+            return 1
+        fullness = min(max((math.hypot(*passage.terms.values()) / FULL_PART_LENGTH) ** 2, MIN_PART_FACTOR), 1)
+        if passage.scope == "topic":
+            return fullness * TOPIC_FACTOR * crowding
+        if passage.asks and passage.text.count(" ") + 1 >= FULL_QUESTION_WORDS:
+            fullness = 1
+        if passage.request and " " in passage.text:
+            return min(max(fullness, MIN_REQUEST_FACTOR), beside_whole)
+        return min(fullness, beside_whole) * crowding
+
+    return np.array([[factor(passage)] for passage in passages], np.float32)
+
+
 def word_evidence(words: Floats, lean: Floats) -> Floats:
     return words * (1 + lean * (LEAN_WORDS_FACTOR - 1)) / WORDS_ENOUGH
 
 
-def joint_evidence(cosines: Floats, words: Floats, lean: Floats, chance: Floats, blur: Floats) -> Floats:
-    """Meaning beyond chance plus shared words; mostly words where the embedder cannot tell texts apart."""
-    meaning = (cosines - chance) / np.maximum(1 - chance, 0.02)
-    joint = (meaning + WORDS_SHARE * words + LEAN_JOINT_BONUS * lean) / JOINT_ENOUGH
-    distrust = MAX_DISTRUST * np.clip((blur - BLUR_RANGE[0]) / (BLUR_RANGE[1] - BLUR_RANGE[0]), 0, 1)
-    evidence: Floats = joint + distrust * (words / BLURRED_WORDS_ENOUGH - joint)
+def meaning_beyond_chance(cosines: Floats, chance: Floats, prompt: EmbeddedPrompt) -> Floats:
+    """0 at the cosine that chance gives the two sides, and 1 where they are the same."""
+    room = (1 - (1 - PROMPT_CHANCE_SHARE) * chance) - PROMPT_CHANCE_SHARE * prompt.chance
+    meaning: Floats = cosines + room
+    meaning -= 1
+    meaning /= room if room.min() >= _LEAST_ROOM else np.maximum(room, _LEAST_ROOM)
+    return meaning
+
+
+def _unless_blurred(joint: Floats, words: Floats, words_enough: float, blur: Floats, prompt: EmbeddedPrompt) -> Floats:
+    """Words take over where the embedder can tell neither side from other texts in its language."""
+    low, high = BLUR_RANGE
+    if prompt.blur.max() <= low:
+        return joint
+    distrust = MAX_DISTRUST * np.clip((np.minimum(blur, prompt.blur) - low) / (high - low), 0, 1)
+    evidence: Floats = (joint + distrust * (words / words_enough - joint)).astype(np.float32, copy=False)
+    return evidence
+
+
+def joint_evidence(meaning: Floats, words: Floats, lean: Floats, blur: Floats, prompt: EmbeddedPrompt) -> Floats:
+    """Meaning beyond chance plus shared words."""
+    joint = WORDS_SHARE * words  # In place from here on: these arrays are large.
+    joint += meaning
+    joint += LEAN_JOINT_BONUS * lean
+    joint /= JOINT_ENOUGH
+    return _unless_blurred(joint, words, BLURRED_WORDS_ENOUGH, blur, prompt)
+
+
+def wording_evidence(meaning: Floats, words: Floats, blur: Floats, prompt: EmbeddedPrompt) -> Floats:
+    """As `joint_evidence`, for a single wording. A lesson has several, so each must be nearer."""
+    joint = WORDING_WORDS_SHARE * words
+    joint += meaning
+    joint -= WORDING_MARGIN
+    joint /= JOINT_ENOUGH
+    evidence = _unless_blurred(joint, words, WORDING_WORDS_ENOUGH, blur, prompt)
+    if prompt.blur.max() > WORDING_BLUR:
+        blurred = np.minimum(blur, prompt.blur) > WORDING_BLUR
+        np.maximum(evidence, words / WORDING_WORDS_ENOUGH, out=evidence, where=blurred)
     return evidence
 
 
@@ -2610,10 +2766,291 @@ def relevance_of(evidence: float) -> float:
     return 1 - 0.5 / evidence if evidence >= 1 else 0.5 / (2 - evidence) ** 2
 
 
-# ==== lessonbook/matching/index.py ====
-# The profiles of many lessons in arrays, and their comparison with a prompt. Not thread-safe.
+# ==== lessonbook/matching/wordings.py ====
+# A lesson's examples and trigger one by one, packed small, and their comparison with a prompt.
+
+# A vector is kept as its difference from the everyday centre, in 16 levels that span this many standard deviations.
+# That is an eighth of its size, and moves a cosine by about 0.005.
+_LEVELS_SPAN = 5.6
+
+_MIDDLE_LEVEL = 7.5
+
+_WORDING_TERM = np.dtype([("term", "<u4"), ("wording", "<u2"), ("weight", "<f2")])
+
+
+class Wordings(NamedTuple):
+    size: int
+    terms: bytes  # records of _WORDING_TERM
+    levels: bytes = b""  # for each vector, two numbers in a byte: its first half in the low bits
+    measures: bytes = b""  # for each vector: the size of a level, its product with the centre, its chance and its blur
+
+
+def _halves(rows: Floats) -> tuple[Floats, Floats]:
+    if rows.shape[1] % 2:
+        rows = np.pad(rows, ((0, 0), (0, 1)))
+    return rows[:, : rows.shape[1] // 2], rows[:, rows.shape[1] // 2 :]
+
+
+def _scaled_terms(terms: Terms, factor: float = 1) -> Terms:
+    scale = factor * prompt_word_scale(terms) / (math.hypot(*terms.values()) or 1)
+    return {term: weight * scale for term, weight in terms.items()}
+
+
+def pack_wordings(
+    terms: Sequence[tuple[Terms, float]], vectors: Floats | None, calibration: Calibration | None
+) -> Wordings:
+    """Each wording's terms come with a factor for their weights."""
+    records = [(term, at, weight) for at, own in enumerate(terms) for term, weight in _scaled_terms(*own).items()]
+    packed = np.array(records, _WORDING_TERM).tobytes()
+    if vectors is None or calibration is None:
+        return Wordings(len(terms), packed)
+    apart = vectors - calibration.centre
+    squares = (apart * apart).sum(axis=1, keepdims=True)
+    step = np.maximum(np.sqrt(squares / apart.shape[1]), 1e-9) * _LEVELS_SPAN / 16
+    levels = np.clip(np.rint(apart / step + _MIDDLE_LEVEL), 0, 15)
+    # Rounding shortens a vector a little. This size of a level gives it back its product with itself.
+    size = squares[:, 0] / np.maximum(((levels - _MIDDLE_LEVEL) * apart).sum(axis=1), 1e-9)
+    low, high = _halves(levels)
+    measures = np.array([size, apart @ calibration.centre, *calibration.measure(vectors)], np.float32).T
+    return Wordings(len(terms), packed, (low + 16 * high).astype(np.uint8).tobytes(), measures.tobytes())
+
+
+def _wording_words(wordings: Sequence[Wordings], starts: NDArray[Any], passages: Sequence[Terms]) -> Floats:
+    """One row per passage, one column per wording."""
+    wanted = sorted(set().union(*passages))
+    shared = np.zeros((len(wanted) + 1, starts[-1]), np.float32)
+    queries = np.zeros((len(passages), len(wanted) + 1), np.float32)
+    places = {term: at for at, term in enumerate(wanted)}
+    for query, terms in zip(queries, map(_scaled_terms, passages), strict=True):
+        query[[places[term] for term in terms]] = list(terms.values())
+    records = np.frombuffer(b"".join([one.terms for one in wordings]), _WORDING_TERM)
+    keys = np.array([*wanted, 2**32 - 1], np.uint32)  # The last is where every greater term is looked for.
+    nearest = keys.searchsorted(records["term"])
+    found = np.flatnonzero(keys.take(nearest) == records["term"])
+    ends = np.cumsum([len(one.terms) // _WORDING_TERM.itemsize for one in wordings])
+    columns = starts[ends.searchsorted(found, side="right")] + records["wording"][found]
+    shared[nearest[found], columns] = records["weight"][found]
+    return queries @ shared
+
+
+def _wording_meaning(wordings: Sequence[Wordings], prompt: EmbeddedPrompt, centre: Floats) -> tuple[Floats, Floats]:
+    """The meaning that each passage shares with each wording, and each wording's blur."""
+    measures = np.frombuffer(b"".join([one.measures for one in wordings]), np.float32)
+    size, with_centre, chance, blur = measures.reshape(-1, 4).T
+    levels = np.frombuffer(b"".join([one.levels for one in wordings]), np.uint8).reshape(len(size), -1)
+    apart = prompt.vectors - centre
+    low, high = _halves(apart)
+    products = low @ (levels & 15).astype(np.float32).T + high @ (levels >> 4).astype(np.float32).T
+    products -= _MIDDLE_LEVEL * apart.sum(axis=1, keepdims=True)
+    cosines = products * size + with_centre + (prompt.vectors @ centre)[:, None]
+    return meaning_beyond_chance(cosines, chance, prompt), blur
+
+
+def nearest_wordings(
+    wordings: Sequence[Wordings],
+    passages: Sequence[Terms],
+    prompt: EmbeddedPrompt | None,
+    calibration: Calibration | None,
+) -> Floats:
+    """The evidence of each profile's nearest wording, with a row per passage. Given a `prompt`, all need vectors."""
+    starts = np.cumsum([0, *(one.size for one in wordings)])
+    words = _wording_words(wordings, starts, passages)
+    if prompt and calibration:
+        meaning, blur = _wording_meaning(wordings, prompt, calibration.centre)
+        evidence = wording_evidence(meaning, words, blur, prompt)
+    else:
+        evidence = words / WORDING_WORDS_ENOUGH
+    nearest: Floats = np.maximum.reduceat(evidence, starts[:-1], axis=1)
+    return nearest
+
+
+# ==== lessonbook/matching/profiles.py ====
+# Turns a lesson into what prompts are compared with: a profile for itself, or for each of its cues.
+
+# All set by benchmarks/matching.py. In a vector an example weighs 1; among terms the trigger does.
+TEXT_VECTOR_WEIGHT = 1.2
+
+TRIGGER_VECTOR_WEIGHT = 2.0
+
+NEAR_MISS_VECTOR_SHARE = 0.2
+
+OWN_TERMS_WEIGHT = 0.6
+
+NEAR_MISS_TERMS_WEIGHT = 1.5
+
+REPEATED_TERM_POWER = 0.6
+
+# What the lesson weighs beside a further trigger or a prompt that was rated up.
+FURTHER_CUE_OWN_WEIGHT = 1.0
+
+# However many examples there are, a trigger keeps this share of their weight, so that its own prompt is still found.
+MIN_TRIGGER_SHARE = 0.35
+
+# Given this many examples that the embedder can read, those that it cannot stay out of the lesson's vector.
+ENOUGH_CLEAR_EXAMPLES = 4
+
+
+class Profile(NamedTuple):
+    user: str  # for whom it holds; NOBODY for everyone who receives the lesson
+    terms: Terms
+    vector: Floats | None
+    lean: bool = False  # it rests on one wording
+    narrows: bool = False
+    fingerprints: tuple[int, ...] = ()  # of the prompts that it stands for word for word
+    wordings: Wordings | None = None
+    subject: Subject | None = None
+
+
+def _own_vector(parts: Floats, calibration: Calibration) -> Floats:
+    (text, when, near_misses), examples = parts[:3], parts[3:]
+    clear = calibration.blur(examples) <= BLUR_RANGE[0]
+    if np.count_nonzero(clear) >= ENOUGH_CLEAR_EXAMPLES:
+        examples = examples[clear]
+    own: Floats = TEXT_VECTOR_WEIGHT * text + when + (examples - NEAR_MISS_VECTOR_SHARE * near_misses).sum(axis=0)
+    return own
+
+
+def _word_factors(lesson: Lesson) -> list[float]:
+    english = reads_as_english(lesson.text)
+    return [1 if reads_as_english(example) == english else TRANSLATED_WORDS_FACTOR for example in lesson.examples]
+
+
+def _with_cue(own: Floats | None, cue: Floats | None, first: bool) -> Floats | None:
+    if own is None or cue is None:
+        return None
+    length = math.sqrt(own @ own)
+    weight = max(TRIGGER_VECTOR_WEIGHT, MIN_TRIGGER_SHARE * length) if first else length / FURTHER_CUE_OWN_WEIGHT
+    return unit_rows(own + weight * cue)
+
+
+def lesson_profiles(
+    lesson: Lesson,
+    cues: Sequence[Cue],
+    stored: Mapping[tuple[str, str], StoredVectors],
+    calibration: Calibration | None,
+) -> list[Profile]:
+    """No profile draws on more than one cue, so nobody's prompts can affect another's matches."""
+    texts = lesson_parts(lesson, cues)
+
+    def vectors(part: str) -> Floats | None:
+        rows = unpack_vectors(stored.get((lesson.id, part)), texts[part])
+        return rows if rows is not None and calibration and rows.shape[1] == calibration.width else None
+
+    parts = vectors(OWN_PART)
+    own = _own_vector(parts, calibration) if parts is not None and calibration else None
+    example_terms = [text_terms(example) for example in lesson.examples]
+    own_terms = blend_terms((terms, 1) for terms in (text_terms(lesson.text), text_terms(lesson.when), *example_terms))
+    missed = (text_terms(near_miss) for near_miss in lesson.near_misses)
+    against = {term: -NEAR_MISS_TERMS_WEIGHT * weight for terms in missed for term, weight in terms.items()}
+    examples = tuple(map(prompt_fingerprint, lesson.examples))
+
+    def weighed(*shares: tuple[Terms, float]) -> Terms:
+        return against | {term: weight**REPEATED_TERM_POWER for term, weight in blend_terms(shares).items()}
+
+    def wordings(*triggers: tuple[Terms, Floats | None]) -> Wordings | None:
+        """The examples, and the trigger if one is given. They have vectors only if all of them do."""
+        if not lesson.examples:
+            return None
+        terms = [*zip(example_terms, _word_factors(lesson), strict=True), *((terms, 1) for terms, _ in triggers)]
+        rows = [row for _, row in triggers if row is not None]
+        matrix = np.vstack([parts[3:], *rows]) if parts is not None and len(rows) == len(triggers) else None
+        return pack_wordings(terms, matrix, calibration)
+
+    profiles, taught_by, lean = [], set(), not lesson.examples
+    for cue in cues:
+        request = texts[cue.id][0][0]
+        terms, rows, said = text_terms(request), vectors(cue.id), (prompt_fingerprint(cue.text),)
+        vector = None if rows is None or own is None else rows[0]
+        if cue.kind == "narrow":
+            profiles.append(Profile(cue.user, terms, vector, narrows=True, fingerprints=said))
+            continue
+        subject = lesson_subject(lesson, request)
+        if cue.kind == "trigger" and cue.user not in taught_by:
+            taught_by.add(cue.user)
+            blend, vector = weighed((own_terms, OWN_TERMS_WEIGHT), (terms, 1)), _with_cue(own, vector, first=True)
+            each = wordings((terms, rows))
+            profiles.append(Profile(cue.user, blend, vector, lean, False, examples + said, each, subject))
+        else:
+            share = FURTHER_CUE_OWN_WEIGHT / max(math.hypot(*own_terms.values()), 2)
+            blend, vector = weighed((own_terms, share), (terms, 1)), _with_cue(own, vector, first=False)
+            profiles.append(Profile(cue.user, blend, vector, fingerprints=said, subject=subject))
+    if NOBODY not in taught_by and (lesson.shared or lesson.user not in taught_by):  # Someone has no trigger for it.
+        blend, vector = weighed((own_terms, 1 if lean else OWN_TERMS_WEIGHT)), None if own is None else unit_rows(own)
+        profiles.append(Profile(NOBODY, blend, vector, lean, False, examples, wordings(), lesson_subject(lesson)))
+    return profiles
+
+
+# ==== lessonbook/matching/vector_table.py ====
+# Unit vectors by slot, at a byte per number, and their cosines with a prompt: exact, or rough and fast.
 
 Slots = NDArray[np.intp]
+
+# So many vectors at a time are widened to floats, which then stay in the processor's cache.
+_BLOCK_SLOTS = 256
+
+
+def _sign_bits(rows: Floats) -> NDArray[np.uint64]:
+    bits = np.zeros((len(rows), -(-rows.shape[1] // 64) * 64), np.bool_)
+    bits[:, : rows.shape[1]] = rows > 0
+    return np.packbits(bits, axis=1).view(np.uint64)
+
+
+class VectorTable:
+    """Not thread-safe. `centre` is what all vectors of the embedder have in common."""
+
+    def __init__(self, centre: Floats, size: int) -> None:
+        self._centre = centre
+        self._levels = np.zeros((size, len(centre)), np.int8)
+        # A column for each slot: the size of a level, the distance from the centre, and the product with the centre.
+        self._measures = np.zeros((3, size), np.float32)
+        self._signs = np.zeros((-(-len(centre) // 64), size), np.uint64)  # of the difference from the centre
+
+    @property
+    def can_estimate(self) -> bool:
+        return hasattr(np, "bitwise_count")  # since NumPy 2.0
+
+    def grow(self, more: int) -> None:
+        self._levels = np.pad(self._levels, ((0, more), (0, 0)))
+        self._measures = np.pad(self._measures, ((0, 0), (0, more)))
+        self._signs = np.pad(self._signs, ((0, 0), (0, more)))
+
+    def put(self, slot: int, vector: Floats) -> None:
+        apart = vector - self._centre
+        step = max(float(np.abs(apart).max()), 1e-9) / 127
+        self._levels[slot] = np.rint(apart / step)
+        self._measures[:, slot] = step, np.sqrt(apart @ apart), vector @ self._centre
+        self._signs[:, slot] = _sign_bits(apart[None])[0]
+
+    def clear(self, slot: int) -> None:
+        self._levels[slot] = self._measures[:, slot] = self._signs[:, slot] = 0
+
+    def cosines(self, slots: Slots, queries: Floats) -> Floats:
+        """One row per query, one column per slot."""
+        blocks = (slots[at : at + _BLOCK_SLOTS] for at in range(0, len(slots), _BLOCK_SLOTS))
+        products = np.concatenate([self._levels.take(block, axis=0).astype(np.float32) @ queries.T for block in blocks])
+        cosines: Floats = np.multiply(products.T, self._measures[0].take(slots), order="C")
+        cosines += (queries @ self._centre)[:, None]
+        return cosines
+
+    def rough_cosines(self, slots: Slots, queries: Floats) -> Floats:
+        """As `cosines`, to within about 0.08. The share of signs in which two vectors differ tells their angle."""
+        apart = queries - self._centre
+        signs = self._signs[:, : slots[-1] + 1]
+        _, distance, with_centre = self._measures[:, : signs.shape[1]]
+        cosines = np.empty((len(queries), len(slots)), np.float32)
+        for row, query, own in zip(cosines, apart, _sign_bits(apart), strict=True):
+            differing = np.bitwise_count(signs ^ own[:, None]).sum(axis=0, dtype=np.uint16)
+            estimate = np.cos(differing * np.float32(np.pi / len(query)))
+            estimate *= distance
+            estimate *= np.sqrt(query @ query)
+            estimate += with_centre
+            estimate += query @ self._centre
+            estimate.take(slots, out=row, mode="clip")
+        return cosines
+
+
+# ==== lessonbook/matching/index.py ====
+# The profiles of many lessons in arrays, and their comparison with a prompt. Not thread-safe.
 
 _SLOT_COLUMNS = {
     "author": np.int32,
@@ -2622,7 +3059,7 @@ _SLOT_COLUMNS = {
     "always": np.bool_,
     "narrows": np.bool_,
     "embedded": np.bool_,
-    "lean": np.bool_,
+    "lean": np.float32,
     "word_scale": np.float32,
     "chance": np.float32,
     "blur": np.float32,
@@ -2632,9 +3069,14 @@ _SLOT_COLUMNS = {
 class ProfileIndex:
     def __init__(self) -> None:
         self.words: WordIndex[tuple[str, int]] = WordIndex()
+        self.exact = ExactIndex()
+        self.wordings: dict[int, Wordings] = {}  # by slot
+        self.subjects: dict[int, Subject] = {}  # by slot
+        self.changes = 0  # While it stays the same, so does what `visible` returns.
         self.slots: dict[str, tuple[int, ...]] = {}  # by lesson
         self.columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _SLOT_COLUMNS.items()}
-        self.vectors: Floats = np.zeros((0, 0), np.float32)
+        self.size = 0  # of each column
+        self.vectors = VectorTable(np.zeros(0, np.float32), 0)
         self.calibration: Calibration | None = None
         self.unembedded: set[str] = set()
         self.always: dict[str, tuple[str, str]] = {}  # author and audience, by lesson
@@ -2644,20 +3086,25 @@ class ProfileIndex:
         """Start on another embedder's vectors. The words stay."""
         self.calibration = calibration
         self.columns["embedded"][:] = False
-        self.vectors = np.zeros((len(self.vectors), calibration.width if calibration else 0), np.float32)
+        self.vectors = VectorTable(calibration.centre if calibration else np.zeros(0, np.float32), self.size)
 
     def _code(self, name: str) -> int:
         return self._codes.setdefault(name, len(self._codes))
 
     def _grow(self) -> None:
-        more = len(self.vectors) // 4 + 64
+        more = self.size // 4 + 64
         self.columns = {name: np.pad(column, (0, more)) for name, column in self.columns.items()}
-        self.vectors = np.pad(self.vectors, ((0, more), (0, 0)))
+        self.vectors.grow(more)
+        self.size += more
 
     def remove(self, lesson_id: str) -> None:
+        self.changes += 1
         for number, slot in enumerate(self.slots.pop(lesson_id, ())):
             self.words.remove((lesson_id, number))
-            self.vectors[slot] = 0
+            self.exact.remove(slot)
+            self.wordings.pop(slot, None)
+            self.subjects.pop(slot, None)
+            self.vectors.clear(slot)
             for column in self.columns.values():
                 column[slot] = 0
         self.unembedded.discard(lesson_id)
@@ -2666,7 +3113,7 @@ class ProfileIndex:
     def put(self, lesson: Lesson, profiles: Sequence[Profile]) -> None:
         self.remove(lesson.id)
         slots = tuple(self.words.add((lesson.id, number), profile.terms) for number, profile in enumerate(profiles))
-        while len(self.words.keys) > len(self.vectors):
+        while len(self.words.keys) > self.size:
             self._grow()
         self.slots[lesson.id] = slots
         if lesson.always:
@@ -2679,10 +3126,16 @@ class ProfileIndex:
             self.columns["narrows"][slot] = profile.narrows
             self.columns["lean"][slot] = profile.lean
             self.columns["word_scale"][slot] = word_scale(profile.terms)
+            self.exact.add(slot, profile.fingerprints)
+            if profile.wordings:
+                self.wordings[slot] = profile.wordings
+            if profile.subject:
+                self.subjects[slot] = profile.subject
             if self.calibration and profile.vector is not None and len(profile.vector) == self.calibration.width:
-                self.vectors[slot] = profile.vector
+                self.vectors.put(slot, profile.vector)
                 self.columns["embedded"][slot] = True
-                self.columns["chance"][slot], self.columns["blur"][slot] = self.calibration.measure(profile.vector)
+                chance, blur = self.calibration.measure(profile.vector[None])
+                self.columns["chance"][slot], self.columns["blur"][slot] = chance[0], blur[0]
             else:
                 self.unembedded.add(lesson.id)
 
@@ -2695,14 +3148,11 @@ class ProfileIndex:
                 received |= self.columns["audience"] == self._codes[audience]
         return np.flatnonzero(received & ((self.columns["user"] == 0) | (self.columns["user"] == user)))
 
-    def cosines(self, slots: Slots, queries: Floats) -> Floats:
-        """One row per query, one column per slot."""
-        used = self.vectors[: len(self.words.keys)]
-        if len(slots) * 4 < len(used):
-            return queries @ used[slots].T
-        # Block by block, so that further queries find the vectors in the processor's cache.
-        blocks = [[used[at : at + 256] @ query for query in queries] for at in range(0, len(used), 256)]
-        return np.concatenate(blocks, axis=1)[:, slots]
+    def peak_weights(self, slots: Slots, terms: set[int]) -> Terms:
+        """The most that each term weighs in a profile at one of these slots."""
+        among = np.zeros(self.size, np.bool_)
+        among[slots] = True
+        return self.words.peak_weights(terms, among)
 
     def lesson_at(self, slot: int) -> str:
         key = self.words.keys[slot]
@@ -2710,64 +3160,237 @@ class ProfileIndex:
 
 
 # ==== lessonbook/matching/ranking.py ====
-# Ranks the lessons of an index for the views of one prompt.
+# Ranks the lessons of an index for the passages of one message.
+#
+# Arrays here have a row per passage and a column per visible slot, and a "place" is the number of such a column.
 
 # With this word cosine a prompt is the one that was marked "did not apply", however well the lesson fits it.
 SAME_PROMPT_COSINE = 0.9
 
-_MAX_PROFILES_IN_SIGHT = 4 * MAX_CUES + 1  # of one lesson, for one actor
+# Of more than SCREEN_ABOVE profiles, only the likeliest by rough cosines are compared exactly.
+SCREEN_ABOVE = 1_500
+
+SCREENED_PROFILES = 256
+
+# How many profiles have their wordings compared: the best in all, and the best by words alone, since an example in
+# another language leaves no trace in its lesson's vector. Set by benchmarks/matching_speed.py.
+SHORTLIST_BY_EVIDENCE = 20
+
+SHORTLIST_BY_WORDS = 8
+
+SHORTLIST_ABOVE = 64  # Of no more profiles than this, all are.
+
+# Rivals are looked for among this many of the best profiles.
+MAX_RIVALS = 32
+
+_WORDS_WORTH_NAMING = 0.05
+
+_MATCH_BASES = ("little in common", "words in common", "similar meaning", "similar meaning and words")
+
+_SAME_PROMPT_BASES = ("the same prompt as before", "follows up on the previous message")
 
 
-def _match_basis(view: PromptView, by_meaning: bool, by_words: bool) -> str:
-    if not by_meaning and not by_words:
-        return "little in common"
-    if view.carried:
-        return "follows up on the previous message"
-    if by_meaning:
-        return "similar meaning and words" if by_words else "similar meaning"
-    return "words in common"
+class Query(NamedTuple):
+    passages: Sequence[Passage]
+    embedded: EmbeddedPrompt | None
+    fingerprints: Sequence[int]  # the prompt's, and then that of the turn that it follows up on
 
 
-def rank_profiles(
-    index: ProfileIndex, slots: Slots, views: Sequence[PromptView], queries: Floats | None, limit: int, floor: float
-) -> list[Match]:
-    """`queries` holds the views' vectors, if there are any. The arrays here have a row per view, a column per slot."""
-    column = {name: index.columns[name][slots] for name in ("word_scale", "lean", "narrows", "embedded")}
-    terms = [text_terms(view.text) for view in views]
-    word_cosines = np.array([index.words.slot_scores(query)[slots] for query in terms])
-    words = word_cosines * column["word_scale"] * np.array([[prompt_word_scale(query)] for query in terms], np.float32)
-    lean = column["lean"].astype(np.float32)
-    evidence = word_evidence(words, lean)
-    beyond_chance = np.zeros_like(words)
-    if queries is not None and index.calibration:
-        measures = np.array([index.calibration.measure(query) for query in queries], np.float32)
-        chance = (1 - PROMPT_CHANCE_SHARE) * index.columns["chance"][slots] + PROMPT_CHANCE_SHARE * measures[:, :1]
-        blur = np.minimum(index.columns["blur"][slots], measures[:, 1:])
-        cosines = index.cosines(slots, queries)
-        evidence = np.where(column["embedded"], joint_evidence(cosines, words, lean, chance, blur), evidence)
-        beyond_chance = (cosines - chance) * column["embedded"]
-    evidence[[view.partial for view in views]] *= SENTENCE_FACTOR
-    best = evidence.max(axis=0)
+class _Comparison(NamedTuple):
+    evidence: Floats
+    words: Floats
+    meaning: Floats
 
+
+def _best_places(values: Floats, most: int) -> Slots:
+    """The places of the greatest values, greatest first."""
+    if len(values) <= most:
+        return np.argsort(-values, kind="stable")
+    places = np.flatnonzero(values >= np.partition(values, -most)[-most])
+    return places[np.argsort(-values[places], kind="stable")[:most]]
+
+
+def _shared_words(index: ProfileIndex, slots: Slots, passages: Sequence[Passage]) -> Floats:
+    words: Floats = np.array([index.words.slot_scores(passage.terms).take(slots) for passage in passages])
+    words *= index.columns["word_scale"].take(slots)
+    words *= np.array([[prompt_word_scale(passage.terms)] for passage in passages], np.float32)
+    return words
+
+
+def _compare_profiles(index: ProfileIndex, slots: Slots, query: Query, words: Floats, rough: bool) -> _Comparison:
+    lean = index.columns["lean"].take(slots)
+    if query.embedded is None:
+        return _Comparison(word_evidence(words, lean), words, np.zeros_like(words))
+    embedded, chance, blur = (index.columns[name].take(slots) for name in ("embedded", "chance", "blur"))
+    cosines = (index.vectors.rough_cosines if rough else index.vectors.cosines)(slots, query.embedded.vectors)
+    meaning = meaning_beyond_chance(cosines, chance, query.embedded)
+    evidence = joint_evidence(meaning, words, lean, blur, query.embedded)
+    if not embedded.all():
+        evidence = np.where(embedded, evidence, word_evidence(words, lean))
+        meaning *= embedded
+    return _Comparison(evidence, words, meaning)
+
+
+def _screened_places(index: ProfileIndex, slots: Slots, query: Query, words: Floats, factors: Floats) -> Slots:
+    """The places worth an exact comparison, in order. A prompt that was marked "did not apply" always is."""
+    rough = _compare_profiles(index, slots, query, words, rough=True).evidence
+    rough *= factors
+    kept = index.columns["narrows"].take(slots)
+    kept[np.argpartition(rough.max(axis=0), -SCREENED_PROFILES)[-SCREENED_PROFILES:]] = True
+    kept[_wordiest_places(words)] = True
+    for fingerprint in query.fingerprints:
+        kept[_same_prompt_places(index, slots, fingerprint)] = True
+    return np.flatnonzero(kept)
+
+
+def _wordiest_places(words: Floats) -> Slots:
+    best = words.max(axis=0)
+    sharing = np.flatnonzero(best > 0)
+    return sharing[_best_places(best[sharing], SHORTLIST_BY_WORDS)]
+
+
+def _compare(index: ProfileIndex, slots: Slots, query: Query, limit: int) -> tuple[Slots, _Comparison]:
+    """The slots that were compared, which in a large book are only the likeliest, and what came of it."""
+    words, factors = _shared_words(index, slots, query.passages), passage_factors(query.passages, len(slots))
+    if len(slots) > SCREEN_ABOVE and 4 * limit <= SCREENED_PROFILES and index.vectors.can_estimate:
+        places = _screened_places(index, slots, query, words, factors)
+        slots, words = slots[places], words.take(places, axis=1)
+    compared = _compare_profiles(index, slots, query, words, rough=False)
+    _add_wordings(index, slots, query, compared)
+    _discount_parts(index, slots, factors, query, compared.evidence)
+    return slots, compared
+
+
+def _add_wordings(index: ProfileIndex, slots: Slots, query: Query, compared: _Comparison) -> None:
+    """Raises the evidence of the likeliest profiles where one of their wordings fits."""
+    if len(slots) <= SHORTLIST_ABOVE:
+        shortlist = set(range(len(slots)))
+    else:
+        likeliest = _best_places(compared.evidence.max(axis=0), SHORTLIST_BY_EVIDENCE)
+        shortlist = {*likeliest.tolist(), *_wordiest_places(compared.words).tolist()}
+    groups: dict[bool, dict[int, int]] = {}  # slots by place, with and without vectors
+    for place in sorted(shortlist):
+        if (slot := int(slots[place])) in index.wordings:
+            groups.setdefault(bool(query.embedded and index.columns["embedded"][slot]), {})[place] = slot
+    terms = [passage.terms for passage in query.passages]
+    for embedded, group in groups.items():
+        wordings, places = [index.wordings[slot] for slot in group.values()], np.array(list(group))
+        nearest = nearest_wordings(wordings, terms, query.embedded if embedded else None, index.calibration)
+        whole = compared.evidence[:, places]
+        # On words alone the two would count the same words twice.
+        agreement = AGREEMENT_SHARE * np.minimum(whole, nearest).clip(0, 1) if embedded else 0
+        compared.evidence[:, places] = np.maximum(whole, nearest) + agreement
+        if embedded:
+            compared.meaning[:, places] = np.maximum(compared.meaning[:, places], nearest - 1)
+
+
+def _discount_parts(index: ProfileIndex, slots: Slots, factors: Floats, query: Query, evidence: Floats) -> None:
+    """Lowers the evidence of each passage that is only a part of its message. Less than none stays as it is."""
+    if parts := [at for at, passage in enumerate(query.passages) if passage.scope != "whole"]:
+        by_lesson = 1 - (1 - LEAN_PART_FACTOR) * index.columns["lean"].take(slots)
+        evidence[parts] = np.minimum(evidence[parts], evidence[parts] * factors[parts] * by_lesson)
+
+
+def _same_prompt_places(index: ProfileIndex, slots: Slots, fingerprint: int) -> list[int]:
+    found = index.exact.slots(fingerprint)
+    return np.flatnonzero(np.isin(slots, found)).tolist() if found else []
+
+
+def _vetoed_lessons(index: ProfileIndex, slots: Slots, best: Floats, narrow: Slots) -> set[str]:
+    """The lessons of which a prompt marked "did not apply" is at least as near as the lesson is."""
     against: dict[str, float] = {}
-    for at in np.flatnonzero(column["narrows"] & (best > 0)):
-        lesson_id = index.lesson_at(slots[at])
-        strength = np.inf if word_cosines[0, at] >= SAME_PROMPT_COSINE else best[at]
-        against[lesson_id] = max(against.get(lesson_id, 0), strength)
-    candidates = np.flatnonzero(~column["narrows"] & (best >= (1 if floor >= 0.5 else -np.inf)))
-    if len(candidates) > (enough := limit * _MAX_PROFILES_IN_SIGHT):
-        candidates = np.sort(candidates[np.argpartition(-best[candidates], enough)[:enough]])
-    matches: dict[str, Match] = {}
-    for at in candidates[np.argsort(-best[candidates], kind="stable")]:
-        relevance = relevance_of(float(best[at]))
-        if relevance < floor or len(matches) >= limit:
+    for place in narrow[best[narrow] > 0]:
+        lesson_id = index.lesson_at(slots[place])
+        against[lesson_id] = max(against.get(lesson_id, 0), best[place])
+    if not against:
+        return set()
+    support = np.full(index.size, -np.inf, np.float32)
+    support[slots] = best
+    support[slots[narrow]] = -np.inf
+    return {name for name, strength in against.items() if strength >= support[list(index.slots[name])].max()}
+
+
+def _favour_company(index: ProfileIndex, slots: Slots, best: Floats, leading: Slots, vetoed: set[str]) -> None:
+    """Raises all evidence if some lesson has enough of its own."""
+    clear = {index.lesson_at(slot) for slot in slots[leading[best[leading] >= 1]].tolist()}
+    if any(name not in vetoed and name not in index.always for name in clear):
+        doubted = (index.columns["lean"].take(slots) > 0) & (best < 1)
+        np.maximum(best, best * np.where(doubted, LEAN_COMPANY_FACTOR, COMPANY_FACTOR), out=best)
+
+
+def _displace_rivals(index: ProfileIndex, slots: Slots, query: Query, best: Floats, leading: Slots) -> set[str]:
+    """The lessons whose rival the message names. Their evidence falls below that rival's."""
+    places: dict[str, int] = {}
+    for place, slot in zip(leading.tolist(), slots[leading].tolist(), strict=True):
+        if slot in index.subjects:
+            places.setdefault(index.lesson_at(slot), place)
+    lessons, subjects = list(places), [index.subjects[int(slots[place])] for place in places.values()]
+    displaced = set()
+    for at, rival in displaced_subjects(subjects, (passage.text for passage in query.passages)).items():
+        if best[places[lessons[at]]] < SAME_PROMPT_EVIDENCE:
+            own = np.isin(slots, index.slots[lessons[at]])
+            best[own] = np.minimum(best[own], best[places[lessons[rival]]] - 0.01)
+            displaced.add(lessons[at])
+    return displaced
+
+
+def _leading_lessons(index: ProfileIndex, slots: Slots, best: Floats, limit: int, floor: float) -> dict[str, int]:
+    """Up to `limit` lessons, best first, each with the place of its best profile."""
+    for most in (2 * limit, len(best)):  # Few lessons have several profiles, so the first round nearly always does.
+        places = _best_places(best, most)
+        leading: dict[str, int] = {}
+        for place, slot, evidence in zip(places.tolist(), slots[places].tolist(), best[places].tolist(), strict=True):
+            if len(leading) == limit or evidence == -np.inf or relevance_of(evidence) < floor:
+                return leading
+            leading.setdefault(index.lesson_at(slot), place)
+        if most >= len(best):
             break
-        lesson_id = index.lesson_at(slots[at])
-        if lesson_id not in matches:
-            view = int(evidence[:, at].argmax())
-            basis = _match_basis(views[view], beyond_chance[view, at] > 0, words[view, at] > 0.05)
-            matches[lesson_id] = Match(lesson_id, relevance, basis, bool(against.get(lesson_id, -np.inf) >= best[at]))
-    return list(matches.values())
+    return leading
+
+
+def _match_bases(query: Query, compared: _Comparison | None, places: list[int]) -> list[str]:
+    if compared is None:
+        return [_MATCH_BASES[0]] * len(places)
+    rows = compared.evidence[:, places].argmax(axis=0)
+    kinds = 2 * (compared.meaning[rows, places] > 0) + (compared.words[rows, places] > _WORDS_WORTH_NAMING)
+    return [
+        "follows up on the previous message" if kind and query.passages[row].carried else _MATCH_BASES[kind]
+        for row, kind in zip(rows.tolist(), kinds.tolist(), strict=True)
+    ]
+
+
+def rank_profiles(index: ProfileIndex, slots: Slots, query: Query, limit: int, floor: float) -> list[Match]:
+    """The lessons at these slots, best first. Without passages, only those that have the prompt word for word."""
+    compared = None
+    if query.passages and len(slots):
+        slots, compared = _compare(index, slots, query, limit)
+    best = compared.evidence.max(axis=0) if compared else np.full(len(slots), -np.inf, np.float32)
+    narrow = np.flatnonzero(index.columns["narrows"].take(slots))
+    if compared and len(narrow):
+        word_cosines = index.words.slot_scores(query.passages[0].terms)[slots[narrow]]
+        best[narrow[word_cosines >= SAME_PROMPT_COSINE]] = SAME_PROMPT_EVIDENCE
+    bases: dict[int, str] = {}
+    for fingerprint, basis in zip(query.fingerprints, _SAME_PROMPT_BASES, strict=False):
+        bases = dict.fromkeys(_same_prompt_places(index, slots, fingerprint), basis) | bases
+    if bases:
+        same = np.array(list(bases))
+        best[same] = np.where(np.isin(same, narrow), np.inf, best[same].clip(0.01) + SAME_PROMPT_EVIDENCE)
+    vetoed = _vetoed_lessons(index, slots, best, narrow)
+    best[narrow] = -np.inf
+
+    leading = _best_places(best, MAX_RIVALS)
+    leading = leading[best[leading] > 0]
+    if len(query.passages) > 1:
+        _favour_company(index, slots, best, leading, vetoed)
+    displaced = _displace_rivals(index, slots, query, best, leading)
+
+    lessons = _leading_lessons(index, slots, best, limit, floor)
+    places = list(lessons.values())
+    found = zip(lessons.items(), best[places].tolist(), _match_bases(query, compared, places), strict=True)
+    return [
+        Match(name, relevance_of(evidence), bases.get(place, basis), name in vetoed, name in displaced)
+        for (name, place), evidence, basis in found
+    ]
 
 
 # ==== lessonbook/app/lesson_index.py ====
@@ -2872,7 +3495,7 @@ class LessonIndex:
         for lesson_id in ids:
             lesson = lessons.get(lesson_id)
             if lesson and lesson.status == "active" and (not self._only_for or self._only_for.receives(lesson)):
-                profiles = lesson_profiles(lesson, cues.get(lesson_id, ()), stored)
+                profiles = lesson_profiles(lesson, cues.get(lesson_id, ()), stored, self._index.calibration)
                 with self._lock:
                     self._index.put(lesson, profiles)
             else:
@@ -2892,35 +3515,1014 @@ class LessonIndex:
                 if audience in audiences or author == actor.person
             ]
 
+    def has_lessons_for(self, actor: Actor) -> bool:
+        with self._lock:
+            return bool(len(self._index.visible(actor)))
+
     def rank(
         self,
         prompt: str,
         actor: Actor,
         *,
+        attachments: Sequence[str] = (),
         previous: Sequence[str] = (),
         embedder: Embedder | None = None,
         limit: int = 20,
         floor: float = 0.0,
     ) -> list[Match]:
-        """The lessons that this actor receives, best first. `previous` holds their earlier turns, oldest first."""
+        """The lessons that this actor receives, best first: all of them, given a large `limit` and no `floor`.
+
+        `attachments` holds the text of attached files. `previous` holds the earlier turns, oldest first, for a caller
+        whose lessons do not stay in the chat. A mere greeting gets only lessons that have it as an example or trigger.
+        """
         with self._lock:
-            slots = self._index.visible(actor)
-            worth_embedding = self._index.columns["embedded"][slots]
-            if floor > 0:
-                worth_embedding &= ~self._index.columns["always"][slots]
-            calibration = self._index.calibration if embedder and embedder.name == self._embedder_name else None
-        views = prompt_views(prompt, previous) if len(slots) and limit > 0 else []
-        if not views:
+            index, changes, slots = self._index, self._index.changes, self._index.visible(actor)
+            worth_embedding = index.columns["embedded"].take(slots)
+            if floor > 0 and index.always:
+                worth_embedding &= ~index.columns["always"].take(slots)
+            calibration = index.calibration if embedder and embedder.name == self._embedder_name else None
+        if not len(slots) or limit <= 0:
             return []
-        queries = None
-        if embedder and calibration and worth_embedding.any():
+
+        def peak_weights(terms: set[int]) -> Terms:
+            with self._lock:
+                return index.peak_weights(index.visible(actor), terms)
+
+        passages, fingerprints = message_passages(prompt, attachments), [prompt_fingerprint(prompt)]
+        if subject := subject_turn(prompt, previous):
+            passages += [passage._replace(carried=True) for passage in message_passages(subject)]
+            fingerprints.append(prompt_fingerprint(subject))
+        passages = choose_passages(passages, peak_weights)
+        embedded = None
+        if embedder and calibration and passages and worth_embedding.any():
             with suppress(EmbedderError):
-                queries = embed_texts(embedder, [view.text for view in views])
+                vectors = embed_texts(embedder, [passage.text for passage in passages])
+                embedded = embedded_prompt(vectors, calibration) if vectors.shape[1] == calibration.width else None
         with self._lock:  # The index may have changed while the embedder worked.
-            index = self._index
-            if index.calibration is not calibration or (queries is not None and len(queries.T) != len(index.vectors.T)):
-                queries = None
-            return rank_profiles(index, index.visible(actor), views, queries, limit, floor)
+            if self._index is not index or index.changes != changes:
+                slots = self._index.visible(actor)
+            query = Query(passages, embedded if self._index.calibration is calibration else None, fingerprints)
+            return rank_profiles(self._index, slots, query, limit, floor)
+
+
+# ==== lessonbook/matching/rendering.py ====
+# The block of text that a model is given.
+
+
+def lesson_entry(lesson: Lesson) -> str:
+    """The author's words, unchanged, after the `when` that lets the model judge whether they apply."""
+    return f"- For {lesson.when}: {lesson.text}" if lesson.when and not lesson.always else f"- {lesson.text}"
+
+
+def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson]) -> list[str]:
+    oldest_first = len(matches) > 1 and all(one.taught_at <= other.taught_at for one, other in pairwise(matches))
+    # Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
+    lines = ["Facts and rules that hold here, even where the usual answer differs:", *map(lesson_entry, book)]
+    closing = "Answer the request below. Now and later in this chat, use those that apply, and ignore the rest."
+    if book and matches:
+        # The book is in order of relevance, so the note on conflicts is true of the matches alone.
+        conflict = " (if two of these conflict, the later one wins)" if oldest_first else ""
+        lines.append(f"These may bear on the request below{conflict}:")
+    elif oldest_first:
+        closing += " If two conflict, the later one wins."
+    return [*lines, *map(lesson_entry, matches), closing]
+
+
+def render_block(
+    lessons: Sequence[Lesson], warnings: Sequence[str], past_errors: Sequence[str] = (), book: Sequence[Lesson] = ()
+) -> str:
+    """Blank when there is nothing to say. The block stays on its turn, so its words must hold for later turns too.
+
+    `lessons` are the matches, which stand nearest the question, and `book` is the user's other lessons. Both keep their
+    order. If the matches come oldest first, the model is told that the later of two conflicting ones wins.
+    """
+    lines = _lesson_lines(lessons, book) if lessons or book else []
+    if warnings:
+        lines.append(f"KNOWN ISSUES: {'; '.join(warnings)}")
+    lines += (f"Past error on a similar task: {error}" for error in past_errors)
+    if not lines:
+        return ""
+    body = "\n".join(lines)
+    # A lesson may hold our closing tag. It stays whole, and the tag changes instead.
+    tag, folded, number = "lessons", body.casefold(), 1
+    while f"</{tag}" in folded:
+        number += 1
+        tag = f"notes-{number}"
+    return f"<{tag}>\n{body}\n</{tag}>"
+
+
+# ==== lessonbook/matching/selection.py ====
+# Decides which of the candidates go into a prompt, and says why for each. Pure: no store, no clock.
+
+# Confidence moves a lesson among those that are about as relevant, but not past a clearly better match.
+CONFIDENCE_WEIGHT = 0.3
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A lesson that was considered for a prompt, and why it was or was not used."""
+
+    lesson: Lesson
+    relevance: float
+    used: bool
+    why: str
+    withheld: bool = False  # it would have been used, but this chat is in the holdout
+    crowded_out: bool = False  # it matched, but `top_k` or `max_chars` left no room
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Who a request is for, with all that decides which lessons may be in it."""
+
+    actor: Actor
+    models: Collection[str]  # the model, and the one that it wraps
+    muted: Collection[str]
+    settings: Settings
+    held_out: bool = False
+
+    def objection(self, lesson: Lesson) -> str:
+        """Why the lesson is not for this reader, whatever the prompt. Blank if it is."""
+        if lesson.id in self.muted:
+            return "you muted it"
+        if lesson.models and not any(model in lesson.models for model in self.models):
+            return "it is only for other models"
+        return ""
+
+    def goes_without(self, lesson: Lesson) -> bool:
+        return self.held_out and lesson.shared and not lesson.always and not self.actor.wrote(lesson)
+
+    def may_get(self, lesson: Lesson) -> bool:
+        receives = lesson.status == "active" and self.actor.receives(lesson)
+        return receives and not self.objection(lesson) and not self.goes_without(lesson)
+
+
+def _match_objection(lesson: Lesson, match: Match, settings: Settings) -> str:
+    if match.pinned:
+        return ""
+    if match.vetoed and not lesson.always:
+        return "you said that it does not apply to prompts like this"
+    if match.displaced and not lesson.always:
+        return "it is for another name or code than the one in the prompt"
+    if match.relevance < settings.min_relevance and not lesson.always:
+        return f"not relevant enough: {match.relevance:.0%}, where {settings.min_relevance:.0%} is needed"
+    if lesson.confidence < settings.min_confidence:
+        return f"its confidence, {lesson.confidence:.0%}, is under {settings.min_confidence:.0%}"
+    return ""
+
+
+def _in_order_of_claim(
+    lessons: Sequence[Lesson], matches: Mapping[str, Match], objections: Mapping[str, str]
+) -> list[Lesson]:
+    """Pinned lessons, the best match, and the newest match if nobody has rated it yet. Then the rest by merit."""
+
+    def merit(lesson: Lesson) -> tuple[float, float]:
+        relevance = 1.0 if lesson.always else matches[lesson.id].relevance
+        return round(relevance + CONFIDENCE_WEIGHT * lesson.confidence, 3), lesson.taught_at
+
+    ordered = sorted(lessons, key=merit, reverse=True)
+    eligible = [lesson for lesson in ordered if not lesson.always and not objections[lesson.id]]
+    newest = max(eligible, key=lambda lesson: lesson.taught_at, default=None)
+    ahead = {lesson.id for lesson in eligible[:1]} | (
+        {newest.id} if newest and not newest.ups + newest.downs else set()
+    )
+    return sorted(ordered, key=lambda lesson: (not matches[lesson.id].pinned, lesson.id not in ahead))
+
+
+def choose_lessons(
+    lessons: Sequence[Lesson], matches: Mapping[str, Match], reader: Reader, present: Collection[str] = ()
+) -> list[Candidate]:
+    """Best first. `always` and pinned lessons do not count toward `top_k`, and `present` ones need no room either."""
+    settings = reader.settings
+    objections = {one.id: reader.objection(one) or _match_objection(one, matches[one.id], settings) for one in lessons}
+    candidates = []
+    room, places = settings.max_chars, settings.top_k
+    said: set[str] = set()
+    for lesson in _in_order_of_claim(lessons, matches, objections):
+        match, why, crowded_out = matches[lesson.id], objections[lesson.id], False
+        if not why:
+            key, size = text_key(lesson.text), 0 if lesson.id in present else len(lesson_entry(lesson))
+            takes_place = size > 0 and not lesson.always and not match.pinned
+            if key in said:
+                why = "another lesson says the same"
+            elif takes_place and not places:
+                why, crowded_out = f"better matches filled all {settings.top_k} places", True
+            elif size > room:
+                why, crowded_out = f"it did not fit in {settings.max_chars:,} characters", True
+            else:
+                said.add(key)
+                room, places = room - size, places - takes_place
+        withheld = not why and reader.goes_without(lesson)
+        if withheld:
+            why = "withheld from this chat to measure whether lessons help"
+        basis = "it always applies" if lesson.always else match.basis
+        candidates.append(Candidate(lesson, match.relevance, not why, why or basis, withheld, crowded_out))
+    return candidates
+
+
+def fill_book(
+    lessons: Sequence[Lesson], given: Sequence[Lesson], reader: Reader, room: int
+) -> tuple[list[Lesson], bool]:
+    """Those of `lessons` that go beside the ones already `given`, in their order, and whether all of them fitted."""
+    book, whole, said = [], True, {text_key(lesson.text) for lesson in given}
+    for lesson in lessons:
+        key, size = text_key(lesson.text), len(lesson_entry(lesson))
+        if key in said or not reader.may_get(lesson) or lesson.confidence < reader.settings.min_confidence:
+            continue
+        if size > room:
+            whole = False
+            continue
+        said.add(key)
+        book.append(lesson)
+        room -= size
+    return book, whole
+
+
+# ==== lessonbook/records/blocks.py ====
+# What we remember of a chat's blocks, so that later requests repeat them: ids and checksums, and no words.
+
+
+class BlockEntry(NamedTuple):
+    lesson_id: str
+    checksum: int  # of the line that was printed
+    with_when: bool  # a `when` that a model writes later must not change a line that was sent
+
+
+class Block(NamedTuple):
+    turn: int  # among the user's messages
+    anchor: str  # a checksum of that message, by which it is found again if earlier ones are dropped
+    model: str  # that the warnings are about
+    matches: tuple[BlockEntry, ...] = ()
+    book: tuple[BlockEntry, ...] = ()
+    warnings: tuple[tuple[str, str], ...] = ()  # the kind of each known issue, and its line
+
+
+@dataclass(frozen=True)
+class ChatState:
+    """The blocks of one request. `scope` is its chat's id or, for a client that sends none, stands for its user."""
+
+    scope: str
+    turn_key: str  # a hash of the user's turns so far
+    reply_id: str
+    model: str
+    user: str
+    turns: int
+    blocks: tuple[Block, ...] = ()
+    subject: tuple[str, ...] = ()  # the lessons that were pointed out for this turn
+    taught: tuple[str, ...] = ()  # the lessons that were then taught on its reply
+    at: float = 0.0
+
+
+@dataclass(frozen=True)
+class Chat:
+    """The user's side of a chat, as an interface read it. The last turn is the one to be answered."""
+
+    turns: Sequence[str]
+    chars_since: Sequence[int]  # for each turn, the length of all messages from that one on
+    parent_id: str = ""  # of the reply that the last turn answers, if the client says
+
+
+# ==== lessonbook/records/ratings.py ====
+# Plain records about replies, ratings and what follows from them.
+
+# Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
+# its name is that person's words.
+WarningScope = Literal["everyone", "reporters", "own"]
+
+Placement = Literal["match", "earlier", "book"]
+
+ErrorSource = Literal["library", "provider", "length"]
+
+
+@dataclass(frozen=True)
+class Given:
+    """A lesson in a reply's request. If `withheld`, it matched, but the chat was held out and went without it."""
+
+    lesson_id: str
+    relevance: float
+    basis: str
+    withheld: bool = False
+    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
+    # A bare thumb counts only for a match. A verdict can name a lesson from an earlier turn or from the whole book too.
+    placement: Placement = "match"
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Who got a reply, from which model and with which lessons. It holds no text."""
+
+    id: str
+    user: str
+    model: str
+    domain: str
+    chat_id: str
+    at: float
+    given: tuple[Given, ...] = ()
+
+
+@dataclass(frozen=True)
+class KnownIssue:
+    """A failure that a model has lately repeated on one kind of task."""
+
+    model: str
+    domain: str
+    kind: str
+    count: int
+    advice: str = ""
+
+    @property
+    def line(self) -> str:
+        return f"{self.kind} (x{self.count})" + (f": {self.advice}" if self.advice else "")
+
+
+@dataclass(frozen=True)
+class ErrorRecord:
+    """A model's failure. `type` is blank for an error that was described only in words."""
+
+    id: str
+    model: str
+    domain: str
+    type: str
+    message: str
+    at: float
+    resolution: str = ""
+    lesson_id: str | None = None
+    user: str = NOBODY
+    source: ErrorSource = "library"
+
+
+class Sign(NamedTuple):
+    """One of a model's failures or, with a blank `kind`, one of its successes."""
+
+    kind: str
+    scope: WarningScope
+    reporter: str
+
+
+def background_lesson(lesson_id: str, placement: Placement) -> Given:
+    basis = "given earlier in this chat" if placement == "earlier" else "given with the whole book"
+    return Given(lesson_id, 0.0, basis, placement=placement)
+
+
+# ==== lessonbook/scoring/lift.py ====
+# The holdout trial: do replies get better ratings with shared lessons than with those lessons withheld?
+
+
+def held_out(chat_id: str, share: float) -> bool:
+    """Whether a chat goes without shared lessons. Every worker gives the same answer on every turn."""
+    if not share or not chat_id:
+        return False
+    return int.from_bytes(hashlib.sha256(chat_id.encode(errors="replace")).digest()[:6]) < share * 2**48
+
+
+# ==== lessonbook/store/chat_states.py ====
+# Queries on the blocks that each request of a chat had.
+
+# So many turns are searched for the last one that we saw.
+STATE_LOOKBACK_TURNS = 8
+
+_IN_SCOPE = select(CHAT_STATES).where(CHAT_STATES.c.scope == bindparam("scope"))
+
+_STATES_BY_KEY = _IN_SCOPE.where(CHAT_STATES.c.turn_key.in_(bindparam("keys", expanding=True)))
+
+_STATES_OF_NOTE = _IN_SCOPE.where((CHAT_STATES.c.reply_id == bindparam("parent")) | (CHAT_STATES.c.taught != ""))
+
+# Both databases spell this alike, where SQLAlchemy's construct is one per dialect.
+_SAVE_CHAT_STATE = TextClause(
+    "INSERT INTO lessonbook_chat_states (scope, turn_key, reply_id, model, user_id, turns, blocks, taught, at)"
+    " VALUES (:scope, :turn_key, :reply_id, :model, :user, :turns, :blocks, '', :at)"
+    " ON CONFLICT (scope, turn_key, reply_id, model, user_id) DO UPDATE SET blocks = excluded.blocks, at = excluded.at"
+)
+
+
+def _chat_state_from_row(row: Row[Any]) -> ChatState:
+    subject, stored = json.loads(row.blocks)
+    blocks = tuple(
+        Block(
+            turn,
+            anchor,
+            model,
+            tuple(map(BlockEntry._make, matches)),
+            tuple(map(BlockEntry._make, book)),
+            tuple(map(tuple, warnings)),
+        )
+        for turn, anchor, model, matches, book, warnings in stored
+    )
+    place = row.scope, row.turn_key, row.reply_id, row.model, row.user_id, row.turns
+    return ChatState(*place, blocks, tuple(subject), tuple(row.taught.split()), row.at)
+
+
+def states_at_turns(connection: Connection, scope: str, keys: Sequence[str]) -> list[ChatState]:
+    return [_chat_state_from_row(row) for row in connection.execute(_STATES_BY_KEY, {"scope": scope, "keys": keys})]
+
+
+def states_of_note(connection: Connection, scope: str, parent_id: str) -> list[ChatState]:
+    """Of a chat's requests, the one for that reply and those on whose replies a lesson was taught."""
+    rows = connection.execute(_STATES_OF_NOTE, {"scope": scope, "parent": parent_id or None})
+    return [_chat_state_from_row(row) for row in rows]
+
+
+def save_chat_state(connection: Connection, state: ChatState) -> None:
+    blocks = json.dumps([state.subject, state.blocks], separators=(",", ":"))
+    connection.execute(_SAVE_CHAT_STATE, {**vars(state), "blocks": blocks})
+
+
+def expire_chat_states(connection: Connection, before: float, limit: int) -> int:
+    """Remove up to `limit` old ones, and say how many."""
+    old = select(*CHAT_STATES.primary_key).where(CHAT_STATES.c.at < before).limit(limit)
+    return connection.execute(CHAT_STATES.delete().where(tuple_(*CHAT_STATES.primary_key).in_(old))).rowcount
+
+
+# ==== lessonbook/scoring/confidence.py ====
+# A lesson's confidence: the estimated chance that a reply which has it is rated up.
+
+# A little under the usual rate, so that a lesson that helps passes an untried one even where raters are strict.
+UNRATED_CONFIDENCE = 0.6
+
+# In ratings. With this many, one person's thumbs leave a shared lesson above one half.
+_CONFIDENCE_PRIOR = 6
+
+
+def confidence_of(up_weight: float, down_weight: float) -> float:
+    return (_CONFIDENCE_PRIOR * UNRATED_CONFIDENCE + up_weight) / (_CONFIDENCE_PRIOR + up_weight + down_weight)
+
+
+# ==== lessonbook/scoring/rating_totals.py ====
+# Running totals of ratings, in which each rating's weight fades with its age.
+
+
+def fading(seconds: float, half_life_days: float) -> float:
+    """The share of its weight that a rating keeps after so long."""
+    return float(0.5 ** (max(seconds, 0) / (half_life_days * 86_400)))
+
+
+# ==== lessonbook/store/replies.py ====
+# The record of what each reply was given.
+
+# Both databases spell these alike, where SQLAlchemy's constructs are one per dialect.
+_INSERT_REPLY = TextClause(
+    "INSERT INTO lessonbook_replies (id, user_id, model, domain, chat_id, at, given, background, rated)"
+    " VALUES (:id, :user, :model, :domain, :chat_id, :at, :given, :background, FALSE) ON CONFLICT DO NOTHING"
+).execution_options(preserve_rowcount=True)
+
+_COUNT_USE = TextClause(
+    "INSERT INTO lessonbook_uses (lesson_id, uses) VALUES (:lesson, 1)"
+    " ON CONFLICT (lesson_id) DO UPDATE SET uses = lessonbook_uses.uses + 1"
+)
+
+_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
+
+_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
+
+_UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
+
+
+def given_as_json(given: tuple[Given, ...]) -> str:
+    return json.dumps(
+        [[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given if g.placement == "match"]
+    )
+
+
+def _background_as_json(given: tuple[Given, ...]) -> str:
+    ids = {place: [one.lesson_id for one in given if one.placement == place] for place in ("earlier", "book")}
+    return json.dumps({place: listed for place, listed in ids.items() if listed})
+
+
+def given_from_json(stored: str) -> tuple[Given, ...]:
+    return tuple(Given(*fields) for fields in json.loads(stored))
+
+
+def record_reply(connection: Connection, reply: Reply) -> None:
+    """A continued reply comes again with the same id. It gains any new lessons, unless it has been rated."""
+    new = tuple(given for given in reply.given if given.placement == "match")
+    stored = {"given": given_as_json(new), "background": _background_as_json(reply.given)}
+    if not connection.execute(_INSERT_REPLY, {**vars(reply), **stored}).rowcount:
+        key = {"reply": reply.id, "user": reply.user}
+        row = connection.execute(_REPLY_OF_USER, key).one()
+        known = given_from_json(row.given)
+        new = tuple(given for given in new if not row.rated and all(given.lesson_id != k.lesson_id for k in known))
+        if new:
+            connection.execute(_UPDATE_REPLY, {**key, "given": given_as_json(known + new)})
+    if used := [{"lesson": given.lesson_id} for given in new if not given.withheld]:
+        connection.execute(_COUNT_USE, used)
+
+
+def expire_replies(connection: Connection, settings: Settings, now: float, limit: int = 1_000) -> int:
+    """Remove up to `limit` old, unrated records, and say how many."""
+    old = REPLIES.c.rated.in_([False]) & (REPLIES.c.at < now - settings.keep_unrated_days * SECONDS_PER_DAY)
+    keys = REPLIES.c.id, REPLIES.c.user_id
+    return connection.execute(REPLIES.delete().where(tuple_(*keys).in_(select(*keys).where(old).limit(limit)))).rowcount
+
+
+# ==== lessonbook/store/evidence.py ====
+# Reads what the cached totals say about lessons and models.
+
+_EVIDENCE_BY_LESSON = (
+    select(USES, *EVIDENCE.c[1:])
+    .outerjoin(EVIDENCE, EVIDENCE.c.lesson_id == USES.c.lesson_id)
+    .where(USES.c.lesson_id.in_(bindparam("ids", expanding=True)))
+)
+
+
+def with_evidence(connection: Connection, settings: Settings, now: float, lessons: Sequence[Lesson]) -> list[Lesson]:
+    """The same lessons with their confidence, uses, ups and downs."""
+    batches = in_batches([lesson.id for lesson in lessons])
+    rows = {row[0]: row for batch in batches for row in connection.execute(_EVIDENCE_BY_LESSON, {"ids": batch})}
+    filled = []
+    for lesson in lessons:
+        row = rows.get(lesson.id)
+        confidence, ups, downs = UNRATED_CONFIDENCE, 0, 0
+        if row and row.as_of is not None:
+            ups, downs = row.ups, row.downs
+            up = row.shared_up_weight if lesson.shared else row.up_weight
+            down = row.shared_down_weight if lesson.shared else row.down_weight
+            kept = fading(now - row.as_of, settings.half_life_days)
+            confidence = confidence_of(up * kept, down * kept)
+        filled.append(replace(lesson, confidence=confidence, uses=row.uses if row else 0, ups=ups, downs=downs))
+    return filled
+
+
+# ==== lessonbook/store/notices.py ====
+# Toasts that wait for someone's next chat. They are never saved with a chat, so they may quote a lesson.
+
+# Stands in for a user id: each admin is told once.
+ALL_ADMINS = "*admins"
+
+MAX_NOTICES_AT_ONCE = 5
+
+_NOTICE_IS_OWN = NOTICES.c.user_id == bindparam("user")
+
+_NOTICE_IS_UNREAD = (NOTICES.c.user_id == ALL_ADMINS) & NOTICES.c.topic.not_in(
+    select(NOTICE_READS.c.topic).where(NOTICE_READS.c.user_id == bindparam("user"))
+)
+
+_FIRST_NOTICES = select(NOTICES).order_by(NOTICES.c.at).limit(MAX_NOTICES_AT_ONCE)
+
+_NOTICES_FOR_USER = _FIRST_NOTICES.where(_NOTICE_IS_OWN)
+
+_NOTICES_FOR_ADMIN = _FIRST_NOTICES.where(_NOTICE_IS_OWN | _NOTICE_IS_UNREAD)
+
+
+def withdraw_notice(connection: Connection, user: str, topic: str) -> None:
+    if connection.execute(NOTICES.delete().filter_by(user_id=user, topic=topic)).rowcount and user == ALL_ADMINS:
+        connection.execute(NOTICE_READS.delete().filter_by(topic=topic))
+
+
+def mark_notice_read(connection: Connection, admin: str, topic: str) -> None:
+    connection.execute(NOTICE_READS.delete().filter_by(user_id=admin, topic=topic))
+    connection.execute(NOTICE_READS.insert(), {"user_id": admin, "topic": topic})
+
+
+def take_notices(connection: Connection, reader: User) -> list[str]:
+    """As many as fit on a screen. The rest wait for the next chat."""
+    rows = connection.execute(_NOTICES_FOR_ADMIN if reader.admin else _NOTICES_FOR_USER, {"user": reader.id}).all()
+    for row in rows:
+        (mark_notice_read if row.user_id == ALL_ADMINS else withdraw_notice)(connection, reader.id, row.topic)
+    return [row.text for row in rows]
+
+
+# ==== lessonbook/app/inject.py ====
+# From a prompt to its lessons: the steps that a single prompt and a turn of a chat have in common.
+
+# More `always` lessons than this would fit no budget, and reading them would slow every chat.
+MAX_ALWAYS_CANDIDATES = 100
+
+MAX_RANKED = 50
+
+# Read beyond `top_k`, so that confidence has a choice among the best matches.
+_SPARE_CANDIDATES = 5
+
+
+@dataclass(frozen=True)
+class InjectionRequest:
+    """A prompt that is about to go to a model."""
+
+    id: str
+    prompt: str
+    actor: Actor
+    model: str = ""
+    base_model: str = ""  # the model that a workspace model wraps
+    domain: str | None = None  # None: tell it from the prompt
+    previous: Sequence[str] = ()
+    chat_id: str = ""
+    attachments: Sequence[str] = ()  # the text of attached files
+
+
+@dataclass(frozen=True)
+class Injection:
+    """What to put before a prompt. `text` is blank when nothing applies; `candidates` explains each choice."""
+
+    id: str
+    text: str
+    lessons: tuple[Lesson, ...]
+    known_issues: tuple[KnownIssue, ...]
+    candidates: tuple[Candidate, ...]
+    model: str
+    domain: str
+    messages: list[dict[str, Any]] = field(default_factory=list, compare=False)  # from `inject_into`: ready to send
+
+
+def reader_of(tx: Transaction, request: InjectionRequest) -> Reader:
+    person, settings = request.actor.person, tx.settings
+    muted = muted_lessons(tx.connection, person) if person else ()
+    without = held_out(request.chat_id or request.id, settings.holdout)
+    return Reader(request.actor, (request.model, request.base_model), muted, settings, without)
+
+
+def always_matches(index: LessonIndex, actor: Actor) -> list[Match]:
+    return [Match(name, 1.0, "") for name in index.always(actor)[-MAX_ALWAYS_CANDIDATES:]]
+
+
+def choose_candidates(
+    tx: Transaction, reader: Reader, ranked: Sequence[Match], certain: Sequence[Match], present: Collection[str] = ()
+) -> list[Candidate]:
+    """`certain` are the `always` and pinned lessons. Those that are `present` in the chat take up no room."""
+    settings = tx.settings
+    candidates: list[Candidate] = []
+    # The best few nearly always do. The rest are read only if those were muted or meant for other models.
+    for most in (settings.top_k + _SPARE_CANDIDATES, MAX_RANKED):
+        matches = {match.lesson_id: match for match in (*ranked[:most], *certain)}
+        # The rows have the last word on who gets a lesson, in case the index is a moment behind.
+        rows = get_lessons(tx.connection, list(matches)).values()
+        lessons = [lesson for lesson in rows if lesson.status == "active" and reader.actor.receives(lesson)]
+        candidates = choose_lessons(with_evidence(tx.connection, settings, tx.now, lessons), matches, reader, present)
+        full = any(one.crowded_out and not one.lesson.always for one in candidates)
+        if full or len(ranked) <= most or ranked[most].relevance < settings.min_relevance:
+            break
+    return candidates
+
+
+def oldest_first(lessons: Iterable[Lesson]) -> list[Lesson]:
+    """The model is told that of two conflicting lessons the later wins."""
+    return sorted(lessons, key=lambda lesson: lesson.taught_at)
+
+
+def matches_given(candidates: Iterable[Candidate]) -> tuple[Given, ...]:
+    """What the record of a reply keeps of its matches: ids and numbers, and nothing of the prompt."""
+    return tuple(
+        Given(one.lesson.id, one.relevance, one.why, one.withheld) for one in candidates if one.used or one.withheld
+    )
+
+
+def record_injection(
+    context: Context, reply: Reply, state: ChatState | None = None, reader: Callable[[], User | None] = lambda: None
+) -> list[str]:
+    """Note what a reply was given. Returns the notices that wait for whoever `reader` says is still watching."""
+    with context.writing(durable=False) as tx:
+        if reply.id:
+            record_reply(tx.connection, reply)
+        if state:
+            save_chat_state(tx.connection, state)
+        watching = reader()
+        return take_notices(tx.connection, watching) if watching else []
+
+
+# ==== lessonbook/scoring/known_issues.py ====
+# Warnings about failures that a model keeps repeating on one kind of task.
+
+MAX_KNOWN_ISSUES = 3
+
+# So many up ratings since a failure was last seen wipe its count.
+UPS_TO_CLEAR = 8
+
+# What a model is told, by the kind of failure. An exception's type has no entry, and is shown bare.
+ISSUE_WORDING = {
+    "dont_like_the_style": ("disliked style", "write plainly, in the tone of the request"),
+    "too_verbose": ("too verbose", "keep it short"),
+    "not_helpful": ("not helpful", "answer the question directly and concretely"),
+    "not_factually_correct": ("factual errors", "check facts, and say when you are unsure"),
+    "didnt_fully_follow_instructions": ("missed instructions", "follow every part of the request"),
+    "refused_when_it_shouldnt_have": ("needless refusals", "help with harmless requests"),
+    "being_lazy": ("incomplete work", "do the whole task, with no placeholders"),
+    "ignored_lesson": ("ignored lessons", "follow each lesson that applies"),
+    "cut_off": ("cut off at the length limit", "be brief enough to finish"),
+    "bad_tool_call": ("malformed tool calls", "call only listed tools, with valid JSON arguments"),
+    "bad_json": ("invalid JSON", "return valid JSON in the requested shape"),
+}
+
+
+def standing_issues(
+    signs: Iterable[Sign], threshold: int, model: str, domain: str, reporters: Container[str] | None
+) -> list[KnownIssue]:
+    """From a model's signs, oldest first. What one person alone reported counts if they are among `reporters`."""
+    # Of each kind of failure, the signs since its count was last wiped: the ups before each, its scope and reporter.
+    runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
+    ups = 0
+    for kind, scope, reporter in signs:
+        if not kind:
+            ups += 1
+        else:
+            run = runs.setdefault((kind, scope == "own"), [])
+            if run and ups - run[-1][0] >= UPS_TO_CLEAR:
+                run.clear()
+            run.append((ups, scope, reporter))
+    issues = []
+    for (kind, words), run in runs.items():
+        alone = len({reporter for _, _, reporter in run}) == 1
+        count = sum(
+            not alone or scope == "everyone" or reporters is None or reporter in reporters for _, scope, reporter in run
+        )
+        if count >= threshold and ups - run[-1][0] < UPS_TO_CLEAR:
+            label, advice = ("repeated error", "") if words else ISSUE_WORDING.get(kind, (kind, ""))
+            issues.append(KnownIssue(model, domain, label, count, advice))
+    return sorted(issues, key=lambda issue: (-issue.count, issue.kind))
+
+
+# ==== lessonbook/store/signs.py ====
+# Queries on each model's run of failures and successes, from which known issues follow.
+
+# Only so many of the latest signs are read, so that a long history costs a chat nothing.
+SIGNS_WINDOW = 100
+
+_SIGNS_OF_MODEL = (SIGNS.c.model == bindparam("model")) & (SIGNS.c.domain == bindparam("domain"))
+
+_LAST_TURN = select(func.max(SIGNS.c.turn)).where(_SIGNS_OF_MODEL, SIGNS.c.at == bindparam("at"))
+
+_NEWEST_SIGNS_FIRST = SIGNS.c.at.desc(), SIGNS.c.turn.desc()
+
+_USERS_SIGN = SIGNS.c.user_id == bindparam("user")
+
+_LATEST_SIGNS = (
+    select(SIGNS.c.kind, SIGNS.c.reach, SIGNS.c.user_id)
+    .where(_SIGNS_OF_MODEL, SIGNS.c.at >= bindparam("since"), (SIGNS.c.reach != "own") | _USERS_SIGN)
+    .order_by(*_NEWEST_SIGNS_FIRST)
+    .limit(SIGNS_WINDOW)
+)
+
+_SPENT_OWN_SIGNS = (
+    select(SIGNS.c.id)
+    .where(_SIGNS_OF_MODEL, _USERS_SIGN, SIGNS.c.reach == "own")
+    .order_by(*_NEWEST_SIGNS_FIRST)
+    .offset(SIGNS_WINDOW)
+)
+
+
+def add_sign(connection: Connection, sign_id: str, model: str, domain: str, at: float, sign: Sign) -> None:
+    place = {"model": model, "domain": domain, "at": at}
+    turn = (connection.scalar(_LAST_TURN, place) or 0) + 1
+    row = {"id": sign_id, "user_id": sign.reporter, "turn": turn, "kind": sign.kind, "reach": sign.scope}
+    connection.execute(SIGNS.insert(), {**place, **row})
+    if sign.scope == "own":
+        # Only their reporter reads these rows, and only the latest SIGNS_WINDOW. Older ones are dropped, because
+        # every other user's chat has to skip over them to find its own.
+        theirs = {"model": model, "domain": domain, "user": sign.reporter}
+        for spent in connection.scalars(_SPENT_OWN_SIGNS, theirs).all():
+            drop_sign(connection, spent, sign.reporter)
+
+
+def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
+    connection.execute(SIGNS.delete().where(SIGNS.c.user_id == user, SIGNS.c.id == sign_id))
+
+
+def latest_signs(connection: Connection, model: str, domain: str, since: float, reporter: str | None) -> list[Sign]:
+    """Oldest first. Signs that hold the words of anyone but `reporter` are left out."""
+    wanted = {"model": model, "domain": domain, "since": since, "user": reporter}
+    return [Sign(*row) for row in connection.execute(_LATEST_SIGNS, wanted)][::-1]
+
+
+# ==== lessonbook/app/known_issues.py ====
+# Reads each model's latest failures, for the warnings that follow from them.
+
+
+def _latest_issues(
+    tx: Transaction, model: str, domain: str, reporter: str | None, reporters: Container[str] | None
+) -> list[KnownIssue]:
+    since = tx.now - tx.settings.half_life_days * SECONDS_PER_DAY
+    signs = latest_signs(tx.connection, model, domain, since, reporter)
+    return standing_issues(signs, tx.settings.known_issue_threshold, model, domain, reporters)
+
+
+def known_issues_for(tx: Transaction, actor: Actor, model: str, domain: str) -> list[KnownIssue]:
+    """The warnings for this actor's next prompt. An audience gets only those that are for everyone."""
+    own = [] if isinstance(actor, Audience) else [actor.account]
+    return _latest_issues(tx, model, domain, next(iter(own), None), own)[:MAX_KNOWN_ISSUES]
+
+
+# ==== lessonbook/records/jobs.py ====
+# Slow work that waits for a language model, and what is known of the models that do it.
+
+JobKind = Literal["expansion", "translation", "aptitude"]
+
+# An admin's word on a model's aptitude. With "auto" the test decides.
+Overrule = Literal["auto", "on", "off"]
+
+
+@dataclass(frozen=True)
+class JobQueue:
+    """Jobs that go to the same model in the same person's name, and so can run or must wait together."""
+
+    kind: JobKind
+    owner: str  # in whose name the model is asked, and whose share of the day's calls is spent
+    chat_model: str = ""  # the model of the chat that led to the job, from which the host picks its task model
+    urgent: bool = False  # a person is waiting, as they are not for an import or a script
+
+
+@dataclass(frozen=True)
+class Job:
+    """There is one job for each kind and `subject`. Its `payload` holds ids, and never anyone's words."""
+
+    queue: JobQueue
+    subject: str
+    payload: Mapping[str, str]
+    attempts: int = 0
+    lease: str = ""
+
+
+@dataclass(frozen=True)
+class TaskModel:
+    """How a model has been answering. After a failure it is paused until `retry_at`."""
+
+    model: str
+    failures: int = 0  # in a row
+    error: str = ""  # the provider's own words
+    failed_at: float = 0.0
+    retry_at: float = 0.0
+    takes_schema: bool = True
+
+
+@dataclass(frozen=True)
+class Aptitude:
+    """Whether a model can be relied on for a task. `result` is None until it has taken today's version of the test."""
+
+    model: str
+    task: str
+    result: AptitudeResult | None = None
+    version: int = 0
+    tested_at: float = 0.0
+    overrule: Overrule = "auto"
+
+    @property
+    def decided(self) -> bool:
+        return self.overrule != "auto" or self.result is not None
+
+    @property
+    def apt(self) -> bool:
+        """Untested counts as failed."""
+        return self.overrule == "on" or (self.overrule == "auto" and self.result is not None and self.result.passed)
+
+
+# ==== lessonbook/store/jobs.py ====
+# The jobs that wait. Any worker may take one; a lease keeps it to one worker at a time.
+
+_QUEUE_COLUMNS = JOBS.c.kind, JOBS.c.user_id, JOBS.c.chat_model, JOBS.c.urgent
+
+
+def _is_job(kind: JobKind, subject: str) -> ColumnElement[bool]:
+    return (JOBS.c.kind == kind) & (JOBS.c.subject == subject)
+
+
+def _job_from_row(row: Row[Any]) -> Job:
+    queue = JobQueue(row.kind, row.user_id, row.chat_model, row.urgent)
+    return Job(queue, row.subject, row.payload, row.attempts, row.lease)
+
+
+def get_job(connection: Connection, kind: JobKind, subject: str) -> Job | None:
+    row = connection.execute(select(JOBS).where(_is_job(kind, subject))).first()
+    return _job_from_row(row) if row else None
+
+
+def add_jobs(connection: Connection, now: float, jobs: Sequence[Job]) -> None:
+    """For subjects that have no job of that kind."""
+    fresh = {"due_at": now, "lease": "", "attempts": 0, "error": "", "failed_at": 0}
+    names = [each.name for each in _QUEUE_COLUMNS]
+    for batch in in_batches(jobs):
+        rows = [
+            dict(zip(names, astuple(job.queue), strict=True), subject=job.subject, payload=job.payload, **fresh)
+            for job in batch
+        ]
+        connection.execute(JOBS.insert(), rows)
+
+
+# ==== lessonbook/store/task_models.py ====
+# What is known of the models that do our tasks: their pauses, their aptitudes and the day's calls.
+
+
+def get_task_model(connection: Connection, model: str) -> TaskModel:
+    row = connection.execute(select(TASK_MODELS).filter_by(model=model)).first()
+    return TaskModel(*row) if row else TaskModel(model)
+
+
+def save_task_model(connection: Connection, state: TaskModel) -> None:
+    connection.execute(TASK_MODELS.delete().filter_by(model=state.model))
+    connection.execute(TASK_MODELS.insert(), asdict(state))
+
+
+def get_aptitude(connection: Connection, model: str, task: str, version: int) -> Aptitude:
+    """The result of another `version` of the test counts as none. An admin's word stays."""
+    row = connection.execute(select(APTITUDES).filter_by(model=model, task=task)).first()
+    if row is None:
+        return Aptitude(model, task)
+    taken = row.result and row.version == version
+    result = AptitudeResult(**{**row.result, "faults": tuple(row.result["faults"])}) if taken else None
+    return Aptitude(model, task, result, row.version, row.tested_at, row.overrule)
+
+
+# ==== lessonbook/tasks/reading.py ====
+# The aptitude test for reading a whole book: can a chat model find the lesson that applies, and leave the rest?
+
+READING_TASK = "reading"
+
+READING_VERSION = 1
+
+# ==== lessonbook/app/aptitude.py ====
+# Testing a model before we rely on it for a task, and an admin's say in that.
+
+
+def is_being_tested(tx: Transaction, model: str, task: str) -> bool:
+    return get_job(tx.connection, "aptitude", f"{task}:{model}") is not None
+
+
+def queue_aptitude_test(
+    tx: Transaction, model: str, task: str, owner: str, urgent: bool, unasked: bool = False
+) -> bool:
+    """False if it was queued already. With `unasked`, nobody has chosen this model for background calls."""
+    if is_being_tested(tx, model, task):
+        return False
+    job = Job(
+        JobQueue("aptitude", owner, model, urgent),
+        f"{task}:{model}",
+        {"task": task, "model": model, "unasked": "yes" * unasked},
+    )
+    add_jobs(tx.connection, tx.now, [job])
+    save_task_model(tx.connection, get_task_model(tx.connection, model))  # So that the page lists it from now on.
+    return True
+
+
+# ==== lessonbook/app/whole_book.py ====
+# Whether a chat model gets every lesson or only the matches, and why.
+
+# More lessons than this would not fit the default `max_chars`, and reading them would slow the chat.
+MAX_BOOK_LESSONS = 200
+
+BookReason = Literal["on", "off", "api", "passed", "failed", "untested", "overruled_on", "overruled_off"]
+
+WHOLE_BOOK_REASONS: tuple[BookReason, ...] = ("on", "passed", "overruled_on")
+
+
+def book_reason(tx: Transaction, model: str, api_client: bool) -> BookReason:
+    """`model` is the one that does the reading: for a workspace model, its base."""
+    if (valve := tx.settings.whole_book) != "auto":
+        return valve
+    if api_client:  # It may send one short request after another, and would pay for the book each time.
+        return "api"
+    aptitude = get_aptitude(tx.connection, model, READING_TASK, READING_VERSION)
+    if aptitude.overrule != "auto":
+        return "overruled_on" if aptitude.apt else "overruled_off"
+    return "passed" if aptitude.apt else "failed" if aptitude.decided else "untested"
+
+
+def request_reading_test(context: Context, model: str, owner: str) -> bool:
+    """False if the test was queued already."""
+    with context.writing(durable=False) as tx:
+        return queue_aptitude_test(tx, model, READING_TASK, owner, urgent=False, unasked=True)
+
+
+# ==== lessonbook/matching/blocks.py ====
+# Where a chat's blocks stand, and whether a model still has them in mind.
+
+# Models follow a preference from ten turns back far less often than a reminder (PrefEval), so a lesson that matches
+# again is repeated once its block is further away than either of these. Untuned.
+NEAR_TURNS = 5
+
+NEAR_CHARS = 16_000
+
+
+def _turn_hash(salt: str, turn: str, size: int) -> str:
+    return hashlib.blake2b(f"{salt}\0{turn}".encode(errors="replace"), digest_size=size).hexdigest()
+
+
+def turn_keys(scope: str, turns: Sequence[str]) -> list[str]:
+    """For each turn, a hash of the chat up to it. Requests of one branch share those of the turns that they share."""
+    keys = [scope]
+    for turn in turns:
+        keys.append(_turn_hash(keys[-1], turn, 8))
+    return keys[1:]
+
+
+def turn_anchor(scope: str, turn: str) -> str:
+    return _turn_hash(scope, turn, 3)
+
+
+def block_entry(lesson: Lesson) -> BlockEntry:
+    return BlockEntry(lesson.id, zlib.crc32(lesson_entry(lesson).encode()), bool(lesson.when and not lesson.always))
+
+
+def as_printed(entry: BlockEntry, lesson: Lesson) -> Lesson | None:
+    """The lesson as that entry printed it, or None if it has been changed since."""
+    printed = lesson if entry.with_when or not lesson.when else replace(lesson, when="")
+    return printed if block_entry(printed) == entry else None
+
+
+def turn_of(block: Block, state: ChatState, chat: Chat, unmoved: bool) -> int | None:
+    """Where a block stands now; None if its turn is gone. Unless `unmoved`, the client has dropped earlier turns."""
+    if unmoved:
+        return block.turn
+    earlier = reversed(range(len(chat.turns) - 1))
+    return next((at for at in earlier if turn_anchor(state.scope, chat.turns[at]) == block.anchor), None)
+
+
+def is_near(block: Block, chat: Chat) -> bool:
+    between = chat.chars_since[block.turn] - chat.chars_since[-1]
+    return len(chat.turns) - 1 - block.turn <= NEAR_TURNS and between <= NEAR_CHARS
 
 
 # ==== lessonbook/matching/domains.py ====
@@ -2990,277 +4592,320 @@ def domain_of(prompt: str, previous: Sequence[str] = ()) -> str:
     return GENERAL_DOMAIN
 
 
-# ==== lessonbook/matching/rendering.py ====
-# The block of text that a model is given.
-
-
-def lesson_entry(lesson: Lesson) -> str:
-    """The author's words, unchanged, after the `when` that lets the model judge whether they apply."""
-    return f"- For {lesson.when}: {lesson.text}" if lesson.when and not lesson.always else f"- {lesson.text}"
-
-
-def render_block(lessons: Sequence[Lesson], warnings: Sequence[str], past_errors: Sequence[str] = ()) -> str:
-    """Blank when there is nothing to say."""
-    lines = []
-    if lessons:
-        conflict = " If two conflict, the later one wins." if len(lessons) > 1 else ""
-        # Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
-        lines.append("Facts and rules that hold here, even where the usual answer differs:")
-        lines += map(lesson_entry, sorted(lessons, key=lambda lesson: lesson.taught_at))
-        lines.append(f"Answer the request below. Use those that apply to it, and ignore the rest.{conflict}")
-    if warnings:
-        lines.append(f"KNOWN ISSUES: {'; '.join(warnings)}")
-    lines += (f"Past error on a similar task: {error}" for error in past_errors)
-    if not lines:
-        return ""
-    body = "\n".join(lines)
-    # A lesson may hold our closing tag. It stays whole, and the tag changes instead.
-    tag, folded, number = "lessons", body.casefold(), 1
-    while f"</{tag}" in folded:
-        number += 1
-        tag = f"notes-{number}"
-    return f"<{tag}>\n{body}\n</{tag}>"
-
-
-# ==== lessonbook/matching/selection.py ====
-# Decides which of the candidates go into a prompt, and says why for each. Pure: no store, no clock.
-
-# Confidence moves a lesson among those that are about as relevant, but not past a clearly better match.
-CONFIDENCE_WEIGHT = 0.3
+# ==== lessonbook/app/chat.py ====
+# A turn of a chat: the blocks that earlier turns were sent with, and a new one for what this turn adds.
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """A lesson that was considered for a prompt, and why it was or was not used."""
+class ChatInjection:
+    """`injection.text` is this turn's own block, and its `lessons` are all that the request holds, matches first."""
 
-    lesson: Lesson
-    relevance: float
-    used: bool
-    why: str
-    withheld: bool = False  # it would have been used, but this chat is in the holdout
-
-
-def _objection(
-    lesson: Lesson, match: Match, models: Collection[str], muted: Collection[str], settings: Settings
-) -> str:
-    if lesson.id in muted:
-        return "you muted it"
-    if lesson.models and not any(model in lesson.models for model in models):
-        return "it is only for other models"
-    if match.vetoed and not lesson.always:
-        return "you said that it does not apply to prompts like this"
-    if match.relevance < settings.min_relevance and not lesson.always:
-        return f"not relevant enough: {match.relevance:.0%}, where {settings.min_relevance:.0%} is needed"
-    if lesson.confidence < settings.min_confidence:
-        return f"its confidence, {lesson.confidence:.0%}, is under {settings.min_confidence:.0%}"
-    return ""
+    injection: Injection
+    blocks: dict[int, str]  # by the number of the user's turn
+    reply: Reply
+    state: ChatState | None  # None if there is nothing to remember
+    book_reason: BookReason
+    new_book: tuple[Lesson, ...] = ()  # the rest of the book, if this turn carries it
+    book_is_whole: bool = True
 
 
-def choose_lessons(
-    lessons: Sequence[Lesson],
-    matches: Mapping[str, Match],
-    actor: Actor,
-    models: Collection[str],
-    muted: Collection[str],
-    settings: Settings,
-    holdout: bool,
-) -> list[Candidate]:
-    """Best first. `always` lessons do not count toward `top_k`, and leave the best match its room in the budget."""
+@dataclass
+class _EarlierTurns:
+    """What is left of the earlier blocks for today's reader."""
 
-    def merit(lesson: Lesson) -> tuple[float, float]:
-        relevance = 1.0 if lesson.always else matches[lesson.id].relevance
-        return round(relevance + CONFIDENCE_WEIGHT * lesson.confidence, 3), lesson.taught_at
-
-    objections = {lesson.id: _objection(lesson, matches[lesson.id], models, muted, settings) for lesson in lessons}
-    ordered = sorted(lessons, key=merit, reverse=True)
-    best = next((lesson for lesson in ordered if not lesson.always and not objections[lesson.id]), None)
-    ordered.sort(key=lambda lesson: lesson is not best)
-
-    candidates = []
-    room, places = settings.max_chars, settings.top_k
-    said: set[str] = set()
-    for lesson in ordered:
-        match, why = matches[lesson.id], objections[lesson.id]
-        if not why:
-            key, size = text_key(lesson.text), len(lesson_entry(lesson))
-            if key in said:
-                why = "another lesson says the same"
-            elif not lesson.always and not places:
-                why = f"better matches filled all {settings.top_k} places"
-            elif size > room:
-                why = f"it did not fit in {settings.max_chars:,} characters"
-            else:
-                said.add(key)
-                room, places = room - size, places - (not lesson.always)
-        withheld = not why and holdout and lesson.shared and not lesson.always and not actor.wrote(lesson)
-        if withheld:
-            why = "withheld from this chat to measure whether lessons help"
-        basis = "it always applies" if lesson.always else match.basis
-        candidates.append(Candidate(lesson, match.relevance, not why, why or basis, withheld))
-    return candidates
-
-
-# ==== lessonbook/scoring/lift.py ====
-# The holdout trial: do replies get better ratings with shared lessons than with those lessons withheld?
-
-
-def held_out(chat_id: str, share: float) -> bool:
-    """Whether a chat goes without shared lessons. Every worker gives the same answer on every turn."""
-    if not share or not chat_id:
-        return False
-    return int.from_bytes(hashlib.sha256(chat_id.encode(errors="replace")).digest()[:6]) < share * 2**48
-
-
-# ==== lessonbook/scoring/confidence.py ====
-# A lesson's confidence: the estimated chance that a reply which has it is rated up.
-
-# A little under the usual rate, so that a lesson that helps passes an untried one even where raters are strict.
-UNRATED_CONFIDENCE = 0.6
-
-# In ratings. With this many, one person's thumbs leave a shared lesson above one half.
-_CONFIDENCE_PRIOR = 6
-
-
-def confidence_of(up_weight: float, down_weight: float) -> float:
-    return (_CONFIDENCE_PRIOR * UNRATED_CONFIDENCE + up_weight) / (_CONFIDENCE_PRIOR + up_weight + down_weight)
-
-
-# ==== lessonbook/store/evidence.py ====
-# Reads what the cached totals say about lessons and models.
-
-_EVIDENCE_BY_LESSON = (
-    select(USES, *EVIDENCE.c[1:])
-    .outerjoin(EVIDENCE, EVIDENCE.c.lesson_id == USES.c.lesson_id)
-    .where(USES.c.lesson_id.in_(bindparam("ids", expanding=True)))
-)
-
-
-def with_evidence(connection: Connection, settings: Settings, now: float, lessons: Sequence[Lesson]) -> list[Lesson]:
-    """The same lessons with their confidence, uses, ups and downs."""
-    batches = in_batches([lesson.id for lesson in lessons])
-    rows = {row[0]: row for batch in batches for row in connection.execute(_EVIDENCE_BY_LESSON, {"ids": batch})}
-    filled = []
-    for lesson in lessons:
-        row = rows.get(lesson.id)
-        confidence, ups, downs = UNRATED_CONFIDENCE, 0, 0
-        if row and row.as_of is not None:
-            ups, downs = row.ups, row.downs
-            up = row.shared_up_weight if lesson.shared else row.up_weight
-            down = row.shared_down_weight if lesson.shared else row.down_weight
-            kept = fading(now - row.as_of, settings.half_life_days)
-            confidence = confidence_of(up * kept, down * kept)
-        filled.append(replace(lesson, confidence=confidence, uses=row.uses if row else 0, ups=ups, downs=downs))
-    return filled
-
-
-# ==== lessonbook/app/inject.py ====
-# From a prompt to an injection: the path that every chat takes.
-
-# More `always` lessons than this would fit no budget, and reading them would slow every chat.
-MAX_ALWAYS_CANDIDATES = 100
-
-MAX_RANKED = 50
-
-# Read beyond `top_k`, so that confidence has a choice among the best matches.
-_SPARE_CANDIDATES = 5
+    blocks: list[Block] = field(default_factory=list)
+    texts: dict[int, str] = field(default_factory=dict)
+    lessons: dict[str, tuple[Lesson, Placement]] = field(default_factory=dict)
+    moved: list[str] = field(default_factory=list)  # matches that were reworded or lost their turn, to be given again
 
 
 @dataclass(frozen=True)
-class InjectionRequest:
-    """A prompt that is about to go to a model."""
-
-    id: str
-    prompt: str
-    actor: Actor
-    model: str = ""
-    base_model: str = ""  # the model that a workspace model wraps
-    domain: str | None = None  # None: tell it from the prompt
-    previous: Sequence[str] = ()
-    chat_id: str = ""
+class _Recalled:
+    previous: ChatState | None  # of the last turn that we saw
+    unmoved: bool  # the turns are numbered as they were then
+    unseen: Sequence[str]  # the turns since, apart from the one to be answered
+    taught: list[str]
 
 
-@dataclass(frozen=True)
-class Injection:
-    """What to put before a prompt. `text` is blank when nothing applies; `candidates` explains each choice."""
+def _recall(tx: Transaction, request: InjectionRequest, chat: Chat, scope: str, keys: Sequence[str]) -> _Recalled:
+    actor, count = request.actor, len(keys)
 
-    id: str
-    text: str
-    lessons: tuple[Lesson, ...]
-    known_issues: tuple[KnownIssue, ...]
-    candidates: tuple[Candidate, ...]
-    model: str
-    domain: str
+    def ours(states: list[ChatState]) -> list[ChatState]:
+        return [state for state in states if state.user == actor.account or isinstance(actor, Audience)]
+
+    noted = ours(states_of_note(tx.connection, scope, chat.parent_id)) if request.chat_id else []
+    parent = next((state for state in noted if chat.parent_id and state.reply_id == chat.parent_id), None)
+    on_this_branch = (state for state in noted if state is parent or state.turn_key in keys)
+    taught = [name for state in on_this_branch if state.user == actor.account for name in state.taught]
+    if parent:
+        return _Recalled(parent, parent.turns == count - 1, (), taught)
+    earlier = keys[-STATE_LOOKBACK_TURNS - 1 : -1]
+    found = ours(states_at_turns(tx.connection, scope, earlier)) if earlier else []
+    previous = max(found, key=lambda state: (state.turns, state.model == request.model, state.at), default=None)
+    return _Recalled(previous, True, chat.turns[previous.turns if previous else 0 : -1], taught)
 
 
-def prepare_injection(
-    context: Context, index: LessonIndex, request: InjectionRequest, *, explain: bool = False
-) -> Injection:
-    """Reads only. With `explain`, the candidates include the nearest lessons that fell short."""
-    actor, settings, embedder = request.actor, current_settings(context), context.embedder
-    domain = request.domain or domain_of(request.prompt, request.previous)
-    floor = 0.0 if explain else settings.min_relevance
-    always = [Match(name, 1.0, "") for name in index.always(actor)[-MAX_ALWAYS_CANDIDATES:]]
-    ranked = index.rank(
-        request.prompt, actor, previous=request.previous, embedder=embedder, limit=MAX_RANKED, floor=floor
-    )
-    with context.reading() as tx:
-        connection, now = tx.connection, tx.now
-        issues = known_issues_for(tx, actor, request.model, domain) if request.model else []
-        muted = muted_lessons(connection, actor.person) if actor.person and (always or ranked) else ()
-        candidates: list[Candidate] = []
-        # The best few nearly always do. The rest are read only if those were muted or meant for other models.
-        for most in (settings.top_k + _SPARE_CANDIDATES, MAX_RANKED) if always or ranked else ():
-            matches = {match.lesson_id: match for match in (*ranked[:most], *always)}
-            # The rows have the last word on who gets a lesson, in case the index is a moment behind.
-            rows = get_lessons(connection, list(matches)).values()
-            lessons = [lesson for lesson in rows if lesson.status == "active" and actor.receives(lesson)]
-            candidates = choose_lessons(
-                with_evidence(connection, settings, now, lessons),
-                matches,
-                actor,
-                (request.model, request.base_model),
-                muted,
-                settings,
-                held_out(request.chat_id or request.id, settings.holdout),
+def _kept_blocks(
+    tx: Transaction, reader: Reader, chat: Chat, recalled: _Recalled, model: str, with_book: bool
+) -> _EarlierTurns:
+    kept, previous = _EarlierTurns(), recalled.previous
+    if previous is None or not previous.blocks:
+        return kept
+    ids = dict.fromkeys(entry.lesson_id for block in previous.blocks for entry in (*block.matches, *block.book))
+    allowed = {name: lesson for name, lesson in get_lessons(tx.connection, list(ids)).items() if reader.may_get(lesson)}
+    # A warning may be for one user only, so it does not pass to another or to an audience.
+    warned = previous.user == reader.actor.account and not isinstance(reader.actor, Audience)
+
+    def still_there(entries: Sequence[BlockEntry], turn: int | None, placement: Placement) -> dict[BlockEntry, Lesson]:
+        printed = {}
+        for entry in entries:
+            if lesson := allowed.get(entry.lesson_id):
+                if turn is not None and (same := as_printed(entry, lesson)):
+                    printed[entry] = same
+                    if placement == "earlier" or lesson.id not in kept.lessons:
+                        kept.lessons[lesson.id] = lesson, placement
+                elif turn is not None or placement == "earlier":  # A book that has lost its turn is given anew.
+                    kept.moved.append(lesson.id)
+        return printed
+
+    for block in previous.blocks:
+        turn = turn_of(block, previous, chat, recalled.unmoved)
+        matches, book = still_there(block.matches, turn, "earlier"), still_there(block.book * with_book, turn, "book")
+        warnings = block.warnings if warned and block.model == model else ()
+        if turn is not None and (matches or book or warnings):
+            kept.blocks.append(block._replace(turn=turn, matches=tuple(matches), book=tuple(book), warnings=warnings))
+            kept.texts[turn] = render_block(
+                list(matches.values()), [line for _, line in warnings], book=list(book.values())
             )
-            placed = sum((one.used or one.withheld) and not one.lesson.always for one in candidates)
-            if placed >= settings.top_k or len(ranked) <= most or ranked[most].relevance < settings.min_relevance:
-                break
-    used = tuple(candidate.lesson for candidate in candidates if candidate.used)
-    text = render_block(used, [issue.line for issue in issues])
-    return Injection(request.id, text, used, tuple(issues), tuple(candidates), request.model, domain)
+    return kept
 
 
-def reply_record(request: InjectionRequest, injection: Injection, now: float) -> Reply:
-    """What we keep of a reply: ids and numbers, and nothing of the prompt."""
-    given = tuple(
-        Given(candidate.lesson.id, candidate.relevance, candidate.why, candidate.withheld)
-        for candidate in injection.candidates
-        if candidate.used or candidate.withheld
+def _pinned_matches(recalled: _Recalled, earlier: _EarlierTurns, request: InjectionRequest) -> list[Match]:
+    """The lessons that belong to this turn although its own words may not match them."""
+    reasons = dict.fromkeys(earlier.moved, "given earlier in this chat")
+    if recalled.previous and subject_turn(request.prompt, request.previous):
+        reasons |= dict.fromkeys(recalled.previous.subject, "follows up on the previous message")
+    given = {name for name, (_, placement) in earlier.lessons.items() if placement == "earlier"}
+    reasons |= {name: "taught in this chat" for name in recalled.taught if name not in given}
+    return [Match(name, 1.0, basis, pinned=True) for name, basis in reasons.items()]
+
+
+def _rest_of_book(
+    tx: Transaction, reader: Reader, ranked: Sequence[Match], given: Sequence[Lesson], room: int
+) -> tuple[list[Lesson], bool]:
+    ids = [match.lesson_id for match in ranked if not match.vetoed]
+    found = get_lessons(tx.connection, ids)
+    lessons = with_evidence(tx.connection, tx.settings, tx.now, [found[name] for name in ids if name in found])
+    book, whole = fill_book(lessons, given, reader, room)
+    return book, whole and len(ranked) < MAX_BOOK_LESSONS
+
+
+def inject_into_chat(
+    context: Context,
+    index: LessonIndex,
+    request: InjectionRequest,
+    chat: Chat,
+    *,
+    api_client: bool,
+    explain: bool = False,
+) -> ChatInjection:
+    """Reads only, and calls the embedder at most once. With `explain`, the candidates include those that fell short."""
+    actor, model, turn = request.actor, request.model, len(chat.turns) - 1
+    scope = request.chat_id or f"user:{actor.account}"
+    keys, domain = turn_keys(scope, chat.turns), request.domain or domain_of(request.prompt, request.previous)
+    with context.reading() as tx:
+        reader, recalled = reader_of(tx, request), _recall(tx, request, chat, scope, keys)
+        reason = book_reason(tx, request.base_model or model, api_client)
+        earlier = _kept_blocks(tx, reader, chat, recalled, model, reason in WHOLE_BOOK_REASONS)
+        issues = known_issues_for(tx, actor, model, domain) if model else []
+    has_book = any(block.book for block in earlier.blocks)
+    book_is_due = (
+        reason in WHOLE_BOOK_REASONS and not has_book and bool(request.attachments or not is_small_talk(request.prompt))
     )
-    return Reply(request.id, request.actor.account, request.model, injection.domain, request.chat_id, now, given)
+    ranked = index.rank(
+        request.prompt,
+        actor,
+        # Turns that we never saw, as in a copied chat, are matched now like attached text.
+        attachments=[*request.attachments, *reversed(recalled.unseen)],
+        embedder=context.embedder,
+        limit=MAX_BOOK_LESSONS if book_is_due else MAX_RANKED,
+        floor=0.0 if explain or book_is_due else reader.settings.min_relevance,
+    )
+    near = [block for block in earlier.blocks if is_near(block, chat)]
+    present = {entry.lesson_id for block in near for entry in block.matches}
+    certain = [*always_matches(index, actor), *_pinned_matches(recalled, earlier, request)]
+    candidates: list[Candidate] = []
+    new: list[Lesson] = []
+    book: list[Lesson] = []
+    whole = True
+    if ranked or certain:
+        with context.reading() as tx:
+            candidates = choose_candidates(tx, reader, ranked, certain, present)
+            new = oldest_first(one.lesson for one in candidates if one.used and one.lesson.id not in present)
+            if book_is_due:
+                room = tx.settings.max_chars - sum(len(lesson_entry(lesson)) for lesson in new)
+                book, whole = _rest_of_book(
+                    tx, reader, ranked, [*new, *(one for one, _ in earlier.lessons.values())], room
+                )
+    warned = {kind for block in near for kind, _ in block.warnings}
+    warnings = tuple((issue.kind, issue.line) for issue in issues if issue.kind not in warned)
+    blocks, texts = earlier.blocks, earlier.texts
+    if text := render_block(new, [line for _, line in warnings], book=book):
+        entries = tuple(map(block_entry, new)), tuple(map(block_entry, book))
+        blocks.append(Block(turn, turn_anchor(scope, chat.turns[-1]), model, *entries, warnings))
+        texts[turn] = text
+
+    subject = {one.lesson.id: one.lesson for one in candidates if one.used}
+    others: dict[str, tuple[Lesson, Placement]] = {**earlier.lessons, **{one.id: (one, "book") for one in book}}
+    background = {name: pair for name, pair in others.items() if name not in subject}
+    lessons = (*subject.values(), *(lesson for lesson, _ in background.values()))
+    given = (*matches_given(candidates), *(background_lesson(name, place) for name, (_, place) in background.items()))
+    now = context.store.now()
+    # Thanks and the like name no subject, so a follow-up after them is still about the one before.
+    pointed_out = tuple(name for name, lesson in subject.items() if not lesson.always)
+    if recalled.previous and is_small_talk(request.prompt):
+        pointed_out = recalled.previous.subject
+    reply_id = request.id if request.chat_id else ""
+    state = ChatState(scope, keys[-1], reply_id, model, actor.account, len(keys), tuple(blocks), pointed_out, at=now)
+    return ChatInjection(
+        Injection(request.id, text, lessons, tuple(issues), tuple(candidates), model, domain),
+        texts,
+        Reply(request.id, actor.account, model, domain, request.chat_id, now, given),
+        state if blocks or reply_id or recalled.previous else None,
+        reason,
+        tuple(book),
+        whole,
+    )
 
 
-def record_injection(context: Context, reply: Reply, reader: Callable[[], User | None] = lambda: None) -> list[str]:
-    """Note what a reply was given. Returns the notices that wait for whoever `reader` says is still watching."""
+# ==== lessonbook/app/erase.py ====
+# Removing for good: a chat's prompts, a user's data, and whatever has expired.
+
+_EXPIRY_BATCH = 500
+
+
+def _expiry_time(tx: Transaction) -> float:
+    """A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`."""
+    return min(tx.now, datetime.now(UTC).timestamp())
+
+
+def expire_unrated(context: Context) -> None:
+    """In small transactions, so that chats can write in between."""
+    while True:
+        with context.writing(durable=False) as tx:
+            now, days = _expiry_time(tx), tx.settings.keep_unrated_days
+            replies = expire_replies(tx.connection, tx.settings, now, limit=_EXPIRY_BATCH)
+            if (
+                max(replies, expire_chat_states(tx.connection, now - days * SECONDS_PER_DAY, _EXPIRY_BATCH))
+                < _EXPIRY_BATCH
+            ):
+                return
+
+
+# ==== lessonbook/records/privacy.py ====
+# Keeps credentials, and whatever else an admin names, out of the prompts and errors that we store.
+
+
+def own_patterns(lines: str) -> list[str]:
+    """An admin's regular expressions, one per line."""
+    patterns = [line.strip() for line in lines.splitlines() if line.strip()]
+    for pattern in patterns:
+        try:
+            regex.compile(pattern)
+        except regex.error as error:
+            raise InvalidInputError(f"redact_patterns: {pattern!r} is not a regular expression: {error}.") from None
+    return patterns
+
+
+# ==== lessonbook/store/error_log.py ====
+# Queries on the errors that are on models' records.
+
+
+def _error_from_row(row: Row[Any]) -> ErrorRecord:
+    return ErrorRecord(*row[:-1])
+
+
+def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
+    row = connection.execute(select(ERRORS).where(ERRORS.c.id == error_id)).first()
+    return _error_from_row(row) if row else None
+
+
+def save_error(connection: Connection, error: ErrorRecord, chat_id: str) -> None:
+    row = {name: value for name, value in vars(error).items() if name != "user"}
+    connection.execute(ERRORS.insert(), {**row, "user_id": error.user, "chat_id": chat_id})
+
+
+# ==== lessonbook/app/failures.py ====
+# Errors on a model's record: logged by a program, reported by the provider, or a reply that was cut off.
+
+
+def _file_error(tx: Transaction, error: ErrorRecord, sign: Sign, chat_id: str = "") -> None:
+    save_error(tx.connection, error, chat_id)
+    if sign.kind:
+        add_sign(tx.connection, f"error:{error.id}", error.model, error.domain, error.at, sign)
+
+
+def _file_reply_error(tx: Transaction, reply: Reply, source: ErrorSource, kind: str, message: str, sign: str) -> None:
+    """A second error from the same source about the same reply adds nothing."""
+    error_id = hashlib.sha256(repr((source, reply.user, reply.id)).encode()).hexdigest()[:15] if reply.id else new_id()
+    if get_error(tx.connection, error_id) is None:
+        record = ErrorRecord(error_id, reply.model, reply.domain, kind, message, tx.now, user=reply.user, source=source)
+        _file_error(tx, record, Sign(sign, "everyone", reply.user), reply.chat_id)
+
+
+def log_cut_off(context: Context, reply: Reply) -> None:
     with context.writing(durable=False) as tx:
-        record_reply(tx.connection, reply)
-        watching = reader()
-        return take_notices(tx.connection, watching) if watching else []
+        _file_reply_error(tx, reply, "length", "cut_off", "cut off at the length limit", "cut_off")
 
 
-# ==== lessonbook/store/task_models.py ====
-# What is known of the models that do our tasks: their pauses, their aptitudes and the day's calls.
+# ==== lessonbook/app/host_state.py ====
+# What the functions write to the store about the host, for each other, the command and the page.
 
 
-def get_task_model(connection: Connection, model: str) -> TaskModel:
-    row = connection.execute(select(TASK_MODELS).filter_by(model=model)).first()
-    return TaskModel(*row) if row else TaskModel(model)
+def publish_settings(context: Context, settings: Settings) -> None:
+    with context.writing(durable=False) as tx:
+        write_settings(tx.connection, settings)
 
 
-def save_task_model(connection: Connection, state: TaskModel) -> None:
-    connection.execute(TASK_MODELS.delete().filter_by(model=state.model))
-    connection.execute(TASK_MODELS.insert(), asdict(state))
+def publish_news(context: Context, news: Mapping[str, object]) -> None:
+    """A function's version and last error, and the embedder's state, for the health report."""
+    with context.writing(durable=False) as tx:
+        for key, value in news.items():
+            write_meta(tx.connection, key, value)
+
+
+# ==== lessonbook/app/languages.py ====
+# The interface languages of an instance's users. An English embedder finds a lesson in those only by its examples.
+
+MAX_LANGUAGES = 4
+
+
+def known_languages(tx: Transaction) -> list[str]:
+    """Other than English, in the order in which they were first seen."""
+    return list(read_meta(tx.connection, "languages", []))
+
+
+def note_language(context: Context, code: str) -> bool:
+    """If the language is new and has room, queue examples in it for the shared lessons, and return True."""
+    language = code.partition("-")[0].lower()
+    if language == "en" or not regex.fullmatch("[a-z]{2,3}", language):
+        return False
+    with context.writing() as tx:
+        known = known_languages(tx)
+        if language in known or len(known) >= MAX_LANGUAGES:
+            return False
+        write_meta(tx.connection, "languages", [*known, language])
+        # One that has no examples yet gets them in every known language when it is expanded.
+        lessons = [
+            one for one in find_lessons(tx.connection, ["active"]) if one.shared and one.examples and not one.always
+        ]
+        queue = JobQueue("translation", NOBODY)
+        add_jobs(
+            tx.connection,
+            tx.now,
+            [Job(queue, f"{one.id}:{language}", {"lesson": one.id, "language": language}) for one in lessons],
+        )
+    return True
 
 
 # ==== lessonbook/app/model_calls.py ====
@@ -3275,6 +4920,92 @@ def note_model_answered(context: Context, model: str) -> bool:
     with context.writing(durable=False) as tx:
         save_task_model(tx.connection, replace(get_task_model(tx.connection, model), retry_at=0.0))
     return True
+
+
+# ==== lessonbook/matching/messages.py ====
+# Reading the user's words from OpenAI-style messages, and putting blocks into them.
+
+_ANCHOR_CHARS = 200
+
+
+@dataclass(frozen=True)
+class Turn:
+    """Finds a user message again after the host has wrapped it in a template or added messages after it."""
+
+    number: int  # among the user's messages
+    ending: str
+
+
+def _is_text_part(part: object) -> bool:
+    return isinstance(part, dict) and part.get("type") == "text" and isinstance(part.get("text"), str)
+
+
+def message_text(message: dict[str, Any]) -> str:
+    content = message.get("content")
+    if isinstance(content, list):
+        return "\n".join(part["text"] for part in content if _is_text_part(part))
+    return content if isinstance(content, str) else ""
+
+
+def own_words(message: dict[str, Any]) -> str:
+    """A message's text without the list of attachments that the host puts first."""
+    text = message_text(message)
+    if text.startswith("<attached_files>"):
+        text = text.partition("</attached_files>")[2]
+    return text.strip()
+
+
+def user_positions(messages: object) -> list[int]:
+    listed = messages if isinstance(messages, list) else []
+    return [at for at, message in enumerate(listed) if isinstance(message, dict) and message.get("role") == "user"]
+
+
+def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) -> tuple[str, list[str]]:
+    """The prompt and the user's turns before it. `typed` is the host's clean copy of the prompt, if it has one."""
+    turns = [own_words(messages[at]) for at in user_positions(messages)[-MAX_EARLIER_TURNS - 1 :]]
+    last = turns.pop() if turns else ""
+    prompt = (own_words(typed) if isinstance(typed, dict) else "") or last
+    if prompt != last and turns and turns[-1] == prompt:
+        turns.pop()  # A guided regeneration: the last turn is only "More Concise" or the like.
+    return prompt, [turn for turn in turns if turn]
+
+
+def chat_in(messages: list[dict[str, Any]], typed: object = None, parent_id: str = "") -> Chat:
+    """`typed` is the host's clean copy of the prompt. A guided regeneration adds a turn after it, which is left out."""
+    positions = user_positions(messages)
+    turns, prompt = [own_words(messages[at]) for at in positions], own_words(typed) if isinstance(typed, dict) else ""
+    if prompt and turns[-1] != prompt and turns[-2:-1] == [prompt]:
+        turns.pop()
+    sizes = [len(message_text(message)) if isinstance(message, dict) else 0 for message in messages]
+    from_the_end = list(accumulate(reversed(sizes)))
+    return Chat(turns, [from_the_end[len(messages) - 1 - at] for at in positions[: len(turns)]], parent_id)
+
+
+def turn_in(chat: Chat, number: int) -> Turn:
+    return Turn(number, chat.turns[number][-_ANCHOR_CHARS:])
+
+
+def with_block(messages: list[dict[str, Any]], turn: Turn, block: str) -> list[dict[str, Any]]:
+    """`messages` with `block` at the start of that turn, once. What was passed in is not changed."""
+    positions = user_positions(messages)
+    if not positions:
+        return messages
+    expected = positions[min(turn.number, len(positions) - 1)]
+    at = next((at for at in (expected, *reversed(positions)) if turn.ending in message_text(messages[at])), expected)
+    if block in message_text(messages[at]):
+        return messages
+    content = messages[at].get("content")
+    if isinstance(content, list):
+        # Into the first text part, not a new one: the host takes that part for the whole message when it resets it.
+        content = list(content)
+        first = next((index for index, part in enumerate(content) if _is_text_part(part)), None)
+        if first is None:
+            content.insert(0, {"type": "text", "text": block})
+        else:
+            content[first] = {**content[first], "text": f"{block}\n\n{content[first]['text']}"}
+    else:
+        content = f"{block}\n\n{content}" if content else block
+    return [*messages[:at], {**messages[at], "content": content}, *messages[at + 1 :]]
 
 
 # ==== lessonbook/openwebui/host.py ====
@@ -3366,6 +5097,25 @@ async def several_people_read(chat_id: str, user_id: str, metadata: dict[str, An
     return bool(folder and (folder.user_id != user_id or (folder.data or {}).get("share_mode") == "continue"))
 
 
+async def attached_texts(files: object, user_id: str) -> list[str]:
+    """The text of the first attached documents. A temporary chat sends it along, and a saved one only the file's id."""
+    texts = []
+    for item in files[:MAX_ATTACHMENTS] if isinstance(files, list) else ():
+        if not isinstance(item, dict) or str(item.get("content_type")).startswith("image/"):
+            continue
+        file = item.get("file")
+        data = file.get("data") if isinstance(file, dict) else None
+        text = item.get("content") or (data.get("content") if isinstance(data, dict) else None)
+        if not text and item.get("type") == "file" and isinstance(item.get("id"), str) and in_host():
+            from open_webui.models.files import Files
+
+            stored = await Files.get_file_by_id(item["id"])
+            text = (stored.data or {}).get("content") if stored and stored.user_id == user_id else None
+        if text and isinstance(text, str):
+            texts.append(text)
+    return texts
+
+
 async def host_settings(app: Any, names: dict[str, str]) -> list[Any]:
     """Settings by their key, or by their attribute on a host that keeps them on the app."""
     config = getattr(app.state, "config", None)
@@ -3402,6 +5152,38 @@ async def wake_action(app: Any) -> None:
         if "def wake_lessonbook" in function.content:
             action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
             action.wake_lessonbook(app)
+
+
+# ==== lessonbook/openwebui/conversation.py ====
+# Reads a chat as the host passes it: for the Filter before a reply, and for the thumbs after one.
+
+
+def plain_id(value: object) -> str:
+    """An id from the request, which an API client can set to anything."""
+    return clipped(value, MAX_NAME_CHARS) if isinstance(value, str) else ""
+
+
+async def _reading_actor(chat_id: str, user_id: str, metadata: dict[str, Any]) -> Actor:
+    several, groups = await asyncio.gather(several_people_read(chat_id, user_id, metadata), host_groups(user_id))
+    return Audience(user_id) if several or not user_id else User(user_id, tuple(groups))
+
+
+async def read_turn(
+    body: dict[str, Any], user_id: str, metadata: dict[str, Any], model: dict[str, Any]
+) -> tuple[InjectionRequest, Chat]:
+    typed, chat_id = metadata.get("user_message"), plain_id(metadata.get("chat_id"))
+    # The body lists the files of the whole chat, and the user's message only those of this turn.
+    files = typed.get("files") if isinstance(typed, dict) else body.get("files")
+    actor, attachments = await _reading_actor(chat_id, user_id, metadata), await attached_texts(files, user_id)
+    prompt, previous = prompt_and_previous(body["messages"], typed)
+    model_id, base = (
+        plain_id(body.get("model") or model.get("id")),
+        plain_id((model.get("info") or {}).get("base_model_id")),
+    )
+    request = InjectionRequest(
+        plain_id(metadata.get("message_id")), prompt, actor, model_id, base, None, previous, chat_id, attachments
+    )
+    return request, chat_in(body["messages"], typed, plain_id(typed.get("parentId")) if isinstance(typed, dict) else "")
 
 
 # ==== lessonbook/openwebui/embedder.py ====
@@ -3455,82 +5237,6 @@ async def host_embedder(app: Any, seconds: float = 120, overdue: OverdueCall | N
     """An embedder whose every call ends within `seconds`, or None if the host has none."""
     setup = await embedding_setup(app)
     return HostEmbedder(app, setup, seconds, overdue or OverdueCall()) if setup else None
-
-
-# ==== lessonbook/openwebui/messages.py ====
-# Reading the user's words from a request, and putting our block into it.
-
-_ANCHOR_CHARS = 200
-
-
-@dataclass(frozen=True)
-class Turn:
-    """Finds a user message again after the host has wrapped it in a template or added messages after it."""
-
-    number: int  # among the user's messages
-    ending: str
-
-
-def _is_text_part(part: object) -> bool:
-    return isinstance(part, dict) and part.get("type") == "text" and isinstance(part.get("text"), str)
-
-
-def message_text(message: dict[str, Any]) -> str:
-    content = message.get("content")
-    if isinstance(content, list):
-        return "\n".join(part["text"] for part in content if _is_text_part(part))
-    return content if isinstance(content, str) else ""
-
-
-def own_words(message: dict[str, Any]) -> str:
-    """A message's text without the list of attachments that the host puts first."""
-    text = message_text(message)
-    if text.startswith("<attached_files>"):
-        text = text.partition("</attached_files>")[2]
-    return text.strip()
-
-
-def user_positions(messages: object) -> list[int]:
-    listed = messages if isinstance(messages, list) else []
-    return [at for at, message in enumerate(listed) if isinstance(message, dict) and message.get("role") == "user"]
-
-
-def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) -> tuple[str, list[str]]:
-    """The prompt and the user's turns before it. `typed` is the host's clean copy of the prompt, if it has one."""
-    turns = [own_words(messages[at]) for at in user_positions(messages)[-MAX_EARLIER_TURNS - 1 :]]
-    last = turns.pop() if turns else ""
-    prompt = (own_words(typed) if isinstance(typed, dict) else "") or last
-    if prompt != last and turns and turns[-1] == prompt:
-        turns.pop()  # A guided regeneration: the last turn is only "More Concise" or the like.
-    return prompt, [turn for turn in turns if turn]
-
-
-def latest_turn(messages: list[dict[str, Any]]) -> Turn:
-    positions = user_positions(messages)
-    return Turn(len(positions) - 1, own_words(messages[positions[-1]])[-_ANCHOR_CHARS:])
-
-
-def with_block(messages: list[dict[str, Any]], turn: Turn, block: str) -> list[dict[str, Any]]:
-    """`messages` with `block` at the start of that turn, once. What was passed in is not changed."""
-    positions = user_positions(messages)
-    if not positions:
-        return messages
-    expected = positions[min(turn.number, len(positions) - 1)]
-    at = next((at for at in (expected, *reversed(positions)) if turn.ending in message_text(messages[at])), expected)
-    if block in message_text(messages[at]):
-        return messages
-    content = messages[at].get("content")
-    if isinstance(content, list):
-        # Into the first text part, not a new one: the host takes that part for the whole message when it resets it.
-        content = list(content)
-        first = next((index for index, part in enumerate(content) if _is_text_part(part)), None)
-        if first is None:
-            content.insert(0, {"type": "text", "text": block})
-        else:
-            content[first] = {**content[first], "text": f"{block}\n\n{content[first]['text']}"}
-    else:
-        content = f"{block}\n\n{content}" if content else block
-    return [*messages[:at], {**messages[at], "content": content}, *messages[at + 1 :]]
 
 
 # ==== lessonbook/version.py ====
@@ -3718,6 +5424,33 @@ class Recorder:
         return result
 
 
+# ==== lessonbook/openwebui/status.py ====
+# The status line over a reply. It holds counts only, because it travels with a shared chat.
+
+
+def status_line(chosen: ChatInjection) -> str:
+    """Blank if this turn has nothing to do with lessons."""
+    injection = chosen.injection
+    used = sum(candidate.used for candidate in injection.candidates)
+    earlier = sum(given.placement == "earlier" for given in chosen.reply.given)
+    counts = [
+        counted(number, noun)
+        for number, noun in ((used, "lesson"), (len(injection.known_issues), "known issue"))
+        if number
+    ]
+    sentences = [f"Using {' and '.join(counts)}"] if counts else []
+    if earlier:
+        sentences.append(f"Keeping {counted(earlier, 'lesson')} from earlier in this chat")
+    if chosen.new_book:
+        cut = "" if chosen.book_is_whole else ", as many as fit"
+        sentences.append(
+            f"Given {counted(len(chosen.new_book), 'other lesson' if used or earlier else 'lesson')} to read{cut}"
+        )
+    if any(candidate.crowded_out for candidate in injection.candidates):
+        sentences.append("More lessons matched than the limits allow")
+    return ". ".join(sentences)
+
+
 # ==== lessonbook/openwebui/valves.py ====
 # The Filter's valves. The host shows no bounds, so each description gives its range.
 
@@ -3731,7 +5464,12 @@ def _setting_valve(name: str, description: str) -> Any:
 
 
 class FilterValves(BaseModel):
-    top_k: int = _setting_valve("top_k", "The most lessons in one prompt, besides those that always apply.")
+    top_k: int = _setting_valve("top_k", "The most matching lessons on one turn, besides those that always apply.")
+    whole_book: Literal["auto", "on", "off"] = _setting_valve(
+        "whole_book",
+        "Give a model all of a user's lessons once in each chat, with the matches pointed out. **auto**: only models "
+        "that pass a short test, and not API clients. **off**: only the lessons that match.",
+    )
     min_relevance: float = _setting_valve(
         "min_relevance", "How well a lesson must fit the prompt. Lower finds more, with more false matches."
     )
@@ -3739,7 +5477,7 @@ class FilterValves(BaseModel):
     pause_certainty: float = _setting_valve(
         "pause_certainty", "Pause a lesson when ratings make it this certain that it does harm; 1 never pauses."
     )
-    max_chars: int = _setting_valve("max_chars", "The most characters of lessons in one prompt. None is cut short.")
+    max_chars: int = _setting_valve("max_chars", "The most characters of lessons added on one turn. None is cut short.")
     known_issue_threshold: int = _setting_valve(
         "known_issue_threshold", "Warn a model once it has failed this many times in the same way."
     )
@@ -3786,15 +5524,9 @@ class FilterValves(BaseModel):
 _CHOICE = "lessonbook"
 
 
-def _plain_id(value: object) -> str:
-    """An id from the request, which an API client can set to anything."""
-    return clipped(value, MAX_NAME_CHARS) if isinstance(value, str) else ""
-
-
-def _status_line(injection: Injection) -> str:
-    """Counts only, because it travels with a shared chat."""
-    counts = ((len(injection.lessons), "lesson"), (len(injection.known_issues), "known issue"))
-    return "Using " + " and ".join(counted(number, noun) for number, noun in counts if number)
+def _attach_blocks(body: dict[str, Any], blocks: list[list[Any]]) -> None:
+    for text, number, ending in blocks:
+        body["messages"] = with_block(body["messages"], Turn(number, ending), text)
 
 
 class Filter:
@@ -3838,18 +5570,19 @@ class Filter:
             app, settings = getattr(__request__, "app", None), self.valves.settings()
             try:
                 async with asyncio.timeout(0.85 * budget):
-                    request = await self._read_request(body, user, metadata, __model__ or {})
-                    injection = await self._choose(app, settings, request, budget)
+                    request, chat = await read_turn(body, plain_id(user.get("id")), metadata, __model__ or {})
+                    chosen = await self._choose(app, settings, request, chat, budget)
             except TimeoutError:
                 raise LessonbookError(f"Choosing lessons took over time_budget_ms ({1000 * budget:g}).") from None
-            turn = latest_turn(body["messages"])
-            metadata[_CHOICE] = [injection.text, turn.number, turn.ending, request.id, request.model, injection.domain]
-            if injection.text and (__metadata__ is None or host_version() < (0, 11, 2)):
-                body["messages"] = with_block(body["messages"], turn, injection.text)
+            blocks = [[text, *astuple(turn_in(chat, number))] for number, text in chosen.blocks.items()]
+            metadata[_CHOICE] = [blocks, request.id, request.model, chosen.injection.domain]
+            if __metadata__ is None or host_version() < (0, 11, 2):
+                _attach_blocks(body, blocks)
             with suppress(TimeoutError):
                 async with asyncio.timeout(max(deadline - time.monotonic(), 0.005)):
-                    await self._report(settings, request, injection, user, metadata, __event_emitter__, deadline)
+                    await self._report(settings, request, chosen, user, metadata, __event_emitter__, deadline)
             await self._start_background_tasks(app, settings)
+            self._learn_of_host(app, request, chosen, metadata)
         except Exception as error:
             cause = self._runtime.report_error(error)
             if user.get("role") == "admin" and self._runtime.due(f"tell {user.get('id')} {cause}", 3600):
@@ -3858,10 +5591,10 @@ class Filter:
         return body
 
     async def request(self, body: dict[str, Any], __metadata__: dict[str, Any] | None = None) -> dict[str, Any]:
-        """Attach the block. This runs after the host has built its search queries, and before every provider call."""
+        """Attach the blocks. This runs after the host has built its search queries, and before every provider call."""
         try:
-            if (choice := (__metadata__ or {}).get(_CHOICE)) and choice[0]:
-                body["messages"] = with_block(body["messages"], Turn(choice[1], choice[2]), choice[0])
+            if choice := (__metadata__ or {}).get(_CHOICE):
+                _attach_blocks(body, choice[0])
         except Exception as error:
             self._runtime.report_error(error)
         return body
@@ -3878,11 +5611,11 @@ class Filter:
             choice, messages = (__metadata__ or {}).get(_CHOICE), body.get("messages")
             if not choice or not messages:
                 return body
-            reply_id, model, domain = choice[3:]
+            reply_id, model, domain = choice[1:]
             if self._runtime.due(f"answered {model}", 60):
                 self._runtime.spawn(self._resume_jobs(getattr(__request__, "app", None), model))
             if messages[-1].get("finish_reason") == "length":
-                user, chat_id = _plain_id((__user__ or {}).get("id")), _plain_id((__metadata__ or {}).get("chat_id"))
+                user, chat_id = plain_id((__user__ or {}).get("id")), plain_id((__metadata__ or {}).get("chat_id"))
                 reply = Reply(reply_id, user, model, domain, chat_id, time.time())
                 await self._recorder.write(
                     lambda context, _: log_cut_off(context, reply), self.valves.time_budget_ms / 1000
@@ -3895,30 +5628,16 @@ class Filter:
         if await self._runtime.call(lambda context: note_model_answered(context, model)):
             await wake_action(app)
 
-    @staticmethod
-    async def _read_request(
-        body: dict[str, Any], user: dict[str, Any], metadata: dict[str, Any], model: dict[str, Any]
-    ) -> InjectionRequest:
-        user_id, chat_id = _plain_id(user.get("id")), _plain_id(metadata.get("chat_id"))
-        if not user_id or await several_people_read(chat_id, user_id, metadata):
-            actor: Actor = Audience(user_id)
-        else:
-            actor = User(user_id, tuple(await host_groups(user_id)))
-        prompt, previous = prompt_and_previous(body["messages"], metadata.get("user_message"))
-        model_id = _plain_id(body.get("model") or model.get("id"))
-        base = _plain_id((model.get("info") or {}).get("base_model_id"))
-        return InjectionRequest(
-            _plain_id(metadata.get("message_id")), prompt, actor, model_id, base, None, previous, chat_id
-        )
-
-    async def _choose(self, app: Any, settings: Settings, request: InjectionRequest, budget: float) -> Injection:
+    async def _choose(
+        self, app: Any, settings: Settings, request: InjectionRequest, chat: Chat, budget: float
+    ) -> ChatInjection:
         # Half of the budget for the embedder and a fifth for the index leave time to match on words instead.
         embedder = await host_embedder(app, 0.5 * budget, self._overdue)
 
-        def choose(context: Context) -> Injection:
+        def choose(context: Context) -> ChatInjection:
             index = self._index = self._index or LessonIndex(context.store)
             index.refresh(embedder.name if embedder else None, wait=0.2 * budget)
-            return prepare_injection(context, index, request)
+            return inject_into_chat(context, index, request, chat, api_client=not request.chat_id)
 
         return await self._runtime.call(choose, settings=settings, embedder=embedder)
 
@@ -3926,14 +5645,14 @@ class Filter:
         self,
         settings: Settings,
         request: InjectionRequest,
-        injection: Injection,
+        chosen: ChatInjection,
         user: dict[str, Any],
         metadata: dict[str, Any],
         emit: Emitter | None,
         deadline: float,
     ) -> None:
         """Record the reply, then show the status line and any notices that wait for this user."""
-        reply = reply_record(request, injection, time.time())
+        reply, line = chosen.reply, status_line(chosen)
         watching = emit is not None and bool(request.chat_id and request.actor.person and metadata.get("session_id"))
         reader = User(reply.user, admin=user.get("role") == "admin") if watching else None
 
@@ -3941,14 +5660,14 @@ class Filter:
             if settings != self._written:
                 publish_settings(context, settings)
                 self._written = settings
-            return record_injection(context, reply, lambda: reader if awaited() else None) if reply.id else []
+            return record_injection(context, reply, chosen.state, lambda: reader if awaited() else None)
 
         async def show_status() -> None:
-            if emit and injection.text:
-                await emit({"type": "status", "data": {"description": _status_line(injection), "done": True}})
+            if emit and line:
+                await emit({"type": "status", "data": {"description": line, "done": True}})
 
         try:
-            due = reply.id or settings != self._written
+            due = reply.id or chosen.state or settings != self._written
             notices = await self._recorder.write(write, deadline - time.monotonic() - 0.02) if due else []
         except Exception:  # Not `finally`: once the time is up, nothing would bound the wait.
             await show_status()
@@ -3956,6 +5675,25 @@ class Filter:
         await show_status()
         for notice in notices:
             await toast(emit, "info", notice)
+
+    def _learn_of_host(
+        self, app: Any, request: InjectionRequest, chosen: ChatInjection, metadata: dict[str, Any]
+    ) -> None:
+        """Have a new chat model tested, and lessons given examples in a new interface language."""
+        runtime, model, variables = self._runtime, request.base_model or request.model, metadata.get("variables")
+
+        async def queue(use_case: Callable[[Context], bool]) -> None:
+            if await runtime.call(use_case):
+                await wake_action(app)
+
+        untested = chosen.book_reason == "untested" and self._index and self._index.has_lessons_for(request.actor)
+        if untested and runtime.due(f"test {model}", 600):
+            runtime.spawn(queue(lambda context: request_reading_test(context, model, request.actor.account)))
+        language = (
+            plain_id(variables.get("{{USER_LANGUAGE}}")) if isinstance(variables, dict) and request.chat_id else ""
+        )
+        if language and runtime.due(f"language {language}", 3600):
+            runtime.spawn(queue(lambda context: note_language(context, language)))
 
     async def _start_background_tasks(self, app: Any, settings: Settings) -> None:
         runtime = self._runtime

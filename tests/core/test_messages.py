@@ -5,7 +5,7 @@ import copy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lessonbook.matching.messages import message_text, prompt_and_previous, user_positions, with_block
+from lessonbook.matching.messages import chat_in, message_text, prompt_and_previous, turn_in, user_positions, with_block
 from lessonbook.matching.views import MAX_EARLIER_TURNS
 
 BLOCK = "<lessons>\n- Invoices are in EUR.\n</lessons>"
@@ -30,6 +30,10 @@ chats = st.builds(
     messages_by("user"),
     others,
 )
+
+
+def latest_turn(messages):
+    return turn_in(chat_in(messages), len(user_positions(messages)) - 1)
 
 
 def all_but_words(message):

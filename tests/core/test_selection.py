@@ -2,7 +2,7 @@
 
 import pytest
 
-from lessonbook.matching.selection import choose_lessons
+from lessonbook.matching.selection import Reader, choose_lessons
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import EVERYONE, Lesson, Match
 from lessonbook.records.text import text_key
@@ -12,7 +12,7 @@ from lessonbook.settings import Settings
 def choose(*scored, muted=(), holdout=False, **settings):
     matches = {lesson.id: Match(lesson.id, relevance, "shared words") for lesson, relevance in scored}
     lessons = [lesson for lesson, _ in scored]
-    found = choose_lessons(lessons, matches, User("ann"), ["alpha"], muted, Settings(**settings), holdout)
+    found = choose_lessons(lessons, matches, Reader(User("ann"), ["alpha"], muted, Settings(**settings), holdout))
     return {candidate.lesson.id: True if candidate.used else candidate.why for candidate in found}
 
 
@@ -83,3 +83,9 @@ def test_the_holdout_spares_authors_and_always_lessons():
 )
 def test_texts_are_the_same_only_if_they_differ_in_case_and_sentence_punctuation(one, other, same):
     assert (text_key(one) == text_key(other)) == same
+
+
+def test_the_newest_lesson_keeps_a_place_among_rated_ones_until_it_is_rated_itself():
+    rated = [(lesson(f"old{number}", confidence=0.9, ups=9), 0.9) for number in range(4)]
+    assert choose(*rated, (lesson("new", taught_at=5), 0.7), top_k=3)["new"] is True
+    assert "filled" in choose(*rated, (lesson("new", taught_at=5, downs=1), 0.7), top_k=3)["new"]

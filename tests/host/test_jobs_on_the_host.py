@@ -77,7 +77,7 @@ def test_a_model_that_fails_its_test_sees_no_lesson_until_an_admin_overrules(
 
     page = open_page(open_tab(host.admin), "#health")
     expect(page.get_by_text(f"{task_model} failed the aptitude test")).to_be_visible()
-    page.get_by_label(f"Writing examples with {task_model}").select_option(label="Always use it")
+    page.get_by_label(f"Writing examples with {task_model}").select_option(label="Always")
     assert settled(user, lesson)["examples"] == EXAMPLES
 
 

@@ -1,5 +1,7 @@
 """The runner of jobs, on both databases: order, pauses, the daily cap and aptitude."""
 
+import json
+import re
 from collections import Counter
 
 import pytest
@@ -10,7 +12,9 @@ from lessonbook.app.correct import teach_comment
 from lessonbook.app.health import read_health
 from lessonbook.app.host_state import publish_settings
 from lessonbook.app.importing import import_data
+from lessonbook.app.languages import note_language
 from lessonbook.app.model_calls import note_model_answered, retry_now
+from lessonbook.app.whole_book import request_reading_test
 from lessonbook.errors import ModelError
 from lessonbook.records.jobs import JobQueue
 from lessonbook.records.ratings import Conversation
@@ -193,7 +197,7 @@ def test_a_model_is_tested_once_before_it_sees_a_lesson(office):
     run_jobs(office.context, models)
     testing = [call.testing for call in models.asked]
     assert testing == [True] * (len(testing) - 3) + [False] * 3 and testing[0]
-    [(_, [aptitude])] = health(office).task_models
+    [(_, [aptitude, _])] = health(office).task_models
     assert aptitude.apt and aptitude.result.passed
 
 
@@ -286,3 +290,35 @@ def test_a_script_whose_model_failed_says_so_and_makes_up_for_it_once_it_answers
         down = False
         script.add_lesson(CHF)
         assert [lesson.examples for lesson in script.lessons()] == [EXAMPLES] * 2
+
+
+GERMAN = ["Schreib eine Rechnung für den Blumenladen", "Stell dem Kunden die Reparatur in Rechnung"]
+
+
+def test_a_new_interface_language_adds_examples_to_shared_lessons_and_is_asked_for_from_then_on(office, trusted):
+    shared = office.book.add_lesson(EUR, when="billing", examples=["Bill ACME"])
+    office.teach("Sign as zebrafinch.", examples=["Write a letter"])
+    assert [note_language(office.context, code) for code in ("en-GB", "de-DE", "de-CH", "<x>")] == [
+        False,
+        True,
+        False,
+        False,
+    ]
+    assert office.gets(BOB, GERMAN[0]) == []
+    run_jobs(office.context, models := ScriptedModels(lambda _: json.dumps({"examples": GERMAN})))
+    assert len(models.prompts) == 1 and office.gets(BOB, "Bitte eine Rechnung für den Bäcker") == [EUR]
+    assert (office.now(shared).when, office.now(shared).examples) == ("billing", ("Bill ACME", *GERMAN))
+    assert office.edit(shared, ADMIN, text=CHF).examples == ("Bill ACME",)
+    run_jobs(office.context, models := ScriptedModels())
+    assert re.search(r"\bde\b", models.prompts[0])
+
+
+def test_a_chat_model_that_may_act_on_what_it_is_sent_is_tested_only_when_an_admin_asks(office):
+    models = ScriptedModels()
+    models.reason_not_to_test = lambda owner, model: "It is a Pipe."
+    request_reading_test(office.context, "agent", ANN.id)
+    run_jobs(office.context, models)
+    assert models.asked == [] and health(office).task_models[0][1][1].result.faults == ("It is a Pipe.",)
+    repeat_aptitude_test(office.context, ADMIN, "agent", "reading")
+    run_jobs(office.context, models)
+    assert health(office).task_models[0][1][1].apt

@@ -4,6 +4,7 @@ import json
 
 from lessonbook.tasks.expansion import expansion_prompt
 from lessonbook.tasks.expansion_cases import EXPANSION_APTITUDE
+from tests.support.reading import apt_reading
 
 APT_EXPANSIONS = {
     "parcels": {
@@ -98,4 +99,4 @@ def expansion_case_of(prompt):
 def apt_answer(prompt):
     """A capable model's answer if the prompt is an aptitude case, or else None."""
     name = expansion_case_of(prompt)
-    return json.dumps(APT_EXPANSIONS[name], ensure_ascii=False) if name else None
+    return json.dumps(APT_EXPANSIONS[name], ensure_ascii=False) if name else apt_reading(prompt)

@@ -59,6 +59,9 @@ class ScriptedModels:
     def choose(self, queue, chosen_model):
         return chosen_model or queue.chat_model or "default"
 
+    def reason_not_to_test(self, owner, model):
+        return ""
+
     def ask(self, owner, model, question):
         testing = apt_answer(question.prompt) is not None
         self.asked.append(SimpleNamespace(owner=owner, model=model, question=question, testing=testing))

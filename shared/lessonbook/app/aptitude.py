@@ -15,6 +15,7 @@ from lessonbook.store.jobs import add_jobs, get_job
 from lessonbook.store.task_models import get_aptitude, get_task_model, save_aptitude, save_task_model
 from lessonbook.tasks.aptitude import run_aptitude_test
 from lessonbook.tasks.expansion_cases import EXPANSION_APTITUDE
+from lessonbook.tasks.reading import READING_APTITUDE
 
 APTITUDE_TESTS = {test.task: test for test in (EXPANSION_APTITUDE, READING_APTITUDE)}
 

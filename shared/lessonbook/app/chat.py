@@ -22,14 +22,18 @@ from lessonbook.matching.domains import domain_of
 from lessonbook.matching.rendering import lesson_entry, render_block
 from lessonbook.matching.selection import Candidate, Reader, fill_book
 from lessonbook.matching.small_talk import is_small_talk
-from lessonbook.matching.views import subject_turn
+from lessonbook.matching.views import MAX_EARLIER_TURNS, subject_turn
 from lessonbook.records.actors import Audience
 from lessonbook.records.blocks import Block, BlockEntry, Chat, ChatState
 from lessonbook.records.lessons import Lesson, Match
 from lessonbook.records.ratings import Placement, Reply, background_lesson
+from lessonbook.records.text import clipped
 from lessonbook.store.chat_states import STATE_LOOKBACK_TURNS, states_at_turns, states_of_note
 from lessonbook.store.evidence import with_evidence
 from lessonbook.store.lessons import get_lessons
+
+# Turns that we never saw, as in a copied chat, are matched with the next one: this much of each.
+_UNSEEN_TURN_CHARS = 2_000
 
 
 @dataclass(frozen=True)
@@ -161,8 +165,8 @@ def inject_into_chat(
     ranked = index.rank(
         request.prompt,
         actor,
-        # Turns that we never saw, as in a copied chat, are matched now like attached text.
-        attachments=[*request.attachments, *reversed(recalled.unseen)],
+        attachments=request.attachments,
+        earlier=[clipped(text, _UNSEEN_TURN_CHARS) for text in recalled.unseen[-MAX_EARLIER_TURNS:]],
         embedder=context.embedder,
         limit=MAX_BOOK_LESSONS if book_is_due else MAX_RANKED,
         floor=0.0 if explain or book_is_due else reader.settings.min_relevance,

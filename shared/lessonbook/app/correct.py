@@ -102,7 +102,7 @@ def teach_comment(context: Context, actor: User, conversation: Conversation, com
 
 
 def lessons_of_reply(context: Context, actor: User, reply_id: str) -> list[Lesson]:
-    """The reply's lessons that the form asks about. Those of the whole book would make it too long; the page has them."""
+    """The reply's lessons that the form asks about. The whole book would make it too long, and is on the page."""
     with context.reading() as tx:
         reply = get_reply(tx.connection, reply_id, actor.id)
         ids = [one.lesson_id for one in (reply.given if reply else ()) if not one.withheld and one.placement != "book"]

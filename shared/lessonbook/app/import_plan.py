@@ -12,7 +12,7 @@ from lessonbook.records.limits import MAX_CUES
 from lessonbook.records.text import text_key
 from lessonbook.store.database import Connection
 from lessonbook.store.lessons import find_lessons, lesson_to_row
-from lessonbook.store.transfer import row_key, stored_keys, table_rows, text_keys
+from lessonbook.store.transfer import row_key, stored_keys, stored_text_keys, table_rows
 
 
 def with_import_owner(lesson: Lesson, actor: Actor, shared: bool, whole_store: bool) -> Lesson:
@@ -41,7 +41,7 @@ class ImportPlan:
         self._ids: dict[str, str] = {}  # the file's lesson ids, and the store's for them
         self._stored = {lesson.id: lesson for lesson in find_lessons(connection)}
         self._twins: dict[str, list[Lesson]] = defaultdict(list)
-        for key, name in text_keys(connection):
+        for key, name in stored_text_keys(connection):
             self._twins[key].append(self._stored[name])
         cues = [(row["lesson_id"], row["user_id"], row["kind"], row["text"]) for row in table_rows(connection, "cues")]
         self._cues, self._cue_counts = set(cues), Counter(cue[:3] for cue in cues)

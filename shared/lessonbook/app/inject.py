@@ -69,7 +69,7 @@ def always_matches(index: LessonIndex, actor: Actor) -> list[Match]:
 def choose_candidates(
     tx: Transaction, reader: Reader, ranked: Sequence[Match], certain: Sequence[Match], present: Collection[str] = ()
 ) -> list[Candidate]:
-    """`certain` are the `always` and pinned lessons. Those that are `present` in the chat take up none of the limits."""
+    """`certain` are the `always` and pinned lessons. Those that are `present` in the chat take up no room."""
     settings = tx.settings
     candidates: list[Candidate] = []
     # The best few nearly always do. The rest are read only if those were muted or meant for other models.

@@ -15,7 +15,6 @@ from lessonbook.matching.ranking import Query, rank_profiles
 from lessonbook.matching.scoring import Calibration, embedded_prompt
 from lessonbook.matching.terms import Terms
 from lessonbook.matching.vectors import embed_texts
-from lessonbook.matching.views import subject_turn
 from lessonbook.records.actors import Actor
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import Match
@@ -152,15 +151,15 @@ class LessonIndex:
         actor: Actor,
         *,
         attachments: Sequence[str] = (),
-        previous: Sequence[str] = (),
+        earlier: Sequence[str] = (),
         embedder: Embedder | None = None,
         limit: int = 20,
         floor: float = 0.0,
     ) -> list[Match]:
         """The lessons that this actor receives, best first: all of them, given a large `limit` and no `floor`.
 
-        `attachments` holds the text of attached files. `previous` holds the earlier turns, oldest first, for a caller
-        whose lessons do not stay in the chat. A mere greeting gets only lessons that have it as an example or trigger.
+        `attachments` holds the text of attached files. `earlier` holds earlier turns that are to be matched as well,
+        because their lessons are not in the chat already. A mere greeting gets only lessons that have it as an example or trigger.
         """
         with self._lock:
             index, changes, slots = self._index, self._index.changes, self._index.visible(actor)
@@ -176,9 +175,9 @@ class LessonIndex:
                 return index.peak_weights(index.visible(actor), terms)
 
         passages, fingerprints = message_passages(prompt, attachments), [prompt_fingerprint(prompt)]
-        if subject := subject_turn(prompt, previous):
-            passages += [passage._replace(carried=True) for passage in message_passages(subject)]
-            fingerprints.append(prompt_fingerprint(subject))
+        for turn in earlier:
+            passages += [passage._replace(carried=True) for passage in message_passages(turn)]
+            fingerprints.append(prompt_fingerprint(turn))
         passages = choose_passages(passages, peak_weights)
         embedded = None
         if embedder and calibration and passages and worth_embedding.any():

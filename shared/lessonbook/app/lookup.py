@@ -1,5 +1,6 @@
 """Finding lessons for a program: by a search, for one prompt, or for a list of messages."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -32,6 +33,7 @@ from lessonbook.matching.messages import (
     without_blocks,
 )
 from lessonbook.matching.rendering import render_block
+from lessonbook.matching.views import subject_turn
 from lessonbook.records.actors import Actor, Audience
 from lessonbook.records.checks import AnyText, Count, Flag, Name, checks_arguments
 from lessonbook.records.lessons import Lesson, new_id
@@ -43,13 +45,18 @@ EarlierTurns = Annotated[
 ]
 
 
+def _subject_of(prompt: str, previous: Sequence[str]) -> list[str]:
+    """A single prompt has no chat for lessons to stay in, so a follow-up is matched with the turn that it follows."""
+    return [turn] if (turn := subject_turn(prompt, previous)) else []
+
+
 @checks_arguments
 def search_lessons(
     session: Session, actor: Actor, query: AnyText, limit: Count, previous: EarlierTurns = ()
 ) -> list[Lesson]:
     """The active lessons that the actor receives, best first, with no threshold."""
     index, context = session.current_index(), session.context
-    matches = index.rank(query, actor, previous=previous, embedder=context.embedder, limit=limit)
+    matches = index.rank(query, actor, earlier=_subject_of(query, previous), embedder=context.embedder, limit=limit)
     with context.reading() as tx:
         found = get_lessons(tx.connection, [match.lesson_id for match in matches[:limit]])
         lessons = [found[match.lesson_id] for match in matches if match.lesson_id in found]
@@ -82,7 +89,9 @@ def inject_for(
     """The lessons that match one prompt, with the model's known issues and a past error that is like it."""
     index, context = session.current_index(), session.context
     request = InjectionRequest(new_id(), prompt, actor, model or "")
-    ranked = index.rank(prompt, actor, previous=previous, embedder=context.embedder, limit=MAX_RANKED)
+    ranked = index.rank(
+        prompt, actor, earlier=_subject_of(prompt, previous), embedder=context.embedder, limit=MAX_RANKED
+    )
     always, kind = always_matches(index, actor), domain or domain_of(prompt, previous)
     if top_k is not None:
         context = replace(context, settings=replace(current_settings(context), top_k=top_k))

@@ -5,6 +5,7 @@ from typing import Literal
 from lessonbook.app.aptitude import queue_aptitude_test
 from lessonbook.app.context import Context, Transaction
 from lessonbook.store.task_models import get_aptitude
+from lessonbook.tasks.reading import READING_TASK, READING_VERSION
 
 # More lessons than this would not fit the default `max_chars`, and reading them would slow the chat.
 MAX_BOOK_LESSONS = 200

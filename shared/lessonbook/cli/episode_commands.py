@@ -18,7 +18,7 @@ from lessonbook.records.episodes import Episode, Outcome
 app = command_group("Record what was tried and how it went, and find it again.")
 
 Limit = Annotated[int, typer.Option(min=1, max=1_000_000, help="At most so many.")]
-Reader = Annotated[str | None, typer.Option(help="Include this user's episodes beside the shared ones.")]
+ReadingUser = Annotated[str | None, typer.Option(help="Include this user's episodes beside the shared ones.")]
 OnlyOutcome = Annotated[str | None, typer.Option(help="Only success, fail or partial.")]
 
 
@@ -78,7 +78,7 @@ def recall_command(
     query: Annotated[str, typer.Argument(help="The task at hand.")],
     limit: Limit = 5,
     outcome: OnlyOutcome = None,
-    user: Reader = None,
+    user: ReadingUser = None,
     as_json: AsJson = False,
 ) -> None:
     """Find related episodes, best first."""
@@ -89,7 +89,11 @@ def recall_command(
 
 @app.command()
 def recent(
-    command: typer.Context, limit: Limit = 10, outcome: OnlyOutcome = None, user: Reader = None, as_json: AsJson = False
+    command: typer.Context,
+    limit: Limit = 10,
+    outcome: OnlyOutcome = None,
+    user: ReadingUser = None,
+    as_json: AsJson = False,
 ) -> None:
     """List episodes, newest first."""
     with open_store(command) as context:

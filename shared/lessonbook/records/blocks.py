@@ -1,4 +1,4 @@
-"""What we remember of the blocks in a chat, so that later requests repeat them. It holds ids and checksums, no words."""
+"""What we remember of a chat's blocks, so that later requests repeat them: ids and checksums, and no words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

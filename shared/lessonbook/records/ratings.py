@@ -38,7 +38,7 @@ REASONS = {
 
 @dataclass(frozen=True)
 class Given:
-    """A lesson in a reply's request. If `withheld`, it matched, but the chat was held out and the model never saw it."""
+    """A lesson in a reply's request. If `withheld`, it matched, but the chat was held out and went without it."""
 
     lesson_id: str
     relevance: float

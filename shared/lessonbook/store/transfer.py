@@ -31,6 +31,6 @@ def insert_rows(connection: Connection, name: str, rows: Sequence[Mapping[str, A
     connection.execute(_TABLES_BY_NAME[name].insert(), rows)
 
 
-def text_keys(connection: Connection) -> Sequence[tuple[str, str]]:
+def stored_text_keys(connection: Connection) -> Sequence[tuple[str, str]]:
     """Each lesson's `text_key` with its id."""
     return connection.execute(select(LESSONS.c.text_key, LESSONS.c.id)).tuples().all()

@@ -104,6 +104,7 @@ interface GivenLesson extends MatchedLesson {
   /** Whether a rating of the reply still counts for this lesson. */
   judged: boolean;
   withheld: boolean;
+  placement: "match" | "earlier" | "book";
 }
 
 interface Reply {
@@ -127,7 +128,11 @@ interface RatingChange {
 
 interface Trial {
   text: string;
-  lessons: (MatchedLesson & { used: boolean })[];
+  lessons: (MatchedLesson & { used: boolean; in_book: boolean })[];
+  /** How many lessons the model gets besides the matches. */
+  book: number;
+  /** What this model gets and why, as a sentence that lacks its subject. */
+  book_note: string;
 }
 
 interface RatingDay {

@@ -13,6 +13,7 @@ async function replySection() {
     heading("What this reply was given", `${modelName(reply.model)} · ${dateAndTime(reply.at)}`, thumbs),
     reply.prompt && promptCard(reply),
     givenLessons(reply),
+    restOfBook(reply),
     reply.lessons.some((lesson) => lesson.judged) && verdictHelp(reply),
   ];
 }
@@ -37,13 +38,24 @@ function promptCard({ prompt, model }) {
 
 /** @param {Reply} reply */
 function givenLessons(reply) {
-  const cards = reply.lessons.map((lesson) => givenCard(reply, lesson));
+  const cards = reply.lessons.filter(({ placement }) => placement !== "book").map((lesson) => givenCard(reply, lesson));
   if (reply.gone) {
     const note = element("p.pad.soft", `It had ${plural(reply.gone, "lesson")} that you can no longer see.`);
     return element("div.card", cards, note);
   }
-  const nothing = emptyState("No lessons", "None fitted this prompt, so none was added to it.", allLessonsLink());
+  const nothing = emptyState("No lessons", "None fitted this prompt, so none was pointed out.", allLessonsLink());
   return element("div.card", cards.length > 0 ? cards : nothing);
+}
+
+/** @param {Reply} reply */
+function restOfBook(reply) {
+  const book = reply.lessons.filter(({ placement }) => placement === "book");
+  const summary = element("summary", `It could also read ${plural(book.length, "other lesson")}`);
+  const cards = element(
+    "div.card",
+    book.map((lesson) => givenCard(reply, lesson)),
+  );
+  return book.length > 0 && element("details", { open: book.some(({ verdict }) => verdict) }, summary, cards);
 }
 
 /** @param {Reply} reply @param {GivenLesson} lesson */
@@ -55,7 +67,7 @@ function givenCard(reply, lesson) {
       verdictButton(reply, lesson, "wrong", "Wrong"),
     ];
   return lessonCard(lesson, {
-    score: relevanceMeter(lesson, !withheld),
+    score: lesson.placement === "match" && relevanceMeter(lesson, !withheld),
     details: !judged && !withheld && element("small", "It has been changed or restored since."),
     remarks: [matchReason(lesson)],
     buttons: [verdicts, actionButtons(lesson, ["mute", "unmute"], { look: "plain" })],

@@ -1,9 +1,11 @@
 // task-models.js: The models that do background tasks: whether they answer, and whether they are good enough.
 
 /** @type {Names} */
-const TASK_NAMES = { expansion: "Writing examples" };
+const TASK_NAMES = { expansion: "Writing examples", reading: "Reading the whole book" };
+/** What follows when a model is apt for a task, and when it is not. @type {Record<string, [string, string]>} */
+const TASK_EFFECTS = { expansion: ["In use", "Not in use"], reading: ["Gets the whole book", "Gets matches only"] };
 /** @type {Record<Overrule, string>} */
-const OVERRULE_NAMES = { auto: "Use it if it passes", on: "Always use it", off: "Never use it" };
+const OVERRULE_NAMES = { auto: "If it passes", on: "Always", off: "Never" };
 
 /** @param {Health} health */
 function taskModelsPanel(health) {
@@ -19,9 +21,10 @@ function taskModelsPanel(health) {
     health.expansion_problem && button("Retry now", retry, { look: "plain" }),
     button("Refresh", drawPage, { look: "plain" }),
   );
-  const about = "A model takes a short test before it is first used for a task. The test holds nobody's data.";
+  const about =
+    "A model takes a short test before it first writes examples, and before it gets the whole book. The test holds nobody's data.";
   const none = element("p.soft", "No model has been needed yet.");
-  return panel("Task models", about, facts, task_models.length > 0 ? task_models.map(taskModelCard) : none, buttons);
+  return panel("Models", about, facts, task_models.length > 0 ? task_models.map(taskModelCard) : none, buttons);
 }
 
 /** @param {TaskModel} state */
@@ -45,7 +48,7 @@ function aptitudeRow(aptitude) {
   const retest = () => changeTaskModels("retest", { model, task }, "The test runs in the background.");
   const summary = element(
     "div.grow",
-    element("p", TASK_NAMES[task], " ", chip(apt ? "In use" : "Not in use", apt ? "good" : "warn")),
+    element("p", TASK_NAMES[task], " ", chip(TASK_EFFECTS[task]?.[apt ? 0 : 1] ?? "", apt ? "good" : "warn")),
     element("small", testResult(aptitude)),
     result && !result.passed && element("p.soft.words", result.faults.join("\n")),
   );
@@ -56,6 +59,7 @@ function aptitudeRow(aptitude) {
 function testResult({ result, tested_at, testing }) {
   if (testing) return "It is being tested.";
   if (!result) return "Not tested yet.";
+  if (result.total === 0) return "Choose Always if you know that it is capable, or have it tested.";
   const outcome = result.passed ? "Passed" : "Failed";
   return `${outcome} on ${dateAndTime(tested_at)}, with ${result.right} of ${result.total} cases right.`;
 }

@@ -30,20 +30,28 @@ function trySection() {
 }
 
 /** @param {Trial} trial */
-function trialResults({ text, lessons }) {
+function trialResults({ text, lessons, book, book_note }) {
   const given = lessons.filter((lesson) => lesson.used).map(trialCard);
   const leftOut = lessons.filter((lesson) => !lesson.used).map(trialCard);
   const nothing = emptyState("No lesson fits", "If one should, add this prompt to its examples.");
+  const rest = book > 0 && element("p.pad.soft", `It would also get ${plural(book, "other lesson")} to read.`);
   const summary = element("summary", "The exact text that the model gets");
   const exactText = text && element("details.pad", summary, element("div", element("pre", text)));
   return [
+    element("p.note.info", `${modelName(lastTrial.model) || "This model"} ${book_note}`),
     element("h2", "Would be given"),
-    element("div.card", given.length > 0 ? given : nothing, exactText),
-    leftOut.length > 0 && [element("h2", "Nearest lessons left out"), element("div.card", leftOut)],
+    element("div.card", given.length > 0 ? given : nothing, rest, exactText),
+    leftOut.length > 0 && [
+      element("h2", book > 0 ? "Nearest lessons not pointed out" : "Nearest lessons left out"),
+      element("div.card", leftOut),
+    ],
   ];
 }
 
 /** @param {Trial["lessons"][number]} lesson */
 function trialCard(lesson) {
-  return lessonCard(lesson, { score: relevanceMeter(lesson, lesson.used), remarks: [matchReason(lesson)] });
+  return lessonCard(lesson, {
+    score: relevanceMeter(lesson, lesson.used),
+    remarks: [matchReason(lesson), lesson.in_book && "Given with the whole book"],
+  });
 }
