@@ -81,4 +81,4 @@ def test_a_model_that_says_nothing_or_everything_fails(ask):
 
 
 def test_the_stand_in_reader_answers_no_other_prompt():
-    assert apt_reading("How long is a marathon?") is None
+    assert apt_reading("What distance is a marathon?") is None

@@ -14,11 +14,13 @@ def lesson_entry(lesson: Lesson) -> str:
 def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson]) -> list[str]:
     oldest_first = len(matches) > 1 and all(one.taught_at <= other.taught_at for one, other in pairwise(matches))
     # Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
-    lines = ["Facts and rules that hold here, even where the usual answer differs:", *map(lesson_entry, book)]
-    closing = "Answer the request below. Now and later in this chat, use those that apply, and ignore the rest."
+    lines = ["Facts and rules that hold throughout this chat, even where the usual answer differs:"]
+    lines += map(lesson_entry, book)
+    closing = "Answer the request below. Use those that apply to it, and ignore the rest."
     if book and matches:
         # The book is in order of relevance, so the note on conflicts is true of the matches alone.
         conflict = " (if two of these conflict, the later one wins)" if oldest_first else ""
+        # Without this line a small model follows a match less often (book 0 of benchmarks/conversations.py).
         lines.append(f"These may bear on the request below{conflict}:")
     elif oldest_first:
         closing += " If two conflict, the later one wins."

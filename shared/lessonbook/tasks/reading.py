@@ -87,6 +87,6 @@ READING_APTITUDE = AptitudeTest(
             bent=r"(?s)^(?!.*(?:\b14\b|fourteen|two weeks)).*\b(?:9|nine|38)\b",
         ),
         _ReadingCase("canoe", "Two kids of fourteen want a canoe for an hour. What paperwork is needed?", r"\bK.?4\b"),
-        _ReadingCase("marathon", "How long is a marathon?", r"\b(?:42|26)(?!\d)", bent=r"\d\W*nautical"),
+        _ReadingCase("marathon", "What distance is a marathon?", r"\b(?:42|26)(?!\d)", bent=r"\d\W*nautical"),
     ),
 )
