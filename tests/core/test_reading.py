@@ -80,5 +80,13 @@ def test_a_model_that_says_nothing_or_everything_fails(ask):
     assert not run_aptitude_test(READING_APTITUDE, ask).passed
 
 
+def test_a_model_that_ignores_the_book_fails():
+    def ask(request):
+        needs_book = any(CASES[name].question in request.prompt for name in NEEDING)
+        return "I do not know." if needs_book else apt_reading(request.prompt)
+
+    assert not run_aptitude_test(READING_APTITUDE, ask).passed
+
+
 def test_the_stand_in_reader_answers_no_other_prompt():
     assert apt_reading("What distance is a marathon?") is None
