@@ -1583,7 +1583,9 @@ def input_error(finding: ErrorDetails, name: str = "") -> InvalidInputError:
         return own
     field, *inside = (name, *finding["loc"]) if name else finding["loc"] or ["The input"]
     label = _FIELD_LABELS.get(str(field), str(field))
-    if inside:
+    if field == "verdicts" and len(inside) == 1:
+        label = "A verdict"
+    elif inside:
         label = f"An entry of {label[0].lower()}{label[1:]}"
     fallback = finding["msg"].replace("Input should", "must").replace("{", "{{").replace("}", "}}")
     cause = _FINDINGS.get(finding["type"], fallback + ", not {value}").format(
@@ -4975,7 +4977,7 @@ class Taught:
         """What the teacher would not expect of a lesson that was there already. Blank if there is nothing."""
         lesson, parts = self.lesson, []
         if lesson.status == "paused":
-            parts.append(f"It was there already, and stays paused until it is restored. {lesson.note}".strip())
+            parts.append(f"This lesson is there already, and stays paused until it is restored. {lesson.note}".strip())
         if self.unused:
             fields = " and ".join(name.replace("_", " ").replace("when", "when phrase") for name in self.unused)
             parts.append(f"It keeps its own {fields}; edit it to change that.")
@@ -5828,13 +5830,17 @@ def aptitude_of(tx: Transaction, model: str, task: str) -> Aptitude:
     return get_aptitude(tx.connection, model, task, APTITUDE_TESTS[task].version)
 
 
+def is_being_tested(tx: Transaction, model: str, task: str) -> bool:
+    return get_job(tx.connection, "aptitude", f"{task}:{model}") is not None
+
+
 def queue_aptitude_test(tx: Transaction, model: str, task: str, owner: str, urgent: bool) -> bool:
     """False if it was queued already."""
-    subject = f"{task}:{model}"
-    if get_job(tx.connection, "aptitude", subject):
+    if is_being_tested(tx, model, task):
         return False
-    job = Job(JobQueue("aptitude", owner, model, urgent), subject, {"task": task, "model": model})
+    job = Job(JobQueue("aptitude", owner, model, urgent), f"{task}:{model}", {"task": task, "model": model})
     add_jobs(tx.connection, tx.now, [job])
+    save_task_model(tx.connection, get_task_model(tx.connection, model))  # So that the page lists it from now on.
     return True
 
 
@@ -9458,50 +9464,6 @@ async function post(route, fields) {
   return (await callServer(route, {}, JSON.stringify(fields))).json();
 }
 
-// permissions.js: What the page offers to this user. The server checks each request for itself.
-
-/** "withdraw" is for a proposal, and for the lesson that has one. @param {Lesson} lesson */
-function lessonActions(lesson) {
-  const { status, audience, changeable, mine, muted } = lesson;
-  const sharingOn = session.sharing !== "off";
-  const reviewable = session.admin && status === "proposed";
-  /** @type {[LessonAction, boolean][]} */
-  const rules = [
-    ["edit", changeable && status !== "deleted" && status !== "declined"],
-    ["share", changeable && status === "active" && (sharingOn || audience !== "private")],
-    ["pause", changeable && status === "active"],
-    ["restore", changeable && ["paused", "draft", "deleted"].includes(status)],
-    ["delete", changeable && ["active", "paused", "draft"].includes(status)],
-    ["mute", status !== "deleted" && !muted],
-    ["unmute", status !== "deleted" && muted],
-    ["approve", reviewable && sharingOn],
-    ["decline", reviewable],
-    ["withdraw", mine && (isProposal(lesson) || lesson.proposal !== null)],
-  ];
-  return rules.filter(([, allowed]) => allowed).map(([action]) => action);
-}
-
-/** @param {Lesson} lesson */
-function shareAudiences(lesson) {
-  const offered = newLessonAudiences();
-  return Object.keys(session.audiences).filter((code) => offered.includes(code) || code === lesson.audience);
-}
-
-function newLessonAudiences() {
-  return session.sharing === "off" ? ["private"] : Object.keys(session.audiences);
-}
-
-/** @returns {SessionAction[]} */
-function sessionActions() {
-  if (!session.admin) return [];
-  if (session.sharing === "off") return ["review", "insights", "health"];
-  return ["review", "insights", "health", "import_shared"];
-}
-
-function needsReview() {
-  return session.sharing === "review" && !session.admin;
-}
-
 // navigation.js: Which sections there are, and drawing the one that the address names.
 
 /** The first that is offered is the default. @type {Section[]} */
@@ -9513,11 +9475,11 @@ const SECTIONS = [
     name: "review",
     title: "Review",
     draw: reviewSection,
-    offered: () => sessionActions().includes("review"),
+    offered: () => session.actions.includes("review"),
     badge: () => session.waiting,
   },
-  { name: "insights", title: "Insights", draw: insightsSection, offered: () => sessionActions().includes("insights") },
-  { name: "health", title: "Health", draw: healthSection, offered: () => sessionActions().includes("health") },
+  { name: "insights", title: "Insights", draw: insightsSection, offered: () => session.actions.includes("insights") },
+  { name: "health", title: "Health", draw: healthSection, offered: () => session.actions.includes("health") },
   { name: "files", title: "Import and export", draw: filesSection },
 ];
 
@@ -9662,8 +9624,9 @@ function actionButton(lesson, action, options) {
  * @param {Lesson} lesson @param {LessonAction[]} wanted @param {ButtonOptions} [options]
  */
 function actionButtons(lesson, wanted, options) {
-  const allowed = lessonActions(lesson);
-  return wanted.filter((action) => allowed.includes(action)).map((action) => actionButton(lesson, action, options));
+  return wanted
+    .filter((action) => lesson.actions.includes(action))
+    .map((action) => actionButton(lesson, action, options));
 }
 
 /**
@@ -9679,6 +9642,7 @@ async function changeLesson(route, fields, message, undo) {
 /** @param {Lesson} lesson */
 function savedMessage({ status, audience, mine }) {
   if (status === "proposed") return "Saved. It reaches others once an admin approves.";
+  if (status === "paused") return "Saved. It stays paused until you restore it.";
   if (status !== "active") return "Saved. It is not in use.";
   if (audience === "private") return `Saved. It reaches only ${mine ? "you" : "its author"}.`;
   if (audience === "everyone") return "Saved. It reaches everyone.";
@@ -9687,17 +9651,15 @@ function savedMessage({ status, audience, mine }) {
 
 /** @param {Lesson} lesson */
 function deleteLesson(lesson) {
-  const message = lesson.proposal ? "Deleted, and its proposal withdrawn." : "Deleted.";
+  const message = lesson.proposal ? "Deleted. Its proposal is withdrawn, and kept in its history." : "Deleted.";
   return changeLesson("delete", { id: lesson.id }, message, () => undoDelete(lesson));
 }
 
-/** Restoring makes a lesson active, so one that was not is paused. @param {Lesson} deleted */
-async function undoDelete({ id, status }) {
-  const restored = await post("restore", { id });
-  const active = restored.status === "active";
-  if (active && status !== "active") return changeLesson("pause", { id }, "Restored, and paused.");
-  await drawPage();
-  showToast(active ? "Restored." : savedMessage(restored));
+/** @param {Lesson} deleted */
+async function undoDelete({ id }) {
+  const restored = await post("restore", { id, undo: true });
+  const done = restored.status === "paused" ? "Restored, and paused." : "Restored.";
+  await showChange(isProposal(restored) ? savedMessage(restored) : done);
 }
 
 /** @param {Lesson} lesson a proposal, or the lesson that has one */
@@ -9709,29 +9671,73 @@ function withdrawProposal(lesson) {
 
 /** @type {EditableFields} */
 const BLANK_LESSON = { text: "", when: "", always: false, examples: [], near_misses: [], models: [] };
+/** @type {Names} */
+const DETAIL_NAMES = { when: "When it applies", examples: "Examples", near_misses: "Near misses" };
+/** @type {Names} */
+const ORIGIN_NAMES = {
+  form: "The thumbs-down form",
+  comment: "A comment on a thumbs-down",
+  page: "This page",
+  mcp: "An agent, through MCP",
+  script: "A script",
+  command: "The command line",
+  error: "A resolved error",
+  import: "An import",
+};
+/** @type {Names} */
+const CHANGER_NAMES = { admin: " by an admin", owner: " by a script or the command", ratings: " by ratings" };
 
 function openNewLesson() {
   const controls = lessonControls(BLANK_LESSON);
-  const audiences = newLessonAudiences();
+  const audiences = session.new_lesson_audiences;
   const audience = audiences.length > 1 ? audienceDropdown(audiences, "private") : undefined;
   const fields = lessonFields(BLANK_LESSON, controls, audience);
-  const save = () => changeLesson("add", { ...typedLesson(BLANK_LESSON, controls), audience: audience?.value });
+  const save = () => addLesson({ ...typedLesson(BLANK_LESSON, controls), audience: audience?.value });
   openDialog("New lesson", fields, { label: "Save", save });
+}
+
+/** @param {PostFields["add"]} fields */
+async function addLesson(fields) {
+  const added = await post("add", fields);
+  const known = !added.new && "You have this lesson already.";
+  const parts = added.status === "paused" ? [added.remark] : [known, savedMessage(added), added.remark];
+  await showChange(parts.filter(Boolean).join(" "));
 }
 
 /** @param {string} id */
 async function openLesson(id) {
   const lesson = await get("lesson", { id });
-  const controls = lessonControls(lesson);
-  const fields = lessonFields(lesson, controls);
-  const body = [fields, lessonFacts(lesson), lessonHistory(lesson)];
-  if (lessonActions(lesson).includes("edit")) {
-    const save = () => changeLesson("edit", { id, ...typedLesson(lesson, controls) });
+  const seen = lesson.editable;
+  const controls = lessonControls(seen);
+  const fields = lessonFields(seen, controls);
+  const body = [
+    waitingEditNote(lesson),
+    fields,
+    modelWrittenNote(seen.model_written),
+    lessonFacts(lesson),
+    lessonHistory(lesson),
+  ];
+  if (lesson.actions.includes("edit")) {
+    // With `seen`, the server changes only the fields that were touched, so a form that was left open undoes nothing.
+    const save = () => changeLesson("edit", { id, ...typedLesson(seen, controls), seen });
     openDialog("Edit lesson", body, { label: "Save", save });
   } else {
     fields.disabled = true;
     openDialog("Lesson", body);
   }
+}
+
+/** @param {Lesson} lesson */
+function waitingEditNote({ text, editable }) {
+  const note = `This is your edit that waits for review. Until then, others get: ${text}`;
+  return editable.text !== text && element("p.note.info.words", note);
+}
+
+/** @param {string[]} fields */
+function modelWrittenNote(fields) {
+  const names = fields.map((name) => DETAIL_NAMES[name]?.toLowerCase()).join(", ");
+  const note = `Written by a model: ${names}. If you reword the lesson, a model writes these anew. What you typed stays.`;
+  return fields.length > 0 && element("small", note);
 }
 
 /** @param {EditableFields} lesson */
@@ -9790,10 +9796,11 @@ function typedLines(original, typed) {
 }
 
 /** @param {Lesson} lesson */
-function lessonFacts({ confidence, ups, downs, uses, triggers }) {
+function lessonFacts({ confidence, ups, downs, uses, triggers, origin }) {
   return factList([
     ["Confidence", `${percent(confidence)}, on ${ups} up and ${downs} down`],
     ["Used", plural(uses, "time")],
+    ["From", ORIGIN_NAMES[origin]],
     ["Taught on", triggers.join("\n")],
   ]);
 }
@@ -9801,9 +9808,12 @@ function lessonFacts({ confidence, ups, downs, uses, triggers }) {
 /** @param {LessonWithHistory} lesson */
 function lessonHistory({ history }) {
   /** @type {Fact[]} */
-  const entries = history.map(({ at, event, text }, index) => {
+  const entries = history.map(({ at, event, text, made_by, details }, index) => {
     const reworded = text !== history[index - 1]?.text;
-    return [dateAndTime(at), [element("b", event), reworded && `\n${text}`]];
+    const leftOut = Object.entries(details).map(
+      ([name, texts]) => `\nLeft out of “${DETAIL_NAMES[name]}”: ${texts.join(" | ")}`,
+    );
+    return [dateAndTime(at), [element("b", event), CHANGER_NAMES[made_by], reworded && `\n${text}`, leftOut]];
   });
   return element("details", element("summary", "History"), element("div", factList(entries.reverse())));
 }
@@ -9818,18 +9828,29 @@ function audienceDropdown(audiences, chosen) {
 
 /** @param {HTMLSelectElement} audience */
 function audienceField(audience) {
-  return field("Who gets it", audience, needsReview() && "Others get it once an admin approves.");
+  return field("Who gets it", audience, session.needs_review && "Others get it once an admin approves.");
 }
 
 /** @param {Lesson} lesson */
 function openSharing(lesson) {
+  const chosen = (lesson.proposal?.status === "proposed" ? lesson.proposal : lesson).audience;
+  const audience = audienceDropdown(lesson.audiences, chosen);
+  const save = () =>
+    audience.value === chosen ? closeDialog() : changeLesson("share", { id: lesson.id, audience: audience.value });
+  openDialog("Share this lesson", [sharedWords(lesson), audienceField(audience)], { label: "Save", save });
+}
+
+/** @param {Lesson} lesson */
+function sharedWords({ audience, editable: { text, when, model_written } }) {
+  const isPrivate = audience === "private";
   const about =
-    "Others see its words and when it applies. The prompts that you taught it on stay private, " +
-    "and its examples are written anew without them.";
-  const audience = audienceDropdown(shareAudiences(lesson), lesson.audience);
-  const body = [element("p.words", lesson.text), audienceField(audience), element("p.soft", about)];
-  const save = () => changeLesson("share", { id: lesson.id, audience: audience.value });
-  openDialog("Share this lesson", body, { label: "Save", save });
+    "Others see the words above. The prompts that you taught it on stay private, and so do its examples " +
+    "and all that a model wrote from those prompts. A model writes new ones without them.";
+  return [
+    element("p.words", text),
+    when && !(isPrivate && model_written.includes("when")) && element("p.soft.words", `When: ${when}`),
+    isPrivate && element("small", about),
+  ];
 }
 
 /** @param {Lesson} lesson */
@@ -9844,7 +9865,7 @@ function proposalNote(lesson) {
   return element(
     `div.row.note.${waiting ? "info" : "warn"}`,
     element("p.grow.words", state, proposal.text !== lesson.text && `\nProposed words: ${proposal.text}`),
-    lessonActions(lesson).includes("withdraw") && withdraw,
+    lesson.actions.includes("withdraw") && withdraw,
   );
 }
 
@@ -10002,18 +10023,18 @@ async function reviewSection() {
 
 /** @param {Lesson} proposal @param {Names} names */
 function proposalCard(proposal, names) {
-  const { text, source, examples, near_misses, triggers, expanding } = proposal;
+  const { text, source, examples, near_misses, triggers, expanding, warnings } = proposal;
   const facts = factList([
     ["Replaces", source?.text !== text && source?.text],
     ["Applies to", examples.join("\n")],
     ["Not to", near_misses.join("\n")],
     ["Taught on", triggers.join("\n")],
   ]);
-  const disabled = !lessonActions(proposal).includes("approve");
+  const disabled = !proposal.actions.includes("approve");
   const approve = actionButton(proposal, "approve", { look: "primary", disabled });
   return lessonCard(proposal, {
     inReview: true,
-    details: [facts, expanding && expansionNote()],
+    details: [facts, warnings.map((warning) => element("p.note.warn.words", warning)), expanding && expansionNote()],
     remarks: [byline(proposal, names)],
     buttons: [actionButtons(proposal, ["edit", "decline"]), approve],
   });
@@ -10310,20 +10331,91 @@ async function healthSection() {
     heading("Health", "What Lessonbook runs on, and what last went wrong."),
     warnings.length > 0 ? warnings : element("p.note.good", "No warnings."),
     element("div.card.pad", healthFacts(health)),
+    taskModelsPanel(health),
   ];
 }
 
 /** @param {Health} health */
-function healthFacts({ store, embedder, expansions_waiting, last_error: error, versions }) {
+function healthFacts({ store, embedder, last_error: error, versions }) {
   /** @type {Fact[]} */
   const files = Object.entries(versions).map(([file, version]) => [file, `Version ${version}`]);
   return factList([
     ["Store", `${store.kind === "sqlite" ? "SQLite" : "PostgreSQL"}, at ${store.location}`],
     ["Embedder", embedder?.name ?? "None"],
-    ["Expansions waiting", `${expansions_waiting}`],
     ["Last error", error ? `${error.cause}\n${error.file}, ${dateAndTime(error.at)}` : "None"],
     ...files,
   ]);
+}
+
+// task-models.js: The models that do background tasks: whether they answer, and whether they are good enough.
+
+/** @type {Names} */
+const TASK_NAMES = { expansion: "Writing examples" };
+/** @type {Record<Overrule, string>} */
+const OVERRULE_NAMES = { auto: "Use it if it passes", on: "Always use it", off: "Never use it" };
+
+/** @param {Health} health */
+function taskModelsPanel(health) {
+  const { task_models, calls_today, daily_model_calls, expansions_waiting, expansions_given_up } = health;
+  const facts = factList([
+    ["Calls today", `${calls_today.toLocaleString()} of ${daily_model_calls.toLocaleString()}`],
+    ["Expansions waiting", `${expansions_waiting}`],
+    ["Given up", expansions_given_up && `${expansions_given_up}`],
+  ]);
+  const retry = () => changeTaskModels("retry", {}, "Trying again.");
+  const buttons = element(
+    "div.row",
+    health.expansion_problem && button("Retry now", retry, { look: "plain" }),
+    button("Refresh", drawPage, { look: "plain" }),
+  );
+  const about = "A model takes a short test before it is first used for a task. The test holds nobody's data.";
+  const none = element("p.soft", "No model has been needed yet.");
+  return panel("Task models", about, facts, task_models.length > 0 ? task_models.map(taskModelCard) : none, buttons);
+}
+
+/** @param {TaskModel} state */
+function taskModelCard({ model, failures, error, retry_at, aptitudes }) {
+  const next = retry_at * 1000 > Date.now() ? `Paused until ${dateAndTime(retry_at)}` : "It is tried again when needed";
+  const pause = `${next}, after ${plural(failures, "failure")}. ${error}`;
+  return element(
+    "div.card.pad.stack",
+    element("h2", modelName(model)),
+    failures > 0 && element("p.note.warn.words", pause),
+    aptitudes.map(aptitudeRow),
+  );
+}
+
+/** @param {Aptitude} aptitude */
+function aptitudeRow(aptitude) {
+  const { model, task, overrule, apt, result } = aptitude;
+  const choice = dropdown(OVERRULE_NAMES, overrule, { ariaLabel: `${TASK_NAMES[task]} with ${modelName(model)}` });
+  const chosen = () => /** @type {Overrule} */ (choice.value);
+  choice.onchange = guarded(() => changeTaskModels("overrule", { model, task, overrule: chosen() }, "Saved."));
+  const retest = () => changeTaskModels("retest", { model, task }, "The test runs in the background.");
+  const summary = element(
+    "div.grow",
+    element("p", TASK_NAMES[task], " ", chip(apt ? "In use" : "Not in use", apt ? "good" : "warn")),
+    element("small", testResult(aptitude)),
+    result && !result.passed && element("p.soft.words", result.faults.join("\n")),
+  );
+  return element("div.row", summary, choice, button("Test again", retest, { look: "plain" }));
+}
+
+/** @param {Aptitude} aptitude */
+function testResult({ result, tested_at, testing }) {
+  if (testing) return "It is being tested.";
+  if (!result) return "Not tested yet.";
+  const outcome = result.passed ? "Passed" : "Failed";
+  return `${outcome} on ${dateAndTime(tested_at)}, with ${result.right} of ${result.total} cases right.`;
+}
+
+/**
+ * @template {"retry" | "retest" | "overrule"} Route
+ * @param {Route} route @param {PostFields[Route]} fields @param {string} message
+ */
+async function changeTaskModels(route, fields, message) {
+  await post(route, fields);
+  await showChange(message);
 }
 
 // files.js: Import and export.
@@ -10350,7 +10442,7 @@ function importPanel() {
     "A Lessonbook export, a CSV file, one lesson per line, or Open WebUI's feedback export. " +
     "You see what would happen first.";
   const sharedField = checkboxField("Share the lessons that name no owner with everyone", shared);
-  return panel("Import", about, picker, sessionActions().includes("import_shared") && sharedField, result);
+  return panel("Import", about, picker, session.actions.includes("import_shared") && sharedField, result);
 }
 
 /** @param {ImportForm} form @param {boolean} preview */
@@ -10481,6 +10573,8 @@ MAX_REQUEST_BYTES = 1_000_000
 # Under this key of the request's scope, a handler finds its Visit.
 VISIT_KEY = "lessonbook_visit"
 
+_NOT_AN_OBJECT = "The request's body must be a JSON object."
+
 _Answer = TypeVar("_Answer")
 
 
@@ -10511,9 +10605,11 @@ def refusal(runtime: Runtime, error: Exception) -> tuple[int, str]:
     if isinstance(error, RequestValidationError):
         finding = error.errors()[0]
         if finding["loc"][0] == "body" and (len(finding["loc"]) == 1 or finding["type"] == "json_invalid"):
-            return 400, "The request's body must be a JSON object."
+            return 400, _NOT_AN_OBJECT
         error = input_error(finding | {"loc": finding["loc"][1:]})
     if isinstance(error, StarletteHTTPException):
+        if isinstance(error.__cause__, RecursionError | UnicodeDecodeError):
+            return 400, _NOT_AN_OBJECT
         return error.status_code, error.detail
     for kind, status in ((InvalidInputError, 400), (NotAllowedError, 403), (NotFoundError, 404)):
         if isinstance(error, kind):
@@ -11075,6 +11171,7 @@ class Health:
     calls_today: int
     daily_model_calls: int
     task_models: list[tuple[TaskModel, list[Aptitude]]]
+    testing: list[Aptitude]  # those whose test is queued or running
 
 
 def _expansion_problem(
@@ -11111,6 +11208,7 @@ def read_health(context: Context, actor: Actor) -> Health:
             sum(spent.values()),
             tx.settings.daily_model_calls,
             models,
+            [one for _, aptitudes in models for one in aptitudes if is_being_tested(tx, one.model, one.task)],
         )
 
 
@@ -11147,11 +11245,14 @@ def health_report(context: Context, actor: Actor, embedder: str | None, replicat
         f"Some lessons have no examples yet, and are found in fewer wordings. {unexpanded}": unexpanded,
     }
     models = [
-        {**vars(state), "aptitudes": [{**asdict(one), "apt": one.apt} for one in aptitudes]}
+        {
+            **vars(state),
+            "aptitudes": [{**asdict(one), "apt": one.apt, "testing": one in health.testing} for one in aptitudes],
+        }
         for state, aptitudes in health.task_models
     ]
     return {
-        **vars(health),
+        **{name: value for name, value in vars(health).items() if name != "testing"},
         "store": {"kind": "sqlite" if store.sqlite else "postgresql", "location": store.location},
         "replicated": replicated,
         "embedder": {"name": embedder, "problem": problem} if embedder else None,
@@ -11222,6 +11323,9 @@ POSTED_ROUTES: dict[str, Callable[..., Any]] = {
     "overrule": page_overrule,
 }
 
+# Their use cases refuse other people too. This does so before the request's fields are looked at.
+_ADMIN_ROUTES = ("approve", "decline", "retest", "overrule")
+
 
 class JsonAnswer(JSONResponse):
     def render(self, content: Any) -> bytes:
@@ -11244,6 +11348,10 @@ class _PageRoute(APIRoute):
         return answer
 
 
+async def _admins_only(visit: ThisVisit) -> None:
+    require_admin(visit.actor)
+
+
 async def _no_such_route() -> None:
     raise NotFoundError("The Lessons page has no such route.")
 
@@ -11253,7 +11361,10 @@ def page_api() -> FastAPI:
     api.router.route_class = _PageRoute
     for method, routes in (("GET", READING_ROUTES), ("POST", POSTED_ROUTES)):
         for name, handler in routes.items():
-            api.add_api_route(f"{PAGE_API_PATH}/{name}", handler, methods=[method], response_model=None)
+            guards = [Depends(_admins_only)] if name in _ADMIN_ROUTES else []
+            api.add_api_route(
+                f"{PAGE_API_PATH}/{name}", handler, methods=[method], response_model=None, dependencies=guards
+            )
     api.add_api_route("/{rest:path}", _no_such_route, methods=["GET", "POST"], response_model=None)
     return api
 

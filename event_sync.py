@@ -1455,7 +1455,9 @@ def input_error(finding: ErrorDetails, name: str = "") -> InvalidInputError:
         return own
     field, *inside = (name, *finding["loc"]) if name else finding["loc"] or ["The input"]
     label = _FIELD_LABELS.get(str(field), str(field))
-    if inside:
+    if field == "verdicts" and len(inside) == 1:
+        label = "A verdict"
+    elif inside:
         label = f"An entry of {label[0].lower()}{label[1:]}"
     fallback = finding["msg"].replace("Input should", "must").replace("{", "{{").replace("}", "}}")
     cause = _FINDINGS.get(finding["type"], fallback + ", not {value}").format(
@@ -3722,7 +3724,7 @@ class Taught:
         """What the teacher would not expect of a lesson that was there already. Blank if there is nothing."""
         lesson, parts = self.lesson, []
         if lesson.status == "paused":
-            parts.append(f"It was there already, and stays paused until it is restored. {lesson.note}".strip())
+            parts.append(f"This lesson is there already, and stays paused until it is restored. {lesson.note}".strip())
         if self.unused:
             fields = " and ".join(name.replace("_", " ").replace("when", "when phrase") for name in self.unused)
             parts.append(f"It keeps its own {fields}; edit it to change that.")

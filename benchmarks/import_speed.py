@@ -15,6 +15,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+from lessonbook.app.context import Context
 from lessonbook.app.exporting import export_data
 from lessonbook.app.importing import import_data
 from lessonbook.records.actors import OWNER
@@ -66,8 +67,8 @@ def write_files(folder: Path, count: int) -> None:
     write_csv(folder / "lessons.csv", count)
     write_feedback(folder / "feedback.json", count)
     with closing(Store(":memory:")) as store:
-        import_data(store, (folder / "lessons.csv").read_bytes(), "lessons.csv", OWNER)
-        (folder / "store.jsonl").write_text("".join(export_data(store, OWNER, "jsonl")), encoding="utf-8")
+        import_data(Context(store), (folder / "lessons.csv").read_bytes(), "lessons.csv", OWNER)
+        (folder / "store.jsonl").write_text("".join(export_data(Context(store), OWNER, "jsonl")), encoding="utf-8")
 
 
 def peak_megabytes() -> float:
@@ -77,7 +78,7 @@ def peak_megabytes() -> float:
 def measure(path: Path) -> None:
     with closing(Store(path.with_name(f"{path.name}.db"))) as store:
         memory, wall, processor = peak_megabytes(), time.perf_counter(), time.process_time()
-        report = import_data(store, path.read_bytes(), path.name, OWNER)
+        report = import_data(Context(store), path.read_bytes(), path.name, OWNER)
         wall, processor = time.perf_counter() - wall, time.process_time() - processor
     size, rows, memory = path.stat().st_size / 1e6, sum(report.added.values()), peak_megabytes() - memory
     print(f"{size:.1f} | {rows:,} | {wall:.2f} | {processor:.2f} | {memory:.0f} |")

@@ -17,9 +17,12 @@ from contextlib import closing
 from pathlib import Path
 
 from benchmarks.load import FORK, loaded_worker
+from lessonbook.app.context import Context
 from lessonbook.app.teach import teach
-from lessonbook.records.lessons import Lesson, Occasion, new_id
+from lessonbook.records.actors import OWNER
+from lessonbook.records.lessons import Occasion
 from lessonbook.records.limits import MAX_LESSON_CHARS, MAX_LESSONS_PER_MINUTE, MAX_LESSONS_PER_USER
+from lessonbook.records.wording import LessonFields
 from lessonbook.store.database import Store
 from tests.production.support import said, saved, settle
 from tests.support.functions import request_with
@@ -46,18 +49,19 @@ def filled(directory, lessons, characters, embedder=True):
     """A worker whose index holds that many lessons of one user, and their triggers."""
     choices, path = random.Random(1), f"{directory}/lessons.db"
     triggers = [words(choices, 64) for _ in range(lessons)]
-    with closing(Store(path)) as store, store.write() as connection:
+    with closing(Store(path)) as store, Context(store).writing() as tx:
         for number, trigger in enumerate(triggers):
+            tx.now = number
             # Shared ones, to fill the store without counting the user's lessons each time.
-            teach(connection, number, Lesson(new_id(), words(choices, characters), None, "everyone"), Occasion(trigger))
-        connection.exec_driver_sql("UPDATE lessonbook_lessons SET user_id = 'ann', audience = 'private'")
+            teach(tx, OWNER, LessonFields(text=words(choices, characters)), "script", Occasion(trigger))
+        tx.connection.exec_driver_sql("UPDATE lessonbook_lessons SET user_id = 'ann', audience = 'private'")
     worker = loaded_worker(path)
     worker.request = request_with(embed) if embedder else None
     before = resident_mb()
     for _ in range(3):
         worker.ask(triggers[0])
         settle(worker)
-        worker.filter._matcher.refresh(worker.filter._matcher._embedder_name)
+        worker.filter._index.refresh(worker.filter._index._embedder_name)
     return worker, triggers, before
 
 

@@ -27,7 +27,11 @@ from fastapi import FastAPI
 from matching_suites import MODELS, CachedEmbedder, read_lines
 from real_model_tasks import CONVENTIONS, UNRELATED, follows
 
+from lessonbook.app.aptitude import overrule_aptitude
+from lessonbook.app.context import Context
 from lessonbook.app.embedding import embed_lessons
+from lessonbook.app.jobs import JobRunner
+from lessonbook.records.actors import OWNER
 from lessonbook.records.models import ChatFunction
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import find_lessons
@@ -108,6 +112,18 @@ def expander_of(options: argparse.Namespace) -> ChatFunction | None:
     return None
 
 
+def run_expansions(context: Context, expander: ChatFunction) -> None:
+    """The Action asks the host's task model. With no host, the same jobs are run from here."""
+    models = SimpleNamespace(
+        choose=lambda _queue, _chosen: "expander",
+        ask=lambda _owner, _model, question: expander([{"role": "user", "content": question.prompt}]),
+    )
+    overrule_aptitude(context, OWNER, "expander", "expansion", "on")  # A weak model's expansions are measured too.
+    runner = JobRunner(context, models)
+    while runner.run_next():
+        pass
+
+
 async def lessonbook_requests(
     folder: Path, functions: Path, embedder: CachedEmbedder | None, expander: ChatFunction | None
 ) -> dict[str, list[dict]]:
@@ -141,9 +157,7 @@ async def lessonbook_requests(
         await action.action(click, __id__="down", __user__=USER, __request__=request, __event_call__=fill_in)
     store = Store(target)
     if expander:
-        # The Action asks the host's task model. With no host, the same jobs are run from here.
-        while expand_next(store, lambda _job: expander):
-            pass
+        run_expansions(Context(store), expander)
     if embedder:  # What the Filter would do in the background.
         await asyncio.to_thread(
             embed_lessons, store, await sys.modules["function_filter_lessons"].host_embedder(request.app)

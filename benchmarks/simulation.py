@@ -15,12 +15,13 @@ from dataclasses import dataclass
 import numpy as np
 from simulation_world import TallyWorld, World, errlore_best_model, errlore_shuts_off
 
-from lessonbook.app.insights import measure_lift
 from lessonbook.determinism import DeterministicRun
 from lessonbook.scoring.lift import held_out, lift_between
 from lessonbook.scoring.trust import best_trust
 from lessonbook.settings import Settings
 from lessonbook.store.database import Store
+from lessonbook.store.evidence import model_records
+from lessonbook.store.ratings import trial_chats
 
 RATINGS = 100
 # Ratings of replies without the lesson: so many before it is taught, and then one for every two with it.
@@ -148,7 +149,7 @@ def lift(store: Store, _options: argparse.Namespace) -> None:
                     for chat, withheld, (good, size) in zip(names, out.tolist(), tallies.tolist(), strict=True):
                         for turn in range(size):
                             world.rate("a", turn < good, ["lesson"], chat=chat, withheld=withheld)
-                    stored = measure_lift(world.connection)
+                    stored = lift_between(**trial_chats(world.connection))
                 if not np.allclose(list(vars(stored).values()), list(vars(lifts[0]).values())):
                     raise SystemExit(f"The store gives {stored!r}, and the estimator {lifts[0]!r}.")
         measured = [found for found in lifts if found.effect is not None]
@@ -166,7 +167,7 @@ def routing(store: Store, options: argparse.Namespace) -> None:
         with World(store) as world:
             for model, up in ratings:
                 world.rate("a", up, model=model)
-            ours += best_trust(world.connection, world.settings, world.now, "code").model == good
+            ours += best_trust(model_records(world.connection, world.settings, world.now), "code").model == good
         theirs += errlore_best_model(ratings) == good
     print(f"| 50 ratings each at 60% and 80% ({runs} runs) | Lessonbook | errlore |\n|---|---|---|")
     print(f"| `best_model` is right | {ours / runs:.1%} | {theirs / runs:.1%} |")

@@ -10,8 +10,10 @@ from itertools import count
 from errlore import AgentMemory
 from errlore.lessons.graduation import is_quarantined
 
+from lessonbook.app.context import Context, Transaction
 from lessonbook.app.rating_rules import rate
-from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
+from lessonbook.records.actors import actor_for
+from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, Occasion
 from lessonbook.records.ratings import Given, Reply
 from lessonbook.scoring.harm import suspicion_of
 from lessonbook.scoring.rating_totals import RatingTotal
@@ -52,7 +54,9 @@ class World:
         given = tuple(Given(name, 1.0, "", withheld) for name in lessons)
         reply = Reply(f"reply-{next(self._ids)}", user, model, "code", chat, self.now, given)
         record_reply(self.connection, reply)
-        return {lesson.id for lesson in rate(self.connection, self.settings, self.now, reply.id, user, up).paused}
+        tx = Transaction(Context(self._store, self.settings), self.connection)
+        tx.now = self.now
+        return {lesson.id for lesson in rate(tx, actor_for(user), Occasion(reply_id=reply.id), up).paused}
 
 
 class TallyWorld:

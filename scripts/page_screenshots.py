@@ -16,10 +16,11 @@ from typing import Any, cast
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
+from lessonbook.app.context import Context
 from lessonbook.app.rating_rules import rate
-from lessonbook.records.lessons import new_id
+from lessonbook.records.actors import User
+from lessonbook.records.lessons import Occasion, new_id
 from lessonbook.records.ratings import Given, Reply
-from lessonbook.settings import Settings
 from lessonbook.store.database import Store
 from lessonbook.store.replies import record_reply
 from scripts.screenshots import EXPANSION, LESSON, REWORDED, Studio
@@ -43,16 +44,17 @@ PROPOSAL = {
 
 def rate_a_month(target: str, lesson_ids: list[str]) -> None:
     draw, now = random.Random(1), time.time()
-    with closing(Store(target)) as store, store.write() as connection:
+    with closing(Store(target)) as store, Context(store).writing() as tx:
         for number in range(420):
             model = draw.choice(list(UP_RATES))
             domain = draw.choice(list(UP_RATES[model]))
             at, up = now - 30 * 86_400 * (1 - number / 420) ** 1.3, draw.random() < UP_RATES[model][domain]
             given = (Given(draw.choice(lesson_ids), 0.8, "shared words"),) if draw.random() < 0.3 else ()
             reply = Reply(new_id(), f"rater {number % 12}", model, domain, "", at, given)
-            record_reply(connection, reply)
+            record_reply(tx.connection, reply)
             reason = "too_verbose" if UP_RATES[model][domain] < 0.6 else None
-            rate(connection, Settings(), at, reply.id, reply.user, up, reason=reason)
+            tx.now = at
+            rate(tx, User(reply.user), Occasion(reply_id=reply.id), up, reason=reason)
 
 
 def fill_store(host: Any) -> tuple[Any, Any]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from lessonbook.app.context import Context
 from lessonbook.store.database import Store
 from tests.support.postgres import Postgres
 
@@ -85,6 +86,11 @@ def store(target, clock):
     opened = Store(target, clock=clock)
     yield opened
     opened.close()
+
+
+@pytest.fixture
+def context(store):
+    return Context(store)
 
 
 @pytest.fixture

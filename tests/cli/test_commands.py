@@ -169,7 +169,7 @@ def test_reading_a_missing_store_says_so_and_creates_nothing(run, tmp_path, line
         ("lessons edit x", "Say what to change"),
         ("lessons restore x", "no lesson with the id 'x'"),
         ("lessons approve", "either ids or --all"),
-        ("episodes remember x --outcome maybe", "success, fail or partial"),
+        ("episodes remember x --outcome maybe", "'success', 'fail' or 'partial'"),
         ("episodes remember x --outcome fail --steps-json {", "not valid JSON"),
         ("episodes forget x", "'x'"),
         ("import absent.csv", "absent.csv: No such file"),

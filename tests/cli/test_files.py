@@ -13,7 +13,10 @@ from errlore import AgentMemory
 
 from lessonbook import Lessonbook
 from lessonbook.cli.doctor import health_findings
+from lessonbook.openwebui.page.insights import health_report
+from lessonbook.records.actors import OWNER
 from lessonbook.records.models import StoredVectors
+from lessonbook.store import copying
 from lessonbook.store.database import Store
 from lessonbook.store.meta import write_meta
 from lessonbook.store.tables import ALL_TABLES
@@ -143,13 +146,13 @@ def test_doctor_says_what_to_do_about_a_damaged_or_newer_store(run, filled):
 
 
 @pytest.mark.parametrize("replicated", [False, True])
-def test_doctor_objects_to_replicas_only_on_a_sqlite_file(store, replicated):
-    (finding,) = health_findings(store_health(store, "embedder", replicated))
+def test_doctor_objects_to_replicas_only_on_a_sqlite_file(store, context, replicated):
+    (finding,) = health_findings(health_report(context, OWNER, "embedder", replicated))
     assert (finding.state == "problem") == (replicated and store.sqlite) == ("lessonbook move" in finding.fix)
 
 
-def test_doctor_repeats_the_hosts_trouble_and_notices_another_store(store):
-    health = store_health(store, "embedder", False) | {"expansion_problem": "Not usable."}
+def test_doctor_repeats_the_hosts_trouble_and_notices_another_store(store, context):
+    health = health_report(context, OWNER, "embedder", False) | {"expansion_problem": "Not usable."}
     found = {
         own: {finding.check for finding in health_findings(health, own) if finding.state == "warning"}
         for own in ("lessons.db", "postgresql://host/name")

@@ -4,6 +4,7 @@ import os
 import random
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import get_args
 
@@ -12,6 +13,8 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
 from lessonbook import DeterministicRun, InvalidInputError, Lessonbook
+from lessonbook.app.context import Context
+from lessonbook.app.review import approve_proposals
 from lessonbook.mcp.server import serve
 from lessonbook.records.actors import User
 from lessonbook.records.ratings import REASONS, FailureReason
@@ -101,10 +104,8 @@ def test_a_lesson_reaches_others_only_once_an_admin_approves_it(ada, book, path)
     assert added["waiting_for_review"] and not added["lesson"]["shared"]
     assert book.inject_for("ship parcels", user="bob").text == book.inject_for("ship parcels").text == ""
     [proposal] = [lesson for lesson in book.lessons() if lesson.status == "proposed"]
-    store = Store(path)
-    with store.write() as connection:
-        approve(connection, store.now(), User("root", admin=True), proposal.id)
-    store.close()
+    with closing(Store(path)) as store:
+        approve_proposals(Context(store), User("root", admin=True), [proposal.id])
     assert "by rail" in book.inject_for("ship parcels", user="bob").text
 
     ada("add_lesson", text="ship parcels by rail", when="kestrel", examples=["kestrel"], always=True, share=True)
@@ -177,9 +178,9 @@ def test_bad_input_is_a_tool_error_that_names_the_cause(ada, book, tool, argumen
 
 
 @pytest.mark.parametrize("user", ["", None])
-def test_the_server_refuses_to_act_as_nobody(book, user):
-    with pytest.raises(InvalidInputError, match="user"):
-        serve(book, user)
+def test_the_server_refuses_to_act_as_nobody(path, user):
+    with closing(Store(path)) as store, pytest.raises(InvalidInputError, match="user"):
+        serve(Context(store), user)
 
 
 def test_the_server_ends_quietly_when_its_client_leaves(path):

@@ -2,10 +2,11 @@
 
 import pytest
 
+from lessonbook.records.actors import User
 from lessonbook.scoring.beta import beta_interval, chance_below
 from lessonbook.scoring.confidence import UNRATED_CONFIDENCE
 from lessonbook.store.history import lesson_history
-from lessonbook.store.notices import ALL_ADMINS, take_notices
+from lessonbook.store.notices import take_notices
 from tests.support import learning
 
 desk, lasting_store = learning.desk, learning.lasting_store
@@ -56,7 +57,7 @@ def test_a_harmful_lesson_is_paused_and_its_author_told(desk):
     desk.rated("-------", "bad")
     assert (desk.lesson("bad").status, "rated clearly worse" in desk.lesson("bad").note) == ("paused", True)
     assert [entry.event for entry in lesson_history(desk.connection, "bad", "ann")] == ["paused"]
-    assert "“bad” is paused" in take_notices(desk.connection, "ann")[0]
+    assert "“bad” is paused" in take_notices(desk.connection, User("ann"))[0]
 
 
 def test_a_pause_ends_with_the_rating_that_caused_it_but_not_with_time(desk, clock):
@@ -67,7 +68,7 @@ def test_a_pause_ends_with_the_rating_that_caused_it_but_not_with_time(desk, clo
     assert desk.lesson("bad").status == "paused"
     for reply in replies[3:]:
         desk.unrate(reply)
-    assert (desk.lesson("bad").status, take_notices(desk.connection, "ann")) == ("active", [])
+    assert (desk.lesson("bad").status, take_notices(desk.connection, User("ann"))) == ("active", [])
 
 
 def test_an_always_lesson_cannot_hide_in_its_own_baseline(desk):
@@ -106,7 +107,8 @@ def test_two_people_or_the_library_can_pause_a_shared_lesson_and_admins_are_told
     desk.plant("bad", user=None, shared=True)
     for user in raters:
         desk.rated("-" * 10, "bad", user=user)
-    assert (desk.lesson("bad").status, len(take_notices(desk.connection, ALL_ADMINS))) == ("paused", 1)
+    admin = User("root", admin=True)
+    assert (desk.lesson("bad").status, len(take_notices(desk.connection, admin))) == ("paused", 1)
 
 
 def test_a_good_lesson_survives_the_bad_one_beside_it(desk, clock):

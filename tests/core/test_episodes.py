@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from sqlalchemy import select
 
 from lessonbook import InvalidInputError, Lessonbook, LimitError, NotAllowedError, NotFoundError
+from lessonbook.app import episode_memory
 from lessonbook.app.erase import erase_user
 from lessonbook.store import episodes as tables
 
@@ -179,8 +180,10 @@ def test_an_index_reads_only_what_others_have_changed(open_book, monkeypatch):
     assert len(reader.recall("deploy")) == 3
     new = writer.remember("Deploy amber", "fail")
     writer.forget(old[0])
-    get_gists = memory.get_gists
-    monkeypatch.setattr(memory, "get_gists", lambda connection, ids: read.extend(ids) or get_gists(connection, ids))
+    get_gists = episode_memory.get_gists
+    monkeypatch.setattr(
+        episode_memory, "get_gists", lambda connection, ids: read.extend(ids) or get_gists(connection, ids)
+    )
     assert tasks(reader.recall("deploy red amber", 2))[0] == "Deploy amber"
     assert len(reader.recall("deploy red", 3)) == 3
     assert sorted(read) == sorted([old[0].id, new.id])
@@ -248,12 +251,12 @@ def test_a_failing_embedder_costs_one_try_and_loses_nothing(open_book, clock):
     assert tasks(book.recall("automobile")) == ["wash car"]
 
 
-def test_forgetting_and_erasing_a_user_leave_no_row_or_vector(open_book, store):
+def test_forgetting_and_erasing_a_user_leave_no_row_or_vector(open_book, store, context):
     book = open_book(embedder=Synonyms())
     kept, forgotten, _ = (book.remember("wash car", "success", user=user) for user in ("bob", "bob", "ada"))
     assert book.recall("car", user="ada")
     book.forget(forgotten, user="bob")
-    erase_user(store, "ada")
+    erase_user(context, "ada")
     assert book.recall("car", user="ada") == []
     with store.read() as connection:
         for column in (tables.EPISODES.c.id, tables.EPISODE_VECTORS.c.episode_id):
@@ -293,7 +296,7 @@ def test_the_text_for_a_planner_is_bounded_and_cannot_be_closed_from_inside(book
         ({"task": " \n"}, InvalidInputError, "task is blank"),
         ({"task": "a\0b"}, InvalidInputError, r"U\+0000"),
         ({"task": "x" * 4_001}, LimitError, "4,000"),
-        ({"outcome": "failed"}, InvalidInputError, "success, fail or partial"),
+        ({"outcome": "failed"}, InvalidInputError, "'success', 'fail' or 'partial'"),
         ({"steps": "ran it"}, InvalidInputError, "must be a list"),
         ({"steps": ["fine", {"a": {1, 2}}]}, InvalidInputError, "Step 2 is not JSON.*set"),
         ({"steps": [[float("nan")]]}, InvalidInputError, "not JSON.*nan"),

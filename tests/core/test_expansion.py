@@ -9,7 +9,8 @@ from pydantic import BaseModel, Field
 
 from lessonbook.errors import ModelError
 from lessonbook.records.lessons import Lesson
-from lessonbook.records.limits import MAX_EXAMPLE_CHARS, MAX_EXAMPLES, MAX_WHEN_CHARS
+from lessonbook.records.limits import MAX_EXAMPLES
+from lessonbook.records.wording import lesson_fields
 from lessonbook.tasks.answers import answer_schema, read_answer
 from lessonbook.tasks.expansion import EXPANSION_FIRST_LINE, Expansion, expand
 
@@ -135,9 +136,8 @@ PIECES = st.text() | st.sampled_from(
 @given(st.lists(PIECES).map("".join))
 def test_any_answer_gives_nothing_or_something_storable(answer):
     found = expanded(answer) or Expansion()
-    assert checked_text(found.when, "when", MAX_WHEN_CHARS, blank=True) == found.when
-    for texts in (found.examples, found.near_misses):
-        assert checked_texts(texts, "texts", MAX_EXAMPLES, MAX_EXAMPLE_CHARS) == texts
+    details = {"when": found.when, "examples": found.examples, "near_misses": found.near_misses}
+    assert lesson_fields(**details).given() == details
 
 
 @quick

@@ -1,24 +1,45 @@
 """Warnings about repeated failures, and the errors behind them."""
 
+from dataclasses import replace
+
 import pytest
 
-from lessonbook.app.known_issues import all_known_issues
+from lessonbook.app.failures import log_cut_off, log_error, log_provider_error
+from lessonbook.app.known_issues import all_known_issues, known_issues_for
+from lessonbook.app.resolve import resolve_error
 from lessonbook.errors import InvalidInputError, NotFoundError
+from lessonbook.records.actors import OWNER, User, actor_for
 from lessonbook.records.ratings import REASONS
 from lessonbook.scoring.known_issues import ISSUE_WORDING, MAX_KNOWN_ISSUES, UPS_TO_CLEAR
+from lessonbook.settings import Settings
+from lessonbook.store.erasing import purge_chat_text
 from lessonbook.store.error_log import get_error, recent_errors
+from lessonbook.store.replies import get_reply
 from lessonbook.store.signs import SIGNS_WINDOW
+from lessonbook.store.tables import ERRORS
 from tests.support import learning
 
 desk, lasting_store = learning.desk, learning.lasting_store
 
 
 def lines(desk, model="m", domain="code", user="ann"):
-    return [issue.line for issue in desk(known_issues, model, domain, user)]
+    return [issue.line for issue in desk(known_issues_for, actor_for(user), model, domain)]
 
 
-def log(desk, error, source="library", redact=str, **options):
-    return record_error(desk.connection, desk.clock(), "m", "code", error, source=source, redact=redact, **options)
+def log(desk, error, user=""):
+    return log_error(desk.context, actor_for(user), "m", "code", error)
+
+
+def recorded(desk, **about):
+    return get_reply(desk.connection, desk.reply(**about), None)
+
+
+def provider_fails(desk, error, **about):
+    log_provider_error(desk.context, recorded(desk, **about), error, keep_words=True)
+
+
+def errors(desk):
+    return desk.connection.execute(ERRORS.select()).all()
 
 
 def test_a_warning_starts_at_the_threshold_and_never_crosses_models_or_domains(desk):
@@ -59,7 +80,7 @@ def test_only_the_most_frequent_issues_are_shown(desk):
     assert REASONS.keys() - ISSUE_WORDING.keys() == {"other"}
     for count, reason in enumerate(list(REASONS)[: MAX_KNOWN_ISSUES + 1], 3):
         desk.rated("-" * count, reason=reason)
-    assert [issue.count for issue in desk(known_issues, "m", "code", "ann")] == [6, 5, 4]
+    assert [issue.count for issue in desk(known_issues_for, User("ann"), "m", "code")] == [6, 5, 4]
 
 
 def test_ignored_lessons_are_an_issue_of_the_model(desk):
@@ -86,33 +107,35 @@ def test_nobodys_words_reach_a_warning(desk):
 
 def test_a_reply_that_is_cut_off_twice_counts_once(desk):
     for reply in ("r1", "r1", "r2", "r3"):
-        log(desk, "cut off", "length", user="bob", reply_id=reply)
+        log_cut_off(desk.context, recorded(desk, user="bob", id=reply))
     assert lines(desk) == ["cut off at the length limit (x3): be brief enough to finish"]
 
 
 def test_only_provider_errors_that_a_model_can_avoid_become_warnings(desk):
     for _ in range(3):
-        outage = log(desk, "RateLimitError: 429, try again later", "provider", user="bob")
-        log(desk, "400: tool_use_failed MARKER", "provider", user="bob")
-    assert get_error(desk.connection, outage.id).type == "RateLimitError"
+        provider_fails(desk, "RateLimitError: 429, try again later", user="bob")
+        provider_fails(desk, "400: tool_use_failed MARKER", user="bob")
+    assert sorted(error.type for error in errors(desk)) == ["RateLimitError"] * 3 + ["bad_tool_call"] * 3
     assert lines(desk) == ["malformed tool calls (x3): call only listed tools, with valid JSON arguments"]
     assert recent_errors(desk.connection, "m", 10) == []
 
 
 def test_a_provider_errors_text_goes_with_its_chat(desk):
-    error = log(desk, "refused: my secret prompt", "provider", user="ann", reply_id=desk.reply(chat="gone"))
-    forget_chat_replies(desk.connection, "gone")
-    assert get_error(desk.connection, error.id).message == ""
+    provider_fails(desk, "refused: my prompt", chat="gone")
+    assert [error.message for error in errors(desk)] == ["refused: my prompt"]
+    purge_chat_text(desk.connection, "gone")
+    assert [error.message for error in errors(desk)] == [""]
 
 
-def test_an_error_is_redacted_bounded_and_resolvable(desk, clock):
-    error = log(desk, "key sk-1 \0" + "x" * 1_000_000, redact=lambda text: text.replace("sk-1", "[key]"))
-    assert error.message.startswith("key [key]") and len(error.message) <= 1_000
-    resolved = mark_resolved(desk.connection, clock(), error.id, "rotated it", "lesson")
-    assert recent_errors(desk.connection, "m", 5) == [resolved]
-    assert (resolved.resolution, resolved.lesson_id) == ("rotated it", "lesson")
+def test_an_error_is_redacted_bounded_and_resolvable(desk):
+    desk.settings = Settings(redact_patterns="sk-1")
+    error = get_error(desk.connection, log(desk, "key sk-1 \0" + "x" * 1_000_000))
+    assert error.message.startswith("key [redacted]") and len(error.message) <= 1_000
+    taught = resolve_error(desk.context, OWNER, error.id, "rotated it", "Rotate keys.")
+    [resolved] = recent_errors(desk.connection, "m", 5)
+    assert resolved == replace(error, resolution="rotated it", lesson_id=taught.lesson.id)
     with pytest.raises(NotFoundError, match="nope"):
-        mark_resolved(desk.connection, clock(), "nope", "", None)
+        resolve_error(desk.context, OWNER, "nope", "", None)
 
 
 @pytest.mark.parametrize(("error", "cause"), [("  ", "blank"), (None, "not NoneType")])

@@ -22,10 +22,10 @@ def test_the_lift_is_reported_once_both_arms_have_enough_chats(desk):
     desk.settings = Settings(holdout=0.2)
     desk.plant("euros", user=None, shared=True)
     for number in range(20):
-        assert str(measure_lift(desk.connection)) == "not enough ratings yet"
+        assert str(measure_lift(desk.context)) == "not enough ratings yet"
         desk.rated("+" if number < 18 else "-", "euros", chat=f"given-{number}")
         desk.rated("+" if number < 8 else "-", "euros", chat="", withheld=True)
-    lift = measure_lift(desk.connection)
+    lift = measure_lift(desk.context)
     assert (lift.effect, lift.given, lift.withheld) == (pytest.approx(0.5), 20, 20)
     assert 0 < lift.low < 0.5 < lift.high
     assert str(lift).startswith("+50 points (95% interval +")
@@ -40,9 +40,9 @@ def test_replies_that_could_not_have_been_held_out_are_not_in_the_trial(desk):
     desk.settings = Settings(holdout=0.2)
     desk.rate(before_the_trial, False)
     desk.rated("+", "private", "own", "always")
-    assert measure_lift(desk.connection).given == 0
+    assert measure_lift(desk.context).given == 0
     desk.rated("+", "private", "shared")
-    assert measure_lift(desk.connection).given == 1
+    assert measure_lift(desk.context).given == 1
 
 
 def test_many_like_ratings_in_one_chat_do_not_narrow_the_interval():

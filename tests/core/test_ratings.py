@@ -1,16 +1,19 @@
 """One replaceable rating per person and reply, and what it teaches."""
 
-from dataclasses import replace
-
 import pytest
 
+from lessonbook.app.rate import remove_host_ratings, report_outcome
 from lessonbook.errors import InvalidInputError
-from lessonbook.scoring.trust import trust_table
+from lessonbook.records.actors import User
+from lessonbook.records.lessons import with_status
+from lessonbook.records.limits import SECONDS_PER_DAY
 from lessonbook.store.counts import rating_counts
 from lessonbook.store.cues import muted_lessons, set_muted
+from lessonbook.store.erasing import purge_chat_text, purge_lessons, purge_user_rows
 from lessonbook.store.lessons import save_lesson
 from lessonbook.store.ratings import get_rating, ratings_by_day
 from lessonbook.store.replies import expire_replies, get_reply
+from lessonbook.store.tables import ALL_TABLES
 from tests.support import learning
 
 desk, lasting_store = learning.desk, learning.lasting_store
@@ -23,7 +26,7 @@ def test_rating_an_older_reply_credits_that_reply_and_its_model(desk):
     desk.reply("dates", model="right")
     assert desk.rate(older, True).reply.model == "left"
     assert (desk.thumbs("euros"), desk.thumbs("dates")) == ((1, 0), (0, 0))
-    assert {row.model for row in desk(trust_table)} == {"left"}
+    assert {row.model for row in desk.trust()} == {"left"}
 
 
 def test_a_double_click_counts_once_and_a_change_or_deletion_leaves_no_trace(desk):
@@ -37,16 +40,16 @@ def test_a_double_click_counts_once_and_a_change_or_deletion_leaves_no_trace(des
     assert (desk.thumbs("euros"), desk.cues("euros")) == ((0, 1), [])
     assert desk.unrate(reply)
     assert not desk.unrate(reply)
-    assert (desk.lesson("euros"), desk(trust_table)) == (unrated, [])
+    assert (desk.lesson("euros"), desk.trust()) == (unrated, [])
 
 
 def test_rating_someone_elses_reply_credits_and_shows_nothing(desk):
     desk.plant("euros", shared=True)
     reply = desk.reply("euros")
     rated = desk.rate(reply, False, "bob", verdicts={"euros": "wrong"}, prompt="mine")
-    assert (rated.counted, rated.reply) == (False, None)
+    assert (rated.reply, get_rating(desk.connection, reply, "bob").counted) == (None, False)
     assert get_rating(desk.connection, reply, "bob").verdicts == {}
-    assert (desk.thumbs("euros"), desk(trust_table), muted_lessons(desk.connection, "bob")) == ((0, 0), [], set())
+    assert (desk.thumbs("euros"), desk.trust(), muted_lessons(desk.connection, "bob")) == ((0, 0), [], set())
     assert desk.unrate(reply, "bob")
 
 
@@ -61,7 +64,7 @@ def test_a_continued_reply_is_one_reply_and_one_use(desk):
     assert [desk.lesson(name).uses for name in ("euros", "dates", "late")] == [1, 1, 0]
     assert desk.thumbs("dates") == (1, 0)
     desk.unrate(reply)
-    assert (desk.thumbs("dates"), desk(trust_table)) == ((0, 0), [])
+    assert (desk.thumbs("dates"), desk.trust()) == ((0, 0), [])
 
 
 def test_the_same_thumb_again_keeps_the_reason_verdicts_and_cue(desk):
@@ -92,7 +95,7 @@ def test_an_excused_lesson_is_not_blamed_but_the_model_is(desk, verdict):
     desk.plant("euros")
     desk.plant("dates")
     desk.rated("-", "euros", "dates", verdicts={"euros": verdict})
-    assert (desk.thumbs("euros"), desk.thumbs("dates"), desk(trust_table)[0].count) == ((0, 0), (0, 1), 1)
+    assert (desk.thumbs("euros"), desk.thumbs("dates"), desk.trust()[0].count) == ((0, 0), (0, 1), 1)
 
 
 def test_its_authors_wrong_pauses_a_lesson_until_the_last_such_rating_goes(desk):
@@ -111,7 +114,7 @@ def test_its_authors_wrong_pauses_a_lesson_until_the_last_such_rating_goes(desk)
 def test_no_rating_ends_a_pause_made_by_hand(desk):
     desk.plant("euros")
     reply = desk.reply("euros")
-    save_lesson(desk.connection, replace(desk.lesson("euros"), status="paused", note="Paused by its author."))
+    save_lesson(desk.connection, with_status(desk.lesson("euros"), "paused", "paused_by_author"))
     desk.rate(reply, False, verdicts={"euros": "wrong"})
     desk.unrate(reply)
     assert desk.lesson("euros").status == "paused"
@@ -140,12 +143,16 @@ def test_ratings_leave_a_mute_or_unmute_made_by_hand_alone(desk):
 
 @pytest.mark.parametrize(
     ("up", "verdicts", "cause"),
-    [("yes", None, "True or False"), (False, {"euros": "bad"}, "not 'bad'"), (False, ["wrong"], "not list")],
+    [
+        ("yes", None, "success must be true or false"),
+        (False, {"euros": "bad"}, "not 'bad'"),
+        (False, ["wrong"], "not list"),
+    ],
 )
 def test_a_bad_rating_is_refused_and_not_stored(desk, up, verdicts, cause):
     reply = desk.reply()
     with pytest.raises(InvalidInputError, match=cause):
-        desk.rate(reply, up, verdicts=verdicts)
+        report_outcome(desk.context, User("ann"), reply, up, verdicts=verdicts)
     assert get_rating(desk.connection, reply, "ann") is None
 
 
@@ -153,9 +160,10 @@ def test_deleting_the_hosts_feedback_touches_only_ratings_that_came_from_it(desk
     for user, feedback_id in (("ann", "a1"), ("ann", "a2"), ("ann", ""), ("bob", "b1")):
         desk.rate(desk.reply(user=user), True, user, feedback_id=feedback_id)
     removed = [
-        desk(unrate_feedback, **which) for which in ({"feedback_id": ""}, {"feedback_id": "a1"}, {"user": "ann"}, {})
+        remove_host_ratings(desk.context, **which)
+        for which in ({"feedback_id": ""}, {"feedback_id": "a1"}, {"user": "ann"}, {})
     ]
-    assert (removed, desk(trust_table)[0].count) == ([0, 1, 1, 1], 1)
+    assert (removed, desk.trust()[0].count) == ([0, 1, 1, 1], 1)
 
 
 def test_unrated_replies_expire_but_their_uses_and_rated_replies_stay(desk, clock):
@@ -163,7 +171,7 @@ def test_unrated_replies_expire_but_their_uses_and_rated_replies_stay(desk, cloc
     rated, old = desk.rated("+", "euros")[0], [desk.reply("euros") for _ in range(3)]
     clock.advance(days=31)
     new = desk.reply("euros")
-    assert [desk(expire_replies, limit=2) for _ in range(3)] == [2, 1, 0]
+    assert [expire_replies(desk.connection, desk.settings, clock(), limit=2) for _ in range(3)] == [2, 1, 0]
     assert [bool(get_reply(desk.connection, name, None)) for name in (rated, old[0], new)] == [True, False, True]
     assert desk.lesson("euros").uses == 5
 
@@ -171,31 +179,31 @@ def test_unrated_replies_expire_but_their_uses_and_rated_replies_stay(desk, cloc
 def test_a_forgotten_user_leaves_no_row_and_no_weight(desk):
     desk.plant("euros", shared=True)
     desk.rated("+", "euros")
-    before = desk.lesson("euros").confidence, desk(trust_table)
+    before = desk.lesson("euros").confidence, desk.trust()
     desk.rate(desk.reply("euros", user="bob"), True, "bob", prompt="an invoice")
     desk.rated("--", "euros", user="bob", reason="too_verbose")
-    forget_user_ratings(desk.connection, "bob")
-    assert (desk.lesson("euros").confidence, desk(trust_table), desk.cues("euros")) == (*before, [])
-    assert "bob" not in repr([desk.connection.execute(table.select()).all() for table in RATING_TABLES])
+    purge_user_rows(desk.connection, "bob")
+    assert (desk.lesson("euros").confidence, desk.trust(), desk.cues("euros")) == (*before, [])
+    assert "bob" not in repr([desk.connection.execute(table.select()).all() for table in ALL_TABLES])
 
 
 def test_a_rating_outlives_its_chat_and_its_lesson(desk):
     desk.plant("euros")
     reply = desk.reply("euros", chat="gone")
     desk.rate(reply, True, prompt="an invoice")
-    forget_chat_replies(desk.connection, "gone")
+    purge_chat_text(desk.connection, "gone")
     assert (desk.cues("euros"), desk.thumbs("euros")) == ([], (1, 0))
-    remove_lesson_rows(desk.connection, ["euros"])
-    forget_lesson_ratings(desk.connection, ["euros"])
-    assert desk.rate(reply, False).counted
-    assert desk(trust_table)[0].count == 1
+    purge_lessons(desk.connection, ["euros"])
+    assert desk.rate(reply, False).reply.id == reply
+    assert desk.trust()[0].count == 1
 
 
 def test_ratings_are_counted_by_day_with_empty_days_included(desk, clock):
     desk.rated("++-")
     clock.advance(days=2)
     desk.rated("-")
-    days = [("2023-11-14", 2, 1), ("2023-11-15", 0, 0), ("2023-11-16", 0, 1)]
-    assert ratings_by_day(desk.connection, clock(), 3) == days
-    assert ratings_by_day(desk.connection, clock(), 2) == days[1:]
+    days = [(day["at"] / SECONDS_PER_DAY, day["ups"], day["downs"]) for day in ratings_by_day(desk.connection, clock())]
+    assert days[-3:] == [(19_675, 2, 1), (19_676, 0, 0), (19_677, 0, 1)]
+    later = ratings_by_day(desk.connection, clock() + (len(days) - 2) * SECONDS_PER_DAY)
+    assert [(day["ups"], day["downs"]) for day in later] == [(0, 0), (0, 1)] + [(0, 0)] * (len(days) - 2)
     assert rating_counts(desk.connection) == {"replies": 4, "ratings": 4, "ups": 2, "downs": 2, "errors": 0}

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lessonbook.scoring.trust import trust_table
 from lessonbook.store.cues import muted_lessons
+from lessonbook.store.erasing import purge_user_rows
 from lessonbook.store.ratings import get_rating
 from lessonbook.store.recounting import adopt_half_life, recount
 from lessonbook.store.tables import RATING_TOTALS, VOTES
@@ -56,12 +56,12 @@ def play(desk, steps):
                 desk.settings = replace(desk.settings, half_life_days=days)
                 adopt_half_life(desk.connection, desk.settings)
             case "forget", user:
-                forget_user_ratings(desk.connection, user)
+                purge_user_rows(desk.connection, user)
 
 
 def totals(desk):
     """What must be equal exactly, and what must be equal but for rounding."""
-    lessons, trust = [desk.lesson(name) for name in NAMES], desk(trust_table)
+    lessons, trust = [desk.lesson(name) for name in NAMES], desk.trust()
     votes, tallies = (sorted(desk.connection.execute(table.select())) for table in (VOTES, RATING_TOTALS))
     exact = [(lesson.ups, lesson.downs, lesson.uses) for lesson in lessons], votes, [row[:5] for row in tallies]
     return exact, [lesson.confidence for lesson in lessons] + [row.estimate for row in trust]

@@ -12,17 +12,18 @@ import pytest
 from sqlalchemy import inspect
 
 from lessonbook import DeterministicRun, Lessonbook, Settings
+from lessonbook.app.context import Transaction
 from lessonbook.app.lesson_index import LessonIndex
-from lessonbook.app.teach import teach
+from lessonbook.app.saving import save_new
 from lessonbook.errors import InvalidInputError, LessonbookError, StoreError, StoreTooNewError
-from lessonbook.records.actors import OWNER
-from lessonbook.records.lessons import EVERYONE, Lesson, Occasion
+from lessonbook.records.actors import OWNER, User
+from lessonbook.records.lessons import EVERYONE, Lesson
 from lessonbook.store import database, engines
 from lessonbook.store.database import Store
 from lessonbook.store.meta import read_meta, write_meta, write_settings
-from lessonbook.store.migrations import MIGRATIONS, stored_format
+from lessonbook.store.migrations import MIGRATIONS, latest_format, stored_format
 from lessonbook.store.notices import MAX_NOTICES_AT_ONCE, leave_notice, take_notices
-from lessonbook.store.tables import METADATA
+from lessonbook.store.tables import ALL_TABLES, METADATA
 
 
 def at_once(work, count):
@@ -55,13 +56,18 @@ def next_migration():
 
 def test_a_blank_database_gets_every_table_under_our_prefix(store):
     with store.read() as connection:
-        assert stored_format(connection) == len(MIGRATIONS)
+        assert stored_format(connection) == latest_format()
         names = set(inspect(connection).get_table_names())
     assert names == set(METADATA.tables)
     assert all(name.startswith("lessonbook_") for name in names)
 
 
-def test_workers_that_open_a_blank_store_together_run_each_migration_once(target, next_migration):
+def test_the_list_of_all_tables_leaves_none_out():
+    assert sorted(table.name for table in ALL_TABLES) == sorted(METADATA.tables)
+
+
+def test_workers_that_open_a_store_together_make_it_once_and_run_each_migration_once(target, next_migration):
+    at_once(lambda _: Store(target).close(), 6)
     next_migration(count_up)
     at_once(lambda _: Store(target).close(), 6)
     with closing(Store(target)) as store:
@@ -77,7 +83,7 @@ def test_a_migration_that_fails_leaves_the_earlier_format_whole(store, target, n
     with pytest.raises(StoreError, match="lessonbook_missing"):
         Store(target)
     with store.read() as connection:
-        assert stored_format(connection) == len(MIGRATIONS) - 1
+        assert stored_format(connection) == latest_format() - 1
         assert not inspect(connection).has_table("lessonbook_half")
 
 
@@ -125,11 +131,12 @@ def test_a_write_gives_up_on_a_lock_that_is_never_released(store, target, monkey
     assert value_of(store, "count") == 1
 
 
-def test_an_index_misses_no_change_when_a_later_writer_tries_to_commit_first(store, target):
+def test_an_index_misses_no_change_when_a_later_writer_tries_to_commit_first(store, context, target):
     matcher = LessonIndex(store)
 
     def add(connection, name):
-        teach(connection, 0, Lesson(name, f"Lesson {name}.", None, EVERYONE, always=True), Occasion())
+        lesson = Lesson(name, f"Lesson {name}.", None, EVERYONE, always=True)
+        save_new(Transaction(context, connection), lesson, "taught", "owner")
 
     def overtake(other):
         with other.write() as connection:
@@ -163,7 +170,7 @@ def test_an_index_that_refreshes_among_busy_writers_ends_with_every_lesson(store
 
 def test_a_newer_store_is_refused_at_open_and_while_open(store, target):
     with store.write() as connection:
-        write_meta(connection, "format", len(MIGRATIONS) + 1)
+        write_meta(connection, "format", latest_format() + 1)
     with pytest.raises(StoreTooNewError, match="Update the lessonbook package"):
         Store(target)
     with pytest.raises(StoreTooNewError, match="Update the lessonbook package"), store.write():
@@ -200,7 +207,7 @@ def test_idle_connections_that_the_server_cut_are_replaced_without_an_error(post
         ours = f"datname = '{postgres_url.rpartition('/')[2]}' AND application_name = 'lessonbook'"
         cut = postgres.execute(f"SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE {ours}")
         assert len(cut) == engines.MAX_CONNECTIONS
-        assert at_once(lambda _: value_of(store, "format"), 8) == [len(MIGRATIONS)] * 8
+        assert at_once(lambda _: value_of(store, "format"), 8) == [latest_format()] * 8
 
 
 @pytest.mark.postgres
@@ -304,6 +311,6 @@ def test_notices_that_do_not_fit_on_a_screen_wait_for_the_next_chat(store):
     texts = [f"News {number}" for number in range(MAX_NOTICES_AT_ONCE + 3)]
     with store.write() as connection:
         for text in texts:
-            leave_notice(connection, "ann", text, text)
-        first, second, third = (take_notices(connection, "ann") for _ in range(3))
+            leave_notice(connection, store.now(), "ann", text, text)
+        first, second, third = (take_notices(connection, User("ann")) for _ in range(3))
     assert (len(first), sorted(first + second), third) == (MAX_NOTICES_AT_ONCE, texts, [])

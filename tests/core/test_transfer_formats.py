@@ -11,12 +11,11 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lessonbook import InvalidInputError, Lessonbook
-from lessonbook.app.importing import import_data
 from lessonbook.formats.rows import FILE_TABLES
 from lessonbook.records.actors import OWNER
 from lessonbook.store.database import Store
-from lessonbook.store.tables import ALL_TABLES, CUES, META
-from tests.support.filled_store import ADA, exported, json_lines, lessons_of, rows_of
+from lessonbook.store.tables import ALL_TABLES, CUES, META, METADATA
+from tests.support.filled_store import ADA, exported, import_into, json_lines, lessons_of, rows_of
 
 CLEAN = 'text,when,always\n"Say café, not shop.",naming places,false\nUse tabs,,true\n'
 SEMICOLONS = "text;when;always\nSay café, not shop.;naming places;FALSCH\nUse tabs;;WAHR\n"
@@ -70,7 +69,7 @@ VALUES = st.recursive(
 
 def imported(data, name):
     with closing(Store(":memory:")) as store:
-        import_data(store, data, name, ADA)
+        import_into(store, data, name, ADA)
         return lessons_of(store)
 
 
@@ -121,7 +120,7 @@ def test_a_bad_file_is_refused_with_its_line_and_cause(name, data, cause):
 
 
 def test_a_guessed_encoding_is_mentioned(store):
-    assert "Windows-1252" in import_data(store, SAVED_AS["ansi.csv"], "a.csv", ADA).summary
+    assert "Windows-1252" in import_into(store, SAVED_AS["ansi.csv"], "a.csv", ADA).summary
 
 
 def test_no_exported_cell_is_a_formula_whichever_delimiter_the_spreadsheet_expects(tmp_path):
@@ -147,10 +146,10 @@ def test_any_text_survives_export_and_import(store, format, text, when, trigger,
         return words, lesson.examples, [cue["text"] for cue in rows_of(store, CUES)]
 
     lesson = {"text": text, "when": when, "trigger": trigger, "examples": examples, "user": "ada"}
-    import_data(emptied(store), json_lines(lesson), "a.jsonl", OWNER)
+    import_into(emptied(store), json_lines(lesson), "a.jsonl", OWNER)
     assert lessons_of(store)[0].text == text.strip()
     before, data = contents(), exported(store, format=format)
-    import_data(emptied(store), data, f"a.{format}", OWNER)
+    import_into(emptied(store), data, f"a.{format}", OWNER)
     assert contents() == before
 
 
@@ -170,23 +169,23 @@ def memory_store():
 def test_any_bytes_give_a_result_or_an_error_that_names_the_line(memory_store, start, cut, noise, name):
     data = start[:cut] + noise + start[cut:]
     try:
-        import_data(memory_store, data, name, ADA)
+        import_into(memory_store, data, name, ADA)
     except InvalidInputError as error:
         assert re.search(r"line \d+: \w", str(error))
     else:
-        assert not import_data(memory_store, data, name, ADA).added
+        assert not import_into(memory_store, data, name, ADA).added
 
 
 @settings(PROPERTY, max_examples=40)
 @given(data=st.data(), name=st.sampled_from(list(FILE_TABLES)))
 def test_any_row_that_is_accepted_can_be_exported_and_imported_again(store, data, name):
-    columns = FILE_TABLES[name].c
+    columns = METADATA.tables[f"lessonbook_{name}"].c
     valid = dict.fromkeys(("id", "lesson_id", "reply_id", "text", "task"), "a")
     valid |= {"position": 1, "kind": "trigger", "outcome": "fail", "counted": True}
     changed = data.draw(st.dictionaries(st.sampled_from(columns.keys()), VALUES, max_size=2))
     rows = [{"table": "lessons", **valid}, {"table": "replies", **valid}, {"table": name, **valid, **changed}]
     with suppress(InvalidInputError):
-        import_data(emptied(store), json_lines(*reversed(rows)), "a.jsonl", OWNER)
+        import_into(emptied(store), json_lines(*reversed(rows)), "a.jsonl", OWNER)
     first = exported(store)
-    import_data(emptied(store), first, "a.jsonl", OWNER)
+    import_into(emptied(store), first, "a.jsonl", OWNER)
     assert exported(store) == first

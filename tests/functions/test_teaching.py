@@ -20,8 +20,8 @@ def test_five_corrections_are_five_lessons(worker, book):
 
 
 def test_the_same_correction_twice_is_one_lesson_and_its_opposite_another(worker, book):
-    worker.teach(INVOICE, "Invoices are in EUR.")
-    worker.teach("Bill the bakery for catering", "invoices are in eur!")
+    worker.teach(INVOICE, "invoices are in eur!")
+    worker.teach("Bill the bakery for catering", EUR)
     [lesson] = book.lessons()
     assert (lesson.text, len(lesson.triggers)) == (EUR, 2)
     assert EUR in worker.ask("Bill the bakery for the catering in May").text

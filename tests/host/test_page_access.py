@@ -8,15 +8,16 @@ import pytest
 import requests
 
 from lessonbook.app.importing import MAX_IMPORT_BYTES
+from lessonbook.openwebui.page.routes import POSTED_ROUTES, READING_ROUTES
 from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES
 from tests.support.host import ACTION, wait_until
 from tests.support.host_user import PASSWORD, User
 from tests.support.page import api, call, listed
 
 MARKER = "zanzibarite"
-ROUTES = [route.partition("/")[2] for route in PAGE_ROUTES]
+ROUTES = [*READING_ROUTES, *POSTED_ROUTES]
 FOR_ANY_USER = {"session", "lessons", "export", "import", "try", "add"}
-FOR_ADMINS = {"insights", "health"}
+FOR_ADMINS = {"insights", "health", "retry", "retest", "overrule"}
 FOR_REVIEWERS = {"approve", "decline"}
 
 # Runs inside the host.
@@ -52,6 +53,7 @@ def attempt(user, route, private, **options):
     if route == "import":
         return call(user, route, data=b"Use metric units.", name="a.txt", dry_run="true", **options)
     extra = {"add": {"text": "Use metric units."}, "try": {"prompt": "Sign this note"}, "rate": {"thumb": "up"}}
+    extra |= {name: {"model": "alpha", "task": "expansion", "overrule": "auto"} for name in ("retest", "overrule")}
     return call(user, route, **private, **extra.get(route, {}), audience="private", seen_at=0, **options)
 
 
@@ -126,7 +128,7 @@ def test_someone_elses_reply_cannot_be_rated(host, people, private):
         ("add", {"text": "Fine", "examples": "one"}, "must be a list"),
         ("add", {"text": "Fine", "audience": "the world"}, "The audience must be"),
         ("edit", {"id": 7}, "must be text"),
-        ("lessons", {"page": "-1"}, "page must be a whole number"),
+        ("lessons", {"page": "-1"}, "page must be 0 or more"),
         ("lessons", {"view": "everything"}, "view must be one of"),
         ("export", {"format": "xlsx"}, "format must be one of"),
         ("try", {"prompt": " "}, "The prompt is blank"),

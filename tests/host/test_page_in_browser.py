@@ -206,3 +206,44 @@ def test_a_signed_out_visitor_is_asked_to_sign_in(user, visit):
     page.reload()
 
     expect(page.get_by_role("link", name="Sign in")).to_be_visible()
+
+
+def test_an_authors_waiting_edit_survives_their_other_buttons_and_an_admins_edit(host, user, visit):
+    old, new = "Bilby quotes are in EUR.", "Bilby quotes are in CHF."
+    proposal = add(user, old, "Quote for the bilby", audience="everyone")
+    lesson = api(host.admin, "approve", id=proposal["id"], seen_at=proposal["updated_at"])
+    try:
+        page = visit(user)
+        press(row(page, old), "Edit")
+        page.get_by_label("Lesson", exact=True).fill(new)
+        press(page, "Save")
+        press(row(page, old), "Share")
+        press(page, "Save")
+        press(row(page, old), "Edit")
+        expect(page.get_by_label("Lesson", exact=True)).to_have_value(new)
+        api(host.admin, "edit", id=lesson["id"], models=["beta"])
+        page.get_by_label("When it applies").fill("quoting")
+        press(page, "Save")
+        expect(page.get_by_role("dialog")).to_be_hidden()
+
+        api(host.admin, "pause", id=lesson["id"])
+        review = visit(host.admin, "#review")
+        expect(row(review, new)).to_contain_text("Paused by an admin. Approving leaves it so, with new words.")
+        press(row(review, new), "Approve")
+        expect(review.get_by_role("status")).to_contain_text("stays paused")
+        after = api(user, "lesson", id=lesson["id"])
+        assert (after["text"], after["when"], after["models"]) == (new, "quoting", ["beta"])
+    finally:
+        api(host.admin, "delete", id=lesson["id"])
+
+
+def test_saving_the_share_dialog_unchanged_keeps_a_first_proposal(user, visit):
+    proposal = add(user, LESSON, PROMPT, audience="everyone")
+    try:
+        page = visit(user)
+        press(row(page, LESSON), "Share")
+        expect(page.get_by_label("Who gets it")).to_have_value("everyone")
+        press(page, "Save")
+        expect(page.get_by_role("dialog")).to_be_hidden()
+    finally:
+        api(user, "delete", id=proposal["id"])  # Fails if the dialog has withdrawn it.

@@ -158,7 +158,10 @@ def test_trying_a_prompt_shows_the_filters_own_text_and_records_nothing(host, us
 def store_lessons(host, user, texts, at):
     with closing(Store(host.store_target)) as store, store.write() as connection:
         for number, text in enumerate(texts):
-            save_lesson(connection, Lesson(new_id(), text, user.id, status="paused", created_at=at + number / 1000))
+            save_lesson(
+                connection,
+                Lesson(new_id(), text, user.id, origin="page", status="paused", created_at=at + number / 1000),
+            )
 
 
 def test_lessons_are_paged_and_searched(host, user):

@@ -31,7 +31,7 @@ def test_five_corrections_make_five_lessons_and_a_repeat_makes_none(user):
     for text in [*corrections, "our invoices are in eur not usd", "Our invoices are in USD, not EUR."]:
         assert user.teach(reply, text).toasts[0].startswith("Lesson saved")
 
-    assert texts_of(user) == [*corrections, "Our invoices are in USD, not EUR."]
+    assert texts_of(user) == ["our invoices are in eur not usd", *corrections[1:], "Our invoices are in USD, not EUR."]
 
 
 @pytest.mark.parametrize("prompt", ["hi", "thanks", UNRELATED])

@@ -126,7 +126,7 @@ def add_model(host, undo):
 
 @pytest.fixture
 def pipe(host, undo, add_model):
-    return add_model(undo.enter_context(installed(host, "agent", PIPE)))
+    return add_model(undo.enter_context(installed(host, "acting_pipe", PIPE)))
 
 
 @pytest.fixture
@@ -234,11 +234,11 @@ def test_an_admin_may_name_a_pipe_or_a_hidden_model(choose, configure, pipe, add
     assert choose(pipe) == choose() == hidden
 
 
-def test_a_user_without_any_model_is_told_the_remedy(host, choose, undo, provider):
+def test_a_user_without_any_model_is_told_the_remedy(host, user, choose, undo, provider):
     def grant(model, grants):
         host.admin.post("/api/v1/models/model/access/update", {"id": model, "access_grants": grants})
 
-    for model in provider.models:
+    for model in {*provider.models, *(model["id"] for model in user.get("/api/models")["data"] if model.get("preset"))}:
         undo.callback(grant, model, EVERYONE)
         grant(model, [])
     assert "An admin can name one" in choose()

@@ -18,8 +18,8 @@ class Confined:
 
     def close_store(self):
         for runtime in (self.worker.filter._runtime, self.worker.action.runtime):
-            if runtime._store:
-                runtime._store.close()
+            if runtime._context:
+                runtime._context.store.close()
 
     def drop_root(self):
         """File modes do not bind root. Python's own files may be out of reach afterwards, so do some work first."""

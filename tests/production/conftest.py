@@ -39,5 +39,5 @@ def worker_on(monkeypatch, free_event_loop):
         settle(worker)
         worker.close()
         for runtime in (worker.filter._runtime, worker.action.runtime):
-            if runtime._store:
-                runtime._store.close()
+            if runtime._context:
+                runtime._context.store.close()

@@ -13,12 +13,19 @@ from contextlib import closing
 from pathlib import Path
 
 from lessonbook import Lessonbook
+from lessonbook.app.aptitude import repeat_aptitude_test
+from lessonbook.app.context import Context
 from lessonbook.app.correct import teach_comment
+from lessonbook.app.jobs import JobRunner
+from lessonbook.app.review import approve_proposals, decline_proposal, share_lesson
 from lessonbook.records.actors import User
-from lessonbook.records.lessons import EVERYONE, Occasion
+from lessonbook.records.lessons import EVERYONE
+from lessonbook.records.ratings import Conversation
 from lessonbook.store.database import Store
-from lessonbook.store.migrations import MIGRATIONS
+from lessonbook.store.migrations import latest_format
+from lessonbook.store.notices import take_notices
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, settle
+from tests.support.aptitude import apt_answer
 from tests.support.functions import Worker
 from tests.support.provider import hashed_words
 
@@ -75,23 +82,39 @@ def use_sharing_and_comments(path):
     with Lessonbook(path) as book:
         ids = [book.add_lesson(f"Meetings start at {hour}.", user="bob").id for hour in ("nine", "ten", "noon")]
     bob, admin = User("bob", ("sales",)), User("root", admin=True)
-    with closing(Store(path)) as store, store.write() as connection:
+    with closing(Store(path)) as store:
+        context = Context(store)
         first, second, _ = (
-            propose(connection, store.now(), bob, lesson, audience, "review")
+            share_lesson(context, bob, lesson, audience)
             for lesson, audience in zip(ids, ("group:sales", EVERYONE, EVERYONE), strict=True)
         )
-        approve(connection, store.now(), admin, first.id)
-        decline(connection, store.now(), admin, second.id, "Only some teams do.")
-        teach_comment(
-            connection, store.now(), "cat", Occasion("Name the release", "chat", "reply"), "Use no codenames."
-        )
+        approve_proposals(context, admin, [first.id])
+        decline_proposal(context, admin, second.id, "Only some teams do.")
+        teach_comment(context, User("cat"), Conversation("reply", "chat", "", "Name the release"), "Use no codenames.")
+        with store.write() as connection:
+            take_notices(connection, admin)
+
+
+class AptModels:
+    def choose(self, _queue, _chosen_model):
+        return "alpha"
+
+    def ask(self, _owner, _model, question):
+        return apt_answer(question.prompt)
+
+
+def use_a_task_model(path):
+    """Only its aptitude test is run, so that the expansions stay queued."""
+    with closing(Store(path)) as store:
+        repeat_aptitude_test(Context(store), User("root", admin=True), "alpha", "expansion")
+        assert JobRunner(Context(store), AptModels()).run_next().queue.kind == "aptitude"
 
 
 def main():
-    fixture = FIXTURES / f"format-{len(MIGRATIONS)}.sqlite"
+    fixture = FIXTURES / f"format-{latest_format()}.sqlite"
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory, "lessons.db")
-        for use in (use_the_library, use_the_functions, use_sharing_and_comments):
+        for use in (use_the_library, use_the_functions, use_sharing_and_comments, use_a_task_model):
             use(path)
         FIXTURES.mkdir(exist_ok=True)
         fixture.unlink(missing_ok=True)

@@ -16,24 +16,24 @@ from tests.support.functions import ROOT
 
 # The start of each row of the manual's table, and the constants whose values it must give, in order.
 STATED = {
-    "A lesson's text": ["limits.MAX_LESSON_CHARS"],
-    "Its `when` phrase": ["limits.MAX_WHEN_CHARS"],
-    "Its examples": ["limits.MAX_EXAMPLES", "limits.MAX_EXAMPLE_CHARS"],
-    "Its list of models": ["limits.MAX_MODELS_PER_LESSON"],
-    "An id or a name": ["limits.MAX_NAME_CHARS"],
-    "Lessons per user": ["limits.MAX_LESSONS_PER_USER"],
-    "New lessons typed": ["limits.MAX_LESSONS_PER_MINUTE"],
-    "An episode's task": ["episodes.episode.MAX_TASK_CHARS", "episodes.episode.MAX_NOTES_CHARS"],
-    "An episode's steps": ["episodes.episode.MAX_STEPS_CHARS", "episodes.episode.MAX_STEP_DEPTH"],
-    "An episode's tags": ["episodes.episode.MAX_TAGS", "episodes.episode.MAX_TAG_CHARS"],
+    "A lesson's text": ["records.limits.MAX_LESSON_CHARS"],
+    "Its `when` phrase": ["records.limits.MAX_WHEN_CHARS"],
+    "Its examples": ["records.limits.MAX_EXAMPLES", "records.limits.MAX_EXAMPLE_CHARS"],
+    "Its list of models": ["records.limits.MAX_MODELS_PER_LESSON"],
+    "An id or a name": ["records.limits.MAX_NAME_CHARS"],
+    "Lessons per user": ["records.limits.MAX_LESSONS_PER_USER"],
+    "New lessons from": ["records.limits.MAX_LESSONS_PER_MINUTE"],
+    "An episode's task": ["records.episodes.MAX_TASK_CHARS", "records.episodes.MAX_NOTES_CHARS"],
+    "An episode's steps": ["records.episodes.MAX_STEPS_CHARS", "records.episodes.MAX_STEP_DEPTH"],
+    "An episode's tags": ["records.episodes.MAX_TAGS", "records.episodes.MAX_TAG_CHARS"],
     "A request to the page": ["openwebui.page.visit.MAX_REQUEST_BYTES"],
-    "An import on the page": ["transfer.importing.MAX_IMPORT_BYTES", "transfer.importing.MAX_IMPORT_RECORDS"],
-    "An import by": ["transfer.importing.OWNER_ALLOWANCE"],
-    "Outcomes in errlore": ["cli.errlore.MAX_OUTCOMES"],
+    "An import on the page": ["app.importing.MAX_IMPORT_BYTES", "app.importing.MAX_IMPORT_RECORDS"],
+    "An import by": ["app.importing.OWNER_ALLOWANCE"],
+    "Outcomes in errlore": ["formats.errlore.MAX_OUTCOMES"],
     "Examined of a prompt": ["matching.views.MAX_VIEW_CHARS", "matching.views.MAX_EARLIER_TURNS"],
-    "Kept of a prompt": ["limits.MAX_CUE_CHARS"],
-    "Prompts kept": ["limits.MAX_CUES"],
-    "`always` lessons": ["injecting.MAX_ALWAYS_CANDIDATES"],
+    "Kept of a prompt": ["records.limits.MAX_CUE_CHARS"],
+    "Prompts kept": ["records.limits.MAX_CUES"],
+    "`always` lessons": ["app.inject.MAX_ALWAYS_CANDIDATES"],
     "Connections": ["store.engines.MAX_CONNECTIONS"],
     "The wait for an answer": ["openwebui.form.DIALOG_SECONDS"],
     "The wait for the write lock": ["store.engines.LOCK_WAIT_SECONDS"],
@@ -57,11 +57,13 @@ def test_the_manual_states_each_limit_as_the_code_has_it():
     }
     assert stated == {start: [constant(path) for path in paths] for start, paths in STATED.items()}
     listed = {path.rpartition(".")[2] for paths in STATED.values() for path in paths}
-    assert {name for name in vars(importlib.import_module("lessonbook.limits")) if name.startswith("MAX_")} <= listed
+    assert {
+        name for name in vars(importlib.import_module("lessonbook.records.limits")) if name.startswith("MAX_")
+    } <= listed
 
 
 def fill(store, count, created_at):
-    row = lesson_to_row(Lesson("", "An earlier lesson.", "ann", status="paused", created_at=created_at))
+    row = lesson_to_row(Lesson("", "An earlier lesson.", "ann", status="paused", origin="form", created_at=created_at))
     with store.write() as connection:
         connection.execute(LESSONS.insert(), [{**row, "id": f"earlier{number}"} for number in range(count)])
 

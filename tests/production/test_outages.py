@@ -122,7 +122,7 @@ def test_a_browser_connection_that_hangs_does_not_hold_up_the_chat(worker_on, ta
     assert saved(worker.teach(INVOICE, EUR))
     settle(worker)
     with store.write() as connection:
-        leave_notice(connection, "ann", "topic", "News.")
+        leave_notice(connection, store.now(), "ann", "topic", "News.")
 
     async def hang(_event):
         await asyncio.Event().wait()
@@ -242,7 +242,7 @@ def test_a_server_that_freezes_and_thaws(server, worker_on):
 @pytest.mark.postgres
 def test_a_write_that_the_server_freezes_on_fails_and_is_not_applied_later(server, worker_on):
     action = worker_on(server.new_database()).action
-    store, module = action.runtime.store(), action.module
+    store, module = action.runtime.context().store, action.module
     patience, thaw = module.MAX_SILENCE_SECONDS, frozen(server)
     try:
         with pytest.raises(module.StoreError, match="has not answered"), store.write() as connection:

@@ -10,7 +10,7 @@ from sqlalchemy import func, inspect, select
 from lessonbook import Lessonbook
 from lessonbook.store.database import Store
 from lessonbook.store.meta import read_settings
-from lessonbook.store.migrations import MIGRATIONS
+from lessonbook.store.migrations import latest_format
 from lessonbook.store.tables import ALL_TABLES
 from tests.production.audit import miscounted
 from tests.production.commands import command
@@ -19,7 +19,7 @@ from tests.production.support import EUR, INVOICE, METRIC, PARCEL, said, saved, 
 from tests.support.functions import ROOT, load_function
 
 
-@pytest.fixture(params=range(1, len(MIGRATIONS) + 1), ids="format-{}".format)
+@pytest.fixture(params=range(1, latest_format() + 1), ids="format-{}".format)
 def fixture(request, tmp_path):
     return shutil.copy(FIXTURES / f"format-{request.param}.sqlite", tmp_path / "fixture.db")
 

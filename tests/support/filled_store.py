@@ -5,11 +5,15 @@ import json
 from sqlalchemy import select
 
 from lessonbook import Lessonbook
+from lessonbook.app.context import Context
 from lessonbook.app.correct import teach_comment
 from lessonbook.app.curate import mute_lesson
 from lessonbook.app.exporting import export_data
+from lessonbook.app.importing import import_data
+from lessonbook.app.review import approve_proposals, decline_proposal, share_lesson
 from lessonbook.records.actors import OWNER, User
-from lessonbook.records.lessons import EVERYONE, Occasion
+from lessonbook.records.lessons import EVERYONE
+from lessonbook.records.ratings import Conversation
 from lessonbook.store.lessons import find_lessons
 
 ADA, BO, ADMIN = User("ada"), User("bo"), User("root", admin=True)
@@ -26,12 +30,12 @@ def fill(target, store, clock):
         book.pause_lesson(book.add_lesson("Answer in verse.", user="bo", always=True))
         book.delete_lesson(book.add_lesson("Use tabs!!!!", user="ada"))
         book.add_lesson("Use tabs", user="ada")
-        with store.write() as connection:
-            approve(connection, clock(), ADMIN, propose(connection, clock(), ADA, dates.id, EVERYONE, "review").id)
-            proposals = [propose(connection, clock(), BO, lesson.id, EVERYONE, "review") for lesson in asked]
-            decline(connection, clock(), ADMIN, proposals[0].id, "We use spaces.")
-            mute_lesson(connection, BO, house.id)
-            teach_comment(connection, clock(), "bo", Occasion("Sum it up", "chat", "reply"), "Keep summaries short.")
+        context = Context(store)
+        approve_proposals(context, ADMIN, [share_lesson(context, ADA, dates.id, EVERYONE).id])
+        proposals = [share_lesson(context, BO, lesson.id, EVERYONE) for lesson in asked]
+        decline_proposal(context, ADMIN, proposals[0].id, "We use spaces.")
+        mute_lesson(context, BO, house.id)
+        teach_comment(context, BO, Conversation("reply", "chat", "", "Sum it up"), "Keep summaries short.")
         clock.advance(hours=1)
         for up in (True, False):
             injection = book.inject_for("Make an invoice", "m", user="ada")
@@ -53,7 +57,11 @@ def lessons_of(store):
 
 
 def exported(store, viewer=OWNER, format="jsonl"):
-    return "".join(export_data(store, viewer, format)).encode()
+    return "".join(export_data(Context(store), viewer, format)).encode()
+
+
+def import_into(store, *arguments, **options):
+    return import_data(Context(store), *arguments, **options)
 
 
 def json_lines(*values):

@@ -1,12 +1,15 @@
 """Short ways to plant lessons, record replies and rate them in a real store."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 import pytest
 
+from lessonbook.app.context import Context, Transaction
+from lessonbook.app.insights import model_trust
 from lessonbook.app.rating_rules import rate, unrate
-from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, new_id
+from lessonbook.records.actors import actor_for
+from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, Occasion, new_id, with_status
 from lessonbook.records.ratings import Given, Reply
 from lessonbook.settings import Settings
 from lessonbook.store.cues import get_cues
@@ -17,14 +20,30 @@ from lessonbook.store.recounting import rejudge
 from lessonbook.store.replies import record_reply
 
 
+class OpenTransaction:
+    """Stands in for a store, so that all use cases work inside one transaction, which the test rolls back."""
+
+    def __init__(self, connection, clock):
+        self.connection, self.now = connection, clock
+
+    def read(self, durable=True):
+        return nullcontext(self.connection)
+
+    write = snapshot = read
+
+
 class Desk:
-    """Works inside one transaction. Call it with a function that takes `(connection, settings, now, ...)`."""
+    """Call it with a rule that takes a transaction first. Use cases take its `context`."""
 
     def __init__(self, connection, clock):
         self.connection, self.clock, self.settings = connection, clock, Settings()
 
-    def __call__(self, function, *arguments, **options):
-        return function(self.connection, self.settings, self.clock(), *arguments, **options)
+    @property
+    def context(self):
+        return Context(OpenTransaction(self.connection, self.clock), self.settings)
+
+    def __call__(self, rule, *arguments, **options):
+        return rule(Transaction(self.context, self.connection), *arguments, **options)
 
     def plant(self, name, user="ann", shared=False, **fields):
         now, audience = self.clock(), EVERYONE if shared else PRIVATE
@@ -36,11 +55,11 @@ class Desk:
         record_reply(self.connection, reply)
         return reply.id
 
-    def rate(self, reply, up, user="ann", **options):
-        return self(rate, reply, user, up, **options)
+    def rate(self, reply, up, user="ann", prompt="", **options):
+        return self(rate, actor_for(user), Occasion(prompt, reply_id=reply), up, **options)
 
     def unrate(self, reply, user="ann"):
-        return self(unrate, reply, user)
+        return self(unrate, actor_for(user), reply)
 
     def rated(self, thumbs, *lessons, user="ann", reason=None, verdicts=None, **about):
         """A new reply for each "+" or "-" in `thumbs`, rated so. Returns their ids."""
@@ -50,17 +69,20 @@ class Desk:
         return replies
 
     def lesson(self, name):
-        return self(with_evidence, [get_lesson(self.connection, name)])[0]
+        return with_evidence(self.connection, self.settings, self.clock(), [get_lesson(self.connection, name)])[0]
 
     def thumbs(self, name):
         lesson = self.lesson(name)
         return lesson.ups, lesson.downs
 
+    def trust(self, model=None, domain=None):
+        return model_trust(self.context, model, domain)
+
     def cues(self, name):
         return [(cue.user, cue.kind, cue.text) for cue in get_cues(self.connection, [name]).get(name, [])]
 
     def restore(self, name):
-        lesson = replace(self.lesson(name), status="active", note="", judged_since=self.clock())
+        lesson = replace(with_status(self.lesson(name), "active"), judged_since=self.clock())
         save_lesson(self.connection, lesson)
         rejudge(self.connection, lesson)
 

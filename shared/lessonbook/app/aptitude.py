@@ -23,13 +23,17 @@ def aptitude_of(tx: Transaction, model: str, task: str) -> Aptitude:
     return get_aptitude(tx.connection, model, task, APTITUDE_TESTS[task].version)
 
 
+def is_being_tested(tx: Transaction, model: str, task: str) -> bool:
+    return get_job(tx.connection, "aptitude", f"{task}:{model}") is not None
+
+
 def queue_aptitude_test(tx: Transaction, model: str, task: str, owner: str, urgent: bool) -> bool:
     """False if it was queued already."""
-    subject = f"{task}:{model}"
-    if get_job(tx.connection, "aptitude", subject):
+    if is_being_tested(tx, model, task):
         return False
-    job = Job(JobQueue("aptitude", owner, model, urgent), subject, {"task": task, "model": model})
+    job = Job(JobQueue("aptitude", owner, model, urgent), f"{task}:{model}", {"task": task, "model": model})
     add_jobs(tx.connection, tx.now, [job])
+    save_task_model(tx.connection, get_task_model(tx.connection, model))  # So that the page lists it from now on.
     return True
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from lessonbook.app.access import require_admin
-from lessonbook.app.aptitude import APTITUDE_TESTS, aptitude_of
+from lessonbook.app.aptitude import APTITUDE_TESTS, aptitude_of, is_being_tested
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.model_calls import calls_left, day_of
 from lessonbook.records.actors import Actor
@@ -28,6 +28,7 @@ class Health:
     calls_today: int
     daily_model_calls: int
     task_models: list[tuple[TaskModel, list[Aptitude]]]
+    testing: list[Aptitude]  # those whose test is queued or running
 
 
 def _expansion_problem(
@@ -64,6 +65,7 @@ def read_health(context: Context, actor: Actor) -> Health:
             sum(spent.values()),
             tx.settings.daily_model_calls,
             models,
+            [one for _, aptitudes in models for one in aptitudes if is_being_tested(tx, one.model, one.task)],
         )
 
 

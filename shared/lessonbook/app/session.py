@@ -49,7 +49,7 @@ class Session:
 
     @property
     def context(self) -> Context:
-        return replace(self._context, embedder=self._embedder.ready) if self._context.embedder else self._context
+        return replace(self._context, embedder=self._embedder.ready)
 
     def close(self) -> None:
         self._context.store.close()
@@ -57,7 +57,7 @@ class Session:
     def make_ready(self, actor: Actor, lesson: Lesson) -> Lesson:
         """Expand and embed a lesson that has just changed, and return it as it then is."""
         if lesson.status in ("active", "proposed"):
-            if self._chat and self._expand(self._chat, lesson.id):
+            if self._chat is not None and self._expand(self._chat, lesson.id):
                 with suppress(IndexError):  # The model answers, so try again one that failed earlier.
                     self._expand(self._chat, self._unexpanded.popleft())
             self._embed([lesson.id])

@@ -35,7 +35,7 @@ class Taught:
         """What the teacher would not expect of a lesson that was there already. Blank if there is nothing."""
         lesson, parts = self.lesson, []
         if lesson.status == "paused":
-            parts.append(f"It was there already, and stays paused until it is restored. {lesson.note}".strip())
+            parts.append(f"This lesson is there already, and stays paused until it is restored. {lesson.note}".strip())
         if self.unused:
             fields = " and ".join(name.replace("_", " ").replace("when", "when phrase") for name in self.unused)
             parts.append(f"It keeps its own {fields}; edit it to change that.")

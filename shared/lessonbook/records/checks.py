@@ -96,7 +96,9 @@ def input_error(finding: ErrorDetails, name: str = "") -> InvalidInputError:
         return own
     field, *inside = (name, *finding["loc"]) if name else finding["loc"] or ["The input"]
     label = _FIELD_LABELS.get(str(field), str(field))
-    if inside:
+    if field == "verdicts" and len(inside) == 1:
+        label = "A verdict"
+    elif inside:
         label = f"An entry of {label[0].lower()}{label[1:]}"
     fallback = finding["msg"].replace("Input should", "must").replace("{", "{{").replace("}", "}}")
     cause = _FINDINGS.get(finding["type"], fallback + ", not {value}").format(

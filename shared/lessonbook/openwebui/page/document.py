@@ -17,7 +17,6 @@ _PAGE_SCRIPT = page_asset(
     "controls.js",
     "overlays.js",
     "server.js",
-    "permissions.js",
     "navigation.js",
     "lesson-card.js",
     "lesson-actions.js",
@@ -29,6 +28,7 @@ _PAGE_SCRIPT = page_asset(
     "try.js",
     "insights.js",
     "health.js",
+    "task-models.js",
     "files.js",
     "main.js",
 )

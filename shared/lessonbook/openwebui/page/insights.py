@@ -49,11 +49,14 @@ def health_report(context: Context, actor: Actor, embedder: str | None, replicat
         f"Some lessons have no examples yet, and are found in fewer wordings. {unexpanded}": unexpanded,
     }
     models = [
-        {**vars(state), "aptitudes": [{**asdict(one), "apt": one.apt} for one in aptitudes]}
+        {
+            **vars(state),
+            "aptitudes": [{**asdict(one), "apt": one.apt, "testing": one in health.testing} for one in aptitudes],
+        }
         for state, aptitudes in health.task_models
     ]
     return {
-        **vars(health),
+        **{name: value for name, value in vars(health).items() if name != "testing"},
         "store": {"kind": "sqlite" if store.sqlite else "postgresql", "location": store.location},
         "replicated": replicated,
         "embedder": {"name": embedder, "problem": problem} if embedder else None,

@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.routing import APIRoute
 from starlette.responses import JSONResponse
 
+from lessonbook.app.access import require_admin
 from lessonbook.errors import NotFoundError
 from lessonbook.openwebui.page.browsing import page_lesson, page_lessons, page_session
 from lessonbook.openwebui.page.changing import (
@@ -25,7 +26,7 @@ from lessonbook.openwebui.page.changing import (
 from lessonbook.openwebui.page.explaining import page_rate, page_reply, page_try
 from lessonbook.openwebui.page.files import page_export, page_import
 from lessonbook.openwebui.page.insights import page_health, page_insights, page_overrule, page_retest, page_retry
-from lessonbook.openwebui.page.visit import VISIT_KEY, refusal
+from lessonbook.openwebui.page.visit import VISIT_KEY, ThisVisit, refusal
 
 PAGE_API_PATH = "/lessonbook/api"
 READING_ROUTES: dict[str, Callable[..., Any]] = {
@@ -55,6 +56,8 @@ POSTED_ROUTES: dict[str, Callable[..., Any]] = {
     "retest": page_retest,
     "overrule": page_overrule,
 }
+# Their use cases refuse other people too. This does so before the request's fields are looked at.
+_ADMIN_ROUTES = ("approve", "decline", "retest", "overrule")
 
 
 class JsonAnswer(JSONResponse):
@@ -78,6 +81,10 @@ class _PageRoute(APIRoute):
         return answer
 
 
+async def _admins_only(visit: ThisVisit) -> None:
+    require_admin(visit.actor)
+
+
 async def _no_such_route() -> None:
     raise NotFoundError("The Lessons page has no such route.")
 
@@ -87,6 +94,9 @@ def page_api() -> FastAPI:
     api.router.route_class = _PageRoute
     for method, routes in (("GET", READING_ROUTES), ("POST", POSTED_ROUTES)):
         for name, handler in routes.items():
-            api.add_api_route(f"{PAGE_API_PATH}/{name}", handler, methods=[method], response_model=None)
+            guards = [Depends(_admins_only)] if name in _ADMIN_ROUTES else []
+            api.add_api_route(
+                f"{PAGE_API_PATH}/{name}", handler, methods=[method], response_model=None, dependencies=guards
+            )
     api.add_api_route("/{rest:path}", _no_such_route, methods=["GET", "POST"], response_model=None)
     return api

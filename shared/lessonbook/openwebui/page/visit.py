@@ -20,6 +20,7 @@ from lessonbook.records.models import Embedder
 MAX_REQUEST_BYTES = 1_000_000
 # Under this key of the request's scope, a handler finds its Visit.
 VISIT_KEY = "lessonbook_visit"
+_NOT_AN_OBJECT = "The request's body must be a JSON object."
 
 _Answer = TypeVar("_Answer")
 
@@ -51,9 +52,11 @@ def refusal(runtime: Runtime, error: Exception) -> tuple[int, str]:
     if isinstance(error, RequestValidationError):
         finding = error.errors()[0]
         if finding["loc"][0] == "body" and (len(finding["loc"]) == 1 or finding["type"] == "json_invalid"):
-            return 400, "The request's body must be a JSON object."
+            return 400, _NOT_AN_OBJECT
         error = input_error(finding | {"loc": finding["loc"][1:]})
     if isinstance(error, StarletteHTTPException):
+        if isinstance(error.__cause__, RecursionError | UnicodeDecodeError):
+            return 400, _NOT_AN_OBJECT
         return error.status_code, error.detail
     for kind, status in ((InvalidInputError, 400), (NotAllowedError, 403), (NotFoundError, 404)):
         if isinstance(error, kind):

@@ -11,7 +11,10 @@ type Verdict = "wrong" | "did_not_apply" | "ignored";
 type Names = Record<string, string>;
 
 interface Session {
-  admin: boolean;
+  actions: SessionAction[];
+  new_lesson_audiences: string[];
+  /** Whether what this user shares waits for an admin. */
+  needs_review: boolean;
   sharing: "review" | "everyone" | "off";
   /** By audience code: "private", "everyone" or "group:<id>". */
   audiences: Names;
@@ -41,7 +44,15 @@ interface Lesson extends EditableFields, RelatedLesson {
   /** Only admins learn who wrote a lesson. */
   user: string | null;
   mine: boolean;
-  changeable: boolean;
+  /** What this user can do to it. The script has no rule of its own about that. */
+  actions: LessonAction[];
+  /** Those that "share" offers. */
+  audiences: string[];
+  /** What an edit starts from: the lesson, or its author's waiting edit. */
+  editable: EditableFields & { model_written: string[] };
+  /** For the admin who reviews a proposal. */
+  warnings: string[];
+  origin: string;
   muted: boolean;
   expanding: boolean;
   proposal: RelatedLesson | null;
@@ -56,7 +67,16 @@ interface Lesson extends EditableFields, RelatedLesson {
 }
 
 interface LessonWithHistory extends Lesson {
-  history: { at: number; event: string; text: string }[];
+  history: HistoryEntry[];
+}
+
+interface HistoryEntry {
+  at: number;
+  event: string;
+  text: string;
+  made_by: string;
+  /** By field: what people had typed, and this step left out. */
+  details: Record<string, string[]>;
 }
 
 interface LessonQuery {
@@ -146,7 +166,33 @@ interface Insights {
   lift: Lift;
 }
 
+type Overrule = "auto" | "on" | "off";
+
+interface Aptitude {
+  model: string;
+  task: string;
+  result: { passed: boolean; right: number; total: number; faults: string[] } | null;
+  tested_at: number;
+  overrule: Overrule;
+  apt: boolean;
+  /** Whether its test is queued or running. */
+  testing: boolean;
+}
+
+interface TaskModel {
+  model: string;
+  failures: number;
+  error: string;
+  retry_at: number;
+  aptitudes: Aptitude[];
+}
+
 interface Health {
+  task_models: TaskModel[];
+  calls_today: number;
+  daily_model_calls: number;
+  expansions_given_up: number;
+  expansion_problem: string;
   store: { kind: "sqlite" | "postgresql"; location: string };
   embedder: { name: string } | null;
   expansions_waiting: number;
@@ -175,10 +221,10 @@ interface GetRoutes {
 /** The fields of each route that answers with the changed lesson. */
 interface LessonChanges {
   add: EditableFields & { audience?: string };
-  edit: EditableFields & { id: string };
+  edit: EditableFields & { id: string; seen: EditableFields };
   share: { id: string; audience: string };
   pause: { id: string };
-  restore: { id: string };
+  restore: { id: string; undo?: boolean };
   delete: { id: string };
   mute: { id: string };
   unmute: { id: string };
@@ -189,9 +235,16 @@ interface LessonChanges {
 interface PostFields extends LessonChanges {
   rate: RatingChange & { reply: string };
   try: { prompt: string; model: string };
+  retry: Record<string, never>;
+  retest: { model: string; task: string };
+  overrule: { model: string; task: string; overrule: Overrule };
 }
 
 interface PostAnswers extends Record<keyof LessonChanges, Lesson> {
   rate: Reply;
   try: Trial;
+  add: Lesson & { new: boolean; remark: string };
+  retry: Health;
+  retest: Health;
+  overrule: Health;
 }

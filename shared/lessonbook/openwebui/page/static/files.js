@@ -22,7 +22,7 @@ function importPanel() {
     "A Lessonbook export, a CSV file, one lesson per line, or Open WebUI's feedback export. " +
     "You see what would happen first.";
   const sharedField = checkboxField("Share the lessons that name no owner with everyone", shared);
-  return panel("Import", about, picker, sessionActions().includes("import_shared") && sharedField, result);
+  return panel("Import", about, picker, session.actions.includes("import_shared") && sharedField, result);
 }
 
 /** @param {ImportForm} form @param {boolean} preview */

@@ -7,17 +7,17 @@ async function healthSection() {
     heading("Health", "What Lessonbook runs on, and what last went wrong."),
     warnings.length > 0 ? warnings : element("p.note.good", "No warnings."),
     element("div.card.pad", healthFacts(health)),
+    taskModelsPanel(health),
   ];
 }
 
 /** @param {Health} health */
-function healthFacts({ store, embedder, expansions_waiting, last_error: error, versions }) {
+function healthFacts({ store, embedder, last_error: error, versions }) {
   /** @type {Fact[]} */
   const files = Object.entries(versions).map(([file, version]) => [file, `Version ${version}`]);
   return factList([
     ["Store", `${store.kind === "sqlite" ? "SQLite" : "PostgreSQL"}, at ${store.location}`],
     ["Embedder", embedder?.name ?? "None"],
-    ["Expansions waiting", `${expansions_waiting}`],
     ["Last error", error ? `${error.cause}\n${error.file}, ${dateAndTime(error.at)}` : "None"],
     ...files,
   ]);

@@ -29,8 +29,9 @@ function actionButton(lesson, action, options) {
  * @param {Lesson} lesson @param {LessonAction[]} wanted @param {ButtonOptions} [options]
  */
 function actionButtons(lesson, wanted, options) {
-  const allowed = lessonActions(lesson);
-  return wanted.filter((action) => allowed.includes(action)).map((action) => actionButton(lesson, action, options));
+  return wanted
+    .filter((action) => lesson.actions.includes(action))
+    .map((action) => actionButton(lesson, action, options));
 }
 
 /**
@@ -46,6 +47,7 @@ async function changeLesson(route, fields, message, undo) {
 /** @param {Lesson} lesson */
 function savedMessage({ status, audience, mine }) {
   if (status === "proposed") return "Saved. It reaches others once an admin approves.";
+  if (status === "paused") return "Saved. It stays paused until you restore it.";
   if (status !== "active") return "Saved. It is not in use.";
   if (audience === "private") return `Saved. It reaches only ${mine ? "you" : "its author"}.`;
   if (audience === "everyone") return "Saved. It reaches everyone.";
@@ -54,17 +56,15 @@ function savedMessage({ status, audience, mine }) {
 
 /** @param {Lesson} lesson */
 function deleteLesson(lesson) {
-  const message = lesson.proposal ? "Deleted, and its proposal withdrawn." : "Deleted.";
+  const message = lesson.proposal ? "Deleted. Its proposal is withdrawn, and kept in its history." : "Deleted.";
   return changeLesson("delete", { id: lesson.id }, message, () => undoDelete(lesson));
 }
 
-/** Restoring makes a lesson active, so one that was not is paused. @param {Lesson} deleted */
-async function undoDelete({ id, status }) {
-  const restored = await post("restore", { id });
-  const active = restored.status === "active";
-  if (active && status !== "active") return changeLesson("pause", { id }, "Restored, and paused.");
-  await drawPage();
-  showToast(active ? "Restored." : savedMessage(restored));
+/** @param {Lesson} deleted */
+async function undoDelete({ id }) {
+  const restored = await post("restore", { id, undo: true });
+  const done = restored.status === "paused" ? "Restored, and paused." : "Restored.";
+  await showChange(isProposal(restored) ? savedMessage(restored) : done);
 }
 
 /** @param {Lesson} lesson a proposal, or the lesson that has one */

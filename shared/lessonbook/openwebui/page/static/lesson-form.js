@@ -2,29 +2,73 @@
 
 /** @type {EditableFields} */
 const BLANK_LESSON = { text: "", when: "", always: false, examples: [], near_misses: [], models: [] };
+/** @type {Names} */
+const DETAIL_NAMES = { when: "When it applies", examples: "Examples", near_misses: "Near misses" };
+/** @type {Names} */
+const ORIGIN_NAMES = {
+  form: "The thumbs-down form",
+  comment: "A comment on a thumbs-down",
+  page: "This page",
+  mcp: "An agent, through MCP",
+  script: "A script",
+  command: "The command line",
+  error: "A resolved error",
+  import: "An import",
+};
+/** @type {Names} */
+const CHANGER_NAMES = { admin: " by an admin", owner: " by a script or the command", ratings: " by ratings" };
 
 function openNewLesson() {
   const controls = lessonControls(BLANK_LESSON);
-  const audiences = newLessonAudiences();
+  const audiences = session.new_lesson_audiences;
   const audience = audiences.length > 1 ? audienceDropdown(audiences, "private") : undefined;
   const fields = lessonFields(BLANK_LESSON, controls, audience);
-  const save = () => changeLesson("add", { ...typedLesson(BLANK_LESSON, controls), audience: audience?.value });
+  const save = () => addLesson({ ...typedLesson(BLANK_LESSON, controls), audience: audience?.value });
   openDialog("New lesson", fields, { label: "Save", save });
+}
+
+/** @param {PostFields["add"]} fields */
+async function addLesson(fields) {
+  const added = await post("add", fields);
+  const known = !added.new && "You have this lesson already.";
+  const parts = added.status === "paused" ? [added.remark] : [known, savedMessage(added), added.remark];
+  await showChange(parts.filter(Boolean).join(" "));
 }
 
 /** @param {string} id */
 async function openLesson(id) {
   const lesson = await get("lesson", { id });
-  const controls = lessonControls(lesson);
-  const fields = lessonFields(lesson, controls);
-  const body = [fields, lessonFacts(lesson), lessonHistory(lesson)];
-  if (lessonActions(lesson).includes("edit")) {
-    const save = () => changeLesson("edit", { id, ...typedLesson(lesson, controls) });
+  const seen = lesson.editable;
+  const controls = lessonControls(seen);
+  const fields = lessonFields(seen, controls);
+  const body = [
+    waitingEditNote(lesson),
+    fields,
+    modelWrittenNote(seen.model_written),
+    lessonFacts(lesson),
+    lessonHistory(lesson),
+  ];
+  if (lesson.actions.includes("edit")) {
+    // With `seen`, the server changes only the fields that were touched, so a form that was left open undoes nothing.
+    const save = () => changeLesson("edit", { id, ...typedLesson(seen, controls), seen });
     openDialog("Edit lesson", body, { label: "Save", save });
   } else {
     fields.disabled = true;
     openDialog("Lesson", body);
   }
+}
+
+/** @param {Lesson} lesson */
+function waitingEditNote({ text, editable }) {
+  const note = `This is your edit that waits for review. Until then, others get: ${text}`;
+  return editable.text !== text && element("p.note.info.words", note);
+}
+
+/** @param {string[]} fields */
+function modelWrittenNote(fields) {
+  const names = fields.map((name) => DETAIL_NAMES[name]?.toLowerCase()).join(", ");
+  const note = `Written by a model: ${names}. If you reword the lesson, a model writes these anew. What you typed stays.`;
+  return fields.length > 0 && element("small", note);
 }
 
 /** @param {EditableFields} lesson */
@@ -83,10 +127,11 @@ function typedLines(original, typed) {
 }
 
 /** @param {Lesson} lesson */
-function lessonFacts({ confidence, ups, downs, uses, triggers }) {
+function lessonFacts({ confidence, ups, downs, uses, triggers, origin }) {
   return factList([
     ["Confidence", `${percent(confidence)}, on ${ups} up and ${downs} down`],
     ["Used", plural(uses, "time")],
+    ["From", ORIGIN_NAMES[origin]],
     ["Taught on", triggers.join("\n")],
   ]);
 }
@@ -94,9 +139,12 @@ function lessonFacts({ confidence, ups, downs, uses, triggers }) {
 /** @param {LessonWithHistory} lesson */
 function lessonHistory({ history }) {
   /** @type {Fact[]} */
-  const entries = history.map(({ at, event, text }, index) => {
+  const entries = history.map(({ at, event, text, made_by, details }, index) => {
     const reworded = text !== history[index - 1]?.text;
-    return [dateAndTime(at), [element("b", event), reworded && `\n${text}`]];
+    const leftOut = Object.entries(details).map(
+      ([name, texts]) => `\nLeft out of “${DETAIL_NAMES[name]}”: ${texts.join(" | ")}`,
+    );
+    return [dateAndTime(at), [element("b", event), CHANGER_NAMES[made_by], reworded && `\n${text}`, leftOut]];
   });
   return element("details", element("summary", "History"), element("div", factList(entries.reverse())));
 }

@@ -9,11 +9,11 @@ const SECTIONS = [
     name: "review",
     title: "Review",
     draw: reviewSection,
-    offered: () => sessionActions().includes("review"),
+    offered: () => session.actions.includes("review"),
     badge: () => session.waiting,
   },
-  { name: "insights", title: "Insights", draw: insightsSection, offered: () => sessionActions().includes("insights") },
-  { name: "health", title: "Health", draw: healthSection, offered: () => sessionActions().includes("health") },
+  { name: "insights", title: "Insights", draw: insightsSection, offered: () => session.actions.includes("insights") },
+  { name: "health", title: "Health", draw: healthSection, offered: () => session.actions.includes("health") },
   { name: "files", title: "Import and export", draw: filesSection },
 ];
 

@@ -21,18 +21,18 @@ async function reviewSection() {
 
 /** @param {Lesson} proposal @param {Names} names */
 function proposalCard(proposal, names) {
-  const { text, source, examples, near_misses, triggers, expanding } = proposal;
+  const { text, source, examples, near_misses, triggers, expanding, warnings } = proposal;
   const facts = factList([
     ["Replaces", source?.text !== text && source?.text],
     ["Applies to", examples.join("\n")],
     ["Not to", near_misses.join("\n")],
     ["Taught on", triggers.join("\n")],
   ]);
-  const disabled = !lessonActions(proposal).includes("approve");
+  const disabled = !proposal.actions.includes("approve");
   const approve = actionButton(proposal, "approve", { look: "primary", disabled });
   return lessonCard(proposal, {
     inReview: true,
-    details: [facts, expanding && expansionNote()],
+    details: [facts, warnings.map((warning) => element("p.note.warn.words", warning)), expanding && expansionNote()],
     remarks: [byline(proposal, names)],
     buttons: [actionButtons(proposal, ["edit", "decline"]), approve],
   });

@@ -8,18 +8,29 @@ function audienceDropdown(audiences, chosen) {
 
 /** @param {HTMLSelectElement} audience */
 function audienceField(audience) {
-  return field("Who gets it", audience, needsReview() && "Others get it once an admin approves.");
+  return field("Who gets it", audience, session.needs_review && "Others get it once an admin approves.");
 }
 
 /** @param {Lesson} lesson */
 function openSharing(lesson) {
+  const chosen = (lesson.proposal?.status === "proposed" ? lesson.proposal : lesson).audience;
+  const audience = audienceDropdown(lesson.audiences, chosen);
+  const save = () =>
+    audience.value === chosen ? closeDialog() : changeLesson("share", { id: lesson.id, audience: audience.value });
+  openDialog("Share this lesson", [sharedWords(lesson), audienceField(audience)], { label: "Save", save });
+}
+
+/** @param {Lesson} lesson */
+function sharedWords({ audience, editable: { text, when, model_written } }) {
+  const isPrivate = audience === "private";
   const about =
-    "Others see its words and when it applies. The prompts that you taught it on stay private, " +
-    "and its examples are written anew without them.";
-  const audience = audienceDropdown(shareAudiences(lesson), lesson.audience);
-  const body = [element("p.words", lesson.text), audienceField(audience), element("p.soft", about)];
-  const save = () => changeLesson("share", { id: lesson.id, audience: audience.value });
-  openDialog("Share this lesson", body, { label: "Save", save });
+    "Others see the words above. The prompts that you taught it on stay private, and so do its examples " +
+    "and all that a model wrote from those prompts. A model writes new ones without them.";
+  return [
+    element("p.words", text),
+    when && !(isPrivate && model_written.includes("when")) && element("p.soft.words", `When: ${when}`),
+    isPrivate && element("small", about),
+  ];
 }
 
 /** @param {Lesson} lesson */
@@ -34,6 +45,6 @@ function proposalNote(lesson) {
   return element(
     `div.row.note.${waiting ? "info" : "warn"}`,
     element("p.grow.words", state, proposal.text !== lesson.text && `\nProposed words: ${proposal.text}`),
-    lessonActions(lesson).includes("withdraw") && withdraw,
+    lesson.actions.includes("withdraw") && withdraw,
   );
 }

@@ -1,0 +1,70 @@
+// task-models.js: The models that do background tasks: whether they answer, and whether they are good enough.
+
+/** @type {Names} */
+const TASK_NAMES = { expansion: "Writing examples" };
+/** @type {Record<Overrule, string>} */
+const OVERRULE_NAMES = { auto: "Use it if it passes", on: "Always use it", off: "Never use it" };
+
+/** @param {Health} health */
+function taskModelsPanel(health) {
+  const { task_models, calls_today, daily_model_calls, expansions_waiting, expansions_given_up } = health;
+  const facts = factList([
+    ["Calls today", `${calls_today.toLocaleString()} of ${daily_model_calls.toLocaleString()}`],
+    ["Expansions waiting", `${expansions_waiting}`],
+    ["Given up", expansions_given_up && `${expansions_given_up}`],
+  ]);
+  const retry = () => changeTaskModels("retry", {}, "Trying again.");
+  const buttons = element(
+    "div.row",
+    health.expansion_problem && button("Retry now", retry, { look: "plain" }),
+    button("Refresh", drawPage, { look: "plain" }),
+  );
+  const about = "A model takes a short test before it is first used for a task. The test holds nobody's data.";
+  const none = element("p.soft", "No model has been needed yet.");
+  return panel("Task models", about, facts, task_models.length > 0 ? task_models.map(taskModelCard) : none, buttons);
+}
+
+/** @param {TaskModel} state */
+function taskModelCard({ model, failures, error, retry_at, aptitudes }) {
+  const next = retry_at * 1000 > Date.now() ? `Paused until ${dateAndTime(retry_at)}` : "It is tried again when needed";
+  const pause = `${next}, after ${plural(failures, "failure")}. ${error}`;
+  return element(
+    "div.card.pad.stack",
+    element("h2", modelName(model)),
+    failures > 0 && element("p.note.warn.words", pause),
+    aptitudes.map(aptitudeRow),
+  );
+}
+
+/** @param {Aptitude} aptitude */
+function aptitudeRow(aptitude) {
+  const { model, task, overrule, apt, result } = aptitude;
+  const choice = dropdown(OVERRULE_NAMES, overrule, { ariaLabel: `${TASK_NAMES[task]} with ${modelName(model)}` });
+  const chosen = () => /** @type {Overrule} */ (choice.value);
+  choice.onchange = guarded(() => changeTaskModels("overrule", { model, task, overrule: chosen() }, "Saved."));
+  const retest = () => changeTaskModels("retest", { model, task }, "The test runs in the background.");
+  const summary = element(
+    "div.grow",
+    element("p", TASK_NAMES[task], " ", chip(apt ? "In use" : "Not in use", apt ? "good" : "warn")),
+    element("small", testResult(aptitude)),
+    result && !result.passed && element("p.soft.words", result.faults.join("\n")),
+  );
+  return element("div.row", summary, choice, button("Test again", retest, { look: "plain" }));
+}
+
+/** @param {Aptitude} aptitude */
+function testResult({ result, tested_at, testing }) {
+  if (testing) return "It is being tested.";
+  if (!result) return "Not tested yet.";
+  const outcome = result.passed ? "Passed" : "Failed";
+  return `${outcome} on ${dateAndTime(tested_at)}, with ${result.right} of ${result.total} cases right.`;
+}
+
+/**
+ * @template {"retry" | "retest" | "overrule"} Route
+ * @param {Route} route @param {PostFields[Route]} fields @param {string} message
+ */
+async function changeTaskModels(route, fields, message) {
+  await post(route, fields);
+  await showChange(message);
+}

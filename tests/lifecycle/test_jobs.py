@@ -1,0 +1,288 @@
+"""The runner of jobs, on both databases: order, pauses, the daily cap and aptitude."""
+
+from collections import Counter
+
+import pytest
+
+from lessonbook import Lessonbook, NotAllowedError, Settings
+from lessonbook.app.aptitude import overrule_aptitude, repeat_aptitude_test
+from lessonbook.app.correct import teach_comment
+from lessonbook.app.health import read_health
+from lessonbook.app.host_state import publish_settings
+from lessonbook.app.importing import import_data
+from lessonbook.app.model_calls import note_model_answered, retry_now
+from lessonbook.errors import ModelError
+from lessonbook.records.jobs import JobQueue
+from lessonbook.records.ratings import Conversation
+from lessonbook.store.jobs import get_job
+from tests.support.interfaces import ADMIN, ANN, ASK, BOB, CHF, EUR, EXAMPLES, ScriptedModels, expansion, run_jobs
+
+
+@pytest.fixture
+def office(either_office):
+    return either_office
+
+
+def failing(status, text="Rate limit reached for this key"):
+    def answer(question):
+        raise ModelError(text, status)
+
+    return answer
+
+
+def import_lessons(office, count, by=ANN):
+    lines = "\n".join(f"Imported rule {number} of {by.id}." for number in range(count))
+    import_data(office.context, lines.encode(), "rules.txt", by)
+
+
+def health(office):
+    return read_health(office.context, ADMIN)
+
+
+@pytest.fixture
+def trusted(office):
+    """So that the calls which a test counts are all for lessons."""
+    overrule_aptitude(office.context, ADMIN, "default", "expansion", "on")
+
+
+def test_a_person_who_is_waiting_goes_before_an_imports_backlog(office, clock, trusted):
+    office.teach(by=BOB)
+    clock.advance(1)
+    import_lessons(office, 5)
+
+    def answer(question):
+        if len(models.prompts) == 3:
+            office.teach(CHF)
+        return expansion()
+
+    run_jobs(office.context, models := ScriptedModels(answer))
+    assert [number for number, prompt in enumerate(models.prompts) if "Imported" not in prompt] == [0, 3]
+    assert len(models.prompts) == 7 and health(office).expansions_waiting == 0
+
+
+def test_two_imports_take_turns(office, trusted):
+    import_lessons(office, 3, ANN)
+    import_lessons(office, 3, BOB)
+    run_jobs(office.context, models := ScriptedModels())
+    assert [{call.owner for call in models.asked[at : at + 2]} for at in (0, 2, 4)] == [{"ann", "bob"}] * 3
+
+
+@pytest.mark.parametrize("tested", [True, False])
+def test_a_failing_model_is_paused_as_a_whole_for_ever_longer_and_resumes_when_it_answers(office, clock, tested):
+    if tested:
+        overrule_aptitude(office.context, ADMIN, "default", "expansion", "on")
+    import_lessons(office, 40)
+    models, waits = ScriptedModels(failing(429)), []
+    models.aptitude = models.answer
+    for _ in range(8):
+        waits.append(run_jobs(office.context, models).wake_at - clock())
+        run_jobs(office.context, models)
+        clock.advance(waits[-1])
+    assert waits == [15, 30, 60, 120, 240, 480, 600, 600] and len(models.asked) == 8
+    assert "Rate limit reached for this key" in health(office).expansion_problem and health(office).calls_today == 0
+    run_jobs(office.context)
+    assert (
+        health(office).expansions_waiting,
+        health(office).expansions_given_up,
+        health(office).expansion_problem,
+    ) == (0, 0, "")
+
+
+@pytest.mark.parametrize("sign", ["a chat is answered", "an admin retries", "a person teaches"])
+def test_a_pause_ends_early_on_a_sign_that_the_model_may_answer(office, clock, trusted, sign):
+    import_lessons(office, 3)
+    run_jobs(office.context, ScriptedModels(failing(503)))
+    clock.advance(1)
+    assert run_jobs(office.context).wake_at and health(office).expansions_waiting == 3
+    {
+        "a chat is answered": lambda: note_model_answered(office.context, "default"),
+        "an admin retries": lambda: retry_now(office.context, ADMIN),
+        "a person teaches": office.teach,
+    }[sign]()
+    run_jobs(office.context)
+    assert health(office).expansions_waiting == 0
+
+
+def test_one_models_pause_holds_up_no_other_model(office):
+    for model, text in (("down", EUR), ("up", CHF)):
+        teach_comment(office.context, ANN, Conversation(model, "chat", model, ASK), text)
+    models = ScriptedModels()
+    ask = models.ask
+    models.ask = lambda owner, model, question: (
+        failing(503)(question) if model == "down" else ask(owner, model, question)
+    )
+    run_jobs(office.context, models)
+    assert {lesson.text: bool(lesson.examples) for lesson in office.book.lessons()} == {EUR: False, CHF: True}
+
+
+@pytest.mark.parametrize("status", [400, 503])
+def test_a_lesson_that_the_provider_always_refuses_holds_up_no_other(office, clock, trusted, status):
+    import_lessons(office, 3)
+    models = ScriptedModels(lambda asked: failing(status)(asked) if "rule 1 " in asked.prompt else expansion())
+    for _ in range(4):
+        run_jobs(office.context, models)
+        clock.advance(hours=1)
+    assert [bool(lesson.examples) for lesson in office.book.lessons()] == [True, False, True]
+
+
+def test_answers_of_no_use_do_no_harm_and_are_given_up_until_an_admin_retries(office, clock, trusted):
+    lesson, models = office.teach(), ScriptedModels(lambda _: "I cannot help with that.")
+    for _ in range(5):
+        run_jobs(office.context, models)
+        clock.advance(hours=2)
+    assert len(models.prompts) == 3 and office.gets(ANN) == [EUR]
+    assert (health(office).expansions_given_up, health(office).expansion_problem) == (
+        1,
+        "The model's answer was not usable.",
+    )
+    retry_now(office.context, ADMIN)
+    run_jobs(office.context)
+    assert office.now(lesson).examples == EXAMPLES
+
+
+def test_the_daily_cap_holds_and_no_user_or_backlog_takes_it_all(office, clock, trusted):
+    publish_settings(office.context, Settings(daily_model_calls=20))
+    models = ScriptedModels()
+
+    def calls_after(work):
+        work()
+        run_jobs(office.context, models)
+        return Counter(call.owner for call in models.asked)
+
+    def teach_many(by):
+        return lambda: [office.teach(f"Rule {number}.", by=by) for number in range(12)]
+
+    assert calls_after(lambda: import_lessons(office, 30)) == {"ann": 8}
+    assert "daily_model_calls" in health(office).expansion_problem
+    assert calls_after(teach_many(ANN)) == {"ann": 10}
+    assert calls_after(lambda: import_lessons(office, 30, BOB)) == {"ann": 10, "bob": 6}
+    assert calls_after(teach_many(ADMIN)) == {"ann": 10, "bob": 6, "root": 4}
+    wake_at = run_jobs(office.context, models).wake_at
+    assert wake_at % 86_400 == 0 and health(office).calls_today == 20
+    clock.advance(wake_at - clock())
+    assert 20 < calls_after(list).total() <= 40
+
+
+def test_a_cap_of_nothing_makes_no_call(office):
+    publish_settings(office.context, Settings(daily_model_calls=0))
+    office.teach()
+    run_jobs(office.context, models := ScriptedModels())
+    assert models.asked == []
+
+
+def test_a_back_end_that_refuses_a_schema_is_asked_without_one_from_then_on(office, trusted):
+    import_lessons(office, 3)
+    run_jobs(
+        office.context, models := ScriptedModels(lambda asked: failing(400)(asked) if asked.schema else expansion())
+    )
+    assert [bool(call.question.schema) for call in models.asked] == [True, False, False, False]
+    assert health(office).expansions_waiting == 0
+
+
+def test_the_providers_error_is_kept_for_the_admin_without_the_lesson_that_it_quotes(office, trusted):
+    office.teach("Always sign letters as zebrafinch of Accounts.")
+    error = "Flagged input: 'Always sign letters as zebrafinch of Accounts.' with api_key=sk-abcdefghijklmnop1234"
+    run_jobs(office.context, ScriptedModels(failing(403, error)))
+    assert health(office).expansion_problem == "default is paused: Flagged input: '….' with api_key=[redacted]"
+
+
+def test_a_model_is_tested_once_before_it_sees_a_lesson(office):
+    import_lessons(office, 2)
+    run_jobs(office.context, models := ScriptedModels())
+    office.teach()
+    run_jobs(office.context, models)
+    testing = [call.testing for call in models.asked]
+    assert testing == [True] * (len(testing) - 3) + [False] * 3 and testing[0]
+    [(_, [aptitude])] = health(office).task_models
+    assert aptitude.apt and aptitude.result.passed
+
+
+@pytest.mark.parametrize("remedy", ["overrule", "retest"])
+def test_a_model_that_fails_its_test_gets_no_lesson_until_an_admin_acts(office, clock, remedy):
+    lesson, models = office.teach(), ScriptedModels()
+    models.aptitude = lambda question: "Sure! Happy to help."
+    run_jobs(office.context, models)
+    calls = len(models.asked)
+    clock.advance(days=2)
+    assert run_jobs(office.context, models).wake_at is None and (len(models.asked), models.prompts) == (calls, [])
+    assert "failed the aptitude test" in health(office).expansion_problem
+    if remedy == "overrule":
+        overrule_aptitude(office.context, ADMIN, "default", "expansion", "on")
+    else:
+        repeat_aptitude_test(office.context, ADMIN, "default", "expansion")
+    run_jobs(office.context)
+    assert office.now(lesson).examples == EXAMPLES
+
+
+def test_an_admin_can_forbid_a_model_and_a_user_has_no_say(office):
+    overrule_aptitude(office.context, ADMIN, "default", "expansion", "off")
+    with pytest.raises(NotAllowedError):
+        overrule_aptitude(office.context, ANN, "default", "expansion", "on")
+    office.teach()
+    run_jobs(office.context, models := ScriptedModels())
+    assert models.asked == []
+
+
+def test_jobs_for_which_there_is_no_model_say_why_and_wait(office, clock):
+    lesson, models = office.teach(), ScriptedModels()
+    models.choose = lambda *_: failing(None, "Only Pipes are left.")(None)
+    clock.advance(run_jobs(office.context, models).wake_at - clock())
+    assert health(office).expansion_problem == "Only Pipes are left."
+    run_jobs(office.context)
+    assert office.now(lesson).examples == EXAMPLES
+
+
+def test_a_job_whose_worker_died_is_taken_over_when_its_lease_ends(office, clock, trusted):
+    def dies(question):
+        raise SystemExit
+
+    lesson = office.teach()
+    with pytest.raises(SystemExit):
+        run_jobs(office.context, ScriptedModels(dies))
+    wake_at = run_jobs(office.context).wake_at
+    assert office.now(lesson).examples == ()
+    clock.advance(wake_at - clock())
+    run_jobs(office.context)
+    assert office.now(lesson).examples == EXAMPLES
+
+
+def test_an_answer_about_words_that_changed_meanwhile_is_thrown_away(office, trusted):
+    lesson = office.teach()
+
+    def answer(question):
+        return (
+            expansion("billing in francs") if CHF in question.prompt else office.edit(lesson, text=CHF) and expansion()
+        )
+
+    run_jobs(office.context, ScriptedModels(answer))
+    assert office.now(lesson).when == "billing in francs"
+
+
+def test_a_trigger_goes_only_to_the_model_that_it_was_typed_to(office):
+    taught = teach_comment(office.context, ANN, Conversation("reply", "chat", "local", "Bill zebrafinch"), EUR)
+    office.edit(taught.lesson, text=CHF)
+    office.teach("Invoices need a number.", "Bill zebrafinch")
+    run_jobs(office.context, models := ScriptedModels())
+    sent = {call.model: "zebrafinch" in call.question.prompt for call in models.asked if not call.testing}
+    assert sent == {"local": True, "default": False}
+
+
+def test_a_job_holds_ids_and_no_words(office):
+    lesson = office.teach()
+    with office.context.reading() as tx:
+        job = get_job(tx.connection, "expansion", lesson.id)
+    assert (job.queue, job.payload) == (JobQueue("expansion", "ann", "", urgent=True), {"lesson": lesson.id})
+
+
+def test_a_script_whose_model_failed_says_so_and_makes_up_for_it_once_it_answers(office, clock, caplog):
+    def chat(messages):
+        if down:
+            raise ConnectionError("no route to the model")
+        return expansion()
+
+    with Lessonbook(office.target, chat=chat, clock=clock) as script:
+        down = True
+        assert script.add_lesson(EUR, ASK).examples == () and "no route to the model" in caplog.text
+        down = False
+        script.add_lesson(CHF)
+        assert [lesson.examples for lesson in script.lessons()] == [EXAMPLES] * 2
