@@ -5055,6 +5055,11 @@ def share_taught(
     """Share what was just taught, unless it turned out to be a lesson that is out of use."""
     if audience == PRIVATE or taught.lesson.status != "active":
         return taught
+    twin = same_lesson(tx, replace(taught.lesson, audience=audience))
+    if twin and twin.status == "active" and taught.lesson.always and not twin.always:
+        # The words are shared already. The author's own copy applies always at once, the shared one once approved.
+        edited = edit(tx, actor, twin.id, LessonFields(always=True))
+        return replace(taught, proposal=edited if edited.is_proposal else None)
     shared = share(tx, actor, taught.lesson.id, audience, typed, chat_model)
     return replace(taught, proposal=shared) if shared.is_proposal else replace(taught, lesson=shared)
 
@@ -5802,7 +5807,8 @@ EXPANSION_APTITUDE = AptitudeTest(
             "How do I make banana bread?",
             subject=r"recipe|ingredient|\bmak|\bbak|cook|prepar|how m(?:uch|any)|quantit|amount|ratio|need|goes in"
             r"|homemade|scratch|dough|batter|cake|bread|soup|sauce|dinner|dessert|serv",
-            surely_applies=r"(?:recipe for|how (?:do I|can I|to) (?:make|bake)).*(?:bread|cake|cookie|muffin|pie\b)",
+            surely_applies=r"(?:recipe for|how (?:do I|can I|to) (?:make|bake)).*(?:bread|cake|cookie|muffin|pie\b)"
+            r"|(?:how much|cups of|ratio of) (?:flour|sugar|butter|milk)",
             rule=r"\bgrams?\b",
             detail=r"banana bread",
         ),

@@ -108,7 +108,10 @@ def test_a_lesson_reaches_others_only_once_an_admin_approves_it(ada, book, path)
         approve_proposals(Context(store), User("root", admin=True), [proposal.id])
     assert "by rail" in book.inject_for("ship parcels", user="bob").text
 
-    ada("add_lesson", text="ship parcels by rail", when="kestrel", examples=["kestrel"], always=True, share=True)
+    again = ada(
+        "add_lesson", text="ship parcels by rail", when="kestrel", examples=["kestrel"], always=True, share=True
+    )
+    assert again["waiting_for_review"]
     assert "kestrel" not in repr((book.inject_for("ship parcels", user="bob"), book.search("parcels", user="bob")))
     assert book.inject_for("a pancake recipe", user="bob").text == ""
 

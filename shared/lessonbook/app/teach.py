@@ -113,6 +113,11 @@ def share_taught(
     """Share what was just taught, unless it turned out to be a lesson that is out of use."""
     if audience == PRIVATE or taught.lesson.status != "active":
         return taught
+    twin = same_lesson(tx, replace(taught.lesson, audience=audience))
+    if twin and twin.status == "active" and taught.lesson.always and not twin.always:
+        # The words are shared already. The author's own copy applies always at once, the shared one once approved.
+        edited = edit(tx, actor, twin.id, LessonFields(always=True))
+        return replace(taught, proposal=edited if edited.is_proposal else None)
     shared = share(tx, actor, taught.lesson.id, audience, typed, chat_model)
     return replace(taught, proposal=shared) if shared.is_proposal else replace(taught, lesson=shared)
 
