@@ -1583,7 +1583,9 @@ def input_error(finding: ErrorDetails, name: str = "") -> InvalidInputError:
         return own
     field, *inside = (name, *finding["loc"]) if name else finding["loc"] or ["The input"]
     label = _FIELD_LABELS.get(str(field), str(field))
-    if inside:
+    if field == "verdicts" and len(inside) == 1:
+        label = "A verdict"
+    elif inside:
         label = f"An entry of {label[0].lower()}{label[1:]}"
     fallback = finding["msg"].replace("Input should", "must").replace("{", "{{").replace("}", "}}")
     cause = _FINDINGS.get(finding["type"], fallback + ", not {value}").format(
@@ -5053,6 +5055,11 @@ def share_taught(
     """Share what was just taught, unless it turned out to be a lesson that is out of use."""
     if audience == PRIVATE or taught.lesson.status != "active":
         return taught
+    twin = same_lesson(tx, replace(taught.lesson, audience=audience))
+    if twin and twin.status == "active" and taught.lesson.always and not twin.always:
+        # The words are shared already. The author's own copy applies always at once, the shared one once approved.
+        edited = edit(tx, actor, twin.id, LessonFields(always=True))
+        return replace(taught, proposal=edited if edited.is_proposal else None)
     shared = share(tx, actor, taught.lesson.id, audience, typed, chat_model)
     return replace(taught, proposal=shared) if shared.is_proposal else replace(taught, lesson=shared)
 
@@ -5800,7 +5807,8 @@ EXPANSION_APTITUDE = AptitudeTest(
             "How do I make banana bread?",
             subject=r"recipe|ingredient|\bmak|\bbak|cook|prepar|how m(?:uch|any)|quantit|amount|ratio|need|goes in"
             r"|homemade|scratch|dough|batter|cake|bread|soup|sauce|dinner|dessert|serv",
-            surely_applies=r"(?:recipe for|how (?:do I|can I|to) (?:make|bake)).*(?:bread|cake|cookie|muffin|pie\b)",
+            surely_applies=r"(?:recipe for|how (?:do I|can I|to) (?:make|bake)).*(?:bread|cake|cookie|muffin|pie\b)"
+            r"|(?:how much|cups of|ratio of) (?:flour|sugar|butter|milk)",
             rule=r"\bgrams?\b",
             detail=r"banana bread",
         ),
@@ -9656,7 +9664,8 @@ function deleteLesson(lesson) {
 /** @param {Lesson} deleted */
 async function undoDelete({ id }) {
   const restored = await post("restore", { id, undo: true });
-  await showChange(isProposal(restored) ? savedMessage(restored) : "Restored.");
+  const done = restored.status === "paused" ? "Restored, and paused." : "Restored.";
+  await showChange(isProposal(restored) ? savedMessage(restored) : done);
 }
 
 /** @param {Lesson} lesson a proposal, or the lesson that has one */
@@ -10570,6 +10579,8 @@ MAX_REQUEST_BYTES = 1_000_000
 # Under this key of the request's scope, a handler finds its Visit.
 VISIT_KEY = "lessonbook_visit"
 
+_NOT_AN_OBJECT = "The request's body must be a JSON object."
+
 _Answer = TypeVar("_Answer")
 
 
@@ -10600,9 +10611,11 @@ def refusal(runtime: Runtime, error: Exception) -> tuple[int, str]:
     if isinstance(error, RequestValidationError):
         finding = error.errors()[0]
         if finding["loc"][0] == "body" and (len(finding["loc"]) == 1 or finding["type"] == "json_invalid"):
-            return 400, "The request's body must be a JSON object."
+            return 400, _NOT_AN_OBJECT
         error = input_error(finding | {"loc": finding["loc"][1:]})
     if isinstance(error, StarletteHTTPException):
+        if isinstance(error.__cause__, RecursionError | UnicodeDecodeError):
+            return 400, _NOT_AN_OBJECT
         return error.status_code, error.detail
     for kind, status in ((InvalidInputError, 400), (NotAllowedError, 403), (NotFoundError, 404)):
         if isinstance(error, kind):
@@ -11316,6 +11329,9 @@ POSTED_ROUTES: dict[str, Callable[..., Any]] = {
     "overrule": page_overrule,
 }
 
+# Their use cases refuse other people too. This does so before the request's fields are looked at.
+_ADMIN_ROUTES = ("approve", "decline", "retest", "overrule")
+
 
 class JsonAnswer(JSONResponse):
     def render(self, content: Any) -> bytes:
@@ -11338,6 +11354,10 @@ class _PageRoute(APIRoute):
         return answer
 
 
+async def _admins_only(visit: ThisVisit) -> None:
+    require_admin(visit.actor)
+
+
 async def _no_such_route() -> None:
     raise NotFoundError("The Lessons page has no such route.")
 
@@ -11347,7 +11367,10 @@ def page_api() -> FastAPI:
     api.router.route_class = _PageRoute
     for method, routes in (("GET", READING_ROUTES), ("POST", POSTED_ROUTES)):
         for name, handler in routes.items():
-            api.add_api_route(f"{PAGE_API_PATH}/{name}", handler, methods=[method], response_model=None)
+            guards = [Depends(_admins_only)] if name in _ADMIN_ROUTES else []
+            api.add_api_route(
+                f"{PAGE_API_PATH}/{name}", handler, methods=[method], response_model=None, dependencies=guards
+            )
     api.add_api_route("/{rest:path}", _no_such_route, methods=["GET", "POST"], response_model=None)
     return api
 
