@@ -63,7 +63,8 @@ function deleteLesson(lesson) {
 /** @param {Lesson} deleted */
 async function undoDelete({ id }) {
   const restored = await post("restore", { id, undo: true });
-  await showChange(isProposal(restored) ? savedMessage(restored) : "Restored.");
+  const done = restored.status === "paused" ? "Restored, and paused." : "Restored.";
+  await showChange(isProposal(restored) ? savedMessage(restored) : done);
 }
 
 /** @param {Lesson} lesson a proposal, or the lesson that has one */
