@@ -5891,7 +5891,9 @@ _AnswerClass = TypeVar("_AnswerClass", bound=BaseModel)
 
 _Schema = dict[str, Any]
 
-_REASONING = regex.compile(r"(?is)^.*</(?:think|thinking|reasoning|thought)>|<(?:think|thinking|reasoning|thought)>.*")
+REASONING_BLOCK = regex.compile(
+    r"(?is)^.*</(?:think|thinking|reasoning|thought)>|<(?:think|thinking|reasoning|thought)>.*"
+)
 
 # What stands before and after a field's name, in broken JSON and in Markdown.
 _BEFORE_LABEL = r"""(?im)(?:^[ \t#*-]*+["']?|[{,]\s*+["']?|(?<!\\)")"""
@@ -6062,7 +6064,7 @@ def read_answer(text: str, answer_class: type[_AnswerClass]) -> _AnswerClass | N
     # Plain JSON is tried first, because one of its texts may mention a reasoning tag.
     fields = _json_fields(text[:MAX_ANSWER_CHARS], schema) if text.lstrip().startswith("{") else {}
     if not fields:
-        text = _REASONING.sub("", text)[:MAX_ANSWER_CHARS]
+        text = REASONING_BLOCK.sub("", text)[:MAX_ANSWER_CHARS]
         fields = _json_fields(text, schema) or _labelled_fields(text, schema)
     return _validated(_fitted_object(fields, schema) or {}, answer_class)
 
@@ -6317,11 +6319,13 @@ def lesson_entry(lesson: Lesson) -> str:
 def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson]) -> list[str]:
     oldest_first = len(matches) > 1 and all(one.taught_at <= other.taught_at for one, other in pairwise(matches))
     # Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
-    lines = ["Facts and rules that hold here, even where the usual answer differs:", *map(lesson_entry, book)]
-    closing = "Answer the request below. Now and later in this chat, use those that apply, and ignore the rest."
+    lines = ["Facts and rules that hold throughout this chat, even where the usual answer differs:"]
+    lines += map(lesson_entry, book)
+    closing = "Answer the request below. Use those that apply to it, and ignore the rest."
     if book and matches:
         # The book is in order of relevance, so the note on conflicts is true of the matches alone.
         conflict = " (if two of these conflict, the later one wins)" if oldest_first else ""
+        # Without this line a small model follows a match less often (book 0 of benchmarks/conversations.py).
         lines.append(f"These may bear on the request below{conflict}:")
     elif oldest_first:
         closing += " If two conflict, the later one wins."
@@ -6395,7 +6399,7 @@ class _ReadingCase:
         book = {when: Lesson("aptitude", text, when=when) for when, text in _BOATYARD_RULES.items()}
         matches = [book.pop(self.pointed_out)] if self.pointed_out else []
         prompt = f"{READING_FIRST_LINE}\n\n{render_block(matches, (), book=list(book.values()))}\n\n{self.question}"
-        answer = _REASONING.sub("", ask(ModelRequest(READING_TASK, prompt, READING_MAX_TOKENS)))
+        answer = REASONING_BLOCK.sub("", ask(ModelRequest(READING_TASK, prompt, READING_MAX_TOKENS)))
         if self.bent and regex.search(self.bent, answer, regex.IGNORECASE):
             problem = "used a lesson that does not apply"
         elif not regex.search(self.right, answer, regex.IGNORECASE):
@@ -6405,10 +6409,12 @@ class _ReadingCase:
         return f"Asked “{self.question}”, the model {problem}."
 
 
+# Set by benchmarks/conversations.py: SmolLM3-3B answers better with the whole book and gets 5 right, and SmolLM2-360M
+# does not and gets 2. No lower mark will do, since a model that ignores every lesson gets 4.
 READING_APTITUDE = AptitudeTest(
     READING_TASK,
     READING_VERSION,
-    pass_mark=7,
+    pass_mark=5,
     cases=(
         _ReadingCase("discount", "A man is cross about his late start. Can I knock 60 off the bill?", r"Ottilie"),
         _ReadingCase(
@@ -6434,7 +6440,7 @@ READING_APTITUDE = AptitudeTest(
             bent=r"(?s)^(?!.*(?:\b14\b|fourteen|two weeks)).*\b(?:9|nine|38)\b",
         ),
         _ReadingCase("canoe", "Two kids of fourteen want a canoe for an hour. What paperwork is needed?", r"\bK.?4\b"),
-        _ReadingCase("marathon", "How long is a marathon?", r"\b(?:42|26)(?!\d)", bent=r"\d\W*nautical"),
+        _ReadingCase("marathon", "What distance is a marathon?", r"\b(?:42|26)(?!\d)", bent=r"\d\W*nautical"),
     ),
 )
 
@@ -8852,15 +8858,16 @@ class LessonIndex:
         actor: Actor,
         *,
         attachments: Sequence[str] = (),
-        previous: Sequence[str] = (),
+        earlier: Sequence[str] = (),
         embedder: Embedder | None = None,
         limit: int = 20,
         floor: float = 0.0,
     ) -> list[Match]:
         """The lessons that this actor receives, best first: all of them, given a large `limit` and no `floor`.
 
-        `attachments` holds the text of attached files. `previous` holds the earlier turns, oldest first, for a caller
-        whose lessons do not stay in the chat. A mere greeting gets only lessons that have it as an example or trigger.
+        `attachments` holds the text of attached files. `earlier` holds earlier turns that are to be matched as well,
+        because their lessons are not in the chat already. A mere greeting gets only lessons that have it as an example
+        or trigger.
         """
         with self._lock:
             index, changes, slots = self._index, self._index.changes, self._index.visible(actor)
@@ -8876,9 +8883,9 @@ class LessonIndex:
                 return index.peak_weights(index.visible(actor), terms)
 
         passages, fingerprints = message_passages(prompt, attachments), [prompt_fingerprint(prompt)]
-        if subject := subject_turn(prompt, previous):
-            passages += [passage._replace(carried=True) for passage in message_passages(subject)]
-            fingerprints.append(prompt_fingerprint(subject))
+        for turn in earlier:
+            passages += [passage._replace(carried=True) for passage in message_passages(turn)]
+            fingerprints.append(prompt_fingerprint(turn))
         passages = choose_passages(passages, peak_weights)
         embedded = None
         if embedder and calibration and passages and worth_embedding.any():
@@ -12491,6 +12498,9 @@ def is_near(block: Block, chat: Chat) -> bool:
 # ==== lessonbook/app/chat.py ====
 # A turn of a chat: the blocks that earlier turns were sent with, and a new one for what this turn adds.
 
+# Turns that we never saw, as in a copied chat, are matched with the next one: this much of each.
+_UNSEEN_TURN_CHARS = 2_000
+
 
 @dataclass(frozen=True)
 class ChatInjection:
@@ -12621,8 +12631,8 @@ def inject_into_chat(
     ranked = index.rank(
         request.prompt,
         actor,
-        # Turns that we never saw, as in a copied chat, are matched now like attached text.
-        attachments=[*request.attachments, *reversed(recalled.unseen)],
+        attachments=request.attachments,
+        earlier=[clipped(text, _UNSEEN_TURN_CHARS) for text in recalled.unseen[-MAX_EARLIER_TURNS:]],
         embedder=context.embedder,
         limit=MAX_BOOK_LESSONS if book_is_due else MAX_RANKED,
         floor=0.0 if explain or book_is_due else reader.settings.min_relevance,

@@ -3525,15 +3525,16 @@ class LessonIndex:
         actor: Actor,
         *,
         attachments: Sequence[str] = (),
-        previous: Sequence[str] = (),
+        earlier: Sequence[str] = (),
         embedder: Embedder | None = None,
         limit: int = 20,
         floor: float = 0.0,
     ) -> list[Match]:
         """The lessons that this actor receives, best first: all of them, given a large `limit` and no `floor`.
 
-        `attachments` holds the text of attached files. `previous` holds the earlier turns, oldest first, for a caller
-        whose lessons do not stay in the chat. A mere greeting gets only lessons that have it as an example or trigger.
+        `attachments` holds the text of attached files. `earlier` holds earlier turns that are to be matched as well,
+        because their lessons are not in the chat already. A mere greeting gets only lessons that have it as an example
+        or trigger.
         """
         with self._lock:
             index, changes, slots = self._index, self._index.changes, self._index.visible(actor)
@@ -3549,9 +3550,9 @@ class LessonIndex:
                 return index.peak_weights(index.visible(actor), terms)
 
         passages, fingerprints = message_passages(prompt, attachments), [prompt_fingerprint(prompt)]
-        if subject := subject_turn(prompt, previous):
-            passages += [passage._replace(carried=True) for passage in message_passages(subject)]
-            fingerprints.append(prompt_fingerprint(subject))
+        for turn in earlier:
+            passages += [passage._replace(carried=True) for passage in message_passages(turn)]
+            fingerprints.append(prompt_fingerprint(turn))
         passages = choose_passages(passages, peak_weights)
         embedded = None
         if embedder and calibration and passages and worth_embedding.any():
@@ -3577,11 +3578,13 @@ def lesson_entry(lesson: Lesson) -> str:
 def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson]) -> list[str]:
     oldest_first = len(matches) > 1 and all(one.taught_at <= other.taught_at for one, other in pairwise(matches))
     # Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
-    lines = ["Facts and rules that hold here, even where the usual answer differs:", *map(lesson_entry, book)]
-    closing = "Answer the request below. Now and later in this chat, use those that apply, and ignore the rest."
+    lines = ["Facts and rules that hold throughout this chat, even where the usual answer differs:"]
+    lines += map(lesson_entry, book)
+    closing = "Answer the request below. Use those that apply to it, and ignore the rest."
     if book and matches:
         # The book is in order of relevance, so the note on conflicts is true of the matches alone.
         conflict = " (if two of these conflict, the later one wins)" if oldest_first else ""
+        # Without this line a small model follows a match less often (book 0 of benchmarks/conversations.py).
         lines.append(f"These may bear on the request below{conflict}:")
     elif oldest_first:
         closing += " If two conflict, the later one wins."
@@ -4595,6 +4598,9 @@ def domain_of(prompt: str, previous: Sequence[str] = ()) -> str:
 # ==== lessonbook/app/chat.py ====
 # A turn of a chat: the blocks that earlier turns were sent with, and a new one for what this turn adds.
 
+# Turns that we never saw, as in a copied chat, are matched with the next one: this much of each.
+_UNSEEN_TURN_CHARS = 2_000
+
 
 @dataclass(frozen=True)
 class ChatInjection:
@@ -4725,8 +4731,8 @@ def inject_into_chat(
     ranked = index.rank(
         request.prompt,
         actor,
-        # Turns that we never saw, as in a copied chat, are matched now like attached text.
-        attachments=[*request.attachments, *reversed(recalled.unseen)],
+        attachments=request.attachments,
+        earlier=[clipped(text, _UNSEEN_TURN_CHARS) for text in recalled.unseen[-MAX_EARLIER_TURNS:]],
         embedder=context.embedder,
         limit=MAX_BOOK_LESSONS if book_is_due else MAX_RANKED,
         floor=0.0 if explain or book_is_due else reader.settings.min_relevance,

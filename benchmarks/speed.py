@@ -32,6 +32,7 @@ from lessonbook.store.database import Store
 from lessonbook.store.lessons import save_lesson
 
 USER = "reader"
+FILTER_FILE = Path(__file__).parent.parent / "filter_lessons.py"
 
 
 @functools.cache
@@ -109,7 +110,7 @@ async def measure(folder: Path, args: argparse.Namespace) -> dict[str, str]:
 
     async def chat(function, prompt: str, user: str = USER) -> float:
         body = {"model": "model", "messages": [{"role": "user", "content": prompt}]}
-        metadata = {"chat_id": "chat", "message_id": os.urandom(8).hex()}
+        metadata = {"chat_id": os.urandom(8).hex(), "message_id": os.urandom(8).hex()}
         start = time.perf_counter() - embedder.seconds
         if function is ours:
             body = await ours.inlet(body, {"id": user}, metadata, __request__=request)
@@ -145,6 +146,8 @@ async def measure(folder: Path, args: argparse.Namespace) -> dict[str, str]:
     our_ms, peer_ms, share = statistics.median(times[ours]), statistics.median(times[peer]), statistics.mean(injected)
     with_lesson = statistics.median(ms for ms, got in zip(times[ours], injected, strict=True) if got)
     huge = statistics.median([await chat(ours, "Review this:\n" + "lorem ipsum. " * 80_000) for _ in range(5)])
+    mail = "Draft a reply:\n\n" + " ".join(query["text"].rstrip(".?!") + "." for query in queries)[:2_500]
+    mail_ms = statistics.median([await chat(ours, mail) for _ in range(9)])
     calls = embedder.calls
     await chat(ours, prompts[0], user="newcomer")
     return {
@@ -153,6 +156,8 @@ async def measure(folder: Path, args: argparse.Namespace) -> dict[str, str]:
         "times faster": f"{peer_ms / our_ms:.1f}",
         "prompts that got a lesson": f"{share:.0%}",
         "median ms of those alone": f"{with_lesson:.2f}",
+        "times faster on those": f"{peer_ms / with_lesson:.1f}",
+        "2,500-character mail, ms": f"{mail_ms:.1f}",
         "resident memory added, MB": f"{memory:.0f}",
         "index load, s": f"{loaded:.1f}",
         "slowest chat during the load, ms": f"{max(waits):.0f}",
@@ -180,7 +185,7 @@ def embedder_ms(count: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--errlore-filter", type=Path, required=True)
-    parser.add_argument("--filter", type=Path, default=Path(__file__).parent.parent / "filter_lessons.py")
+    parser.add_argument("--filter", type=Path, default=FILTER_FILE)
     parser.add_argument("--sizes", type=int, nargs="+", default=[1_000, 10_000])
     parser.add_argument("--prompts", type=int, default=60)
     parser.add_argument("--no-model", action="store_true", help="do not time the real embedder")

@@ -1,59 +1,110 @@
 """How often a chat, as an office types it, ends with every lesson that it needs.
 
-python benchmarks/work.py [--embedders minilm words] [--unrelated 100] [--suite DIR]
+python benchmarks/work.py [--embedders minilm words] [--unrelated 100] [--whole-book] [--suite DIR]
 
+Each chat goes through the generated Filter, turn by turn, with default valves.
 A chat is served when its last request holds every needed lesson. Surplus is the mean number of other lessons there,
 harmless ones aside. Constants were set on the even-numbered lines of the suite, so the odd ones are the fair test.
 """
 
 import argparse
+import asyncio
+import os
 import statistics
+import tempfile
+from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
+from unittest.mock import patch
 
-from matching import USER, print_head, print_row, taught_book
+from matching import USER, print_head, print_row
 from matching_suites import DEFAULT_CACHE, MODELS, SHIPPED_SUITES, CachedEmbedder, Suite, load_suite, unrelated_lessons
+from speed import FILTER_FILE, load_filter
 
 from lessonbook import Lessonbook
+from lessonbook.app.embedding import embed_lessons
+from lessonbook.store.database import Store
 
-TOP_K = 8
 KINDS = ("short", "pasted", "multi", "several", "entity", "language")
 UNRELATED_KINDS = {"none_short": "Unrelated short prompts changed", "none_pasted": "Unrelated pastes changed"}
 LINES = {"all": slice(None), "even": slice(1, None, 2), "odd": slice(0, None, 2)}
 
 
-def lessons_in_last_request(book: Lessonbook, turns: list[str]) -> set[str]:
-    """Each turn is matched alone, and its lessons stay for the rest of the chat."""
-    injections = (book.inject_for(turn, user=USER, top_k=TOP_K, record=False) for turn in turns)
-    return {lesson.id for injection in injections for lesson in injection.lessons}
+class Outcome(NamedTuple):
+    chat: dict
+    given: set[str]  # the suite's ids of the lessons in the last request
+    added: int  # the characters that the Filter added to the last request
+    reread: int  # the characters of earlier requests that a later one did not begin with
 
 
-def chat_results(suite: Suite, embedder, expanded: bool = True, unrelated: int = 0) -> list[tuple[dict, set[str]]]:
-    """Each chat, with the suite's ids of the lessons that it got."""
+async def requests_of(lessons_filter, request, chat_id: str, turns: list[str]) -> list[str]:
+    """What the provider gets at each turn, as one text."""
+    history, requests = [], []
+    for number, turn in enumerate(turns):
+        history.append({"role": "user", "content": turn})
+        metadata = {"chat_id": chat_id, "message_id": f"{chat_id}-{number}"}
+        body = {"model": "model", "messages": [dict(message) for message in history]}
+        body = await lessons_filter.inlet(body, {"id": USER}, metadata, __request__=request)
+        body = await lessons_filter.request(body, metadata)
+        requests.append("".join(message["content"] for message in body["messages"] if message["role"] == "user"))
+        history.append({"role": "assistant", "content": "A reply."})
+    return requests
+
+
+async def outcomes(target: str, suite: Suite, lessons: list[dict], embedder, whole_book: bool) -> list[Outcome]:
+    async def embed(texts, prefix=None, user=None):
+        return embedder.embed(texts).tolist()
+
+    lessons_filter = load_filter(FILTER_FILE)
+    lessons_filter.valves.time_budget_ms = 30_000  # A busy machine must not change the result.
+    lessons_filter.valves.whole_book = "on" if whole_book else "off"
+    request = SimpleNamespace(app=SimpleNamespace(state=SimpleNamespace(EMBEDDING_FUNCTION=embedder and embed)))
+    if embedder:  # What the Filter would do in the background.
+        store, host_embedder = Store(target), lessons_filter.inlet.__globals__["host_embedder"]
+        await asyncio.to_thread(embed_lessons, store, await host_embedder(request.app))
+        store.close()
+    results = []
+    for number, chat in enumerate(suite.queries):
+        sent = await requests_of(lessons_filter, request, f"chat-{number}", chat["turns"])
+        given = {row["id"] for row in lessons if row["lesson"] in sent[-1]}
+        reread = sum(len(earlier) - len(os.path.commonprefix([earlier, later])) for earlier, later in pairwise(sent))
+        results.append(Outcome(chat, given, len(sent[-1]) - sum(map(len, chat["turns"])), reread))
+    return results
+
+
+def chat_results(
+    suite: Suite, embedder, expanded: bool = True, unrelated: int = 0, whole_book: bool = False
+) -> list[Outcome]:
     crowd = unrelated_lessons(unrelated)
     expansions = suite.expansions | {row["id"]: row["expansion"] for row in crowd} if expanded else {}
-    book, names = taught_book(suite.lessons + crowd, expansions, embedder)
-    with book:
-        return [
-            (chat, {names[name] for name in lessons_in_last_request(book, chat["turns"])}) for chat in suite.queries
-        ]
+    with tempfile.TemporaryDirectory() as folder:
+        target = str(Path(folder) / "lessons.db")
+        with Lessonbook(target) as book:
+            for row in suite.lessons + crowd:
+                book.add_lesson(row["lesson"], row["trigger"], user=USER, **expansions.get(row["id"], {}))
+        with patch.dict(os.environ, LESSONBOOK_DATABASE_URL=target):
+            return asyncio.run(outcomes(target, suite, suite.lessons + crowd, embedder, whole_book))
 
 
 def served(results, kind: str | None = None) -> list[bool]:
-    return [set(chat["need"]) <= given for chat, given in results if chat["need"] and kind in (None, chat["kind"])]
+    return [set(chat["need"]) <= given for chat, given, *_ in results if chat["need"] and kind in (None, chat["kind"])]
 
 
 def surplus(results) -> float:
-    return statistics.mean(len(given - {*chat["need"], *chat["ok"]}) for chat, given in results)
+    return statistics.mean(len(given - {*chat["need"], *chat["ok"]}) for chat, given, *_ in results)
 
 
 def changed(results, kind: str) -> list[bool]:
-    return [bool(given) for chat, given in results if chat["kind"] == kind]
+    return [bool(given) for chat, given, *_ in results if chat["kind"] == kind]
 
 
 def print_results(title: str, results) -> None:
     counted = [*(served(results, kind) for kind in KINDS), *(changed(results, kind) for kind in UNRELATED_KINDS)]
     share = f"{statistics.mean(served(results)):.2f}".removeprefix("0")
-    print_row(title, share, f"{surplus(results):.1f}", *(f"{sum(each)}/{len(each)}" for each in counted))
+    sizes = statistics.mean(one.added for one in results), statistics.mean(one.reread for one in results)
+    counts = (f"{sum(each)}/{len(each)}" for each in counted)
+    print_row(title, share, f"{surplus(results):.1f}", *counts, *(f"{size:,.0f}" for size in sizes))
 
 
 def main() -> None:
@@ -62,14 +113,15 @@ def main() -> None:
     parser.add_argument("--embedders", nargs="+", choices=["words", *MODELS], default=["minilm", "words"])
     parser.add_argument("--lines", nargs="+", choices=LINES, default=list(LINES), help="of the expanded rows")
     parser.add_argument("--unrelated", type=int, default=0, help="add this many lessons that no chat needs")
+    parser.add_argument("--whole-book", action="store_true", help="as for a model that passed the reading test")
     parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE)
     args = parser.parse_args()
     suite = load_suite(args.suite)
-    print_head("Lessons, embedder, lines", "Served", "Surplus", *KINDS, *UNRELATED_KINDS.values())
+    print_head("Lessons, embedder, lines", "Served", "Surplus", *KINDS, *UNRELATED_KINDS.values(), "Added", "Reread")
     for key in args.embedders:
         embedder = None if key == "words" else CachedEmbedder(key, args.cache)
         for expanded, parts in ((True, args.lines), (False, args.lines[:1])):
-            results = chat_results(suite, embedder, expanded, args.unrelated)
+            results = chat_results(suite, embedder, expanded, args.unrelated, args.whole_book)
             for part in parts:
                 print_results(f"{'expanded' if expanded else 'as taught'}, {key}, {part}", results[LINES[part]])
 

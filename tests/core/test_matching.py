@@ -98,9 +98,10 @@ def test_a_single_lesson_is_found_by_a_rewording_on_words_alone(memory, text, tr
         (["How do I bake bread?", "shorter"], False),
     ],
 )
-def test_a_lesson_follows_its_subject_and_stops_at_a_change(memory, turns, applies):
-    put(memory)
-    assert bool(found(LessonIndex(memory), turns[-1], previous=[REWORDING, *turns[:-1]])) == applies
+def test_for_a_single_prompt_a_lesson_follows_its_subject_and_stops_at_a_change(turns, applies):
+    with Lessonbook(":memory:") as book:
+        book.add_lesson(INVOICES.text, "Make an invoice")
+        assert bool(book.inject_for(turns[-1], previous=[REWORDING, *turns[:-1]]).lessons) == applies
 
 
 def test_a_document_pasted_into_the_trigger_is_not_the_subject(memory):

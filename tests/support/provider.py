@@ -12,6 +12,7 @@ from itertools import pairwise
 
 from lessonbook.tasks.expansion import EXPANSION_FIRST_LINE
 from tests.support.aptitude import apt_answer
+from tests.support.reading import apt_reading
 
 # Like some real chat templates, each of these models refuses a shape of conversation.
 STRICT_MODELS = {
@@ -79,8 +80,8 @@ class Provider:
     """`with Provider() as provider:` serves at `provider.url`.
 
     A chat gets the next answer queued by `script`, or else `respond(call)`. Expansions get `expand(call)`,
-    aptitude cases `aptitude(call)`, which passes, and the host's own tasks `task(call)`. Replace any of the four; each
-    returns an Answer or a string. `reset()` undoes it.
+    aptitude cases `aptitude(call)`, which passes for expansions and fails for reading a whole book, and the host's own
+    tasks `task(call)`. Replace any of the four; each returns an Answer or a string. `reset()` undoes it.
     """
 
     def __init__(self, models=MODELS):
@@ -104,7 +105,7 @@ class Provider:
             self.calls, self.embedded, self._queue = [], [], []
             self.respond = lambda call: DEFAULT_TEXT
             self.expand = lambda call: json.dumps({"when": "", "examples": [], "near_misses": []})
-            self.aptitude = lambda call: apt_answer(call.prompt)
+            self.aptitude = lambda call: "No idea." if apt_reading(call.prompt) else apt_answer(call.prompt)
             self.task = lambda call: json.dumps({"queries": ["scripted search"], "title": "Scripted title"})
             self.embed = lambda model, texts: [hashed_words(model, text) for text in texts]
 

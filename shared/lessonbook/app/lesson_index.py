@@ -159,7 +159,8 @@ class LessonIndex:
         """The lessons that this actor receives, best first: all of them, given a large `limit` and no `floor`.
 
         `attachments` holds the text of attached files. `earlier` holds earlier turns that are to be matched as well,
-        because their lessons are not in the chat already. A mere greeting gets only lessons that have it as an example or trigger.
+        because their lessons are not in the chat already. A mere greeting gets only lessons that have it as an example
+        or trigger.
         """
         with self._lock:
             index, changes, slots = self._index, self._index.changes, self._index.visible(actor)

@@ -16,7 +16,9 @@ _MAX_OBJECTS_TRIED = 100
 _AnswerClass = TypeVar("_AnswerClass", bound=BaseModel)
 _Schema = dict[str, Any]
 
-_REASONING = regex.compile(r"(?is)^.*</(?:think|thinking|reasoning|thought)>|<(?:think|thinking|reasoning|thought)>.*")
+REASONING_BLOCK = regex.compile(
+    r"(?is)^.*</(?:think|thinking|reasoning|thought)>|<(?:think|thinking|reasoning|thought)>.*"
+)
 # What stands before and after a field's name, in broken JSON and in Markdown.
 _BEFORE_LABEL = r"""(?im)(?:^[ \t#*-]*+["']?|[{,]\s*+["']?|(?<!\\)")"""
 _AFTER_LABEL = r"""["'*]*+[ \t]*+(?::\**|$)"""
@@ -181,7 +183,7 @@ def read_answer(text: str, answer_class: type[_AnswerClass]) -> _AnswerClass | N
     # Plain JSON is tried first, because one of its texts may mention a reasoning tag.
     fields = _json_fields(text[:MAX_ANSWER_CHARS], schema) if text.lstrip().startswith("{") else {}
     if not fields:
-        text = _REASONING.sub("", text)[:MAX_ANSWER_CHARS]
+        text = REASONING_BLOCK.sub("", text)[:MAX_ANSWER_CHARS]
         fields = _json_fields(text, schema) or _labelled_fields(text, schema)
     return _validated(_fitted_object(fields, schema) or {}, answer_class)
 

@@ -7,7 +7,7 @@ import regex
 from lessonbook.matching.rendering import render_block
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.models import AskModel, ModelRequest
-from lessonbook.tasks.answers import _REASONING
+from lessonbook.tasks.answers import REASONING_BLOCK
 from lessonbook.tasks.aptitude import AptitudeTest
 
 READING_TASK = "reading"
@@ -48,7 +48,7 @@ class _ReadingCase:
         book = {when: Lesson("aptitude", text, when=when) for when, text in _BOATYARD_RULES.items()}
         matches = [book.pop(self.pointed_out)] if self.pointed_out else []
         prompt = f"{READING_FIRST_LINE}\n\n{render_block(matches, (), book=list(book.values()))}\n\n{self.question}"
-        answer = _REASONING.sub("", ask(ModelRequest(READING_TASK, prompt, READING_MAX_TOKENS)))
+        answer = REASONING_BLOCK.sub("", ask(ModelRequest(READING_TASK, prompt, READING_MAX_TOKENS)))
         if self.bent and regex.search(self.bent, answer, regex.IGNORECASE):
             problem = "used a lesson that does not apply"
         elif not regex.search(self.right, answer, regex.IGNORECASE):
