@@ -95,6 +95,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnClause,
     ColumnElement,
     Connection,
     Double,
@@ -106,10 +107,10 @@ from sqlalchemy import (
     Row,
     StaticPool,
     Table,
+    TableClause,
     Text,
     bindparam,
     case,
-    column,
     create_engine,
     event,
     func,
@@ -117,7 +118,6 @@ from sqlalchemy import (
     make_url,
     or_,
     select,
-    table,
 )
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 from starlette.datastructures import MutableHeaders
@@ -1114,12 +1114,13 @@ def _format_2_jobs(connection: Connection, operations: Any) -> None:
 
 
 def _format_2_lessons(connection: Connection) -> None:
-    """Give each lesson its codes. A `when` that is taken for a model's stays in the history, in case it was not."""
-    names = ("id", "status", "note", "audience", "applies_when", "reason", "earlier_reason", "origin")
-    texts = (column(name, Text) for name in names)
-    lists = (column(name, JSON) for name in ("examples", "near_misses", "model_written"))
-    lessons = table("lessonbook_lessons", *texts, *lists)
-    history = table("lessonbook_history", column("lesson_id"), column("event"), column("details", JSON))
+    """Give each lesson its codes. Words that are taken for a model's stay in the history, in case they were not."""
+    names = ("id", "status", "note", "audience", "source_id", "applies_when", "reason", "earlier_reason", "origin")
+    texts = (ColumnClause(name, Text) for name in names)
+    lists = (ColumnClause(name, JSON) for name in ("examples", "near_misses", "model_written"))
+    lessons = TableClause("lessonbook_lessons", *texts, *lists)
+    keys = ColumnClause("lesson_id", Text), ColumnClause("event", Text)
+    history = TableClause("lessonbook_history", *keys, ColumnClause("details", JSON))
     events = defaultdict(list)
     for name, event_name, text in connection.exec_driver_sql(
         "SELECT lesson_id, event, text FROM lessonbook_history ORDER BY position"
@@ -1130,14 +1131,17 @@ def _format_2_lessons(connection: Connection) -> None:
     codes = [{"name": row.id, **format_1_codes(row._asdict(), events[row.id], row.id in cued)} for row in rows]
     if codes:
         connection.execute(lessons.update().where(lessons.c.id == bindparam("name")), codes)
-    phrases = [
-        {"name": row.id, "details": {"when": [row.applies_when]}}
+    guessed = {
+        row.id: {name: [row.applies_when] if name == "when" else getattr(row, name) for name in found["model_written"]}
         for row, found in zip(rows, codes, strict=True)
-        if "when" in found["model_written"] and row.audience == "private"
-    ]
-    if phrases:
+    }
+    if backups := [{"name": name, "details": details} for name, details in guessed.items() if details]:
         written = history.c.lesson_id == bindparam("name"), history.c.event == "examples written"
-        connection.execute(history.update().where(*written), phrases)
+        connection.execute(history.update().where(*written), backups)
+    # Release 1.0.0 copied into a proposal the `when` that a model had written from a private prompt.
+    private = {row.id: guessed[row.id].get("when") for row in rows if row.audience == "private"}
+    if copies := [{"name": row.id} for row in rows if private.get(row.source_id) == [row.applies_when]]:
+        connection.execute(lessons.update().where(lessons.c.id == bindparam("name")).values(applies_when=""), copies)
 
 
 _FORMAT_2_STATEMENTS = (
@@ -2888,7 +2892,10 @@ def with_content_of(lesson: Lesson, other: Lesson) -> Lesson:
 
 
 # ==== lessonbook/store/history.py ====
-# Queries on the history of lessons. An entry is for all who can see its lesson, or private to one user.
+# Queries on the history of lessons. An entry is for all who can see its lesson, for one user, or for the admins.
+
+# In place of a user's id, where the lesson has no author.
+_ADMINS_ONLY = "*admins"
 
 
 def add_history(connection: Connection, lesson_id: str, entry: HistoryEntry, private_to: str | None) -> None:
@@ -2897,9 +2904,13 @@ def add_history(connection: Connection, lesson_id: str, entry: HistoryEntry, pri
     connection.execute(HISTORY.insert(), {**place, **vars(entry)})
 
 
-def lesson_history(connection: Connection, lesson_id: str, reader: str | None) -> list[HistoryEntry]:
+def lesson_history(
+    connection: Connection, lesson_id: str, reader: str | None, admin: bool = False
+) -> list[HistoryEntry]:
     """Oldest first, without the entries that are private to someone else."""
-    visible = (HISTORY.c.lesson_id == lesson_id) & HISTORY.c.private_to.in_([NOBODY, reader])
+    visible = (HISTORY.c.lesson_id == lesson_id) & HISTORY.c.private_to.in_(
+        [NOBODY, reader, _ADMINS_ONLY if admin else NOBODY]
+    )
     rows = connection.execute(select(HISTORY).where(visible).order_by(HISTORY.c.at, HISTORY.c.position))
     return [HistoryEntry(row.at, row.event, row.text, row.made_by, row.details) for row in rows]
 
@@ -2907,7 +2918,7 @@ def lesson_history(connection: Connection, lesson_id: str, reader: str | None) -
 def hide_earlier_wordings(connection: Connection, lesson: Lesson, text: str) -> None:
     """For a change of audience: what the old one read must not pass to the new one, apart from `text`."""
     other_words = (HISTORY.c.text != text) | (HISTORY.c.details.cast(Text) != "{}")
-    hidden = HISTORY.update().values(private_to=lesson.user) if lesson.user else HISTORY.delete()
+    hidden = HISTORY.update().values(private_to=lesson.user or _ADMINS_ONLY)
     connection.execute(hidden.where(HISTORY.c.lesson_id == lesson.id, HISTORY.c.private_to == NOBODY, other_words))
 
 
@@ -3496,9 +3507,11 @@ def asks_nothing(proposal: Lesson, lesson: Lesson) -> bool:
 def remove_proposal(tx: Transaction, proposal: Lesson, withdrawn_by: Changer = "") -> None:
     """Its wordings were never approved, so in the lesson's history they are for the author alone."""
     entries = lesson_history(tx.connection, proposal.id, proposal.user)
+    typed = replaced_details(proposal, Lesson("", ""))
     if withdrawn_by:
-        typed = replaced_details(proposal, Lesson("", ""))
         entries.append(HistoryEntry(tx.now, "withdrawn", proposal.text, withdrawn_by, typed))
+    elif typed and proposal.status == "declined":
+        entries.append(HistoryEntry(tx.now, "details not used", proposal.text, "author", typed))
     if proposal.source_id and proposal.user and get_lesson(tx.connection, proposal.source_id):
         for entry in entries:
             if entry.event != "examples written":
@@ -3686,6 +3699,7 @@ def _approve(tx: Transaction, actor: Actor, proposal_id: str, seen_at: float | N
         raise obstacle
     refuse_duplicate(tx, with_content_of(lesson or proposal, proposal))
     if lesson is None:  # It was imported for review.
+        hide_earlier_wordings(tx.connection, proposal, proposal.text)
         approved = _publish(tx, actor, replace(proposal, source_id=None), proposal, "approved", resume=True)
         announce_queue(tx)
         return approved
@@ -3866,7 +3880,9 @@ def view_lessons(context: Context, actor: Actor, lessons: Sequence[Lesson]) -> l
 def open_lesson(context: Context, actor: Actor, lesson_id: str) -> tuple[LessonView, list[HistoryEntry]]:
     with context.reading() as tx:
         lesson = visible_lesson(tx, actor, lesson_id)
-        return lesson_views(tx, actor, [lesson])[0], lesson_history(tx.connection, lesson.id, actor.person)
+        return lesson_views(tx, actor, [lesson])[0], lesson_history(
+            tx.connection, lesson.id, actor.person, actor.is_admin
+        )
 
 
 @dataclass(frozen=True)
@@ -5538,6 +5554,10 @@ def share_taught(
         # The words are shared already. The author's own copy applies always at once, the shared one once approved.
         edited = edit(tx, actor, twin.id, LessonFields(always=True))
         return replace(taught, proposal=edited if edited.is_proposal else None)
+    if not taught.new and taught.lesson.shared:  # Teaching again takes neither readers nor examples away.
+        if audience not in (EVERYONE, taught.lesson.audience):
+            return replace(taught, unused=(*taught.unused, "audience"))
+        typed = {}
     shared = share(tx, actor, taught.lesson.id, audience, typed, chat_model)
     return replace(taught, proposal=shared) if shared.is_proposal else replace(taught, lesson=shared)
 
@@ -5870,10 +5890,10 @@ def run_aptitude_test(test: AptitudeTest, ask: AskModel) -> AptitudeResult:
     """Stops once the outcome is sure, so the result's `total` counts the cases tried. Errors of `ask` pass on."""
     right = 0
     faults: list[str] = []
-    for case in test.cases:
+    for trial in test.cases:
         if right >= test.pass_mark or len(test.cases) - len(faults) < test.pass_mark:
             break
-        if fault := case.fault(ask):
+        if fault := trial.fault(ask):
             faults.append(fault)
         else:
             right += 1
@@ -11360,7 +11380,7 @@ function waitingEditNote({ text, editable }) {
 /** @param {string[]} fields */
 function modelWrittenNote(fields) {
   const names = fields.map((name) => DETAIL_NAMES[name]?.toLowerCase()).join(", ");
-  const note = `Written by a model: ${names}. If you reword the lesson, a model writes these anew. What you typed stays.`;
+  const note = `Written by a model: ${names}. If you reword the lesson, it writes these anew. What you typed stays.`;
   return fields.length > 0 && element("small", note);
 }
 
@@ -12015,7 +12035,7 @@ function taskModelsPanel(health) {
     button("Refresh", drawPage, { look: "plain" }),
   );
   const about =
-    "A model takes a short test before it first writes examples, and before it gets the whole book. The test holds nobody's data.";
+    "A model takes a short test, with nobody's data in it, before it writes examples or gets the whole book.";
   const none = element("p.soft", "No model has been needed yet.");
   return panel("Models", about, facts, task_models.length > 0 ? task_models.map(taskModelCard) : none, buttons);
 }

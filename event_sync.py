@@ -57,6 +57,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnClause,
     ColumnElement,
     Connection,
     Double,
@@ -68,16 +69,15 @@ from sqlalchemy import (
     Row,
     StaticPool,
     Table,
+    TableClause,
     Text,
     bindparam,
-    column,
     create_engine,
     event,
     func,
     inspect,
     make_url,
     select,
-    table,
 )
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
@@ -999,12 +999,13 @@ def _format_2_jobs(connection: Connection, operations: Any) -> None:
 
 
 def _format_2_lessons(connection: Connection) -> None:
-    """Give each lesson its codes. A `when` that is taken for a model's stays in the history, in case it was not."""
-    names = ("id", "status", "note", "audience", "applies_when", "reason", "earlier_reason", "origin")
-    texts = (column(name, Text) for name in names)
-    lists = (column(name, JSON) for name in ("examples", "near_misses", "model_written"))
-    lessons = table("lessonbook_lessons", *texts, *lists)
-    history = table("lessonbook_history", column("lesson_id"), column("event"), column("details", JSON))
+    """Give each lesson its codes. Words that are taken for a model's stay in the history, in case they were not."""
+    names = ("id", "status", "note", "audience", "source_id", "applies_when", "reason", "earlier_reason", "origin")
+    texts = (ColumnClause(name, Text) for name in names)
+    lists = (ColumnClause(name, JSON) for name in ("examples", "near_misses", "model_written"))
+    lessons = TableClause("lessonbook_lessons", *texts, *lists)
+    keys = ColumnClause("lesson_id", Text), ColumnClause("event", Text)
+    history = TableClause("lessonbook_history", *keys, ColumnClause("details", JSON))
     events = defaultdict(list)
     for name, event_name, text in connection.exec_driver_sql(
         "SELECT lesson_id, event, text FROM lessonbook_history ORDER BY position"
@@ -1015,14 +1016,17 @@ def _format_2_lessons(connection: Connection) -> None:
     codes = [{"name": row.id, **format_1_codes(row._asdict(), events[row.id], row.id in cued)} for row in rows]
     if codes:
         connection.execute(lessons.update().where(lessons.c.id == bindparam("name")), codes)
-    phrases = [
-        {"name": row.id, "details": {"when": [row.applies_when]}}
+    guessed = {
+        row.id: {name: [row.applies_when] if name == "when" else getattr(row, name) for name in found["model_written"]}
         for row, found in zip(rows, codes, strict=True)
-        if "when" in found["model_written"] and row.audience == "private"
-    ]
-    if phrases:
+    }
+    if backups := [{"name": name, "details": details} for name, details in guessed.items() if details]:
         written = history.c.lesson_id == bindparam("name"), history.c.event == "examples written"
-        connection.execute(history.update().where(*written), phrases)
+        connection.execute(history.update().where(*written), backups)
+    # Release 1.0.0 copied into a proposal the `when` that a model had written from a private prompt.
+    private = {row.id: guessed[row.id].get("when") for row in rows if row.audience == "private"}
+    if copies := [{"name": row.id} for row in rows if private.get(row.source_id) == [row.applies_when]]:
+        connection.execute(lessons.update().where(lessons.c.id == bindparam("name")).values(applies_when=""), copies)
 
 
 _FORMAT_2_STATEMENTS = (
@@ -2455,7 +2459,10 @@ def with_content_of(lesson: Lesson, other: Lesson) -> Lesson:
 
 
 # ==== lessonbook/store/history.py ====
-# Queries on the history of lessons. An entry is for all who can see its lesson, or private to one user.
+# Queries on the history of lessons. An entry is for all who can see its lesson, for one user, or for the admins.
+
+# In place of a user's id, where the lesson has no author.
+_ADMINS_ONLY = "*admins"
 
 
 def add_history(connection: Connection, lesson_id: str, entry: HistoryEntry, private_to: str | None) -> None:
@@ -2464,9 +2471,13 @@ def add_history(connection: Connection, lesson_id: str, entry: HistoryEntry, pri
     connection.execute(HISTORY.insert(), {**place, **vars(entry)})
 
 
-def lesson_history(connection: Connection, lesson_id: str, reader: str | None) -> list[HistoryEntry]:
+def lesson_history(
+    connection: Connection, lesson_id: str, reader: str | None, admin: bool = False
+) -> list[HistoryEntry]:
     """Oldest first, without the entries that are private to someone else."""
-    visible = (HISTORY.c.lesson_id == lesson_id) & HISTORY.c.private_to.in_([NOBODY, reader])
+    visible = (HISTORY.c.lesson_id == lesson_id) & HISTORY.c.private_to.in_(
+        [NOBODY, reader, _ADMINS_ONLY if admin else NOBODY]
+    )
     rows = connection.execute(select(HISTORY).where(visible).order_by(HISTORY.c.at, HISTORY.c.position))
     return [HistoryEntry(row.at, row.event, row.text, row.made_by, row.details) for row in rows]
 
@@ -2474,7 +2485,7 @@ def lesson_history(connection: Connection, lesson_id: str, reader: str | None) -
 def hide_earlier_wordings(connection: Connection, lesson: Lesson, text: str) -> None:
     """For a change of audience: what the old one read must not pass to the new one, apart from `text`."""
     other_words = (HISTORY.c.text != text) | (HISTORY.c.details.cast(Text) != "{}")
-    hidden = HISTORY.update().values(private_to=lesson.user) if lesson.user else HISTORY.delete()
+    hidden = HISTORY.update().values(private_to=lesson.user or _ADMINS_ONLY)
     connection.execute(hidden.where(HISTORY.c.lesson_id == lesson.id, HISTORY.c.private_to == NOBODY, other_words))
 
 
@@ -2923,9 +2934,11 @@ def asks_nothing(proposal: Lesson, lesson: Lesson) -> bool:
 def remove_proposal(tx: Transaction, proposal: Lesson, withdrawn_by: Changer = "") -> None:
     """Its wordings were never approved, so in the lesson's history they are for the author alone."""
     entries = lesson_history(tx.connection, proposal.id, proposal.user)
+    typed = replaced_details(proposal, Lesson("", ""))
     if withdrawn_by:
-        typed = replaced_details(proposal, Lesson("", ""))
         entries.append(HistoryEntry(tx.now, "withdrawn", proposal.text, withdrawn_by, typed))
+    elif typed and proposal.status == "declined":
+        entries.append(HistoryEntry(tx.now, "details not used", proposal.text, "author", typed))
     if proposal.source_id and proposal.user and get_lesson(tx.connection, proposal.source_id):
         for entry in entries:
             if entry.event != "examples written":

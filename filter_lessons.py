@@ -61,6 +61,7 @@ from sqlalchemy import (
     BigInteger,
     Boolean,
     Column,
+    ColumnClause,
     ColumnElement,
     Connection,
     Double,
@@ -72,17 +73,16 @@ from sqlalchemy import (
     Row,
     StaticPool,
     Table,
+    TableClause,
     Text,
     TextClause,
     bindparam,
-    column,
     create_engine,
     event,
     func,
     inspect,
     make_url,
     select,
-    table,
     tuple_,
 )
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
@@ -959,12 +959,13 @@ def _format_2_jobs(connection: Connection, operations: Any) -> None:
 
 
 def _format_2_lessons(connection: Connection) -> None:
-    """Give each lesson its codes. A `when` that is taken for a model's stays in the history, in case it was not."""
-    names = ("id", "status", "note", "audience", "applies_when", "reason", "earlier_reason", "origin")
-    texts = (column(name, Text) for name in names)
-    lists = (column(name, JSON) for name in ("examples", "near_misses", "model_written"))
-    lessons = table("lessonbook_lessons", *texts, *lists)
-    history = table("lessonbook_history", column("lesson_id"), column("event"), column("details", JSON))
+    """Give each lesson its codes. Words that are taken for a model's stay in the history, in case they were not."""
+    names = ("id", "status", "note", "audience", "source_id", "applies_when", "reason", "earlier_reason", "origin")
+    texts = (ColumnClause(name, Text) for name in names)
+    lists = (ColumnClause(name, JSON) for name in ("examples", "near_misses", "model_written"))
+    lessons = TableClause("lessonbook_lessons", *texts, *lists)
+    keys = ColumnClause("lesson_id", Text), ColumnClause("event", Text)
+    history = TableClause("lessonbook_history", *keys, ColumnClause("details", JSON))
     events = defaultdict(list)
     for name, event_name, text in connection.exec_driver_sql(
         "SELECT lesson_id, event, text FROM lessonbook_history ORDER BY position"
@@ -975,14 +976,17 @@ def _format_2_lessons(connection: Connection) -> None:
     codes = [{"name": row.id, **format_1_codes(row._asdict(), events[row.id], row.id in cued)} for row in rows]
     if codes:
         connection.execute(lessons.update().where(lessons.c.id == bindparam("name")), codes)
-    phrases = [
-        {"name": row.id, "details": {"when": [row.applies_when]}}
+    guessed = {
+        row.id: {name: [row.applies_when] if name == "when" else getattr(row, name) for name in found["model_written"]}
         for row, found in zip(rows, codes, strict=True)
-        if "when" in found["model_written"] and row.audience == "private"
-    ]
-    if phrases:
+    }
+    if backups := [{"name": name, "details": details} for name, details in guessed.items() if details]:
         written = history.c.lesson_id == bindparam("name"), history.c.event == "examples written"
-        connection.execute(history.update().where(*written), phrases)
+        connection.execute(history.update().where(*written), backups)
+    # Release 1.0.0 copied into a proposal the `when` that a model had written from a private prompt.
+    private = {row.id: guessed[row.id].get("when") for row in rows if row.audience == "private"}
+    if copies := [{"name": row.id} for row in rows if private.get(row.source_id) == [row.applies_when]]:
+        connection.execute(lessons.update().where(lessons.c.id == bindparam("name")).values(applies_when=""), copies)
 
 
 _FORMAT_2_STATEMENTS = (

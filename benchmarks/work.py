@@ -68,7 +68,7 @@ async def outcomes(target: str, suite: Suite, lessons: list[dict], embedder, who
     for number, chat in enumerate(suite.queries):
         sent = await requests_of(lessons_filter, request, f"chat-{number}", chat["turns"])
         given = {row["id"] for row in lessons if row["lesson"] in sent[-1]}
-        reread = sum(len(earlier) - len(os.path.commonprefix([earlier, later])) for earlier, later in pairwise(sent))
+        reread = sum(len(earlier) for earlier, later in pairwise(sent) if not later.startswith(earlier))
         results.append(Outcome(chat, given, len(sent[-1]) - sum(map(len, chat["turns"])), reread))
     return results
 

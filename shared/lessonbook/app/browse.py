@@ -140,7 +140,9 @@ def view_lessons(context: Context, actor: Actor, lessons: Sequence[Lesson]) -> l
 def open_lesson(context: Context, actor: Actor, lesson_id: str) -> tuple[LessonView, list[HistoryEntry]]:
     with context.reading() as tx:
         lesson = visible_lesson(tx, actor, lesson_id)
-        return lesson_views(tx, actor, [lesson])[0], lesson_history(tx.connection, lesson.id, actor.person)
+        return lesson_views(tx, actor, [lesson])[0], lesson_history(
+            tx.connection, lesson.id, actor.person, actor.is_admin
+        )
 
 
 @dataclass(frozen=True)

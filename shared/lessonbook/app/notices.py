@@ -12,7 +12,7 @@ _REVIEW_TOPIC = "review"
 # What an author is told of a change that somebody else made.
 _AUTHOR_NOTICES: dict[HistoryEvent, str] = {
     "edited": "An admin edited your lesson. It now reads {text}",
-    "paused": "Your lesson {text} is paused. {note} You can restore it on the Lessons page.",
+    "paused": "Your lesson {text} is paused. {note} To get it back, press Restore on the Lessons page.",
     "deleted": "An admin deleted your lesson {text} It can be restored on the Lessons page for {days} days.",
     "restored": "An admin restored your lesson {text}",
     "approved": "Your lesson {text} is now shared.",

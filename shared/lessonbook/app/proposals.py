@@ -30,9 +30,11 @@ def asks_nothing(proposal: Lesson, lesson: Lesson) -> bool:
 def remove_proposal(tx: Transaction, proposal: Lesson, withdrawn_by: Changer = "") -> None:
     """Its wordings were never approved, so in the lesson's history they are for the author alone."""
     entries = lesson_history(tx.connection, proposal.id, proposal.user)
+    typed = replaced_details(proposal, Lesson("", ""))
     if withdrawn_by:
-        typed = replaced_details(proposal, Lesson("", ""))
         entries.append(HistoryEntry(tx.now, "withdrawn", proposal.text, withdrawn_by, typed))
+    elif typed and proposal.status == "declined":
+        entries.append(HistoryEntry(tx.now, "details not used", proposal.text, "author", typed))
     if proposal.source_id and proposal.user and get_lesson(tx.connection, proposal.source_id):
         for entry in entries:
             if entry.event != "examples written":

@@ -21,6 +21,7 @@ from lessonbook.records.lessons import EVERYONE, PRIVATE, RATING_REASONS, Histor
 from lessonbook.records.limits import MAX_WHEN_CHARS
 from lessonbook.records.text import quoted
 from lessonbook.records.wording import is_reworded, shareable_part, with_changes, with_content_of
+from lessonbook.store.history import hide_earlier_wordings
 from lessonbook.store.jobs import cancel_job
 from lessonbook.store.lessons import find_lessons, get_lesson
 
@@ -149,6 +150,7 @@ def _approve(tx: Transaction, actor: Actor, proposal_id: str, seen_at: float | N
         raise obstacle
     refuse_duplicate(tx, with_content_of(lesson or proposal, proposal))
     if lesson is None:  # It was imported for review.
+        hide_earlier_wordings(tx.connection, proposal, proposal.text)
         approved = _publish(tx, actor, replace(proposal, source_id=None), proposal, "approved", resume=True)
         announce_queue(tx)
         return approved

@@ -91,7 +91,8 @@ def _additions(known: Lesson, draft: Lesson) -> dict[str, Any]:
         "when": known.when or draft.when,
         "examples": joined("examples", MAX_EXAMPLES),
         "near_misses": joined("near_misses", MAX_EXAMPLES),
-        "always": known.always or draft.always,
+        # "Always, for this model" must not turn into "always, for every model".
+        "always": known.always or (draft.always and bool(known.models or not draft.models)),
         "models": joined("models", MAX_MODELS_PER_LESSON) if known.models else (),
     }
 
@@ -127,6 +128,10 @@ def share_taught(
         # The words are shared already. The author's own copy applies always at once, the shared one once approved.
         edited = edit(tx, actor, twin.id, LessonFields(always=True))
         return replace(taught, proposal=edited if edited.is_proposal else None)
+    if not taught.new and taught.lesson.shared:  # Teaching again takes neither readers nor examples away.
+        if audience not in (EVERYONE, taught.lesson.audience):
+            return replace(taught, unused=(*taught.unused, "audience"))
+        typed = {}
     shared = share(tx, actor, taught.lesson.id, audience, typed, chat_model)
     return replace(taught, proposal=shared) if shared.is_proposal else replace(taught, lesson=shared)
 

@@ -30,10 +30,10 @@ def run_aptitude_test(test: AptitudeTest, ask: AskModel) -> AptitudeResult:
     """Stops once the outcome is sure, so the result's `total` counts the cases tried. Errors of `ask` pass on."""
     right = 0
     faults: list[str] = []
-    for case in test.cases:
+    for trial in test.cases:
         if right >= test.pass_mark or len(test.cases) - len(faults) < test.pass_mark:
             break
-        if fault := case.fault(ask):
+        if fault := trial.fault(ask):
             faults.append(fault)
         else:
             right += 1

@@ -67,7 +67,7 @@ function waitingEditNote({ text, editable }) {
 /** @param {string[]} fields */
 function modelWrittenNote(fields) {
   const names = fields.map((name) => DETAIL_NAMES[name]?.toLowerCase()).join(", ");
-  const note = `Written by a model: ${names}. If you reword the lesson, a model writes these anew. What you typed stays.`;
+  const note = `Written by a model: ${names}. If you reword the lesson, it writes these anew. What you typed stays.`;
   return fields.length > 0 && element("small", note);
 }
 

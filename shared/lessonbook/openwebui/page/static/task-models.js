@@ -22,7 +22,7 @@ function taskModelsPanel(health) {
     button("Refresh", drawPage, { look: "plain" }),
   );
   const about =
-    "A model takes a short test before it first writes examples, and before it gets the whole book. The test holds nobody's data.";
+    "A model takes a short test, with nobody's data in it, before it writes examples or gets the whole book.";
   const none = element("p.soft", "No model has been needed yet.");
   return panel("Models", about, facts, task_models.length > 0 ? task_models.map(taskModelCard) : none, buttons);
 }
