@@ -2654,7 +2654,7 @@ _REVIEW_TOPIC = "review"
 # What an author is told of a change that somebody else made.
 _AUTHOR_NOTICES: dict[HistoryEvent, str] = {
     "edited": "An admin edited your lesson. It now reads {text}",
-    "paused": "Your lesson {text} is paused. {note} You can restore it on the Lessons page.",
+    "paused": "Your lesson {text} is paused. {note} To get it back, press Restore on the Lessons page.",
     "deleted": "An admin deleted your lesson {text} It can be restored on the Lessons page for {days} days.",
     "restored": "An admin restored your lesson {text}",
     "approved": "Your lesson {text} is now shared.",
@@ -5518,7 +5518,8 @@ def _additions(known: Lesson, draft: Lesson) -> dict[str, Any]:
         "when": known.when or draft.when,
         "examples": joined("examples", MAX_EXAMPLES),
         "near_misses": joined("near_misses", MAX_EXAMPLES),
-        "always": known.always or draft.always,
+        # "Always, for this model" must not turn into "always, for every model".
+        "always": known.always or (draft.always and bool(known.models or not draft.models)),
         "models": joined("models", MAX_MODELS_PER_LESSON) if known.models else (),
     }
 
@@ -6330,6 +6331,11 @@ EXPANSION_APTITUDE = AptitudeTest(
 # ==== lessonbook/matching/rendering.py ====
 # The block of text that a model is given.
 
+# Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
+LESSONS_HEADING = "Facts and rules that hold throughout this chat, even where the usual answer differs:"
+
+WARNINGS_HEADING = "KNOWN ISSUES: "
+
 
 def lesson_entry(lesson: Lesson) -> str:
     """The author's words, unchanged, after the `when` that lets the model judge whether they apply."""
@@ -6338,9 +6344,7 @@ def lesson_entry(lesson: Lesson) -> str:
 
 def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson]) -> list[str]:
     oldest_first = len(matches) > 1 and all(one.taught_at <= other.taught_at for one, other in pairwise(matches))
-    # Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
-    lines = ["Facts and rules that hold throughout this chat, even where the usual answer differs:"]
-    lines += map(lesson_entry, book)
+    lines = [LESSONS_HEADING, *map(lesson_entry, book)]
     closing = "Answer the request below. Use those that apply to it, and ignore the rest."
     if book and matches:
         # The book is in order of relevance, so the note on conflicts is true of the matches alone.
@@ -6362,7 +6366,7 @@ def render_block(
     """
     lines = _lesson_lines(lessons, book) if lessons or book else []
     if warnings:
-        lines.append(f"KNOWN ISSUES: {'; '.join(warnings)}")
+        lines.append(WARNINGS_HEADING + "; ".join(warnings))
     lines += (f"Past error on a similar task: {error}" for error in past_errors)
     if not lines:
         return ""
@@ -11777,7 +11781,7 @@ function givenCard(reply, lesson) {
       verdictButton(reply, lesson, "wrong", "Wrong"),
     ];
   return lessonCard(lesson, {
-    score: lesson.placement === "match" && relevanceMeter(lesson, !withheld),
+    score: lesson.relevance > 0 && relevanceMeter(lesson, !withheld),
     details: !judged && !withheld && element("small", "It has been changed or restored since."),
     remarks: [matchReason(lesson)],
     buttons: [verdicts, actionButtons(lesson, ["mute", "unmute"], { look: "plain" })],
@@ -12596,6 +12600,8 @@ def _kept_blocks(
 
     for block in previous.blocks:
         turn = turn_of(block, previous, chat, recalled.unmoved)
+        if turn in kept.texts:  # Two turns read alike, and we can no longer tell which is which.
+            turn = None
         matches, book = still_there(block.matches, turn, "earlier"), still_there(block.book * with_book, turn, "book")
         warnings = block.warnings if warned and block.model == model else ()
         if turn is not None and (matches or book or warnings):
@@ -12610,10 +12616,10 @@ def _pinned_matches(recalled: _Recalled, earlier: _EarlierTurns, request: Inject
     """The lessons that belong to this turn although its own words may not match them."""
     reasons = dict.fromkeys(earlier.moved, "given earlier in this chat")
     if recalled.previous and subject_turn(request.prompt, request.previous):
-        reasons |= dict.fromkeys(recalled.previous.subject, "follows up on the previous message")
+        reasons |= dict.fromkeys(recalled.previous.subject, "follows up on an earlier message")
     given = {name for name, (_, placement) in earlier.lessons.items() if placement == "earlier"}
     reasons |= {name: "taught in this chat" for name in recalled.taught if name not in given}
-    return [Match(name, 1.0, basis, pinned=True) for name, basis in reasons.items()]
+    return [Match(name, 0.0, basis, pinned=True) for name, basis in reasons.items()]
 
 
 def _rest_of_book(
@@ -12639,8 +12645,10 @@ def inject_into_chat(
     actor, model, turn = request.actor, request.model, len(chat.turns) - 1
     scope = request.chat_id or f"user:{actor.account}"
     keys, domain = turn_keys(scope, chat.turns), request.domain or domain_of(request.prompt, request.previous)
+    # A script's chat has no id, so its first turn decides the holdout for all of it.
+    drawn = replace(request, id=keys[0]) if request.id else request
     with context.reading() as tx:
-        reader, recalled = reader_of(tx, request), _recall(tx, request, chat, scope, keys)
+        reader, recalled = reader_of(tx, drawn), _recall(tx, request, chat, scope, keys)
         reason = book_reason(tx, request.base_model or model, api_client)
         earlier = _kept_blocks(tx, reader, chat, recalled, model, reason in WHOLE_BOOK_REASONS)
         issues = known_issues_for(tx, actor, model, domain) if model else []

@@ -2285,7 +2285,7 @@ _REVIEW_TOPIC = "review"
 # What an author is told of a change that somebody else made.
 _AUTHOR_NOTICES: dict[HistoryEvent, str] = {
     "edited": "An admin edited your lesson. It now reads {text}",
-    "paused": "Your lesson {text} is paused. {note} You can restore it on the Lessons page.",
+    "paused": "Your lesson {text} is paused. {note} To get it back, press Restore on the Lessons page.",
     "deleted": "An admin deleted your lesson {text} It can be restored on the Lessons page for {days} days.",
     "restored": "An admin restored your lesson {text}",
     "approved": "Your lesson {text} is now shared.",
@@ -4038,7 +4038,8 @@ def _additions(known: Lesson, draft: Lesson) -> dict[str, Any]:
         "when": known.when or draft.when,
         "examples": joined("examples", MAX_EXAMPLES),
         "near_misses": joined("near_misses", MAX_EXAMPLES),
-        "always": known.always or draft.always,
+        # "Always, for this model" must not turn into "always, for every model".
+        "always": known.always or (draft.always and bool(known.models or not draft.models)),
         "models": joined("models", MAX_MODELS_PER_LESSON) if known.models else (),
     }
 

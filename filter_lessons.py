@@ -3573,6 +3573,11 @@ class LessonIndex:
 # ==== lessonbook/matching/rendering.py ====
 # The block of text that a model is given.
 
+# Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
+LESSONS_HEADING = "Facts and rules that hold throughout this chat, even where the usual answer differs:"
+
+WARNINGS_HEADING = "KNOWN ISSUES: "
+
 
 def lesson_entry(lesson: Lesson) -> str:
     """The author's words, unchanged, after the `when` that lets the model judge whether they apply."""
@@ -3581,9 +3586,7 @@ def lesson_entry(lesson: Lesson) -> str:
 
 def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson]) -> list[str]:
     oldest_first = len(matches) > 1 and all(one.taught_at <= other.taught_at for one, other in pairwise(matches))
-    # Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
-    lines = ["Facts and rules that hold throughout this chat, even where the usual answer differs:"]
-    lines += map(lesson_entry, book)
+    lines = [LESSONS_HEADING, *map(lesson_entry, book)]
     closing = "Answer the request below. Use those that apply to it, and ignore the rest."
     if book and matches:
         # The book is in order of relevance, so the note on conflicts is true of the matches alone.
@@ -3605,7 +3608,7 @@ def render_block(
     """
     lines = _lesson_lines(lessons, book) if lessons or book else []
     if warnings:
-        lines.append(f"KNOWN ISSUES: {'; '.join(warnings)}")
+        lines.append(WARNINGS_HEADING + "; ".join(warnings))
     lines += (f"Past error on a similar task: {error}" for error in past_errors)
     if not lines:
         return ""
@@ -4680,6 +4683,8 @@ def _kept_blocks(
 
     for block in previous.blocks:
         turn = turn_of(block, previous, chat, recalled.unmoved)
+        if turn in kept.texts:  # Two turns read alike, and we can no longer tell which is which.
+            turn = None
         matches, book = still_there(block.matches, turn, "earlier"), still_there(block.book * with_book, turn, "book")
         warnings = block.warnings if warned and block.model == model else ()
         if turn is not None and (matches or book or warnings):
@@ -4694,10 +4699,10 @@ def _pinned_matches(recalled: _Recalled, earlier: _EarlierTurns, request: Inject
     """The lessons that belong to this turn although its own words may not match them."""
     reasons = dict.fromkeys(earlier.moved, "given earlier in this chat")
     if recalled.previous and subject_turn(request.prompt, request.previous):
-        reasons |= dict.fromkeys(recalled.previous.subject, "follows up on the previous message")
+        reasons |= dict.fromkeys(recalled.previous.subject, "follows up on an earlier message")
     given = {name for name, (_, placement) in earlier.lessons.items() if placement == "earlier"}
     reasons |= {name: "taught in this chat" for name in recalled.taught if name not in given}
-    return [Match(name, 1.0, basis, pinned=True) for name, basis in reasons.items()]
+    return [Match(name, 0.0, basis, pinned=True) for name, basis in reasons.items()]
 
 
 def _rest_of_book(
@@ -4723,8 +4728,10 @@ def inject_into_chat(
     actor, model, turn = request.actor, request.model, len(chat.turns) - 1
     scope = request.chat_id or f"user:{actor.account}"
     keys, domain = turn_keys(scope, chat.turns), request.domain or domain_of(request.prompt, request.previous)
+    # A script's chat has no id, so its first turn decides the holdout for all of it.
+    drawn = replace(request, id=keys[0]) if request.id else request
     with context.reading() as tx:
-        reader, recalled = reader_of(tx, request), _recall(tx, request, chat, scope, keys)
+        reader, recalled = reader_of(tx, drawn), _recall(tx, request, chat, scope, keys)
         reason = book_reason(tx, request.base_model or model, api_client)
         earlier = _kept_blocks(tx, reader, chat, recalled, model, reason in WHOLE_BOOK_REASONS)
         issues = known_issues_for(tx, actor, model, domain) if model else []
@@ -5110,9 +5117,9 @@ async def several_people_read(chat_id: str, user_id: str, metadata: dict[str, An
 async def attached_texts(files: object, user_id: str) -> list[str]:
     """The text of the first attached documents. A temporary chat sends it along, and a saved one only the file's id."""
     texts = []
-    for item in files[:MAX_ATTACHMENTS] if isinstance(files, list) else ():
-        if not isinstance(item, dict) or str(item.get("content_type")).startswith("image/"):
-            continue
+    items = [item for item in files if isinstance(item, dict)] if isinstance(files, list) else []
+    documents = [item for item in items if not str(item.get("content_type")).startswith("image/")]
+    for item in documents[:MAX_ATTACHMENTS]:
         file = item.get("file")
         data = file.get("data") if isinstance(file, dict) else None
         text = item.get("content") or (data.get("content") if isinstance(data, dict) else None)

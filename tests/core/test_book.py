@@ -14,7 +14,7 @@ from lessonbook import InvalidInputError, Lessonbook, LessonbookError, NotAllowe
 CALLS = [name for name in vars(Lessonbook) if not name.startswith("_") and name != "close"]
 NAN = float("nan")
 NEVER_RIGHT = [NAN, b"bytes", object(), -1, [None], {"a": 1}, np.zeros(2)]
-FLAGS = {"always", "record", "success"}
+FLAGS = {"always", "record", "success", "whole_book"}
 # Prompts are clipped and cleaned, not refused.
 ANY_TEXT = {"query", "prompt", "previous", "trigger", "error"}
 
@@ -29,6 +29,7 @@ def required(book):
         "user": "ada",
         "query": "invoice",
         "prompt": "invoice",
+        "messages": [{"role": "user", "content": "invoice"}],
         "injection": book.inject_for("invoices", "alpha", user="ada").id,
         "success": False,
         "model": "alpha",

@@ -99,7 +99,7 @@ def test_a_question_in_the_middle_of_a_mail_gets_its_lesson_pasted_or_attached(m
     mail = f"{NEWS} Is it too late to send it back? {NEWS.replace('the', 'that')}"
     with Lessonbook(":memory:", embedder=minilm) as book:
         lesson = book.add_lesson("Returns are accepted for 30 days.", "What is our return window?", examples=RETURNS)
-        index = LessonIndex(book._store)
+        index = LessonIndex(book._session.context.store)
         index.refresh(minilm.name)
 
         def given(prompt, *files):

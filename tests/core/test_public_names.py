@@ -30,6 +30,7 @@ Lessonbook(store='lessons.db', *, embedder=None, clock=None, chat=None, settings
   lessons()
   search(query, limit=5, *, user=None, previous=None)
   inject_for(prompt, model=None, *, user=None, domain=None, previous=None, top_k=None, record=True)
+  inject_into(messages, model=None, *, user=None, whole_book=False)
   report_outcome(injection, success, *, reason=None, verdicts=None, prompt=None, user=None)
   log_error(model, domain, error, *, user=None)
   resolve(error, resolution='', lesson=None, *, user=None)

@@ -283,6 +283,16 @@ class TestTheWholeBook:
         assert self.OTHERS[0] not in worker.ask(INVOICE, model="beta").text
 
 
+def test_two_turns_that_read_alike_keep_their_lessons_when_the_client_drops_an_earlier_one(book, lesson, worker):
+    book.add_lesson(RETURNS, "Can a customer send the goods back?", user="ann")
+    chat, pictures = Conversation(worker), [{"type": "file", "content_type": "image/png"}] * 10
+    chat.say("hello")
+    for text in ("Could you make an invoice?", "Can a customer send the goods back?"):
+        chat.say("see attached", files=[*pictures, {"type": "text", "content": text}])
+    sent = chat.say("How do I bake bread?", history=chat.sent[-1].original["messages"][2:])
+    assert whole(sent).count(EUR) == whole(sent).count(RETURNS) == 1
+
+
 class TestInjectInto:
     @staticmethod
     def say(book, history, text, **options):
@@ -305,6 +315,21 @@ class TestInjectInto:
         injection = book.inject_into(messages, "alpha", user="ann")
         book.report_outcome(injection, True)
         assert EUR in str(injection.messages) and EUR not in str(messages) and book.lessons()[0].ups == 1
+
+    def test_keeps_a_users_own_text_that_has_our_tags(self, book):
+        text = "<lessons>\n1. Fractions\n</lessons>\n\nTurn this XML into a table"
+        assert self.say(book, [], text).messages == [{"role": "user", "content": text}]
+
+    def test_holds_out_a_chat_whole_or_not_at_all(self, path):
+        with Lessonbook(path, settings=Settings(holdout=0.5)) as book:
+            book.add_lesson(EUR, "Make an invoice")
+            chats = []
+            for number in range(12):
+                injections = [self.say(book, [], f"{INVOICE} {number}")]
+                for text in FOLLOW_UPS:
+                    injections.append(self.say(book, injections[-1].messages, text))
+                chats.append({EUR in str(injection.messages) for injection in injections})
+        assert set(map(frozenset, chats)) == {frozenset([True]), frozenset([False])}
 
     def test_gives_the_whole_book_on_request(self, book, lesson):
         assert [EUR in self.say(book, [], "A pancake recipe", whole_book=whole).text for whole in (False, True)] == [

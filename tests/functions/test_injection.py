@@ -90,7 +90,7 @@ def test_a_channel_gets_shared_lessons_only(worker, book):
     assert EUR in text and "zebrafinch" not in text
 
 
-def test_a_lesson_follows_its_subject_and_earlier_messages_stay_as_they_were(worker, book):
+def test_a_lesson_stays_on_its_turn_and_the_other_messages_stay_as_they_were(worker, book):
     book.add_lesson(EUR, INVOICE)
     history, carried = [{"role": "system", "content": "You are terse."}], []
     for prompt in [
@@ -102,11 +102,11 @@ def test_a_lesson_follows_its_subject_and_earlier_messages_stay_as_they_were(wor
     ]:
         sent = worker.ask(prompt, history=history, chat_id="one")
         worker.click("up", sent)
-        assert sent.body["messages"][:-1] == sent.original["messages"][:-1]
+        assert sent.body["messages"][2:] == sent.original["messages"][2:]
         assert [message["role"] for message in sent.body["messages"]] == [m["role"] for m in sent.original["messages"]]
-        carried.append(EUR in sent.text)
+        carried.append(EUR in sent.body["messages"][1]["content"])
         history = history + turns(prompt)
-    assert carried == [True, True, True, False, False]
+    assert carried == [True] * 5
 
 
 def test_the_block_is_on_every_provider_call_once_and_not_in_the_hosts_queries(worker, book):
@@ -133,7 +133,7 @@ def test_a_guided_regeneration_is_matched_on_the_question(worker, book):
     sent = worker.ask(
         "Explain it as a pirate would to children", history=turns(INVOICE), user_message={"content": INVOICE}
     )
-    assert EUR in sent.text
+    assert EUR in sent.body["messages"][0]["content"]
 
 
 def test_continuing_a_reply_is_one_use(worker, book):

@@ -74,7 +74,7 @@ def audit(target, acknowledged, *, exact):
         "ratings that count for nothing": [row.reply_id for row in rows[RATINGS] if exact and not row.counted],
         "lessons without a trigger, or the reverse": ids ^ {row.lesson_id for row in triggers},
         "triggers without a thumbs-down": [row.id for row in triggers if not ratings[row.user_id, row.reply_id, False]],
-        f"lessons at odds with {JOBS.name}": ids ^ {row.subject for row in rows[JOBS]},
+        f"lessons at odds with {JOBS.name}": ids ^ {row.subject for row in rows[JOBS] if row.kind == "expansion"},
         **{
             f"lessons at odds with {table.name}": ids ^ {row.lesson_id for row in rows[table]}
             for table in (HISTORY, CHANGES)

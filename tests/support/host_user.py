@@ -38,7 +38,9 @@ class Reply:
 
     @property
     def statuses(self):
-        return [event["data"]["description"] for event in self.events if event["type"] == "status"]
+        return [
+            line for event in self.events if event["type"] == "status" and (line := event["data"].get("description"))
+        ]
 
     @property
     def error(self):

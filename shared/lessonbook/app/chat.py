@@ -1,7 +1,7 @@
 """A turn of a chat: the blocks that earlier turns were sent with, and a new one for what this turn adds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.inject import (
@@ -110,6 +110,8 @@ def _kept_blocks(
 
     for block in previous.blocks:
         turn = turn_of(block, previous, chat, recalled.unmoved)
+        if turn in kept.texts:  # Two turns read alike, and we can no longer tell which is which.
+            turn = None
         matches, book = still_there(block.matches, turn, "earlier"), still_there(block.book * with_book, turn, "book")
         warnings = block.warnings if warned and block.model == model else ()
         if turn is not None and (matches or book or warnings):
@@ -124,10 +126,10 @@ def _pinned_matches(recalled: _Recalled, earlier: _EarlierTurns, request: Inject
     """The lessons that belong to this turn although its own words may not match them."""
     reasons = dict.fromkeys(earlier.moved, "given earlier in this chat")
     if recalled.previous and subject_turn(request.prompt, request.previous):
-        reasons |= dict.fromkeys(recalled.previous.subject, "follows up on the previous message")
+        reasons |= dict.fromkeys(recalled.previous.subject, "follows up on an earlier message")
     given = {name for name, (_, placement) in earlier.lessons.items() if placement == "earlier"}
     reasons |= {name: "taught in this chat" for name in recalled.taught if name not in given}
-    return [Match(name, 1.0, basis, pinned=True) for name, basis in reasons.items()]
+    return [Match(name, 0.0, basis, pinned=True) for name, basis in reasons.items()]
 
 
 def _rest_of_book(
@@ -153,8 +155,10 @@ def inject_into_chat(
     actor, model, turn = request.actor, request.model, len(chat.turns) - 1
     scope = request.chat_id or f"user:{actor.account}"
     keys, domain = turn_keys(scope, chat.turns), request.domain or domain_of(request.prompt, request.previous)
+    # A script's chat has no id, so its first turn decides the holdout for all of it.
+    drawn = replace(request, id=keys[0]) if request.id else request
     with context.reading() as tx:
-        reader, recalled = reader_of(tx, request), _recall(tx, request, chat, scope, keys)
+        reader, recalled = reader_of(tx, drawn), _recall(tx, request, chat, scope, keys)
         reason = book_reason(tx, request.base_model or model, api_client)
         earlier = _kept_blocks(tx, reader, chat, recalled, model, reason in WHOLE_BOOK_REASONS)
         issues = known_issues_for(tx, actor, model, domain) if model else []

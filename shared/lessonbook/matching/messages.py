@@ -7,11 +7,15 @@ from typing import Any
 
 import regex
 
+from lessonbook.matching.rendering import LESSONS_HEADING, WARNINGS_HEADING
 from lessonbook.matching.views import MAX_EARLIER_TURNS
 from lessonbook.records.blocks import Chat
 
 _ANCHOR_CHARS = 200
-_OWN_BLOCK = regex.compile(r"(?s)<(lessons|notes-\d+)>\n.*?\n</\1>(?:\n\n|\Z)")
+# Only with one of our headings: a user's own text may have such tags too.
+_OWN_BLOCK = regex.compile(
+    r"(?s)<(lessons|notes-\d+)>\n\L<heading>.*?\n</\1>(?:\n\n|\Z)", heading=[LESSONS_HEADING, WARNINGS_HEADING]
+)
 
 
 @dataclass(frozen=True)

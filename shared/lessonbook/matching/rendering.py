@@ -5,6 +5,10 @@ from itertools import pairwise
 
 from lessonbook.records.lessons import Lesson
 
+# Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
+LESSONS_HEADING = "Facts and rules that hold throughout this chat, even where the usual answer differs:"
+WARNINGS_HEADING = "KNOWN ISSUES: "
+
 
 def lesson_entry(lesson: Lesson) -> str:
     """The author's words, unchanged, after the `when` that lets the model judge whether they apply."""
@@ -13,9 +17,7 @@ def lesson_entry(lesson: Lesson) -> str:
 
 def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson]) -> list[str]:
     oldest_first = len(matches) > 1 and all(one.taught_at <= other.taught_at for one, other in pairwise(matches))
-    # Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
-    lines = ["Facts and rules that hold throughout this chat, even where the usual answer differs:"]
-    lines += map(lesson_entry, book)
+    lines = [LESSONS_HEADING, *map(lesson_entry, book)]
     closing = "Answer the request below. Use those that apply to it, and ignore the rest."
     if book and matches:
         # The book is in order of relevance, so the note on conflicts is true of the matches alone.
@@ -37,7 +39,7 @@ def render_block(
     """
     lines = _lesson_lines(lessons, book) if lessons or book else []
     if warnings:
-        lines.append(f"KNOWN ISSUES: {'; '.join(warnings)}")
+        lines.append(WARNINGS_HEADING + "; ".join(warnings))
     lines += (f"Past error on a similar task: {error}" for error in past_errors)
     if not lines:
         return ""

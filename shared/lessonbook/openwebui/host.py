@@ -104,9 +104,9 @@ async def several_people_read(chat_id: str, user_id: str, metadata: dict[str, An
 async def attached_texts(files: object, user_id: str) -> list[str]:
     """The text of the first attached documents. A temporary chat sends it along, and a saved one only the file's id."""
     texts = []
-    for item in files[:MAX_ATTACHMENTS] if isinstance(files, list) else ():
-        if not isinstance(item, dict) or str(item.get("content_type")).startswith("image/"):
-            continue
+    items = [item for item in files if isinstance(item, dict)] if isinstance(files, list) else []
+    documents = [item for item in items if not str(item.get("content_type")).startswith("image/")]
+    for item in documents[:MAX_ATTACHMENTS]:
         file = item.get("file")
         data = file.get("data") if isinstance(file, dict) else None
         text = item.get("content") or (data.get("content") if isinstance(data, dict) else None)

@@ -67,7 +67,7 @@ function givenCard(reply, lesson) {
       verdictButton(reply, lesson, "wrong", "Wrong"),
     ];
   return lessonCard(lesson, {
-    score: lesson.placement === "match" && relevanceMeter(lesson, !withheld),
+    score: lesson.relevance > 0 && relevanceMeter(lesson, !withheld),
     details: !judged && !withheld && element("small", "It has been changed or restored since."),
     remarks: [matchReason(lesson)],
     buttons: [verdicts, actionButtons(lesson, ["mute", "unmute"], { look: "plain" })],
