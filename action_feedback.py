@@ -7816,7 +7816,7 @@ class ExactIndex:
 # The share of their other words that two lessons have in common if they are rivals. Checked by benchmarks/work.py.
 RIVAL_LIKENESS = 0.55
 
-# The same, where only its text suggests that a lesson is about its names.
+# The same, where only its text suggests that a lesson is about its names, and for the words of two triggers.
 UNSURE_RIVAL_LIKENESS = 0.8
 
 _NAMELESS_WORDS = FUNCTION_WORDS | GENERIC_WORDS
@@ -7898,6 +7898,10 @@ def lesson_subject(lesson: Lesson, cue: str = "") -> Subject | None:
     return Subject(_packed_keys(names), _packed_keys(words), _packed_keys(cue_words), bool(sure))
 
 
+def _are_alike(words: set[int], others: set[int], share: float) -> bool:
+    return len(words & others) >= share * math.sqrt(len(words) * len(others)) > 0
+
+
 def _displaces(named: Subject, other: Subject, said: set[int]) -> bool:
     names, other_names = _unpacked_keys(named.names), _unpacked_keys(other.names)
     words, other_words = _unpacked_keys(named.words), _unpacked_keys(other.words)
@@ -7905,9 +7909,13 @@ def _displaces(named: Subject, other: Subject, said: set[int]) -> bool:
     others = other_names - names - words
     if own.isdisjoint(said) or not others or not others.isdisjoint(said):
         return False
-    words, other_words = words - own, other_words - others
-    enough = RIVAL_LIKENESS if named.sure and other.sure else UNSURE_RIVAL_LIKENESS
-    return len(words & other_words) >= enough * math.sqrt(len(words) * len(other_words)) > 0
+    if not (named.sure and other.sure):
+        return _are_alike(words - own, other_words - others, UNSURE_RIVAL_LIKENESS)
+    # Terse lessons may share no word, and still have been taught on the same request for two customers.
+    asked, other_asked = _unpacked_keys(named.cue_words) - own, _unpacked_keys(other.cue_words) - others
+    return _are_alike(words - own, other_words - others, RIVAL_LIKENESS) or _are_alike(
+        asked, other_asked, UNSURE_RIVAL_LIKENESS
+    )
 
 
 def displaced_subjects(subjects: Sequence[Subject], texts: Iterable[str]) -> dict[int, int]:

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sqlalchemy import select
 
-from lessonbook import Lessonbook
+from lessonbook import Lessonbook, Settings
 from lessonbook.app.embedding import embed_lessons
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.errors import EmbedderError
@@ -102,6 +102,18 @@ def test_for_a_single_prompt_a_lesson_follows_its_subject_and_stops_at_a_change(
     with Lessonbook(":memory:") as book:
         book.add_lesson(INVOICES.text, "Make an invoice")
         assert bool(book.inject_for(turns[-1], previous=[REWORDING, *turns[:-1]]).lessons) == applies
+
+
+def test_terse_lessons_that_were_taught_on_the_same_request_for_two_customers_are_rivals():
+    with Lessonbook(":memory:", settings=Settings(min_relevance=0)) as book:
+        hartley = book.add_lesson("Hartley's pay net 30, need a PO number.", "Write an invoice for Hartley's Cafe")
+        moss = book.add_lesson("Moss Deli pays cash on delivery.", "Write an invoice for Moss Deli")
+
+        def given(prompt):
+            return {lesson.id for lesson in book.inject_for(prompt).lessons}
+
+        assert given("Write an invoice for Moss Deli, 20 loaves") == {moss.id}
+        assert given("Write an invoice for Hartley's and one for Moss Deli") == {hartley.id, moss.id}
 
 
 def test_a_document_pasted_into_the_trigger_is_not_the_subject(memory):

@@ -71,19 +71,16 @@ def test_a_lesson_in_another_language_is_found_and_stays_as_typed(user, provider
     assert lesson in provider.last.prompt
 
 
-def test_a_lesson_follows_its_subject_and_earlier_messages_stay_as_they_were(host, taught, provider):
+def test_a_lesson_lasts_for_the_chat_and_each_request_begins_with_the_one_before(host, taught, provider):
     model = host.add_model("clerk", base="alpha", params={"system": "You are a clerk."})
     prompts = [REWORDED, "Make it shorter", "Add a line for shipping to that invoice", UNRELATED, "Can I use oat milk?"]
-    reply, carried = None, []
+    reply, before = None, [{"role": "system", "content": "You are a clerk."}]
     for prompt in prompts:
-        earlier = [(message["role"], message["content"]) for message in (reply.messages if reply else [])]
         reply = taught.ask(prompt, model, after=reply)
         taught.press("up", reply)
-        sent = [(message["role"], message["content"]) for message in provider.last.messages]
-        assert sent[:-1] == [("system", "You are a clerk."), *earlier]
-        carried.append(LESSON in provider.last.prompt)
-
-    assert carried == [True, True, True, False, False]
+        assert provider.last.messages[: len(before)] == before
+        assert provider.last.text.count(LESSON) == 1
+        before = provider.last.messages
 
 
 def test_strict_chat_templates_accept_the_request(taught, provider):
@@ -118,11 +115,11 @@ def test_an_attached_document_keeps_the_block_out_of_the_hosts_search(host, taug
     assert (LESSON in search.text) == (host.version < (0, 11, 2))  # An older host has no later hook than `inlet`.
 
 
-def test_the_words_of_an_attached_document_bring_no_lesson(taught, provider):
+def test_the_words_of_an_attached_document_bring_their_lesson(taught, provider):
     taught.ask(UNRELATED, files=[taught.upload("invoice.txt", QUESTION)])
 
     assert QUESTION in provider.last.text
-    assert LESSON not in provider.last.text
+    assert provider.last.text.count(LESSON) == 1
 
 
 def test_each_round_of_a_tool_loop_has_the_block_once(host, taught, provider):
@@ -160,7 +157,7 @@ def test_the_valve_top_k_caps_the_lessons_in_a_prompt(host, taught):
     teach(taught, "Invoices name the purchase order.")
     assert taught.ask(QUESTION).statuses == ["Using 2 lessons"]
     with host.valves(FILTER, top_k=1):
-        assert taught.ask(QUESTION).statuses == ["Using 1 lesson"]
+        assert taught.ask(QUESTION).statuses == ["Using 1 lesson. More lessons matched than the limits allow"]
 
 
 def test_the_task_model_widens_a_lesson_to_other_wordings(user, provider):
