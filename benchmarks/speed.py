@@ -25,6 +25,7 @@ import numpy as np
 import psutil
 from matching_suites import MODELS, SHIPPED_SUITES, load_suite
 
+from lessonbook import Lessonbook
 from lessonbook.app.embedding import embed_lessons
 from lessonbook.records.lessons import Lesson
 from lessonbook.store.cues import add_cue
@@ -98,6 +99,35 @@ async def longest_stall(work) -> float:
     return 1000 * worst
 
 
+async def turn_times(ours, request, embedder: StandInEmbedder, prompts: list[str]) -> list[float]:
+    """The ms of each turn of a chat of 50, whose last prompt is its first."""
+    chat_id, history, times = os.urandom(8).hex(), [], []
+    for number, prompt in enumerate([*prompts[:49], prompts[0]]):
+        history.append({"role": "user", "content": prompt})
+        metadata = {"chat_id": chat_id, "message_id": f"{chat_id}-{number}"}
+        start = time.perf_counter() - embedder.seconds
+        body = await ours.inlet({"model": "model", "messages": history}, {"id": USER}, metadata, __request__=request)
+        await ours.request(body, metadata)
+        times.append(1000 * (time.perf_counter() - embedder.seconds - start))
+        history.append({"role": "assistant", "content": "A reply. " * 100})
+    return times
+
+
+def library_times(folder: Path, prompts: list[str]) -> str:
+    from errlore import AgentMemory
+
+    embedder, peer, ours, theirs = StandInEmbedder(), AgentMemory(folder, decay_every=10**9), [], []
+    with Lessonbook(folder / "lessons.db", embedder=embedder) as book:
+        for prompt in [prompt for prompt in prompts if book.inject_for(prompt, user=USER, record=False).lessons]:
+            start = time.perf_counter()
+            book.inject_for(prompt, "model", user=USER)
+            middle = time.perf_counter()
+            peer.inject_for(prompt, model="model", task_type="chat")
+            ours.append(middle - start)
+            theirs.append(time.perf_counter() - middle)
+    return f"{1000 * statistics.median(ours):.2f} / {1000 * statistics.median(theirs):.1f}"
+
+
 async def measure(folder: Path, args: argparse.Namespace) -> dict[str, str]:
     os.environ["LESSONBOOK_DATABASE_URL"] = str(folder / "lessons.db")
     ours, peer, embedder = load_filter(args.filter), load_filter(args.errlore_filter), StandInEmbedder()
@@ -148,6 +178,8 @@ async def measure(folder: Path, args: argparse.Namespace) -> dict[str, str]:
     huge = statistics.median([await chat(ours, "Review this:\n" + "lorem ipsum. " * 80_000) for _ in range(5)])
     mail = "Draft a reply:\n\n" + " ".join(query["text"].rstrip(".?!") + "." for query in queries)[:2_500]
     mail_ms = statistics.median([await chat(ours, mail) for _ in range(9)])
+    long_chats = [await turn_times(ours, request, embedder, prompts[at:] + prompts[:at]) for at in range(0, 45, 5)]
+    first_turn, last_turn = (statistics.median(turns[at] for turns in long_chats) for at in (0, -1))
     calls = embedder.calls
     await chat(ours, prompts[0], user="newcomer")
     return {
@@ -158,6 +190,8 @@ async def measure(folder: Path, args: argparse.Namespace) -> dict[str, str]:
         "median ms of those alone": f"{with_lesson:.2f}",
         "times faster on those": f"{peer_ms / with_lesson:.1f}",
         "2,500-character mail, ms": f"{mail_ms:.1f}",
+        "turn 1 / turn 50 of a chat, ms": f"{first_turn:.1f} / {last_turn:.1f}",
+        "`inject_for` on prompts that get a lesson, ms: ours / errlore's": library_times(folder, prompts),
         "resident memory added, MB": f"{memory:.0f}",
         "index load, s": f"{loaded:.1f}",
         "slowest chat during the load, ms": f"{max(waits):.0f}",

@@ -22,7 +22,8 @@ def taught(user, prompt, lesson):
     user.teach(user.ask(prompt), lesson)
 
 
-def test_five_turns_with_a_pasted_mail_and_an_attached_file_keep_their_lessons(tab, user, provider, request):
+def test_five_turns_with_a_pasted_mail_and_an_attached_file_keep_their_lessons(open_tab, user, provider):
+    tab = open_tab(user, viewport={"width": 1100, "height": 2000})  # The host draws only the replies in view.
     taught(user, "Can a customer send the goods back?", RETURNS)
     taught(user, "Make an invoice", EUR)
     requests = []
@@ -38,7 +39,7 @@ def test_five_turns_with_a_pasted_mail_and_an_attached_file_keep_their_lessons(t
     notes = {"name": "notes.txt", "mimeType": "text/plain", "buffer": NOTES.encode()}
     with tab.page.expect_response("**/api/v1/files/*/process/status*"):
         tab.page.locator("input[type=file][multiple]").first.set_input_files(notes)
-    wait_until(lambda: not tab.page.locator("form svg.spinner_ajPY, form .spinner_ajPY").count(), "the upload")
+    wait_until(lambda: not tab.page.locator("form .spinner_ajPY").count(), "the upload")
     send("Please do what this asks")
     send("The work was a new logo")
     last = send("Who won the football in 1954?")
@@ -48,7 +49,6 @@ def test_five_turns_with_a_pasted_mail_and_an_attached_file_keep_their_lessons(t
     turns = [[text_of(message) for message in call.messages if message["role"] == "user"] for call in requests]
     assert all(earlier[0] == later[0] for earlier, later in pairwise(turns))
     expect(last).not_to_contain_text(EUR)
-    tab.page.screenshot(path=request.config.rootpath / "test-results" / "long-chat.png")
 
 
 def test_the_whole_book_goes_with_the_first_turn_that_is_more_than_a_greeting(host, tab, user, provider):
