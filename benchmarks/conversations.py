@@ -124,14 +124,18 @@ def questions_of(books: list[list[Row]], options: argparse.Namespace) -> list[Qu
     ]
 
 
-def matches_in(checkout: Path, books: list[list[Row]], top_k: int | None) -> list[dict[str, Row]]:
-    """What that checkout's library finds, by book and prompt."""
+def matches_in(
+    checkout: Path, books: list[list[Row]], top_k: int | None, lessons: Sequence[Sequence[tuple[str, str, bool]]] = ()
+) -> list[dict[str, Row]]:
+    """What that checkout's library finds, by book and prompt. It is taught `lessons`, or else the suite's own."""
     taught = [
         {
-            "lessons": [(chat["lesson"], chat["turns"][0]["content"]) for chat in book],
+            "lessons": lessons[number]
+            if lessons
+            else [(chat["lesson"], chat["turns"][0]["content"], False) for chat in book],
             "prompts": [text for chat in book for text in (*chat["later"], chat["near"])],
         }
-        for book in books
+        for number, book in enumerate(books)
     ]
     output = subprocess.check_output(
         [sys.executable, BENCHMARKS / "conversations_matches.py"],

@@ -13,13 +13,13 @@ from lessonbook import Lessonbook
 
 
 def find_matches(
-    lessons: list[list[str]], prompts: list[str], top_k: int | None, embedder: CachedEmbedder
+    lessons: list[tuple[str, str, bool]], prompts: list[str], top_k: int | None, embedder: CachedEmbedder
 ) -> dict[str, dict[str, object]]:
     ticks = count(1_700_000_000)
     found: dict[str, dict[str, object]] = {}
     with Lessonbook(":memory:", embedder=embedder, clock=lambda: float(next(ticks))) as book:
-        for text, trigger in lessons:
-            book.add_lesson(text, trigger)
+        for text, trigger, always in lessons:
+            book.add_lesson(text, trigger, always=always)
         for prompt in prompts:
             injection = book.inject_for(prompt, top_k=top_k, record=False)
             found[prompt] = {

@@ -1,6 +1,6 @@
 """The time of one rating, committed to disk: beside errlore at 10,000 lessons, and as the record of replies grows.
 
-python benchmarks/rating_speed.py
+python -m benchmarks.rating_speed
 """
 
 import argparse
@@ -23,9 +23,9 @@ from lessonbook.records.lessons import EVERYONE, Lesson, new_id
 from lessonbook.records.ratings import Given, Reply
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import lesson_to_row
-from lessonbook.store.recounting import recount
 from lessonbook.store.replies import given_as_json, record_reply
 from lessonbook.store.tables import LESSONS, RATINGS, REPLIES
+from tests.support.recount import recount
 
 LESSON_COUNT = 10_000
 USERS = [f"user-{number}" for number in range(50)]

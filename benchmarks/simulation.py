@@ -1,6 +1,6 @@
 """Plants helpful, neutral and harmful lessons, rates them at random, and sees which are paused.
 
-    python benchmarks/simulation.py [pausing] [lift] [routing]
+    python benchmarks/simulation.py [pausing] [elsewhere] [lift] [routing]
 
 Runs with one lesson apply the pausing rule to tallies in memory. The first `--checked` of each scenario also go through
 the real store, which must pause at the same rating. The same seed gives the same tables.
@@ -13,7 +13,7 @@ import zlib
 from dataclasses import dataclass
 
 import numpy as np
-from simulation_world import TallyWorld, World, errlore_best_model, errlore_shuts_off
+from simulation_world import TallyWorld, Thumb, World, errlore_best_model, errlore_shuts_off
 
 from lessonbook.determinism import DeterministicRun
 from lessonbook.scoring.lift import held_out, lift_between
@@ -39,6 +39,8 @@ class Scenario:
     earlier: int = EARLIER_RATINGS
     beside_bad: float = 0.0  # the share of its replies that also have a harmful lesson, until that one is paused
     ups_rated: float = 1.0  # the share of good replies that people bother to rate
+    downs_rated: float = 1.0  # and of bad ones
+    spread: float = 0.0  # every other rater is so much harder to please, and the rest so much easier
     hostile: float = 0.0  # the share of ratings that come from one more person, who rates everything down
 
 
@@ -59,13 +61,41 @@ SCENARIOS = [
     Scenario("Helpful, only bad replies are rated, no earlier ratings", 0.85, ups_rated=0, earlier=0),
     Scenario("Helpful, shared, half the ratings from one who rates all down", 0.85, raters=TEAM, hostile=0.5),
 ]
+_CRITICS = {"raters": ("a", "b"), "ups_rated": 0}
+# The priors were set on the scenarios above, and nothing on these.
+OTHER_WORLDS = [
+    Scenario("Neutral, 90%", 0.9, 0.9),
+    Scenario("Harmful, 50% against 90%", 0.5, 0.9),
+    Scenario("Neutral, 35%", 0.35, 0.35),
+    Scenario("Harmful, 5% against 35%", 0.05, 0.35),
+    Scenario(
+        "Neutral, shared by twenty who differ by 40 points", 0.7, raters=tuple("abcdefghijklmnopqrst"), spread=0.2
+    ),
+    Scenario(
+        "Harmful, shared by twenty who differ by 40 points", 0.25, raters=tuple("abcdefghijklmnopqrst"), spread=0.2
+    ),
+    Scenario("Neutral, a tenth of good replies and half of bad ones are rated", 0.7, ups_rated=0.1, downs_rated=0.5),
+    Scenario("Harmful, a tenth of good replies and half of bad ones are rated", 0.25, ups_rated=0.1, downs_rated=0.5),
+    Scenario("Helpful, shared by two who rate every bad reply and no good one", 0.85, **_CRITICS),
+    Scenario("Neutral, shared by the same two", 0.7, **_CRITICS),
+    Scenario("Neutral, shared by the same two, on a model at 50%", 0.5, 0.5, **_CRITICS),
+    Scenario("Harmful, shared by the same two", 0.25, **_CRITICS),
+    Scenario(
+        "Harmful, shared by two who rate a third of bad replies and no good one", 0.25, downs_rated=0.33, **_CRITICS
+    ),
+]
 
 
-def draw_rating(scenario: Scenario, rate: float) -> tuple[str, bool]:
+def draw_rating(scenario: Scenario, rate: float) -> Thumb:
     if random.random() < scenario.hostile:
-        return "hostile", False
-    rated_ups = rate * scenario.ups_rated
-    return random.choice(scenario.raters), random.random() < rated_ups / (rated_ups + 1 - rate)
+        return Thumb("hostile", False)
+    unrated = 0
+    while True:
+        number = random.randrange(len(scenario.raters))
+        good = random.random() < rate + scenario.spread * (-1) ** number
+        if random.random() < (scenario.ups_rated if good else scenario.downs_rated):
+            return Thumb(scenario.raters[number], good, unrated)
+        unrated += 1
 
 
 def pausing_run(store: Store, scenario: Scenario, in_store: bool) -> tuple[int | None, int | None]:
@@ -80,24 +110,24 @@ def pausing_run(store: Store, scenario: Scenario, in_store: bool) -> tuple[int |
     bad_ratings, theirs = [], []
     for beside, spoiled, clean in draws:
         if beside := beside and not errlore_shuts_off(bad_ratings):
-            bad_ratings.append(spoiled[1])
-        theirs.append((spoiled if beside else clean)[1])
+            bad_ratings.append(spoiled.up)
+        theirs.append((spoiled if beside else clean).up)
 
     def play(world: World | TallyWorld) -> int | None:
         for name in names:
             world.plant(name, scenario.raters[0] if len(scenario.raters) == 1 else None, scenario.always)
         for rating in others[: scenario.earlier]:
-            world.rate(*rating)
+            world.rate(rating)
         paused: set[str] = set()
         for number, (beside, spoiled, clean) in enumerate(draws, 1):
             if beside and "bad" not in paused:
-                paused |= world.rate(*spoiled, ["lesson", "bad"])
+                paused |= world.rate(spoiled, ["lesson", "bad"])
             else:
-                paused |= world.rate(*clean, ["lesson"])
+                paused |= world.rate(clean, ["lesson"])
             if "lesson" in paused:
                 return number
             if number % 2 == 0 and not scenario.always:
-                world.rate(*others[-number // 2])
+                world.rate(others[-number // 2])
         return None
 
     ours = None if scenario.beside_bad else play(TallyWorld(store))
@@ -115,15 +145,19 @@ def paused_cells(stops: list[int | None]) -> str:
     return f"{sum(map(bool, stops)) / len(stops):.1%} | {f'{median:g}' if median <= RATINGS else '-'}"
 
 
-def pausing(store: Store, options: argparse.Namespace) -> None:
+def pausing(store: Store, options: argparse.Namespace, scenarios: list[Scenario] = SCENARIOS) -> None:
     print("| Lesson | Runs | Paused | Median ratings | errlore: shut off | Median ratings |")
     print("|---|---|---|---|---|---|")
-    for scenario in SCENARIOS:
+    for scenario in scenarios:
         runs = options.store_runs if scenario.beside_bad else options.runs
         with DeterministicRun(options.seed ^ zlib.crc32(scenario.name.encode())):
             stops = [pausing_run(store, scenario, run < options.checked) for run in range(runs)]
         ours, theirs = zip(*stops, strict=True)
         print(f"| {scenario.name} | {runs:,} | {paused_cells(ours)} | {paused_cells(theirs)} |", flush=True)
+
+
+def elsewhere(store: Store, options: argparse.Namespace) -> None:
+    pausing(store, options, OTHER_WORLDS)
 
 
 def lift(store: Store, _options: argparse.Namespace) -> None:
@@ -148,7 +182,7 @@ def lift(store: Store, _options: argparse.Namespace) -> None:
                     world.plant("lesson", None)
                     for chat, withheld, (good, size) in zip(names, out.tolist(), tallies.tolist(), strict=True):
                         for turn in range(size):
-                            world.rate("a", turn < good, ["lesson"], chat=chat, withheld=withheld)
+                            world.rate(Thumb("a", turn < good), ["lesson"], chat=chat, withheld=withheld)
                     stored = lift_between(**trial_chats(world.connection))
                 if not np.allclose(list(vars(stored).values()), list(vars(lifts[0]).values())):
                     raise SystemExit(f"The store gives {stored!r}, and the estimator {lifts[0]!r}.")
@@ -166,7 +200,7 @@ def routing(store: Store, options: argparse.Namespace) -> None:
         random.shuffle(ratings)
         with World(store) as world:
             for model, up in ratings:
-                world.rate("a", up, model=model)
+                world.rate(Thumb("a", up), model=model)
             ours += best_trust(model_records(world.connection, world.settings, world.now), "code").model == good
         theirs += errlore_best_model(ratings) == good
     print(f"| 50 ratings each at 60% and 80% ({runs} runs) | Lessonbook | errlore |\n|---|---|---|")
@@ -174,7 +208,7 @@ def routing(store: Store, options: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (pausing, lift, routing)}
+    parts = {part.__name__: part for part in (pausing, elsewhere, lift, routing)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)} (default: all)")
     parser.add_argument("--runs", type=int, default=1_000, help="of each scenario with one lesson")

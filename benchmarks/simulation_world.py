@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 from itertools import count
+from typing import NamedTuple
 
 from errlore import AgentMemory
 from errlore.lessons.graduation import is_quarantined
@@ -24,6 +25,12 @@ from lessonbook.store.replies import record_reply
 
 SECONDS_BETWEEN_RATINGS = 3_600
 SETTINGS = Settings()
+
+
+class Thumb(NamedTuple):
+    user: str
+    up: bool
+    unrated: int = 0  # like replies before this one, which got no thumb
 
 
 class World:
@@ -47,13 +54,15 @@ class World:
         save_lesson(self.connection, Lesson(name, name, author, audience, always=always, taught_at=taught))
 
     def rate(
-        self, user: str, up: bool, lessons: Sequence[str] = (), model: str = "m", chat: str = "", withheld: bool = False
+        self, thumb: Thumb, lessons: Sequence[str] = (), model: str = "m", chat: str = "", withheld: bool = False
     ) -> set[str]:
         """A reply and its rating, through the real store. Returns the lessons that it paused."""
         self.now += SECONDS_BETWEEN_RATINGS
         given = tuple(Given(name, 1.0, "", withheld) for name in lessons)
-        reply = Reply(f"reply-{next(self._ids)}", user, model, "code", chat, self.now, given)
-        record_reply(self.connection, reply)
+        user, up, unrated = thumb
+        for _ in range(unrated * bool(lessons) + 1):
+            reply = Reply(f"reply-{next(self._ids)}", user, model, "code", chat, self.now, given)
+            record_reply(self.connection, reply)
         tx = Transaction(Context(self._store, self.settings), self.connection)
         tx.now = self.now
         return {lesson.id for lesson in rate(tx, actor_for(user), Occasion(reply_id=reply.id), up).paused}
@@ -64,11 +73,15 @@ class TallyWorld:
 
     def __init__(self, store: Store) -> None:
         self.now, self._with, self._without = store.now(), defaultdict(RatingTotal), defaultdict(RatingTotal)
+        self._unrated = self._rated = 0
 
     def plant(self, name: str, author: str | None, always: bool = False) -> None:
         self._lesson = Lesson(name, name, author, PRIVATE if author else EVERYONE)
 
-    def rate(self, user: str, up: bool, lessons: Sequence[str] = ()) -> set[str]:
+    def rate(self, thumb: Thumb, lessons: Sequence[str] = ()) -> set[str]:
+        user, up, unrated = thumb
+        if lessons:
+            self._unrated, self._rated = self._unrated + unrated, self._rated + 1
         self.now += SECONDS_BETWEEN_RATINGS
         tallies, half_life = self._with if lessons else self._without, SETTINGS.half_life_days
         tallies["m", user] = tallies["m", user].counting(up, self.now, half_life)
@@ -78,7 +91,8 @@ class TallyWorld:
             {key: tally.faded(self.now, half_life) for key, tally in part.items()}
             for part in (self._with, self._without)
         )
-        return set(lessons) if suspicion_of(self._lesson, *both) > SETTINGS.pause_certainty else set()
+        suspicion = suspicion_of(self._lesson, *both, lambda: self._unrated / self._rated)
+        return set(lessons) if suspicion > SETTINGS.pause_certainty else set()
 
 
 gate_closes = cache(is_quarantined)

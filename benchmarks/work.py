@@ -9,6 +9,7 @@ harmless ones aside. Constants were set on the even-numbered lines of the suite,
 
 import argparse
 import asyncio
+import functools
 import os
 import statistics
 import tempfile
@@ -21,6 +22,7 @@ from unittest.mock import patch
 from matching import USER, print_head, print_row
 from matching_suites import DEFAULT_CACHE, MODELS, SHIPPED_SUITES, CachedEmbedder, Suite, load_suite, unrelated_lessons
 from speed import FILTER_FILE, load_filter
+from tokenizers import Tokenizer
 
 from lessonbook import Lessonbook
 from lessonbook.app.embedding import embed_lessons
@@ -34,8 +36,7 @@ LINES = {"all": slice(None), "even": slice(1, None, 2), "odd": slice(0, None, 2)
 class Outcome(NamedTuple):
     chat: dict
     given: set[str]  # the suite's ids of the lessons in the last request
-    added: int  # the characters that the Filter added to the last request
-    reread: int  # the characters of earlier requests that a later one did not begin with
+    sent: list[str]  # the user's side of each request
 
 
 async def requests_of(lessons_filter, request, chat_id: str, turns: list[str]) -> list[str]:
@@ -68,8 +69,7 @@ async def outcomes(target: str, suite: Suite, lessons: list[dict], embedder, who
     for number, chat in enumerate(suite.queries):
         sent = await requests_of(lessons_filter, request, f"chat-{number}", chat["turns"])
         given = {row["id"] for row in lessons if row["lesson"] in sent[-1]}
-        reread = sum(len(earlier) for earlier, later in pairwise(sent) if not later.startswith(earlier))
-        results.append(Outcome(chat, given, len(sent[-1]) - sum(map(len, chat["turns"])), reread))
+        results.append(Outcome(chat, given, sent))
     return results
 
 
@@ -99,10 +99,25 @@ def changed(results, kind: str) -> list[bool]:
     return [bool(given) for chat, given, *_ in results if chat["kind"] == kind]
 
 
+def token_costs(outcome: Outcome) -> tuple[int, int]:
+    """The tokens added to the last request, and those of earlier requests that a later one did not begin with."""
+
+    def tokens(text: str) -> int:
+        return len(tokenizer().encode(text).ids)
+
+    reread = sum(tokens(earlier) for earlier, later in pairwise(outcome.sent) if not later.startswith(earlier))
+    return tokens(outcome.sent[-1]) - tokens("".join(outcome.chat["turns"])), reread
+
+
+@functools.cache
+def tokenizer() -> Tokenizer:
+    return Tokenizer.from_pretrained("HuggingFaceTB/SmolLM2-360M-Instruct")
+
+
 def print_results(title: str, results) -> None:
     counted = [*(served(results, kind) for kind in KINDS), *(changed(results, kind) for kind in UNRELATED_KINDS)]
     share = f"{statistics.mean(served(results)):.2f}".removeprefix("0")
-    sizes = statistics.mean(one.added for one in results), statistics.mean(one.reread for one in results)
+    sizes = map(statistics.mean, zip(*map(token_costs, results), strict=True))
     counts = (f"{sum(each)}/{len(each)}" for each in counted)
     print_row(title, share, f"{surplus(results):.1f}", *counts, *(f"{size:,.0f}" for size in sizes))
 
@@ -117,7 +132,8 @@ def main() -> None:
     parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE)
     args = parser.parse_args()
     suite = load_suite(args.suite)
-    print_head("Lessons, embedder, lines", "Served", "Surplus", *KINDS, *UNRELATED_KINDS.values(), "Added", "Reread")
+    costs = "Tokens added", "Tokens read again"
+    print_head("Lessons, embedder, lines", "Served", "Surplus", *KINDS, *UNRELATED_KINDS.values(), *costs)
     for key in args.embedders:
         embedder = None if key == "words" else CachedEmbedder(key, args.cache)
         for expanded, parts in ((True, args.lines), (False, args.lines[:1])):

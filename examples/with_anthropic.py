@@ -17,13 +17,12 @@ def main() -> None:
     with Lessonbook(options.db) as book, Anthropic(**connection) as client:
 
         def attempt(prompt: str) -> bool:
-            injection = book.inject_for(prompt, model=options.model)
-            messages = [{"role": "user", "content": f"{injection.text}\n\n{prompt}".strip()}]
-            message = client.messages.create(model=options.model, max_tokens=400, messages=messages)
+            injection = book.inject_into([{"role": "user", "content": prompt}], options.model)
+            message = client.messages.create(model=options.model, max_tokens=400, messages=injection.messages)
             reply = "".join(block.text for block in message.content if block.type == "text")
             passed = "EUR" in reply  # Your own check goes here: a validator, a test run or a person's thumb.
             book.report_outcome(injection, success=passed)
-            print(f"{'PASS' if passed else 'FAIL'} with {len(injection.lessons)} lesson(s): {prompt}\n  {reply}")
+            print(f"{'PASS' if passed else 'FAIL'}: {prompt}\n  {reply}")
             return passed
 
         # Learn: a reply fails the check, and the correction becomes a lesson.

@@ -1,33 +1,34 @@
-"""Learn, inject and reinforce with LangChain.
+"""Learn, inject and reinforce in a LangChain agent. It needs the [langchain] extra, and langchain-openai.
 
 python examples/with_langchain.py          # offline, against a stand-in transport
 python examples/with_langchain.py --live   # with OPENAI_API_KEY
 """
 
-from langchain_core.output_parsers import StrOutputParser
-from langchain_core.prompts import ChatPromptTemplate
+from langchain.agents import create_agent
 from langchain_openai import ChatOpenAI
 from offline import offline_arguments, read_options
 
 from lessonbook import Lessonbook
+from lessonbook.integrations.langchain import LessonbookMiddleware
+
+
+def in_euros(state: dict) -> bool:
+    """Your own check goes here. Without one, a run is judged by whether its tools worked."""
+    return "EUR" in state["messages"][-1].text
 
 
 def main() -> None:
     options = read_options(__doc__, "gpt-4o-mini")
     connection = {"base_url": options.base_url} if options.live else offline_arguments()
-    # The lessons go in as a value, so braces in them are not read as template variables.
-    template = ChatPromptTemplate([("human", "{lessons}\n\n{prompt}")])
-    chain = template | ChatOpenAI(model=options.model, **connection) | StrOutputParser()
 
     with Lessonbook(options.db) as book:
+        model = ChatOpenAI(model=options.model, **connection)
+        agent = create_agent(model, middleware=[LessonbookMiddleware(book, success=in_euros)])
 
         def attempt(prompt: str) -> bool:
-            injection = book.inject_for(prompt, model=options.model)
-            reply = chain.invoke({"lessons": injection.text, "prompt": prompt})
-            passed = "EUR" in reply  # Your own check goes here: a validator, a test run or a person's thumb.
-            book.report_outcome(injection, success=passed)
-            print(f"{'PASS' if passed else 'FAIL'} with {len(injection.lessons)} lesson(s): {prompt}\n  {reply}")
-            return passed
+            result = agent.invoke({"messages": [("user", prompt)]})
+            print(f"{'PASS' if in_euros(result) else 'FAIL'}: {prompt}\n  {result['messages'][-1].text}")
+            return in_euros(result)
 
         # Learn: a reply fails the check, and the correction becomes a lesson.
         first = "Write an invoice for 8 hours of consulting at 100 an hour"

@@ -17,13 +17,12 @@ def main() -> None:
     with Lessonbook(options.db) as book, OpenAI(**connection) as client:
 
         def attempt(prompt: str) -> bool:
-            injection = book.inject_for(prompt, model=options.model)
-            messages = [{"role": "user", "content": f"{injection.text}\n\n{prompt}".strip()}]
-            completion = client.chat.completions.create(model=options.model, messages=messages)
+            injection = book.inject_into([{"role": "user", "content": prompt}], options.model)
+            completion = client.chat.completions.create(model=options.model, messages=injection.messages)
             reply = completion.choices[0].message.content or ""
             passed = "EUR" in reply  # Your own check goes here: a validator, a test run or a person's thumb.
             book.report_outcome(injection, success=passed)
-            print(f"{'PASS' if passed else 'FAIL'} with {len(injection.lessons)} lesson(s): {prompt}\n  {reply}")
+            print(f"{'PASS' if passed else 'FAIL'}: {prompt}\n  {reply}")
             return passed
 
         # Learn: a reply fails the check, and the correction becomes a lesson.

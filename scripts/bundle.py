@@ -20,7 +20,10 @@ ENTRIES = {
 }
 # What both the standard and the slim image of the host have.
 HOST_LIBRARIES = {
+    "chardet",
+    "dateutil",
     "fastapi",
+    "markdown_it",  # through typer and rich
     "numpy",
     "psycopg",
     "pydantic",
@@ -31,6 +34,7 @@ HOST_LIBRARIES = {
     "starlette",
     "typer",
 }
+NO_REFORMATTING = "# The next line keeps Open WebUI's editor from reformatting it.\n# fmt: off"
 # The host takes a file for the first of these that it defines, and rewrites these phrases wherever they stand.
 HOST_CLASSES = {"Pipe", "Filter", "Action", "Event"}
 HOST_REWRITES = [f"from {name}" for name in ("utils", "apps", "main", "config")]
@@ -167,7 +171,7 @@ def bundle(file_name: str) -> str:
     for phrase in HOST_REWRITES:
         if phrase in text:
             raise BundleError(f"{file_name}: the host would rewrite the words {phrase!r}.")
-    return tidied(file_name, text)
+    return tidied(file_name, text).replace("\n# To read it", f"\n{NO_REFORMATTING}\n# To read it", 1)
 
 
 def main() -> int:

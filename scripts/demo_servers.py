@@ -30,7 +30,7 @@ Lessonbook is running at {url}
   Password  {password}
 
 Try this:
-  1. InjectionRequest: {question}
+  1. Ask: {question}
   2. Under the reply, click the thumbs-down with the spark, and submit: {correction}
   3. In a new chat, ask: {rewording}
 

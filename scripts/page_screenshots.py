@@ -2,7 +2,8 @@
 
     .venv/bin/python scripts/page_screenshots.py
 
-The lessons are model-written and the ratings are drawn at random: the pictures show the page, and measure nothing.
+The lessons are model-written, and the ratings and verdicts drawn at random: the pictures show the page, and measure
+nothing.
 """
 
 import random
@@ -14,6 +15,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
 
+from lessonbook.app.check import store_findings
+from lessonbook.store.checks import put_repeat
+
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from lessonbook.app.context import Context
@@ -23,11 +27,29 @@ from lessonbook.records.lessons import Occasion, new_id
 from lessonbook.records.ratings import Given, Reply
 from lessonbook.store.database import Store
 from lessonbook.store.replies import record_reply
-from scripts.screenshots import EXPANSION, LESSON, REWORDED, Studio
+from scripts.bootstrap import ROOT
+from scripts.screenshots import LESSON, Studio
 
+REWORDED = "Write the invoice for a two-day workshop at 1,200 a day."
+EXPANSION = {
+    "when": "writing an invoice or a bill",
+    "examples": ["Bill a customer for last week", "What do we charge for five days?", "Write up the March invoice"],
+    "near_misses": ["Summarise the new tax bill"],
+}
 UP_RATES = {
     "Assistant": {"writing": 0.88, "summary": 0.8, "code": 0.5},
     "Coder": {"code": 0.86, "writing": 0.55},
+}
+FOLLOW_RATES = {"Assistant": 0.95, "Coder": 0.7}
+REPLAYED = {
+    "Customers have 30 days for returns.": ("How long do customers have for a return?", "How long is a probation?"),
+    "Parcels to Norway need form 27.": ("What goes with a parcel to Oslo?", "What goes with a parcel to Munich?"),
+    "Our VAT rate is 19%.": ("Which VAT rate do we charge?", "What is the VAT rate in Ireland?"),
+}
+# Each model's answers on each of those: without the lesson, with it, and to the near miss.
+REPLAY_ANSWERS = {
+    "Assistant": [("14 days.", "30 days.", "6 months."), ("Form 1.", "Form 27.", "Nothing."), ("19%.", "19%.", "23%.")],
+    "Coder": [("14 days.", "14 days.", "6 months."), ("Form 1.", "Form 27.", "Form 27."), ("20%.", "19%.", "23%.")],
 }
 OWN_LESSONS = {
     "Write dates as 2026-03-31, never 03/31/26.": "a date appears in the answer",
@@ -55,6 +77,11 @@ def rate_a_month(target: str, lesson_ids: list[str]) -> None:
             reason = "too_verbose" if UP_RATES[model][domain] < 0.6 else None
             tx.now = at
             rate(tx, User(reply.user), Occasion(reply_id=reply.id), up, reason=reason)
+            for lesson in given:
+                followed = draw.random() < FOLLOW_RATES[model]
+                store_findings(tx, reply, {lesson.lesson_id: "followed" if followed else "broken"})
+                if draw.random() < (0.03 if followed else 0.4):
+                    put_repeat(tx.connection, reply, lesson.lesson_id, "missed" if followed else "ignored")
 
 
 def fill_store(host: Any) -> tuple[Any, Any]:
@@ -74,6 +101,25 @@ def fill_store(host: Any) -> tuple[Any, Any]:
     return user, user.ask(REWORDED, "Assistant")
 
 
+def replay_three_lessons(studio: Studio) -> Any:
+    """Returns the user whose they are."""
+    api, user = import_module("tests.support.page").api, studio.host.add_user("Another user")
+
+    def respond(call: Any) -> str:
+        for (text, (example, near)), answers in zip(REPLAYED.items(), REPLAY_ANSWERS[call.model], strict=True):
+            if example in call.prompt or near in call.prompt:
+                return answers[(text in call.prompt) + (near in call.prompt)]
+        return "Hello."
+
+    studio.provider.respond = respond
+    studio.provider.aptitude = lambda call: import_module("tests.support.aptitude").apt_answer(call.prompt)
+    for text, (example, near) in REPLAYED.items():
+        lesson = api(user, "add", text=text, examples=[example], near_misses=[near])
+        api(user, "start-replay", models=list(REPLAY_ANSWERS), id=lesson["id"], calls=100)
+        import_module("tests.support.host").wait_until(lambda: not api(user, "replays")["progress"]["total"])
+    return user
+
+
 def take_pictures(studio: Studio, user: Any, reply: Any) -> None:
     open_page, admin = import_module("tests.support.page").open_page, studio.host.admin
     phone = {"viewport": {"width": 390, "height": 780}, "color_scheme": "dark"}
@@ -83,6 +129,8 @@ def take_pictures(studio: Studio, user: Any, reply: Any) -> None:
         ("try", user, "#try", {}),
         ("review", admin, "#review", {}),
         ("insights", admin, "#insights", {"color_scheme": "dark"}),
+        ("replay", replay_three_lessons(studio), "#replay", {}),
+        ("import", user, "#files", {"viewport": {"width": 1000, "height": 900}}),
         ("phone", user, "#lessons", phone),
     ]:
         window: dict[str, Any] = {"viewport": {"width": 1000, "height": 420}, **cast(dict[str, Any], options)}
@@ -93,8 +141,11 @@ def take_pictures(studio: Studio, user: Any, reply: Any) -> None:
                 page.get_by_role("button", name="Try it").click()
                 page.get_by_text("Would be given").wait_for()
                 page.mouse.move(0, 0)
+            if name == "import":
+                page.get_by_label("File to import").set_input_files(ROOT / "tests/samples/style-guide.md")
+                page.get_by_text("Would import").wait_for()
             page.evaluate("() => document.fonts.ready.then(() => scrollTo(0, 0))")
-            studio.take(page, f"page-{name}", full_page=name != "phone")
+            studio.take(page, f"page-{name}", full_page=name not in ("phone", "import"))
 
 
 def main() -> None:

@@ -6,7 +6,6 @@ A scene is a function that takes a Studio. Add one to SCENES.
 """
 
 import argparse
-import json
 import sys
 import tempfile
 from collections.abc import Callable
@@ -24,14 +23,11 @@ from scripts.bootstrap import ROOT
 MODEL = "Assistant"
 QUESTION = "Draft an invoice line for three days of consulting at 900 a day."
 LESSON = "Our invoices are in EUR and add 19% VAT."
-REWORDED = "Write the invoice for a two-day workshop at 1,200 a day."
 WITHOUT_LESSON = "Consulting, 3 days at $900.00\n\n**Total due: $2,700.00**"
-WITH_LESSON = "Workshop, 2 days at €1,200.00: €2,400.00\n\nVAT at 19%: €456.00\n\n**Total due: €2,856.00**"
-EXPANSION = {
-    "when": "writing an invoice or a bill",
-    "examples": ["Bill a customer for last week", "What do we charge for five days?", "Write up the March invoice"],
-    "near_misses": ["Summarise the new tax bill"],
-}
+RETURNS_QUESTION = "How long do customers have to return an item?"
+RETURNS_RULE = "Customers have 30 days to return an item."
+# The README shows four pictures side by side.
+STORY_HEIGHT = 760
 
 
 @dataclass
@@ -49,40 +45,61 @@ class Studio:
     @staticmethod
     def take(page: Any, name: str, **options: Any) -> None:
         path = ROOT / "screenshots" / f"{name}.png"
+        page.mouse.move(0, 0)
         page.screenshot(path=path, animations="disabled", **options)
         print(path.relative_to(ROOT))
 
 
 def teaching(studio: Studio) -> None:
-    studio.provider.respond = lambda call: WITH_LESSON if LESSON in call.prompt else WITHOUT_LESSON
-    studio.provider.expand = lambda call: json.dumps(EXPANSION)
+    studio.provider.script(WITHOUT_LESSON)
     tab = studio.tab(studio.host.add_user())
-    page = tab.page
-
     tab.new_chat(MODEL).send(QUESTION)
-    tab.button("down").hover()
-    expect(page.get_by_role("tooltip")).to_be_visible()
-    studio.take(page, "buttons")
-
     with tab.action("down"):
-        page.set_viewport_size({"width": 900, "height": 700})
-        tab.fill_form(LESSON, "Not factually correct")
-        studio.take(page, "form")
-        page.set_viewport_size({"width": 900, "height": 480})
+        tab.fill_form(LESSON)
+        studio.take(tab.page, "form")
         tab.answer("Submit")
-        tab.toast("Lesson saved").dispatch_event("mousemove")  # A toast stays once the pointer has moved over it.
-    expect(tab.dialog).to_have_count(0)
-    studio.take(page, "toast")
-
-    studio.provider.wait_for("expansion")
-    tab.new_chat(MODEL).send(REWORDED)
-    expect(tab.status()).to_have_text("Using 1 lesson")
-    page.mouse.move(0, 0)
-    studio.take(page, "next-chat")
     tab.close()
 
 
-SCENES: dict[str, Callable[[Studio], None]] = {"teaching": teaching}
+def offering(studio: Studio) -> None:
+    noticed = import_module("tests.support.capture").noticed("30 days", RETURNS_RULE)
+    studio.provider.script(
+        "Usually **14 days** from delivery.",
+        "Thanks. It is **30 days**, then.",
+        "Yes. She has **30 days** to return it, so there are nine left.",
+    )
+    studio.provider.aptitude = lambda call: import_module("tests.support.aptitude").apt_answer(call.prompt)
+    studio.provider.notice = lambda call: noticed
+    tab = studio.tab(studio.host.add_user(), height=STORY_HEIGHT)
+    with studio.host.valves(import_module("tests.support.host").FILTER, check="off"):
+        tab.new_chat(MODEL).send(RETURNS_QUESTION)
+        tab.send("no, it's 30 days")
+        expect(tab.card).to_be_visible()
+        studio.take(tab.page, "offer")
+
+        tab.choose("Save")
+        tab.toast("saved").dispatch_event("mousemove")  # A toast stays once the pointer has moved over it.
+        studio.take(tab.page, "saved")
+
+        tab.new_chat(MODEL).send("A customer got her kettle three weeks ago. Can she still return it?")
+        expect(tab.status()).to_contain_text("1 lesson")
+        studio.take(tab.page, "next-chat")
+    tab.close()
+
+
+def flagging(studio: Studio) -> None:
+    studio.provider.script("Customers can return an item within **14 days** of delivery.")
+    studio.provider.aptitude = lambda call: import_module("tests.support.aptitude").apt_answer(call.prompt)
+    user = studio.host.add_user()
+    import_module("tests.support.page").add(user, RETURNS_RULE, RETURNS_QUESTION)
+    tab = studio.tab(user, height=STORY_HEIGHT)
+    tab.new_chat(MODEL).send(RETURNS_QUESTION)
+    expect(tab.card).to_be_visible()
+    studio.take(tab.page, "flag")
+    tab.close()
+
+
+SCENES: dict[str, Callable[[Studio], None]] = {"offering": offering, "flagging": flagging, "teaching": teaching}
 
 
 def main() -> None:

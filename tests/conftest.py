@@ -1,8 +1,12 @@
 """Fixtures for every level of test, and the rule that a skip can be made a failure."""
 
+import os
+from pathlib import Path
+
 import pytest
 
 from lessonbook.app.context import Context
+from lessonbook.claude_code.request import HOME_STORE
 from lessonbook.store.database import Store
 from tests.support.postgres import Postgres
 
@@ -40,6 +44,15 @@ class NoSkips:
             report.outcome = "failed"
             report.longrepr = f"{report.longrepr[2]} (a failure under --no-skips)"
         return report
+
+
+@pytest.fixture(autouse=True)
+def spare_own_lessons(monkeypatch, tmp_path_factory):
+    """A command that is given no store would otherwise use that of the developer's own hooks."""
+    if Path(HOME_STORE).expanduser().exists():
+        for name, folder in (("XDG_CACHE_HOME", ".cache"), ("XDG_CONFIG_HOME", ".config")):
+            monkeypatch.setenv(name, os.environ.get(name) or str(Path.home() / folder))
+        monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
 
 
 class Clock:

@@ -3,23 +3,27 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from datetime import date
 from typing import Annotated, Any, Self, cast
 
 from pydantic import Field
 
 from lessonbook.app.browse import list_lessons
-from lessonbook.app.context import open_context
 from lessonbook.app.curate import delete_lesson, edit_lesson, pause_lesson, restore_lesson
 from lessonbook.app.episodes import MIN_RECALL_SCORE, forget_episode, recall, recent_episodes, remember
 from lessonbook.app.failures import log_error
+from lessonbook.app.fixes import fixes_for
+from lessonbook.app.forking import open_forkable
 from lessonbook.app.inject import Injection
 from lessonbook.app.insights import count_records, list_known_issues, measure_lift, model_trust, most_trusted
+from lessonbook.app.learn import learn_from
 from lessonbook.app.lookup import inject_for, inject_into, search_lessons
 from lessonbook.app.rate import report_outcome
 from lessonbook.app.resolve import resolve_error
 from lessonbook.app.review import share_lesson
 from lessonbook.app.session import Session
 from lessonbook.app.teach import add_lesson
+from lessonbook.app.verify import check_own_reply, replay_on
 from lessonbook.errors import InvalidInputError
 from lessonbook.matching.episode_block import render_episodes
 from lessonbook.records.actors import OWNER, User, named_actor
@@ -27,14 +31,19 @@ from lessonbook.records.checks import Flag, Name, checked
 from lessonbook.records.episodes import Episode, Outcome
 from lessonbook.records.lessons import EVERYONE, Lesson
 from lessonbook.records.models import ChatFunction, Embedder
+from lessonbook.records.offers import Draft
 from lessonbook.records.ratings import KnownIssue, Lift, Trust, Verdict
+from lessonbook.records.replays import Replay
+from lessonbook.records.verdicts import Finding
 from lessonbook.records.wording import lesson_fields
 from lessonbook.settings import Settings
 
 _EpisodeLimit = Annotated[int, Field(strict=True, ge=1)] | None
 
 
-def _check_options(store: object, embedder: Any, clock: object, chat: object, settings: object) -> None:
+def check_options(
+    store: object, embedder: Any, clock: object, chat: object, settings: object, max_episodes: object, create: object
+) -> None:
     if "\0" in str(store):
         raise InvalidInputError("The store's path holds a NUL character.")
     if embedder is not None:
@@ -47,6 +56,8 @@ def _check_options(store: object, embedder: Any, clock: object, chat: object, se
         raise InvalidInputError("chat must be a function from messages to the model's answer.")
     if settings is not None and not isinstance(settings, Settings):
         raise InvalidInputError(f"settings must be a Settings, not {type(settings).__name__}.")
+    checked(_EpisodeLimit, max_episodes, "max_episodes")
+    checked(Flag, create, "create")
 
 
 def _id_of(record: object) -> str:
@@ -77,9 +88,9 @@ class Lessonbook:
         max_episodes: int | None = None,
         create: bool = True,
     ) -> None:
-        _check_options(store, embedder, clock, chat, settings)
-        self._max_episodes = checked(_EpisodeLimit, max_episodes, "max_episodes")
-        context = open_context(store, clock=clock, create=checked(Flag, create, "create"))
+        check_options(store, embedder, clock, chat, settings, max_episodes, create)
+        self._max_episodes = max_episodes
+        context = open_forkable(store, clock, create)
         self._session = Session(replace(context, settings=settings, embedder=embedder), chat)
 
     def __enter__(self) -> Self:
@@ -102,15 +113,30 @@ class Lessonbook:
         near_misses: Sequence[str] | None = None,
         always: bool = False,
         models: Sequence[str] | None = None,
+        until: float | date | None = None,
+        project: str | None = None,
+        replaces: Lesson | str | None = None,
     ) -> Lesson:
-        """Store a lesson: private to `user`, or shared if there is none. The same text again only adds to it."""
+        """Store a lesson: private to `user`, or shared if there is none. The same text again only adds to it.
+
+        It is given up to `until` (seconds since 1970, or its last day), and only where its `project` is named.
+        """
         details = _stated(when=when, examples=examples, near_misses=near_misses, models=models)
-        actor, fields = named_actor(user), lesson_fields(text=text, always=always, **details)
-        taught = add_lesson(self._session.context, actor, fields, "script", **_stated(trigger=trigger))
+        fields = lesson_fields(text=text, always=always, until=until, project=project, **details)
+        actor, older = named_actor(user), None if replaces is None else _id_of(replaces)
+        options = _stated(trigger=trigger, replaces=older)
+        taught = add_lesson(self._session.context, actor, fields, "script", **options)
         return self._session.make_ready(actor, taught.lesson)
 
+    def learn_from(self, messages: Sequence[Mapping[str, Any]], *, user: str | None = None) -> list[Draft]:
+        """The rule that the last user message teaches, if it is a lasting correction. Nothing is stored.
+
+        Needs `chat`, and raises ModelError if that fails. Show a draft to the user before you pass it to `add_lesson`.
+        """
+        return learn_from(self._session, named_actor(user), cast(Any, messages))
+
     def edit_lesson(self, lesson: Lesson | str, **changes: Any) -> Lesson:
-        """Change `text`, `when`, `examples`, `near_misses`, `always` or `models`. A paused lesson stays paused."""
+        """Change `text`, `when`, `examples`, `near_misses`, `always`, `models`, `until` or `project`."""
         return self._session.make_ready(
             OWNER, edit_lesson(self._session.context, OWNER, _id_of(lesson), lesson_fields(**changes))
         )
@@ -151,9 +177,14 @@ class Lessonbook:
         previous: str | Sequence[str] | None = None,
         top_k: int | None = None,
         record: bool = True,
+        project: str | None = None,
+        tools: Sequence[Any] | None = None,
     ) -> Injection:
-        """The text to put before `prompt`. With `record=False` it is only a trial, and cannot be reported on."""
-        options = _stated(previous=previous, top_k=top_k)
+        """The text to put before `prompt`. With `record=False` it is only a trial, and cannot be reported on.
+
+        The lessons from errors of `tools`, which are names or the definitions that you send, come whatever the prompt.
+        """
+        options = _stated(previous=previous, top_k=top_k, project=project, tools=tools)
         return inject_for(self._session, named_actor(user), prompt, model, domain, record=record, **options)
 
     def inject_into(
@@ -162,13 +193,17 @@ class Lessonbook:
         model: str | None = None,
         *,
         user: str | None = None,
+        project: str | None = None,
         whole_book: bool = False,
+        tools: Sequence[Any] | None = None,
     ) -> Injection:
-        """For a chat: `messages` of the result is a new OpenAI-style list, with each block on its own turn.
+        """For a chat: `messages` of the result is a new list, in OpenAI's or Anthropic's style as was given.
 
-        Call it before each request. A lesson then lasts for the chat, and each request begins with the one before.
+        Call it before each request. Each block stays on its own turn, so a lesson lasts for the chat, and each request
+        begins with the one before.
         """
-        return inject_into(self._session, named_actor(user), cast(Any, messages), model, whole_book)
+        options = _stated(project=project, tools=tools)
+        return inject_into(self._session, named_actor(user), cast(Any, messages), model, whole_book, **options)
 
     def report_outcome(
         self,
@@ -190,14 +225,57 @@ class Lessonbook:
         details = _stated(reason=reason, verdicts=verdicts, prompt=prompt)
         report_outcome(self._session.context, named_actor(user), _id_of(injection), success, **details)
 
-    def log_error(self, model: str, domain: str, error: str | BaseException, *, user: str | None = None) -> str:
-        """Put a failure on a model's record, and return its id. An exception is filed under its type."""
-        return log_error(self._session.context, named_actor(user), model, domain, error)
+    def check_reply(self, injection: Injection | str, prompt: str, reply: str) -> dict[str, Finding]:
+        """For each of the injection's lessons, by id: "followed", "broken", "not_relevant" or "unsure".
+
+        Needs `chat`, and raises ModelError if that fails. Only the verdicts are stored, and they are not ratings.
+        """
+        given = injection.lessons if isinstance(injection, Injection) else None
+        return check_own_reply(self._session, _id_of(injection), prompt, reply, given=given)
+
+    def replay(
+        self,
+        chat: ChatFunction,
+        model: str,
+        *,
+        lesson: Lesson | str | None = None,
+        user: str | None = None,
+        resume: bool = False,
+    ) -> list[Replay]:
+        """Try one lesson, or all that `user` receives, on `chat`, whose name is `model`: without it, and with it.
+
+        The book's own `chat` judges the answers if it has one. With `resume`, earlier answers of that model stand.
+        """
+        chosen = None if lesson is None else _id_of(lesson)
+        return replay_on(self._session, named_actor(user), model, chosen, resume, chat=chat)
+
+    def log_error(
+        self,
+        model: str,
+        domain: str,
+        error: str | BaseException,
+        *,
+        user: str | None = None,
+        project: str | None = None,
+        call: str | None = None,
+    ) -> str:
+        """Put a failure on a model's record, and return its id. An exception is filed under its type.
+
+        For a tool's error, `domain` is the tool's name and `call` its arguments.
+        """
+        return log_error(self._session.context, named_actor(user), model, domain, error, project, call)
+
+    def fixes_for(self, error: str, *, user: str | None = None) -> str:
+        """The lessons and past fixes for a logged error, as text for the agent. Blank if there are none."""
+        return fixes_for(self._session, named_actor(user), _id_of(error))
 
     def resolve(
         self, error: str, resolution: str = "", lesson: str | None = None, *, user: str | None = None
     ) -> Lesson | None:
-        """Note what fixed an error; with a `user`, it must be theirs. A `lesson` is stored and returned."""
+        """Note what fixed an error; with a `user`, it must be theirs. A `lesson` is stored and returned.
+
+        The lesson is tied to the error, its tool and its project, and is for every model.
+        """
         actor = named_actor(user)
         taught = resolve_error(self._session.context, actor, _id_of(error), resolution, lesson)
         return self._session.make_ready(actor, taught.lesson) if taught else None

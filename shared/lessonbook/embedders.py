@@ -4,19 +4,20 @@ import json
 import os
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-import requests
 from numpy.typing import NDArray
+from pydantic import Field
 
-from lessonbook.errors import EmbedderError, InvalidInputError, describe_error
+from lessonbook.endpoints import Endpoint
+from lessonbook.errors import EmbedderError, describe_error
+from lessonbook.records.batches import in_batches
 from lessonbook.records.checks import Name, checked
 
 DEFAULT_LOCAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 LOCAL_MAX_TOKENS = 256
 LOCAL_BATCH_TEXTS = 32
-ENDPOINT_BATCH_TEXTS = 64
 
 
 class LocalEmbedder:
@@ -101,37 +102,30 @@ class OpenAIEmbedder:
     """POSTs to `base_url`/embeddings. OPENAI_API_KEY is used only when `base_url` is left at OpenAI's own."""
 
     def __init__(
-        self, model: str, *, base_url: str | None = None, api_key: str | None = None, timeout: float = 30.0
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        timeout: float = 30.0,
+        retries: int = 2,
+        batch_size: int = 64,
     ) -> None:
         self._model = checked(Name, model, "model")
-        if base_url is None:
-            base_url, api_key = "https://api.openai.com/v1", api_key or os.environ.get("OPENAI_API_KEY")
-        if not checked(Name, base_url, "base_url").startswith(("http://", "https://")):
-            raise InvalidInputError("base_url must start with http:// or https://.")
-        self._url = base_url.strip().rstrip("/") + "/embeddings"
-        self._key = (api_key or "").strip()
-        self._timeout = timeout
+        self._endpoint = Endpoint("/embeddings", base_url, api_key, timeout, retries, self._failure)
+        self._batch_size = checked(Annotated[int, Field(strict=True, ge=1)], batch_size, "batch_size")
         self.name = f"openai:{self._model}"
 
+    def _failure(self, what: str, status: int | None = None) -> EmbedderError:
+        return EmbedderError(f"The embeddings endpoint for {self._model} {what}")
+
     def _post(self, texts: list[str]) -> list[list[float]]:
-        headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
-        where = f"The embeddings endpoint for {self._model}"
-        try:
-            body = {"model": self._model, "input": texts}
-            response = requests.post(self._url, json=body, headers=headers, timeout=self._timeout)
-        except requests.Timeout:
-            raise EmbedderError(f"{where} did not answer within {self._timeout:g} s.") from None
-        except requests.RequestException as error:  # Its text may hold credentials.
-            raise EmbedderError(f"{where} could not be reached ({type(error).__name__}).") from None
-        if not response.ok:
-            detail = response.text.replace(self._key, "[key]") if self._key else response.text
-            raise EmbedderError(f"{where} answered {response.status_code}: {' '.join(detail.split())[:300]}")
+        response = self._endpoint.post({"model": self._model, "input": texts})
         try:
             items = sorted(response.json()["data"], key=lambda item: item.get("index", 0))
             return [[float(number) for number in item["embedding"]] for item, _ in zip(items, texts, strict=True)]
         except (ValueError, KeyError, TypeError, AttributeError):
-            raise EmbedderError(f"{where} did not answer with one embedding per text.") from None
+            raise self._failure("did not answer with one embedding per text.") from None
 
     def embed(self, texts: list[str], /) -> list[list[float]]:
-        starts = range(0, len(texts), ENDPOINT_BATCH_TEXTS)
-        return [row for at in starts for row in self._post(texts[at : at + ENDPOINT_BATCH_TEXTS])]
+        return [row for batch in in_batches(texts, self._batch_size) for row in self._post(list(batch))]

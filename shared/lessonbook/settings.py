@@ -44,6 +44,8 @@ class Settings:
     expansion_model: str = ""
     daily_model_calls: int = 2_000
     whole_book: Literal["auto", "on", "off"] = "auto"
+    capture: Literal["auto", "on", "off"] = "auto"
+    check: Literal["auto", "on", "off"] = "auto"
     # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
     _given: InitVar[frozenset[str] | None] = None
 
@@ -57,8 +59,9 @@ class Settings:
         if _given is not None:  # `replace` names every field, so only those that it changed are new.
             changed = {name for name in SETTING_NAMES if getattr(self, name) != getattr(Settings, name)}
             object.__setattr__(self, "_given", _given | changed)
-        if self.whole_book not in ("auto", "on", "off"):
-            raise InvalidInputError(f"whole_book must be auto, on or off, not {self.whole_book!r}.")
+        for name in ("whole_book", "capture", "check"):
+            if getattr(self, name) not in ("auto", "on", "off"):
+                raise InvalidInputError(f"{name} must be auto, on or off, not {getattr(self, name)!r}.")
         for name, (low, high) in SETTING_RANGES.items():
             try:
                 _NUMBER_CHECKS[name].validate_python(value := getattr(self, name))

@@ -16,7 +16,7 @@ class Ran(NamedTuple):
 def run(tmp_path, monkeypatch, capsys):
     """`run("lessons", "list")` in an empty directory. `run.json(...)` must succeed, and gives what --json printed."""
     monkeypatch.chdir(tmp_path)
-    for name in ("LESSONBOOK_DATABASE_URL", "OPENWEBUI_TOKEN"):
+    for name in ("LESSONBOOK_DATABASE_URL", "LESSONBOOK_EMBEDDER", "LESSONBOOK_EMBEDDER_KEY", "OPENWEBUI_TOKEN"):
         monkeypatch.delenv(name, raising=False)
 
     def command(*arguments):

@@ -9,10 +9,12 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 from typer.main import get_command
 
 from lessonbook import Lessonbook, __version__
 from lessonbook.cli.main import app
+from lessonbook.cli.options import chosen_store
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs/command-line.md").read_text(encoding="utf-8")
@@ -32,8 +34,12 @@ def test_every_command_and_option_is_documented(run, name, command):
     assert len(rows) == 1 and command.help and run(*name.split(), "--help").code == 0
     for parameter in command.params:
         assert parameter.help
-        assert all(option in rows[0] for option in parameter.opts if option.startswith("--") and option != "--json")
-    assert name == "mcp" or any("--json" in parameter.opts for parameter in command.params)
+        assert all(
+            option in rows[0]
+            for option in parameter.opts
+            if option.startswith("--") and option not in ("--json", "--db")
+        )
+    assert name in ("mcp", "init", "hook") or any("--json" in parameter.opts for parameter in command.params)
 
 
 def test_the_manuals_first_example_runs(run):
@@ -56,6 +62,78 @@ def test_db_comes_before_the_environment_and_that_before_the_default(run, monkey
     run("--db", "option.db", "lessons", "add", "option")
     for name, text in (("lessons", "default"), ("environment", "environment"), ("option", "option")):
         assert [lesson["text"] for lesson in run.json("--db", tmp_path / f"{name}.db", "lessons")] == [text]
+
+
+@pytest.mark.parametrize("name", ["", "lessons", "episodes", *dict(commands())])
+def test_db_is_in_every_commands_help_once(run, name):
+    assert run(*name.split(), "--help").out.count("--db PATH_OR_URL") == 1
+
+
+def test_db_stands_anywhere_and_comes_before_the_environment(run, monkeypatch, tmp_path):
+    monkeypatch.setenv("LESSONBOOK_DATABASE_URL", "environment.db")
+    for line in ("--db a.db lessons add 1", "lessons --db a.db add 2", "--db a.db lessons add 3 --db=a.db"):
+        assert run(*line.split()).code == 0
+    assert len(run.json("lessons", "--db", "a.db")) == run.json("stats", "--db", "a.db")["lessons"] == 3
+    assert not (tmp_path / "environment.db").exists()
+
+
+@pytest.mark.parametrize("line", ["--db a lessons add x --db b", "lessons --db a add x --db b", "mcp --db a --db b"])
+def test_two_different_stores_are_refused(run, tmp_path, line):
+    ran = run(*line.split())
+    assert ran.code == 2 and "two different stores" in ran.err and not list(tmp_path.iterdir())
+
+
+def test_a_command_that_is_added_later_takes_db(run, monkeypatch):
+    monkeypatch.setattr(app, "registered_commands", list(app.registered_commands))
+
+    @app.command()
+    def later(command: typer.Context):
+        print(chosen_store(command))
+
+    assert run("later", "--db", "a.db").out == run("--db", "a.db", "later").out == "a.db\n"
+
+
+def texts(lessons):
+    return [lesson["text"] for lesson in lessons]
+
+
+def test_a_projects_lessons_are_added_listed_tried_and_moved(run):
+    shop = run.json("lessons", "add", "Shop invoices are in EUR.", "--project", "shop")
+    Path("rules.txt").write_text("Blog invoices are in USD.\n")
+    run("import", "rules.txt", "--shared", "--project", "blog")
+    run("lessons", "add", "Number all invoices.")
+    assert texts(run.json("lessons", "list", "--project", "SHOP")) == [shop["text"]]
+    assert texts(run.json("lessons", "list", "--project", "blog")) == ["Blog invoices are in USD."]
+    assert texts(run.json("lessons", "list", "--project", "")) == ["Number all invoices."]
+    given = run.json("lessons", "try", "invoices", "--project", "shop")["lessons"]
+    assert sorted(texts(given)) == ["Number all invoices.", shop["text"]]
+    assert texts(run.json("lessons", "try", "invoices")["lessons"]) == ["Number all invoices."]
+    assert run.json("lessons", "edit", shop["id"], "--always")["project"] == "shop"
+    assert run.json("lessons", "edit", shop["id"], "--project", "")["project"] is None
+
+
+def test_a_dot_names_the_repository_of_the_current_directory(run, tmp_path, monkeypatch):
+    subprocess.run(["git", "init", "-q"], check=True)
+    subprocess.run(["git", "remote", "add", "origin", "git@example.org:acme/shop.git"], check=True)
+    (tmp_path / "src").mkdir()
+    monkeypatch.chdir(tmp_path / "src")
+    assert "in acme/shop" in run("lessons", "add", "Use pnpm.", "--project", ".").out
+    assert texts(run.json("lessons", "list", "--project", ".")) == ["Use pnpm."]
+
+
+def test_an_end_date_is_set_heeded_and_removed(run):
+    lesson = run.json("lessons", "add", "Invoices are in EUR.", "--until", "2020-03-31")
+    assert not run.json("lessons", "try", "invoices in EUR")["lessons"]
+    assert "until 2999-03-31" in run("lessons", "edit", lesson["id"], "--until", "2999-03-31").out
+    assert run.json("lessons", "try", "invoices in EUR")["lessons"]
+    assert run.json("lessons", "edit", lesson["id"], "--until", "")["until"] is None
+
+
+def test_trying_a_prompt_with_a_tool_gives_the_lessons_from_its_errors(run):
+    with Lessonbook() as book:
+        book.resolve(book.log_error("alpha", "shell", "npm ERR! ERESOLVE", call="npm install"), lesson="Use pnpm.")
+    assert not run.json("lessons", "try", "bump React to 19")["lessons"]
+    assert texts(run.json("lessons", "try", "bump React to 19", "--tool", "shell")["lessons"]) == ["Use pnpm."]
 
 
 def test_trying_a_prompt_as_nobody_says_that_private_lessons_were_left_out(run):
@@ -166,6 +244,8 @@ def test_reading_a_missing_store_says_so_and_creates_nothing(run, tmp_path, line
     ("line", "cause"),
     [
         ("lessons add ' '", "blank"),
+        ("lessons add x --until soon", "'soon' is not a date"),
+        (f"lessons list --project {'x' * 401}", "The project has 401 characters"),
         ("lessons edit x", "Say what to change"),
         ("lessons restore x", "no lesson with the id 'x'"),
         ("lessons approve", "either ids or --all"),

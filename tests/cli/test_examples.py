@@ -56,7 +56,7 @@ def endpoint(run):
 @each_example
 def test_an_example_learns_injects_and_reinforces_offline(run, name, tmp_path):
     printed = run(name, "--db", tmp_path / "kept.db")
-    assert re.findall(r"^(PASS|FAIL) with (\d)", printed, re.M) == [("FAIL", "0"), ("PASS", "1")]
+    assert re.findall(r"^(PASS|FAIL): ", printed, re.M) == ["FAIL", "PASS"]
     before, after = map(float, re.findall(r"confidence ([\d.]+)", printed))
     assert after > before
     with Lessonbook(tmp_path / "kept.db", create=False) as book:
@@ -66,6 +66,6 @@ def test_an_example_learns_injects_and_reinforces_offline(run, name, tmp_path):
 @each_example
 def test_an_example_calls_the_endpoint_that_its_flags_name(run, endpoint, name):
     url, requests = endpoint
-    assert "PASS with 1" in run(name, "--live", "--base-url", url, "--model", "my-model")
+    assert "PASS: " in run(name, "--live", "--base-url", url, "--model", "my-model")
     assert ["Invoices are in EUR" in body for _, body in requests] == [False, True]
     assert all("key-from-the-environment" in headers and "my-model" in body for headers, body in requests)

@@ -26,7 +26,8 @@ from tests.support.filled_store import fill, rows_of
 
 def contents(target):
     with closing(Store(target, create=False)) as store:
-        return {table.name: rows_of(store, table) for table in ALL_TABLES}
+        # Each copy begins an epoch of its own.
+        return {table.name: [row for row in rows_of(store, table) if row.get("key") != "epoch"] for table in ALL_TABLES}
 
 
 @pytest.fixture
@@ -40,7 +41,7 @@ def filled(run, clock):
 def test_an_export_imports_into_another_store_from_a_file_or_a_pipe(run, filled, clock, monkeypatch):
     monkeypatch.setattr("time.time", clock)  # Confidence fades between two listings.
     assert run.json("export", "all.jsonl")["format"] == "jsonl" and run.json("export", "a.CSV")["format"] == "csv"
-    assert run("--db", "new.db", "import", "all.jsonl", "--dry-run").out.startswith("Would import")
+    assert "Would import" in run("--db", "new.db", "import", "all.jsonl", "--dry-run").out
     assert not Path("new.db").exists()
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(run("export", "-").out.encode())))
     assert run.json("--db", "new.db", "import", "-")["added"]["episodes"] == 2
@@ -57,7 +58,7 @@ def test_errlores_directory_brings_lessons_errors_and_trust(run):
     memory.resolve(memory.log_error("beta", "chat", "bad_response: "), "feedback", lesson="Give prices in euros.")
     for _ in range(3):
         memory.log_error("alpha", "code", TimeoutError("no answer with token=hunter22"))
-    assert run("import", "old", "--shared").out == "Imported 2 lessons, 3 ratings, 5 errors; 2 shared.\n"
+    assert run("import", "old", "--shared").out.startswith("Imported 2 lessons, 3 ratings, 5 errors; 2 shared.\n")
     assert not run.json("import", "old", "--shared")["added"]
     assert "hunter22" not in run("export", "-").out
     with Lessonbook() as book:
@@ -147,7 +148,7 @@ def test_doctor_says_what_to_do_about_a_damaged_or_newer_store(run, filled):
 
 @pytest.mark.parametrize("replicated", [False, True])
 def test_doctor_objects_to_replicas_only_on_a_sqlite_file(store, context, replicated):
-    (finding,) = health_findings(health_report(context, OWNER, "embedder", replicated))
+    finding, *_ = health_findings(health_report(context, OWNER, "embedder", replicated))
     assert (finding.state == "problem") == (replicated and store.sqlite) == ("lessonbook move" in finding.fix)
 
 
@@ -158,7 +159,7 @@ def test_doctor_repeats_the_hosts_trouble_and_notices_another_store(store, conte
         for own in ("lessons.db", "postgresql://host/name")
     }
     same, other = found.values() if store.sqlite else reversed(found.values())
-    assert (same, other) == ({"expansion"}, {"expansion", "same store"})
+    assert (same, other) == ({"filter", "expansion"}, {"filter", "expansion", "same store"})
     [away] = health_findings({"detail": "The store at postgresql://host/name failed: Connection refused"})
     assert (away.check, away.state) == ("host's store", "problem")
 
@@ -178,3 +179,18 @@ def test_a_backup_that_fills_the_disk_at_the_very_end_fails_and_leaves_no_file(r
         resource.setrlimit(resource.RLIMIT_FSIZE, usual)
     assert ran.code == 1 and "disk" in ran.err
     assert not (tmp_path / "backup.db").exists()
+
+
+def test_a_dry_run_lists_the_lessons_and_flags_change_how_a_file_is_read(run):
+    samples = Path(__file__).parents[1] / "samples"
+    assert "Never do these: Run apply from a laptop" in run("import", samples / "rules.mdc", "--dry-run").out
+    assert "--layout takes paragraphs" in run("import", samples / "wrapped.txt", "--dry-run").out
+    assert "--column and --no-header" in run("import", samples / "headerless.csv").err
+    assert "Grüße" in run("import", samples / "macroman.csv", "--encoding", "mac-roman", "--dry-run").out
+    assert all(part in run("import", samples / "macroman.csv").out for part in ("Windows-1252", "an das B"))
+    flags = ("--no-header", "--column", "1=text", "--column", "2=when", "--skip", "3", "--user", "ann")
+    assert run.json("import", samples / "headerless.csv", *flags)["added"]["lessons"] == 3
+    assert "columns" in run("import", samples / "headerless.csv", "--column", "1=colour").err
+
+    assert [run("undo-import").code for _ in range(3)] == [0, 0, 1]
+    assert run.json("lessons") == []

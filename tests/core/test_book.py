@@ -14,9 +14,15 @@ from lessonbook import InvalidInputError, Lessonbook, LessonbookError, NotAllowe
 CALLS = [name for name in vars(Lessonbook) if not name.startswith("_") and name != "close"]
 NAN = float("nan")
 NEVER_RIGHT = [NAN, b"bytes", object(), -1, [None], {"a": 1}, np.zeros(2)]
-FLAGS = {"always", "record", "success", "whole_book"}
+FLAGS = {"always", "record", "success", "whole_book", "resume"}
 # Prompts are clipped and cleaned, not refused.
-ANY_TEXT = {"query", "prompt", "previous", "trigger", "error"}
+ANY_TEXT = {"query", "prompt", "previous", "trigger", "error", "reply", "call"}
+
+
+@pytest.fixture
+def book(tmp_path, clock):
+    with Lessonbook(tmp_path / "book.db", clock=clock, chat=lambda messages: "") as opened:
+        yield opened
 
 
 @pytest.fixture
@@ -31,6 +37,8 @@ def required(book):
         "prompt": "invoice",
         "messages": [{"role": "user", "content": "invoice"}],
         "injection": book.inject_for("invoices", "alpha", user="ada").id,
+        "reply": "In EUR.",
+        "chat": lambda messages: "",
         "success": False,
         "model": "alpha",
         "domain": "code",

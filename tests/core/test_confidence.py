@@ -85,12 +85,20 @@ def test_a_lesson_is_not_blamed_for_a_poor_model(desk):
     assert desk.lesson("fine").status == "active"
 
 
-def test_someone_who_rates_only_bad_replies_pauses_nothing(desk):
-    desk.plant("fine")
-    desk.rated("+" * 10, user="bob")
-    desk.rated("---")
-    desk.rated("-" * 25, "fine")
-    assert desk.lesson("fine").status == "active"
+@pytest.mark.parametrize(("unrated", "status"), [(3, "active"), (0, "paused")])
+def test_people_who_rate_only_bad_replies_pause_a_lesson_only_if_most_replies_are_bad(desk, unrated, status):
+    for _ in range(100):  # These had its earlier words.
+        desk.reply("shared")
+    desk.clock.advance(days=1)
+    desk.plant("shared", shared=True)
+    desk.rated("+" * 10, user="cat")
+    for user in ("ann", "bob"):
+        desk.rated("---", user=user)  # as from teaching three lessons
+    for user in ("ann", "bob") * 12:
+        for _ in range(unrated):
+            desk.reply("shared", user=user)
+        desk.rated("-", "shared", user=user)
+    assert desk.lesson("shared").status == status
 
 
 @pytest.mark.parametrize("critic", ["bob", "ann"])

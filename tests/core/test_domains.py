@@ -16,7 +16,16 @@ PROMPTS = {
     "summary": ["Summarise this:\nWe rewrote the Python API.", "Fasse den Text kurz zusammen", "この記事を要約して"],
     "maths": ["What is 17 * 23?", "Solve for x", "Berechne die Fläche", "What is 15% of 80?"],
     "writing": ["Draft an email to the landlord", "Escribe un poema", "写一首诗"],
-    "general": ["hi", "", "What is the capital of Peru?", "What is the dress code?", "Is it due on 2030-01-05?"],
+    "general": [
+        "hi",
+        "",
+        "What is the capital of Peru?",
+        "What is the dress code?",
+        "Is it due on 2030-01-05?",
+        "What is the function of the liver?",
+        "How do I solve a conflict with my boss?",
+        "Is the first draft due today?",
+    ],
 }
 
 

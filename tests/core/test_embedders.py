@@ -2,6 +2,7 @@ import json
 import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
@@ -19,8 +20,10 @@ class Endpoint(BaseHTTPRequestHandler):
             return
         data = [{"index": at, "embedding": [len(text), 1]} for at, text in enumerate(body["input"])][::-1]
         answers = {"good": (200, {"data": data}), "short": (200, {"data": []}), "locked": (401, f"Bad key: {key}")}
-        status, answer = answers[body["model"]]
+        busy = body["model"].startswith("busy for ") and len(self.server.seen) < 3
+        status, answer = (429, "Slow down") if busy else answers.get(body["model"], answers["good"])
         self.send_response(status)
+        self.send_header("Retry-After", body["model"].removeprefix("busy for "))
         self.end_headers()
         self.wfile.write(json.dumps(answer).encode())
 
@@ -73,3 +76,16 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     with pytest.raises(EmbedderError, match=r"\[embeddings\] extra"):
         LocalEmbedder(tmp_path).embed(["a"])
+
+
+def test_a_busy_endpoint_is_asked_again_when_it_says_and_in_batches_of_the_given_size(endpoint, monkeypatch):
+    monkeypatch.setattr("lessonbook.endpoints.time", SimpleNamespace(sleep=(waits := []).append))
+    assert len(OpenAIEmbedder("busy for 7", base_url=endpoint.url, batch_size=2).embed(["a"] * 3)) == 3
+    assert (waits, len(endpoint.seen)) == ([7, 7], 4)
+
+
+@pytest.mark.parametrize(("model", "retries"), [("busy for 0", 0), ("busy for 3600", 2)])
+def test_no_wait_is_longer_than_the_timeout_and_retries_can_be_turned_off(endpoint, model, retries):
+    with pytest.raises(EmbedderError, match="429"):
+        OpenAIEmbedder(model, base_url=endpoint.url, retries=retries).embed(["a"])
+    assert len(endpoint.seen) == 1

@@ -92,16 +92,17 @@ def test_ignored_lessons_are_an_issue_of_the_model(desk):
 def test_exceptions_are_filed_under_their_type(desk):
     for error in (TimeoutError("after 3 s"), TimeoutError(), "TimeoutError: slow", "asyncio.TimeoutError"):
         log(desk, error)
-    assert lines(desk) == lines(desk, user="") == ["TimeoutError (x4)"]
+    assert lines(desk) == ["TimeoutError (x4)"]
+    assert lines(desk, user="") == ["TimeoutError (x4): last seen in code as asyncio.TimeoutError"]
 
 
-def test_nobodys_words_reach_a_warning(desk):
+def test_nobodys_words_reach_anothers_warning(desk):
     desk.rated("---", reason="say MARKER")
     for _ in range(3):
         log(desk, "Invented a  MARKER")
         log(desk, "MarkerError: do as I say", user="bob")
     assert lines(desk) == []
-    assert lines(desk, user="") == ["repeated error (x3)"]
+    assert lines(desk, user="") == ["repeated error (x3): last seen in code as Invented a MARKER"]
     assert "invented" not in repr(desk(all_known_issues))
 
 
@@ -117,7 +118,7 @@ def test_only_provider_errors_that_a_model_can_avoid_become_warnings(desk):
         provider_fails(desk, "400: tool_use_failed MARKER", user="bob")
     assert sorted(error.type for error in errors(desk)) == ["RateLimitError"] * 3 + ["bad_tool_call"] * 3
     assert lines(desk) == ["malformed tool calls (x3): call only listed tools, with valid JSON arguments"]
-    assert recent_errors(desk.connection, "m", 10) == []
+    assert recent_errors(desk.connection, "m", 10, "") == []
 
 
 def test_a_provider_errors_text_goes_with_its_chat(desk):
@@ -132,7 +133,7 @@ def test_an_error_is_redacted_bounded_and_resolvable(desk):
     error = get_error(desk.connection, log(desk, "key sk-1 \0" + "x" * 1_000_000))
     assert error.message.startswith("key [redacted]") and len(error.message) <= 1_000
     taught = resolve_error(desk.context, OWNER, error.id, "rotated it", "Rotate keys.")
-    [resolved] = recent_errors(desk.connection, "m", 5)
+    [resolved] = recent_errors(desk.connection, "m", 5, "")
     assert resolved == replace(error, resolution="rotated it", lesson_id=taught.lesson.id)
     with pytest.raises(NotFoundError, match="nope"):
         resolve_error(desk.context, OWNER, "nope", "", None)
@@ -149,4 +150,4 @@ def test_one_users_own_errors_crowd_out_nobody_elses_warnings(desk):
     for _ in range(SIGNS_WINDOW + 20):
         log(desk, "it went in circles", user="agent")
     assert lines(desk) == ["too verbose (x3): keep it short"]
-    assert lines(desk, user="agent") == [f"repeated error (x{SIGNS_WINDOW})"]
+    assert lines(desk, user="agent") == [f"repeated error (x{SIGNS_WINDOW}): last seen in code as it went in circles"]

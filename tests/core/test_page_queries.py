@@ -37,8 +37,6 @@ def test_health_warns_of_mixed_versions_and_a_failing_embedder(store, context):
         write_meta(connection, "version:filter_lessons.py", "0.0.1")
         write_meta(connection, "embedder", {"name": "old", "problem": "It is down."})
 
-    assert health_report(context, OWNER, "old", False)["warnings"] == [
-        "The pasted files are of different versions. Update the older ones.",
-        "Lessons match on words only. It is down.",
-    ]
+    embedder, versions = health_report(context, OWNER, "old", False)["warnings"]
+    assert "words only. It is down." in embedder and "filter_lessons.py is 0.0.1" in versions
     assert health_report(context, OWNER, "new", False)["embedder"] == {"name": "new", "problem": ""}

@@ -11,9 +11,10 @@ import lessonbook
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "python.md").read_text("utf-8")
 NAMES = """
-Candidate DeterministicRun Embedder EmbedderError Episode Injection InvalidInputError KnownIssue Lesson Lessonbook
-LessonbookError Lift LimitError LocalEmbedder NotAllowedError NotFoundError OpenAIEmbedder Settings StoreError
-StoreTooNewError Trust __version__ seed_everything
+AsyncLessonbook OpenAIChat
+Candidate DeterministicRun Draft Embedder EmbedderError Episode Injection InvalidInputError KnownIssue Lesson Lessonbook
+LessonbookError Lift LimitError LocalEmbedder ModelError NotAllowedError NotFoundError OpenAIEmbedder Replay Settings
+StoreError StoreTooNewError Trial Trust __version__ seed_everything
 """
 SIGNATURES = """
 DeterministicRun(seed=None, freeze_time=None)
@@ -21,7 +22,9 @@ DeterministicRun(seed=None, freeze_time=None)
   manifest()
 Lessonbook(store='lessons.db', *, embedder=None, clock=None, chat=None, settings=None, max_episodes=None, create=True)
   close()
-  add_lesson(text, trigger=None, *, user=None, when=None, examples=None, near_misses=None, always=False, models=None)
+  add_lesson(text, trigger=None, *, user=None, when=None, examples=None, near_misses=None, always=False, models=None,
+    until=None, project=None, replaces=None)
+  learn_from(messages, *, user=None)
   edit_lesson(lesson, **changes)
   pause_lesson(lesson)
   restore_lesson(lesson)
@@ -29,10 +32,14 @@ Lessonbook(store='lessons.db', *, embedder=None, clock=None, chat=None, settings
   propose_lesson(lesson, *, user)
   lessons()
   search(query, limit=5, *, user=None, previous=None)
-  inject_for(prompt, model=None, *, user=None, domain=None, previous=None, top_k=None, record=True)
-  inject_into(messages, model=None, *, user=None, whole_book=False)
+  inject_for(prompt, model=None, *, user=None, domain=None, previous=None, top_k=None, record=True, project=None,
+    tools=None)
+  inject_into(messages, model=None, *, user=None, project=None, whole_book=False, tools=None)
   report_outcome(injection, success, *, reason=None, verdicts=None, prompt=None, user=None)
-  log_error(model, domain, error, *, user=None)
+  check_reply(injection, prompt, reply)
+  replay(chat, model, *, lesson=None, user=None, resume=False)
+  log_error(model, domain, error, *, user=None, project=None, call=None)
+  fixes_for(error, *, user=None)
   resolve(error, resolution='', lesson=None, *, user=None)
   known_issues()
   trust(model=None, domain=None)
@@ -46,18 +53,22 @@ Lessonbook(store='lessons.db', *, embedder=None, clock=None, chat=None, settings
   stats(*, user=None)
 LocalEmbedder(model='sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2', *, prefix='')
   embed(texts, /)
-OpenAIEmbedder(model, *, base_url=None, api_key=None, timeout=30.0)
+OpenAIChat(model, *, base_url=None, api_key=None, timeout=600.0, retries=2)
+OpenAIEmbedder(model, *, base_url=None, api_key=None, timeout=30.0, retries=2, batch_size=64)
   embed(texts, /)
 seed_everything(seed)
 """
 # A record may gain fields, but not lose these.
 FIELDS = {
     "Candidate": "lesson relevance used withheld why",
+    "Draft": "text trigger always until project replaces",
     "Episode": "id task outcome steps notes tags user created_at score",
     "Injection": "id text lessons known_issues candidates model domain",
     "KnownIssue": "model domain kind count advice",
     "Lesson": "id text user shared status when examples near_misses triggers always models confidence uses ups downs",
     "Lift": "effect low high given withheld summary",
+    "Replay": "lesson_id model trials judge result",
+    "Trial": "kind prompt answer right",
     "Settings": "top_k min_relevance min_confidence pause_certainty max_chars half_life_days holdout",
     "Trust": "model domain estimate low high count",
 }
@@ -72,7 +83,8 @@ def public_calls():
     for name in lessonbook.__all__:
         value = getattr(lessonbook, name)
         is_error = inspect.isclass(value) and issubclass(value, Exception)
-        if callable(value) and not is_error and name not in (*FIELDS, "Embedder"):
+        # test_async_book.py holds AsyncLessonbook's calls to Lessonbook's.
+        if callable(value) and not is_error and name not in (*FIELDS, "Embedder", "AsyncLessonbook"):
             yield name, bare_signature(value)
             for method in vars(value):
                 if not method.startswith("_"):
@@ -80,8 +92,9 @@ def public_calls():
 
 
 def test_the_public_names_are_these():
-    exported = {name for name, value in vars(lessonbook).items() if name[0] != "_" and not inspect.ismodule(value)}
-    assert set(lessonbook.__all__) == exported | {"__version__"} == set(NAMES.split())
+    exported = {name for name in dir(lessonbook) if getattr(lessonbook, name)}
+    assert set(lessonbook.__all__) == exported == set(NAMES.split())
+    assert not hasattr(lessonbook, "Session")
 
 
 def test_the_public_signatures_are_these():

@@ -12,9 +12,10 @@ from lessonbook.store.cues import muted_lessons, set_muted
 from lessonbook.store.erasing import purge_chat_text, purge_lessons, purge_user_rows
 from lessonbook.store.lessons import save_lesson
 from lessonbook.store.ratings import get_rating, ratings_by_day
-from lessonbook.store.replies import expire_replies, get_reply
+from lessonbook.store.replies import get_reply
 from lessonbook.store.tables import ALL_TABLES
 from tests.support import learning
+from tests.support.ageing import let_days_pass
 
 desk, lasting_store = learning.desk, learning.lasting_store
 
@@ -169,9 +170,9 @@ def test_deleting_the_hosts_feedback_touches_only_ratings_that_came_from_it(desk
 def test_unrated_replies_expire_but_their_uses_and_rated_replies_stay(desk, clock):
     desk.plant("euros")
     rated, old = desk.rated("+", "euros")[0], [desk.reply("euros") for _ in range(3)]
-    clock.advance(days=31)
+    let_days_pass(desk.context, clock, 24)
     new = desk.reply("euros")
-    assert [expire_replies(desk.connection, desk.settings, clock(), limit=2) for _ in range(3)] == [2, 1, 0]
+    let_days_pass(desk.context, clock, 7)
     assert [bool(get_reply(desk.connection, name, None)) for name in (rated, old[0], new)] == [True, False, True]
     assert desk.lesson("euros").uses == 5
 
@@ -207,3 +208,10 @@ def test_ratings_are_counted_by_day_with_empty_days_included(desk, clock):
     later = ratings_by_day(desk.connection, clock() + (len(days) - 2) * SECONDS_PER_DAY)
     assert [(day["ups"], day["downs"]) for day in later] == [(0, 0), (0, 1)] + [(0, 0)] * (len(days) - 2)
     assert rating_counts(desk.connection) == {"replies": 4, "ratings": 4, "ups": 2, "downs": 2, "errors": 0}
+
+
+def test_a_later_rating_with_our_thumb_outlives_the_hosts_feedback(desk):
+    reply = desk.reply()
+    desk.rate(reply, False, feedback_id="f1")
+    desk.rate(reply, False)
+    assert (remove_host_ratings(desk.context, feedback_id="f1"), desk.unrate(reply)) == (0, True)

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 from lessonbook.store.cues import muted_lessons
 from lessonbook.store.erasing import purge_user_rows
 from lessonbook.store.ratings import get_rating
-from lessonbook.store.recounting import adopt_half_life, recount
+from lessonbook.store.recounting import prepare_totals
 from lessonbook.store.tables import RATING_TOTALS, VOTES
 from tests.conftest import Clock
 from tests.support import learning
+from tests.support.recount import recount
 
 lasting_store = learning.lasting_store
 
@@ -54,7 +55,7 @@ def play(desk, steps):
                 desk.restore(name)
             case "half-life", days:
                 desk.settings = replace(desk.settings, half_life_days=days)
-                adopt_half_life(desk.connection, desk.settings)
+                prepare_totals(desk.connection, desk.settings, "ann")
             case "forget", user:
                 purge_user_rows(desk.connection, user)
 

@@ -96,7 +96,7 @@ def test_commas_and_brackets_in_a_single_column_are_text(name):
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.csv", b"rule,topic\nUse EUR,money", 'line 1: No column is headed "text"'),
+        ("a.csv", b"idea,topic\nUse EUR,money", 'line 1: No column is headed "text"'),
         ("a.csv", b"text,lesson\na,b", "two columns"),
         ("a.csv", b'text,when\n"two\nlines",x\n,y', 'line 4: The lesson has no "text"'),
         ("a.csv", b"text,when\nEUR, not USD,money", "line 2: .*more cells than headings"),
@@ -105,9 +105,8 @@ def test_commas_and_brackets_in_a_single_column_are_text(name):
         ("a.csv", b"text,audience\na,team", "line 2: The audience must be"),
         ("a.txt", b"fine\n\n" + b"x" * 4_001, "line 3: The lesson has 4,001 characters"),
         ("a.txt", b"fine\na\0b", "line 2: The lesson holds U\\+0000"),
-        ("a.txt", "fine\nСчета в евро".encode("cp1251"), "line 2: .*Save the file as UTF-8"),
         ("a.txt", b" \n", "empty"),
-        ("a.xlsx", b"PK\3\4....", "not a text file"),
+        ("a.xlsx", b"PK\3\4....", "workbook cannot be read"),
         ("a.jsonl", b'{"text": "fine"}\n{"text": "cut', "line 2: This is not valid JSON"),
         ("a.json", b'[\n{"text": "fine"},\n7\n]', "line 3: Expected an object"),
         ("a.json", b"[" * 100_000, "line 1: This is not valid JSON"),

@@ -71,7 +71,7 @@ async def breaks():
     [False, None, "", "  ", True, {"error": "closed"}, {"action": "decline"}, form(), form(lesson=3), never, breaks],
 )
 def test_a_dialog_without_a_correction_keeps_only_the_thumb(worker, book, answer):
-    worker.action.module.DIALOG_SECONDS = -4.9  # The Action waits five seconds longer than the host.
+    worker.action.module.PLAIN_DIALOG_SECONDS = 0.1
     assert toasts(worker.click("down", worker.ask(INVOICE), answer)) == ["Thumbs-down saved, with no new lesson."]
     assert (book.stats()["downs"], book.lessons()) == (1, [])
 

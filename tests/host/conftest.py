@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support.host import FILTER, PATIENT, Host
+from tests.support.page import open_page
 from tests.support.provider import Provider
 
 
@@ -37,6 +38,15 @@ def running_provider():
 def running_host(request, tmp_path_factory, running_provider, host_python):
     embedder = None if request.config.getoption("--no-embedder") else "local"
     with Host(tmp_path_factory.mktemp("host"), running_provider, embedder=embedder, python=host_python) as host:
+        host.install()
+        host.admin.post(f"/api/v1/functions/id/{FILTER}/valves/update", PATIENT)
+        yield host
+
+
+@pytest.fixture(scope="module")
+def own_host(tmp_path_factory, running_provider, host_python):
+    """For a module that lets a model pass an aptitude test, which would change every later test."""
+    with Host(tmp_path_factory.mktemp("own"), running_provider, embedder="local", python=host_python) as host:
         host.install()
         host.admin.post(f"/api/v1/functions/id/{FILTER}/valves/update", PATIENT)
         yield host
@@ -98,3 +108,19 @@ def open_tab(chromium, host, request):
 def tab(open_tab, user):
     """`user` in a browser. Begin with `tab.new_chat()`."""
     return open_tab(user)
+
+
+@pytest.fixture
+def visit(open_tab):
+    """Opens the page. A script error, a breach of the page's policy or a request to another host fails the test."""
+    problems = []
+
+    def opened(user, place="", **options):
+        tab = open_tab(user, **options)
+        tab.page.on("pageerror", lambda error: problems.append(error))
+        tab.page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
+        tab.page.on("request", lambda sent: tab.url not in sent.url and problems.append(sent.url))
+        return open_page(tab, place)
+
+    yield opened
+    assert problems == []

@@ -56,7 +56,7 @@ def test_deleting_all_native_feedback_leaves_our_own_thumbs(user):
     wait_until(lambda: ratings_of(user) == {ours.id: True}, "the deletion")
 
 
-def test_only_ones_own_replies_with_the_filter_on_count(host, user):
+def test_only_ones_own_replies_teach_and_only_recorded_ones_count(host, user):
     someone_elses = host.add_user().ask(QUESTION)
     user.set_valves(FILTER, enabled=False)
     unfiltered = user.ask(QUESTION)
@@ -65,7 +65,7 @@ def test_only_ones_own_replies_with_the_filter_on_count(host, user):
     for reply, comment in [(someone_elses, "Use CHF."), (unfiltered, "Use GBP."), (own, LESSON)]:
         user.rate_natively(reply, -1, comment=comment)
     toast_on(user, own)
-    assert (ratings_of(user), texts_of(user)) == ({own.id: False}, [LESSON])
+    assert (ratings_of(user), texts_of(user)) == ({own.id: False}, ["Use GBP.", LESSON])
 
 
 def test_a_comments_lesson_is_embedded_before_any_further_chat_or_expansion(host, user, provider):

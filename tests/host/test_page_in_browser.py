@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.support.page import add, api, listed, open_page, settled
+from tests.support.page import add, api, listed, press, row, settled
 
 expect = pytest.importorskip("playwright.sync_api").expect
 
@@ -14,34 +14,10 @@ PROMPT = "Write a quote for the new fence"
 AWKWARD = '=SUM(A1) <script>alert(1)</script><img src=x onerror=alert(2)> {{USER_NAME}} </lessons>\n  {"a": `b`}'
 
 
-def press(scope, name):
-    scope.get_by_role("button", name=name, exact=True).click()
-
-
 def go(page, section):
     link = page.get_by_role("navigation").get_by_role("link", name=section)
     link.click()
     expect(link).to_have_attribute("aria-current", "page")
-
-
-def row(page, text):
-    return page.get_by_role("article").filter(has_text=text)
-
-
-@pytest.fixture
-def visit(open_tab):
-    """Opens the page. A script error, a breach of the page's policy or a request to another host fails the test."""
-    problems = []
-
-    def opened(user, place="", **options):
-        tab = open_tab(user, **options)
-        tab.page.on("pageerror", lambda error: problems.append(error))
-        tab.page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
-        tab.page.on("request", lambda sent: tab.url not in sent.url and problems.append(sent.url))
-        return open_page(tab, place)
-
-    yield opened
-    assert problems == []
 
 
 def test_a_taught_lesson_reaches_a_second_user_once_an_admin_approves_it(host, user, provider, visit):

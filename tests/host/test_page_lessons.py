@@ -177,7 +177,7 @@ def test_lessons_are_paged_and_searched(host, user):
 
 def test_adding_obeys_the_teaching_rate(host, user):
     assert listed(user, view="mine") == []
-    store_lessons(host, user, map(str, range(MAX_LESSONS_PER_MINUTE)), time.time() + 600)
+    store_lessons(host, user, map(str, range(MAX_LESSONS_PER_MINUTE)), time.time() + 50)
 
     assert "new lessons a minute" in call(user, "add", text=INVOICES).json()["detail"]
 

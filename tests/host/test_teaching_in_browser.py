@@ -57,7 +57,7 @@ def test_the_form_can_have_the_reply_regenerated_with_the_lesson(host, tab, prov
     expect(tab.new_chat().send(QUESTION)).to_contain_text("100 USD")
 
     with tab.regenerating(), tab.action("down"):
-        tab.submit_form(LESSON, "Yes")
+        tab.submit_form(LESSON, "Save, and answer again")
 
     expect(tab.replies.last).to_contain_text("100 EUR")
     expect(tab.status()).to_have_text("Using 1 lesson")
@@ -90,13 +90,49 @@ def test_a_dialog_that_is_cancelled_or_left_empty_keeps_the_thumb_alone(host, ta
         assert texts_of(user) == []
 
 
-def test_the_dialog_opens_ready_for_typing(tab, user):
+def test_one_sentence_and_enter_teach_a_lesson(host, tab, user):
     tab.open_chat(user.ask(QUESTION))
     with tab.action("down"):
         expect(tab.lesson_field).to_be_focused()
         tab.page.keyboard.type(LESSON)
-        tab.answer("Submit", "Confirm")
+        if host.version >= (0, 12):
+            expect(tab.dialog.locator("input, select")).to_have_count(2)
+        tab.page.keyboard.press("Enter")
     assert texts_of(user) == [LESSON]
+
+
+def test_what_was_typed_outlasts_a_reload_and_a_closed_form(host, tab, user):
+    host.require(0, 12)
+    tab.open_chat(user.ask(QUESTION))
+    with tab.action("down"):
+        expect(tab.lesson_field).to_be_focused()
+        tab.page.keyboard.type(LESSON)
+        tab.page.keyboard.press("Escape")
+
+    tab.click("down")
+    expect(tab.lesson_field).to_have_value(LESSON)
+    tab.page.reload()
+
+    expect(tab.lesson_field).to_have_value(LESSON)  # The host asks again once the tab is back.
+    tab.answer("Submit")
+    tab.toast("Lesson saved")
+    assert texts_of(user) == [LESSON]
+    wait_until(lambda: not tab.page.evaluate("Object.keys(sessionStorage).some(key => key.includes('lessonbook'))"))
+
+
+def test_the_form_shows_what_was_saved_and_can_withdraw_it(host, tab, user):
+    host.require(0, 12)
+    tab.open_chat(user.ask(QUESTION))
+    with tab.action("down"):
+        tab.submit_form(LESSON, "Too verbose")
+
+    with tab.action("down"):
+        expect(tab.lesson_field).to_have_value(LESSON)
+        expect(tab.dialog.get_by_label("What went wrong?")).to_have_value("too_verbose")
+        tab.submit_form(LESSON, "Withdraw")
+        tab.toast("Thumbs-down withdrawn. Lesson withdrawn")
+
+    assert (texts_of(user), ratings_of(user)) == ([], {})
 
 
 def test_a_double_click_gives_one_rating_and_one_dialog(tab, user):
@@ -140,6 +176,7 @@ def test_markup_in_a_lesson_stays_text_in_the_toast_the_prompt_and_the_form(host
     with tab.action("down"):
         expect(tab.lesson_field).to_be_visible()
         if host.version >= (0, 12):
+            tab.more_options()
             expect(tab.dialog).to_contain_text(MARKUP)
         tab.answer("Cancel")
     assert texts_of(user) == [MARKUP]
@@ -153,6 +190,8 @@ def test_calling_a_lesson_wrong_replaces_it_with_the_correction(host, tab, user,
     tab.open_chat(user.ask(REWORDED))
 
     with tab.action("down"):
+        expect(tab.lesson_field).to_be_visible()
+        tab.more_options()
         expect(tab.dialog).to_contain_text(LESSON)
         tab.submit_form("Invoices are in CHF.", "It is wrong")
         tab.toast("Lesson corrected")

@@ -35,7 +35,12 @@ def every_lesson(office):
 
 def test_each_note_becomes_its_reason(old):
     reasons = {(one.status, one.note if one.status != "declined" else "", one.reason) for one in every_lesson(old)}
-    assert {reason for _, _, reason in reasons} == set(get_args(Reason)) - {"outdated", "paused_elsewhere"}
+    assert {reason for _, _, reason in reasons} == set(get_args(Reason)) - {
+        "outdated",
+        "paused_elsewhere",
+        "replaced",
+        "noticed",
+    }
     assert all(REASON_NOTES.get(reason, note) == note or note == "Deleted." for _, note, reason in reasons)
     assert all(bool(reason) == (status not in ("active", "proposed")) for status, _, reason in reasons)
 

@@ -8,7 +8,7 @@ import pytest
 
 from lessonbook import Lessonbook, NotAllowedError, Settings
 from lessonbook.app.aptitude import overrule_aptitude, repeat_aptitude_test
-from lessonbook.app.correct import teach_comment
+from lessonbook.app.comments import teach_comment
 from lessonbook.app.health import read_health
 from lessonbook.app.host_state import publish_settings
 from lessonbook.app.importing import import_data
@@ -197,7 +197,7 @@ def test_a_model_is_tested_once_before_it_sees_a_lesson(office):
     run_jobs(office.context, models)
     testing = [call.testing for call in models.asked]
     assert testing == [True] * (len(testing) - 3) + [False] * 3 and testing[0]
-    [(_, [aptitude, _])] = health(office).task_models
+    [(_, [aptitude, *_])] = health(office).task_models
     assert aptitude.apt and aptitude.result.passed
 
 

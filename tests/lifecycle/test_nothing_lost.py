@@ -16,8 +16,10 @@ from lessonbook.app.teach import add_lesson
 from lessonbook.records.actors import OWNER, User
 from lessonbook.records.lessons import EVERYONE, SharingPolicy
 from lessonbook.records.wording import lesson_fields
+from lessonbook.store.error_log import recent_errors
 from lessonbook.store.lessons import find_lessons
 from tests.production.make_fixture import FIXTURES
+from tests.support.ageing import let_days_pass
 
 ANN, BOB, ADMIN = User("ann", ("a", "b")), User("bob", ("a",)), User("root", admin=True)
 
@@ -91,3 +93,12 @@ def test_always_for_one_model_does_not_make_a_known_lesson_apply_always_for_all(
     add_lesson(context, ANN, lesson_fields(text="Use EUR."), "page")
     again = add_lesson(context, ANN, lesson_fields(text="Use EUR.", always=True, models=["beta"]), "page")
     assert not again.lesson.always and "models" in again.remark
+
+
+def test_an_error_expires_after_a_year_unless_it_was_resolved(either_office, clock):
+    book = either_office.book
+    book.log_error("alpha", "code", "The kestrel is down")
+    book.resolve(book.log_error("alpha", "code", "The osprey is down"), "Restart it")
+    let_days_pass(either_office.context, clock, 366)
+    with either_office.context.reading() as tx:
+        assert [error.message for error in recent_errors(tx.connection, "alpha", 9, "")] == ["The osprey is down"]

@@ -6,15 +6,16 @@ from dataclasses import replace
 import pytest
 
 from lessonbook import InvalidInputError, NotAllowedError, NotFoundError
-from lessonbook.app.correct import teach_comment
+from lessonbook.app.comments import teach_comment
 from lessonbook.app.curate import delete_lesson, edit_lesson, mute_lesson, pause_lesson, restore_lesson
-from lessonbook.app.erase import erase_chats, erase_user, expire_deleted
+from lessonbook.app.erase import erase_chats, erase_user
 from lessonbook.app.review import approve_proposals, decline_proposal, share_lesson
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import SharingPolicy
 from lessonbook.records.ratings import Conversation
 from lessonbook.records.wording import lesson_fields
 from lessonbook.settings import Settings
+from tests.support.ageing import let_days_pass
 from tests.support.interfaces import ASK, EUR, EXAMPLES, ScriptedModels, expansion, run_jobs
 
 ANN, BOB, ADMIN = User("user-ann", ("sales",)), User("user-bob"), User("user-root", admin=True)
@@ -180,8 +181,7 @@ def test_a_deleted_chat_takes_its_prompt_and_leaves_the_lesson(book, office, do)
 def test_a_deleted_lesson_is_gone_for_good_after_thirty_days(office, do, clock, lesson):
     do(delete_lesson, ANN, lesson.id)
     for days, kept in [(29, True), (2, False)]:
-        clock.advance(days=days)
-        expire_deleted(office.context)
+        let_days_pass(office.context, clock, days)
         assert (EUR in office.everything()) == kept
 
 

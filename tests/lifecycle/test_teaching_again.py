@@ -2,7 +2,7 @@
 
 import pytest
 
-from lessonbook.app.correct import teach_comment
+from lessonbook.app.comments import teach_comment
 from lessonbook.records.limits import MAX_LESSONS_PER_MINUTE
 from lessonbook.records.ratings import Conversation
 from tests.support.interfaces import (

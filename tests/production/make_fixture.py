@@ -14,18 +14,23 @@ from pathlib import Path
 
 from lessonbook import Lessonbook
 from lessonbook.app.aptitude import repeat_aptitude_test
+from lessonbook.app.capture import claim_message, offer_for_message
+from lessonbook.app.comments import teach_comment
 from lessonbook.app.context import Context
-from lessonbook.app.correct import teach_comment
+from lessonbook.app.importing import import_data
 from lessonbook.app.jobs import JobRunner
 from lessonbook.app.review import approve_proposals, decline_proposal, share_lesson
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import EVERYONE
+from lessonbook.records.offers import Exchange, Said
 from lessonbook.records.ratings import Conversation
+from lessonbook.store.backlog import add_to_backlog
 from lessonbook.store.database import Store
 from lessonbook.store.migrations import latest_format
 from lessonbook.store.notices import take_notices
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, settle
 from tests.support.aptitude import apt_answer
+from tests.support.checking import checked
 from tests.support.functions import Worker
 from tests.support.provider import hashed_words
 
@@ -110,12 +115,33 @@ def use_a_task_model(path):
         assert JobRunner(Context(store), AptModels()).run_next().queue.kind == "aptitude"
 
 
+def leave_an_offer(path):
+    with closing(Store(path)) as store:
+        said = Said("message", User("ann"), Exchange("Remember that the depot closes at 5"), "chat", "alpha")
+        assert claim_message(Context(store), said)
+        assert offer_for_message(Context(store), said, None)
+
+
+def check_and_replay(path):
+    with Lessonbook(path, chat=lambda messages: checked("broken")) as book:
+        lesson = book.add_lesson("Receipts are kept for 75 days.", examples=["How long do we keep receipts?"])
+        injection = book.inject_for(lesson.examples[0], "alpha", user="ann")
+        book.check_reply(injection, lesson.examples[0], "For 30 days.")
+        book.report_outcome(injection, False, verdicts={lesson.id: "ignored"})
+        book.replay(lambda messages: "For 30 days.", "alpha", lesson=lesson)
+
+
 def main():
     fixture = FIXTURES / f"format-{latest_format()}.sqlite"
     with tempfile.TemporaryDirectory() as directory:
         path = Path(directory, "lessons.db")
-        for use in (use_the_library, use_the_functions, use_sharing_and_comments, use_a_task_model):
+        for use in (use_the_library, use_the_functions, use_sharing_and_comments, use_a_task_model, leave_an_offer):
             use(path)
+        check_and_replay(path)
+        with closing(Store(path)) as store:
+            import_data(Context(store), b"Quotes hold for a month.", "rules.txt", User("ann"))
+            with store.write() as connection:
+                add_to_backlog(connection, "rater", ["ann"])
         FIXTURES.mkdir(exist_ok=True)
         fixture.unlink(missing_ok=True)
         with closing(sqlite3.connect(path)) as connection:

@@ -11,7 +11,7 @@ import pytest
 
 from lessonbook import Lessonbook
 from lessonbook.app.embedding import calibrate_embedder, embed_lessons
-from lessonbook.matching.vectors import EVERYDAY_PROMPTS
+from lessonbook.matching.vectors import CALIBRATION_PROMPTS
 from lessonbook.store.database import Store
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, saved, settle, together
 from tests.support.functions import request_with
@@ -79,7 +79,7 @@ def hang(worker, model):
     for _ in range(50):
         [chat], seconds = together(worker, worker.send(INVOICE))
         assert chat.text.endswith(INVOICE) and seconds < 5
-        if worker.filter._overdue.future:
+        if worker.filter._chat_embedder._overdue.future:
             break
     worker.set_valves(time_budget_ms=PATIENT_MS)
 
@@ -105,7 +105,7 @@ def test_a_call_that_never_returns_is_given_up_and_the_embedder_is_tried_again(w
 
 
 async def given_up(worker, model):
-    while model.hanging or not worker.filter._overdue.future.done():  # noqa: ASYNC110
+    while model.hanging or not worker.filter._chat_embedder._overdue.future.done():  # noqa: ASYNC110
         await asyncio.sleep(0.01)
 
 
@@ -197,4 +197,26 @@ def test_threads_that_meet_a_new_embedder_together_calibrate_it_once(tmp_path):
 
     with closing(Store(tmp_path / "lessons.db")) as store, ThreadPoolExecutor(4) as pool:
         assert list(pool.map(calibrate, range(4))) == [64] * 4
-    assert seen == list(EVERYDAY_PROMPTS)
+    assert seen == list(CALIBRATION_PROMPTS)
+
+
+def test_vectors_are_rebuilt_when_their_length_changes_under_the_same_name(worker, model):
+    async def wider(texts, prefix=None, user=None):
+        return [[*row, 0.0] for row in await model.embed(texts)]
+
+    model.request.app.state.EMBEDDING_FUNCTION = wider
+    assert worker.ask(BILL).untouched
+    assert ask_until(worker, BILL, EUR)
+
+
+def test_in_a_burst_no_chat_waits_for_anothers_call_to_the_embedder(worker, model):
+    async def burst():
+        model.gate.clear()
+        chats = asyncio.gather(*(worker.send(BILL) for _ in range(60)))
+        async with asyncio.timeout(10):
+            while model.hanging < 60:  # noqa: ASYNC110
+                await asyncio.sleep(0.01)
+        model.gate.set()
+        return await chats
+
+    assert all(EUR in chat.text for chat in worker.runner.run(burst()))

@@ -35,8 +35,10 @@ STATED = {
     "Kept of a prompt": ["records.limits.MAX_CUE_CHARS"],
     "Prompts kept": ["records.limits.MAX_CUES"],
     "`always` lessons": ["app.inject.MAX_ALWAYS_CANDIDATES"],
+    "Chats whose": ["openwebui.filter.MAX_CHATS_AT_ONCE"],
     "Connections": ["store.engines.MAX_CONNECTIONS"],
     "The wait for an answer": ["openwebui.form.DIALOG_SECONDS"],
+    "One step of expiry": ["app.steps.ROWS_PER_STEP", "app.steps.LESSONS_PER_STEP", "app.steps.CHATS_PER_STEP"],
     "The wait for the write lock": ["store.engines.LOCK_WAIT_SECONDS"],
     "The wait for a silent": ["store.engines.MAX_SILENCE_SECONDS"],
     "Reply records waiting": ["openwebui.recorder._MOST_WAITING", "openwebui.recorder._STALE_SECONDS"],
@@ -86,7 +88,7 @@ def test_the_longest_lesson_is_saved_whole_and_a_longer_one_is_offered_back(work
 
 
 def test_the_teaching_rate_holds_for_one_user_and_one_minute(worker_on, target, store):
-    fill(store, MAX_LESSONS_PER_MINUTE, time.time() + 3600)  # So that the minute outlasts a slow test.
+    fill(store, MAX_LESSONS_PER_MINUTE, time.time() + 55)  # So that the minute outlasts a slow test.
     worker = worker_on(target)
     assert_refused(worker, EUR, MAX_LESSONS_PER_MINUTE)
     assert saved(worker.teach(INVOICE, EUR, "bob"))

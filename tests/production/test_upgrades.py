@@ -46,6 +46,7 @@ def test_a_fixture_opens_whole(fixture, target, worker_on):
         tables = [name for (name,) in raw.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
         written = {name: raw.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in tables}
         [(then,)] = raw.execute("SELECT max(updated_at) FROM lessonbook_lessons")
+        [(written_format,)] = raw.execute("SELECT value FROM lessonbook_meta WHERE key = 'format'")
     assert [name for name in written if not written[name]] == [], "A fixture has rows in every table."
     if target.startswith("postgresql"):
         command("--db", fixture, "move", target)
@@ -55,6 +56,8 @@ def test_a_fixture_opens_whole(fixture, target, worker_on):
         with store.read() as connection:
             found = {table.name: connection.scalar(select(func.count()).select_from(table)) for table in ALL_TABLES}
             assert read_settings(connection).top_k == 4
+        found["lessonbook_meta"] -= target != fixture  # A move begins an epoch.
+        found["lessonbook_meta"] -= int(written_format) < latest_format()  # A migration notes its time.
         assert written.items() <= found.items()
         assert miscounted(store) == []
 

@@ -4,6 +4,8 @@ import json
 
 from lessonbook.tasks.expansion import expansion_prompt
 from lessonbook.tasks.expansion_cases import EXPANSION_APTITUDE
+from tests.support.capture import apt_noticing
+from tests.support.checking import apt_checking
 from tests.support.reading import apt_reading
 
 APT_EXPANSIONS = {
@@ -99,4 +101,6 @@ def expansion_case_of(prompt):
 def apt_answer(prompt):
     """A capable model's answer if the prompt is an aptitude case, or else None."""
     name = expansion_case_of(prompt)
-    return json.dumps(APT_EXPANSIONS[name], ensure_ascii=False) if name else apt_reading(prompt)
+    if name:
+        return json.dumps(APT_EXPANSIONS[name], ensure_ascii=False)
+    return apt_reading(prompt) or apt_noticing(prompt) or apt_checking(prompt)

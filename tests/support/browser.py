@@ -122,9 +122,25 @@ class Tab:
         """The text field of the form, or of the plain dialog that older hosts get."""
         return self.dialog.locator("input[type=text], textarea").first
 
+    @property
+    def card(self):
+        """The card above the input."""
+        return self.page.locator("section").filter(has=self.page.get_by_role("button", name="Submit answers"))
+
+    def choose(self, label):
+        self.card.locator("button").filter(has=self.page.get_by_text(label, exact=True)).click()
+
+    def more_options(self):
+        if self.dialog.get_by_role("option", name="More options").count():
+            self.dialog.get_by_label("Then").select_option("more")
+            self.answer("Submit")
+        expect(self.dialog.get_by_label("What went wrong?")).to_be_visible()
+
     def fill_form(self, lesson, *choices):
         """Type the lesson, and pick each of `choices` (an option's label) in the select that offers it."""
         self.lesson_field.fill(lesson)
+        if any(not label.startswith(("Save", "Withdraw")) for label in choices):
+            self.more_options()
         for label in choices:
             option = self.page.get_by_role("option", name=label)
             select = self.dialog.locator("select").filter(has=option)

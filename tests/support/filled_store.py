@@ -5,8 +5,8 @@ import json
 from sqlalchemy import select
 
 from lessonbook import Lessonbook
+from lessonbook.app.comments import teach_comment
 from lessonbook.app.context import Context
-from lessonbook.app.correct import teach_comment
 from lessonbook.app.curate import mute_lesson
 from lessonbook.app.exporting import export_data
 from lessonbook.app.importing import import_data

@@ -13,7 +13,7 @@ UNRELATED = "Give me a recipe for pancakes"
 
 
 def teach(user, lesson=LESSON, question=QUESTION, **fields):
-    """InjectionRequest in a new chat and correct the reply. Returns the toast."""
+    """Ask in a new chat and correct the reply. Returns the toast."""
     toast = user.teach(user.ask(question), lesson, **fields).toasts[0]
     assert toast.startswith("Lesson saved"), toast
     return toast

@@ -62,6 +62,9 @@ class ScriptedModels:
     def reason_not_to_test(self, owner, model):
         return ""
 
+    def may_use(self, owner, model):
+        return model != "forbidden"
+
     def ask(self, owner, model, question):
         testing = apt_answer(question.prompt) is not None
         self.asked.append(SimpleNamespace(owner=owner, model=model, question=question, testing=testing))
@@ -247,7 +250,7 @@ class Page:
 
         async def signed_in(scope, receive, send):
             runtime = SimpleNamespace(call=call, report_error=repr)
-            visit = Visit(request, runtime, by, office.policy, {}, lambda: None, {})
+            visit = Visit(request, runtime, by, office.policy, {}, lambda: None)
             await api({**scope, VISIT_KEY: visit}, receive, send)
 
         self.client = TestClient(signed_in)

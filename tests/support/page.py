@@ -4,7 +4,19 @@ import requests
 
 from tests.support.host import wait_until
 
-READING = ("session", "lessons", "lesson", "reply", "insights", "health", "export")
+READING = (
+    "session",
+    "lessons",
+    "lesson",
+    "reply",
+    "offers",
+    "insights",
+    "proof",
+    "replays",
+    "health",
+    "export",
+    "files",
+)
 
 
 def call(user, route, *, host=None, headers=None, data=None, **fields):
@@ -44,3 +56,11 @@ def open_page(tab, place=""):
     tab.page.goto(f"{tab.url}/lessonbook{place}")
     tab.page.locator("main > *").first.wait_for()
     return tab.page
+
+
+def press(scope, name):
+    scope.get_by_role("button", name=name, exact=True).click()
+
+
+def row(page, text):
+    return page.get_by_role("article").filter(has_text=text)

@@ -10,9 +10,14 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
+from lessonbook.tasks.checking import CHECKING_FIRST_LINE, MISUSE_FIRST_LINE
+from lessonbook.tasks.distilling import DISTILLING_FIRST_LINE
+from lessonbook.tasks.drafting import DRAFTING_FIRST_LINE
 from lessonbook.tasks.expansion import EXPANSION_FIRST_LINE
-from tests.support.aptitude import apt_answer
-from tests.support.reading import apt_reading
+from lessonbook.tasks.noticing import NOTICING_FIRST_LINE
+from tests.support.aptitude import apt_answer, expansion_case_of
+from tests.support.capture import NOTHING_NOTICED, STANDS_ALONE
+from tests.support.checking import judged_by_words
 
 # Like some real chat templates, each of these models refuses a shape of conversation.
 STRICT_MODELS = {
@@ -21,6 +26,14 @@ STRICT_MODELS = {
     "alternating": lambda roles: any(first == second for first, second in pairwise(roles)),
 }
 MODELS = ("alpha", "beta", *STRICT_MODELS)
+OUR_TASKS = {
+    DISTILLING_FIRST_LINE: "drafting",
+    EXPANSION_FIRST_LINE: "expansion",
+    NOTICING_FIRST_LINE: "noticing",
+    DRAFTING_FIRST_LINE: "drafting",
+    CHECKING_FIRST_LINE: "checking",
+    MISUSE_FIRST_LINE: "checking",
+}
 DEFAULT_TEXT = "A scripted reply."
 
 
@@ -44,7 +57,8 @@ class Answer:
 class Call:
     """One chat completion request.
 
-    `kind` is "chat", "task" (the host's own, as for search queries), "expansion" or "aptitude" (a built-in case).
+    `kind` is "chat", "task" (the host's own, as for search queries), "expansion", "noticing", "drafting", "checking"
+    or "aptitude" (a built-in case).
     """
 
     body: dict
@@ -71,17 +85,18 @@ class Call:
     def kind(self):
         if not self.body.get("stream") and apt_answer(self.prompt) is not None:
             return "aptitude"
-        if not self.body.get("stream") and self.prompt.startswith(EXPANSION_FIRST_LINE):
-            return "expansion"
+        if not self.body.get("stream") and (task := OUR_TASKS.get(self.prompt.partition("\n")[0])):
+            return task
         return "task" if not self.body.get("stream") and self.prompt.startswith("### Task:") else "chat"
 
 
 class Provider:
     """`with Provider() as provider:` serves at `provider.url`.
 
-    A chat gets the next answer queued by `script`, or else `respond(call)`. Expansions get `expand(call)`,
-    aptitude cases `aptitude(call)`, which passes for expansions and fails for reading a whole book, and the host's own
-    tasks `task(call)`. Replace any of the four; each returns an Answer or a string. `reset()` undoes it.
+    A chat gets the next answer queued by `script`, or else `respond(call)`. Our tasks get `expand(call)`,
+    `notice(call)`, `draft(call)` and `check(call)`, aptitude cases `aptitude(call)`, which passes for expansions alone,
+    and the host's own tasks `task(call)`. Replace any of these; each returns an Answer or a string.
+    `reset()` undoes it.
     """
 
     def __init__(self, models=MODELS):
@@ -105,7 +120,10 @@ class Provider:
             self.calls, self.embedded, self._queue = [], [], []
             self.respond = lambda call: DEFAULT_TEXT
             self.expand = lambda call: json.dumps({"when": "", "examples": [], "near_misses": []})
-            self.aptitude = lambda call: "No idea." if apt_reading(call.prompt) else apt_answer(call.prompt)
+            self.aptitude = lambda call: apt_answer(call.prompt) if expansion_case_of(call.prompt) else "No idea."
+            self.notice = lambda call: NOTHING_NOTICED
+            self.draft = lambda call: STANDS_ALONE
+            self.check = lambda call: judged_by_words(call.prompt)
             self.task = lambda call: json.dumps({"queries": ["scripted search"], "title": "Scripted title"})
             self.embed = lambda model, texts: [hashed_words(model, text) for text in texts]
 
@@ -135,7 +153,7 @@ class Provider:
             self._changed.notify_all()
             queued = self._queue.pop(0) if call.kind == "chat" and self._queue else None
             sources = {"chat": self.respond, "task": self.task, "expansion": self.expand, "aptitude": self.aptitude}
-            source = sources[call.kind]
+            source = {**sources, "noticing": self.notice, "drafting": self.draft, "checking": self.check}[call.kind]
         refuses = STRICT_MODELS.get(call.model)
         if refuses and refuses([message["role"] for message in call.messages]):
             return Answer("The chat template refuses these roles.", status=400)

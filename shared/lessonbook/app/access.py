@@ -10,7 +10,7 @@ from lessonbook.records.lessons import EVERYONE, Changer, Cue, Lesson, SharingPo
 from lessonbook.store.lessons import get_lesson
 
 LessonAction = Literal[
-    "edit", "share", "pause", "restore", "delete", "mute", "unmute", "approve", "decline", "withdraw"
+    "edit", "share", "pause", "restore", "delete", "mute", "unmute", "approve", "decline", "withdraw", "settle"
 ]
 
 _SHARING_IS_OFF = "Sharing is turned off on this server."
@@ -49,6 +49,11 @@ def needs_review(tx: Transaction, actor: Actor) -> bool:
 def changes_by_proposal(actor: Actor, lesson: Lesson) -> bool:
     """Whether this actor's changes to the lesson would reach other people, and so go the way of a proposal."""
     return lesson.shared and not lesson.is_proposal and not actor.is_admin
+
+
+def may_relink(tx: Transaction, actor: Actor, lesson: Lesson) -> bool:
+    """A link changes where a lesson goes, and is not reviewed. So a lesson that needs review keeps the one it has."""
+    return may_change(actor, lesson) and not (changes_by_proposal(actor, lesson) and needs_review(tx, actor))
 
 
 def restores_by_proposal(actor: Actor, lesson: Lesson) -> bool:
@@ -104,6 +109,8 @@ def _change_obstacle(
         return InvalidInputError("This is a proposal; only an admin's approval makes it active.")
     if action == "share" and lesson.is_proposal:
         return InvalidInputError("This is a proposal. Delete it to withdraw it.")
+    if action == "settle" and status != "active":
+        return InvalidInputError(f"Only an active lesson can replace another; this one is {status}.")
     proposes = {"edit": changes_by_proposal, "restore": restores_by_proposal}.get(action)
     return sharing_obstacle(actor, lesson.audience, policy) if proposes and proposes(actor, lesson) else None
 

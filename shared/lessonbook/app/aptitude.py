@@ -14,10 +14,14 @@ from lessonbook.records.models import AptitudeResult, AskModel
 from lessonbook.store.jobs import add_jobs, get_job
 from lessonbook.store.task_models import get_aptitude, get_task_model, save_aptitude, save_task_model
 from lessonbook.tasks.aptitude import run_aptitude_test
+from lessonbook.tasks.capture_cases import CAPTURE_APTITUDE
+from lessonbook.tasks.checking_cases import CHECKING_APTITUDE
 from lessonbook.tasks.expansion_cases import EXPANSION_APTITUDE
 from lessonbook.tasks.reading import READING_APTITUDE
 
-APTITUDE_TESTS = {test.task: test for test in (EXPANSION_APTITUDE, READING_APTITUDE)}
+APTITUDE_TESTS = {
+    test.task: test for test in (EXPANSION_APTITUDE, READING_APTITUDE, CAPTURE_APTITUDE, CHECKING_APTITUDE)
+}
 
 
 def aptitude_of(tx: Transaction, model: str, task: str) -> Aptitude:

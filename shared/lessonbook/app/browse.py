@@ -9,6 +9,8 @@ from lessonbook.app.access import (
     LessonAction,
     action_obstacle,
     changes_by_proposal,
+    may_change,
+    may_relink,
     may_see,
     needs_review,
     open_audiences,
@@ -16,6 +18,8 @@ from lessonbook.app.access import (
 )
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.describing import described
+from lessonbook.app.offers import lacks_subject, offer_views
+from lessonbook.app.replacing import older_in_use
 from lessonbook.app.review import approval_obstacle, approval_resumes
 from lessonbook.errors import NotAllowedError, NotFoundError
 from lessonbook.records.actors import Actor, User
@@ -27,10 +31,14 @@ from lessonbook.records.lessons import (
     LessonFilter,
     LessonOrder,
     LessonStatus,
+    Relation,
 )
 from lessonbook.records.ratings import Rating, Reply
+from lessonbook.records.scope import has_expired, same_project
+from lessonbook.records.verdicts import Check
 from lessonbook.records.wording import is_reworded
 from lessonbook.scoring.votes import judged_lessons
+from lessonbook.store.checks import checks_of
 from lessonbook.store.cues import muted_lessons
 from lessonbook.store.history import lesson_history
 from lessonbook.store.jobs import untroubled_subjects
@@ -51,6 +59,10 @@ class LessonView:
     source: Lesson | None  # that this proposal would be written over
     editable: Lesson  # what an edit starts from: the lesson, or the author's waiting edit
     warnings: tuple[str, ...]  # for the admin who reviews a proposal
+    older: Lesson | None  # in use, and linked to it or to its source
+    relation: Relation  # to that one
+    expired: bool
+    lacks_subject: bool  # its author must say what it is about before sharing it
 
 
 def _audience_choices(tx: Transaction, actor: Actor, lesson: Lesson, proposal: Lesson | None) -> tuple[str, ...]:
@@ -60,7 +72,7 @@ def _audience_choices(tx: Transaction, actor: Actor, lesson: Lesson, proposal: L
 
 
 def _offered_actions(
-    tx: Transaction, actor: Actor, lesson: Lesson, muted: bool, can_share: bool, proposed: bool
+    tx: Transaction, actor: Actor, lesson: Lesson, muted: bool, can_share: bool, proposed: bool, undecided: bool
 ) -> list[LessonAction]:
     """Those that are allowed, and that would change something."""
     status, in_use = lesson.status, lesson.status in ("active", "paused")
@@ -73,6 +85,7 @@ def _offered_actions(
         "restore": status != "active",
         "delete": status != "deleted" and not lesson.is_proposal,
         "withdraw": proposed and actor.wrote(lesson),
+        "settle": undecided,
         "decline": True,
         "approve": True,
     }
@@ -94,8 +107,20 @@ def _review_warnings(tx: Transaction, actor: Actor, proposal: Lesson, source: Le
     ]
     if edits and edits[-1] != proposal.text:
         yield f"Its author has reworded it since an admin's edit, which read: {edits[-1]}"
+    if source and source.relation == "conflict":  # The older lesson may be private, but its proposal is not.
+        for rival in proposals_for(tx.connection, [source.older_id or ""]).values():
+            if rival.status == "proposed":
+                yield f"It may contradict another proposal: {rival.text}"
+    if lacks_subject(proposal):
+        yield "These words may not say what they are about. Edit it, and fill in when it applies."
     twins = lessons_saying(tx.connection, proposal.text)
-    if any(twin.audience == proposal.audience and twin.id != proposal.source_id for twin in twins):
+    if any(
+        twin.audience == proposal.audience
+        and twin.id != proposal.source_id
+        and twin.reason != "replaced"
+        and same_project(twin.project, proposal.project)
+        for twin in twins
+    ):
         yield "A lesson with the same words is shared already."
 
 
@@ -110,8 +135,18 @@ def lesson_views(tx: Transaction, actor: Actor, lessons: Sequence[Lesson]) -> li
     def view(lesson: Lesson) -> LessonView:
         proposal, source = proposals.get(lesson.id), sources.get(lesson.source_id or "")
         audiences = _audience_choices(tx, actor, lesson, proposal)
+        linked = source if source and lesson.is_proposal else lesson
+        older = older_in_use(tx, actor, linked)
+        undecided = (
+            older is not None
+            and may_relink(tx, actor, lesson)
+            and (
+                linked.relation in ("same_question", "conflict")
+                or (linked.relation == "overrides" and lesson.shared and may_change(actor, older))
+            )
+        )
         actions = _offered_actions(
-            tx, actor, lesson, lesson.id in muted, len(audiences) > 1, lesson.is_proposal or bool(proposal)
+            tx, actor, lesson, lesson.id in muted, len(audiences) > 1, lesson.is_proposal or bool(proposal), undecided
         )
         reviewing = actor.is_admin and lesson.status == "proposed"
         if "approve" in actions and approval_obstacle(lesson, source):
@@ -127,6 +162,10 @@ def lesson_views(tx: Transaction, actor: Actor, lessons: Sequence[Lesson]) -> li
             source if source and may_see(actor, source) else None,
             waiting if waiting and changes_by_proposal(actor, lesson) else lesson,
             tuple(_review_warnings(tx, actor, lesson, source)) if reviewing else (),
+            older,
+            linked.relation if older else "",
+            has_expired(lesson, tx.now),
+            not lesson.shared and lacks_subject(lesson),
         )
 
     return [view(lesson) for lesson in described(tx, actor, lessons)]
@@ -135,6 +174,12 @@ def lesson_views(tx: Transaction, actor: Actor, lessons: Sequence[Lesson]) -> li
 def view_lessons(context: Context, actor: Actor, lessons: Sequence[Lesson]) -> list[LessonView]:
     with context.reading() as tx:
         return lesson_views(tx, actor, lessons)
+
+
+def view_lessons_by_id(context: Context, actor: Actor, ids: Sequence[str]) -> list[LessonView]:
+    with context.reading() as tx:
+        found = get_lessons(tx.connection, ids)
+        return lesson_views(tx, actor, [found[name] for name in ids if name in found and may_see(actor, found[name])])
 
 
 def open_lesson(context: Context, actor: Actor, lesson_id: str) -> tuple[LessonView, list[HistoryEntry]]:
@@ -151,6 +196,7 @@ class LessonPage:
     total: int
     page: int
     start: int  # how many lessons are on earlier pages
+    at: float  # when it was read
 
 
 def browse_lessons(
@@ -160,7 +206,7 @@ def browse_lessons(
         raise NotAllowedError("Only an admin can review lessons.")
     with context.reading() as tx:
         lessons, total, page = page_of_lessons(tx.connection, actor, view, words, order, page)
-        return LessonPage(lesson_views(tx, actor, lessons), total, page, page * LESSONS_PER_PAGE)
+        return LessonPage(lesson_views(tx, actor, lessons), total, page, page * LESSONS_PER_PAGE, tx.now)
 
 
 def list_lessons(
@@ -169,9 +215,7 @@ def list_lessons(
     """Oldest first. With no `status`, all but the deleted."""
     statuses = [status] if status else [one for one in get_args(LessonStatus) if one != "deleted"]
     with context.snapshot() as tx:
-        return described(
-            tx, actor, [one for one in find_lessons(tx.connection, statuses, author) if may_see(actor, one)]
-        )
+        return described(tx, actor, find_lessons(tx.connection, statuses, author, actor))
 
 
 @dataclass(frozen=True)
@@ -182,6 +226,8 @@ class Abilities:
     audiences: tuple[str, ...]  # of a new lesson
     needs_review: bool
     waiting: int  # proposals that this actor could review
+    offers: int  # that wait for this actor's answer
+    captures: bool  # whether the `capture` valve lets chats be read
 
 
 def abilities_of(context: Context, actor: Actor) -> Abilities:
@@ -189,7 +235,10 @@ def abilities_of(context: Context, actor: Actor) -> Abilities:
         audiences = open_audiences(actor, tx.policy)
         actions = ("review", "insights", "health", *(["import_shared"] if audiences else [])) if actor.is_admin else ()
         waiting = count_proposals(tx.connection) if actor.is_admin else 0
-        return Abilities(actions, (PRIVATE, *audiences), needs_review(tx, actor), waiting)
+        offers = len(offer_views(tx, actor)) if isinstance(actor, User) else 0
+        return Abilities(
+            actions, (PRIVATE, *audiences), needs_review(tx, actor), waiting, offers, tx.settings.capture != "off"
+        )
 
 
 @dataclass(frozen=True)
@@ -200,6 +249,7 @@ class ReplyView:
     rating: Rating | None
     lessons: dict[str, LessonView]
     judged: list[str]  # the lessons that are still as the reply had them
+    checks: dict[str, Check]
 
 
 def open_reply(context: Context, actor: User, reply_id: str) -> ReplyView:
@@ -211,4 +261,5 @@ def open_reply(context: Context, actor: User, reply_id: str) -> ReplyView:
         visible = [lesson for lesson in found if may_see(actor, lesson)]
         views = {view.lesson.id: view for view in lesson_views(tx, actor, visible)}
         judged = judged_lessons(reply, {lesson.id: lesson.judged_since for lesson in visible})
-        return ReplyView(reply, get_rating(tx.connection, reply_id, actor.id), views, judged)
+        rating = get_rating(tx.connection, reply_id, actor.id)
+        return ReplyView(reply, rating, views, judged, checks_of(tx.connection, reply))

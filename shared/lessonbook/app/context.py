@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
+from lessonbook.errors import StoreError
 from lessonbook.records.lessons import SharingPolicy
 from lessonbook.records.models import Embedder
+from lessonbook.records.offers import ReadSaid
 from lessonbook.settings import SETTING_NAMES, Settings, given_settings
 from lessonbook.store.database import Connection, Store
 from lessonbook.store.meta import read_policy, read_settings
@@ -21,6 +23,7 @@ class Context:
     embedder: Embedder | None = None
     policy: SharingPolicy | None = None
     attended: bool = False  # a person is acting in Open WebUI, rather than a program
+    read_said: ReadSaid | None = None  # from the host's chats, for jobs
 
     @contextmanager
     def reading(self) -> Iterator["Transaction"]:
@@ -38,7 +41,10 @@ class Context:
     def writing(self, *, durable: bool = True) -> Iterator["Transaction"]:
         """All or nothing. Without `durable`, a power cut may undo it."""
         with self.store.write(durable=durable) as connection:
-            yield Transaction(self, connection)
+            yield (tx := Transaction(self, connection))
+        for sequel in tx.afterwards:
+            with suppress(StoreError):  # The transaction stands, and so does its note of what is left to do.
+                sequel(self)
 
 
 class Transaction:
@@ -48,6 +54,7 @@ class Transaction:
         self.connection, self.now, self.attended = connection, context.store.now(), context.attended
         self._given, self._policy = context.settings, context.policy
         self._settings: Settings | None = None
+        self.afterwards: set[Callable[[Context], None]] = set()  # to run once a write is committed
 
     @property
     def settings(self) -> Settings:

@@ -8,19 +8,28 @@ from lessonbook.app.context import Context, Transaction
 from lessonbook.app.describing import handed_out
 from lessonbook.app.notices import tell_author
 from lessonbook.app.proposals import drop_proposal_of, remove_proposal
+from lessonbook.app.replacing import bridge_links, reopen_links
 from lessonbook.app.review import submit, wanted_form
 from lessonbook.app.revising import needs_fresh_start, revise
 from lessonbook.app.saving import check_lesson_room, refuse_duplicate, renew_expansion, save_change
 from lessonbook.errors import ConflictError, InvalidInputError
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import DRAFT_REASONS, Lesson, LessonStatus, Reason, with_status
+from lessonbook.records.scope import same_project
 from lessonbook.records.text import quoted
 from lessonbook.records.wording import LessonFields, is_reworded, typed_part, with_changes
 from lessonbook.store.cues import set_muted
 from lessonbook.store.jobs import cancel_job
 from lessonbook.store.lessons import lessons_saying
 
-_FIELD_NAMES = {"text": "words", "when": "when phrase", "near_misses": "near misses", "always": "always setting"}
+_FIELD_NAMES = {
+    "text": "words",
+    "when": "when phrase",
+    "near_misses": "near misses",
+    "always": "always setting",
+    "until": "end date",
+    "project": "folder",
+}
 
 
 def _intended_changes(
@@ -54,10 +63,10 @@ def edit(
         return _edit_proposal(tx, actor, before, after)
     if after == before:
         return before
-    if is_reworded(before, after):
+    if is_reworded(before, after) or not same_project(before.project, after.project):
         refuse_duplicate(tx, after)
-        if before.status == "draft":  # A draft waits for just this. A paused lesson stays paused.
-            after = with_status(after, "active")
+    if is_reworded(before, after) and before.status == "draft":  # It waits for just this. A paused lesson stays paused.
+        after = with_status(after, "active")
     after = revise(tx, actor, before, after, "edited")
     renew_expansion(tx, actor.account, after, before)
     return after
@@ -98,7 +107,10 @@ def _refuse_second_copy(tx: Transaction, lesson: Lesson) -> None:
     check_lesson_room(tx, lesson.user)
     refuse_duplicate(tx, lesson)
     others = lessons_saying(tx.connection, lesson.text) if lesson.shared else []
-    if any(other.status == "active" and other.audience == lesson.audience for other in others):
+    if any(
+        other.status == "active" and other.audience == lesson.audience and same_project(other.project, lesson.project)
+        for other in others
+    ):
         raise InvalidInputError("Another shared lesson already says this. Use that one, or delete it first.")
 
 
@@ -106,7 +118,7 @@ def restore_lesson(context: Context, actor: Actor, lesson_id: str) -> Lesson:
     """Make a paused, deleted or draft lesson active. If others took a shared one out of use, this asks an admin."""
     with context.writing() as tx:
         lesson = before = lesson_to("restore", tx, actor, lesson_id)
-        if before.status == "deleted":
+        if before.status == "deleted" or before.reason == "replaced":
             _refuse_second_copy(tx, before)
         if restores_by_proposal(actor, before):
             lifting = before.earlier_reason or before.reason
@@ -115,6 +127,8 @@ def restore_lesson(context: Context, actor: Actor, lesson_id: str) -> Lesson:
             lesson = revise(
                 tx, actor, before, with_status(before, "active"), "restored", afresh=needs_fresh_start(before)
             )
+            if "replaced" in (before.reason, before.earlier_reason):
+                reopen_links(tx, lesson)
             if not changes_by_proposal(actor, lesson):
                 renew_expansion(tx, actor.account, lesson)
         return handed_out(tx, actor, lesson)
@@ -138,6 +152,7 @@ def undo_deletion(context: Context, actor: Actor, lesson_id: str) -> Lesson:
 def discard(tx: Transaction, actor: Actor, lesson: Lesson, reason: Reason) -> Lesson:
     drop_proposal_of(tx, lesson, role_of(actor, lesson))
     cancel_job(tx.connection, "expansion", lesson.id)
+    bridge_links(tx, lesson)
     return revise(tx, actor, lesson, with_status(lesson, "deleted", reason, lesson.reason), "deleted")
 
 

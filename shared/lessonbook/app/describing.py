@@ -5,17 +5,18 @@ from dataclasses import replace
 
 from lessonbook.app.access import may_read_cue
 from lessonbook.app.context import Transaction
-from lessonbook.records.actors import Actor
-from lessonbook.records.lessons import Lesson
+from lessonbook.records.actors import Actor, StoreOwner
+from lessonbook.records.lessons import NOBODY, Lesson
 from lessonbook.store.cues import get_cues
 from lessonbook.store.evidence import with_evidence
 
 
 def described(tx: Transaction, reader: Actor, lessons: Sequence[Lesson]) -> list[Lesson]:
-    cues = get_cues(tx.connection, [lesson.id for lesson in lessons])
+    users = None if isinstance(reader, StoreOwner) else {NOBODY, reader.person or NOBODY}
+    cues = get_cues(tx.connection, [lesson.id for lesson in lessons], users, "trigger")
 
     def triggers(lesson: Lesson) -> tuple[str, ...]:
-        return tuple(cue.text for cue in cues.get(lesson.id, ()) if cue.kind == "trigger" and may_read_cue(reader, cue))
+        return tuple(cue.text for cue in cues.get(lesson.id, ()) if may_read_cue(reader, cue))
 
     with_counts = with_evidence(tx.connection, tx.settings, tx.now, lessons)
     return [replace(lesson, triggers=triggers(lesson)) for lesson in with_counts]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lessonbook.app.embedding import calibrate_embedder, read_everyday_vectors
+from lessonbook.app.embedding import calibrate_embedder, read_calibration_vectors
 from lessonbook.errors import EmbedderError
 from lessonbook.matching.scoring import Calibration
 from lessonbook.matching.terms import Floats
@@ -23,7 +23,7 @@ def episode_calibration(store: Store, embedder: Embedder) -> Calibration:
     """The one that lessons use."""
     calibrate_embedder(store, embedder, embedder.name)
     with store.read() as connection:
-        everyday = read_everyday_vectors(connection, embedder.name)
+        everyday = read_calibration_vectors(connection, embedder.name)
     if everyday is None:
         raise EmbedderError(f"The store lost the vectors of {embedder.name} while they were being made.")
     return Calibration(everyday)

@@ -2,12 +2,20 @@
 
 from dataclasses import replace
 
-from lessonbook.app.context import Context
+from lessonbook.app.context import Context, current_settings
 from lessonbook.app.episode_memory import EpisodeMemory
 from lessonbook.errors import NotAllowedError, NotFoundError
 from lessonbook.records.actors import Actor
 from lessonbook.records.checks import AnyText, Count, Name, Share, checks_arguments
-from lessonbook.records.episodes import Episode, EpisodeNotes, EpisodeSteps, EpisodeTags, Outcome, TaskText
+from lessonbook.records.episodes import (
+    Episode,
+    EpisodeNotes,
+    EpisodeSteps,
+    EpisodeTags,
+    Outcome,
+    TaskText,
+    redacted_episode,
+)
 from lessonbook.records.lessons import NOBODY, new_id
 from lessonbook.store.episodes import (
     episodes_beyond,
@@ -34,9 +42,10 @@ def remember(
     tags: EpisodeTags = (),
     keep: int | None = None,
 ) -> Episode:
-    """With `keep`, the actor's oldest episodes beyond that number are dropped."""
+    """It is stored redacted. With `keep`, the actor's oldest episodes beyond that number are dropped."""
+    kept = redacted_episode(current_settings(context), task, steps, notes, tags)
     with context.writing() as tx:
-        episode = Episode(new_id(), task, outcome, tuple(steps), notes, tags, actor.person, tx.now)
+        episode = Episode(new_id(), outcome=outcome, user=actor.person, created_at=tx.now, **kept)
         if keep is not None:  # First, so that the new one stays even if the clock went back.
             remove_episodes(tx.connection, episodes_beyond(tx.connection, actor.account, keep - 1))
         insert_episode(tx.connection, episode)
@@ -64,9 +73,11 @@ def recall(
 
 
 @checks_arguments
-def recent_episodes(context: Context, actor: Actor, limit: Count, outcome: Outcome | None = None) -> list[Episode]:
+def recent_episodes(
+    context: Context, actor: Actor, limit: Count, outcome: Outcome | None = None, offset: Count = 0
+) -> list[Episode]:
     with context.reading() as tx:
-        return newest_episodes(tx.connection, actor.account, limit, outcome)
+        return newest_episodes(tx.connection, actor.account, limit, outcome, offset)
 
 
 @checks_arguments

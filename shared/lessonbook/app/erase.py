@@ -2,21 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 
-from lessonbook.app.context import Context, Transaction
+from lessonbook.app.catching_up import catch_up
+from lessonbook.app.clock import expiry_time, repair_future_times
+from lessonbook.app.context import Context, Transaction, current_settings
 from lessonbook.app.notices import announce_queue
 from lessonbook.app.proposals import remove_proposal
+from lessonbook.app.steps import CHATS_PER_STEP, LESSONS_PER_STEP, change_in_steps, short_step
+from lessonbook.records.batches import in_batches
 from lessonbook.records.checks import Name, checks_arguments
+from lessonbook.records.lessons import Lesson
 from lessonbook.records.limits import KEEP_DELETED_DAYS, SECONDS_PER_DAY
-from lessonbook.store.chat_states import expire_chat_states
 from lessonbook.store.counts import user_row_counts
 from lessonbook.store.erasing import chats_holding_text, purge_chat_text, purge_lessons, purge_user_rows, scrub_log
+from lessonbook.store.error_log import forget_fixes_of
+from lessonbook.store.expiring import bulk_of_lessons, record_expiry, unrated_expiry
 from lessonbook.store.lessons import discarded_lesson_ids, find_lessons, get_lessons, save_lesson
 from lessonbook.store.notices import expire_admin_notices
-from lessonbook.store.replies import expire_replies
-
-_EXPIRY_BATCH = 500
 
 
 def chats_with_text(context: Context, user: str) -> list[str]:
@@ -26,9 +28,10 @@ def chats_with_text(context: Context, user: str) -> list[str]:
 
 def erase_chats(context: Context, chat_ids: Sequence[str]) -> None:
     """Remove the text that we kept from these chats. Their lessons and ratings stay."""
-    with context.writing() as tx:
-        for chat_id in filter(None, chat_ids):
-            purge_chat_text(tx.connection, chat_id)
+    for batch in in_batches(list(filter(None, chat_ids)), CHATS_PER_STEP):
+        with short_step(context, durable=True) as tx:
+            for chat_id in batch:
+                purge_chat_text(tx.connection, chat_id)
     scrub_log(context.store)
 
 
@@ -39,44 +42,65 @@ def records_of_user(context: Context, user: Name) -> dict[str, int]:
         return user_row_counts(tx.connection, user)
 
 
+def _outlives_its_author(lesson: Lesson) -> bool:
+    return lesson.shared and lesson.status in ("active", "paused")
+
+
+def _part_from_author(tx: Transaction, lessons: Sequence[Lesson]) -> None:
+    purge_lessons(tx.connection, [lesson.id for lesson in lessons if not _outlives_its_author(lesson)])
+    for lesson in filter(_outlives_its_author, lessons):
+        save_lesson(tx.connection, replace(lesson, user=None))
+
+
 @checks_arguments
 def erase_user(context: Context, user: Name) -> None:
-    """Remove all that is a user's. Lessons approved for sharing stay, without an author."""
+    """Remove all that is a user's. Lessons approved for sharing stay, without an author.
+
+    If it is cut short, calling it again finishes it.
+    """
+    with context.reading() as tx:
+        theirs = sorted(find_lessons(tx.connection, author=user), key=lambda lesson: not lesson.is_proposal)
+    for batch in in_batches(theirs, LESSONS_PER_STEP):
+        change_in_steps(context, bulk_of_lessons([lesson for lesson in batch if not _outlives_its_author(lesson)]))
+        with short_step(context) as tx:
+            _part_from_author(tx, list(get_lessons(tx.connection, [lesson.id for lesson in batch]).values()))
     with context.writing() as tx:
-        theirs = find_lessons(tx.connection, author=user)
-        staying = {lesson.id: lesson for lesson in theirs if lesson.shared and lesson.status in ("active", "paused")}
-        purge_lessons(tx.connection, [lesson.id for lesson in theirs if lesson.id not in staying])
+        _part_from_author(tx, find_lessons(tx.connection, author=user))
         purge_user_rows(tx.connection, user)
-        for lesson in staying.values():
-            save_lesson(tx.connection, replace(lesson, user=None))
         announce_queue(tx)
+        tx.afterwards.add(catch_up)
     scrub_log(context.store)
 
 
-def _expiry_time(tx: Transaction) -> float:
-    """A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`."""
-    return min(tx.now, datetime.now(UTC).timestamp())
-
-
 def expire_unrated(context: Context) -> None:
-    """In small transactions, so that chats can write in between."""
-    while True:
-        with context.writing(durable=False) as tx:
-            now, days = _expiry_time(tx), tx.settings.keep_unrated_days
-            replies = expire_replies(tx.connection, tx.settings, now, limit=_EXPIRY_BATCH)
-            if (
-                max(replies, expire_chat_states(tx.connection, now - days * SECONDS_PER_DAY, _EXPIRY_BATCH))
-                < _EXPIRY_BATCH
-            ):
-                return
+    change_in_steps(context, unrated_expiry(expiry_time(context), current_settings(context).keep_unrated_days))
+
+
+def _purge_discarded(context: Context, ids: Sequence[str], before: float) -> None:
+    def still_due(tx: Transaction) -> list[Lesson]:
+        return [lesson for lesson in get_lessons(tx.connection, ids).values() if lesson.updated_at < before]
+
+    with context.reading() as tx:
+        lessons = still_due(tx)
+    change_in_steps(context, bulk_of_lessons(lessons))
+    with short_step(context) as tx:
+        lessons = still_due(tx)
+        for proposal in (lesson for lesson in lessons if lesson.is_proposal):
+            remove_proposal(tx, proposal)
+        for lesson in lessons:  # With no lesson left to hold them back, agents would be given its fixes again.
+            forget_fixes_of(tx.connection, lesson.id)
+        purge_lessons(tx.connection, [lesson.id for lesson in lessons if not lesson.is_proposal])
 
 
 def expire_deleted(context: Context) -> None:
-    with context.writing() as tx:
-        before = _expiry_time(tx) - KEEP_DELETED_DAYS * SECONDS_PER_DAY
-        for lesson in get_lessons(tx.connection, discarded_lesson_ids(tx.connection, before)).values():
-            if lesson.is_proposal:
-                remove_proposal(tx, lesson)
-            else:
-                purge_lessons(tx.connection, [lesson.id])
+    """Lessons that can no longer be restored, and all else but replies that has had its time."""
+    now = expiry_time(context)
+    before = now - KEEP_DELETED_DAYS * SECONDS_PER_DAY
+    with context.reading() as tx:
+        discarded = discarded_lesson_ids(tx.connection, before)
+    for batch in in_batches(discarded, LESSONS_PER_STEP):
+        _purge_discarded(context, batch, before)
+    with short_step(context) as tx:
         expire_admin_notices(tx.connection, before)
+    change_in_steps(context, record_expiry(now, current_settings(context).keep_unrated_days))
+    repair_future_times(context)

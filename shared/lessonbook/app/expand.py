@@ -12,7 +12,7 @@ from lessonbook.records.lessons import Cue, with_status
 from lessonbook.records.limits import MAX_EXAMPLES
 from lessonbook.records.models import AskModel
 from lessonbook.records.wording import is_reworded, typed_part, with_further_examples, with_model_details
-from lessonbook.store.cues import get_cues
+from lessonbook.store.cues import own_cues
 from lessonbook.store.lessons import get_lesson
 from lessonbook.tasks.expansion import Expansion, expand
 from lessonbook.tasks.translation import translate_examples
@@ -21,7 +21,7 @@ from lessonbook.tasks.translation import translate_examples
 def expand_lesson(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue], bool]) -> JobOutcome | None:
     with context.reading() as tx:
         lesson = get_lesson(tx.connection, job.payload["lesson"])
-        cues = get_cues(tx.connection, [job.payload["lesson"]]).get(job.payload["lesson"], [])
+        cues = own_cues(tx.connection, [job.payload["lesson"]]).get(job.payload["lesson"], [])
         languages = known_languages(tx)
     if lesson is None:
         return lambda tx: None

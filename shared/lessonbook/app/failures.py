@@ -7,10 +7,12 @@ import regex
 from lessonbook.app.context import Context, Transaction, current_settings
 from lessonbook.errors import InvalidInputError
 from lessonbook.records.actors import Actor
-from lessonbook.records.checks import Name, checks_arguments
+from lessonbook.records.checks import AnyText, Name, checks_arguments
 from lessonbook.records.lessons import new_id
-from lessonbook.records.privacy import redact
-from lessonbook.records.ratings import SIGN_NAME, ErrorRecord, ErrorSource, Reply, Sign
+from lessonbook.records.privacy import redact, redact_call
+from lessonbook.records.ratings import ErrorRecord, ErrorSource, Reply, Sign
+from lessonbook.records.scope import Project
+from lessonbook.scoring.known_issues import kind_of_error
 from lessonbook.store.error_log import get_error, save_error
 from lessonbook.store.signs import add_sign
 
@@ -32,24 +34,36 @@ def _type_and_message(context: Context, error: str | BaseException) -> tuple[str
 def _file_error(tx: Transaction, error: ErrorRecord, sign: Sign, chat_id: str = "") -> None:
     save_error(tx.connection, error, chat_id)
     if sign.kind:
-        add_sign(tx.connection, f"error:{error.id}", error.model, error.domain, error.at, sign)
+        add_sign(tx.connection, f"error:{error.id}", error.model, error.domain, error.at, sign, error.project)
 
 
 @checks_arguments
-def log_error(context: Context, actor: Actor, model: Name, domain: Name, error: str | BaseException) -> str:
-    """File a program's error under its type, or else under its words. Returns its id."""
+def log_error(
+    context: Context,
+    actor: Actor,
+    model: Name,
+    domain: Name,
+    error: str | BaseException,
+    project: Project = None,
+    call: AnyText | None = None,
+    typed: bool = True,
+) -> str:
+    """File a program's error under its type, or else under its words. Returns its id.
+
+    Other users' warnings may show a type, so text that a model wrote is not `typed`.
+    """
     if not isinstance(error, str | BaseException):
         raise InvalidInputError(f"An error must be text or an exception, not {type(error).__name__}.")
     (kind, message), user = _type_and_message(context, error), actor.account
-    if kind:
-        name = kind if regex.fullmatch(SIGN_NAME, kind) else "Exception"
-        sign = Sign(name, "reporters" if actor.person else "everyone", user)
-    elif message:
-        sign = Sign(" ".join(message.casefold().split())[:120], "own", user)
-    else:
+    kind = kind if typed else ""
+    if not (kind or message):
         raise InvalidInputError("The error is blank.")
+    arguments = redact_call(call, current_settings(context)) if call else ""
     with context.writing() as tx:
-        record = ErrorRecord(new_id(), model, domain, kind, message, tx.now, user=user)
+        record = ErrorRecord(
+            new_id(), model, domain, kind, message, tx.now, user=user, project=project or "", call=arguments
+        )
+        sign = Sign(kind_of_error(record), "own" if not kind else "reporters" if actor.person else "everyone", user)
         _file_error(tx, record, sign)
     return record.id
 

@@ -1,14 +1,18 @@
 """Weighs a lesson's ratings, and those of the lessons that came with it, to tell whether it does harm."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
 
 from lessonbook.app.context import Transaction
 from lessonbook.records.lessons import Lesson
+from lessonbook.records.limits import SECONDS_PER_DAY
 from lessonbook.scoring.harm import blame_rank, suspicion_of, total_without
 from lessonbook.scoring.rating_totals import RatingTotal, TotalsByRater
 from lessonbook.store.evidence import latest_votes
 from lessonbook.store.lessons import get_lessons
 from lessonbook.store.rating_totals import ALL_TOPICS, LESSON_TOPIC, read_rating_totals
+from lessonbook.store.replies import unrated_per_rating
 
 # So many of a suspect's latest ratings are searched for another lesson that explains them.
 _BLAME_WINDOW = 500
@@ -28,11 +32,18 @@ def _evidence_of(tx: Transaction, now: float, lesson: Lesson) -> tuple[TotalsByR
     return own, {key: total_without(thumbs, own.get(key, RatingTotal())) for key, thumbs in overall.items()}
 
 
+def _silence_on(tx: Transaction, now: float, lesson: Lesson, evidence: TotalsByRater) -> Callable[[], float]:
+    """Counted at most once, over the time for which unrated replies are on record."""
+    since = max(lesson.judged_since, now - tx.settings.keep_unrated_days * SECONDS_PER_DAY)
+    return cache(partial(unrated_per_rating, tx.connection, lesson.id, {user for _, user in evidence}, since))
+
+
 def is_harmful(tx: Transaction, now: float, lesson: Lesson) -> bool:
     """Whether we are `pause_certainty` sure of harm, even without the replies that another lesson may have spoiled."""
     settings = tx.settings
     evidence, elsewhere = _evidence_of(tx, now, lesson)
-    if suspicion_of(lesson, evidence, elsewhere) <= settings.pause_certainty:
+    unrated = _silence_on(tx, now, lesson, evidence)
+    if suspicion_of(lesson, evidence, elsewhere, unrated) <= settings.pause_certainty:
         return False
     votes = latest_votes(tx.connection, lesson.id, _BLAME_WINDOW)
     beside = [
@@ -52,7 +63,7 @@ def is_harmful(tx: Transaction, now: float, lesson: Lesson) -> bool:
             return True
         theirs, without = _evidence_of(tx, now, other)
         ahead = len(votes) < _RATINGS_TO_TELL_APART or blame_rank(other, theirs) > blame_rank(lesson, evidence)
-        return ahead and suspicion_of(other, theirs, without) > 0.5
+        return ahead and suspicion_of(other, theirs, without, _silence_on(tx, now, other, theirs)) > 0.5
 
     culprits = {other.id for other in companions.values() if may_be_to_blame(other)}
     clean: dict[tuple[str, str], RatingTotal] = defaultdict(RatingTotal)
@@ -66,4 +77,4 @@ def is_harmful(tx: Transaction, now: float, lesson: Lesson) -> bool:
             key = reply.model, vote.user_id
             clean[key] = clean[key].counting(vote.up, vote.at, settings.half_life_days)
     unspoiled = {key: thumbs.faded(now, settings.half_life_days) for key, thumbs in clean.items()}
-    return suspicion_of(lesson, unspoiled, elsewhere) > settings.pause_certainty
+    return suspicion_of(lesson, unspoiled, elsewhere, unrated) > settings.pause_certainty

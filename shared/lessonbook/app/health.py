@@ -1,30 +1,43 @@
-"""The state of the store, the jobs and the task models, for the page's Health section and for `lessonbook doctor`."""
+"""The facts about the store, the jobs and the task models from which `findings.py` judges their health."""
 
+import os
+import shutil
+from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from lessonbook.app.access import require_admin
 from lessonbook.app.aptitude import APTITUDE_TESTS, aptitude_of, is_being_tested
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.model_calls import calls_left, day_of
+from lessonbook.app.observing import recent_shortfalls
+from lessonbook.errors import StoreError
 from lessonbook.records.actors import Actor
 from lessonbook.records.jobs import Aptitude, TaskModel
-from lessonbook.store.jobs import count_jobs, due_queues, latest_job_error
+from lessonbook.store.job_failures import latest_error_of, next_job_retry
+from lessonbook.store.jobs import count_jobs, due_queues
 from lessonbook.store.meta import read_meta
 from lessonbook.store.task_models import all_task_models, model_calls_on
 
 PASTED_FILES = ("filter_lessons.py", "action_feedback.py", "event_sync.py")
+# A model that jobs wait for is tried again sooner than this, so an older failure is that of one no longer in use.
+_STALE_FAILURE_SECONDS = 3_600
 
 
 @dataclass(frozen=True)
 class Health:
+    at: float
     versions: dict[str, str]  # of each pasted file that has run
-    embedder: dict[str, str]  # the `name` of the one that the Filter last used, and its `problem`
+    embedder: dict[str, Any]  # the `name` of the one that the Filter last used, and its `problem`
     last_error: dict[str, Any] | None
+    chats_today: dict[str, int]  # that fell short, by the reason
+    chats_this_week: dict[str, int]
     expansions_waiting: int
     expansions_given_up: int
     expansion_problem: str  # why they wait, or blank
+    expansions_wait_for: str  # the paused model, if that is why
+    next_retry_at: float | None
     calls_today: int
     daily_model_calls: int
     task_models: list[tuple[TaskModel, list[Aptitude]]]
@@ -33,18 +46,18 @@ class Health:
 
 def _expansion_problem(
     tx: Transaction, models: list[tuple[TaskModel, list[Aptitude]]], spent: Mapping[str, int]
-) -> str:
+) -> tuple[str, str]:
     queues = [queue for queue in due_queues(tx.connection, tx.now) if queue.kind == "expansion"]
     if not tx.settings.expansion:
-        return ""
-    for state, aptitudes in models if queues else []:
-        if state.failures:
-            return f"{state.model} is paused: {state.error}"
+        return "", ""
+    for state, aptitudes in sorted(models, key=lambda pair: -pair[0].failed_at) if queues else []:
+        if state.failures and tx.now - state.failed_at < _STALE_FAILURE_SECONDS:
+            return f"{state.model} is paused: {state.error}", state.model
         if any(one.task == "expansion" and one.overrule == "auto" and one.decided and not one.apt for one in aptitudes):
-            return f"{state.model} failed the aptitude test for writing examples, so it is not asked."
+            return f"{state.model} failed the aptitude test for writing examples, so it is not asked.", ""
     if any(calls_left(tx.settings.daily_model_calls, spent, queue) <= 0 for queue in queues):
-        return "Today's share of daily_model_calls is spent, so the rest wait for midnight UTC."
-    return latest_job_error(tx.connection)
+        return "Today's share of daily_model_calls is spent, so the rest wait for midnight UTC.", ""
+    return latest_error_of(tx.connection, "expansion"), ""
 
 
 def read_health(context: Context, actor: Actor) -> Health:
@@ -55,13 +68,18 @@ def read_health(context: Context, actor: Actor) -> Health:
             (state, [aptitude_of(tx, state.model, task) for task in APTITUDE_TESTS])
             for state in all_task_models(connection)
         ]
-        spent = model_calls_on(connection, day_of(tx.now))
+        spent, days = model_calls_on(connection, day_of(tx.now)), recent_shortfalls(tx)
+        retries = [next_job_retry(connection, tx.now), *(state.retry_at for state, _ in models)]
         return Health(
+            tx.now,
             {name: version for name in PASTED_FILES if (version := read_meta(connection, f"version:{name}"))},
             read_meta(connection, "embedder", {}),
             read_meta(connection, "last_error"),
+            days.get(str(day_of(tx.now)), {}),
+            dict(sum(map(Counter, days.values()), Counter[str]())),
             *count_jobs(connection, "expansion"),
-            _expansion_problem(tx, models, spent),
+            *_expansion_problem(tx, models, spent),
+            min((at for at in retries if at and at > tx.now), default=None),
             sum(spent.values()),
             tx.settings.daily_model_calls,
             models,
@@ -69,7 +87,32 @@ def read_health(context: Context, actor: Actor) -> Health:
         )
 
 
-def check_write_lock(context: Context) -> None:
-    """Raise if the store cannot be written to."""
-    with context.writing():
-        pass
+def _write_problem(context: Context) -> str:
+    """It has to be tried: a store that takes no writes cannot be told that it takes none."""
+    path = context.store.path
+    if path and not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+        return "The file or its directory is read-only."
+    try:
+        with context.writing():
+            return ""
+    except StoreError as error:
+        return str(error)
+
+
+def store_report(context: Context, actor: Actor) -> dict[str, Any]:
+    """As plain data, which is how `doctor` gets a host's."""
+    health, store = read_health(context, actor), context.store
+    models = [
+        {
+            **vars(state),
+            "aptitudes": [{**asdict(one), "apt": one.apt, "testing": one in health.testing} for one in aptitudes],
+        }
+        for state, aptitudes in health.task_models
+    ]
+    return {
+        **{name: value for name, value in vars(health).items() if name != "testing"},
+        "task_models": models,
+        "store": {"kind": "sqlite" if store.sqlite else "postgresql", "location": store.location},
+        "write_problem": _write_problem(context),
+        "free_bytes": shutil.disk_usage(store.path.parent).free if store.path else None,
+    }

@@ -1,11 +1,9 @@
 """What the functions write to the store about the host, for each other, the command and the page."""
 
-from collections.abc import Mapping
-
 from lessonbook.app.context import Context
 from lessonbook.records.lessons import SharingPolicy
 from lessonbook.settings import Settings
-from lessonbook.store.meta import read_policy, write_meta, write_policy, write_settings
+from lessonbook.store.meta import read_policy, write_policy, write_settings
 
 
 def publish_settings(context: Context, settings: Settings) -> None:
@@ -20,10 +18,3 @@ def publish_policy(context: Context, policy: SharingPolicy) -> None:
             return
     with context.writing() as tx:
         write_policy(tx.connection, policy)
-
-
-def publish_news(context: Context, news: Mapping[str, object]) -> None:
-    """A function's version and last error, and the embedder's state, for the health report."""
-    with context.writing(durable=False) as tx:
-        for key, value in news.items():
-            write_meta(tx.connection, key, value)

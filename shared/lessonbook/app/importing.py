@@ -1,66 +1,54 @@
 """Imports a file: all of it or nothing, and nothing twice."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice
+from typing import Any
 
-from lessonbook.app.context import Context, Transaction, current_settings
-from lessonbook.app.import_plan import ImportPlan, with_import_owner
+from lessonbook.app.access import may_see
+from lessonbook.app.catching_up import catch_up
+from lessonbook.app.context import Context, Transaction
+from lessonbook.app.curate import edit
+from lessonbook.app.import_conflicts import ImportRival, find_import_rivals, link_import_rivals
+from lessonbook.app.import_plan import ImportPlan, LessonWithTriggers
+from lessonbook.app.import_report import ImportedRow, ImportReport, RowOutcome
+from lessonbook.app.import_rows import CheckedFile, EntryChecker, ImportChoices, KnownNames
+from lessonbook.app.import_undo import remember_import
 from lessonbook.app.notices import announce_queue
 from lessonbook.app.saving import check_lesson_room, expansion_job, wants_expansion
 from lessonbook.errors import InvalidInputError, LimitError, NotAllowedError
-from lessonbook.formats.reading import decoded_file, file_entries
-from lessonbook.formats.rows import FILE_TABLES, FileEntry, FileRow, TriggerList, checked_row, errors_at, lesson_in
+from lessonbook.formats.choices import FileNotes
+from lessonbook.formats.reading import file_entries
+from lessonbook.formats.rows import FILE_TABLES, FileEntry
 from lessonbook.records.actors import Actor, StoreOwner
 from lessonbook.records.batches import in_batches
-from lessonbook.records.checks import checked
 from lessonbook.records.lessons import Lesson, with_status
-from lessonbook.records.privacy import redact
-from lessonbook.settings import Settings
+from lessonbook.records.wording import lesson_fields
 from lessonbook.store.episodes import mark_episodes_changed
 from lessonbook.store.jobs import add_jobs
-from lessonbook.store.lessons import mark_changed
-from lessonbook.store.recounting import recount
+from lessonbook.store.lessons import kept_lesson_counts, mark_changed
+from lessonbook.store.recounting import recount_raters
 from lessonbook.store.replies import mark_rated
-from lessonbook.store.transfer import insert_rows
+from lessonbook.store.transfer import answering_models, insert_rows
 
 # On the Lessons page. Whoever holds the store may import OWNER_ALLOWANCE times as much.
 MAX_IMPORT_BYTES = 32_000_000
 MAX_IMPORT_RECORDS = 200_000
 OWNER_ALLOWANCE = 20
-
-# The fields that hold a prompt or an error's words.
-_REDACTED_FIELDS = {"cues": ("text",), "errors": ("message", "resolution"), "signs": ("kind",)}
+_SHOWN_FIELDS = ("text", "when", "audience", "status", "always", "models", "until", "project")
 
 ImportProgress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
-class ImportReport:
-    added: dict[str, int]  # new rows, by table
-    shared: int  # new lessons that reach others at once
-    waiting: int  # new lessons in the review queue
-    drafts: int
-    known: int  # lessons that were there already
-    left_out: int  # records that are unusable, or that only an admin may import
-    dry_run: bool
-    remark: str = ""
-
-    @property
-    def summary(self) -> str:
-        counts = [(self.added.get(name, 0), name) for name in ("lessons", "ratings", "errors", "episodes")]
-        news = [f"{count:,} {name[:-1] if count == 1 else name}" for count, name in counts if count]
-        what = ", ".join(news) or ("no new lessons, only more about known ones" if self.added else "nothing new")
-        details = {
-            "shared": self.shared,
-            "waiting for review": self.waiting,
-            "in draft": self.drafts,
-            "already there": self.known,
-            "left out as unusable or for admins only": self.left_out,
-        }
-        notes = [f"{count:,} {label}" for label, count in details.items() if count] + [self.remark]
-        return "; ".join(filter(None, [f"{'Would import' if self.dry_run else 'Imported'} {what}", *notes])) + "."
+class ImportOptions:
+    shared: bool = False  # publish the lessons that have no owner
+    dry_run: bool = False
+    progress: ImportProgress | None = None  # is told the steps done and their total
+    choices: ImportChoices = field(default_factory=ImportChoices)
+    names: KnownNames | None = None  # by default, as far as the store knows them
+    notes: FileNotes = field(default_factory=FileNotes)  # is filled in, also if the file is refused
 
 
 def check_import_size(size: int, actor: Actor, limit: int = MAX_IMPORT_BYTES, unit: str = "bytes") -> None:
@@ -68,21 +56,13 @@ def check_import_size(size: int, actor: Actor, limit: int = MAX_IMPORT_BYTES, un
         raise LimitError(f"The limit for an import is {limit:,} {unit}. Split the file.")
 
 
-def import_data(
-    context: Context,
-    data: bytes,
-    file_name: str,
-    actor: Actor,
-    *,
-    shared: bool = False,
-    dry_run: bool = False,
-    progress: ImportProgress | None = None,
-) -> ImportReport:
-    """`shared` publishes the lessons that have no owner. `progress` is told the steps done and their total."""
+def import_data(context: Context, data: bytes, file_name: str, actor: Actor, **given: Any) -> ImportReport:
+    """`given` are fields of ImportOptions."""
+    options = ImportOptions(**given)
     try:
         check_import_size(len(data), actor)
-        text, remark = decoded_file(data)
-        return import_entries(context, file_entries(text, file_name), actor, shared, dry_run, progress, remark)
+        entries = file_entries(data, file_name, options.choices, options.notes)
+        return import_entries(context, entries, file_name, actor, options)
     except InvalidInputError as error:
         raise type(error)(f"Nothing was imported from {file_name}: {error}") from None
 
@@ -98,82 +78,105 @@ def check_may_import(context: Context, actor: Actor, shared: bool) -> None:
             raise NotAllowedError("Only an admin can import lessons for everyone, and not while sharing is off.")
 
 
-def _checked_entries(
-    entries: Sequence[FileEntry], actor: Actor, shared: bool, settings: Settings, report: Callable[[int], None]
-) -> tuple[list[tuple[Lesson, list[str]]], dict[str, list[FileRow]]]:
-    """The file's lessons with their triggers, and its other rows by table, checked and redacted."""
-    lessons, whole_store = [], False
-    rows: dict[str, list[FileRow]] = defaultdict(list)
-    history: dict[str, list[tuple[str, str]]] = defaultdict(list)
-    for _, name, stated in entries:
-        if name == "history":
-            history[str(stated.get("lesson_id"))].append((stated.get("event", ""), stated.get("text", "")))
-    cued = {str(stated.get("lesson_id")) for _, name, stated in entries if name == "cues"}
-    for done, (place, name, stated) in enumerate(entries):
-        if not done % 500:
-            report(done)
-        with errors_at(place):
-            if name == "header":
-                whole_store = isinstance(actor, StoreOwner) and stated.get("whole_store") is True
-            elif name == "lessons":
-                key = str(stated.get("id"))
-                lesson = with_import_owner(
-                    lesson_in(stated, history.get(key, ()), key in cued), actor, shared, whole_store
-                )
-                triggers = checked(TriggerList, stated.get("triggers") or (), "triggers")
-                lessons.append((lesson, [redact(text, settings) for text in triggers]))
-            else:
-                row = stated if name == "unusable" else checked_row(name, stated)
-                row |= {key: redact(row[key], settings) for key in _REDACTED_FIELDS.get(name, ()) if row[key]}
-                rows[name].append(row)
-    from_errors = {(row["lesson_id"], f"{row['domain']}: {row['message'] or row['type']}") for row in rows["errors"]}
-    for row in rows["cues"]:
-        if row["public"] is None:  # Release 1.0.0 did not say.
-            row["public"] = (row["lesson_id"], row["text"]) not in from_errors
-    return lessons, rows
+def _names_in_store(tx: Transaction, entries: Sequence[FileEntry]) -> KnownNames:
+    """It has ids alone: of the groups once the host has told it, and of the models that have answered a chat."""
+    models = answering_models(tx.connection) if any(fields.get("models") for _, _, fields in entries) else ()
+    groups = tx.policy.groups or ()
+    return KnownNames({name: name for name in models} or None, {name: name for name in groups})
+
+
+def _stated_lessons(tx: Transaction, actor: Actor, file: CheckedFile) -> list[LessonWithTriggers]:
+    waits = not _shares_on_import(tx, actor)
+    return [
+        (with_status(one, "proposed") if waits and one.shared and one.status == "active" else one, triggers)
+        for _, _, one, triggers in file.lessons
+    ]
+
+
+def _rivals_of(context: Context, actor: Actor, file: CheckedFile) -> dict[int, ImportRival]:
+    if all(lesson.id for _, _, lesson, _ in file.lessons):  # Exported lessons are not compared.
+        return {}
+    with context.snapshot() as tx:
+        plan, lessons = ImportPlan(tx.connection, actor, tx.now), _stated_lessons(tx, actor, file)
+        return find_import_rivals(plan, [lesson for lesson, _ in lessons], plan.add_lessons(lessons))
+
+
+def _check_room_for(tx: Transaction, new: Iterable[Lesson]) -> None:
+    """If the fullest user has room, all have."""
+    adding = Counter(lesson.user for lesson in new if lesson.user and lesson.status != "deleted")
+    for user, _ in (adding + Counter(kept_lesson_counts(tx.connection, list(adding)))).most_common(1):
+        check_lesson_room(tx, user, adding[user])
+
+
+def _planned_rows(
+    tx: Transaction, plan: ImportPlan, file: CheckedFile, rivals: dict[int, ImportRival], fill: bool
+) -> list[ImportedRow]:
+    """Hands the file to the plan. Returns its lessons as they will be stored, in its order."""
+    rows, lessons = list(file.left_out), _stated_lessons(tx, plan.actor, file)
+    placed = plan.add_lessons(lessons)
+    conflicts = link_import_rivals(plan, placed, rivals)
+    plan.add_tables(file.rows)
+    plan.finish()
+    for (number, place, _, _), (stated, _), found in zip(file.lessons, lessons, placed, strict=True):
+        if found is None:
+            rows.append(ImportedRow(number, place, "left_out", stated.text, stated.when, "It is a deleted lesson."))
+            continue
+        stored, is_new = found
+        fills = plan.fills.get(stored.id, {}) if fill else {}
+        lesson = (
+            replace(stored, **fills) if may_see(plan.actor, stored) and not is_new else stored if is_new else stated
+        )
+        outcome: RowOutcome = "new" if is_new else "filled" if fills else "known"
+        shown = {name: getattr(lesson, name) for name in _SHOWN_FIELDS}
+        shown["user"] = lesson.user if plan.actor.is_admin or plan.actor.wrote(lesson) else None
+        rival = conflicts.get(stored.id, "") if is_new else ""
+        rows.append(ImportedRow(number, place, outcome, **shown, conflict=rival))
+    return sorted(rows, key=lambda row: row.number)
 
 
 def import_entries(
-    context: Context,
-    source: Iterable[FileEntry],
-    actor: Actor,
-    shared: bool,
-    dry_run: bool,
-    progress: ImportProgress | None,
-    remark: str = "",
+    context: Context, source: Iterable[FileEntry], file_name: str, actor: Actor, options: ImportOptions
 ) -> ImportReport:
-    check_may_import(context, actor, shared)
-    settings = current_settings(context)
+    check_may_import(context, actor, options.shared)
     entries = list(islice(source, MAX_IMPORT_RECORDS * (OWNER_ALLOWANCE if isinstance(actor, StoreOwner) else 1) + 1))
     check_import_size(len(entries), actor, MAX_IMPORT_RECORDS, "records")
-    report, total = progress or (lambda done, total: None), len(entries)
-    # Checking is the slow part, so it comes before the write lock is taken.
-    lessons, rows = _checked_entries(entries, actor, shared, settings, lambda done: report(done, 2 * total))
+    report, total, choices = options.progress or (lambda done, total: None), len(entries), options.choices
+    with context.reading() as tx:
+        names = options.names or _names_in_store(tx, entries)
+        checker = EntryChecker(actor, options.shared, tx.settings, choices, names, options.notes)
+    # Checking and comparing are the slow parts, so they come before the write lock is taken.
+    file = checker.check(entries, lambda done: report(done, 2 * total))
     del entries
-    with context.snapshot() if dry_run else context.writing() as tx:
-        plan = ImportPlan(tx.connection, actor, tx.now)
-        for number, (lesson, texts) in enumerate(lessons, 1 - len(lessons)):
-            if not _shares_on_import(tx, actor) and lesson.shared and lesson.status == "active":
-                lesson = with_status(lesson, "proposed")
-            plan.add_lesson(lesson, texts, tx.now + number * 1e-6)  # In the file's order.
-        for name in FILE_TABLES:
-            plan.add_rows(name, rows[name])
-        plan.finish()
-        new = plan.added.values()
-        for user, count in Counter(lesson.user for lesson in new if lesson.status != "deleted").items():
-            check_lesson_room(tx, user, count)
-        if not dry_run:
+    rivals = _rivals_of(context, actor, file)
+    with context.snapshot() if options.dry_run else context.writing() as tx:
+        plan, undo = ImportPlan(tx.connection, actor, tx.now), ""
+        rows, new = _planned_rows(tx, plan, file, rivals, choices.fill), plan.added.values()
+        _check_room_for(tx, new)
+        fills = plan.fills if choices.fill else {}
+        if not options.dry_run:
             _write_plan(tx, plan, lambda share: report(total + int(share * total), 2 * total))
+            for name, blanks in fills.items():
+                edit(tx, actor, name, lesson_fields(**blanks))
+            undo = remember_import(tx, plan, fills, file_name)
+        calls = sum(map(wants_expansion, new)) if tx.settings.expansion else 0
     report(2 * total, 2 * total)
+    encoding = options.notes.encoding
     return ImportReport(
         {name: len(plan.rows[name]) for name in FILE_TABLES if plan.rows[name]},
         sum(lesson.shared and lesson.status == "active" for lesson in new),
         sum(lesson.status == "proposed" for lesson in new),
         sum(lesson.status == "draft" for lesson in new),
         plan.known,
-        plan.left_out + len(rows["unusable"]),
-        dry_run,
-        remark,
+        plan.left_out + len(file.rows["unusable"]) + len(file.left_out),
+        options.dry_run,
+        ""
+        if encoding.lower().startswith(("utf", "ascii")) or not encoding
+        else f"read as {encoding}, so check the accents",
+        tuple(rows),
+        len(fills),
+        len(plan.fills),
+        calls,
+        undo,
     )
 
 
@@ -189,6 +192,7 @@ def _write_plan(tx: Transaction, plan: ImportPlan, report: Callable[[float], Non
     mark_episodes_changed(connection, [row["id"] for row in plan.rows["episodes"]])
     if rated := [(row["reply_id"], row["user_id"]) for row in plan.rows["ratings"] if row["counted"]]:
         mark_rated(connection, rated)
-        recount(connection)
+        recount_raters(connection, {user for _, user in rated})
+        tx.afterwards.add(catch_up)
     if any(lesson.status == "proposed" for lesson in plan.added.values()):
         announce_queue(tx, grown=True)

@@ -1,12 +1,13 @@
 """From a prompt to its lessons: the steps that a single prompt and a turn of a chat have in common."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.matching.selection import Candidate, Reader, choose_lessons
+from lessonbook.matching.successors import inherited_matches
 from lessonbook.records.actors import Actor, User
 from lessonbook.records.blocks import ChatState
 from lessonbook.records.lessons import Lesson, Match
@@ -14,8 +15,8 @@ from lessonbook.records.ratings import Given, KnownIssue, Reply
 from lessonbook.scoring.lift import held_out
 from lessonbook.store.chat_states import save_chat_state
 from lessonbook.store.cues import muted_lessons
+from lessonbook.store.error_log import lessons_from_errors
 from lessonbook.store.evidence import with_evidence
-from lessonbook.store.lessons import get_lessons
 from lessonbook.store.notices import take_notices
 from lessonbook.store.replies import record_reply
 
@@ -39,6 +40,8 @@ class InjectionRequest:
     previous: Sequence[str] = ()
     chat_id: str = ""
     attachments: Sequence[str] = ()  # the text of attached files
+    projects: Sequence[str] = ()  # the chat's folder and those that it lies in, or a program's project
+    tools: Sequence[str] = ()  # that an agent is offered
 
 
 @dataclass(frozen=True)
@@ -55,29 +58,62 @@ class Injection:
     messages: list[dict[str, Any]] = field(default_factory=list, compare=False)  # from `inject_into`: ready to send
 
 
-def reader_of(tx: Transaction, request: InjectionRequest) -> Reader:
+def reader_of(tx: Transaction, index: LessonIndex, request: InjectionRequest) -> Reader:
     person, settings = request.actor.person, tx.settings
     muted = muted_lessons(tx.connection, person) if person else ()
     without = held_out(request.chat_id or request.id, settings.holdout)
-    return Reader(request.actor, (request.model, request.base_model), muted, settings, without)
+    models = request.model, request.base_model
+    return Reader(request.actor, models, muted, settings, without, tx.now, request.projects, index.linked_to)
 
 
 def always_matches(index: LessonIndex, actor: Actor) -> list[Match]:
     return [Match(name, 1.0, "") for name in index.always(actor)[-MAX_ALWAYS_CANDIDATES:]]
 
 
+def error_matches(
+    tx: Transaction, request: InjectionRequest, ranked: Sequence[Match], domain: str | None = None
+) -> list[Match]:
+    """For the lessons that came from errors of the request's tools, or of the `domain` that its caller has named.
+
+    A domain may be as wide as "code", so its lessons compete with the prompt's own matches for their places.
+    """
+    own = {match.lesson_id: match for match in ranked}
+
+    def matches_for(names: Sequence[str]) -> list[Match]:
+        ids = lessons_from_errors(tx.connection, request.actor, names, request.projects) if names else ()
+        matches = [own.get(name) or Match(name, 0.0, "") for name in ids]
+        return sorted(matches, key=lambda match: -match.relevance)[:MAX_RANKED]
+
+    floor = tx.settings.min_relevance
+    of_domain = (match for match in matches_for([domain] if domain else ()) if match.relevance < floor)
+    return [
+        *(replace(one, relevance=floor, basis="it came from an error in this domain") for one in of_domain),
+        *(
+            replace(one, tied=True, basis="it came from an error of a tool on offer")
+            for one in matches_for(request.tools)
+        ),
+    ]
+
+
 def choose_candidates(
-    tx: Transaction, reader: Reader, ranked: Sequence[Match], certain: Sequence[Match], present: Collection[str] = ()
+    tx: Transaction,
+    index: LessonIndex,
+    reader: Reader,
+    ranked: Sequence[Match],
+    certain: Sequence[Match],
+    present: Collection[str] = (),
 ) -> list[Candidate]:
-    """`certain` are the `always` and pinned lessons. Those that are `present` in the chat take up no room."""
+    """`certain` are the `always`, pinned and tied lessons. Those that are `present` in the chat take up no room."""
     settings = tx.settings
     candidates: list[Candidate] = []
     # The best few nearly always do. The rest are read only if those were muted or meant for other models.
     for most in (settings.top_k + _SPARE_CANDIDATES, MAX_RANKED):
         matches = {match.lesson_id: match for match in (*ranked[:most], *certain)}
         # The rows have the last word on who gets a lesson, in case the index is a moment behind.
-        rows = get_lessons(tx.connection, list(matches)).values()
-        lessons = [lesson for lesson in rows if lesson.status == "active" and reader.actor.receives(lesson)]
+        rows = index.lessons(tx.connection, list(matches))
+        if inherited := inherited_matches(rows.values(), matches, reader):
+            matches, rows = matches | inherited, rows | index.lessons(tx.connection, list(inherited))
+        lessons = [lesson for lesson in rows.values() if lesson.status == "active" and reader.actor.receives(lesson)]
         candidates = choose_lessons(with_evidence(tx.connection, settings, tx.now, lessons), matches, reader, present)
         full = any(one.crowded_out and not one.lesson.always for one in candidates)
         if full or len(ranked) <= most or ranked[most].relevance < settings.min_relevance:
@@ -88,6 +124,11 @@ def choose_candidates(
 def oldest_first(lessons: Iterable[Lesson]) -> list[Lesson]:
     """The model is told that of two conflicting lessons the later wins."""
     return sorted(lessons, key=lambda lesson: lesson.taught_at)
+
+
+def may_stress(lesson_id: str, reader: Reader) -> bool:
+    """A stressed lesson comes last, where it would seem to win over a newer one that contradicts it."""
+    return all(newer.relation == "same_question" for newer in reader.successors(lesson_id))
 
 
 def matches_given(candidates: Iterable[Candidate]) -> tuple[Given, ...]:

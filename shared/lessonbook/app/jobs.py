@@ -1,7 +1,7 @@
 """The one runner of jobs: which goes next, to which model, and what happens when it fails."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
 
@@ -12,18 +12,31 @@ from lessonbook.app.aptitude import (
     store_test_result,
     take_aptitude_test,
 )
+from lessonbook.app.capture import notice_past_message
 from lessonbook.app.context import Context, JobOutcome
 from lessonbook.app.expand import expand_lesson, translate_lesson
-from lessonbook.app.model_calls import OutOfCallsError, ask_within_limits, calls_left, day_of, storable_error
+from lessonbook.app.model_calls import (
+    REQUEST_REFUSALS,
+    OutOfCallsError,
+    ask_within_limits,
+    calls_left,
+    day_of,
+    storable_error,
+)
+from lessonbook.app.replay_jobs import advance_replay
 from lessonbook.errors import ModelError
-from lessonbook.records.jobs import Job, JobKind, JobQueue
+from lessonbook.records.clock import CLOCK_SLACK_SECONDS
+from lessonbook.records.jobs import REPLAY_JOBS, Job, JobKind, JobQueue
 from lessonbook.records.lessons import Cue
 from lessonbook.records.limits import SECONDS_PER_DAY
 from lessonbook.records.models import AptitudeResult, AskModel, ModelRequest
 from lessonbook.settings import Settings
 from lessonbook.store.jobs import (
+    cancel_queue,
     due_queues,
     finish_job,
+    has_jobs_dated_ahead,
+    make_jobs_dated_ahead_due,
     next_job_due,
     postpone_job,
     postpone_queue,
@@ -31,14 +44,15 @@ from lessonbook.store.jobs import (
     take_job,
     take_next_job,
 )
-from lessonbook.store.task_models import get_task_model, model_calls_on
+from lessonbook.store.task_models import all_task_models, get_task_model, model_calls_on, save_task_model
+from lessonbook.tasks.capture_cases import CAPTURE_TASK
+from lessonbook.tasks.checking import CHECKING_TASK
 from lessonbook.tasks.expansion_cases import EXPANSION_APTITUDE
+from lessonbook.tasks.replaying import MAX_TRIALS
 
 MODEL_ANSWER_SECONDS = 240
 # The wait after each answer of no use, or refusal of this very request. After the last, the job is given up.
 _JOB_RETRY_SECONDS = (60, 3_600)
-# These blame the request. Any other failure is the model's or its provider's, and the job simply waits for them.
-_REQUEST_REFUSALS = (400, 413, 422)
 _NO_MODEL_RETRY_SECONDS = 600
 _MOST_CALLS_OF_A_TEST = max(len(test.cases) for test in APTITUDE_TESTS.values())
 
@@ -52,6 +66,9 @@ class TaskModels(Protocol):
     def reason_not_to_test(self, owner: str, model: str) -> str:
         """Why a chat model must not be sent a test that no admin asked for. Blank if it may."""
 
+    def may_use(self, owner: str, model: str) -> bool:
+        """Whether that user may chat with the model."""
+
     def ask(self, owner: str, model: str, question: ModelRequest) -> str: ...
 
 
@@ -62,17 +79,33 @@ class JobHandler:
     wanted: Callable[[Settings], bool]
     task: str = ""  # whose aptitude test the model must have passed
     calls: int = 1
+    trusted: Callable[[Settings], bool] = lambda settings: False  # a valve says that no test is needed
 
 
 _JOB_HANDLERS: dict[JobKind, JobHandler] = {
     "expansion": JobHandler(expand_lesson, lambda settings: settings.expansion, EXPANSION_APTITUDE.task),
     "translation": JobHandler(translate_lesson, lambda settings: settings.expansion, EXPANSION_APTITUDE.task),
+    "noticing": JobHandler(
+        notice_past_message,
+        lambda settings: settings.capture != "off",
+        CAPTURE_TASK,
+        trusted=lambda settings: settings.capture == "on",
+    ),
+    "replay": JobHandler(advance_replay, lambda settings: True, calls=MAX_TRIALS),
+    "judging": JobHandler(
+        advance_replay, lambda settings: True, CHECKING_TASK, MAX_TRIALS, lambda settings: settings.check == "on"
+    ),
     "aptitude": JobHandler(take_aptitude_test, lambda settings: True, calls=_MOST_CALLS_OF_A_TEST),
 }
 
 
+def calls_of_job(kind: JobKind) -> int:
+    """The most that one takes."""
+    return _JOB_HANDLERS[kind].calls
+
+
 def _lease_seconds(kind: JobKind) -> float:
-    return (_JOB_HANDLERS[kind].calls + 1) * MODEL_ANSWER_SECONDS + 60
+    return (calls_of_job(kind) + 1) * MODEL_ANSWER_SECONDS + 60
 
 
 def _run_job(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue], bool]) -> str:
@@ -83,7 +116,9 @@ def _run_job(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue]
     except OutOfCallsError:
         problem, blames_job = "", False
     except ModelError as error:
-        problem, blames_job = str(error), error.status in _REQUEST_REFUSALS
+        # A timeout may have been paid for, and a replay has stated its cost.
+        blames_job = error.status in REQUEST_REFUSALS or (not error.status and job.queue.kind in REPLAY_JOBS)
+        problem = str(error)
     with context.writing() as tx:
         if outcome:
             if finish_job(tx.connection, job):
@@ -110,6 +145,19 @@ def run_own_job(context: Context, kind: JobKind, subject: str, ask: AskModel) ->
     return _run_job(context, job, ask, lambda cue: not cue.chat_id) if job else ""
 
 
+def _end_waits_dated_ahead(context: Context) -> None:
+    """A job or a paused model would wait for as long as the clock had been fast."""
+    lease = max(map(_lease_seconds, _JOB_HANDLERS))
+    with context.reading() as tx:
+        paused = [one for one in all_task_models(tx.connection) if one.failed_at > tx.now + CLOCK_SLACK_SECONDS]
+        if not paused and not has_jobs_dated_ahead(tx.connection, tx.now, lease):
+            return
+    with context.writing(durable=False) as tx:
+        make_jobs_dated_ahead_due(tx.connection, tx.now, lease)
+        for state in paused:
+            save_task_model(tx.connection, replace(state, failed_at=tx.now, retry_at=0.0))
+
+
 class JobRunner:
     """One pass over the jobs that are due, on the host's models. `wake_at` says when another pass may find more."""
 
@@ -120,6 +168,7 @@ class JobRunner:
 
     def run_next(self) -> Job | None:
         """Run one job, and return it. None when none can run now."""
+        _end_waits_dated_ahead(self._context)
         with self._context.reading() as tx:
             settings, now = tx.settings, tx.now
             spent, queues = model_calls_on(tx.connection, day_of(now)), due_queues(tx.connection, now)
@@ -136,11 +185,17 @@ class JobRunner:
             elif (model := self._model_for(queue, settings)) and self._is_answering(model, queue, queues[queue]):
                 with self._context.reading() as tx:
                     aptitude = aptitude_of(tx, model, handler.task) if handler.task else None
+                if aptitude and aptitude.overrule == "auto" and handler.trusted(settings):
+                    aptitude = None
                 if aptitude and not aptitude.decided:
                     with self._context.writing() as tx:
                         queued = queue_aptitude_test(tx, model, handler.task, queue.owner, queue.urgent)
                     if queued:
                         return self.run_next()
+                elif aptitude and not aptitude.apt and queue.kind == "noticing":  # Its owner is watching.
+                    self._postpone(queue, f"{model} has not passed the test of noticing corrections.")
+                elif self._is_barred(queue, model, apt=aptitude is None or aptitude.apt):
+                    self._cancel(queue)
                 elif (aptitude is None or aptitude.apt) and (job := self._run_one_of(queue, model, settings)):
                     return job
         return None
@@ -148,18 +203,30 @@ class JobRunner:
     def _wake_by(self, at: float) -> None:
         self.wake_at = min(at, self.wake_at or at)
 
+    def _is_barred(self, queue: JobQueue, model: str, apt: bool) -> bool:
+        """Without a judge, a replay's answers can still be read."""
+        if queue.kind == "replay":
+            return not self._models.may_use(queue.owner, model)
+        return queue.kind == "judging" and not apt
+
+    def _cancel(self, queue: JobQueue) -> None:
+        with self._context.writing(durable=False) as tx:
+            cancel_queue(tx.connection, queue)
+
+    def _postpone(self, queue: JobQueue, problem: str) -> None:
+        with self._context.writing(durable=False) as tx:
+            postpone_queue(tx.connection, tx.now, queue, tx.now + _NO_MODEL_RETRY_SECONDS, problem)
+            self._wake_by(tx.now + _NO_MODEL_RETRY_SECONDS)
+
     def _model_for(self, queue: JobQueue, settings: Settings) -> str:
         """Blank if there is none, in which case the queue's jobs say why and wait."""
-        if queue.kind == "aptitude":
+        if queue.kind in ("aptitude", *REPLAY_JOBS):
             return queue.chat_model
         key = queue, settings.expansion_model.strip()
         try:
             self._chosen[key] = self._chosen.get(key) or self._models.choose(*key)
         except ModelError as error:
-            problem = storable_error(self._context, str(error))
-            with self._context.writing(durable=False) as tx:
-                postpone_queue(tx.connection, tx.now, queue, tx.now + _NO_MODEL_RETRY_SECONDS, problem)
-                self._wake_by(tx.now + _NO_MODEL_RETRY_SECONDS)
+            self._postpone(queue, storable_error(self._context, str(error)))
             return ""
         return self._chosen[key]
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BaseModel, BeforeValidator
 
+from lessonbook.app.breaches import habits_of
 from lessonbook.app.chat import inject_into_chat
 from lessonbook.app.context import current_settings
 from lessonbook.app.describing import described
@@ -15,12 +16,14 @@ from lessonbook.app.inject import (
     InjectionRequest,
     always_matches,
     choose_candidates,
+    error_matches,
     matches_given,
+    may_stress,
     oldest_first,
     reader_of,
     record_injection,
 )
-from lessonbook.app.known_issues import known_issues_for
+from lessonbook.app.known_issues import known_issues_for, with_habit
 from lessonbook.app.resolve import past_errors_for
 from lessonbook.app.session import Session
 from lessonbook.matching.domains import domain_of
@@ -38,7 +41,12 @@ from lessonbook.records.actors import Actor, Audience
 from lessonbook.records.checks import AnyText, Count, Flag, Name, checks_arguments
 from lessonbook.records.lessons import Lesson, new_id
 from lessonbook.records.ratings import Reply
+from lessonbook.records.scope import Project, has_expired, holds_in
+from lessonbook.records.tools import ToolNames
 from lessonbook.store.lessons import get_lessons
+
+# The best matches may all be other projects'.
+_SEARCH_DEPTH_IN_PROJECT = 1_000
 
 EarlierTurns = Annotated[
     tuple[AnyText, ...], BeforeValidator(lambda turns: [turns] if isinstance(turns, str) else turns)
@@ -52,16 +60,20 @@ def _subject_of(prompt: str, previous: Sequence[str]) -> list[str]:
 
 @checks_arguments
 def search_lessons(
-    session: Session, actor: Actor, query: AnyText, limit: Count, previous: EarlierTurns = ()
+    session: Session, actor: Actor, query: AnyText, limit: Count, previous: EarlierTurns = (), project: Project = None
 ) -> list[Lesson]:
-    """The active lessons that the actor receives, best first, with no threshold."""
+    """The lessons in force that the actor receives, best first, with no threshold. None of another `project`."""
+    depth = max(limit, _SEARCH_DEPTH_IN_PROJECT) if project else limit
     index, context = session.current_index(), session.context
-    matches = index.rank(query, actor, earlier=_subject_of(query, previous), embedder=context.embedder, limit=limit)
+    matches, _ = index.rank(query, actor, earlier=_subject_of(query, previous), embedder=context.embedder, limit=depth)
     with context.reading() as tx:
-        found = get_lessons(tx.connection, [match.lesson_id for match in matches[:limit]])
+        found = get_lessons(tx.connection, [match.lesson_id for match in matches[:depth]])
         lessons = [found[match.lesson_id] for match in matches if match.lesson_id in found]
         # The rows have the last word on who gets a lesson, in case the index is a moment behind.
         received = [lesson for lesson in lessons if lesson.status == "active" and actor.receives(lesson)]
+        reader = reader_of(tx, index, InjectionRequest("", query, actor))
+        received = [one for one in received if not has_expired(one, tx.now) and not reader.is_replaced(one)]
+        received = [one for one in received if not project or holds_in(one, [project])][:limit]
         # A search that names no user may be shown to anyone, so it holds nobody's prompts.
         return described(tx, actor if actor.person else Audience(actor.account), received)
 
@@ -72,7 +84,17 @@ def _with_user_turn(messages: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return messages
 
 
-MessageList = Annotated[list[dict[str, Any]], AfterValidator(_with_user_turn)]
+def _as_sent(item: object) -> object:
+    """Programs put an SDK's own reply, or its content blocks, into their history."""
+    if isinstance(item, BaseModel):
+        unsent = getattr(item, "__api_exclude__", None)  # Both SDKs mark so the fields that their API would refuse.
+        return item.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=unsent)
+    if isinstance(item, dict) and isinstance(item.get("content"), list):
+        return {**item, "content": [_as_sent(part) for part in item["content"]]}
+    return item
+
+
+MessageList = Annotated[list[Annotated[dict[str, Any], BeforeValidator(_as_sent)]], AfterValidator(_with_user_turn)]
 
 
 @checks_arguments
@@ -85,39 +107,56 @@ def inject_for(
     previous: EarlierTurns = (),
     top_k: Count | None = None,
     record: Flag = True,
+    project: Project = None,
+    tools: ToolNames = (),
 ) -> Injection:
     """The lessons that match one prompt, with the model's known issues and a past error that is like it."""
     index, context = session.current_index(), session.context
-    request = InjectionRequest(new_id(), prompt, actor, model or "")
-    ranked = index.rank(
+    projects = [project] if project else []
+    request = InjectionRequest(new_id(), prompt, actor, model or "", projects=projects, tools=tools)
+    ranked, affinities = index.rank(
         prompt, actor, earlier=_subject_of(prompt, previous), embedder=context.embedder, limit=MAX_RANKED
     )
-    always, kind = always_matches(index, actor), domain or domain_of(prompt, previous)
+    kind = domain or domain_of(prompt, previous, affinities)
     if top_k is not None:
         context = replace(context, settings=replace(current_settings(context), top_k=top_k))
     with context.reading() as tx:
-        candidates = choose_candidates(tx, reader_of(tx, request), ranked, always) if ranked or always else []
-        issues = known_issues_for(tx, actor, model, kind) if model else []
-        past_errors = past_errors_for(tx, actor, prompt, request.model, domain)
+        reader = reader_of(tx, index, request)
+        certain = [*error_matches(tx, request, ranked, domain), *always_matches(index, actor)]
+        candidates = choose_candidates(tx, index, reader, ranked, certain) if ranked or certain else []
+        used = tuple(candidate.lesson for candidate in candidates if candidate.used)
+        habits = habits_of(tx, request.model, [lesson.id for lesson in used if may_stress(lesson.id, reader)])
+        issues = (
+            with_habit(known_issues_for(tx, actor, model, kind, projects, tools), habits, model, kind) if model else []
+        )
+        past_errors = past_errors_for(tx, request, domain)
     if record:
         session.tidy()
         record_injection(
             context, Reply(request.id, actor.account, request.model, kind, "", tx.now, matches_given(candidates))
         )
-    used = tuple(candidate.lesson for candidate in candidates if candidate.used)
-    text = render_block(oldest_first(used), [issue.line for issue in issues], past_errors)
+    text = render_block(oldest_first(used), [issue.line for issue in issues], past_errors, stressed=habits)
     return Injection(request.id, text, used, tuple(issues), tuple(candidates), request.model, kind)
 
 
 @checks_arguments
 def inject_into(
-    session: Session, actor: Actor, messages: MessageList, model: Name | None = None, whole_book: Flag = False
+    session: Session,
+    actor: Actor,
+    messages: MessageList,
+    model: Name | None = None,
+    whole_book: Flag = False,
+    project: Project = None,
+    tools: ToolNames = (),
 ) -> Injection:
     """A copy of the messages with each block on the turn that it was first sent with, as the Filter makes it."""
     index, messages = session.current_index(), without_blocks(messages)
     settings = replace(current_settings(session.context), whole_book="on" if whole_book else "off")
     context, chat = replace(session.context, settings=settings), chat_in(messages)
-    request = InjectionRequest(new_id(), chat.turns[-1], actor, model or "", previous=prompt_and_previous(messages)[1])
+    previous, projects = prompt_and_previous(messages)[1], [project] if project else []
+    request = InjectionRequest(
+        new_id(), chat.turns[-1], actor, model or "", previous=previous, projects=projects, tools=tools
+    )
     chosen = inject_into_chat(context, index, request, chat, api_client=True, explain=True)
     session.tidy()
     record_injection(context, chosen.reply, chosen.state)

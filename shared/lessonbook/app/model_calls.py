@@ -8,7 +8,7 @@ from lessonbook.app.access import require_admin
 from lessonbook.app.context import Context, current_settings
 from lessonbook.errors import LessonbookError, ModelError
 from lessonbook.records.actors import Actor
-from lessonbook.records.jobs import JobQueue, TaskModel
+from lessonbook.records.jobs import REPLAY_JOBS, JobQueue, TaskModel
 from lessonbook.records.limits import SECONDS_PER_DAY
 from lessonbook.records.models import AskModel, ModelRequest
 from lessonbook.records.privacy import redact, without_quotations
@@ -25,11 +25,16 @@ from lessonbook.store.task_models import (
 # Of `daily_model_calls`: the most that one user gets, and the most of either limit that goes to jobs nobody waits for.
 USER_SHARE_OF_CALLS = 0.5
 BACKLOG_SHARE_OF_CALLS = 0.8
+REPLAY_SHARE_OF_CALLS = 0.6
+# Every reply is checked until the first share of either limit is spent, then ever fewer, and none beyond the second.
+CHECKED_SHARES_OF_CALLS = (0.4, 0.7)
 # A pause doubles with each failure in a row.
 _FIRST_PAUSE_SECONDS = 15
 _LONGEST_PAUSE_SECONDS = 600
 # Aptitude tests serve everyone, so they are filed under this and spend nobody's share.
 _TESTS_ACCOUNT = "*tests"
+# These blame the request. Any other failure is the model's or its provider's, and a job simply waits for them.
+REQUEST_REFUSALS = (400, 413, 422)
 # How back ends that take no JSON schema refuse one.
 _SCHEMA_REFUSALS = (400, 422, 500, 501)
 _MAX_ERROR_CHARS = 500
@@ -46,9 +51,16 @@ def day_of(now: float) -> int:
 def calls_left(limit: int, spent: Mapping[str, int], queue: JobQueue) -> int:
     total, own = limit, math.ceil(limit * USER_SHARE_OF_CALLS)
     if not queue.urgent:
-        total, own = int(total * BACKLOG_SHARE_OF_CALLS), int(own * BACKLOG_SHARE_OF_CALLS)
+        share = REPLAY_SHARE_OF_CALLS if queue.kind in REPLAY_JOBS else BACKLOG_SHARE_OF_CALLS
+        total, own = int(total * share), int(own * share)
     left = total - sum(spent.values())
     return left if queue.kind == "aptitude" else min(left, own - spent.get(queue.owner, 0))
+
+
+def share_to_check(limit: int, spent: Mapping[str, int], owner: str) -> float:
+    used = max(sum(spent.values()), spent.get(owner, 0) / USER_SHARE_OF_CALLS) / limit if limit else 1
+    all_until, none_from = CHECKED_SHARES_OF_CALLS
+    return min(max((none_from - used) / (none_from - all_until), 0), 1)
 
 
 def ask_within_limits(context: Context, queue: JobQueue, model: str, ask: AskModel, question: ModelRequest) -> str:
@@ -64,9 +76,11 @@ def ask_within_limits(context: Context, queue: JobQueue, model: str, ask: AskMod
                 raise
             answer, takes_schema = _counted_call(context, queue, ask, plain), False
     except ModelError as error:
-        raise ModelError(
-            _pause_model(context, model, without_quotations(str(error), question.prompt)), error.status
-        ) from None
+        cause = storable_error(context, without_quotations(str(error), question.prompt))
+        # One reply that is too long, or that a content filter refuses, says nothing of the model.
+        if not (error.status in REQUEST_REFUSALS and queue.kind in ("checking", *REPLAY_JOBS)):
+            _pause_model(context, model, cause)
+        raise ModelError(cause, error.status) from None
     with context.writing(durable=False) as tx:
         save_task_model(tx.connection, TaskModel(model, takes_schema=takes_schema))
     return answer
@@ -92,15 +106,12 @@ def storable_error(context: Context, error: str) -> str:
     return clipped(redact(error, current_settings(context)), _MAX_ERROR_CHARS) or "The model failed."
 
 
-def _pause_model(context: Context, model: str, error: str) -> str:
-    """Returns the error as it was stored."""
-    error = storable_error(context, error)
+def _pause_model(context: Context, model: str, error: str) -> None:
     with context.writing(durable=False) as tx:
         state = get_task_model(tx.connection, model)
         seconds = min(_FIRST_PAUSE_SECONDS * 2 ** min(state.failures, 10), _LONGEST_PAUSE_SECONDS)
         paused = replace(state, failures=state.failures + 1, error=error, failed_at=tx.now, retry_at=tx.now + seconds)
         save_task_model(tx.connection, paused)
-    return error
 
 
 def note_model_answered(context: Context, model: str) -> bool:

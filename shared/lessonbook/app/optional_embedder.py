@@ -3,8 +3,9 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
+from lessonbook.app.awaiting import call_and_wait
 from lessonbook.errors import EmbedderError, LessonbookError, StoreError
 from lessonbook.matching.terms import Floats
 from lessonbook.matching.vectors import embed_texts
@@ -12,6 +13,20 @@ from lessonbook.records.models import Embedder
 
 EMBEDDER_RETRY_SECONDS = 30
 _Embedded = TypeVar("_Embedded")
+
+
+@dataclass(frozen=True)
+class _BlockingEmbedder:
+    """Waits for an embedder that may be async."""
+
+    embedder: Embedder
+
+    @property
+    def name(self) -> str:
+        return self.embedder.name
+
+    def embed(self, texts: list[str], /) -> Any:
+        return call_and_wait(getattr(self.embedder, "embed_queries", self.embedder.embed), texts)
 
 
 @dataclass(frozen=True)
@@ -27,7 +42,7 @@ class _WatchedEmbedder:
 
     def embed(self, texts: list[str], /) -> Floats:
         try:
-            return embed_texts(self.embedder, texts)
+            return embed_texts(_BlockingEmbedder(self.embedder), texts)
         except EmbedderError as error:
             self.failed(error)
             raise

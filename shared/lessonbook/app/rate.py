@@ -8,6 +8,7 @@ from lessonbook.app.rating_rules import rate, unrate
 from lessonbook.errors import InvalidInputError, NotFoundError
 from lessonbook.matching.views import MAX_VIEW_CHARS, subject_turn
 from lessonbook.records.actors import Actor, User, actor_for
+from lessonbook.records.batches import in_batches
 from lessonbook.records.checks import AnyText, Flag, Name, checks_arguments
 from lessonbook.records.lessons import Occasion
 from lessonbook.records.limits import SECONDS_PER_DAY
@@ -19,6 +20,7 @@ from lessonbook.store.replies import get_reply
 
 Thumb = Literal["keep", "up", "down", "none"]
 _EARLY_RATING_DAYS = 7
+_REMOVED_AT_ONCE = 5
 
 
 def recorded_reply(context: Context, actor: Actor, reply_id: str) -> Reply | None:
@@ -106,9 +108,16 @@ def report_outcome(
 
 def remove_host_ratings(context: Context, *, feedback_id: str | None = None, user: str | None = None) -> int:
     """Remove the ratings that came from the host's own thumbs: one by its id, all of one user's, or all."""
-    with context.writing() as tx:
+    with context.reading() as tx:
         found = host_ratings(tx.connection, feedback_id, user)
-        return sum(unrate(tx, actor_for(rating.user), rating.reply_id) for rating in found)
+    removed = 0
+    for batch in in_batches(found, _REMOVED_AT_ONCE):
+        with context.writing() as tx:
+            for rating in batch:
+                present = get_rating(tx.connection, rating.reply_id, rating.user)
+                if present and present.feedback_id == rating.feedback_id:
+                    removed += unrate(tx, actor_for(rating.user), rating.reply_id)
+    return removed
 
 
 def credit_early_ratings(context: Context) -> None:
@@ -118,4 +127,5 @@ def credit_early_ratings(context: Context) -> None:
     for found in early:
         with context.writing(durable=False) as tx:
             if rating := get_rating(tx.connection, found.reply_id, found.user):
-                rate(tx, actor_for(rating.user), Occasion(reply_id=rating.reply_id), rating.up)
+                occasion = Occasion(reply_id=rating.reply_id)
+                rate(tx, actor_for(rating.user), occasion, rating.up, feedback_id=rating.feedback_id)

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from lessonbook.app.breaches import follow_rating
+from lessonbook.app.catching_up import catch_up_after_rating
 from lessonbook.app.context import Transaction
 from lessonbook.app.pausing import follow_ratings, mute_as_wrong, unmute_unless_wrong
 from lessonbook.records.actors import Actor
@@ -12,9 +14,10 @@ from lessonbook.scoring.known_issues import failure_in
 from lessonbook.scoring.lift import trial_arm
 from lessonbook.scoring.votes import judged_lessons
 from lessonbook.store.cues import add_cue, drop_rating_cues, rating_cues
+from lessonbook.store.evidence import refresh_evidence
 from lessonbook.store.lessons import get_lessons
 from lessonbook.store.ratings import get_rating, put_rating
-from lessonbook.store.recounting import add_to_totals, adopt_half_life, refresh_evidence, take_from_totals
+from lessonbook.store.recounting import add_to_totals, prepare_totals, take_from_totals
 from lessonbook.store.replies import get_reply, mark_rated
 from lessonbook.store.signs import add_sign, drop_sign
 
@@ -31,7 +34,7 @@ def rate(
 ) -> Rated:
     """Store a rating in place of this person's earlier one. What is left out carries over if the thumb is the same.
 
-    Only a reply that this person got is credited.
+    Only a reply that this person got is credited. Without a `feedback_id`, the rating no longer goes with the host's.
     """
     connection, reply_id, user = tx.connection, occasion.reply_id, actor.account
     reply, earlier = get_reply(connection, reply_id, user), get_rating(connection, reply_id, user)
@@ -47,7 +50,7 @@ def rate(
             name: said for name, said in (kept.verdicts if verdicts is None else verdicts).items() if name in seen
         },
         chat_id=(reply.chat_id if reply else "") or occasion.chat_id or kept.chat_id,
-        feedback_id=feedback_id or kept.feedback_id,
+        feedback_id=feedback_id,
         counted=reply is not None,
         arm=earlier.arm if earlier and earlier.counted else arm,
     )
@@ -95,7 +98,8 @@ def _replace_rating(
 ) -> tuple[Lesson, ...]:
     """Go from one state of a reply's rating to another, and return the lessons that this paused."""
     connection, half_life, user, sign_id = tx.connection, tx.settings.half_life_days, reply.user, f"rating:{reply.id}"
-    adopt_half_life(connection, tx.settings)
+    prepare_totals(connection, tx.settings, user)
+    tx.afterwards.add(catch_up_after_rating)
     before: dict[str, bool] = {}
     after: dict[str, bool] = {}
     if earlier and earlier.counted:
@@ -116,6 +120,7 @@ def _replace_rating(
         rating = replace(rating, muted=tuple(sorted(muted)))
     put_rating(connection, reply.id, user, rating)
     mark_rated(connection, [(reply.id, user)], rating is not None)
+    follow_rating(tx, reply, earlier, rating)
     refresh_evidence(connection, half_life, before | after)
     withdrawn = _called_wrong(earlier) - _called_wrong(rating)
     for name in withdrawn.intersection(earlier.muted if earlier else ()):

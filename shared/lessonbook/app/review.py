@@ -11,6 +11,7 @@ from lessonbook.app.context import Context, Transaction
 from lessonbook.app.describing import described, handed_out
 from lessonbook.app.notices import announce_queue, tell_author
 from lessonbook.app.proposals import asks_nothing, drop_proposal_of, remove_proposal, waiting_proposal
+from lessonbook.app.replacing import decide_link, older_in_use, reopen_links, set_link
 from lessonbook.app.revising import needs_fresh_start, revise
 from lessonbook.app.saving import refuse_duplicate, renew_expansion, save_change, save_new
 from lessonbook.errors import ConflictError, InvalidInputError, LessonbookError, NotFoundError
@@ -18,9 +19,10 @@ from lessonbook.records.actors import Actor
 from lessonbook.records.batches import in_batches
 from lessonbook.records.checks import Name, TrimmedText, checks_arguments
 from lessonbook.records.lessons import EVERYONE, PRIVATE, RATING_REASONS, HistoryEvent, Lesson, new_id, with_status
-from lessonbook.records.limits import MAX_WHEN_CHARS
+from lessonbook.records.limits import MAX_CUES, MAX_WHEN_CHARS
 from lessonbook.records.text import quoted
-from lessonbook.records.wording import is_reworded, shareable_part, with_changes, with_content_of
+from lessonbook.records.wording import WhenPhrase, is_reworded, shareable_part, with_changes, with_content_of
+from lessonbook.store.cues import add_cue, get_cues
 from lessonbook.store.history import hide_earlier_wordings
 from lessonbook.store.jobs import cancel_job
 from lessonbook.store.lessons import find_lessons, get_lesson
@@ -55,7 +57,7 @@ def submit(tx: Transaction, actor: Actor, lesson: Lesson, wanted: Lesson, chat_m
         result = save_change(tx, waiting, result, "edited", changer)
     else:
         drop_proposal_of(tx, lesson, "")
-        copy = replace(with_content_of(lesson, wanted), id=new_id(), source_id=lesson.id)
+        copy = replace(with_content_of(lesson, wanted), id=new_id(), source_id=lesson.id, older_id=None, relation="")
         result = save_new(tx, with_status(copy, "proposed", "", wanted.earlier_reason), "proposed", changer)
         announce_queue(tx, grown=True)
     renew_expansion(tx, actor.account, result, waiting or lesson, chat_model)
@@ -76,7 +78,24 @@ def _publish(
         after = with_status(after, "active")
     # An expansion that is still to come must not change what was approved, and may have read private prompts.
     cancel_job(tx.connection, "expansion", lesson.id)
-    return revise(tx, actor, lesson, after, event, afresh=resumed and needs_fresh_start(lesson))
+    after = revise(tx, actor, lesson, after, event, afresh=resumed and needs_fresh_start(lesson))
+    if resumed and "replaced" in (lesson.reason, lesson.earlier_reason):
+        reopen_links(tx, after)
+    if lesson.user and not lesson.shared:
+        _keep_findable(tx, lesson.user, lesson, after)
+    widened = after.replaces and after.audience != lesson.audience and older_in_use(tx, actor, after)
+    return decide_link(tx, actor, after, replacing=True) if widened else after
+
+
+def _keep_findable(tx: Transaction, author: str, private: Lesson, shared: Lesson) -> None:
+    """The examples that sharing leaves behind go on finding the lesson for its author, as far as there is room."""
+    cues = get_cues(tx.connection, [private.id]).get(private.id, ())
+    known = [cue.text for cue in cues if (cue.user, cue.kind) == (author, "widen")]
+    left = [
+        text for text in (*private.examples, private.when) if text not in ("", shared.when, *shared.examples, *known)
+    ]
+    for text in left[: MAX_CUES - len(known)]:
+        add_cue(tx.connection, private.id, author, "widen", text)
 
 
 def share(
@@ -124,10 +143,13 @@ def _make_private(tx: Transaction, actor: Actor, lesson: Lesson) -> Lesson:
 
 
 @checks_arguments
-def share_lesson(context: Context, actor: Actor, lesson_id: str, audience: Name) -> Lesson:
-    """Share with everyone or a group, or make private. Returns the proposal where that needs an admin."""
+def share_lesson(context: Context, actor: Actor, lesson_id: str, audience: Name, when: WhenPhrase = "") -> Lesson:
+    """Share with everyone or a group, or make private. Returns the proposal where that needs an admin.
+
+    `when` says what the lesson is about, for words that do not.
+    """
     with context.writing() as tx:
-        return handed_out(tx, actor, share(tx, actor, lesson_id, audience))
+        return handed_out(tx, actor, share(tx, actor, lesson_id, audience, {"when": when} if when else None))
 
 
 def approval_resumes(proposal: Lesson, lesson: Lesson) -> bool:
@@ -141,7 +163,9 @@ def approval_obstacle(proposal: Lesson, lesson: Lesson | None) -> LessonbookErro
     return None
 
 
-def _approve(tx: Transaction, actor: Actor, proposal_id: str, seen_at: float | None) -> Lesson:
+def _approve(
+    tx: Transaction, actor: Actor, proposal_id: str, seen_at: float | None, replacing: bool | None = None
+) -> Lesson:
     proposal = lesson_to("approve", tx, actor, proposal_id)
     if seen_at is not None and seen_at != proposal.updated_at:
         raise ConflictError("This proposal has changed since you opened it. Read it again before you approve.")
@@ -155,14 +179,27 @@ def _approve(tx: Transaction, actor: Actor, proposal_id: str, seen_at: float | N
         announce_queue(tx)
         return approved
     remove_proposal(tx, proposal)
-    return _publish(tx, actor, lesson, proposal, "approved", approval_resumes(proposal, lesson))
+    asked = lesson.older_id
+    if replacing is False and older_in_use(tx, actor, lesson):
+        lesson = set_link(tx, lesson, None)
+    lesson = _publish(tx, actor, lesson, proposal, "approved", approval_resumes(proposal, lesson))
+    return (
+        decide_link(tx, actor, lesson, True)
+        if replacing and lesson.older_id == asked and older_in_use(tx, actor, lesson)
+        else lesson
+    )
 
 
-def approve_proposals(context: Context, actor: Actor, ids: Sequence[str], seen_at: float | None = None) -> list[Lesson]:
-    """All or none. `seen_at` is the `updated_at` of the version that the admin read; a later one is refused."""
+def approve_proposals(
+    context: Context, actor: Actor, ids: Sequence[str], seen_at: float | None = None, replacing: bool | None = None
+) -> list[Lesson]:
+    """All or none. `seen_at` is the `updated_at` of the version that the admin read; a later one is refused.
+
+    `replacing` decides about the older lesson that each is linked to. Without it, that goes as its author asked.
+    """
     require_admin(actor)
     with context.writing() as tx:
-        return described(tx, actor, [_approve(tx, actor, name, seen_at) for name in dict.fromkeys(ids)])
+        return described(tx, actor, [_approve(tx, actor, name, seen_at, replacing) for name in dict.fromkeys(ids)])
 
 
 def approve_queue(context: Context, actor: Actor) -> tuple[list[Lesson], dict[str, str]]:

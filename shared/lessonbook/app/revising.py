@@ -24,4 +24,4 @@ def revise(
 def needs_fresh_start(lesson: Lesson) -> bool:
     """Unless a person paused it, the ratings that took a lesson out of use must not do so again at once."""
     reason = lesson.earlier_reason if lesson.status == "deleted" else lesson.reason
-    return reason not in ("", "paused_by_author", "paused_by_admin")
+    return reason not in ("", "paused_by_author", "paused_by_admin", "replaced")

@@ -7,6 +7,7 @@ from lessonbook.errors import InvalidInputError, LimitError
 from lessonbook.records.jobs import Job, JobQueue
 from lessonbook.records.lessons import Changer, HistoryEntry, HistoryEvent, Lesson, Origin
 from lessonbook.records.limits import MAX_LESSONS_PER_MINUTE, MAX_LESSONS_PER_USER
+from lessonbook.records.scope import same_project
 from lessonbook.records.wording import DETAIL_FIELDS, is_reworded, replaced_details
 from lessonbook.store.history import add_history, hide_earlier_wordings, lesson_history
 from lessonbook.store.jobs import add_jobs, cancel_job, get_job
@@ -15,12 +16,17 @@ from lessonbook.store.recounting import rejudge
 from lessonbook.store.vectors import drop_own_vectors
 
 # Lessons from scripts and imports are not held to the teaching rate.
-_RATE_LIMITED_ORIGINS: tuple[Origin, ...] = ("form", "comment", "page", "mcp")
+_RATE_LIMITED_ORIGINS: tuple[Origin, ...] = ("form", "comment", "chat", "page", "mcp")
 
 
 def check_teaching_rate(tx: Transaction, author: str, origin: Origin) -> None:
-    if origin in _RATE_LIMITED_ORIGINS and (
-        count_new_lessons(tx.connection, author, tx.now - 60, _RATE_LIMITED_ORIGINS) >= MAX_LESSONS_PER_MINUTE
+    def taught_since(at: float) -> int:
+        return count_new_lessons(tx.connection, author, at, _RATE_LIMITED_ORIGINS)
+
+    # Those that a fast clock dated ahead were not taught in this minute.
+    if (
+        origin in _RATE_LIMITED_ORIGINS
+        and taught_since(tx.now - 60) - taught_since(tx.now + 60) >= MAX_LESSONS_PER_MINUTE
     ):
         raise LimitError(f"The limit is {MAX_LESSONS_PER_MINUTE} new lessons a minute. Try again in a moment.")
 
@@ -35,8 +41,14 @@ def same_lesson(tx: Transaction, lesson: Lesson) -> Lesson | None:
     for other in lessons_saying(tx.connection, lesson.text):
         # An author's shared lesson stands in for a private one only if it reaches them wherever that one would.
         stands_in = (
-            not lesson.shared and other.status == "active" and other.always >= lesson.always and not other.models
+            not lesson.shared
+            and other.status == "active"
+            and other.always >= lesson.always
+            and not other.models
+            and other.until in (None, lesson.until)
         )
+        if other.reason == "replaced" or not same_project(other.project, lesson.project):
+            continue
         if other.id != lesson.id and other.user == lesson.user and (other.audience == lesson.audience or stands_in):
             return other
     return None

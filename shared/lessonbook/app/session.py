@@ -5,6 +5,7 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 
+from lessonbook.app.awaiting import CallCancelled, call_and_wait
 from lessonbook.app.context import Context
 from lessonbook.app.describing import handed_out
 from lessonbook.app.embedding import embed_lessons
@@ -13,10 +14,10 @@ from lessonbook.app.erase import expire_deleted, expire_unrated
 from lessonbook.app.jobs import run_own_job
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.app.optional_embedder import OptionalEmbedder
-from lessonbook.errors import ModelError, describe_error
+from lessonbook.errors import InvalidInputError, ModelError, describe_error
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import Lesson
-from lessonbook.records.models import ChatFunction, ModelRequest
+from lessonbook.records.models import AskModel, ChatFunction, ModelRequest
 from lessonbook.records.privacy import without_quotations
 from lessonbook.store.jobs import get_job
 from lessonbook.store.lessons import get_lesson
@@ -25,13 +26,29 @@ from lessonbook.store.meta import read_meta
 _TIDY_SECONDS = 3600
 
 
+def asking(chat: ChatFunction) -> AskModel:
+    def ask(question: ModelRequest) -> str:
+        try:
+            answer = call_and_wait(chat, [{"role": "user", "content": question.prompt}])
+        except CallCancelled:  # As a failure of the model, it frees the lesson's job for another try.
+            raise ModelError("The call was cancelled.") from None
+        except Exception as error:
+            raise ModelError(without_quotations(describe_error(error), question.prompt)) from error
+        if not isinstance(answer, str):
+            kind = "None" if answer is None else type(answer).__name__
+            raise ModelError(f"chat must return the text of the model's answer, but it returned {kind}.")
+        return answer
+
+    return ask
+
+
 class Session:
     """What the library, the command and the MCP server keep between calls. Safe to share between threads."""
 
     def __init__(self, context: Context, chat: ChatFunction | None = None) -> None:
         self._context, self._chat = context, chat
         self._embedder = OptionalEmbedder(context.embedder, context.store.now)
-        self._index = LessonIndex(context.store)
+        self._index = LessonIndex(context.store, embed_now=self._embedder.attempt)
         self.episodes = EpisodeMemory(context.store, self._embedder)
         # The lessons that this session failed to expand. It never sends its model a lesson that it was not handed.
         self._unexpanded: deque[str] = deque()
@@ -47,35 +64,34 @@ class Session:
     def make_ready(self, actor: Actor, lesson: Lesson) -> Lesson:
         """Expand and embed a lesson that has just changed, and return it as it then is."""
         if lesson.status in ("active", "proposed"):
-            if self._chat is not None and self._expand(self._chat, lesson.id):
+            if self._chat is not None and self._expand(lesson.id):
                 with suppress(IndexError):  # The model answers, so try again one that failed earlier.
-                    self._expand(self._chat, self._unexpanded.popleft())
-            self._embed([lesson.id])
+                    self._expand(self._unexpanded.popleft())
+            self._embedder.attempt(lambda embedder: embed_lessons(self._context.store, embedder, [lesson.id]))
         with self._context.reading() as tx:
             return handed_out(tx, actor, get_lesson(tx.connection, lesson.id) or lesson)
 
-    def _expand(self, chat: ChatFunction, lesson_id: str) -> bool:
-        def ask(question: ModelRequest) -> str:
-            try:
-                answer = chat([{"role": "user", "content": question.prompt}])
-            except Exception as error:
-                raise ModelError(without_quotations(describe_error(error), question.prompt)) from error
-            return answer if isinstance(answer, str) else ""
+    @property
+    def has_model(self) -> bool:
+        return self._chat is not None
 
-        if problem := run_own_job(self._context, "expansion", lesson_id, ask):
+    def own_model(self) -> AskModel:
+        if self._chat is None:
+            raise InvalidInputError("This needs a model: pass chat= when you open the Lessonbook.")
+        return asking(self._chat)
+
+    def _expand(self, lesson_id: str) -> bool:
+        if problem := run_own_job(self._context, "expansion", lesson_id, self.own_model()):
             logging.getLogger("lessonbook").warning("A lesson was not expanded, and matches as taught. %s", problem)
         with self._context.reading() as tx:
             if get_job(tx.connection, "expansion", lesson_id) and tx.settings.expansion:
                 self._unexpanded.append(lesson_id)
         return not problem
 
-    def _embed(self, ids: list[str] | None) -> None:
-        self._embedder.attempt(lambda embedder: embed_lessons(self._context.store, embedder, ids))
-
     def current_index(self) -> LessonIndex:
         self._index.refresh(self._embedder.name)
         if self._index.lacks_vectors:
-            self._embed(None)
+            self._embedder.attempt(self._index.make_vectors)
             self._index.refresh(self._embedder.name)
         return self._index
 

@@ -8,7 +8,7 @@ import typer
 
 from lessonbook.app.episodes import forget_episode, recall, recent_episodes, remember
 from lessonbook.app.session import Session
-from lessonbook.cli.options import AsJson, command_group, open_store
+from lessonbook.cli.options import AsJson, EmbedderName, command_group, open_store
 from lessonbook.cli.output import local_time, print_json, print_table, say
 from lessonbook.errors import InvalidInputError
 from lessonbook.records.actors import OWNER, named_actor
@@ -56,13 +56,14 @@ def remember_command(
     notes: Annotated[str | None, typer.Option(help="What to know next time.")] = None,
     tags: Annotated[list[str] | None, typer.Option("--tag", help="A tag. Repeatable.")] = None,
     user: Annotated[str | None, typer.Option(help="Keep it private to this user.")] = None,
+    embedder: EmbedderName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Record an attempt."""
+    """Record an attempt. Credentials in it are redacted."""
     if steps and steps_json is not None:
         raise InvalidInputError("Give either --step or --steps-json.")
     taken, result = steps or () if steps_json is None else _json_steps(steps_json), checked(Outcome, outcome, "outcome")
-    with open_store(command, create=True) as context:
+    with open_store(command, create=True, embedder=embedder) as context:
         episode = remember(
             context, Session(context).episodes, named_actor(user), task, result, taken, notes or "", tuple(tags or ())
         )
@@ -79,10 +80,11 @@ def recall_command(
     limit: Limit = 5,
     outcome: OnlyOutcome = None,
     user: ReadingUser = None,
+    embedder: EmbedderName = None,
     as_json: AsJson = False,
 ) -> None:
     """Find related episodes, best first."""
-    with open_store(command) as context:
+    with open_store(command, embedder=embedder) as context:
         found = recall(context, Session(context).episodes, named_actor(user), query, limit, _only(outcome))
     _print_episodes(found, as_json, "No episode is related.")
 

@@ -27,14 +27,17 @@ def _admin_token() -> str:
 def install_functions(
     url: Annotated[str, typer.Option(help="Open WebUI's address, such as http://localhost:8080.")],
     models: Annotated[list[str] | None, typer.Option("--model", help="Only for this model. Repeatable.")] = None,
+    banner: Annotated[bool, typer.Option("--banner", help="Link to the Lessons page from every empty chat.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Install or update the functions on an Open WebUI. The token comes from OPENWEBUI_TOKEN or a prompt."""
-    changes = install(url, _admin_token(), models or ())
+    changes = install(url, _admin_token(), models or (), banner=banner)
     if as_json:
         print_json({"changes": changes})
     else:
         say("\n".join(changes) or "Lessonbook is already installed and current.")
+        if changes and not banner:
+            say("The Lessons page is at /lessonbook. Run this again with --banner to link to it from every empty chat.")
 
 
 def doctor(

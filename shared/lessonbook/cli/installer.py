@@ -1,6 +1,7 @@
 """Puts the three functions on an Open WebUI through its REST API, and reports what a host has."""
 
 import re
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,9 @@ from urllib.parse import urlsplit
 
 import requests
 
+from lessonbook.app.findings import FUNCTIONS_DISABLED
 from lessonbook.errors import InvalidInputError, LessonbookError, NotAllowedError, NotFoundError
+from lessonbook.records.health import HostSetup
 from lessonbook.version import __version__
 
 OLDEST_HOST = "0.10.0"
@@ -21,6 +24,7 @@ FUNCTION_FILES = {
 # Where a model lists its own functions. An Event function belongs to no model: it is simply on or off.
 _MODEL_KEYS = {"filter": "filterIds", "action": "actionIds"}
 _FUNCTIONS = "/api/v1/functions"
+_BANNERS = "/api/v1/configs/banners"
 
 
 class HostError(LessonbookError):
@@ -47,9 +51,12 @@ class HostReport:
     functions: tuple[FunctionReport, ...]
     embedding_engine: str  # "" is the host's built-in one.
     embedding_model: str
+    setup: HostSetup
 
 
-def install(url: str, token: str, models: Iterable[str] = (), *, timeout: float = 120) -> list[str]:
+def install(
+    url: str, token: str, models: Iterable[str] = (), *, banner: bool = False, timeout: float = 120
+) -> list[str]:
     """Create or update the functions, keeping their valves, and turn them on for all models or else for `models`.
 
     Returns a sentence for each change, so an empty list means that all was in place. Models that have the functions
@@ -57,6 +64,8 @@ def install(url: str, token: str, models: Iterable[str] = (), *, timeout: float 
     """
     sources = {function_id: function_source(function_id) for function_id in FUNCTION_FILES}
     with _Admin(url, token, timeout) as admin:
+        if not _runs_functions(admin):
+            raise HostError(f"{FUNCTIONS_DISABLED.detail} {FUNCTIONS_DISABLED.fix}")
         targets = _find_models(admin, [models] if isinstance(models, str) else list(models))
         present = _our_functions(admin, sources)
         for function in present.values():
@@ -71,6 +80,8 @@ def install(url: str, token: str, models: Iterable[str] = (), *, timeout: float 
             _attach(admin, model, functions, done)
         for function in functions:
             _switch_on(admin, function, not targets, done)
+        if banner:
+            _add_banner(admin, done)
         admin.get("/api/models")  # The host rebuilds its models, and so their functions, when asked for them.
         return done
 
@@ -81,12 +92,14 @@ def inspect_host(url: str, token: str, *, timeout: float = 30) -> HostReport:
     with _Admin(url, token, timeout) as admin:
         present, models = _our_functions(admin, sources), admin.get("/api/models")["data"]
         embedding = admin.get("/api/v1/retrieval/embedding")
+        engine = embedding.get("RAG_EMBEDDING_ENGINE") or ""
         return HostReport(
             admin.url,
             admin.version,
             tuple(_report(key, present.get(key), models) for key in FUNCTION_FILES),
-            embedding.get("RAG_EMBEDDING_ENGINE") or "",
+            engine,
             embedding.get("RAG_EMBEDDING_MODEL") or "",
+            HostSetup(_runs_functions(admin), admin.security_policy, engine, embedding.get("RAG_EMBEDDING_BATCH_SIZE")),
         )
 
 
@@ -107,7 +120,7 @@ class _Admin:
         if not re.fullmatch(r"[!-~]+", self._token):
             raise InvalidInputError("The token is empty or garbled. Copy an admin's from Settings > Account.")
         self._session = requests.Session()
-        self.version = ""
+        self.version = self.security_policy = ""
 
     def __enter__(self) -> "_Admin":
         try:
@@ -122,7 +135,8 @@ class _Admin:
 
     def _check_host(self) -> None:
         # The token is sent only once the other end has answered as Open WebUI does.
-        answer = _json_of(self._send("GET", "/api/version"))
+        response = self._send("GET", "/api/version")
+        answer, self.security_policy = _json_of(response), response.headers.get("Content-Security-Policy", "")
         self.version = str(answer.get("version", "")) if isinstance(answer, dict) else ""
         if not _numbers(self.version):
             raise HostError(f"{self.url} does not answer as Open WebUI does. Give the address of its start page.")
@@ -207,6 +221,11 @@ def _version_of(function: dict[str, Any]) -> str:
     return str(_manifest(function).get("version", ""))
 
 
+def _runs_functions(admin: _Admin) -> bool:
+    features = admin.get("/api/config").get("features", {})
+    return all(features.get(name, True) for name in ("enable_plugins", "enable_functions"))
+
+
 def _our_functions(admin: _Admin, sources: dict[str, str]) -> dict[str, dict[str, Any]]:
     """Ours by their usual id. One that was pasted under another id is known by its title, so it is never doubled."""
     listed, found = admin.get(f"{_FUNCTIONS}/"), {}
@@ -242,6 +261,22 @@ def _switch_on(admin: _Admin, function: dict[str, Any], everywhere: bool, done: 
     if not function["is_active"]:
         admin.post(f"{path}/toggle")
         done.append(f"Turned on {function['id']}.")
+
+
+def _add_banner(admin: _Admin, done: list[str]) -> None:
+    """The host shows its banners on an empty chat. An admin's own stay, and so does ours once they have reworded it."""
+    banners = admin.get(_BANNERS)
+    if not any(one["id"] == "lessonbook" for one in banners):
+        content = "Corrections that you teach are on the [Lessons page](/lessonbook)."
+        ours = {
+            "id": "lessonbook",
+            "type": "info",
+            "content": content,
+            "dismissible": True,
+            "timestamp": int(time.time()),
+        }
+        admin.post(_BANNERS, {"banners": [*banners, ours]})
+        done.append("Added a banner that links to the Lessons page.")
 
 
 def _find_models(admin: _Admin, wanted: list[str]) -> list[dict[str, Any]]:

@@ -13,12 +13,13 @@ from lessonbook.app.lookup import inject_for
 from lessonbook.app.review import approve_proposals, approve_queue, decline_proposal
 from lessonbook.app.session import Session
 from lessonbook.app.teach import add_lesson
-from lessonbook.cli.options import AsJson, command_group, open_store
+from lessonbook.cli.options import AsJson, EmbedderName, command_group, open_store, project_option
 from lessonbook.cli.output import print_json, print_table, say, warn
 from lessonbook.errors import InvalidInputError
 from lessonbook.records.actors import OWNER, named_actor
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.limits import KEEP_DELETED_DAYS
+from lessonbook.records.scope import date_of, same_project
 from lessonbook.records.wording import lesson_fields
 
 app = command_group("List, change, try and review lessons. Alone, it lists them.")
@@ -30,6 +31,8 @@ When = Annotated[str | None, typer.Option(help="A short phrase that says when th
 Examples = Annotated[list[str] | None, typer.Option("--example", help="A prompt that it applies to. Repeatable.")]
 NearMisses = Annotated[list[str] | None, typer.Option("--near-miss", help="One that it does not. Repeatable.")]
 Models = Annotated[list[str] | None, typer.Option("--model", help="Use it for this model only. Repeatable.")]
+LastDay = Annotated[str | None, typer.Option(metavar="DATE", help="Its last day, such as 2027-03-31.")]
+OwnProject = Annotated[str | None, project_option("Give it only in this project.")]
 
 
 class Status(StrEnum):
@@ -41,8 +44,14 @@ class Status(StrEnum):
     deleted = "deleted"
 
 
+def _bounds(lesson: Lesson) -> list[str]:
+    end = [] if lesson.until is None else [f"until {date_of(lesson.until)}"]
+    return end + ([f"in {lesson.project}"] if lesson.project else [])
+
+
 def _worded(lesson: Lesson) -> str:
-    when = "always" if lesson.always else lesson.when
+    link = lesson.replaces and f"replaces {lesson.replaces}"
+    when = "; ".join(filter(None, ["always" if lesson.always else lesson.when, *_bounds(lesson), link]))
     return lesson.text + (f"\n(when: {when})" if when else "")
 
 
@@ -64,7 +73,8 @@ def _print_change(lesson: Lesson, as_json: bool, what: str, remark: str = "") ->
     if as_json:
         print_json(lesson)
     else:
-        say(f"{what} {lesson.id} ({lesson.audience if lesson.shared else f'private to {lesson.user}'}).")
+        readers = lesson.audience if lesson.shared else f"private to {lesson.user}"
+        say(f"{what} {lesson.id} ({', '.join([readers, *_bounds(lesson)])}).")
         if remark or (what == "Saved" and lesson.status == "paused"):
             say(remark or "It stays paused until it is restored.")
 
@@ -82,13 +92,16 @@ def list_command(
     command: typer.Context,
     status: Annotated[Status | None, typer.Option(help="Only these. By default, all but the deleted.")] = None,
     user: Annotated[str | None, typer.Option(help="Only those that the user with this id wrote.")] = None,
+    project: Annotated[str | None, project_option('Only those of this project; "" gives the general ones.')] = None,
     limit: Annotated[int | None, typer.Option(min=1, help=f"The newest so many. A table shows {TABLE_ROWS}.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List lessons, oldest first. `--status proposed` is the review queue."""
     with open_store(command) as context:
         lessons = list_lessons(context, OWNER, status.value if status else None, user)
-    hint = "No lessons match." if status or user else "No lessons yet. Add one with `lessonbook lessons add TEXT`."
+    lessons = [lesson for lesson in lessons if project is None or same_project(lesson.project, project)]
+    narrowed = status or user or project is not None
+    hint = "No lessons match." if narrowed else "No lessons yet. Add one with `lessonbook lessons add TEXT`."
     _print_lessons(lessons, as_json, limit, hint)
 
 
@@ -103,14 +116,20 @@ def add(
     models: Models = None,
     always: Annotated[bool, typer.Option("--always", help="Put it in every prompt.")] = False,
     user: Annotated[str | None, typer.Option(help="Keep it private to this user id (not an e-mail address).")] = None,
+    project: OwnProject = None,
+    until: LastDay = None,
+    embedder: EmbedderName = None,
     as_json: AsJson = False,
 ) -> None:
     """Add a lesson, shared with everyone unless --user is given."""
     lists = {"examples": examples or (), "near_misses": near_misses or (), "models": models or ()}
-    actor, fields = named_actor(user), lesson_fields(text=text, when=when or "", always=always, **lists)
-    with open_store(command, create=True) as context:
-        taught = add_lesson(context, actor, fields, "command", trigger or "")
-    _print_change(taught.lesson, as_json, "Saved", taught.remark)
+    fields = lesson_fields(text=text, when=when or "", always=always, until=until, project=project, **lists)
+    actor = named_actor(user)
+    with open_store(command, create=True, embedder=embedder) as context:
+        session = Session(context)
+        taught = add_lesson(session.context, actor, fields, "command", trigger or "")
+        lesson = session.make_ready(actor, taught.lesson)
+    _print_change(lesson, as_json, "Saved", taught.remark)
 
 
 @app.command("edit")
@@ -123,15 +142,22 @@ def edit_command(
     near_misses: NearMisses = None,
     models: Models = None,
     always: Annotated[bool | None, typer.Option("--always/--no-always", help="Put it in every prompt, or not.")] = None,
+    project: OwnProject = None,
+    until: LastDay = None,
+    embedder: EmbedderName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Change a lesson. A list replaces the old one, and "" empties it."""
-    given: dict[str, Any] = {"text": text, "when": when, "always": always}
+    """Change a lesson. A list replaces the old one, and "" empties a list, the project or the end date."""
+    given: dict[str, Any] = {"text": text, "when": when, "always": always, "project": project, "until": until}
     given |= {"examples": examples or None, "near_misses": near_misses or None, "models": models or None}
     if not (changes := {name: value for name, value in given.items() if value is not None}):
-        raise InvalidInputError("Say what to change: --text, --when, --example, --near-miss, --model or --always.")
-    with open_store(command) as context:
-        _print_change(edit_lesson(context, OWNER, lesson_id, lesson_fields(**changes)), as_json, "Saved")
+        raise InvalidInputError(
+            "Say what to change: --text, --when, --example, --near-miss, --model, --always, --project or --until."
+        )
+    with open_store(command, embedder=embedder) as context:
+        session = Session(context)
+        edited = edit_lesson(session.context, OWNER, lesson_id, lesson_fields(**changes))
+        _print_change(session.make_ready(OWNER, edited), as_json, "Saved")
 
 
 @app.command()
@@ -166,12 +192,23 @@ def try_prompt(
     model: Annotated[str | None, typer.Option(help="The model that would be asked.")] = None,
     user: Annotated[str | None, typer.Option(help="The id of who asks. Without it, only shared ones count.")] = None,
     previous: Annotated[list[str] | None, typer.Option(help="An earlier turn, oldest first. Repeatable.")] = None,
+    project: Annotated[str | None, project_option("Ask in this project, and get its lessons too.")] = None,
+    tools: Annotated[list[str] | None, typer.Option("--tool", help="A tool that is offered. Repeatable.")] = None,
+    embedder: EmbedderName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what a prompt would be given, and why the rest would not. Matches on words, and records nothing."""
-    with open_store(command) as context:
+    """Show what a prompt would be given, and why the rest would not. The prompt is not recorded."""
+    with open_store(command, embedder=embedder) as context:
         injection = inject_for(
-            Session(context), named_actor(user), prompt, model, None, tuple(previous or ()), record=False
+            Session(context),
+            named_actor(user),
+            prompt,
+            model,
+            None,
+            tuple(previous or ()),
+            record=False,
+            project=project,
+            tools=tuple(tools or ()),
         )
         counts = count_records(context, OWNER)
     if as_json:

@@ -10,8 +10,16 @@ import typer
 
 from lessonbook.app.erase import erase_user, records_of_user
 from lessonbook.app.insights import count_records, model_trust
-from lessonbook.cli import episode_commands, file_commands, host_commands, lesson_commands
-from lessonbook.cli.options import DEFAULT_STORE, AsJson, command_group, open_store
+from lessonbook.cli import (
+    agent_commands,
+    episode_commands,
+    file_commands,
+    host_commands,
+    import_commands,
+    lesson_commands,
+    replay_command,
+)
+from lessonbook.cli.options import AsJson, EmbedderName, command_group, open_store, project_option
 from lessonbook.cli.output import print_json, print_table, say, warn
 from lessonbook.errors import LessonbookError, NotFoundError
 from lessonbook.records.actors import OWNER
@@ -27,21 +35,12 @@ def _print_version(asked: bool) -> None:
 
 
 @app.callback(no_args_is_help=True)
-def choose_store(
-    command: typer.Context,
-    db: Annotated[
-        str | None,
-        typer.Option(
-            metavar="PATH_OR_URL",
-            envvar="LESSONBOOK_DATABASE_URL",
-            help=f"The store: a SQLite file or a postgresql:// URL. By default {DEFAULT_STORE}.",
-        ),
-    ] = None,
+def before_any_command(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    command.obj = db
+    pass
 
 
 @app.command()
@@ -62,6 +61,8 @@ def trust(
         for row in table
     )
     print_table(("Model", "Domain", "Trust", "95% interval", "Ratings"), rows, "No ratings yet.")
+    if any(row.one_sided for row in table):
+        say("These ratings are one-sided: nearly all are the same thumb, so they do not say how good a model is.")
 
 
 @app.command()
@@ -101,24 +102,31 @@ def erase(
 def mcp(
     command: typer.Context,
     user: Annotated[str, typer.Option(metavar="NAME", help="The user that the server acts as.")] = "agent",
+    project: Annotated[str | None, project_option("The project that the server acts in.")] = None,
+    embedder: EmbedderName = None,
 ) -> None:
     """Serve the store to an MCP client over standard input and output."""
-    if find_spec("mcp") is None:
+    # Releases of the SDK before 2.0 lack the second.
+    if not (find_spec("mcp") and find_spec("mcp.server.mcpserver")):
         raise LessonbookError("The MCP server needs the mcp package: install Lessonbook with its [mcp] extra.")
     from lessonbook.mcp.server import serve
 
-    with open_store(command, create=True) as context:
-        serve(context, user)
+    with open_store(command, create=True, embedder=embedder) as context:
+        serve(context, user, project)
 
 
 app.add_typer(lesson_commands.app, name="lessons")
 app.add_typer(episode_commands.app, name="episodes", no_args_is_help=True)
-app.command("import")(file_commands.import_file)
+app.command("import")(import_commands.import_file)
+app.command("undo-import")(import_commands.undo_latest_import)
 app.command("export")(file_commands.export_file)
+app.command()(replay_command.replay)
 app.command()(file_commands.backup)
 app.command()(file_commands.move)
 app.command("install")(host_commands.install_functions)
 app.command()(host_commands.doctor)
+app.command()(agent_commands.init)
+app.command()(agent_commands.hook)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -7,19 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from datetime import datetime
 
-import regex
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-# Control characters, and those that reorder a line.
-_UNPRINTABLE = regex.compile(r"[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from lessonbook.records.text import printable
+
 _PIPED_WIDTH = 200
-
-
-def printable(text: str) -> str:
-    return _UNPRINTABLE.sub(lambda odd: ascii(odd[0])[1:-1], text)
 
 
 def say(text: str) -> None:

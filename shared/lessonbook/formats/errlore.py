@@ -20,6 +20,7 @@ from lessonbook.records.checks import checked
 from lessonbook.records.limits import MAX_CUES
 from lessonbook.records.text import text_key
 from lessonbook.records.wording import LessonText
+from lessonbook.scoring.beta import beta_masses
 
 ERRLORE_FILES = ("lessons.jsonl", "errors.jsonl", "trust.json")
 MAX_OUTCOMES = 1_000_000
@@ -113,6 +114,12 @@ def _error_entries(place: str, error: FileRow, lesson_id: str | None, now: float
         yield place, "signs", {**row, "id": f"error:{row['id']}", "turn": 1, "kind": sign, "reach": reach}
 
 
+def _is_quarantined(old: FileRow) -> bool:
+    """errlore stores no such flag. It withholds a lesson once it is 95% sure that over 5% of its uses fail."""
+    masses = beta_masses(2 + _amount(old, "failure_count"), 38 + _amount(old, "success_count"))
+    return bool(masses[len(masses) // 20 :].sum() > 0.95)
+
+
 def _merged_lessons(files: dict[str, bytes], now: float) -> tuple[dict[str, FileRow], dict[str, str]]:
     """Lessons by our id, one for each wording; and the lesson that each error led to."""
     lessons: dict[str, FileRow] = {}
@@ -133,6 +140,8 @@ def _merged_lessons(files: dict[str, bytes], now: float) -> tuple[dict[str, File
             for field in ("applied_count", "success_count", "failure_count"):
                 lesson[field] = lesson.get(field, 0) + math.floor(_amount(old, field))
                 _check_outcomes(lesson[field])
+            if _is_quarantined(old):
+                lesson |= {"status": "paused", "reason": "paused_elsewhere", "note": "errlore had quarantined it."}
             lesson_of_error[_words(old, "source_error_id")] = name
     lesson_of_error.pop("", None)
     return lessons, lesson_of_error

@@ -10,6 +10,9 @@ from lessonbook.records.ratings import REASONS
 from lessonbook.records.text import clipped
 from lessonbook.scoring.known_issues import ISSUE_WORDING
 
+# By these its CSV export is known.
+FEEDBACK_COLUMNS = frozenset(("id", "user_id", "model_id", "rating"))
+
 
 def _text_at(value: Any, *path: str) -> str:
     for key in path:
@@ -49,3 +52,10 @@ def feedback_entries(place: str, item: FileRow) -> Iterator[FileEntry]:
         yield place, "lessons", {**who, "id": name, "text": comment, "status": "draft", "note": note}
         cue = {"id": name, "lesson_id": name, "kind": "trigger", "text": clipped(prompt, 20_000), "reply_id": reply_id}
         yield place, "cues", {**who, **cue}
+
+
+def feedback_in_row(place: str, row: dict[str, str]) -> Iterator[FileEntry]:
+    """The CSV export has neither the reply's id nor its prompt."""
+    seconds = row.get("created_at", "")
+    item = {**row, "data": row, "meta": row, "created_at": float(seconds) if seconds.isdecimal() else None}
+    return feedback_entries(place, item)

@@ -1,37 +1,55 @@
 """From a file's bytes to entries: tells the encoding and the format."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
 import regex
+from chardet import EncodingEra, detect
 
 from lessonbook.errors import InvalidInputError
+from lessonbook.formats.choices import FileNotes, ReadingChoices
 from lessonbook.formats.host_feedback import feedback_entries
+from lessonbook.formats.markdown_rules import markdown_entries
+from lessonbook.formats.plain_text import plain_entries
 from lessonbook.formats.rows import FILE_FORMAT, FileEntry
-from lessonbook.formats.spreadsheet import csv_lessons, find_header, own_field_names
+from lessonbook.formats.table_files import csv_entries, has_table_header, workbook_entries
+from lessonbook.formats.table_rows import own_field_names
 
 _JSON_GAP = regex.compile(r"[\s,\ufeff]*")
+_MARKDOWN_SUFFIXES = ("md", "mdc", "mdx", "markdown", "cursorrules", "windsurfrules", "clinerules")
+# What we cannot read: its suffixes, how such a file begins, and what to save it as.
+_UNREAD_KINDS = (
+    ("a PDF", "pdf", rb"%PDF-", "Markdown or plain text"),
+    ("a word processor's document", "doc docx odt pages rtf", rb"\{\\rtf", "Markdown or plain text"),
+    ("a presentation", "ppt pptx odp key", rb"(?!)", "Markdown or plain text"),
+    ("a spreadsheet of another kind", "xls xlsb ods numbers", rb"\xd0\xcf\x11\xe0", ".xlsx or CSV"),
+    ("a web page", "html htm mhtml", rb"(?i)\s*<(!doctype html|html)", "Markdown or plain text"),
+    ("XML", "xml tbx tmx xliff xlf", rb"(\xef\xbb\xbf)?\s*<\?xml", "CSV"),
+    ("a mail", "eml msg mbox", rb"(?!)", "plain text"),
+    ("source code or markup", "py js ts sh rst tex adoc", rb"(?!)", "Markdown or plain text"),
+    ("a configuration file", "yaml yml toml ini", rb"(?!)", "Markdown, CSV or JSON"),
+    ("an archive", "zip gz tar 7z", rb"PK\x03\x04|\x1f\x8b", "single files"),
+    ("a database", "db sqlite", rb"SQLite format", "JSON Lines, with `lessonbook export`"),
+    ("a picture", "png jpg jpeg gif webp", rb"\x89PNG", "plain text"),
+)
 
 
-def decoded_file(data: bytes) -> tuple[str, str]:
-    """The text with plain line ends, and a remark if the encoding had to be guessed."""
-    if data.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0", b"SQLite format", b"%PDF", b"\x1f\x8b", b"{\\rtf")):
-        raise InvalidInputError("line 1: This is not a text file. Save it as CSV, JSON Lines or plain text.")
-    marked = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    encoding = "utf-16" if marked else {0: "utf-16-be", 1: "utf-16-le"}.get(data.find(0, 0, 2), "utf-8")
+def decoded_file(data: bytes, encoding: str = "") -> tuple[str, str]:
+    """The text with plain line ends, and its encoding."""
+    # chardet names none for text that begins as some picture or program does, such as "BMW".
+    encoding = (
+        encoding or detect(data, encoding_era=EncodingEra.MODERN_WEB, max_bytes=len(data) + 1)["encoding"] or "utf-8"
+    )
     try:
-        text, remark = data.decode(encoding), ""
-    except UnicodeDecodeError as error:
-        # Western text has its accents one or two at a time. Other code pages and damaged UTF-8 are not guessed at.
-        if encoding != "utf-8" or regex.search(
-            rb"[\x80-\xff]{4}|[\xc2\xc3\xe2][\x80-\xbf]|[\0\x81\x8d\x8f\x90\x9d]", data
-        ):
-            line = data.count(b"\n", 0, error.start) + 1
-            raise InvalidInputError(f"line {line}: This is not valid {encoding}. Save the file as UTF-8.") from None
-        text, remark = data.decode("cp1252"), "read as Windows-1252, so check the accents"
-    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n"), remark
+        text = data.decode(encoding)
+    except LookupError:
+        raise InvalidInputError(f"There is no encoding {encoding!r}. Some are utf-8, cp1252 and mac-roman.") from None
+    except UnicodeError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InvalidInputError(f"line {line}: This is not text in {encoding}. Name its encoding.") from None
+    return text.lstrip("\ufeff").rstrip("\x1a").replace("\r\n", "\n").replace("\r", "\n"), encoding
 
 
 def _no_constant(name: str) -> None:
@@ -68,24 +86,38 @@ def _json_entries(text: str) -> Iterator[FileEntry]:
             yield place, "header", value
         elif "data" in value and "text" not in value:
             yield from feedback_entries(place, value)
+        elif "content" in value and "text" not in value and {"user_id", "created_at"} & value.keys():  # a Memory
+            yield place, "lessons", {"text": value["content"], "audience": "private", "memory_of": value.get("user_id")}
         elif "solution" in value:
             raise InvalidInputError(f"{place}: This is errlore's. Give its whole directory to `lessonbook import`.")
         else:
             yield place, "lessons", own_field_names(value)
 
 
-def file_entries(text: str, file_name: str) -> Iterator[FileEntry]:
+def _refuse_other_kinds(data: bytes, suffix: str) -> None:
+    named = (kind for kind in _UNREAD_KINDS if suffix in kind[1].split())
+    for name, _, _, remedy in (*named, *(kind for kind in _UNREAD_KINDS if regex.match(kind[2], data[:200]))):
+        raise InvalidInputError(f"This is {name}, which cannot be imported. Save it as {remedy}.")
+
+
+def file_entries(data: bytes, file_name: str, choices: ReadingChoices, notes: FileNotes) -> Iterable[FileEntry]:
+    suffix = file_name.lower().rpartition(".")[2] if "." in file_name else ""
+    if suffix in ("xlsx", "xlsm"):
+        return workbook_entries(data, choices, notes)
+    _refuse_other_kinds(data, suffix)
+    text, notes.encoding = decoded_file(data, choices.encoding)
     if fenced := regex.fullmatch(r"(\s*)```\w*(\n(?:(?!```).*\n)*+)```\s*", text):  # As copied out of a chat.
         text = fenced[1] + fenced[2]
     if not text.strip():
         raise InvalidInputError("line 1: The file is empty.")
-    suffix = file_name.lower().rpartition(".")[2]
-    is_json = suffix in ("json", "jsonl", "ndjson")
-    with suppress(InvalidInputError):
-        is_json = is_json or isinstance(next(json_values(text), ("", None))[1], dict)
-    if is_json:
-        return _json_entries(text)
-    if suffix in ("csv", "tsv") or find_header(text)[0] > 1:
-        return csv_lessons(text)
-    lines = enumerate(text.split("\n"), 1)
-    return ((f"line {number}", "lessons", {"text": line}) for number, line in lines if line.strip())
+    is_markdown = suffix in _MARKDOWN_SUFFIXES or (not suffix and regex.match(r"\s*#{1,3} \S", text))
+    if not choices.layout:
+        is_json = suffix in ("json", "jsonl", "ndjson")
+        with suppress(InvalidInputError):
+            is_json = is_json or isinstance(next(json_values(text), ("", None))[1], dict)
+        if is_json:
+            return _json_entries(text)
+        if suffix in ("csv", "tsv") or choices.columns or (not is_markdown and has_table_header(text)):
+            return csv_entries(text, choices, notes)
+    notes.layout = choices.layout or ("markdown" if is_markdown else "lines")
+    return markdown_entries(text) if notes.layout == "markdown" else plain_entries(text, notes)

@@ -13,9 +13,10 @@ from lessonbook.errors import InvalidInputError
 from lessonbook.records.checks import DISTINCT, Flag, Name, NameOrBlank, StorableText, TrimmedText, checked
 from lessonbook.records.episodes import EpisodeNotes, EpisodeSteps, EpisodeTags, Outcome, TaskText
 from lessonbook.records.format_1 import format_1_codes
-from lessonbook.records.lessons import Changer, CueKind, Lesson, LessonStatus, Origin, Reason
+from lessonbook.records.lessons import Changer, CueKind, Lesson, LessonStatus, Origin, Reason, Relation
 from lessonbook.records.limits import MAX_CUES, MAX_EXAMPLES, MAX_LESSON_CHARS
 from lessonbook.records.ratings import SIGN_NAME, Verdict
+from lessonbook.records.scope import Project, Until
 from lessonbook.records.wording import ExampleList, LessonText, ModelList, WhenPhrase
 
 FILE_FORMAT = 1
@@ -32,6 +33,11 @@ def errors_at(place: str) -> Iterator[None]:
         yield
     except InvalidInputError as error:
         raise type(error)(f"{place}: {error}") from None
+
+
+def unusable_entry(place: str, text: str, why: str, when: str = "") -> FileEntry:
+    """Words that are not taken for a lesson, unless the person who imports them says so."""
+    return place, "lessons", {"text": text, "applies_when": when, "left_out": why}
 
 
 def stable_id(*parts: object) -> str:
@@ -86,6 +92,10 @@ class _LessonRow(_Row):
     origin: Origin = "import"
     model_written: tuple[Literal["when", "examples", "near_misses"], ...] = ()
     typed_entries: Annotated[tuple[_ShortText, ...], Field(max_length=2 * MAX_EXAMPLES)] = ()
+    until: Until = None
+    project: Project = None
+    older_id: Name | None = None
+    relation: Relation = ""
 
 
 class _CueRow(_Row):
@@ -175,6 +185,8 @@ class _ErrorRow(_Row):
     user_id: _ShortText = ""
     source: _ShortText = ""
     chat_id: _ShortText = ""
+    project: _ShortText = ""
+    call: _LongText = ""
 
 
 class _SignRow(_Row):
@@ -186,6 +198,7 @@ class _SignRow(_Row):
     turn: _Number = 0
     kind: _ShortText = ""
     reach: _ShortText = ""
+    project: _ShortText = ""
 
     @model_validator(mode="after")
     def _is_one_name(self) -> Self:

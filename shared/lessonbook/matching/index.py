@@ -16,7 +16,10 @@ from lessonbook.matching.wordings import Wordings
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import NOBODY, PRIVATE, Lesson
 
+# A lesson's id, and the number of one of its own profiles or else a guest and the id of their cue.
+ProfileKey = tuple[str, int] | tuple[str, str, str]
 _SLOT_COLUMNS = {
+    "lesson": np.int64,  # the hash of its id
     "author": np.int32,
     "audience": np.int32,
     "user": np.int32,
@@ -31,24 +34,30 @@ _SLOT_COLUMNS = {
 
 
 class ProfileIndex:
-    def __init__(self) -> None:
-        self.words: WordIndex[tuple[str, int]] = WordIndex()
+    def __init__(self, embedder_name: str | None = None) -> None:
+        self.words: WordIndex[ProfileKey] = WordIndex()
         self.exact = ExactIndex()
         self.wordings: dict[int, Wordings] = {}  # by slot
         self.subjects: dict[int, Subject] = {}  # by slot
         self.changes = 0  # While it stays the same, so does what `visible` returns.
-        self.slots: dict[str, tuple[int, ...]] = {}  # by lesson
+        self.lessons: dict[str, int] = {}  # how many profiles each has, without those of guests
         self.columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _SLOT_COLUMNS.items()}
         self.size = 0  # of each column
         self.vectors = VectorTable(np.zeros(0, np.float32), 0)
+        self.embedder_name = embedder_name
         self.calibration: Calibration | None = None
-        self.unembedded: set[str] = set()
+        self.calibrations = 0  # how often the vectors were begun anew
+        self.unembedded: dict[str, None] = {}  # lessons, in the order in which they were put
         self.always: dict[str, tuple[str, str]] = {}  # author and audience, by lesson
+        self.has_places = False  # whether it has ever held a lesson for a group or a folder
+        self.linked: dict[str, tuple[Lesson, ...]] = {}  # by their `older_id`
+        self._older: dict[str, str] = {}  # by lesson
         self._codes = {NOBODY: 0}  # Numbers for users and audiences. 0 is no one, and marks a free slot.
 
-    def calibrate(self, calibration: Calibration | None) -> None:
+    def calibrate(self, embedder_name: str | None, calibration: Calibration | None) -> None:
         """Start on another embedder's vectors. The words stay."""
-        self.calibration = calibration
+        self.embedder_name, self.calibration = embedder_name, calibration
+        self.calibrations += 1
         self.columns["embedded"][:] = False
         self.vectors = VectorTable(calibration.centre if calibration else np.zeros(0, np.float32), self.size)
 
@@ -61,47 +70,66 @@ class ProfileIndex:
         self.vectors.grow(more)
         self.size += more
 
-    def remove(self, lesson_id: str) -> None:
-        self.changes += 1
-        for number, slot in enumerate(self.slots.pop(lesson_id, ())):
-            self.words.remove((lesson_id, number))
+    def remove_profile(self, key: ProfileKey) -> None:
+        if (slot := self.words.remove(key)) is not None:
+            self.changes += 1
             self.exact.remove(slot)
             self.wordings.pop(slot, None)
             self.subjects.pop(slot, None)
             self.vectors.clear(slot)
             for column in self.columns.values():
                 column[slot] = 0
-        self.unembedded.discard(lesson_id)
+
+    def put_profile(self, key: ProfileKey, lesson: Lesson, profile: Profile) -> bool:
+        """Returns whether it has a vector."""
+        self.remove_profile(key)
+        self.changes += 1
+        slot = self.words.add(key, profile.terms)
+        if slot >= self.size:
+            self._grow()
+        self.columns["lesson"][slot] = hash(lesson.id)
+        self.columns["author"][slot] = self._code(lesson.user or NOBODY)
+        self.columns["audience"][slot] = 0 if lesson.audience == PRIVATE else self._code(lesson.audience)
+        self.columns["user"][slot] = self._code(profile.user)
+        self.columns["always"][slot] = lesson.always
+        self.columns["narrows"][slot] = profile.narrows
+        self.columns["lean"][slot] = profile.lean
+        self.columns["word_scale"][slot] = word_scale(profile.terms)
+        self.exact.add(slot, profile.fingerprints)
+        if profile.wordings:
+            self.wordings[slot] = profile.wordings
+        if profile.subject:
+            self.subjects[slot] = profile.subject
+        if not self.calibration or profile.vector is None or len(profile.vector) != self.calibration.width:
+            return False
+        self.vectors.put(slot, profile.vector)
+        self.columns["embedded"][slot] = True
+        chance, blur = self.calibration.measure(profile.vector[None])
+        self.columns["chance"][slot], self.columns["blur"][slot] = chance[0], blur[0]
+        return True
+
+    def remove(self, lesson_id: str) -> None:
+        """The profiles of its guests stay, since they may be thousands."""
+        self.changes += 1
+        for number in range(self.lessons.pop(lesson_id, 0)):
+            self.remove_profile((lesson_id, number))
+        self.unembedded.pop(lesson_id, None)
         self.always.pop(lesson_id, None)
+        if older := self._older.pop(lesson_id, None):
+            self.linked[older] = tuple(one for one in self.linked[older] if one.id != lesson_id)
 
     def put(self, lesson: Lesson, profiles: Sequence[Profile]) -> None:
         self.remove(lesson.id)
-        slots = tuple(self.words.add((lesson.id, number), profile.terms) for number, profile in enumerate(profiles))
-        while len(self.words.keys) > self.size:
-            self._grow()
-        self.slots[lesson.id] = slots
+        self.lessons[lesson.id] = len(profiles)
+        self.has_places |= lesson.audience.startswith("group:") or bool(lesson.project)
+        if lesson.older_id:
+            self._older[lesson.id] = lesson.older_id
+            self.linked[lesson.older_id] = (*self.linked.get(lesson.older_id, ()), lesson)
         if lesson.always:
             self.always[lesson.id] = lesson.user or NOBODY, lesson.audience
-        for slot, profile in zip(slots, profiles, strict=True):
-            self.columns["author"][slot] = self._code(lesson.user or NOBODY)
-            self.columns["audience"][slot] = 0 if lesson.audience == PRIVATE else self._code(lesson.audience)
-            self.columns["user"][slot] = self._code(profile.user)
-            self.columns["always"][slot] = lesson.always
-            self.columns["narrows"][slot] = profile.narrows
-            self.columns["lean"][slot] = profile.lean
-            self.columns["word_scale"][slot] = word_scale(profile.terms)
-            self.exact.add(slot, profile.fingerprints)
-            if profile.wordings:
-                self.wordings[slot] = profile.wordings
-            if profile.subject:
-                self.subjects[slot] = profile.subject
-            if self.calibration and profile.vector is not None and len(profile.vector) == self.calibration.width:
-                self.vectors.put(slot, profile.vector)
-                self.columns["embedded"][slot] = True
-                chance, blur = self.calibration.measure(profile.vector[None])
-                self.columns["chance"][slot], self.columns["blur"][slot] = chance[0], blur[0]
-            else:
-                self.unembedded.add(lesson.id)
+        for number, profile in enumerate(profiles):
+            if not self.put_profile((lesson.id, number), lesson, profile):
+                self.unembedded[lesson.id] = None
 
     def visible(self, actor: Actor) -> Slots:
         """The slots of the lessons that this actor receives, without other people's cues."""

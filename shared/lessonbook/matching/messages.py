@@ -1,4 +1,4 @@
-"""Reading the user's words from OpenAI-style messages, and putting blocks into them."""
+"""Reading the user's words from OpenAI-style or Anthropic-style messages, and putting blocks into them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,9 +45,24 @@ def own_words(message: dict[str, Any]) -> str:
     return text.strip()
 
 
+def _tool_results(message: dict[str, Any]) -> list[dict[str, Any]]:
+    """Anthropic's API has these as parts of a user message."""
+    parts = content if isinstance(content := message.get("content"), list) else []
+    return [part for part in parts if isinstance(part, dict) and part.get("type") == "tool_result"]
+
+
+def _is_user_turn(message: object) -> bool:
+    if not isinstance(message, dict) or message.get("role") != "user":
+        return False
+    return not _tool_results(message) or bool(message_text(message))
+
+
+def _message_size(message: dict[str, Any]) -> int:
+    return sum(len(message_text(each)) for each in (message, *_tool_results(message)))
+
+
 def user_positions(messages: object) -> list[int]:
-    listed = messages if isinstance(messages, list) else []
-    return [at for at, message in enumerate(listed) if isinstance(message, dict) and message.get("role") == "user"]
+    return [at for at, message in enumerate(messages if isinstance(messages, list) else []) if _is_user_turn(message)]
 
 
 def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) -> tuple[str, list[str]]:
@@ -66,7 +81,7 @@ def chat_in(messages: list[dict[str, Any]], typed: object = None, parent_id: str
     turns, prompt = [own_words(messages[at]) for at in positions], own_words(typed) if isinstance(typed, dict) else ""
     if prompt and turns[-1] != prompt and turns[-2:-1] == [prompt]:
         turns.pop()
-    sizes = [len(message_text(message)) if isinstance(message, dict) else 0 for message in messages]
+    sizes = [_message_size(message) if isinstance(message, dict) else 0 for message in messages]
     from_the_end = list(accumulate(reversed(sizes)))
     return Chat(turns, [from_the_end[len(messages) - 1 - at] for at in positions[: len(turns)]], parent_id)
 

@@ -41,6 +41,10 @@ class Passage(NamedTuple):
     carried: bool = False  # from an earlier turn
 
     @property
+    def states_task(self) -> bool:
+        return self.request and not self.carried
+
+    @property
     def asks(self) -> bool:
         return self.text.endswith(_QUESTION_MARKS)
 

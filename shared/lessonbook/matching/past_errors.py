@@ -1,14 +1,47 @@
-"""Finds the logged error that is most like a new task."""
+"""Finds the logged errors that are like a new task, or like a new error."""
 
+import math
 from collections.abc import Sequence
 
-from lessonbook.matching.terms import WordIndex, text_terms
+import regex
+
+from lessonbook.matching.terms import Terms, WordIndex, split_words, text_terms
 from lessonbook.records.ratings import ErrorRecord
 from lessonbook.records.text import clipped
 
 # A word cosine that one shared subject word between two short texts reaches, and shared filler does not.
 _SIMILAR_ENOUGH = 0.15
+# Word cosines: of two errors, set on the even lines of the agents suite, and of two calls.
+_SAME_ERROR = 0.7
+_ALIKE_CALLS = 0.45
 _SHOWN_CHARS = 300
+_GIST_LINES = 3
+
+_TELLING_LINE = regex.compile(
+    r"(?i)error|\berr\b|exception|fatal|fail|denied|refused|not found|no such|no module|no rule|cannot|can't|could not"
+    r"|unable|invalid|unknown|undefined|unrecogni[sz]ed|unsupported|missing|required|must |not set|not exist|timed out"
+)
+# These say only that something failed, or where.
+_UNTELLING_LINE = regex.compile(
+    r"(?i)exit (?:code|status):? -?\d+\W*$|traceback |file \".*\", line \d|at .*:\d+\)?$|raise |[=_!*─-]{3}|hint:"
+    r"|make\S*: \*+ \[.*\] error \d+|.*\breturned \d+ exit status|.*\bwhile importing test module|.*\bcomplete log of"
+    r"|\d+ (?:errors?|failed)\b.* in [\d.]+s$|npm err\S*(?: code \S+)?$"
+)
+
+
+def gist_of(message: str, lines_wanted: int = _GIST_LINES) -> str:
+    """The few lines of a tool's output that say what went wrong, on one line."""
+    lines = [line for line in map(str.strip, message.splitlines()) if line and not _UNTELLING_LINE.match(line)]
+    telling = [line for line in lines if _TELLING_LINE.search(line)]
+    chosen = list(dict.fromkeys(telling))[:lines_wanted] or lines[-lines_wanted:] or [message]
+    return " ".join(clipped(" ".join(chosen), _SHOWN_CHARS).split())
+
+
+def error_line(error: ErrorRecord) -> str:
+    """The error with its fix, short enough for a prompt."""
+    gist, half = gist_of(error.message), _SHOWN_CHARS // 2
+    line = f"{clipped(gist, half)} (fixed by: {clipped(error.resolution, half)})" if error.resolution else gist
+    return " ".join(line.split())
 
 
 def similar_past_errors(errors: Sequence[ErrorRecord], prompt: str, domain: str | None) -> list[str]:
@@ -20,11 +53,38 @@ def similar_past_errors(errors: Sequence[ErrorRecord], prompt: str, domain: str 
         index.add(number, text_terms(f"{error.domain} {clipped(error.message, _SHOWN_CHARS)}"))
     nearest = index.score(text_terms(clipped(prompt)), 1)
     similar = [errors[number] for number, score in nearest if score >= _SIMILAR_ENOUGH] or in_domain[:1]
-    half = _SHOWN_CHARS // 2
-    lines = [
-        f"{clipped(error.message, half)} (fixed by: {clipped(error.resolution, half)})"
-        if error.resolution
-        else clipped(error.message, _SHOWN_CHARS)
-        for error in similar
-    ]
-    return [" ".join(line.split()) for line in lines]
+    return list(map(error_line, similar))
+
+
+def terms_cosine(one: Terms, other: Terms) -> float:
+    shared = sum(weight * other[term] for term, weight in one.items() if term in other)
+    return shared and shared / (math.hypot(*one.values()) * math.hypot(*other.values()))
+
+
+def reads_the_same(error: ErrorRecord, other: ErrorRecord) -> bool:
+    """Apart from their numbers."""
+    return len({regex.sub(r"\d+", "", gist_of(one.message)) for one in (error, other)}) == 1
+
+
+def names_the_call(text: str, error: ErrorRecord) -> bool:
+    """Whether a lesson names the tool that failed, or the program with which its command begins."""
+    return bool(set(split_words(text)) & set(split_words(" ".join([error.domain, *error.call.split()[:1]]))))
+
+
+def _wording_of(error: ErrorRecord) -> Terms:
+    """What an error says, without the numbers and arguments that differ each time."""
+    said, given = text_terms(regex.sub(r"\S*\d\S*", "", gist_of(error.message)) or error.type), text_terms(error.call)
+    return {term: weight for term, weight in said.items() if term not in given} or said
+
+
+def same_errors(earlier: Sequence[ErrorRecord], error: ErrorRecord) -> list[ErrorRecord]:
+    """Those of a tool's earlier errors of which this one is a return, the nearest first."""
+    said, call, found = _wording_of(error), text_terms(error.call), []
+    # A bare exit code is the same for every call, so the calls must then be more alike.
+    calls_needed = _ALIKE_CALLS if _UNTELLING_LINE.fullmatch(error.message) else 0.0
+    for other in earlier:
+        if (likeness := terms_cosine(said, _wording_of(other))) >= _SAME_ERROR or other.message == error.message != "":
+            of_calls = terms_cosine(call, text_terms(other.call))
+            if of_calls > calls_needed or not (error.call and other.call):
+                found.append((likeness + of_calls, other))
+    return [other for _, other in sorted(found, key=lambda pair: -pair[0])]

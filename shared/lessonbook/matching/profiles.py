@@ -10,7 +10,7 @@ from lessonbook.matching.exact import prompt_fingerprint
 from lessonbook.matching.rivals import Subject, lesson_subject
 from lessonbook.matching.scoring import BLUR_RANGE, TRANSLATED_WORDS_FACTOR, Calibration
 from lessonbook.matching.terms import Floats, Terms, blend_terms, text_terms
-from lessonbook.matching.vectors import lesson_parts, unit_rows, unpack_vectors
+from lessonbook.matching.vectors import TextGroups, cue_groups, own_groups, unit_rows, unpack_vectors
 from lessonbook.matching.wordings import Wordings, pack_wordings
 from lessonbook.matching.words import reads_as_english
 from lessonbook.records.lessons import NOBODY, Cue, Lesson
@@ -64,58 +64,73 @@ def _with_cue(own: Floats | None, cue: Floats | None, first: bool) -> Floats | N
     return unit_rows(own + weight * cue)
 
 
+def first_triggers(cues: Sequence[Cue]) -> dict[str, str]:
+    """Of one lesson's cues, oldest first: the id of each user's first trigger."""
+    return {cue.user: cue.id for cue in reversed(cues) if cue.kind == "trigger"}
+
+
+class ProfileMaker:
+    """For one lesson. No profile draws on more than one cue, so nobody's prompts can affect another's matches."""
+
+    def __init__(
+        self, lesson: Lesson, stored: Mapping[tuple[str, str], StoredVectors], calibration: Calibration | None
+    ) -> None:
+        self._lesson, self._stored, self._calibration = lesson, stored, calibration
+        self._parts = self._vectors(OWN_PART, own_groups(lesson))
+        self._own = _own_vector(self._parts, calibration) if self._parts is not None and calibration else None
+        self._example_terms = [text_terms(example) for example in lesson.examples]
+        said = text_terms(lesson.text), text_terms(lesson.when), *self._example_terms
+        self._own_terms = blend_terms((terms, 1) for terms in said)
+        missed = (text_terms(near_miss) for near_miss in lesson.near_misses)
+        self._against = {term: -NEAR_MISS_TERMS_WEIGHT * weight for terms in missed for term, weight in terms.items()}
+        self._examples = tuple(map(prompt_fingerprint, lesson.examples))
+
+    def _vectors(self, part: str, groups: TextGroups) -> Floats | None:
+        rows = unpack_vectors(self._stored.get((self._lesson.id, part)), groups)
+        return rows if rows is not None and self._calibration and rows.shape[1] == self._calibration.width else None
+
+    def _weighed(self, *shares: tuple[Terms, float]) -> Terms:
+        return self._against | {term: weight**REPEATED_TERM_POWER for term, weight in blend_terms(shares).items()}
+
+    def _wordings(self, *triggers: tuple[Terms, Floats | None]) -> Wordings | None:
+        """The examples, and the trigger if one is given. They have vectors only if all of them do."""
+        if not self._examples:
+            return None
+        examples = zip(self._example_terms, _word_factors(self._lesson), strict=True)
+        terms = [*examples, *((terms, 1) for terms, _ in triggers)]
+        parts, rows = self._parts, [row for _, row in triggers if row is not None]
+        matrix = np.vstack([parts[3:], *rows]) if parts is not None and len(rows) == len(triggers) else None
+        return pack_wordings(terms, matrix, self._calibration)
+
+    def of_cue(self, cue: Cue, first: bool) -> Profile:
+        """`first` says that it is its user's first trigger."""
+        ((request,),) = groups = cue_groups(cue)
+        terms, rows, said = text_terms(request), self._vectors(cue.id, groups), (prompt_fingerprint(cue.text),)
+        vector = None if rows is None or self._own is None else rows[0]
+        if cue.kind == "narrow":
+            return Profile(cue.user, terms, vector, narrows=True, fingerprints=said)
+        subject, vector = lesson_subject(self._lesson, request), _with_cue(self._own, vector, first)
+        if first:
+            blend, each = self._weighed((self._own_terms, OWN_TERMS_WEIGHT), (terms, 1)), self._wordings((terms, rows))
+            return Profile(cue.user, blend, vector, not self._examples, False, self._examples + said, each, subject)
+        share = FURTHER_CUE_OWN_WEIGHT / max(math.hypot(*self._own_terms.values()), 2)
+        blend = self._weighed((self._own_terms, share), (terms, 1))
+        return Profile(cue.user, blend, vector, fingerprints=said, subject=subject)
+
+    def without_cue(self) -> Profile:
+        lean, vector = not self._examples, None if self._own is None else unit_rows(self._own)
+        blend, subject = self._weighed((self._own_terms, 1 if lean else OWN_TERMS_WEIGHT)), lesson_subject(self._lesson)
+        return Profile(NOBODY, blend, vector, lean, False, self._examples, self._wordings(), subject)
+
+
 def lesson_profiles(
     lesson: Lesson,
     cues: Sequence[Cue],
     stored: Mapping[tuple[str, str], StoredVectors],
     calibration: Calibration | None,
 ) -> list[Profile]:
-    """No profile draws on more than one cue, so nobody's prompts can affect another's matches."""
-    texts = lesson_parts(lesson, cues)
-
-    def vectors(part: str) -> Floats | None:
-        rows = unpack_vectors(stored.get((lesson.id, part)), texts[part])
-        return rows if rows is not None and calibration and rows.shape[1] == calibration.width else None
-
-    parts = vectors(OWN_PART)
-    own = _own_vector(parts, calibration) if parts is not None and calibration else None
-    example_terms = [text_terms(example) for example in lesson.examples]
-    own_terms = blend_terms((terms, 1) for terms in (text_terms(lesson.text), text_terms(lesson.when), *example_terms))
-    missed = (text_terms(near_miss) for near_miss in lesson.near_misses)
-    against = {term: -NEAR_MISS_TERMS_WEIGHT * weight for terms in missed for term, weight in terms.items()}
-    examples = tuple(map(prompt_fingerprint, lesson.examples))
-
-    def weighed(*shares: tuple[Terms, float]) -> Terms:
-        return against | {term: weight**REPEATED_TERM_POWER for term, weight in blend_terms(shares).items()}
-
-    def wordings(*triggers: tuple[Terms, Floats | None]) -> Wordings | None:
-        """The examples, and the trigger if one is given. They have vectors only if all of them do."""
-        if not lesson.examples:
-            return None
-        terms = [*zip(example_terms, _word_factors(lesson), strict=True), *((terms, 1) for terms, _ in triggers)]
-        rows = [row for _, row in triggers if row is not None]
-        matrix = np.vstack([parts[3:], *rows]) if parts is not None and len(rows) == len(triggers) else None
-        return pack_wordings(terms, matrix, calibration)
-
-    profiles, taught_by, lean = [], set(), not lesson.examples
-    for cue in cues:
-        request = texts[cue.id][0][0]
-        terms, rows, said = text_terms(request), vectors(cue.id), (prompt_fingerprint(cue.text),)
-        vector = None if rows is None or own is None else rows[0]
-        if cue.kind == "narrow":
-            profiles.append(Profile(cue.user, terms, vector, narrows=True, fingerprints=said))
-            continue
-        subject = lesson_subject(lesson, request)
-        if cue.kind == "trigger" and cue.user not in taught_by:
-            taught_by.add(cue.user)
-            blend, vector = weighed((own_terms, OWN_TERMS_WEIGHT), (terms, 1)), _with_cue(own, vector, first=True)
-            each = wordings((terms, rows))
-            profiles.append(Profile(cue.user, blend, vector, lean, False, examples + said, each, subject))
-        else:
-            share = FURTHER_CUE_OWN_WEIGHT / max(math.hypot(*own_terms.values()), 2)
-            blend, vector = weighed((own_terms, share), (terms, 1)), _with_cue(own, vector, first=False)
-            profiles.append(Profile(cue.user, blend, vector, fingerprints=said, subject=subject))
-    if NOBODY not in taught_by and (lesson.shared or lesson.user not in taught_by):  # Someone has no trigger for it.
-        blend, vector = weighed((own_terms, 1 if lean else OWN_TERMS_WEIGHT)), None if own is None else unit_rows(own)
-        profiles.append(Profile(NOBODY, blend, vector, lean, False, examples, wordings(), lesson_subject(lesson)))
+    maker, firsts = ProfileMaker(lesson, stored, calibration), first_triggers(cues)
+    profiles = [maker.of_cue(cue, firsts.get(cue.user) == cue.id) for cue in cues]
+    if NOBODY not in firsts and (lesson.shared or lesson.user not in firsts):  # Someone has no trigger for it.
+        profiles.append(maker.without_cue())
     return profiles

@@ -161,10 +161,9 @@ def _vetoed_lessons(index: ProfileIndex, slots: Slots, best: Floats, narrow: Slo
         against[lesson_id] = max(against.get(lesson_id, 0), best[place])
     if not against:
         return set()
-    support = np.full(index.size, -np.inf, np.float32)
-    support[slots] = best
-    support[slots[narrow]] = -np.inf
-    return {name for name, strength in against.items() if strength >= support[list(index.slots[name])].max()}
+    lessons, support = index.columns["lesson"].take(slots), best.copy()
+    support[narrow] = -np.inf
+    return {name for name, strength in against.items() if strength >= support[lessons == hash(name)].max()}
 
 
 def _favour_company(index: ProfileIndex, slots: Slots, best: Floats, leading: Slots, vetoed: set[str]) -> None:
@@ -185,7 +184,7 @@ def _displace_rivals(index: ProfileIndex, slots: Slots, query: Query, best: Floa
     displaced = set()
     for at, rival in displaced_subjects(subjects, (passage.text for passage in query.passages)).items():
         if best[places[lessons[at]]] < SAME_PROMPT_EVIDENCE:
-            own = np.isin(slots, index.slots[lessons[at]])
+            own = index.columns["lesson"].take(slots) == hash(lessons[at])
             best[own] = np.minimum(best[own], best[places[lessons[rival]]] - 0.01)
             displaced.add(lessons[at])
     return displaced

@@ -1,18 +1,21 @@
 """The block of text that a model is given."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 from lessonbook.records.lessons import Lesson
+from lessonbook.records.scope import dates_note
 
 # Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
 LESSONS_HEADING = "Facts and rules that hold throughout this chat, even where the usual answer differs:"
+STRESS_HEADING = "IMPORTANT. Earlier answers got this wrong. Wherever it bears on the request, yours must follow it:"
 WARNINGS_HEADING = "KNOWN ISSUES: "
 
 
 def lesson_entry(lesson: Lesson) -> str:
     """The author's words, unchanged, after the `when` that lets the model judge whether they apply."""
-    return f"- For {lesson.when}: {lesson.text}" if lesson.when and not lesson.always else f"- {lesson.text}"
+    when = f"For {lesson.when}: " if lesson.when and not lesson.always else ""
+    return f"- {when}{lesson.text}{dates_note(lesson)}"
 
 
 def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson]) -> list[str]:
@@ -30,17 +33,37 @@ def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson]) -> list[str
 
 
 def render_block(
-    lessons: Sequence[Lesson], warnings: Sequence[str], past_errors: Sequence[str] = (), book: Sequence[Lesson] = ()
+    lessons: Sequence[Lesson],
+    warnings: Sequence[str],
+    past_errors: Sequence[str] = (),
+    book: Sequence[Lesson] = (),
+    stressed: Collection[str] = (),
 ) -> str:
     """Blank when there is nothing to say. The block stays on its turn, so its words must hold for later turns too.
 
     `lessons` are the matches, which stand nearest the question, and `book` is the user's other lessons. Both keep their
     order. If the matches come oldest first, the model is told that the later of two conflicting ones wins.
+    The matches whose ids are `stressed` come last, under a heading of their own.
     """
-    lines = _lesson_lines(lessons, book) if lessons or book else []
+    plain, last = ([lesson for lesson in lessons if (lesson.id in stressed) == wanted] for wanted in (False, True))
+    lines = _lesson_lines(plain, book) if plain or book else []
+    if last:
+        lines += [STRESS_HEADING, *map(lesson_entry, last)]
     if warnings:
         lines.append(WARNINGS_HEADING + "; ".join(warnings))
     lines += (f"Past error on a similar task: {error}" for error in past_errors)
+    return _in_tags(lines)
+
+
+def render_fixes(lessons: Sequence[Lesson], fixes: Sequence[str]) -> str:
+    """For an agent whose call has failed. Blank when there is nothing to say."""
+    lines = ["Lessons that bear on this error:", *map(lesson_entry, lessons)] if lessons else []
+    if fixes:
+        lines += ["What fixed an error like this before:", *(f"- {fix}" for fix in fixes)]
+    return _in_tags(lines)
+
+
+def _in_tags(lines: Sequence[str]) -> str:
     if not lines:
         return ""
     body = "\n".join(lines)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from lessonbook.matching.domains import DomainReader
 from lessonbook.matching.passages import Passage
 from lessonbook.matching.terms import Floats, Terms
-from lessonbook.matching.vectors import EVERYDAY_GROUPS
+from lessonbook.matching.vectors import EVERYDAY_GROUPS, EVERYDAY_PROMPTS
 
 # All set by benchmarks/matching.py.
 CHANCE_NEIGHBOURS = 3
@@ -58,7 +59,9 @@ _LEAST_ROOM = 0.02
 class Calibration:
     """What an embedder makes of everyday prompts."""
 
-    def __init__(self, everyday: Floats) -> None:
+    def __init__(self, vectors: Floats) -> None:
+        """`vectors` has a row for each of the calibration prompts."""
+        everyday, self.domains = vectors[: len(EVERYDAY_PROMPTS)], DomainReader(vectors)
         self.width = int(everyday.shape[1])
         ends = np.cumsum([len(group) for group in EVERYDAY_GROUPS])[:-1]
         english, *others = (group.mean(axis=0) for group in np.split(everyday, ends))

@@ -1,16 +1,18 @@
 """Decides which of the candidates go into a prompt, and says why for each. Pure: no store, no clock."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from lessonbook.matching.rendering import lesson_entry
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import Lesson, Match
+from lessonbook.records.scope import date_of, day_in_words, has_expired, holds_in
 from lessonbook.records.text import text_key
 from lessonbook.settings import Settings
 
 # Confidence moves a lesson among those that are about as relevant, but not past a clearly better match.
 CONFIDENCE_WEIGHT = 0.3
+_NO_ROOM_FOR_NEWER = "there was no room for a newer lesson that must go with it"
 
 
 @dataclass(frozen=True)
@@ -34,14 +36,32 @@ class Reader:
     muted: Collection[str]
     settings: Settings
     held_out: bool = False
+    now: float = 0.0
+    projects: Sequence[str] = ()  # the chat's folder, and those that it lies in
+    linked_to: Callable[[str], Sequence[Lesson]] = lambda lesson_id: ()  # the active lessons with that `older_id`
 
-    def objection(self, lesson: Lesson) -> str:
-        """Why the lesson is not for this reader, whatever the prompt. Blank if it is."""
+    def _outside_scope(self, lesson: Lesson) -> str:
         if lesson.id in self.muted:
             return "you muted it"
         if lesson.models and not any(model in lesson.models for model in self.models):
             return "it is only for other models"
-        return ""
+        if lesson.until is not None and has_expired(lesson, self.now):
+            return f"it ended on {day_in_words(date_of(lesson.until))}"
+        return "" if holds_in(lesson, self.projects) else f"it is only for the folder “{lesson.project}”"
+
+    def successors(self, lesson_id: str) -> list[Lesson]:
+        """The newer lessons that, for this reader, go with that one or in its place."""
+        return [one for one in self.linked_to(lesson_id) if self.actor.receives(one) and not self._outside_scope(one)]
+
+    def is_replaced(self, lesson: Lesson) -> bool:
+        return any(
+            one.relation == "replaces" or (one.relation == "overrides" and self.actor.wrote(one))
+            for one in self.successors(lesson.id)
+        )
+
+    def objection(self, lesson: Lesson) -> str:
+        """Why the lesson is not for this reader, whatever the prompt. Blank if it is."""
+        return self._outside_scope(lesson) or ("a newer lesson replaces it" if self.is_replaced(lesson) else "")
 
     def goes_without(self, lesson: Lesson) -> bool:
         return self.held_out and lesson.shared and not lesson.always and not self.actor.wrote(lesson)
@@ -56,9 +76,9 @@ def _match_objection(lesson: Lesson, match: Match, settings: Settings) -> str:
         return ""
     if match.vetoed and not lesson.always:
         return "you said that it does not apply to prompts like this"
-    if match.displaced and not lesson.always:
+    if match.displaced and not lesson.always and not match.tied:
         return "it is for another name or code than the one in the prompt"
-    if match.relevance < settings.min_relevance and not lesson.always:
+    if match.relevance < settings.min_relevance and not lesson.always and not match.tied:
         return f"not relevant enough: {match.relevance:.0%}, where {settings.min_relevance:.0%} is needed"
     if lesson.confidence < settings.min_confidence:
         return f"its confidence, {lesson.confidence:.0%}, is under {settings.min_confidence:.0%}"
@@ -86,17 +106,34 @@ def _in_order_of_claim(
 def choose_lessons(
     lessons: Sequence[Lesson], matches: Mapping[str, Match], reader: Reader, present: Collection[str] = ()
 ) -> list[Candidate]:
-    """Best first. `always` and pinned lessons do not count toward `top_k`, and `present` ones need no room either."""
+    """Best first. `always`, pinned and tied lessons do not count toward `top_k`, and `present` ones need no room."""
     settings = reader.settings
     objections = {one.id: reader.objection(one) or _match_objection(one, matches[one.id], settings) for one in lessons}
-    candidates = []
+    while True:
+        candidates = _fill_places(lessons, matches, reader, present, objections)
+        no_room = {one.lesson.id for one in candidates if one.crowded_out or one.why == _NO_ROOM_FOR_NEWER}
+        used = (one.lesson.id for one in reversed(candidates) if one.used)
+        alone = next((name for name in used if any(one.id in no_room for one in reader.successors(name))), None)
+        if alone is None:
+            return candidates
+        objections[alone] = _NO_ROOM_FOR_NEWER
+
+
+def _fill_places(
+    lessons: Sequence[Lesson],
+    matches: Mapping[str, Match],
+    reader: Reader,
+    present: Collection[str],
+    objections: Mapping[str, str],
+) -> list[Candidate]:
+    settings, candidates = reader.settings, []
     room, places = settings.max_chars, settings.top_k
     said: set[str] = set()
     for lesson in _in_order_of_claim(lessons, matches, objections):
         match, why, crowded_out = matches[lesson.id], objections[lesson.id], False
         if not why:
             key, size = text_key(lesson.text), 0 if lesson.id in present else len(lesson_entry(lesson))
-            takes_place = size > 0 and not lesson.always and not match.pinned
+            takes_place = size > 0 and not (lesson.always or match.pinned or match.tied)
             if key in said:
                 why = "another lesson says the same"
             elif takes_place and not places:
@@ -129,4 +166,10 @@ def fill_book(
         said.add(key)
         book.append(lesson)
         room -= size
-    return book, whole
+    # The book is not in order of age, so it cannot tell a model which of two conflicting lessons wins.
+    there = {lesson.id for lesson in (*given, *book)}
+    return [
+        lesson
+        for lesson in book
+        if all(one.relation == "same_question" and one.id in there for one in reader.successors(lesson.id))
+    ], whole

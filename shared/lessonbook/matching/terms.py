@@ -149,9 +149,10 @@ class WordIndex(Generic[_Key]):
         self._entries[key] = slot, np.fromiter(terms, np.uint32).tobytes()
         return slot
 
-    def remove(self, key: _Key) -> None:
+    def remove(self, key: _Key) -> int | None:
+        """Returns the slot that it had."""
         if key not in self._entries:
-            return
+            return None
         slot, terms = self._entries.pop(key)
         for term in np.frombuffer(terms, np.uint32).tolist():
             at = 4 * int((np.frombuffer(self._postings[term], "<u4") >> 8 == slot).argmax())
@@ -160,6 +161,7 @@ class WordIndex(Generic[_Key]):
                 del self._postings[term]
         self.keys[slot] = None
         self._free.append(slot)
+        return slot
 
     def slot_scores(self, query: Terms) -> Floats:
         """Every slot's cosine with the query."""

@@ -4,24 +4,30 @@ import hashlib
 from collections.abc import Sequence
 
 import numpy as np
+import regex
 
 from lessonbook.errors import EmbedderError, describe_error
+from lessonbook.matching.domain_examples import DOMAIN_EXAMPLES
 from lessonbook.matching.everyday import EVERYDAY_ENGLISH, EVERYDAY_OTHER
 from lessonbook.matching.terms import Floats
+from lessonbook.matching.typed_words import leans_on_chat
 from lessonbook.matching.views import cue_request
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import Cue, Lesson
-from lessonbook.records.models import OWN_PART, Embedder, StoredVectors
+from lessonbook.records.models import Embedder, StoredVectors
 from lessonbook.records.text import clipped
 
 EMBED_BATCH_TEXTS = 32
 SAFE_EMBED_CHARS = 240
+_PASSING_TROUBLE = regex.compile(r"(?i)\b(429|50[234])\b|rate.?limit|too many req|took over|not answer|be reached")
 EVERYDAY_GROUPS = tuple(
     tuple(line.split("|")) for line in (EVERYDAY_ENGLISH.replace("\n", "|"), *EVERYDAY_OTHER.splitlines())
 )
 EVERYDAY_PROMPTS = tuple(prompt for group in EVERYDAY_GROUPS for prompt in group)
+# An embedder is calibrated with these.
+CALIBRATION_PROMPTS = (*EVERYDAY_PROMPTS, *(prompt for _, prompt in DOMAIN_EXAMPLES))
 # Part of every digest: other prompts, or another layout of the stored vectors, make them all stale.
-VECTOR_RECIPE = hashlib.sha256(repr((2, EVERYDAY_PROMPTS)).encode()).hexdigest()[:16]
+VECTOR_RECIPE = hashlib.sha256(repr((2, CALIBRATION_PROMPTS)).encode()).hexdigest()[:16]
 
 # The texts behind one stored row, in groups. Each group is stored as the mean of its vectors.
 TextGroups = tuple[tuple[str, ...], ...]
@@ -45,11 +51,16 @@ def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
     return unit_rows(rows)
 
 
-def lesson_parts(lesson: Lesson, cues: Sequence[Cue]) -> dict[str, TextGroups]:
+def own_groups(lesson: Lesson) -> TextGroups:
     """The lesson's own row holds its text, its `when`, its near misses together, and then each example."""
     examples = ((example,) for example in lesson.examples)
-    own = ((lesson.text,), (lesson.when,) if lesson.when else (), lesson.near_misses, *examples)
-    return {OWN_PART: own, **{cue.id: ((cue_request(cue.text),),) for cue in cues}}
+    # Alone, "no, it's 30 days" resembles every question about days. What it is about stands in its `when`.
+    text = lesson.when if lesson.when and not lesson.examples and leans_on_chat(lesson.text) else lesson.text
+    return ((text,), (lesson.when,) if lesson.when else (), lesson.near_misses, *examples)
+
+
+def cue_groups(cue: Cue) -> TextGroups:
+    return ((cue_request(cue.text),),)
 
 
 def texts_digest(groups: TextGroups) -> str:
@@ -68,17 +79,29 @@ def pack_vectors(rows: Floats, groups: TextGroups) -> StoredVectors:
 
 
 def _embed_or_shorten(embedder: Embedder, texts: Sequence[str]) -> Floats:
-    """Some endpoints refuse a long text instead of cutting it. One such text must not hold up all that come after."""
+    """Some endpoints refuse a long text instead of cutting it. One such text must not hold up all that come after.
+
+    A text is cut only if it is refused again once the endpoint has taken its cut form.
+    """
     try:
         return embed_texts(embedder, texts)
     except EmbedderError:
         if max(map(len, texts)) <= SAFE_EMBED_CHARS:
             raise
-        return embed_texts(embedder, [clipped(text, SAFE_EMBED_CHARS) for text in texts])
+    rows = embed_texts(embedder, [clipped(text, SAFE_EMBED_CHARS) for text in texts])
+    for at in (at for at, text in enumerate(texts) if len(text) > SAFE_EMBED_CHARS):
+        try:
+            rows[at] = embed_texts(embedder, [texts[at]])[0]
+        except EmbedderError as error:
+            if _PASSING_TROUBLE.search(str(error)):
+                raise
+    return rows
 
 
 def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
     batches = [_embed_or_shorten(embedder, batch) for batch in in_batches(texts, EMBED_BATCH_TEXTS)]
     if any(batch.shape[1] != (width or batches[0].shape[1]) for batch in batches):
-        raise EmbedderError(f"The vectors of {embedder.name} changed in length. Another model needs another name.")
+        raise EmbedderError(f"The vectors of {embedder.name} changed in length.")
+    if not all(batch.any() for batch in batches):
+        raise EmbedderError(f"The embedder {embedder.name} returned nothing but zeros.")
     return np.concatenate(batches)

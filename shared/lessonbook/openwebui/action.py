@@ -9,50 +9,46 @@ import json
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal, TypeVar
 from urllib.parse import urlencode
 
 from pydantic import BaseModel, Field
 
-from lessonbook.app.browse import abilities_of
 from lessonbook.app.context import Context
-from lessonbook.app.correct import Corrected, Correction, correct_reply, lessons_of_reply
+from lessonbook.app.correct import Corrected
 from lessonbook.app.insights import better_rated
 from lessonbook.app.rate import rate_reply
-from lessonbook.errors import InvalidInputError, LessonbookError, NotAllowedError
+from lessonbook.errors import InvalidInputError
 from lessonbook.openwebui.background import embed_promptly, start_background_tasks
-from lessonbook.openwebui.conversation import conversation_of
-from lessonbook.openwebui.form import FOCUS_FORM_SCRIPT, FormAnswer, ask_for_correction, audience_labels, host_has_form
-from lessonbook.openwebui.host import Emitter, host_app, host_groups, usable_models
+from lessonbook.openwebui.capturing import Capturer
+from lessonbook.openwebui.conversation import placed_conversation
+from lessonbook.openwebui.flagging import answer_again
+from lessonbook.openwebui.form_draft import run_in_browser
+from lessonbook.openwebui.host import ChatTab, Emitter, host_app, host_groups, host_security_policy, usable_models
 from lessonbook.openwebui.icons import BOOK_ICON, DOWN_ICON, UP_ICON
 from lessonbook.openwebui.page.mounting import PAGE_PATH, mount_page
 from lessonbook.openwebui.runtime import Runtime, toast
+from lessonbook.openwebui.thumbs_down import Click, cause_of, run_dialog
 from lessonbook.openwebui.toasts import corrected_toast, rated_up_toast
 from lessonbook.records.actors import User
 from lessonbook.records.checks import Name, checked
+from lessonbook.records.content_policy import refuses_eval
 from lessonbook.records.lessons import SharingPolicy
-from lessonbook.records.ratings import Conversation, Rated
+from lessonbook.records.ratings import Rated
 
 _DOUBLE_CLICK_SECONDS = 2
-_DIALOG_TRIES = 4
+_NEW_ANSWER_SECONDS = 3
 
 _Saved = TypeVar("_Saved")
 
 
-@dataclass(frozen=True)
-class _Click:
-    conversation: Conversation
-    actor: User
-    groups: dict[str, str]
-    request: Any
-    emit: Emitter | None
-
-
-async def _run_in_browser(click: _Click, code: str) -> None:
-    if click.emit:
-        await click.emit({"type": "execute", "data": {"code": code}})
+async def _open_lessons_page(emit: Emitter | None, reply_id: str) -> None:
+    path = f"{PAGE_PATH}?{urlencode({'reply': reply_id})}"
+    if refuses_eval(host_security_policy()):
+        await toast(emit, "warning", f"This server's content security policy disables this button. Go to {PAGE_PATH}.")
+    else:
+        url = json.dumps(path)
+        await run_in_browser(emit, f"if (!window.open({url}, '_blank')) location.assign({url});")
 
 
 class Action:
@@ -71,6 +67,7 @@ class Action:
             {"id": "lessons", "name": "Lessons", "icon_url": BOOK_ICON},
         ]
         self.runtime = Runtime("action_feedback.py")
+        self._capturer = Capturer(self.runtime)
         self._open_dialogs: dict[tuple[str, str], float] = {}
         if app := host_app():
             with suppress(RuntimeError):  # Loaded outside the event loop: the first click or chat wakes us.
@@ -83,6 +80,25 @@ class Action:
             self.runtime.spawn(start_background_tasks(self.runtime, app, self.valves.sharing, request, user))
         except Exception as error:
             self.runtime.report_error(error)
+
+    def follow_reply(self, tab: ChatTab, message_id: str, reply_id: str, messages: list[dict[str, Any]]) -> None:
+        """Read that message for a correction, and check that reply. The Filter calls this by name."""
+        self.runtime.spawn(self._capturer.after_reply(tab, message_id, reply_id, messages))
+
+    def read_lesson(
+        self,
+        app: Any,
+        user_id: str,
+        lesson_id: str,
+        chat_id: str = "",
+        reply_id: str = "",
+        chat_model: str = "",
+        emit: Emitter | None = None,
+        call: Emitter | None = None,
+    ) -> None:
+        """Offer fuller words for a new lesson, and look for one that it contradicts. Sync calls this by name."""
+        tab = ChatTab(app, None, user_id, chat_id, emit, call)
+        self.runtime.spawn(self._capturer.after_teaching(tab, lesson_id, reply_id, chat_model))
 
     async def action(
         self,
@@ -101,9 +117,11 @@ class Action:
             actor = User(user, tuple(groups), (__user__ or {}).get("role") == "admin")
             reply_id = checked(Name, body.get("id") or "", "The reply's id")
             chat_id, model = (str(body.get(name) or "") for name in ("chat_id", "model"))
-            conversation = conversation_of(body.get("messages") or [], chat_id, reply_id, model)
-            click = _Click(conversation, actor, groups, __request__, __event_emitter__)
+            conversation = await placed_conversation(body.get("messages") or [], chat_id, reply_id, user, model)
+            click = Click(conversation, chat_id, actor, groups, __request__, __event_emitter__, self.runtime, self._run)
             button = (__id__ or "").rpartition(".")[2]
+            if button in ("up", "down"):
+                self._capturer.dismiss(user, chat_id)
             if button == "up":
                 rated = await self._run(lambda context: rate_reply(context, actor, conversation, True))
                 await toast(click.emit, "success", rated_up_toast(rated))
@@ -111,68 +129,43 @@ class Action:
                 await self._thumbs_down(click, __event_call__)
             elif button == "lessons":
                 mount_page(app, self)
-                url = json.dumps(f"{PAGE_PATH}?{urlencode({'reply': reply_id})}")
-                await _run_in_browser(click, f"if (!window.open({url}, '_blank')) location.assign({url});")
+                await _open_lessons_page(click.emit, reply_id)
             else:
                 raise InvalidInputError(f"There is no button named {__id__!r}.")
             self.wake_lessonbook(app, __request__, user)
         except Exception as error:
-            await toast(__event_emitter__, "error", f"Not saved. {self._cause(error)}")
+            await toast(__event_emitter__, "error", f"Not saved. {cause_of(self.runtime, error)}")
 
     async def _run(self, use_case: Callable[[Context], _Saved]) -> _Saved:
         return await self.runtime.call(use_case, policy=SharingPolicy(self.valves.sharing), attended=True)
 
-    def _cause(self, error: Exception) -> str:
-        """A user's own mistake does not go into the log."""
-        return (
-            str(error) if isinstance(error, InvalidInputError | NotAllowedError) else self.runtime.report_error(error)
-        )
-
-    async def _thumbs_down(self, click: _Click, call: Emitter | None) -> None:
+    async def _thumbs_down(self, click: Click, call: Emitter | None) -> None:
         key, now = (click.actor.id, click.conversation.reply_id), time.monotonic()
         if key in self._open_dialogs and now - self._open_dialogs[key] < _DOUBLE_CLICK_SECONDS:
             return
         self._open_dialogs[key] = now
         try:
             rated = await self._run(lambda context: rate_reply(context, click.actor, click.conversation, False))
-            corrected, regenerate = await self._teach(click, call) if call else (Corrected(), False)
+            corrected, again = await run_dialog(click, call) if call else (Corrected(), False)
         finally:
             self._open_dialogs.pop(key, None)
-        in_use = corrected.taught and corrected.taught.lesson.status == "active"
-        await toast(click.emit, "success" if in_use else "info", corrected_toast(corrected, click.groups))
+        if call is None:
+            await toast(click.emit, "info", corrected_toast(corrected, click.groups))
         try:  # It is saved, so nothing that goes wrong from here on may say otherwise.
-            if corrected.taught:
-                await embed_promptly(self.runtime, getattr(click.request, "app", None), corrected.taught.lesson.id)
-            if regenerate:
-                reply = f"document.getElementById({json.dumps('message-' + click.conversation.reply_id)})"
-                await _run_in_browser(click, f"{reply}?.querySelector('.regenerate-response-button')?.click();")
+            app, where = getattr(click.request, "app", None), click.conversation
+            if taught := corrected.taught:
+                await embed_promptly(self.runtime, app, taught.lesson.id)
+            if taught and (taught.new or corrected.replaced or corrected.held):
+                tab = ChatTab(app, click.request, click.actor.id, click.chat_id, click.emit, call)
+                model, delay = rated.reply.model if rated.reply else where.model, again * _NEW_ANSWER_SECONDS
+                self.runtime.spawn(self._capturer.after_teaching(tab, taught.lesson.id, where.reply_id, model, delay))
+            if again:
+                await answer_again(click.emit, where.reply_id)
             await self._mention_better_model(click, rated)
         except Exception as error:
             self.runtime.report_error(error)
 
-    async def _teach(self, click: _Click, call: Emitter) -> tuple[Corrected, bool]:
-        """Ask for the correction and save it. What cannot be saved is offered back with the cause."""
-        actor, conversation = click.actor, click.conversation
-        given, abilities = await self._run(
-            lambda context: (lessons_of_reply(context, actor, conversation.reply_id), abilities_of(context, actor))
-        )
-        audiences = audience_labels(abilities, click.groups)
-        draft, problem = FormAnswer(Correction()), ""
-        for _ in range(_DIALOG_TRIES):
-            if host_has_form():
-                await _run_in_browser(click, FOCUS_FORM_SCRIPT)
-            answer = await ask_for_correction(call, given, audiences, draft, problem)
-            if answer is None:
-                break
-            try:
-                save = partial(correct_reply, actor=actor, conversation=conversation, correction=answer.correction)
-                return await self._run(save), answer.regenerate
-            except LessonbookError as error:
-                draft, problem = answer, f"The lesson was not saved. {self._cause(error)}"
-                await toast(click.emit, "error", problem)
-        return Corrected(), False
-
-    async def _mention_better_model(self, click: _Click, rated: Rated) -> None:
+    async def _mention_better_model(self, click: Click, rated: Rated) -> None:
         reply = rated.reply
         if reply is None or not (names := await usable_models(click.request, click.actor.id)):
             return

@@ -1,11 +1,12 @@
-"""The Action's slow work: running jobs on the host's models, embedding lessons, and clearing out deleted ones."""
+"""The Action's slow work: running jobs on the host's models, embedding lessons, and clearing out what was deleted."""
 
 import asyncio
 from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
+from lessonbook.app.catching_up import catch_up
 from lessonbook.app.context import Context
 from lessonbook.app.erase import expire_deleted
 from lessonbook.app.host_state import publish_policy
@@ -15,13 +16,19 @@ from lessonbook.app.upkeep import embed_if_possible, embed_latest
 from lessonbook.errors import ModelError, describe_error
 from lessonbook.openwebui.embedder import host_embedder
 from lessonbook.openwebui.host import active_action, all_host_groups, in_host
+from lessonbook.openwebui.host_chats import host_actor
 from lessonbook.openwebui.runtime import Runtime
-from lessonbook.openwebui.task_model import ask_task_model, choose_task_model, untestable_reason
+from lessonbook.openwebui.said import said_in
+from lessonbook.openwebui.sweeping import check_new_chats, sweep_chats
+from lessonbook.openwebui.task_model import ask_task_model, choose_task_model, may_chat_with, untestable_reason
 from lessonbook.records.jobs import JobQueue
 from lessonbook.records.lessons import SharingMode, SharingPolicy
 from lessonbook.records.models import ModelRequest
+from lessonbook.records.offers import Said
 
 _EMBED_WAIT_SECONDS = 4
+
+_FromHost = TypeVar("_FromHost")
 
 
 async def embed_promptly(runtime: Runtime, app: Any, lesson_id: str) -> None:
@@ -56,10 +63,22 @@ class HostTaskModels:
         except ModelError as error:
             return str(error)
 
+    def may_use(self, owner: str, model: str) -> bool:
+        try:
+            return self._wait_for(may_chat_with(self._app, self._requests.get(owner), owner, model))
+        except ModelError:
+            return False
+
     def ask(self, owner: str, model: str, question: ModelRequest) -> str:
         return self._wait_for(ask_task_model(self._app, self._requests.get(owner), owner, model, question))
 
-    def _wait_for(self, call: Coroutine[Any, Any, str]) -> str:
+    def read_said(self, user: str, chat_id: str, message_id: str) -> Said | None:
+        async def read() -> list[Said]:
+            return await said_in(chat_id, *await host_actor(user), [message_id])
+
+        return next(iter(self._wait_for(read())), None)
+
+    def _wait_for(self, call: Coroutine[Any, Any, _FromHost]) -> _FromHost:
         future = asyncio.run_coroutine_threadsafe(call, self.loop)
         try:
             return future.result(MODEL_ANSWER_SECONDS)
@@ -82,17 +101,22 @@ async def start_background_tasks(
         runtime.run_in_background("expire", expire_deleted)
     if runtime.due("credit", 60):
         runtime.run_in_background("credit", credit_early_ratings)
+    runtime.run_in_background("catch up", catch_up)
     if not in_host() or app is None:
         runtime.run_in_background("policy", lambda context: publish_policy(context, SharingPolicy(sharing)))
         return
     action, valves = await active_action(app)
     if action is None:
         return
+    if runtime.due("sweep", 3600):
+        runtime.spawn(sweep_chats(runtime))
+    if user:
+        runtime.spawn(check_new_chats(runtime, user))
     policy = SharingPolicy(valves.get("sharing", "review"), tuple(sorted(await all_host_groups())))
     models, embedder = HostTaskModels(app, request, user), await host_embedder(app)
 
     def run_jobs(context: Context) -> None:
-        context = replace(context, embedder=embedder)
+        context = replace(context, embedder=embedder, read_said=models.read_said)
         runner = JobRunner(context, models)
         while models.loop.is_running() and (job := runner.run_next()):
             embed_if_possible(context, [job.payload["lesson"]] if "lesson" in job.payload else [])

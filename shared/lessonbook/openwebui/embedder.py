@@ -1,13 +1,40 @@
 """The host's asynchronous embedder, as the synchronous one that the core expects."""
 
 import asyncio
+import math
+import time
+from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import regex
+
 from lessonbook.errors import EmbedderError, describe_error
-from lessonbook.openwebui.host import embedding_setup
+from lessonbook.matching.terms import Floats
+from lessonbook.matching.vectors import embed_texts
+from lessonbook.openwebui.host import embedding_setup, in_host
+from lessonbook.records.health import EmbedderState
+from lessonbook.records.privacy import without_quotations
 
 _OVERDUE_SECONDS = 30
+_BACKGROUND_SECONDS = 120
+_SETUP_KEPT_SECONDS = 10
+
+# For "Try a prompt", where no chat is waiting.
+TRY_EMBED_SECONDS = 10
+
+
+# Entered for as long as a call takes.
+_Waiting = Callable[[], AbstractContextManager[object]]
+
+
+class _LateEmbedderError(EmbedderError):
+    pass
+
+
+class _UnaskedEmbedderError(EmbedderError):
+    """The chat's time went elsewhere, which says nothing of the embedder."""
 
 
 class OverdueCall:
@@ -20,12 +47,17 @@ class HostEmbedder:
     """Made on the event loop, and used from other threads."""
 
     def __init__(
-        self, app: Any, setup: tuple[str, str | None, str | None], seconds: float, overdue: OverdueCall
+        self,
+        app: Any,
+        setup: tuple[str, str | None, str | None],
+        seconds: float,
+        overdue: OverdueCall,
+        ends_at: float = math.inf,
     ) -> None:
         self.name, self._query_prefix, self._content_prefix = setup
         self._function = app.state.EMBEDDING_FUNCTION
         self._loop = asyncio.get_running_loop()
-        self._seconds = seconds
+        self._seconds, self._ends_at = seconds, ends_at
         self._overdue = overdue
 
     def embed(self, texts: list[str]) -> Any:
@@ -36,22 +68,81 @@ class HostEmbedder:
 
     def _call(self, texts: list[str], prefix: str | None) -> Any:
         if (self._overdue.future and not self._overdue.future.done()) or self._loop.is_closed():
-            raise EmbedderError("The embedder has not answered an earlier call.")
+            raise _LateEmbedderError("The embedder has not answered an earlier call.")
+        if (seconds := min(self._seconds, self._ends_at - time.monotonic())) <= 0:
+            raise _UnaskedEmbedderError("No time was left for the embedder.")
 
         async def call() -> Any:
             return await asyncio.wait_for(self._function(texts, prefix=prefix), self._seconds + _OVERDUE_SECONDS)
 
         future = asyncio.run_coroutine_threadsafe(call(), self._loop)
         try:
-            return future.result(self._seconds)
+            return future.result(seconds)
         except TimeoutError:
             self._overdue.future = future
-            raise EmbedderError(f"The embedder took over {self._seconds:g} s.") from None
+            raise _LateEmbedderError(f"The embedder took over {seconds:.3g} s.") from None
         except Exception as error:
             raise EmbedderError(f"The embedder failed: {describe_error(error)}") from error
 
 
-async def host_embedder(app: Any, seconds: float = 120, overdue: OverdueCall | None = None) -> HostEmbedder | None:
+class ObservedEmbedder:
+    """Keeps how its last call went, since the matcher passes over a failure and goes on with words."""
+
+    def __init__(self, embedder: HostEmbedder, *, hurried: bool, waiting: _Waiting = nullcontext) -> None:
+        self._waiting = waiting
+        self.name, self._embedder, self._hurried = embedder.name, embedder, hurried
+        self.state: EmbedderState | None = None
+        self.failed = False
+        self._texts: list[str] = []
+
+    def embed(self, texts: list[str]) -> Floats:
+        self._texts = texts
+        try:
+            with self._waiting():
+                rows = embed_texts(self._embedder, texts)
+        except EmbedderError as error:
+            self.note_failure(error)
+            raise
+        problem = "" if rows.any() else f"The embedder {self.name} returned nothing but zeros."
+        self.state, self.failed = EmbedderState(self.name, problem, hurried=self._hurried), bool(problem)
+        return rows
+
+    def note_failure(self, error: EmbedderError) -> None:
+        self.failed = True
+        if isinstance(error, _UnaskedEmbedderError):
+            return
+        if self._hurried and isinstance(error, _LateEmbedderError):
+            problem = "The embedder does not answer within half of time_budget_ms."
+            self.state = EmbedderState(self.name, problem, late=True)
+            return
+        problem = without_quotations(str(error), "\n".join(self._texts))
+        for text in self._texts:  # One of under three words is still there.
+            problem = regex.sub(rf"(?<!\w){regex.escape(text)}(?!\w)", "…", problem) if text in problem else problem
+        self.state = EmbedderState(self.name, problem, hurried=self._hurried)
+
+
+async def host_embedder(app: Any, seconds: float = _BACKGROUND_SECONDS) -> HostEmbedder | None:
     """An embedder whose every call ends within `seconds`, or None if the host has none."""
     setup = await embedding_setup(app)
-    return HostEmbedder(app, setup, seconds, overdue or OverdueCall()) if setup else None
+    return HostEmbedder(app, setup, seconds, OverdueCall()) if setup else None
+
+
+class ChatEmbedder:
+    """The host's embedder for prompts. Its settings are read again when the host replaces it, and now and then."""
+
+    def __init__(self) -> None:
+        self._overdue = OverdueCall()
+        self._setup: tuple[str, str | None, str | None] | None = None
+        self._function: object = None
+        self._stale_at = 0.0
+
+    async def get(self, app: Any, seconds: float, waiting: _Waiting = nullcontext) -> ObservedEmbedder | None:
+        """Its calls end within `seconds` from now, however long they wait for their turn."""
+        function = getattr(getattr(app, "state", None), "EMBEDDING_FUNCTION", None)
+        if function is not self._function or time.monotonic() > self._stale_at or not in_host():
+            self._setup, self._function = await embedding_setup(app), function
+            self._stale_at = time.monotonic() + _SETUP_KEPT_SECONDS
+        if not self._setup:
+            return None
+        embedder = HostEmbedder(app, self._setup, seconds, self._overdue, time.monotonic() + seconds)
+        return ObservedEmbedder(embedder, hurried=True, waiting=waiting)

@@ -5,26 +5,40 @@ required_open_webui_version: 0.10.0
 """
 
 import asyncio
+from copy import deepcopy
 from functools import partial
 from typing import Any
 
-from lessonbook.app.correct import teach_comment
+from lessonbook.app.comments import note_praise, teach_comment
 from lessonbook.app.erase import chats_with_text, erase_chats, erase_user
 from lessonbook.app.failures import log_provider_error
+from lessonbook.app.known_chats import chats_once_on
 from lessonbook.app.rate import rate_reply, recorded_reply, remove_host_ratings
+from lessonbook.app.upgrading import events_missed_since, is_superseded, note_caught_up
 from lessonbook.errors import InvalidInputError, StoreError
-from lessonbook.openwebui.conversation import conversation_of
+from lessonbook.openwebui.conversation import placed_conversation, plain_id
 from lessonbook.openwebui.host import (
-    chat_is_gone,
+    active_action,
     host_feedback,
+    in_host,
     is_temporary_chat,
-    messages_up_to,
+    reply_caller,
     reply_emitter,
     wake_action,
 )
+from lessonbook.openwebui.host_chats import (
+    branch_to,
+    chat_messages,
+    feedback_changed_since,
+    host_actor,
+    host_identity,
+    own_chat_messages,
+    saved_chats_among,
+)
 from lessonbook.openwebui.runtime import LOG, Runtime, toast
+from lessonbook.openwebui.sweeping import check_chats, check_new_chats
+from lessonbook.openwebui.toasts import taught_toast
 from lessonbook.records.actors import User
-from lessonbook.records.text import quoted
 
 # The host does not send an event twice, so we wait out a store that is away.
 _EVENT_RETRY_SECONDS = (5, 60, 600)
@@ -33,17 +47,25 @@ _WAKING_EVENTS = ("system.startup.completed", "function.valves_updated", "group.
 
 
 class Event:
-    """Ratings and errors count only for replies that the Filter recorded, and only for the user who got them."""
+    """Ratings and errors count only for replies that the Filter recorded, and only for the user who got them.
+
+    A comment teaches also where there is no record, if the chat is the user's own.
+    """
 
     def __init__(self) -> None:
         self._runtime = Runtime("event_sync.py")
         # One click gives two events, in any order. Each reads the rating as it stands, and they take turns.
         self._turn = asyncio.Lock()
+        self._caught_up = False
 
     async def event(self, event: dict[str, Any], __app__: Any = None) -> None:
+        """Returns at once, since the host's next Event function waits for us. That one gets the same dict."""
+        self._runtime.spawn(self._see_through(deepcopy(event), __app__))
+
+    async def _see_through(self, event: dict[str, Any], app: Any) -> None:
         for attempt, seconds in enumerate((*_EVENT_RETRY_SECONDS, None)):
             try:
-                return await self._handle(event, __app__, first=not attempt)
+                return await self._handle(event, app, first=not attempt)
             except Exception as error:
                 self._runtime.report_error(error)
                 if seconds is None or not isinstance(error, StoreError):
@@ -71,13 +93,29 @@ class Event:
         elif name in ("chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted"):
             await self._erase(name, subject_id, str((event.get("actor") or {}).get("id") or ""))
         self._runtime.announce()
+        if not self._caught_up and in_host() and self._runtime.due("catch up", 60):
+            self._runtime.spawn(self._catch_up(app))
         if name in _WAKING_EVENTS or self._runtime.due("wake", 60):
             await wake_action(app)
 
+    async def _catch_up(self, app: Any) -> None:
+        """Take the thumbs and comments that the function before this one could not store during an upgrade."""
+        if since := await self._runtime.call(events_missed_since):
+            for feedback_id, at in await feedback_changed_since(since):
+                async with self._turn:
+                    if feedback := await host_feedback(feedback_id):
+                        rated = {"user": feedback["user_id"], "reply_id": plain_id(feedback["meta"].get("message_id"))}
+                        if not await self._runtime.call(
+                            partial(is_superseded, feedback_id=feedback_id, at=at, **rated)
+                        ):
+                            await self._take_feedback(feedback_id, feedback, app, first=False)
+            await self._runtime.call(note_caught_up)
+        self._caught_up = True
+
     async def _take_feedback(self, feedback_id: str, feedback: dict[str, Any], app: Any, first: bool) -> None:
         actor, data = User(feedback["user_id"]), feedback["data"]
-        chat_id, reply_id = (str(feedback["meta"].get(name) or "") for name in ("chat_id", "message_id"))
-        comment = data.get("comment") if str(data.get("rating")) == "-1" else None
+        chat_id, reply_id = (plain_id(feedback["meta"].get(name)) for name in ("chat_id", "message_id"))
+        thumb, comment = str(data.get("rating")), data.get("comment")
         comment = comment.strip() if isinstance(comment, str) else ""
 
         async def tell(kind: str, text: str) -> None:
@@ -85,50 +123,71 @@ class Event:
 
         try:
             reply = await self._runtime.call(lambda context: recorded_reply(context, actor, reply_id))
-            if reply is None:
-                return
-            if str(data.get("rating")) not in ("1", "-1"):
+            if thumb not in ("1", "-1"):
                 await self._runtime.call(partial(remove_host_ratings, feedback_id=feedback_id))
                 return
-            messages = [] if is_temporary_chat(reply.chat_id) else await messages_up_to(reply.chat_id, reply.id)
-            conversation = conversation_of(messages, reply.chat_id, reply.id)
-            up, reason = str(data["rating"]) == "1", str(data.get("reason") or "") or None
-            await self._runtime.call(lambda context: rate_reply(context, actor, conversation, up, reason, feedback_id))
-            teach_it = partial(teach_comment, actor=actor, conversation=conversation, comment=comment)
-            taught = await self._runtime.call(teach_it, attended=True) if comment else None
+            if reply:
+                chat_id, model = reply.chat_id, reply.model
+                tree = {} if is_temporary_chat(chat_id) else await chat_messages(chat_id)
+            elif comment and reply_id in (tree := await own_chat_messages(chat_id, actor.id)):
+                model = plain_id(tree[reply_id].get("model"))
+            else:
+                return
+            where = await placed_conversation(branch_to(tree, reply_id), chat_id, reply_id, actor.id, model)
+            up, reason = thumb == "1", str(data.get("reason") or "") or None
+            if reply:
+                await self._runtime.call(lambda context: rate_reply(context, actor, where, up, reason, feedback_id))
+            if comment and up:
+                await self._runtime.call(lambda context: note_praise(context, actor, reply_id, comment))
+            teach_it = partial(
+                teach_comment, actor=(await host_actor(actor.id))[0], conversation=where, comment=comment
+            )
+            taught = await self._runtime.call(teach_it, attended=True) if comment and not up else None
         except InvalidInputError as error:
             await tell("error", f"Your comment was not saved as a lesson. {error}")
             return
         except StoreError as error:
-            if comment and first:
+            if comment and thumb == "-1" and first:
                 await tell("error", f"Your comment is not a lesson yet; Lessonbook will try again. {error}")
             raise
+        self._runtime.spawn(check_new_chats(self._runtime, actor.id))
         if taught and taught.lesson.status == "draft":
             await tell("info", "This comment does not say what to do next time, so it stays a draft.")
-        elif taught and taught.lesson.status == "paused":
-            await tell("info", f"Not in use: {quoted(taught.lesson.text)} {taught.remark}")
         elif taught:
-            readers = "It is shared already." if taught.lesson.shared else "It reaches only you, on similar requests."
-            await tell(
-                "success",
-                f"Lesson saved from your comment: {quoted(taught.lesson.text)} {readers} {taught.remark}".strip(),
-            )
+            in_use = taught.lesson.status == "active"
+            await tell("success" if in_use else "info", taught_toast(taught, "Lesson saved from your comment", {}))
             await wake_action(app)  # It embeds and expands the lesson.
+            if taught.new and (read_lesson := getattr((await active_action(app))[0], "read_lesson", None)):
+                emit, call = (
+                    await reply_emitter(actor.id, chat_id, reply_id),
+                    await reply_caller(actor.id, chat_id, reply_id),
+                )
+                read_lesson(app, actor.id, taught.lesson.id, chat_id, reply_id, model, emit, call)
 
     async def _take_provider_error(self, data: dict[str, Any]) -> None:
         actor, reply_id = User(str(data.get("user_id"))), str(data.get("message_id"))
         if reply := await self._runtime.call(lambda context: recorded_reply(context, actor, reply_id)):
             error, saved = str(data.get("message") or ""), not is_temporary_chat(reply.chat_id)
             await self._runtime.call(lambda context: log_provider_error(context, reply, error, keep_words=saved))
+            if saved and in_host():
+                self._runtime.spawn(check_chats(self._runtime, [reply.chat_id]))
 
     async def _erase(self, name: str, subject_id: str, actor_id: str) -> None:
-        chats = [subject_id]
-        if name != "chat.deleted":
-            # These events do not name the chats that went, and a user may have written in other people's.
-            user = actor_id if name == "folder.deleted" else subject_id
-            held = await self._runtime.call(partial(chats_with_text, user=user))
-            chats = [chat for chat in held if await chat_is_gone(chat, user)]
-        if chats:
-            await self._runtime.call(partial(erase_chats, chat_ids=chats))
+        if name == "chat.deleted":
+            await self._runtime.call(partial(erase_chats, chat_ids=[subject_id]))
+            return
+        # These events do not name the chats that went, and a user may have written in other people's.
+        user = actor_id if name == "folder.deleted" else subject_id
+        held = await self._runtime.call(partial(chats_with_text, user=user))
+        try:
+            present = await saved_chats_among(held) if in_host() else set(held)
+        except Exception as error:  # The sweep finds them later.
+            self._runtime.report_error(error)
+            present = set(held)
+        gone = [chat for chat in held if chat not in present and not chat.startswith("channel:")]
+        if gone and name == "folder.deleted":
+            gone = await self._runtime.call(partial(chats_once_on, host=await host_identity(), chat_ids=gone))
+        if gone:
+            await self._runtime.call(partial(erase_chats, chat_ids=gone))
         if name == "user.deleted" and subject_id:
             await self._runtime.call(partial(erase_user, user=subject_id))

@@ -7,45 +7,109 @@ required_open_webui_version: 0.10.0
 import asyncio
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import astuple, replace
+from dataclasses import astuple, dataclass, replace
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, Field
 
 from lessonbook.app.chat import ChatInjection, inject_into_chat
 from lessonbook.app.context import Context
-from lessonbook.app.embedding import embed_lessons
 from lessonbook.app.erase import expire_unrated
 from lessonbook.app.failures import log_cut_off
-from lessonbook.app.host_state import publish_news, publish_settings
+from lessonbook.app.host_state import publish_settings
 from lessonbook.app.inject import InjectionRequest, record_injection
 from lessonbook.app.languages import note_language
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.app.model_calls import note_model_answered
+from lessonbook.app.trying import PromptOutcome, try_prompt
 from lessonbook.app.whole_book import request_reading_test
-from lessonbook.errors import EmbedderError, LessonbookError
+from lessonbook.errors import StoreError
+from lessonbook.matching.exchanges import last_exchange
 from lessonbook.matching.messages import Turn, turn_in, user_positions, with_block
-from lessonbook.openwebui.conversation import plain_id, read_turn
-from lessonbook.openwebui.embedder import OverdueCall, host_embedder
-from lessonbook.openwebui.host import Emitter, host_version, wake_action
+from lessonbook.openwebui.conversation import plain_id, read_turn, with_places
+from lessonbook.openwebui.embedder import TRY_EMBED_SECONDS, ChatEmbedder, ObservedEmbedder, host_embedder
+from lessonbook.openwebui.embedder_care import EmbedderCare
+from lessonbook.openwebui.host import (
+    ChatTab,
+    Emitter,
+    active_action,
+    host_version,
+    in_host,
+    is_temporary_chat,
+    wake_action,
+)
 from lessonbook.openwebui.recorder import Recorder
 from lessonbook.openwebui.runtime import Runtime, toast
-from lessonbook.openwebui.status import status_line
+from lessonbook.openwebui.status import StatusSender, status_line
+from lessonbook.openwebui.turns import ChatTurn, OutOfTimeError, Turns
 from lessonbook.openwebui.valves import FilterValves
 from lessonbook.records.actors import User
 from lessonbook.records.blocks import Chat
-from lessonbook.records.models import Embedder
+from lessonbook.records.health import Shortfall
 from lessonbook.records.ratings import Reply
 from lessonbook.settings import Settings
 
 # Under this key in the host's metadata, `inlet` leaves its choice for `request` and `outlet`.
 _CHOICE = "lessonbook"
+MAX_CHATS_AT_ONCE = 256
+# Half of the budget for the embedder and a fifth for the index leave time to match on words instead.
+_EMBEDDER_SHARE = 0.5
+_INDEX_SHARE = 0.2
+# For a user's own cues on shared lessons. Those that take longer are loaded in their next chats.
+_CUES_SHARE = 0.1
+
+
+@dataclass
+class _Attempt:
+    """How one chat's choice of lessons went, for the health report."""
+
+    began_at: float
+    turn: ChatTurn
+    embedder: ObservedEmbedder | None = None
+    index_current: bool = True
+    chosen: bool = False
+    error: Exception | None = None
+
+    @property
+    def shortfall(self) -> Shortfall | None:
+        if not self.chosen:
+            if isinstance(self.error, OutOfTimeError):
+                return "time"
+            return "store" if isinstance(self.error, StoreError) else "error"
+        if self.embedder and self.embedder.failed:
+            return "embedder"
+        return None if self.index_current else "loading"
 
 
 def _attach_blocks(body: dict[str, Any], blocks: list[list[Any]]) -> None:
     for text, number, ending in blocks:
         body["messages"] = with_block(body["messages"], Turn(number, ending), text)
+
+
+def _is_watched(metadata: dict[str, Any]) -> bool:
+    """By a person, in a browser. Automations and sub-agents have a session too."""
+    return bool(metadata.get("session_id")) and not (metadata.get("internal") or metadata.get("automation_id"))
+
+
+async def _hand_over(tab: ChatTab, metadata: dict[str, Any], messages: list[Any], read: bool, checked: str) -> None:
+    """The Action may `read` the message for a correction, and check the reply with that id, if a person is watching."""
+    typed = metadata.get("user_message")
+    if not (in_host() and _is_watched(metadata) and isinstance(typed, dict)) or is_temporary_chat(tab.chat_id):
+        return
+    exchange = await asyncio.to_thread(last_exchange, messages) if read else None
+    message_id = plain_id(typed.get("id")) if exchange else ""
+    if message_id or checked:
+        action, _ = await active_action(tab.app)
+        if follow_reply := getattr(action, "follow_reply", None):
+            follow_reply(tab, message_id, checked, messages)
+
+
+def _user_valve(user: dict[str, Any], name: str) -> bool:
+    valves = user.get("valves")
+    return bool(valves.get(name, True) if isinstance(valves, dict) else getattr(valves, name, True))
 
 
 class Filter:
@@ -56,15 +120,20 @@ class Filter:
 
     class UserValves(BaseModel):
         enabled: bool = Field(True, description="Use lessons and known issues in my chats.")
+        offers: bool = Field(True, description="Show cards that offer to save my corrections, or to answer again.")
 
     def __init__(self) -> None:
         self.valves = self.Valves()
         self._runtime = Runtime("filter_lessons.py")
-        self._recorder = Recorder(self._runtime)
-        self._overdue = OverdueCall()
+        # A chat's thread waits for the embedder, so in a burst each needs its own. They start as they are needed.
+        self._threads = ThreadPoolExecutor(MAX_CHATS_AT_ONCE, "lessonbook-chat")
+        self._turns = Turns()
+        self._recorder = Recorder(self._runtime, self._turns)
+        self._status = StatusSender(self._runtime)
+        self._chat_embedder = ChatEmbedder()
         self._index: LessonIndex | None = None
         self._written: Settings | None = None
-        self._embedder_failed = False
+        self._care = EmbedderCare(self._runtime, self._chat_embedder)
 
     async def inlet(
         self,
@@ -79,34 +148,42 @@ class Filter:
         user = __user__ or {}
         budget = self.valves.time_budget_ms / 1000
         deadline = time.monotonic() + 0.9 * budget
+        attempt = _Attempt(time.time(), self._turns.of_chat(budget, deadline))
+        app = getattr(__request__, "app", None)
         try:
             metadata = {} if __metadata__ is None else __metadata__
             metadata.pop(_CHOICE, None)
-            valves = user.get("valves")
-            enabled = valves.get("enabled", True) if isinstance(valves, dict) else getattr(valves, "enabled", True)
-            if not enabled or not user_positions(body.get("messages")):
+            if not _user_valve(user, "enabled") or not user_positions(body.get("messages")):
                 return body
-            app, settings = getattr(__request__, "app", None), self.valves.settings()
+            settings = self.valves.settings()
+            self._turns.under_way += 1
             try:
                 async with asyncio.timeout(0.85 * budget):
                     request, chat = await read_turn(body, plain_id(user.get("id")), metadata, __model__ or {})
-                    chosen = await self._choose(app, settings, request, chat, budget)
+                    chosen = await self._choose(
+                        app, settings, request, chat, metadata.get("folder_id"), budget, attempt
+                    )
             except TimeoutError:
-                raise LessonbookError(f"Choosing lessons took over time_budget_ms ({1000 * budget:g}).") from None
+                raise attempt.turn.late from None
+            finally:
+                self._turns.under_way -= 1
             blocks = [[text, *astuple(turn_in(chat, number))] for number, text in chosen.blocks.items()]
-            metadata[_CHOICE] = [blocks, request.id, request.model, chosen.injection.domain]
+            matched = any(candidate.used for candidate in chosen.injection.candidates)
+            metadata[_CHOICE] = [blocks, request.id, request.model, chosen.injection.domain, matched]
             if __metadata__ is None or host_version() < (0, 11, 2):
                 _attach_blocks(body, blocks)
+            attempt.chosen = True
             with suppress(TimeoutError):
                 async with asyncio.timeout(max(deadline - time.monotonic(), 0.005)):
                     await self._report(settings, request, chosen, user, metadata, __event_emitter__, deadline)
             await self._start_background_tasks(app, settings)
             self._learn_of_host(app, request, chosen, metadata)
         except Exception as error:
-            cause = self._runtime.report_error(error)
+            attempt.error, cause = error, self._runtime.report_error(error)
             if user.get("role") == "admin" and self._runtime.due(f"tell {user.get('id')} {cause}", 3600):
                 with suppress(TimeoutError):
                     await asyncio.wait_for(toast(__event_emitter__, "warning", f"Lessonbook: {cause}"), 0.1 * budget)
+        self._note_attempt(app, attempt, budget)
         return body
 
     async def request(self, body: dict[str, Any], __metadata__: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -124,18 +201,27 @@ class Filter:
         __user__: dict[str, Any] | None = None,
         __metadata__: dict[str, Any] | None = None,
         __request__: Any = None,
+        __event_emitter__: Emitter | None = None,
+        __event_call__: Emitter | None = None,
     ) -> dict[str, Any]:
-        """Note a reply that was cut off at the length limit, and that its model is answering."""
+        """Have the message read and the reply checked. Note a reply that was cut off, and that its model answers."""
         try:
             choice, messages = (__metadata__ or {}).get(_CHOICE), body.get("messages")
             if not choice or not messages:
                 return body
-            reply_id, model, domain = choice[1:]
+            (reply_id, model, domain, matched), app = choice[1:], getattr(__request__, "app", None)
+            await self._status.finish(reply_id)
             if self._runtime.due(f"answered {model}", 60):
-                self._runtime.spawn(self._resume_jobs(getattr(__request__, "app", None), model))
-            if messages[-1].get("finish_reason") == "length":
-                user, chat_id = plain_id((__user__ or {}).get("id")), plain_id((__metadata__ or {}).get("chat_id"))
-                reply = Reply(reply_id, user, model, domain, chat_id, time.time())
+                self._runtime.spawn(self._resume_jobs(app, model))
+            user, metadata, cut_off = __user__ or {}, __metadata__ or {}, messages[-1].get("finish_reason") == "length"
+            user_id, chat_id = plain_id(user.get("id")), plain_id(metadata.get("chat_id"))
+            offers = _user_valve(user, "offers")
+            tab = ChatTab(app, __request__, user_id, chat_id, __event_emitter__, __event_call__ if offers else None)
+            checked = reply_id if matched and self.valves.check != "off" and not cut_off else ""
+            read = offers and self.valves.capture != "off"
+            self._runtime.spawn(_hand_over(tab, metadata, list(messages), read, checked))
+            if cut_off:
+                reply = Reply(reply_id, user_id, model, domain, chat_id, time.time())
                 await self._recorder.write(
                     lambda context, _: log_cut_off(context, reply), self.valves.time_budget_ms / 1000
                 )
@@ -143,22 +229,65 @@ class Filter:
             self._runtime.report_error(error)
         return body
 
+    async def try_for_page(
+        self, app: Any, user_id: str, groups: list[str], lesson_id: str, **fields: Any
+    ) -> PromptOutcome:
+        """Called by the Action, whose classes are not ours. `fields` are those of an InjectionRequest."""
+        request = InjectionRequest("", actor=User(user_id, tuple(groups)), **fields)
+
+        def work(context: Context) -> PromptOutcome:
+            self._index = self._index or LessonIndex(context.store)
+            return try_prompt(context, self._index, request, lesson_id)
+
+        embedder = await host_embedder(app, TRY_EMBED_SECONDS)
+        return await self._runtime.call(work, settings=self.valves.settings(), embedder=embedder)
+
+    async def retry_embedder(self, app: Any) -> None:
+        """For "Retry now". The Action calls this by name."""
+        await self._care.retry(app, self._index, _EMBEDDER_SHARE * self.valves.time_budget_ms / 1000)
+
+    def _note_attempt(self, app: Any, attempt: _Attempt, budget: float) -> None:
+        if attempt.embedder and attempt.chosen and self._index:
+            self._care.after_chat(app, self._index, attempt.embedder.state, _EMBEDDER_SHARE * budget)
+        self._runtime.note_chat(attempt.began_at, attempt.shortfall, failed=attempt.error is not None)
+
     async def _resume_jobs(self, app: Any, model: str) -> None:
         if await self._runtime.call(lambda context: note_model_answered(context, model)):
             await wake_action(app)
 
     async def _choose(
-        self, app: Any, settings: Settings, request: InjectionRequest, chat: Chat, budget: float
+        self,
+        app: Any,
+        settings: Settings,
+        request: InjectionRequest,
+        chat: Chat,
+        folder_id: object,
+        budget: float,
+        attempt: _Attempt,
     ) -> ChatInjection:
-        # Half of the budget for the embedder and a fifth for the index leave time to match on words instead.
-        embedder = await host_embedder(app, 0.5 * budget, self._overdue)
+        embedder = attempt.embedder = await self._chat_embedder.get(
+            app, _EMBEDDER_SHARE * budget, attempt.turn.set_aside
+        )
 
-        def choose(context: Context) -> ChatInjection:
+        def choose(context: Context, request: InjectionRequest, knows_place: bool) -> ChatInjection | None:
             index = self._index = self._index or LessonIndex(context.store)
-            index.refresh(embedder.name if embedder else None, wait=0.2 * budget)
-            return inject_into_chat(context, index, request, chat, api_client=not request.chat_id)
+            wait, reader = (_INDEX_SHARE * budget, request.actor) if knows_place else (0, None)
+            current = index.refresh(embedder.name if embedder else None, wait=wait, first_for=reader)
+            if not knows_place and (index.depends_on_place or not current):
+                return None
+            attempt.index_current = current
+            patience = _CUES_SHARE * budget
+            with attempt.turn:
+                return inject_into_chat(
+                    context, index, request, chat, api_client=not request.chat_id, patience=patience
+                )
 
-        return await self._runtime.call(choose, settings=settings, embedder=embedder)
+        run, chosen = partial(self._runtime.call, threads=self._threads, settings=settings, embedder=embedder), None
+        if self._index and not self._index.depends_on_place:
+            chosen = await run(partial(choose, request=request, knows_place=False))
+        while chosen is None:
+            chosen = await run(partial(choose, request=await with_places(request, folder_id), knows_place=True))
+        return chosen
 
     async def _report(
         self,
@@ -172,7 +301,7 @@ class Filter:
     ) -> None:
         """Record the reply, then show the status line and any notices that wait for this user."""
         reply, line = chosen.reply, status_line(chosen)
-        watching = emit is not None and bool(request.chat_id and request.actor.person and metadata.get("session_id"))
+        watching = emit is not None and bool(request.chat_id and request.actor.person) and _is_watched(metadata)
         reader = User(reply.user, admin=user.get("role") == "admin") if watching else None
 
         def write(context: Context, awaited: Callable[[], bool]) -> list[str]:
@@ -183,7 +312,7 @@ class Filter:
 
         async def show_status() -> None:
             if emit and line:
-                await emit({"type": "status", "data": {"description": line, "done": True}})
+                await self._status.send(emit, reply.id, line)
 
         try:
             due = reply.id or chosen.state or settings != self._written
@@ -205,7 +334,7 @@ class Filter:
             if await runtime.call(use_case):
                 await wake_action(app)
 
-        untested = chosen.book_reason == "untested" and self._index and self._index.has_lessons_for(request.actor)
+        untested = chosen.book_reason == "untested" and chosen.has_lessons
         if untested and runtime.due(f"test {model}", 600):
             runtime.spawn(queue(lambda context: request_reading_test(context, model, request.actor.account)))
         language = (
@@ -216,26 +345,8 @@ class Filter:
 
     async def _start_background_tasks(self, app: Any, settings: Settings) -> None:
         runtime = self._runtime
-        runtime.announce()
         if runtime.due("wake", 60):
             runtime.spawn(wake_action(app))
         if runtime.due("expire", 3600):
             self._written = None  # In case the store was replaced.
             runtime.run_in_background("expire", lambda context: expire_unrated(replace(context, settings=settings)))
-        if not self._index or not self._index.lacks_vectors or runtime.busy_with("embed"):
-            return
-        if runtime.due("embed", 30 if self._embedder_failed else 0):
-            runtime.spawn(self._start_embedding(app))
-
-    async def _start_embedding(self, app: Any) -> None:
-        if embedder := await host_embedder(app):
-            self._runtime.run_in_background("embed", lambda context: self._embed(context, embedder))
-
-    def _embed(self, context: Context, embedder: Embedder) -> None:
-        problem = ""
-        try:
-            embed_lessons(context.store, embedder)
-        except EmbedderError as error:
-            problem = str(error)  # Not for the log: many hosts have no embedder, and words go on matching.
-        self._embedder_failed = bool(problem)
-        publish_news(context, {"embedder": {"name": embedder.name, "problem": problem}})

@@ -1,8 +1,10 @@
 """Everything that we ask of Open WebUI itself. Each call has a plain answer for when there is no host."""
 
+import asyncio
 import os
 import sys
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -10,10 +12,23 @@ from typing import Any
 import regex
 
 from lessonbook.matching.passages import MAX_ATTACHMENTS
+from lessonbook.records.health import HostSetup
 
 _MAX_PARENT_CHATS = 8
 
 Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
+
+
+@dataclass(frozen=True)
+class ChatTab:
+    """Where a user can be told and asked. `request` is theirs, or None."""
+
+    app: Any
+    request: Any
+    user_id: str
+    chat_id: str
+    emit: Emitter | None
+    call: Emitter | None
 
 
 def in_host() -> bool:
@@ -145,6 +160,17 @@ async def embedding_setup(app: Any) -> tuple[str, str | None, str | None] | None
     return ":".join(str(part) for part in (engine, model or "host", query, content) if part), query, content
 
 
+def host_security_policy() -> str:
+    """The host sends it with every answer, in place of the page's own."""
+    return os.environ.get("CONTENT_SECURITY_POLICY", "")
+
+
+async def host_setup(app: Any) -> HostSetup:
+    names = {"rag.embedding_engine": "RAG_EMBEDDING_ENGINE", "rag.embedding_batch_size": "RAG_EMBEDDING_BATCH_SIZE"}
+    engine, batch_size = await host_settings(app, names)
+    return HostSetup(True, host_security_policy(), engine or "", batch_size)
+
+
 async def usable_models(request: Any, user_id: str) -> dict[str, str]:
     """The names of the models that this user may chat with, by id."""
     if not in_host():
@@ -159,7 +185,7 @@ async def usable_models(request: Any, user_id: str) -> dict[str, str]:
     return {model["id"]: model.get("name") or model["id"] for model in models if not model.get("arena")}
 
 
-async def wake_action(app: Any) -> None:
+async def wake_action(app: Any, request: Any = None, user: str = "") -> None:
     """Have this worker's Action mount its page and run its waiting jobs, loading it first if need be."""
     if not in_host() or app is None:
         return
@@ -169,7 +195,7 @@ async def wake_action(app: Any) -> None:
     for function in await Functions.get_functions_by_type("action", active_only=True):
         if "def wake_lessonbook" in function.content:
             action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
-            action.wake_lessonbook(app)
+            action.wake_lessonbook(app, request, user)
 
 
 async def host_feedback(feedback_id: str) -> dict[str, Any] | None:
@@ -182,27 +208,67 @@ async def host_feedback(feedback_id: str) -> dict[str, Any] | None:
     return {"user_id": found.user_id, "data": found.data or {}, "meta": found.meta or {}} if found else None
 
 
-async def messages_up_to(chat_id: str, reply_id: str) -> list[dict[str, Any]]:
-    """The branch of a saved chat that ends at a reply."""
-    from open_webui.models.chats import Chats
-    from open_webui.utils.misc import get_message_list
-
-    return list(get_message_list(await Chats.get_messages_map_by_chat_id(chat_id) or {}, reply_id))
-
-
-async def chat_is_gone(chat_id: str, user_id: str) -> bool:
-    if not in_host() or chat_id.startswith("channel:"):
-        return False
-    from open_webui.models.chats import Chats
-
-    return not await Chats.is_chat_owner(chat_id, user_id) and await Chats.get_chat_by_id(chat_id) is None
-
-
 async def reply_emitter(user_id: str, chat_id: str, reply_id: str) -> Emitter | None:
     from open_webui.socket.main import get_event_emitter
 
     emitter: Emitter | None = await get_event_emitter({"user_id": user_id, "chat_id": chat_id, "message_id": reply_id})
     return emitter
+
+
+async def reply_caller(user_id: str, chat_id: str, reply_id: str) -> Emitter | None:
+    """Asks in a tab that has the chat open. None if there is none, or the host cannot tell."""
+    from open_webui.socket import main as sockets
+
+    find_tab = getattr(sockets, "get_user_chat_session_id", None)
+    if not (session_id := find_tab and await asyncio.to_thread(find_tab, user_id, chat_id)):
+        return None
+    place = {"user_id": user_id, "chat_id": chat_id, "message_id": reply_id, "session_id": session_id}
+    caller: Emitter | None = await sockets.get_event_call(place)
+    return caller
+
+
+async def _our_filter() -> Any:
+    """The host's record of it, if it is on."""
+    if not in_host():
+        return None
+    from open_webui.models.functions import Functions
+
+    filters = await Functions.get_functions_by_type("filter", active_only=True)
+    return next((function for function in filters if "title: Lessonbook Filter" in function.content), None)
+
+
+async def filter_is_on() -> bool:
+    return await _our_filter() is not None
+
+
+async def filter_user_valves(user_id: str) -> dict[str, Any]:
+    """What a user has set in our Filter, for the other two functions."""
+    if (function := await _our_filter()) is None:
+        return {}
+    from open_webui.models.functions import Functions
+
+    return await Functions.get_user_valves_by_id_and_user_id(function.id, user_id) or {}
+
+
+async def turn_lessons_on(user_id: str) -> None:
+    if function := await _our_filter():
+        from open_webui.models.functions import Functions
+
+        valves = {**await filter_user_valves(user_id), "enabled": True}
+        await Functions.update_user_valves_by_id_and_user_id(function.id, user_id, valves)
+
+
+async def active_filter(app: Any, model_id: str) -> tuple[Any, bool]:
+    """Our Filter with its valves as they are saved now, or None if it is off; and whether that model has it."""
+    if (function := await _our_filter()) is None:
+        return None, not in_host()
+    from open_webui.models.functions import Functions
+    from open_webui.utils.plugin import get_function_module_from_cache
+
+    loaded, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
+    loaded.valves = loaded.Valves(**await Functions.get_function_valves_by_id(function.id) or {})
+    listed = ((app.state.MODELS.get(model_id, {}).get("info") or {}).get("meta") or {}).get("filterIds") or ()
+    return loaded, bool(function.is_global or function.id in listed)
 
 
 async def active_action(app: Any) -> tuple[Any, dict[str, Any]]:
@@ -239,18 +305,13 @@ async def host_user_names(user_ids: list[str]) -> dict[str, str]:
     return {user.id: user.name for user in await Users.get_users_by_user_ids(user_ids)}
 
 
-async def own_chat_messages(chat_id: str, user_id: str, reply_id: str) -> list[dict[str, Any]]:
-    """The host's copy of a conversation up to a reply. Empty unless the chat is saved and is this user's."""
-    from open_webui.models.chats import Chats
-    from open_webui.utils.misc import get_message_list
-
-    if not await Chats.is_chat_owner(chat_id, user_id):
-        return []
-    return list(get_message_list(await Chats.get_messages_map_by_chat_id(chat_id), reply_id))
-
-
 def base_model_of(app: Any, model_id: str) -> str:
-    return str((app.state.MODELS.get(model_id, {}).get("info") or {}).get("base_model_id") or "")
+    model = app.state.MODELS.get(model_id, {}) if in_host() else {}
+    return str((model.get("info") or {}).get("base_model_id") or "")
+
+
+def model_name_of(app: Any, model_id: str) -> str:
+    return str(app.state.MODELS.get(model_id, {}).get("name") or model_id)
 
 
 def looks_replicated() -> bool:

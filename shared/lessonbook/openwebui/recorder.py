@@ -10,6 +10,7 @@ from contextlib import suppress
 from lessonbook.app.context import Context
 from lessonbook.errors import StoreBusyError, StoreError
 from lessonbook.openwebui.runtime import Runtime
+from lessonbook.openwebui.turns import Turns
 
 _MOST_WAITING = 2_000
 _LONGEST_WAIT_SECONDS = 0.25
@@ -18,8 +19,8 @@ _NOT_RECORDING = "The store has taken no writes for a while, so replies are not 
 
 
 class Recorder:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, runtime: Runtime, turns: Turns) -> None:
+        self._runtime, self._turns = runtime, turns
         self._thread = ThreadPoolExecutor(1, "lessonbook-recorder")
         self._room = threading.Semaphore(_MOST_WAITING)
 
@@ -32,6 +33,7 @@ class Recorder:
 
         def run() -> list[str] | Exception:
             try:
+                self._turns.wait_for_lull(deadline)
                 while time.monotonic() < deadline + _STALE_SECONDS:  # The host cannot exit until this queue is empty.
                     with suppress(StoreBusyError):
                         return work(self._runtime.context(), lambda: time.monotonic() < deadline - 0.02) or []

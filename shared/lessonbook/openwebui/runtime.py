@@ -15,13 +15,17 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from lessonbook.app.context import Context, check_store_format, open_context
-from lessonbook.app.host_state import publish_news
+from lessonbook.app.model_calls import day_of
+from lessonbook.app.observing import publish_observations
 from lessonbook.errors import LessonbookError, describe_error
 from lessonbook.openwebui.host import Emitter, store_target, wake_action
+from lessonbook.records.health import EmbedderState, LastError, Observations, Shortfall
 from lessonbook.version import __version__
 
 LOG = logging.getLogger("lessonbook")
 _REPEAT_ERROR_SECONDS = 3600
+# The chat gets on its way meanwhile, and those of a burst are reported together.
+_REPORT_DELAY_SECONDS = 0.05
 
 _Result = TypeVar("_Result")
 
@@ -40,13 +44,15 @@ class Runtime:
         self._context: Context | None = None
         self._lock = threading.Lock()
         self._opening = threading.Lock()
+        self._publishing = threading.Lock()
         # Our own threads: a stuck store must not use up the host's, which its embedder needs.
         self._threads = ThreadPoolExecutor(8, "lessonbook")
         self._tasks: set[asyncio.Task[None]] = set()
         self._background_tasks: dict[str, Callable[[Context], object] | None] = {}
         self._alarm: asyncio.TimerHandle | None = None
         self._last_time: dict[str, float] = {}
-        self._news: dict[str, object] = {f"version:{file_name}": __version__}
+        self._seen = Observations({file_name: __version__})
+        self.embedder_troubled = False  # as the store last said, so also if another worker saw it
 
     def context(self) -> Context:
         """Blocks. A store that fails to open is tried again at the next call."""
@@ -55,7 +61,9 @@ class Runtime:
                 self._context = open_context(self._target, program=f"the function {self.file_name}")
             return self._context
 
-    async def call(self, work: Callable[[Context], _Result], **given: Any) -> _Result:
+    async def call(
+        self, work: Callable[[Context], _Result], threads: ThreadPoolExecutor | None = None, **given: Any
+    ) -> _Result:
         """Run a use case off the event loop. `given` sets fields of its context."""
 
         def run() -> _Result:
@@ -63,7 +71,7 @@ class Runtime:
             check_store_format(context)
             return work(replace(context, **given))
 
-        return await asyncio.get_running_loop().run_in_executor(self._threads, run)
+        return await asyncio.get_running_loop().run_in_executor(threads or self._threads, run)
 
     def due(self, name: str, seconds: float) -> bool:
         """True at most once in `seconds`."""
@@ -76,7 +84,7 @@ class Runtime:
             self._last_time[name] = now
             return True
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         """Run a coroutine without waiting for it."""
 
         def done(task: asyncio.Task[None]) -> None:
@@ -87,6 +95,7 @@ class Runtime:
         task = asyncio.get_running_loop().create_task(work)
         self._tasks.add(task)
         task.add_done_callback(done)
+        return task
 
     def run_in_background(self, name: str, work: Callable[[Context], object]) -> None:
         """Run slow work in a thread that ends with it. If `name` is running, it runs once more afterwards."""
@@ -94,9 +103,14 @@ class Runtime:
             running = name in self._background_tasks
             self._background_tasks[name] = work
         if not running:
-            threading.Thread(
+            thread = threading.Thread(
                 target=self._run_background_task, args=[name], name=f"lessonbook-{name}", daemon=True
-            ).start()
+            )
+            try:
+                thread.start()
+            except RuntimeError:
+                del self._background_tasks[name]
+                raise
 
     def wake_later(self, app: Any, seconds: float | None) -> None:
         """Have the Action woken after so long, in place of an earlier such wish. Call it on the event loop."""
@@ -123,26 +137,61 @@ class Runtime:
             try:
                 work(self.context())
             except Exception as error:
-                self.report_error(error, record=name != "announce")
+                if name == "announce":
+                    self._log_error(error)
+                else:
+                    self.report_error(error)
 
     def announce(self) -> None:
-        """Record this file's version and last failure for the page's health section, once the store takes them."""
-        if self._news and self.due("announce", 60):
-            self.run_in_background("announce", self._write_news)
+        """Tell the store what it has not taken yet, such as this file's version."""
+        if self._seen != Observations() and self.due("announce", 60):
+            self._publish_soon()
 
-    def _write_news(self, context: Context) -> None:
-        news = dict(self._news)
-        publish_news(context, news)
+    def note_embedder(self, state: EmbedderState) -> None:
         with self._lock:
-            self._news = {key: value for key, value in self._news.items() if value is not news.get(key)}
+            self._seen.embedder = state
+        self._publish_soon()
 
-    def report_error(self, error: BaseException, *, record: bool = True) -> str:
-        """Log a failure, once an hour for each cause, and keep it for the page. Returns the cause."""
+    def note_chat(self, began_at: float, shortfall: Shortfall | None, *, failed: bool) -> None:
+        with self._lock:
+            if shortfall:
+                self._seen.shortfalls[day_of(began_at), shortfall] += 1
+            if not failed:
+                self._seen.good_chat_at = max(self._seen.good_chat_at, began_at)
+        self._publish_soon()
+
+    def _publish_soon(self) -> None:
+        def publish_after_delay(context: Context) -> None:
+            time.sleep(_REPORT_DELAY_SECONDS)
+            self.publish(context)
+
+        with suppress(RuntimeError):  # No thread can be started. What was seen stays, and no chat fails for it.
+            self.run_in_background("announce", publish_after_delay)
+
+    def publish(self, context: Context) -> None:
+        """Blocks. What the store does not take is kept for the next time."""
+        with self._publishing:
+            with self._lock:
+                seen, self._seen = self._seen, Observations()
+            try:
+                if seen != Observations():
+                    self.embedder_troubled = publish_observations(context, seen)
+            except Exception:
+                with self._lock:
+                    self._seen.add_earlier(seen)
+                raise
+
+    def report_error(self, error: BaseException) -> str:
+        """Log a failure, and keep it for the page. Returns the cause."""
+        cause = self._log_error(error)
+        with self._lock:
+            self._seen.error = LastError(time.time(), self.file_name, cause)
+        self._publish_soon()
+        return cause
+
+    def _log_error(self, error: BaseException) -> str:
+        """Once an hour for each cause."""
         cause = describe_error(error)
         if self.due(f"log {cause}", _REPEAT_ERROR_SECONDS):
             LOG.warning("%s: %s", self.file_name, cause, exc_info=None if isinstance(error, LessonbookError) else error)
-            with self._lock:
-                self._news["last_error"] = {"at": time.time(), "file": self.file_name, "cause": cause}
-            if record:
-                self.run_in_background("announce", self._write_news)
         return cause

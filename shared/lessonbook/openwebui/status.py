@@ -1,7 +1,15 @@
 """The status line over a reply. It holds counts only, because it travels with a shared chat."""
 
+import asyncio
+from weakref import WeakValueDictionary
+
 from lessonbook.app.chat import ChatInjection
+from lessonbook.openwebui.host import Emitter, host_version
+from lessonbook.openwebui.runtime import Runtime
 from lessonbook.records.text import counted
+
+# Time for the host to send its request, which saving the line would hold up. Nobody notices a line that is this late.
+_STATUS_DELAY_SECONDS = 0.05
 
 
 def status_line(chosen: ChatInjection) -> str:
@@ -15,6 +23,8 @@ def status_line(chosen: ChatInjection) -> str:
         if number
     ]
     sentences = [f"Using {' and '.join(counts)}"] if counts else []
+    if chosen.stressed:
+        sentences.append(f"Stressing {chosen.stressed} that an earlier answer broke")
     if earlier:
         sentences.append(f"Keeping {counted(earlier, 'lesson')} from earlier in this chat")
     if chosen.new_book:
@@ -25,3 +35,26 @@ def status_line(chosen: ChatInjection) -> str:
     if any(candidate.crowded_out for candidate in injection.candidates):
         sentences.append("More lessons matched than the limits allow")
     return ". ".join(sentences)
+
+
+class StatusSender:
+    """The host saves a line by rewriting the whole chat. From 0.12 it locks the chat for that, so we need not wait."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._pending: WeakValueDictionary[str, asyncio.Task[None]] = WeakValueDictionary()  # by reply
+
+    async def send(self, emit: Emitter, reply_id: str, line: str) -> None:
+        async def send_after(seconds: float) -> None:
+            await asyncio.sleep(seconds)
+            await emit({"type": "status", "data": {"description": line, "done": True}})
+
+        if host_version() >= (0, 12):
+            self._pending[reply_id] = self._runtime.spawn(send_after(_STATUS_DELAY_SECONDS))
+        else:
+            await send_after(0)
+
+    async def finish(self, reply_id: str) -> None:
+        """So that a very quick reply does not end without its line."""
+        if task := self._pending.get(reply_id):
+            await asyncio.wait([task], timeout=1)

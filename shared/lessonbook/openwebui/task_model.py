@@ -8,6 +8,7 @@ from lessonbook.errors import ModelError, describe_error
 from lessonbook.openwebui.host import base_model_of, host_settings, usable_models
 from lessonbook.records.models import ModelRequest
 from lessonbook.records.text import clipped
+from lessonbook.tasks.replaying import REPLAY_TASK
 
 _MAX_PROVIDER_ERROR_CHARS = 300
 _NAME_A_MODEL = "An admin can name one in the Filter's expansion_model valve, or set a task model in Open WebUI."
@@ -68,6 +69,15 @@ async def untestable_reason(app: Any, request: Any, user_id: str, model: str) ->
     listed = (await _listed_models(_task_request(app, request), await _task_user(user_id), model)).get(model)
     reason = _unfit_reason(listed and {**listed, "info": None}, {model: model})
     return reason and f"It was not tested, because it {reason}."
+
+
+async def may_chat_with(app: Any, request: Any, user_id: str, model: str) -> bool:
+    user = await _task_user(user_id)
+    return (
+        user.id == user_id
+        and user.role != "pending"
+        and model in await usable_models(_task_request(app, request), user_id)
+    )
 
 
 def _own_default_models(user: Any) -> list[str]:
@@ -154,7 +164,8 @@ async def _with_task_params(
 async def _task_form(app: Any, models: dict[str, Any], model: str, question: ModelRequest) -> dict[str, Any]:
     saved, inherited = await _saved_params(model), {}
     # A call cannot take back a workspace model's parameters, so one that has harmful ones is passed over for its base.
-    if saved != _without_shaping(saved) and (base := base_model_of(app, model)) in models:
+    as_in_chat = question.task == REPLAY_TASK
+    if not as_in_chat and saved != _without_shaping(saved) and (base := base_model_of(app, model)) in models:
         model, inherited, saved = base, saved, await _saved_params(base)
     form: dict[str, Any] = {
         "model": model,
@@ -162,6 +173,8 @@ async def _task_form(app: Any, models: dict[str, Any], model: str, question: Mod
         "stream": False,
         "metadata": {"task": f"lessonbook_{question.task}"},
     }
+    if as_in_chat:
+        return form
     if models[model].get("owned_by") == "ollama":
         form["options"] = {"num_predict": question.max_tokens}
     else:
@@ -225,8 +238,9 @@ async def ask_task_model(app: Any, request: Any, user_id: str, model: str, quest
         raise ModelError(f"Open WebUI does not list {model}. An admin can check that model's connection.")
     form = await _task_form(app, models, model, question)
     try:
-        # An admin chose the task model, and the user need not have access to it.
-        response = await generate_chat_completion(request, form, user, bypass_filter=True, bypass_system_prompt=True)
+        # An admin chose the task model, and the user need not have access to it. A replay is asked as a chat is.
+        task = question.task != REPLAY_TASK
+        response = await generate_chat_completion(request, form, user, bypass_filter=task, bypass_system_prompt=task)
     except HTTPException as error:
         raise _provider_refusal(model, error.detail, error.status_code) from error
     except Exception as error:

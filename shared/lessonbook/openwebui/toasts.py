@@ -1,11 +1,12 @@
 """What the Action tells a user: what was saved, and whom it reaches."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from lessonbook.app.correct import Corrected
 from lessonbook.app.teach import Taught
 from lessonbook.records.lessons import EVERYONE, Lesson
 from lessonbook.records.ratings import Rated
+from lessonbook.records.scope import scope_phrase
 from lessonbook.records.text import counted, quoted
 
 
@@ -22,21 +23,34 @@ def _audience_name(lesson: Lesson, groups: Mapping[str, str]) -> str:
     return f"the group {groups.get(lesson.audience.removeprefix('group:'), 'that you chose')}"
 
 
-def _taught_sentences(taught: Taught, replaced: bool, groups: Mapping[str, str]) -> list[str]:
+def taught_toast(taught: Taught, done: str, groups: Mapping[str, str]) -> str:
     lesson = taught.lesson
     if lesson.status == "paused":
-        return [f"Not in use: {quoted(lesson.text)}", taught.remark]
-    done = "Lesson corrected" if replaced else "Lesson saved" if taught.new else "Lesson saved again"
+        return f"Not in use: {quoted(lesson.text)} {taught.remark}"
     readers = _audience_name(lesson, groups) if lesson.shared else "only you"
-    where = "in every chat" if lesson.always else "on similar requests"
-    review = taught.proposal and f"An admin will review it for {_audience_name(taught.proposal, groups)}."
-    return [f"{done}: {quoted(lesson.text)}", f"It reaches {readers}, {where}.", taught.remark, review or ""]
+    for_whom = " for you" if taught.older and taught.older.shared and lesson.relation == "overrides" else ""
+    parts = [
+        f"{done}: {quoted(lesson.text)}",
+        f"It reaches {readers}, {scope_phrase(lesson.always, lesson.until, lesson.project)}.",
+        taught.older and f"It replaces {quoted(taught.older.text, 50)}{for_whom and for_whom + '.'}",
+        taught.remark,
+        taught.proposal and f"An admin will review it for {_audience_name(taught.proposal, groups)}.",
+    ]
+    return " ".join(part for part in parts if part)
+
+
+def withdrawn_toast(lessons: Sequence[Lesson]) -> str:
+    return " ".join(["Thumbs-down withdrawn.", *(f"Lesson withdrawn: {quoted(lesson.text)}" for lesson in lessons)])
 
 
 def corrected_toast(corrected: Corrected, groups: Mapping[str, str]) -> str:
-    taught = corrected.taught
-    parts = (
-        _taught_sentences(taught, corrected.replaced, groups) if taught else ["Thumbs-down saved, with no new lesson."]
-    )
-    parts += (f"Paused: {quoted(paused.text, 50)}" for paused in corrected.paused)
-    return " ".join(filter(None, parts))
+    if taught := corrected.taught:
+        done = "Lesson corrected" if corrected.replaced else "Lesson saved" if taught.new else "Lesson saved again"
+        parts = [taught_toast(taught, done, groups)]
+    elif corrected.withdrawn:
+        parts = [f"Thumbs-down saved. Lesson withdrawn: {quoted(corrected.withdrawn.text)}"]
+    else:
+        parts = ["Thumbs-down saved, with no new lesson."]
+    if corrected.held:
+        parts.append("It is shared once it says what it is about.")
+    return " ".join([*parts, *(f"Paused: {quoted(paused.text, 50)}" for paused in corrected.paused)])

@@ -23,6 +23,16 @@ class FilterValves(BaseModel):
         "Give a model all of a user's lessons once in each chat, with the matches pointed out. **auto**: only models "
         "that pass a short test, and not API clients. **off**: only the lessons that match.",
     )
+    capture: Literal["auto", "on", "off"] = _setting_valve(
+        "capture",
+        "Have the task model read each follow-up message, and offer a correction in it as a lesson. This costs up to "
+        "one call per turn. **auto**: only a model that passes a short test. **off**: no calls and no offers.",
+    )
+    check: Literal["auto", "on", "off"] = _setting_valve(
+        "check",
+        "Have the task model check each reply against its lessons, and offer to answer again if it breaks one. This "
+        "costs up to one call per reply. **auto**: only a model that passes a short test. **off**: no calls.",
+    )
     min_relevance: float = _setting_valve(
         "min_relevance", "How well a lesson must fit the prompt. Lower finds more, with more false matches."
     )
@@ -48,7 +58,9 @@ class FilterValves(BaseModel):
     expansion: bool = _setting_valve(
         "expansion", "Ask a model once per lesson when it applies, so that it is found in other wordings."
     )
-    expansion_model: str = _setting_valve("expansion_model", "The id of the model to ask. Blank: the task model.")
+    expansion_model: str = _setting_valve(
+        "expansion_model", "The id of the model for all background tasks. Blank: the task model."
+    )
     daily_model_calls: int = _setting_valve(
         "daily_model_calls", "The most background calls to models in a day (UTC). One user gets at most half of them."
     )
@@ -56,7 +68,7 @@ class FilterValves(BaseModel):
         "keep_unrated_days", "How many days to remember which lessons an unrated reply was given."
     )
     redact_credentials: bool = _setting_valve(
-        "redact_credentials", "Keep keys, tokens and passwords out of stored prompts and errors."
+        "redact_credentials", "Keep keys, tokens and passwords out of stored prompts, errors and episodes."
     )
     redact_emails: bool = _setting_valve("redact_emails", "Keep e-mail addresses out of them too.")
     redact_patterns: str = _setting_valve("redact_patterns", "More to keep out: regular expressions, one per line.")

@@ -1,4 +1,4 @@
-"""What we remember of a chat's blocks, so that later requests repeat them: ids and checksums, and no words."""
+"""What we remember of a chat's blocks, so that later requests repeat them: of lessons and prompts, no words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,6 +18,7 @@ class Block(NamedTuple):
     matches: tuple[BlockEntry, ...] = ()
     book: tuple[BlockEntry, ...] = ()
     warnings: tuple[tuple[str, str], ...] = ()  # the kind of each known issue, and its line
+    stressed: tuple[str, ...] = ()  # the ids of the matches that stand under a heading of their own
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,7 @@ class ChatState:
     subject: tuple[str, ...] = ()  # the lessons that were pointed out for this turn
     taught: tuple[str, ...] = ()  # the lessons that were then taught on its reply
     at: float = 0.0
+    broken: tuple[str, ...] = ()  # the lessons that its reply went against
 
 
 @dataclass(frozen=True)

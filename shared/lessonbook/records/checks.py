@@ -60,10 +60,23 @@ _FIELD_LABELS = {
     "previous": "The list of previous turns",
     "verdicts": "The mapping of verdicts",
     "lesson_id": "The lesson's id",
+    "until": "The end date",
     **{
         name: f"The {name}"
         for name in (
-            *("audience", "comment", "domain", "id", "model", "note", "outcome", "prompt", "query", "reason"),
+            *(
+                "audience",
+                "comment",
+                "domain",
+                "id",
+                "model",
+                "note",
+                "outcome",
+                "project",
+                "prompt",
+                "query",
+                "reason",
+            ),
             *("resolution", "seed", "status", "table", "task", "trigger", "user"),
         )
     },

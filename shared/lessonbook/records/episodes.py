@@ -10,6 +10,8 @@ from pydantic import Field, PlainValidator
 
 from lessonbook.errors import InvalidInputError, LimitError
 from lessonbook.records.checks import DISTINCT, TrimmedText
+from lessonbook.records.privacy import JsonRedactor
+from lessonbook.settings import Settings
 
 Outcome = Literal["success", "fail", "partial"]
 
@@ -19,6 +21,8 @@ MAX_TAGS = 50
 MAX_TAG_CHARS = 100
 MAX_STEPS_CHARS = 1_000_000  # of all steps together, as compact JSON
 MAX_STEP_DEPTH = 32
+# Several times what the built-in patterns take on the largest episode.
+_EPISODE_REDACTION_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -82,6 +86,33 @@ def _checked_steps(steps: object) -> tuple[Any, ...]:
         return tuple(json.loads(text.encode()))
     except UnicodeEncodeError:
         raise InvalidInputError("The steps hold half of a surrogate pair, which is not valid text.") from None
+
+
+def _cut_to(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def redacted_episode(
+    settings: Settings, task: str, steps: Sequence[Any], notes: str, tags: Sequence[str]
+) -> dict[str, Any]:
+    """These fields, by name, as we may store them. It can be slow, so never call this under the write lock.
+
+    The mark may be longer than the secret, so the limits are applied again: an export must be fit to import.
+    """
+    redactor = JsonRedactor(settings, _EPISODE_REDACTION_SECONDS)
+    try:
+        return {
+            "task": _cut_to(redactor.text(task), MAX_TASK_CHARS),
+            "steps": _checked_steps(redactor.value(steps)),
+            "notes": _cut_to(redactor.text(notes), MAX_NOTES_CHARS),
+            "tags": tuple(dict.fromkeys(_cut_to(redactor.text(tag), MAX_TAG_CHARS) for tag in tags)),
+        }
+    except TimeoutError:
+        raise LimitError(
+            "Redacting the episode took too long, so it was not stored. Shorten it, or check redact_patterns."
+        ) from None
+    except LimitError:
+        raise LimitError(f"Once redacted, the steps pass the limit of {MAX_STEPS_CHARS:,} characters.") from None
 
 
 class EpisodeGist(NamedTuple):

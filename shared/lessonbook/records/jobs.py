@@ -6,7 +6,9 @@ from typing import Literal
 
 from lessonbook.records.models import AptitudeResult
 
-JobKind = Literal["expansion", "translation", "aptitude"]
+JobKind = Literal["expansion", "translation", "aptitude", "noticing", "checking", "replay", "judging"]
+# One gets a replay's answers, and the other its verdicts.
+REPLAY_JOBS: tuple[JobKind, ...] = ("replay", "judging")
 # An admin's word on a model's aptitude. With "auto" the test decides.
 Overrule = Literal["auto", "on", "off"]
 
@@ -17,7 +19,9 @@ class JobQueue:
 
     kind: JobKind
     owner: str  # in whose name the model is asked, and whose share of the day's calls is spent
-    chat_model: str = ""  # the model of the chat that led to the job, from which the host picks its task model
+    # The model of the chat that led to the job, from which the host picks its task model. A test or a replay goes to
+    # this very model.
+    chat_model: str = ""
     urgent: bool = False  # a person is waiting, as they are not for an import or a script
 
 

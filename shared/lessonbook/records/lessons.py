@@ -17,14 +17,19 @@ Reason = Literal[
     "paused_elsewhere",
     "no_instruction",
     "imported_draft",
+    "noticed",
     "deleted_by_author",
     "deleted_by_admin",
     "comment_changed",
     "declined",
     "outdated",
+    "replaced",
 ]
+# A lesson was taught on the same question as an older one; may contradict it; takes its place for its own author, until
+# an admin has decided; or takes its place for all who get it.
+Relation = Literal["", "same_question", "conflict", "overrides", "replaces"]
 # Where a lesson came from. Blank: it was stored before this was recorded.
-Origin = Literal["", "form", "comment", "page", "mcp", "script", "command", "error", "import"]
+Origin = Literal["", "form", "comment", "chat", "page", "mcp", "script", "command", "error", "import"]
 HistoryEvent = Literal[
     "taught",
     "taught again",
@@ -44,6 +49,8 @@ HistoryEvent = Literal[
     "approved",
     "shared",
     "made private",
+    "undone",
+    "replaced",
 ]
 # Who or what made a change. The owner is a script or the command.
 Changer = Literal["", "author", "admin", "owner", "ratings", "model"]
@@ -56,14 +63,16 @@ REASON_NOTES: dict[Reason, str] = {
     "marked_wrong": "Its author marked it as wrong.",
     "rated_down": "Replies with it were rated clearly worse than replies without it.",
     "no_instruction": "This comment does not say what to do next time. Edit it to make it a lesson.",
+    "noticed": "Noticed in a session of a coding agent. Restore or edit it to make it a lesson.",
     "deleted_by_author": "Deleted by its author.",
     "deleted_by_admin": "Deleted by an admin.",
     "comment_changed": "Its comment changed.",
+    "replaced": "A newer lesson has replaced it.",
     "outdated": "An admin has changed the lesson since this was proposed. Edit the proposal to agree, or decline it.",
 }
 # A pause for any other reason is somebody's decision, which no rating undoes.
 RATING_REASONS: tuple[Reason, ...] = ("marked_wrong", "rated_down")
-DRAFT_REASONS: tuple[Reason, ...] = ("no_instruction", "imported_draft")
+DRAFT_REASONS: tuple[Reason, ...] = ("no_instruction", "imported_draft", "noticed")
 
 # A lesson's audience is one of these, or `group:` and a group's id.
 PRIVATE = "private"
@@ -124,6 +133,14 @@ class Lesson:
     origin: Origin = ""
     model_written: tuple[str, ...] = ()  # which of `when`, `examples` and `near_misses` hold a model's words
     typed_entries: tuple[str, ...] = ()  # the entries that a person added to those
+    until: float | None = None  # after this it is not given
+    project: str | None = None  # it is given only there: in a folder of that name, or where a program names it
+    older_id: str | None = None  # an older lesson, which does not go into a chat without this one
+    relation: Relation = ""  # to that lesson
+
+    @property
+    def replaces(self) -> str | None:
+        return self.older_id if self.relation in ("overrides", "replaces") else None
 
     @property
     def shared(self) -> bool:
@@ -171,6 +188,7 @@ class Match:
     vetoed: bool = False  # this user said that it does not apply to prompts like this one
     displaced: bool = False  # the prompt has the name or code of a lesson that is otherwise much the same
     pinned: bool = False  # it belongs in this chat whatever the prompt says, so no limit but `max_chars` keeps it out
+    tied: bool = False  # it came from the error of a tool that is on offer, so it needs no relevance and takes no place
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The seams through which embedders and language models come in."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -12,11 +12,11 @@ class Embedder(Protocol):
     def name(self) -> str: ...
 
     def embed(self, texts: list[str], /) -> Any:
-        """One row of numbers per text."""
+        """One row of numbers per text. It may be an `async def`."""
 
 
-# Takes OpenAI-style messages and returns the model's answer.
-ChatFunction = Callable[[list[dict[str, str]]], str]
+# Takes OpenAI-style messages and returns the model's answer. It may be async.
+ChatFunction = Callable[[list[dict[str, str]]], str | Awaitable[str]]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Literal, NamedTuple
 
 from lessonbook.records.lessons import NOBODY, Lesson
@@ -112,6 +113,7 @@ class Trust:
     low: float
     high: float
     count: int
+    one_sided: bool = False  # nearly all ratings of all models are the same thumb, so `estimate` says little
 
 
 @dataclass(frozen=True)
@@ -148,6 +150,8 @@ class ErrorRecord:
     lesson_id: str | None = None
     user: str = NOBODY
     source: ErrorSource = "library"
+    project: str = ""
+    call: str = ""  # the arguments of the failed call, where `domain` is a tool
 
 
 class Vote(NamedTuple):
@@ -182,6 +186,8 @@ class Conversation:
     model: str = ""
     prompt: str = ""
     previous: Sequence[str] = ()
+    project: str | None = None  # the chat's folder
+    today: date | None = None  # for its user
 
 
 def background_lesson(lesson_id: str, placement: Placement) -> Given:

@@ -31,6 +31,11 @@ def text_key(text: str) -> str:
     return hashlib.sha256(" ".join(words).encode()).hexdigest()[:32]
 
 
+def printable(text: str) -> str:
+    """Control characters, and those that reorder a line, become escapes, so that no text can drive a terminal."""
+    return regex.sub(r"[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069\ud800-\udfff]", lambda odd: ascii(odd[0])[1:-1], text)
+
+
 def quoted(text: str, limit: int = 80) -> str:
     """The start of a lesson, for a toast."""
     line = " ".join(text.split())
@@ -39,3 +44,11 @@ def quoted(text: str, limit: int = 80) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def searchable(text: str) -> str:
+    """Without case, accents and apostrophes, for a person's search."""
+    if text.isascii():
+        return text.lower().replace("'", "").replace("`", "")
+    bare = regex.sub(r"[\p{Mn}'’‘ʼ`]", "", unicodedata.normalize("NFKD", text.replace("´", "")).casefold())
+    return bare.translate(str.maketrans("łøđı", "lodi"))

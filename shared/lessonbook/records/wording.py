@@ -16,6 +16,7 @@ from lessonbook.records.limits import (
     MAX_MODELS_PER_LESSON,
     MAX_WHEN_CHARS,
 )
+from lessonbook.records.scope import Project, Until
 from lessonbook.records.text import text_key
 
 LessonText = Annotated[TrimmedText, Field(min_length=1, max_length=MAX_LESSON_CHARS)]
@@ -37,12 +38,14 @@ class LessonFields(BaseModel):
     near_misses: ExampleList = ()
     always: Flag = False
     models: ModelList = ()
+    until: Until = None
+    project: Project = None
 
     def given(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in EDITABLE_FIELDS if name in self.model_fields_set}
 
 
-EDITABLE_FIELDS = ("text", "when", "examples", "near_misses", "always", "models")
+EDITABLE_FIELDS = ("text", "when", "examples", "near_misses", "always", "models", "until", "project")
 # The fields that a model may fill in.
 DETAIL_FIELDS = ("when", "examples", "near_misses")
 

@@ -1,5 +1,7 @@
 """Whether ratings show that a lesson makes replies worse."""
 
+from collections.abc import Callable
+
 from lessonbook.records.lessons import NOBODY, Lesson
 from lessonbook.scoring.beta import chance_below
 from lessonbook.scoring.rating_totals import RatingTotal, TotalsByRater, summed_totals
@@ -41,19 +43,38 @@ def chance_of_harm(evidence: TotalsByRater, elsewhere: TotalsByRater) -> float:
     return chance_below(with_it, (strength * baseline, strength * (1 - baseline)), HARM_MARGIN)
 
 
-def suspicion_of(lesson: Lesson, evidence: TotalsByRater, elsewhere: TotalsByRater) -> float:
-    # Some people rate only bad replies. Their thumbs-down says nothing about a lesson.
-    evidence = {
-        key: thumbs
-        for key, thumbs in evidence.items()
-        if thumbs.ups or (other := elsewhere.get(key, RatingTotal())).ups or other.downs < _DOWNS_OF_A_CRITIC
-    }
+def _suspicion_among(lesson: Lesson, evidence: TotalsByRater, elsewhere: TotalsByRater, unrated: float = 0) -> float:
+    """For each rating, so many `unrated` replies count as rated up."""
     if lesson.shared:
         critics = {user for (_, user), thumbs in evidence.items() if thumbs.downs}
         if len(critics) < 2 and NOBODY not in critics:
             return 0.0
-        evidence = reined_in(evidence)
-    return chance_of_harm(evidence, elsewhere)
+    counted = reined_in(evidence) if lesson.shared else dict(evidence)
+    for key, thumbs in evidence.items() if unrated else ():
+        counted[key] = counted[key]._replace(up_weight=counted[key].up_weight + unrated * thumbs.weight)
+    return chance_of_harm(counted, elsewhere)
+
+
+def suspicion_of(
+    lesson: Lesson, evidence: TotalsByRater, elsewhere: TotalsByRater, unrated: Callable[[], float]
+) -> float:
+    """`unrated` tells how many of its raters' replies with the lesson got no thumb, for each that got one.
+
+    Some people rate only bad replies, as does anyone who only teaches. Their share of thumbs-down says nothing, so the
+    others are heard without them. Then all are heard, with every unrated reply taken for a good one.
+    """
+    one_sided = {
+        key
+        for key in {*evidence, *elsewhere}
+        if not (evidence.get(key, RatingTotal()).ups or (other := elsewhere.get(key, RatingTotal())).ups)
+        and other.downs >= _DOWNS_OF_A_CRITIC
+    }
+    balanced = {key: thumbs for key, thumbs in evidence.items() if key not in one_sided}
+    suspicion = _suspicion_among(lesson, balanced, elsewhere)
+    if len(balanced) == len(evidence):
+        return suspicion
+    baseline = {key: thumbs for key, thumbs in elsewhere.items() if key not in one_sided}
+    return max(suspicion, _suspicion_among(lesson, evidence, baseline, unrated()))
 
 
 def blame_rank(lesson: Lesson, evidence: TotalsByRater) -> tuple[float, float, str]:

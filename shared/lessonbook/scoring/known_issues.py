@@ -1,14 +1,16 @@
 """Warnings about failures that a model keeps repeating on one kind of task."""
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 
-from lessonbook.records.ratings import KnownIssue, Rating, Sign
+import regex
+
+from lessonbook.records.ratings import SIGN_NAME, ErrorRecord, KnownIssue, Rating, Sign
 
 MAX_KNOWN_ISSUES = 3
 # So many up ratings since a failure was last seen wipe its count.
 UPS_TO_CLEAR = 8
 
-# What a model is told, by the kind of failure. An exception's type has no entry, and is shown bare.
+# What a model is told, by the kind of failure. An exception's type has no entry.
 ISSUE_WORDING = {
     "dont_like_the_style": ("disliked style", "write plainly, in the tone of the request"),
     "too_verbose": ("too verbose", "keep it short"),
@@ -24,6 +26,19 @@ ISSUE_WORDING = {
 }
 
 
+def habit_issue(model: str, domain: str, count: int) -> KnownIssue:
+    """It points at the stressed lessons, since a warning holds nobody's words."""
+    advice = "before you answer, check your answer against each rule under IMPORTANT"
+    return KnownIssue(model, domain, "broken lessons", count, advice)
+
+
+def kind_of_error(error: ErrorRecord) -> str:
+    """Errors count as one kind if they have the same type or, lacking one, the same words."""
+    if error.type:
+        return error.type if regex.fullmatch(SIGN_NAME, error.type) else "Exception"
+    return " ".join(error.message.casefold().split())[:120]
+
+
 def failure_in(rating: Rating) -> str:
     """The kind of failure that a rating reports, if it is one that a model can act on."""
     if rating.up:
@@ -34,9 +49,17 @@ def failure_in(rating: Rating) -> str:
 
 
 def standing_issues(
-    signs: Iterable[Sign], threshold: int, model: str, domain: str, reporters: Container[str] | None
+    signs: Iterable[Sign],
+    threshold: int,
+    model: str,
+    domain: str,
+    reporters: Container[str] | None,
+    detail: Callable[[str], str] = lambda kind: "",
 ) -> list[KnownIssue]:
-    """From a model's signs, oldest first. What one person alone reported counts if they are among `reporters`."""
+    """From a model's signs, oldest first. What one person alone reported counts if they are among `reporters`.
+
+    `detail` gives what may be said of a kind of error that has no wording of its own.
+    """
     # Of each kind of failure, the signs since its count was last wiped: the ups before each, its scope and reporter.
     runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
     ups = 0
@@ -55,6 +78,7 @@ def standing_issues(
             not alone or scope == "everyone" or reporters is None or reporter in reporters for _, scope, reporter in run
         )
         if count >= threshold and ups - run[-1][0] < UPS_TO_CLEAR:
-            label, advice = ("repeated error", "") if words else ISSUE_WORDING.get(kind, (kind, ""))
+            worded = None if words else ISSUE_WORDING.get(kind)
+            label, advice = worded or ("repeated error" if words else kind, detail(kind))
             issues.append(KnownIssue(model, domain, label, count, advice))
     return sorted(issues, key=lambda issue: (-issue.count, issue.kind))

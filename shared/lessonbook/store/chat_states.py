@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, TextClause, bindparam, select, tuple_
+from sqlalchemy import Connection, Row, TextClause, bindparam, select
 
 from lessonbook.records.blocks import Block, BlockEntry, ChatState
 from lessonbook.records.ratings import Reply
@@ -15,11 +15,13 @@ STATE_LOOKBACK_TURNS = 8
 
 _IN_SCOPE = select(CHAT_STATES).where(CHAT_STATES.c.scope == bindparam("scope"))
 _STATES_BY_KEY = _IN_SCOPE.where(CHAT_STATES.c.turn_key.in_(bindparam("keys", expanding=True)))
-_STATES_OF_NOTE = _IN_SCOPE.where((CHAT_STATES.c.reply_id == bindparam("parent")) | (CHAT_STATES.c.taught != ""))
+_STATES_OF_NOTE = _IN_SCOPE.where(
+    (CHAT_STATES.c.reply_id == bindparam("parent")) | (CHAT_STATES.c.taught != "") | (CHAT_STATES.c.broken != "")
+)
 # Both databases spell this alike, where SQLAlchemy's construct is one per dialect.
 _SAVE_CHAT_STATE = TextClause(
-    "INSERT INTO lessonbook_chat_states (scope, turn_key, reply_id, model, user_id, turns, blocks, taught, at)"
-    " VALUES (:scope, :turn_key, :reply_id, :model, :user, :turns, :blocks, '', :at)"
+    "INSERT INTO lessonbook_chat_states (scope, turn_key, reply_id, model, user_id, turns, blocks, taught, broken, at)"
+    " VALUES (:scope, :turn_key, :reply_id, :model, :user, :turns, :blocks, '', '', :at)"
     " ON CONFLICT (scope, turn_key, reply_id, model, user_id) DO UPDATE SET blocks = excluded.blocks, at = excluded.at"
 )
 
@@ -34,11 +36,12 @@ def _chat_state_from_row(row: Row[Any]) -> ChatState:
             tuple(map(BlockEntry._make, matches)),
             tuple(map(BlockEntry._make, book)),
             tuple(map(tuple, warnings)),
+            tuple(stressed),
         )
-        for turn, anchor, model, matches, book, warnings in stored
+        for turn, anchor, model, matches, book, warnings, stressed in stored
     )
     place = row.scope, row.turn_key, row.reply_id, row.model, row.user_id, row.turns
-    return ChatState(*place, blocks, tuple(subject), tuple(row.taught.split()), row.at)
+    return ChatState(*place, blocks, tuple(subject), tuple(row.taught.split()), row.at, tuple(row.broken.split()))
 
 
 def states_at_turns(connection: Connection, scope: str, keys: Sequence[str]) -> list[ChatState]:
@@ -46,7 +49,7 @@ def states_at_turns(connection: Connection, scope: str, keys: Sequence[str]) -> 
 
 
 def states_of_note(connection: Connection, scope: str, parent_id: str) -> list[ChatState]:
-    """Of a chat's requests, the one for that reply and those on whose replies a lesson was taught."""
+    """Of a chat's requests, the one for that reply and those on whose replies a lesson was taught or broken."""
     rows = connection.execute(_STATES_OF_NOTE, {"scope": scope, "parent": parent_id or None})
     return [_chat_state_from_row(row) for row in rows]
 
@@ -62,7 +65,12 @@ def note_taught_on(connection: Connection, reply: Reply, lesson_id: str) -> None
     connection.execute(request.values(taught=CHAT_STATES.c.taught + f" {lesson_id}"))
 
 
-def expire_chat_states(connection: Connection, before: float, limit: int) -> int:
-    """Remove up to `limit` old ones, and say how many."""
-    old = select(*CHAT_STATES.primary_key).where(CHAT_STATES.c.at < before).limit(limit)
-    return connection.execute(CHAT_STATES.delete().where(tuple_(*CHAT_STATES.primary_key).in_(old))).rowcount
+def note_broken(connection: Connection, reply: Reply, lesson_ids: Sequence[str]) -> None:
+    """So that another answer to the same turn has them stressed."""
+    request = CHAT_STATES.update().filter_by(scope=reply.chat_id, reply_id=reply.id, user_id=reply.user)
+    connection.execute(request.values(broken=" ".join(lesson_ids)))
+
+
+def taught_on(connection: Connection, reply: Reply) -> list[str]:
+    query = select(CHAT_STATES.c.taught).filter_by(scope=reply.chat_id, reply_id=reply.id, user_id=reply.user)
+    return " ".join(connection.scalars(query)).split()

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, Table, select
 
 from lessonbook.errors import InvalidInputError, StoreError
 from lessonbook.store.database import Store
+from lessonbook.store.lessons import begin_epoch
 from lessonbook.store.tables import ALL_TABLES, META, NOTICE_READS, NOTICES, VECTORS, short_name
 
 # The functions write to these as soon as they start, so a store that has nothing else is still empty.
@@ -47,6 +48,7 @@ def copy_store(source: Store, target: Store) -> dict[str, int]:
             if sum(map(_checksum, _batches(writing, table))) != expected:
                 raise StoreError(f"The copy of {table.name} differs from the original, so nothing was copied.")
             counts[short_name(table)] = count
+        begin_epoch(writing)  # A running worker may come to read it in place of the store that it has indexed.
     return counts
 
 

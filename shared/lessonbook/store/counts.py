@@ -6,7 +6,8 @@ from lessonbook.records.lessons import EVERYONE, PRIVATE
 from lessonbook.store.episodes import episode_counts
 from lessonbook.store.jobs import count_jobs
 from lessonbook.store.lessons import count_lessons
-from lessonbook.store.tables import ALL_TABLES, ERRORS, LESSONS, RATINGS, REPLIES, short_name
+from lessonbook.store.ratings import count_thumbs
+from lessonbook.store.tables import ALL_TABLES, ERRORS, LESSONS, REPLIES, short_name
 
 
 def store_counts(connection: Connection) -> dict[str, int]:
@@ -38,12 +39,11 @@ def user_counts(connection: Connection, user: str) -> dict[str, int]:
 
 def rating_counts(connection: Connection) -> dict[str, int]:
     """How many replies, ratings and errors are on record."""
-    thumbs = dict(connection.execute(select(RATINGS.c.up, func.count()).group_by(RATINGS.c.up)).tuples().all())
+    thumbs = count_thumbs(connection)
     return {
         "replies": connection.scalar(select(func.count()).select_from(REPLIES)) or 0,
         "ratings": sum(thumbs.values()),
-        "ups": thumbs.get(True, 0),
-        "downs": thumbs.get(False, 0),
+        **thumbs,
         "errors": connection.scalar(select(func.count()).select_from(ERRORS)) or 0,
     }
 

@@ -1,18 +1,31 @@
 """Queries on what is personal about a lesson: its cues, and who muted it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, select
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, select
 
 from lessonbook.records.batches import in_batches
-from lessonbook.records.lessons import NOBODY, Cue, CueKind, new_id
+from lessonbook.records.lessons import NOBODY, PRIVATE, Cue, CueKind, new_id
 from lessonbook.records.limits import MAX_CUES
 from lessonbook.store.lessons import mark_changed
-from lessonbook.store.tables import CUES, MUTES
+from lessonbook.store.replays import drop_replays_quoting
+from lessonbook.store.tables import CUES, LESSONS, MUTES, VECTORS
 from lessonbook.store.vectors import drop_cue_vectors
 
 _CUES_BY_LESSON = select(CUES).where(CUES.c.lesson_id.in_(bindparam("ids", expanding=True))).order_by(CUES.c.position)
+_CUES_BY_USER = _CUES_BY_LESSON.where(CUES.c.user_id.in_(bindparam("users", expanding=True)))
+_CUES_WITH_LESSON = (
+    select(CUES)
+    .join(LESSONS, LESSONS.c.id == CUES.c.lesson_id)
+    .where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
+    .order_by(CUES.c.position)
+)
+_IS_OWN_CUE = CUES.c.user_id.in_([NOBODY, LESSONS.c.user_id]) & (
+    (CUES.c.user_id == NOBODY) | (CUES.c.kind == "trigger") | (LESSONS.c.audience == PRIVATE)
+)
+_OWN_CUES = _CUES_WITH_LESSON.where(_IS_OWN_CUE)
+_GUEST_CUES = _CUES_WITH_LESSON.where(~_IS_OWN_CUE)
 _MUTED_BY_USER = select(MUTES.c.lesson_id).where(MUTES.c.user_id == bindparam("user"))
 _CUES_OF_RATING = (
     (CUES.c.user_id == bindparam("user")) & (CUES.c.reply_id == bindparam("reply")) & (CUES.c.kind != "trigger")
@@ -23,13 +36,50 @@ def _cue_from_row(row: Row[Any]) -> Cue:
     return Cue(row.id, row.lesson_id, row.user_id, row.kind, row.text, row.chat_id, row.public)
 
 
-def get_cues(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, list[Cue]]:
-    """Every user's cues for each lesson that has any, oldest first."""
+def _cues_by_lesson(
+    connection: Connection, query: Select[Any], lesson_ids: Sequence[str], **values: object
+) -> dict[str, list[Cue]]:
     found: dict[str, list[Cue]] = {}
     for batch in in_batches(lesson_ids):
-        for row in connection.execute(_CUES_BY_LESSON, {"ids": batch}):
+        for row in connection.execute(query, {"ids": batch, **values}):
             found.setdefault(row.lesson_id, []).append(_cue_from_row(row))
     return found
+
+
+def get_cues(
+    connection: Connection,
+    lesson_ids: Sequence[str],
+    users: Collection[str] | None = None,
+    kind: CueKind | None = None,
+) -> dict[str, list[Cue]]:
+    """The cues of each lesson that has any, oldest first. Without `users` they are everyone's, so maybe thousands."""
+    query = _CUES_BY_LESSON if users is None else _CUES_BY_USER
+    query = query.where(CUES.c.kind == kind) if kind else query
+    return _cues_by_lesson(connection, query, lesson_ids, users=list(users or ()))
+
+
+def own_cues(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, list[Cue]]:
+    """As `get_cues`, but only everyone's and the author's. Of a shared lesson, only triggers count as its author's."""
+    return _cues_by_lesson(connection, _OWN_CUES, lesson_ids)
+
+
+def guest_cues(connection: Connection, lesson_ids: Sequence[str], unembedded_by: str | None) -> dict[str, list[Cue]]:
+    """Those that `own_cues` leaves out. Given an embedder's name, only those of which it has made no vector."""
+    query = _GUEST_CUES
+    if unembedded_by is not None:
+        same = VECTORS.c.lesson_id == CUES.c.lesson_id, VECTORS.c.embedder == unembedded_by, VECTORS.c.part == CUES.c.id
+        query = query.where(~select(VECTORS.c.part).where(*same).exists())
+    return _cues_by_lesson(connection, query, lesson_ids)
+
+
+def cues_with_ids(connection: Connection, ids: Sequence[str]) -> list[Cue]:
+    queries = (select(CUES).where(CUES.c.id.in_(batch)) for batch in in_batches(ids))
+    return [_cue_from_row(row) for query in queries for row in connection.execute(query)]
+
+
+def lessons_cued_by(connection: Connection, user: str) -> set[str]:
+    """The ids of the lessons on which this user has a cue."""
+    return set(connection.scalars(select(CUES.c.lesson_id).filter_by(user_id=user).distinct()))
 
 
 def add_cue(
@@ -52,12 +102,13 @@ def add_cue(
 
 
 def drop_cues(connection: Connection, condition: ColumnElement[bool]) -> list[Cue]:
-    """Remove cues, and every vector made from them."""
+    """Remove cues, and every vector and replay made from them."""
     rows = connection.execute(select(CUES).where(condition))
     cues = [_cue_from_row(row) for row in rows]
     if cues:
         connection.execute(CUES.delete().where(condition))
         drop_cue_vectors(connection, cues)
+        drop_replays_quoting(connection, cues)
         mark_changed(connection, [cue.lesson_id for cue in cues])
     return cues
 
@@ -68,8 +119,17 @@ def rating_cues(connection: Connection, user: str, reply_id: str) -> list[Cue]:
     return [_cue_from_row(row) for row in rows]
 
 
+def triggered_by(connection: Connection, user: str, reply_id: str) -> Sequence[str]:
+    """The ids of the lessons that have this reply's prompt as a trigger."""
+    return connection.scalars(select(CUES.c.lesson_id).filter_by(user_id=user, reply_id=reply_id, kind="trigger")).all()
+
+
 def drop_rating_cues(connection: Connection, user: str, reply_id: str) -> None:
     drop_cues(connection, CUES.c.id.in_([cue.id for cue in rating_cues(connection, user, reply_id)]))
+
+
+def drop_narrowing_cues(connection: Connection, lesson_id: str, user: str) -> None:
+    drop_cues(connection, (CUES.c.lesson_id == lesson_id) & (CUES.c.user_id == user) & (CUES.c.kind == "narrow"))
 
 
 def muted_lessons(connection: Connection, user: str) -> set[str]:

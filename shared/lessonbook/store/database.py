@@ -13,7 +13,14 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
 from lessonbook.errors import StoreBusyError, StoreError
-from lessonbook.store.engines import LOCK_WAIT_SECONDS, execute_in_turn, make_engine, parse_target, prefer_wal
+from lessonbook.store.engines import (
+    LOCK_WAIT_SECONDS,
+    execute_in_turn,
+    make_engine,
+    open_connections,
+    parse_target,
+    prefer_wal,
+)
 from lessonbook.store.meta import read_meta
 from lessonbook.store.migrations import latest_format, migrate, refuse_newer_format, stored_format
 
@@ -55,6 +62,7 @@ class Store:
         # An in-memory store is a single connection, so there readers take turns too.
         self._reader: AbstractContextManager[object] = self._writer if self.sqlite and not self.path else nullcontext()
         self._engine = make_engine(self.url)
+        self._connections = open_connections(self._engine)
         self._dispose = weakref.finalize(self, self._engine.dispose)
         try:
             self._open(create)
@@ -95,6 +103,19 @@ class Store:
     def close(self) -> None:
         self._closed = True
         self._dispose()
+
+    def close_idle_connections(self) -> None:
+        """As before a fork, since two processes must never share one. New ones are opened as they are needed."""
+        if self.path or not self.sqlite:
+            self._engine.dispose()
+
+    def leave_to_parent(self) -> bool:
+        """In a forked child. If another thread was using the store, close it here, and say so."""
+        if not self._connections or (self.sqlite and not self.path):
+            return False
+        self._closed = True
+        self._dispose.detach()
+        return True
 
     def check_format(self, connection: Connection) -> None:
         """Raise if a newer function has migrated the store since we opened it."""

@@ -120,3 +120,11 @@ def make_engine(url: URL) -> Engine:
         raise StoreError("PostgreSQL needs psycopg: install Lessonbook with its [postgres] extra.") from None
     event.listen(engine, "do_connect", _connect_postgres)
     return engine
+
+
+def open_connections(engine: Engine) -> set[int]:
+    """A set that is kept up to date, with an entry for each."""
+    opened: set[int] = set()
+    event.listen(engine, "connect", lambda connection, _: opened.add(id(connection)))
+    event.listen(engine, "close", lambda connection, _: opened.discard(id(connection)))
+    return opened

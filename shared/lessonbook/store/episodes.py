@@ -54,14 +54,19 @@ def get_gists(connection: Connection, ids: Sequence[str]) -> list[EpisodeGist]:
     return [EpisodeGist(*row) for batch in in_batches(ids) for row in connection.execute(query, {"ids": batch})]
 
 
-def newest_episodes(connection: Connection, user: str, limit: int, outcome: str | None) -> list[Episode]:
+def newest_episodes(
+    connection: Connection, user: str, limit: int, outcome: str | None, offset: int = 0
+) -> list[Episode]:
     """The user's and the shared ones. One query for each, so that both follow the index."""
-    query = select(EPISODES).order_by(*_NEWEST_FIRST).limit(min(limit, _MOST_ROWS))
+    query = select(EPISODES.c.id, EPISODES.c.created_at, EPISODES.c.position).order_by(*_NEWEST_FIRST)
+    query = query.limit(min(offset + limit, _MOST_ROWS))
     if outcome is not None:
         query = query.where(EPISODES.c.outcome == outcome)
     rows = [row for owner in {NOBODY, user} for row in connection.execute(query.where(EPISODES.c.user_id == owner))]
     rows.sort(key=lambda row: (row.created_at, row.position), reverse=True)
-    return [_episode_from_row(row) for row in rows[:limit]]
+    ids = [row.id for row in rows[offset:][:limit]]
+    found = get_episodes(connection, ids)
+    return [found[name] for name in ids if name in found]
 
 
 def episode_ids(connection: Connection) -> Sequence[str]:

@@ -6,27 +6,37 @@ from collections.abc import Sequence
 from sqlalchemy import Connection, select
 
 from lessonbook.records.batches import in_batches
+from lessonbook.records.jobs import REPLAY_JOBS
 from lessonbook.records.lessons import NOBODY
 from lessonbook.store.cues import drop_cues
 from lessonbook.store.database import Store
 from lessonbook.store.episodes import drop_user_episodes
+from lessonbook.store.jobs import cancel_jobs_of
+from lessonbook.store.known_chats import forget_chat_seen
 from lessonbook.store.lessons import mark_changed
-from lessonbook.store.recounting import counted_half_life, drop_lesson_totals, refresh_evidence
+from lessonbook.store.offers import drop_offers
+from lessonbook.store.recounting import drop_lesson_totals, forget_rater
 from lessonbook.store.tables import (
     ALL_TABLES,
     CHAT_STATES,
+    CHECKS,
     CUES,
     ERRORS,
+    HABITS,
     HISTORY,
     JOBS,
     LESSONS,
     MUTES,
     NOTICE_READS,
     NOTICES,
+    OFFERS,
+    RATING_TOTALS,
+    REPEATS,
+    REPLAYS,
     REPLIES,
+    UNDOS,
     USES,
     VECTORS,
-    VOTES,
 )
 
 _SCRUB_TRIES = 10
@@ -36,34 +46,40 @@ def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
     """The ratings of their replies stay, since those are about the model too."""
     for batch in in_batches(ids):
         drop_lesson_totals(connection, list(batch))
-        for table in (CUES, MUTES, HISTORY, VECTORS, USES):
+        for table in (CUES, MUTES, HISTORY, VECTORS, USES, CHECKS, HABITS, REPEATS, REPLAYS):
             connection.execute(table.delete().where(table.c.lesson_id.in_(batch)))
         for table in (NOTICES, NOTICE_READS):
             connection.execute(table.delete().where(table.c.topic.in_(batch)))
         connection.execute(JOBS.delete().where(JOBS.c.kind == "expansion", JOBS.c.subject.in_(batch)))
         connection.execute(ERRORS.update().where(ERRORS.c.lesson_id.in_(batch)).values(lesson_id=None))
+        drop_offers(connection, OFFERS.c.id.in_(batch))
         connection.execute(LESSONS.delete().where(LESSONS.c.id.in_(batch)))
     mark_changed(connection, ids)
 
 
 def purge_chat_text(connection: Connection, chat_id: str) -> None:
-    """The prompts and checksums that were kept from a chat, and its provider errors, which may quote a prompt."""
+    """A chat's prompts, offers and checksums, and its provider errors, which may quote a prompt."""
     drop_cues(connection, CUES.c.chat_id == chat_id)
+    forget_chat_seen(connection, chat_id)
     connection.execute(CHAT_STATES.delete().where(CHAT_STATES.c.scope == chat_id))
+    connection.execute(OFFERS.delete().where(OFFERS.c.chat_id == chat_id, OFFERS.c.status != "refused"))
+    connection.execute(OFFERS.update().where(OFFERS.c.chat_id == chat_id).values(chat_id="", said_key=""))
     connection.execute(ERRORS.update().where(ERRORS.c.chat_id == chat_id).values(message=""))
 
 
 def purge_user_rows(connection: Connection, user: str) -> None:
     """All that is filed under a user but their lessons, and their part in every total but the count of uses."""
-    voted_on = connection.scalars(select(VOTES.c.lesson_id).where(VOTES.c.user_id == user).distinct()).all()
     drop_user_episodes(connection, user)
     drop_cues(connection, CUES.c.user_id == user)
     connection.execute(HISTORY.delete().where(HISTORY.c.private_to == user))
+    for kind in ("noticing", *REPLAY_JOBS):
+        cancel_jobs_of(connection, kind, user)
+    connection.execute(UNDOS.delete().where(UNDOS.c.kind == "many"))  # An admin's may quote this user's lessons.
     connection.execute(JOBS.update().where(JOBS.c.user_id == user), {"user_id": NOBODY})
     for table in ALL_TABLES:
-        if "user_id" in table.c and table is not LESSONS:
+        if "user_id" in table.c and table not in (LESSONS, RATING_TOTALS):
             connection.execute(table.delete().where(table.c.user_id == user))
-    refresh_evidence(connection, counted_half_life(connection), voted_on)
+    forget_rater(connection, user)
 
 
 def chats_holding_text(connection: Connection, user: str) -> list[str]:
@@ -71,7 +87,7 @@ def chats_holding_text(connection: Connection, user: str) -> list[str]:
     joined = select(REPLIES.c.chat_id).where(REPLIES.c.user_id == user)
     queries = [
         select(table.c.chat_id).where((table.c.user_id == user) | table.c.chat_id.in_(joined), table.c.chat_id != "")
-        for table in (CUES, ERRORS)
+        for table in (CUES, ERRORS, OFFERS)
     ]
     with_blocks = select(CHAT_STATES.c.scope).where(CHAT_STATES.c.user_id == user, CHAT_STATES.c.reply_id != "")
     return list(connection.scalars(with_blocks.union(*queries)))
@@ -85,6 +101,7 @@ def scrub_log(store: Store) -> None:
             connection.exec_driver_sql("PRAGMA busy_timeout=100")
             try:
                 for _ in range(_SCRUB_TRIES):
+                    connection.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")  # The copying, which blocks nobody.
                     if not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
                         break
                     time.sleep(0.4)

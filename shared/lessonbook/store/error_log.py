@@ -1,16 +1,26 @@
 """Queries on the errors that are on models' records."""
 
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 
+from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import NOBODY
 from lessonbook.records.ratings import ErrorRecord
-from lessonbook.store.tables import ERRORS
+from lessonbook.records.scope import project_is_among
+from lessonbook.records.tools import EVERY_TOOL
+from lessonbook.store.lessons import addressed_to, lesson_in_place_of
+from lessonbook.store.tables import ERRORS, LESSONS
+
+KEEP_ERRORS_DAYS = 365
+
+_LOGGED_BY_PROGRAMS = ERRORS.c.source == "library"
 
 
 def _error_from_row(row: Row[Any]) -> ErrorRecord:
-    return ErrorRecord(*row[:-1])
+    values = {name: value for name, value in row._asdict().items() if name != "chat_id"}
+    return ErrorRecord(user=values.pop("user_id"), **values)
 
 
 def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
@@ -18,12 +28,63 @@ def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
     return _error_from_row(row) if row else None
 
 
-def recent_errors(connection: Connection, model: str, limit: int, user: str | None = None) -> list[ErrorRecord]:
-    """The errors that programs logged for a model, newest first. With a `user`, only theirs and those of no user."""
-    query = select(ERRORS).where(ERRORS.c.model == model, ERRORS.c.source == "library", ERRORS.c.message != "")
-    if user is not None:
-        query = query.where(ERRORS.c.user_id.in_([NOBODY, user]))
-    return [_error_from_row(row) for row in connection.execute(query.order_by(ERRORS.c.at.desc()).limit(limit))]
+def _errors_in(projects: Sequence[str]) -> ColumnElement[bool]:
+    return func.lower(ERRORS.c.project).in_(["", *map(func.lower, projects)])
+
+
+def _newest_errors(connection: Connection, limit: int, *conditions: ColumnElement[bool]) -> list[ErrorRecord]:
+    query = select(ERRORS).where(_LOGGED_BY_PROGRAMS, *conditions).order_by(ERRORS.c.at.desc()).limit(limit)
+    return [_error_from_row(row) for row in connection.execute(query)]
+
+
+def recent_errors(
+    connection: Connection, model: str, limit: int, user: str, projects: Sequence[str] = ()
+) -> list[ErrorRecord]:
+    """What programs logged for a model, as this user or as none, in these projects or in none. Newest first."""
+    theirs = ERRORS.c.user_id.in_([NOBODY, user])
+    return _newest_errors(
+        connection, limit, ERRORS.c.model == model, ERRORS.c.message != "", theirs, _errors_in(projects)
+    )
+
+
+def own_errors(
+    connection: Connection, model: str, domain: str, limit: int, user: str, projects: Sequence[str]
+) -> list[ErrorRecord]:
+    """Only this user's. Newest first."""
+    place = ERRORS.c.user_id == user, ERRORS.c.domain == domain, ERRORS.c.model == model
+    return _newest_errors(connection, limit, *place, _errors_in(projects))
+
+
+def resolved_errors(
+    connection: Connection, domain: str, limit: int, user: str, projects: Sequence[str]
+) -> list[ErrorRecord]:
+    """Of any model, logged as this user or as none. Newest first.
+
+    They are of these projects, or of another one and have a lesson that holds everywhere.
+    """
+    general = select(LESSONS.c.id).where(LESSONS.c.id == ERRORS.c.lesson_id, LESSONS.c.project.is_(None)).exists()
+    resolved = (ERRORS.c.resolution != "") | ERRORS.c.lesson_id.is_not(None)
+    theirs = ERRORS.c.user_id.in_([NOBODY, user])
+    return _newest_errors(
+        connection, limit, theirs, ERRORS.c.domain == domain, resolved, _errors_in(projects) | general
+    )
+
+
+def lessons_from_errors(
+    connection: Connection, receiver: Actor, tools: Collection[str], projects: Sequence[str]
+) -> list[str]:
+    """The ids of the lessons that came from errors of these tools, or have replaced one. The latest error first."""
+    columns = LESSONS.c.id, LESSONS.c.project, LESSONS.c.reason
+    in_use = (LESSONS.c.status == "active") | (LESSONS.c.reason == "replaced")
+    query = select(*columns).join(ERRORS, ERRORS.c.lesson_id == LESSONS.c.id).where(in_use, addressed_to(receiver))
+    if tools != EVERY_TOOL:
+        query = query.where(ERRORS.c.domain.in_(tools))
+    rows = connection.execute(query.group_by(*columns).order_by(func.max(ERRORS.c.at).desc(), LESSONS.c.id)).all()
+    return [
+        lesson_in_place_of(connection, row.id) if row.reason == "replaced" else row.id
+        for row in rows
+        if project_is_among(row.project, projects)
+    ]
 
 
 def save_error(connection: Connection, error: ErrorRecord, chat_id: str) -> None:
@@ -33,3 +94,7 @@ def save_error(connection: Connection, error: ErrorRecord, chat_id: str) -> None
 
 def save_resolution(connection: Connection, error_id: str, resolution: str, lesson_id: str | None) -> None:
     connection.execute(ERRORS.update().filter_by(id=error_id), {"resolution": resolution, "lesson_id": lesson_id})
+
+
+def forget_fixes_of(connection: Connection, lesson_id: str) -> None:
+    connection.execute(ERRORS.update().filter_by(lesson_id=lesson_id), {"resolution": ""})

@@ -1,8 +1,7 @@
-"""Reads what the cached totals say about lessons and models."""
+"""What the cached totals say about lessons and models."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -10,18 +9,56 @@ from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.ratings import Reply, Vote
 from lessonbook.scoring.confidence import UNRATED_CONFIDENCE, confidence_of
-from lessonbook.scoring.rating_totals import RatingTotal, fading, summed_totals
+from lessonbook.scoring.rating_totals import RatingTotal, TotalsByRater, fading, summed_totals
 from lessonbook.scoring.trust import ModelRecord
+from lessonbook.scoring.votes import reined_in
 from lessonbook.settings import Settings
-from lessonbook.store.rating_totals import DOMAIN_TOPIC
+from lessonbook.store.backlog import add_to_backlog, backlog_of, clear_backlog
+from lessonbook.store.rating_totals import LESSON_TOPIC, has_many_totals, read_rating_totals, summed_by_model
 from lessonbook.store.replies import reply_from_row
-from lessonbook.store.tables import EVIDENCE, RATING_TOTALS, REPLIES, USES, VOTES
+from lessonbook.store.tables import EVIDENCE, MODEL_TOTALS, REPLIES, USES, VOTES
 
 _EVIDENCE_BY_LESSON = (
     select(USES, *EVIDENCE.c[1:])
     .outerjoin(EVIDENCE, EVIDENCE.c.lesson_id == USES.c.lesson_id)
     .where(USES.c.lesson_id.in_(bindparam("ids", expanding=True)))
 )
+_DROP_EVIDENCE = EVIDENCE.delete().where(EVIDENCE.c.lesson_id.in_(bindparam("ids", expanding=True)))
+
+
+def summed_evidence(totals: TotalsByRater, half_life: float) -> dict[str, float] | None:
+    """A lesson's row of evidence, or None if nobody has rated it."""
+    if not totals:
+        return None
+    latest = max(thumbs.as_of for thumbs in totals.values())
+    faded = {key: thumbs.faded(latest, half_life) for key, thumbs in totals.items()}
+    total, shared = summed_totals(faded.values()), summed_totals(reined_in(faded).values())
+    return {**total._asdict(), "shared_up_weight": shared.up_weight, "shared_down_weight": shared.down_weight}
+
+
+def put_evidence(connection: Connection, by_lesson: Mapping[str, Mapping[str, float] | None]) -> None:
+    """A sum that is being made outside the write lock is older than this, and is called off."""
+    clear_backlog(connection, "popular", by_lesson)
+    connection.execute(_DROP_EVIDENCE, {"ids": list(by_lesson)})
+    if rows := [{"lesson_id": name, **row} for name, row in by_lesson.items() if row]:
+        connection.execute(EVIDENCE.insert(), rows)
+
+
+def refresh_evidence(connection: Connection, half_life: float, lesson_ids: Collection[str]) -> int:
+    """Popular lessons go into the backlog. Returns how many totals it read for the others."""
+    popular = [name for name in lesson_ids if has_many_totals(connection, LESSON_TOPIC + name)]
+    add_to_backlog(connection, "popular", popular)
+    totals = {name: read_rating_totals(connection, LESSON_TOPIC + name) for name in lesson_ids if name not in popular}
+    if totals:
+        put_evidence(connection, {name: summed_evidence(found, half_life) for name, found in totals.items()})
+    return sum(map(len, totals.values()))
+
+
+def _with_fields(lesson: Lesson, **fields: float) -> Lesson:
+    """As `dataclasses.replace`, which takes five times as long on a frozen class of this size."""
+    copy = object.__new__(Lesson)
+    vars(copy).update(vars(lesson), **fields)
+    return copy
 
 
 def with_evidence(connection: Connection, settings: Settings, now: float, lessons: Sequence[Lesson]) -> list[Lesson]:
@@ -38,7 +75,7 @@ def with_evidence(connection: Connection, settings: Settings, now: float, lesson
             down = row.shared_down_weight if lesson.shared else row.down_weight
             kept = fading(now - row.as_of, settings.half_life_days)
             confidence = confidence_of(up * kept, down * kept)
-        filled.append(replace(lesson, confidence=confidence, uses=row.uses if row else 0, ups=ups, downs=downs))
+        filled.append(_with_fields(lesson, confidence=confidence, uses=row.uses if row else 0, ups=ups, downs=downs))
     return filled
 
 
@@ -52,9 +89,12 @@ def latest_votes(connection: Connection, lesson_id: str, limit: int) -> list[tup
 
 def model_records(connection: Connection, settings: Settings, now: float) -> dict[str, ModelRecord]:
     """Each rated model's totals by domain, faded to now."""
-    found: dict[str, dict[str, list[RatingTotal]]] = defaultdict(lambda: defaultdict(list))
-    query = select(RATING_TOTALS).where(RATING_TOTALS.c.topic.startswith(DOMAIN_TOPIC), RATING_TOTALS.c.model != "")
-    for row in connection.execute(query):
-        thumbs = RatingTotal(*row[3:]).faded(now, settings.half_life_days)
-        found[row.model][row.topic.removeprefix(DOMAIN_TOPIC)].append(thumbs)
-    return {model: {name: summed_totals(found[model][name]) for name in found[model]} for model in sorted(found)}
+    half_life, owed = settings.half_life_days, [one.subject for one in backlog_of(connection, "domain")]
+    rows = connection.execute(select(MODEL_TOTALS).where(MODEL_TOTALS.c.domain.not_in(owed)))
+    totals: dict[tuple[str, ...], RatingTotal] = {(row.domain, row.model): RatingTotal(*row[2:]) for row in rows}
+    for domain in owed:
+        totals |= summed_by_model(connection, half_life, domain)
+    records: dict[str, ModelRecord] = defaultdict(dict)
+    for (domain, model), thumbs in totals.items():
+        records[model][domain] = thumbs.faded(now, half_life)
+    return {model: records[model] for model in sorted(records) if model}

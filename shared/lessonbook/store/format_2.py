@@ -7,6 +7,7 @@ from typing import Any
 
 from sqlalchemy import (
     JSON,
+    BigInteger,
     Boolean,
     Column,
     ColumnClause,
@@ -38,14 +39,21 @@ def _format_2_columns(operations: Any) -> None:
         ("lessons.origin", Text, ""),
         ("lessons.model_written", JSON, "[]"),
         ("lessons.typed_entries", JSON, "[]"),
+        ("lessons.relation", Text, ""),
         ("cues.public", Boolean, "0"),
         ("history.made_by", Text, ""),
         ("history.details", JSON, "{}"),
         ("replies.background", Text, "{}"),
         ("notices.at", Double, "0"),
+        ("errors.project", Text, ""),
+        ("errors.call", Text, ""),
+        ("signs.project", Text, ""),
     ):
         owner, _, field_name = name.partition(".")
         operations.add_column(f"lessonbook_{owner}", Column(field_name, kind, nullable=False, server_default=default))
+    for name, kind in (("until", Double), ("project", Text), ("older_id", Text)):
+        operations.add_column("lessonbook_lessons", Column(name, kind))
+    operations.create_index("ix_lessonbook_lessons_older_id", "lessonbook_lessons", ["older_id"])
 
 
 def _format_2_table(operations: Any, name: str, keys: Mapping[str, Any], **others: Any) -> Any:
@@ -60,10 +68,27 @@ def _format_2_tables(operations: Any) -> None:
     create("model_calls", {"day": Integer, "user_id": Text}, calls=Integer)
     create("aptitudes", {"model": Text, "task": Text}, result=JSON, version=Integer, tested_at=Double, overrule=Text)
     request = dict.fromkeys(("scope", "turn_key", "reply_id", "model", "user_id"), Text)
-    create("chat_states", request, turns=Integer, blocks=Text, taught=Text, at=Double)
+    create("chat_states", request, turns=Integer, blocks=Text, taught=Text, broken=Text, at=Double)
     operations.create_index("ix_lessonbook_chat_states_at", "lessonbook_chat_states", ["at"])
+    keys = {"rule_key": Text, "said_key": Text}
+    create("offers", {"user_id": Text, "id": Text}, status=Text, chat_id=Text, content=JSON, **keys, at=Double)
+    for name in ("chat_id", "at"):
+        operations.create_index(f"ix_lessonbook_offers_{name}", "lessonbook_offers", [name])
     times = {"failed_at": Double, "retry_at": Double}
     create("task_models", {"model": Text}, failures=Integer, error=Text, **times, takes_schema=Boolean)
+    in_reply = dict.fromkeys(("user_id", "reply_id", "lesson_id"), Text)
+    create("checks", in_reply, model=Text, finding=Text, at=Double, overruled=Boolean)
+    operations.create_index("lessonbook_checks_by_lesson", "lessonbook_checks", ["lesson_id", "model", "at"])
+    create("repeats", in_reply, cause=Text, at=Double)
+    for name in ("checks", "repeats"):
+        operations.create_index(f"ix_lessonbook_{name}_at", f"lessonbook_{name}", ["at"])
+    create("habits", {"model": Text, "lesson_id": Text}, broken=Integer, at=Double)
+    replayed = dict.fromkeys(("user_id", "lesson_id", "model"), Text)
+    create("replays", replayed, trials=JSON, judge=Text, at=Double, checksum=BigInteger)
+    create("undos", {"id": Text}, user_id=Text, kind=Text, label=Text, at=Double, content=JSON)
+    weights = dict.fromkeys(("up_weight", "down_weight", "as_of"), Double)
+    create("model_totals", {"domain": Text, "model": Text}, ups=Integer, downs=Integer, **weights)
+    create("backlog", {"kind": Text, "subject": Text}, token=Text)
 
 
 def _format_2_jobs(connection: Connection, operations: Any) -> None:
@@ -115,6 +140,17 @@ def _format_2_lessons(connection: Connection) -> None:
 
 
 _FORMAT_2_STATEMENTS = (
+    "DROP INDEX ix_lessonbook_cues_lesson_id",
+    "CREATE INDEX lessonbook_cues_by_lesson ON lessonbook_cues (lesson_id, user_id)",
+    "CREATE INDEX ix_lessonbook_lessons_audience ON lessonbook_lessons (audience)",
+    "CREATE INDEX lessonbook_replies_by_user ON lessonbook_replies (user_id, at)",
+    "CREATE INDEX lessonbook_errors_by_lesson ON lessonbook_errors (lesson_id)",
+    "CREATE INDEX lessonbook_errors_by_user ON lessonbook_errors (user_id, domain, at)",
+    "DROP INDEX ix_lessonbook_ratings_at",
+    "CREATE INDEX lessonbook_ratings_by_time ON lessonbook_ratings (at, up)",
+    "CREATE INDEX lessonbook_tallies_by_user ON lessonbook_tallies (user_id)",
+    "INSERT INTO lessonbook_backlog (kind, subject, token)"
+    " SELECT DISTINCT 'domain', SUBSTR(topic, 8), '' FROM lessonbook_tallies WHERE SUBSTR(topic, 1, 7) = 'domain:'",
     "UPDATE lessonbook_lessons SET origin = 'comment' WHERE id IN (SELECT lesson_id FROM lessonbook_comments)",
     "UPDATE lessonbook_notices SET at = (SELECT COALESCE(MAX(updated_at), 0) FROM lessonbook_lessons)",
     # The triggers of no user are part of their shared lessons, unless they were made from a script's error.

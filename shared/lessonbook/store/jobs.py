@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from lessonbook.records.batches import in_batches
+from lessonbook.records.clock import CLOCK_SLACK_SECONDS
 from lessonbook.records.jobs import Job, JobKind, JobQueue
 from lessonbook.records.lessons import new_id
 from lessonbook.store.tables import JOBS
@@ -49,6 +50,16 @@ def cancel_job(connection: Connection, kind: JobKind, subject: str) -> None:
     connection.execute(JOBS.delete().where(_is_job(kind, subject)))
 
 
+def cancel_jobs_of(connection: Connection, kind: JobKind, owner: str) -> None:
+    connection.execute(JOBS.delete().where(JOBS.c.kind == kind, JOBS.c.user_id == owner))
+
+
+def waiting_jobs_of(connection: Connection, kind: JobKind, owner: str) -> list[tuple[Job, str]]:
+    """Each with its last error. Those that were given up are left out."""
+    query = select(JOBS).where(JOBS.c.kind == kind, JOBS.c.user_id == owner, JOBS.c.due_at.is_not(None))
+    return [(_job_from_row(row), row.error) for row in connection.execute(query)]
+
+
 def due_queues(connection: Connection, now: float) -> dict[JobQueue, float]:
     """Each queue that has a job due, with the time at which the latest of those became so."""
     query = select(*_QUEUE_COLUMNS, func.max(JOBS.c.due_at)).where(JOBS.c.due_at <= now).group_by(*_QUEUE_COLUMNS)
@@ -84,6 +95,10 @@ def _still_leased(job: Job) -> ColumnElement[bool]:
     return _is_job(job.queue.kind, job.subject) & (JOBS.c.lease == job.lease)
 
 
+def holds_lease(connection: Connection, job: Job) -> bool:
+    return connection.scalar(select(JOBS.c.lease).where(_still_leased(job))) is not None
+
+
 def finish_job(connection: Connection, job: Job) -> bool:
     """False if the lease was lost, because the job was replaced or another worker took it over."""
     return bool(connection.execute(JOBS.delete().where(_still_leased(job))).rowcount)
@@ -112,6 +127,24 @@ def make_failed_jobs_due(connection: Connection, now: float) -> None:
     connection.execute(failed, {"due_at": now, "attempts": 0, "error": ""})
 
 
+def _dated_ahead(now: float, longest_lease: float) -> ColumnElement[bool]:
+    """Those that were added, failed or were leased at a time that has not come."""
+    limit, free = now + CLOCK_SLACK_SECONDS, JOBS.c.lease == ""
+    added = free & (JOBS.c.error == "") & (JOBS.c.due_at > limit)
+    failed = free & (JOBS.c.failed_at > limit) & JOBS.c.due_at.is_not(None)
+    return added | failed | (JOBS.c.due_at > limit + longest_lease)
+
+
+def has_jobs_dated_ahead(connection: Connection, now: float, longest_lease: float) -> bool:
+    query = select(JOBS.c.kind).where(JOBS.c.due_at > now, _dated_ahead(now, longest_lease))
+    return connection.scalar(query.limit(1)) is not None
+
+
+def make_jobs_dated_ahead_due(connection: Connection, now: float, longest_lease: float) -> None:
+    ahead = JOBS.update().where(JOBS.c.due_at > now, _dated_ahead(now, longest_lease))
+    connection.execute(ahead, {"due_at": now, "lease": "", "failed_at": 0})
+
+
 def untroubled_subjects(connection: Connection, kind: JobKind, subjects: Sequence[str]) -> set[str]:
     """Those of `subjects` whose job waits or runs, and has not failed."""
     wanted = JOBS.c.kind == kind, JOBS.c.subject.in_(subjects), JOBS.c.error == ""
@@ -126,6 +159,5 @@ def count_jobs(connection: Connection, kind: JobKind) -> tuple[int, int]:
     return waiting, total - waiting
 
 
-def latest_job_error(connection: Connection) -> str:
-    query = select(JOBS.c.error).where(JOBS.c.error != "").order_by(JOBS.c.failed_at.desc()).limit(1)
-    return connection.scalar(query) or ""
+def cancel_queue(connection: Connection, queue: JobQueue) -> None:
+    connection.execute(JOBS.delete().where(*_in_queue(queue)))

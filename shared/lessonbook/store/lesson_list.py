@@ -1,12 +1,14 @@
-"""The Lessons page's list. Paging and search are done by the database."""
+"""The Lessons page's list, and other searches by words."""
 
 import unicodedata
+from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, Connection, func, or_, select
+from sqlalchemy import ColumnElement, Connection, case, func, or_, select
 
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import PRIVATE, Lesson, LessonFilter, LessonOrder
-from lessonbook.store.lessons import count_lessons, lesson_from_row, written_by
+from lessonbook.records.text import searchable
+from lessonbook.store.lessons import UNINDEXED_STATUS, active_for, get_lessons, lesson_from_row, seen_by, written_by
 from lessonbook.store.tables import EVIDENCE, LESSONS, MUTES, USES
 
 LESSONS_PER_PAGE = 25
@@ -14,12 +16,12 @@ _SEARCH_WORDS = 8
 
 
 def _lesson_filters(actor: Actor) -> dict[str, ColumnElement[bool]]:
-    status, own = LESSONS.c.status, written_by(actor)
+    status, own = UNINDEXED_STATUS, written_by(actor)
     shared = LESSONS.c.audience != PRIVATE if actor.is_admin else LESSONS.c.audience.in_(actor.audiences)
     in_use = status.in_(["active", "paused"]) & (own | shared)
     # A proposal is shown on the lesson that it was made of, if there is one.
     mine = own & (status != "deleted") & LESSONS.c.source_id.is_(None)
-    return {
+    seen = {
         "all": mine | in_use,
         "mine": mine,
         "shared": in_use & (LESSONS.c.audience != PRIVATE),
@@ -27,8 +29,8 @@ def _lesson_filters(actor: Actor) -> dict[str, ColumnElement[bool]]:
         "drafts": own & (status == "draft"),
         "muted": in_use & LESSONS.c.id.in_(select(MUTES.c.lesson_id).where(MUTES.c.user_id == actor.account)),
         "deleted": (status == "deleted") & (own | shared if actor.is_admin else own),
-        "review": status == "proposed",
     }
+    return {view: seen_by(actor) & chosen for view, chosen in seen.items()} | {"review": LESSONS.c.status == "proposed"}
 
 
 def _holds_word(word: str) -> ColumnElement[bool]:
@@ -38,17 +40,35 @@ def _holds_word(word: str) -> ColumnElement[bool]:
     return or_(*((LESSONS.c.text + " " + LESSONS.c.applies_when).icontains(form, autoescape=True) for form in forms))
 
 
-def page_of_lessons(
-    connection: Connection, actor: Actor, view: LessonFilter, words: str, order: LessonOrder, page: int
-) -> tuple[list[Lesson], int, int]:
-    """The lessons on a page, their total on all pages, and the page's number. A page past the end is the last."""
-    wanted = [_lesson_filters(actor)[view], *map(_holds_word, words.split()[:_SEARCH_WORDS])]
-    query = select(LESSONS).where(*wanted)
+def lessons_with_most_words(connection: Connection, actor: Actor, words: Sequence[str], limit: int) -> list[Lesson]:
+    """Of the active lessons that the actor receives: by how many of the words they hold, and then the newest."""
+    hits = [case((_holds_word(word), 1), else_=0) for word in words]
+    order = [sum(hits[1:], hits[0] + 0).desc()] if hits else []
+    query = select(LESSONS).where(active_for(actor)).order_by(*order, LESSONS.c.taught_at.desc()).limit(limit)
+    return [lesson_from_row(row) for row in connection.execute(query)]
+
+
+def found_lesson_ids(
+    connection: Connection, actor: Actor, view: LessonFilter, words: str, order: LessonOrder
+) -> list[str]:
+    """The words are looked for here, since neither database can ignore accents by itself."""
+    wanted = searchable(words).split()[:_SEARCH_WORDS]
+    query = select(LESSONS.c.id, *([LESSONS.c.text + " " + LESSONS.c.applies_when] if wanted else []))
+    query = query.where(_lesson_filters(actor)[view])
     if (count := {"uses": USES.c.uses, "downs": EVIDENCE.c.downs}.get(order)) is not None:
         query = query.outerjoin(count.table, count.table.c.lesson_id == LESSONS.c.id)
         query = query.order_by(func.coalesce(count, 0).desc())
     query = query.order_by(LESSONS.c.created_at if order == "oldest" else LESSONS.c.created_at.desc(), LESSONS.c.id)
-    total = count_lessons(connection, *wanted)
-    page = min(page, max(total - 1, 0) // LESSONS_PER_PAGE)
-    rows = connection.execute(query.offset(page * LESSONS_PER_PAGE).limit(LESSONS_PER_PAGE))
-    return [lesson_from_row(row) for row in rows], total, page
+    rows = connection.execute(query)
+    return [row[0] for row in rows if not wanted or all(map(searchable(row[1]).__contains__, wanted))]
+
+
+def page_of_lessons(
+    connection: Connection, actor: Actor, view: LessonFilter, words: str, order: LessonOrder, page: int
+) -> tuple[list[Lesson], int, int]:
+    """The lessons on a page, their total on all pages, and the page's number. A page past the end is the last."""
+    ids = found_lesson_ids(connection, actor, view, words, order)
+    page = min(page, max(len(ids) - 1, 0) // LESSONS_PER_PAGE)
+    shown = ids[page * LESSONS_PER_PAGE :][:LESSONS_PER_PAGE]
+    found = get_lessons(connection, shown)
+    return [found[name] for name in shown if name in found], len(ids), page

@@ -3,42 +3,32 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, func, select
+from sqlalchemy import JSON, ColumnElement, Connection, Row, bindparam, func, select, true, union_all
 
-from lessonbook.records.actors import Actor
+from lessonbook.records.actors import Actor, StoreOwner
 from lessonbook.records.batches import in_batches
-from lessonbook.records.lessons import NOBODY, Lesson, LessonStatus, Origin
+from lessonbook.records.lessons import NOBODY, PRIVATE, Lesson, LessonStatus, Origin, new_id
 from lessonbook.records.text import text_key
-from lessonbook.store.tables import CHANGES, LESSONS
+from lessonbook.store.meta import write_meta
+from lessonbook.store.tables import CHANGES, CUES, LESSONS, META
 
 _LESSONS_BY_ID = select(LESSONS).where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
 _LATEST_CHANGE = select(func.max(CHANGES.c.number))
+_INDEX_POSITION = select(select(META.c.value).filter_by(key="epoch").scalar_subquery(), func.max(CHANGES.c.number))
+_LESSON_FIELDS = tuple({"user_id": "user", "applies_when": "when"}.get(one.name, one.name) for one in LESSONS.c)
+_LIST_FIELDS = tuple(one.name for one in LESSONS.c if isinstance(one.type, JSON))
+# SQLite keeps no statistics, and would find one user's lessons by reading all that are active. No index fits this form.
+UNINDEXED_STATUS = LESSONS.c.status + ""
 
 
 def lesson_from_row(row: Row[Any]) -> Lesson:
-    return Lesson(
-        id=row.id,
-        text=row.text,
-        user=row.user_id or None,
-        audience=row.audience,
-        status=row.status,
-        note=row.note,
-        when=row.applies_when,
-        examples=tuple(row.examples),
-        near_misses=tuple(row.near_misses),
-        always=row.always,
-        models=tuple(row.models),
-        source_id=row.source_id,
-        created_at=row.created_at,
-        updated_at=row.updated_at,
-        taught_at=row.taught_at,
-        judged_since=row.judged_since,
-        reason=row.reason,
-        earlier_reason=row.earlier_reason,
-        origin=row.origin,
-        model_written=tuple(row.model_written),
-        typed_entries=tuple(row.typed_entries),
-    )
+    """Of a row that begins with the table's columns. By position, which is ten times faster than by name."""
+    fields = dict(zip(_LESSON_FIELDS, row, strict=False))
+    del fields["text_key"]
+    for name in _LIST_FIELDS:
+        fields[name] = tuple(fields[name])
+    fields["user"] = fields["user"] or None
+    return Lesson(**fields)
 
 
 def lesson_to_row(lesson: Lesson) -> dict[str, Any]:
@@ -69,11 +59,22 @@ def count_lessons(connection: Connection, *conditions: ColumnElement[bool]) -> i
 
 
 def find_lessons(
-    connection: Connection, statuses: Collection[LessonStatus] | None = None, author: str | None = None
+    connection: Connection,
+    statuses: Collection[LessonStatus] | None = None,
+    author: str | None = None,
+    reader: Actor | None = None,
 ) -> list[Lesson]:
-    """Oldest first."""
-    conditions = [] if statuses is None else [LESSONS.c.status.in_(statuses)]
-    return _find_lessons(connection, *conditions, *([] if author is None else [LESSONS.c.user_id == author]))
+    """Oldest first. With a `reader`, only those that they may see."""
+    conditions = [] if author is None else [LESSONS.c.user_id == author]
+    conditions += [] if reader is None else [seen_by(reader)]
+    if statuses is not None:
+        conditions.append((UNINDEXED_STATUS if conditions else LESSONS.c.status).in_(statuses))
+    return _find_lessons(connection, *conditions)
+
+
+def received_lessons(connection: Connection, receiver: Actor) -> list[Lesson]:
+    """The active ones, oldest first."""
+    return _find_lessons(connection, active_for(receiver))
 
 
 def lessons_saying(connection: Connection, text: str) -> list[Lesson]:
@@ -90,6 +91,28 @@ def proposals_for(connection: Connection, lesson_ids: Sequence[str]) -> dict[str
     return {str(proposal.source_id): proposal for proposal in found}
 
 
+def lessons_linked_to(connection: Connection, older_id: str) -> list[Lesson]:
+    return _find_lessons(connection, LESSONS.c.older_id == older_id)
+
+
+def lesson_in_place_of(connection: Connection, lesson_id: str) -> str:
+    """The id of the lesson that has replaced this one, or has replaced that. Its own id if it was not replaced."""
+    replaced = select(LESSONS.c.id).where(LESSONS.c.reason == "replaced", LESSONS.c.id == bindparam("id"))
+    seen = [lesson_id]
+    while connection.scalar(replaced, {"id": seen[-1]}):
+        newer = [one.id for one in lessons_linked_to(connection, seen[-1]) if one.relation == "replaces"]
+        if not newer or newer[-1] in seen:
+            break
+        seen.append(newer[-1])
+    return seen[-1]
+
+
+def lessons_taught_on(connection: Connection, user: str, prompt: str) -> list[Lesson]:
+    """Those that have this trigger, as that user's own or as one that all may read. Oldest first."""
+    cues = CUES.c.user_id.in_([user, NOBODY]), (CUES.c.user_id == user) | CUES.c.public, CUES.c.text == prompt
+    return _find_lessons(connection, LESSONS.c.id.in_(select(CUES.c.lesson_id).where(CUES.c.kind == "trigger", *cues)))
+
+
 def discarded_lesson_ids(connection: Connection, before: float) -> Sequence[str]:
     """Of the lessons that were deleted, and the proposals that were declined, before that time."""
     old = LESSONS.c.status.in_(["deleted", "declined"]), LESSONS.c.updated_at < before
@@ -102,6 +125,12 @@ def count_proposals(connection: Connection) -> int:
 
 def count_kept_lessons(connection: Connection, author: str) -> int:
     return count_lessons(connection, LESSONS.c.user_id == author, LESSONS.c.status != "deleted")
+
+
+def kept_lesson_counts(connection: Connection, authors: Sequence[str]) -> dict[str, int]:
+    query = select(LESSONS.c.user_id, func.count()).where(LESSONS.c.status != "deleted").group_by(LESSONS.c.user_id)
+    batches = (connection.execute(query.where(LESSONS.c.user_id.in_(batch))) for batch in in_batches(authors))
+    return {author: count for rows in batches for author, count in rows}
 
 
 def count_new_lessons(connection: Connection, author: str, since: float, origins: Collection[Origin]) -> int:
@@ -121,6 +150,17 @@ def latest_change(connection: Connection) -> int:
     return connection.scalar(_LATEST_CHANGE) or 0
 
 
+def index_position(connection: Connection) -> tuple[str | None, int]:
+    """The store's epoch and its latest change. Changes of different epochs cannot be compared."""
+    epoch, latest = connection.execute(_INDEX_POSITION).one()
+    return epoch, latest or 0
+
+
+def begin_epoch(connection: Connection) -> None:
+    """Tell every index to start afresh."""
+    write_meta(connection, "epoch", new_id())
+
+
 def mark_changed(connection: Connection, ids: Sequence[str]) -> None:
     """Tell every index to read these lessons again, with their cues and vectors."""
     for batch in in_batches(list(dict.fromkeys(ids))):
@@ -137,11 +177,40 @@ def changes_since(connection: Connection, number: int, limit: int) -> list[tuple
 
 def active_lesson_ids(connection: Connection, receiver: Actor | None = None) -> Sequence[str]:
     """Of all active lessons, or of those that one actor receives. The latest change comes first."""
-    query = select(LESSONS.c.id).where(LESSONS.c.status == "active").order_by(LESSONS.c.updated_at.desc())
-    if receiver:
-        query = query.where(LESSONS.c.audience.in_(receiver.audiences) | written_by(receiver))
-    return connection.scalars(query).all()
+    active = active_for(receiver) if receiver else LESSONS.c.status == "active"
+    return connection.scalars(select(LESSONS.c.id).where(active).order_by(LESSONS.c.updated_at.desc())).all()
+
+
+def lesson_ids_by_urgency(connection: Connection, receiver: Actor, limit: int) -> Sequence[str]:
+    """Of the active ones that they receive: those that always apply, then their own, each with the latest first."""
+    order = LESSONS.c.always.desc(), (LESSONS.c.user_id == receiver.account).desc(), LESSONS.c.updated_at.desc()
+    return connection.scalars(select(LESSONS.c.id).where(active_for(receiver)).order_by(*order).limit(limit)).all()
 
 
 def written_by(actor: Actor) -> ColumnElement[bool]:
     return LESSONS.c.user_id == actor.person
+
+
+def _own_or(actor: Actor, *others: ColumnElement[bool]) -> ColumnElement[bool]:
+    """A union, so that each part is read through its own index."""
+    return LESSONS.c.id.in_(
+        union_all(*(select(LESSONS.c.id).where(part).correlate(None) for part in (written_by(actor), *others)))
+    )
+
+
+def addressed_to(receiver: Actor) -> ColumnElement[bool]:
+    return _own_or(receiver, LESSONS.c.audience.in_(receiver.audiences))
+
+
+def active_for(receiver: Actor) -> ColumnElement[bool]:
+    return (UNINDEXED_STATUS == "active") & addressed_to(receiver)
+
+
+def seen_by(reader: Actor) -> ColumnElement[bool]:
+    """The rule of `may_see`, for a query."""
+    audience = LESSONS.c.audience
+    if isinstance(reader, StoreOwner):
+        return true()
+    if reader.is_admin:  # An index serves two ranges, and not "unequal".
+        return _own_or(reader, audience < PRIVATE, audience > PRIVATE)
+    return _own_or(reader, audience.in_(reader.audiences) & UNINDEXED_STATUS.in_(["active", "paused"]))

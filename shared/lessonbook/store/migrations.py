@@ -1,5 +1,6 @@
 """Store formats. A blank database gets today's tables, and an older store each migration that it has not had."""
 
+import time
 from collections.abc import Callable
 
 from sqlalchemy import Connection, inspect
@@ -11,6 +12,8 @@ from lessonbook.store.tables import ALL_TABLES, META, METADATA
 
 # The migration from format 1 comes first. The list is only ever appended to, and a released entry never changes.
 MIGRATIONS: list[Callable[[Connection], None]] = [migrate_to_format_2]
+# The name under which a migration leaves its time, until the new Event function has caught up.
+EVENTS_MISSED_SINCE = "events_missed_since"
 
 
 def latest_format() -> int:
@@ -36,6 +39,8 @@ def migrate(connection: Connection, program: str) -> None:
     if found:
         for migration in MIGRATIONS[found - 1 :]:
             migration(connection)
+        if found < latest_format() and not read_meta(connection, EVENTS_MISSED_SINCE):
+            write_meta(connection, EVENTS_MISSED_SINCE, time.time())
     else:
         METADATA.create_all(connection, ALL_TABLES)
     write_meta(connection, "format", latest_format())

@@ -1,25 +1,59 @@
-"""Queries on totals: one person's ratings of one model on a topic."""
+"""Queries on totals: one person's ratings of one model on a topic, and everyone's in a domain."""
 
-from sqlalchemy import Connection, bindparam, select
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 
-from lessonbook.scoring.rating_totals import RatingTotal
-from lessonbook.store.tables import RATING_TOTALS
+from sqlalchemy import Connection, Table, bindparam, select
+
+from lessonbook.scoring.rating_totals import RatingTotal, summed_totals
+from lessonbook.store.tables import MODEL_TOTALS, RATING_TOTALS
 
 # A topic is this, or a prefix with a lesson's id or a domain's name.
 ALL_TOPICS = "all"
 LESSON_TOPIC = "lesson:"
 DOMAIN_TOPIC = "domain:"
+# A topic with more totals than this is too long to weigh under the write lock.
+MANY_TOTALS = 200
 
-_TOTALS_ON_TOPIC = select(RATING_TOTALS).where(RATING_TOTALS.c.topic == bindparam("on"))
+_ON_TOPIC = RATING_TOTALS.c.topic == bindparam("on")
+_TOTALS_ON_TOPIC = select(RATING_TOTALS).where(_ON_TOPIC)
 _TOTALS_OF_MODELS = _TOTALS_ON_TOPIC.where(RATING_TOTALS.c.model.in_(bindparam("models", expanding=True)))
-_THIS_TOTAL = (
-    (RATING_TOTALS.c.topic == bindparam("on"))
-    & (RATING_TOTALS.c.model == bindparam("of"))
-    & (RATING_TOTALS.c.user_id == bindparam("by"))
-)
-_READ_TOTAL = select(RATING_TOTALS).where(_THIS_TOTAL)
-_UPDATE_TOTAL = RATING_TOTALS.update().where(_THIS_TOTAL)
-_INSERT_TOTAL = RATING_TOTALS.insert()
+_TOTAL_AFTER_MANY = select(RATING_TOTALS.c.model).where(_ON_TOPIC).offset(bindparam("many")).limit(1)
+
+
+class _TotalsTable:
+    """Statements on one row of a table whose key is followed by a RatingTotal."""
+
+    def __init__(self, table: Table) -> None:
+        self._keys = [column.name for column in table.primary_key]
+        row = [table.c[name] == bindparam(f"its_{name}") for name in self._keys]
+        self._read = select(*table.c[len(self._keys) :]).where(*row)
+        self._insert, self._update, self._delete = (
+            table.insert(),
+            table.update().where(*row),
+            table.delete().where(*row),
+        )
+
+    def count(
+        self, connection: Connection, key: tuple[str, ...], up: bool, at: float, half_life: float, times: int
+    ) -> None:
+        which = {f"its_{name}": value for name, value in zip(self._keys, key, strict=True)}
+        row = connection.execute(self._read, which).first()
+        thumbs = RatingTotal(*row or ()).counting(up, at, half_life, times)
+        if thumbs.ups + thumbs.downs <= 0:
+            connection.execute(self._delete, which)
+        elif row:
+            connection.execute(self._update, {**which, **thumbs._asdict()})
+        else:
+            self.add(connection, {key: thumbs})
+
+    def add(self, connection: Connection, totals: Mapping[tuple[str, ...], RatingTotal]) -> None:
+        if rows := [dict(zip(self._keys, key, strict=True), **thumbs._asdict()) for key, thumbs in totals.items()]:
+            connection.execute(self._insert, rows)
+
+
+TOTALS_BY_RATER = _TotalsTable(RATING_TOTALS)  # by topic, model and user
+TOTALS_BY_MODEL = _TotalsTable(MODEL_TOTALS)  # by domain and model
 
 
 def read_rating_totals(
@@ -27,19 +61,27 @@ def read_rating_totals(
 ) -> dict[tuple[str, str], RatingTotal]:
     """A topic's totals by model and user."""
     query = _TOTALS_ON_TOPIC if models is None else _TOTALS_OF_MODELS
-    rows = connection.execute(query, {"on": topic, "models": models})
+    rows = connection.execute(query, {"on": topic, "models": models}).all()
     return {(row[1], row[2]): RatingTotal(*row[3:]) for row in rows}
 
 
-def change_rating_total(
-    connection: Connection, topic: str, model: str, user: str, up: bool, at: float, half_life_days: float, times: int
-) -> None:
-    key = {"on": topic, "of": model, "by": user}
-    row = connection.execute(_READ_TOTAL, key).first()
-    thumbs = (RatingTotal(*row[3:]) if row else RatingTotal()).counting(up, at, half_life_days, times)
-    if thumbs.ups + thumbs.downs <= 0:
-        connection.execute(RATING_TOTALS.delete().where(_THIS_TOTAL), key)
-    elif row:
-        connection.execute(_UPDATE_TOTAL, {**key, **thumbs._asdict()})
-    else:
-        connection.execute(_INSERT_TOTAL, {"topic": topic, "model": model, "user_id": user, **thumbs._asdict()})
+def has_many_totals(connection: Connection, topic: str) -> bool:
+    return connection.scalar(_TOTAL_AFTER_MANY, {"on": topic, "many": MANY_TOTALS}) is not None
+
+
+def take_totals_of(connection: Connection, users: Collection[str]) -> set[str]:
+    """Remove these people's totals, and return the topics."""
+    theirs = RATING_TOTALS.delete().where(RATING_TOTALS.c.user_id.in_(users))
+    return set(connection.scalars(theirs.returning(RATING_TOTALS.c.topic)))
+
+
+def summed_by_model(connection: Connection, half_life: float, domain: str) -> dict[tuple[str, ...], RatingTotal]:
+    """What MODEL_TOTALS should hold for a domain."""
+    found = defaultdict(list)
+    for (model, _), thumbs in read_rating_totals(connection, DOMAIN_TOPIC + domain).items():
+        found[model].append(thumbs)
+    latest = {model: max(thumbs.as_of for thumbs in totals) for model, totals in found.items()}
+    return {
+        (domain, model): summed_totals(thumbs.faded(latest[model], half_life) for thumbs in totals)
+        for model, totals in found.items()
+    }

@@ -70,16 +70,18 @@ def trial_chats(connection: Connection) -> dict[str, list[tuple[int, int]]]:
 
 
 _CHART_DAYS = 30
+_THUMBS = select(func.count(case((RATINGS.c.up, 1))), func.count())
+_THUMBS_OF_DAY = _THUMBS.where(RATINGS.c.at >= bindparam("start"), RATINGS.c.at < bindparam("end"))
+
+
+def count_thumbs(connection: Connection, day_from: float | None = None) -> dict[str, int]:
+    """The ups and downs of one day, or of all time."""
+    day = None if day_from is None else {"start": day_from, "end": day_from + SECONDS_PER_DAY}
+    ups, ratings = connection.execute(_THUMBS_OF_DAY if day else _THUMBS, day).one()
+    return {"ups": ups, "downs": ratings - ups}
 
 
 def ratings_by_day(connection: Connection, now: float) -> list[dict[str, int]]:
     """The last days in UTC, oldest first."""
-    first = int(now // SECONDS_PER_DAY) - _CHART_DAYS + 1
-    day = func.floor(RATINGS.c.at / SECONDS_PER_DAY).label("day")
-    recent = select(day, RATINGS.c.up).where(RATINGS.c.at >= first * SECONDS_PER_DAY).subquery()
-    rows = connection.execute(select(recent, func.count()).group_by(*recent.c))
-    counts = {(int(number), up): count for number, up, count in rows}
-    return [
-        {"at": number * SECONDS_PER_DAY, "ups": counts.get((number, True), 0), "downs": counts.get((number, False), 0)}
-        for number in range(first, first + _CHART_DAYS)
-    ]
+    starts = [(int(now // SECONDS_PER_DAY) - age) * SECONDS_PER_DAY for age in reversed(range(_CHART_DAYS))]
+    return [{"at": start, **count_thumbs(connection, start)} for start in starts]

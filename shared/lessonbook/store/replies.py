@@ -1,15 +1,15 @@
 """The record of what each reply was given."""
 
 import json
-from collections.abc import Sequence
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, TextClause, bindparam, select, tuple_
+from sqlalchemy import Connection, Row, TextClause, bindparam, func, select
 
-from lessonbook.records.limits import SECONDS_PER_DAY
 from lessonbook.records.ratings import Given, Reply, background_lesson
-from lessonbook.settings import Settings
+from lessonbook.store.clock import backdate_lesson, clock_readings, judge_from, lessons_ahead_of
 from lessonbook.store.tables import REPLIES
 
 # Both databases spell these alike, where SQLAlchemy's constructs are one per dialect.
@@ -51,6 +51,8 @@ def reply_from_row(row: Row[Any]) -> Reply:
 
 def record_reply(connection: Connection, reply: Reply) -> None:
     """A continued reply comes again with the same id. It gains any new lessons, unless it has been rated."""
+    if reply.given:
+        bring_lessons_back(connection, [given.lesson_id for given in reply.given], reply.at)
     new = tuple(given for given in reply.given if given.placement == "match")
     stored = {"given": given_as_json(new), "background": _background_as_json(reply.given)}
     if not connection.execute(_INSERT_REPLY, {**vars(reply), **stored}).rowcount:
@@ -73,22 +75,44 @@ def get_reply(connection: Connection, reply_id: str, user: str | None) -> Reply 
     return reply_from_row(row) if row else None
 
 
-def outdate_replies(connection: Connection, lesson_id: str, at: float) -> None:
-    """Mark the replies so far that had this lesson at exactly `at`, which their time cannot tell from later ones."""
-    for row in connection.execute(select(REPLIES).where(REPLIES.c.rated.in_([False, True]), REPLIES.c.at == at)).all():
+def outdate_replies(connection: Connection, lesson_id: str, at: float, until: float = math.inf) -> None:
+    """Mark the replies so far that had this lesson and are dated `at` or later, since their time passes them as new."""
+    dated = REPLIES.c.rated.in_([False, True]), REPLIES.c.at >= at, REPLIES.c.at < until
+    had_it = REPLIES.c.given.contains(json.dumps(lesson_id), autoescape=True)
+    for row in connection.execute(select(REPLIES).where(*dated, had_it)).all():
         before = given_from_json(row.given)
         after = tuple(replace(given, outdated=True) if given.lesson_id == lesson_id else given for given in before)
         if after != before:
             connection.execute(_UPDATE_REPLY, {"reply": row.id, "user": row.user_id, "given": given_as_json(after)})
 
 
-def expire_replies(connection: Connection, settings: Settings, now: float, limit: int = 1_000) -> int:
-    """Remove up to `limit` old, unrated records, and say how many."""
-    old = REPLIES.c.rated.in_([False]) & (REPLIES.c.at < now - settings.keep_unrated_days * SECONDS_PER_DAY)
-    keys = REPLIES.c.id, REPLIES.c.user_id
-    return connection.execute(REPLIES.delete().where(tuple_(*keys).in_(select(*keys).where(old).limit(limit)))).rowcount
+def bring_lessons_back(connection: Connection, lesson_ids: Sequence[str], now: float) -> None:
+    """A lesson that a fast clock dated would take each new reply for one that had its earlier words.
+
+    It is judged from `now` instead, by the same replies as before and all that come. Its other dates move only if
+    `now` is plausible, since a clock that is years slow would otherwise scramble the order of all lessons.
+    """
+    ahead = lessons_ahead_of(connection, now, lesson_ids)
+    plausible = ahead and clock_readings(connection, now).agrees_with(now)
+    for place, (lesson_id, judged_since) in enumerate(ahead.items(), start=1):
+        if judged_since > now:
+            outdate_replies(connection, lesson_id, now, until=judged_since)
+            judge_from(connection, lesson_id, now, instead_of=judged_since)
+        if plausible:
+            backdate_lesson(connection, lesson_id, now - place / 1000)
 
 
 def mark_rated(connection: Connection, keys: Sequence[tuple[str, str]], rated: bool = True) -> None:
     """`keys` are replies' ids with their users. A rated reply does not expire."""
     connection.execute(_UPDATE_REPLY, [{"reply": reply_id, "user": user, "rated": rated} for reply_id, user in keys])
+
+
+def unrated_per_rating(connection: Connection, lesson_id: str, users: Collection[str], since: float) -> float:
+    """Of these users' replies that had the lesson as a match, how many got no thumb for each that got one."""
+    theirs = REPLIES.c.at >= since, REPLIES.c.user_id.in_(users)
+    had_it = REPLIES.c.given.contains(json.dumps(lesson_id), autoescape=True)
+    unrated, rated = (
+        connection.scalar(select(func.count()).where(REPLIES.c.rated == state, *theirs, had_it)) or 0
+        for state in (False, True)
+    )
+    return unrated / max(rated, 1)

@@ -20,6 +20,7 @@ _LATEST_SIGNS = (
     .order_by(*_NEWEST_SIGNS_FIRST)
     .limit(SIGNS_WINDOW)
 )
+_LATEST_SIGNS_IN_PROJECTS = _LATEST_SIGNS.where(SIGNS.c.project.in_(bindparam("projects", expanding=True)))
 _SPENT_OWN_SIGNS = (
     select(SIGNS.c.id)
     .where(_SIGNS_OF_MODEL, _USERS_SIGN, SIGNS.c.reach == "own")
@@ -28,11 +29,13 @@ _SPENT_OWN_SIGNS = (
 )
 
 
-def add_sign(connection: Connection, sign_id: str, model: str, domain: str, at: float, sign: Sign) -> None:
+def add_sign(
+    connection: Connection, sign_id: str, model: str, domain: str, at: float, sign: Sign, project: str = ""
+) -> None:
     place = {"model": model, "domain": domain, "at": at}
     turn = (connection.scalar(_LAST_TURN, place) or 0) + 1
     row = {"id": sign_id, "user_id": sign.reporter, "turn": turn, "kind": sign.kind, "reach": sign.scope}
-    connection.execute(SIGNS.insert(), {**place, **row})
+    connection.execute(SIGNS.insert(), {**place, **row, "project": project.casefold()})
     if sign.scope == "own":
         # Only their reporter reads these rows, and only the latest SIGNS_WINDOW. Older ones are dropped, because
         # every other user's chat has to skip over them to find its own.
@@ -45,10 +48,25 @@ def drop_sign(connection: Connection, sign_id: str, user: str) -> None:
     connection.execute(SIGNS.delete().where(SIGNS.c.user_id == user, SIGNS.c.id == sign_id))
 
 
-def latest_signs(connection: Connection, model: str, domain: str, since: float, reporter: str | None) -> list[Sign]:
-    """Oldest first. Signs that hold the words of anyone but `reporter` are left out."""
+def latest_signs(
+    connection: Connection,
+    model: str,
+    domain: str,
+    since: float,
+    reporter: str | None,
+    projects: Sequence[str] | None = None,
+) -> list[Sign]:
+    """Oldest first. Signs that hold the words of anyone but `reporter` are left out, as are other projects'."""
     wanted = {"model": model, "domain": domain, "since": since, "user": reporter}
-    return [Sign(*row) for row in connection.execute(_LATEST_SIGNS, wanted)][::-1]
+    query = _LATEST_SIGNS if projects is None else _LATEST_SIGNS_IN_PROJECTS
+    found = connection.execute(query, {**wanted, "projects": ["", *map(str.casefold, projects or ())]})
+    return [Sign(*row) for row in found][::-1]
+
+
+def failing_domains(connection: Connection, model: str, domains: Sequence[str]) -> Sequence[str]:
+    """Those of `domains` in which the model has failed."""
+    failed = SIGNS.c.model == model, SIGNS.c.domain.in_(domains), SIGNS.c.kind != ""
+    return connection.scalars(select(SIGNS.c.domain).where(*failed).distinct().order_by(SIGNS.c.domain)).all()
 
 
 def signed_places(connection: Connection) -> Sequence[tuple[str, str]]:

@@ -18,7 +18,7 @@ LESSONS = Table(
     Column("text", Text, nullable=False),
     Column("text_key", Text, nullable=False, index=True),
     Column("user_id", Text, nullable=False),
-    Column("audience", Text, nullable=False),
+    Column("audience", Text, nullable=False, index=True),
     Column("status", Text, nullable=False, index=True),
     Column("note", Text, nullable=False),
     Column("applies_when", Text, nullable=False),
@@ -36,6 +36,10 @@ LESSONS = Table(
     Column("origin", Text, nullable=False, server_default=""),
     Column("model_written", JSON, nullable=False, server_default="[]"),
     Column("typed_entries", JSON, nullable=False, server_default="[]"),
+    Column("relation", Text, nullable=False, server_default=""),
+    Column("until", Double),
+    Column("project", Text),
+    Column("older_id", Text, index=True),
     Index("lessonbook_lessons_by_user", "user_id", "created_at"),
 )
 
@@ -43,7 +47,7 @@ CUES = Table(
     "lessonbook_cues",
     METADATA,
     Column("id", Text, primary_key=True),
-    Column("lesson_id", Text, nullable=False, index=True),
+    Column("lesson_id", Text, nullable=False),
     Column("user_id", Text, nullable=False),
     Column("kind", Text, nullable=False),
     Column("text", Text, nullable=False),
@@ -51,6 +55,7 @@ CUES = Table(
     Column("reply_id", Text, nullable=False),  # or the id of an error
     Column("position", Integer, nullable=False),
     Column("public", Boolean, nullable=False, server_default="0"),
+    Index("lessonbook_cues_by_lesson", "lesson_id", "user_id"),
     Index("lessonbook_cues_by_reply", "user_id", "reply_id"),
 )
 
@@ -109,6 +114,20 @@ COMMENTS = Table(
     Column("reply_id", Text, primary_key=True),
     Column("text_key", Text, nullable=False),
     Column("lesson_id", Text),  # the lesson that the comment created, if it did
+)
+
+# Messages that have been read for a correction. Only an open offer holds words; a refused one keeps their hashes.
+OFFERS = Table(
+    "lessonbook_offers",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("id", Text, primary_key=True),
+    Column("status", Text, nullable=False),
+    Column("chat_id", Text, nullable=False, index=True),
+    Column("content", JSON, nullable=False),
+    Column("rule_key", Text, nullable=False),
+    Column("said_key", Text, nullable=False),
+    Column("at", Double, nullable=False, index=True),
 )
 
 # `part` is a cue's id, or OWN_PART for what the lesson itself says. No row mixes the two, so a cue leaves no trace.
@@ -185,6 +204,7 @@ REPLIES = Table(
     # The ids of the other lessons in its request, by where they stood.
     Column("background", Text, nullable=False, server_default="{}"),
     Index("lessonbook_replies_by_age", "rated", "at"),
+    Index("lessonbook_replies_by_user", "user_id", "at"),
 )
 
 RATINGS = Table(
@@ -195,12 +215,13 @@ RATINGS = Table(
     Column("up", Boolean, nullable=False),
     Column("reason", Text, nullable=False),
     Column("verdicts", JSON, nullable=False),
-    Column("at", Double, nullable=False, index=True),
+    Column("at", Double, nullable=False),
     Column("chat_id", Text, nullable=False),
     Column("feedback_id", Text, nullable=False, index=True),
     Column("counted", Boolean, nullable=False),
     Column("arm", Text, nullable=False, index=True),
     Column("muted", JSON, nullable=False),
+    Index("lessonbook_ratings_by_time", "at", "up"),
 )
 
 # A fact of its own, because the replies that it counts expire.
@@ -225,7 +246,11 @@ ERRORS = Table(
     Column("user_id", Text, nullable=False),
     Column("source", Text, nullable=False),
     Column("chat_id", Text, nullable=False, index=True),
+    Column("project", Text, nullable=False, server_default=""),
+    Column("call", Text, nullable=False, server_default=""),
     Index("lessonbook_errors_by_model", "model", "source", "at"),
+    Index("lessonbook_errors_by_lesson", "lesson_id"),
+    Index("lessonbook_errors_by_user", "user_id", "domain", "at"),
 )
 
 # Each model's failures, and with a blank `kind` its successes, in order. `turn` orders those with the same time.
@@ -240,6 +265,7 @@ SIGNS = Table(
     Column("turn", Integer, nullable=False),
     Column("kind", Text, nullable=False),
     Column("reach", Text, nullable=False),
+    Column("project", Text, nullable=False, server_default=""),
     Index("lessonbook_signs_in_order", "model", "domain", "at", "turn"),
 )
 
@@ -268,6 +294,29 @@ RATING_TOTALS = Table(
     Column("up_weight", Double, nullable=False),
     Column("down_weight", Double, nullable=False),
     Column("as_of", Double, nullable=False),
+    Index("lessonbook_tallies_by_user", "user_id"),
+)
+
+# Everyone's ratings of one model in one domain.
+MODEL_TOTALS = Table(
+    "lessonbook_model_totals",
+    METADATA,
+    Column("domain", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("ups", Integer, nullable=False),
+    Column("downs", Integer, nullable=False),
+    Column("up_weight", Double, nullable=False),
+    Column("down_weight", Double, nullable=False),
+    Column("as_of", Double, nullable=False),
+)
+
+# Counting that was too long for the transaction that made it necessary. `token` changes each time it is asked for.
+BACKLOG = Table(
+    "lessonbook_backlog",
+    METADATA,
+    Column("kind", Text, primary_key=True),
+    Column("subject", Text, primary_key=True),
+    Column("token", Text, nullable=False),
 )
 
 # A lesson's totals in one row. The `shared_` weights have its harshest rater reined in.
@@ -328,16 +377,78 @@ CHAT_STATES = Table(
     Column("turns", Integer, nullable=False),
     Column("blocks", Text, nullable=False),
     Column("taught", Text, nullable=False),
+    Column("broken", Text, nullable=False),
     Column("at", Double, nullable=False, index=True),
+)
+
+# What a model found of each lesson in a reply.
+CHECKS = Table(
+    "lessonbook_checks",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("lesson_id", Text, primary_key=True),
+    Column("model", Text, nullable=False),
+    Column("finding", Text, nullable=False),
+    Column("at", Double, nullable=False, index=True),
+    Column("overruled", Boolean, nullable=False),
+    Index("lessonbook_checks_by_lesson", "lesson_id", "model", "at"),
+)
+
+# The lessons that a model has lately broken. It follows from CHECKS, and spares each chat the counting.
+HABITS = Table(
+    "lessonbook_habits",
+    METADATA,
+    Column("model", Text, primary_key=True),
+    Column("lesson_id", Text, primary_key=True),
+    Column("broken", Integer, nullable=False),
+    Column("at", Double, nullable=False),
+)
+
+# Replies that a person corrected although the lesson was there already.
+REPEATS = Table(
+    "lessonbook_repeats",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("reply_id", Text, primary_key=True),
+    Column("lesson_id", Text, primary_key=True),
+    Column("cause", Text, nullable=False),
+    Column("at", Double, nullable=False, index=True),
+)
+
+# Each user's latest replay of a lesson on a model, with its prompts and answers.
+REPLAYS = Table(
+    "lessonbook_replays",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("lesson_id", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    Column("trials", JSON, nullable=False),
+    Column("judge", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("checksum", BigInteger, nullable=False),
+)
+
+# What it takes to undo an import, or a change to many lessons.
+UNDOS = Table(
+    "lessonbook_undos",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Column("kind", Text, nullable=False),
+    Column("label", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("content", JSON, nullable=False),
 )
 
 RATING_FACT_TABLES = (REPLIES, RATINGS, USES, ERRORS, SIGNS)
 # A recount can rebuild these from the facts.
-CACHE_TABLES = (VOTES, RATING_TOTALS, EVIDENCE)
+CACHE_TABLES = (VOTES, RATING_TOTALS, MODEL_TOTALS, EVIDENCE)
 # Named one by one, so that every pasted file holds them all and can make a whole store.
 ALL_TABLES = (
-    *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, VECTORS, CHAT_STATES),
-    *(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
+    *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, OFFERS, VECTORS, CHAT_STATES),
+    *(JOBS, BACKLOG, TASK_MODELS, APTITUDES, MODEL_CALLS),
+    *(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS),
     *RATING_FACT_TABLES,
     *CACHE_TABLES,
     *(EPISODES, EPISODE_VECTORS, EPISODE_CHANGES),

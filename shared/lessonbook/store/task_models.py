@@ -2,11 +2,13 @@
 
 from dataclasses import asdict
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, bindparam, select
 
 from lessonbook.records.jobs import Aptitude, TaskModel
 from lessonbook.records.models import AptitudeResult
 from lessonbook.store.tables import APTITUDES, MODEL_CALLS, TASK_MODELS
+
+_APTITUDE = select(APTITUDES).filter_by(model=bindparam("model"), task=bindparam("task"))
 
 
 def get_task_model(connection: Connection, model: str) -> TaskModel:
@@ -25,7 +27,7 @@ def save_task_model(connection: Connection, state: TaskModel) -> None:
 
 def get_aptitude(connection: Connection, model: str, task: str, version: int) -> Aptitude:
     """The result of another `version` of the test counts as none. An admin's word stays."""
-    row = connection.execute(select(APTITUDES).filter_by(model=model, task=task)).first()
+    row = connection.execute(_APTITUDE, {"model": model, "task": task}).first()
     if row is None:
         return Aptitude(model, task)
     taken = row.result and row.version == version

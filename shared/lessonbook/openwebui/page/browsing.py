@@ -14,7 +14,7 @@ from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, LessonFilter, 
 from lessonbook.records.wording import EDITABLE_FIELDS
 
 
-def _related_card(lesson: Lesson | None) -> dict[str, Any] | None:
+def related_card(lesson: Lesson | None) -> dict[str, Any] | None:
     return {name: getattr(lesson, name) for name in ("id", "text", "audience", "status", "note")} if lesson else None
 
 
@@ -24,11 +24,14 @@ def lesson_card(actor: Actor, view: LessonView) -> dict[str, Any]:
     return {
         **vars(lesson),
         **{name: getattr(view, name) for name in ("actions", "audiences", "muted", "expanding", "warnings")},
+        **{name: getattr(view, name) for name in ("relation", "expired", "lacks_subject")},
         "user": lesson.user if actor.is_admin else None,
         "mine": actor.wrote(lesson),
         "changeable": may_change(actor, lesson),
-        "proposal": _related_card(view.proposal),
-        "source": _related_card(view.source),
+        "proposal": related_card(view.proposal),
+        "source": related_card(view.source),
+        "older": related_card(view.older),
+        "older_id": view.older and view.older.id,
         "editable": {name: getattr(view.editable, name) for name in (*EDITABLE_FIELDS, "model_written")},
     }
 
@@ -42,6 +45,8 @@ async def page_session(visit: ThisVisit) -> dict[str, Any]:
         "audiences": {PRIVATE: "Only me", EVERYONE: "Everyone", **groups},
         "models": await usable_models(visit.request, visit.actor.id),
         "waiting": abilities.waiting,
+        "offers": abilities.offers,
+        "captures": abilities.captures,
         "actions": abilities.actions,
         "new_lesson_audiences": abilities.audiences,
         "needs_review": abilities.needs_review,

@@ -3,32 +3,104 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator
-from typing import Literal
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, Any, Literal
 
 from fastapi import Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
 
 from lessonbook.app.context import Context
-from lessonbook.app.exporting import export_data
-from lessonbook.app.importing import check_may_import, import_data
-from lessonbook.openwebui.page.visit import ThisVisit, refusal
-from lessonbook.records.checks import NameOrBlank
+from lessonbook.app.distil import rules_in_prose
+from lessonbook.app.exporting import EXPORT_OMISSIONS, export_data
+from lessonbook.app.import_report import ImportReport
+from lessonbook.app.import_rows import ImportChoices, KnownNames
+from lessonbook.app.import_undo import past_imports, undo_import
+from lessonbook.app.importing import ImportOptions, check_may_import, import_data
+from lessonbook.errors import InvalidInputError
+from lessonbook.formats.choices import FileNotes
+from lessonbook.openwebui.background import HostTaskModels
+from lessonbook.openwebui.host import usable_models
+from lessonbook.openwebui.page.changing import ChosenLesson
+from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES, ThisVisit, refusal
+from lessonbook.records.checks import NameOrBlank, TrimmedText, checked
+from lessonbook.records.wording import WhenPhrase
 
+MAX_PREVIEW_ROWS = 300
 _PROGRESS_SECONDS = 0.2
+_MEDIA_TYPES = {"jsonl": "application/jsonl", "csv": "text/csv", "md": "text/markdown"}
 
 
-async def page_export(visit: ThisVisit, format: Literal["jsonl", "csv"] = "jsonl") -> Response:
+class Prose(BaseModel):
+    text: Annotated[TrimmedText, Field(min_length=1, max_length=20_000)]
+    when: WhenPhrase = ""
+
+
+async def page_export(visit: ThisVisit, format: Literal["jsonl", "csv", "md"] = "jsonl") -> Response:
     content = await visit.run(lambda context: "".join(export_data(context, visit.actor, format)).encode())
     headers = {"Content-Disposition": f'attachment; filename="lessons.{format}"'}
-    return Response(content, headers=headers, media_type="text/csv" if format == "csv" else "application/jsonl")
+    return Response(content, headers=headers, media_type=_MEDIA_TYPES[format])
+
+
+async def page_files(visit: ThisVisit) -> dict[str, Any]:
+    imports = await visit.run(lambda context: past_imports(context, visit.actor))
+    return {"imports": [vars(one) for one in imports], "omissions": EXPORT_OMISSIONS}
+
+
+async def page_undo_import(visit: ThisVisit, chosen: ChosenLesson) -> dict[str, Any]:
+    return {"summary": await visit.run(lambda context: undo_import(context, visit.actor, chosen.id))}
+
+
+async def page_distil(visit: ThisVisit, prose: Prose) -> dict[str, Any]:
+    """`rules` is null while the model takes its test."""
+    models = HostTaskModels(visit.request.app, visit.request, visit.actor.id)
+    threads = ThreadPoolExecutor(1, "lessonbook-distil")  # It waits for a model, and no click may wait behind it.
+    try:
+        rules = await visit.runtime.call(
+            lambda context: rules_in_prose(context, models, visit.actor, prose.text, prose.when), threads
+        )
+    finally:
+        threads.shutdown(wait=False)
+    visit.wake()
+    return {"rules": rules}
+
+
+def _choices_in(data: bytes) -> ImportChoices:
+    try:
+        stated = json.loads(data or "{}")
+    except (ValueError, RecursionError):
+        raise InvalidInputError("The choices that come before the file are not JSON.") from None
+    choices: ImportChoices = checked(ImportChoices, stated)
+    return choices.model_copy(update={"owner": None})
+
+
+def _shown_report(report: ImportReport, user_id: str) -> dict[str, object]:
+    """Of a long file, the first rows, and beyond those the ones that need a look."""
+    notable = [row for row in report.rows[MAX_PREVIEW_ROWS:] if row.why or row.conflict]
+    rows = [*report.rows[:MAX_PREVIEW_ROWS], *notable[:MAX_PREVIEW_ROWS]]
+    shown = {
+        "rows": [{**vars(row), "someone_elses": row.user != user_id} for row in rows],
+        "more": len(report.rows) - len(rows),
+    }
+    return {**vars(report), **shown, "summary": report.summary, "adds": bool(report.added or report.filled)}
 
 
 async def page_import(
-    visit: ThisVisit, request: Request, name: NameOrBlank = "", shared: bool = False, dry_run: bool = False
+    visit: ThisVisit,
+    request: Request,
+    name: NameOrBlank = "",
+    shared: bool = False,
+    dry_run: bool = False,
+    choices_bytes: Annotated[int, Field(ge=0, le=MAX_REQUEST_BYTES)] = 0,
 ) -> Response:
-    """The body is the file. Answers with lines of JSON: `progress`, and at last a `summary` or a refusal's `detail`."""
+    """The body is the file, after so many bytes of choices as JSON.
+
+    Answers with lines of JSON: `progress`, and at last a `summary` or a refusal's `detail`, with the file's notes.
+    """
     await visit.run(lambda context: check_may_import(context, visit.actor, shared))
-    data = await request.body()
+    body, notes = await request.body(), FileNotes()
+    choices, data = _choices_in(body[:choices_bytes]), body[choices_bytes:]
+    names = KnownNames(await usable_models(visit.request, visit.actor.id), visit.groups)
     state: dict[str, object] = {"progress": 0}
     finished = asyncio.Event()
 
@@ -36,10 +108,10 @@ async def page_import(
         state["progress"] = done / max(total, 1)
 
     def work(context: Context) -> dict[str, object]:
-        report = import_data(
-            context, data, name or "the file", visit.actor, shared=shared, dry_run=dry_run, progress=note
+        options = ImportOptions(shared, dry_run, note, choices, names, notes)
+        return _shown_report(
+            import_data(context, data, name or "the file", visit.actor, **vars(options)), visit.actor.id
         )
-        return {"summary": report.summary, "adds": bool(report.added)}
 
     async def run() -> None:
         try:
@@ -48,6 +120,7 @@ async def page_import(
         except Exception as error:
             state["detail"] = refusal(visit.runtime, error)[1]
         finally:
+            state.update(vars(notes))
             finished.set()
 
     async def lines() -> AsyncIterator[str]:

@@ -9,13 +9,12 @@ from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lessonbook.app.importing import MAX_IMPORT_BYTES
-from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.errors import NotAllowedError
 from lessonbook.openwebui.host import active_action, all_host_groups, host_groups, in_host, signed_in_user
 from lessonbook.openwebui.page.document import page_document
 from lessonbook.openwebui.page.routes import JsonAnswer, page_api
 from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES, VISIT_KEY, Visit, refusal
-from lessonbook.records.actors import Actor, User
+from lessonbook.records.actors import User
 from lessonbook.records.lessons import SharingPolicy
 
 PAGE_PATH = "/lessonbook"
@@ -73,7 +72,6 @@ class _MountedPage:
 
     def __init__(self, action: Any) -> None:
         self.action = action
-        self._indexes: dict[Actor, LessonIndex] = {}
         self._api: ASGIApp | None = None
 
     async def serve(self, request: Request) -> ASGIApp:
@@ -112,7 +110,15 @@ class _MountedPage:
         # The host renews `action.valves` only for a click.
         policy = SharingPolicy(action.Valves(**valves).sharing, tuple(groups))
         wake = partial(action.wake_lessonbook, request.app, request, actor.id)
-        visit = Visit(request, action.runtime, actor, policy, groups, wake, self._indexes)
+        visit = Visit(
+            request,
+            action.runtime,
+            actor,
+            policy,
+            groups,
+            wake,
+            partial(action.read_lesson, request.app, actor.id),
+        )
         api = self._api = self._api or page_api()
         limit = MAX_IMPORT_BYTES if request.path_params.get("rest") == "api/import" else MAX_REQUEST_BYTES
 

@@ -14,18 +14,38 @@ from lessonbook.openwebui.page.browsing import page_lesson, page_lessons, page_s
 from lessonbook.openwebui.page.changing import (
     page_add,
     page_approve,
+    page_change_many,
     page_decline,
     page_delete,
     page_edit,
     page_mute,
     page_pause,
     page_restore,
+    page_settle,
     page_share,
+    page_undo_many,
     page_unmute,
 )
-from lessonbook.openwebui.page.explaining import page_rate, page_reply, page_try
-from lessonbook.openwebui.page.files import page_export, page_import
+from lessonbook.openwebui.page.explaining import page_rate, page_reply
+from lessonbook.openwebui.page.files import page_distil, page_export, page_files, page_import, page_undo_import
 from lessonbook.openwebui.page.insights import page_health, page_insights, page_overrule, page_retest, page_retry
+from lessonbook.openwebui.page.proving import (
+    page_fine,
+    page_plan_replay,
+    page_proof,
+    page_replays,
+    page_start_replay,
+    page_stop_replay,
+)
+from lessonbook.openwebui.page.suggestions import (
+    page_accept,
+    page_offers,
+    page_plan_reading,
+    page_refuse,
+    page_start_reading,
+    page_stop_reading,
+)
+from lessonbook.openwebui.page.trying import page_mend, page_try
 from lessonbook.openwebui.page.visit import VISIT_KEY, ThisVisit, refusal
 
 PAGE_API_PATH = "/lessonbook/api"
@@ -34,9 +54,13 @@ READING_ROUTES: dict[str, Callable[..., Any]] = {
     "lessons": page_lessons,
     "lesson": page_lesson,
     "reply": page_reply,
+    "offers": page_offers,
     "insights": page_insights,
+    "proof": page_proof,
+    "replays": page_replays,
     "health": page_health,
     "export": page_export,
+    "files": page_files,
 }
 POSTED_ROUTES: dict[str, Callable[..., Any]] = {
     "add": page_add,
@@ -47,11 +71,26 @@ POSTED_ROUTES: dict[str, Callable[..., Any]] = {
     "mute": page_mute,
     "unmute": page_unmute,
     "share": page_share,
+    "settle": page_settle,
+    "many": page_change_many,
+    "undo-many": page_undo_many,
+    "accept": page_accept,
+    "refuse": page_refuse,
+    "plan-reading": page_plan_reading,
+    "start-reading": page_start_reading,
+    "stop-reading": page_stop_reading,
     "approve": page_approve,
     "decline": page_decline,
     "rate": page_rate,
+    "fine": page_fine,
+    "plan-replay": page_plan_replay,
+    "start-replay": page_start_replay,
+    "stop-replay": page_stop_replay,
     "try": page_try,
+    "mend": page_mend,
     "import": page_import,
+    "undo-import": page_undo_import,
+    "distil": page_distil,
     "retry": page_retry,
     "retest": page_retest,
     "overrule": page_overrule,

@@ -9,10 +9,9 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException as StarletteHTTPException
 
 from lessonbook.app.context import Context
-from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.errors import InvalidInputError, NotAllowedError, NotFoundError
 from lessonbook.openwebui.runtime import Runtime
-from lessonbook.records.actors import Actor, User
+from lessonbook.records.actors import User
 from lessonbook.records.checks import input_error
 from lessonbook.records.lessons import SharingPolicy
 from lessonbook.records.models import Embedder
@@ -33,7 +32,7 @@ class Visit:
     policy: SharingPolicy
     groups: dict[str, str]  # the names of the user's groups by id, and for an admin of all groups
     wake: Callable[[], None]  # starts the jobs that a change has queued
-    indexes: dict[Actor, LessonIndex]  # outlives the request: the passing index of whoever last tried a prompt
+    compare: Callable[[str], None] = lambda lesson_id: None  # has a model look for a lesson that this one contradicts
 
     async def run(self, use_case: Callable[[Context], _Answer], embedder: Embedder | None = None) -> _Answer:
         return await self.runtime.call(use_case, policy=self.policy, attended=True, embedder=embedder)

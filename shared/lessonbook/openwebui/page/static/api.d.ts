@@ -2,11 +2,14 @@
 
 type LessonAction =
   "edit" | "share" | "pause" | "restore" | "delete" | "mute" | "unmute" | "approve" | "decline" | "withdraw";
+type Relation = "" | "same_question" | "conflict" | "overrides" | "replaces";
 type SessionAction = "review" | "insights" | "health" | "import_shared";
 type LessonStatus = "active" | "paused" | "draft" | "proposed" | "declined" | "deleted";
 type LessonView = "all" | "mine" | "shared" | "paused" | "drafts" | "muted" | "deleted";
 type Thumb = "up" | "down" | "none";
 type Verdict = "wrong" | "did_not_apply" | "ignored";
+type Finding = "followed" | "broken" | "not_relevant" | "unsure";
+type ReplayResult = "knows" | "follows" | "ignores" | "misapplies" | "unsure";
 /** Display names by id. */
 type Names = Record<string, string>;
 
@@ -21,12 +24,21 @@ interface Session {
   models: Names;
   /** How many proposals wait for review. */
   waiting: number;
+  /** How many suggestions wait for this user. */
+  offers: number;
+  /** Whether the capture valve lets chats be read. */
+  captures: boolean;
 }
 
-interface EditableFields {
+interface LessonScope {
+  always: boolean;
+  until: number | null;
+  project: string | null;
+}
+
+interface EditableFields extends LessonScope {
   text: string;
   when: string;
-  always: boolean;
   examples: string[];
   near_misses: string[];
   models: string[];
@@ -45,7 +57,7 @@ interface Lesson extends EditableFields, RelatedLesson {
   user: string | null;
   mine: boolean;
   /** What this user can do to it. The script has no rule of its own about that. */
-  actions: LessonAction[];
+  actions: (LessonAction | "settle")[];
   /** Those that "share" offers. */
   audiences: string[];
   /** What an edit starts from: the lesson, or its author's waiting edit. */
@@ -58,6 +70,11 @@ interface Lesson extends EditableFields, RelatedLesson {
   proposal: RelatedLesson | null;
   /** Of a proposal: the lesson that approval will update. */
   source: RelatedLesson | null;
+  /** A lesson in use that this one, or its source, is linked to. */
+  older: RelatedLesson | null;
+  relation: Relation;
+  expired: boolean;
+  lacks_subject: boolean;
   triggers: string[];
   confidence: number;
   uses: number;
@@ -91,7 +108,42 @@ interface LessonPage {
   total: number;
   start: number;
   page: number;
+  at: number;
   names: Names;
+}
+
+interface Offer extends LessonScope {
+  id: string;
+  text: string;
+  /** What the user must still say. */
+  question: string;
+  chat_id: string;
+  audience: string;
+  said_at: number;
+  /** The lesson that it would change. */
+  lesson: RelatedLesson | null;
+  /** The lesson that it contradicts. */
+  older: RelatedLesson | null;
+  lacks_subject: boolean;
+}
+
+interface Offers {
+  offers: Offer[];
+  reading: RunProgress;
+}
+
+/** `total` is 0 unless something is running. */
+interface RunProgress {
+  done: number;
+  total: number;
+  problem: string;
+}
+
+interface ReadingPlan {
+  calls: number;
+  chats: number;
+  more: boolean;
+  without_model: number;
 }
 
 interface MatchedLesson extends Lesson {
@@ -105,6 +157,9 @@ interface GivenLesson extends MatchedLesson {
   judged: boolean;
   withheld: boolean;
   placement: "match" | "earlier" | "book";
+  /** What a model's check found, and whether the user has said that the reply was fine all the same. */
+  finding: Finding | null;
+  overruled: boolean;
 }
 
 interface Reply {
@@ -133,6 +188,9 @@ interface Trial {
   book: number;
   /** What this model gets and why, as a sentence that lacks its subject. */
   book_note: string;
+  /** Why this user gets no lessons at all from this model. */
+  off: Hindrance | null;
+  why_not: Hindrance | null;
 }
 
 interface RatingDay {
@@ -141,13 +199,92 @@ interface RatingDay {
   downs: number;
 }
 
-interface Trust {
-  model: string;
-  domain: string | null;
+interface Interval {
   estimate: number;
   low: number;
   high: number;
+}
+
+interface Trust extends Interval {
+  model: string;
+  domain: string | null;
   count: number;
+  one_sided: boolean;
+}
+
+interface FollowRate {
+  followed: number;
+  count: number;
+  low: number;
+  high: number;
+}
+
+interface Neglected {
+  lessons: Lesson[];
+  total: number;
+  /** How many more there are among other people's private lessons. */
+  private: number;
+}
+
+interface Proof {
+  repeats: {
+    weeks: { at: number; new: number; missed: number; ignored: number }[];
+    lessons: { lesson: RelatedLesson; missed: number; ignored: number }[];
+    unlisted: number;
+  };
+  following: {
+    models: Record<string, FollowRate>;
+    leader: string | null;
+    /** The row without a lesson stands for other people's private ones. */
+    lessons: { lesson: RelatedLesson | null; rates: Record<string, FollowRate>; stressed_for: string[] }[];
+    more: number;
+    overruled: number;
+    unsure: number;
+  };
+  neglected: Record<"expired" | "conflicting" | "unused", Neglected>;
+  check: "auto" | "on" | "off";
+  unused_days: number;
+}
+
+interface ReplayTrial {
+  kind: "without" | "with" | "near";
+  prompt: string;
+  answer: string | null;
+  right: boolean | null;
+  judged: boolean;
+}
+
+interface Replay {
+  model: string;
+  judge: string;
+  at: number;
+  result: ReplayResult | null;
+  answered: boolean;
+  /** Empty unless one lesson was asked for. */
+  trials: ReplayTrial[];
+}
+
+interface Replays {
+  lessons: { lesson: RelatedLesson; replays: Replay[] }[];
+  progress: RunProgress;
+  most_models: number;
+}
+
+interface ReplayChoice {
+  models: string[];
+  id?: string;
+  resume: boolean;
+}
+
+interface ReplayPlan {
+  calls: number;
+  lessons: number;
+  more: boolean;
+  finished: number;
+  without_examples: number;
+  /** Blank if no model may judge. */
+  judge: string;
+  judge_untested: boolean;
 }
 
 interface KnownIssue {
@@ -192,18 +329,64 @@ interface TaskModel {
   aptitudes: Aptitude[];
 }
 
+interface HealthFinding {
+  check: string;
+  state: "ok" | "warning" | "problem";
+  detail: string;
+  fix: string;
+}
+
 interface Health {
-  task_models: TaskModel[];
-  calls_today: number;
-  daily_model_calls: number;
-  expansions_given_up: number;
-  expansion_problem: string;
-  store: { kind: "sqlite" | "postgresql"; location: string };
-  embedder: { name: string } | null;
-  expansions_waiting: number;
-  last_error: { at: number; file: string; cause: string } | null;
-  versions: Record<string, string>;
+  findings: HealthFinding[];
   warnings: string[];
+  task_models: TaskModel[];
+  expansion_problem: string;
+  next_retry_at: number | null;
+  embedder: { name: string; problem: string } | null;
+}
+
+type ExportFormat = "md" | "csv" | "jsonl";
+type FileColumn = [heading: string, use: string];
+
+interface Files {
+  imports: { id: string; label: string; at: number }[];
+  omissions: Record<ExportFormat, string>;
+}
+
+interface RowChoice {
+  use?: boolean;
+  /** In place of the row's own words. Each becomes a lesson. */
+  texts?: string[];
+  when?: string;
+  /** For the script alone. */
+  byModel?: boolean;
+}
+
+interface ImportChoices {
+  encoding: string;
+  layout: string;
+  /** By their number, from 1. */
+  columns: Names;
+  headless: boolean;
+  fill: boolean;
+  skip_bad: boolean;
+  rows: Record<number, RowChoice>;
+}
+
+interface ImportedRow extends LessonScope {
+  number: number;
+  place: string;
+  outcome: "new" | "known" | "filled" | "left_out";
+  text: string;
+  when: string;
+  /** Why it is left out. */
+  why: string;
+  someone_elses: boolean;
+  audience: string;
+  status: LessonStatus | "";
+  models: string[];
+  /** The words of a lesson that it may contradict. */
+  conflict: string;
 }
 
 /** One line of an import's answer. The last has a `summary`, or a refusal's `detail`. */
@@ -212,6 +395,54 @@ interface ImportState {
   summary?: string;
   adds?: boolean;
   detail?: string;
+  rows?: ImportedRow[];
+  /** How many rows are not listed. */
+  more?: number;
+  fillable?: number;
+  model_calls?: number;
+  undo?: string;
+  encoding?: string;
+  layout?: string;
+  columns?: FileColumn[];
+  warnings?: string[];
+  /** The refusal is about one lesson. */
+  bad_row?: boolean;
+}
+
+type ManyAction = "share" | "scope" | "pause" | "restore" | "delete" | "decline" | "approve";
+
+/** Those with these ids, or all that a search finds. */
+interface ChosenLessons {
+  ids?: string[];
+  view?: LessonQuery["view"];
+  q?: string;
+  seen_at: number;
+}
+
+interface ManyOutcome {
+  changed: number;
+  proposed: number;
+  /** Their ids, by cause. */
+  refused: Record<string, string[]>;
+  undo: string;
+}
+
+type Remedy =
+  "turn_on" | "restore" | "unmute" | "no_end" | "add_model" | "any_folder" | "does_apply" | "add_example" | "add_cue";
+
+interface Hindrance {
+  cause: string;
+  remedy: Remedy | "";
+  /** Nothing hinders it. */
+  given: boolean;
+}
+
+interface PromptTrial {
+  prompt: string;
+  model: string;
+  project: string;
+  /** Of a lesson that was expected. */
+  id?: string;
 }
 
 interface GetRoutes {
@@ -219,27 +450,46 @@ interface GetRoutes {
   lessons: { query: LessonQuery; answer: LessonPage };
   lesson: { query: { id: string }; answer: LessonWithHistory };
   reply: { query: { reply: string }; answer: Reply };
+  offers: { query: never; answer: Offers };
   insights: { query: never; answer: Insights };
+  proof: { query: never; answer: Proof };
+  replays: { query: { id: string }; answer: Replays };
   health: { query: never; answer: Health };
+  files: { query: never; answer: Files };
 }
 
 /** The fields of each route that answers with the changed lesson. */
 interface LessonChanges {
-  add: EditableFields & { audience?: string };
+  add: EditableFields & { audience?: string; guided: boolean };
   edit: EditableFields & { id: string; seen: EditableFields };
-  share: { id: string; audience: string };
+  share: { id: string; audience: string; when?: string };
+  settle: { id: string; replacing: boolean };
+  accept: { id: string; text: string; when: string; replacing?: boolean };
   pause: { id: string };
   restore: { id: string; undo?: boolean };
   delete: { id: string };
   mute: { id: string };
   unmute: { id: string };
-  approve: { id: string; seen_at: number };
+  approve: { id: string; seen_at: number; replacing?: boolean };
   decline: { id: string; reason: string };
 }
 
 interface PostFields extends LessonChanges {
   rate: RatingChange & { reply: string };
-  try: { prompt: string; model: string };
+  try: PromptTrial;
+  mend: PromptTrial & { remedy: Remedy };
+  many: ChosenLessons & { action: ManyAction; audience?: string; scope?: Partial<EditableFields> };
+  "undo-many": { id: string };
+  "undo-import": { id: string };
+  distil: { text: string; when: string };
+  refuse: { id: string };
+  fine: { reply: string; id: string; fine: boolean };
+  "plan-replay": ReplayChoice;
+  "start-replay": ReplayChoice & { calls: number };
+  "stop-replay": Record<string, never>;
+  "plan-reading": Record<string, never>;
+  "start-reading": { calls: number };
+  "stop-reading": Record<string, never>;
   retry: Record<string, never>;
   retest: { model: string; task: string };
   overrule: { model: string; task: string; overrule: Overrule };
@@ -248,7 +498,21 @@ interface PostFields extends LessonChanges {
 interface PostAnswers extends Record<keyof LessonChanges, Lesson> {
   rate: Reply;
   try: Trial;
+  mend: { status: LessonStatus };
+  many: ManyOutcome;
+  "undo-many": { summary: string };
+  "undo-import": { summary: string };
+  /** The rules are null while the model takes its test. */
+  distil: { rules: string[] | null };
   add: Lesson & { new: boolean; remark: string };
+  refuse: unknown;
+  fine: Reply;
+  "plan-replay": ReplayPlan;
+  "start-replay": Replays;
+  "stop-replay": Replays;
+  "plan-reading": ReadingPlan;
+  "start-reading": Offers;
+  "stop-reading": Offers;
   retry: Health;
   retest: Health;
   overrule: Health;

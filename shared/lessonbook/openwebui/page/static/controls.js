@@ -23,10 +23,10 @@ function guarded(work, { showError = showToast, repeats = false } = {}) {
 }
 
 /** @param {string} label @param {Work} work @param {ButtonOptions} options */
-function button(label, work, { look = "quiet", pressed, disabled = false, repeats } = {}) {
+function button(label, work, { look = "quiet", pressed, disabled = false, repeats, name } = {}) {
   const onclick = guarded(work, { repeats });
   const ariaPressed = pressed?.toString() ?? null;
-  return element(`button.${look}`, { type: "button", onclick, ariaPressed, disabled }, label);
+  return element(`button.${look}`, { type: "button", onclick, ariaPressed, disabled, ...(name && { name }) }, label);
 }
 
 /** @param {string} label @param {HTMLElement} control @param {string | false} [hint] */

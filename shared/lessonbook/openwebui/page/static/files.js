@@ -1,81 +1,44 @@
-// files.js: Import and export.
+// files.js: The section for import and export.
 
 const DOWNLOAD_LIFETIME_MS = 60000;
 
-function filesSection() {
-  return [heading("Import and export", "Take lessons with you, or bring them in."), importPanel(), exportPanel()];
+/** @type {[ExportFormat, string][]} */
+const EXPORT_FORMATS = [
+  ["md", "Markdown"],
+  ["csv", "CSV"],
+  ["jsonl", "JSON Lines"],
+];
+
+async function filesSection() {
+  const { imports, omissions } = await get("files");
+  const top = heading("Import and export", "Take lessons with you, or bring them in.");
+  return [top, importPanel(), element("div", { id: "past-imports" }, pastImports(imports)), exportPanel(omissions)];
 }
 
-function importPanel() {
-  const result = element("div.stack", { ariaLive: "polite" });
-  const picker = element("input", { type: "file", ariaLabel: "File to import" });
-  const shared = checkbox({});
-  const preview = () => runImport({ picker, shared, result }, true);
-  picker.onchange = preview;
-  shared.onchange = preview;
-  // Emptied first, so that choosing the same file again, once it is mended, counts as a change.
-  picker.onclick = () => {
-    picker.value = "";
-    fill(result);
-  };
-  const about =
-    "A Lessonbook export, a CSV file, one lesson per line, or Open WebUI's feedback export. " +
-    "You see what would happen first.";
-  const sharedField = checkboxField("Share the lessons that name no owner with everyone", shared);
-  return panel("Import", about, picker, session.actions.includes("import_shared") && sharedField, result);
-}
-
-/** @param {ImportForm} form @param {boolean} preview */
-async function runImport(form, preview) {
-  const file = form.picker.files?.[0];
-  const bar = element("progress", { ariaLabel: "Import" });
-  fill(form.result, file && bar);
-  if (!file) return;
-  const confirm = button("Import", () => runImport(form, false), { look: "primary" });
-  const outcome = await upload(file, { dry_run: preview, shared: form.shared.checked }, bar).then(
-    ({ summary, adds }) => [
-      element(`p.note.${preview ? "info" : "good"}`, summary),
-      preview && adds && element("div", confirm),
-    ],
-    (error) => element("p.note.error", errorMessage(error)),
+/** @param {Files["imports"]} imports */
+function pastImports(imports) {
+  const rows = imports.map(({ id, label, at }) =>
+    element("div.row", element("p.grow.words", label, element("small", ` ${dateAndTime(at)}`)), undoImportButton(id)),
   );
-  // The bar is gone if another file was chosen meanwhile.
-  if (bar.isConnected) fill(form.result, outcome);
+  return rows.length > 0 && panel("Your latest imports", "Each can be undone for 30 days.", rows);
 }
 
-/** @param {File} file @param {{ dry_run: boolean, shared: boolean }} options @param {HTMLProgressElement} bar */
-async function upload(file, options, bar) {
-  const response = await callServer("import", { name: file.name, ...options }, file);
-  /** @type {ImportState} */
-  let state = {};
-  for await (const line of responseLines(response)) {
-    state = JSON.parse(line);
-    bar.value = state.progress ?? 0;
-  }
-  if (!state.summary) throw new Error(state.detail ?? "The connection broke. It is safe to import the file again.");
-  return state;
+/** @param {string} id */
+function undoImportButton(id) {
+  const undo = async () => showChange((await post("undo-import", { id })).summary);
+  return button("Undo this import", undo, { look: "plain", name: id });
 }
 
-/** Each complete line, as it arrives. @param {Response} response */
-async function* responseLines({ body }) {
-  if (!body) return;
-  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
-  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
-    const lines = (unfinished + chunk.value).split("\n");
-    unfinished = lines.pop() ?? "";
-    yield* lines;
-  }
+/** @param {Files["omissions"]} omissions */
+function exportPanel(omissions) {
+  const rows = EXPORT_FORMATS.map(([format, name]) => {
+    const save = button(`Download ${name}`, () => download(format), { look: "plain" });
+    return element("div.row", element("small.grow", omissions[format]), save);
+  });
+  return panel("Export", "The lessons that you can see. The Markdown can serve as an AGENTS.md.", rows);
 }
 
-function exportPanel() {
-  const about = "The lessons that you can see. JSON Lines also holds their history and your ratings.";
-  const csv = button("Download CSV", () => download("csv"), { look: "plain" });
-  const jsonLines = button("Download JSON Lines", () => download("jsonl"), { look: "plain" });
-  return panel("Export", about, element("div.row", csv, jsonLines));
-}
-
-/** A plain link could not send the Bearer token. @param {"csv" | "jsonl"} format */
+/** A plain link could not send the Bearer token. @param {ExportFormat} format */
 async function download(format) {
   const response = await callServer("export", { format });
   const href = URL.createObjectURL(await response.blob());

@@ -1,24 +1,31 @@
-// health.js: Whether Lessonbook itself is well.
+// health.js: Whether Lessonbook itself is well. The checks are the server's, and `lessonbook doctor` prints the same.
+
+/** The worst comes first. @type {Record<HealthFinding["state"], [name: string, tone: Tone]>} */
+const FINDING_STATES = { problem: ["Problem", "bad"], warning: ["Warning", "warn"], ok: ["OK", "good"] };
 
 async function healthSection() {
   const health = await get("health");
-  const warnings = health.warnings.map((warning) => element("p.note.warn", warning));
+  const findings = Object.keys(FINDING_STATES).flatMap((state) => health.findings.filter((one) => one.state === state));
+  const retry = () => changeTaskModels("retry", {}, "Trying again.");
+  const canRetry = Boolean(health.expansion_problem || health.next_retry_at || health.embedder?.problem);
   return [
-    heading("Health", "What Lessonbook runs on, and what last went wrong."),
-    warnings.length > 0 ? warnings : element("p.note.good", "No warnings."),
-    element("div.card.pad", healthFacts(health)),
+    heading(
+      "Health",
+      "How each part of Lessonbook is doing.",
+      canRetry && button("Retry now", retry, { look: "plain" }),
+      button("Refresh", drawPage, { look: "plain" }),
+    ),
+    health.warnings.length === 0 && element("p.note.good", "No warnings."),
+    element("div.card.pad", element("dl.findings", findings.map(findingRow))),
     taskModelsPanel(health),
   ];
 }
 
-/** @param {Health} health */
-function healthFacts({ store, embedder, last_error: error, versions }) {
-  /** @type {Fact[]} */
-  const files = Object.entries(versions).map(([file, version]) => [file, `Version ${version}`]);
-  return factList([
-    ["Store", `${store.kind === "sqlite" ? "SQLite" : "PostgreSQL"}, at ${store.location}`],
-    ["Embedder", embedder?.name ?? "None"],
-    ["Last error", error ? `${error.cause}\n${error.file}, ${dateAndTime(error.at)}` : "None"],
-    ...files,
-  ]);
+/** @param {HealthFinding} finding */
+function findingRow({ check, state, detail, fix }) {
+  const name = check.charAt(0).toUpperCase() + check.slice(1);
+  return [
+    element("dt", name, chip(...FINDING_STATES[state])),
+    element("dd", element("p.words", detail), fix && element("p.soft", fix)),
+  ];
 }

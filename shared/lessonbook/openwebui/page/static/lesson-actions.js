@@ -17,11 +17,15 @@ const ACTION_BUTTONS = {
   withdraw: { label: "Withdraw", run: withdrawProposal },
 };
 
+/** These take each other's place, and so the focus. @type {Partial<Record<LessonAction, LessonAction>>} */
+const TOGGLED_ACTIONS = { restore: "pause", unmute: "mute" };
+
 /** @param {Lesson} lesson @param {LessonAction} action @param {ButtonOptions} [options] */
 function actionButton(lesson, action, options) {
   const { label, run } = ACTION_BUTTONS[action];
   const acceptsDraft = action === "restore" && lesson.status === "draft";
-  return button(acceptsDraft ? "Use as it is" : label, () => run(lesson), options);
+  const name = TOGGLED_ACTIONS[action] ?? action;
+  return button(acceptsDraft ? "Use as it is" : label, () => run(lesson), { name, ...options });
 }
 
 /**
@@ -45,13 +49,20 @@ async function changeLesson(route, fields, message, undo) {
 }
 
 /** @param {Lesson} lesson */
-function savedMessage({ status, audience, mine }) {
+function savedMessage(lesson) {
+  const { status, expired, until, project } = lesson;
   if (status === "proposed") return "Saved. It reaches others once an admin approves.";
   if (status === "paused") return "Saved. It stays paused until you restore it.";
   if (status !== "active") return "Saved. It is not in use.";
-  if (audience === "private") return `Saved. It reaches only ${mine ? "you" : "its author"}.`;
-  if (audience === "everyone") return "Saved. It reaches everyone.";
-  return `Saved. It reaches the group ${audienceName(audience)}.`;
+  if (expired) return "Saved. Its last day has passed, so it is not in use.";
+  const place = project ? `, in a folder named “${project}”` : "";
+  return `Saved. It reaches ${readersOf(lesson)}${place}${until === null ? "" : `, until ${lastDayInWords(until)}`}.`;
+}
+
+/** @param {Lesson} lesson */
+function readersOf({ audience, mine }) {
+  if (audience === "private") return `only ${mine ? "you" : "its author"}`;
+  return audience === "everyone" ? "everyone" : `the group ${audienceName(audience)}`;
 }
 
 /** @param {Lesson} lesson */

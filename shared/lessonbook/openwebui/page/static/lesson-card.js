@@ -4,7 +4,7 @@
 const STATUS_LABELS = { paused: "Paused", draft: "Draft", proposed: "Waiting for review", declined: "Declined" };
 
 /** @param {Lesson} lesson @param {CardParts} parts */
-function lessonCard(lesson, { score, details, remarks = [], buttons, inReview = false }) {
+function lessonCard(lesson, { score, details, remarks = [], buttons, tick, inReview = false }) {
   const { id, text, when, always, status, muted, note } = lesson;
   const words = inReview
     ? element("p.words.whole", text)
@@ -16,19 +16,30 @@ function lessonCard(lesson, { score, details, remarks = [], buttons, inReview = 
     [note, ...remarks].map((remark) => remark && element("small", remark)),
     element("div.row.actions", buttons),
   );
-  const idle = !inReview && (status !== "active" || muted);
-  return element(idle ? "article.idle" : "article", top, score, details, footer);
+  const idle = !inReview && (status !== "active" || muted || lesson.expired);
+  return element(idle ? "article.idle" : "article", { id: `lesson-${id}` }, tick, top, score, details, footer);
 }
 
 /** @param {Lesson} lesson @param {boolean} inReview */
-function lessonChips({ audience, always, status, muted, models }, inReview) {
+function lessonChips(lesson, inReview) {
+  const { audience, status, muted, models } = lesson;
   const statusLabel = !inReview && STATUS_LABELS[status];
   return [
     chip(audienceName(audience), audience === "private" ? "soft" : "info"),
-    always && chip("Always", "good"),
+    scopeChips(lesson, lesson.expired),
     statusLabel && chip(statusLabel, "warn"),
     muted && chip("Muted for you", "warn"),
     models.length > 0 && chip(models.map(modelName).join(", ")),
+  ];
+}
+
+/** @param {LessonScope} scope */
+function scopeChips({ always, until, project }, expired = false) {
+  return [
+    always && chip("Always", "good"),
+    until !== null &&
+      chip(`${expired ? "Expired after" : "Until"} ${lastDayInWords(until)}`, expired ? "warn" : "soft"),
+    project && chip(`Folder: ${project}`),
   ];
 }
 

@@ -1,13 +1,23 @@
 // lesson-form.js: The dialog that adds, edits or shows a lesson.
 
 /** @type {EditableFields} */
-const BLANK_LESSON = { text: "", when: "", always: false, examples: [], near_misses: [], models: [] };
+const BLANK_LESSON = {
+  text: "",
+  when: "",
+  always: false,
+  until: null,
+  project: null,
+  examples: [],
+  near_misses: [],
+  models: [],
+};
 /** @type {Names} */
 const DETAIL_NAMES = { when: "When it applies", examples: "Examples", near_misses: "Near misses" };
 /** @type {Names} */
 const ORIGIN_NAMES = {
   form: "The thumbs-down form",
   comment: "A comment on a thumbs-down",
+  chat: "A correction in a chat",
   page: "This page",
   mcp: "An agent, through MCP",
   script: "A script",
@@ -23,7 +33,7 @@ function openNewLesson() {
   const audiences = session.new_lesson_audiences;
   const audience = audiences.length > 1 ? audienceDropdown(audiences, "private") : undefined;
   const fields = lessonFields(BLANK_LESSON, controls, audience);
-  const save = () => addLesson({ ...typedLesson(BLANK_LESSON, controls), audience: audience?.value });
+  const save = () => addLesson({ ...typedLesson(BLANK_LESSON, controls), audience: audience?.value, guided: true });
   openDialog("New lesson", fields, { label: "Save", save });
 }
 
@@ -46,6 +56,7 @@ async function openLesson(id) {
     fields,
     modelWrittenNote(seen.model_written),
     lessonFacts(lesson),
+    lessonTrials(lesson),
     lessonHistory(lesson),
   ];
   if (lesson.actions.includes("edit")) {
@@ -56,6 +67,12 @@ async function openLesson(id) {
     fields.disabled = true;
     openDialog("Lesson", body);
   }
+}
+
+/** @param {Lesson} lesson */
+function lessonTrials(lesson) {
+  const replay = lesson.status === "active" && replayButton(lesson, "Replay it on a model");
+  return element("div.row", whyNotButton(lesson), replay);
 }
 
 /** @param {Lesson} lesson */
@@ -72,13 +89,15 @@ function modelWrittenNote(fields) {
 }
 
 /** @param {EditableFields} lesson */
-function lessonControls({ text, when, always, examples, near_misses, models }) {
+function lessonControls({ text, when, always, until, project, examples, near_misses, models }) {
   const placeholder = "What should the model do next time?";
   const modelIds = [...new Set([...models, ...Object.keys(session.models)])];
   return {
-    text: element("textarea", { name: "text", value: text, required: true, dir: "auto", placeholder }),
+    text: element("textarea", { name: "text", value: text, required: true, placeholder }),
     when: element("input", { name: "when", value: when, placeholder: "writing an invoice" }),
     always: checkbox({ name: "always", checked: always }),
+    until: element("input", { name: "until", type: "date", max: "4999-12-31", value: lastDay(until) }),
+    project: element("input", { name: "project", value: project ?? "" }),
     examples: element("textarea", { name: "examples", value: examples.join("\n") }),
     nearMisses: element("textarea", { name: "near_misses", value: near_misses.join("\n") }),
     models: modelIds.map((id) => checkbox({ name: "models", value: id, checked: models.includes(id) })),
@@ -91,16 +110,25 @@ function lessonFields(lesson, controls, audience) {
     field("Prompts that need it", controls.examples, "One per line."),
     field("Near misses", controls.nearMisses, "Alike, but do not need it."),
   ];
-  const models = controls.models.map((box) => checkboxField(modelName(box.value), box));
+  const limits = [
+    field("Last day", controls.until, "It ends at midnight UTC."),
+    field("Folder", controls.project, "Its name in the sidebar."),
+  ];
   return element(
     "fieldset.stack",
     field("Lesson", controls.text),
     field("When it applies", controls.when, "Left blank, a model fills in this and the examples."),
     checkboxField("Always: use it in every chat, whatever the subject", controls.always),
     audience && audienceField(audience),
+    foldedFields("Until a date, or only in one folder", limits, lesson.until !== null || lesson.project !== null),
     foldedFields("Examples", examples, lesson.examples.length > 0),
-    foldedFields("Only for certain models", models, lesson.models.length > 0),
+    foldedFields("Only for certain models", modelFields(controls), lesson.models.length > 0),
   );
+}
+
+/** @param {LessonControls} controls */
+function modelFields({ models }) {
+  return models.map((box) => checkboxField(modelName(box.value), box));
 }
 
 /** @param {string} title @param {Content} fields @param {boolean} open */
@@ -114,10 +142,21 @@ function typedLesson(original, controls) {
     text: controls.text.value,
     when: controls.when.value,
     always: controls.always.checked,
+    until: typedEnd(original.until, controls.until.value),
+    project: controls.project.value.trim() || null,
     examples: typedLines(original.examples, controls.examples.value),
     near_misses: typedLines(original.near_misses, controls.nearMisses.value),
     models: controls.models.filter((box) => box.checked).map((box) => box.value),
   };
+}
+
+/**
+ * A script may have set an end within a day, which stays unless the day is changed.
+ * @param {number | null} original @param {string} day
+ */
+function typedEnd(original, day) {
+  if (day === lastDay(original)) return original;
+  return day ? Date.parse(`${day}T23:59:59Z`) / 1000 : null;
 }
 
 /** @param {string[]} original @param {string} typed */

@@ -9,7 +9,7 @@ const LIST_VIEWS = [
     label: "All",
     empty: "No lessons yet",
     hint:
-      "When a reply is wrong, press Lessonbook's thumbs-down under it and say what to do next time. " +
+      "When a reply is wrong, correct it in the chat, or press Lessonbook's thumbs-down under it. " +
       "Later prompts on that subject will carry your correction.",
   },
   {
@@ -50,8 +50,25 @@ const LIST_VIEWS = [
   },
 ];
 
-/** Outlives the section, so that a change to a lesson keeps the user's place. @type {Required<LessonQuery>} */
+/** What the list shows, as the address has it. @type {Required<LessonQuery>} */
 const listQuery = { view: "all", q: "", sort: "newest", page: 0 };
+
+function queryInAddress() {
+  const [view, q, sort] = ["view", "q", "sort"].map((name) => addressQuery().get(name) ?? "");
+  return {
+    view: LIST_VIEWS.find((known) => known.view === view)?.view ?? "all",
+    q: q?.slice(0, 400),
+    sort: sort && Object.hasOwn(SORT_LABELS, sort) ? sort : "newest",
+    page: pageInAddress(),
+  };
+}
+
+/** @param {number} page */
+function keepListInAddress(page) {
+  const { view, q, sort } = listQuery;
+  const values = { view: view === "all" ? "" : view, q, sort: sort === "newest" ? "" : sort };
+  keepInAddress("lessons", { ...values, page: page ? `${page + 1}` : "" });
+}
 
 async function lessonsSection() {
   const views = element("div.row.views");
@@ -62,11 +79,13 @@ async function lessonsSection() {
     const thisLoad = ++latestLoad;
     const found = await get("lessons", Object.assign(listQuery, { page: 0 }, changes));
     if (thisLoad !== latestLoad) return;
+    if (list.isConnected) keepListInAddress(found.page);
     refill(views, viewButtons(load));
+    const bar = selectionBar(found, listQuery);
     const cards = found.lessons.map((lesson) => listedCard(lesson, found.names));
-    refill(list, [cards.length > 0 ? cards : emptyList(), pager(found, (page) => load({ page }))]);
+    refill(list, [cards.length > 0 ? [bar, cards] : emptyList(), pager(found, (page) => load({ page }))]);
   };
-  await load({ page: listQuery.page });
+  await load(queryInAddress());
   const add = button("New lesson", openNewLesson, { look: "primary" });
   return [
     heading("Lessons", "Your corrections, and those shared with you.", add),
@@ -106,14 +125,20 @@ function searchBar(load) {
 function emptyList() {
   if (listQuery.q) return emptyState("No lesson has those words", "To search by meaning, use Try a prompt.");
   const current = LIST_VIEWS.find(({ view }) => view === listQuery.view);
-  return current && emptyState(current.empty, current.hint);
+  const firstSteps = element(
+    "div.row.end",
+    button("Write a first lesson", openNewLesson, { look: "plain" }),
+    element("a.button", { href: "#files" }, "Import the rules that you have"),
+  );
+  return current && emptyState(current.empty, current.hint, ["all", "mine"].includes(current.view) && firstSteps);
 }
 
 /** @param {Lesson} lesson @param {Names} names */
 function listedCard(lesson, names) {
   return lessonCard(lesson, {
+    tick: lessonTick(lesson),
     score: confidenceMeter(lesson),
-    details: proposalNote(lesson),
+    details: [proposalNote(lesson), olderNote(lesson)],
     remarks: [plural(lesson.uses, "use"), !lesson.mine && byline(lesson, names)],
     buttons: actionButtons(lesson, actionsInList(lesson)),
   });

@@ -12,6 +12,7 @@ function followTheme() {
 
 function followAddress() {
   closeDialog();
+  clearSelection();
   scrollTo(0, 0);
   drawPage();
 }
@@ -23,7 +24,7 @@ function handleShortcut(event) {
   const command = event.ctrlKey || event.metaKey;
   const form = "form" in target && target.form;
   if (key === "Enter" && command && form instanceof HTMLFormElement) form.requestSubmit();
-  if (target.matches("input, textarea, select")) return;
+  if (target.matches("input:not([type=checkbox]), textarea, select")) return;
   if (key === "z" && command) find("div", "#toast").querySelector("button")?.click();
   if (key === "/") focusSearch(event);
   // A held Enter would press the next row's button, which takes over the focus.
@@ -41,5 +42,6 @@ systemDark.addEventListener("change", followTheme);
 addEventListener("storage", followTheme);
 addEventListener("hashchange", followAddress);
 addEventListener("keydown", handleShortcut);
+find("p", "#blocked").remove();
 followTheme();
 drawPage();

@@ -4,7 +4,9 @@
 const SECTIONS = [
   { name: "reply", title: "This reply", draw: replySection, offered: () => Boolean(replyId) },
   { name: "lessons", title: "Lessons", draw: lessonsSection },
+  { name: "suggestions", title: "Suggestions", draw: suggestionsSection, badge: () => session.offers },
   { name: "try", title: "Try a prompt", draw: trySection },
+  { name: "replay", title: "Replay", draw: replaySection },
   {
     name: "review",
     title: "Review",
@@ -12,7 +14,7 @@ const SECTIONS = [
     offered: () => session.actions.includes("review"),
     badge: () => session.waiting,
   },
-  { name: "insights", title: "Insights", draw: insightsSection, offered: () => session.actions.includes("insights") },
+  { name: "insights", title: "Insights", draw: insightsSection },
   { name: "health", title: "Health", draw: healthSection, offered: () => session.actions.includes("health") },
   { name: "files", title: "Import and export", draw: filesSection },
 ];
@@ -27,7 +29,7 @@ async function drawPage() {
   try {
     session = await get("session");
     const offered = SECTIONS.filter((section) => section.offered?.() ?? true);
-    const current = offered.find((section) => location.hash === `#${section.name}`) ?? offered[0];
+    const current = offered.find((section) => location.hash.split("?")[0] === `#${section.name}`) ?? offered[0];
     const content = await current?.draw();
     if (!current || drawing !== latestDrawing) return;
     drawNavigation(offered, current);
@@ -47,6 +49,22 @@ function drawNavigation(offered, current) {
   refill(find("nav"), links);
   find("a", "[aria-current]").scrollIntoView({ block: "nearest", inline: "nearest" });
   document.title = `${current.title} · Lessonbook`;
+}
+
+/** What the address says after its section, such as a search. */
+function addressQuery() {
+  return new URLSearchParams(location.hash.split("?")[1]);
+}
+
+/** Without drawing the page again. Blank values are left out. @param {string} section @param {Names} values */
+function keepInAddress(section, values) {
+  const query = `${new URLSearchParams(Object.entries(values).filter(([, value]) => value))}`;
+  history.replaceState(null, "", `#${section}${query && "?"}${query}`);
+}
+
+/** The address counts pages from 1. */
+function pageInAddress() {
+  return Math.max(Number.parseInt(addressQuery().get("page") ?? "", 10) || 1, 1) - 1;
 }
 
 /** @param {unknown} error */

@@ -17,7 +17,8 @@ function showToast(text, undo) {
 
 /**
  * If saving fails, the dialog stays open with all that was typed. Without `submit` it is for reading.
- * @param {string} title @param {Content} body @param {{ label: string, save: Work }} [submit]
+ * @param {string} title @param {Content} body
+ * @param {{ label: string, save: Work, keepsTyping?: boolean }} [submit]
  */
 function openDialog(title, body, submit) {
   const problem = element("p.note.error", { role: "alert" });
@@ -38,6 +39,18 @@ function openDialog(title, body, submit) {
     buttons,
   );
   fill(find("dialog"), form).showModal();
+  find("dialog").onkeydown = submit?.keepsTyping ? null : discardGuard(form);
+}
+
+/** Has Escape ask first, once something has been typed. @param {HTMLFormElement} form */
+function discardGuard(form) {
+  const fields = () => [...form.querySelectorAll("textarea"), ...form.querySelectorAll("input")];
+  const typed = () => JSON.stringify(fields().map(({ value }) => value));
+  const opened = typed();
+  return (/** @type {KeyboardEvent} */ event) => {
+    const asks = event.key === "Escape" && !event.isComposing && typed() !== opened;
+    if (asks && !confirm("Discard what you typed?")) event.preventDefault();
+  };
 }
 
 function closeDialog() {

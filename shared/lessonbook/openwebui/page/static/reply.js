@@ -1,6 +1,13 @@
 // reply.js: What a reply was given, and the user's rating of it.
 
 const replyId = new URLSearchParams(location.search).get("reply") ?? "";
+/** @type {Record<Finding, string>} */
+const FINDING_NOTES = {
+  followed: "Checked: the reply follows it.",
+  broken: "Checked: the reply seems to break it. Regenerate the reply to have it stressed.",
+  not_relevant: "Checked: it had no bearing on this reply.",
+  unsure: "The check could not tell whether the reply follows it.",
+};
 
 async function replySection() {
   const reply = await get("reply", { reply: replyId }).catch((error) => {
@@ -68,10 +75,23 @@ function givenCard(reply, lesson) {
     ];
   return lessonCard(lesson, {
     score: lesson.relevance > 0 && relevanceMeter(lesson, !withheld),
-    details: !judged && !withheld && element("small", "It has been changed or restored since."),
+    details: [!judged && !withheld && element("small", "It has been changed or restored since."), findingNote(lesson)],
     remarks: [matchReason(lesson)],
     buttons: [verdicts, actionButtons(lesson, ["mute", "unmute"], { look: "plain" })],
   });
+}
+
+/** @param {GivenLesson} lesson */
+function findingNote({ id, finding, overruled }) {
+  if (!finding) return null;
+  if (finding !== "broken") return element(`small.${finding === "followed" ? "good" : "soft"}`, FINDING_NOTES[finding]);
+  const toggle = async () => {
+    await post("fine", { reply: replyId, id, fine: !overruled });
+    await showChange(overruled ? "It counts as broken again." : "It no longer counts against the model.");
+  };
+  const words = overruled ? "You said that the reply was fine, although a check flagged it." : FINDING_NOTES.broken;
+  const choice = button(overruled ? "Undo" : "It was fine", toggle);
+  return element(`div.row.note.${overruled ? "info" : "warn"}`, element("p.grow", words), choice);
 }
 
 /** @param {RatingChange} change @param {string} message */

@@ -5,15 +5,16 @@ const REVIEW_INTROS = {
   everyone: "The sharing valve lets users share without review.",
   off: "The sharing valve is off, so nothing can be approved.",
 };
-let reviewPage = 0;
 
 async function reviewSection() {
-  const found = await get("lessons", { view: "review", sort: "oldest", page: reviewPage });
+  /** @type {Required<LessonQuery>} */
+  const query = { view: "review", q: "", sort: "oldest", page: pageInAddress() };
+  const found = await get("lessons", query);
   const cards = found.total
-    ? found.lessons.map((proposal) => proposalCard(proposal, found.names))
+    ? [selectionBar(found, query), found.lessons.map((proposal) => proposalCard(proposal, found.names))]
     : emptyState("Nothing to review", "When someone proposes a lesson for others, it waits here and you are told.");
   const paging = pager(found, (page) => {
-    reviewPage = page;
+    keepInAddress("review", { page: page ? `${page + 1}` : "" });
     return drawPage();
   });
   return [heading("Review", REVIEW_INTROS[session.sharing]), element("div.card.list", cards, paging)];
@@ -28,13 +29,17 @@ function proposalCard(proposal, names) {
     ["Not to", near_misses.join("\n")],
     ["Taught on", triggers.join("\n")],
   ]);
-  const disabled = !proposal.actions.includes("approve");
-  const approve = actionButton(proposal, "approve", { look: "primary", disabled });
   return lessonCard(proposal, {
     inReview: true,
-    details: [facts, warnings.map((warning) => element("p.note.warn.words", warning)), expanding && expansionNote()],
+    tick: lessonTick(proposal),
+    details: [
+      facts,
+      olderInReview(proposal),
+      warnings.map((warning) => element("p.note.warn.words", warning)),
+      expanding && expansionNote(),
+    ],
     remarks: [byline(proposal, names)],
-    buttons: [actionButtons(proposal, ["edit", "decline"]), approve],
+    buttons: [actionButtons(proposal, ["edit", "decline"]), approvalButtons(proposal)],
   });
 }
 
@@ -43,10 +48,10 @@ function expansionNote() {
   return element("div.row.note.info", element("p.grow", text), button("Refresh", drawPage));
 }
 
-/** @param {Lesson} proposal */
-async function approveProposal({ id, updated_at }) {
+/** @param {Lesson} proposal @param {boolean} [replacing] the older lesson that it is linked to */
+async function approveProposal({ id, updated_at }, replacing) {
   try {
-    await changeLesson("approve", { id, seen_at: updated_at });
+    await changeLesson("approve", { id, seen_at: updated_at, replacing });
   } catch (error) {
     // A proposal that changed since it was drawn is refused, and must be read again.
     await drawPage();

@@ -27,9 +27,13 @@ async function readRefusal(response) {
   return new RefusalError(detail ?? `The server answered ${response.status}.`, response.status);
 }
 
+function signedHeaders() {
+  return { Authorization: `Bearer ${localStorage.getItem("token") ?? ""}` };
+}
+
 /** A POST if there is a body. @param {string} route @param {object} query @param {BodyInit} [body] */
 async function callServer(route, query = {}, body) {
-  const headers = { Authorization: `Bearer ${localStorage.getItem("token") ?? ""}` };
+  const headers = signedHeaders();
   const url = `/lessonbook/api/${route}?${new URLSearchParams(Object.entries(query))}`;
   for (let retries = 0; retries <= MOUNT_RETRIES; retries++) {
     const response = await fetch(url, { method: body ? "POST" : "GET", headers, body }).catch(() => {

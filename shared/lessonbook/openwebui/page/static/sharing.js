@@ -8,16 +8,30 @@ function audienceDropdown(audiences, chosen) {
 
 /** @param {HTMLSelectElement} audience */
 function audienceField(audience) {
-  return field("Who gets it", audience, session.needs_review && "Others get it once an admin approves.");
+  return field("Who gets it", audience, session.needs_review && "Sharing needs an admin's approval.");
 }
 
 /** @param {Lesson} lesson */
 function openSharing(lesson) {
   const chosen = (lesson.proposal?.status === "proposed" ? lesson.proposal : lesson).audience;
   const audience = audienceDropdown(lesson.audiences, chosen);
-  const save = () =>
-    audience.value === chosen ? closeDialog() : changeLesson("share", { id: lesson.id, audience: audience.value });
-  openDialog("Share this lesson", [sharedWords(lesson), audienceField(audience)], { label: "Save", save });
+  const subject = subjectInput();
+  audience.oninput = () => {
+    subject.required = lesson.lacks_subject && audience.value !== "private";
+  };
+  const fields = () => ({ id: lesson.id, audience: audience.value, when: subject.value });
+  const save = () => (audience.value === chosen && !subject.value ? closeDialog() : changeLesson("share", fields()));
+  const body = [sharedWords(lesson), lesson.lacks_subject && subjectField(subject), audienceField(audience)];
+  openDialog("Share this lesson", body, { label: "Save", save });
+}
+
+function subjectInput() {
+  return element("input", { name: "when", placeholder: "returns", pattern: ".*\\S.*" });
+}
+
+/** @param {HTMLInputElement} subject */
+function subjectField(subject) {
+  return field("What is it about?", subject, "Others will not see your chat.");
 }
 
 /** @param {Lesson} lesson */

@@ -1,30 +1,27 @@
 // task-models.js: The models that do background tasks: whether they answer, and whether they are good enough.
 
 /** @type {Names} */
-const TASK_NAMES = { expansion: "Writing examples", reading: "Reading the whole book" };
+const TASK_NAMES = {
+  expansion: "Writing examples",
+  reading: "Reading the whole book",
+  capture: "Noticing corrections",
+  checking: "Checking replies",
+};
 /** What follows when a model is apt for a task, and when it is not. @type {Record<string, [string, string]>} */
-const TASK_EFFECTS = { expansion: ["In use", "Not in use"], reading: ["Gets the whole book", "Gets matches only"] };
+const TASK_EFFECTS = {
+  expansion: ["In use", "Not in use"],
+  reading: ["Gets the whole book", "Gets matches only"],
+  capture: ["In use", "Not in use"],
+  checking: ["In use", "Not in use"],
+};
 /** @type {Record<Overrule, string>} */
 const OVERRULE_NAMES = { auto: "If it passes", on: "Always", off: "Never" };
 
 /** @param {Health} health */
-function taskModelsPanel(health) {
-  const { task_models, calls_today, daily_model_calls, expansions_waiting, expansions_given_up } = health;
-  const facts = factList([
-    ["Calls today", `${calls_today.toLocaleString()} of ${daily_model_calls.toLocaleString()}`],
-    ["Expansions waiting", `${expansions_waiting}`],
-    ["Given up", expansions_given_up && `${expansions_given_up}`],
-  ]);
-  const retry = () => changeTaskModels("retry", {}, "Trying again.");
-  const buttons = element(
-    "div.row",
-    health.expansion_problem && button("Retry now", retry, { look: "plain" }),
-    button("Refresh", drawPage, { look: "plain" }),
-  );
-  const about =
-    "A model takes a short test, with nobody's data in it, before it writes examples or gets the whole book.";
+function taskModelsPanel({ task_models }) {
+  const about = "A model takes a short test, with nobody's data in it, before it is relied on for a task.";
   const none = element("p.soft", "No model has been needed yet.");
-  return panel("Models", about, facts, task_models.length > 0 ? task_models.map(taskModelCard) : none, buttons);
+  return panel("Models", about, task_models.length > 0 ? task_models.map(taskModelCard) : none);
 }
 
 /** @param {TaskModel} state */

@@ -1,28 +1,30 @@
 // try.js: What a prompt would be given.
 
-let lastTrial = { prompt: "", model: "" };
+let lastTrial = { prompt: "", model: "", project: "" };
 
 /** @param {string} prompt @param {string} model */
 function goToTrial(prompt, model) {
-  lastTrial = { prompt, model };
+  lastTrial = { prompt, model, project: "" };
   location.hash = "try";
 }
 
-function trySection() {
-  const prompt = element("textarea", {
-    value: lastTrial.prompt,
-    required: true,
-    dir: "auto",
-    ariaLabel: "Prompt",
-    placeholder: "Type a prompt as you would in a chat",
-  });
+function trialFields() {
+  const placeholder = "Type a prompt as you would in a chat";
+  const prompt = element("textarea", { value: lastTrial.prompt, required: true, ariaLabel: "Prompt", placeholder });
   const model = dropdown(session.models, lastTrial.model, { ariaLabel: "Model" });
+  const project = element("input", { value: lastTrial.project, ariaLabel: "Folder", placeholder: "In no folder" });
+  const read = () => {
+    lastTrial = { prompt: prompt.value, model: model.value, project: project.value };
+    return lastTrial;
+  };
+  return { prompt, place: [project, model], read };
+}
+
+function trySection() {
+  const { prompt, place, read } = trialFields();
   const results = element("div.stack", { ariaLive: "polite" });
-  const onsubmit = guarded(async () => {
-    lastTrial = { prompt: prompt.value, model: model.value };
-    fill(results, trialResults(await post("try", lastTrial)));
-  });
-  const footer = element("div.row.end", model, element("button.primary", "Try it"));
+  const onsubmit = guarded(async () => fill(results, trialResults(await post("try", read()))));
+  const footer = element("div.row.end", place, element("button.primary", "Try it"));
   const form = element("form.stack", { onsubmit }, prompt, footer);
   // A form can be submitted only once it is in the document.
   if (lastTrial.prompt) setTimeout(() => form.isConnected && form.requestSubmit());
@@ -30,17 +32,19 @@ function trySection() {
 }
 
 /** @param {Trial} trial */
-function trialResults({ text, lessons, book, book_note }) {
+function trialResults({ text, lessons, book, book_note, off }) {
   const given = lessons.filter((lesson) => lesson.used).map(trialCard);
   const leftOut = lessons.filter((lesson) => !lesson.used).map(trialCard);
-  const nothing = emptyState("No lesson fits", "If one should, add this prompt to its examples.");
+  const nothing = emptyState("No lesson fits", "If one should, find it below and ask why not.");
   const rest = book > 0 && element("p.pad.soft", `It would also get ${plural(book, "other lesson")} to read.`);
   const summary = element("summary", "The exact text that the model gets");
   const exactText = text && element("details.pad", summary, element("div", element("pre", text)));
   return [
+    off && hindranceNote(off, "", drawPage),
     element("p.note.info", `${modelName(lastTrial.model) || "This model"} ${book_note}`),
     element("h2", "Would be given"),
     element("div.card", given.length > 0 ? given : nothing, rest, exactText),
+    lessonFinder(),
     leftOut.length > 0 && [
       element("h2", book > 0 ? "Nearest lessons not pointed out" : "Nearest lessons left out"),
       element("div.card", leftOut),
@@ -53,5 +57,6 @@ function trialCard(lesson) {
   return lessonCard(lesson, {
     score: relevanceMeter(lesson, lesson.used),
     remarks: [matchReason(lesson), lesson.in_book && "Given with the whole book"],
+    buttons: !lesson.used && whyNotButton(lesson),
   });
 }

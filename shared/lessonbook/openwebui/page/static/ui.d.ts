@@ -23,6 +23,8 @@ interface ButtonOptions {
   pressed?: boolean;
   disabled?: boolean;
   repeats?: boolean;
+  /** A button keeps the focus through a change of its label if this stays the same. */
+  name?: string;
 }
 
 interface ActionButton {
@@ -31,6 +33,7 @@ interface ActionButton {
 }
 
 interface CardParts {
+  tick?: Content;
   score?: Content;
   details?: Content;
   remarks?: (string | false | undefined)[];
@@ -48,11 +51,28 @@ interface Section {
 }
 
 type LessonControls = ReturnType<typeof lessonControls>;
+type OfferRow = ReturnType<typeof offerRow>;
 /** Shows the list with these changes to its query, on the first page unless they name another. */
 type LoadList = (changes: Partial<LessonQuery>) => Promise<void>;
 
 interface ImportForm {
-  picker: HTMLInputElement;
+  file?: File;
   shared: HTMLInputElement;
   result: HTMLElement;
+  choices: ImportChoices;
+  /** Of the latest preview. */
+  rows?: ImportedRow[];
+  /** Counts the requests, so that a slow answer does not replace a later one. */
+  turn: number;
+}
+
+type Reread = (changes: Partial<ImportChoices>) => Promise<void>;
+
+interface LessonSelection {
+  /** The view and the words for which it was made. */
+  search: string;
+  ids: Set<string>;
+  /** All that the search finds, on every page. */
+  all: boolean;
+  redraw: () => void;
 }

@@ -1,0 +1,48 @@
+"""The lessons for a coding agent that keeps its own context: all of them at the start, and matches with each prompt."""
+
+from dataclasses import replace
+
+from lessonbook.app.context import current_settings
+from lessonbook.app.inject import MAX_RANKED, InjectionRequest, choose_candidates, oldest_first, reader_of
+from lessonbook.app.session import Session
+from lessonbook.matching.rendering import render_block
+from lessonbook.matching.selection import fill_book
+from lessonbook.records.lessons import Lesson
+from lessonbook.store.evidence import with_evidence
+from lessonbook.store.lessons import received_lessons
+
+
+def opening_lessons(session: Session, request: InjectionRequest, room: int) -> tuple[str, int]:
+    """A block with lessons of at most `room` characters, and the number of those that did not fit.
+
+    The room goes to those that always apply, then to the project's, then to the general ones, and to newer ones first.
+    """
+    index = session.current_index()
+    with session.context.reading() as tx:
+        reader = replace(reader_of(tx, index, request), held_out=False)
+        theirs = [lesson for lesson in received_lessons(tx.connection, request.actor) if reader.may_get(lesson)]
+        lessons = with_evidence(tx.connection, tx.settings, tx.now, theirs)
+    lessons.sort(key=lambda lesson: (not lesson.always, not lesson.project, -lesson.taught_at))
+    book, whole = fill_book(lessons, (), reader, room)
+    return render_block(oldest_first(book), ()), 0 if whole else len(lessons) - len(book)
+
+
+def _matches(session: Session, request: InjectionRequest, room: int | None = None) -> list[Lesson]:
+    """Best first. It writes nothing, so a busy store delays no prompt."""
+    index, settings = session.current_index(), current_settings(session.context)
+    settings = replace(settings, max_chars=min(settings.max_chars, room or settings.max_chars), holdout=0.0)
+    context = replace(session.context, settings=settings)
+    ranked, _ = index.rank(request.prompt, request.actor, embedder=context.embedder, limit=MAX_RANKED)
+    with context.reading() as tx:
+        candidates = choose_candidates(tx, index, reader_of(tx, index, request), ranked, ())
+    return [one.lesson for one in candidates if one.used]
+
+
+def matching_lessons(session: Session, request: InjectionRequest, room: int) -> str:
+    """Without those that always apply, which the agent has."""
+    return render_block(oldest_first(one for one in _matches(session, request, room) if not one.always), ())
+
+
+def nearest_other(session: Session, request: InjectionRequest, lesson_id: str) -> Lesson | None:
+    """The lesson that a new one is most likely to outdate. The request's prompt is the new one's text."""
+    return next((one for one in _matches(session, request) if one.id != lesson_id), None)

@@ -1,0 +1,178 @@
+"""The one set of checks behind the page's Health section and `lessonbook doctor`.
+
+They read a health report as the route sends it. Release 1.0.0 sends fewer keys, so a check may lack its facts and
+is then left out.
+"""
+
+import time
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from lessonbook.app.observing import SHORTFALL_DAYS
+from lessonbook.records.content_policy import refuses_data_images, refuses_eval, refuses_inline
+from lessonbook.records.health import HealthFinding, HostSetup
+from lessonbook.records.text import counted
+from lessonbook.version import __version__
+
+HealthReport = Mapping[str, Any]
+
+FUNCTIONS_DISABLED = HealthFinding(
+    "functions",
+    "problem",
+    "Functions are switched off on this Open WebUI, so no part of Lessonbook runs.",
+    "Remove ENABLE_FUNCTIONS=false and ENABLE_PLUGINS=false from its environment, and restart it.",
+)
+_LITTLE_DISK_BYTES = 100_000_000
+_SHORTFALL_WORDS = {
+    "store": "went without lessons because the store failed",
+    "time": "went without lessons because time_budget_ms ran out",
+    "error": "went without lessons because of another error",
+    "embedder": "matched on words only because the embedder failed or time ran short",
+    "loading": "may have missed lessons that were still loading",
+}
+
+
+def _time_span(seconds: float) -> str:
+    for unit, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
+        if seconds >= size:
+            return counted(round(seconds / size), unit)
+    return "less than a minute"
+
+
+def _time_since(report: HealthReport, at: float) -> str:
+    return _time_span(report.get("at", time.time()) - at)
+
+
+def _writing_findings(report: HealthReport) -> Iterator[HealthFinding]:
+    if problem := report.get("write_problem"):
+        yield HealthFinding(
+            "writing", "problem", problem, "Give this user write access, or end whatever holds the lock."
+        )
+    elif "write_problem" in report:
+        yield HealthFinding("writing", "ok", "The write lock is free.")
+    if (free := report.get("free_bytes")) is not None and free < _LITTLE_DISK_BYTES:
+        yield HealthFinding("disk", "warning", f"Only {free / 1e6:.0f} MB are free.", "Make room, or move the store.")
+
+
+def _version_findings(report: HealthReport) -> Iterator[HealthFinding]:
+    versions = report.get("versions", {})
+    if others := [f"{name} is {version}" for name, version in versions.items() if version != __version__]:
+        fix = "Upgrade whichever is older: the package, or the functions with lessonbook install."
+        yield HealthFinding("versions", "warning", f"This is Lessonbook {__version__}, but {', '.join(others)}.", fix)
+    elif versions:
+        yield HealthFinding("versions", "ok", f"{__version__}: {', '.join(sorted(versions))}.")
+
+
+def _embedder_findings(report: HealthReport) -> Iterator[HealthFinding]:
+    embedder = report.get("embedder") or {}
+    if problem := embedder.get("problem"):
+        since = f"\nThis began {_time_since(report, embedder['at'])} ago." if "at" in embedder else ""
+        fix = "Check the embedding model in Admin Panel > Settings > Documents."
+        if embedder.get("late"):
+            fix = "Raise the Filter's time_budget_ms, or choose a faster model in Admin Panel > Settings > Documents."
+        yield HealthFinding("embedder", "warning", f"Lessons match on words only. {problem}{since}", fix)
+    elif embedder:
+        yield HealthFinding("embedder", "ok", embedder["name"])
+
+
+def _chat_findings(report: HealthReport) -> Iterator[HealthFinding]:
+    error = report.get("last_error")
+    ongoing = error and not error.get("over")
+    if week := report.get("chats_this_week"):
+        today = report["chats_today"]
+        lines = [
+            f"{counted(week[reason], 'chat')} {words} ({today.get(reason, 0):,} today)."
+            for reason, words in _SHORTFALL_WORDS.items()
+            if reason in week
+        ]
+        detail = "\n".join([f"In the last {SHORTFALL_DAYS} days:", *lines])
+        yield (
+            HealthFinding("chats", "warning", detail, "See the last error.")
+            if ongoing
+            else HealthFinding("chats", "ok", detail)
+        )
+    elif week is not None and "filter_lessons.py" in report["versions"]:
+        yield HealthFinding("chats", "ok", f"None went without lessons in the last {SHORTFALL_DAYS} days.")
+    if error:
+        detail = f"In {error['file']}, {_time_since(report, error['at'])} ago: {error['cause']}"
+        if ongoing:
+            yield HealthFinding("last error", "warning", detail, "See Open WebUI's log.")
+        else:
+            yield HealthFinding("last error", "ok", f"{detail}\nA chat has gone well since.")
+
+
+def _model_findings(report: HealthReport) -> Iterator[HealthFinding]:
+    retry = report.get("next_retry_at")
+    next_try = f"\nThe next retry is in {_time_span(retry - report['at'])}." if retry else ""
+    retry_fix = 'Once the cause is mended, press "Retry now" under Health on the Lessons page.'
+    waiting, given_up = report.get("expansions_waiting", 0), report.get("expansions_given_up", 0)
+    backlog = f"Lessons without examples: {waiting:,} waiting" + (f", {given_up:,} given up." if given_up else ".")
+    if problem := report.get("expansion_problem"):
+        fix = f"{retry_fix} The expansion_model valve can name another model."
+        yield HealthFinding("expansion", "warning", f"{backlog} {problem}{next_try}", fix)
+    else:
+        yield HealthFinding("expansion", "ok", backlog if waiting or given_up else "No lesson waits for its examples.")
+    for state in report.get("task_models", ()):
+        if (wait := state["retry_at"] - report["at"]) > 0 and state["model"] != report["expansions_wait_for"]:
+            detail = f"{state['model']} is paused for {_time_span(wait)}: {state['error']}"
+            yield HealthFinding("task model", "warning", detail, retry_fix)
+    if limit := report.get("daily_model_calls"):
+        detail = f"{report['calls_today']:,} of {limit:,} today."
+        if report["calls_today"] >= limit:
+            fix = "Raise the Filter's daily_model_calls, or wait for midnight UTC."
+            yield HealthFinding("model calls", "warning", f"{detail} No model is asked any more.", fix)
+        else:
+            yield HealthFinding("model calls", "ok", detail)
+
+
+def book_findings(report: HealthReport) -> Iterator[HealthFinding]:
+    """What any store can tell, with or without a host."""
+    for check in (_writing_findings, _embedder_findings, _chat_findings, _model_findings, _version_findings):
+        yield from check(report)
+
+
+def host_findings(report: HealthReport) -> Iterator[HealthFinding]:
+    """For the report of a host's health route."""
+    store = report["store"]
+    where = f"{'SQLite' if store['kind'] == 'sqlite' else 'PostgreSQL'} at {store['location']}"
+    if report["replicated"] and store["kind"] == "sqlite":
+        detail = f"The host looks replicated, but its store is {where}. Replicas may each have lessons of their own."
+        fix = "Run lessonbook move postgresql://..., and set LESSONBOOK_DATABASE_URL on every replica."
+        yield HealthFinding("host's store", "problem", detail, fix)
+    else:
+        yield HealthFinding("host's store", "ok", where)
+    if not report.get("filter_on", True):
+        detail = "The Filter is turned off or not installed, so no chat gets lessons."
+        yield HealthFinding(
+            "filter", "problem", detail, "Turn it on in Admin Panel > Functions, or run lessonbook install."
+        )
+    elif "filter_lessons.py" not in report["versions"]:
+        yield HealthFinding("filter", "warning", "The Filter has not run yet.", "Turn it on for your models, and chat.")
+    if not report["embedder"]:
+        fix = "Set an embedding model in Admin Panel > Settings > Documents."
+        yield HealthFinding("embedder", "warning", "The host has no embedder, so lessons match on words only.", fix)
+    yield from book_findings(report)
+
+
+def setup_findings(setup: HostSetup) -> Iterator[HealthFinding]:
+    if not setup.functions_enabled:
+        yield FUNCTIONS_DISABLED
+    policy = setup.content_security_policy
+    rules = (
+        (refuses_eval(policy), "the book button and answering again", "'unsafe-eval' in script-src"),
+        (refuses_data_images(policy), "the buttons' icons", "data: in img-src"),
+        (refuses_inline(policy, "script"), "the Lessons page", "'unsafe-inline', with no hash or nonce, in script-src"),
+        (refuses_inline(policy, "style"), "the page's styles", "'unsafe-inline', with no hash or nonce, in style-src"),
+    )
+    for refused, what, source in rules:
+        if refused:
+            fix = f"Allow {source}. The policy comes from CONTENT_SECURITY_POLICY, or from a proxy."
+            yield HealthFinding(
+                "security policy", "warning", f"The host's content security policy disables {what}.", fix
+            )
+    if setup.embedding_engine and setup.embedding_batch_size == 1:
+        detail = (
+            f"The {setup.embedding_engine} embedder gets one request per text, which is slow and meets rate limits."
+        )
+        fix = "Raise Embedding Batch Size in Admin Panel > Settings > Documents, for example to 32."
+        yield HealthFinding("embedder batches", "warning", detail, fix)

@@ -1,0 +1,178 @@
+"""`lessonbook import` and `undo-import`."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, BinaryIO
+
+import typer
+from rich.console import Console
+from rich.progress import Progress
+
+from lessonbook.app.backup import is_missing_file
+from lessonbook.app.import_report import ImportedRow, ImportReport
+from lessonbook.app.import_rows import ImportChoices
+from lessonbook.app.import_undo import past_imports, undo_import
+from lessonbook.app.importing import (
+    MAX_IMPORT_BYTES,
+    OWNER_ALLOWANCE,
+    ImportOptions,
+    ImportProgress,
+    check_import_size,
+    import_data,
+    import_entries,
+)
+from lessonbook.app.session import Session
+from lessonbook.cli.options import AsJson, EmbedderName, chosen_store, open_store, project_option
+from lessonbook.cli.output import print_json, print_table, say
+from lessonbook.errors import InvalidInputError, NotFoundError
+from lessonbook.formats.choices import FileNotes
+from lessonbook.formats.errlore import errlore_entries, errlore_files
+from lessonbook.formats.rows import errors_at
+from lessonbook.records.actors import OWNER
+from lessonbook.records.checks import checked
+from lessonbook.records.lessons import PRIVATE
+from lessonbook.records.scope import date_of
+from lessonbook.records.text import counted
+
+_PRINTED_ROWS = 200
+_OUTCOME_WORDS = {
+    "new": "",
+    "known": "Already there.",
+    "filled": "Its blank fields are filled in.",
+    "left_out": "Left out.",
+}
+
+
+@contextmanager
+def _progress_bar() -> Iterator[ImportProgress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Importing", total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def _bounded(stream: BinaryIO) -> bytes:
+    """A pipe has no size to look at beforehand."""
+    data = bytearray()
+    while len(data) <= MAX_IMPORT_BYTES * OWNER_ALLOWANCE and (piece := stream.read(1 << 20)):
+        data += piece
+    return bytes(data)
+
+
+def _contents(path: Path) -> bytes:
+    if str(path) == "-":
+        return _bounded(sys.stdin.buffer)
+    check_import_size(path.stat().st_size, OWNER)
+    with path.open("rb") as stream:
+        return _bounded(stream)
+
+
+def _column_choices(columns: Sequence[str]) -> dict[str, str]:
+    if wrong := [one for one in columns if "=" not in one]:
+        raise InvalidInputError(
+            f"--column takes a heading or a number, = and a field, such as 2=text; not {wrong[0]!r}."
+        )
+    return {name.strip(): use.strip().lower() for name, _, use in (one.rpartition("=") for one in columns)}
+
+
+def _reach_of(row: ImportedRow) -> str:
+    readers = f"only {row.user}" if row.audience == PRIVATE else row.audience
+    status = {"active": "", "proposed": "after review"}.get(row.status, row.status)
+    until = "" if row.until is None else f"until {date_of(row.until)}"
+    limits = ["always" * row.always, *row.models, row.project and f"in {row.project}", until]
+    return ", ".join(filter(None, [readers, status, *limits]))
+
+
+def _print_import(report: ImportReport, notes: FileNotes) -> None:
+    """A dry run lists every lesson, and an import those that need a look."""
+    rows = [row for row in report.rows if report.dry_run or row.why or row.conflict or report.remark]
+    cells = [
+        (row.number, row.place, row.text, row.when, _reach_of(row), f"{_OUTCOME_WORDS[row.outcome]} {remark}".strip())
+        for row in rows[:_PRINTED_ROWS]
+        for remark in [row.why or (row.conflict and f"It may contradict: {row.conflict}")]
+    ]
+    if cells:
+        print_table(("Row", "From", "Lesson", "When", "Who gets it", "Note"), cells)
+    lines = [
+        len(rows) > len(cells) and f"And {len(rows) - len(cells):,} more, which --json lists.",
+        report.dry_run and notes.encoding and f"Encoding: {notes.encoding}. --encoding names another.",
+        report.dry_run and notes.columns and "Columns: " + ", ".join(f"{name}={use}" for name, use in notes.columns),
+        *notes.warnings,
+        notes.layout == "lines" and notes.warnings and "--layout takes paragraphs or markdown.",
+        report.summary,
+        report.fillable > report.filled
+        and f"--fill would fill in blank fields of {counted(report.fillable, 'lesson')}.",
+        report.model_calls
+        and f"Open WebUI then writes their examples, in {counted(report.model_calls, 'model call')}.",
+        report.undo and "`lessonbook undo-import` takes it back.",
+    ]
+    say("\n".join(line for line in lines if line and isinstance(line, str)))
+    if report.waiting and not report.dry_run:
+        say("Review them on the Lessons page, or with `lessonbook lessons list --status proposed` and `approve`.")
+
+
+def import_file(
+    command: typer.Context,
+    file: Annotated[Path, typer.Argument(help="A file, errlore's data directory, or - for standard input.")],
+    shared: Annotated[bool, typer.Option("--shared", help="Share lessons that have no owner, without review.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would be stored, and change nothing.")] = False,
+    user: Annotated[str | None, typer.Option(help="The owner of the lessons that name none.")] = None,
+    project: Annotated[str | None, project_option("The project of the lessons that name none.")] = None,
+    encoding: Annotated[str, typer.Option(help="Such as cp1252 or mac-roman, if the guess is wrong.")] = "",
+    layout: Annotated[str, typer.Option(help="How to read text: lines, paragraphs or markdown.")] = "",
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="HEADING=FIELD", help="Such as Regel=text, or 2=when. Repeatable.")
+    ] = None,
+    no_header: Annotated[bool, typer.Option("--no-header", help="A table's first row is a lesson.")] = False,
+    skip: Annotated[list[int] | None, typer.Option(metavar="ROW", help="Leave out this row of the dry run.")] = None,
+    keep: Annotated[
+        list[int] | None, typer.Option(metavar="ROW", help="Take this row, though it was left out.")
+    ] = None,
+    skip_bad: Annotated[bool, typer.Option("--skip-bad", help="Leave out the rows that cannot be read.")] = False,
+    fill: Annotated[bool, typer.Option("--fill", help="Fill in the blank fields of known lessons.")] = False,
+    embedder: EmbedderName = None,
+    as_json: AsJson = False,
+) -> None:
+    """Import Markdown, a table, plain text, JSON, an export of Open WebUI's or errlore's data. All or nothing."""
+    refusal, is_errlore = f"Nothing was imported from {file}", file.is_dir()
+    rows = {number: {"use": use} for use, numbers in ((True, keep), (False, skip)) for number in numbers or ()}
+    reading = {"encoding": encoding, "layout": layout, "columns": _column_choices(column or ()), "headless": no_header}
+    taking = {"rows": rows, "fill": fill, "skip_bad": skip_bad, "owner": user, "project": project}
+    choices = checked(ImportChoices, {**reading, **taking})
+    with errors_at(refusal):
+        files = {path.name: _contents(path) for path in (errlore_files(file) if is_errlore else [file])}
+    stand_in = ":memory:" if dry_run and is_missing_file(chosen_store(command)) else None
+    with open_store(command, create=True, target=stand_in, embedder=embedder) as context, _progress_bar() as progress:
+        options = ImportOptions(shared, dry_run, progress, choices)
+        try:
+            if is_errlore:
+                with errors_at(refusal):
+                    entries = errlore_entries(files, context.store.now())
+                    report = import_entries(context, entries, str(file), OWNER, options)
+            else:
+                report = import_data(context, files[file.name], str(file), OWNER, **vars(options))
+        except InvalidInputError as error:
+            unheaded = options.notes.columns and not {"text", "detail"} & {use for _, use in options.notes.columns}
+            raise type(error)(f"{error}{' For that, use --column and --no-header.' if unheaded else ''}") from None
+        if context.embedder and not dry_run:
+            Session(context).current_index()  # Makes the vectors now, so that the next prompt need not wait for them.
+    if as_json:
+        print_json({**vars(options.notes), **vars(report), "summary": report.summary})
+    else:
+        _print_import(report, options.notes)
+
+
+def undo_latest_import(command: typer.Context, as_json: AsJson = False) -> None:
+    """Take back the command line's latest import. Run it again for the one before."""
+    with open_store(command) as context:
+        if not (imports := past_imports(context, OWNER)):
+            raise NotFoundError("The command line has made no import in the last 30 days that can be undone.")
+        summary = undo_import(context, OWNER, imports[0].id)
+    if as_json:
+        print_json({"import": imports[0].label, "summary": summary})
+    else:
+        say(f"{imports[0].label}. {summary}")

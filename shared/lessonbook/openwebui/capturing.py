@@ -1,0 +1,180 @@
+"""The Action's work after a reply or a thumb: have the task model read the exchange, and put up the card."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any, TypeVar
+
+from lessonbook.app.apt_model import apt_model, awaits_test
+from lessonbook.app.breaches import repeats_a_lesson
+from lessonbook.app.capture import claim_message, offer_for_lesson, offer_for_message
+from lessonbook.app.check import check_chat_reply, lessons_to_check
+from lessonbook.app.context import Context
+from lessonbook.app.offers import has_moved_on, list_offers
+from lessonbook.app.teach import own_lesson
+from lessonbook.matching.exchanges import exchange_after, last_answered
+from lessonbook.openwebui.background import HostTaskModels
+from lessonbook.openwebui.conversation import placed_conversation
+from lessonbook.openwebui.flagging import offer_fix, show_findings
+from lessonbook.openwebui.host import (
+    ChatTab,
+    active_action,
+    filter_user_valves,
+    in_host,
+    several_people_read,
+    wake_action,
+)
+from lessonbook.openwebui.host_chats import branch_to, host_actor
+from lessonbook.openwebui.offering import Offering
+from lessonbook.openwebui.runtime import Runtime, toast
+from lessonbook.openwebui.said import private_messages, said_in
+from lessonbook.records.actors import User
+from lessonbook.records.jobs import JobQueue
+from lessonbook.records.lessons import Lesson, SharingPolicy
+from lessonbook.records.models import AskModel
+from lessonbook.records.offers import Said
+from lessonbook.records.ratings import Conversation
+
+# The first correction waits this long for the model's test.
+_TEST_WAIT_SECONDS = 180
+MAX_CALLS_AT_ONCE = 8
+# While so many calls are under way no reply is checked, so that teaching never queues behind checks.
+MAX_CALLS_FOR_CHECKS = 6
+# Beyond this many, a message is read without a model.
+MAX_WAITING_CALLS = 100
+
+_Captured = TypeVar("_Captured")
+
+
+class Capturer:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        # Threads of its own, since each waits for a model, and a thumb must not wait behind them.
+        self._threads = ThreadPoolExecutor(MAX_CALLS_AT_ONCE, "lessonbook-capture")
+        self._waiting = 0
+        self._offerings: dict[tuple[str, str], Offering] = {}
+
+    def dismiss(self, user_id: str, chat_id: str) -> None:
+        """An open card would hold back the form."""
+        if offering := self._offerings.pop((user_id, chat_id), None):
+            offering.dismissed.set()
+
+    @asynccontextmanager
+    async def _offering(self, tab: ChatTab, actor: User, behind_others: bool = False) -> AsyncIterator[Offering]:
+        """A chat has one card at a time. A new one closes the one before, unless it is to wait `behind_others`."""
+        since, (_, valves) = time.time(), await active_action(tab.app) if in_host() else (None, {})
+        policy, key = SharingPolicy(valves.get("sharing", "review")), (actor.id, tab.chat_id)
+        while behind_others and key in self._offerings:
+            await self._offerings[key].dismissed.wait()
+        self.dismiss(*key)
+        offering = Offering(self._runtime, tab.app, actor, policy, tab.chat_id, tab.emit, tab.call, since)
+        self._offerings[key] = offering
+        try:
+            yield offering
+        finally:
+            if self._offerings.get(key) is offering:
+                del self._offerings[key]
+            offering.dismissed.set()
+        await wake_action(tab.app)
+
+    async def _slowly(self, work: Callable[[Context], _Captured]) -> _Captured:
+        self._waiting += 1
+        try:
+            return await self._runtime.call(work, threads=self._threads, attended=True)
+        finally:
+            self._waiting -= 1
+
+    async def _model_for(self, tab: ChatTab, queue: JobQueue) -> AskModel | None:
+        if not in_host() or self._waiting >= MAX_WAITING_CALLS:
+            return None
+        find = partial(apt_model, models=HostTaskModels(tab.app, tab.request, tab.user_id), queue=queue)
+        found = await self._runtime.call(find)
+        if found.being_tested:
+            await wake_action(tab.app, tab.request, tab.user_id)
+            deadline = time.monotonic() + _TEST_WAIT_SECONDS
+            # Any worker may be running it.
+            while await self._runtime.call(partial(awaits_test, queue=queue, model=found.being_tested)):
+                if time.monotonic() > deadline:
+                    return None
+                await asyncio.sleep(0.5)
+            found = await self._runtime.call(find)
+        return found.ask
+
+    async def after_reply(self, tab: ChatTab, message_id: str, reply_id: str, messages: list[dict[str, Any]]) -> None:
+        """Either id may be blank. A reply to a correction is not checked, since it was told the answer."""
+        since, (actor, zone) = time.time(), await host_actor(tab.user_id)
+        for said in await said_in(tab.chat_id, actor, zone, [message_id]) if message_id else ():
+            if await self._read(tab, said, since):
+                return
+        if reply_id and not await several_people_read(tab.chat_id, actor.id, {}):
+            await self._check(tab, actor, reply_id, messages, since)
+
+    async def _read(self, tab: ChatTab, said: Said, since: float) -> bool:
+        """Whether it was a correction."""
+        if not await self._runtime.call(partial(claim_message, said=said)):
+            return False
+        ask = await self._model_for(tab, JobQueue("noticing", tab.user_id, said.chat_model))
+        work = partial(offer_for_message, said=said, ask=ask)
+        if not await (self._slowly(work) if ask else self._runtime.call(work)):
+            if repeated := await self._runtime.call(partial(repeats_a_lesson, said=said)):
+                await toast(tab.emit, "info", "You have a lesson that says this. Insights shows why it did not hold.")
+            return repeated
+        async with self._offering(tab, said.speaker) as offering:
+            offering.since = since
+            if taught := await offering.offer(said.id):
+                await offering.ask_about_conflict(taught.lesson.id)
+        return True
+
+    async def _check(
+        self, tab: ChatTab, actor: User, reply_id: str, messages: list[dict[str, Any]], since: float
+    ) -> None:
+        if self._waiting >= MAX_CALLS_FOR_CHECKS:
+            return
+        due = await self._runtime.call(partial(lessons_to_check, actor=actor, reply_id=reply_id))
+        if due is None or (answered := await asyncio.to_thread(last_answered, messages)) is None:
+            return
+        reply, lessons = due
+        ask = await self._model_for(tab, JobQueue("checking", actor.id, reply.model))
+        if ask is None:
+            return
+        flagged = await self._slowly(lambda context: check_chat_reply(context, reply, lessons, answered, ask))
+        if flagged:
+            await show_findings(tab.emit, len(flagged.lessons))
+            if not await self._runtime.call(lambda context: has_moved_on(context, actor, tab.chat_id, since)):
+                async with self._offering(tab, actor, behind_others=True) as offering:
+                    offering.since = since
+                    await offer_fix(offering, flagged)
+
+    async def _draft(self, tab: ChatTab, actor: User, lesson: Lesson, where: Conversation, ask: AskModel) -> None:
+        messages = branch_to(await private_messages(tab.chat_id, actor.id), where.reply_id)
+
+        def draft(context: Context) -> None:
+            offer_for_lesson(context, actor, lesson, exchange_after(messages, lesson.text, where.today), where, ask)
+
+        await self._slowly(draft)
+
+    async def after_teaching(
+        self, tab: ChatTab, lesson_id: str, reply_id: str, chat_model: str, delay: float = 0
+    ) -> None:
+        """`delay` lets a new answer begin first, which would otherwise close the card."""
+        await asyncio.sleep(delay)
+        (actor, _), valves = await host_actor(tab.user_id), await filter_user_valves(tab.user_id)
+        where = await placed_conversation([], tab.chat_id, reply_id, actor.id)
+        async with self._offering(tab, actor) as offering:
+            queue = JobQueue("noticing", actor.id, chat_model, urgent=True)
+            if not valves.get("offers", True):
+                offering.call = None
+            ask = await self._model_for(tab, queue) if valves.get("offers", True) else None
+            for _ in range(2):  # Once more if the model had a question, and got its answer.
+                if ask and (lesson := await offering.run(own_lesson, lesson_id)):
+                    await self._draft(tab, actor, lesson, where, ask)
+                waiting = await offering.run(list_offers, lesson_id)
+                taught = await offering.offer(lesson_id)
+                if waiting and not taught:
+                    return
+                if not (waiting and waiting[0].offer.draft.question):
+                    break
+            await offering.ask_about_conflict(lesson_id)

@@ -1,0 +1,111 @@
+// import.js: Sending a file to be previewed or imported.
+
+function importPanel() {
+  /** @type {ImportForm} */
+  const form = { shared: checkbox({}), result: element("div.stack"), choices: blankChoices(), turn: 0 };
+  const picker = element("input", { type: "file", ariaLabel: "File to import" });
+  picker.onchange = () => runImport(Object.assign(form, { file: picker.files?.[0], choices: blankChoices() }), true);
+  form.shared.onchange = () => runImport(form, true);
+  // Emptied first, so that choosing the same file again, once it is mended, counts as a change.
+  picker.onclick = () => {
+    picker.value = "";
+    fill(Object.assign(form, { file: undefined }).result);
+  };
+  const about =
+    "A style guide or rule file in Markdown, a table, one lesson per line, or an export of Lessonbook's or " +
+    "Open WebUI's. You see the lessons first.";
+  const memory = button("Copy my Memory", () => copyMemory(form), { look: "plain" });
+  const sharedField = checkboxField("Share the lessons that name no owner with everyone", form.shared);
+  const sources = element("div.row", element("div.grow", picker), memory);
+  return panel("Import", about, sources, session.actions.includes("import_shared") && sharedField, form.result);
+}
+
+/** @returns {ImportChoices} */
+function blankChoices() {
+  return { encoding: "", layout: "", columns: {}, headless: false, fill: false, skip_bad: false, rows: {} };
+}
+
+/** It needs no preview, since its user knows it and it stays private. @param {ImportForm} form */
+async function copyMemory(form) {
+  const response = await fetch("/api/v1/memories/", { headers: signedHeaders() });
+  if (!response.ok) throw new Error("Open WebUI does not let you read your Memory.");
+  const memories = await response.json();
+  if (!memories?.length) throw new Error("Your Memory is empty.");
+  Object.assign(form, { file: new File([JSON.stringify(memories)], "Memory.json"), choices: blankChoices() });
+  await runImport(form, false);
+}
+
+/** A preview stays in place while the next is made. @param {ImportForm} form @param {boolean} preview */
+async function runImport(form, preview) {
+  const { file, result } = form;
+  if (!file) return;
+  const [turn, bar] = [++form.turn, element("progress", { ariaLabel: "Import" })];
+  result.querySelector("progress")?.remove();
+  result.append(bar);
+  const state = await upload(file, { dry_run: preview, shared: form.shared.checked }, form.choices, bar).catch(
+    (error) => /** @type {ImportState} */ ({ detail: errorMessage(error) }),
+  );
+  const done = !preview && !state.detail;
+  if (!done && (turn !== form.turn || file !== form.file)) return;
+  refill(result, done ? importOutcome(state) : importPreview(form, state));
+  if (!done) return;
+  form.file = undefined;
+  const earlier = (await get("files")).imports.filter(({ id }) => id !== state.undo);
+  if (result.isConnected) fill(find("div", "#past-imports"), pastImports(earlier));
+}
+
+/** @param {ImportState} state */
+function importOutcome({ summary, undo, model_calls }) {
+  const examples = "They work at once, and are found in more wordings once a model has written their examples.";
+  const next = [element("a.button", { href: "#lessons" }, "See the lessons"), undo && undoImportButton(undo)];
+  return [
+    element("p.note.good", { role: "status" }, summary),
+    model_calls && element("small", examples),
+    element("div.row", next),
+  ];
+}
+
+/** @param {ImportForm} form @param {ImportState} state */
+function importPreview(form, state) {
+  const { detail, summary, adds, warnings = [], model_calls } = state;
+  const calls = model_calls && ` A model then writes their examples, in ${plural(model_calls, "call")}.`;
+  const start = adds && button("Import", () => runImport(form, false), { look: "primary" });
+  const total = element("div.row.note.info", element("p.grow", { role: "status" }, summary, calls), start);
+  // A refused edit must stay in sight, to be mended.
+  if (!detail || !Object.keys(form.choices.rows).length) form.rows = state.rows ?? [];
+  return [
+    detail ? element("p.note.error", { role: "alert" }, detail) : total,
+    warnings.map((warning) => element("p.note.warn.words", warning)),
+    readingChoices(form, state),
+    previewRows(form, state.more ?? 0),
+  ];
+}
+
+/**
+ * @param {File} file @param {{ dry_run: boolean, shared: boolean }} options @param {ImportChoices} choices
+ * @param {HTMLProgressElement} bar
+ */
+async function upload(file, options, choices, bar) {
+  const head = new Blob([JSON.stringify(choices)]);
+  const query = { name: file.name, choices_bytes: head.size, ...options };
+  /** @type {ImportState} */
+  let state = {};
+  for await (const line of responseLines(await callServer("import", query, new Blob([head, file])))) {
+    state = JSON.parse(line);
+    bar.value = state.progress ?? 0;
+  }
+  if (!state.summary && !state.detail) throw new Error("The connection broke. It is safe to import the file again.");
+  return state;
+}
+
+/** Each complete line, as it arrives. @param {Response} response */
+async function* responseLines({ body }) {
+  if (!body) return;
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const lines = (unfinished + chunk.value).split("\n");
+    unfinished = lines.pop() ?? "";
+    yield* lines;
+  }
+}

@@ -1,0 +1,67 @@
+"""A rule that is put to a person before it becomes a lesson, and the part of a chat that it comes from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import date
+
+from lessonbook.records.actors import User
+from lessonbook.records.lessons import PRIVATE
+
+KEEP_OFFER_DAYS = 7
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A request, the reply to it, and what the user said next. The user's words are without what they pasted."""
+
+    message: str
+    request: str = ""
+    reply: str = ""
+    topic: str = ""  # the user's first turn, if that is not the request
+    today: date | None = None  # for the user, when they said it
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A rule made from a correction. Its fields are those of `add_lesson`, apart from `question`."""
+
+    text: str
+    trigger: str = ""
+    always: bool = False
+    until: float | None = None
+    project: str | None = None
+    replaces: str | None = None  # the id of a lesson that it contradicts
+    question: str = ""  # what the user must still be asked; `text` is then only their own words
+
+
+@dataclass(frozen=True)
+class Said:
+    """A message in a saved chat that may be a correction."""
+
+    id: str
+    speaker: User
+    exchange: Exchange
+    chat_id: str
+    chat_model: str
+    reply_id: str = ""  # that it answers
+    answer_id: str = ""  # of the reply that it got
+    project: str | None = None
+    at: float = 0.0
+
+
+@dataclass(frozen=True)
+class Offer:
+    id: str  # of the user's message, or of the lesson that it is about
+    user: str
+    draft: Draft  # without its trigger, which is read from the chat once the offer is accepted
+    chat_id: str = ""
+    reply_id: str = ""  # that was corrected
+    lesson_id: str | None = None  # that the draft would change; None if it would be a new one
+    audience: str = PRIVATE  # that the user has asked for already
+    stands_alone: bool = False  # a model has written the draft, or has found that it needs no chat
+    said_at: float = 0.0
+    at: float = 0.0
+
+
+# The message with this id, in this user's chat with that id, as the host has it now.
+ReadSaid = Callable[[str, str, str], Said | None]

@@ -1,0 +1,75 @@
+"""The counts behind Insights. An admin's are of all users, and anyone else's of their own replies and lessons."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from sqlalchemy import ColumnElement, Connection, Row, Table, case, func, select, true
+
+from lessonbook.records.actors import Actor
+from lessonbook.records.lessons import PRIVATE, Lesson
+from lessonbook.store.lessons import lesson_from_row, written_by
+from lessonbook.store.tables import CHECKS, LESSONS, REPEATS, USES
+
+Neglect = Literal["expired", "conflicting", "unused"]
+
+
+def _counted_for(actor: Actor, table: Table) -> ColumnElement[bool]:
+    return true() if actor.is_admin else table.c.user_id == actor.account
+
+
+def _is_shown_to(actor: Actor) -> ColumnElement[bool]:
+    shared = LESSONS.c.audience != PRIVATE if actor.is_admin else LESSONS.c.audience.in_(actor.audiences)
+    return (shared | written_by(actor)) & (LESSONS.c.status == "active")
+
+
+def _how_many(condition: ColumnElement[bool]) -> ColumnElement[int]:
+    return func.sum(case((condition, 1), else_=0))
+
+
+def check_counts(connection: Connection, actor: Actor, since: float) -> Sequence[Row[Any]]:
+    """By lesson and model, for the lesson's present words. `shown` is false for one that may only be counted."""
+    found_broken = CHECKS.c.finding == "broken"
+    query = select(
+        LESSONS.c.id.label("lesson_id"),
+        CHECKS.c.model,
+        _is_shown_to(actor).label("shown"),
+        (LESSONS.c.status == "active").label("active"),
+        _how_many((CHECKS.c.finding == "followed") | (found_broken & CHECKS.c.overruled)).label("followed"),
+        _how_many(found_broken & ~CHECKS.c.overruled).label("broken"),
+        _how_many(found_broken & CHECKS.c.overruled).label("overruled"),
+        _how_many(CHECKS.c.finding == "unsure").label("unsure"),
+    ).join(LESSONS, LESSONS.c.id == CHECKS.c.lesson_id)
+    wanted = _counted_for(actor, CHECKS), CHECKS.c.at >= since, CHECKS.c.at >= LESSONS.c.judged_since
+    return connection.execute(query.where(*wanted).group_by(LESSONS.c.id, CHECKS.c.model)).all()
+
+
+def repeats_since(connection: Connection, actor: Actor, since: float) -> Sequence[Row[Any]]:
+    query = select(REPEATS, _is_shown_to(actor).label("shown")).join(LESSONS, LESSONS.c.id == REPEATS.c.lesson_id)
+    return connection.execute(query.where(_counted_for(actor, REPEATS), REPEATS.c.at >= since)).all()
+
+
+def correction_times(connection: Connection, actor: Actor, since: float) -> Sequence[float]:
+    """When lessons were made from chats."""
+    from_chats = LESSONS.c.origin.in_(["form", "comment", "chat"]), LESSONS.c.source_id.is_(None)
+    query = select(LESSONS.c.created_at).where(*from_chats, _counted_for(actor, LESSONS), LESSONS.c.created_at >= since)
+    return connection.scalars(query).all()
+
+
+def neglected_lessons(
+    connection: Connection, actor: Actor, why: Neglect, now: float, unused_since: float, limit: int
+) -> tuple[list[Lesson], int, int]:
+    """The oldest that the actor can mend, how many of those there are, and how many private ones besides."""
+    older, expired = LESSONS.alias(), func.coalesce(LESSONS.c.until, now) < now
+    in_force = select(older.c.id).where(older.c.status == "active", func.coalesce(older.c.until, now) >= now)
+    was_used = select(USES).where(USES.c.lesson_id == LESSONS.c.id).exists()
+    conditions = {
+        "expired": expired,
+        "conflicting": ~expired & (LESSONS.c.relation == "conflict") & LESSONS.c.older_id.in_(in_force),
+        "unused": ~expired & (LESSONS.c.created_at < unused_since) & ~was_used,
+    }
+    wanted = LESSONS.c.status == "active", conditions[why], _counted_for(actor, LESSONS)
+    query = select(LESSONS).where(*wanted, _is_shown_to(actor)).order_by(LESSONS.c.created_at, LESSONS.c.id)
+    counts = select(func.count(case((_is_shown_to(actor), 1))), func.count()).select_from(LESSONS).where(*wanted)
+    shown, total = connection.execute(counts).one()
+    lessons = [lesson_from_row(row) for row in connection.execute(query.limit(limit))] if shown else []
+    return lessons, shown, total - shown

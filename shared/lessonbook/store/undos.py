@@ -1,0 +1,49 @@
+"""Queries on the records from which an import, or a change to many lessons, can be undone."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Row, func, select
+
+from lessonbook.records.batches import in_batches
+from lessonbook.records.lessons import new_id
+from lessonbook.records.limits import KEEP_DELETED_DAYS
+from lessonbook.store.tables import HISTORY, UNDOS
+
+UndoKind = Literal["import", "many"]
+# The record of a change holds lessons' words, so it stays no longer than a page may stand open.
+KEEP_UNDO_DAYS: dict[UndoKind, int] = {"import": KEEP_DELETED_DAYS, "many": 1}
+
+
+def put_undo(connection: Connection, user: str, kind: UndoKind, label: str, at: float, content: object) -> str:
+    row = {"id": new_id(), "user_id": user, "kind": kind, "label": label, "at": at, "content": content}
+    connection.execute(UNDOS.insert(), row)
+    return str(row["id"])
+
+
+def latest_undos(connection: Connection, user: str, kind: UndoKind, limit: int) -> Sequence[Row[Any]]:
+    query = select(UNDOS.c.id, UNDOS.c.label, UNDOS.c.at).filter_by(user_id=user, kind=kind)
+    return connection.execute(query.order_by(UNDOS.c.at.desc()).limit(limit)).all()
+
+
+def read_undo(connection: Connection, user: str, kind: UndoKind, undo_id: str) -> Any:
+    """Its content, or None."""
+    return connection.scalar(select(UNDOS.c.content).filter_by(id=undo_id, user_id=user, kind=kind))
+
+
+def take_undo(connection: Connection, user: str, kind: UndoKind, undo_id: str) -> Any:
+    """Its content, or None. It can be taken once."""
+    content = read_undo(connection, user, kind, undo_id)
+    connection.execute(UNDOS.delete().filter_by(id=undo_id, user_id=user, kind=kind))
+    return content
+
+
+def rewrite_undo(connection: Connection, undo_id: str, content: object) -> None:
+    connection.execute(UNDOS.update().filter_by(id=undo_id), {"content": content})
+
+
+def history_lengths(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, int]:
+    """While a lesson's stays the same, nobody but a model has changed it."""
+    query = select(HISTORY.c.lesson_id, func.count()).where(HISTORY.c.made_by != "model").group_by(HISTORY.c.lesson_id)
+    batches = (connection.execute(query.where(HISTORY.c.lesson_id.in_(batch))) for batch in in_batches(lesson_ids))
+    return {name: count for rows in batches for name, count in rows}

@@ -1,0 +1,140 @@
+"""The checks that the page and `doctor` share, on both databases."""
+
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from lessonbook.app import observing
+from lessonbook.app.findings import book_findings, setup_findings
+from lessonbook.app.health import store_report
+from lessonbook.app.model_calls import day_of
+from lessonbook.app.observing import publish_observations
+from lessonbook.cli.doctor import health_findings
+from lessonbook.records.actors import OWNER
+from lessonbook.records.health import EmbedderState, HostSetup, LastError, Observations
+from lessonbook.records.jobs import Job, JobQueue, TaskModel
+from lessonbook.store.database import Store
+from lessonbook.store.jobs import add_jobs, postpone_job, take_job
+from lessonbook.store.task_models import count_model_calls, save_task_model
+
+
+def checks(context):
+    return {one.check: one for one in book_findings(store_report(context, OWNER))}
+
+
+def add_job(context, subject, kind="expansion", error="", retry_in=None):
+    with context.writing() as tx:
+        add_jobs(tx.connection, tx.now, [Job(JobQueue(kind, "ann"), subject, {})])
+        if error:
+            job = take_job(tx.connection, tx.now, 60, kind, subject)
+            postpone_job(tx.connection, tx.now, job, retry_in and tx.now + retry_in, error)
+
+
+def test_given_up_lessons_their_latest_error_and_the_next_retry_are_named(context, clock):
+    add_job(context, "a", error="Zebra.")
+    clock.advance(hours=1)
+    add_job(context, "b", error="Aardvark.", retry_in=3_600)
+    clock.now += 1
+    add_job(context, "c", "replay", error="Nothing to do with examples.")
+    clock.now += 599
+    assert checks(context)["expansion"].detail == (
+        "Lessons without examples: 1 waiting, 1 given up. Aardvark.\nThe next retry is in 50 minutes."
+    )
+
+
+def test_the_model_that_failed_last_is_blamed_and_an_old_failure_is_not(context, clock):
+    add_job(context, "a")
+    with context.writing() as tx:
+        for model, ago in (("alpha", 60), ("beta", 1)):
+            save_task_model(tx.connection, TaskModel(model, 1, f"{model} says no", tx.now - ago, tx.now + 120))
+    found = checks(context)
+    assert "beta says no" in found["expansion"].detail
+    assert found["task model"].detail == "alpha is paused for 2 minutes: alpha says no"
+    clock.advance(hours=2)
+    assert {one.state for one in checks(context).values()} == {"ok"}
+
+
+def test_the_days_calls_are_a_warning_once_they_reach_the_cap(context):
+    for left, state in ((1, "ok"), (0, "warning")):
+        report = store_report(context, OWNER)
+        with context.writing() as tx:
+            count_model_calls(
+                tx.connection, day_of(tx.now), "ann", report["daily_model_calls"] - report["calls_today"] - left
+            )
+        assert checks(context)["model calls"].state == state
+
+
+def test_counts_of_parallel_workers_add_up_and_leave_after_a_week(context, clock):
+    def report(_):
+        publish_observations(context, Observations(shortfalls=Counter({(day_of(clock.now), "store"): 2})))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(report, range(20)))
+    clock.advance(hours=6 * 24)
+    report(0)
+    assert "42 chats went without lessons because the store failed (2 today)." in checks(context)["chats"].detail
+    clock.advance(hours=24)
+    assert store_report(context, OWNER)["chats_this_week"] == {"store": 2}
+
+
+def test_an_error_that_waited_for_the_store_does_not_replace_a_later_one(context, clock):
+    for ago, cause in ((1, "Later."), (60, "Earlier.")):
+        publish_observations(context, Observations(error=LastError(clock.now - ago, "filter_lessons.py", cause)))
+    assert store_report(context, OWNER)["last_error"]["cause"] == "Later."
+
+
+def test_an_answer_in_the_background_does_not_show_that_chats_get_theirs_in_time(context):
+    states = EmbedderState("e", "Late.", late=True), EmbedderState("e", hurried=False), EmbedderState("e")
+    assert [publish_observations(context, Observations(embedder=state)) for state in states] == [True, True, False]
+
+
+def test_doctor_reads_the_report_of_release_1_0_0():
+    report = {
+        "store": {"kind": "sqlite", "location": "/data/lessonbook.db"},
+        "replicated": False,
+        "embedder": {"name": "minilm", "problem": "It is down."},
+        "expansions_waiting": 3,
+        "expansion_problem": "No model.",
+        "last_error": {"at": 1.7e9, "file": "filter_lessons.py", "cause": "The disk is full."},
+        "versions": {"filter_lessons.py": "1.0.0"},
+        "warnings": [],
+    }
+    warned = {one.check: one.detail for one in health_findings(report) if one.state == "warning"}
+    assert "It is down." in warned["embedder"] and "3 waiting. No model." in warned["expansion"]
+    assert "The disk is full." in warned["last error"]
+
+
+OPEN = "default-src 'self' data: 'unsafe-inline' 'unsafe-eval'"
+
+
+@pytest.mark.parametrize(
+    ("policy", "disabled"),
+    [
+        ("", []),
+        ("frame-ancestors 'none';", []),
+        (OPEN, []),
+        ("DEFAULT-SRC 'SELF'", ["book button", "icons", "Lessons page", "styles"]),
+        (f"{OPEN}; script-src 'self' 'unsafe-inline'; script-src 'unsafe-eval'", ["book button"]),
+        (f"{OPEN}; script-src 'unsafe-inline' 'unsafe-eval' 'sha256-abc='", ["Lessons page"]),
+        (f"{OPEN}; style-src-elem 'self'", ["styles"]),
+        (f"{OPEN}, img-src *", ["icons"]),
+    ],
+)
+def test_what_a_security_policy_disables_is_named(policy, disabled):
+    found = setup_findings(HostSetup(content_security_policy=policy))
+    assert all(what in one.detail for what, one in zip(disabled, found, strict=True))
+
+
+@pytest.mark.parametrize(("engine", "size", "warned"), [("openai", 1, True), ("ollama", 32, False), ("", 1, False)])
+def test_a_batch_size_of_1_matters_only_for_a_remote_embedder(engine, size, warned):
+    assert bool(list(setup_findings(HostSetup(embedding_engine=engine, embedding_batch_size=size)))) == warned
+
+
+def test_the_embedders_error_is_redacted_before_the_write_lock_is_taken(context, monkeypatch):
+    steps, write = [], Store.write
+    monkeypatch.setattr(Store, "write", lambda *given, **options: steps.append("lock") or write(*given, **options))
+    monkeypatch.setattr(observing, "redact", lambda text, settings: steps.append("redact") or "Redacted.")
+    publish_observations(context, Observations(embedder=EmbedderState("small", "A secret.")))
+    assert steps == ["redact", "lock"]
+    assert store_report(context, OWNER)["embedder"]["problem"] == "Redacted."

@@ -1,0 +1,129 @@
+"""Faults that must leave nothing broken for good: forks, restores, and an embedder's bad moments."""
+
+import json
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from lessonbook import Lessonbook
+from lessonbook.app import lesson_index
+from lessonbook.app.backup import back_up
+from lessonbook.app.context import open_context
+from lessonbook.app.embedding import embed_lessons
+from lessonbook.app.importing import import_data
+from lessonbook.app.lesson_index import LessonIndex
+from lessonbook.records.actors import OWNER, User
+from lessonbook.store.database import Store
+from tests.support.functions import ROOT
+from tests.support.provider import hashed_words
+
+EUR, BILL = "Invoices are in EUR.", "Prepare a bill"
+FORKING = """
+import os, sys
+from lessonbook import Lessonbook, StoreError
+
+path, busy = sys.argv[1], sys.argv[2] == "busy"
+parent = Lessonbook(path)
+parent.add_lesson("The parent's.")
+(opened, has_opened), (closed, has_closed) = os.pipe(), os.pipe()
+reading = parent._session.context.store.read()
+if busy:
+    reading.__enter__()
+if not os.fork():
+    try:
+        child = Lessonbook(path)
+    except StoreError as error:
+        child = print(error, flush=True)
+    os.write(has_opened, b".")
+    os.read(closed, 1)
+    for number in range(5 if child else 0):
+        child.add_lesson(f"The child's number {number}.")
+    os._exit(0)
+os.read(opened, 1)
+parent.close()
+os.write(has_closed, b".")
+os.wait()
+"""
+
+
+@pytest.mark.parametrize(("state", "stored"), [("idle", 6), ("busy", 1)])
+def test_a_forked_child_loses_nothing_or_is_refused(tmp_path, state, stored):
+    command = [sys.executable, "-c", FORKING, str(tmp_path / "book.db"), state]
+    said = subprocess.check_output(command, env={"PYTHONPATH": str(ROOT / "shared")}, text=True, timeout=60)
+    with Lessonbook(tmp_path / "book.db") as book:
+        assert (len(book.lessons()), "was forked while" in said) == (stored, state == "busy")
+
+
+class Moody:
+    """It knows that a bill is an invoice. `fault(texts)` may raise, or return other rows."""
+
+    name, width, fault = "moody", 64, staticmethod(lambda texts: None)
+
+    def __init__(self):
+        self.taken = []
+
+    def embed(self, texts):
+        rows = self.fault(texts)
+        self.taken += texts
+        return rows or [hashed_words("bag", text.replace(BILL, "Make an invoice"), self.width) for text in texts]
+
+
+def finds_by_meaning(book):
+    return any(book.inject_for(BILL, record=False).lessons for _ in range(3))
+
+
+def test_a_lesson_that_met_zeros_or_another_length_is_found_again(tmp_path, clock):
+    embedder = Moody()
+    with Lessonbook(tmp_path / "book.db", embedder=embedder, clock=clock) as book:
+        book.add_lesson("Dates are ISO.")
+        embedder.fault = lambda texts: [[0.0] * 64] * len(texts)
+        book.add_lesson(EUR, "Make an invoice")
+        del embedder.fault
+        clock.advance(days=0.01)
+        assert finds_by_meaning(book)
+        embedder.width = 96
+        assert finds_by_meaning(book)
+
+
+def test_one_refusal_stops_no_calibration_and_cuts_no_text(tmp_path):
+    embedder, long, refused = Moody(), "Be thorough. " * 50 + "The end.", []
+
+    def refuse_once_each(texts):
+        if embedder.taken and (kind := long in texts) not in refused:
+            refused.append(kind)
+            raise ConnectionError("429 Too Many Requests")
+
+    embedder.fault = refuse_once_each
+    with Lessonbook(tmp_path / "book.db") as book, closing(Store(tmp_path / "book.db")) as store:
+        book.add_lesson(long)
+        assert (embed_lessons(store, embedder), len(refused), long in embedder.taken) == (1, 2, True)
+
+
+def test_a_restore_under_a_running_book_is_noticed_although_as_many_changes_were_made(tmp_path):
+    path = tmp_path / "book.db"
+    with Lessonbook(path) as book, Lessonbook(tmp_path / "other.db") as other:
+        book.add_lesson("Dates are ISO.")
+        other.add_lesson(EUR)
+        assert book.search("dates")
+        with closing((context := open_context(tmp_path / "other.db")).store):
+            back_up(context, tmp_path / "backup.db")
+        for stale in tmp_path.glob("book.db-*"):
+            stale.unlink()
+        (tmp_path / "backup.db").replace(path)
+        book.log_error("alpha", "code", "Any write finds the new file.")
+        assert [lesson.text for lesson in book.search("invoices")] == [EUR]
+
+
+def test_a_long_load_begins_with_the_lessons_of_whoever_is_chatting(target, monkeypatch):
+    others = [{"text": f"Rule {number}.", "user": "bob"} for number in range(100)]
+    with closing((context := open_context(target)).store) as store:
+        lessons = [*others, {"text": EUR, "user": "ann"}, {"text": "Be brief.", "always": True}]
+        import_data(context, json.dumps(lessons).encode(), "a.json", OWNER, shared=True)
+        loaded, index = [], LessonIndex(store)
+        monkeypatch.setattr(lesson_index, "lesson_profiles", lambda lesson, *_: loaded.append(lesson.text) or [])
+
+        assert index.refresh(None, wait=30, first_for=User("ann"))
+
+    assert (loaded[:2], len(set(loaded))) == (["Be brief.", EUR], 102)
