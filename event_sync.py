@@ -51,6 +51,7 @@ from functools import cache, partial, wraps
 from inspect import signature
 from itertools import pairwise
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import Annotated, Any, Literal, NamedTuple, ParamSpec, Protocol, Self, TypeVar, get_args, get_origin
 from zoneinfo import ZoneInfo
@@ -809,17 +810,18 @@ def execute_in_turn(connection: Any, statement: str) -> None:
         connection.execute(f"PRAGMA busy_timeout={int(1000 * LOCK_WAIT_SECONDS)}")
 
 
+def _try_wal_in(folder: Path) -> None:
+    """Raises where it does not work. That shows only at the first read, when others would fail on a real store too."""
+    with TemporaryDirectory(dir=folder) as scratch, closing(sqlite3.connect(Path(scratch, "trial.db"))) as connection:
+        connection.executescript("PRAGMA synchronous=OFF; PRAGMA journal_mode=WAL; PRAGMA schema_version")
+
+
 def prefer_wal(path: Path) -> None:
     """Let readers pass a writer. Where the file system refuses that, the rollback journal serves."""
-    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
+    with suppress(sqlite3.OperationalError, OSError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
         if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+            _try_wal_in(path.resolve().parent)
             execute_in_turn(connection, "PRAGMA journal_mode=WAL")
-            try:
-                connection.execute("PRAGMA schema_version")  # The refusal shows only at the first read.
-            except sqlite3.OperationalError:
-                connection.close()
-                with closing(sqlite3.connect(path)) as alone:
-                    alone.executescript("PRAGMA locking_mode=EXCLUSIVE; PRAGMA journal_mode=DELETE")
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:

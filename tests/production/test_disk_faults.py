@@ -2,7 +2,10 @@
 
 import multiprocessing
 import shutil
+import sqlite3
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -135,8 +138,30 @@ def refuse_wal(path):
     Path(f"{path}-shm").symlink_to(path.parent / "missing" / "index")
 
 
-def test_a_new_store_works_where_wal_is_refused(worker_on, tmp_path):
-    refuse_wal(tmp_path / "lessons.db")
+@pytest.fixture
+def no_wal_anywhere(monkeypatch):
+    connect = sqlite3.connect
+
+    def refusing(path, *arguments, **options):
+        with suppress(FileExistsError):
+            refuse_wal(Path(path))
+        return connect(path, *arguments, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", refusing)
+
+
+def test_several_can_begin_a_store_at_once_where_wal_is_refused(tmp_path, no_wal_anywhere):
+    def journal_of(path):
+        with closing(Store(path)) as store, store.read() as connection:
+            return connection.exec_driver_sql("PRAGMA journal_mode").scalar()
+
+    with ThreadPoolExecutor(3) as pool:
+        for number in range(15):
+            assert set(pool.map(journal_of, [tmp_path / f"{number}.db"] * 3)) == {"delete"}
+    assert not any(entry.is_dir() for entry in tmp_path.iterdir())
+
+
+def test_a_new_store_works_where_wal_is_refused(worker_on, tmp_path, no_wal_anywhere):
     worker = worker_on(tmp_path / "lessons.db")
     assert saved(worker.teach(INVOICE, EUR))
     assert EUR in worker.ask(INVOICE).text
