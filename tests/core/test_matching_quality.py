@@ -30,10 +30,23 @@ def measure(monkeypatch):
     return run
 
 
+class RememberingEmbedder(LocalEmbedder):
+    """Each new store calibrates on the same prompts, which would take most of these tests' time."""
+
+    def __init__(self, model):
+        super().__init__(model)
+        self.rows = {}
+
+    def embed(self, texts):
+        if new := [text for text in texts if text not in self.rows]:
+            self.rows.update(zip(new, super().embed(new), strict=True))
+        return [self.rows[text] for text in texts]
+
+
 @pytest.fixture(scope="module")
 def minilm():
     """all-MiniLM-L6-v2, the host's default, in ONNX form."""
-    embedder = LocalEmbedder("Xenova/all-MiniLM-L6-v2")
+    embedder = RememberingEmbedder("Xenova/all-MiniLM-L6-v2")
     try:
         embedder.embed(["hello"])
     except EmbedderError as error:

@@ -2,6 +2,7 @@
 
 import asyncio
 import copy
+import functools
 import inspect
 import sys
 import types
@@ -12,13 +13,18 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 
+@functools.lru_cache(maxsize=8)
+def _compiled(text):
+    return compile(text, "<string>", "exec")
+
+
 def load_function(file_name, text=None):
     """Returns the function's instance. Its store is the one that LESSONBOOK_DATABASE_URL names at this moment."""
     name = f"function_{file_name.removesuffix('.py')}_{uuid.uuid4().hex}"
     module = sys.modules[name] = types.ModuleType(name)
     module.__file__ = "deleted.py"
     try:
-        exec(text or (ROOT / file_name).read_text(encoding="utf-8"), module.__dict__)
+        exec(_compiled(text or (ROOT / file_name).read_text(encoding="utf-8")), module.__dict__)
     finally:
         del sys.modules[name]
     instance = next(getattr(module, kind) for kind in ("Pipe", "Filter", "Action", "Event") if hasattr(module, kind))()
