@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from statistics import mean
 
+import numpy as np
 import pytest
 
 from lessonbook import Lessonbook
@@ -40,7 +41,7 @@ class RememberingEmbedder(LocalEmbedder):
     def embed(self, texts):
         if new := [text for text in texts if text not in self.rows]:
             self.rows.update(zip(new, super().embed(new), strict=True))
-        return [self.rows[text] for text in texts]
+        return np.array([self.rows[text] for text in texts])
 
 
 @pytest.fixture(scope="module")
