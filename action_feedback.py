@@ -21956,31 +21956,38 @@ def repeats_since(connection: Connection, actor: Actor, since: float) -> Sequenc
     return connection.execute(query.where(_counted_for(actor, REPEATS), REPEATS.c.at >= since)).all()
 
 
-def correction_times(connection: Connection, actor: Actor, since: float) -> Sequence[float]:
-    """When lessons were made from chats."""
+def corrections_since(connection: Connection, actor: Actor, moments: Sequence[float]) -> Sequence[int]:
+    """How many lessons were made from chats since each of these moments."""
     from_chats = LESSONS.c.origin.in_(["form", "comment", "chat"]), LESSONS.c.source_id.is_(None)
-    query = select(LESSONS.c.created_at).where(*from_chats, _counted_for(actor, LESSONS), LESSONS.c.created_at >= since)
-    return connection.scalars(query).all()
+    counts = select(*(func.count().filter(LESSONS.c.created_at >= moment) for moment in moments))
+    wanted = *from_chats, _counted_for(actor, LESSONS), LESSONS.c.created_at >= min(moments)
+    return connection.execute(counts.select_from(LESSONS).where(*wanted)).one()
 
 
 def neglected_lessons(
-    connection: Connection, actor: Actor, why: Neglect, now: float, unused_since: float, limit: int
-) -> tuple[list[Lesson], int, int]:
-    """The oldest that the actor can mend, how many of those there are, and how many private ones besides."""
+    connection: Connection, actor: Actor, now: float, unused_since: float, limit: int
+) -> dict[Neglect, tuple[list[Lesson], int, int]]:
+    """For each kind: the oldest that the actor can mend, how many of those there are, and how many private ones."""
     older, expired = LESSONS.alias(), func.coalesce(LESSONS.c.until, now) < now
-    in_force = select(older.c.id).where(older.c.status == "active", func.coalesce(older.c.until, now) >= now)
+    in_force = older.c.id == LESSONS.c.older_id, older.c.status == "active", func.coalesce(older.c.until, now) >= now
     was_used = select(USES).where(USES.c.lesson_id == LESSONS.c.id).exists()
-    conditions = {
+    conditions: dict[Neglect, ColumnElement[bool]] = {
         "expired": expired,
-        "conflicting": ~expired & (LESSONS.c.relation == "conflict") & LESSONS.c.older_id.in_(in_force),
-        "unused": ~expired & (LESSONS.c.created_at < unused_since) & ~was_used,
+        "conflicting": (LESSONS.c.relation == "conflict") & ~expired & select(older.c.id).where(*in_force).exists(),
+        "unused": (LESSONS.c.created_at < unused_since) & ~expired & ~was_used,
     }
-    wanted = LESSONS.c.status == "active", conditions[why], _counted_for(actor, LESSONS)
-    query = select(LESSONS).where(*wanted, _is_shown_to(actor)).order_by(LESSONS.c.created_at, LESSONS.c.id)
-    counts = select(func.count(case((_is_shown_to(actor), 1))), func.count()).select_from(LESSONS).where(*wanted)
-    shown, total = connection.execute(counts).one()
-    lessons = [lesson_from_row(row) for row in connection.execute(query.limit(limit))] if shown else []
-    return lessons, shown, total - shown
+    wanted = LESSONS.c.status == "active", _counted_for(actor, LESSONS)
+    # An admin's are all the lessons in the store, so they are gone through once.
+    counts = (
+        func.count().filter(*both) for one in conditions.values() for both in ((_is_shown_to(actor), one), (one,))
+    )
+    numbers = connection.execute(select(*counts).select_from(LESSONS).where(*wanted)).one()
+    oldest = select(LESSONS).where(*wanted, _is_shown_to(actor)).order_by(LESSONS.c.created_at, LESSONS.c.id)
+    found = {}
+    for (why, condition), shown, total in zip(conditions.items(), numbers[::2], numbers[1::2], strict=True):
+        listed = connection.execute(oldest.where(condition).limit(limit)) if shown else ()
+        found[why] = [lesson_from_row(row) for row in listed], shown, total - shown
+    return found
 
 
 # ==== lessonbook/app/proof.py ====
@@ -22053,14 +22060,10 @@ class Proof:
 
 def _repeats(tx: Transaction, actor: Actor, since: float) -> Repeats:
     rows = repeats_since(tx.connection, actor, since)
-    events = [(row.at, row.cause) for row in rows] + [
-        (at, "new") for at in correction_times(tx.connection, actor, since)
-    ]
-    weekly = Counter((min(int((at - since) // _SECONDS_PER_WEEK), PROOF_WEEKS - 1), kind) for at, kind in events)
-    weeks = [
-        Week(since + number * _SECONDS_PER_WEEK, *(weekly[number, kind] for kind in ("new", "missed", "ignored")))
-        for number in range(PROOF_WEEKS)
-    ]
+    starts = [since + number * _SECONDS_PER_WEEK for number in range(PROOF_WEEKS)]
+    new = [earlier - later for earlier, later in pairwise([*corrections_since(tx.connection, actor, starts), 0])]
+    weekly = Counter((min(int((row.at - since) // _SECONDS_PER_WEEK), PROOF_WEEKS - 1), row.cause) for row in rows)
+    weeks = [Week(at, new[week], weekly[week, "missed"], weekly[week, "ignored"]) for week, at in enumerate(starts)]
     causes = Counter((row.lesson_id, row.cause) for row in rows)
     most = dict(Counter(sorted(row.lesson_id for row in rows if row.shown)).most_common(PROOF_ROWS))
     lessons = get_lessons(tx.connection, list(most))
@@ -22094,16 +22097,19 @@ def _following(tx: Transaction, actor: Actor, since: float) -> Following:
     return Following(models, clear_leader(models), listed, len(broken) - len(ids), overruled, unsure)
 
 
-def _neglected(tx: Transaction, actor: Actor, why: Neglect) -> Neglected:
+def _neglected(tx: Transaction, actor: Actor) -> dict[Neglect, Neglected]:
     unused_since = tx.now - UNUSED_AFTER_DAYS * SECONDS_PER_DAY
-    lessons, total, private = neglected_lessons(tx.connection, actor, why, tx.now, unused_since, PROOF_ROWS)
-    return Neglected(lesson_views(tx, actor, lessons), total, private)
+    found = neglected_lessons(tx.connection, actor, tx.now, unused_since, PROOF_ROWS)
+    return {
+        why: Neglected(lesson_views(tx, actor, lessons) if lessons else [], total, private)
+        for why, (lessons, total, private) in found.items()
+    }
 
 
 def read_proof(context: Context, actor: Actor) -> Proof:
     with context.snapshot() as tx:
         since = tx.now - PROOF_WEEKS * _SECONDS_PER_WEEK
-        neglected = {why: _neglected(tx, actor, why) for why in get_args(Neglect)}
+        neglected = _neglected(tx, actor)
         return Proof(_repeats(tx, actor, since), _following(tx, actor, since), neglected, tx.settings.check)
 
 

@@ -13,6 +13,7 @@ from lessonbook.app.inject import InjectionRequest, record_injection
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.app.model_calls import share_to_check
 from lessonbook.app.proof import read_proof
+from lessonbook.app.replacing import set_link
 from lessonbook.app.teach import add_lesson
 from lessonbook.matching.messages import chat_in
 from lessonbook.matching.rendering import STRESS_HEADING
@@ -182,6 +183,33 @@ def test_a_second_correction_says_whether_the_lesson_was_missed_or_ignored(offic
 
     assert [(row.lesson.text, row.missed, row.ignored) for row in repeats.lessons] == [(RULE, 2, 1)]
     assert (repeats.weeks[-1].new, read_proof(office.context, ADMIN).repeats.unlisted) == (1, 3)
+
+
+def test_corrections_are_counted_in_the_week_of_each(either_office, clock):
+    for number, (author, days) in enumerate([(ANN, 70), (ANN, 1), (BOB, 13), (ANN, 2)]):
+        add_lesson(either_office.context, author, lesson_fields(text=f"Rule {number}."), "chat")
+        clock.advance(days=days)
+    either_office.teach("One from the page corrects no chat.")
+
+    def weeks(user):
+        return [week.new for week in read_proof(either_office.context, user).repeats.weeks]
+
+    assert (weeks(ADMIN), weeks(BOB)) == ([0] * 9 + [2, 0, 1], [0] * 9 + [1, 0, 0])
+
+
+def test_a_conflict_needs_care_for_as_long_as_both_lessons_are_in_force(either_office):
+    office = either_office
+    older, newer = office.teach(RULE, ""), office.teach("Returns are accepted for 45 days.", "")
+    with office.context.writing() as tx:
+        set_link(tx, newer, older.id, "conflict")
+
+    def conflicts(user):
+        found = read_proof(office.context, user).neglected["conflicting"]
+        return [view.lesson.id for view in found.lessons], found.total, found.private
+
+    assert [conflicts(user) for user in (ANN, ADMIN, BOB)] == [([newer.id], 1, 0), ([], 0, 1), ([], 0, 0)]
+    office.book.pause_lesson(older)
+    assert conflicts(ANN) == conflicts(ADMIN) == ([], 0, 0)
 
 
 def test_lessons_that_need_care_are_listed_for_whoever_can_mend_them(either_office, clock):

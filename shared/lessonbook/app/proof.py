@@ -5,7 +5,7 @@ An admin is told of all users, and anyone else of their own replies. Other peopl
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-from typing import get_args
+from itertools import pairwise
 
 from lessonbook.app.breaches import habits_of
 from lessonbook.app.browse import LessonView, lesson_views
@@ -15,7 +15,7 @@ from lessonbook.records.lessons import Lesson
 from lessonbook.records.limits import SECONDS_PER_DAY
 from lessonbook.scoring.following import FollowRate, clear_leader, follow_rate
 from lessonbook.store.lessons import get_lessons
-from lessonbook.store.proof import Neglect, check_counts, correction_times, neglected_lessons, repeats_since
+from lessonbook.store.proof import Neglect, check_counts, corrections_since, neglected_lessons, repeats_since
 
 PROOF_WEEKS = 12
 PROOF_ROWS = 10
@@ -79,14 +79,10 @@ class Proof:
 
 def _repeats(tx: Transaction, actor: Actor, since: float) -> Repeats:
     rows = repeats_since(tx.connection, actor, since)
-    events = [(row.at, row.cause) for row in rows] + [
-        (at, "new") for at in correction_times(tx.connection, actor, since)
-    ]
-    weekly = Counter((min(int((at - since) // _SECONDS_PER_WEEK), PROOF_WEEKS - 1), kind) for at, kind in events)
-    weeks = [
-        Week(since + number * _SECONDS_PER_WEEK, *(weekly[number, kind] for kind in ("new", "missed", "ignored")))
-        for number in range(PROOF_WEEKS)
-    ]
+    starts = [since + number * _SECONDS_PER_WEEK for number in range(PROOF_WEEKS)]
+    new = [earlier - later for earlier, later in pairwise([*corrections_since(tx.connection, actor, starts), 0])]
+    weekly = Counter((min(int((row.at - since) // _SECONDS_PER_WEEK), PROOF_WEEKS - 1), row.cause) for row in rows)
+    weeks = [Week(at, new[week], weekly[week, "missed"], weekly[week, "ignored"]) for week, at in enumerate(starts)]
     causes = Counter((row.lesson_id, row.cause) for row in rows)
     most = dict(Counter(sorted(row.lesson_id for row in rows if row.shown)).most_common(PROOF_ROWS))
     lessons = get_lessons(tx.connection, list(most))
@@ -120,14 +116,17 @@ def _following(tx: Transaction, actor: Actor, since: float) -> Following:
     return Following(models, clear_leader(models), listed, len(broken) - len(ids), overruled, unsure)
 
 
-def _neglected(tx: Transaction, actor: Actor, why: Neglect) -> Neglected:
+def _neglected(tx: Transaction, actor: Actor) -> dict[Neglect, Neglected]:
     unused_since = tx.now - UNUSED_AFTER_DAYS * SECONDS_PER_DAY
-    lessons, total, private = neglected_lessons(tx.connection, actor, why, tx.now, unused_since, PROOF_ROWS)
-    return Neglected(lesson_views(tx, actor, lessons), total, private)
+    found = neglected_lessons(tx.connection, actor, tx.now, unused_since, PROOF_ROWS)
+    return {
+        why: Neglected(lesson_views(tx, actor, lessons) if lessons else [], total, private)
+        for why, (lessons, total, private) in found.items()
+    }
 
 
 def read_proof(context: Context, actor: Actor) -> Proof:
     with context.snapshot() as tx:
         since = tx.now - PROOF_WEEKS * _SECONDS_PER_WEEK
-        neglected = {why: _neglected(tx, actor, why) for why in get_args(Neglect)}
+        neglected = _neglected(tx, actor)
         return Proof(_repeats(tx, actor, since), _following(tx, actor, since), neglected, tx.settings.check)

@@ -48,28 +48,35 @@ def repeats_since(connection: Connection, actor: Actor, since: float) -> Sequenc
     return connection.execute(query.where(_counted_for(actor, REPEATS), REPEATS.c.at >= since)).all()
 
 
-def correction_times(connection: Connection, actor: Actor, since: float) -> Sequence[float]:
-    """When lessons were made from chats."""
+def corrections_since(connection: Connection, actor: Actor, moments: Sequence[float]) -> Sequence[int]:
+    """How many lessons were made from chats since each of these moments."""
     from_chats = LESSONS.c.origin.in_(["form", "comment", "chat"]), LESSONS.c.source_id.is_(None)
-    query = select(LESSONS.c.created_at).where(*from_chats, _counted_for(actor, LESSONS), LESSONS.c.created_at >= since)
-    return connection.scalars(query).all()
+    counts = select(*(func.count().filter(LESSONS.c.created_at >= moment) for moment in moments))
+    wanted = *from_chats, _counted_for(actor, LESSONS), LESSONS.c.created_at >= min(moments)
+    return connection.execute(counts.select_from(LESSONS).where(*wanted)).one()
 
 
 def neglected_lessons(
-    connection: Connection, actor: Actor, why: Neglect, now: float, unused_since: float, limit: int
-) -> tuple[list[Lesson], int, int]:
-    """The oldest that the actor can mend, how many of those there are, and how many private ones besides."""
+    connection: Connection, actor: Actor, now: float, unused_since: float, limit: int
+) -> dict[Neglect, tuple[list[Lesson], int, int]]:
+    """For each kind: the oldest that the actor can mend, how many of those there are, and how many private ones."""
     older, expired = LESSONS.alias(), func.coalesce(LESSONS.c.until, now) < now
-    in_force = select(older.c.id).where(older.c.status == "active", func.coalesce(older.c.until, now) >= now)
+    in_force = older.c.id == LESSONS.c.older_id, older.c.status == "active", func.coalesce(older.c.until, now) >= now
     was_used = select(USES).where(USES.c.lesson_id == LESSONS.c.id).exists()
-    conditions = {
+    conditions: dict[Neglect, ColumnElement[bool]] = {
         "expired": expired,
-        "conflicting": ~expired & (LESSONS.c.relation == "conflict") & LESSONS.c.older_id.in_(in_force),
-        "unused": ~expired & (LESSONS.c.created_at < unused_since) & ~was_used,
+        "conflicting": (LESSONS.c.relation == "conflict") & ~expired & select(older.c.id).where(*in_force).exists(),
+        "unused": (LESSONS.c.created_at < unused_since) & ~expired & ~was_used,
     }
-    wanted = LESSONS.c.status == "active", conditions[why], _counted_for(actor, LESSONS)
-    query = select(LESSONS).where(*wanted, _is_shown_to(actor)).order_by(LESSONS.c.created_at, LESSONS.c.id)
-    counts = select(func.count(case((_is_shown_to(actor), 1))), func.count()).select_from(LESSONS).where(*wanted)
-    shown, total = connection.execute(counts).one()
-    lessons = [lesson_from_row(row) for row in connection.execute(query.limit(limit))] if shown else []
-    return lessons, shown, total - shown
+    wanted = LESSONS.c.status == "active", _counted_for(actor, LESSONS)
+    # An admin's are all the lessons in the store, so they are gone through once.
+    counts = (
+        func.count().filter(*both) for one in conditions.values() for both in ((_is_shown_to(actor), one), (one,))
+    )
+    numbers = connection.execute(select(*counts).select_from(LESSONS).where(*wanted)).one()
+    oldest = select(LESSONS).where(*wanted, _is_shown_to(actor)).order_by(LESSONS.c.created_at, LESSONS.c.id)
+    found = {}
+    for (why, condition), shown, total in zip(conditions.items(), numbers[::2], numbers[1::2], strict=True):
+        listed = connection.execute(oldest.where(condition).limit(limit)) if shown else ()
+        found[why] = [lesson_from_row(row) for row in listed], shown, total - shown
+    return found
