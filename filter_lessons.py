@@ -82,6 +82,7 @@ from sqlalchemy import (
     Text,
     TextClause,
     bindparam,
+    case,
     create_engine,
     event,
     false,
@@ -5348,6 +5349,12 @@ EVERY_TOOL = ("*",)
 
 _LOGGED_BY_PROGRAMS = ERRORS.c.source == "library"
 
+# A fix goes out of use with the lesson that was made of it, so such an error is quoted without one.
+_QUOTABLE_ERRORS = select(
+    *(column for column in ERRORS.c if column is not ERRORS.c.resolution),
+    case((LESSONS.c.status != "active", ""), else_=ERRORS.c.resolution).label("resolution"),
+).outerjoin(LESSONS, LESSONS.c.id == ERRORS.c.lesson_id)
+
 
 def _error_from_row(row: Row[Any]) -> ErrorRecord:
     values = {name: value for name, value in row._asdict().items() if name != "chat_id"}
@@ -5363,8 +5370,10 @@ def _errors_in(projects: Sequence[str]) -> ColumnElement[bool]:
     return func.lower(ERRORS.c.project).in_(["", *map(func.lower, projects)])
 
 
-def _newest_errors(connection: Connection, limit: int, *conditions: ColumnElement[bool]) -> list[ErrorRecord]:
-    query = select(ERRORS).where(_LOGGED_BY_PROGRAMS, *conditions).order_by(ERRORS.c.at.desc()).limit(limit)
+def _newest_errors(
+    connection: Connection, rows: Select[Any], limit: int, *conditions: ColumnElement[bool]
+) -> list[ErrorRecord]:
+    query = rows.where(_LOGGED_BY_PROGRAMS, *conditions).order_by(ERRORS.c.at.desc()).limit(limit)
     return [_error_from_row(row) for row in connection.execute(query)]
 
 
@@ -5373,7 +5382,7 @@ def own_errors(
 ) -> list[ErrorRecord]:
     """Only this user's. Newest first."""
     place = ERRORS.c.user_id == user, ERRORS.c.domain == domain, ERRORS.c.model == model
-    return _newest_errors(connection, limit, *place, _errors_in(projects))
+    return _newest_errors(connection, _QUOTABLE_ERRORS, limit, *place, _errors_in(projects))
 
 
 def lessons_from_errors(

@@ -145,6 +145,22 @@ def test_an_error_gets_a_taught_lesson_that_it_matches_and_no_fix_whose_lesson_w
     assert "pnpm install" in answer and "npm i -g" not in answer and "yarn first" not in answer
 
 
+@pytest.mark.parametrize("put_away", [Lessonbook.pause_lesson, Lessonbook.delete_lesson])
+def test_no_past_error_or_known_issue_quotes_the_fix_of_a_lesson_that_is_out_of_use(book, put_away):
+    for _ in range(3):
+        lesson = learn(book, fix="Wrote 2027-04-03")
+
+    def quoted():
+        text = book.inject_for(TASK, "alpha", domain="fetch_sales").text
+        return text.count("does not match format"), text.count("Wrote 2027-04-03")
+
+    assert quoted() == (2, 2)
+    put_away(book, lesson)
+    assert quoted() == (2, 0)
+    book.restore_lesson(lesson)
+    assert quoted() == (2, 2)
+
+
 def test_a_call_is_redacted_and_its_error_is_its_users(book):
     error = book.log_error("alpha", "Bash", "denied", user="ann", call="login --password=hunter2x")
     with pytest.raises(NotFoundError):

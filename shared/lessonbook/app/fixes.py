@@ -61,7 +61,7 @@ def fixes_for(session: Session, actor: Actor, id: Name, projects: Sequence[str] 
             tx, index, reader, [one for one in ranked if one.lesson_id not in others], certain
         )
     used = [one.lesson for one in candidates if one.used and (one.lesson.id in tied or _bears_on(one, error))]
-    # A fix goes out of use with the lesson that was made of it. One that nobody has confirmed may be a wrong guess.
+    # A fix comes only with its lesson. One that nobody has confirmed may be a wrong guess.
     wanted, drafts = {None, *(one.id for one in used)}, {one.id for one in lessons.values() if one.status == "draft"}
     fixed = (
         one for one in returns if one.lesson_id in wanted or (one.lesson_id in drafts and reads_the_same(one, error))
