@@ -16,6 +16,7 @@ from pathlib import Path
 from lessonbook.app.context import open_context
 from lessonbook.app.importing import import_data
 from lessonbook.records.actors import OWNER
+from lessonbook.store.replies import get_reply
 from tests.production.support import PATIENT_MS, settle, together
 from tests.support.functions import Worker, request_with
 from tests.support.provider import hashed_words
@@ -58,8 +59,13 @@ def measure(options: argparse.Namespace) -> None:
         users = [chat % options.users for chat in range(options.chats)]
         chats, seconds = together(worker, *(worker.send(subject(user, number), f"user {user}") for user in users))
         own, always = (sum(text in chat.text for chat in chats) for text in ("Mind the", ALWAYS))
-        print(f"Of {len(chats)} chats, {own} got their lesson and {always} the shared one, in {seconds:.2f} s.")
         settle(worker)
+        with worker.filter._runtime.context().reading() as tx:
+            recorded = sum(get_reply(tx.connection, chat.id, chat.user["id"]) is not None for chat in chats)
+        print(
+            f"Of {len(chats)} chats in {seconds:.2f} s, {own} got their lesson, {always} the shared one"
+            f" and {recorded} a record."
+        )
     worker.close()
     worker = Worker(request_with(embed, "stand-in"))
     for user in range(options.users - 1, options.users - 4, -1):  # Their lessons are the last in the store.
