@@ -3596,6 +3596,9 @@ REPLAY_JOBS: tuple[JobKind, ...] = ("replay", "judging")
 # An admin's word on a model's aptitude. With "auto" the test decides.
 Overrule = Literal["auto", "on", "off"]
 
+# A model that is needed is tried again sooner than this, so an older failure is that of one no longer in use.
+_STALE_FAILURE_SECONDS = 3_600
+
 
 @dataclass(frozen=True)
 class JobQueue:
@@ -3630,6 +3633,10 @@ class TaskModel:
     failed_at: float = 0.0
     retry_at: float = 0.0
     takes_schema: bool = True
+
+    def is_failing(self, now: float) -> bool:
+        """Its last call failed, and it has not answered a chat since."""
+        return bool(self.error) and now - self.failed_at < _STALE_FAILURE_SECONDS
 
 
 @dataclass(frozen=True)
@@ -6175,7 +6182,8 @@ def _match_objection(lesson: Lesson, match: Match, settings: Settings) -> str:
     if match.displaced and not lesson.always and not match.tied:
         return "it is for another name or code than the one in the prompt"
     if match.relevance < settings.min_relevance and not lesson.always and not match.tied:
-        return f"not relevant enough: {match.relevance:.0%}, where {settings.min_relevance:.0%} is needed"
+        shown = int(100 * match.relevance + 0.5)  # A half rounds up, as on the page's meter.
+        return f"not relevant enough: {shown}%, where {settings.min_relevance:.0%} is needed"
     if lesson.confidence < settings.min_confidence:
         return f"its confidence, {lesson.confidence:.0%}, is under {settings.min_confidence:.0%}"
     return ""
@@ -9836,6 +9844,8 @@ _SCHEMA_REFUSALS = (400, 422, 500, 501)
 
 _MAX_ERROR_CHARS = 500
 
+_PROBE_REQUEST = ModelRequest("probe", "Answer with the one word OK.", 100)
+
 
 class OutOfCallsError(LessonbookError):
     """The day's calls, or this user's share of them, are spent."""
@@ -9909,6 +9919,20 @@ def _pause_model(context: Context, model: str, error: str) -> None:
         seconds = min(_FIRST_PAUSE_SECONDS * 2 ** min(state.failures, 10), _LONGEST_PAUSE_SECONDS)
         paused = replace(state, failures=state.failures + 1, error=error, failed_at=tx.now, retry_at=tx.now + seconds)
         save_task_model(tx.connection, paused)
+
+
+def failing_models(context: Context) -> list[str]:
+    with context.reading() as tx:
+        return [state.model for state in all_task_models(tx.connection) if state.is_failing(tx.now)]
+
+
+def probe_failing_models(context: Context, admin: Actor, ask: Callable[[str, str, ModelRequest], str]) -> None:
+    """Find out whether they answer again, as no job may be waiting for them. `ask` is that of `TaskModels`."""
+    require_admin(admin)
+    queue = JobQueue("aptitude", admin.account, urgent=True)
+    for model in failing_models(context):
+        with suppress(ModelError, OutOfCallsError):
+            ask_within_limits(context, queue, model, partial(ask, admin.account, model), _PROBE_REQUEST)
 
 
 def retry_now(context: Context, actor: Actor) -> None:
@@ -11068,6 +11092,8 @@ def embed_latest(context: Context) -> None:
 # With the last two it was matched on words alone, or while the index was still loading.
 Shortfall = Literal["store", "time", "error", "embedder", "loading"]
 
+FunctionKind = Literal["filter", "action"]
+
 
 @dataclass(frozen=True)
 class EmbedderState:
@@ -11111,6 +11137,7 @@ class HostSetup:
     content_security_policy: str = ""
     embedding_engine: str = ""  # blank for the built-in one
     embedding_batch_size: int | None = None
+    on_no_model: tuple[FunctionKind, ...] = ()  # ours that are on, but neither global nor added to a model
 
 
 @dataclass(frozen=True)
@@ -11125,6 +11152,9 @@ class HealthFinding:
 # Everything that we ask of Open WebUI itself. Each call has a plain answer for when there is no host.
 
 _MAX_PARENT_CHATS = 8
+
+# An admin who pastes a file chooses its id, so ours are known by their content.
+_FUNCTION_MARKS: dict[FunctionKind, str] = {"filter": "title: Lessonbook Filter", "action": "def wake_lessonbook"}
 
 Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
 
@@ -11259,7 +11289,7 @@ def host_security_policy() -> str:
 async def host_setup(app: Any) -> HostSetup:
     names = {"rag.embedding_engine": "RAG_EMBEDDING_ENGINE", "rag.embedding_batch_size": "RAG_EMBEDDING_BATCH_SIZE"}
     engine, batch_size = await host_settings(app, names)
-    return HostSetup(True, host_security_policy(), engine or "", batch_size)
+    return HostSetup(True, host_security_policy(), engine or "", batch_size, await _functions_on_no_model())
 
 
 async def usable_models(request: Any, user_id: str) -> dict[str, str]:
@@ -11284,7 +11314,7 @@ async def wake_action(app: Any, request: Any = None, user: str = "") -> None:
     from open_webui.utils.plugin import get_function_module_from_cache
 
     for function in await Functions.get_functions_by_type("action", active_only=True):
-        if "def wake_lessonbook" in function.content:
+        if _FUNCTION_MARKS["action"] in function.content:
             action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
             action.wake_lessonbook(app, request, user)
 
@@ -11296,23 +11326,33 @@ async def reply_emitter(user_id: str, chat_id: str, reply_id: str) -> Emitter | 
     return emitter
 
 
-async def _our_filter() -> Any:
+async def _our_function(kind: FunctionKind) -> Any:
     """The host's record of it, if it is on."""
     if not in_host():
         return None
     from open_webui.models.functions import Functions
 
-    filters = await Functions.get_functions_by_type("filter", active_only=True)
-    return next((function for function in filters if "title: Lessonbook Filter" in function.content), None)
+    functions = await Functions.get_functions_by_type(kind, active_only=True)
+    return next((function for function in functions if _FUNCTION_MARKS[kind] in function.content), None)
 
 
 async def filter_is_on() -> bool:
-    return await _our_filter() is not None
+    return await _our_function("filter") is not None
+
+
+async def _functions_on_no_model() -> tuple[FunctionKind, ...]:
+    local = {kind: one.id for kind in _FUNCTION_MARKS if (one := await _our_function(kind)) and not one.is_global}
+    if not local:
+        return ()
+    from open_webui.models.models import Models
+
+    metas = [model.meta.model_dump() for model in await Models.get_all_models() if model.is_active]
+    return tuple(kind for kind in local if not any(local[kind] in (meta.get(f"{kind}Ids") or ()) for meta in metas))
 
 
 async def filter_user_valves(user_id: str) -> dict[str, Any]:
     """What a user has set in our Filter, for the other two functions."""
-    if (function := await _our_filter()) is None:
+    if (function := await _our_function("filter")) is None:
         return {}
     from open_webui.models.functions import Functions
 
@@ -11320,7 +11360,7 @@ async def filter_user_valves(user_id: str) -> dict[str, Any]:
 
 
 async def turn_lessons_on(user_id: str) -> None:
-    if function := await _our_filter():
+    if function := await _our_function("filter"):
         from open_webui.models.functions import Functions
 
         valves = {**await filter_user_valves(user_id), "enabled": True}
@@ -11329,7 +11369,7 @@ async def turn_lessons_on(user_id: str) -> None:
 
 async def active_filter(app: Any, model_id: str) -> tuple[Any, bool]:
     """Our Filter with its valves as they are saved now, or None if it is off; and whether that model has it."""
-    if (function := await _our_filter()) is None:
+    if (function := await _our_function("filter")) is None:
         return None, not in_host()
     from open_webui.models.functions import Functions
     from open_webui.utils.plugin import get_function_module_from_cache
@@ -11342,14 +11382,13 @@ async def active_filter(app: Any, model_id: str) -> tuple[Any, bool]:
 
 async def active_action(app: Any) -> tuple[Any, dict[str, Any]]:
     """Our Action as it is saved now, with its valves; None once it is turned off or deleted."""
+    if (function := await _our_function("action")) is None:
+        return None, {}
     from open_webui.models.functions import Functions
     from open_webui.utils.plugin import get_function_module_from_cache
 
-    for function in await Functions.get_functions_by_type("action", active_only=True):
-        if "def wake_lessonbook" in function.content:
-            action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
-            return action, await Functions.get_function_valves_by_id(function.id) or {}
-    return None, {}
+    action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
+    return action, await Functions.get_function_valves_by_id(function.id) or {}
 
 
 async def signed_in_user(request: Any) -> Any:
@@ -11429,7 +11468,7 @@ class HostEmbedder:
         self.name, self._query_prefix, self._content_prefix = setup
         self._function = app.state.EMBEDDING_FUNCTION
         self._loop = asyncio.get_running_loop()
-        self._seconds, self._ends_at = seconds, ends_at
+        self.seconds, self._ends_at = seconds, ends_at
         self._overdue = overdue
 
     def embed(self, texts: list[str]) -> Any:
@@ -11441,11 +11480,11 @@ class HostEmbedder:
     def _call(self, texts: list[str], prefix: str | None) -> Any:
         if (self._overdue.future and not self._overdue.future.done()) or self._loop.is_closed():
             raise _LateEmbedderError("The embedder has not answered an earlier call.")
-        if (seconds := min(self._seconds, self._ends_at - time.monotonic())) <= 0:
+        if (seconds := min(self.seconds, self._ends_at - time.monotonic())) <= 0:
             raise _UnaskedEmbedderError("No time was left for the embedder.")
 
         async def call() -> Any:
-            return await asyncio.wait_for(self._function(texts, prefix=prefix), self._seconds + _OVERDUE_SECONDS)
+            return await asyncio.wait_for(self._function(texts, prefix=prefix), self.seconds + _OVERDUE_SECONDS)
 
         future = asyncio.run_coroutine_threadsafe(call(), self._loop)
         try:
@@ -11735,6 +11774,13 @@ class Runtime:
 
     def busy_with(self, name: str) -> bool:
         return name in self._background_tasks
+
+    async def wait_for_background(self, name: str, seconds: float) -> None:
+        """Until that work has ended, or for so long. It goes on either way."""
+        for _ in range(int(seconds * 100)):
+            if not self.busy_with(name):
+                break
+            await asyncio.sleep(0.01)
 
     def _run_background_task(self, name: str) -> None:
         while True:
@@ -13970,10 +14016,7 @@ async def embed_promptly(runtime: Runtime, app: Any, lesson_id: str) -> None:
         runtime.run_in_background(
             name, lambda context: embed_if_possible(replace(context, embedder=embedder), [lesson_id])
         )
-        for _ in range(_EMBED_WAIT_SECONDS * 100):
-            if not runtime.busy_with(name):
-                break
-            await asyncio.sleep(0.01)
+        await runtime.wait_for_background(name, _EMBED_WAIT_SECONDS)
 
 
 class HostTaskModels:
@@ -19811,9 +19854,10 @@ function barChart(periods, series, unit = "day") {
     return element("div", { title, role: "img" }, pieces.reverse());
   });
   const keys = series.map(([name, tone]) => [element(`span.${tone}`, "■"), `\u00a0${name} `]);
-  const legend = element("small", keys, `· at most ${most} a ${unit}`);
+  const legend = element("small", keys);
+  const scale = element("small", `Busiest ${unit}: ${most}`);
   const [first, last] = [dayName(periods[0]?.at ?? 0), "Now"].map((label) => element("small", label));
-  return element("div", element("div.days", bars), element("div.row.spread", first, legend, last));
+  return element("div", scale, element("div.days", bars), element("div.row.spread", first, legend, last));
 }
 
 /** @param {number} at */
@@ -19962,7 +20006,7 @@ function bestModelAnswer({ models, leader }) {
   const names = Object.keys(models);
   if (leader) return `${modelName(leader)} follows its lessons most often.`;
   if (names.length > 1) return "No model is clearly ahead in following its lessons yet.";
-  return names[0] === undefined ? "No replies have been checked yet." : `Only ${modelName(names[0])} has been checked.`;
+  return names[0] === undefined ? "Too few checks to say." : `Only ${modelName(names[0])} has been checked.`;
 }
 
 /**
@@ -19982,7 +20026,7 @@ function bestModelPanel(following, trust, replays) {
   });
   const answer = element("p.grow", bestModelAnswer(following));
   const compare = button("Compare models on the same lessons", () => openReplay(), { look: "plain" });
-  const about = "With 95% intervals. In chats, models get different requests; a replay gives them the same.";
+  const about = "Estimates, with 95% intervals. In chats, models get different requests; a replay gives them the same.";
   const body = [
     element("div.row", answer, compare),
     replayedNote(replays),
@@ -20012,8 +20056,9 @@ function oneSidedNote(trust) {
 /** @param {Trust} trust */
 function trustRow(trust) {
   const { domain, estimate, count, one_sided } = trust;
-  const label = domain ? element("span.soft", `in ${domain}`) : element("span", "Rated up");
-  const figures = `${one_sided ? "one-sided" : percent(estimate)} · ${plural(count, "rating")}`;
+  const place = domain === "general" ? "in other tasks" : `in ${domain}`;
+  const label = domain ? element("span.soft", place) : element("span", "Rated up");
+  const figures = `${one_sided ? "one-sided" : `about ${percent(estimate)}`} · ${plural(count, "rating")}`;
   return !(one_sided && domain) && intervalRow(label, trust, domain || one_sided ? "soft" : "info", figures);
 }
 
@@ -20306,7 +20351,8 @@ async function healthSection() {
   const health = await get("health");
   const findings = Object.keys(FINDING_STATES).flatMap((state) => health.findings.filter((one) => one.state === state));
   const retry = () => changeTaskModels("retry", {}, "Trying again.");
-  const canRetry = Boolean(health.expansion_problem || health.next_retry_at || health.embedder?.problem);
+  const failing = health.embedder?.problem || health.task_models.some((model) => model.failing);
+  const canRetry = Boolean(failing || health.expansion_problem || health.next_retry_at);
   return [
     heading(
       "Health",
@@ -20356,13 +20402,13 @@ function taskModelsPanel({ task_models }) {
 }
 
 /** @param {TaskModel} state */
-function taskModelCard({ model, failures, error, retry_at, aptitudes }) {
+function taskModelCard({ model, failing, failures, error, retry_at, aptitudes }) {
   const next = retry_at * 1000 > Date.now() ? `Paused until ${dateAndTime(retry_at)}` : "It is tried again when needed";
   const pause = `${next}, after ${plural(failures, "failure")}. ${error}`;
   return element(
     "div.card.pad.stack",
     element("h2", modelName(model)),
-    failures > 0 && element("p.note.warn.words", pause),
+    failing && element("p.note.warn.words", pause),
     aptitudes.map(aptitudeRow),
   );
 }
@@ -21546,6 +21592,8 @@ FUNCTIONS_DISABLED = HealthFinding(
 
 _LITTLE_DISK_BYTES = 100_000_000
 
+_LOST_WITHOUT = {"filter": "no chat gets lessons", "action": "no reply has our buttons"}
+
 _SHORTFALL_WORDS = {
     "store": "went without lessons because the store failed",
     "time": "went without lessons because time_budget_ms ran out",
@@ -21590,7 +21638,7 @@ def _embedder_findings(report: HealthReport) -> Iterator[HealthFinding]:
     embedder = report.get("embedder") or {}
     if problem := embedder.get("problem"):
         since = f"\nThis began {_time_since(report, embedder['at'])} ago." if "at" in embedder else ""
-        fix = "Check the embedding model in Admin Panel > Settings > Documents."
+        fix = "Check the embedding model, its address and its key in Admin Panel > Settings > Documents."
         if embedder.get("late"):
             fix = "Raise the Filter's time_budget_ms, or choose a faster model in Admin Panel > Settings > Documents."
         yield HealthFinding("embedder", "warning", f"Lessons match on words only. {problem}{since}", fix)
@@ -21636,9 +21684,10 @@ def _model_findings(report: HealthReport) -> Iterator[HealthFinding]:
     else:
         yield HealthFinding("expansion", "ok", backlog if waiting or given_up else "No lesson waits for its examples.")
     for state in report.get("task_models", ()):
-        if (wait := state["retry_at"] - report["at"]) > 0 and state["model"] != report["expansions_wait_for"]:
-            detail = f"{state['model']} is paused for {_time_span(wait)}: {state['error']}"
-            yield HealthFinding("task model", "warning", detail, retry_fix)
+        if state["failing"] and state["model"] != report["expansions_wait_for"]:
+            wait, since = state["retry_at"] - report["at"], _time_since(report, state["failed_at"])
+            now = f"is paused for {_time_span(wait)}" if wait > 0 else f"failed when last asked, {since} ago"
+            yield HealthFinding("task model", "warning", f"{state['model']} {now}: {state['error']}", retry_fix)
     if limit := report.get("daily_model_calls"):
         detail = f"{report['calls_today']:,} of {limit:,} today."
         if report["calls_today"] >= limit:
@@ -21680,6 +21729,10 @@ def host_findings(report: HealthReport) -> Iterator[HealthFinding]:
 def setup_findings(setup: HostSetup) -> Iterator[HealthFinding]:
     if not setup.functions_enabled:
         yield FUNCTIONS_DISABLED
+    for kind in setup.on_no_model:
+        detail = f"The {kind.title()} is neither global nor added to a model, so {_LOST_WITHOUT[kind]}."
+        fix = "Turn on Global in its menu in Admin Panel > Functions, or add it to your models."
+        yield HealthFinding(kind, "problem", detail, fix)
     policy = setup.content_security_policy
     rules = (
         (refuses_eval(policy), "the book button and answering again", "'unsafe-eval' in script-src"),
@@ -21721,9 +21774,6 @@ def next_job_retry(connection: Connection, now: float) -> float | None:
 
 PASTED_FILES = ("filter_lessons.py", "action_feedback.py", "event_sync.py")
 
-# A model that jobs wait for is tried again sooner than this, so an older failure is that of one no longer in use.
-_STALE_FAILURE_SECONDS = 3_600
-
 
 @dataclass(frozen=True)
 class Health:
@@ -21751,7 +21801,7 @@ def _expansion_problem(
     if not tx.settings.expansion:
         return "", ""
     for state, aptitudes in sorted(models, key=lambda pair: -pair[0].failed_at) if queues else []:
-        if state.failures and tx.now - state.failed_at < _STALE_FAILURE_SECONDS:
+        if state.is_failing(tx.now):
             return f"{state.model} is paused: {state.error}", state.model
         if any(one.task == "expansion" and one.overrule == "auto" and one.decided and not one.apt for one in aptitudes):
             return f"{state.model} failed the aptitude test for writing examples, so it is not asked.", ""
@@ -21805,6 +21855,7 @@ def store_report(context: Context, actor: Actor) -> dict[str, Any]:
     models = [
         {
             **vars(state),
+            "failing": state.is_failing(health.at),
             "aptitudes": [{**asdict(one), "apt": one.apt, "testing": one in health.testing} for one in aptitudes],
         }
         for state, aptitudes in health.task_models
@@ -21820,6 +21871,8 @@ def store_report(context: Context, actor: Actor) -> dict[str, Any]:
 
 # ==== lessonbook/openwebui/page/insights.py ====
 # The admins' routes: insights, health, and their say over the task models.
+
+_PROBE_WAIT_SECONDS = 10
 
 
 class TestedModel(BaseModel):
@@ -21873,6 +21926,9 @@ async def _health_after(visit: Visit, change: Callable[[Context], None]) -> dict
 
 async def page_retry(visit: ThisVisit) -> dict[str, Any]:
     await visit.run(lambda context: retry_now(context, visit.actor))
+    models = HostTaskModels(visit.request.app, visit.request, visit.actor.id)
+    visit.runtime.run_in_background("probe", lambda context: probe_failing_models(context, visit.actor, models.ask))
+    await visit.runtime.wait_for_background("probe", _PROBE_WAIT_SECONDS)
     visit.wake()
     lessons_filter, _ = await active_filter(visit.request.app, "")
     if retry_embedder := getattr(lessons_filter, "retry_embedder", None):
@@ -23006,6 +23062,8 @@ def page_api() -> FastAPI:
 
 PAGE_PATH = "/lessonbook"
 
+_ACTION_IS_OFF = "This page needs Lessonbook Feedback. An admin can turn that on in Admin Panel > Functions."
+
 
 def _refuse_other_origins(request: Request) -> None:
     """The host's CORS lets any origin through. Browsers leave out Sec-Fetch-Site on plain HTTP."""
@@ -23066,7 +23124,7 @@ class _MountedPage:
         action, valves = await active_action(app)
         if action is None:
             self.action = None
-            return JsonAnswer({"detail": "Lessonbook is turned off on this server."}, 404)
+            return JsonAnswer({"detail": _ACTION_IS_OFF}, 404)
         if action is not self.action:  # It was saved again through another worker, and its own code must answer.
             action.wake_lessonbook(app)
             if app.state.lessonbook_page is not self:

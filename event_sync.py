@@ -5666,6 +5666,8 @@ def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) ->
 # With the last two it was matched on words alone, or while the index was still loading.
 Shortfall = Literal["store", "time", "error", "embedder", "loading"]
 
+FunctionKind = Literal["filter", "action"]
+
 
 @dataclass(frozen=True)
 class EmbedderState:
@@ -5703,6 +5705,9 @@ class Observations:
 
 # ==== lessonbook/openwebui/host.py ====
 # Everything that we ask of Open WebUI itself. Each call has a plain answer for when there is no host.
+
+# An admin who pastes a file chooses its id, so ours are known by their content.
+_FUNCTION_MARKS: dict[FunctionKind, str] = {"filter": "title: Lessonbook Filter", "action": "def wake_lessonbook"}
 
 Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
 
@@ -5753,7 +5758,7 @@ async def wake_action(app: Any, request: Any = None, user: str = "") -> None:
     from open_webui.utils.plugin import get_function_module_from_cache
 
     for function in await Functions.get_functions_by_type("action", active_only=True):
-        if "def wake_lessonbook" in function.content:
+        if _FUNCTION_MARKS["action"] in function.content:
             action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
             action.wake_lessonbook(app, request, user)
 
@@ -5787,16 +5792,25 @@ async def reply_caller(user_id: str, chat_id: str, reply_id: str) -> Emitter | N
     return caller
 
 
+async def _our_function(kind: FunctionKind) -> Any:
+    """The host's record of it, if it is on."""
+    if not in_host():
+        return None
+    from open_webui.models.functions import Functions
+
+    functions = await Functions.get_functions_by_type(kind, active_only=True)
+    return next((function for function in functions if _FUNCTION_MARKS[kind] in function.content), None)
+
+
 async def active_action(app: Any) -> tuple[Any, dict[str, Any]]:
     """Our Action as it is saved now, with its valves; None once it is turned off or deleted."""
+    if (function := await _our_function("action")) is None:
+        return None, {}
     from open_webui.models.functions import Functions
     from open_webui.utils.plugin import get_function_module_from_cache
 
-    for function in await Functions.get_functions_by_type("action", active_only=True):
-        if "def wake_lessonbook" in function.content:
-            action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
-            return action, await Functions.get_function_valves_by_id(function.id) or {}
-    return None, {}
+    action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
+    return action, await Functions.get_function_valves_by_id(function.id) or {}
 
 
 # ==== lessonbook/openwebui/host_chats.py ====
@@ -6108,6 +6122,13 @@ class Runtime:
 
     def busy_with(self, name: str) -> bool:
         return name in self._background_tasks
+
+    async def wait_for_background(self, name: str, seconds: float) -> None:
+        """Until that work has ended, or for so long. It goes on either way."""
+        for _ in range(int(seconds * 100)):
+            if not self.busy_with(name):
+                break
+            await asyncio.sleep(0.01)
 
     def _run_background_task(self, name: str) -> None:
         while True:

@@ -5194,7 +5194,8 @@ def _match_objection(lesson: Lesson, match: Match, settings: Settings) -> str:
     if match.displaced and not lesson.always and not match.tied:
         return "it is for another name or code than the one in the prompt"
     if match.relevance < settings.min_relevance and not lesson.always and not match.tied:
-        return f"not relevant enough: {match.relevance:.0%}, where {settings.min_relevance:.0%} is needed"
+        shown = int(100 * match.relevance + 0.5)  # A half rounds up, as on the page's meter.
+        return f"not relevant enough: {shown}%, where {settings.min_relevance:.0%} is needed"
     if lesson.confidence < settings.min_confidence:
         return f"its confidence, {lesson.confidence:.0%}, is under {settings.min_confidence:.0%}"
     return ""
@@ -5866,6 +5867,9 @@ JobKind = Literal["expansion", "translation", "aptitude", "noticing", "checking"
 # An admin's word on a model's aptitude. With "auto" the test decides.
 Overrule = Literal["auto", "on", "off"]
 
+# A model that is needed is tried again sooner than this, so an older failure is that of one no longer in use.
+_STALE_FAILURE_SECONDS = 3_600
+
 
 @dataclass(frozen=True)
 class JobQueue:
@@ -5900,6 +5904,10 @@ class TaskModel:
     failed_at: float = 0.0
     retry_at: float = 0.0
     takes_schema: bool = True
+
+    def is_failing(self, now: float) -> bool:
+        """Its last call failed, and it has not answered a chat since."""
+        return bool(self.error) and now - self.failed_at < _STALE_FAILURE_SECONDS
 
 
 @dataclass(frozen=True)
@@ -5964,6 +5972,10 @@ _APTITUDE = select(APTITUDES).filter_by(model=bindparam("model"), task=bindparam
 def get_task_model(connection: Connection, model: str) -> TaskModel:
     row = connection.execute(select(TASK_MODELS).filter_by(model=model)).first()
     return TaskModel(*row) if row else TaskModel(model)
+
+
+def all_task_models(connection: Connection) -> list[TaskModel]:
+    return [TaskModel(*row) for row in connection.execute(select(TASK_MODELS).order_by(TASK_MODELS.c.model))]
 
 
 def save_task_model(connection: Connection, state: TaskModel) -> None:
@@ -6596,14 +6608,15 @@ def day_of(now: float) -> int:
     return int(now // SECONDS_PER_DAY)
 
 
-def note_model_answered(context: Context, model: str) -> bool:
-    """A model has just answered a chat. If it was paused as a task model, end that, and say so."""
+def failing_models(context: Context) -> list[str]:
     with context.reading() as tx:
-        if get_task_model(tx.connection, model).retry_at <= tx.now:
-            return False
+        return [state.model for state in all_task_models(tx.connection) if state.is_failing(tx.now)]
+
+
+def note_model_answered(context: Context, model: str) -> None:
+    """A model has just answered a chat, which ends its pause. If it fails again, the next pause is still longer."""
     with context.writing(durable=False) as tx:
-        save_task_model(tx.connection, replace(get_task_model(tx.connection, model), retry_at=0.0))
-    return True
+        save_task_model(tx.connection, replace(get_task_model(tx.connection, model), error="", retry_at=0.0))
 
 
 # ==== lessonbook/app/trying.py ====
@@ -6793,6 +6806,8 @@ def last_exchange(messages: Sequence[dict[str, Any]], today: date | None = None)
 # With the last two it was matched on words alone, or while the index was still loading.
 Shortfall = Literal["store", "time", "error", "embedder", "loading"]
 
+FunctionKind = Literal["filter", "action"]
+
 
 @dataclass(frozen=True)
 class EmbedderState:
@@ -6832,6 +6847,9 @@ class Observations:
 # Everything that we ask of Open WebUI itself. Each call has a plain answer for when there is no host.
 
 _MAX_PARENT_CHATS = 8
+
+# An admin who pastes a file chooses its id, so ours are known by their content.
+_FUNCTION_MARKS: dict[FunctionKind, str] = {"filter": "title: Lessonbook Filter", "action": "def wake_lessonbook"}
 
 Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
 
@@ -6981,21 +6999,30 @@ async def wake_action(app: Any, request: Any = None, user: str = "") -> None:
     from open_webui.utils.plugin import get_function_module_from_cache
 
     for function in await Functions.get_functions_by_type("action", active_only=True):
-        if "def wake_lessonbook" in function.content:
+        if _FUNCTION_MARKS["action"] in function.content:
             action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
             action.wake_lessonbook(app, request, user)
 
 
+async def _our_function(kind: FunctionKind) -> Any:
+    """The host's record of it, if it is on."""
+    if not in_host():
+        return None
+    from open_webui.models.functions import Functions
+
+    functions = await Functions.get_functions_by_type(kind, active_only=True)
+    return next((function for function in functions if _FUNCTION_MARKS[kind] in function.content), None)
+
+
 async def active_action(app: Any) -> tuple[Any, dict[str, Any]]:
     """Our Action as it is saved now, with its valves; None once it is turned off or deleted."""
+    if (function := await _our_function("action")) is None:
+        return None, {}
     from open_webui.models.functions import Functions
     from open_webui.utils.plugin import get_function_module_from_cache
 
-    for function in await Functions.get_functions_by_type("action", active_only=True):
-        if "def wake_lessonbook" in function.content:
-            action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
-            return action, await Functions.get_function_valves_by_id(function.id) or {}
-    return None, {}
+    action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
+    return action, await Functions.get_function_valves_by_id(function.id) or {}
 
 
 # ==== lessonbook/openwebui/host_chats.py ====
@@ -7102,7 +7129,7 @@ class HostEmbedder:
         self.name, self._query_prefix, self._content_prefix = setup
         self._function = app.state.EMBEDDING_FUNCTION
         self._loop = asyncio.get_running_loop()
-        self._seconds, self._ends_at = seconds, ends_at
+        self.seconds, self._ends_at = seconds, ends_at
         self._overdue = overdue
 
     def embed(self, texts: list[str]) -> Any:
@@ -7114,11 +7141,11 @@ class HostEmbedder:
     def _call(self, texts: list[str], prefix: str | None) -> Any:
         if (self._overdue.future and not self._overdue.future.done()) or self._loop.is_closed():
             raise _LateEmbedderError("The embedder has not answered an earlier call.")
-        if (seconds := min(self._seconds, self._ends_at - time.monotonic())) <= 0:
+        if (seconds := min(self.seconds, self._ends_at - time.monotonic())) <= 0:
             raise _UnaskedEmbedderError("No time was left for the embedder.")
 
         async def call() -> Any:
-            return await asyncio.wait_for(self._function(texts, prefix=prefix), self._seconds + _OVERDUE_SECONDS)
+            return await asyncio.wait_for(self._function(texts, prefix=prefix), self.seconds + _OVERDUE_SECONDS)
 
         future = asyncio.run_coroutine_threadsafe(call(), self._loop)
         try:
@@ -7157,7 +7184,9 @@ class ObservedEmbedder:
         if isinstance(error, _UnaskedEmbedderError):
             return
         if self._hurried and isinstance(error, _LateEmbedderError):
-            problem = "The embedder does not answer within half of time_budget_ms."
+            problem = (
+                f"The embedder does not answer within {1000 * self._embedder.seconds:g} ms, half of time_budget_ms."
+            )
             self.state = EmbedderState(self.name, problem, late=True)
             return
         problem = without_quotations(str(error), "\n".join(self._texts))
@@ -7180,6 +7209,10 @@ class ChatEmbedder:
         self._setup: tuple[str, str | None, str | None] | None = None
         self._function: object = None
         self._stale_at = 0.0
+
+    def forget_overdue(self) -> None:
+        """Ask again, although an earlier call may still hang."""
+        self._overdue.future = None
 
     async def get(self, app: Any, seconds: float, waiting: _Waiting = nullcontext) -> ObservedEmbedder | None:
         """Its calls end within `seconds` from now, however long they wait for their turn."""
@@ -7365,6 +7398,13 @@ class Runtime:
     def busy_with(self, name: str) -> bool:
         return name in self._background_tasks
 
+    async def wait_for_background(self, name: str, seconds: float) -> None:
+        """Until that work has ended, or for so long. It goes on either way."""
+        for _ in range(int(seconds * 100)):
+            if not self.busy_with(name):
+                break
+            await asyncio.sleep(0.01)
+
     def _run_background_task(self, name: str) -> None:
         while True:
             with self._lock:
@@ -7463,6 +7503,7 @@ class EmbedderCare:
     async def retry(self, app: Any, index: LessonIndex | None, seconds: float) -> None:
         """Returns once the store knows how the embedder answered."""
         self._backlog_failed = False
+        self._chat_embedder.forget_overdue()
         await self._probe(app, index, seconds)
         await self._runtime.call(self._runtime.publish)
         if index and index.lacks_vectors:
@@ -7902,15 +7943,14 @@ class Filter:
                 return body
             (reply_id, model, domain, matched), app = choice[1:], getattr(__request__, "app", None)
             await self._status.finish(reply_id)
-            if self._runtime.due(f"answered {model}", 60):
-                self._runtime.spawn(self._resume_jobs(app, model))
             user, metadata, cut_off = __user__ or {}, __metadata__ or {}, messages[-1].get("finish_reason") == "length"
             user_id, chat_id = plain_id(user.get("id")), plain_id(metadata.get("chat_id"))
             offers = _user_valve(user, "offers")
             tab = ChatTab(app, __request__, user_id, chat_id, __event_emitter__, __event_call__ if offers else None)
             checked = reply_id if matched and self.valves.check != "off" and not cut_off else ""
             read = offers and self.valves.capture != "off"
-            self._runtime.spawn(_hand_over(tab, metadata, list(messages), read, checked))
+            hand_over = partial(_hand_over, tab, metadata, list(messages), read, checked)
+            self._runtime.spawn(self._after_reply(app, model, hand_over))
             if cut_off:
                 reply = Reply(reply_id, user_id, model, domain, chat_id, time.time())
                 await self._recorder.write(
@@ -7942,9 +7982,14 @@ class Filter:
             self._care.after_chat(app, self._index, attempt.embedder.state, _EMBEDDER_SHARE * budget)
         self._runtime.note_chat(attempt.began_at, attempt.shortfall, failed=attempt.error is not None)
 
-    async def _resume_jobs(self, app: Any, model: str) -> None:
-        if await self._runtime.call(lambda context: note_model_answered(context, model)):
+    async def _after_reply(self, app: Any, model: str, hand_over: Callable[[], Awaitable[None]]) -> None:
+        """The model's pause ends first, so that this very reply can be checked."""
+        runtime = self._runtime
+        # One that answers chats and fails our tasks is thus tried at most once a minute.
+        if model in await runtime.call(failing_models) and runtime.due(f"answered {model}", 60):
+            await runtime.call(lambda context: note_model_answered(context, model))
             await wake_action(app)
+        await hand_over()
 
     async def _choose(
         self,

@@ -51,6 +51,8 @@ def test_the_model_that_failed_last_is_blamed_and_an_old_failure_is_not(context,
     found = checks(context)
     assert "beta says no" in found["expansion"].detail
     assert found["task model"].detail == "alpha is paused for 2 minutes: alpha says no"
+    clock.advance(minutes=9)
+    assert checks(context)["task model"].detail == "alpha failed when last asked, 10 minutes ago: alpha says no"
     clock.advance(hours=2)
     assert {one.state for one in checks(context).values()} == {"ok"}
 

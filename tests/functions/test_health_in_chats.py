@@ -214,3 +214,16 @@ def test_the_book_button_says_so_when_a_security_policy_disables_it(worker, monk
     monkeypatch.setenv("CONTENT_SECURITY_POLICY", "script-src 'self' 'unsafe-inline'")
     [told] = toasts(worker.click("lessons", sent))
     assert "content security policy" in told and "/lessonbook" in told
+
+
+def test_retry_now_asks_the_embedder_while_an_earlier_call_still_hangs(taught, embedder, health):
+    working, hanging = embedder.gate, asyncio.Event()
+    embedder.gate = hanging
+    taught.set_valves(time_budget_ms=1_500)
+    chat(taught)
+    assert "within 750 ms" in health()["embedder"]["problem"]
+    embedder.gate = working
+    taught.set_valves(time_budget_ms=30_000)
+    taught.runner.run(taught.filter.retry_embedder(taught.request.app))
+    assert health()["embedder"]["problem"] == ""
+    hanging.set()

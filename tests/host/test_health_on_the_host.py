@@ -4,7 +4,7 @@ import pytest
 
 from lessonbook.cli.doctor import check_host
 from lessonbook.cli.installer import HostError
-from tests.support.host import Host, wait_until
+from tests.support.host import ACTION, FILTER, Host, wait_until
 from tests.support.page import add, api
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -29,6 +29,32 @@ def test_the_page_and_doctor_tell_the_same_of_a_remote_embedder_until_an_admin_r
         page.get_by_role("button", name="Retry now").click()
         expect(page.get_by_text("openai:words-health", exact=True)).to_be_visible()
         assert problem() == ""
+
+
+@pytest.mark.parametrize(("function", "kind"), [(FILTER, "filter"), (ACTION, "action")])
+def test_a_function_that_is_on_for_no_model_is_a_problem(host, function, kind):
+    def problems():
+        return [one["check"] for one in api(host.admin, "health")["findings"] if one["state"] == "problem"]
+
+    host.admin.ask("Hello")
+    host.admin.post(f"/api/v1/functions/id/{function}/toggle/global")
+    try:
+        assert problems() == [kind]
+        model = host.add_model(f"with-our-{kind}", base="alpha", **{f"{kind}Ids": [function]})
+        assert problems() == []
+        host.admin.post("/api/v1/models/model/delete", {"id": model})
+    finally:
+        host.admin.post(f"/api/v1/functions/id/{function}/toggle/global")
+        host.refresh_models()
+
+
+def test_doctor_names_an_action_that_is_off_and_blames_nothing_else(host):
+    api(host.admin, "health")
+    host.admin.post(f"/api/v1/functions/id/{ACTION}/toggle")
+    try:
+        assert [one.check for one in check_host(host.url, host.admin.token) if one.state != "ok"] == [ACTION]
+    finally:
+        host.admin.post(f"/api/v1/functions/id/{ACTION}/toggle")
 
 
 def test_doctor_and_install_name_switched_off_functions_and_doctor_a_security_policy(tmp_path, provider, host_python):

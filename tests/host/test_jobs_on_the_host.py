@@ -59,6 +59,28 @@ def test_an_import_makes_few_calls_to_a_model_that_refuses_and_goes_on_when_an_a
     assert state_of(host, task_model)["failures"] == 0
 
 
+def test_a_failing_model_that_no_job_waits_for_is_a_warning_until_it_answers(host, user, provider, task_model):
+    def warning(route):
+        findings = api(host.admin, route)["findings"]
+        return next((one["detail"] for one in findings if task_model in one["detail"]), "")
+
+    def fail_a_test():
+        provider.aptitude = lambda call: Answer("Wrong key.", status=401)
+        api(host.admin, "retest", model=task_model, task="expansion")
+        wait_until(lambda: "Wrong key." in warning("health"), "the warning")
+
+    fail_a_test()
+    provider.respond = lambda call: Answer("Still the wrong key.", status=401)
+    assert "Still the wrong key." in warning("retry")
+    provider.reset()
+    assert warning("retry") == ""
+
+    user.ask("Hello", task_model)
+    fail_a_test()
+    user.ask("Hello again", task_model)
+    wait_until(lambda: not warning("health"), "the warning to go", timeout=10)
+
+
 def test_a_paused_model_resumes_by_itself_with_nobody_chatting(host, user, provider, task_model):
     provider.expand = lambda call: Answer("Overloaded.", status=503)
     lesson = api(user, "add", text="Numbat invoices are in EUR.")

@@ -23,6 +23,7 @@ FUNCTIONS_DISABLED = HealthFinding(
     "Remove ENABLE_FUNCTIONS=false and ENABLE_PLUGINS=false from its environment, and restart it.",
 )
 _LITTLE_DISK_BYTES = 100_000_000
+_LOST_WITHOUT = {"filter": "no chat gets lessons", "action": "no reply has our buttons"}
 _SHORTFALL_WORDS = {
     "store": "went without lessons because the store failed",
     "time": "went without lessons because time_budget_ms ran out",
@@ -67,7 +68,7 @@ def _embedder_findings(report: HealthReport) -> Iterator[HealthFinding]:
     embedder = report.get("embedder") or {}
     if problem := embedder.get("problem"):
         since = f"\nThis began {_time_since(report, embedder['at'])} ago." if "at" in embedder else ""
-        fix = "Check the embedding model in Admin Panel > Settings > Documents."
+        fix = "Check the embedding model, its address and its key in Admin Panel > Settings > Documents."
         if embedder.get("late"):
             fix = "Raise the Filter's time_budget_ms, or choose a faster model in Admin Panel > Settings > Documents."
         yield HealthFinding("embedder", "warning", f"Lessons match on words only. {problem}{since}", fix)
@@ -113,9 +114,10 @@ def _model_findings(report: HealthReport) -> Iterator[HealthFinding]:
     else:
         yield HealthFinding("expansion", "ok", backlog if waiting or given_up else "No lesson waits for its examples.")
     for state in report.get("task_models", ()):
-        if (wait := state["retry_at"] - report["at"]) > 0 and state["model"] != report["expansions_wait_for"]:
-            detail = f"{state['model']} is paused for {_time_span(wait)}: {state['error']}"
-            yield HealthFinding("task model", "warning", detail, retry_fix)
+        if state["failing"] and state["model"] != report["expansions_wait_for"]:
+            wait, since = state["retry_at"] - report["at"], _time_since(report, state["failed_at"])
+            now = f"is paused for {_time_span(wait)}" if wait > 0 else f"failed when last asked, {since} ago"
+            yield HealthFinding("task model", "warning", f"{state['model']} {now}: {state['error']}", retry_fix)
     if limit := report.get("daily_model_calls"):
         detail = f"{report['calls_today']:,} of {limit:,} today."
         if report["calls_today"] >= limit:
@@ -157,6 +159,10 @@ def host_findings(report: HealthReport) -> Iterator[HealthFinding]:
 def setup_findings(setup: HostSetup) -> Iterator[HealthFinding]:
     if not setup.functions_enabled:
         yield FUNCTIONS_DISABLED
+    for kind in setup.on_no_model:
+        detail = f"The {kind.title()} is neither global nor added to a model, so {_LOST_WITHOUT[kind]}."
+        fix = "Turn on Global in its menu in Admin Panel > Functions, or add it to your models."
+        yield HealthFinding(kind, "problem", detail, fix)
     policy = setup.content_security_policy
     rules = (
         (refuses_eval(policy), "the book button and answering again", "'unsafe-eval' in script-src"),

@@ -21,8 +21,6 @@ from lessonbook.store.meta import read_meta
 from lessonbook.store.task_models import all_task_models, model_calls_on
 
 PASTED_FILES = ("filter_lessons.py", "action_feedback.py", "event_sync.py")
-# A model that jobs wait for is tried again sooner than this, so an older failure is that of one no longer in use.
-_STALE_FAILURE_SECONDS = 3_600
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ def _expansion_problem(
     if not tx.settings.expansion:
         return "", ""
     for state, aptitudes in sorted(models, key=lambda pair: -pair[0].failed_at) if queues else []:
-        if state.failures and tx.now - state.failed_at < _STALE_FAILURE_SECONDS:
+        if state.is_failing(tx.now):
             return f"{state.model} is paused: {state.error}", state.model
         if any(one.task == "expansion" and one.overrule == "auto" and one.decided and not one.apt for one in aptitudes):
             return f"{state.model} failed the aptitude test for writing examples, so it is not asked.", ""
@@ -105,6 +103,7 @@ def store_report(context: Context, actor: Actor) -> dict[str, Any]:
     models = [
         {
             **vars(state),
+            "failing": state.is_failing(health.at),
             "aptitudes": [{**asdict(one), "apt": one.apt, "testing": one in health.testing} for one in aptitudes],
         }
         for state, aptitudes in health.task_models

@@ -1,8 +1,10 @@
 """Calls to a task model: each is counted toward the day's cap, and a failure pauses the model as a whole."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from lessonbook.app.access import require_admin
 from lessonbook.app.context import Context, current_settings
@@ -38,6 +40,7 @@ REQUEST_REFUSALS = (400, 413, 422)
 # How back ends that take no JSON schema refuse one.
 _SCHEMA_REFUSALS = (400, 422, 500, 501)
 _MAX_ERROR_CHARS = 500
+_PROBE_REQUEST = ModelRequest("probe", "Answer with the one word OK.", 100)
 
 
 class OutOfCallsError(LessonbookError):
@@ -114,14 +117,24 @@ def _pause_model(context: Context, model: str, error: str) -> None:
         save_task_model(tx.connection, paused)
 
 
-def note_model_answered(context: Context, model: str) -> bool:
-    """A model has just answered a chat. If it was paused as a task model, end that, and say so."""
+def failing_models(context: Context) -> list[str]:
     with context.reading() as tx:
-        if get_task_model(tx.connection, model).retry_at <= tx.now:
-            return False
+        return [state.model for state in all_task_models(tx.connection) if state.is_failing(tx.now)]
+
+
+def note_model_answered(context: Context, model: str) -> None:
+    """A model has just answered a chat, which ends its pause. If it fails again, the next pause is still longer."""
     with context.writing(durable=False) as tx:
-        save_task_model(tx.connection, replace(get_task_model(tx.connection, model), retry_at=0.0))
-    return True
+        save_task_model(tx.connection, replace(get_task_model(tx.connection, model), error="", retry_at=0.0))
+
+
+def probe_failing_models(context: Context, admin: Actor, ask: Callable[[str, str, ModelRequest], str]) -> None:
+    """Find out whether they answer again, as no job may be waiting for them. `ask` is that of `TaskModels`."""
+    require_admin(admin)
+    queue = JobQueue("aptitude", admin.account, urgent=True)
+    for model in failing_models(context):
+        with suppress(ModelError, OutOfCallsError):
+            ask_within_limits(context, queue, model, partial(ask, admin.account, model), _PROBE_REQUEST)
 
 
 def retry_now(context: Context, actor: Actor) -> None:

@@ -29,7 +29,9 @@ def check_store(target: str) -> list[HealthFinding]:
             findings += _opened_store_findings(context)
     except LessonbookError as error:
         fix = "Check --db or LESSONBOOK_DATABASE_URL, and that the database is running."
-        if isinstance(error, StoreTooNewError):
+        if "no store" in str(error):
+            fix = "To check an Open WebUI, add --url. To check another store, give --db or LESSONBOOK_DATABASE_URL."
+        elif isinstance(error, StoreTooNewError):
             fix = "Upgrade the lessonbook package."
         elif "malformed" in str(error) or "not a database" in str(error):
             fix = f"Check --db. If this is the store, it is damaged. {_RESTORE}"
@@ -71,8 +73,9 @@ def check_host(url: str, token: str, own_store: str | None = None) -> list[Healt
             findings.append(HealthFinding(function.id, "ok", f"Version {function.version}, on for {scope}."))
     if any(function.active for function in host.functions):
         reported = health_findings(_fetch_health(host, token), own_store)
-        told_above = "filter" if host.functions[0].problem else ""
-        findings += [finding for finding in reported if finding.check != told_above]
+        lessons_filter, action, _ = host.functions
+        told_above = {"filter": bool(lessons_filter.problem), "page": not action.active}
+        findings += [finding for finding in reported if not told_above.get(finding.check)]
     return findings
 
 

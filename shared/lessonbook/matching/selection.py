@@ -79,7 +79,8 @@ def _match_objection(lesson: Lesson, match: Match, settings: Settings) -> str:
     if match.displaced and not lesson.always and not match.tied:
         return "it is for another name or code than the one in the prompt"
     if match.relevance < settings.min_relevance and not lesson.always and not match.tied:
-        return f"not relevant enough: {match.relevance:.0%}, where {settings.min_relevance:.0%} is needed"
+        shown = int(100 * match.relevance + 0.5)  # A half rounds up, as on the page's meter.
+        return f"not relevant enough: {shown}%, where {settings.min_relevance:.0%} is needed"
     if lesson.confidence < settings.min_confidence:
         return f"its confidence, {lesson.confidence:.0%}, is under {settings.min_confidence:.0%}"
     return ""

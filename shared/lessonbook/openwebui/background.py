@@ -38,10 +38,7 @@ async def embed_promptly(runtime: Runtime, app: Any, lesson_id: str) -> None:
         runtime.run_in_background(
             name, lambda context: embed_if_possible(replace(context, embedder=embedder), [lesson_id])
         )
-        for _ in range(_EMBED_WAIT_SECONDS * 100):
-            if not runtime.busy_with(name):
-                break
-            await asyncio.sleep(0.01)
+        await runtime.wait_for_background(name, _EMBED_WAIT_SECONDS)
 
 
 class HostTaskModels:

@@ -57,7 +57,7 @@ class HostEmbedder:
         self.name, self._query_prefix, self._content_prefix = setup
         self._function = app.state.EMBEDDING_FUNCTION
         self._loop = asyncio.get_running_loop()
-        self._seconds, self._ends_at = seconds, ends_at
+        self.seconds, self._ends_at = seconds, ends_at
         self._overdue = overdue
 
     def embed(self, texts: list[str]) -> Any:
@@ -69,11 +69,11 @@ class HostEmbedder:
     def _call(self, texts: list[str], prefix: str | None) -> Any:
         if (self._overdue.future and not self._overdue.future.done()) or self._loop.is_closed():
             raise _LateEmbedderError("The embedder has not answered an earlier call.")
-        if (seconds := min(self._seconds, self._ends_at - time.monotonic())) <= 0:
+        if (seconds := min(self.seconds, self._ends_at - time.monotonic())) <= 0:
             raise _UnaskedEmbedderError("No time was left for the embedder.")
 
         async def call() -> Any:
-            return await asyncio.wait_for(self._function(texts, prefix=prefix), self._seconds + _OVERDUE_SECONDS)
+            return await asyncio.wait_for(self._function(texts, prefix=prefix), self.seconds + _OVERDUE_SECONDS)
 
         future = asyncio.run_coroutine_threadsafe(call(), self._loop)
         try:
@@ -112,7 +112,9 @@ class ObservedEmbedder:
         if isinstance(error, _UnaskedEmbedderError):
             return
         if self._hurried and isinstance(error, _LateEmbedderError):
-            problem = "The embedder does not answer within half of time_budget_ms."
+            problem = (
+                f"The embedder does not answer within {1000 * self._embedder.seconds:g} ms, half of time_budget_ms."
+            )
             self.state = EmbedderState(self.name, problem, late=True)
             return
         problem = without_quotations(str(error), "\n".join(self._texts))
@@ -135,6 +137,10 @@ class ChatEmbedder:
         self._setup: tuple[str, str | None, str | None] | None = None
         self._function: object = None
         self._stale_at = 0.0
+
+    def forget_overdue(self) -> None:
+        """Ask again, although an earlier call may still hang."""
+        self._overdue.future = None
 
     async def get(self, app: Any, seconds: float, waiting: _Waiting = nullcontext) -> ObservedEmbedder | None:
         """Its calls end within `seconds` from now, however long they wait for their turn."""

@@ -34,6 +34,7 @@ class EmbedderCare:
     async def retry(self, app: Any, index: LessonIndex | None, seconds: float) -> None:
         """Returns once the store knows how the embedder answered."""
         self._backlog_failed = False
+        self._chat_embedder.forget_overdue()
         await self._probe(app, index, seconds)
         await self._runtime.call(self._runtime.publish)
         if index and index.lacks_vectors:

@@ -6,7 +6,7 @@ required_open_webui_version: 0.10.0
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import astuple, dataclass, replace
@@ -23,7 +23,7 @@ from lessonbook.app.host_state import publish_settings
 from lessonbook.app.inject import InjectionRequest, record_injection
 from lessonbook.app.languages import note_language
 from lessonbook.app.lesson_index import LessonIndex
-from lessonbook.app.model_calls import note_model_answered
+from lessonbook.app.model_calls import failing_models, note_model_answered
 from lessonbook.app.trying import PromptOutcome, try_prompt
 from lessonbook.app.whole_book import request_reading_test
 from lessonbook.errors import StoreError
@@ -211,15 +211,14 @@ class Filter:
                 return body
             (reply_id, model, domain, matched), app = choice[1:], getattr(__request__, "app", None)
             await self._status.finish(reply_id)
-            if self._runtime.due(f"answered {model}", 60):
-                self._runtime.spawn(self._resume_jobs(app, model))
             user, metadata, cut_off = __user__ or {}, __metadata__ or {}, messages[-1].get("finish_reason") == "length"
             user_id, chat_id = plain_id(user.get("id")), plain_id(metadata.get("chat_id"))
             offers = _user_valve(user, "offers")
             tab = ChatTab(app, __request__, user_id, chat_id, __event_emitter__, __event_call__ if offers else None)
             checked = reply_id if matched and self.valves.check != "off" and not cut_off else ""
             read = offers and self.valves.capture != "off"
-            self._runtime.spawn(_hand_over(tab, metadata, list(messages), read, checked))
+            hand_over = partial(_hand_over, tab, metadata, list(messages), read, checked)
+            self._runtime.spawn(self._after_reply(app, model, hand_over))
             if cut_off:
                 reply = Reply(reply_id, user_id, model, domain, chat_id, time.time())
                 await self._recorder.write(
@@ -251,9 +250,14 @@ class Filter:
             self._care.after_chat(app, self._index, attempt.embedder.state, _EMBEDDER_SHARE * budget)
         self._runtime.note_chat(attempt.began_at, attempt.shortfall, failed=attempt.error is not None)
 
-    async def _resume_jobs(self, app: Any, model: str) -> None:
-        if await self._runtime.call(lambda context: note_model_answered(context, model)):
+    async def _after_reply(self, app: Any, model: str, hand_over: Callable[[], Awaitable[None]]) -> None:
+        """The model's pause ends first, so that this very reply can be checked."""
+        runtime = self._runtime
+        # One that answers chats and fails our tasks is thus tried at most once a minute.
+        if model in await runtime.call(failing_models) and runtime.due(f"answered {model}", 60):
+            await runtime.call(lambda context: note_model_answered(context, model))
             await wake_action(app)
+        await hand_over()
 
     async def _choose(
         self,

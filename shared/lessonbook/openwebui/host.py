@@ -12,9 +12,11 @@ from typing import Any
 import regex
 
 from lessonbook.matching.passages import MAX_ATTACHMENTS
-from lessonbook.records.health import HostSetup
+from lessonbook.records.health import FunctionKind, HostSetup
 
 _MAX_PARENT_CHATS = 8
+# An admin who pastes a file chooses its id, so ours are known by their content.
+_FUNCTION_MARKS: dict[FunctionKind, str] = {"filter": "title: Lessonbook Filter", "action": "def wake_lessonbook"}
 
 Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
 
@@ -168,7 +170,7 @@ def host_security_policy() -> str:
 async def host_setup(app: Any) -> HostSetup:
     names = {"rag.embedding_engine": "RAG_EMBEDDING_ENGINE", "rag.embedding_batch_size": "RAG_EMBEDDING_BATCH_SIZE"}
     engine, batch_size = await host_settings(app, names)
-    return HostSetup(True, host_security_policy(), engine or "", batch_size)
+    return HostSetup(True, host_security_policy(), engine or "", batch_size, await _functions_on_no_model())
 
 
 async def usable_models(request: Any, user_id: str) -> dict[str, str]:
@@ -193,7 +195,7 @@ async def wake_action(app: Any, request: Any = None, user: str = "") -> None:
     from open_webui.utils.plugin import get_function_module_from_cache
 
     for function in await Functions.get_functions_by_type("action", active_only=True):
-        if "def wake_lessonbook" in function.content:
+        if _FUNCTION_MARKS["action"] in function.content:
             action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
             action.wake_lessonbook(app, request, user)
 
@@ -227,23 +229,33 @@ async def reply_caller(user_id: str, chat_id: str, reply_id: str) -> Emitter | N
     return caller
 
 
-async def _our_filter() -> Any:
+async def _our_function(kind: FunctionKind) -> Any:
     """The host's record of it, if it is on."""
     if not in_host():
         return None
     from open_webui.models.functions import Functions
 
-    filters = await Functions.get_functions_by_type("filter", active_only=True)
-    return next((function for function in filters if "title: Lessonbook Filter" in function.content), None)
+    functions = await Functions.get_functions_by_type(kind, active_only=True)
+    return next((function for function in functions if _FUNCTION_MARKS[kind] in function.content), None)
 
 
 async def filter_is_on() -> bool:
-    return await _our_filter() is not None
+    return await _our_function("filter") is not None
+
+
+async def _functions_on_no_model() -> tuple[FunctionKind, ...]:
+    local = {kind: one.id for kind in _FUNCTION_MARKS if (one := await _our_function(kind)) and not one.is_global}
+    if not local:
+        return ()
+    from open_webui.models.models import Models
+
+    metas = [model.meta.model_dump() for model in await Models.get_all_models() if model.is_active]
+    return tuple(kind for kind in local if not any(local[kind] in (meta.get(f"{kind}Ids") or ()) for meta in metas))
 
 
 async def filter_user_valves(user_id: str) -> dict[str, Any]:
     """What a user has set in our Filter, for the other two functions."""
-    if (function := await _our_filter()) is None:
+    if (function := await _our_function("filter")) is None:
         return {}
     from open_webui.models.functions import Functions
 
@@ -251,7 +263,7 @@ async def filter_user_valves(user_id: str) -> dict[str, Any]:
 
 
 async def turn_lessons_on(user_id: str) -> None:
-    if function := await _our_filter():
+    if function := await _our_function("filter"):
         from open_webui.models.functions import Functions
 
         valves = {**await filter_user_valves(user_id), "enabled": True}
@@ -260,7 +272,7 @@ async def turn_lessons_on(user_id: str) -> None:
 
 async def active_filter(app: Any, model_id: str) -> tuple[Any, bool]:
     """Our Filter with its valves as they are saved now, or None if it is off; and whether that model has it."""
-    if (function := await _our_filter()) is None:
+    if (function := await _our_function("filter")) is None:
         return None, not in_host()
     from open_webui.models.functions import Functions
     from open_webui.utils.plugin import get_function_module_from_cache
@@ -273,14 +285,13 @@ async def active_filter(app: Any, model_id: str) -> tuple[Any, bool]:
 
 async def active_action(app: Any) -> tuple[Any, dict[str, Any]]:
     """Our Action as it is saved now, with its valves; None once it is turned off or deleted."""
+    if (function := await _our_function("action")) is None:
+        return None, {}
     from open_webui.models.functions import Functions
     from open_webui.utils.plugin import get_function_module_from_cache
 
-    for function in await Functions.get_functions_by_type("action", active_only=True):
-        if "def wake_lessonbook" in function.content:
-            action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
-            return action, await Functions.get_function_valves_by_id(function.id) or {}
-    return None, {}
+    action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
+    return action, await Functions.get_function_valves_by_id(function.id) or {}
 
 
 async def signed_in_user(request: Any) -> Any:

@@ -127,6 +127,13 @@ class Runtime:
     def busy_with(self, name: str) -> bool:
         return name in self._background_tasks
 
+    async def wait_for_background(self, name: str, seconds: float) -> None:
+        """Until that work has ended, or for so long. It goes on either way."""
+        for _ in range(int(seconds * 100)):
+            if not self.busy_with(name):
+                break
+            await asyncio.sleep(0.01)
+
     def _run_background_task(self, name: str) -> None:
         while True:
             with self._lock:

@@ -7,6 +7,7 @@ from typing import Literal
 # Why a chat went without lessons: the store was away, time_budget_ms ran out, or something else failed.
 # With the last two it was matched on words alone, or while the index was still loading.
 Shortfall = Literal["store", "time", "error", "embedder", "loading"]
+FunctionKind = Literal["filter", "action"]
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class HostSetup:
     content_security_policy: str = ""
     embedding_engine: str = ""  # blank for the built-in one
     embedding_batch_size: int | None = None
+    on_no_model: tuple[FunctionKind, ...] = ()  # ours that are on, but neither global nor added to a model
 
 
 @dataclass(frozen=True)

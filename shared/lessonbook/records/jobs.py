@@ -11,6 +11,8 @@ JobKind = Literal["expansion", "translation", "aptitude", "noticing", "checking"
 REPLAY_JOBS: tuple[JobKind, ...] = ("replay", "judging")
 # An admin's word on a model's aptitude. With "auto" the test decides.
 Overrule = Literal["auto", "on", "off"]
+# A model that is needed is tried again sooner than this, so an older failure is that of one no longer in use.
+_STALE_FAILURE_SECONDS = 3_600
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,10 @@ class TaskModel:
     failed_at: float = 0.0
     retry_at: float = 0.0
     takes_schema: bool = True
+
+    def is_failing(self, now: float) -> bool:
+        """Its last call failed, and it has not answered a chat since."""
+        return bool(self.error) and now - self.failed_at < _STALE_FAILURE_SECONDS
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,8 @@ from lessonbook.app.context import Context
 from lessonbook.app.findings import host_findings, setup_findings
 from lessonbook.app.health import store_report
 from lessonbook.app.insights import read_insights
-from lessonbook.app.model_calls import retry_now
+from lessonbook.app.model_calls import probe_failing_models, retry_now
+from lessonbook.openwebui.background import HostTaskModels
 from lessonbook.openwebui.host import active_filter, embedding_setup, filter_is_on, host_setup, looks_replicated
 from lessonbook.openwebui.page.visit import ThisVisit, Visit
 from lessonbook.records.actors import Actor
@@ -20,6 +21,8 @@ from lessonbook.records.health import HostSetup
 from lessonbook.records.jobs import Overrule
 from lessonbook.scoring.lift import MIN_TRIAL_CHATS
 from lessonbook.version import __version__
+
+_PROBE_WAIT_SECONDS = 10
 
 
 class TestedModel(BaseModel):
@@ -73,6 +76,9 @@ async def _health_after(visit: Visit, change: Callable[[Context], None]) -> dict
 
 async def page_retry(visit: ThisVisit) -> dict[str, Any]:
     await visit.run(lambda context: retry_now(context, visit.actor))
+    models = HostTaskModels(visit.request.app, visit.request, visit.actor.id)
+    visit.runtime.run_in_background("probe", lambda context: probe_failing_models(context, visit.actor, models.ask))
+    await visit.runtime.wait_for_background("probe", _PROBE_WAIT_SECONDS)
     visit.wake()
     lessons_filter, _ = await active_filter(visit.request.app, "")
     if retry_embedder := getattr(lessons_filter, "retry_embedder", None):

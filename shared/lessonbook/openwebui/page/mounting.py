@@ -18,6 +18,7 @@ from lessonbook.records.actors import User
 from lessonbook.records.lessons import SharingPolicy
 
 PAGE_PATH = "/lessonbook"
+_ACTION_IS_OFF = "This page needs Lessonbook Feedback. An admin can turn that on in Admin Panel > Functions."
 
 
 def _refuse_other_origins(request: Request) -> None:
@@ -79,7 +80,7 @@ class _MountedPage:
         action, valves = await active_action(app)
         if action is None:
             self.action = None
-            return JsonAnswer({"detail": "Lessonbook is turned off on this server."}, 404)
+            return JsonAnswer({"detail": _ACTION_IS_OFF}, 404)
         if action is not self.action:  # It was saved again through another worker, and its own code must answer.
             action.wake_lessonbook(app)
             if app.state.lessonbook_page is not self:

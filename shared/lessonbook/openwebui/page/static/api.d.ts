@@ -323,6 +323,7 @@ interface Aptitude {
 
 interface TaskModel {
   model: string;
+  failing: boolean;
   failures: number;
   error: string;
   retry_at: number;

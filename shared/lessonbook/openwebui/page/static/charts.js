@@ -14,9 +14,10 @@ function barChart(periods, series, unit = "day") {
     return element("div", { title, role: "img" }, pieces.reverse());
   });
   const keys = series.map(([name, tone]) => [element(`span.${tone}`, "■"), `\u00a0${name} `]);
-  const legend = element("small", keys, `· at most ${most} a ${unit}`);
+  const legend = element("small", keys);
+  const scale = element("small", `Busiest ${unit}: ${most}`);
   const [first, last] = [dayName(periods[0]?.at ?? 0), "Now"].map((label) => element("small", label));
-  return element("div", element("div.days", bars), element("div.row.spread", first, legend, last));
+  return element("div", scale, element("div.days", bars), element("div.row.spread", first, legend, last));
 }
 
 /** @param {number} at */

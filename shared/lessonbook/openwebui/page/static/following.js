@@ -56,7 +56,7 @@ function bestModelAnswer({ models, leader }) {
   const names = Object.keys(models);
   if (leader) return `${modelName(leader)} follows its lessons most often.`;
   if (names.length > 1) return "No model is clearly ahead in following its lessons yet.";
-  return names[0] === undefined ? "No replies have been checked yet." : `Only ${modelName(names[0])} has been checked.`;
+  return names[0] === undefined ? "Too few checks to say." : `Only ${modelName(names[0])} has been checked.`;
 }
 
 /**
@@ -76,7 +76,7 @@ function bestModelPanel(following, trust, replays) {
   });
   const answer = element("p.grow", bestModelAnswer(following));
   const compare = button("Compare models on the same lessons", () => openReplay(), { look: "plain" });
-  const about = "With 95% intervals. In chats, models get different requests; a replay gives them the same.";
+  const about = "Estimates, with 95% intervals. In chats, models get different requests; a replay gives them the same.";
   const body = [
     element("div.row", answer, compare),
     replayedNote(replays),
@@ -106,7 +106,8 @@ function oneSidedNote(trust) {
 /** @param {Trust} trust */
 function trustRow(trust) {
   const { domain, estimate, count, one_sided } = trust;
-  const label = domain ? element("span.soft", `in ${domain}`) : element("span", "Rated up");
-  const figures = `${one_sided ? "one-sided" : percent(estimate)} · ${plural(count, "rating")}`;
+  const place = domain === "general" ? "in other tasks" : `in ${domain}`;
+  const label = domain ? element("span.soft", place) : element("span", "Rated up");
+  const figures = `${one_sided ? "one-sided" : `about ${percent(estimate)}`} · ${plural(count, "rating")}`;
   return !(one_sided && domain) && intervalRow(label, trust, domain || one_sided ? "soft" : "info", figures);
 }

@@ -7,7 +7,8 @@ async function healthSection() {
   const health = await get("health");
   const findings = Object.keys(FINDING_STATES).flatMap((state) => health.findings.filter((one) => one.state === state));
   const retry = () => changeTaskModels("retry", {}, "Trying again.");
-  const canRetry = Boolean(health.expansion_problem || health.next_retry_at || health.embedder?.problem);
+  const failing = health.embedder?.problem || health.task_models.some((model) => model.failing);
+  const canRetry = Boolean(failing || health.expansion_problem || health.next_retry_at);
   return [
     heading(
       "Health",

@@ -25,13 +25,13 @@ function taskModelsPanel({ task_models }) {
 }
 
 /** @param {TaskModel} state */
-function taskModelCard({ model, failures, error, retry_at, aptitudes }) {
+function taskModelCard({ model, failing, failures, error, retry_at, aptitudes }) {
   const next = retry_at * 1000 > Date.now() ? `Paused until ${dateAndTime(retry_at)}` : "It is tried again when needed";
   const pause = `${next}, after ${plural(failures, "failure")}. ${error}`;
   return element(
     "div.card.pad.stack",
     element("h2", modelName(model)),
-    failures > 0 && element("p.note.warn.words", pause),
+    failing && element("p.note.warn.words", pause),
     aptitudes.map(aptitudeRow),
   );
 }
