@@ -4900,7 +4900,8 @@ def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
         for table in (NOTICES, NOTICE_READS):
             connection.execute(table.delete().where(table.c.topic.in_(batch)))
         connection.execute(JOBS.delete().where(JOBS.c.kind == "expansion", JOBS.c.subject.in_(batch)))
-        connection.execute(ERRORS.update().where(ERRORS.c.lesson_id.in_(batch)).values(lesson_id=None))
+        # With no lesson left to hold them back, agents would be given its fixes again.
+        connection.execute(ERRORS.update().where(ERRORS.c.lesson_id.in_(batch)).values(lesson_id=None, resolution=""))
         drop_offers(connection, OFFERS.c.id.in_(batch))
         connection.execute(LESSONS.delete().where(LESSONS.c.id.in_(batch)))
     mark_changed(connection, ids)
@@ -7266,12 +7267,6 @@ KEEP_ERRORS_DAYS = 365
 
 _LOGGED_BY_PROGRAMS = ERRORS.c.source == "library"
 
-# A fix goes out of use with the lesson that was made of it, so such an error is quoted without one.
-_QUOTABLE_ERRORS = select(
-    *(column for column in ERRORS.c if column is not ERRORS.c.resolution),
-    case((LESSONS.c.status != "active", ""), else_=ERRORS.c.resolution).label("resolution"),
-).outerjoin(LESSONS, LESSONS.c.id == ERRORS.c.lesson_id)
-
 
 def _error_from_row(row: Row[Any]) -> ErrorRecord:
     values = {name: value for name, value in row._asdict().items() if name != "chat_id"}
@@ -7282,10 +7277,8 @@ def _errors_in(projects: Sequence[str]) -> ColumnElement[bool]:
     return func.lower(ERRORS.c.project).in_(["", *map(func.lower, projects)])
 
 
-def _newest_errors(
-    connection: Connection, rows: Select[Any], limit: int, *conditions: ColumnElement[bool]
-) -> list[ErrorRecord]:
-    query = rows.where(_LOGGED_BY_PROGRAMS, *conditions).order_by(ERRORS.c.at.desc()).limit(limit)
+def _newest_errors(connection: Connection, limit: int, *conditions: ColumnElement[bool]) -> list[ErrorRecord]:
+    query = select(ERRORS).where(_LOGGED_BY_PROGRAMS, *conditions).order_by(ERRORS.c.at.desc()).limit(limit)
     return [_error_from_row(row) for row in connection.execute(query)]
 
 
@@ -7294,7 +7287,7 @@ def own_errors(
 ) -> list[ErrorRecord]:
     """Only this user's. Newest first."""
     place = ERRORS.c.user_id == user, ERRORS.c.domain == domain, ERRORS.c.model == model
-    return _newest_errors(connection, _QUOTABLE_ERRORS, limit, *place, _errors_in(projects))
+    return _newest_errors(connection, limit, *place, _errors_in(projects))
 
 
 def lessons_from_errors(
@@ -7312,10 +7305,6 @@ def lessons_from_errors(
         for row in rows
         if project_is_among(row.project, projects)
     ]
-
-
-def forget_fixes_of(connection: Connection, lesson_id: str) -> None:
-    connection.execute(ERRORS.update().filter_by(lesson_id=lesson_id), {"resolution": ""})
 
 
 # ==== lessonbook/store/undos.py ====
@@ -8821,6 +8810,16 @@ def _signs_since(tx: Transaction) -> float:
     return tx.now - tx.settings.half_life_days * SECONDS_PER_DAY
 
 
+def quoted_error(tx: Transaction, actor: Actor, error: ErrorRecord, projects: Sequence[str]) -> str:
+    """With its fix, unless that became a lesson which this actor does not get here and now."""
+    if error.lesson_id and (lesson := get_lessons(tx.connection, [error.lesson_id]).get(error.lesson_id)):
+        muted = muted_lessons(tx.connection, actor.person) if actor.person else ()
+        reader = Reader(actor, [error.model], muted, tx.settings, now=tx.now, projects=projects)
+        if lesson.status != "active" or reader.objection(lesson):
+            error = replace(error, resolution="")
+    return error_line(error)
+
+
 def _issues_in(tx: Transaction, actor: Actor, model: str, domain: str, projects: Sequence[str]) -> list[KnownIssue]:
     own = [] if isinstance(actor, Audience) else [actor.account]
 
@@ -8830,7 +8829,7 @@ def _issues_in(tx: Transaction, actor: Actor, model: str, domain: str, projects:
             one for user in own for one in own_errors(tx.connection, model, domain, _ERRORS_QUOTED_FROM, user, projects)
         )
         error = next((one for one in errors if one.message and kind_of_error(one) == kind), None)
-        return f"last seen in {domain} as {error_line(error)}" if error else ""
+        return f"last seen in {domain} as {quoted_error(tx, actor, error, projects)}" if error else ""
 
     signs = latest_signs(tx.connection, model, domain, _signs_since(tx), next(iter(own), None), projects)
     return standing_issues(signs, tx.settings.known_issue_threshold, model, domain, own, latest_of)
@@ -9019,8 +9018,6 @@ def _purge_discarded(context: Context, ids: Sequence[str], before: float) -> Non
         lessons = still_due(tx)
         for proposal in (lesson for lesson in lessons if lesson.is_proposal):
             remove_proposal(tx, proposal)
-        for lesson in lessons:  # With no lesson left to hold them back, agents would be given its fixes again.
-            forget_fixes_of(tx.connection, lesson.id)
         purge_lessons(tx.connection, [lesson.id for lesson in lessons if not lesson.is_proposal])
 
 
@@ -9926,13 +9923,11 @@ def failing_models(context: Context) -> list[str]:
         return [state.model for state in all_task_models(tx.connection) if state.is_failing(tx.now)]
 
 
-def probe_failing_models(context: Context, admin: Actor, ask: Callable[[str, str, ModelRequest], str]) -> None:
-    """Find out whether they answer again, as no job may be waiting for them. `ask` is that of `TaskModels`."""
+def probe_model(context: Context, admin: Actor, model: str, ask: AskModel) -> None:
+    """Find out whether it answers again, as no job may be waiting for it."""
     require_admin(admin)
-    queue = JobQueue("aptitude", admin.account, urgent=True)
-    for model in failing_models(context):
-        with suppress(ModelError, OutOfCallsError):
-            ask_within_limits(context, queue, model, partial(ask, admin.account, model), _PROBE_REQUEST)
+    with suppress(ModelError, OutOfCallsError):
+        ask_within_limits(context, JobQueue("aptitude", admin.account, urgent=True), model, ask, _PROBE_REQUEST)
 
 
 def retry_now(context: Context, actor: Actor) -> None:
@@ -11289,7 +11284,7 @@ def host_security_policy() -> str:
 async def host_setup(app: Any) -> HostSetup:
     names = {"rag.embedding_engine": "RAG_EMBEDDING_ENGINE", "rag.embedding_batch_size": "RAG_EMBEDDING_BATCH_SIZE"}
     engine, batch_size = await host_settings(app, names)
-    return HostSetup(True, host_security_policy(), engine or "", batch_size, await _functions_on_no_model())
+    return HostSetup(True, host_security_policy(), engine or "", batch_size, await _functions_on_no_model(app))
 
 
 async def usable_models(request: Any, user_id: str) -> dict[str, str]:
@@ -11340,13 +11335,15 @@ async def filter_is_on() -> bool:
     return await _our_function("filter") is not None
 
 
-async def _functions_on_no_model() -> tuple[FunctionKind, ...]:
+async def _functions_on_no_model(app: Any) -> tuple[FunctionKind, ...]:
     local = {kind: one.id for kind in _FUNCTION_MARKS if (one := await _our_function(kind)) and not one.is_global}
     if not local:
         return ()
     from open_webui.models.models import Models
 
     metas = [model.meta.model_dump() for model in await Models.get_all_models() if model.is_active]
+    # Only the listed ones have the admin's defaults for all models, and a new worker has listed none.
+    metas += [(model.get("info") or {}).get("meta") or {} for _, model in app.state.MODELS.items()]
     return tuple(kind for kind in local if not any(local[kind] in (meta.get(f"{kind}Ids") or ()) for meta in metas))
 
 
@@ -21684,7 +21681,7 @@ def _model_findings(report: HealthReport) -> Iterator[HealthFinding]:
     else:
         yield HealthFinding("expansion", "ok", backlog if waiting or given_up else "No lesson waits for its examples.")
     for state in report.get("task_models", ()):
-        if state["failing"] and state["model"] != report["expansions_wait_for"]:
+        if state.get("failing") and state["model"] != report["expansions_wait_for"]:
             wait, since = state["retry_at"] - report["at"], _time_since(report, state["failed_at"])
             now = f"is paused for {_time_span(wait)}" if wait > 0 else f"failed when last asked, {since} ago"
             yield HealthFinding("task model", "warning", f"{state['model']} {now}: {state['error']}", retry_fix)
@@ -21802,7 +21799,8 @@ def _expansion_problem(
         return "", ""
     for state, aptitudes in sorted(models, key=lambda pair: -pair[0].failed_at) if queues else []:
         if state.is_failing(tx.now):
-            return f"{state.model} is paused: {state.error}", state.model
+            now = "is paused" if state.retry_at > tx.now else "failed when last asked"
+            return f"{state.model} {now}: {state.error}", state.model
         if any(one.task == "expansion" and one.overrule == "auto" and one.decided and not one.apt for one in aptitudes):
             return f"{state.model} failed the aptitude test for writing examples, so it is not asked.", ""
     if any(calls_left(tx.settings.daily_model_calls, spent, queue) <= 0 for queue in queues):
@@ -21924,15 +21922,29 @@ async def _health_after(visit: Visit, change: Callable[[Context], None]) -> dict
     return await page_health(visit)
 
 
+async def _retry_models(visit: Visit) -> None:
+    models, admin = HostTaskModels(visit.request.app, visit.request, visit.actor.id), visit.actor
+
+    def probe(model: str, context: Context) -> None:
+        if not models.reason_not_to_test(admin.id, model):
+            probe_model(context, admin, model, partial(models.ask, admin.id, model))
+
+    failing = await visit.run(failing_models)
+    for model in failing:
+        visit.runtime.run_in_background(f"probe {model}", partial(probe, model))
+    await asyncio.gather(*(visit.runtime.wait_for_background(f"probe {one}", _PROBE_WAIT_SECONDS) for one in failing))
+    visit.wake()
+
+
+async def _retry_embedder(app: Any) -> None:
+    lessons_filter, _ = await active_filter(app, "")
+    if retry_embedder := getattr(lessons_filter, "retry_embedder", None):
+        await retry_embedder(app)
+
+
 async def page_retry(visit: ThisVisit) -> dict[str, Any]:
     await visit.run(lambda context: retry_now(context, visit.actor))
-    models = HostTaskModels(visit.request.app, visit.request, visit.actor.id)
-    visit.runtime.run_in_background("probe", lambda context: probe_failing_models(context, visit.actor, models.ask))
-    await visit.runtime.wait_for_background("probe", _PROBE_WAIT_SECONDS)
-    visit.wake()
-    lessons_filter, _ = await active_filter(visit.request.app, "")
-    if retry_embedder := getattr(lessons_filter, "retry_embedder", None):
-        await retry_embedder(visit.request.app)
+    await asyncio.gather(_retry_models(visit), _retry_embedder(visit.request.app))
     return await page_health(visit)
 
 

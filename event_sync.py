@@ -3719,7 +3719,8 @@ def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
         for table in (NOTICES, NOTICE_READS):
             connection.execute(table.delete().where(table.c.topic.in_(batch)))
         connection.execute(JOBS.delete().where(JOBS.c.kind == "expansion", JOBS.c.subject.in_(batch)))
-        connection.execute(ERRORS.update().where(ERRORS.c.lesson_id.in_(batch)).values(lesson_id=None))
+        # With no lesson left to hold them back, agents would be given its fixes again.
+        connection.execute(ERRORS.update().where(ERRORS.c.lesson_id.in_(batch)).values(lesson_id=None, resolution=""))
         drop_offers(connection, OFFERS.c.id.in_(batch))
         connection.execute(LESSONS.delete().where(LESSONS.c.id.in_(batch)))
     mark_changed(connection, ids)

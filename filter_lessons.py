@@ -82,7 +82,6 @@ from sqlalchemy import (
     Text,
     TextClause,
     bindparam,
-    case,
     create_engine,
     event,
     false,
@@ -5350,12 +5349,6 @@ EVERY_TOOL = ("*",)
 
 _LOGGED_BY_PROGRAMS = ERRORS.c.source == "library"
 
-# A fix goes out of use with the lesson that was made of it, so such an error is quoted without one.
-_QUOTABLE_ERRORS = select(
-    *(column for column in ERRORS.c if column is not ERRORS.c.resolution),
-    case((LESSONS.c.status != "active", ""), else_=ERRORS.c.resolution).label("resolution"),
-).outerjoin(LESSONS, LESSONS.c.id == ERRORS.c.lesson_id)
-
 
 def _error_from_row(row: Row[Any]) -> ErrorRecord:
     values = {name: value for name, value in row._asdict().items() if name != "chat_id"}
@@ -5371,10 +5364,8 @@ def _errors_in(projects: Sequence[str]) -> ColumnElement[bool]:
     return func.lower(ERRORS.c.project).in_(["", *map(func.lower, projects)])
 
 
-def _newest_errors(
-    connection: Connection, rows: Select[Any], limit: int, *conditions: ColumnElement[bool]
-) -> list[ErrorRecord]:
-    query = rows.where(_LOGGED_BY_PROGRAMS, *conditions).order_by(ERRORS.c.at.desc()).limit(limit)
+def _newest_errors(connection: Connection, limit: int, *conditions: ColumnElement[bool]) -> list[ErrorRecord]:
+    query = select(ERRORS).where(_LOGGED_BY_PROGRAMS, *conditions).order_by(ERRORS.c.at.desc()).limit(limit)
     return [_error_from_row(row) for row in connection.execute(query)]
 
 
@@ -5383,7 +5374,7 @@ def own_errors(
 ) -> list[ErrorRecord]:
     """Only this user's. Newest first."""
     place = ERRORS.c.user_id == user, ERRORS.c.domain == domain, ERRORS.c.model == model
-    return _newest_errors(connection, _QUOTABLE_ERRORS, limit, *place, _errors_in(projects))
+    return _newest_errors(connection, limit, *place, _errors_in(projects))
 
 
 def lessons_from_errors(
@@ -5830,6 +5821,16 @@ def _signs_since(tx: Transaction) -> float:
     return tx.now - tx.settings.half_life_days * SECONDS_PER_DAY
 
 
+def quoted_error(tx: Transaction, actor: Actor, error: ErrorRecord, projects: Sequence[str]) -> str:
+    """With its fix, unless that became a lesson which this actor does not get here and now."""
+    if error.lesson_id and (lesson := get_lessons(tx.connection, [error.lesson_id]).get(error.lesson_id)):
+        muted = muted_lessons(tx.connection, actor.person) if actor.person else ()
+        reader = Reader(actor, [error.model], muted, tx.settings, now=tx.now, projects=projects)
+        if lesson.status != "active" or reader.objection(lesson):
+            error = replace(error, resolution="")
+    return error_line(error)
+
+
 def _issues_in(tx: Transaction, actor: Actor, model: str, domain: str, projects: Sequence[str]) -> list[KnownIssue]:
     own = [] if isinstance(actor, Audience) else [actor.account]
 
@@ -5839,7 +5840,7 @@ def _issues_in(tx: Transaction, actor: Actor, model: str, domain: str, projects:
             one for user in own for one in own_errors(tx.connection, model, domain, _ERRORS_QUOTED_FROM, user, projects)
         )
         error = next((one for one in errors if one.message and kind_of_error(one) == kind), None)
-        return f"last seen in {domain} as {error_line(error)}" if error else ""
+        return f"last seen in {domain} as {quoted_error(tx, actor, error, projects)}" if error else ""
 
     signs = latest_signs(tx.connection, model, domain, _signs_since(tx), next(iter(own), None), projects)
     return standing_issues(signs, tx.settings.known_issue_threshold, model, domain, own, latest_of)
@@ -7950,7 +7951,8 @@ class Filter:
             checked = reply_id if matched and self.valves.check != "off" and not cut_off else ""
             read = offers and self.valves.capture != "off"
             hand_over = partial(_hand_over, tab, metadata, list(messages), read, checked)
-            self._runtime.spawn(self._after_reply(app, model, hand_over))
+            answered = bool(messages[-1].get("content"))  # The host calls us after an error inside a stream too.
+            self._runtime.spawn(self._after_reply(app, model, answered, hand_over))
             if cut_off:
                 reply = Reply(reply_id, user_id, model, domain, chat_id, time.time())
                 await self._recorder.write(
@@ -7982,14 +7984,18 @@ class Filter:
             self._care.after_chat(app, self._index, attempt.embedder.state, _EMBEDDER_SHARE * budget)
         self._runtime.note_chat(attempt.began_at, attempt.shortfall, failed=attempt.error is not None)
 
-    async def _after_reply(self, app: Any, model: str, hand_over: Callable[[], Awaitable[None]]) -> None:
+    async def _after_reply(
+        self, app: Any, model: str, answered: bool, hand_over: Callable[[], Awaitable[None]]
+    ) -> None:
         """The model's pause ends first, so that this very reply can be checked."""
         runtime = self._runtime
-        # One that answers chats and fails our tasks is thus tried at most once a minute.
-        if model in await runtime.call(failing_models) and runtime.due(f"answered {model}", 60):
-            await runtime.call(lambda context: note_model_answered(context, model))
-            await wake_action(app)
-        await hand_over()
+        try:
+            # One that answers chats and fails our tasks is thus tried at most once a minute.
+            if answered and model in await runtime.call(failing_models) and runtime.due(f"answered {model}", 60):
+                await runtime.call(lambda context: note_model_answered(context, model))
+                await wake_action(app)
+        finally:
+            await hand_over()
 
     async def _choose(
         self,

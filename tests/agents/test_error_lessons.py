@@ -161,6 +161,15 @@ def test_no_past_error_or_known_issue_quotes_the_fix_of_a_lesson_that_is_out_of_
     assert quoted() == (2, 2)
 
 
+def test_the_fix_of_a_lesson_that_has_expired_is_quoted_no_more(clock):
+    with Lessonbook(":memory:", clock=clock) as book:
+        book.edit_lesson(learn(book, fix="Wrote 2027-04-03"), until=clock() + 86_400)
+        assert "Wrote 2027-04-03" in book.inject_for(TASK, "alpha", domain="fetch_sales").text
+        clock.advance(days=3)
+        text = book.inject_for(TASK, "alpha", domain="fetch_sales").text
+        assert "does not match format" in text and "Wrote 2027-04-03" not in text
+
+
 def test_a_call_is_redacted_and_its_error_is_its_users(book):
     error = book.log_error("alpha", "Bash", "denied", user="ann", call="login --password=hunter2x")
     with pytest.raises(NotFoundError):

@@ -172,6 +172,16 @@ def test_drafts_do_not_pile_up(agent_in, home_book):
     assert [text for text, _, _ in states(home_book)][::19] == ["never touch module 2", "never touch module 21"]
 
 
+def test_a_draft_that_gives_way_to_newer_ones_takes_its_fix_with_it(agent_in):
+    agent = agent_in()
+    agent.fails("python app.py", NO_PYTHON)
+    agent.works("python3 app.py")
+    assert "python3" in agent_in(session="s2").fails("python -V", NO_PYTHON)
+    for number in range(MAX_WAITING_DRAFTS):
+        agent.hears(f"never touch module {number}")
+    assert agent_in(session="s3").fails("python -V", NO_PYTHON) == ""
+
+
 def test_a_call_in_another_repository_mends_nothing(agent_in, home_book):
     agent_in("shop").fails("python app.py", NO_PYTHON)
     assert agent_in("blog").works("python3 app.py") == "" and states(home_book) == []

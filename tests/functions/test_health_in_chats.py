@@ -11,7 +11,7 @@ from lessonbook.app.context import open_context
 from lessonbook.openwebui.page.insights import health_report
 from lessonbook.records.actors import OWNER
 from lessonbook.store.notices import leave_notice
-from tests.production.support import EUR, INVOICE, settle
+from tests.production.support import EUR, INVOICE, eventually, settle
 from tests.support.functions import request_with, toasts
 from tests.support.provider import hashed_words
 
@@ -220,8 +220,7 @@ def test_retry_now_asks_the_embedder_while_an_earlier_call_still_hangs(taught, e
     working, hanging = embedder.gate, asyncio.Event()
     embedder.gate = hanging
     taught.set_valves(time_budget_ms=1_500)
-    chat(taught)
-    assert "within 750 ms" in health()["embedder"]["problem"]
+    assert "within 750 ms" in eventually(lambda: chat(taught) and health()["embedder"]["problem"])
     embedder.gate = working
     taught.set_valves(time_budget_ms=30_000)
     taught.runner.run(taught.filter.retry_embedder(taught.request.app))

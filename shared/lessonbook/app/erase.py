@@ -15,7 +15,6 @@ from lessonbook.records.lessons import Lesson
 from lessonbook.records.limits import KEEP_DELETED_DAYS, SECONDS_PER_DAY
 from lessonbook.store.counts import user_row_counts
 from lessonbook.store.erasing import chats_holding_text, purge_chat_text, purge_lessons, purge_user_rows, scrub_log
-from lessonbook.store.error_log import forget_fixes_of
 from lessonbook.store.expiring import bulk_of_lessons, record_expiry, unrated_expiry
 from lessonbook.store.lessons import discarded_lesson_ids, find_lessons, get_lessons, save_lesson
 from lessonbook.store.notices import expire_admin_notices
@@ -87,8 +86,6 @@ def _purge_discarded(context: Context, ids: Sequence[str], before: float) -> Non
         lessons = still_due(tx)
         for proposal in (lesson for lesson in lessons if lesson.is_proposal):
             remove_proposal(tx, proposal)
-        for lesson in lessons:  # With no lesson left to hold them back, agents would be given its fixes again.
-            forget_fixes_of(tx.connection, lesson.id)
         purge_lessons(tx.connection, [lesson.id for lesson in lessons if not lesson.is_proposal])
 
 

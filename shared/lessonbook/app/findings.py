@@ -114,7 +114,7 @@ def _model_findings(report: HealthReport) -> Iterator[HealthFinding]:
     else:
         yield HealthFinding("expansion", "ok", backlog if waiting or given_up else "No lesson waits for its examples.")
     for state in report.get("task_models", ()):
-        if state["failing"] and state["model"] != report["expansions_wait_for"]:
+        if state.get("failing") and state["model"] != report["expansions_wait_for"]:
             wait, since = state["retry_at"] - report["at"], _time_since(report, state["failed_at"])
             now = f"is paused for {_time_span(wait)}" if wait > 0 else f"failed when last asked, {since} ago"
             yield HealthFinding("task model", "warning", f"{state['model']} {now}: {state['error']}", retry_fix)

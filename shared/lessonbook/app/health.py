@@ -50,7 +50,8 @@ def _expansion_problem(
         return "", ""
     for state, aptitudes in sorted(models, key=lambda pair: -pair[0].failed_at) if queues else []:
         if state.is_failing(tx.now):
-            return f"{state.model} is paused: {state.error}", state.model
+            now = "is paused" if state.retry_at > tx.now else "failed when last asked"
+            return f"{state.model} {now}: {state.error}", state.model
         if any(one.task == "expansion" and one.overrule == "auto" and one.decided and not one.apt for one in aptitudes):
             return f"{state.model} failed the aptitude test for writing examples, so it is not asked.", ""
     if any(calls_left(tx.settings.daily_model_calls, spent, queue) <= 0 for queue in queues):

@@ -1,10 +1,9 @@
 """Calls to a task model: each is counted toward the day's cap, and a failure pauses the model as a whole."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 from lessonbook.app.access import require_admin
 from lessonbook.app.context import Context, current_settings
@@ -128,13 +127,11 @@ def note_model_answered(context: Context, model: str) -> None:
         save_task_model(tx.connection, replace(get_task_model(tx.connection, model), error="", retry_at=0.0))
 
 
-def probe_failing_models(context: Context, admin: Actor, ask: Callable[[str, str, ModelRequest], str]) -> None:
-    """Find out whether they answer again, as no job may be waiting for them. `ask` is that of `TaskModels`."""
+def probe_model(context: Context, admin: Actor, model: str, ask: AskModel) -> None:
+    """Find out whether it answers again, as no job may be waiting for it."""
     require_admin(admin)
-    queue = JobQueue("aptitude", admin.account, urgent=True)
-    for model in failing_models(context):
-        with suppress(ModelError, OutOfCallsError):
-            ask_within_limits(context, queue, model, partial(ask, admin.account, model), _PROBE_REQUEST)
+    with suppress(ModelError, OutOfCallsError):
+        ask_within_limits(context, JobQueue("aptitude", admin.account, urgent=True), model, ask, _PROBE_REQUEST)
 
 
 def retry_now(context: Context, actor: Actor) -> None:

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from lessonbook.app.context import Context, Transaction, current_settings
 from lessonbook.app.inject import InjectionRequest
+from lessonbook.app.known_issues import quoted_error
 from lessonbook.app.teach import Taught, teach
 from lessonbook.errors import NotFoundError
 from lessonbook.matching.past_errors import similar_past_errors
@@ -77,4 +78,5 @@ def past_errors_for(tx: Transaction, request: InjectionRequest, domain: str | No
     if not request.model:
         return []
     errors = recent_errors(tx.connection, request.model, _ERRORS_CONSIDERED, request.actor.account, request.projects)
-    return similar_past_errors(errors, request.prompt, domain) if errors else []
+    similar = similar_past_errors(errors, request.prompt, domain) if errors else []
+    return [quoted_error(tx, request.actor, error, request.projects) for error in similar]

@@ -44,7 +44,7 @@ def error_line(error: ErrorRecord) -> str:
     return " ".join(line.split())
 
 
-def similar_past_errors(errors: Sequence[ErrorRecord], prompt: str, domain: str | None) -> list[str]:
+def similar_past_errors(errors: Sequence[ErrorRecord], prompt: str, domain: str | None) -> list[ErrorRecord]:
     """At most one: the nearest in words. If the `domain` that the caller named has errors, it is one of those."""
     in_domain = [error for error in errors if error.domain == domain]
     errors = in_domain or errors
@@ -52,8 +52,7 @@ def similar_past_errors(errors: Sequence[ErrorRecord], prompt: str, domain: str 
     for number, error in enumerate(errors):
         index.add(number, text_terms(f"{error.domain} {clipped(error.message, _SHOWN_CHARS)}"))
     nearest = index.score(text_terms(clipped(prompt)), 1)
-    similar = [errors[number] for number, score in nearest if score >= _SIMILAR_ENOUGH] or in_domain[:1]
-    return list(map(error_line, similar))
+    return [errors[number] for number, score in nearest if score >= _SIMILAR_ENOUGH] or in_domain[:1]
 
 
 def terms_cosine(one: Terms, other: Terms) -> float:

@@ -218,7 +218,8 @@ class Filter:
             checked = reply_id if matched and self.valves.check != "off" and not cut_off else ""
             read = offers and self.valves.capture != "off"
             hand_over = partial(_hand_over, tab, metadata, list(messages), read, checked)
-            self._runtime.spawn(self._after_reply(app, model, hand_over))
+            answered = bool(messages[-1].get("content"))  # The host calls us after an error inside a stream too.
+            self._runtime.spawn(self._after_reply(app, model, answered, hand_over))
             if cut_off:
                 reply = Reply(reply_id, user_id, model, domain, chat_id, time.time())
                 await self._recorder.write(
@@ -250,14 +251,18 @@ class Filter:
             self._care.after_chat(app, self._index, attempt.embedder.state, _EMBEDDER_SHARE * budget)
         self._runtime.note_chat(attempt.began_at, attempt.shortfall, failed=attempt.error is not None)
 
-    async def _after_reply(self, app: Any, model: str, hand_over: Callable[[], Awaitable[None]]) -> None:
+    async def _after_reply(
+        self, app: Any, model: str, answered: bool, hand_over: Callable[[], Awaitable[None]]
+    ) -> None:
         """The model's pause ends first, so that this very reply can be checked."""
         runtime = self._runtime
-        # One that answers chats and fails our tasks is thus tried at most once a minute.
-        if model in await runtime.call(failing_models) and runtime.due(f"answered {model}", 60):
-            await runtime.call(lambda context: note_model_answered(context, model))
-            await wake_action(app)
-        await hand_over()
+        try:
+            # One that answers chats and fails our tasks is thus tried at most once a minute.
+            if answered and model in await runtime.call(failing_models) and runtime.due(f"answered {model}", 60):
+                await runtime.call(lambda context: note_model_answered(context, model))
+                await wake_action(app)
+        finally:
+            await hand_over()
 
     async def _choose(
         self,

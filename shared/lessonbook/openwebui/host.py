@@ -170,7 +170,7 @@ def host_security_policy() -> str:
 async def host_setup(app: Any) -> HostSetup:
     names = {"rag.embedding_engine": "RAG_EMBEDDING_ENGINE", "rag.embedding_batch_size": "RAG_EMBEDDING_BATCH_SIZE"}
     engine, batch_size = await host_settings(app, names)
-    return HostSetup(True, host_security_policy(), engine or "", batch_size, await _functions_on_no_model())
+    return HostSetup(True, host_security_policy(), engine or "", batch_size, await _functions_on_no_model(app))
 
 
 async def usable_models(request: Any, user_id: str) -> dict[str, str]:
@@ -243,13 +243,15 @@ async def filter_is_on() -> bool:
     return await _our_function("filter") is not None
 
 
-async def _functions_on_no_model() -> tuple[FunctionKind, ...]:
+async def _functions_on_no_model(app: Any) -> tuple[FunctionKind, ...]:
     local = {kind: one.id for kind in _FUNCTION_MARKS if (one := await _our_function(kind)) and not one.is_global}
     if not local:
         return ()
     from open_webui.models.models import Models
 
     metas = [model.meta.model_dump() for model in await Models.get_all_models() if model.is_active]
+    # Only the listed ones have the admin's defaults for all models, and a new worker has listed none.
+    metas += [(model.get("info") or {}).get("meta") or {} for _, model in app.state.MODELS.items()]
     return tuple(kind for kind in local if not any(local[kind] in (meta.get(f"{kind}Ids") or ()) for meta in metas))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, case, func, select
+from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import NOBODY
@@ -16,11 +16,6 @@ from lessonbook.store.tables import ERRORS, LESSONS
 KEEP_ERRORS_DAYS = 365
 
 _LOGGED_BY_PROGRAMS = ERRORS.c.source == "library"
-# A fix goes out of use with the lesson that was made of it, so such an error is quoted without one.
-_QUOTABLE_ERRORS = select(
-    *(column for column in ERRORS.c if column is not ERRORS.c.resolution),
-    case((LESSONS.c.status != "active", ""), else_=ERRORS.c.resolution).label("resolution"),
-).outerjoin(LESSONS, LESSONS.c.id == ERRORS.c.lesson_id)
 
 
 def _error_from_row(row: Row[Any]) -> ErrorRecord:
@@ -37,10 +32,8 @@ def _errors_in(projects: Sequence[str]) -> ColumnElement[bool]:
     return func.lower(ERRORS.c.project).in_(["", *map(func.lower, projects)])
 
 
-def _newest_errors(
-    connection: Connection, rows: Select[Any], limit: int, *conditions: ColumnElement[bool]
-) -> list[ErrorRecord]:
-    query = rows.where(_LOGGED_BY_PROGRAMS, *conditions).order_by(ERRORS.c.at.desc()).limit(limit)
+def _newest_errors(connection: Connection, limit: int, *conditions: ColumnElement[bool]) -> list[ErrorRecord]:
+    query = select(ERRORS).where(_LOGGED_BY_PROGRAMS, *conditions).order_by(ERRORS.c.at.desc()).limit(limit)
     return [_error_from_row(row) for row in connection.execute(query)]
 
 
@@ -50,13 +43,7 @@ def recent_errors(
     """What programs logged for a model, as this user or as none, in these projects or in none. Newest first."""
     theirs = ERRORS.c.user_id.in_([NOBODY, user])
     return _newest_errors(
-        connection,
-        _QUOTABLE_ERRORS,
-        limit,
-        ERRORS.c.model == model,
-        ERRORS.c.message != "",
-        theirs,
-        _errors_in(projects),
+        connection, limit, ERRORS.c.model == model, ERRORS.c.message != "", theirs, _errors_in(projects)
     )
 
 
@@ -65,7 +52,7 @@ def own_errors(
 ) -> list[ErrorRecord]:
     """Only this user's. Newest first."""
     place = ERRORS.c.user_id == user, ERRORS.c.domain == domain, ERRORS.c.model == model
-    return _newest_errors(connection, _QUOTABLE_ERRORS, limit, *place, _errors_in(projects))
+    return _newest_errors(connection, limit, *place, _errors_in(projects))
 
 
 def resolved_errors(
@@ -79,7 +66,7 @@ def resolved_errors(
     resolved = (ERRORS.c.resolution != "") | ERRORS.c.lesson_id.is_not(None)
     theirs = ERRORS.c.user_id.in_([NOBODY, user])
     return _newest_errors(
-        connection, select(ERRORS), limit, theirs, ERRORS.c.domain == domain, resolved, _errors_in(projects) | general
+        connection, limit, theirs, ERRORS.c.domain == domain, resolved, _errors_in(projects) | general
     )
 
 

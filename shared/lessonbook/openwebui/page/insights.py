@@ -1,7 +1,9 @@
 """The admins' routes: insights, health, and their say over the task models."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from pydantic import BaseModel
@@ -11,7 +13,7 @@ from lessonbook.app.context import Context
 from lessonbook.app.findings import host_findings, setup_findings
 from lessonbook.app.health import store_report
 from lessonbook.app.insights import read_insights
-from lessonbook.app.model_calls import probe_failing_models, retry_now
+from lessonbook.app.model_calls import failing_models, probe_model, retry_now
 from lessonbook.openwebui.background import HostTaskModels
 from lessonbook.openwebui.host import active_filter, embedding_setup, filter_is_on, host_setup, looks_replicated
 from lessonbook.openwebui.page.visit import ThisVisit, Visit
@@ -74,15 +76,29 @@ async def _health_after(visit: Visit, change: Callable[[Context], None]) -> dict
     return await page_health(visit)
 
 
+async def _retry_models(visit: Visit) -> None:
+    models, admin = HostTaskModels(visit.request.app, visit.request, visit.actor.id), visit.actor
+
+    def probe(model: str, context: Context) -> None:
+        if not models.reason_not_to_test(admin.id, model):
+            probe_model(context, admin, model, partial(models.ask, admin.id, model))
+
+    failing = await visit.run(failing_models)
+    for model in failing:
+        visit.runtime.run_in_background(f"probe {model}", partial(probe, model))
+    await asyncio.gather(*(visit.runtime.wait_for_background(f"probe {one}", _PROBE_WAIT_SECONDS) for one in failing))
+    visit.wake()
+
+
+async def _retry_embedder(app: Any) -> None:
+    lessons_filter, _ = await active_filter(app, "")
+    if retry_embedder := getattr(lessons_filter, "retry_embedder", None):
+        await retry_embedder(app)
+
+
 async def page_retry(visit: ThisVisit) -> dict[str, Any]:
     await visit.run(lambda context: retry_now(context, visit.actor))
-    models = HostTaskModels(visit.request.app, visit.request, visit.actor.id)
-    visit.runtime.run_in_background("probe", lambda context: probe_failing_models(context, visit.actor, models.ask))
-    await visit.runtime.wait_for_background("probe", _PROBE_WAIT_SECONDS)
-    visit.wake()
-    lessons_filter, _ = await active_filter(visit.request.app, "")
-    if retry_embedder := getattr(lessons_filter, "retry_embedder", None):
-        await retry_embedder(visit.request.app)
+    await asyncio.gather(_retry_models(visit), _retry_embedder(visit.request.app))
     return await page_health(visit)
 
 
