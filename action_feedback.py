@@ -9999,7 +9999,7 @@ _READ_REPLY_CHARS = 200_000
 _EARLIER_REQUESTS = 3
 
 
-def _reply_text(reply: dict[str, Any]) -> str:
+def reply_text(reply: dict[str, Any]) -> str:
     """Open WebUI 0.10 leaves `content` blank, and has the words among the items of `output`."""
     if (text := message_text(reply)) or not isinstance(output := reply.get("output"), list):
         return text
@@ -10010,7 +10010,7 @@ def _reply_text(reply: dict[str, Any]) -> str:
 
 def _last_reply(messages: Sequence[dict[str, Any]]) -> str:
     replies = [one for one in messages if one.get("role") == "assistant"]
-    return _HIDDEN_PARTS.sub("", _reply_text(replies[-1])[:_READ_REPLY_CHARS]).strip() if replies else ""
+    return _HIDDEN_PARTS.sub("", reply_text(replies[-1])[:_READ_REPLY_CHARS]).strip() if replies else ""
 
 
 def exchange_after(messages: Sequence[dict[str, Any]], message: str, today: date | None) -> Exchange:
@@ -21797,7 +21797,9 @@ def _expansion_problem(
     queues = [queue for queue in due_queues(tx.connection, tx.now) if queue.kind == "expansion"]
     if not tx.settings.expansion:
         return "", ""
-    for state, aptitudes in sorted(models, key=lambda pair: -pair[0].failed_at) if queues else []:
+    named = tx.settings.expansion_model.strip()
+    asked = [pair for pair in models if queues and named in ("", pair[0].model)]
+    for state, aptitudes in sorted(asked, key=lambda pair: -pair[0].failed_at):
         if state.is_failing(tx.now):
             now = "is paused" if state.retry_at > tx.now else "failed when last asked"
             return f"{state.model} {now}: {state.error}", state.model

@@ -6766,7 +6766,7 @@ _HIDDEN_PARTS = regex.compile(r"(?s)<details\b.*?(?:</details>|\Z)|<think>.*?(?:
 _READ_REPLY_CHARS = 200_000
 
 
-def _reply_text(reply: dict[str, Any]) -> str:
+def reply_text(reply: dict[str, Any]) -> str:
     """Open WebUI 0.10 leaves `content` blank, and has the words among the items of `output`."""
     if (text := message_text(reply)) or not isinstance(output := reply.get("output"), list):
         return text
@@ -6777,7 +6777,7 @@ def _reply_text(reply: dict[str, Any]) -> str:
 
 def _last_reply(messages: Sequence[dict[str, Any]]) -> str:
     replies = [one for one in messages if one.get("role") == "assistant"]
-    return _HIDDEN_PARTS.sub("", _reply_text(replies[-1])[:_READ_REPLY_CHARS]).strip() if replies else ""
+    return _HIDDEN_PARTS.sub("", reply_text(replies[-1])[:_READ_REPLY_CHARS]).strip() if replies else ""
 
 
 def exchange_after(messages: Sequence[dict[str, Any]], message: str, today: date | None) -> Exchange:
@@ -7951,7 +7951,7 @@ class Filter:
             checked = reply_id if matched and self.valves.check != "off" and not cut_off else ""
             read = offers and self.valves.capture != "off"
             hand_over = partial(_hand_over, tab, metadata, list(messages), read, checked)
-            answered = bool(messages[-1].get("content"))  # The host calls us after an error inside a stream too.
+            answered = bool(reply_text(messages[-1]))  # The host calls us after an error inside a stream too.
             self._runtime.spawn(self._after_reply(app, model, answered, hand_over))
             if cut_off:
                 reply = Reply(reply_id, user_id, model, domain, chat_id, time.time())

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
@@ -14,6 +15,7 @@ from lessonbook.cli.doctor import health_findings
 from lessonbook.records.actors import OWNER
 from lessonbook.records.health import EmbedderState, HostSetup, LastError, Observations
 from lessonbook.records.jobs import Job, JobQueue, TaskModel
+from lessonbook.settings import Settings
 from lessonbook.store.database import Store
 from lessonbook.store.jobs import add_jobs, postpone_job, take_job
 from lessonbook.store.task_models import count_model_calls, save_task_model
@@ -55,6 +57,14 @@ def test_the_model_that_failed_last_is_blamed_and_an_old_failure_is_not(context,
     assert checks(context)["task model"].detail == "alpha failed when last asked, 10 minutes ago: alpha says no"
     clock.advance(hours=2)
     assert {one.state for one in checks(context).values()} == {"ok"}
+
+
+def test_no_other_model_is_blamed_for_examples_once_the_valve_names_one(context):
+    add_job(context, "a")
+    with context.writing() as tx:
+        save_task_model(tx.connection, TaskModel("retired", 1, "It is gone.", tx.now, tx.now + 120))
+    for named, state in (("retired", "warning"), ("successor", "ok")):
+        assert checks(replace(context, settings=Settings(expansion_model=named)))["expansion"].state == state
 
 
 def test_the_days_calls_are_a_warning_once_they_reach_the_cap(context):

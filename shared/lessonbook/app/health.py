@@ -48,7 +48,9 @@ def _expansion_problem(
     queues = [queue for queue in due_queues(tx.connection, tx.now) if queue.kind == "expansion"]
     if not tx.settings.expansion:
         return "", ""
-    for state, aptitudes in sorted(models, key=lambda pair: -pair[0].failed_at) if queues else []:
+    named = tx.settings.expansion_model.strip()
+    asked = [pair for pair in models if queues and named in ("", pair[0].model)]
+    for state, aptitudes in sorted(asked, key=lambda pair: -pair[0].failed_at):
         if state.is_failing(tx.now):
             now = "is paused" if state.retry_at > tx.now else "failed when last asked"
             return f"{state.model} {now}: {state.error}", state.model

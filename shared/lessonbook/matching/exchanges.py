@@ -17,7 +17,7 @@ _READ_REPLY_CHARS = 200_000
 _EARLIER_REQUESTS = 3
 
 
-def _reply_text(reply: dict[str, Any]) -> str:
+def reply_text(reply: dict[str, Any]) -> str:
     """Open WebUI 0.10 leaves `content` blank, and has the words among the items of `output`."""
     if (text := message_text(reply)) or not isinstance(output := reply.get("output"), list):
         return text
@@ -28,7 +28,7 @@ def _reply_text(reply: dict[str, Any]) -> str:
 
 def _last_reply(messages: Sequence[dict[str, Any]]) -> str:
     replies = [one for one in messages if one.get("role") == "assistant"]
-    return _HIDDEN_PARTS.sub("", _reply_text(replies[-1])[:_READ_REPLY_CHARS]).strip() if replies else ""
+    return _HIDDEN_PARTS.sub("", reply_text(replies[-1])[:_READ_REPLY_CHARS]).strip() if replies else ""
 
 
 def exchange_after(messages: Sequence[dict[str, Any]], message: str, today: date | None) -> Exchange:

@@ -27,7 +27,7 @@ from lessonbook.app.model_calls import failing_models, note_model_answered
 from lessonbook.app.trying import PromptOutcome, try_prompt
 from lessonbook.app.whole_book import request_reading_test
 from lessonbook.errors import StoreError
-from lessonbook.matching.exchanges import last_exchange
+from lessonbook.matching.exchanges import last_exchange, reply_text
 from lessonbook.matching.messages import Turn, turn_in, user_positions, with_block
 from lessonbook.openwebui.conversation import plain_id, read_turn, with_places
 from lessonbook.openwebui.embedder import TRY_EMBED_SECONDS, ChatEmbedder, ObservedEmbedder, host_embedder
@@ -218,7 +218,7 @@ class Filter:
             checked = reply_id if matched and self.valves.check != "off" and not cut_off else ""
             read = offers and self.valves.capture != "off"
             hand_over = partial(_hand_over, tab, metadata, list(messages), read, checked)
-            answered = bool(messages[-1].get("content"))  # The host calls us after an error inside a stream too.
+            answered = bool(reply_text(messages[-1]))  # The host calls us after an error inside a stream too.
             self._runtime.spawn(self._after_reply(app, model, answered, hand_over))
             if cut_off:
                 reply = Reply(reply_id, user_id, model, domain, chat_id, time.time())
