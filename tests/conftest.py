@@ -1,5 +1,6 @@
 """Fixtures for every level of test, and the rule that a skip can be made a failure."""
 
+import gc
 import os
 from pathlib import Path
 
@@ -21,6 +22,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    gc.set_threshold(50_000)  # At Python's default, collecting takes about 15% of a run.
     config.addinivalue_line("filterwarnings", f"error:::{OUR_MODULES}")
     config.addinivalue_line("filterwarnings", "error::sqlalchemy.exc.SAWarning")
     config.addinivalue_line("filterwarnings", "error::pytest.PytestUnhandledThreadExceptionWarning")

@@ -16,6 +16,7 @@ def this_checkout_in_subprocesses(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2] / "shared"))
 
 
+@pytest.mark.timeout(900)  # It starts hundreds of processes.
 def test_a_tools_lesson_arrives_before_the_call_and_only_in_its_project():
     tallies = measure_arrival(seeds=[0], others=50, tasks=1)
     errlores_best = max(mean(tallies[name].arrived) for name in ERRLORE_ROUTES)

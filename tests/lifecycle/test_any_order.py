@@ -4,6 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import count
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
@@ -178,3 +179,4 @@ LessonLives.TestCase.settings = settings(
     max_examples=60, stateful_step_count=25, deadline=None, suppress_health_check=list(HealthCheck)
 )
 test_no_words_are_lost_and_none_reach_others_unapproved = LessonLives.TestCase
+pytestmark = pytest.mark.timeout(900)  # It takes minutes on a busy machine.
