@@ -2195,7 +2195,8 @@ _CUES_OF_RATING = (
 
 
 def _cue_from_row(row: Row[Any]) -> Cue:
-    return Cue(row.id, row.lesson_id, row.user_id, row.kind, row.text, row.chat_id, row.public)
+    cue_id, lesson_id, user, kind, text, chat_id, _, _, public = row  # Ten times faster than by name.
+    return Cue(cue_id, lesson_id, user, kind, text, chat_id, public)
 
 
 def _cues_by_lesson(
@@ -2203,8 +2204,8 @@ def _cues_by_lesson(
 ) -> dict[str, list[Cue]]:
     found: dict[str, list[Cue]] = {}
     for batch in in_batches(lesson_ids):
-        for row in connection.execute(query, {"ids": batch, **values}):
-            found.setdefault(row.lesson_id, []).append(_cue_from_row(row))
+        for cue in map(_cue_from_row, connection.execute(query, {"ids": batch, **values}).all()):
+            found.setdefault(cue.lesson_id, []).append(cue)
     return found
 
 

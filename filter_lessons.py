@@ -48,7 +48,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, nullcont
 from dataclasses import InitVar, asdict, astuple, dataclass, field, fields, replace
 from datetime import UTC, date, datetime
 from functools import cache, partial
-from itertools import accumulate, chain, islice, pairwise, takewhile
+from itertools import accumulate, chain, count, islice, pairwise, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -2531,15 +2531,22 @@ class WordIndex(Generic[_Key]):
         self._entries[key] = slot, np.fromiter(terms, np.uint32).tobytes()
         return slot
 
+    def slot_of(self, key: _Key) -> int:
+        return self._entries[key][0]
+
     def remove(self, key: _Key) -> int | None:
         """Returns the slot that it had."""
         if key not in self._entries:
             return None
         slot, terms = self._entries.pop(key)
+        mark = slot.to_bytes(3, "little")
         for term in np.frombuffer(terms, np.uint32).tolist():
-            at = 4 * int((np.frombuffer(self._postings[term], "<u4") >> 8 == slot).argmax())
-            del self._postings[term][at : at + 4]
-            if not self._postings[term]:
+            postings = self._postings[term]
+            at = postings.index(mark)
+            while at % 4 != 1:  # The same bytes can lie across two entries.
+                at = postings.index(mark, at + 1)
+            del postings[at - 1 : at + 3]
+            if not postings:
                 del self._postings[term]
         self.keys[slot] = None
         self._free.append(slot)
@@ -3218,7 +3225,8 @@ _MUTED_BY_USER = select(MUTES.c.lesson_id).where(MUTES.c.user_id == bindparam("u
 
 
 def _cue_from_row(row: Row[Any]) -> Cue:
-    return Cue(row.id, row.lesson_id, row.user_id, row.kind, row.text, row.chat_id, row.public)
+    cue_id, lesson_id, user, kind, text, chat_id, _, _, public = row  # Ten times faster than by name.
+    return Cue(cue_id, lesson_id, user, kind, text, chat_id, public)
 
 
 def _cues_by_lesson(
@@ -3226,8 +3234,8 @@ def _cues_by_lesson(
 ) -> dict[str, list[Cue]]:
     found: dict[str, list[Cue]] = {}
     for batch in in_batches(lesson_ids):
-        for row in connection.execute(query, {"ids": batch, **values}):
-            found.setdefault(row.lesson_id, []).append(_cue_from_row(row))
+        for cue in map(_cue_from_row, connection.execute(query, {"ids": batch, **values}).all()):
+            found.setdefault(cue.lesson_id, []).append(cue)
     return found
 
 
@@ -3434,8 +3442,7 @@ class ExactIndex:
     def remove(self, slot: int) -> None:
         for (fingerprint,) in struct.iter_unpack("<Q", self._by_slot.pop(slot, b"")):
             bucket = fingerprint % _FINGERPRINT_BUCKETS
-            records = _FINGERPRINT_RECORD.iter_unpack(self._buckets[bucket])
-            self._buckets[bucket] = b"".join(_FINGERPRINT_RECORD.pack(*one) for one in records if one[1] != slot)
+            self._buckets[bucket] = self._buckets[bucket].replace(_FINGERPRINT_RECORD.pack(fingerprint, slot), b"", 1)
 
     def slots(self, fingerprint: int) -> list[int]:
         records = _FINGERPRINT_RECORD.iter_unpack(self._buckets.get(fingerprint % _FINGERPRINT_BUCKETS, b""))
@@ -3754,6 +3761,9 @@ SAME_PROMPT_EVIDENCE = 20.0
 # Keeps an embedder that finds all texts alike from dividing by nothing.
 _LEAST_ROOM = 0.02
 
+# No two calibrations have the same one, whereas a new object may get an old one's `id`.
+_CALIBRATION_NUMBERS = count()
+
 
 class Calibration:
     """What an embedder makes of everyday prompts."""
@@ -3761,7 +3771,7 @@ class Calibration:
     def __init__(self, vectors: Floats) -> None:
         """`vectors` has a row for each of the calibration prompts."""
         everyday, self.domains = vectors[: len(EVERYDAY_PROMPTS)], DomainReader(vectors)
-        self.width = int(everyday.shape[1])
+        self.width, self.number = int(everyday.shape[1]), next(_CALIBRATION_NUMBERS)
         ends = np.cumsum([len(group) for group in EVERYDAY_GROUPS])[:-1]
         english, *others = (group.mean(axis=0) for group in np.split(everyday, ends))
         self._everyday, self._languages = everyday, np.array(others)
@@ -4098,11 +4108,18 @@ def lesson_profiles(
     cues: Sequence[Cue],
     stored: Mapping[tuple[str, str], StoredVectors],
     calibration: Calibration | None,
-) -> list[Profile]:
-    maker, firsts = ProfileMaker(lesson, stored, calibration), first_triggers(cues)
-    profiles = [maker.of_cue(cue, firsts.get(cue.user) == cue.id) for cue in cues]
+    held: Container[int] = (),
+) -> dict[int, Profile | None]:
+    """By the hash of all that each is made from. Those that are `held` already are not made again, and are None."""
+    maker, firsts = cache(lambda: ProfileMaker(lesson, stored, calibration)), first_triggers(cues)
+    words = hash((lesson, stored.get((lesson.id, OWN_PART)), calibration and calibration.number))
+    profiles: dict[int, Profile | None] = {}
+    for cue in cues:
+        first = firsts.get(cue.user) == cue.id
+        source = hash((words, cue, first, stored.get((lesson.id, cue.id))))
+        profiles[source] = None if source in held else maker().of_cue(cue, first)
     if NOBODY not in firsts and (lesson.shared or lesson.user not in firsts):  # Someone has no trigger for it.
-        profiles.append(maker.without_cue())
+        profiles[words] = None if words in held else maker().without_cue()
     return profiles
 
 
@@ -4178,7 +4195,7 @@ class VectorTable:
 # ==== lessonbook/matching/index.py ====
 # The profiles of many lessons in arrays, and their comparison with a prompt. Not thread-safe.
 
-# A lesson's id, and the number of one of its own profiles or else a guest and the id of their cue.
+# A lesson's id, and the source of one of its own profiles or else a guest and the id of their cue.
 ProfileKey = tuple[str, int] | tuple[str, str, str]
 
 _SLOT_COLUMNS = {
@@ -4203,7 +4220,7 @@ class ProfileIndex:
         self.wordings: dict[int, Wordings] = {}  # by slot
         self.subjects: dict[int, Subject] = {}  # by slot
         self.changes = 0  # While it stays the same, so does what `visible` returns.
-        self.lessons: dict[str, int] = {}  # how many profiles each has, without those of guests
+        self.lessons: dict[str, tuple[int, ...]] = {}  # the sources of each one's profiles, without those of guests
         self.columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _SLOT_COLUMNS.items()}
         self.size = 0  # of each column
         self.vectors = VectorTable(np.zeros(0, np.float32), 0)
@@ -4271,27 +4288,31 @@ class ProfileIndex:
         self.columns["chance"][slot], self.columns["blur"][slot] = chance[0], blur[0]
         return True
 
-    def remove(self, lesson_id: str) -> None:
+    def remove(self, lesson_id: str, but: Container[int] = ()) -> None:
         """The profiles of its guests stay, since they may be thousands."""
         self.changes += 1
-        for number in range(self.lessons.pop(lesson_id, 0)):
-            self.remove_profile((lesson_id, number))
+        for source in self.lessons.pop(lesson_id, ()):
+            if source not in but:
+                self.remove_profile((lesson_id, source))
         self.unembedded.pop(lesson_id, None)
         self.always.pop(lesson_id, None)
         if older := self._older.pop(lesson_id, None):
             self.linked[older] = tuple(one for one in self.linked[older] if one.id != lesson_id)
 
-    def put(self, lesson: Lesson, profiles: Sequence[Profile]) -> None:
-        self.remove(lesson.id)
-        self.lessons[lesson.id] = len(profiles)
+    def put(self, lesson: Lesson, profiles: Mapping[int, Profile | None]) -> None:
+        """`profiles` are as `lesson_profiles` gives them: None for one that stays as it is."""
+        self.remove(lesson.id, but=profiles)
+        self.lessons[lesson.id] = tuple(profiles)
         self.has_places |= lesson.audience.startswith("group:") or bool(lesson.project)
         if lesson.older_id:
             self._older[lesson.id] = lesson.older_id
             self.linked[lesson.older_id] = (*self.linked.get(lesson.older_id, ()), lesson)
         if lesson.always:
             self.always[lesson.id] = lesson.user or NOBODY, lesson.audience
-        for number, profile in enumerate(profiles):
-            if not self.put_profile((lesson.id, number), lesson, profile):
+        for source, profile in profiles.items():
+            if profile is not None:
+                self.put_profile((lesson.id, source), lesson, profile)
+            if not self.columns["embedded"][self.words.slot_of((lesson.id, source))]:
                 self.unembedded[lesson.id] = None
 
     def visible(self, actor: Actor) -> Slots:
@@ -4624,8 +4645,11 @@ def _discount_parts(index: ProfileIndex, slots: Slots, factors: Floats, query: Q
 
 
 def _same_prompt_places(index: ProfileIndex, slots: Slots, fingerprint: int) -> list[int]:
-    found = index.exact.slots(fingerprint)
-    return np.flatnonzero(np.isin(slots, found)).tolist() if found else []
+    found = sorted(set(index.exact.slots(fingerprint)))
+    if not (found and len(slots)):
+        return []
+    places = slots.searchsorted(found).clip(max=len(slots) - 1)  # `slots` are in order.
+    return places[slots[places] == found].tolist()
 
 
 def _vetoed_lessons(index: ProfileIndex, slots: Slots, best: Floats, narrow: Slots) -> set[str]:
@@ -4696,7 +4720,8 @@ def rank_profiles(index: ProfileIndex, slots: Slots, query: Query, limit: int, f
     if query.passages and len(slots):
         slots, compared = _compare(index, slots, query, limit)
     best = compared.evidence.max(axis=0) if compared else np.full(len(slots), -np.inf, np.float32)
-    narrow = np.flatnonzero(index.columns["narrows"].take(slots))
+    narrows = index.columns["narrows"].take(slots)
+    narrow = np.flatnonzero(narrows)
     if compared and len(narrow):
         word_cosines = index.words.slot_scores(query.passages[0].terms)[slots[narrow]]
         best[narrow[word_cosines >= SAME_PROMPT_COSINE]] = SAME_PROMPT_EVIDENCE
@@ -4705,7 +4730,7 @@ def rank_profiles(index: ProfileIndex, slots: Slots, query: Query, limit: int, f
         bases = dict.fromkeys(_same_prompt_places(index, slots, fingerprint), basis) | bases
     if bases:
         same = np.array(list(bases))
-        best[same] = np.where(np.isin(same, narrow), np.inf, best[same].clip(0.01) + SAME_PROMPT_EVIDENCE)
+        best[same] = np.where(narrows[same], np.inf, best[same].clip(0.01) + SAME_PROMPT_EVIDENCE)
     vetoed = _vetoed_lessons(index, slots, best, narrow)
     best[narrow] = -np.inf
 
@@ -4898,7 +4923,8 @@ class LessonIndex:
                 lesson = None
             shared = self._guests.as_shared(lesson, cues.get(lesson_id, ()), stored) if lesson else None
             if lesson and not self._guests.is_loaded_as(lesson_id, shared):  # Most changes are a guest's thumb.
-                profiles = lesson_profiles(lesson, cues.get(lesson_id, ()), stored, self._index.calibration)
+                held = self._index.lessons.get(lesson_id, ())  # Only the thread that loads changes this.
+                profiles = lesson_profiles(lesson, cues.get(lesson_id, ()), stored, self._index.calibration, held)
             with self._lock:
                 if lesson is None:
                     self._index.remove(lesson_id)

@@ -18,7 +18,7 @@ from lessonbook.matching.profiles import lesson_profiles
 from lessonbook.matching.scoring import Calibration
 from lessonbook.records.actors import OWNER, Audience, User
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
-from lessonbook.records.limits import SECONDS_PER_DAY
+from lessonbook.records.limits import MAX_CUES, SECONDS_PER_DAY
 from lessonbook.store import cues as cue_queries
 from lessonbook.store import lessons as lesson_queries
 from lessonbook.store.cues import add_cue, drop_cues, get_cues
@@ -148,6 +148,24 @@ def test_a_thumb_makes_one_profile_for_its_rater_and_none_for_others(memory, mon
     assert (found(index, User(rater), QUOTE, embedder), len(made)) == ([INVOICES.id], 1)
     rows.clear()
     assert (found(index, User(rater), QUOTE, embedder), len(made), rows) == ([INVOICES.id], 1, [])
+
+
+def test_a_thumb_on_a_private_lesson_makes_one_profile_and_keeps_the_others(memory, monkeypatch):
+    lesson, index, embedder = replace(INVOICES, audience=PRIVATE), LessonIndex(memory), TermEmbedder()
+    write(memory, save_lesson, lesson)
+    for number in range(MAX_CUES):
+        write(memory, add_cue, lesson.id, "ann", "widen", f"Invoice for order {number}")
+    embed_lessons(memory, embedder)
+    assert found(index, User("ann"), QUOTE, embedder) == []
+    made = record_calls(monkeypatch, ProfileIndex, "put_profile")
+
+    write(memory, add_cue, lesson.id, "ann", "widen", QUOTE)
+    assert (found(index, User("ann"), QUOTE, embedder), len(made), index.lacks_vectors) == ([lesson.id], 1, True)
+    write(memory, mark_changed, [lesson.id])
+    assert (found(index, User("ann"), QUOTE, embedder), len(made), index.lacks_vectors) == ([lesson.id], 1, True)
+    index.make_vectors(embedder)
+    assert (found(index, User("ann"), QUOTE, embedder), len(made), index.lacks_vectors) == ([lesson.id], 2, False)
+    assert len(index._index.visible(User("ann"))) == MAX_CUES + 1  # The oldest cue has made room.
 
 
 def test_a_first_prompt_and_a_description_read_only_that_users_cues(store, monkeypatch):

@@ -122,7 +122,7 @@ def test_a_long_load_begins_with_the_lessons_of_whoever_is_chatting(target, monk
         lessons = [*others, {"text": EUR, "user": "ann"}, {"text": "Be brief.", "always": True}]
         import_data(context, json.dumps(lessons).encode(), "a.json", OWNER, shared=True)
         loaded, index = [], LessonIndex(store)
-        monkeypatch.setattr(lesson_index, "lesson_profiles", lambda lesson, *_: loaded.append(lesson.text) or [])
+        monkeypatch.setattr(lesson_index, "lesson_profiles", lambda lesson, *_: loaded.append(lesson.text) or {})
 
         assert index.refresh(None, wait=30, first_for=User("ann"))
 

@@ -203,7 +203,8 @@ class LessonIndex:
                 lesson = None
             shared = self._guests.as_shared(lesson, cues.get(lesson_id, ()), stored) if lesson else None
             if lesson and not self._guests.is_loaded_as(lesson_id, shared):  # Most changes are a guest's thumb.
-                profiles = lesson_profiles(lesson, cues.get(lesson_id, ()), stored, self._index.calibration)
+                held = self._index.lessons.get(lesson_id, ())  # Only the thread that loads changes this.
+                profiles = lesson_profiles(lesson, cues.get(lesson_id, ()), stored, self._index.calibration, held)
             with self._lock:
                 if lesson is None:
                     self._index.remove(lesson_id)

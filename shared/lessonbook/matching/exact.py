@@ -37,8 +37,7 @@ class ExactIndex:
     def remove(self, slot: int) -> None:
         for (fingerprint,) in struct.iter_unpack("<Q", self._by_slot.pop(slot, b"")):
             bucket = fingerprint % _FINGERPRINT_BUCKETS
-            records = _FINGERPRINT_RECORD.iter_unpack(self._buckets[bucket])
-            self._buckets[bucket] = b"".join(_FINGERPRINT_RECORD.pack(*one) for one in records if one[1] != slot)
+            self._buckets[bucket] = self._buckets[bucket].replace(_FINGERPRINT_RECORD.pack(fingerprint, slot), b"", 1)
 
     def slots(self, fingerprint: int) -> list[int]:
         records = _FINGERPRINT_RECORD.iter_unpack(self._buckets.get(fingerprint % _FINGERPRINT_BUCKETS, b""))

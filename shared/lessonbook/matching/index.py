@@ -1,6 +1,6 @@
 """The profiles of many lessons in arrays, and their comparison with a prompt. Not thread-safe."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Mapping
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from lessonbook.matching.wordings import Wordings
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import NOBODY, PRIVATE, Lesson
 
-# A lesson's id, and the number of one of its own profiles or else a guest and the id of their cue.
+# A lesson's id, and the source of one of its own profiles or else a guest and the id of their cue.
 ProfileKey = tuple[str, int] | tuple[str, str, str]
 _SLOT_COLUMNS = {
     "lesson": np.int64,  # the hash of its id
@@ -40,7 +40,7 @@ class ProfileIndex:
         self.wordings: dict[int, Wordings] = {}  # by slot
         self.subjects: dict[int, Subject] = {}  # by slot
         self.changes = 0  # While it stays the same, so does what `visible` returns.
-        self.lessons: dict[str, int] = {}  # how many profiles each has, without those of guests
+        self.lessons: dict[str, tuple[int, ...]] = {}  # the sources of each one's profiles, without those of guests
         self.columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _SLOT_COLUMNS.items()}
         self.size = 0  # of each column
         self.vectors = VectorTable(np.zeros(0, np.float32), 0)
@@ -108,27 +108,31 @@ class ProfileIndex:
         self.columns["chance"][slot], self.columns["blur"][slot] = chance[0], blur[0]
         return True
 
-    def remove(self, lesson_id: str) -> None:
+    def remove(self, lesson_id: str, but: Container[int] = ()) -> None:
         """The profiles of its guests stay, since they may be thousands."""
         self.changes += 1
-        for number in range(self.lessons.pop(lesson_id, 0)):
-            self.remove_profile((lesson_id, number))
+        for source in self.lessons.pop(lesson_id, ()):
+            if source not in but:
+                self.remove_profile((lesson_id, source))
         self.unembedded.pop(lesson_id, None)
         self.always.pop(lesson_id, None)
         if older := self._older.pop(lesson_id, None):
             self.linked[older] = tuple(one for one in self.linked[older] if one.id != lesson_id)
 
-    def put(self, lesson: Lesson, profiles: Sequence[Profile]) -> None:
-        self.remove(lesson.id)
-        self.lessons[lesson.id] = len(profiles)
+    def put(self, lesson: Lesson, profiles: Mapping[int, Profile | None]) -> None:
+        """`profiles` are as `lesson_profiles` gives them: None for one that stays as it is."""
+        self.remove(lesson.id, but=profiles)
+        self.lessons[lesson.id] = tuple(profiles)
         self.has_places |= lesson.audience.startswith("group:") or bool(lesson.project)
         if lesson.older_id:
             self._older[lesson.id] = lesson.older_id
             self.linked[lesson.older_id] = (*self.linked.get(lesson.older_id, ()), lesson)
         if lesson.always:
             self.always[lesson.id] = lesson.user or NOBODY, lesson.audience
-        for number, profile in enumerate(profiles):
-            if not self.put_profile((lesson.id, number), lesson, profile):
+        for source, profile in profiles.items():
+            if profile is not None:
+                self.put_profile((lesson.id, source), lesson, profile)
+            if not self.columns["embedded"][self.words.slot_of((lesson.id, source))]:
                 self.unembedded[lesson.id] = None
 
     def visible(self, actor: Actor) -> Slots:

@@ -1,7 +1,8 @@
 """Turns a lesson into what prompts are compared with: a profile for itself, or for each of its cues."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -128,9 +129,16 @@ def lesson_profiles(
     cues: Sequence[Cue],
     stored: Mapping[tuple[str, str], StoredVectors],
     calibration: Calibration | None,
-) -> list[Profile]:
-    maker, firsts = ProfileMaker(lesson, stored, calibration), first_triggers(cues)
-    profiles = [maker.of_cue(cue, firsts.get(cue.user) == cue.id) for cue in cues]
+    held: Container[int] = (),
+) -> dict[int, Profile | None]:
+    """By the hash of all that each is made from. Those that are `held` already are not made again, and are None."""
+    maker, firsts = cache(lambda: ProfileMaker(lesson, stored, calibration)), first_triggers(cues)
+    words = hash((lesson, stored.get((lesson.id, OWN_PART)), calibration and calibration.number))
+    profiles: dict[int, Profile | None] = {}
+    for cue in cues:
+        first = firsts.get(cue.user) == cue.id
+        source = hash((words, cue, first, stored.get((lesson.id, cue.id))))
+        profiles[source] = None if source in held else maker().of_cue(cue, first)
     if NOBODY not in firsts and (lesson.shared or lesson.user not in firsts):  # Someone has no trigger for it.
-        profiles.append(maker.without_cue())
+        profiles[words] = None if words in held else maker().without_cue()
     return profiles

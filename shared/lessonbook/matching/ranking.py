@@ -149,8 +149,11 @@ def _discount_parts(index: ProfileIndex, slots: Slots, factors: Floats, query: Q
 
 
 def _same_prompt_places(index: ProfileIndex, slots: Slots, fingerprint: int) -> list[int]:
-    found = index.exact.slots(fingerprint)
-    return np.flatnonzero(np.isin(slots, found)).tolist() if found else []
+    found = sorted(set(index.exact.slots(fingerprint)))
+    if not (found and len(slots)):
+        return []
+    places = slots.searchsorted(found).clip(max=len(slots) - 1)  # `slots` are in order.
+    return places[slots[places] == found].tolist()
 
 
 def _vetoed_lessons(index: ProfileIndex, slots: Slots, best: Floats, narrow: Slots) -> set[str]:
@@ -221,7 +224,8 @@ def rank_profiles(index: ProfileIndex, slots: Slots, query: Query, limit: int, f
     if query.passages and len(slots):
         slots, compared = _compare(index, slots, query, limit)
     best = compared.evidence.max(axis=0) if compared else np.full(len(slots), -np.inf, np.float32)
-    narrow = np.flatnonzero(index.columns["narrows"].take(slots))
+    narrows = index.columns["narrows"].take(slots)
+    narrow = np.flatnonzero(narrows)
     if compared and len(narrow):
         word_cosines = index.words.slot_scores(query.passages[0].terms)[slots[narrow]]
         best[narrow[word_cosines >= SAME_PROMPT_COSINE]] = SAME_PROMPT_EVIDENCE
@@ -230,7 +234,7 @@ def rank_profiles(index: ProfileIndex, slots: Slots, query: Query, limit: int, f
         bases = dict.fromkeys(_same_prompt_places(index, slots, fingerprint), basis) | bases
     if bases:
         same = np.array(list(bases))
-        best[same] = np.where(np.isin(same, narrow), np.inf, best[same].clip(0.01) + SAME_PROMPT_EVIDENCE)
+        best[same] = np.where(narrows[same], np.inf, best[same].clip(0.01) + SAME_PROMPT_EVIDENCE)
     vetoed = _vetoed_lessons(index, slots, best, narrow)
     best[narrow] = -np.inf
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,8 @@ LEAN_COMPANY_FACTOR = 1.25  # for one that falls short although it has had the b
 SAME_PROMPT_EVIDENCE = 20.0
 # Keeps an embedder that finds all texts alike from dividing by nothing.
 _LEAST_ROOM = 0.02
+# No two calibrations have the same one, whereas a new object may get an old one's `id`.
+_CALIBRATION_NUMBERS = count()
 
 
 class Calibration:
@@ -62,7 +65,7 @@ class Calibration:
     def __init__(self, vectors: Floats) -> None:
         """`vectors` has a row for each of the calibration prompts."""
         everyday, self.domains = vectors[: len(EVERYDAY_PROMPTS)], DomainReader(vectors)
-        self.width = int(everyday.shape[1])
+        self.width, self.number = int(everyday.shape[1]), next(_CALIBRATION_NUMBERS)
         ends = np.cumsum([len(group) for group in EVERYDAY_GROUPS])[:-1]
         english, *others = (group.mean(axis=0) for group in np.split(everyday, ends))
         self._everyday, self._languages = everyday, np.array(others)

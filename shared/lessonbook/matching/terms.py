@@ -149,15 +149,22 @@ class WordIndex(Generic[_Key]):
         self._entries[key] = slot, np.fromiter(terms, np.uint32).tobytes()
         return slot
 
+    def slot_of(self, key: _Key) -> int:
+        return self._entries[key][0]
+
     def remove(self, key: _Key) -> int | None:
         """Returns the slot that it had."""
         if key not in self._entries:
             return None
         slot, terms = self._entries.pop(key)
+        mark = slot.to_bytes(3, "little")
         for term in np.frombuffer(terms, np.uint32).tolist():
-            at = 4 * int((np.frombuffer(self._postings[term], "<u4") >> 8 == slot).argmax())
-            del self._postings[term][at : at + 4]
-            if not self._postings[term]:
+            postings = self._postings[term]
+            at = postings.index(mark)
+            while at % 4 != 1:  # The same bytes can lie across two entries.
+                at = postings.index(mark, at + 1)
+            del postings[at - 1 : at + 3]
+            if not postings:
                 del self._postings[term]
         self.keys[slot] = None
         self._free.append(slot)
