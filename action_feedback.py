@@ -50,7 +50,7 @@ from collections.abc import (
     Sequence,
     Set,
 )
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, asynccontextmanager, closing, contextmanager, nullcontext, suppress
 from dataclasses import InitVar, asdict, astuple, dataclass, field, fields, replace
 from datetime import UTC, date, datetime, timedelta, tzinfo
@@ -11092,8 +11092,8 @@ def embed_latest(context: Context) -> None:
 # What the functions observe about their own work, and what the checks make of it.
 
 # Why a chat went without lessons: the store was away, time_budget_ms ran out, or something else failed.
-# With the last two it was matched on words alone, or while the index was still loading.
-Shortfall = Literal["store", "time", "error", "embedder", "loading"]
+# With the last three it got only `always` lessons, was matched on words alone, or met an index that was still loading.
+Shortfall = Literal["store", "time", "error", "crowd", "embedder", "loading"]
 
 FunctionKind = Literal["filter", "action"]
 
@@ -11441,6 +11441,9 @@ _OVERDUE_SECONDS = 30
 
 _BACKGROUND_SECONDS = 120
 
+# Keeps a thread from spinning while the chats' clock stands still.
+_LEAST_WAIT_SECONDS = 0.005
+
 # For "Try a prompt", where no chat is waiting.
 TRY_EMBED_SECONDS = 10
 
@@ -11469,11 +11472,12 @@ class HostEmbedder:
         seconds: float,
         overdue: OverdueCall,
         ends_at: float = math.inf,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.name, self._query_prefix, self._content_prefix = setup
         self._function = app.state.EMBEDDING_FUNCTION
         self._loop = asyncio.get_running_loop()
-        self.seconds, self._ends_at = seconds, ends_at
+        self.seconds, self._ends_at, self._clock = seconds, ends_at, clock
         self._overdue = overdue
 
     def embed(self, texts: list[str]) -> Any:
@@ -11485,15 +11489,20 @@ class HostEmbedder:
     def _call(self, texts: list[str], prefix: str | None) -> Any:
         if (self._overdue.future and not self._overdue.future.done()) or self._loop.is_closed():
             raise _LateEmbedderError("The embedder has not answered an earlier call.")
-        if (seconds := min(self.seconds, self._ends_at - time.monotonic())) <= 0:
+        began = self._clock()
+        if (seconds := min(self.seconds, self._ends_at - began)) <= 0:
             raise _UnaskedEmbedderError("No time was left for the embedder.")
 
         async def call() -> Any:
             return await asyncio.wait_for(self._function(texts, prefix=prefix), self.seconds + _OVERDUE_SECONDS)
 
         future = asyncio.run_coroutine_threadsafe(call(), self._loop)
+        while not future.done() and (left := began + seconds - self._clock()) > 0:
+            wait([future], max(left, _LEAST_WAIT_SECONDS))
+        if not future.done() and seconds < self.seconds / 2:
+            raise _UnaskedEmbedderError("Too little time was left for the embedder.")
         try:
-            return future.result(seconds)
+            return future.result(0)
         except TimeoutError:
             self._overdue.future = future
             raise _LateEmbedderError(f"The embedder took over {seconds:.3g} s.") from None
@@ -13100,7 +13109,7 @@ def _same_prompt_places(index: ProfileIndex, slots: Slots, fingerprint: int) -> 
     if not (found and len(slots)):
         return []
     places = slots.searchsorted(found).clip(max=len(slots) - 1)  # `slots` are in order.
-    return places[slots[places] == found].tolist()
+    return [place for place, slot in zip(places.tolist(), found, strict=True) if slots[place] == slot]
 
 
 def _vetoed_lessons(index: ProfileIndex, slots: Slots, best: Floats, narrow: Slots) -> set[str]:
@@ -21621,6 +21630,7 @@ _SHORTFALL_WORDS = {
     "store": "went without lessons because the store failed",
     "time": "went without lessons because time_budget_ms ran out",
     "error": "went without lessons because of another error",
+    "crowd": "got only the lessons that always apply because too many chats came at once",
     "embedder": "matched on words only because the embedder failed or time ran short",
     "loading": "may have missed lessons that were still loading",
 }

@@ -5665,8 +5665,8 @@ def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) ->
 # What the functions observe about their own work, and what the checks make of it.
 
 # Why a chat went without lessons: the store was away, time_budget_ms ran out, or something else failed.
-# With the last two it was matched on words alone, or while the index was still loading.
-Shortfall = Literal["store", "time", "error", "embedder", "loading"]
+# With the last three it got only `always` lessons, was matched on words alone, or met an index that was still loading.
+Shortfall = Literal["store", "time", "error", "crowd", "embedder", "loading"]
 
 FunctionKind = Literal["filter", "action"]
 

@@ -30,6 +30,7 @@ import zlib
 from array import array
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import (
+    AsyncIterator,
     Awaitable,
     Callable,
     Collection,
@@ -43,8 +44,8 @@ from collections.abc import (
     Sequence,
     Set,
 )
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, asynccontextmanager, closing, contextmanager, nullcontext, suppress
 from dataclasses import InitVar, asdict, astuple, dataclass, field, fields, replace
 from datetime import UTC, date, datetime
 from functools import cache, partial
@@ -3279,6 +3280,14 @@ def muted_lessons(connection: Connection, user: str) -> set[str]:
     return set(connection.scalars(_MUTED_BY_USER, {"user": user}))
 
 
+def mutes_by_user(connection: Connection, users: Sequence[str]) -> dict[str, set[str]]:
+    found: dict[str, set[str]] = {}
+    for batch in in_batches(users):
+        for user, lesson_id in connection.execute(select(MUTES).where(MUTES.c.user_id.in_(batch))):
+            found.setdefault(user, set()).add(lesson_id)
+    return found
+
+
 # ==== lessonbook/app/embedding.py ====
 # Makes and stores the vectors that lessons lack.
 
@@ -4649,7 +4658,7 @@ def _same_prompt_places(index: ProfileIndex, slots: Slots, fingerprint: int) -> 
     if not (found and len(slots)):
         return []
     places = slots.searchsorted(found).clip(max=len(slots) - 1)  # `slots` are in order.
-    return places[slots[places] == found].tolist()
+    return [place for place, slot in zip(places.tolist(), found, strict=True) if slots[place] == slot]
 
 
 def _vetoed_lessons(index: ProfileIndex, slots: Slots, best: Floats, narrow: Slots) -> set[str]:
@@ -6826,12 +6835,80 @@ def last_exchange(messages: Sequence[dict[str, Any]], today: date | None = None)
     )
 
 
+# ==== lessonbook/openwebui/chat_clock.py ====
+# The clock by which chats spend their time budget. It runs slow while the host's event loop is behind.
+#
+# A crowded host takes seconds over its own steps, and over our questions to it. Giving up a chat's lessons would not
+# shorten that.
+
+_TICK_SECONDS = 0.01
+
+# No round of the event loop counts for more.
+_LONGEST_ROUND_SECONDS = 0.02
+
+
+class ChatClock:
+    """Any thread may read it. All else is for the event loop."""
+
+    def __init__(self) -> None:
+        self.under_way = 0  # chats
+        self._timer: asyncio.TimerHandle | None = None
+        # How far it is behind real time, and the real time at which it stands still unless it has ticked again.
+        self._state = 0.0, float("inf")
+
+    def now(self) -> float:
+        behind, stops_at = self._state
+        return min(time.monotonic(), stops_at) - behind
+
+    def _wind(self, seconds: float) -> None:
+        (behind, stops_at), real = self._state, time.monotonic()
+        self._state = behind + max(real - stops_at, 0), real + seconds
+
+    def _tick(self) -> None:
+        self._wind(_LONGEST_ROUND_SECONDS)
+        self._timer = asyncio.get_running_loop().call_later(_TICK_SECONDS, self._tick)
+
+    @contextmanager
+    def timing_chat(self) -> Iterator[None]:
+        """It watches the event loop only while some chat is under way."""
+        self.under_way += 1
+        if self.under_way == 1:
+            self._tick()
+        try:
+            yield
+        finally:
+            self.under_way -= 1
+            if self._timer and not self.under_way:
+                self._timer.cancel()
+                self._wind(float("inf"))
+
+    @asynccontextmanager
+    async def timeout(self, seconds: float) -> AsyncIterator[None]:
+        """As `asyncio.timeout`."""
+        loop, moment = asyncio.get_running_loop(), self.now() + seconds
+        timer: asyncio.TimerHandle
+
+        def check() -> None:
+            nonlocal timer
+            if (left := moment - self.now()) > 0:
+                timer = loop.call_later(left, check)
+            else:
+                timeout.reschedule(loop.time())
+
+        async with asyncio.timeout(None) as timeout:
+            timer = loop.call_later(seconds, check)
+            try:
+                yield
+            finally:
+                timer.cancel()
+
+
 # ==== lessonbook/records/health.py ====
 # What the functions observe about their own work, and what the checks make of it.
 
 # Why a chat went without lessons: the store was away, time_budget_ms ran out, or something else failed.
-# With the last two it was matched on words alone, or while the index was still loading.
-Shortfall = Literal["store", "time", "error", "embedder", "loading"]
+# With the last three it got only `always` lessons, was matched on words alone, or met an index that was still loading.
+Shortfall = Literal["store", "time", "error", "crowd", "embedder", "loading"]
 
 FunctionKind = Literal["filter", "action"]
 
@@ -7052,66 +7129,6 @@ async def active_action(app: Any) -> tuple[Any, dict[str, Any]]:
     return action, await Functions.get_function_valves_by_id(function.id) or {}
 
 
-# ==== lessonbook/openwebui/host_chats.py ====
-# Saved chats as Open WebUI has them, with their folders and their users' clocks.
-
-_MAX_FOLDER_DEPTH = 8
-
-
-async def folder_names(chat_id: str, user_id: str, folder_id: object = None) -> list[str]:
-    """The chat's folder, and then those that it lies in. `folder_id` serves for a chat that is not saved yet."""
-    if not in_host():
-        return []
-    from open_webui.models.chats import Chats
-    from open_webui.models.folders import Folders
-
-    names: list[str] = []
-    folder_id = (chat_id and await Chats.get_chat_folder_id(chat_id, user_id)) or folder_id
-    while isinstance(folder_id, str) and len(names) < _MAX_FOLDER_DEPTH:
-        if (folder := await Folders.get_folder_by_id(folder_id)) is None:
-            break
-        names.append(clipped(folder.name, MAX_NAME_CHARS))
-        folder_id = folder.parent_id
-    return names
-
-
-# ==== lessonbook/openwebui/conversation.py ====
-# Reads a chat as the host passes it: for the Filter before a reply, and for the thumbs after one.
-
-
-def plain_id(value: object) -> str:
-    """An id from the request, which an API client can set to anything."""
-    return clipped(value, MAX_NAME_CHARS) if isinstance(value, str) else ""
-
-
-async def with_places(request: InjectionRequest, folder_id: object) -> InjectionRequest:
-    """With the user's groups and the chat's folders."""
-    actor = request.actor
-    if isinstance(actor, User):
-        actor = User(actor.id, tuple(await host_groups(actor.id)))
-    return replace(request, actor=actor, projects=await folder_names(request.chat_id, actor.account, folder_id))
-
-
-async def read_turn(
-    body: dict[str, Any], user_id: str, metadata: dict[str, Any], model: dict[str, Any]
-) -> tuple[InjectionRequest, Chat]:
-    """Groups and folders are left out, since asking the host for them is slow and few books need them."""
-    typed, chat_id = metadata.get("user_message"), plain_id(metadata.get("chat_id"))
-    # The body lists the files of the whole chat, and the user's message only those of this turn.
-    files = typed.get("files") if isinstance(typed, dict) else body.get("files")
-    several = not user_id or await several_people_read(chat_id, user_id, metadata)
-    actor, attachments = Audience(user_id) if several else User(user_id), await attached_texts(files, user_id)
-    prompt, previous = prompt_and_previous(body["messages"], typed)
-    model_id, base = (
-        plain_id(body.get("model") or model.get("id")),
-        plain_id((model.get("info") or {}).get("base_model_id")),
-    )
-    request = InjectionRequest(
-        plain_id(metadata.get("message_id")), prompt, actor, model_id, base, None, previous, chat_id, attachments
-    )
-    return request, chat_in(body["messages"], typed, plain_id(typed.get("parentId")) if isinstance(typed, dict) else "")
-
-
 # ==== lessonbook/openwebui/embedder.py ====
 # The host's asynchronous embedder, as the synchronous one that the core expects.
 
@@ -7120,6 +7137,9 @@ _OVERDUE_SECONDS = 30
 _BACKGROUND_SECONDS = 120
 
 _SETUP_KEPT_SECONDS = 10
+
+# Keeps a thread from spinning while the chats' clock stands still.
+_LEAST_WAIT_SECONDS = 0.005
 
 # For "Try a prompt", where no chat is waiting.
 TRY_EMBED_SECONDS = 10
@@ -7152,11 +7172,12 @@ class HostEmbedder:
         seconds: float,
         overdue: OverdueCall,
         ends_at: float = math.inf,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.name, self._query_prefix, self._content_prefix = setup
         self._function = app.state.EMBEDDING_FUNCTION
         self._loop = asyncio.get_running_loop()
-        self.seconds, self._ends_at = seconds, ends_at
+        self.seconds, self._ends_at, self._clock = seconds, ends_at, clock
         self._overdue = overdue
 
     def embed(self, texts: list[str]) -> Any:
@@ -7168,15 +7189,20 @@ class HostEmbedder:
     def _call(self, texts: list[str], prefix: str | None) -> Any:
         if (self._overdue.future and not self._overdue.future.done()) or self._loop.is_closed():
             raise _LateEmbedderError("The embedder has not answered an earlier call.")
-        if (seconds := min(self.seconds, self._ends_at - time.monotonic())) <= 0:
+        began = self._clock()
+        if (seconds := min(self.seconds, self._ends_at - began)) <= 0:
             raise _UnaskedEmbedderError("No time was left for the embedder.")
 
         async def call() -> Any:
             return await asyncio.wait_for(self._function(texts, prefix=prefix), self.seconds + _OVERDUE_SECONDS)
 
         future = asyncio.run_coroutine_threadsafe(call(), self._loop)
+        while not future.done() and (left := began + seconds - self._clock()) > 0:
+            wait([future], max(left, _LEAST_WAIT_SECONDS))
+        if not future.done() and seconds < self.seconds / 2:
+            raise _UnaskedEmbedderError("Too little time was left for the embedder.")
         try:
-            return future.result(seconds)
+            return future.result(0)
         except TimeoutError:
             self._overdue.future = future
             raise _LateEmbedderError(f"The embedder took over {seconds:.3g} s.") from None
@@ -7241,16 +7267,192 @@ class ChatEmbedder:
         """Ask again, although an earlier call may still hang."""
         self._overdue.future = None
 
-    async def get(self, app: Any, seconds: float, waiting: _Waiting = nullcontext) -> ObservedEmbedder | None:
-        """Its calls end within `seconds` from now, however long they wait for their turn."""
-        function = getattr(getattr(app, "state", None), "EMBEDDING_FUNCTION", None)
+    async def get(
+        self, app: Any, seconds: float, waiting: _Waiting = nullcontext, clock: Callable[[], float] = time.monotonic
+    ) -> ObservedEmbedder | None:
+        """Its calls end within `seconds` from now by the `clock`, however long they wait for their turn."""
+        ends_at, function = clock() + seconds, getattr(getattr(app, "state", None), "EMBEDDING_FUNCTION", None)
         if function is not self._function or time.monotonic() > self._stale_at or not in_host():
             self._setup, self._function = await embedding_setup(app), function
             self._stale_at = time.monotonic() + _SETUP_KEPT_SECONDS
         if not self._setup:
             return None
-        embedder = HostEmbedder(app, self._setup, seconds, self._overdue, time.monotonic() + seconds)
+        embedder = HostEmbedder(app, self._setup, seconds, self._overdue, ends_at, clock)
         return ObservedEmbedder(embedder, hurried=True, waiting=waiting)
+
+
+# ==== lessonbook/openwebui/attempt.py ====
+# One chat's time budget, and how its choice of lessons went.
+
+# Shares of the budget. Half for the embedder and a fifth for the index leave time to match on words instead.
+EMBEDDER_SHARE = 0.5
+
+INDEX_SHARE = 0.2
+
+# For a user's own cues on shared lessons. Those that take longer are loaded in their next chats.
+CUES_SHARE = 0.1
+
+# A chat whose turn has not come by then gets only the lessons that always apply.
+QUEUE_SHARE = 0.8
+
+CHOICE_SHARE = 0.9
+
+# After the choice: for the record and the status line, or else for a toast about the failure.
+REPORT_SHARE = 0.05
+
+
+class OutOfTimeError(LessonbookError):
+    pass
+
+
+class Attempt:
+    def __init__(self, clock: ChatClock, budget: float) -> None:
+        self._clock, self.budget = clock, budget
+        self.began_at, self.arrived = time.time(), time.monotonic()
+        self._began, self._spent_on_host = clock.now(), 0.0
+        self.embedder: ObservedEmbedder | None = None
+        self.index_current, self.crowded_out, self.chosen = True, False, False
+        self.error: Exception | None = None
+
+    def spent(self) -> float:
+        return self._clock.now() - self._began - self._spent_on_host
+
+    def left_of(self, share: float) -> float:
+        return share * self.budget - self.spent()
+
+    def out_of_time(self, what: str = "Choosing lessons") -> OutOfTimeError:
+        return OutOfTimeError(f"{what} took over time_budget_ms ({1000 * self.budget:g}).")
+
+    @asynccontextmanager
+    async def choosing(self) -> AsyncIterator[None]:
+        try:
+            async with self._clock.timeout(self.left_of(CHOICE_SHARE)):
+                yield
+        except TimeoutError:
+            raise self.out_of_time() from None
+
+    @asynccontextmanager
+    async def asking_host(self) -> AsyncIterator[None]:
+        """The host's database has a budget of its own. In a burst it is slow, and would leave us no time."""
+        began = self._clock.now()
+        try:
+            async with self._clock.timeout(CHOICE_SHARE * self.budget - self._spent_on_host):
+                yield
+        except TimeoutError:
+            raise self.out_of_time("Open WebUI's own database") from None
+        finally:
+            self._spent_on_host += self._clock.now() - began
+
+    @property
+    def shortfall(self) -> Shortfall | None:
+        if not self.chosen:
+            if isinstance(self.error, OutOfTimeError):
+                return "time"
+            return "store" if isinstance(self.error, StoreError) else "error"
+        if self.crowded_out:
+            return "crowd"
+        if self.embedder and self.embedder.failed:
+            return "embedder"
+        return None if self.index_current else "loading"
+
+
+# ==== lessonbook/app/crowded_out.py ====
+# For chats whose turn did not come in time: the lessons that always apply, read once for them all.
+
+
+def _always_only(
+    request: InjectionRequest, chat: Chat, reader: Reader, matches: Mapping[str, Match], rows: Mapping[str, Lesson]
+) -> ChatInjection:
+    # One that a newer lesson qualifies must not go without that one.
+    alone = (name for name in matches if all(newer.id in matches for newer in reader.successors(name)))
+    found = [rows[name] for name in alone if name in rows and rows[name].always and reader.may_get(rows[name])]
+    candidates = choose_lessons(found, matches, reader)
+    lessons = oldest_first(one.lesson for one in candidates if one.used)
+    text, model, domain = render_block(lessons, ()), request.model, domain_of(request.prompt, request.previous)
+    return ChatInjection(
+        Injection(request.id, text, tuple(lessons), (), tuple(candidates), model, domain),
+        {len(chat.turns) - 1: text} if text else {},
+        Reply(request.id, request.actor.account, model, domain, request.chat_id, reader.now, matches_given(candidates)),
+        None,  # So the next turn takes this one for unseen, and matches it too.
+        "off",
+    )
+
+
+def inject_always_lessons(
+    context: Context, index: LessonIndex, chats: Sequence[tuple[InjectionRequest, Chat]]
+) -> list[ChatInjection]:
+    matches = [{match.lesson_id: match for match in always_matches(index, request.actor)} for request, _ in chats]
+    with context.reading() as tx:
+        mutes = mutes_by_user(tx.connection, [request.actor.person for request, _ in chats if request.actor.person])
+        found = index.lessons(tx.connection, list(set().union(*matches)))
+        rows = {one.id: one for one in with_evidence(tx.connection, tx.settings, tx.now, list(found.values()))}
+        settings = tx.settings
+    chosen = []
+    for (request, chat), own in zip(chats, matches, strict=True):
+        models, muted = (request.model, request.base_model), mutes.get(request.actor.person or "", ())
+        reader = Reader(request.actor, models, muted, settings, False, tx.now, request.projects, index.linked_to)
+        chosen.append(_always_only(request, chat, reader, own, rows))
+    return chosen
+
+
+# ==== lessonbook/openwebui/host_chats.py ====
+# Saved chats as Open WebUI has them, with their folders and their users' clocks.
+
+_MAX_FOLDER_DEPTH = 8
+
+
+async def folder_names(chat_id: str, user_id: str, folder_id: object = None) -> list[str]:
+    """The chat's folder, and then those that it lies in. `folder_id` serves for a chat that is not saved yet."""
+    if not in_host():
+        return []
+    from open_webui.models.chats import Chats
+    from open_webui.models.folders import Folders
+
+    names: list[str] = []
+    folder_id = (chat_id and await Chats.get_chat_folder_id(chat_id, user_id)) or folder_id
+    while isinstance(folder_id, str) and len(names) < _MAX_FOLDER_DEPTH:
+        if (folder := await Folders.get_folder_by_id(folder_id)) is None:
+            break
+        names.append(clipped(folder.name, MAX_NAME_CHARS))
+        folder_id = folder.parent_id
+    return names
+
+
+# ==== lessonbook/openwebui/conversation.py ====
+# Reads a chat as the host passes it: for the Filter before a reply, and for the thumbs after one.
+
+
+def plain_id(value: object) -> str:
+    """An id from the request, which an API client can set to anything."""
+    return clipped(value, MAX_NAME_CHARS) if isinstance(value, str) else ""
+
+
+async def with_places(request: InjectionRequest, folder_id: object) -> InjectionRequest:
+    """With the user's groups and the chat's folders."""
+    actor = request.actor
+    if isinstance(actor, User):
+        actor = User(actor.id, tuple(await host_groups(actor.id)))
+    return replace(request, actor=actor, projects=await folder_names(request.chat_id, actor.account, folder_id))
+
+
+async def read_turn(
+    body: dict[str, Any], user_id: str, metadata: dict[str, Any], model: dict[str, Any]
+) -> tuple[InjectionRequest, Chat]:
+    """Groups and folders are left out, since asking the host for them is slow and few books need them."""
+    typed, chat_id = metadata.get("user_message"), plain_id(metadata.get("chat_id"))
+    # The body lists the files of the whole chat, and the user's message only those of this turn.
+    files = typed.get("files") if isinstance(typed, dict) else body.get("files")
+    several = not user_id or await several_people_read(chat_id, user_id, metadata)
+    actor, attachments = Audience(user_id) if several else User(user_id), await attached_texts(files, user_id)
+    prompt, previous = prompt_and_previous(body["messages"], typed)
+    model_id, base = (
+        plain_id(body.get("model") or model.get("id")),
+        plain_id((model.get("info") or {}).get("base_model_id")),
+    )
+    request = InjectionRequest(
+        plain_id(metadata.get("message_id")), prompt, actor, model_id, base, None, previous, chat_id, attachments
+    )
+    return request, chat_in(body["messages"], typed, plain_id(typed.get("parentId")) if isinstance(typed, dict) else "")
 
 
 # ==== lessonbook/app/observing.py ====
@@ -7502,6 +7704,190 @@ class Runtime:
         return cause
 
 
+# ==== lessonbook/openwebui/turns.py ====
+# Lets the chats of a burst work a few at a time. If all worked at once, all would finish late.
+
+# A chat keeps its thread while it waits for the embedder. Threads start as they are needed.
+MAX_CHATS_AT_ONCE = 256
+
+# Set by benchmarks/burst.py. With one, the wait for PostgreSQL's answers would go unused.
+_WORKING_AT_ONCE = 2
+
+_Chosen = TypeVar("_Chosen")
+
+
+class Turns:
+    """Those that have begun go before new ones, so that a burst that is too large does not leave all half done."""
+
+    def __init__(self) -> None:
+        self._threads = ThreadPoolExecutor(MAX_CHATS_AT_ONCE, "lessonbook-chat")
+        self._lock = threading.Lock()
+        self._free = _WORKING_AT_ONCE  # places
+        self._new: dict[Future[Any], Callable[[], Any]] = {}  # the oldest first
+        self._returning: deque[threading.Event] = deque()
+
+    def submit(self, work: Callable[[], _Chosen]) -> Future[_Chosen]:
+        """Until its turn comes, the work has no thread, and can be cancelled."""
+        future: Future[_Chosen] = Future()
+        with self._lock:
+            self._new[future] = work
+        future.add_done_callback(self._forget)
+        self._call_thread()
+        return future
+
+    @contextmanager
+    def set_aside(self) -> Iterator[None]:
+        """For submitted work: another chat has its place while it waits."""
+        self._leave_place()
+        try:
+            with suppress(RuntimeError):  # No thread can be started, so this one serves them afterwards.
+                self._call_thread()
+            yield
+        finally:
+            self._return_to_place()
+
+    def _forget(self, future: Future[Any]) -> None:
+        with self._lock:
+            self._new.pop(future, None)
+
+    def _call_thread(self) -> None:
+        if self._free and self._new:
+            self._threads.submit(self._serve)
+
+    def _serve(self) -> None:
+        while True:
+            with self._lock:
+                if not (self._free and self._new):
+                    return
+                self._free -= 1
+                work = self._new.pop(future := next(iter(self._new)))
+            try:
+                if future.set_running_or_notify_cancel():
+                    future.set_result(work())
+            except Exception as error:
+                future.set_exception(error)
+            finally:
+                self._leave_place()
+
+    def _leave_place(self) -> None:
+        with self._lock:
+            if self._returning:
+                self._returning.popleft().set()
+            else:
+                self._free += 1
+
+    def _return_to_place(self) -> None:
+        with self._lock:
+            if self._free:
+                self._free -= 1
+                return
+            self._returning.append(called := threading.Event())
+        called.wait()
+
+
+# ==== lessonbook/openwebui/choosing.py ====
+# Chooses a chat's lessons within its time budget, among however many other chats.
+
+
+class Chooser:
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime, self._turns = runtime, Turns()
+        self.embedder = ChatEmbedder()
+        self.index: LessonIndex | None = None
+        self._current: tuple[float, str | None] = (-1.0, None)  # when the index last was, and for which embedder
+        self._crowded_out: dict[asyncio.Future[ChatInjection], tuple[InjectionRequest, Chat]] = {}
+        self._serving: asyncio.Task[None] | None = None
+
+    def index_of(self, context: Context) -> LessonIndex:
+        self.index = self.index or LessonIndex(context.store)
+        return self.index
+
+    async def choose(
+        self, app: Any, settings: Settings, request: InjectionRequest, chat: Chat, folder_id: object, attempt: Attempt
+    ) -> ChatInjection:
+        seconds, waiting = EMBEDDER_SHARE * attempt.budget, partial(self._waiting, attempt)
+        async with attempt.asking_host():
+            attempt.embedder = await self.embedder.get(app, seconds, waiting, attempt.spent)
+        chosen = None
+        if self.index and not self.index.depends_on_place:
+            chosen = await self._in_turn(settings, request, chat, attempt, knows_place=False)
+        while chosen is None:
+            async with attempt.asking_host():
+                placed = await with_places(request, folder_id)
+            chosen = await self._in_turn(settings, placed, chat, attempt, knows_place=True)
+        return chosen
+
+    async def _in_turn(
+        self, settings: Settings, request: InjectionRequest, chat: Chat, attempt: Attempt, *, knows_place: bool
+    ) -> ChatInjection | None:
+        """None if the chat's place is needed after all."""
+
+        def work() -> ChatInjection | None:
+            context = Context(self._runtime.context().store, settings, attempt.embedder)
+            index = self.index_of(context)
+            current = self._refresh(context, request, attempt, knows_place)
+            if not knows_place and (index.depends_on_place or not current):
+                return None
+            attempt.index_current, patience = current, CUES_SHARE * attempt.budget
+            return inject_into_chat(context, index, request, chat, api_client=not request.chat_id, patience=patience)
+
+        turn = self._turns.submit(work)
+        result = asyncio.wrap_future(turn)
+        try:
+            async with attempt.choosing():
+                while not result.done() and (left := attempt.left_of(QUEUE_SHARE)) > 0:
+                    await asyncio.wait([result], timeout=left)
+                if self.index and turn.cancel():
+                    attempt.crowded_out = True
+                    return await self._always_only(self.index, settings, request, chat)
+                return await result
+        finally:
+            result.cancel()
+
+    def _refresh(self, context: Context, request: InjectionRequest, attempt: Attempt, may_wait: bool) -> bool:
+        """Whether the index is current. A look at the store that began after the chat came serves for it too."""
+        index, name = self.index_of(context), attempt.embedder.name if attempt.embedder else None
+        (looked_at, looked_for), now = self._current, time.monotonic()
+        if looked_at > attempt.arrived and looked_for == name:
+            return True
+        check_store_format(context)
+        current = index.refresh(name, wait=0)
+        if may_wait and not current:
+            with self._waiting(attempt):
+                current = index.refresh(name, wait=INDEX_SHARE * attempt.budget, first_for=request.actor)
+        if current:
+            self._current = now, name
+        return current
+
+    @contextmanager
+    def _waiting(self, attempt: Attempt) -> Iterator[None]:
+        """A chat whose time is up afterwards does no more work."""
+        with self._turns.set_aside():
+            yield
+        if attempt.left_of(CHOICE_SHARE) < 0:
+            raise attempt.out_of_time()
+
+    async def _always_only(
+        self, index: LessonIndex, settings: Settings, request: InjectionRequest, chat: Chat
+    ) -> ChatInjection:
+        async def serve_all() -> None:
+            while batch := dict(self._crowded_out):
+                self._crowded_out.clear()
+                work = partial(inject_always_lessons, index=index, chats=list(batch.values()))
+                for waiter, chosen in zip(batch, await self._runtime.call(work, settings=settings), strict=True):
+                    if not waiter.done():
+                        waiter.set_result(chosen)
+
+        result: asyncio.Future[ChatInjection] = asyncio.get_running_loop().create_future()
+        self._crowded_out[result] = request, chat
+        if self._serving is None or self._serving.done():
+            self._serving = self._runtime.spawn(serve_all())
+        try:
+            return await result
+        finally:
+            self._crowded_out.pop(result, None)
+
+
 # ==== lessonbook/openwebui/embedder_care.py ====
 # The Filter's care of the embedder: making the vectors that lessons lack, and reporting how it answers.
 
@@ -7567,63 +7953,6 @@ class EmbedderCare:
             self._runtime.note_embedder(embedder.state)
 
 
-# ==== lessonbook/openwebui/turns.py ====
-# Lets the chats of a burst work a few at a time. If all worked at once, all would finish late.
-
-# Set by benchmarks/burst.py. With one, the wait for PostgreSQL's answers would go unused.
-_WORKING_AT_ONCE = 2
-
-# With more chats than this under way, there is no time for anything that can wait.
-_BURST_CHATS = 8
-
-_LONGEST_LULL_WAIT_SECONDS = 2
-
-
-class OutOfTimeError(LessonbookError):
-    pass
-
-
-class Turns:
-    def __init__(self) -> None:
-        self._places = threading.Semaphore(_WORKING_AT_ONCE)
-        self.under_way = 0  # changed on the event loop alone
-
-    def wait_for_lull(self, since: float) -> None:
-        while self.under_way > _BURST_CHATS and time.monotonic() < since + _LONGEST_LULL_WAIT_SECONDS:
-            time.sleep(0.02)
-
-    def of_chat(self, budget: float, deadline: float) -> "ChatTurn":
-        return ChatTurn(self._places, budget, deadline)
-
-
-class ChatTurn:
-    """One chat's place, used by its thread alone. A chat whose time is up does no more work."""
-
-    def __init__(self, places: threading.Semaphore, budget: float, deadline: float) -> None:
-        self._places, self._deadline, self._held = places, deadline, False
-        self.late = OutOfTimeError(f"Choosing lessons took over time_budget_ms ({1000 * budget:g}).")
-
-    def __enter__(self) -> None:
-        left = self._deadline - time.monotonic()
-        self._held = left > 0 and self._places.acquire(timeout=left)
-        if not self._held:
-            raise self.late
-
-    def __exit__(self, *exception: object) -> None:
-        if self._held:
-            self._held = False
-            self._places.release()
-
-    @contextmanager
-    def set_aside(self) -> Iterator[None]:
-        """While it waits for the embedder."""
-        self.__exit__()
-        try:
-            yield
-        finally:
-            self.__enter__()
-
-
 # ==== lessonbook/openwebui/recorder.py ====
 # The Filter's writes. They queue on one thread, so a locked store delays the record of a reply and not the chat.
 
@@ -7633,12 +7962,17 @@ _LONGEST_WAIT_SECONDS = 0.25
 
 _STALE_SECONDS = 60
 
+# With more chats than this under way, their records wait, though only for so long.
+_BURST_CHATS = 8
+
+_LONGEST_LULL_WAIT_SECONDS = 2
+
 _NOT_RECORDING = "The store has taken no writes for a while, so replies are not being recorded."
 
 
 class Recorder:
-    def __init__(self, runtime: Runtime, turns: Turns) -> None:
-        self._runtime, self._turns = runtime, turns
+    def __init__(self, runtime: Runtime, clock: ChatClock) -> None:
+        self._runtime, self._clock = runtime, clock
         self._thread = ThreadPoolExecutor(1, "lessonbook-recorder")
         self._room = threading.Semaphore(_MOST_WAITING)
 
@@ -7651,7 +7985,8 @@ class Recorder:
 
         def run() -> list[str] | Exception:
             try:
-                self._turns.wait_for_lull(deadline)
+                while self._clock.under_way > _BURST_CHATS and time.monotonic() < deadline + _LONGEST_LULL_WAIT_SECONDS:
+                    time.sleep(0.02)
                 while time.monotonic() < deadline + _STALE_SECONDS:  # The host cannot exit until this queue is empty.
                     with suppress(StoreBusyError):
                         return work(self._runtime.context(), lambda: time.monotonic() < deadline - 0.02) or []
@@ -7810,38 +8145,6 @@ class FilterValves(BaseModel):
 # Under this key in the host's metadata, `inlet` leaves its choice for `request` and `outlet`.
 _CHOICE = "lessonbook"
 
-MAX_CHATS_AT_ONCE = 256
-
-# Half of the budget for the embedder and a fifth for the index leave time to match on words instead.
-_EMBEDDER_SHARE = 0.5
-
-_INDEX_SHARE = 0.2
-
-# For a user's own cues on shared lessons. Those that take longer are loaded in their next chats.
-_CUES_SHARE = 0.1
-
-
-@dataclass
-class _Attempt:
-    """How one chat's choice of lessons went, for the health report."""
-
-    began_at: float
-    turn: ChatTurn
-    embedder: ObservedEmbedder | None = None
-    index_current: bool = True
-    chosen: bool = False
-    error: Exception | None = None
-
-    @property
-    def shortfall(self) -> Shortfall | None:
-        if not self.chosen:
-            if isinstance(self.error, OutOfTimeError):
-                return "time"
-            return "store" if isinstance(self.error, StoreError) else "error"
-        if self.embedder and self.embedder.failed:
-            return "embedder"
-        return None if self.index_current else "loading"
-
 
 def _attach_blocks(body: dict[str, Any], blocks: list[list[Any]]) -> None:
     for text, number, ending in blocks:
@@ -7884,15 +8187,12 @@ class Filter:
     def __init__(self) -> None:
         self.valves = self.Valves()
         self._runtime = Runtime("filter_lessons.py")
-        # A chat's thread waits for the embedder, so in a burst each needs its own. They start as they are needed.
-        self._threads = ThreadPoolExecutor(MAX_CHATS_AT_ONCE, "lessonbook-chat")
-        self._turns = Turns()
-        self._recorder = Recorder(self._runtime, self._turns)
+        self._clock = ChatClock()
+        self._chooser = Chooser(self._runtime)
+        self._recorder = Recorder(self._runtime, self._clock)
         self._status = StatusSender(self._runtime)
-        self._chat_embedder = ChatEmbedder()
-        self._index: LessonIndex | None = None
         self._written: Settings | None = None
-        self._care = EmbedderCare(self._runtime, self._chat_embedder)
+        self._care = EmbedderCare(self._runtime, self._chooser.embedder)
 
     async def inlet(
         self,
@@ -7905,9 +8205,7 @@ class Filter:
     ) -> dict[str, Any]:
         """Choose this turn's lessons, and record what the reply was given."""
         user = __user__ or {}
-        budget = self.valves.time_budget_ms / 1000
-        deadline = time.monotonic() + 0.9 * budget
-        attempt = _Attempt(time.time(), self._turns.of_chat(budget, deadline))
+        attempt = Attempt(self._clock, self.valves.time_budget_ms / 1000)
         app = getattr(__request__, "app", None)
         try:
             metadata = {} if __metadata__ is None else __metadata__
@@ -7915,34 +8213,29 @@ class Filter:
             if not _user_valve(user, "enabled") or not user_positions(body.get("messages")):
                 return body
             settings = self.valves.settings()
-            self._turns.under_way += 1
-            try:
-                async with asyncio.timeout(0.85 * budget):
+            with self._clock.timing_chat():
+                async with attempt.asking_host():
                     request, chat = await read_turn(body, plain_id(user.get("id")), metadata, __model__ or {})
-                    chosen = await self._choose(
-                        app, settings, request, chat, metadata.get("folder_id"), budget, attempt
-                    )
-            except TimeoutError:
-                raise attempt.turn.late from None
-            finally:
-                self._turns.under_way -= 1
+                chosen = await self._chooser.choose(app, settings, request, chat, metadata.get("folder_id"), attempt)
             blocks = [[text, *astuple(turn_in(chat, number))] for number, text in chosen.blocks.items()]
             matched = any(candidate.used for candidate in chosen.injection.candidates)
             metadata[_CHOICE] = [blocks, request.id, request.model, chosen.injection.domain, matched]
             if __metadata__ is None or host_version() < (0, 11, 2):
                 _attach_blocks(body, blocks)
             attempt.chosen = True
+            left = max(attempt.left_of(CHOICE_SHARE + REPORT_SHARE), 0.005)
             with suppress(TimeoutError):
-                async with asyncio.timeout(max(deadline - time.monotonic(), 0.005)):
-                    await self._report(settings, request, chosen, user, metadata, __event_emitter__, deadline)
+                async with asyncio.timeout(left):
+                    await self._report(settings, request, chosen, user, metadata, __event_emitter__, left)
             await self._start_background_tasks(app, settings)
             self._learn_of_host(app, request, chosen, metadata)
         except Exception as error:
             attempt.error, cause = error, self._runtime.report_error(error)
             if user.get("role") == "admin" and self._runtime.due(f"tell {user.get('id')} {cause}", 3600):
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(toast(__event_emitter__, "warning", f"Lessonbook: {cause}"), 0.1 * budget)
-        self._note_attempt(app, attempt, budget)
+                    async with asyncio.timeout(REPORT_SHARE * attempt.budget):
+                        await toast(__event_emitter__, "warning", f"Lessonbook: {cause}")
+        self._note_attempt(app, attempt)
         return body
 
     async def request(self, body: dict[str, Any], __metadata__: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -7995,19 +8288,18 @@ class Filter:
         request = InjectionRequest("", actor=User(user_id, tuple(groups)), **fields)
 
         def work(context: Context) -> PromptOutcome:
-            self._index = self._index or LessonIndex(context.store)
-            return try_prompt(context, self._index, request, lesson_id)
+            return try_prompt(context, self._chooser.index_of(context), request, lesson_id)
 
         embedder = await host_embedder(app, TRY_EMBED_SECONDS)
         return await self._runtime.call(work, settings=self.valves.settings(), embedder=embedder)
 
     async def retry_embedder(self, app: Any) -> None:
         """For "Retry now". The Action calls this by name."""
-        await self._care.retry(app, self._index, _EMBEDDER_SHARE * self.valves.time_budget_ms / 1000)
+        await self._care.retry(app, self._chooser.index, EMBEDDER_SHARE * self.valves.time_budget_ms / 1000)
 
-    def _note_attempt(self, app: Any, attempt: _Attempt, budget: float) -> None:
-        if attempt.embedder and attempt.chosen and self._index:
-            self._care.after_chat(app, self._index, attempt.embedder.state, _EMBEDDER_SHARE * budget)
+    def _note_attempt(self, app: Any, attempt: Attempt) -> None:
+        if attempt.embedder and attempt.chosen and (index := self._chooser.index):
+            self._care.after_chat(app, index, attempt.embedder.state, EMBEDDER_SHARE * attempt.budget)
         self._runtime.note_chat(attempt.began_at, attempt.shortfall, failed=attempt.error is not None)
 
     async def _after_reply(
@@ -8023,40 +8315,6 @@ class Filter:
         finally:
             await hand_over()
 
-    async def _choose(
-        self,
-        app: Any,
-        settings: Settings,
-        request: InjectionRequest,
-        chat: Chat,
-        folder_id: object,
-        budget: float,
-        attempt: _Attempt,
-    ) -> ChatInjection:
-        embedder = attempt.embedder = await self._chat_embedder.get(
-            app, _EMBEDDER_SHARE * budget, attempt.turn.set_aside
-        )
-
-        def choose(context: Context, request: InjectionRequest, knows_place: bool) -> ChatInjection | None:
-            index = self._index = self._index or LessonIndex(context.store)
-            wait, reader = (_INDEX_SHARE * budget, request.actor) if knows_place else (0, None)
-            current = index.refresh(embedder.name if embedder else None, wait=wait, first_for=reader)
-            if not knows_place and (index.depends_on_place or not current):
-                return None
-            attempt.index_current = current
-            patience = _CUES_SHARE * budget
-            with attempt.turn:
-                return inject_into_chat(
-                    context, index, request, chat, api_client=not request.chat_id, patience=patience
-                )
-
-        run, chosen = partial(self._runtime.call, threads=self._threads, settings=settings, embedder=embedder), None
-        if self._index and not self._index.depends_on_place:
-            chosen = await run(partial(choose, request=request, knows_place=False))
-        while chosen is None:
-            chosen = await run(partial(choose, request=await with_places(request, folder_id), knows_place=True))
-        return chosen
-
     async def _report(
         self,
         settings: Settings,
@@ -8065,7 +8323,7 @@ class Filter:
         user: dict[str, Any],
         metadata: dict[str, Any],
         emit: Emitter | None,
-        deadline: float,
+        seconds: float,
     ) -> None:
         """Record the reply, then show the status line and any notices that wait for this user."""
         reply, line = chosen.reply, status_line(chosen)
@@ -8084,7 +8342,7 @@ class Filter:
 
         try:
             due = reply.id or chosen.state or settings != self._written
-            notices = await self._recorder.write(write, deadline - time.monotonic() - 0.02) if due else []
+            notices = await self._recorder.write(write, seconds - 0.02) if due else []
         except Exception:  # Not `finally`: once the time is up, nothing would bound the wait.
             await show_status()
             raise

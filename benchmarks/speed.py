@@ -151,7 +151,7 @@ async def measure(folder: Path, args: argparse.Namespace) -> dict[str, str]:
         return 1000 * (time.perf_counter() - embedder.seconds - start)
 
     async def chat_while_loading() -> None:
-        while not ours._index or ours._index._loading.locked():
+        while not ours._chooser.index or ours._chooser.index._loading.locked():
             waits.append(await chat(ours, prompts[0]))
             await asyncio.sleep(0.1)
 

@@ -63,6 +63,16 @@ def test_an_index_after_any_changes_equals_a_fresh_one(changes, query):
     assert dict(index.score(text_terms(query))) == pytest.approx(dict(index_of(**texts).score(text_terms(query))))
 
 
+def test_removing_an_entry_leaves_those_whose_bytes_hold_its_slot():
+    index = WordIndex()
+    for slot in range(512):
+        index.add(slot, {slot + 10: 1.0})
+    index.add(1, {1: 1.0})  # Its first three bytes, a weight of 255 and then the slot, also spell the slot 511.
+    index.add(511, {1: 1.0})
+    index.remove(511)
+    assert index.score({1: 1.0}) == [(1, pytest.approx(1.0))]
+
+
 @pytest.mark.parametrize(
     ("wanted", "other", "query"),
     [

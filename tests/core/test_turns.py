@@ -1,27 +1,75 @@
-"""The chats of a burst work a few at a time."""
+"""The chats of a burst work a few at a time, and their clock does not count the time that the host is behind."""
 
+import asyncio
+import threading
 import time
 
 import pytest
 
-from lessonbook.openwebui.turns import OutOfTimeError, Turns
+from lessonbook.openwebui.attempt import Attempt, OutOfTimeError
+from lessonbook.openwebui.chat_clock import ChatClock
+from lessonbook.openwebui.turns import Turns
+from tests.production.support import eventually
 
 
-def test_a_chat_gets_a_place_only_while_another_waits_for_its_embedder():
+def test_a_chat_that_is_back_from_the_embedder_goes_before_new_ones():
+    turns, order = Turns(), []
+    answered, first_done, second_done = (threading.Event() for _ in range(3))
+
+    def embedding():
+        with turns.set_aside():
+            answered.wait(30)
+        order.append("back")
+
+    back = turns.submit(embedding)
+    working = [turns.submit(lambda done=done: done.wait(30)) for done in (first_done, second_done)]
+    eventually(lambda: all(one.running() for one in working))
+    new, given_up = (turns.submit(lambda name=name: order.append(name)) for name in ("new", "given up"))
+    answered.set()
+    eventually(lambda: turns._returning)
+    assert (order, given_up.cancel()) == ([], True)
+
+    first_done.set()
+    new.result(30), back.result(30)
+    second_done.set()
+    assert order == ["back", "new"]
+
+
+def test_work_that_fails_gives_up_its_place():
     turns = Turns()
 
-    def chat(seconds):
-        return turns.of_chat(1.5, time.monotonic() + seconds)
+    def fail():
+        with turns.set_aside():
+            raise ValueError("No answer.")
 
-    first = chat(60)
-    with first, chat(60):
-        with pytest.raises(OutOfTimeError, match="1500"), chat(0.01):
-            pass
-        with first.set_aside(), chat(60):
-            pass
-        with pytest.raises(OutOfTimeError), chat(0.01):
-            pass
-    with pytest.raises(OutOfTimeError), chat(-1):  # Its answer would come too late, though there is a place.
-        pass
-    with chat(60), chat(60):
-        pass
+    assert [type(turns.submit(fail).exception(30)) for _ in range(5)] == [ValueError] * 5
+
+
+def test_time_in_which_the_event_loop_is_behind_is_not_counted():
+    clock = ChatClock()
+
+    async def chat():
+        with clock.timing_chat():
+            async with clock.timeout(0.2):
+                time.sleep(0.3)  # noqa: ASYNC251
+                await asyncio.sleep(0.001)
+            with pytest.raises(TimeoutError):
+                async with clock.timeout(0.05):
+                    await asyncio.sleep(30)
+
+    asyncio.run(chat())
+    idle = clock.now()
+    time.sleep(0.1)
+    assert clock.now() - idle >= 0.1  # Or a thread that waits by it would never end.
+
+
+def test_the_hosts_database_has_a_budget_of_its_own():
+    attempt = Attempt(ChatClock(), 0.5)
+
+    async def ask(seconds):
+        async with attempt.asking_host():
+            await asyncio.sleep(seconds)
+
+    with pytest.raises(OutOfTimeError, match=r"Open WebUI's own database took over time_budget_ms \(500\)"):
+        asyncio.run(ask(30))
+    assert attempt.left_of(1) > 0.1

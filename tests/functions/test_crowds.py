@@ -44,7 +44,7 @@ def test_a_thumb_has_no_other_lesson_and_no_other_users_cue_read_for_its_vector(
         settle(worker)
 
     assert "bob" in read and read.isdisjoint({other.id, "cy"})
-    assert not worker.filter._index.lacks_vectors
+    assert not worker.filter._chooser.index.lacks_vectors
 
 
 def test_a_user_whose_cues_are_slow_to_load_still_gets_lessons_in_time(worker, book, path):

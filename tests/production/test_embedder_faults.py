@@ -79,7 +79,7 @@ def hang(worker, model):
     for _ in range(50):
         [chat], seconds = together(worker, worker.send(INVOICE))
         assert chat.text.endswith(INVOICE) and seconds < 5
-        if worker.filter._chat_embedder._overdue.future:
+        if worker.filter._chooser.embedder._overdue.future:
             break
     worker.set_valves(time_budget_ms=PATIENT_MS)
 
@@ -105,7 +105,7 @@ def test_a_call_that_never_returns_is_given_up_and_the_embedder_is_tried_again(w
 
 
 async def given_up(worker, model):
-    while model.hanging or not worker.filter._chat_embedder._overdue.future.done():  # noqa: ASYNC110
+    while model.hanging or not worker.filter._chooser.embedder._overdue.future.done():  # noqa: ASYNC110
         await asyncio.sleep(0.01)
 
 

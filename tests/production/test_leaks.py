@@ -41,7 +41,7 @@ def test_saving_the_functions_again_leaves_no_thread_connection_or_index_behind(
         settle(worker)
         assert connections and our_threads()
         modules += [worker.filter.module, worker.action.module]
-        indexes.append(weakref.ref(worker.filter._index))
+        indexes.append(weakref.ref(worker.filter._chooser.index))
         worker.filter, worker.action = load_function("filter_lessons.py"), load_function("action_feedback.py")
 
     def all_gone():

@@ -35,7 +35,7 @@ STATED = {
     "Kept of a prompt": ["records.limits.MAX_CUE_CHARS"],
     "Prompts kept": ["records.limits.MAX_CUES"],
     "`always` lessons": ["app.inject.MAX_ALWAYS_CANDIDATES"],
-    "Chats whose": ["openwebui.filter.MAX_CHATS_AT_ONCE"],
+    "Chats whose": ["openwebui.turns.MAX_CHATS_AT_ONCE"],
     "Connections": ["store.engines.MAX_CONNECTIONS"],
     "The wait for an answer": ["openwebui.form.DIALOG_SECONDS"],
     "One step of expiry": ["app.steps.ROWS_PER_STEP", "app.steps.LESSONS_PER_STEP", "app.steps.CHATS_PER_STEP"],

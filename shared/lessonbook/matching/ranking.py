@@ -153,7 +153,7 @@ def _same_prompt_places(index: ProfileIndex, slots: Slots, fingerprint: int) -> 
     if not (found and len(slots)):
         return []
     places = slots.searchsorted(found).clip(max=len(slots) - 1)  # `slots` are in order.
-    return places[slots[places] == found].tolist()
+    return [place for place, slot in zip(places.tolist(), found, strict=True) if slots[place] == slot]
 
 
 def _vetoed_lessons(index: ProfileIndex, slots: Slots, best: Floats, narrow: Slots) -> set[str]:

@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -20,6 +20,8 @@ from lessonbook.records.privacy import without_quotations
 _OVERDUE_SECONDS = 30
 _BACKGROUND_SECONDS = 120
 _SETUP_KEPT_SECONDS = 10
+# Keeps a thread from spinning while the chats' clock stands still.
+_LEAST_WAIT_SECONDS = 0.005
 
 # For "Try a prompt", where no chat is waiting.
 TRY_EMBED_SECONDS = 10
@@ -53,11 +55,12 @@ class HostEmbedder:
         seconds: float,
         overdue: OverdueCall,
         ends_at: float = math.inf,
+        clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.name, self._query_prefix, self._content_prefix = setup
         self._function = app.state.EMBEDDING_FUNCTION
         self._loop = asyncio.get_running_loop()
-        self.seconds, self._ends_at = seconds, ends_at
+        self.seconds, self._ends_at, self._clock = seconds, ends_at, clock
         self._overdue = overdue
 
     def embed(self, texts: list[str]) -> Any:
@@ -69,15 +72,20 @@ class HostEmbedder:
     def _call(self, texts: list[str], prefix: str | None) -> Any:
         if (self._overdue.future and not self._overdue.future.done()) or self._loop.is_closed():
             raise _LateEmbedderError("The embedder has not answered an earlier call.")
-        if (seconds := min(self.seconds, self._ends_at - time.monotonic())) <= 0:
+        began = self._clock()
+        if (seconds := min(self.seconds, self._ends_at - began)) <= 0:
             raise _UnaskedEmbedderError("No time was left for the embedder.")
 
         async def call() -> Any:
             return await asyncio.wait_for(self._function(texts, prefix=prefix), self.seconds + _OVERDUE_SECONDS)
 
         future = asyncio.run_coroutine_threadsafe(call(), self._loop)
+        while not future.done() and (left := began + seconds - self._clock()) > 0:
+            wait([future], max(left, _LEAST_WAIT_SECONDS))
+        if not future.done() and seconds < self.seconds / 2:
+            raise _UnaskedEmbedderError("Too little time was left for the embedder.")
         try:
-            return future.result(seconds)
+            return future.result(0)
         except TimeoutError:
             self._overdue.future = future
             raise _LateEmbedderError(f"The embedder took over {seconds:.3g} s.") from None
@@ -142,13 +150,15 @@ class ChatEmbedder:
         """Ask again, although an earlier call may still hang."""
         self._overdue.future = None
 
-    async def get(self, app: Any, seconds: float, waiting: _Waiting = nullcontext) -> ObservedEmbedder | None:
-        """Its calls end within `seconds` from now, however long they wait for their turn."""
-        function = getattr(getattr(app, "state", None), "EMBEDDING_FUNCTION", None)
+    async def get(
+        self, app: Any, seconds: float, waiting: _Waiting = nullcontext, clock: Callable[[], float] = time.monotonic
+    ) -> ObservedEmbedder | None:
+        """Its calls end within `seconds` from now by the `clock`, however long they wait for their turn."""
+        ends_at, function = clock() + seconds, getattr(getattr(app, "state", None), "EMBEDDING_FUNCTION", None)
         if function is not self._function or time.monotonic() > self._stale_at or not in_host():
             self._setup, self._function = await embedding_setup(app), function
             self._stale_at = time.monotonic() + _SETUP_KEPT_SECONDS
         if not self._setup:
             return None
-        embedder = HostEmbedder(app, self._setup, seconds, self._overdue, time.monotonic() + seconds)
+        embedder = HostEmbedder(app, self._setup, seconds, self._overdue, ends_at, clock)
         return ObservedEmbedder(embedder, hurried=True, waiting=waiting)

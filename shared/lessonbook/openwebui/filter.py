@@ -7,30 +7,30 @@ required_open_webui_version: 0.10.0
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, replace
 from functools import partial
 from typing import Any
 
 from pydantic import BaseModel, Field
 
-from lessonbook.app.chat import ChatInjection, inject_into_chat
+from lessonbook.app.chat import ChatInjection
 from lessonbook.app.context import Context
 from lessonbook.app.erase import expire_unrated
 from lessonbook.app.failures import log_cut_off
 from lessonbook.app.host_state import publish_settings
 from lessonbook.app.inject import InjectionRequest, record_injection
 from lessonbook.app.languages import note_language
-from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.app.model_calls import failing_models, note_model_answered
 from lessonbook.app.trying import PromptOutcome, try_prompt
 from lessonbook.app.whole_book import request_reading_test
-from lessonbook.errors import StoreError
 from lessonbook.matching.exchanges import last_exchange, reply_text
 from lessonbook.matching.messages import Turn, turn_in, user_positions, with_block
-from lessonbook.openwebui.conversation import plain_id, read_turn, with_places
-from lessonbook.openwebui.embedder import TRY_EMBED_SECONDS, ChatEmbedder, ObservedEmbedder, host_embedder
+from lessonbook.openwebui.attempt import CHOICE_SHARE, EMBEDDER_SHARE, REPORT_SHARE, Attempt
+from lessonbook.openwebui.chat_clock import ChatClock
+from lessonbook.openwebui.choosing import Chooser
+from lessonbook.openwebui.conversation import plain_id, read_turn
+from lessonbook.openwebui.embedder import TRY_EMBED_SECONDS, host_embedder
 from lessonbook.openwebui.embedder_care import EmbedderCare
 from lessonbook.openwebui.host import (
     ChatTab,
@@ -44,44 +44,13 @@ from lessonbook.openwebui.host import (
 from lessonbook.openwebui.recorder import Recorder
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.openwebui.status import StatusSender, status_line
-from lessonbook.openwebui.turns import ChatTurn, OutOfTimeError, Turns
 from lessonbook.openwebui.valves import FilterValves
 from lessonbook.records.actors import User
-from lessonbook.records.blocks import Chat
-from lessonbook.records.health import Shortfall
 from lessonbook.records.ratings import Reply
 from lessonbook.settings import Settings
 
 # Under this key in the host's metadata, `inlet` leaves its choice for `request` and `outlet`.
 _CHOICE = "lessonbook"
-MAX_CHATS_AT_ONCE = 256
-# Half of the budget for the embedder and a fifth for the index leave time to match on words instead.
-_EMBEDDER_SHARE = 0.5
-_INDEX_SHARE = 0.2
-# For a user's own cues on shared lessons. Those that take longer are loaded in their next chats.
-_CUES_SHARE = 0.1
-
-
-@dataclass
-class _Attempt:
-    """How one chat's choice of lessons went, for the health report."""
-
-    began_at: float
-    turn: ChatTurn
-    embedder: ObservedEmbedder | None = None
-    index_current: bool = True
-    chosen: bool = False
-    error: Exception | None = None
-
-    @property
-    def shortfall(self) -> Shortfall | None:
-        if not self.chosen:
-            if isinstance(self.error, OutOfTimeError):
-                return "time"
-            return "store" if isinstance(self.error, StoreError) else "error"
-        if self.embedder and self.embedder.failed:
-            return "embedder"
-        return None if self.index_current else "loading"
 
 
 def _attach_blocks(body: dict[str, Any], blocks: list[list[Any]]) -> None:
@@ -125,15 +94,12 @@ class Filter:
     def __init__(self) -> None:
         self.valves = self.Valves()
         self._runtime = Runtime("filter_lessons.py")
-        # A chat's thread waits for the embedder, so in a burst each needs its own. They start as they are needed.
-        self._threads = ThreadPoolExecutor(MAX_CHATS_AT_ONCE, "lessonbook-chat")
-        self._turns = Turns()
-        self._recorder = Recorder(self._runtime, self._turns)
+        self._clock = ChatClock()
+        self._chooser = Chooser(self._runtime)
+        self._recorder = Recorder(self._runtime, self._clock)
         self._status = StatusSender(self._runtime)
-        self._chat_embedder = ChatEmbedder()
-        self._index: LessonIndex | None = None
         self._written: Settings | None = None
-        self._care = EmbedderCare(self._runtime, self._chat_embedder)
+        self._care = EmbedderCare(self._runtime, self._chooser.embedder)
 
     async def inlet(
         self,
@@ -146,9 +112,7 @@ class Filter:
     ) -> dict[str, Any]:
         """Choose this turn's lessons, and record what the reply was given."""
         user = __user__ or {}
-        budget = self.valves.time_budget_ms / 1000
-        deadline = time.monotonic() + 0.9 * budget
-        attempt = _Attempt(time.time(), self._turns.of_chat(budget, deadline))
+        attempt = Attempt(self._clock, self.valves.time_budget_ms / 1000)
         app = getattr(__request__, "app", None)
         try:
             metadata = {} if __metadata__ is None else __metadata__
@@ -156,34 +120,29 @@ class Filter:
             if not _user_valve(user, "enabled") or not user_positions(body.get("messages")):
                 return body
             settings = self.valves.settings()
-            self._turns.under_way += 1
-            try:
-                async with asyncio.timeout(0.85 * budget):
+            with self._clock.timing_chat():
+                async with attempt.asking_host():
                     request, chat = await read_turn(body, plain_id(user.get("id")), metadata, __model__ or {})
-                    chosen = await self._choose(
-                        app, settings, request, chat, metadata.get("folder_id"), budget, attempt
-                    )
-            except TimeoutError:
-                raise attempt.turn.late from None
-            finally:
-                self._turns.under_way -= 1
+                chosen = await self._chooser.choose(app, settings, request, chat, metadata.get("folder_id"), attempt)
             blocks = [[text, *astuple(turn_in(chat, number))] for number, text in chosen.blocks.items()]
             matched = any(candidate.used for candidate in chosen.injection.candidates)
             metadata[_CHOICE] = [blocks, request.id, request.model, chosen.injection.domain, matched]
             if __metadata__ is None or host_version() < (0, 11, 2):
                 _attach_blocks(body, blocks)
             attempt.chosen = True
+            left = max(attempt.left_of(CHOICE_SHARE + REPORT_SHARE), 0.005)
             with suppress(TimeoutError):
-                async with asyncio.timeout(max(deadline - time.monotonic(), 0.005)):
-                    await self._report(settings, request, chosen, user, metadata, __event_emitter__, deadline)
+                async with asyncio.timeout(left):
+                    await self._report(settings, request, chosen, user, metadata, __event_emitter__, left)
             await self._start_background_tasks(app, settings)
             self._learn_of_host(app, request, chosen, metadata)
         except Exception as error:
             attempt.error, cause = error, self._runtime.report_error(error)
             if user.get("role") == "admin" and self._runtime.due(f"tell {user.get('id')} {cause}", 3600):
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(toast(__event_emitter__, "warning", f"Lessonbook: {cause}"), 0.1 * budget)
-        self._note_attempt(app, attempt, budget)
+                    async with asyncio.timeout(REPORT_SHARE * attempt.budget):
+                        await toast(__event_emitter__, "warning", f"Lessonbook: {cause}")
+        self._note_attempt(app, attempt)
         return body
 
     async def request(self, body: dict[str, Any], __metadata__: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -236,19 +195,18 @@ class Filter:
         request = InjectionRequest("", actor=User(user_id, tuple(groups)), **fields)
 
         def work(context: Context) -> PromptOutcome:
-            self._index = self._index or LessonIndex(context.store)
-            return try_prompt(context, self._index, request, lesson_id)
+            return try_prompt(context, self._chooser.index_of(context), request, lesson_id)
 
         embedder = await host_embedder(app, TRY_EMBED_SECONDS)
         return await self._runtime.call(work, settings=self.valves.settings(), embedder=embedder)
 
     async def retry_embedder(self, app: Any) -> None:
         """For "Retry now". The Action calls this by name."""
-        await self._care.retry(app, self._index, _EMBEDDER_SHARE * self.valves.time_budget_ms / 1000)
+        await self._care.retry(app, self._chooser.index, EMBEDDER_SHARE * self.valves.time_budget_ms / 1000)
 
-    def _note_attempt(self, app: Any, attempt: _Attempt, budget: float) -> None:
-        if attempt.embedder and attempt.chosen and self._index:
-            self._care.after_chat(app, self._index, attempt.embedder.state, _EMBEDDER_SHARE * budget)
+    def _note_attempt(self, app: Any, attempt: Attempt) -> None:
+        if attempt.embedder and attempt.chosen and (index := self._chooser.index):
+            self._care.after_chat(app, index, attempt.embedder.state, EMBEDDER_SHARE * attempt.budget)
         self._runtime.note_chat(attempt.began_at, attempt.shortfall, failed=attempt.error is not None)
 
     async def _after_reply(
@@ -264,40 +222,6 @@ class Filter:
         finally:
             await hand_over()
 
-    async def _choose(
-        self,
-        app: Any,
-        settings: Settings,
-        request: InjectionRequest,
-        chat: Chat,
-        folder_id: object,
-        budget: float,
-        attempt: _Attempt,
-    ) -> ChatInjection:
-        embedder = attempt.embedder = await self._chat_embedder.get(
-            app, _EMBEDDER_SHARE * budget, attempt.turn.set_aside
-        )
-
-        def choose(context: Context, request: InjectionRequest, knows_place: bool) -> ChatInjection | None:
-            index = self._index = self._index or LessonIndex(context.store)
-            wait, reader = (_INDEX_SHARE * budget, request.actor) if knows_place else (0, None)
-            current = index.refresh(embedder.name if embedder else None, wait=wait, first_for=reader)
-            if not knows_place and (index.depends_on_place or not current):
-                return None
-            attempt.index_current = current
-            patience = _CUES_SHARE * budget
-            with attempt.turn:
-                return inject_into_chat(
-                    context, index, request, chat, api_client=not request.chat_id, patience=patience
-                )
-
-        run, chosen = partial(self._runtime.call, threads=self._threads, settings=settings, embedder=embedder), None
-        if self._index and not self._index.depends_on_place:
-            chosen = await run(partial(choose, request=request, knows_place=False))
-        while chosen is None:
-            chosen = await run(partial(choose, request=await with_places(request, folder_id), knows_place=True))
-        return chosen
-
     async def _report(
         self,
         settings: Settings,
@@ -306,7 +230,7 @@ class Filter:
         user: dict[str, Any],
         metadata: dict[str, Any],
         emit: Emitter | None,
-        deadline: float,
+        seconds: float,
     ) -> None:
         """Record the reply, then show the status line and any notices that wait for this user."""
         reply, line = chosen.reply, status_line(chosen)
@@ -325,7 +249,7 @@ class Filter:
 
         try:
             due = reply.id or chosen.state or settings != self._written
-            notices = await self._recorder.write(write, deadline - time.monotonic() - 0.02) if due else []
+            notices = await self._recorder.write(write, seconds - 0.02) if due else []
         except Exception:  # Not `finally`: once the time is up, nothing would bound the wait.
             await show_status()
             raise

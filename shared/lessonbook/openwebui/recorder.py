@@ -9,18 +9,21 @@ from contextlib import suppress
 
 from lessonbook.app.context import Context
 from lessonbook.errors import StoreBusyError, StoreError
+from lessonbook.openwebui.chat_clock import ChatClock
 from lessonbook.openwebui.runtime import Runtime
-from lessonbook.openwebui.turns import Turns
 
 _MOST_WAITING = 2_000
 _LONGEST_WAIT_SECONDS = 0.25
 _STALE_SECONDS = 60
+# With more chats than this under way, their records wait, though only for so long.
+_BURST_CHATS = 8
+_LONGEST_LULL_WAIT_SECONDS = 2
 _NOT_RECORDING = "The store has taken no writes for a while, so replies are not being recorded."
 
 
 class Recorder:
-    def __init__(self, runtime: Runtime, turns: Turns) -> None:
-        self._runtime, self._turns = runtime, turns
+    def __init__(self, runtime: Runtime, clock: ChatClock) -> None:
+        self._runtime, self._clock = runtime, clock
         self._thread = ThreadPoolExecutor(1, "lessonbook-recorder")
         self._room = threading.Semaphore(_MOST_WAITING)
 
@@ -33,7 +36,8 @@ class Recorder:
 
         def run() -> list[str] | Exception:
             try:
-                self._turns.wait_for_lull(deadline)
+                while self._clock.under_way > _BURST_CHATS and time.monotonic() < deadline + _LONGEST_LULL_WAIT_SECONDS:
+                    time.sleep(0.02)
                 while time.monotonic() < deadline + _STALE_SECONDS:  # The host cannot exit until this queue is empty.
                     with suppress(StoreBusyError):
                         return work(self._runtime.context(), lambda: time.monotonic() < deadline - 0.02) or []
