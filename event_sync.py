@@ -1904,6 +1904,9 @@ _LIST_FIELDS = tuple(one.name for one in LESSONS.c if isinstance(one.type, JSON)
 # SQLite keeps no statistics, and would find one user's lessons by reading all that are active. No index fits this form.
 UNINDEXED_STATUS = LESSONS.c.status + ""
 
+# An index serves two ranges, and not "unequal".
+_SHARED_RANGES = LESSONS.c.audience < PRIVATE, LESSONS.c.audience > PRIVATE
+
 
 def lesson_from_row(row: Row[Any]) -> Lesson:
     """Of a row that begins with the table's columns. By position, which is ten times faster than by name."""
@@ -2029,8 +2032,8 @@ def seen_by(reader: Actor) -> ColumnElement[bool]:
     audience = LESSONS.c.audience
     if isinstance(reader, StoreOwner):
         return true()
-    if reader.is_admin:  # An index serves two ranges, and not "unequal".
-        return _own_or(reader, audience < PRIVATE, audience > PRIVATE)
+    if reader.is_admin:
+        return _own_or(reader, *_SHARED_RANGES)
     return _own_or(reader, audience.in_(reader.audiences) & UNINDEXED_STATUS.in_(["active", "paused"]))
 
 
@@ -2537,6 +2540,11 @@ _ASK_FOR_COUNT = TextClause(
     " ON CONFLICT (kind, subject) DO UPDATE SET token = :token"
 )
 
+_ASK_FOR_ALL_RATERS = TextClause(
+    "INSERT INTO lessonbook_backlog (kind, subject, token) SELECT DISTINCT 'rater', user_id, :token"
+    " FROM lessonbook_tallies WHERE topic = :topic ON CONFLICT (kind, subject) DO UPDATE SET token = excluded.token"
+)
+
 _CLEAR_BACKLOG = BACKLOG.delete().where(
     BACKLOG.c.kind == bindparam("of"), BACKLOG.c.subject.in_(bindparam("subjects", expanding=True))
 )
@@ -2556,6 +2564,11 @@ def add_to_backlog(connection: Connection, kind: BacklogKind, subjects: Iterable
     token = secrets.token_hex(8)
     if rows := [{"kind": kind, "subject": subject, "token": token} for subject in subjects]:
         connection.execute(_ASK_FOR_COUNT, rows)
+
+
+def add_raters_to_backlog(connection: Connection, topic: str) -> None:
+    """All who have a total on the topic, in one statement."""
+    connection.execute(_ASK_FOR_ALL_RATERS, {"topic": topic, "token": secrets.token_hex(8)})
 
 
 def renew_if_owed(connection: Connection, kind: BacklogKind, subject: str) -> None:
@@ -2602,7 +2615,16 @@ _TOTALS_ON_TOPIC = select(RATING_TOTALS).where(_ON_TOPIC)
 
 _TOTALS_OF_MODELS = _TOTALS_ON_TOPIC.where(RATING_TOTALS.c.model.in_(bindparam("models", expanding=True)))
 
-_TOTAL_AFTER_MANY = select(RATING_TOTALS.c.model).where(_ON_TOPIC).offset(bindparam("many")).limit(1)
+_TOTALS_ON_TOPICS = select(RATING_TOTALS).where(RATING_TOTALS.c.topic.in_(bindparam("topics", expanding=True)))
+
+_AFTER_MANY = select(RATING_TOTALS.c.model).offset(bindparam("many")).limit(1)
+
+_TOTAL_AFTER_MANY = _AFTER_MANY.where(_ON_TOPIC)
+
+_POPULAR_AMONG = select(LESSONS.c.id).where(
+    LESSONS.c.id.in_(bindparam("ids", expanding=True)),
+    _AFTER_MANY.where(RATING_TOTALS.c.topic == LESSON_TOPIC + LESSONS.c.id).scalar_subquery().is_not(None),
+)
 
 
 class _TotalsTable:
@@ -2652,6 +2674,19 @@ def read_rating_totals(
 
 def has_many_totals(connection: Connection, topic: str) -> bool:
     return connection.scalar(_TOTAL_AFTER_MANY, {"on": topic, "many": MANY_TOTALS}) is not None
+
+
+def popular_among(connection: Connection, lesson_ids: Sequence[str]) -> Sequence[str]:
+    """Those that have many totals."""
+    return connection.scalars(_POPULAR_AMONG, {"ids": lesson_ids, "many": MANY_TOTALS}).all()
+
+
+def totals_by_lesson(connection: Connection, ids: Sequence[str]) -> dict[str, dict[tuple[str, str], RatingTotal]]:
+    """As `read_rating_totals`, for each of these lessons."""
+    found: dict[str, dict[tuple[str, str], RatingTotal]] = {name: {} for name in ids}
+    for row in connection.execute(_TOTALS_ON_TOPICS, {"topics": [LESSON_TOPIC + name for name in ids]}).all():
+        found[row[0].removeprefix(LESSON_TOPIC)][row[1], row[2]] = RatingTotal(*row[3:])
+    return found
 
 
 def take_totals_of(connection: Connection, users: Collection[str]) -> set[str]:
@@ -2768,9 +2803,11 @@ def put_evidence(connection: Connection, by_lesson: Mapping[str, Mapping[str, fl
 
 def refresh_evidence(connection: Connection, half_life: float, lesson_ids: Collection[str]) -> int:
     """Popular lessons go into the backlog. Returns how many totals it read for the others."""
-    popular = [name for name in lesson_ids if has_many_totals(connection, LESSON_TOPIC + name)]
+    if not lesson_ids:
+        return 0
+    popular = popular_among(connection, list(lesson_ids))
     add_to_backlog(connection, "popular", popular)
-    totals = {name: read_rating_totals(connection, LESSON_TOPIC + name) for name in lesson_ids if name not in popular}
+    totals = totals_by_lesson(connection, [name for name in lesson_ids if name not in popular])
     if totals:
         put_evidence(connection, {name: summed_evidence(found, half_life) for name, found in totals.items()})
     return sum(map(len, totals.values()))
@@ -3277,7 +3314,7 @@ def ratings_calling_wrong(connection: Connection, lesson_id: str, user: str) -> 
 # Keeps the cached totals in step with the ratings: one rating at a time, or one person's anew.
 
 # How much one step of a recount may do, in ratings. Reading one total costs about a twentieth of counting one.
-RECOUNT_STEP = 150
+RECOUNT_STEP = 100
 
 _TOTALS_PER_RATING = 20
 
@@ -3342,7 +3379,8 @@ def recount_raters(connection: Connection, users: Collection[str]) -> None:
 
 
 def recount_everyone(connection: Connection) -> None:
-    recount_raters(connection, {rater for _, rater in read_rating_totals(connection, ALL_TOPICS)})
+    add_raters_to_backlog(connection, ALL_TOPICS)
+    recount_raters(connection, ())
 
 
 def forget_rater(connection: Connection, user: str) -> None:

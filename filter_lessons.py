@@ -1914,6 +1914,9 @@ _LIST_FIELDS = tuple(one.name for one in LESSONS.c if isinstance(one.type, JSON)
 # SQLite keeps no statistics, and would find one user's lessons by reading all that are active. No index fits this form.
 UNINDEXED_STATUS = LESSONS.c.status + ""
 
+# An index serves two ranges, and not "unequal".
+_SHARED_RANGES = LESSONS.c.audience < PRIVATE, LESSONS.c.audience > PRIVATE
+
 
 def lesson_from_row(row: Row[Any]) -> Lesson:
     """Of a row that begins with the table's columns. By position, which is ten times faster than by name."""
@@ -2034,8 +2037,8 @@ def seen_by(reader: Actor) -> ColumnElement[bool]:
     audience = LESSONS.c.audience
     if isinstance(reader, StoreOwner):
         return true()
-    if reader.is_admin:  # An index serves two ranges, and not "unequal".
-        return _own_or(reader, audience < PRIVATE, audience > PRIVATE)
+    if reader.is_admin:
+        return _own_or(reader, *_SHARED_RANGES)
     return _own_or(reader, audience.in_(reader.audiences) & UNINDEXED_STATUS.in_(["active", "paused"]))
 
 

@@ -22,6 +22,10 @@ _ASK_FOR_COUNT = TextClause(
     "INSERT INTO lessonbook_backlog (kind, subject, token) VALUES (:kind, :subject, :token)"
     " ON CONFLICT (kind, subject) DO UPDATE SET token = :token"
 )
+_ASK_FOR_ALL_RATERS = TextClause(
+    "INSERT INTO lessonbook_backlog (kind, subject, token) SELECT DISTINCT 'rater', user_id, :token"
+    " FROM lessonbook_tallies WHERE topic = :topic ON CONFLICT (kind, subject) DO UPDATE SET token = excluded.token"
+)
 _CLEAR_BACKLOG = BACKLOG.delete().where(
     BACKLOG.c.kind == bindparam("of"), BACKLOG.c.subject.in_(bindparam("subjects", expanding=True))
 )
@@ -39,6 +43,11 @@ def add_to_backlog(connection: Connection, kind: BacklogKind, subjects: Iterable
     token = secrets.token_hex(8)
     if rows := [{"kind": kind, "subject": subject, "token": token} for subject in subjects]:
         connection.execute(_ASK_FOR_COUNT, rows)
+
+
+def add_raters_to_backlog(connection: Connection, topic: str) -> None:
+    """All who have a total on the topic, in one statement."""
+    connection.execute(_ASK_FOR_ALL_RATERS, {"topic": topic, "token": secrets.token_hex(8)})
 
 
 def renew_if_owed(connection: Connection, kind: BacklogKind, subject: str) -> None:

@@ -5,7 +5,7 @@ from sqlalchemy import Connection, func, select
 from lessonbook.records.lessons import EVERYONE, PRIVATE
 from lessonbook.store.episodes import episode_counts
 from lessonbook.store.jobs import count_jobs
-from lessonbook.store.lessons import count_lessons
+from lessonbook.store.lessons import IS_SHARED, UNINDEXED_STATUS, count_lessons
 from lessonbook.store.ratings import count_thumbs
 from lessonbook.store.tables import ALL_TABLES, ERRORS, LESSONS, REPLIES, short_name
 
@@ -15,7 +15,7 @@ def store_counts(connection: Connection) -> dict[str, int]:
     status, in_use = LESSONS.c.status, LESSONS.c.status.in_(["active", "paused"])
     return {
         "lessons": count_lessons(connection, in_use),
-        "shared": count_lessons(connection, in_use, LESSONS.c.audience != PRIVATE),
+        "shared": count_lessons(connection, UNINDEXED_STATUS.in_(["active", "paused"]), IS_SHARED),
         "paused": count_lessons(connection, status == "paused"),
         "drafts": count_lessons(connection, status == "draft"),
         "proposed": count_lessons(connection, status == "proposed"),

@@ -14,7 +14,7 @@ from lessonbook.scoring.trust import ModelRecord
 from lessonbook.scoring.votes import reined_in
 from lessonbook.settings import Settings
 from lessonbook.store.backlog import add_to_backlog, backlog_of, clear_backlog
-from lessonbook.store.rating_totals import LESSON_TOPIC, has_many_totals, read_rating_totals, summed_by_model
+from lessonbook.store.rating_totals import popular_among, summed_by_model, totals_by_lesson
 from lessonbook.store.replies import reply_from_row
 from lessonbook.store.tables import EVIDENCE, MODEL_TOTALS, REPLIES, USES, VOTES
 
@@ -46,9 +46,11 @@ def put_evidence(connection: Connection, by_lesson: Mapping[str, Mapping[str, fl
 
 def refresh_evidence(connection: Connection, half_life: float, lesson_ids: Collection[str]) -> int:
     """Popular lessons go into the backlog. Returns how many totals it read for the others."""
-    popular = [name for name in lesson_ids if has_many_totals(connection, LESSON_TOPIC + name)]
+    if not lesson_ids:
+        return 0
+    popular = popular_among(connection, list(lesson_ids))
     add_to_backlog(connection, "popular", popular)
-    totals = {name: read_rating_totals(connection, LESSON_TOPIC + name) for name in lesson_ids if name not in popular}
+    totals = totals_by_lesson(connection, [name for name in lesson_ids if name not in popular])
     if totals:
         put_evidence(connection, {name: summed_evidence(found, half_life) for name, found in totals.items()})
     return sum(map(len, totals.values()))

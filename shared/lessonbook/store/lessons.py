@@ -19,6 +19,9 @@ _LESSON_FIELDS = tuple({"user_id": "user", "applies_when": "when"}.get(one.name,
 _LIST_FIELDS = tuple(one.name for one in LESSONS.c if isinstance(one.type, JSON))
 # SQLite keeps no statistics, and would find one user's lessons by reading all that are active. No index fits this form.
 UNINDEXED_STATUS = LESSONS.c.status + ""
+# An index serves two ranges, and not "unequal".
+_SHARED_RANGES = LESSONS.c.audience < PRIVATE, LESSONS.c.audience > PRIVATE
+IS_SHARED = LESSONS.c.id.in_(union_all(*(select(LESSONS.c.id).where(part).correlate(None) for part in _SHARED_RANGES)))
 
 
 def lesson_from_row(row: Row[Any]) -> Lesson:
@@ -211,6 +214,6 @@ def seen_by(reader: Actor) -> ColumnElement[bool]:
     audience = LESSONS.c.audience
     if isinstance(reader, StoreOwner):
         return true()
-    if reader.is_admin:  # An index serves two ranges, and not "unequal".
-        return _own_or(reader, audience < PRIVATE, audience > PRIVATE)
+    if reader.is_admin:
+        return _own_or(reader, *_SHARED_RANGES)
     return _own_or(reader, audience.in_(reader.audiences) & UNINDEXED_STATUS.in_(["active", "paused"]))

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Row, Table, case, func, select
 
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import PRIVATE, Lesson
-from lessonbook.store.lessons import lesson_from_row, written_by
+from lessonbook.store.lessons import UNINDEXED_STATUS, lesson_from_row, seen_by, written_by
 from lessonbook.store.tables import CHECKS, LESSONS, REPEATS, USES
 
 Neglect = Literal["expired", "conflicting", "unused"]
@@ -60,23 +60,21 @@ def neglected_lessons(
     connection: Connection, actor: Actor, now: float, unused_since: float, limit: int
 ) -> dict[Neglect, tuple[list[Lesson], int, int]]:
     """For each kind: the oldest that the actor can mend, how many of those there are, and how many private ones."""
-    older, expired = LESSONS.alias(), func.coalesce(LESSONS.c.until, now) < now
+    older, current = LESSONS.alias(), func.coalesce(LESSONS.c.until, now) >= now
     in_force = older.c.id == LESSONS.c.older_id, older.c.status == "active", func.coalesce(older.c.until, now) >= now
+    linked = LESSONS.c.older_id > "", LESSONS.c.relation == "conflict"  # An index serves the first.
     was_used = select(USES).where(USES.c.lesson_id == LESSONS.c.id).exists()
-    conditions: dict[Neglect, ColumnElement[bool]] = {
-        "expired": expired,
-        "conflicting": (LESSONS.c.relation == "conflict") & ~expired & select(older.c.id).where(*in_force).exists(),
-        "unused": (LESSONS.c.created_at < unused_since) & ~expired & ~was_used,
+    conditions: dict[Neglect, Sequence[ColumnElement[bool]]] = {
+        "expired": [LESSONS.c.until < now],
+        "conflicting": [*linked, current, select(older.c.id).where(*in_force).exists()],
+        "unused": [LESSONS.c.created_at < unused_since, current, ~was_used],
     }
-    wanted = LESSONS.c.status == "active", _counted_for(actor, LESSONS)
-    # An admin's are all the lessons in the store, so they are gone through once.
-    counts = (
-        func.count().filter(*both) for one in conditions.values() for both in ((_is_shown_to(actor), one), (one,))
-    )
-    numbers = connection.execute(select(*counts).select_from(LESSONS).where(*wanted)).one()
-    oldest = select(LESSONS).where(*wanted, _is_shown_to(actor)).order_by(LESSONS.c.created_at, LESSONS.c.id)
+    counts = select(func.count().filter(_is_shown_to(actor)), func.count()).select_from(LESSONS)
+    oldest = select(LESSONS).where(seen_by(actor), _is_shown_to(actor)).order_by(LESSONS.c.created_at, LESSONS.c.id)
     found = {}
-    for (why, condition), shown, total in zip(conditions.items(), numbers[::2], numbers[1::2], strict=True):
-        listed = connection.execute(oldest.where(condition).limit(limit)) if shown else ()
+    for why, condition in conditions.items():
+        wanted = UNINDEXED_STATUS == "active", _counted_for(actor, LESSONS), *condition
+        shown, total = connection.execute(counts.where(*wanted)).one()
+        listed = connection.execute(oldest.where(*wanted).limit(limit)) if shown else ()
         found[why] = [lesson_from_row(row) for row in listed], shown, total - shown
     return found

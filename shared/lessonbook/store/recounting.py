@@ -11,7 +11,14 @@ from lessonbook.records.ratings import Rating, Reply, Vote
 from lessonbook.scoring.rating_totals import RatingTotal
 from lessonbook.scoring.votes import votes_of
 from lessonbook.settings import Settings
-from lessonbook.store.backlog import BacklogKind, add_to_backlog, backlog_of, clear_backlog, renew_if_owed
+from lessonbook.store.backlog import (
+    BacklogKind,
+    add_raters_to_backlog,
+    add_to_backlog,
+    backlog_of,
+    clear_backlog,
+    renew_if_owed,
+)
 from lessonbook.store.evidence import put_evidence, refresh_evidence
 from lessonbook.store.meta import read_meta, read_settings, write_meta
 from lessonbook.store.rating_totals import (
@@ -21,7 +28,6 @@ from lessonbook.store.rating_totals import (
     TOTALS_BY_MODEL,
     TOTALS_BY_RATER,
     has_many_totals,
-    read_rating_totals,
     summed_by_model,
     take_totals_of,
 )
@@ -30,7 +36,7 @@ from lessonbook.store.replies import outdate_replies, reply_from_row
 from lessonbook.store.tables import LESSONS, MODEL_TOTALS, RATING_TOTALS, RATINGS, REPLIES, VOTES
 
 # How much one step of a recount may do, in ratings. Reading one total costs about a twentieth of counting one.
-RECOUNT_STEP = 150
+RECOUNT_STEP = 100
 _TOTALS_PER_RATING = 20
 _COST_OF_A_RATER = 10
 
@@ -92,7 +98,8 @@ def recount_raters(connection: Connection, users: Collection[str]) -> None:
 
 
 def recount_everyone(connection: Connection) -> None:
-    recount_raters(connection, {rater for _, rater in read_rating_totals(connection, ALL_TOPICS)})
+    add_raters_to_backlog(connection, ALL_TOPICS)
+    recount_raters(connection, ())
 
 
 def forget_rater(connection: Connection, user: str) -> None:
