@@ -141,7 +141,7 @@ from sqlalchemy import (
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException as StarletteHTTPException
-from starlette.responses import JSONResponse
+from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -19807,7 +19807,7 @@ function trySection() {
 }
 
 /** @param {Trial} trial */
-function trialResults({ text, lessons, book, book_note, off }) {
+function trialResults({ text, lessons, book, book_note, words_only, off }) {
   const given = lessons.filter((lesson) => lesson.used).map(trialCard);
   const leftOut = lessons.filter((lesson) => !lesson.used).map(trialCard);
   const nothing = emptyState("No lesson fits", "If one should, find it below and ask why not.");
@@ -19816,6 +19816,7 @@ function trialResults({ text, lessons, book, book_note, off }) {
   const exactText = text && element("details.pad", summary, element("div", element("pre", text)));
   return [
     off && hindranceNote(off, "", drawPage),
+    words_only && element("p.note", "The embedder does not answer, so this was matched on words only."),
     element("p.note.info", `${modelName(lastTrial.model) || "This model"} ${book_note}`),
     element("h2", "Would be given"),
     element("div.card", given.length > 0 ? given : nothing, rest, exactText),
@@ -22860,12 +22861,30 @@ class PromptOutcome(TypedDict):
     candidates: dict[str, dict[str, Any]]  # `used`, `relevance`, `basis` and `crowded_out` by lesson, best first
     book: list[str]
     book_note: str
+    words_only: bool  # because the embedder failed
     match: dict[str, Any] | None  # the fields of the asked lesson's Match, if it has one
+
+
+class _WatchedEmbedder:
+    """The matcher passes over a failure, and goes on with words."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self.name, self._embedder, self.failed = embedder.name, embedder, False
+
+    def embed(self, texts: list[str]) -> Floats:
+        if self.failed:
+            raise EmbedderError("The embedder has just failed.")
+        self.failed = True
+        rows = embed_texts(self._embedder, texts)
+        self.failed = not rows.any()
+        return rows
 
 
 def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, asked_id: str) -> PromptOutcome:
     """As the first turn of a chat. Nothing is recorded."""
-    index.refresh(context.embedder.name if context.embedder else None)
+    embedder = _WatchedEmbedder(context.embedder) if context.embedder else None
+    context = replace(context, embedder=embedder)
+    index.refresh(embedder.name if embedder else None)
     chosen = inject_into_chat(context, index, request, Chat([request.prompt], [0]), api_client=False, explain=True)
     ranked = index.rank(request.prompt, request.actor, embedder=context.embedder, limit=_WHOLE_RANKING * bool(asked_id))
     return {
@@ -22881,6 +22900,7 @@ def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, 
         },
         "book": [lesson.id for lesson in chosen.new_book],
         "book_note": BOOK_REASON_NOTES[chosen.book_reason],
+        "words_only": bool(embedder and embedder.failed),
         "match": next((asdict(match) for match in ranked.matches if match.lesson_id == asked_id), None),
     }
 
@@ -23033,7 +23053,7 @@ async def page_try(visit: ThisVisit, trial: PromptTrial) -> dict[str, Any]:
     ]
     hindrances = {"off": off and vars(off), "why_not": asked and vars(off or asked)}
     book = {"book": len(outcome["book"]), "book_note": outcome["book_note"]}
-    return {"text": outcome["text"], "lessons": lessons, **book, **hindrances}
+    return {"text": outcome["text"], "lessons": lessons, "words_only": outcome["words_only"], **book, **hindrances}
 
 
 async def page_mend(visit: ThisVisit, mending: Mending) -> dict[str, Any]:
@@ -23212,7 +23232,8 @@ class _MountedPage:
         action, valves = await active_action(app)
         if action is None:
             self.action = None
-            return JsonAnswer({"detail": _ACTION_IS_OFF}, 404)
+            opened = "text/html" in request.headers.get("accept", "")
+            return PlainTextResponse(_ACTION_IS_OFF, 404) if opened else JsonAnswer({"detail": _ACTION_IS_OFF}, 404)
         if action is not self.action:  # It was saved again through another worker, and its own code must answer.
             action.wake_lessonbook(app)
             if app.state.lessonbook_page is not self:

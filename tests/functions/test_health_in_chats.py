@@ -226,3 +226,13 @@ def test_retry_now_asks_the_embedder_while_an_earlier_call_still_hangs(taught, e
     taught.runner.run(taught.filter.retry_embedder(taught.request.app))
     assert health()["embedder"]["problem"] == ""
     hanging.set()
+
+
+def test_trying_a_prompt_says_when_the_embedder_fails(taught, embedder):
+    def tried():
+        outcome = taught.runner.run(taught.filter.try_for_page(taught.request.app, "ann", [], "", prompt=INVOICE))
+        return EUR in outcome["text"], outcome["words_only"]
+
+    assert tried() == (True, False)
+    embedder.fault = refuse
+    assert tried() == (True, True)

@@ -201,7 +201,8 @@ def test_health_takes_an_api_key(host):
 def test_the_page_is_gone_while_the_function_is_off(host, people):
     host.admin.post(f"/api/v1/functions/id/{ACTION}/toggle")
     try:
-        assert requests.get(f"{host.url}/lessonbook", timeout=60).status_code == 404
+        opened = requests.get(f"{host.url}/lessonbook", headers={"Accept": "text/html"}, timeout=60)
+        assert (opened.status_code, opened.headers["Content-Type"]) == (404, "text/plain; charset=utf-8")
         assert call(people.owner, "lessons").status_code == 404
     finally:
         host.admin.post(f"/api/v1/functions/id/{ACTION}/toggle")

@@ -1,6 +1,6 @@
 """What a prompt would be given. The result is plain data, since the Filter hands it to the Action."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, TypedDict
 
 from lessonbook.app.chat import inject_into_chat
@@ -8,7 +8,11 @@ from lessonbook.app.context import Context
 from lessonbook.app.inject import InjectionRequest
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.app.whole_book import BOOK_REASON_NOTES
+from lessonbook.errors import EmbedderError
+from lessonbook.matching.terms import Floats
+from lessonbook.matching.vectors import embed_texts
 from lessonbook.records.blocks import Chat
+from lessonbook.records.models import Embedder
 
 _WHOLE_RANKING = 1_000_000
 
@@ -18,12 +22,30 @@ class PromptOutcome(TypedDict):
     candidates: dict[str, dict[str, Any]]  # `used`, `relevance`, `basis` and `crowded_out` by lesson, best first
     book: list[str]
     book_note: str
+    words_only: bool  # because the embedder failed
     match: dict[str, Any] | None  # the fields of the asked lesson's Match, if it has one
+
+
+class _WatchedEmbedder:
+    """The matcher passes over a failure, and goes on with words."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self.name, self._embedder, self.failed = embedder.name, embedder, False
+
+    def embed(self, texts: list[str]) -> Floats:
+        if self.failed:
+            raise EmbedderError("The embedder has just failed.")
+        self.failed = True
+        rows = embed_texts(self._embedder, texts)
+        self.failed = not rows.any()
+        return rows
 
 
 def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, asked_id: str) -> PromptOutcome:
     """As the first turn of a chat. Nothing is recorded."""
-    index.refresh(context.embedder.name if context.embedder else None)
+    embedder = _WatchedEmbedder(context.embedder) if context.embedder else None
+    context = replace(context, embedder=embedder)
+    index.refresh(embedder.name if embedder else None)
     chosen = inject_into_chat(context, index, request, Chat([request.prompt], [0]), api_client=False, explain=True)
     ranked = index.rank(request.prompt, request.actor, embedder=context.embedder, limit=_WHOLE_RANKING * bool(asked_id))
     return {
@@ -39,5 +61,6 @@ def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, 
         },
         "book": [lesson.id for lesson in chosen.new_book],
         "book_note": BOOK_REASON_NOTES[chosen.book_reason],
+        "words_only": bool(embedder and embedder.failed),
         "match": next((asdict(match) for match in ranked.matches if match.lesson_id == asked_id), None),
     }

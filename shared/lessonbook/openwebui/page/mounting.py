@@ -5,6 +5,7 @@ from typing import Any
 
 from fastapi import HTTPException, Request
 from starlette.datastructures import MutableHeaders
+from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -80,7 +81,8 @@ class _MountedPage:
         action, valves = await active_action(app)
         if action is None:
             self.action = None
-            return JsonAnswer({"detail": _ACTION_IS_OFF}, 404)
+            opened = "text/html" in request.headers.get("accept", "")
+            return PlainTextResponse(_ACTION_IS_OFF, 404) if opened else JsonAnswer({"detail": _ACTION_IS_OFF}, 404)
         if action is not self.action:  # It was saved again through another worker, and its own code must answer.
             action.wake_lessonbook(app)
             if app.state.lessonbook_page is not self:

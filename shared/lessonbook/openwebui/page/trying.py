@@ -68,7 +68,7 @@ async def page_try(visit: ThisVisit, trial: PromptTrial) -> dict[str, Any]:
     ]
     hindrances = {"off": off and vars(off), "why_not": asked and vars(off or asked)}
     book = {"book": len(outcome["book"]), "book_note": outcome["book_note"]}
-    return {"text": outcome["text"], "lessons": lessons, **book, **hindrances}
+    return {"text": outcome["text"], "lessons": lessons, "words_only": outcome["words_only"], **book, **hindrances}
 
 
 async def page_mend(visit: ThisVisit, mending: Mending) -> dict[str, Any]:

@@ -188,6 +188,7 @@ interface Trial {
   book: number;
   /** What this model gets and why, as a sentence that lacks its subject. */
   book_note: string;
+  words_only: boolean;
   /** Why this user gets no lessons at all from this model. */
   off: Hindrance | null;
   why_not: Hindrance | null;

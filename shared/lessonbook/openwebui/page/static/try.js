@@ -32,7 +32,7 @@ function trySection() {
 }
 
 /** @param {Trial} trial */
-function trialResults({ text, lessons, book, book_note, off }) {
+function trialResults({ text, lessons, book, book_note, words_only, off }) {
   const given = lessons.filter((lesson) => lesson.used).map(trialCard);
   const leftOut = lessons.filter((lesson) => !lesson.used).map(trialCard);
   const nothing = emptyState("No lesson fits", "If one should, find it below and ask why not.");
@@ -41,6 +41,7 @@ function trialResults({ text, lessons, book, book_note, off }) {
   const exactText = text && element("details.pad", summary, element("div", element("pre", text)));
   return [
     off && hindranceNote(off, "", drawPage),
+    words_only && element("p.note", "The embedder does not answer, so this was matched on words only."),
     element("p.note.info", `${modelName(lastTrial.model) || "This model"} ${book_note}`),
     element("h2", "Would be given"),
     element("div.card", given.length > 0 ? given : nothing, rest, exactText),
