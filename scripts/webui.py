@@ -77,8 +77,9 @@ def webui_environment(directory: Path, provider_url: str, secret: str, embedder:
     }
 
 
-def webui_command(port: int, python: str | None = None) -> list[str]:
-    return [python or sys.executable, "-c", _SERVE, "serve", "--host", "127.0.0.1", "--port", str(port)]
+def webui_command(port: int, python: str | None = None, first: str = "") -> list[str]:
+    """`first` is Python to run before the host is imported."""
+    return [python or sys.executable, "-c", f"{first}\n{_SERVE}", "serve", "--host", "127.0.0.1", "--port", str(port)]
 
 
 class Server:

@@ -1,5 +1,6 @@
 """A real Open WebUI for tests, with the admin's side of its REST API."""
 
+import os
 import subprocess
 import sys
 import time
@@ -16,6 +17,12 @@ from tests.support.host_user import PASSWORD, User, request
 FILTER, ACTION, EVENT = "lessonbook_filter", "lessonbook_feedback", "lessonbook_sync"
 PATIENT = {"time_budget_ms": 30_000}  # Filter valves under which a busy machine loses no lesson
 EVERYONE = [{"principal_type": "user", "principal_id": "*", "permission": "read"}]
+# A run makes hundreds of users and boots several hosts. Benchmarks get the host as it is.
+_ECONOMIES = """
+import functools, gc, bcrypt
+bcrypt.gensalt = functools.partial(bcrypt.gensalt, 4)
+gc.set_threshold(50_000)
+"""
 
 
 def wait_until(condition, what="the condition", timeout=60):
@@ -83,7 +90,7 @@ class Host:
         self.stop()
 
     def start(self):
-        command = webui_command(self.port, self.python)
+        command = webui_command(self.port, self.python, _ECONOMIES if "PYTEST_VERSION" in os.environ else "")
         self.server = Server("Open WebUI", command, f"{self.url}/health", self.directory / "host.log", self.env)
         self.server.wait_until_ready()
 
