@@ -11484,6 +11484,9 @@ _BACKGROUND_SECONDS = 120
 # Keeps a thread from spinning while the chats' clock stands still.
 _LEAST_WAIT_SECONDS = 0.005
 
+# A call that had less than this share of its time does not show that the embedder is slow.
+_FAIR_SHARE = 0.9
+
 # For "Try a prompt", where no chat is waiting.
 TRY_EMBED_SECONDS = 10
 
@@ -11500,6 +11503,15 @@ class OverdueCall:
     """The last embedder call that ran out of time. While it hangs, chats do not queue up behind it."""
 
     future: Future[Any] | None = None
+    since = 0.0  # when it has had all of a chat's time for the embedder, of which its own chat may have had less
+
+    @property
+    def hangs(self) -> bool:
+        return bool(self.future and not self.future.done() and time.monotonic() >= self.since)
+
+    def note(self, future: Future[Any], seconds_owed: float) -> None:
+        if self.future is None or self.future.done():
+            self.future, self.since = future, time.monotonic() + seconds_owed
 
 
 class HostEmbedder:
@@ -11527,7 +11539,7 @@ class HostEmbedder:
         return self._call(texts, self._query_prefix)
 
     def _call(self, texts: list[str], prefix: str | None) -> Any:
-        if (self._overdue.future and not self._overdue.future.done()) or self._loop.is_closed():
+        if self._overdue.hangs or self._loop.is_closed():
             raise _LateEmbedderError("The embedder has not answered an earlier call.")
         began = self._clock()
         if (seconds := min(self.seconds, self._ends_at - began)) <= 0:
@@ -11539,12 +11551,13 @@ class HostEmbedder:
         future = asyncio.run_coroutine_threadsafe(call(), self._loop)
         while not future.done() and (left := began + seconds - self._clock()) > 0:
             wait([future], max(left, _LEAST_WAIT_SECONDS))
-        if not future.done() and seconds < self.seconds / 2:
+        if not future.done() and seconds < _FAIR_SHARE * self.seconds:
+            self._overdue.note(future, self.seconds - seconds)
             raise _UnaskedEmbedderError("Too little time was left for the embedder.")
         try:
             return future.result(0)
         except TimeoutError:
-            self._overdue.future = future
+            self._overdue.note(future, 0)
             raise _LateEmbedderError(f"The embedder took over {seconds:.3g} s.") from None
         except Exception as error:
             raise EmbedderError(f"The embedder failed: {describe_error(error)}") from error
@@ -21671,7 +21684,7 @@ _SHORTFALL_WORDS = {
     "store": "went without lessons because the store failed",
     "time": "went without lessons because time_budget_ms ran out",
     "error": "went without lessons because of another error",
-    "crowd": "got only the lessons that always apply because too many chats came at once",
+    "crowd": "got only the lessons that always apply because time ran short, as when too many come at once",
     "embedder": "matched on words only because the embedder failed or time ran short",
     "loading": "may have missed lessons that were still loading",
 }
@@ -22869,15 +22882,23 @@ class _WatchedEmbedder:
     """The matcher passes over a failure, and goes on with words."""
 
     def __init__(self, embedder: Embedder) -> None:
-        self.name, self._embedder, self.failed = embedder.name, embedder, False
+        self.name, self._embedder = embedder.name, embedder
+        self._failed: bool | None = None  # until it is asked
 
     def embed(self, texts: list[str]) -> Floats:
-        if self.failed:
+        if self._failed:
             raise EmbedderError("The embedder has just failed.")
-        self.failed = True
+        self._failed = True
         rows = embed_texts(self._embedder, texts)
-        self.failed = not rows.any()
+        self._failed = not rows.any()
         return rows
+
+    def fails(self) -> bool:
+        """The matcher does not ask one that has never worked, since no lesson then has a vector."""
+        if self._failed is None:
+            with suppress(EmbedderError):
+                self.embed([EVERYDAY_PROMPTS[0]])
+        return bool(self._failed)
 
 
 def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, asked_id: str) -> PromptOutcome:
@@ -22900,7 +22921,7 @@ def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, 
         },
         "book": [lesson.id for lesson in chosen.new_book],
         "book_note": BOOK_REASON_NOTES[chosen.book_reason],
-        "words_only": bool(embedder and embedder.failed),
+        "words_only": bool(embedder and embedder.fails()),
         "match": next((asdict(match) for match in ranked.matches if match.lesson_id == asked_id), None),
     }
 

@@ -6677,15 +6677,23 @@ class _WatchedEmbedder:
     """The matcher passes over a failure, and goes on with words."""
 
     def __init__(self, embedder: Embedder) -> None:
-        self.name, self._embedder, self.failed = embedder.name, embedder, False
+        self.name, self._embedder = embedder.name, embedder
+        self._failed: bool | None = None  # until it is asked
 
     def embed(self, texts: list[str]) -> Floats:
-        if self.failed:
+        if self._failed:
             raise EmbedderError("The embedder has just failed.")
-        self.failed = True
+        self._failed = True
         rows = embed_texts(self._embedder, texts)
-        self.failed = not rows.any()
+        self._failed = not rows.any()
         return rows
+
+    def fails(self) -> bool:
+        """The matcher does not ask one that has never worked, since no lesson then has a vector."""
+        if self._failed is None:
+            with suppress(EmbedderError):
+                self.embed([EVERYDAY_PROMPTS[0]])
+        return bool(self._failed)
 
 
 def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, asked_id: str) -> PromptOutcome:
@@ -6708,7 +6716,7 @@ def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, 
         },
         "book": [lesson.id for lesson in chosen.new_book],
         "book_note": BOOK_REASON_NOTES[chosen.book_reason],
-        "words_only": bool(embedder and embedder.failed),
+        "words_only": bool(embedder and embedder.fails()),
         "match": next((asdict(match) for match in ranked.matches if match.lesson_id == asked_id), None),
     }
 
@@ -7163,6 +7171,9 @@ _SETUP_KEPT_SECONDS = 10
 # Keeps a thread from spinning while the chats' clock stands still.
 _LEAST_WAIT_SECONDS = 0.005
 
+# A call that had less than this share of its time does not show that the embedder is slow.
+_FAIR_SHARE = 0.9
+
 # For "Try a prompt", where no chat is waiting.
 TRY_EMBED_SECONDS = 10
 
@@ -7182,6 +7193,15 @@ class OverdueCall:
     """The last embedder call that ran out of time. While it hangs, chats do not queue up behind it."""
 
     future: Future[Any] | None = None
+    since = 0.0  # when it has had all of a chat's time for the embedder, of which its own chat may have had less
+
+    @property
+    def hangs(self) -> bool:
+        return bool(self.future and not self.future.done() and time.monotonic() >= self.since)
+
+    def note(self, future: Future[Any], seconds_owed: float) -> None:
+        if self.future is None or self.future.done():
+            self.future, self.since = future, time.monotonic() + seconds_owed
 
 
 class HostEmbedder:
@@ -7209,7 +7229,7 @@ class HostEmbedder:
         return self._call(texts, self._query_prefix)
 
     def _call(self, texts: list[str], prefix: str | None) -> Any:
-        if (self._overdue.future and not self._overdue.future.done()) or self._loop.is_closed():
+        if self._overdue.hangs or self._loop.is_closed():
             raise _LateEmbedderError("The embedder has not answered an earlier call.")
         began = self._clock()
         if (seconds := min(self.seconds, self._ends_at - began)) <= 0:
@@ -7221,12 +7241,13 @@ class HostEmbedder:
         future = asyncio.run_coroutine_threadsafe(call(), self._loop)
         while not future.done() and (left := began + seconds - self._clock()) > 0:
             wait([future], max(left, _LEAST_WAIT_SECONDS))
-        if not future.done() and seconds < self.seconds / 2:
+        if not future.done() and seconds < _FAIR_SHARE * self.seconds:
+            self._overdue.note(future, self.seconds - seconds)
             raise _UnaskedEmbedderError("Too little time was left for the embedder.")
         try:
             return future.result(0)
         except TimeoutError:
-            self._overdue.future = future
+            self._overdue.note(future, 0)
             raise _LateEmbedderError(f"The embedder took over {seconds:.3g} s.") from None
         except Exception as error:
             raise EmbedderError(f"The embedder failed: {describe_error(error)}") from error
@@ -7314,8 +7335,8 @@ INDEX_SHARE = 0.2
 # For a user's own cues on shared lessons. Those that take longer are loaded in their next chats.
 CUES_SHARE = 0.1
 
-# A chat whose turn has not come by then gets only the lessons that always apply.
-QUEUE_SHARE = 0.8
+# A chat that is still waiting for its turn by then gets only the lessons that always apply.
+QUEUE_SHARE = 0.75
 
 CHOICE_SHARE = 0.9
 
@@ -7345,13 +7366,11 @@ class Attempt:
     def out_of_time(self, what: str = "Choosing lessons") -> OutOfTimeError:
         return OutOfTimeError(f"{what} took over time_budget_ms ({1000 * self.budget:g}).")
 
-    @asynccontextmanager
-    async def choosing(self) -> AsyncIterator[None]:
-        try:
-            async with self._clock.timeout(self.left_of(CHOICE_SHARE)):
-                yield
-        except TimeoutError:
-            raise self.out_of_time() from None
+    async def wait(self, future: asyncio.Future[Any], share: float) -> bool:
+        """Until it is done, or that share of the budget is spent. Returns whether it is done."""
+        while not future.done() and (left := self.left_of(share)) > 0:
+            await asyncio.wait([future], timeout=left)
+        return future.done()
 
     @asynccontextmanager
     async def asking_host(self) -> AsyncIterator[None]:
@@ -7386,7 +7405,7 @@ def _always_only(
     request: InjectionRequest, chat: Chat, reader: Reader, matches: Mapping[str, Match], rows: Mapping[str, Lesson]
 ) -> ChatInjection:
     # One that a newer lesson qualifies must not go without that one.
-    alone = (name for name in matches if all(newer.id in matches for newer in reader.successors(name)))
+    alone = (name for name in matches if all(newer.id in matches for newer in later_lessons(name, reader)))
     found = [rows[name] for name in alone if name in rows and rows[name].always and reader.may_get(rows[name])]
     candidates = choose_lessons(found, matches, reader)
     lessons = oldest_first(one.lesson for one in candidates if one.used)
@@ -7744,9 +7763,10 @@ class Turns:
     def __init__(self) -> None:
         self._threads = ThreadPoolExecutor(MAX_CHATS_AT_ONCE, "lessonbook-chat")
         self._lock = threading.Lock()
-        self._free = _WORKING_AT_ONCE  # places
+        self._working: set[Future[Any]] = set()  # those that have a place
         self._new: dict[Future[Any], Callable[[], Any]] = {}  # the oldest first
-        self._returning: deque[threading.Event] = deque()
+        self._returning: deque[tuple[Future[Any], threading.Event]] = deque()
+        self._this_thread = threading.local()
 
     def submit(self, work: Callable[[], _Chosen]) -> Future[_Chosen]:
         """Until its turn comes, the work has no thread, and can be cancelled."""
@@ -7757,58 +7777,90 @@ class Turns:
         self._call_thread()
         return future
 
+    def give_up(self, future: Future[Any]) -> None:
+        """Its place goes to another chat, since work that has begun may be stuck on a dead connection."""
+        if not future.cancel() and not future.done():
+            self._pass_place_on(future)
+
     @contextmanager
     def set_aside(self) -> Iterator[None]:
         """For submitted work: another chat has its place while it waits."""
-        self._leave_place()
+        future = self._this_thread.future
+        self._pass_place_on(future)
         try:
-            with suppress(RuntimeError):  # No thread can be started, so this one serves them afterwards.
-                self._call_thread()
             yield
         finally:
-            self._return_to_place()
+            self._return_to_place(future)
 
     def _forget(self, future: Future[Any]) -> None:
         with self._lock:
             self._new.pop(future, None)
 
+    @property
+    def _has_room(self) -> bool:
+        return len(self._working) < _WORKING_AT_ONCE
+
     def _call_thread(self) -> None:
-        if self._free and self._new:
+        if self._has_room and self._new:
             self._threads.submit(self._serve)
 
     def _serve(self) -> None:
         while True:
             with self._lock:
-                if not (self._free and self._new):
+                if not (self._has_room and self._new):
                     return
-                self._free -= 1
-                work = self._new.pop(future := next(iter(self._new)))
+                future = self._this_thread.future = next(iter(self._new))
+                work = self._new.pop(future)
+                self._working.add(future)
             try:
                 if future.set_running_or_notify_cancel():
                     future.set_result(work())
             except Exception as error:
                 future.set_exception(error)
             finally:
-                self._leave_place()
+                self._leave_place(future)
 
-    def _leave_place(self) -> None:
+    def _leave_place(self, future: Future[Any]) -> None:
         with self._lock:
-            if self._returning:
-                self._returning.popleft().set()
-            else:
-                self._free += 1
+            self._working.discard(future)
+            if self._has_room and self._returning:
+                following, called = self._returning.popleft()
+                self._working.add(following)
+                called.set()
 
-    def _return_to_place(self) -> None:
+    def _pass_place_on(self, future: Future[Any]) -> None:
+        self._leave_place(future)
+        with suppress(RuntimeError):  # No thread can be started, so those that there are serve the rest.
+            self._call_thread()
+
+    def _return_to_place(self, future: Future[Any]) -> None:
         with self._lock:
-            if self._free:
-                self._free -= 1
+            if self._has_room:
+                self._working.add(future)
                 return
-            self._returning.append(called := threading.Event())
+            self._returning.append((future, called := threading.Event()))
         called.wait()
 
 
 # ==== lessonbook/openwebui/choosing.py ====
 # Chooses a chat's lessons within its time budget, among however many other chats.
+
+# So many crowded-out chats are served at a time, so that the first need not wait for the last.
+_CROWDED_OUT_AT_ONCE = 50
+
+
+class _TooLate(BaseException):
+    """Ends a chat's work. The matcher would take an Exception for the embedder's, and go on."""
+
+
+def _ended_in_time(result: asyncio.Future[Any]) -> bool:
+    return result.done() and not isinstance(result.exception(), OutOfTimeError)
+
+
+def _discard(future: asyncio.Future[Any]) -> None:
+    """asyncio logs an exception that nobody has looked at."""
+    if not future.cancel() and not future.cancelled():
+        future.exception()
 
 
 class Chooser:
@@ -7816,13 +7868,15 @@ class Chooser:
         self._runtime, self._turns = runtime, Turns()
         self.embedder = ChatEmbedder()
         self.index: LessonIndex | None = None
+        self._making_index = threading.Lock()
         self._current: tuple[float, str | None] = (-1.0, None)  # when the index last was, and for which embedder
         self._crowded_out: dict[asyncio.Future[ChatInjection], tuple[InjectionRequest, Chat]] = {}
         self._serving: asyncio.Task[None] | None = None
 
     def index_of(self, context: Context) -> LessonIndex:
-        self.index = self.index or LessonIndex(context.store)
-        return self.index
+        with self._making_index:
+            self.index = self.index or LessonIndex(context.store)
+            return self.index
 
     async def choose(
         self, app: Any, settings: Settings, request: InjectionRequest, chat: Chat, folder_id: object, attempt: Attempt
@@ -7853,18 +7907,30 @@ class Chooser:
             attempt.index_current, patience = current, CUES_SHARE * attempt.budget
             return inject_into_chat(context, index, request, chat, api_client=not request.chat_id, patience=patience)
 
-        turn = self._turns.submit(work)
-        result = asyncio.wrap_future(turn)
+        def work_in_time() -> ChatInjection | None:
+            try:
+                return work()
+            except _TooLate:
+                raise attempt.out_of_time() from None
+
+        turn = self._turns.submit(work_in_time)
+        result, fallback = asyncio.wrap_future(turn), None
         try:
-            async with attempt.choosing():
-                while not result.done() and (left := attempt.left_of(QUEUE_SHARE)) > 0:
-                    await asyncio.wait([result], timeout=left)
-                if self.index and turn.cancel():
-                    attempt.crowded_out = True
-                    return await self._always_only(self.index, settings, request, chat)
-                return await result
+            await attempt.wait(result, QUEUE_SHARE)
+            if self.index and not _ended_in_time(result):
+                fallback = self._always_only(self.index, settings, request, chat)
+            if not (fallback and turn.cancel()) and await attempt.wait(result, CHOICE_SHARE) and _ended_in_time(result):
+                return result.result()
+            if fallback and await attempt.wait(fallback, CHOICE_SHARE):
+                attempt.crowded_out = True
+                return fallback.result()
+            raise attempt.out_of_time()
         finally:
-            result.cancel()
+            self._turns.give_up(turn)
+            _discard(result)
+            if fallback:
+                self._crowded_out.pop(fallback, None)
+                _discard(fallback)
 
     def _refresh(self, context: Context, request: InjectionRequest, attempt: Attempt, may_wait: bool) -> bool:
         """Whether the index is current. A look at the store that began after the chat came serves for it too."""
@@ -7883,31 +7949,34 @@ class Chooser:
 
     @contextmanager
     def _waiting(self, attempt: Attempt) -> Iterator[None]:
-        """A chat whose time is up afterwards does no more work."""
-        with self._turns.set_aside():
-            yield
-        if attempt.left_of(CHOICE_SHARE) < 0:
-            raise attempt.out_of_time()
+        """A chat that gets its place back too late does no more work."""
+        try:
+            with self._turns.set_aside():
+                yield
+        finally:
+            if attempt.left_of(QUEUE_SHARE) < 0:
+                raise _TooLate
 
-    async def _always_only(
+    def _always_only(
         self, index: LessonIndex, settings: Settings, request: InjectionRequest, chat: Chat
-    ) -> ChatInjection:
-        async def serve_all() -> None:
-            while batch := dict(self._crowded_out):
-                self._crowded_out.clear()
-                work = partial(inject_always_lessons, index=index, chats=list(batch.values()))
-                for waiter, chosen in zip(batch, await self._runtime.call(work, settings=settings), strict=True):
-                    if not waiter.done():
-                        waiter.set_result(chosen)
-
+    ) -> asyncio.Future[ChatInjection]:
         result: asyncio.Future[ChatInjection] = asyncio.get_running_loop().create_future()
         self._crowded_out[result] = request, chat
         if self._serving is None or self._serving.done():
-            self._serving = self._runtime.spawn(serve_all())
-        try:
-            return await result
-        finally:
-            self._crowded_out.pop(result, None)
+            self._serving = self._runtime.spawn(self._serve_crowded_out(index, settings))
+        return result
+
+    async def _serve_crowded_out(self, index: LessonIndex, settings: Settings) -> None:
+        while waiters := list(islice(self._crowded_out, _CROWDED_OUT_AT_ONCE)):
+            work = partial(inject_always_lessons, index=index, chats=[self._crowded_out.pop(one) for one in waiters])
+            try:
+                for waiter, chosen in zip(waiters, await self._runtime.call(work, settings=settings), strict=True):
+                    if not waiter.done():
+                        waiter.set_result(chosen)
+            except Exception as error:
+                for waiter in waiters:
+                    if not waiter.done():
+                        waiter.set_exception(error)
 
 
 # ==== lessonbook/openwebui/embedder_care.py ====

@@ -35,6 +35,23 @@ def test_a_chat_that_is_back_from_the_embedder_goes_before_new_ones():
     assert order == ["back", "new"]
 
 
+def test_stuck_work_that_is_given_up_leaves_its_place_once():
+    turns, freed, held = Turns(), threading.Event(), threading.Event()
+    stuck = [turns.submit(lambda: freed.wait(30)) for _ in range(2)]
+    eventually(lambda: all(one.running() for one in stuck))
+    *working, waiting = (turns.submit(lambda: held.wait(30)) for _ in range(3))
+
+    for one in stuck:
+        turns.give_up(one)
+    eventually(lambda: all(one.running() for one in working))
+    freed.set()
+
+    assert [one.result(30) for one in stuck] == [True, True]
+    time.sleep(0.05)
+    assert waiting.cancel()
+    held.set()
+
+
 def test_work_that_fails_gives_up_its_place():
     turns = Turns()
 
@@ -72,4 +89,4 @@ def test_the_hosts_database_has_a_budget_of_its_own():
 
     with pytest.raises(OutOfTimeError, match=r"Open WebUI's own database took over time_budget_ms \(500\)"):
         asyncio.run(ask(30))
-    assert attempt.left_of(1) > 0.1
+    assert time.monotonic() - attempt.arrived - attempt.spent() > 0.4

@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import pytest
 
@@ -11,6 +12,7 @@ from lessonbook.app.curate import mute_lesson, pause_lesson
 from lessonbook.app.health import read_health
 from lessonbook.records.actors import OWNER, User
 from lessonbook.store.database import Store
+from lessonbook.store.lessons import save_lesson
 from lessonbook.store.replies import get_reply
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, eventually, settle, together
 from tests.support.functions import request_with
@@ -76,9 +78,45 @@ def test_a_lesson_that_was_paused_a_moment_ago_does_not_go_to_a_crowded_out_chat
     assert (BRITISH in text, BRIEF in text) == (False, True)
 
 
-def test_a_chat_that_spent_its_time_in_the_queue_does_not_blame_the_embedder(new_worker, context):
-    gate = asyncio.Event()
+def test_a_crowded_out_chat_gets_no_lesson_without_the_newer_ones_that_correct_it(worker, book, context):
+    oldest, newer = (book.add_lesson(f"Quote prices in {money}.", always=True) for money in ("USD", "EUR"))
+    newest, _ = book.add_lesson("Acme pays in GBP.", "Bill Acme"), book.add_lesson(BRIEF, always=True)
+    with context.writing() as tx:
+        for lesson, older in ((newer, oldest), (newest, newer)):
+            save_lesson(tx.connection, replace(lesson, older_id=older.id, relation="conflict"))
+    assert "GBP" in worker.ask(PARCEL).text
+    worker.filter.module.QUEUE_SHARE = 0
 
+    with places_taken(worker):
+        text = worker.ask(PARCEL).text
+
+    assert ("Quote prices" in text, BRIEF in text) == (False, True)
+
+
+def test_a_store_that_fails_for_crowded_out_chats_is_named(worker, book, context):
+    worker.ask(PARCEL)
+    module = worker.filter.module
+
+    def fail(*_):
+        raise module.StoreError("The disk is gone.")
+
+    module.QUEUE_SHARE, module.mutes_by_user = 0, fail
+    with places_taken(worker):
+        assert worker.ask(PARCEL).untouched
+    settle(worker)
+
+    health = read_health(context, OWNER)
+    assert (health.last_error["cause"], health.chats_today) == ("The disk is gone.", {"store": 1})
+
+
+@pytest.fixture
+def gate():
+    """While it is closed, the embedder of `embedding` hangs."""
+    return asyncio.Event()
+
+
+@pytest.fixture
+def embedding(new_worker, gate):
     async def embed(texts, prefix=None, user=None):
         await gate.wait()
         return [hashed_words("bag", text, 64) for text in texts]
@@ -89,13 +127,35 @@ def test_a_chat_that_spent_its_time_in_the_queue_does_not_blame_the_embedder(new
     worker.ask(INVOICE)
     settle(worker)
     gate.clear()
+    return worker
+
+
+def test_a_chat_that_is_back_from_the_embedder_too_late_does_no_more_and_gets_its_always_lessons(embedding, gate, book):
+    book.add_lesson(BRIEF, always=True)
+    module, ranked = embedding.filter.module, []
+    module.rank_profiles = lambda *_: ranked.append(1) or []
+
+    async def chat():
+        sent = asyncio.create_task(embedding.send(INVOICE))
+        while not gate._waiters:  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+        module.QUEUE_SHARE = 0
+        gate.set()
+        return await sent
+
+    text = embedding.runner.run(asyncio.wait_for(chat(), 30)).text
+    assert (BRIEF in text, EUR in text, ranked) == (True, False, [])
+
+
+def test_a_chat_that_spent_its_time_in_the_queue_does_not_blame_the_embedder(embedding, context):
+    worker = embedding
     worker.filter.module.EMBEDDER_SHARE = 1 / 30
 
     async def chat(free_places):
         sent = asyncio.create_task(worker.send(INVOICE))
         await asyncio.sleep(0)
         with suppress(TimeoutError):
-            async with worker.filter._clock.timeout(0.6):  # Of the embedder's 1 s.
+            async with worker.filter._clock.timeout(0.3):  # Of the embedder's 1 s.
                 await asyncio.Event().wait()
         free_places()
         return await sent

@@ -89,8 +89,8 @@ def test_the_embedders_error_keeps_no_prompt_and_no_key(taught, embedder, health
 def test_a_late_embedder_is_told_from_a_failing_one(taught, embedder, health):
     embedder.gate.clear()
     taught.set_valves(time_budget_ms=1_500)
-    chat(taught)
-    assert "time_budget_ms" in health()["checks"]["embedder"]["fix"]
+    # On a busy machine, the first chat may have too little time left to tell.
+    assert "time_budget_ms" in eventually(lambda: chat(taught) and health()["checks"]["embedder"]["fix"])
     embedder.gate.set()
     settle(taught)
     chat(taught)
@@ -236,3 +236,12 @@ def test_trying_a_prompt_says_when_the_embedder_fails(taught, embedder):
     assert tried() == (True, False)
     embedder.fault = refuse
     assert tried() == (True, True)
+
+
+def test_trying_a_prompt_says_so_of_an_embedder_that_has_never_worked(new_worker, embedder):
+    embedder.fault = refuse
+    worker = new_worker(request_with(embedder))
+    worker.teach(INVOICE, EUR)
+    assert worker.runner.run(worker.filter.try_for_page(worker.request.app, "ann", [], "", prompt=INVOICE))[
+        "words_only"
+    ]

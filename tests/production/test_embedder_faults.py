@@ -79,7 +79,7 @@ def hang(worker, model):
     for _ in range(50):
         [chat], seconds = together(worker, worker.send(INVOICE))
         assert chat.text.endswith(INVOICE) and seconds < 5
-        if worker.filter._chooser.embedder._overdue.future:
+        if worker.filter._chooser.embedder._overdue.hangs:
             break
     worker.set_valves(time_budget_ms=PATIENT_MS)
 

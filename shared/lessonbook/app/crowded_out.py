@@ -9,6 +9,7 @@ from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.matching.domains import domain_of
 from lessonbook.matching.rendering import render_block
 from lessonbook.matching.selection import Reader, choose_lessons
+from lessonbook.matching.successors import later_lessons
 from lessonbook.records.blocks import Chat
 from lessonbook.records.lessons import Lesson, Match
 from lessonbook.records.ratings import Reply
@@ -20,7 +21,7 @@ def _always_only(
     request: InjectionRequest, chat: Chat, reader: Reader, matches: Mapping[str, Match], rows: Mapping[str, Lesson]
 ) -> ChatInjection:
     # One that a newer lesson qualifies must not go without that one.
-    alone = (name for name in matches if all(newer.id in matches for newer in reader.successors(name)))
+    alone = (name for name in matches if all(newer.id in matches for newer in later_lessons(name, reader)))
     found = [rows[name] for name in alone if name in rows and rows[name].always and reader.may_get(rows[name])]
     candidates = choose_lessons(found, matches, reader)
     lessons = oldest_first(one.lesson for one in candidates if one.used)

@@ -1,5 +1,6 @@
 """What a prompt would be given. The result is plain data, since the Filter hands it to the Action."""
 
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any, TypedDict
 
@@ -10,7 +11,7 @@ from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.app.whole_book import BOOK_REASON_NOTES
 from lessonbook.errors import EmbedderError
 from lessonbook.matching.terms import Floats
-from lessonbook.matching.vectors import embed_texts
+from lessonbook.matching.vectors import EVERYDAY_PROMPTS, embed_texts
 from lessonbook.records.blocks import Chat
 from lessonbook.records.models import Embedder
 
@@ -30,15 +31,23 @@ class _WatchedEmbedder:
     """The matcher passes over a failure, and goes on with words."""
 
     def __init__(self, embedder: Embedder) -> None:
-        self.name, self._embedder, self.failed = embedder.name, embedder, False
+        self.name, self._embedder = embedder.name, embedder
+        self._failed: bool | None = None  # until it is asked
 
     def embed(self, texts: list[str]) -> Floats:
-        if self.failed:
+        if self._failed:
             raise EmbedderError("The embedder has just failed.")
-        self.failed = True
+        self._failed = True
         rows = embed_texts(self._embedder, texts)
-        self.failed = not rows.any()
+        self._failed = not rows.any()
         return rows
+
+    def fails(self) -> bool:
+        """The matcher does not ask one that has never worked, since no lesson then has a vector."""
+        if self._failed is None:
+            with suppress(EmbedderError):
+                self.embed([EVERYDAY_PROMPTS[0]])
+        return bool(self._failed)
 
 
 def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, asked_id: str) -> PromptOutcome:
@@ -61,6 +70,6 @@ def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, 
         },
         "book": [lesson.id for lesson in chosen.new_book],
         "book_note": BOOK_REASON_NOTES[chosen.book_reason],
-        "words_only": bool(embedder and embedder.failed),
+        "words_only": bool(embedder and embedder.fails()),
         "match": next((asdict(match) for match in ranked.matches if match.lesson_id == asked_id), None),
     }

@@ -1,8 +1,10 @@
 """One chat's time budget, and how its choice of lessons went."""
 
+import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 from lessonbook.errors import LessonbookError, StoreError
 from lessonbook.openwebui.chat_clock import ChatClock
@@ -14,8 +16,8 @@ EMBEDDER_SHARE = 0.5
 INDEX_SHARE = 0.2
 # For a user's own cues on shared lessons. Those that take longer are loaded in their next chats.
 CUES_SHARE = 0.1
-# A chat whose turn has not come by then gets only the lessons that always apply.
-QUEUE_SHARE = 0.8
+# A chat that is still waiting for its turn by then gets only the lessons that always apply.
+QUEUE_SHARE = 0.75
 CHOICE_SHARE = 0.9
 # After the choice: for the record and the status line, or else for a toast about the failure.
 REPORT_SHARE = 0.05
@@ -43,13 +45,11 @@ class Attempt:
     def out_of_time(self, what: str = "Choosing lessons") -> OutOfTimeError:
         return OutOfTimeError(f"{what} took over time_budget_ms ({1000 * self.budget:g}).")
 
-    @asynccontextmanager
-    async def choosing(self) -> AsyncIterator[None]:
-        try:
-            async with self._clock.timeout(self.left_of(CHOICE_SHARE)):
-                yield
-        except TimeoutError:
-            raise self.out_of_time() from None
+    async def wait(self, future: asyncio.Future[Any], share: float) -> bool:
+        """Until it is done, or that share of the budget is spent. Returns whether it is done."""
+        while not future.done() and (left := self.left_of(share)) > 0:
+            await asyncio.wait([future], timeout=left)
+        return future.done()
 
     @asynccontextmanager
     async def asking_host(self) -> AsyncIterator[None]:

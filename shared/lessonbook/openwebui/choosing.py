@@ -1,10 +1,12 @@
 """Chooses a chat's lessons within its time budget, among however many other chats."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from lessonbook.app.chat import ChatInjection, inject_into_chat
@@ -12,7 +14,15 @@ from lessonbook.app.context import Context, check_store_format
 from lessonbook.app.crowded_out import inject_always_lessons
 from lessonbook.app.inject import InjectionRequest
 from lessonbook.app.lesson_index import LessonIndex
-from lessonbook.openwebui.attempt import CHOICE_SHARE, CUES_SHARE, EMBEDDER_SHARE, INDEX_SHARE, QUEUE_SHARE, Attempt
+from lessonbook.openwebui.attempt import (
+    CHOICE_SHARE,
+    CUES_SHARE,
+    EMBEDDER_SHARE,
+    INDEX_SHARE,
+    QUEUE_SHARE,
+    Attempt,
+    OutOfTimeError,
+)
 from lessonbook.openwebui.conversation import with_places
 from lessonbook.openwebui.embedder import ChatEmbedder
 from lessonbook.openwebui.runtime import Runtime
@@ -20,19 +30,38 @@ from lessonbook.openwebui.turns import Turns
 from lessonbook.records.blocks import Chat
 from lessonbook.settings import Settings
 
+# So many crowded-out chats are served at a time, so that the first need not wait for the last.
+_CROWDED_OUT_AT_ONCE = 50
+
+
+class _TooLate(BaseException):
+    """Ends a chat's work. The matcher would take an Exception for the embedder's, and go on."""
+
+
+def _ended_in_time(result: asyncio.Future[Any]) -> bool:
+    return result.done() and not isinstance(result.exception(), OutOfTimeError)
+
+
+def _discard(future: asyncio.Future[Any]) -> None:
+    """asyncio logs an exception that nobody has looked at."""
+    if not future.cancel() and not future.cancelled():
+        future.exception()
+
 
 class Chooser:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._turns = runtime, Turns()
         self.embedder = ChatEmbedder()
         self.index: LessonIndex | None = None
+        self._making_index = threading.Lock()
         self._current: tuple[float, str | None] = (-1.0, None)  # when the index last was, and for which embedder
         self._crowded_out: dict[asyncio.Future[ChatInjection], tuple[InjectionRequest, Chat]] = {}
         self._serving: asyncio.Task[None] | None = None
 
     def index_of(self, context: Context) -> LessonIndex:
-        self.index = self.index or LessonIndex(context.store)
-        return self.index
+        with self._making_index:
+            self.index = self.index or LessonIndex(context.store)
+            return self.index
 
     async def choose(
         self, app: Any, settings: Settings, request: InjectionRequest, chat: Chat, folder_id: object, attempt: Attempt
@@ -63,18 +92,30 @@ class Chooser:
             attempt.index_current, patience = current, CUES_SHARE * attempt.budget
             return inject_into_chat(context, index, request, chat, api_client=not request.chat_id, patience=patience)
 
-        turn = self._turns.submit(work)
-        result = asyncio.wrap_future(turn)
+        def work_in_time() -> ChatInjection | None:
+            try:
+                return work()
+            except _TooLate:
+                raise attempt.out_of_time() from None
+
+        turn = self._turns.submit(work_in_time)
+        result, fallback = asyncio.wrap_future(turn), None
         try:
-            async with attempt.choosing():
-                while not result.done() and (left := attempt.left_of(QUEUE_SHARE)) > 0:
-                    await asyncio.wait([result], timeout=left)
-                if self.index and turn.cancel():
-                    attempt.crowded_out = True
-                    return await self._always_only(self.index, settings, request, chat)
-                return await result
+            await attempt.wait(result, QUEUE_SHARE)
+            if self.index and not _ended_in_time(result):
+                fallback = self._always_only(self.index, settings, request, chat)
+            if not (fallback and turn.cancel()) and await attempt.wait(result, CHOICE_SHARE) and _ended_in_time(result):
+                return result.result()
+            if fallback and await attempt.wait(fallback, CHOICE_SHARE):
+                attempt.crowded_out = True
+                return fallback.result()
+            raise attempt.out_of_time()
         finally:
-            result.cancel()
+            self._turns.give_up(turn)
+            _discard(result)
+            if fallback:
+                self._crowded_out.pop(fallback, None)
+                _discard(fallback)
 
     def _refresh(self, context: Context, request: InjectionRequest, attempt: Attempt, may_wait: bool) -> bool:
         """Whether the index is current. A look at the store that began after the chat came serves for it too."""
@@ -93,28 +134,31 @@ class Chooser:
 
     @contextmanager
     def _waiting(self, attempt: Attempt) -> Iterator[None]:
-        """A chat whose time is up afterwards does no more work."""
-        with self._turns.set_aside():
-            yield
-        if attempt.left_of(CHOICE_SHARE) < 0:
-            raise attempt.out_of_time()
+        """A chat that gets its place back too late does no more work."""
+        try:
+            with self._turns.set_aside():
+                yield
+        finally:
+            if attempt.left_of(QUEUE_SHARE) < 0:
+                raise _TooLate
 
-    async def _always_only(
+    def _always_only(
         self, index: LessonIndex, settings: Settings, request: InjectionRequest, chat: Chat
-    ) -> ChatInjection:
-        async def serve_all() -> None:
-            while batch := dict(self._crowded_out):
-                self._crowded_out.clear()
-                work = partial(inject_always_lessons, index=index, chats=list(batch.values()))
-                for waiter, chosen in zip(batch, await self._runtime.call(work, settings=settings), strict=True):
-                    if not waiter.done():
-                        waiter.set_result(chosen)
-
+    ) -> asyncio.Future[ChatInjection]:
         result: asyncio.Future[ChatInjection] = asyncio.get_running_loop().create_future()
         self._crowded_out[result] = request, chat
         if self._serving is None or self._serving.done():
-            self._serving = self._runtime.spawn(serve_all())
-        try:
-            return await result
-        finally:
-            self._crowded_out.pop(result, None)
+            self._serving = self._runtime.spawn(self._serve_crowded_out(index, settings))
+        return result
+
+    async def _serve_crowded_out(self, index: LessonIndex, settings: Settings) -> None:
+        while waiters := list(islice(self._crowded_out, _CROWDED_OUT_AT_ONCE)):
+            work = partial(inject_always_lessons, index=index, chats=[self._crowded_out.pop(one) for one in waiters])
+            try:
+                for waiter, chosen in zip(waiters, await self._runtime.call(work, settings=settings), strict=True):
+                    if not waiter.done():
+                        waiter.set_result(chosen)
+            except Exception as error:
+                for waiter in waiters:
+                    if not waiter.done():
+                        waiter.set_exception(error)

@@ -22,6 +22,8 @@ _BACKGROUND_SECONDS = 120
 _SETUP_KEPT_SECONDS = 10
 # Keeps a thread from spinning while the chats' clock stands still.
 _LEAST_WAIT_SECONDS = 0.005
+# A call that had less than this share of its time does not show that the embedder is slow.
+_FAIR_SHARE = 0.9
 
 # For "Try a prompt", where no chat is waiting.
 TRY_EMBED_SECONDS = 10
@@ -43,6 +45,15 @@ class OverdueCall:
     """The last embedder call that ran out of time. While it hangs, chats do not queue up behind it."""
 
     future: Future[Any] | None = None
+    since = 0.0  # when it has had all of a chat's time for the embedder, of which its own chat may have had less
+
+    @property
+    def hangs(self) -> bool:
+        return bool(self.future and not self.future.done() and time.monotonic() >= self.since)
+
+    def note(self, future: Future[Any], seconds_owed: float) -> None:
+        if self.future is None or self.future.done():
+            self.future, self.since = future, time.monotonic() + seconds_owed
 
 
 class HostEmbedder:
@@ -70,7 +81,7 @@ class HostEmbedder:
         return self._call(texts, self._query_prefix)
 
     def _call(self, texts: list[str], prefix: str | None) -> Any:
-        if (self._overdue.future and not self._overdue.future.done()) or self._loop.is_closed():
+        if self._overdue.hangs or self._loop.is_closed():
             raise _LateEmbedderError("The embedder has not answered an earlier call.")
         began = self._clock()
         if (seconds := min(self.seconds, self._ends_at - began)) <= 0:
@@ -82,12 +93,13 @@ class HostEmbedder:
         future = asyncio.run_coroutine_threadsafe(call(), self._loop)
         while not future.done() and (left := began + seconds - self._clock()) > 0:
             wait([future], max(left, _LEAST_WAIT_SECONDS))
-        if not future.done() and seconds < self.seconds / 2:
+        if not future.done() and seconds < _FAIR_SHARE * self.seconds:
+            self._overdue.note(future, self.seconds - seconds)
             raise _UnaskedEmbedderError("Too little time was left for the embedder.")
         try:
             return future.result(0)
         except TimeoutError:
-            self._overdue.future = future
+            self._overdue.note(future, 0)
             raise _LateEmbedderError(f"The embedder took over {seconds:.3g} s.") from None
         except Exception as error:
             raise EmbedderError(f"The embedder failed: {describe_error(error)}") from error
