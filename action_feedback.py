@@ -19829,7 +19829,7 @@ function trialResults({ text, lessons, book, book_note, words_only, off }) {
   const exactText = text && element("details.pad", summary, element("div", element("pre", text)));
   return [
     off && hindranceNote(off, "", drawPage),
-    words_only && element("p.note", "The embedder does not answer, so this was matched on words only."),
+    words_only && element("p.note.warn", "The embedder does not answer, so this was matched on words only."),
     element("p.note.info", `${modelName(lastTrial.model) || "This model"} ${book_note}`),
     element("h2", "Would be given"),
     element("div.card", given.length > 0 ? given : nothing, rest, exactText),
@@ -21743,6 +21743,8 @@ def _chat_findings(report: HealthReport) -> Iterator[HealthFinding]:
             for reason, words in _SHORTFALL_WORDS.items()
             if reason in week
         ]
+        if "time" in week or "crowd" in week:
+            lines.append("If bursts of chats are the cause, raise the Filter's time_budget_ms or add workers.")
         detail = "\n".join([f"In the last {SHORTFALL_DAYS} days:", *lines])
         yield (
             HealthFinding("chats", "warning", detail, "See the last error.")

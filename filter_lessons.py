@@ -8136,15 +8136,18 @@ class StatusSender:
         self._runtime = runtime
         self._pending: WeakValueDictionary[str, asyncio.Task[None]] = WeakValueDictionary()  # by reply
 
-    async def send(self, emit: Emitter, reply_id: str, line: str) -> None:
-        async def send_after(seconds: float) -> None:
-            await asyncio.sleep(seconds)
-            await emit({"type": "status", "data": {"description": line, "done": True}})
+    def start(self, emit: Emitter | None, reply_id: str, line: str) -> Callable[[], Awaitable[None]]:
+        """Returns what is left for the chat to await. From 0.12 that is nothing, so one with no time has its line."""
 
-        if host_version() >= (0, 12):
+        async def send_after(seconds: float) -> None:
+            if emit and line:
+                await asyncio.sleep(seconds)
+                await emit({"type": "status", "data": {"description": line, "done": True}})
+
+        if line and host_version() >= (0, 12):
             self._pending[reply_id] = self._runtime.spawn(send_after(_STATUS_DELAY_SECONDS))
-        else:
-            await send_after(0)
+            return partial(asyncio.sleep, 0)
+        return partial(send_after, 0)
 
     async def finish(self, reply_id: str) -> None:
         """So that a very quick reply does not end without its line."""
@@ -8416,8 +8419,8 @@ class Filter:
         emit: Emitter | None,
         seconds: float,
     ) -> None:
-        """Record the reply, then show the status line and any notices that wait for this user."""
-        reply, line = chosen.reply, status_line(chosen)
+        """Record the reply, and show the status line and any notices that wait for this user."""
+        reply = chosen.reply
         watching = emit is not None and bool(request.chat_id and request.actor.person) and _is_watched(metadata)
         reader = User(reply.user, admin=user.get("role") == "admin") if watching else None
 
@@ -8427,10 +8430,7 @@ class Filter:
                 self._written = settings
             return record_injection(context, reply, chosen.state, lambda: reader if awaited() else None)
 
-        async def show_status() -> None:
-            if emit and line:
-                await self._status.send(emit, reply.id, line)
-
+        show_status = self._status.start(emit, reply.id, status_line(chosen))
         try:
             due = reply.id or chosen.state or settings != self._written
             notices = await self._recorder.write(write, seconds - 0.02) if due else []

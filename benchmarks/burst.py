@@ -71,6 +71,7 @@ def measure(options: argparse.Namespace) -> None:
     for user in range(options.users - 1, options.users - 4, -1):  # Their lessons are the last in the store.
         text = worker.ask(subject(user, 0), f"user {user}").text
         print(f"After a restart, a first chat got its lesson: {'Mind the' in text}; the shared one: {ALWAYS in text}.")
+    settle(worker)
     worker.close()
 
 

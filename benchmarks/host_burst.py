@@ -1,6 +1,6 @@
 """Many chats at once in a real Open WebUI, with default valves and an embedder that takes 50 to 300 ms.
 
-    python -m benchmarks.host_burst [--chats 10 50 200]
+    python -m benchmarks.host_burst [--chats 20 50 100]
 
 The lessons are those of `benchmarks.burst`, for 10 users. The same burst first goes to a model without the Filter.
 The host and the store share a PostgreSQL, since on SQLite the host itself refuses chats in a burst.
@@ -74,7 +74,7 @@ def measure(host: Host, users: list[User], sizes: list[int]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--filter", type=Path, default=ROOT / "filter_lessons.py")
-    parser.add_argument("--chats", type=int, nargs="+", default=[10, 50, 200])
+    parser.add_argument("--chats", type=int, nargs="+", default=[20, 50, 100])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Provider() as provider, Postgres(max_connections=600) as server:
         url = server.new_database()

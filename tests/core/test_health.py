@@ -90,6 +90,12 @@ def test_counts_of_parallel_workers_add_up_and_leave_after_a_week(context, clock
     assert store_report(context, OWNER)["chats_this_week"] == {"store": 2}
 
 
+@pytest.mark.parametrize(("reason", "advised"), [("time", True), ("crowd", True), ("store", False)])
+def test_chats_that_ran_out_of_time_come_with_what_to_do(context, clock, reason, advised):
+    publish_observations(context, Observations(shortfalls=Counter({(day_of(clock.now), reason): 2})))
+    assert ("raise the Filter's time_budget_ms or add workers" in checks(context)["chats"].detail) == advised
+
+
 def test_an_error_that_waited_for_the_store_does_not_replace_a_later_one(context, clock):
     for ago, cause in ((1, "Later."), (60, "Earlier.")):
         publish_observations(context, Observations(error=LastError(clock.now - ago, "filter_lessons.py", cause)))

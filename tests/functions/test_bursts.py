@@ -66,6 +66,19 @@ def test_chats_whose_turn_never_comes_get_their_own_always_lessons_and_a_record(
     assert EUR in worker.ask("Add our address", history=history, chat_id=chats[0].metadata["chat_id"]).text
 
 
+def test_a_chat_with_no_time_left_after_its_choice_still_gets_its_status_line(worker, book):
+    book.add_lesson(BRIEF, always=True)
+    module = worker.filter.module
+    module.host_version, module.several_people_read = lambda: (0, 12, 4), lambda *_: asyncio.sleep(0, False)
+    worker.filter._recorder.write = lambda *_: asyncio.Event().wait()
+    module.REPORT_SHARE = -1
+
+    sent = worker.ask(PARCEL)
+    settle(worker)
+
+    assert [event["data"]["description"] for event in sent.events] == ["Using 1 lesson"]
+
+
 def test_a_lesson_that_was_paused_a_moment_ago_does_not_go_to_a_crowded_out_chat(worker, book, context):
     british, _ = book.add_lesson(BRITISH, always=True), book.add_lesson(BRIEF, always=True)
     assert BRITISH in worker.ask(PARCEL).text

@@ -87,6 +87,8 @@ def _chat_findings(report: HealthReport) -> Iterator[HealthFinding]:
             for reason, words in _SHORTFALL_WORDS.items()
             if reason in week
         ]
+        if "time" in week or "crowd" in week:
+            lines.append("If bursts of chats are the cause, raise the Filter's time_budget_ms or add workers.")
         detail = "\n".join([f"In the last {SHORTFALL_DAYS} days:", *lines])
         yield (
             HealthFinding("chats", "warning", detail, "See the last error.")

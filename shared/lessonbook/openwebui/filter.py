@@ -232,8 +232,8 @@ class Filter:
         emit: Emitter | None,
         seconds: float,
     ) -> None:
-        """Record the reply, then show the status line and any notices that wait for this user."""
-        reply, line = chosen.reply, status_line(chosen)
+        """Record the reply, and show the status line and any notices that wait for this user."""
+        reply = chosen.reply
         watching = emit is not None and bool(request.chat_id and request.actor.person) and _is_watched(metadata)
         reader = User(reply.user, admin=user.get("role") == "admin") if watching else None
 
@@ -243,10 +243,7 @@ class Filter:
                 self._written = settings
             return record_injection(context, reply, chosen.state, lambda: reader if awaited() else None)
 
-        async def show_status() -> None:
-            if emit and line:
-                await self._status.send(emit, reply.id, line)
-
+        show_status = self._status.start(emit, reply.id, status_line(chosen))
         try:
             due = reply.id or chosen.state or settings != self._written
             notices = await self._recorder.write(write, seconds - 0.02) if due else []

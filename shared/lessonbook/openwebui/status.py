@@ -1,6 +1,8 @@
 """The status line over a reply. It holds counts only, because it travels with a shared chat."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
 from weakref import WeakValueDictionary
 
 from lessonbook.app.chat import ChatInjection
@@ -44,15 +46,18 @@ class StatusSender:
         self._runtime = runtime
         self._pending: WeakValueDictionary[str, asyncio.Task[None]] = WeakValueDictionary()  # by reply
 
-    async def send(self, emit: Emitter, reply_id: str, line: str) -> None:
-        async def send_after(seconds: float) -> None:
-            await asyncio.sleep(seconds)
-            await emit({"type": "status", "data": {"description": line, "done": True}})
+    def start(self, emit: Emitter | None, reply_id: str, line: str) -> Callable[[], Awaitable[None]]:
+        """Returns what is left for the chat to await. From 0.12 that is nothing, so one with no time has its line."""
 
-        if host_version() >= (0, 12):
+        async def send_after(seconds: float) -> None:
+            if emit and line:
+                await asyncio.sleep(seconds)
+                await emit({"type": "status", "data": {"description": line, "done": True}})
+
+        if line and host_version() >= (0, 12):
             self._pending[reply_id] = self._runtime.spawn(send_after(_STATUS_DELAY_SECONDS))
-        else:
-            await send_after(0)
+            return partial(asyncio.sleep, 0)
+        return partial(send_after, 0)
 
     async def finish(self, reply_id: str) -> None:
         """So that a very quick reply does not end without its line."""
