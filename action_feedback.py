@@ -21684,7 +21684,7 @@ _SHORTFALL_WORDS = {
     "store": "went without lessons because the store failed",
     "time": "went without lessons because time_budget_ms ran out",
     "error": "went without lessons because of another error",
-    "crowd": "got only the lessons that always apply because time ran short, as when too many come at once",
+    "crowd": "got at most the lessons that always apply because time ran short, as when too many come at once",
     "embedder": "matched on words only because the embedder failed or time ran short",
     "loading": "may have missed lessons that were still loading",
 }

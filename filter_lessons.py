@@ -7355,7 +7355,12 @@ class Attempt:
         self._began, self._spent_on_host = clock.now(), 0.0
         self.embedder: ObservedEmbedder | None = None
         self.index_current, self.crowded_out, self.chosen = True, False, False
+        self.given_up = False  # its work goes on, and nobody waits for it
         self.error: Exception | None = None
+
+    @property
+    def embedder_name(self) -> str | None:
+        return self.embedder.name if self.embedder else None
 
     def spent(self) -> float:
         return self._clock.now() - self._began - self._spent_on_host
@@ -7420,8 +7425,9 @@ def _always_only(
 
 
 def inject_always_lessons(
-    context: Context, index: LessonIndex, chats: Sequence[tuple[InjectionRequest, Chat]]
+    context: Context, index: LessonIndex, embedder_name: str | None, chats: Sequence[tuple[InjectionRequest, Chat]]
 ) -> list[ChatInjection]:
+    index.refresh(embedder_name, wait=0)
     matches = [{match.lesson_id: match for match in always_matches(index, request.actor)} for request, _ in chats]
     with context.reading() as tx:
         mutes = mutes_by_user(tx.connection, [request.actor.person for request, _ in chats if request.actor.person])
@@ -7918,7 +7924,7 @@ class Chooser:
         try:
             await attempt.wait(result, QUEUE_SHARE)
             if self.index and not _ended_in_time(result):
-                fallback = self._always_only(self.index, settings, request, chat)
+                fallback = self._always_only(self.index, attempt.embedder_name, settings, request, chat)
             if not (fallback and turn.cancel()) and await attempt.wait(result, CHOICE_SHARE) and _ended_in_time(result):
                 return result.result()
             if fallback and await attempt.wait(fallback, CHOICE_SHARE):
@@ -7926,6 +7932,7 @@ class Chooser:
                 return fallback.result()
             raise attempt.out_of_time()
         finally:
+            attempt.given_up = not turn.done()
             self._turns.give_up(turn)
             _discard(result)
             if fallback:
@@ -7934,7 +7941,7 @@ class Chooser:
 
     def _refresh(self, context: Context, request: InjectionRequest, attempt: Attempt, may_wait: bool) -> bool:
         """Whether the index is current. A look at the store that began after the chat came serves for it too."""
-        index, name = self.index_of(context), attempt.embedder.name if attempt.embedder else None
+        index, name = self.index_of(context), attempt.embedder_name
         (looked_at, looked_for), now = self._current, time.monotonic()
         if looked_at > attempt.arrived and looked_for == name:
             return True
@@ -7954,29 +7961,35 @@ class Chooser:
             with self._turns.set_aside():
                 yield
         finally:
-            if attempt.left_of(QUEUE_SHARE) < 0:
+            if attempt.given_up or attempt.left_of(QUEUE_SHARE) < 0:
                 raise _TooLate
 
     def _always_only(
-        self, index: LessonIndex, settings: Settings, request: InjectionRequest, chat: Chat
+        self, index: LessonIndex, embedder_name: str | None, settings: Settings, request: InjectionRequest, chat: Chat
     ) -> asyncio.Future[ChatInjection]:
         result: asyncio.Future[ChatInjection] = asyncio.get_running_loop().create_future()
         self._crowded_out[result] = request, chat
         if self._serving is None or self._serving.done():
-            self._serving = self._runtime.spawn(self._serve_crowded_out(index, settings))
+            self._serving = self._runtime.spawn(self._serve_crowded_out(index, embedder_name, settings))
         return result
 
-    async def _serve_crowded_out(self, index: LessonIndex, settings: Settings) -> None:
+    async def _serve_crowded_out(self, index: LessonIndex, embedder_name: str | None, settings: Settings) -> None:
         while waiters := list(islice(self._crowded_out, _CROWDED_OUT_AT_ONCE)):
-            work = partial(inject_always_lessons, index=index, chats=[self._crowded_out.pop(one) for one in waiters])
-            try:
-                for waiter, chosen in zip(waiters, await self._runtime.call(work, settings=settings), strict=True):
-                    if not waiter.done():
-                        waiter.set_result(chosen)
-            except Exception as error:
-                for waiter in waiters:
-                    if not waiter.done():
-                        waiter.set_exception(error)
+            chats = [self._crowded_out.pop(one) for one in waiters]
+            work = partial(inject_always_lessons, index=index, embedder_name=embedder_name, chats=chats)
+            read = asyncio.create_task(self._runtime.call(work, settings=settings))
+            all_gone = asyncio.gather(*waiters, return_exceptions=True)
+            await asyncio.wait([read, all_gone], return_when=asyncio.FIRST_COMPLETED)
+            if read.cancel():  # It may be stuck on a dead connection, and later chats must not wait behind it.
+                continue
+            for at, waiter in enumerate(waiters):
+                if waiter.done():
+                    continue
+                if error := read.exception():
+                    waiter.set_exception(error)
+                else:
+                    waiter.set_result(read.result()[at])
+            _discard(read)
 
 
 # ==== lessonbook/openwebui/embedder_care.py ====
@@ -7993,15 +8006,17 @@ class EmbedderCare:
         self._backlog_failed = False
         self._probing: asyncio.Task[None] | None = None
 
-    def after_chat(self, app: Any, index: LessonIndex, state: EmbedderState | None, seconds: float) -> None:
-        """`state` is None if the chat did not ask the embedder. `seconds` is the time that a chat gives it."""
+    def after_chat(self, app: Any, index: LessonIndex, embedder: ObservedEmbedder, seconds: float, alone: bool) -> None:
+        """`seconds` is the time that a chat gives the embedder. `alone` says that no other chat is under way."""
         runtime = self._runtime
         pause = _BACKLOG_RETRY_SECONDS if self._backlog_failed else 0
         if index.lacks_vectors and not runtime.busy_with("embed") and runtime.due("embed", pause):
             runtime.spawn(self._start_embedding(app, index))
-        if state:
-            self._report(app, index, state)
-        elif runtime.embedder_troubled and (self._probing is None or self._probing.done()):
+        # A chat that left it too little time cannot tell whether it is slow. Nor could a probe in a burst.
+        in_doubt = runtime.embedder_troubled or (embedder.failed and alone)
+        if embedder.state:
+            self._report(app, index, embedder.state)
+        elif in_doubt and (self._probing is None or self._probing.done()):
             self._probing = runtime.spawn(self._probe(app, index, seconds))
 
     async def retry(self, app: Any, index: LessonIndex | None, seconds: float) -> None:
@@ -8393,7 +8408,8 @@ class Filter:
 
     def _note_attempt(self, app: Any, attempt: Attempt) -> None:
         if attempt.embedder and attempt.chosen and (index := self._chooser.index):
-            self._care.after_chat(app, index, attempt.embedder.state, EMBEDDER_SHARE * attempt.budget)
+            seconds = EMBEDDER_SHARE * attempt.budget
+            self._care.after_chat(app, index, attempt.embedder, seconds, alone=not self._clock.under_way)
         self._runtime.note_chat(attempt.began_at, attempt.shortfall, failed=attempt.error is not None)
 
     async def _after_reply(

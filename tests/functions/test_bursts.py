@@ -122,6 +122,83 @@ def test_a_store_that_fails_for_crowded_out_chats_is_named(worker, book, context
     assert (health.last_error["cause"], health.chats_today) == ("The disk is gone.", {"store": 1})
 
 
+def test_a_crowded_out_chat_gets_the_lesson_that_replaced_another_a_moment_ago(worker, book, context):
+    old = book.add_lesson("Quote prices in USD.", always=True)
+    assert "USD" in worker.ask(PARCEL).text
+    new = book.add_lesson("Quote prices in GBP.", always=True)
+    with context.writing() as tx:
+        save_lesson(tx.connection, replace(new, older_id=old.id, relation="replaces"))
+    worker.filter.module.QUEUE_SHARE = 0
+
+    with places_taken(worker):
+        text = worker.ask(PARCEL).text
+
+    assert ("USD" in text, "GBP" in text) == (False, True)
+
+
+def test_more_crowded_out_chats_than_one_read_serves_all_get_their_lessons(worker, book):
+    book.add_lesson(BRIEF, always=True)
+    worker.ask(PARCEL)
+    worker.filter.module.QUEUE_SHARE, worker.filter.module._CROWDED_OUT_AT_ONCE = 0, 2
+
+    with places_taken(worker):
+        chats, _ = together(worker, *(worker.send(PARCEL) for _ in range(5)))
+
+    assert [BRIEF in chat.text for chat in chats] == [True] * 5
+
+
+@contextmanager
+def stalling(worker, name, calls):
+    """The first calls of that function hang, as on a dead connection. Yields a way to wait until they all do."""
+    module, stuck, freed = worker.filter.module, [], threading.Event()
+    function = getattr(module, name)
+
+    def stall(*arguments):
+        if len(stuck) < calls:
+            stuck.append(name)
+            freed.wait(60)
+        return function(*arguments)
+
+    setattr(module, name, stall)
+    try:
+        yield lambda: until(lambda: len(stuck) == calls)
+    finally:
+        freed.set()
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not condition():  # noqa: ASYNC110
+            await asyncio.sleep(0.01)
+
+
+async def stop_chats(worker, count, when):
+    chats = [asyncio.create_task(worker.send(INVOICE)) for _ in range(count)]
+    await when()
+    for chat in chats:
+        chat.cancel()
+    await asyncio.wait(chats)
+
+
+def test_a_stuck_read_for_one_crowded_out_chat_does_not_hold_up_the_next(worker, book):
+    book.add_lesson(BRIEF, always=True)
+    worker.ask(PARCEL)
+    worker.filter.module.QUEUE_SHARE = 0
+
+    with places_taken(worker), stalling(worker, "mutes_by_user", 1) as stuck:
+        worker.runner.run(stop_chats(worker, 1, stuck))
+        assert BRIEF in worker.ask(PARCEL).text
+
+
+def test_chats_that_are_stuck_in_the_store_leave_their_places_to_others(worker, book):
+    book.add_lesson(EUR, INVOICE)
+    worker.ask(INVOICE)
+
+    with stalling(worker, "habits_of", 2) as stuck:
+        worker.runner.run(stop_chats(worker, 2, stuck))
+        assert EUR in worker.ask(INVOICE).text
+
+
 @pytest.fixture
 def gate():
     """While it is closed, the embedder of `embedding` hangs."""
@@ -150,8 +227,7 @@ def test_a_chat_that_is_back_from_the_embedder_too_late_does_no_more_and_gets_it
 
     async def chat():
         sent = asyncio.create_task(embedding.send(INVOICE))
-        while not gate._waiters:  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
+        await until(lambda: gate._waiters)
         module.QUEUE_SHARE = 0
         gate.set()
         return await sent
@@ -160,7 +236,19 @@ def test_a_chat_that_is_back_from_the_embedder_too_late_does_no_more_and_gets_it
     assert (BRIEF in text, EUR in text, ranked) == (True, False, [])
 
 
-def test_a_chat_that_spent_its_time_in_the_queue_does_not_blame_the_embedder(embedding, context):
+def test_chats_that_were_stopped_while_the_embedder_worked_do_no_more(embedding, gate):
+    ranked, turns = [], embedding.filter._chooser._turns
+    embedding.filter.module.rank_profiles = lambda *_: ranked.append(1) or []
+    embedding.runner.run(stop_chats(embedding, 2, lambda: until(lambda: len(gate._waiters) == 2)))
+
+    gate.set()
+    embedding.runner.run(asyncio.to_thread(turns._threads.shutdown))
+
+    assert (ranked, turns._working) == ([], set())
+
+
+@pytest.mark.parametrize("slow", [False, True])
+def test_a_chat_that_spent_its_time_in_the_queue_blames_only_a_slow_embedder(embedding, gate, context, slow):
     worker = embedding
     worker.filter.module.EMBEDDER_SHARE = 1 / 30
 
@@ -175,7 +263,9 @@ def test_a_chat_that_spent_its_time_in_the_queue_does_not_blame_the_embedder(emb
 
     with places_taken(worker) as free_places:
         assert EUR in worker.runner.run(chat(free_places)).text
+    if not slow:
+        gate.set()
     settle(worker)
 
     health = read_health(context, OWNER)
-    assert (health.embedder["problem"], health.chats_today) == ("", {"embedder": 1})
+    assert (health.embedder["late"], health.chats_today) == (slow, {"embedder": 1})

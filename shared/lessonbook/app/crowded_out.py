@@ -36,8 +36,9 @@ def _always_only(
 
 
 def inject_always_lessons(
-    context: Context, index: LessonIndex, chats: Sequence[tuple[InjectionRequest, Chat]]
+    context: Context, index: LessonIndex, embedder_name: str | None, chats: Sequence[tuple[InjectionRequest, Chat]]
 ) -> list[ChatInjection]:
+    index.refresh(embedder_name, wait=0)
     matches = [{match.lesson_id: match for match in always_matches(index, request.actor)} for request, _ in chats]
     with context.reading() as tx:
         mutes = mutes_by_user(tx.connection, [request.actor.person for request, _ in chats if request.actor.person])

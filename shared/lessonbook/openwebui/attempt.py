@@ -34,7 +34,12 @@ class Attempt:
         self._began, self._spent_on_host = clock.now(), 0.0
         self.embedder: ObservedEmbedder | None = None
         self.index_current, self.crowded_out, self.chosen = True, False, False
+        self.given_up = False  # its work goes on, and nobody waits for it
         self.error: Exception | None = None
+
+    @property
+    def embedder_name(self) -> str | None:
+        return self.embedder.name if self.embedder else None
 
     def spent(self) -> float:
         return self._clock.now() - self._began - self._spent_on_host

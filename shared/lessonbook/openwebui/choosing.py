@@ -103,7 +103,7 @@ class Chooser:
         try:
             await attempt.wait(result, QUEUE_SHARE)
             if self.index and not _ended_in_time(result):
-                fallback = self._always_only(self.index, settings, request, chat)
+                fallback = self._always_only(self.index, attempt.embedder_name, settings, request, chat)
             if not (fallback and turn.cancel()) and await attempt.wait(result, CHOICE_SHARE) and _ended_in_time(result):
                 return result.result()
             if fallback and await attempt.wait(fallback, CHOICE_SHARE):
@@ -111,6 +111,7 @@ class Chooser:
                 return fallback.result()
             raise attempt.out_of_time()
         finally:
+            attempt.given_up = not turn.done()
             self._turns.give_up(turn)
             _discard(result)
             if fallback:
@@ -119,7 +120,7 @@ class Chooser:
 
     def _refresh(self, context: Context, request: InjectionRequest, attempt: Attempt, may_wait: bool) -> bool:
         """Whether the index is current. A look at the store that began after the chat came serves for it too."""
-        index, name = self.index_of(context), attempt.embedder.name if attempt.embedder else None
+        index, name = self.index_of(context), attempt.embedder_name
         (looked_at, looked_for), now = self._current, time.monotonic()
         if looked_at > attempt.arrived and looked_for == name:
             return True
@@ -139,26 +140,32 @@ class Chooser:
             with self._turns.set_aside():
                 yield
         finally:
-            if attempt.left_of(QUEUE_SHARE) < 0:
+            if attempt.given_up or attempt.left_of(QUEUE_SHARE) < 0:
                 raise _TooLate
 
     def _always_only(
-        self, index: LessonIndex, settings: Settings, request: InjectionRequest, chat: Chat
+        self, index: LessonIndex, embedder_name: str | None, settings: Settings, request: InjectionRequest, chat: Chat
     ) -> asyncio.Future[ChatInjection]:
         result: asyncio.Future[ChatInjection] = asyncio.get_running_loop().create_future()
         self._crowded_out[result] = request, chat
         if self._serving is None or self._serving.done():
-            self._serving = self._runtime.spawn(self._serve_crowded_out(index, settings))
+            self._serving = self._runtime.spawn(self._serve_crowded_out(index, embedder_name, settings))
         return result
 
-    async def _serve_crowded_out(self, index: LessonIndex, settings: Settings) -> None:
+    async def _serve_crowded_out(self, index: LessonIndex, embedder_name: str | None, settings: Settings) -> None:
         while waiters := list(islice(self._crowded_out, _CROWDED_OUT_AT_ONCE)):
-            work = partial(inject_always_lessons, index=index, chats=[self._crowded_out.pop(one) for one in waiters])
-            try:
-                for waiter, chosen in zip(waiters, await self._runtime.call(work, settings=settings), strict=True):
-                    if not waiter.done():
-                        waiter.set_result(chosen)
-            except Exception as error:
-                for waiter in waiters:
-                    if not waiter.done():
-                        waiter.set_exception(error)
+            chats = [self._crowded_out.pop(one) for one in waiters]
+            work = partial(inject_always_lessons, index=index, embedder_name=embedder_name, chats=chats)
+            read = asyncio.create_task(self._runtime.call(work, settings=settings))
+            all_gone = asyncio.gather(*waiters, return_exceptions=True)
+            await asyncio.wait([read, all_gone], return_when=asyncio.FIRST_COMPLETED)
+            if read.cancel():  # It may be stuck on a dead connection, and later chats must not wait behind it.
+                continue
+            for at, waiter in enumerate(waiters):
+                if waiter.done():
+                    continue
+                if error := read.exception():
+                    waiter.set_exception(error)
+                else:
+                    waiter.set_result(read.result()[at])
+            _discard(read)

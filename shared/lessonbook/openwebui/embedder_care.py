@@ -20,15 +20,17 @@ class EmbedderCare:
         self._backlog_failed = False
         self._probing: asyncio.Task[None] | None = None
 
-    def after_chat(self, app: Any, index: LessonIndex, state: EmbedderState | None, seconds: float) -> None:
-        """`state` is None if the chat did not ask the embedder. `seconds` is the time that a chat gives it."""
+    def after_chat(self, app: Any, index: LessonIndex, embedder: ObservedEmbedder, seconds: float, alone: bool) -> None:
+        """`seconds` is the time that a chat gives the embedder. `alone` says that no other chat is under way."""
         runtime = self._runtime
         pause = _BACKLOG_RETRY_SECONDS if self._backlog_failed else 0
         if index.lacks_vectors and not runtime.busy_with("embed") and runtime.due("embed", pause):
             runtime.spawn(self._start_embedding(app, index))
-        if state:
-            self._report(app, index, state)
-        elif runtime.embedder_troubled and (self._probing is None or self._probing.done()):
+        # A chat that left it too little time cannot tell whether it is slow. Nor could a probe in a burst.
+        in_doubt = runtime.embedder_troubled or (embedder.failed and alone)
+        if embedder.state:
+            self._report(app, index, embedder.state)
+        elif in_doubt and (self._probing is None or self._probing.done()):
             self._probing = runtime.spawn(self._probe(app, index, seconds))
 
     async def retry(self, app: Any, index: LessonIndex | None, seconds: float) -> None:

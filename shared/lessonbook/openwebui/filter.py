@@ -206,7 +206,8 @@ class Filter:
 
     def _note_attempt(self, app: Any, attempt: Attempt) -> None:
         if attempt.embedder and attempt.chosen and (index := self._chooser.index):
-            self._care.after_chat(app, index, attempt.embedder.state, EMBEDDER_SHARE * attempt.budget)
+            seconds = EMBEDDER_SHARE * attempt.budget
+            self._care.after_chat(app, index, attempt.embedder, seconds, alone=not self._clock.under_way)
         self._runtime.note_chat(attempt.began_at, attempt.shortfall, failed=attempt.error is not None)
 
     async def _after_reply(
