@@ -157,7 +157,7 @@ class Chooser:
             chats = [self._crowded_out.pop(one) for one in waiters]
             work = partial(inject_always_lessons, index=index, embedder_name=embedder_name, chats=chats)
             read = asyncio.create_task(self._runtime.call(work, settings=settings))
-            all_gone = asyncio.gather(*waiters, return_exceptions=True)
+            all_gone: asyncio.Future[Any] = asyncio.gather(*waiters, return_exceptions=True)
             await asyncio.wait([read, all_gone], return_when=asyncio.FIRST_COMPLETED)
             if read.cancel():  # It may be stuck on a dead connection, and later chats must not wait behind it.
                 continue
