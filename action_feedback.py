@@ -10973,12 +10973,28 @@ def _embed_or_shorten(embedder: Embedder, texts: Sequence[str]) -> Floats:
     return rows
 
 
-def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
-    batches = [_embed_or_shorten(embedder, batch) for batch in in_batches(texts, EMBED_BATCH_TEXTS)]
-    if any(batch.shape[1] != (width or batches[0].shape[1]) for batch in batches):
+def _checked_rows(embedder: Embedder, texts: Sequence[str], width: int | None) -> Floats:
+    rows = _embed_or_shorten(embedder, texts)
+    if width and rows.shape[1] != width:
         raise EmbedderError(f"The vectors of {embedder.name} changed in length.")
-    if not all(batch.any() for batch in batches):
+    if not rows.any():
         raise EmbedderError(f"The embedder {embedder.name} returned nothing but zeros.")
+    return rows
+
+
+def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
+    """A row of zeros may mean a failure, or a text that the embedder cannot read.
+
+    So its text is sent again, beside one that did get a vector and so shows whether the embedder still works.
+    """
+    batches = []
+    for batch in in_batches(texts, EMBED_BATCH_TEXTS):
+        rows = _checked_rows(embedder, batch, width)
+        width, answered = rows.shape[1], rows.any(axis=1)
+        if zeros := np.flatnonzero(~answered).tolist():
+            again = [batch[at] for at in (*zeros, int(answered.argmax()))]
+            rows[zeros] = _checked_rows(embedder, again, width)[:-1]
+        batches.append(rows)
     return np.concatenate(batches)
 
 
@@ -13537,7 +13553,8 @@ class LessonIndex:
             with suppress(EmbedderError):
                 vectors = embed_texts(embedder, [passage.text for passage in passages])
                 self.misfits = vectors.shape[1] != calibration.width
-                embedded = embedded_prompt(vectors, calibration) if vectors.shape[1] == calibration.width else None
+                if vectors.shape[1] == calibration.width and vectors.any():  # Zeros would count against every lesson.
+                    embedded = embedded_prompt(vectors, calibration)
         if embedded and calibration and (asked := [at for at, one in enumerate(passages) if one.states_task]):
             affinities |= calibration.domains.affinities(embedded.vectors[asked])
         with self._lock:  # The index may have changed while the embedder worked.

@@ -69,7 +69,7 @@ def test_one_chat_shows_a_failing_embedder_and_one_its_recovery(taught, embedder
         "finite numbers": lambda texts: [None],
     }
     for words, embedder.fault in faults.items():
-        assert EUR in chat(taught).text
+        assert EUR in chat(taught, f"{INVOICE} today").text  # Word for word, it would need no matching.
         [warning] = health()["warnings"]
         assert words in warning
         embedder.fault = None

@@ -87,6 +87,46 @@ def test_a_lesson_that_met_zeros_or_another_length_is_found_again(tmp_path, cloc
         assert finds_by_meaning(book)
 
 
+@pytest.mark.parametrize("lasting", [False, True])
+def test_a_lesson_that_met_zeros_in_the_middle_of_a_batch_is_found_again(tmp_path, clock, lasting):
+    embedder = Moody()
+
+    def fail_after_the_first_text(texts):
+        embedder.fault = lambda later: lasting and [[0.0] * 64] * len(later)
+        return [hashed_words("bag", texts[0], 64), *[[0.0] * 64] * (len(texts) - 1)]
+
+    with Lessonbook(tmp_path / "book.db", embedder=embedder, clock=clock) as book:
+        book.add_lesson("Dates are ISO.")
+        embedder.fault = fail_after_the_first_text
+        book.add_lesson("Use EUR.", examples=["Make an invoice"])
+        del embedder.fault
+        clock.advance(days=0.01)
+        assert finds_by_meaning(book)
+
+
+def test_a_text_that_always_gets_zeros_does_not_hold_up_its_lesson(tmp_path):
+    embedder = Moody()
+    with Lessonbook(tmp_path / "book.db", embedder=embedder) as book:
+        book.add_lesson("Dates are ISO.")
+        embedder.fault = lambda texts: (
+            "ใบแจ้งหนี้" in texts and [hashed_words("bag", text, 64) if text.isascii() else [0.0] * 64 for text in texts]
+        )
+        book.add_lesson(EUR, examples=["Make an invoice", "ใบแจ้งหนี้"])
+        assert finds_by_meaning(book)
+
+
+def test_a_prompt_that_gets_zeros_ranks_as_it_does_on_words(tmp_path):
+    def ranked(book):
+        return [one.relevance for one in book.inject_for("Bill a customer for last month", record=False).candidates]
+
+    embedder = Moody()
+    with Lessonbook(tmp_path / "book.db", embedder=embedder) as book, Lessonbook(tmp_path / "book.db") as on_words:
+        book.add_lesson(EUR, examples=["Bill a customer for last week"])
+        assert ranked(book) != ranked(on_words)
+        embedder.fault = lambda texts: [[0.0] * 64] * len(texts)
+        assert ranked(book) == ranked(on_words) != []
+
+
 def test_one_refusal_stops_no_calibration_and_cuts_no_text(tmp_path):
     embedder, long, refused = Moody(), "Be thorough. " * 50 + "The end.", []
 

@@ -304,7 +304,8 @@ class LessonIndex:
             with suppress(EmbedderError):
                 vectors = embed_texts(embedder, [passage.text for passage in passages])
                 self.misfits = vectors.shape[1] != calibration.width
-                embedded = embedded_prompt(vectors, calibration) if vectors.shape[1] == calibration.width else None
+                if vectors.shape[1] == calibration.width and vectors.any():  # Zeros would count against every lesson.
+                    embedded = embedded_prompt(vectors, calibration)
         if embedded and calibration and (asked := [at for at, one in enumerate(passages) if one.states_task]):
             affinities |= calibration.domains.affinities(embedded.vectors[asked])
         with self._lock:  # The index may have changed while the embedder worked.
