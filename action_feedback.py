@@ -10973,27 +10973,33 @@ def _embed_or_shorten(embedder: Embedder, texts: Sequence[str]) -> Floats:
     return rows
 
 
-def _checked_rows(embedder: Embedder, texts: Sequence[str], width: int | None) -> Floats:
+def _rows_of_width(embedder: Embedder, texts: Sequence[str], width: int | None) -> Floats:
     rows = _embed_or_shorten(embedder, texts)
     if width and rows.shape[1] != width:
         raise EmbedderError(f"The vectors of {embedder.name} changed in length.")
-    if not rows.any():
-        raise EmbedderError(f"The embedder {embedder.name} returned nothing but zeros.")
     return rows
+
+
+def has_zero_row(rows: Floats) -> bool:
+    """Such a row resembles nothing, and would count against all that it is compared with."""
+    return not rows.any(axis=1).all()
 
 
 def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
     """A row of zeros may mean a failure, or a text that the embedder cannot read.
 
-    So its text is sent again, beside one that did get a vector and so shows whether the embedder still works.
+    So its text is sent again, followed by one that the embedder can read, which shows whether it works.
     """
     batches = []
     for batch in in_batches(texts, EMBED_BATCH_TEXTS):
-        rows = _checked_rows(embedder, batch, width)
+        rows = _rows_of_width(embedder, batch, width)
         width, answered = rows.shape[1], rows.any(axis=1)
         if zeros := np.flatnonzero(~answered).tolist():
-            again = [batch[at] for at in (*zeros, int(answered.argmax()))]
-            rows[zeros] = _checked_rows(embedder, again, width)[:-1]
+            readable = batch[int(answered.argmax())] if answered.any() else EVERYDAY_PROMPTS[0]
+            again = _rows_of_width(embedder, [*(batch[at] for at in zeros), readable], width)
+            if not again[-1].any():
+                raise EmbedderError(f"The embedder {embedder.name} returned nothing but zeros for a text.")
+            rows[zeros] = again[:-1]
         batches.append(rows)
     return np.concatenate(batches)
 
@@ -13553,7 +13559,7 @@ class LessonIndex:
             with suppress(EmbedderError):
                 vectors = embed_texts(embedder, [passage.text for passage in passages])
                 self.misfits = vectors.shape[1] != calibration.width
-                if vectors.shape[1] == calibration.width and vectors.any():  # Zeros would count against every lesson.
+                if vectors.shape[1] == calibration.width and not has_zero_row(vectors):
                     embedded = embedded_prompt(vectors, calibration)
         if embedded and calibration and (asked := [at for at, one in enumerate(passages) if one.states_task]):
             affinities |= calibration.domains.affinities(embedded.vectors[asked])
@@ -22909,7 +22915,7 @@ class _WatchedEmbedder:
             raise EmbedderError("The embedder has just failed.")
         self._failed = True
         rows = embed_texts(self._embedder, texts)
-        self._failed = not rows.any()
+        self._failed = has_zero_row(rows)
         return rows
 
     def fails(self) -> bool:

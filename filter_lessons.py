@@ -1960,6 +1960,15 @@ def lessons_linked_to(connection: Connection, older_id: str) -> list[Lesson]:
     return _find_lessons(connection, LESSONS.c.older_id == older_id)
 
 
+def active_successors(connection: Connection, older_ids: Sequence[str]) -> dict[str, list[Lesson]]:
+    """The active lessons that are linked to each of these."""
+    successors: dict[str, list[Lesson]] = {name: [] for name in older_ids}
+    for batch in in_batches(older_ids):
+        for lesson in _find_lessons(connection, LESSONS.c.older_id.in_(batch), UNINDEXED_STATUS == "active"):
+            successors[str(lesson.older_id)].append(lesson)
+    return successors
+
+
 def lesson_in_place_of(connection: Connection, lesson_id: str) -> str:
     """The id of the lesson that has replaced this one, or has replaced that. Its own id if it was not replaced."""
     replaced = select(LESSONS.c.id).where(LESSONS.c.reason == "replaced", LESSONS.c.id == bindparam("id"))
@@ -3154,27 +3163,33 @@ def _embed_or_shorten(embedder: Embedder, texts: Sequence[str]) -> Floats:
     return rows
 
 
-def _checked_rows(embedder: Embedder, texts: Sequence[str], width: int | None) -> Floats:
+def _rows_of_width(embedder: Embedder, texts: Sequence[str], width: int | None) -> Floats:
     rows = _embed_or_shorten(embedder, texts)
     if width and rows.shape[1] != width:
         raise EmbedderError(f"The vectors of {embedder.name} changed in length.")
-    if not rows.any():
-        raise EmbedderError(f"The embedder {embedder.name} returned nothing but zeros.")
     return rows
+
+
+def has_zero_row(rows: Floats) -> bool:
+    """Such a row resembles nothing, and would count against all that it is compared with."""
+    return not rows.any(axis=1).all()
 
 
 def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
     """A row of zeros may mean a failure, or a text that the embedder cannot read.
 
-    So its text is sent again, beside one that did get a vector and so shows whether the embedder still works.
+    So its text is sent again, followed by one that the embedder can read, which shows whether it works.
     """
     batches = []
     for batch in in_batches(texts, EMBED_BATCH_TEXTS):
-        rows = _checked_rows(embedder, batch, width)
+        rows = _rows_of_width(embedder, batch, width)
         width, answered = rows.shape[1], rows.any(axis=1)
         if zeros := np.flatnonzero(~answered).tolist():
-            again = [batch[at] for at in (*zeros, int(answered.argmax()))]
-            rows[zeros] = _checked_rows(embedder, again, width)[:-1]
+            readable = batch[int(answered.argmax())] if answered.any() else EVERYDAY_PROMPTS[0]
+            again = _rows_of_width(embedder, [*(batch[at] for at in zeros), readable], width)
+            if not again[-1].any():
+                raise EmbedderError(f"The embedder {embedder.name} returned nothing but zeros for a text.")
+            rows[zeros] = again[:-1]
         batches.append(rows)
     return np.concatenate(batches)
 
@@ -5052,7 +5067,7 @@ class LessonIndex:
             with suppress(EmbedderError):
                 vectors = embed_texts(embedder, [passage.text for passage in passages])
                 self.misfits = vectors.shape[1] != calibration.width
-                if vectors.shape[1] == calibration.width and vectors.any():  # Zeros would count against every lesson.
+                if vectors.shape[1] == calibration.width and not has_zero_row(vectors):
                     embedded = embedded_prompt(vectors, calibration)
         if embedded and calibration and (asked := [at for at, one in enumerate(passages) if one.states_task]):
             affinities |= calibration.domains.affinities(embedded.vectors[asked])
@@ -6702,7 +6717,7 @@ class _WatchedEmbedder:
             raise EmbedderError("The embedder has just failed.")
         self._failed = True
         rows = embed_texts(self._embedder, texts)
-        self._failed = not rows.any()
+        self._failed = has_zero_row(rows)
         return rows
 
     def fails(self) -> bool:
@@ -7288,7 +7303,7 @@ class ObservedEmbedder:
         except EmbedderError as error:
             self.note_failure(error)
             raise
-        problem = "" if rows.any() else f"The embedder {self.name} returned nothing but zeros."
+        problem = f"The embedder {self.name} returned nothing but zeros for a text." if has_zero_row(rows) else ""
         self.state, self.failed = EmbedderState(self.name, problem, hurried=self._hurried), bool(problem)
         return rows
 
@@ -7375,10 +7390,6 @@ class Attempt:
         self.given_up = False  # its work goes on, and nobody waits for it
         self.error: Exception | None = None
 
-    @property
-    def embedder_name(self) -> str | None:
-        return self.embedder.name if self.embedder else None
-
     def spent(self) -> float:
         return self._clock.now() - self._began - self._spent_on_host
 
@@ -7442,19 +7453,23 @@ def _always_only(
 
 
 def inject_always_lessons(
-    context: Context, index: LessonIndex, embedder_name: str | None, chats: Sequence[tuple[InjectionRequest, Chat]]
+    context: Context, index: LessonIndex, chats: Sequence[tuple[InjectionRequest, Chat]]
 ) -> list[ChatInjection]:
-    index.refresh(embedder_name, wait=0)
+    """The index may be behind and there is no time to catch up, so the links to newer lessons come from the store."""
     matches = [{match.lesson_id: match for match in always_matches(index, request.actor)} for request, _ in chats]
     with context.reading() as tx:
         mutes = mutes_by_user(tx.connection, [request.actor.person for request, _ in chats if request.actor.person])
         found = index.lessons(tx.connection, list(set().union(*matches)))
         rows = {one.id: one for one in with_evidence(tx.connection, tx.settings, tx.now, list(found.values()))}
-        settings = tx.settings
+        successors, settings = active_successors(tx.connection, list(rows)), tx.settings
+
+    def linked_to(lesson_id: str) -> Sequence[Lesson]:
+        return successors.get(lesson_id, ())
+
     chosen = []
     for (request, chat), own in zip(chats, matches, strict=True):
         models, muted = (request.model, request.base_model), mutes.get(request.actor.person or "", ())
-        reader = Reader(request.actor, models, muted, settings, False, tx.now, request.projects, index.linked_to)
+        reader = Reader(request.actor, models, muted, settings, False, tx.now, request.projects, linked_to)
         chosen.append(_always_only(request, chat, reader, own, rows))
     return chosen
 
@@ -7941,7 +7956,7 @@ class Chooser:
         try:
             await attempt.wait(result, QUEUE_SHARE)
             if self.index and not _ended_in_time(result):
-                fallback = self._always_only(self.index, attempt.embedder_name, settings, request, chat)
+                fallback = self._always_only(self.index, settings, request, chat)
             if not (fallback and turn.cancel()) and await attempt.wait(result, CHOICE_SHARE) and _ended_in_time(result):
                 return result.result()
             if fallback and await attempt.wait(fallback, CHOICE_SHARE):
@@ -7958,7 +7973,7 @@ class Chooser:
 
     def _refresh(self, context: Context, request: InjectionRequest, attempt: Attempt, may_wait: bool) -> bool:
         """Whether the index is current. A look at the store that began after the chat came serves for it too."""
-        index, name = self.index_of(context), attempt.embedder_name
+        index, name = self.index_of(context), attempt.embedder.name if attempt.embedder else None
         (looked_at, looked_for), now = self._current, time.monotonic()
         if looked_at > attempt.arrived and looked_for == name:
             return True
@@ -7982,18 +7997,18 @@ class Chooser:
                 raise _TooLate
 
     def _always_only(
-        self, index: LessonIndex, embedder_name: str | None, settings: Settings, request: InjectionRequest, chat: Chat
+        self, index: LessonIndex, settings: Settings, request: InjectionRequest, chat: Chat
     ) -> asyncio.Future[ChatInjection]:
         result: asyncio.Future[ChatInjection] = asyncio.get_running_loop().create_future()
         self._crowded_out[result] = request, chat
         if self._serving is None or self._serving.done():
-            self._serving = self._runtime.spawn(self._serve_crowded_out(index, embedder_name, settings))
+            self._serving = self._runtime.spawn(self._serve_crowded_out(index, settings))
         return result
 
-    async def _serve_crowded_out(self, index: LessonIndex, embedder_name: str | None, settings: Settings) -> None:
+    async def _serve_crowded_out(self, index: LessonIndex, settings: Settings) -> None:
         while waiters := list(islice(self._crowded_out, _CROWDED_OUT_AT_ONCE)):
             chats = [self._crowded_out.pop(one) for one in waiters]
-            work = partial(inject_always_lessons, index=index, embedder_name=embedder_name, chats=chats)
+            work = partial(inject_always_lessons, index=index, chats=chats)
             read = asyncio.create_task(self._runtime.call(work, settings=settings))
             all_gone: asyncio.Future[Any] = asyncio.gather(*waiters, return_exceptions=True)
             await asyncio.wait([read, all_gone], return_when=asyncio.FIRST_COMPLETED)

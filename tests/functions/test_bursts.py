@@ -122,18 +122,20 @@ def test_a_store_that_fails_for_crowded_out_chats_is_named(worker, book, context
     assert (health.last_error["cause"], health.chats_today) == ("The disk is gone.", {"store": 1})
 
 
-def test_a_crowded_out_chat_gets_the_lesson_that_replaced_another_a_moment_ago(worker, book, context):
+def test_a_crowded_out_chat_gets_no_lesson_that_was_replaced_a_moment_ago(worker, book, context):
+    book.add_lesson(BRIEF, always=True)
     old = book.add_lesson("Quote prices in USD.", always=True)
     assert "USD" in worker.ask(PARCEL).text
     new = book.add_lesson("Quote prices in GBP.", always=True)
     with context.writing() as tx:
         save_lesson(tx.connection, replace(new, older_id=old.id, relation="replaces"))
     worker.filter.module.QUEUE_SHARE = 0
+    worker.filter._chooser.index.refresh = lambda *_, **__: 1 / 0  # The index cannot catch up.
 
     with places_taken(worker):
         text = worker.ask(PARCEL).text
 
-    assert ("USD" in text, "GBP" in text) == (False, True)
+    assert ("USD" in text, BRIEF in text) == (False, True)
 
 
 def test_more_crowded_out_chats_than_one_read_serves_all_get_their_lessons(worker, book):

@@ -20,6 +20,7 @@ from tests.support.functions import ROOT
 from tests.support.provider import hashed_words
 
 EUR, BILL = "Invoices are in EUR.", "Prepare a bill"
+ZEROS = [0.0] * 64
 FORKING = """
 import os, sys
 from lessonbook import Lessonbook, StoreError
@@ -78,7 +79,7 @@ def test_a_lesson_that_met_zeros_or_another_length_is_found_again(tmp_path, cloc
     embedder = Moody()
     with Lessonbook(tmp_path / "book.db", embedder=embedder, clock=clock) as book:
         book.add_lesson("Dates are ISO.")
-        embedder.fault = lambda texts: [[0.0] * 64] * len(texts)
+        embedder.fault = lambda texts: [ZEROS] * len(texts)
         book.add_lesson(EUR, "Make an invoice")
         del embedder.fault
         clock.advance(days=0.01)
@@ -87,44 +88,55 @@ def test_a_lesson_that_met_zeros_or_another_length_is_found_again(tmp_path, cloc
         assert finds_by_meaning(book)
 
 
-@pytest.mark.parametrize("lasting", [False, True])
-def test_a_lesson_that_met_zeros_in_the_middle_of_a_batch_is_found_again(tmp_path, clock, lasting):
+@pytest.mark.parametrize("then", ["works", "gives zeros", "does the same"])
+def test_a_lesson_that_met_zeros_in_the_middle_of_a_batch_is_found_again(tmp_path, clock, then):
     embedder = Moody()
 
     def fail_after_the_first_text(texts):
-        embedder.fault = lambda later: lasting and [[0.0] * 64] * len(later)
-        return [hashed_words("bag", texts[0], 64), *[[0.0] * 64] * (len(texts) - 1)]
+        if then != "does the same":
+            embedder.fault = lambda later: then == "gives zeros" and [ZEROS] * len(later)
+        return [hashed_words("bag", texts[0], 64), *[ZEROS] * (len(texts) - 1)]
 
     with Lessonbook(tmp_path / "book.db", embedder=embedder, clock=clock) as book:
         book.add_lesson("Dates are ISO.")
         embedder.fault = fail_after_the_first_text
-        book.add_lesson("Use EUR.", examples=["Make an invoice"])
+        book.add_lesson("Use EUR.", examples=["Book the hotel", "Make an invoice"])
         del embedder.fault
         clock.advance(days=0.01)
         assert finds_by_meaning(book)
 
 
-def test_a_text_that_always_gets_zeros_does_not_hold_up_its_lesson(tmp_path):
-    embedder = Moody()
+def zeros_for(words):
+    return lambda texts: [
+        ZEROS if words in text else hashed_words("bag", text.replace(BILL, "Make an invoice"), 64) for text in texts
+    ]
+
+
+def test_a_text_that_always_gets_zeros_holds_up_neither_its_lesson_nor_others(tmp_path):
+    embedder, thai = Moody(), "ใบแจ้งหนี้"
     with Lessonbook(tmp_path / "book.db", embedder=embedder) as book:
         book.add_lesson("Dates are ISO.")
-        embedder.fault = lambda texts: (
-            "ใบแจ้งหนี้" in texts and [hashed_words("bag", text, 64) if text.isascii() else [0.0] * 64 for text in texts]
-        )
-        book.add_lesson(EUR, examples=["Make an invoice", "ใบแจ้งหนี้"])
+        embedder.fault = zeros_for(thai)
+        book.add_lesson(EUR, examples=["Make an invoice", thai])
+        book.add_lesson(thai)
         assert finds_by_meaning(book)
 
 
-def test_a_prompt_that_gets_zeros_ranks_as_it_does_on_words(tmp_path):
+@pytest.mark.parametrize("words", ["", "customer"], ids=["every passage", "some passages"])
+def test_a_prompt_that_gets_zeros_ranks_as_it_does_on_words(tmp_path, words):
+    prompt = "I am back from a long holiday at the sea. The weather was poor. Please bill a customer for last month."
+
     def ranked(book):
-        return [one.relevance for one in book.inject_for("Bill a customer for last month", record=False).candidates]
+        lessons = book.inject_for(prompt, record=False).candidates
+        return [one.relevance for one in lessons], [one.score for one in book.recall(prompt)]
 
     embedder = Moody()
     with Lessonbook(tmp_path / "book.db", embedder=embedder) as book, Lessonbook(tmp_path / "book.db") as on_words:
         book.add_lesson(EUR, examples=["Bill a customer for last week"])
-        assert ranked(book) != ranked(on_words)
-        embedder.fault = lambda texts: [[0.0] * 64] * len(texts)
-        assert ranked(book) == ranked(on_words) != []
+        book.remember("Bill a customer for last week", outcome="success")
+        assert all(ours != theirs for ours, theirs in zip(ranked(book), ranked(on_words), strict=True))
+        embedder.fault = zeros_for(words)
+        assert ranked(book) == ranked(on_words)
 
 
 def test_one_refusal_stops_no_calibration_and_cuts_no_text(tmp_path):

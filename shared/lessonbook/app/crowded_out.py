@@ -15,6 +15,7 @@ from lessonbook.records.lessons import Lesson, Match
 from lessonbook.records.ratings import Reply
 from lessonbook.store.cues import mutes_by_user
 from lessonbook.store.evidence import with_evidence
+from lessonbook.store.lessons import active_successors
 
 
 def _always_only(
@@ -36,18 +37,22 @@ def _always_only(
 
 
 def inject_always_lessons(
-    context: Context, index: LessonIndex, embedder_name: str | None, chats: Sequence[tuple[InjectionRequest, Chat]]
+    context: Context, index: LessonIndex, chats: Sequence[tuple[InjectionRequest, Chat]]
 ) -> list[ChatInjection]:
-    index.refresh(embedder_name, wait=0)
+    """The index may be behind and there is no time to catch up, so the links to newer lessons come from the store."""
     matches = [{match.lesson_id: match for match in always_matches(index, request.actor)} for request, _ in chats]
     with context.reading() as tx:
         mutes = mutes_by_user(tx.connection, [request.actor.person for request, _ in chats if request.actor.person])
         found = index.lessons(tx.connection, list(set().union(*matches)))
         rows = {one.id: one for one in with_evidence(tx.connection, tx.settings, tx.now, list(found.values()))}
-        settings = tx.settings
+        successors, settings = active_successors(tx.connection, list(rows)), tx.settings
+
+    def linked_to(lesson_id: str) -> Sequence[Lesson]:
+        return successors.get(lesson_id, ())
+
     chosen = []
     for (request, chat), own in zip(chats, matches, strict=True):
         models, muted = (request.model, request.base_model), mutes.get(request.actor.person or "", ())
-        reader = Reader(request.actor, models, muted, settings, False, tx.now, request.projects, index.linked_to)
+        reader = Reader(request.actor, models, muted, settings, False, tx.now, request.projects, linked_to)
         chosen.append(_always_only(request, chat, reader, own, rows))
     return chosen

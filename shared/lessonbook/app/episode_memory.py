@@ -9,7 +9,7 @@ from lessonbook.app.episode_vectors import EPISODE_BATCH, episode_calibration, e
 from lessonbook.app.optional_embedder import OptionalEmbedder
 from lessonbook.matching.episode_index import EpisodeIndex
 from lessonbook.matching.terms import Floats
-from lessonbook.matching.vectors import embed_in_batches
+from lessonbook.matching.vectors import embed_in_batches, has_zero_row
 from lessonbook.matching.views import MAX_VIEW_CHARS, prompt_views
 from lessonbook.records.batches import in_batches
 from lessonbook.records.models import Embedder
@@ -90,4 +90,5 @@ class EpisodeMemory:
         self._embed(embedder, [])
         with self._lock:
             missing = self._index.unembedded(user)
-        return embed_in_batches(embedder, texts, self._embed(embedder, missing))
+        rows = embed_in_batches(embedder, texts, self._embed(embedder, missing))
+        return None if has_zero_row(rows) else rows

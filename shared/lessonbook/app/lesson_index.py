@@ -19,7 +19,7 @@ from lessonbook.matching.profiles import lesson_profiles
 from lessonbook.matching.ranking import Query, rank_profiles
 from lessonbook.matching.scoring import Calibration, embedded_prompt
 from lessonbook.matching.terms import Terms
-from lessonbook.matching.vectors import embed_texts
+from lessonbook.matching.vectors import embed_texts, has_zero_row
 from lessonbook.records.actors import Actor
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import Lesson, Match
@@ -304,7 +304,7 @@ class LessonIndex:
             with suppress(EmbedderError):
                 vectors = embed_texts(embedder, [passage.text for passage in passages])
                 self.misfits = vectors.shape[1] != calibration.width
-                if vectors.shape[1] == calibration.width and vectors.any():  # Zeros would count against every lesson.
+                if vectors.shape[1] == calibration.width and not has_zero_row(vectors):
                     embedded = embedded_prompt(vectors, calibration)
         if embedded and calibration and (asked := [at for at, one in enumerate(passages) if one.states_task]):
             affinities |= calibration.domains.affinities(embedded.vectors[asked])

@@ -11,7 +11,7 @@ from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.app.whole_book import BOOK_REASON_NOTES
 from lessonbook.errors import EmbedderError
 from lessonbook.matching.terms import Floats
-from lessonbook.matching.vectors import EVERYDAY_PROMPTS, embed_texts
+from lessonbook.matching.vectors import EVERYDAY_PROMPTS, embed_texts, has_zero_row
 from lessonbook.records.blocks import Chat
 from lessonbook.records.models import Embedder
 
@@ -39,7 +39,7 @@ class _WatchedEmbedder:
             raise EmbedderError("The embedder has just failed.")
         self._failed = True
         rows = embed_texts(self._embedder, texts)
-        self._failed = not rows.any()
+        self._failed = has_zero_row(rows)
         return rows
 
     def fails(self) -> bool:

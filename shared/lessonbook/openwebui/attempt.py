@@ -37,10 +37,6 @@ class Attempt:
         self.given_up = False  # its work goes on, and nobody waits for it
         self.error: Exception | None = None
 
-    @property
-    def embedder_name(self) -> str | None:
-        return self.embedder.name if self.embedder else None
-
     def spent(self) -> float:
         return self._clock.now() - self._began - self._spent_on_host
 

@@ -103,7 +103,7 @@ class Chooser:
         try:
             await attempt.wait(result, QUEUE_SHARE)
             if self.index and not _ended_in_time(result):
-                fallback = self._always_only(self.index, attempt.embedder_name, settings, request, chat)
+                fallback = self._always_only(self.index, settings, request, chat)
             if not (fallback and turn.cancel()) and await attempt.wait(result, CHOICE_SHARE) and _ended_in_time(result):
                 return result.result()
             if fallback and await attempt.wait(fallback, CHOICE_SHARE):
@@ -120,7 +120,7 @@ class Chooser:
 
     def _refresh(self, context: Context, request: InjectionRequest, attempt: Attempt, may_wait: bool) -> bool:
         """Whether the index is current. A look at the store that began after the chat came serves for it too."""
-        index, name = self.index_of(context), attempt.embedder_name
+        index, name = self.index_of(context), attempt.embedder.name if attempt.embedder else None
         (looked_at, looked_for), now = self._current, time.monotonic()
         if looked_at > attempt.arrived and looked_for == name:
             return True
@@ -144,18 +144,18 @@ class Chooser:
                 raise _TooLate
 
     def _always_only(
-        self, index: LessonIndex, embedder_name: str | None, settings: Settings, request: InjectionRequest, chat: Chat
+        self, index: LessonIndex, settings: Settings, request: InjectionRequest, chat: Chat
     ) -> asyncio.Future[ChatInjection]:
         result: asyncio.Future[ChatInjection] = asyncio.get_running_loop().create_future()
         self._crowded_out[result] = request, chat
         if self._serving is None or self._serving.done():
-            self._serving = self._runtime.spawn(self._serve_crowded_out(index, embedder_name, settings))
+            self._serving = self._runtime.spawn(self._serve_crowded_out(index, settings))
         return result
 
-    async def _serve_crowded_out(self, index: LessonIndex, embedder_name: str | None, settings: Settings) -> None:
+    async def _serve_crowded_out(self, index: LessonIndex, settings: Settings) -> None:
         while waiters := list(islice(self._crowded_out, _CROWDED_OUT_AT_ONCE)):
             chats = [self._crowded_out.pop(one) for one in waiters]
-            work = partial(inject_always_lessons, index=index, embedder_name=embedder_name, chats=chats)
+            work = partial(inject_always_lessons, index=index, chats=chats)
             read = asyncio.create_task(self._runtime.call(work, settings=settings))
             all_gone: asyncio.Future[Any] = asyncio.gather(*waiters, return_exceptions=True)
             await asyncio.wait([read, all_gone], return_when=asyncio.FIRST_COMPLETED)

@@ -12,7 +12,7 @@ import regex
 
 from lessonbook.errors import EmbedderError, describe_error
 from lessonbook.matching.terms import Floats
-from lessonbook.matching.vectors import embed_texts
+from lessonbook.matching.vectors import embed_texts, has_zero_row
 from lessonbook.openwebui.host import embedding_setup, in_host
 from lessonbook.records.health import EmbedderState
 from lessonbook.records.privacy import without_quotations
@@ -123,7 +123,7 @@ class ObservedEmbedder:
         except EmbedderError as error:
             self.note_failure(error)
             raise
-        problem = "" if rows.any() else f"The embedder {self.name} returned nothing but zeros."
+        problem = f"The embedder {self.name} returned nothing but zeros for a text." if has_zero_row(rows) else ""
         self.state, self.failed = EmbedderState(self.name, problem, hurried=self._hurried), bool(problem)
         return rows
 
