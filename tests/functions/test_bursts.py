@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 
 import pytest
@@ -249,8 +249,10 @@ def test_chats_that_were_stopped_while_the_embedder_worked_do_no_more(embedding,
     assert (ranked, turns._working) == ([], set())
 
 
-@pytest.mark.parametrize("slow", [False, True])
-def test_a_chat_that_spent_its_time_in_the_queue_blames_only_a_slow_embedder(embedding, gate, context, slow):
+@pytest.mark.parametrize(("slow", "alone"), [(False, True), (True, True), (True, False)])
+def test_a_chat_that_spent_its_time_in_the_queue_blames_only_an_embedder_that_is_slow_outside_a_burst(
+    embedding, gate, context, slow, alone
+):
     worker = embedding
     worker.filter.module.EMBEDDER_SHARE = 1 / 30
 
@@ -261,7 +263,8 @@ def test_a_chat_that_spent_its_time_in_the_queue_blames_only_a_slow_embedder(emb
             async with worker.filter._clock.timeout(0.3):  # Of the embedder's 1 s.
                 await asyncio.Event().wait()
         free_places()
-        return await sent
+        with nullcontext() if alone else worker.filter._clock.timing_chat():
+            return await sent
 
     with places_taken(worker) as free_places:
         assert EUR in worker.runner.run(chat(free_places)).text
@@ -270,4 +273,4 @@ def test_a_chat_that_spent_its_time_in_the_queue_blames_only_a_slow_embedder(emb
     settle(worker)
 
     health = read_health(context, OWNER)
-    assert (health.embedder["late"], health.chats_today) == (slow, {"embedder": 1})
+    assert (health.embedder["late"], health.chats_today) == (slow and alone, {"embedder": 1})
