@@ -19852,7 +19852,7 @@ function trialResults({ text, lessons, book, book_note, words_only, off }) {
   const exactText = text && element("details.pad", summary, element("div", element("pre", text)));
   return [
     off && hindranceNote(off, "", drawPage),
-    words_only && element("p.note.warn", "The embedder does not answer, so this was matched on words only."),
+    words_only && element("p.note.warn", "The embedder failed, so this was matched on words only."),
     element("p.note.info", `${modelName(lastTrial.model) || "This model"} ${book_note}`),
     element("h2", "Would be given"),
     element("div.card", given.length > 0 ? given : nothing, rest, exactText),

@@ -2,7 +2,8 @@
 
     python -m benchmarks.burst [--chats 200] [--users 200] [--store URL]
 
-Each user has 20 lessons and asks for one of them in its own words, and all have one shared lesson that always applies.
+Each user has 20 lessons and sends the example of one of them, and all have one shared lesson that always applies.
+Three bursts meet a loaded index. A last one comes after a restart, while the index loads.
 """
 
 import argparse
@@ -41,6 +42,28 @@ def fill(target: str, users: int) -> None:
     context.store.close()
 
 
+def warm_up(worker: Worker, prompt: str) -> None:
+    """Until the index has all lessons and their vectors. It loads in a thread of its own, which `settle` leaves."""
+    worker.set_valves(time_budget_ms=PATIENT_MS)
+    while True:
+        worker.ask(prompt, "user 0")
+        settle(worker)
+        index = worker.filter._chooser.index
+        if index.refresh(index._embedder_name) and not index.lacks_vectors:
+            return
+
+
+def burst(worker: Worker, options: argparse.Namespace, lesson: int) -> str:
+    users = [chat % options.users for chat in range(options.chats)]
+    chats, seconds = together(worker, *(worker.send(subject(user, lesson), f"user {user}") for user in users))
+    own, always = (sum(text in chat.text for chat in chats) for text in ("Mind the", ALWAYS))
+    settle(worker)
+    with worker.filter._runtime.context().reading() as tx:
+        recorded = sum(get_reply(tx.connection, chat.id, chat.user["id"]) is not None for chat in chats)
+    counts = f"{own} got their lesson, {always} the shared one and {recorded} a record"
+    return f"Of {len(chats)} chats in {seconds:.2f} s, {counts}."
+
+
 def measure(options: argparse.Namespace) -> None:
     delays = [0.0, 0.0]
 
@@ -49,29 +72,17 @@ def measure(options: argparse.Namespace) -> None:
         return [hashed_words("bag", text, 384) for text in texts]
 
     worker = Worker(request_with(embed, "stand-in"))
-    worker.set_valves(time_budget_ms=PATIENT_MS)
-    for _ in range(3):  # The index is loaded, and gets its vectors.
-        worker.ask(subject(0, 0), "user 0")
-        settle(worker)
+    warm_up(worker, subject(0, 0))
     worker.set_valves()
     delays[:] = 0.05, 0.3
-    for number in range(3):
-        users = [chat % options.users for chat in range(options.chats)]
-        chats, seconds = together(worker, *(worker.send(subject(user, number), f"user {user}") for user in users))
-        own, always = (sum(text in chat.text for chat in chats) for text in ("Mind the", ALWAYS))
-        settle(worker)
-        with worker.filter._runtime.context().reading() as tx:
-            recorded = sum(get_reply(tx.connection, chat.id, chat.user["id"]) is not None for chat in chats)
-        print(
-            f"Of {len(chats)} chats in {seconds:.2f} s, {own} got their lesson, {always} the shared one"
-            f" and {recorded} a record."
-        )
+    for lesson in range(3):
+        print(burst(worker, options, lesson))
     worker.close()
     worker = Worker(request_with(embed, "stand-in"))
     for user in range(options.users - 1, options.users - 4, -1):  # Their lessons are the last in the store.
         text = worker.ask(subject(user, 0), f"user {user}").text
         print(f"After a restart, a first chat got its lesson: {'Mind the' in text}; the shared one: {ALWAYS in text}.")
-    settle(worker)
+    print("Right after those:", burst(worker, options, 3))
     worker.close()
 
 

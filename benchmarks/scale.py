@@ -17,6 +17,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from benchmarks.burst import warm_up
 from lessonbook.app.catching_up import catch_up
 from lessonbook.app.context import Context
 from lessonbook.app.curate import edit_lesson
@@ -33,7 +34,7 @@ from lessonbook.records.wording import lesson_fields
 from lessonbook.settings import Settings
 from lessonbook.store.database import Store
 from lessonbook.store.replies import record_reply
-from tests.production.support import PATIENT_MS, settle
+from tests.production.support import settle
 from tests.support.crowd import MODELS, POPULAR, fill_crowd, subject
 from tests.support.functions import Worker, request_with
 from tests.support.postgres import Postgres
@@ -95,10 +96,7 @@ def chats(context: Context, target: str, users: int) -> Figures:
 
     os.environ["LESSONBOOK_DATABASE_URL"] = target
     with closing(Worker(request_with(embed, "stand-in"))) as worker:
-        worker.set_valves(time_budget_ms=PATIENT_MS)
-        for _ in range(3):  # The index is loaded, and gets its vectors.
-            chat("shared 0")
-            settle(worker)
+        warm_up(worker, subject("shared 0"))
         yield "A usual chat", usually(lambda: chat("shared 0"))
         for name, share in POPULAR.items():
             taken = []
