@@ -25,6 +25,7 @@ import re
 import secrets
 import shutil
 import sqlite3
+import string
 import struct
 import sys
 import threading
@@ -57,7 +58,7 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from difflib import SequenceMatcher
 from functools import cache, partial, wraps
 from inspect import signature
-from itertools import chain, count, groupby, islice, pairwise, takewhile
+from itertools import accumulate, chain, count, groupby, islice, pairwise, takewhile
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -401,7 +402,8 @@ class Match:
     basis: str
     vetoed: bool = False  # this user said that it does not apply to prompts like this one
     displaced: bool = False  # the prompt has the name or code of a lesson that is otherwise much the same
-    pinned: bool = False  # it belongs in this chat whatever the prompt says, so no limit but `max_chars` keeps it out
+    pinned: bool = False  # it belongs in this chat whatever the prompt says, so only a lack of room keeps it out
+    carried: bool = False  # it is pinned only because its block on an earlier turn is lost, and is not pointed out
     tied: bool = False  # it came from the error of a tool that is on offer, so it needs no relevance and takes no place
 
 
@@ -843,7 +845,7 @@ SETTING_RANGES: dict[str, tuple[float, float]] = {
     "min_relevance": (0, 1),
     "min_confidence": (0, 1),
     "pause_certainty": (0.5, 1),
-    "max_chars": (0, 50_000),
+    "max_chars": (0, 150_000),
     "known_issue_threshold": (1, 100),
     "half_life_days": (1, 3650),
     "holdout": (0, 0.5),
@@ -863,7 +865,7 @@ class Settings:
     min_relevance: float = 0.5
     min_confidence: float = 0.0
     pause_certainty: float = 0.95
-    max_chars: int = 6_000
+    max_chars: int = 36_000
     known_issue_threshold: int = 3
     half_life_days: float = 90.0
     holdout: float = 0.0
@@ -2748,6 +2750,7 @@ class Reply:
     chat_id: str
     at: float
     given: tuple[Given, ...] = ()
+    left_out: tuple[str, ...] = ()  # the lessons that matched, but for which there was no room
 
 
 @dataclass(frozen=True)
@@ -3366,9 +3369,10 @@ def given_from_json(stored: str) -> tuple[Given, ...]:
 def reply_from_row(row: Row[Any]) -> Reply:
     given = given_from_json(row.given)
     matched = {one.lesson_id for one in given}
-    places = json.loads(row.background).items()
-    given += tuple(background_lesson(name, place) for place, names in places for name in names if name not in matched)
-    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given)
+    places = json.loads(row.background)
+    left_out = tuple(name for name in places.pop("left_out", ()) if name not in matched)
+    given += tuple(background_lesson(name, place) for place in places for name in places[place] if name not in matched)
+    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given, left_out)
 
 
 def get_reply(connection: Connection, reply_id: str, user: str | None) -> Reply | None:
@@ -6103,24 +6107,43 @@ STRESS_HEADING = "IMPORTANT. Earlier answers got this wrong. Wherever it bears o
 WARNINGS_HEADING = "KNOWN ISSUES: "
 
 
+def printed_when(lesson: Lesson) -> str:
+    return "" if lesson.always else lesson.when
+
+
 def lesson_entry(lesson: Lesson) -> str:
     """The author's words, unchanged, after the `when` that lets the model judge whether they apply."""
-    when = f"For {lesson.when}: " if lesson.when and not lesson.always else ""
+    when = f"For {lesson.when}: " if printed_when(lesson) else ""
     return f"- {when}{lesson.text}{dates_note(lesson)}"
 
 
-def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson]) -> list[str]:
+def entry_under_when(lesson: Lesson) -> str:
+    return f"  - {lesson.text}{dates_note(lesson)}"
+
+
+def _entries(lessons: Sequence[Lesson]) -> Iterator[str]:
+    """Neighbours that have the same `when` stand under one line with it."""
+    for when, neighbours in groupby(lessons, printed_when):
+        group = list(neighbours)
+        if when and len(group) > 1:
+            yield f"- For {when}:"
+            yield from map(entry_under_when, group)
+        else:
+            yield from map(lesson_entry, group)
+
+
+def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson], side: str) -> list[str]:
     oldest_first = len(matches) > 1 and all(one.taught_at <= other.taught_at for one, other in pairwise(matches))
-    lines = [LESSONS_HEADING, *map(lesson_entry, book)]
-    closing = "Answer the request below. Use those that apply to it, and ignore the rest."
+    lines = [LESSONS_HEADING, *_entries(book)]
+    closing = f"Answer the request {side}. Use those that apply to it, and ignore the rest."
     if book and matches:
         # The book is in order of relevance, so the note on conflicts is true of the matches alone.
         conflict = " (if two of these conflict, the later one wins)" if oldest_first else ""
         # Without this line a small model follows a match less often (book 0 of benchmarks/conversations.py).
-        lines.append(f"These may bear on the request below{conflict}:")
+        lines.append(f"These may bear on the request {side}{conflict}:")
     elif oldest_first:
         closing += " If two conflict, the later one wins."
-    return [*lines, *map(lesson_entry, matches), closing]
+    return [*lines, *_entries(matches), closing]
 
 
 def render_block(
@@ -6129,6 +6152,7 @@ def render_block(
     past_errors: Sequence[str] = (),
     book: Sequence[Lesson] = (),
     stressed: Collection[str] = (),
+    after_request: bool = False,
 ) -> str:
     """Blank when there is nothing to say. The block stays on its turn, so its words must hold for later turns too.
 
@@ -6137,9 +6161,9 @@ def render_block(
     The matches whose ids are `stressed` come last, under a heading of their own.
     """
     plain, last = ([lesson for lesson in lessons if (lesson.id in stressed) == wanted] for wanted in (False, True))
-    lines = _lesson_lines(plain, book) if plain or book else []
+    lines = _lesson_lines(plain, book, "above" if after_request else "below") if plain or book else []
     if last:
-        lines += [STRESS_HEADING, *map(lesson_entry, last)]
+        lines += [STRESS_HEADING, *_entries(last)]
     if warnings:
         lines.append(WARNINGS_HEADING + "; ".join(warnings))
     lines += (f"Past error on a similar task: {error}" for error in past_errors)
@@ -6156,6 +6180,211 @@ def _in_tags(lines: Sequence[str]) -> str:
         number += 1
         tag = f"notes-{number}"
     return f"<{tag}>\n{body}\n</{tag}>"
+
+
+# ==== lessonbook/matching/tokens.py ====
+# Estimates of length in tokens, for any model and without its tokenizer. They err on the high side.
+
+# The weights are checked against real tokenizers by benchmarks/tokens.py. Digits and signs count as a token each.
+_LETTERS_PER_TOKEN = 3.5
+
+_OTHER_SCRIPT_BYTES_PER_TOKEN = 2
+
+_IMAGE_TOKENS = 1_000
+
+# For the marks that a chat template puts around a message.
+_MESSAGE_TOKENS = 5
+
+_LETTERS = f"{string.ascii_letters} ".encode()
+
+_NOT_ASCII = bytes(range(128, 256))
+
+
+def text_tokens(text: str) -> int:
+    data = text.encode(errors="replace")
+    not_letters = data.translate(None, _LETTERS)
+    signs = len(not_letters.translate(None, _NOT_ASCII))
+    letters, other_scripts = len(data) - len(not_letters), len(not_letters) - signs
+    return round(letters / _LETTERS_PER_TOKEN + other_scripts / _OTHER_SCRIPT_BYTES_PER_TOKEN + signs)
+
+
+def _content_tokens(value: Any) -> int:
+    if isinstance(value, dict):
+        return _IMAGE_TOKENS if "image" in str(value.get("type")) else _content_tokens(list(value.values()))
+    if isinstance(value, list):
+        return sum(map(_content_tokens, value))
+    return text_tokens(value) if isinstance(value, str) else 0
+
+
+def message_tokens(message: object) -> int:
+    """With its images, its reasoning, and its tool calls and results."""
+    return _MESSAGE_TOKENS + _content_tokens(message)
+
+
+# ==== lessonbook/records/blocks.py ====
+# What we remember of a chat's blocks, so that later requests repeat them: of lessons and prompts, no words.
+
+
+class BlockEntry(NamedTuple):
+    lesson_id: str
+    checksum: int  # of the line that was printed
+    with_when: bool  # a `when` that a model writes later must not change a line that was sent
+
+
+class Block(NamedTuple):
+    turn: int  # among the user's messages
+    anchor: str  # a checksum of that message, by which it is found again if earlier ones are dropped
+    model: str  # that the warnings are about
+    matches: tuple[BlockEntry, ...] = ()
+    book: tuple[BlockEntry, ...] = ()
+    warnings: tuple[tuple[str, str], ...] = ()  # the kind of each known issue, and its line
+    stressed: tuple[str, ...] = ()  # the ids of the matches that stand under a heading of their own
+
+
+@dataclass(frozen=True)
+class ChatState:
+    """The blocks of one request. `scope` is its chat's id or, for a client that sends none, stands for its user."""
+
+    scope: str
+    turn_key: str  # a hash of the user's turns so far
+    reply_id: str
+    model: str
+    user: str
+    turns: int
+    blocks: tuple[Block, ...] = ()
+    subject: tuple[str, ...] = ()  # the lessons that were pointed out for this turn
+    taught: tuple[str, ...] = ()  # the lessons that were then taught on its reply
+    at: float = 0.0
+    broken: tuple[str, ...] = ()  # the lessons that its reply went against
+
+
+@dataclass(frozen=True)
+class Chat:
+    """The user's side of a chat, as an interface read it. The last turn is the one to be answered."""
+
+    turns: Sequence[str]
+    tokens_since: Sequence[int]  # for each turn, the size of all messages from that one on
+    parent_id: str = ""  # of the reply that the last turn answers, if the client says
+    fixed_tokens: int = 0  # of the tools, and of all that comes before the first turn
+    tokens_after: int = 0  # of the messages after the last turn, as in a tool loop
+    temporary: bool = False
+
+
+# ==== lessonbook/records/window.py ====
+# How much a model can read, and what a chat has shown of that.
+
+# What a back end does with a request that is too long. Ollama trims: it silently drops the oldest messages.
+Overflow = Literal["trims", "refuses", "unknown"]
+
+
+@dataclass(frozen=True)
+class Window:
+    """A model's context window. The default is for one of which nothing is known: it is as small as Ollama's."""
+
+    tokens: int = 4_096
+    overflow: Overflow = "unknown"
+    assumed: bool = True  # neither the request nor the back end has stated it
+
+
+@dataclass(frozen=True)
+class BookSize:
+    """A user's book, and how much of it went into the start of a chat."""
+
+    lessons: int
+    given: int
+    chars: int
+    tokens: int
+
+
+@dataclass(frozen=True)
+class WindowUse:
+    """What a chat has shown of a model's window."""
+
+    window: Window
+    fixed_tokens: int  # of the tools and the system prompt
+    book: BookSize | None = None
+
+
+# ==== lessonbook/matching/room.py ====
+# What a model's window has room for: which blocks it surely reads, and how long a new one may be.
+
+# Shares of a window. This one is kept for the reply, and for the error of our estimates.
+REPLY_SHARE = 1 / 8
+
+# What lessons may take of a full window, unless the back end would refuse it. The longest lesson fits in Ollama's.
+_FULL_WINDOW_SHARE = 1 / 3
+
+# What the best of the rest of a book may always take.
+_TOP_UP_SHARE = 1 / 16
+
+# Ollama cuts a prompt that is still too long from the front, and makes room for the reply by dropping half of it.
+_SURE_END_SHARE = 1 / 2
+
+# Of the space that is free. The rest lets the chat go on for a while before the book has to move.
+BOOK_SHARE = 3 / 4
+
+# For a block's tags and headings.
+_FRAME_TOKENS = 80
+
+
+@dataclass
+class Allowance:
+    """What is left for the lessons of one block, by the `max_chars` valve and by the window."""
+
+    chars: float
+    tokens: float = math.inf
+
+    def take(self, line: str) -> bool:
+        """False, and nothing is taken, if the line does not fit."""
+        tokens = text_tokens(line) + 1
+        if len(line) > self.chars or tokens > self.tokens:
+            return False
+        self.chars, self.tokens = self.chars - len(line), self.tokens - tokens
+        return True
+
+
+@dataclass(frozen=True)
+class Room:
+    """One request in one window. `blocks` below is always a number of tokens."""
+
+    window: Window
+    chat: Chat
+
+    @property
+    def _for_chat(self) -> float:
+        usable = self.window.tokens * (1 - REPLY_SHARE)
+        if self.window.overflow == "unknown":
+            # Back ends other than Ollama refuse what they cannot read, so one that answers has room for its tools.
+            return usable + self.chat.tokens_after
+        return usable - self.chat.fixed_tokens
+
+    @property
+    def is_nearly_empty(self) -> bool:
+        """Then what does not fit says something of the window, and not of this chat."""
+        return self.chat.tokens_since[0] <= self.window.tokens * REPLY_SHARE
+
+    def holds(self, turn: int, blocks: int) -> bool:
+        """Whether the model surely reads from that turn on. A back end that refuses reads all or nothing."""
+        first = 0 if self.window.overflow == "refuses" else turn
+        return self.chat.tokens_since[first] + blocks <= self._for_chat
+
+    def loses_start_of_turn(self, block: int) -> bool:
+        """Whether a block before the message to be answered could be trimmed away. The last message never is."""
+        if self.window.overflow != "trims" or self.holds(-1, block):
+            return False
+        return bool(self.chat.tokens_after) or self.chat.tokens_since[-1] + block > self.window.tokens * _SURE_END_SHARE
+
+    def _free(self, blocks: int) -> float:
+        return self._for_chat - self.chat.tokens_since[0] - blocks - _FRAME_TOKENS
+
+    def for_matches(self, blocks: int) -> float:
+        least = REPLY_SHARE if self.window.overflow == "refuses" else _FULL_WINDOW_SHARE
+        return max(self._free(blocks), self.window.tokens * least)
+
+    def for_book(self, blocks: int, top_up: bool) -> float:
+        """For a block's matches and its part of the book together. With `top_up`, the request has a book already."""
+        least = _TOP_UP_SHARE if top_up or self.window.overflow == "refuses" else _FULL_WINDOW_SHARE
+        return max(self._free(blocks) * BOOK_SHARE, self.window.tokens * least)
 
 
 # ==== lessonbook/matching/selection.py ====
@@ -6176,7 +6405,8 @@ class Candidate:
     used: bool
     why: str
     withheld: bool = False  # it would have been used, but this chat is in the holdout
-    crowded_out: bool = False  # it matched, but `top_k` or `max_chars` left no room
+    crowded_out: bool = False  # it matched, but `top_k`, `max_chars` or the model's window left no room
+    carried: bool = False  # as in Match
 
 
 @dataclass(frozen=True)
@@ -6241,30 +6471,39 @@ def _match_objection(lesson: Lesson, match: Match, settings: Settings) -> str:
 def _in_order_of_claim(
     lessons: Sequence[Lesson], matches: Mapping[str, Match], objections: Mapping[str, str]
 ) -> list[Lesson]:
-    """Pinned lessons, the best match, and the newest match if nobody has rated it yet. Then the rest by merit."""
+    """Pinned lessons, the best match, and the newest match if nobody has rated it yet. Then the rest by merit.
+
+    Those that are only carried over from earlier turns come last.
+    """
 
     def merit(lesson: Lesson) -> tuple[float, float]:
         relevance = 1.0 if lesson.always else matches[lesson.id].relevance
         return round(relevance + CONFIDENCE_WEIGHT * lesson.confidence, 3), lesson.taught_at
 
     ordered = sorted(lessons, key=merit, reverse=True)
-    eligible = [lesson for lesson in ordered if not lesson.always and not objections[lesson.id]]
+    eligible = [
+        lesson for lesson in ordered if not (lesson.always or objections[lesson.id] or matches[lesson.id].carried)
+    ]
     newest = max(eligible, key=lambda lesson: lesson.taught_at, default=None)
     ahead = {lesson.id for lesson in eligible[:1]} | (
         {newest.id} if newest and not newest.ups + newest.downs else set()
     )
-    return sorted(ordered, key=lambda lesson: (not matches[lesson.id].pinned, lesson.id not in ahead))
+    return sorted(ordered, key=lambda one: (matches[one.id].carried, not matches[one.id].pinned, one.id not in ahead))
 
 
 def choose_lessons(
-    lessons: Sequence[Lesson], matches: Mapping[str, Match], reader: Reader, present: Collection[str] = ()
+    lessons: Sequence[Lesson],
+    matches: Mapping[str, Match],
+    reader: Reader,
+    present: Collection[str] = (),
+    tokens: float = math.inf,
 ) -> list[Candidate]:
     """Best first. `always`, pinned and tied lessons do not count toward `top_k`, and `present` ones need no room."""
     settings = reader.settings
     objections = {one.id: reader.objection(one) or _match_objection(one, matches[one.id], settings) for one in lessons}
     while True:
-        candidates = _fill_places(lessons, matches, reader, present, objections)
-        no_room = {one.lesson.id for one in candidates if one.crowded_out or one.why == _NO_ROOM_FOR_NEWER}
+        candidates = _fill_places(lessons, matches, reader, present, objections, tokens)
+        no_room = {one.lesson.id for one in candidates if one.crowded_out}
         used = (one.lesson.id for one in reversed(candidates) if one.used)
         alone = next((name for name in used if any(one.id in no_room for one in reader.successors(name))), None)
         if alone is None:
@@ -6278,54 +6517,57 @@ def _fill_places(
     reader: Reader,
     present: Collection[str],
     objections: Mapping[str, str],
+    tokens: float,
 ) -> list[Candidate]:
     settings, candidates = reader.settings, []
-    room, places = settings.max_chars, settings.top_k
+    room, places = Allowance(settings.max_chars, tokens), settings.top_k
     said: set[str] = set()
     for lesson in _in_order_of_claim(lessons, matches, objections):
-        match, why, crowded_out = matches[lesson.id], objections[lesson.id], False
+        match, why = matches[lesson.id], objections[lesson.id]
+        crowded_out = why == _NO_ROOM_FOR_NEWER
         if not why:
-            key, size = text_key(lesson.text), 0 if lesson.id in present else len(lesson_entry(lesson))
-            takes_place = size > 0 and not (lesson.always or match.pinned or match.tied)
+            key, entry, is_new = text_key(lesson.text), lesson_entry(lesson), lesson.id not in present
+            takes_place = is_new and not (lesson.always or match.pinned or match.tied)
             if key in said:
                 why = "another lesson says the same"
             elif takes_place and not places:
                 why, crowded_out = f"better matches filled all {settings.top_k} places", True
-            elif size > room:
-                why, crowded_out = f"it did not fit in {settings.max_chars:,} characters", True
+            elif is_new and not room.take(entry):
+                limit = (
+                    f"{settings.max_chars:,} characters" if len(entry) > room.chars else "the model's context window"
+                )
+                why, crowded_out = f"it did not fit in {limit}", True
             else:
                 said.add(key)
-                room, places = room - size, places - takes_place
+                places -= takes_place
         withheld = not why and reader.goes_without(lesson)
         if withheld:
             why = "withheld from this chat to measure whether lessons help"
         basis = "it always applies" if lesson.always else match.basis
-        candidates.append(Candidate(lesson, match.relevance, not why, why or basis, withheld, crowded_out))
+        candidates.append(
+            Candidate(lesson, match.relevance, not why, why or basis, withheld, crowded_out, match.carried)
+        )
     return candidates
 
 
-def fill_book(
-    lessons: Sequence[Lesson], given: Sequence[Lesson], reader: Reader, room: int
-) -> tuple[list[Lesson], bool]:
-    """Those of `lessons` that go beside the ones already `given`, in their order, and whether all of them fitted."""
-    book, whole, said = [], True, {text_key(lesson.text) for lesson in given}
+def book_lessons(lessons: Iterable[Lesson], given: Sequence[Lesson], reader: Reader) -> Iterator[Lesson]:
+    """Those that may go beside the ones already `given`, in their order."""
+    said = {text_key(lesson.text) for lesson in given}
     for lesson in lessons:
-        key, size = text_key(lesson.text), len(lesson_entry(lesson))
-        if key in said or not reader.may_get(lesson) or lesson.confidence < reader.settings.min_confidence:
-            continue
-        if size > room:
-            whole = False
-            continue
-        said.add(key)
-        book.append(lesson)
-        room -= size
-    # The book is not in order of age, so it cannot tell a model which of two conflicting lessons wins.
+        key = text_key(lesson.text)
+        if key not in said and reader.may_get(lesson) and lesson.confidence >= reader.settings.min_confidence:
+            said.add(key)
+            yield lesson
+
+
+def without_outdone(book: Sequence[Lesson], given: Sequence[Lesson], reader: Reader) -> list[Lesson]:
+    """A book is not in order of age, so it cannot tell a model which of two conflicting lessons wins."""
     there = {lesson.id for lesson in (*given, *book)}
     return [
         lesson
         for lesson in book
         if all(one.relation == "same_question" and one.id in there for one in reader.successors(lesson.id))
-    ], whole
+    ]
 
 
 # ==== lessonbook/store/lesson_list.py ====
@@ -6825,52 +7067,6 @@ def lessons_to_compare(
         if holds and actor.receives(lesson) and lesson.id != own_id and not reader.is_replaced(lesson):
             found[lesson.id] = lesson
     return list(found.values())[:MAX_COMPARED_LESSONS]
-
-
-# ==== lessonbook/records/blocks.py ====
-# What we remember of a chat's blocks, so that later requests repeat them: of lessons and prompts, no words.
-
-
-class BlockEntry(NamedTuple):
-    lesson_id: str
-    checksum: int  # of the line that was printed
-    with_when: bool  # a `when` that a model writes later must not change a line that was sent
-
-
-class Block(NamedTuple):
-    turn: int  # among the user's messages
-    anchor: str  # a checksum of that message, by which it is found again if earlier ones are dropped
-    model: str  # that the warnings are about
-    matches: tuple[BlockEntry, ...] = ()
-    book: tuple[BlockEntry, ...] = ()
-    warnings: tuple[tuple[str, str], ...] = ()  # the kind of each known issue, and its line
-    stressed: tuple[str, ...] = ()  # the ids of the matches that stand under a heading of their own
-
-
-@dataclass(frozen=True)
-class ChatState:
-    """The blocks of one request. `scope` is its chat's id or, for a client that sends none, stands for its user."""
-
-    scope: str
-    turn_key: str  # a hash of the user's turns so far
-    reply_id: str
-    model: str
-    user: str
-    turns: int
-    blocks: tuple[Block, ...] = ()
-    subject: tuple[str, ...] = ()  # the lessons that were pointed out for this turn
-    taught: tuple[str, ...] = ()  # the lessons that were then taught on its reply
-    at: float = 0.0
-    broken: tuple[str, ...] = ()  # the lessons that its reply went against
-
-
-@dataclass(frozen=True)
-class Chat:
-    """The user's side of a chat, as an interface read it. The last turn is the one to be answered."""
-
-    turns: Sequence[str]
-    chars_since: Sequence[int]  # for each turn, the length of all messages from that one on
-    parent_id: str = ""  # of the reply that the last turn answers, if the client says
 
 
 # ==== lessonbook/store/chat_states.py ====
@@ -9792,11 +9988,53 @@ READING_APTITUDE = AptitudeTest(
     ),
 )
 
+# ==== lessonbook/tasks/long_reading.py ====
+# The aptitude test for a model whose context window nobody states: does it read all of a long request?
+
+WINDOW_TASK = "window"
+
+WINDOW_VERSION = 1
+
+WINDOW_FIRST_LINE = "### Task: read the log, and answer the question at its end."
+
+# Of a model that passes. It holds the default `max_chars` and a long chat, and the test costs only cents.
+TESTED_WINDOW = Window(32_000, assumed=False)
+
+_BOATS = ("Marguerite", "Kittiwake")
+
+_LOG_LINE = "The water was calm, the boats went out in the morning and all of them were back before dusk.\n"
+
+_TOO_LONG = (400, 413, 422)
+
+
+@dataclass(frozen=True)
+class _LongCase:
+    name: str
+
+    def fault(self, ask: AskModel) -> str | None:
+        half = _LOG_LINE * (TESTED_WINDOW.tokens // text_tokens(_LOG_LINE) // 2)
+        # Back ends that trim drop the start or the middle.
+        log = "".join(f"Today we bought a boat and named it {boat}.\n{half}" for boat in _BOATS)
+        prompt = f"{WINDOW_FIRST_LINE}\n\n{log}\nWhat are the names of the two boats that we bought?"
+        try:
+            answer = ask(ModelRequest(WINDOW_TASK, prompt, READING_MAX_TOKENS))
+        except ModelError as error:
+            if error.status in _TOO_LONG:
+                return f"The request was refused: {error}"
+            raise
+        if all(boat.casefold() in answer.casefold() for boat in _BOATS):
+            return None
+        return "The model missed something at the start or in the middle of a long request."
+
+
+WINDOW_APTITUDE = AptitudeTest(WINDOW_TASK, WINDOW_VERSION, (_LongCase("log"),), pass_mark=1)
+
 # ==== lessonbook/app/aptitude.py ====
 # Testing a model before we rely on it for a task, and an admin's say in that.
 
 APTITUDE_TESTS = {
-    test.task: test for test in (EXPANSION_APTITUDE, READING_APTITUDE, CAPTURE_APTITUDE, CHECKING_APTITUDE)
+    test.task: test
+    for test in (EXPANSION_APTITUDE, READING_APTITUDE, WINDOW_APTITUDE, CAPTURE_APTITUDE, CHECKING_APTITUDE)
 }
 
 
@@ -9990,6 +10228,16 @@ def retry_now(context: Context, actor: Actor) -> None:
 # ==== lessonbook/matching/messages.py ====
 # Reading the user's words from OpenAI-style or Anthropic-style messages, and putting blocks into them.
 
+_ANCHOR_CHARS = 200
+
+
+@dataclass(frozen=True)
+class Turn:
+    """Finds a user message again after the host has wrapped it in a template or added messages after it."""
+
+    number: int  # among the user's messages
+    ending: str
+
 
 def _is_text_part(part: object) -> bool:
     return isinstance(part, dict) and part.get("type") == "text" and isinstance(part.get("text"), str)
@@ -10034,6 +10282,35 @@ def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) ->
     if prompt != last and turns and turns[-1] == prompt:
         turns.pop()  # A guided regeneration: the last turn is only "More Concise" or the like.
     return prompt, [turn for turn in turns if turn]
+
+
+def user_turns(messages: list[dict[str, Any]], typed: object = None) -> list[str]:
+    """`typed` is the host's clean copy of the prompt. A guided regeneration adds a turn after it, which is left out."""
+    turns = [own_words(messages[at]) for at in user_positions(messages)]
+    prompt = own_words(typed) if isinstance(typed, dict) else ""
+    if prompt and turns[-1] != prompt and turns[-2:-1] == [prompt]:
+        turns.pop()
+    return turns
+
+
+def turn_in(turns: Sequence[str], number: int) -> Turn:
+    return Turn(number, turns[number][-_ANCHOR_CHARS:])
+
+
+def _position_of(turn: Turn, messages: list[dict[str, Any]], positions: Sequence[int]) -> int:
+    expected = positions[min(turn.number, len(positions) - 1)]
+    return next(
+        (at for at in chain([expected], reversed(positions)) if turn.ending in message_text(messages[at])), expected
+    )
+
+
+def chat_in(messages: list[dict[str, Any]], turns: Sequence[str] = (), more_tokens: int = 0) -> Chat:
+    """Measures a request. Give the user's `turns` if the host has wrapped them since, and `more_tokens` for tools."""
+    turns, positions = turns or user_turns(messages), user_positions(messages)
+    places = [_position_of(turn_in(turns, number), messages, positions) for number in range(len(turns))]
+    since = [*reversed([*accumulate(map(message_tokens, reversed(messages)), initial=0)])]
+    fixed = more_tokens + since[0] - since[places[0]]
+    return Chat(turns, [since[at] for at in places], fixed_tokens=fixed, tokens_after=since[places[-1] + 1])
 
 
 # ==== lessonbook/matching/exchanges.py ====
@@ -10378,7 +10655,16 @@ def translate_lesson(context: Context, job: Job, ask: AskModel, may_send: Callab
 # again is repeated once its block is further away than either of these. Untuned.
 NEAR_TURNS = 5
 
-NEAR_CHARS = 16_000
+NEAR_TOKENS = 5_000
+
+
+@dataclass(frozen=True)
+class PrintedBlock:
+    place: Block  # what is stored of it
+    matches: Sequence[Lesson]
+    book: Sequence[Lesson]
+    text: str
+    tokens: int
 
 
 def _turn_hash(salt: str, turn: str, size: int) -> str:
@@ -10415,9 +10701,41 @@ def turn_of(block: Block, state: ChatState, chat: Chat, unmoved: bool) -> int | 
     return next((at for at in earlier if turn_anchor(state.scope, chat.turns[at]) == block.anchor), None)
 
 
+def print_block(
+    place: Block, matches: Sequence[Lesson], book: Sequence[Lesson], after_request: bool = False
+) -> PrintedBlock:
+    warnings = [line for _, line in place.warnings]
+    text = render_block(matches, warnings, book=book, stressed=place.stressed, after_request=after_request)
+    place = place._replace(matches=tuple(map(block_entry, matches)), book=tuple(map(block_entry, book)))
+    return PrintedBlock(place, matches, book, text, text_tokens(text))
+
+
 def is_near(block: Block, chat: Chat) -> bool:
-    between = chat.chars_since[block.turn] - chat.chars_since[-1]
-    return len(chat.turns) - 1 - block.turn <= NEAR_TURNS and between <= NEAR_CHARS
+    between = chat.tokens_since[block.turn] - chat.tokens_since[-1]
+    return len(chat.turns) - 1 - block.turn <= NEAR_TURNS and between <= NEAR_TOKENS
+
+
+def blocks_inside(blocks: Sequence[PrintedBlock], room: Room, new_tokens: int) -> list[PrintedBlock]:
+    """Those that the model surely reads beside a new block of that size. They are the latest."""
+    inside: list[PrintedBlock] = []
+    tokens = new_tokens
+    for block in reversed(blocks):
+        tokens += block.tokens
+        if not room.holds(block.place.turn, tokens):
+            break
+        inside.insert(0, block)
+    return inside
+
+
+def blocks_to_send(
+    blocks: Sequence[PrintedBlock], inside: Sequence[PrintedBlock], window: Window, model: str
+) -> list[PrintedBlock]:
+    """A block outside a known window is of no use, and could make the request too long.
+
+    An unknown window may well be large, so there a block that this model has had stays, for the provider's cache.
+    """
+    outside = blocks[: len(blocks) - len(inside)]
+    return [*(block for block in outside if window.overflow == "unknown" and block.place.model == model), *inside]
 
 
 # ==== lessonbook/tasks/replaying.py ====
@@ -13588,7 +13906,9 @@ def later_lessons(lesson_id: str, reader: Reader) -> list[Lesson]:
     return list(found.values())
 
 
-def _claim(match: Match) -> tuple[bool, bool, float]:
+def _claim(match: Match, reader: Reader) -> tuple[bool, bool, float]:
+    if match.carried:  # It is as good as the weakest match.
+        return False, False, reader.settings.min_relevance
     return match.pinned, match.tied, match.relevance
 
 
@@ -13602,7 +13922,7 @@ def inherited_matches(lessons: Iterable[Lesson], matches: Mapping[str, Match], r
             continue
         for newer in later_lessons(lesson.id, reader):
             own = inherited.get(newer.id) or matches.get(newer.id) or Match(newer.id, -1.0, "")
-            if not (own.vetoed or own.displaced) and _claim(match) > _claim(own):
+            if not (own.vetoed or own.displaced) and _claim(match, reader) > _claim(own, reader):
                 inherited[newer.id] = replace(match, lesson_id=newer.id, basis="follows an older lesson that matches")
     return inherited
 
@@ -13615,8 +13935,10 @@ MAX_ALWAYS_CANDIDATES = 100
 
 MAX_RANKED = 50
 
-# Read beyond `top_k`, so that confidence has a choice among the best matches.
-_SPARE_CANDIDATES = 5
+# So many of the lessons that fall short are explained too, where a caller has ranked them.
+_NEAR_MISSES = 10
+
+_STRESSED = "stressed, because an earlier answer broke it"
 
 
 @dataclass(frozen=True)
@@ -13634,6 +13956,12 @@ class InjectionRequest:
     attachments: Sequence[str] = ()  # the text of attached files
     projects: Sequence[str] = ()  # the chat's folder and those that it lies in, or a program's project
     tools: Sequence[str] = ()  # that an agent is offered
+    window: Window = field(default_factory=Window)
+
+    @property
+    def scope(self) -> str:
+        """Under which a chat's blocks are remembered."""
+        return self.chat_id or f"user:{self.actor.account}"
 
 
 @dataclass(frozen=True)
@@ -13694,23 +14022,20 @@ def choose_candidates(
     ranked: Sequence[Match],
     certain: Sequence[Match],
     present: Collection[str] = (),
+    tokens: float = math.inf,
 ) -> list[Candidate]:
     """`certain` are the `always`, pinned and tied lessons. Those that are `present` in the chat take up no room."""
     settings = tx.settings
-    candidates: list[Candidate] = []
-    # The best few nearly always do. The rest are read only if those were muted or meant for other models.
-    for most in (settings.top_k + _SPARE_CANDIDATES, MAX_RANKED):
-        matches = {match.lesson_id: match for match in (*ranked[:most], *certain)}
-        # The rows have the last word on who gets a lesson, in case the index is a moment behind.
-        rows = index.lessons(tx.connection, list(matches))
-        if inherited := inherited_matches(rows.values(), matches, reader):
-            matches, rows = matches | inherited, rows | index.lessons(tx.connection, list(inherited))
-        lessons = [lesson for lesson in rows.values() if lesson.status == "active" and reader.actor.receives(lesson)]
-        candidates = choose_lessons(with_evidence(tx.connection, settings, tx.now, lessons), matches, reader, present)
-        full = any(one.crowded_out and not one.lesson.always for one in candidates)
-        if full or len(ranked) <= most or ranked[most].relevance < settings.min_relevance:
-            break
-    return candidates
+    relevant = sum(match.relevance >= settings.min_relevance for match in ranked[:MAX_RANKED])
+    matches = {match.lesson_id: match for match in (*ranked[: relevant + _NEAR_MISSES], *certain)}
+    if not matches:
+        return []
+    # The rows have the last word on who gets a lesson, in case the index is a moment behind.
+    rows = index.lessons(tx.connection, list(matches))
+    if inherited := inherited_matches(rows.values(), matches, reader):
+        matches, rows = matches | inherited, rows | index.lessons(tx.connection, list(inherited))
+    lessons = [lesson for lesson in rows.values() if lesson.status == "active" and reader.actor.receives(lesson)]
+    return choose_lessons(with_evidence(tx.connection, settings, tx.now, lessons), matches, reader, present, tokens)
 
 
 def oldest_first(lessons: Iterable[Lesson]) -> list[Lesson]:
@@ -13723,10 +14048,12 @@ def may_stress(lesson_id: str, reader: Reader) -> bool:
     return all(newer.relation == "same_question" for newer in reader.successors(lesson_id))
 
 
-def matches_given(candidates: Iterable[Candidate]) -> tuple[Given, ...]:
+def matches_given(candidates: Iterable[Candidate], stressed: Collection[str] = ()) -> tuple[Given, ...]:
     """What the record of a reply keeps of its matches: ids and numbers, and nothing of the prompt."""
     return tuple(
-        Given(one.lesson.id, one.relevance, one.why, one.withheld) for one in candidates if one.used or one.withheld
+        Given(one.lesson.id, one.relevance, _STRESSED if one.lesson.id in stressed else one.why, one.withheld)
+        for one in candidates
+        if one.used or one.withheld
     )
 
 
@@ -14552,7 +14879,7 @@ def open_reply(context: Context, actor: User, reply_id: str) -> ReplyView:
         reply = get_reply(tx.connection, reply_id, actor.id)
         if reply is None:
             raise NotFoundError("Lessonbook has no record of giving you this reply.")
-        found = get_lessons(tx.connection, [given.lesson_id for given in reply.given]).values()
+        found = get_lessons(tx.connection, [*(given.lesson_id for given in reply.given), *reply.left_out]).values()
         visible = [lesson for lesson in found if may_see(actor, lesson)]
         views = {view.lesson.id: view for view in lesson_views(tx, actor, visible)}
         judged = judged_lessons(reply, {lesson.id: lesson.judged_since for lesson in visible})
@@ -15400,8 +15727,8 @@ class _ReplyRow(_Row):
     at: _Seconds = 0.0
     given: Annotated[list[list[Any]], PlainValidator(_given_lessons)] = Field(default_factory=list)
     rated: Flag = False
-    background: Annotated[dict[Literal["earlier", "book"], list[Name]], BeforeValidator(_json_text)] = Field(
-        default_factory=dict
+    background: Annotated[dict[Literal["earlier", "book", "left_out"], list[Name]], BeforeValidator(_json_text)] = (
+        Field(default_factory=dict)
     )
 
 
@@ -19687,6 +20014,7 @@ async function replySection() {
     heading("What this reply was given", `${modelName(reply.model)} · ${dateAndTime(reply.at)}`, thumbs),
     reply.prompt && promptCard(reply),
     givenLessons(reply),
+    leftOut(reply),
     restOfBook(reply),
     reply.lessons.some((lesson) => lesson.judged) && verdictHelp(reply),
   ];
@@ -19719,6 +20047,15 @@ function givenLessons(reply) {
   }
   const nothing = emptyState("No lessons", "None fitted this prompt, so none was pointed out.", allLessonsLink());
   return element("div.card", cards.length > 0 ? cards : nothing);
+}
+
+/** @param {Reply} reply */
+function leftOut({ left_out }) {
+  const about =
+    `${plural(left_out.length, "more lesson")} matched, but did not reach the model. ` +
+    "There was no room in its context window, or within the limits that an admin has set.";
+  const cards = left_out.map((lesson) => lessonCard(lesson, {}));
+  return left_out.length > 0 && element("div.card", element("p.pad.soft", about), cards);
 }
 
 /** @param {Reply} reply */
@@ -20490,6 +20827,7 @@ function findingRow({ check, state, detail, fix }) {
 const TASK_NAMES = {
   expansion: "Writing examples",
   reading: "Reading the whole book",
+  window: "Reading long requests",
   capture: "Noticing corrections",
   checking: "Checking replies",
 };
@@ -20497,6 +20835,7 @@ const TASK_NAMES = {
 const TASK_EFFECTS = {
   expansion: ["In use", "Not in use"],
   reading: ["Gets the whole book", "Gets matches only"],
+  window: ["Counts as a large window", "Counts as small, unless its window is published"],
   capture: ["In use", "Not in use"],
   checking: ["In use", "Not in use"],
 };
@@ -21400,6 +21739,9 @@ async def page_reply(visit: ThisVisit, reply: NameOrBlank = "") -> dict[str, Any
         "chat_id": occasion.chat_id,
         "prompt": occasion.prompt,
         "lessons": lessons,
+        "left_out": [
+            lesson_card(visit.actor, view.lessons[name]) for name in view.reply.left_out if name in view.lessons
+        ],
         "gone": len(given) - len(lessons),
         "thumb": "none" if rating is None else "up" if rating.up else "down",
     }
@@ -21653,6 +21995,138 @@ async def page_import(
     return StreamingResponse(lines(), headers=headers, media_type="application/jsonl")
 
 
+# ==== lessonbook/app/whole_book.py ====
+# Whether a chat model gets every lesson or only the matches, and which lessons a turn then adds.
+
+# Reading more lessons than this would slow the chat.
+MAX_BOOK_LESSONS = 1_000
+
+# The most that a later turn adds of a book that did not fit. Set by benchmarks/large_book.py, on the even lines.
+TOP_UP_LESSONS = 50
+
+BookReason = Literal["on", "off", "api", "passed", "failed", "untested", "overruled_on", "overruled_off"]
+
+BOOK_REASON_NOTES: dict[BookReason, str] = {
+    "on": "gets the whole book, because the whole_book valve is on.",
+    "off": "gets only the lessons that match, because the whole_book valve is off.",
+    "api": "gets only the lessons that match, because the request comes from an API client.",
+    "passed": "gets the whole book, because it passed the test of ignoring lessons that do not apply.",
+    "failed": "gets only the lessons that match, because it has not passed the test of reading a whole book.",
+    "untested": "gets only the lessons that match until it is tested, which happens after its next chat.",
+    "overruled_on": "gets the whole book, because an admin chose that for it.",
+    "overruled_off": "gets only the lessons that match, because an admin chose that for it.",
+}
+
+WHOLE_BOOK_REASONS: tuple[BookReason, ...] = ("on", "passed", "overruled_on")
+
+
+def book_reason(tx: Transaction, model: str, api_client: bool) -> BookReason:
+    """`model` is the one that does the reading: for a workspace model, its base."""
+    if (valve := tx.settings.whole_book) != "auto":
+        return valve
+    if api_client:  # It may send one short request after another, and would pay for the book each time.
+        return "api"
+    aptitude = get_aptitude(tx.connection, model, READING_TASK, READING_VERSION)
+    if aptitude.overrule != "auto":
+        return "overruled_on" if aptitude.apt else "overruled_off"
+    return "passed" if aptitude.apt else "failed" if aptitude.decided else "untested"
+
+
+def _as_in_book(lesson: Lesson) -> Lesson:
+    return replace(lesson, when="") if "when" in lesson.model_written else lesson
+
+
+def _read_as_needed(tx: Transaction, index: LessonIndex, ids: Sequence[str], at_once: int) -> Iterator[Lesson]:
+    for batch in in_batches(ids, at_once):
+        found = index.lessons(tx.connection, batch)
+        yield from with_evidence(tx.connection, tx.settings, tx.now, [found[name] for name in batch if name in found])
+
+
+def rest_of_book(
+    tx: Transaction,
+    index: LessonIndex,
+    reader: Reader,
+    ranked: Sequence[Match],
+    matches: Sequence[Lesson],
+    readable: Sequence[Lesson],
+    tokens: float,
+    top_up: bool,
+) -> tuple[list[Lesson], BookSize | None]:
+    """The best-ranked lessons that are neither this turn's `matches` nor `readable` on earlier turns.
+
+    With `top_up` the request has a part of the book already. Otherwise the size of the whole is returned too.
+    """
+    given, most = [*matches, *readable], TOP_UP_LESSONS if top_up else MAX_BOOK_LESSONS
+    had = {lesson.id for lesson in given}
+    ids = [match.lesson_id for match in ranked if not match.vetoed and match.lesson_id not in had]
+    wanted = list(islice(book_lessons(_read_as_needed(tx, index, ids, most), given, reader), most))
+    lines, allowance = list(map(lesson_entry, matches)), Allowance(tx.settings.max_chars, tokens)
+    allowance.chars -= sum(map(len, lines))
+    allowance.tokens -= text_tokens("\n".join(lines))
+    by_when: dict[str, list[Lesson]] = {}
+    for lesson in map(_as_in_book, wanted):
+        when = printed_when(lesson)
+        lines.append(entry_under_when(lesson) if when and when in by_when else lesson_entry(lesson))
+        if allowance.take(lines[-1]):
+            by_when.setdefault(when or lesson.id, []).append(lesson)
+    book = [lesson for group in by_when.values() for lesson in group]
+    size = BookSize(len(had) + len(wanted), len(had) + len(book), sum(map(len, lines)), text_tokens("\n".join(lines)))
+    return without_outdone(book, given, reader), None if top_up else size
+
+
+# ==== lessonbook/app/window_findings.py ====
+# Health's checks on context windows: one that is too small, and a book that no longer fits.
+
+_SET_NUM_CTX = "Set its num_ctx to {:,} or more in Admin Panel > Settings > Models, under Advanced Params"
+
+_FEWER_LESSONS = "Pause lessons that are no longer needed, or keep them to a folder or a group."
+
+
+def _window_to_set(tokens: float) -> int:
+    return int(2 ** math.ceil(math.log2(tokens / (1 - REPLY_SHARE))))
+
+
+def _larger_window_fix(window: Mapping[str, Any], tokens: float) -> str:
+    if window["assumed"] and window["overflow"] == "unknown":
+        return "Its window is not published. If it is large, choose Always for “Reading long requests” under Models."
+    if window["overflow"] == "trims":
+        return f"{_SET_NUM_CTX.format(_window_to_set(tokens))}."
+    return f"Use a model whose window has {_window_to_set(tokens):,} tokens or more. {_FEWER_LESSONS}"
+
+
+def _book_fixes(note: Mapping[str, Any], max_chars: int) -> Iterator[str]:
+    book, window = note["book"], note["window"]
+    if book["lessons"] >= MAX_BOOK_LESSONS or book["chars"] > SETTING_RANGES["max_chars"][1]:
+        yield _FEWER_LESSONS
+        return
+    if book["chars"] > max_chars:
+        yield f"Raise the Filter's max_chars to {math.ceil(book['chars'] / 1000) * 1000}."
+    needed = book["tokens"] / BOOK_SHARE + (0 if window["overflow"] == "unknown" else note["fixed_tokens"])
+    # With as much to spare for the chat's first message as `Room.is_nearly_empty` allows.
+    if needed > window["tokens"] * (1 - 2 * REPLY_SHARE):
+        yield _larger_window_fix(window, needed)
+
+
+def window_findings(notes: Mapping[str, Mapping[str, Any]], max_chars: int) -> Iterator[HealthFinding]:
+    """`notes` are those of `window_notes`. A book that today's limits would hold is not mentioned."""
+    for model, note in sorted(notes.items()):
+        window, fixed, book = note["window"], note["fixed_tokens"], note["book"]
+        if window["overflow"] == "trims" and not window["assumed"] and fixed > window["tokens"] / 2:
+            detail = (
+                f"{model} reads {window['tokens']:,} tokens, and its tools and system prompt take up to {fixed:,}. "
+                "It sees little or nothing of a chat's earlier turns, so its lessons are repeated."
+            )
+            fix = f"{_SET_NUM_CTX.format(_window_to_set(2 * fixed))}, or turn off its Builtin Tools there."
+            yield HealthFinding("context window", "warning", detail, fix)
+        if book and (fix := " ".join(_book_fixes(note, max_chars))):
+            size = f"{book['lessons']:,}{' or more' if book['lessons'] >= MAX_BOOK_LESSONS else ''}"
+            detail = (
+                f"A book of {size} lessons does not fit {model}. A chat begins with about {book['given']:,} of them, "
+                "and each later turn adds the best of the rest."
+            )
+            yield HealthFinding("whole book", "warning", detail, fix)
+
+
 # ==== lessonbook/records/content_policy.py ====
 # What a browser refuses under a Content-Security-Policy header. A header may hold several policies, and all apply.
 
@@ -21813,6 +22287,7 @@ def book_findings(report: HealthReport) -> Iterator[HealthFinding]:
     """What any store can tell, with or without a host."""
     for check in (_writing_findings, _embedder_findings, _chat_findings, _model_findings, _version_findings):
         yield from check(report)
+    yield from window_findings(report.get("windows", {}), report.get("max_chars", 0))
 
 
 def host_findings(report: HealthReport) -> Iterator[HealthFinding]:
@@ -21866,6 +22341,38 @@ def setup_findings(setup: HostSetup) -> Iterator[HealthFinding]:
         yield HealthFinding("embedder batches", "warning", detail, fix)
 
 
+# ==== lessonbook/app/windows.py ====
+# Which window a chat model has, and what its chats have shown of that for Health and "Try a prompt".
+
+_WINDOWS = "windows"
+
+# A note that no chat has renewed for so long is of a model, or of a book, that is no longer in use.
+_NOTE_SECONDS = 3 * SECONDS_PER_DAY
+
+
+def window_for(tx: Transaction, request: InjectionRequest) -> Window:
+    model = request.base_model or request.model
+    tested = request.window.assumed and get_aptitude(tx.connection, model, WINDOW_TASK, WINDOW_VERSION).apt
+    return TESTED_WINDOW if tested else request.window
+
+
+def window_notes(tx: Transaction) -> dict[str, dict[str, Any]]:
+    """By model: the fields of its latest WindowUse, and the time `at` which that and its `book` were seen."""
+
+    def recent(note: dict[str, Any] | None) -> dict[str, Any] | None:
+        return note if note and abs(tx.now - note["at"]) < _NOTE_SECONDS else None
+
+    notes = read_meta(tx.connection, _WINDOWS, {})
+    return {model: {**note, "book": recent(note["book"])} for model, note in notes.items() if recent(note)}
+
+
+def latest_use(context: Context, model: str) -> WindowUse:
+    """As in the model's latest chat, or unknown if it has had none."""
+    with context.reading() as tx:
+        note = window_notes(tx).get(model)
+    return WindowUse(Window(**note["window"]), note["fixed_tokens"]) if note else WindowUse(Window(), 0)
+
+
 # ==== lessonbook/store/job_failures.py ====
 # Queries on the jobs that have failed.
 
@@ -21904,6 +22411,8 @@ class Health:
     daily_model_calls: int
     task_models: list[tuple[TaskModel, list[Aptitude]]]
     testing: list[Aptitude]  # those whose test is queued or running
+    windows: dict[str, dict[str, Any]]  # by chat model
+    max_chars: int
 
 
 def _expansion_problem(
@@ -21949,6 +22458,8 @@ def read_health(context: Context, actor: Actor) -> Health:
             tx.settings.daily_model_calls,
             models,
             [one for _, aptitudes in models for one in aptitudes if is_being_tested(tx, one.model, one.task)],
+            window_notes(tx),
+            tx.settings.max_chars,
         )
 
 
@@ -22633,38 +23144,81 @@ async def page_stop_reading(visit: ThisVisit) -> dict[str, Any]:
     return await page_offers(visit)
 
 
-# ==== lessonbook/app/whole_book.py ====
-# Whether a chat model gets every lesson or only the matches, and why.
-
-# More lessons than this would not fit the default `max_chars`, and reading them would slow the chat.
-MAX_BOOK_LESSONS = 200
-
-BookReason = Literal["on", "off", "api", "passed", "failed", "untested", "overruled_on", "overruled_off"]
-
-BOOK_REASON_NOTES: dict[BookReason, str] = {
-    "on": "gets the whole book, because the whole_book valve is on.",
-    "off": "gets only the lessons that match, because the whole_book valve is off.",
-    "api": "gets only the lessons that match, because the request comes from an API client.",
-    "passed": "gets the whole book, because it passed the test of ignoring lessons that do not apply.",
-    "failed": "gets only the lessons that match, because it has not passed the test of reading a whole book.",
-    "untested": "gets only the lessons that match until it is tested, which happens after its next chat.",
-    "overruled_on": "gets the whole book, because an admin chose that for it.",
-    "overruled_off": "gets only the lessons that match, because an admin chose that for it.",
-}
-
-WHOLE_BOOK_REASONS: tuple[BookReason, ...] = ("on", "passed", "overruled_on")
+# ==== lessonbook/app/earlier_turns.py ====
+# What a chat brings to its next turn: the blocks that it was sent with, and the lessons taught or broken in it.
 
 
-def book_reason(tx: Transaction, model: str, api_client: bool) -> BookReason:
-    """`model` is the one that does the reading: for a workspace model, its base."""
-    if (valve := tx.settings.whole_book) != "auto":
-        return valve
-    if api_client:  # It may send one short request after another, and would pay for the book each time.
-        return "api"
-    aptitude = get_aptitude(tx.connection, model, READING_TASK, READING_VERSION)
-    if aptitude.overrule != "auto":
-        return "overruled_on" if aptitude.apt else "overruled_off"
-    return "passed" if aptitude.apt else "failed" if aptitude.decided else "untested"
+@dataclass
+class EarlierTurns:
+    previous: ChatState | None  # of the last turn that we saw
+    unmoved: bool  # the turns are numbered as they were then
+    unseen: Sequence[str]  # the turns since, apart from the one to be answered
+    taught: list[str]
+    broken: list[str]  # by this model's earlier answer to this very turn
+    blocks: list[PrintedBlock] = field(default_factory=list)  # what is left of them for today's reader, oldest first
+    matched: list[str] = field(default_factory=list)  # all that they pointed out, and that this reader may still get
+    reworded: list[str] = field(default_factory=list)  # and therefore gone from their blocks
+    newer: list[str] = field(default_factory=list)  # taught since, and linked to a lesson that the chat has had
+
+
+def _recall(tx: Transaction, request: InjectionRequest, chat: Chat, keys: Sequence[str]) -> EarlierTurns:
+    actor, scope = request.actor, request.scope
+
+    def ours(states: list[ChatState]) -> list[ChatState]:
+        return [state for state in states if state.user == actor.account or isinstance(actor, Audience)]
+
+    noted = ours(states_of_note(tx.connection, scope, chat.parent_id)) if request.chat_id else []
+    parent = next((state for state in noted if chat.parent_id and state.reply_id == chat.parent_id), None)
+    # The temporary chats of one tab share an id, so there another branch cannot be told from another chat.
+    in_this_chat = (state for state in noted if not chat.temporary or state is parent or state.turn_key in keys)
+    taught = [name for state in in_this_chat if state.user == actor.account for name in state.taught]
+    siblings = (state for state in noted if state.turn_key == keys[-1] and state.user == actor.account)
+    broken = [name for state in siblings if state.model == request.model for name in state.broken]
+    if parent:
+        return EarlierTurns(parent, parent.turns == len(keys) - 1, (), taught, broken)
+    earlier = keys[-STATE_LOOKBACK_TURNS - 1 : -1]
+    found = ours(states_at_turns(tx.connection, scope, earlier)) if earlier else []
+    previous = max(found, key=lambda state: (state.turns, state.model == request.model, state.at), default=None)
+    return EarlierTurns(previous, True, chat.turns[previous.turns if previous else 0 : -1], taught, broken)
+
+
+def earlier_turns(
+    tx: Transaction,
+    index: LessonIndex,
+    reader: Reader,
+    request: InjectionRequest,
+    chat: Chat,
+    keys: Sequence[str],
+    with_book: bool,
+) -> EarlierTurns:
+    """The blocks are printed again from today's lessons, less those that the reader may no longer get."""
+    earlier = _recall(tx, request, chat, keys)
+    if (previous := earlier.previous) is None or not previous.blocks:
+        return earlier
+    ids = dict.fromkeys(entry.lesson_id for block in previous.blocks for entry in (*block.matches, *block.book))
+    allowed = {name: one for name, one in index.lessons(tx.connection, list(ids)).items() if reader.may_get(one)}
+    # A warning may be for one user only, so it does not pass to another or to an audience.
+    warned = previous.user == reader.actor.account and not isinstance(reader.actor, Audience)
+
+    def unchanged(entries: Sequence[BlockEntry]) -> list[Lesson]:
+        printed = {
+            one.lesson_id: as_printed(one, allowed[one.lesson_id]) for one in entries if one.lesson_id in allowed
+        }
+        earlier.reworded += [name for name, lesson in printed.items() if lesson is None]
+        return [lesson for lesson in printed.values() if lesson]
+
+    by_turn: dict[int, PrintedBlock] = {}
+    for block in previous.blocks:
+        earlier.matched += [entry.lesson_id for entry in block.matches if entry.lesson_id in allowed]
+        turn = turn_of(block, previous, chat, earlier.unmoved)
+        if turn is None or turn in by_turn:  # It is gone, or two turns read alike and we cannot tell which is which.
+            continue
+        warnings = block.warnings if warned and block.model == request.model else ()
+        place = block._replace(turn=turn, warnings=warnings)
+        by_turn[turn] = print_block(place, unchanged(block.matches), unchanged(block.book if with_book else ()))
+    earlier.blocks = [by_turn[turn] for turn in sorted(by_turn) if by_turn[turn].text]
+    earlier.newer = [one.id for name in ids for one in later_lessons(name, reader) if one.id not in ids]
+    return earlier
 
 
 # ==== lessonbook/app/chat.py ====
@@ -22676,126 +23230,133 @@ _UNSEEN_TURN_CHARS = 2_000
 
 @dataclass(frozen=True)
 class ChatInjection:
-    """`injection.text` is this turn's own block, and its `lessons` are all that the request holds, matches first."""
+    """`injection.text` is this turn's own block, and its `lessons` are all that the model can read, matches first."""
 
     injection: Injection
     blocks: dict[int, str]  # by the number of the user's turn
     reply: Reply
     state: ChatState | None  # None if there is nothing to remember
     book_reason: BookReason
-    new_book: tuple[Lesson, ...] = ()  # the rest of the book, if this turn carries it
-    book_is_whole: bool = True
+    use: WindowUse | None = None
+    closing: str = ""  # this turn's block, if it is not among `blocks` because it must end the request
+    new_book: tuple[Lesson, ...] = ()  # the lessons that this turn carries beside its matches
     has_lessons: bool = True  # False only if the model is untested and the reader gets no lesson at all
-    stressed: int = 0  # how many of this turn's lessons
-
-
-@dataclass
-class _EarlierTurns:
-    """What is left of the earlier blocks for today's reader."""
-
-    blocks: list[Block] = field(default_factory=list)
-    texts: dict[int, str] = field(default_factory=dict)
-    lessons: dict[str, tuple[Lesson, Placement]] = field(default_factory=dict)
-    moved: list[str] = field(default_factory=list)  # matches that were reworded or lost their turn, to be given again
-    newer: list[str] = field(default_factory=list)  # taught since, and linked to a lesson that the chat has had
 
 
 @dataclass(frozen=True)
-class _Recalled:
-    previous: ChatState | None  # of the last turn that we saw
-    unmoved: bool  # the turns are numbered as they were then
-    unseen: Sequence[str]  # the turns since, apart from the one to be answered
-    taught: list[str]
-    broken: list[str]  # by this model's earlier answer to this very turn
+class _Turn:
+    """All that this turn's block is chosen from."""
+
+    request: InjectionRequest
+    index: LessonIndex
+    reader: Reader
+    room: Room
+    earlier: EarlierTurns
+    ranked: Sequence[Match]
+    domain: str
+    gets_book: bool
 
 
-def _recall(tx: Transaction, request: InjectionRequest, chat: Chat, scope: str, keys: Sequence[str]) -> _Recalled:
-    actor, count = request.actor, len(keys)
-
-    def ours(states: list[ChatState]) -> list[ChatState]:
-        return [state for state in states if state.user == actor.account or isinstance(actor, Audience)]
-
-    noted = ours(states_of_note(tx.connection, scope, chat.parent_id)) if request.chat_id else []
-    parent = next((state for state in noted if chat.parent_id and state.reply_id == chat.parent_id), None)
-    on_this_branch = (state for state in noted if state is parent or state.turn_key in keys)
-    taught = [name for state in on_this_branch if state.user == actor.account for name in state.taught]
-    siblings = (state for state in noted if state.turn_key == keys[-1] and state.user == actor.account)
-    broken = [name for state in siblings if state.model == request.model for name in state.broken]
-    if parent:
-        return _Recalled(parent, parent.turns == count - 1, (), taught, broken)
-    earlier = keys[-STATE_LOOKBACK_TURNS - 1 : -1]
-    found = ours(states_at_turns(tx.connection, scope, earlier)) if earlier else []
-    previous = max(found, key=lambda state: (state.turns, state.model == request.model, state.at), default=None)
-    return _Recalled(previous, True, chat.turns[previous.turns if previous else 0 : -1], taught, broken)
+@dataclass(frozen=True)
+class _Choice:
+    block: PrintedBlock
+    candidates: list[Candidate]
+    issues: list[KnownIssue]
+    book_size: BookSize | None
 
 
-def _kept_blocks(
-    tx: Transaction, index: LessonIndex, reader: Reader, chat: Chat, recalled: _Recalled, model: str, with_book: bool
-) -> _EarlierTurns:
-    kept, previous = _EarlierTurns(), recalled.previous
-    if previous is None or not previous.blocks:
-        return kept
-    ids = dict.fromkeys(entry.lesson_id for block in previous.blocks for entry in (*block.matches, *block.book))
-    allowed = {name: one for name, one in index.lessons(tx.connection, list(ids)).items() if reader.may_get(one)}
-    # A warning may be for one user only, so it does not pass to another or to an audience.
-    warned = previous.user == reader.actor.account and not isinstance(reader.actor, Audience)
-
-    def still_there(entries: Sequence[BlockEntry], turn: int | None, placement: Placement) -> dict[BlockEntry, Lesson]:
-        printed = {}
-        for entry in entries:
-            if lesson := allowed.get(entry.lesson_id):
-                if turn is not None and (same := as_printed(entry, lesson)):
-                    printed[entry] = same
-                    if placement == "earlier" or lesson.id not in kept.lessons:
-                        kept.lessons[lesson.id] = lesson, placement
-                elif turn is not None or placement == "earlier":  # A book that has lost its turn is given anew.
-                    kept.moved.append(lesson.id)
-        return printed
-
-    for block in previous.blocks:
-        turn = turn_of(block, previous, chat, recalled.unmoved)
-        if turn in kept.texts:  # Two turns read alike, and we can no longer tell which is which.
-            turn = None
-        matches, book = still_there(block.matches, turn, "earlier"), still_there(block.book * with_book, turn, "book")
-        warnings = block.warnings if warned and block.model == model else ()
-        if turn is not None and (matches or book or warnings):
-            kept.blocks.append(block._replace(turn=turn, matches=tuple(matches), book=tuple(book), warnings=warnings))
-            kept.texts[turn] = render_block(
-                list(matches.values()),
-                [line for _, line in warnings],
-                book=list(book.values()),
-                stressed=block.stressed,
-            )
-    kept.newer = [one.id for name in ids for one in later_lessons(name, reader) if one.id not in ids]
-    return kept
+def _certain_matches(tx: Transaction, turn: _Turn, inside: Sequence[PrintedBlock]) -> list[Match]:
+    """The lessons that belong in this request although the words of its last turn may not match them."""
+    request, earlier = turn.request, turn.earlier
+    readable = {lesson.id for block in inside for lesson in block.matches}
+    reasons = dict.fromkeys(earlier.newer, "follows an older lesson of this chat")
+    if earlier.previous and subject_turn(request.prompt, request.previous):
+        reasons |= dict.fromkeys(earlier.previous.subject, "follows up on an earlier message")
+    reasons |= {name: "taught in this chat" for name in earlier.taught if name not in earlier.matched}
+    reasons |= dict.fromkeys(earlier.broken, "an earlier answer to this message broke it")
+    matching = {match.lesson_id for match in turn.ranked if match.relevance >= tx.settings.min_relevance}
+    lost = [name for name in (*earlier.matched, *earlier.reworded) if name not in readable and name not in matching]
+    # Of two entries for one lesson, the later counts.
+    return [
+        *(Match(name, 0.0, "given earlier in this chat", pinned=True, carried=True) for name in lost),
+        *(error_matches(tx, request, turn.ranked) if request.tools else ()),
+        *always_matches(turn.index, request.actor),
+        *(Match(name, 0.0, basis, pinned=True) for name, basis in reasons.items()),
+    ]
 
 
-def _pinned_matches(recalled: _Recalled, earlier: _EarlierTurns, request: InjectionRequest) -> list[Match]:
-    """The lessons that belong to this turn although its own words may not match them."""
-    reasons = dict.fromkeys(earlier.moved, "given earlier in this chat")
-    reasons |= dict.fromkeys(earlier.newer, "follows an older lesson of this chat")
-    if recalled.previous and subject_turn(request.prompt, request.previous):
-        reasons |= dict.fromkeys(recalled.previous.subject, "follows up on an earlier message")
-    given = {name for name, (_, placement) in earlier.lessons.items() if placement == "earlier"}
-    reasons |= {name: "taught in this chat" for name in recalled.taught if name not in given}
-    reasons |= dict.fromkeys(recalled.broken, "an earlier answer to this message broke it")
-    return [Match(name, 0.0, basis, pinned=True) for name, basis in reasons.items()]
+def _choose_block(tx: Transaction, turn: _Turn, inside: Sequence[PrintedBlock]) -> _Choice:
+    """This turn's block, given that of the earlier ones the model reads those `inside`."""
+    request, reader, room, ranked = turn.request, turn.reader, turn.room, turn.ranked
+    model, chat = request.model, room.chat
+    near = [block.place for block in inside if is_near(block.place, chat)]
+    sent = blocks_to_send(turn.earlier.blocks, inside, room.window, model)
+    taken = sum(block.tokens for block in sent)
+
+    certain = _certain_matches(tx, turn, inside)
+    habits = habits_of(tx, model, [one.lesson_id for one in (*ranked[:MAX_RANKED], *certain) if not one.carried])
+    wanted = set(habits).difference(*(block.stressed for block in near)).union(turn.earlier.broken)
+    to_stress = {name for name in wanted if may_stress(name, reader)}
+    present = {entry.lesson_id for block in near for entry in block.matches} - to_stress
+    candidates = choose_candidates(tx, turn.index, reader, ranked, certain, present, room.for_matches(taken))
+    matches = oldest_first(one.lesson for one in candidates if one.used and one.lesson.id not in present)
+    stressed = tuple(lesson.id for lesson in matches if lesson.id in to_stress)
+
+    book: list[Lesson] = []
+    book_size = None
+    if turn.gets_book and ranked:
+        top_up = any(block.book for block in sent)
+        readable = [lesson for block in inside for lesson in (*block.matches, *block.book)]
+        tokens = room.for_book(taken, top_up)
+        book, book_size = rest_of_book(tx, turn.index, reader, ranked, matches, readable, tokens, top_up)
+
+    issues = []
+    if model:
+        issues = known_issues_for(tx, request.actor, model, turn.domain, request.projects, request.tools)
+        issues = with_habit(issues, {name: habits[name] for name in stressed if name in habits}, model, turn.domain)
+    warned = {kind for block in near for kind, _ in block.warnings}
+    warnings = tuple((issue.kind, issue.line) for issue in issues if issue.kind not in warned)
+    anchor = turn_anchor(request.scope, chat.turns[-1])
+    place = Block(len(chat.turns) - 1, anchor, model, warnings=warnings, stressed=stressed)
+    return _Choice(print_block(place, matches, book), candidates, issues, book_size)
 
 
-def _still_to_stress(reader: Reader, near: Sequence[Block], habits: Iterable[str], broken: Iterable[str]) -> set[str]:
-    """Those that an answer to this turn broke, and the model's habits unless a near block stresses them already."""
-    wanted = set(habits).difference(*(block.stressed for block in near)).union(broken)
-    return {name for name in wanted if may_stress(name, reader)}
+def _fit_into_window(tx: Transaction, turn: _Turn) -> tuple[list[PrintedBlock], _Choice]:
+    """A new block may push earlier ones out of the window. It is then chosen again, so that it makes up for them."""
+    inside = blocks_inside(turn.earlier.blocks, turn.room, 0)
+    while True:
+        choice = _choose_block(tx, turn, inside)
+        still_inside = blocks_inside(inside, turn.room, choice.block.tokens)
+        if len(still_inside) == len(inside):
+            return inside, choice
+        inside = still_inside
 
 
-def _rest_of_book(
-    tx: Transaction, index: LessonIndex, reader: Reader, ranked: Sequence[Match], given: Sequence[Lesson], room: int
-) -> tuple[list[Lesson], bool]:
-    ids = [match.lesson_id for match in ranked if not match.vetoed]
-    found = index.lessons(tx.connection, ids)
-    lessons = with_evidence(tx.connection, tx.settings, tx.now, [found[name] for name in ids if name in found])
-    book, whole = fill_book(lessons, given, reader, room)
-    return book, whole and len(ranked) < MAX_BOOK_LESSONS
+def _reply_record(
+    turn: _Turn, inside: Sequence[PrintedBlock], choice: _Choice, now: float
+) -> tuple[Reply, tuple[Lesson, ...]]:
+    """With the lessons that it names: only what the model can read is rated and checked."""
+    own = [one for one in choice.candidates if not one.carried]
+    pointed_out = {one.lesson.id: one.lesson for one in own if one.used}
+    readable = [*inside, choice.block]
+    others: dict[str, tuple[Lesson, Placement]] = {one.id: (one, "book") for block in readable for one in block.book}
+    others |= {one.id: (one, "earlier") for block in readable for one in block.matches}
+    background = [pair for name, pair in others.items() if name not in pointed_out]
+    given = (
+        *matches_given(own, choice.block.place.stressed),
+        *(background_lesson(lesson.id, placement) for lesson, placement in background),
+    )
+    left_out = tuple(one.lesson.id for one in own if one.crowded_out and one.lesson.id not in others)
+    request = turn.request
+    reply = Reply(request.id, request.actor.account, request.model, turn.domain, request.chat_id, now, given, left_out)
+    return reply, (*pointed_out.values(), *(lesson for lesson, _ in background))
+
+
+def _subject_after(turn: _Turn, choice: _Choice) -> tuple[str, ...]:
+    """Thanks and the like name no subject, so a follow-up after them is still about the one before."""
+    if turn.earlier.previous and is_small_talk(turn.request.prompt):
+        return turn.earlier.previous.subject
+    return tuple(one.lesson.id for one in choice.candidates if one.used and not (one.lesson.always or one.carried))
 
 
 def inject_into_chat(
@@ -22812,79 +23373,49 @@ def inject_into_chat(
 
     `patience` is that of `LessonIndex.rank`.
     """
-    actor, model, turn = request.actor, request.model, len(chat.turns) - 1
-    scope = request.chat_id or f"user:{actor.account}"
-    keys = turn_keys(scope, chat.turns)
+    actor, model, keys = request.actor, request.model, turn_keys(request.scope, chat.turns)
     # A script's chat has no id, so its first turn decides the holdout for all of it.
     drawn = replace(request, id=keys[0]) if request.id else request
     with context.reading() as tx:
-        reader, recalled = reader_of(tx, index, drawn), _recall(tx, request, chat, scope, keys)
+        reader, room = reader_of(tx, index, drawn), Room(window_for(tx, request), chat)
         reason = book_reason(tx, request.base_model or model, api_client)
-        earlier = _kept_blocks(tx, index, reader, chat, recalled, model, reason in WHOLE_BOOK_REASONS)
-    has_book = any(block.book for block in earlier.blocks)
-    book_is_due = (
-        reason in WHOLE_BOOK_REASONS and not has_book and bool(request.attachments or not is_small_talk(request.prompt))
-    )
+        earlier = earlier_turns(tx, index, reader, request, chat, keys, reason in WHOLE_BOOK_REASONS)
+    gets_book = reason in WHOLE_BOOK_REASONS and bool(request.attachments or not is_small_talk(request.prompt))
     ranked, affinities = index.rank(
         request.prompt,
         actor,
         attachments=request.attachments,
-        earlier=[clipped(text, _UNSEEN_TURN_CHARS) for text in recalled.unseen[-MAX_EARLIER_TURNS:]],
+        earlier=[clipped(text, _UNSEEN_TURN_CHARS) for text in earlier.unseen[-MAX_EARLIER_TURNS:]],
         embedder=context.embedder,
-        limit=MAX_BOOK_LESSONS if book_is_due else MAX_RANKED,
-        floor=0.0 if explain or book_is_due else reader.settings.min_relevance,
+        limit=MAX_BOOK_LESSONS if gets_book else MAX_RANKED,
+        floor=0.0 if explain or gets_book else reader.settings.min_relevance,
         patience=patience,
     )
     domain = request.domain or domain_of(request.prompt, request.previous, affinities)
-    near = [block for block in earlier.blocks if is_near(block, chat)]
-    certain = [*always_matches(index, actor), *_pinned_matches(recalled, earlier, request)]
-    book: list[Lesson] = []
-    whole = True
+    turn = _Turn(request, index, reader, room, earlier, ranked, domain, gets_book)
     with context.reading() as tx:
-        certain = [*error_matches(tx, request, ranked), *certain] if request.tools else certain
-        habits = habits_of(tx, model, [match.lesson_id for match in (*ranked[:MAX_RANKED], *certain)])
-        to_stress = _still_to_stress(reader, near, habits, recalled.broken)
-        present = {entry.lesson_id for block in near for entry in block.matches} - to_stress
-        candidates = choose_candidates(tx, index, reader, ranked, certain, present) if ranked or certain else []
-        new = oldest_first(one.lesson for one in candidates if one.used and one.lesson.id not in present)
-        stressed = tuple(lesson.id for lesson in new if lesson.id in to_stress)
-        habits = {name: habits[name] for name in stressed if name in habits}
-        issues = known_issues_for(tx, actor, model, domain, request.projects, request.tools) if model else []
-        issues = with_habit(issues, habits, model, domain) if model else []
-        if book_is_due and (ranked or certain):
-            room = tx.settings.max_chars - sum(len(lesson_entry(lesson)) for lesson in new)
-            in_chat = [*new, *(one for one, _ in earlier.lessons.values())]
-            book, whole = _rest_of_book(tx, index, reader, ranked, in_chat, room)
-    warned = {kind for block in near for kind, _ in block.warnings}
-    warnings = tuple((issue.kind, issue.line) for issue in issues if issue.kind not in warned)
-    blocks, texts = earlier.blocks, earlier.texts
-    if text := render_block(new, [line for _, line in warnings], book=book, stressed=stressed):
-        entries = tuple(map(block_entry, new)), tuple(map(block_entry, book))
-        blocks.append(Block(turn, turn_anchor(scope, chat.turns[-1]), model, *entries, warnings, stressed))
-        texts[turn] = text
+        inside, choice = _fit_into_window(tx, turn)
 
-    subject = {one.lesson.id: one.lesson for one in candidates if one.used}
-    others: dict[str, tuple[Lesson, Placement]] = {**earlier.lessons, **{one.id: (one, "book") for one in book}}
-    background = {name: pair for name, pair in others.items() if name not in subject}
-    lessons = (*subject.values(), *(lesson for lesson, _ in background.values()))
-    given = (*matches_given(candidates), *(background_lesson(name, place) for name, (_, place) in background.items()))
-    now = context.store.now()
-    # Thanks and the like name no subject, so a follow-up after them is still about the one before.
-    pointed_out = tuple(name for name, lesson in subject.items() if not lesson.always)
-    if recalled.previous and is_small_talk(request.prompt):
-        pointed_out = recalled.previous.subject
-    reply_id = request.id if request.chat_id else ""
-    state = ChatState(scope, keys[-1], reply_id, model, actor.account, len(keys), tuple(blocks), pointed_out, at=now)
+    new, now = choice.block, context.store.now()
+    sent = [*blocks_to_send(earlier.blocks, inside, room.window, model), *([new] if new.text else [])]
+    texts, closing = {block.place.turn: block.text for block in sent}, ""
+    if new.text and room.loses_start_of_turn(new.tokens):
+        del texts[new.place.turn]
+        closing = print_block(new.place, new.matches, new.book, after_request=True).text
+    reply, lessons = _reply_record(turn, inside, choice, now)
+    reply_id, places = request.id if request.chat_id else "", tuple(block.place for block in sent)
+    subject = _subject_after(turn, choice)
+    state = ChatState(request.scope, keys[-1], reply_id, model, actor.account, len(keys), places, subject, at=now)
     return ChatInjection(
-        Injection(request.id, text, lessons, tuple(issues), tuple(candidates), model, domain),
+        Injection(request.id, new.text, lessons, tuple(choice.issues), tuple(choice.candidates), model, domain),
         texts,
-        Reply(request.id, actor.account, model, domain, request.chat_id, now, given),
-        state if blocks or reply_id or recalled.previous else None,
+        reply,
+        state if sent or reply_id or earlier.previous else None,
         reason,
-        tuple(book),
-        whole,
+        WindowUse(room.window, chat.fixed_tokens, choice.book_size if room.is_nearly_empty else None),
+        closing,
+        tuple(new.book),
         reason != "untested" or bool(lessons) or index.has_lessons_for(actor),
-        len(stressed),
     )
 
 
@@ -22931,7 +23462,9 @@ def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, 
     embedder = _WatchedEmbedder(context.embedder) if context.embedder else None
     context = replace(context, embedder=embedder)
     index.refresh(embedder.name if embedder else None)
-    chosen = inject_into_chat(context, index, request, Chat([request.prompt], [0]), api_client=False, explain=True)
+    use = latest_use(context, request.model)
+    chat = chat_in([{"role": "user", "content": request.prompt}], more_tokens=use.fixed_tokens)
+    chosen = inject_into_chat(context, index, replace(request, window=use.window), chat, api_client=False, explain=True)
     ranked = index.rank(request.prompt, request.actor, embedder=context.embedder, limit=_WHOLE_RANKING * bool(asked_id))
     return {
         "text": chosen.injection.text,

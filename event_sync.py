@@ -687,7 +687,7 @@ SETTING_RANGES: dict[str, tuple[float, float]] = {
     "min_relevance": (0, 1),
     "min_confidence": (0, 1),
     "pause_certainty": (0.5, 1),
-    "max_chars": (0, 50_000),
+    "max_chars": (0, 150_000),
     "known_issue_threshold": (1, 100),
     "half_life_days": (1, 3650),
     "holdout": (0, 0.5),
@@ -707,7 +707,7 @@ class Settings:
     min_relevance: float = 0.5
     min_confidence: float = 0.0
     pause_certainty: float = 0.95
-    max_chars: int = 6_000
+    max_chars: int = 36_000
     known_issue_threshold: int = 3
     half_life_days: float = 90.0
     holdout: float = 0.0
@@ -2325,6 +2325,7 @@ class Reply:
     chat_id: str
     at: float
     given: tuple[Given, ...] = ()
+    left_out: tuple[str, ...] = ()  # the lessons that matched, but for which there was no room
 
 
 @dataclass(frozen=True)
@@ -2736,9 +2737,10 @@ def given_from_json(stored: str) -> tuple[Given, ...]:
 def reply_from_row(row: Row[Any]) -> Reply:
     given = given_from_json(row.given)
     matched = {one.lesson_id for one in given}
-    places = json.loads(row.background).items()
-    given += tuple(background_lesson(name, place) for place, names in places for name in names if name not in matched)
-    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given)
+    places = json.loads(row.background)
+    left_out = tuple(name for name in places.pop("left_out", ()) if name not in matched)
+    given += tuple(background_lesson(name, place) for place in places for name in places[place] if name not in matched)
+    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given, left_out)
 
 
 def get_reply(connection: Connection, reply_id: str, user: str | None) -> Reply | None:

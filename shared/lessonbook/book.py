@@ -26,6 +26,7 @@ from lessonbook.app.teach import add_lesson
 from lessonbook.app.verify import check_own_reply, replay_on
 from lessonbook.errors import InvalidInputError
 from lessonbook.matching.episode_block import render_episodes
+from lessonbook.matching.tokens import tool_tokens
 from lessonbook.records.actors import OWNER, User, named_actor
 from lessonbook.records.checks import Flag, Name, checked
 from lessonbook.records.episodes import Episode, Outcome
@@ -196,13 +197,14 @@ class Lessonbook:
         project: str | None = None,
         whole_book: bool = False,
         tools: Sequence[Any] | None = None,
+        context_window: int | None = None,
     ) -> Injection:
         """For a chat: `messages` of the result is a new list, in OpenAI's or Anthropic's style as was given.
 
         Call it before each request. Each block stays on its own turn, so a lesson lasts for the chat, and each request
-        begins with the one before.
+        begins with the one before. Given the model's `context_window` in tokens, the blocks are kept inside it.
         """
-        options = _stated(project=project, tools=tools)
+        options = _stated(project=project, tools=tools, context_window=context_window, tool_tokens=tool_tokens(tools))
         return inject_into(self._session, named_actor(user), cast(Any, messages), model, whole_book, **options)
 
     def report_outcome(

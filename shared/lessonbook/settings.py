@@ -12,7 +12,7 @@ SETTING_RANGES: dict[str, tuple[float, float]] = {
     "min_relevance": (0, 1),
     "min_confidence": (0, 1),
     "pause_certainty": (0.5, 1),
-    "max_chars": (0, 50_000),
+    "max_chars": (0, 150_000),
     "known_issue_threshold": (1, 100),
     "half_life_days": (1, 3650),
     "holdout": (0, 0.5),
@@ -32,7 +32,7 @@ class Settings:
     min_relevance: float = 0.5
     min_confidence: float = 0.0
     pause_certainty: float = 0.95
-    max_chars: int = 6_000
+    max_chars: int = 36_000
     known_issue_threshold: int = 3
     half_life_days: float = 90.0
     holdout: float = 0.0

@@ -33,7 +33,7 @@ chats = st.builds(
 
 
 def latest_turn(messages):
-    return turn_in(chat_in(messages), len(user_positions(messages)) - 1)
+    return turn_in(chat_in(messages).turns, len(user_positions(messages)) - 1)
 
 
 def all_but_words(message):

@@ -34,7 +34,7 @@ Lessonbook(store='lessons.db', *, embedder=None, clock=None, chat=None, settings
   search(query, limit=5, *, user=None, previous=None)
   inject_for(prompt, model=None, *, user=None, domain=None, previous=None, top_k=None, record=True, project=None,
     tools=None)
-  inject_into(messages, model=None, *, user=None, project=None, whole_book=False, tools=None)
+  inject_into(messages, model=None, *, user=None, project=None, whole_book=False, tools=None, context_window=None)
   report_outcome(injection, success, *, reason=None, verdicts=None, prompt=None, user=None)
   check_reply(injection, prompt, reply)
   replay(chat, model, *, lesson=None, user=None, resume=False)

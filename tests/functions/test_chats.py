@@ -1,6 +1,5 @@
 """Whole chats through the generated Filter: a block stays where it was sent, for as long as its reader may get it."""
 
-import uuid
 from contextlib import closing
 from dataclasses import replace
 from itertools import pairwise
@@ -12,7 +11,7 @@ from lessonbook.app.context import open_context
 from lessonbook.errors import InvalidInputError
 from lessonbook.settings import Settings
 from tests.production.support import settle
-from tests.support.functions import form, toasts
+from tests.support.functions import Conversation, form, status, toasts, whole
 from tests.support.interfaces import ScriptedModels, run_jobs
 
 EUR, CHF, RETURNS = "Invoices are in EUR.", "Invoices are in CHF.", "Goods can be sent back for 45 days."
@@ -24,38 +23,6 @@ MAIL = (
     + "Is it too late to send it back? "
     + "My neighbour has admired the colour more than once since then. " * 10
 )
-
-
-class Conversation:
-    """A chat as a client keeps it. A "saved" or "temporary" one has ids, and an "api" one has none."""
-
-    def __init__(self, worker, kind="saved", user="ann"):
-        self.worker, self.user, self.kind, self.sent = worker, user, kind, []
-        self.id = {"saved": str(uuid.uuid4()), "temporary": "temporary:tab", "api": ""}[kind]
-
-    def say(self, text, at=None, files=(), history=None, **options):
-        """With `at`, a new branch from that turn on, as after Regenerate or Edit."""
-        self.sent = self.sent[:at]
-        last = self.sent[-1] if self.sent else None
-        if history is None:
-            history = [*last.original["messages"], {"role": "assistant", "content": "A reply."}] if last else []
-        typed = {"role": "user", "content": text, "parentId": last and last.id, "files": list(files)}
-        ids = {"message_id": None} if self.kind == "api" else {"user_message": typed}
-        options = {"chat_id": self.id, **ids, **options}
-        self.sent.append(self.worker.ask(text, options.pop("user", self.user), history=history, **options))
-        return self.sent[-1]
-
-    def is_one_growing_request(self):
-        requests = [one.body["messages"] for one in self.sent]
-        return all(later[: len(earlier)] == earlier for earlier, later in pairwise(requests))
-
-
-def whole(sent):
-    return str(sent.body["messages"])
-
-
-def status(sent):
-    return " ".join(event["data"]["description"] for event in sent.events if event["type"] == "status")
 
 
 @pytest.fixture
@@ -172,13 +139,20 @@ def test_a_lesson_just_taught_is_in_answer_again_and_in_the_rest_of_that_chat_on
     assert Conversation(with_form, kind).say("How do I bake bread?").untouched
 
 
+def test_a_lesson_taught_on_a_reply_stays_when_the_message_before_it_is_edited(with_form):
+    with_form.set_valves(time_budget_ms=30_000, top_k=0)
+    chat = Conversation(with_form)
+    with_form.click("down", chat.say("How long is the queue?"), form(lesson="No, it's 30 minutes."))
+    assert "30 minutes" in chat.say("How long do people wait?", at=0).text
+
+
 def test_a_bare_thumb_counts_for_this_turns_subject_and_a_verdict_for_any_lesson(book, lesson, with_form):
     chat = Conversation(with_form)
     chat.say(INVOICE)
     with_form.click("up", chat.say("Make it shorter"))
     changed = chat.say("How do I bake bread?")
     assert "for the model" in toasts(with_form.click("up", changed))[0] and book.lessons()[0].ups == 1
-    assert status(changed) == "Keeping 1 lesson from earlier in this chat"
+    assert status(changed) == "Keeping 1 earlier lesson"
     with_form.click("down", changed, form(**{f"verdict_{lesson.id}": "wrong"}))
     assert book.lessons()[0].status == "paused"
 
@@ -203,7 +177,9 @@ def test_five_rules_taught_on_one_prompt_all_arrive_and_a_limit_that_drops_one_s
     assert all(rule in sent.text for rule in rules) and status(sent) == "Using 5 lessons"
     for limit in ({"top_k": 4}, {"max_chars": 110}):
         worker.set_valves(time_budget_ms=30_000, **limit)
-        assert "More lessons matched than the limits allow" in status(worker.ask("Write the release notes"))
+        sent = worker.ask("Write the release notes")
+        assert 0 < (given := sum(rule in sent.text for rule in rules)) < 5
+        assert status(sent) == f"Using {given} of 5 lessons"
 
 
 def test_nothing_of_a_chats_words_is_stored_with_its_blocks(lesson, worker, stored_bytes):
@@ -228,7 +204,7 @@ class TestTheWholeBook:
             first.text.index(f"For topic {number}: {text}") < first.text.index(EUR)
             for number, text in enumerate(self.OTHERS)
         )
-        assert status(first) == "Using 1 lesson. Given 2 other lessons to read"
+        assert status(first) == "Using 1 lesson"
         assert chat.say("How do I bake bread?").text == "How do I bake bread?"
         later = chat.say("Make slides with a chart")
         assert [text in later.text for text in (*self.OTHERS, EUR)] == [
@@ -256,9 +232,8 @@ class TestTheWholeBook:
     def test_is_cut_at_max_chars_with_the_most_relevant_kept(self, worker):
         worker.set_valves(time_budget_ms=30_000, whole_book="on", max_chars=50, min_relevance=1)
         sent = worker.ask("Who gives approval for refunds?")
-        assert [one in sent.text for one in (*self.OTHERS, EUR)] == [True, False, False] and "as many as fit" in status(
-            sent
-        )
+        assert [one in sent.text for one in (*self.OTHERS, EUR)] == [True, False, False]
+        assert status(sent) == "Reading 1 lesson"
 
     def test_is_not_credited_by_a_bare_thumb(self, book, worker):
         worker.click("up", worker.ask(INVOICE))

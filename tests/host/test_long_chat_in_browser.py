@@ -57,5 +57,5 @@ def test_the_whole_book_goes_with_the_first_turn_that_is_more_than_a_greeting(ho
     with host.valves(FILTER, whole_book="on"):
         tab.new_chat().send("hi")
         assert "<lessons>" not in provider.last.text
-        expect(tab.status(tab.send("Make an invoice"))).to_have_text("Using 1 lesson. Given 1 other lesson to read")
+        expect(tab.status(tab.send("Make an invoice"))).to_have_text("Using 1 lesson")
         assert provider.last.prompt.index(RETURNS) < provider.last.prompt.index(EUR)

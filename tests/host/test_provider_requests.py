@@ -157,7 +157,7 @@ def test_the_valve_top_k_caps_the_lessons_in_a_prompt(host, taught):
     teach(taught, "Invoices name the purchase order.")
     assert taught.ask(QUESTION).statuses == ["Using 2 lessons"]
     with host.valves(FILTER, top_k=1):
-        assert taught.ask(QUESTION).statuses == ["Using 1 lesson. More lessons matched than the limits allow"]
+        assert taught.ask(QUESTION).statuses == ["Using 1 of 2 lessons"]
 
 
 def test_the_task_model_widens_a_lesson_to_other_wordings(user, provider):

@@ -64,8 +64,8 @@ def test_the_filters_saved_valves_load_with_the_same_values_and_types(functions,
     assert list(map(type, loaded.values())) == list(map(type, saved.values()))
 
 
-def test_the_filters_valves_keep_their_defaults_apart_from_top_k(functions):
-    assert part(functions[FILTER].valves.model_dump(), SAVED) | {"top_k": 3} == SAVED
+def test_the_filters_valves_keep_their_defaults_apart_from_the_two_limits_that_were_raised(functions):
+    assert part(functions[FILTER].valves.model_dump(), SAVED) | {"top_k": 3, "max_chars": 6000} == SAVED
 
 
 @pytest.mark.parametrize("name", RANGES)

@@ -8,6 +8,7 @@ import sys
 import types
 import uuid
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -85,9 +86,22 @@ class Worker:
     def set_valves(self, **values):
         self.filter.valves = self.filter.Valves(**values)
 
-    async def send(self, content, user="ann", *, history=(), model="alpha", role="user", valves=None, **metadata):
+    async def send(
+        self,
+        content,
+        user="ann",
+        *,
+        history=(),
+        model="alpha",
+        role="user",
+        valves=None,
+        listed=(),
+        extra=(),
+        **metadata,
+    ):
+        """`listed` is what the back end says of the model, and `extra` holds the request's tools and parameters."""
         metadata = {"chat_id": str(uuid.uuid4()), "message_id": str(uuid.uuid4()), "session_id": "tab", **metadata}
-        body = {"model": model, "messages": [*history, {"role": "user", "content": content}]}
+        body = {"model": model, "messages": [*history, {"role": "user", "content": content}], **dict(extra)}
         who = {"id": user, "role": role, "valves": self.filter.UserValves(**(valves or {}))}
         sent = Sent(metadata["message_id"], who, metadata, copy.deepcopy(body), body)
 
@@ -96,7 +110,7 @@ class Worker:
 
         offered = {"__user__": who, "__metadata__": metadata, "__request__": self.request, "__event_emitter__": emit}
         for hook in (self.filter.inlet, self.filter.request):
-            sent.body = await call_hook(hook, sent.body, __model__={"id": model}, **offered)
+            sent.body = await call_hook(hook, sent.body, __model__={"id": model, **dict(listed)}, **offered)
         return sent
 
     async def press(self, button, sent, *answers, user=None, model=None):
@@ -137,3 +151,36 @@ class Worker:
 def form(**content):
     """The answer of a submitted form."""
     return {"action": "accept", "content": content}
+
+
+class Conversation:
+    """A chat as a client keeps it. A "saved" or "temporary" one has ids, and an "api" one has none."""
+
+    def __init__(self, worker, kind="saved", user="ann", reply="A reply.", **options):
+        self.worker, self.user, self.kind, self.sent = worker, user, kind, []
+        self.reply, self.options = reply, options
+        self.id = {"saved": str(uuid.uuid4()), "temporary": "temporary:tab", "api": ""}[kind]
+
+    def say(self, text, at=None, files=(), history=None, **options):
+        """With `at`, a new branch from that turn on, as after Regenerate or Edit."""
+        self.sent = self.sent[:at]
+        last = self.sent[-1] if self.sent else None
+        if history is None:
+            history = [*last.original["messages"], {"role": "assistant", "content": self.reply}] if last else []
+        typed = {"role": "user", "content": text, "parentId": last and last.id, "files": list(files)}
+        ids = {"message_id": None} if self.kind == "api" else {"user_message": typed}
+        options = {"chat_id": self.id, **ids, **self.options, **options}
+        self.sent.append(self.worker.ask(text, options.pop("user", self.user), history=history, **options))
+        return self.sent[-1]
+
+    def is_one_growing_request(self):
+        requests = [one.body["messages"] for one in self.sent]
+        return all(later[: len(earlier)] == earlier for earlier, later in pairwise(requests))
+
+
+def whole(sent):
+    return str(sent.body["messages"])
+
+
+def status(sent):
+    return " ".join(event["data"]["description"] for event in sent.events if event["type"] == "status")

@@ -17,10 +17,12 @@ from lessonbook.tasks.aptitude import run_aptitude_test
 from lessonbook.tasks.capture_cases import CAPTURE_APTITUDE
 from lessonbook.tasks.checking_cases import CHECKING_APTITUDE
 from lessonbook.tasks.expansion_cases import EXPANSION_APTITUDE
+from lessonbook.tasks.long_reading import WINDOW_APTITUDE
 from lessonbook.tasks.reading import READING_APTITUDE
 
 APTITUDE_TESTS = {
-    test.task: test for test in (EXPANSION_APTITUDE, READING_APTITUDE, CAPTURE_APTITUDE, CHECKING_APTITUDE)
+    test.task: test
+    for test in (EXPANSION_APTITUDE, READING_APTITUDE, WINDOW_APTITUDE, CAPTURE_APTITUDE, CHECKING_APTITUDE)
 }
 
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 from lessonbook.app.context import current_settings
 from lessonbook.app.inject import MAX_RANKED, InjectionRequest, choose_candidates, oldest_first, reader_of
 from lessonbook.app.session import Session
-from lessonbook.matching.rendering import render_block
-from lessonbook.matching.selection import fill_book
+from lessonbook.matching.rendering import lesson_entry, render_block
+from lessonbook.matching.room import Allowance
+from lessonbook.matching.selection import book_lessons, without_outdone
 from lessonbook.records.lessons import Lesson
 from lessonbook.store.evidence import with_evidence
 from lessonbook.store.lessons import received_lessons
@@ -23,8 +24,9 @@ def opening_lessons(session: Session, request: InjectionRequest, room: int) -> t
         theirs = [lesson for lesson in received_lessons(tx.connection, request.actor) if reader.may_get(lesson)]
         lessons = with_evidence(tx.connection, tx.settings, tx.now, theirs)
     lessons.sort(key=lambda lesson: (not lesson.always, not lesson.project, -lesson.taught_at))
-    book, whole = fill_book(lessons, (), reader, room)
-    return render_block(oldest_first(book), ()), 0 if whole else len(lessons) - len(book)
+    wanted, allowance = list(book_lessons(lessons, (), reader)), Allowance(room)
+    book = [lesson for lesson in wanted if allowance.take(lesson_entry(lesson))]
+    return render_block(oldest_first(without_outdone(book, (), reader)), ()), len(wanted) - len(book)
 
 
 def _matches(session: Session, request: InjectionRequest, room: int | None = None) -> list[Lesson]:

@@ -257,7 +257,7 @@ def open_reply(context: Context, actor: User, reply_id: str) -> ReplyView:
         reply = get_reply(tx.connection, reply_id, actor.id)
         if reply is None:
             raise NotFoundError("Lessonbook has no record of giving you this reply.")
-        found = get_lessons(tx.connection, [given.lesson_id for given in reply.given]).values()
+        found = get_lessons(tx.connection, [*(given.lesson_id for given in reply.given), *reply.left_out]).values()
         visible = [lesson for lesson in found if may_see(actor, lesson)]
         views = {view.lesson.id: view for view in lesson_views(tx, actor, visible)}
         judged = judged_lessons(reply, {lesson.id: lesson.judged_since for lesson in visible})

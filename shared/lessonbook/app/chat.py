@@ -1,10 +1,11 @@
 """A turn of a chat: the blocks that earlier turns were sent with, and a new one for what this turn adds."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from lessonbook.app.breaches import habits_of
 from lessonbook.app.context import Context, Transaction
+from lessonbook.app.earlier_turns import EarlierTurns, earlier_turns
 from lessonbook.app.inject import (
     MAX_RANKED,
     Injection,
@@ -19,21 +20,27 @@ from lessonbook.app.inject import (
 )
 from lessonbook.app.known_issues import known_issues_for, with_habit
 from lessonbook.app.lesson_index import LessonIndex
-from lessonbook.app.whole_book import MAX_BOOK_LESSONS, WHOLE_BOOK_REASONS, BookReason, book_reason
-from lessonbook.matching.blocks import as_printed, block_entry, is_near, turn_anchor, turn_keys, turn_of
+from lessonbook.app.whole_book import MAX_BOOK_LESSONS, WHOLE_BOOK_REASONS, BookReason, book_reason, rest_of_book
+from lessonbook.app.windows import window_for
+from lessonbook.matching.blocks import (
+    PrintedBlock,
+    blocks_inside,
+    blocks_to_send,
+    is_near,
+    print_block,
+    turn_anchor,
+    turn_keys,
+)
 from lessonbook.matching.domains import domain_of
-from lessonbook.matching.rendering import lesson_entry, render_block
-from lessonbook.matching.selection import Reader, fill_book
+from lessonbook.matching.room import Room
+from lessonbook.matching.selection import Candidate, Reader
 from lessonbook.matching.small_talk import is_small_talk
-from lessonbook.matching.successors import later_lessons
 from lessonbook.matching.views import MAX_EARLIER_TURNS, subject_turn
-from lessonbook.records.actors import Audience
-from lessonbook.records.blocks import Block, BlockEntry, Chat, ChatState
+from lessonbook.records.blocks import Block, Chat, ChatState
 from lessonbook.records.lessons import Lesson, Match
-from lessonbook.records.ratings import Placement, Reply, background_lesson
+from lessonbook.records.ratings import KnownIssue, Placement, Reply, background_lesson
 from lessonbook.records.text import clipped
-from lessonbook.store.chat_states import STATE_LOOKBACK_TURNS, states_at_turns, states_of_note
-from lessonbook.store.evidence import with_evidence
+from lessonbook.records.window import BookSize, WindowUse
 
 # Turns that we never saw, as in a copied chat, are matched with the next one: this much of each.
 _UNSEEN_TURN_CHARS = 2_000
@@ -41,126 +48,133 @@ _UNSEEN_TURN_CHARS = 2_000
 
 @dataclass(frozen=True)
 class ChatInjection:
-    """`injection.text` is this turn's own block, and its `lessons` are all that the request holds, matches first."""
+    """`injection.text` is this turn's own block, and its `lessons` are all that the model can read, matches first."""
 
     injection: Injection
     blocks: dict[int, str]  # by the number of the user's turn
     reply: Reply
     state: ChatState | None  # None if there is nothing to remember
     book_reason: BookReason
-    new_book: tuple[Lesson, ...] = ()  # the rest of the book, if this turn carries it
-    book_is_whole: bool = True
+    use: WindowUse | None = None
+    closing: str = ""  # this turn's block, if it is not among `blocks` because it must end the request
+    new_book: tuple[Lesson, ...] = ()  # the lessons that this turn carries beside its matches
     has_lessons: bool = True  # False only if the model is untested and the reader gets no lesson at all
-    stressed: int = 0  # how many of this turn's lessons
-
-
-@dataclass
-class _EarlierTurns:
-    """What is left of the earlier blocks for today's reader."""
-
-    blocks: list[Block] = field(default_factory=list)
-    texts: dict[int, str] = field(default_factory=dict)
-    lessons: dict[str, tuple[Lesson, Placement]] = field(default_factory=dict)
-    moved: list[str] = field(default_factory=list)  # matches that were reworded or lost their turn, to be given again
-    newer: list[str] = field(default_factory=list)  # taught since, and linked to a lesson that the chat has had
 
 
 @dataclass(frozen=True)
-class _Recalled:
-    previous: ChatState | None  # of the last turn that we saw
-    unmoved: bool  # the turns are numbered as they were then
-    unseen: Sequence[str]  # the turns since, apart from the one to be answered
-    taught: list[str]
-    broken: list[str]  # by this model's earlier answer to this very turn
+class _Turn:
+    """All that this turn's block is chosen from."""
+
+    request: InjectionRequest
+    index: LessonIndex
+    reader: Reader
+    room: Room
+    earlier: EarlierTurns
+    ranked: Sequence[Match]
+    domain: str
+    gets_book: bool
 
 
-def _recall(tx: Transaction, request: InjectionRequest, chat: Chat, scope: str, keys: Sequence[str]) -> _Recalled:
-    actor, count = request.actor, len(keys)
-
-    def ours(states: list[ChatState]) -> list[ChatState]:
-        return [state for state in states if state.user == actor.account or isinstance(actor, Audience)]
-
-    noted = ours(states_of_note(tx.connection, scope, chat.parent_id)) if request.chat_id else []
-    parent = next((state for state in noted if chat.parent_id and state.reply_id == chat.parent_id), None)
-    on_this_branch = (state for state in noted if state is parent or state.turn_key in keys)
-    taught = [name for state in on_this_branch if state.user == actor.account for name in state.taught]
-    siblings = (state for state in noted if state.turn_key == keys[-1] and state.user == actor.account)
-    broken = [name for state in siblings if state.model == request.model for name in state.broken]
-    if parent:
-        return _Recalled(parent, parent.turns == count - 1, (), taught, broken)
-    earlier = keys[-STATE_LOOKBACK_TURNS - 1 : -1]
-    found = ours(states_at_turns(tx.connection, scope, earlier)) if earlier else []
-    previous = max(found, key=lambda state: (state.turns, state.model == request.model, state.at), default=None)
-    return _Recalled(previous, True, chat.turns[previous.turns if previous else 0 : -1], taught, broken)
+@dataclass(frozen=True)
+class _Choice:
+    block: PrintedBlock
+    candidates: list[Candidate]
+    issues: list[KnownIssue]
+    book_size: BookSize | None
 
 
-def _kept_blocks(
-    tx: Transaction, index: LessonIndex, reader: Reader, chat: Chat, recalled: _Recalled, model: str, with_book: bool
-) -> _EarlierTurns:
-    kept, previous = _EarlierTurns(), recalled.previous
-    if previous is None or not previous.blocks:
-        return kept
-    ids = dict.fromkeys(entry.lesson_id for block in previous.blocks for entry in (*block.matches, *block.book))
-    allowed = {name: one for name, one in index.lessons(tx.connection, list(ids)).items() if reader.may_get(one)}
-    # A warning may be for one user only, so it does not pass to another or to an audience.
-    warned = previous.user == reader.actor.account and not isinstance(reader.actor, Audience)
-
-    def still_there(entries: Sequence[BlockEntry], turn: int | None, placement: Placement) -> dict[BlockEntry, Lesson]:
-        printed = {}
-        for entry in entries:
-            if lesson := allowed.get(entry.lesson_id):
-                if turn is not None and (same := as_printed(entry, lesson)):
-                    printed[entry] = same
-                    if placement == "earlier" or lesson.id not in kept.lessons:
-                        kept.lessons[lesson.id] = lesson, placement
-                elif turn is not None or placement == "earlier":  # A book that has lost its turn is given anew.
-                    kept.moved.append(lesson.id)
-        return printed
-
-    for block in previous.blocks:
-        turn = turn_of(block, previous, chat, recalled.unmoved)
-        if turn in kept.texts:  # Two turns read alike, and we can no longer tell which is which.
-            turn = None
-        matches, book = still_there(block.matches, turn, "earlier"), still_there(block.book * with_book, turn, "book")
-        warnings = block.warnings if warned and block.model == model else ()
-        if turn is not None and (matches or book or warnings):
-            kept.blocks.append(block._replace(turn=turn, matches=tuple(matches), book=tuple(book), warnings=warnings))
-            kept.texts[turn] = render_block(
-                list(matches.values()),
-                [line for _, line in warnings],
-                book=list(book.values()),
-                stressed=block.stressed,
-            )
-    kept.newer = [one.id for name in ids for one in later_lessons(name, reader) if one.id not in ids]
-    return kept
+def _certain_matches(tx: Transaction, turn: _Turn, inside: Sequence[PrintedBlock]) -> list[Match]:
+    """The lessons that belong in this request although the words of its last turn may not match them."""
+    request, earlier = turn.request, turn.earlier
+    readable = {lesson.id for block in inside for lesson in block.matches}
+    reasons = dict.fromkeys(earlier.newer, "follows an older lesson of this chat")
+    if earlier.previous and subject_turn(request.prompt, request.previous):
+        reasons |= dict.fromkeys(earlier.previous.subject, "follows up on an earlier message")
+    reasons |= {name: "taught in this chat" for name in earlier.taught if name not in earlier.matched}
+    reasons |= dict.fromkeys(earlier.broken, "an earlier answer to this message broke it")
+    matching = {match.lesson_id for match in turn.ranked if match.relevance >= tx.settings.min_relevance}
+    lost = [name for name in (*earlier.matched, *earlier.reworded) if name not in readable and name not in matching]
+    # Of two entries for one lesson, the later counts.
+    return [
+        *(Match(name, 0.0, "given earlier in this chat", pinned=True, carried=True) for name in lost),
+        *(error_matches(tx, request, turn.ranked) if request.tools else ()),
+        *always_matches(turn.index, request.actor),
+        *(Match(name, 0.0, basis, pinned=True) for name, basis in reasons.items()),
+    ]
 
 
-def _pinned_matches(recalled: _Recalled, earlier: _EarlierTurns, request: InjectionRequest) -> list[Match]:
-    """The lessons that belong to this turn although its own words may not match them."""
-    reasons = dict.fromkeys(earlier.moved, "given earlier in this chat")
-    reasons |= dict.fromkeys(earlier.newer, "follows an older lesson of this chat")
-    if recalled.previous and subject_turn(request.prompt, request.previous):
-        reasons |= dict.fromkeys(recalled.previous.subject, "follows up on an earlier message")
-    given = {name for name, (_, placement) in earlier.lessons.items() if placement == "earlier"}
-    reasons |= {name: "taught in this chat" for name in recalled.taught if name not in given}
-    reasons |= dict.fromkeys(recalled.broken, "an earlier answer to this message broke it")
-    return [Match(name, 0.0, basis, pinned=True) for name, basis in reasons.items()]
+def _choose_block(tx: Transaction, turn: _Turn, inside: Sequence[PrintedBlock]) -> _Choice:
+    """This turn's block, given that of the earlier ones the model reads those `inside`."""
+    request, reader, room, ranked = turn.request, turn.reader, turn.room, turn.ranked
+    model, chat = request.model, room.chat
+    near = [block.place for block in inside if is_near(block.place, chat)]
+    sent = blocks_to_send(turn.earlier.blocks, inside, room.window, model)
+    taken = sum(block.tokens for block in sent)
+
+    certain = _certain_matches(tx, turn, inside)
+    habits = habits_of(tx, model, [one.lesson_id for one in (*ranked[:MAX_RANKED], *certain) if not one.carried])
+    wanted = set(habits).difference(*(block.stressed for block in near)).union(turn.earlier.broken)
+    to_stress = {name for name in wanted if may_stress(name, reader)}
+    present = {entry.lesson_id for block in near for entry in block.matches} - to_stress
+    candidates = choose_candidates(tx, turn.index, reader, ranked, certain, present, room.for_matches(taken))
+    matches = oldest_first(one.lesson for one in candidates if one.used and one.lesson.id not in present)
+    stressed = tuple(lesson.id for lesson in matches if lesson.id in to_stress)
+
+    book: list[Lesson] = []
+    book_size = None
+    if turn.gets_book and ranked:
+        top_up = any(block.book for block in sent)
+        readable = [lesson for block in inside for lesson in (*block.matches, *block.book)]
+        tokens = room.for_book(taken, top_up)
+        book, book_size = rest_of_book(tx, turn.index, reader, ranked, matches, readable, tokens, top_up)
+
+    issues = []
+    if model:
+        issues = known_issues_for(tx, request.actor, model, turn.domain, request.projects, request.tools)
+        issues = with_habit(issues, {name: habits[name] for name in stressed if name in habits}, model, turn.domain)
+    warned = {kind for block in near for kind, _ in block.warnings}
+    warnings = tuple((issue.kind, issue.line) for issue in issues if issue.kind not in warned)
+    anchor = turn_anchor(request.scope, chat.turns[-1])
+    place = Block(len(chat.turns) - 1, anchor, model, warnings=warnings, stressed=stressed)
+    return _Choice(print_block(place, matches, book), candidates, issues, book_size)
 
 
-def _still_to_stress(reader: Reader, near: Sequence[Block], habits: Iterable[str], broken: Iterable[str]) -> set[str]:
-    """Those that an answer to this turn broke, and the model's habits unless a near block stresses them already."""
-    wanted = set(habits).difference(*(block.stressed for block in near)).union(broken)
-    return {name for name in wanted if may_stress(name, reader)}
+def _fit_into_window(tx: Transaction, turn: _Turn) -> tuple[list[PrintedBlock], _Choice]:
+    """A new block may push earlier ones out of the window. It is then chosen again, so that it makes up for them."""
+    inside = blocks_inside(turn.earlier.blocks, turn.room, 0)
+    while True:
+        choice = _choose_block(tx, turn, inside)
+        still_inside = blocks_inside(inside, turn.room, choice.block.tokens)
+        if len(still_inside) == len(inside):
+            return inside, choice
+        inside = still_inside
 
 
-def _rest_of_book(
-    tx: Transaction, index: LessonIndex, reader: Reader, ranked: Sequence[Match], given: Sequence[Lesson], room: int
-) -> tuple[list[Lesson], bool]:
-    ids = [match.lesson_id for match in ranked if not match.vetoed]
-    found = index.lessons(tx.connection, ids)
-    lessons = with_evidence(tx.connection, tx.settings, tx.now, [found[name] for name in ids if name in found])
-    book, whole = fill_book(lessons, given, reader, room)
-    return book, whole and len(ranked) < MAX_BOOK_LESSONS
+def _reply_record(
+    turn: _Turn, inside: Sequence[PrintedBlock], choice: _Choice, now: float
+) -> tuple[Reply, tuple[Lesson, ...]]:
+    """With the lessons that it names: only what the model can read is rated and checked."""
+    own = [one for one in choice.candidates if not one.carried]
+    pointed_out = {one.lesson.id: one.lesson for one in own if one.used}
+    readable = [*inside, choice.block]
+    others: dict[str, tuple[Lesson, Placement]] = {one.id: (one, "book") for block in readable for one in block.book}
+    others |= {one.id: (one, "earlier") for block in readable for one in block.matches}
+    background = [pair for name, pair in others.items() if name not in pointed_out]
+    given = (
+        *matches_given(own, choice.block.place.stressed),
+        *(background_lesson(lesson.id, placement) for lesson, placement in background),
+    )
+    left_out = tuple(one.lesson.id for one in own if one.crowded_out and one.lesson.id not in others)
+    request = turn.request
+    reply = Reply(request.id, request.actor.account, request.model, turn.domain, request.chat_id, now, given, left_out)
+    return reply, (*pointed_out.values(), *(lesson for lesson, _ in background))
+
+
+def _subject_after(turn: _Turn, choice: _Choice) -> tuple[str, ...]:
+    """Thanks and the like name no subject, so a follow-up after them is still about the one before."""
+    if turn.earlier.previous and is_small_talk(turn.request.prompt):
+        return turn.earlier.previous.subject
+    return tuple(one.lesson.id for one in choice.candidates if one.used and not (one.lesson.always or one.carried))
 
 
 def inject_into_chat(
@@ -177,77 +191,47 @@ def inject_into_chat(
 
     `patience` is that of `LessonIndex.rank`.
     """
-    actor, model, turn = request.actor, request.model, len(chat.turns) - 1
-    scope = request.chat_id or f"user:{actor.account}"
-    keys = turn_keys(scope, chat.turns)
+    actor, model, keys = request.actor, request.model, turn_keys(request.scope, chat.turns)
     # A script's chat has no id, so its first turn decides the holdout for all of it.
     drawn = replace(request, id=keys[0]) if request.id else request
     with context.reading() as tx:
-        reader, recalled = reader_of(tx, index, drawn), _recall(tx, request, chat, scope, keys)
+        reader, room = reader_of(tx, index, drawn), Room(window_for(tx, request), chat)
         reason = book_reason(tx, request.base_model or model, api_client)
-        earlier = _kept_blocks(tx, index, reader, chat, recalled, model, reason in WHOLE_BOOK_REASONS)
-    has_book = any(block.book for block in earlier.blocks)
-    book_is_due = (
-        reason in WHOLE_BOOK_REASONS and not has_book and bool(request.attachments or not is_small_talk(request.prompt))
-    )
+        earlier = earlier_turns(tx, index, reader, request, chat, keys, reason in WHOLE_BOOK_REASONS)
+    gets_book = reason in WHOLE_BOOK_REASONS and bool(request.attachments or not is_small_talk(request.prompt))
     ranked, affinities = index.rank(
         request.prompt,
         actor,
         attachments=request.attachments,
-        earlier=[clipped(text, _UNSEEN_TURN_CHARS) for text in recalled.unseen[-MAX_EARLIER_TURNS:]],
+        earlier=[clipped(text, _UNSEEN_TURN_CHARS) for text in earlier.unseen[-MAX_EARLIER_TURNS:]],
         embedder=context.embedder,
-        limit=MAX_BOOK_LESSONS if book_is_due else MAX_RANKED,
-        floor=0.0 if explain or book_is_due else reader.settings.min_relevance,
+        limit=MAX_BOOK_LESSONS if gets_book else MAX_RANKED,
+        floor=0.0 if explain or gets_book else reader.settings.min_relevance,
         patience=patience,
     )
     domain = request.domain or domain_of(request.prompt, request.previous, affinities)
-    near = [block for block in earlier.blocks if is_near(block, chat)]
-    certain = [*always_matches(index, actor), *_pinned_matches(recalled, earlier, request)]
-    book: list[Lesson] = []
-    whole = True
+    turn = _Turn(request, index, reader, room, earlier, ranked, domain, gets_book)
     with context.reading() as tx:
-        certain = [*error_matches(tx, request, ranked), *certain] if request.tools else certain
-        habits = habits_of(tx, model, [match.lesson_id for match in (*ranked[:MAX_RANKED], *certain)])
-        to_stress = _still_to_stress(reader, near, habits, recalled.broken)
-        present = {entry.lesson_id for block in near for entry in block.matches} - to_stress
-        candidates = choose_candidates(tx, index, reader, ranked, certain, present) if ranked or certain else []
-        new = oldest_first(one.lesson for one in candidates if one.used and one.lesson.id not in present)
-        stressed = tuple(lesson.id for lesson in new if lesson.id in to_stress)
-        habits = {name: habits[name] for name in stressed if name in habits}
-        issues = known_issues_for(tx, actor, model, domain, request.projects, request.tools) if model else []
-        issues = with_habit(issues, habits, model, domain) if model else []
-        if book_is_due and (ranked or certain):
-            room = tx.settings.max_chars - sum(len(lesson_entry(lesson)) for lesson in new)
-            in_chat = [*new, *(one for one, _ in earlier.lessons.values())]
-            book, whole = _rest_of_book(tx, index, reader, ranked, in_chat, room)
-    warned = {kind for block in near for kind, _ in block.warnings}
-    warnings = tuple((issue.kind, issue.line) for issue in issues if issue.kind not in warned)
-    blocks, texts = earlier.blocks, earlier.texts
-    if text := render_block(new, [line for _, line in warnings], book=book, stressed=stressed):
-        entries = tuple(map(block_entry, new)), tuple(map(block_entry, book))
-        blocks.append(Block(turn, turn_anchor(scope, chat.turns[-1]), model, *entries, warnings, stressed))
-        texts[turn] = text
+        inside, choice = _fit_into_window(tx, turn)
 
-    subject = {one.lesson.id: one.lesson for one in candidates if one.used}
-    others: dict[str, tuple[Lesson, Placement]] = {**earlier.lessons, **{one.id: (one, "book") for one in book}}
-    background = {name: pair for name, pair in others.items() if name not in subject}
-    lessons = (*subject.values(), *(lesson for lesson, _ in background.values()))
-    given = (*matches_given(candidates), *(background_lesson(name, place) for name, (_, place) in background.items()))
-    now = context.store.now()
-    # Thanks and the like name no subject, so a follow-up after them is still about the one before.
-    pointed_out = tuple(name for name, lesson in subject.items() if not lesson.always)
-    if recalled.previous and is_small_talk(request.prompt):
-        pointed_out = recalled.previous.subject
-    reply_id = request.id if request.chat_id else ""
-    state = ChatState(scope, keys[-1], reply_id, model, actor.account, len(keys), tuple(blocks), pointed_out, at=now)
+    new, now = choice.block, context.store.now()
+    sent = [*blocks_to_send(earlier.blocks, inside, room.window, model), *([new] if new.text else [])]
+    texts, closing = {block.place.turn: block.text for block in sent}, ""
+    if new.text and room.loses_start_of_turn(new.tokens):
+        del texts[new.place.turn]
+        closing = print_block(new.place, new.matches, new.book, after_request=True).text
+    reply, lessons = _reply_record(turn, inside, choice, now)
+    reply_id, places = request.id if request.chat_id else "", tuple(block.place for block in sent)
+    subject = _subject_after(turn, choice)
+    state = ChatState(request.scope, keys[-1], reply_id, model, actor.account, len(keys), places, subject, at=now)
     return ChatInjection(
-        Injection(request.id, text, lessons, tuple(issues), tuple(candidates), model, domain),
+        Injection(request.id, new.text, lessons, tuple(choice.issues), tuple(choice.candidates), model, domain),
         texts,
-        Reply(request.id, actor.account, model, domain, request.chat_id, now, given),
-        state if blocks or reply_id or recalled.previous else None,
+        reply,
+        state if sent or reply_id or earlier.previous else None,
         reason,
-        tuple(book),
-        whole,
+        WindowUse(room.window, chat.fixed_tokens, choice.book_size if room.is_nearly_empty else None),
+        closing,
+        tuple(new.book),
         reason != "untested" or bool(lessons) or index.has_lessons_for(actor),
-        len(stressed),
     )

@@ -8,8 +8,10 @@ from lessonbook.app.inject import Injection, InjectionRequest, always_matches, m
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.matching.domains import domain_of
 from lessonbook.matching.rendering import render_block
+from lessonbook.matching.room import Room
 from lessonbook.matching.selection import Reader, choose_lessons
 from lessonbook.matching.successors import later_lessons
+from lessonbook.matching.tokens import text_tokens
 from lessonbook.records.blocks import Chat
 from lessonbook.records.lessons import Lesson, Match
 from lessonbook.records.ratings import Reply
@@ -24,15 +26,19 @@ def _always_only(
     # One that a newer lesson qualifies must not go without that one.
     alone = (name for name in matches if all(newer.id in matches for newer in later_lessons(name, reader)))
     found = [rows[name] for name in alone if name in rows and rows[name].always and reader.may_get(rows[name])]
-    candidates = choose_lessons(found, matches, reader)
+    room = Room(request.window, chat)
+    candidates = choose_lessons(found, matches, reader, tokens=room.for_matches(0))
     lessons = oldest_first(one.lesson for one in candidates if one.used)
-    text, model, domain = render_block(lessons, ()), request.model, domain_of(request.prompt, request.previous)
+    at_end = room.loses_start_of_turn(text_tokens(render_block(lessons, ())))
+    text = render_block(lessons, (), after_request=at_end)
+    model, domain = request.model, domain_of(request.prompt, request.previous)
     return ChatInjection(
         Injection(request.id, text, tuple(lessons), (), tuple(candidates), model, domain),
-        {len(chat.turns) - 1: text} if text else {},
+        {len(chat.turns) - 1: text} if text and not at_end else {},
         Reply(request.id, request.actor.account, model, domain, request.chat_id, reader.now, matches_given(candidates)),
         None,  # So the next turn takes this one for unseen, and matches it too.
         "off",
+        closing=text if at_end else "",
     )
 
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from lessonbook.app.observing import SHORTFALL_DAYS
+from lessonbook.app.window_findings import window_findings
 from lessonbook.records.content_policy import refuses_data_images, refuses_eval, refuses_inline
 from lessonbook.records.health import HealthFinding, HostSetup
 from lessonbook.records.text import counted
@@ -134,6 +135,7 @@ def book_findings(report: HealthReport) -> Iterator[HealthFinding]:
     """What any store can tell, with or without a host."""
     for check in (_writing_findings, _embedder_findings, _chat_findings, _model_findings, _version_findings):
         yield from check(report)
+    yield from window_findings(report.get("windows", {}), report.get("max_chars", 0))
 
 
 def host_findings(report: HealthReport) -> Iterator[HealthFinding]:

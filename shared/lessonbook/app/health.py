@@ -12,6 +12,7 @@ from lessonbook.app.aptitude import APTITUDE_TESTS, aptitude_of, is_being_tested
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.model_calls import calls_left, day_of
 from lessonbook.app.observing import recent_shortfalls
+from lessonbook.app.windows import window_notes
 from lessonbook.errors import StoreError
 from lessonbook.records.actors import Actor
 from lessonbook.records.jobs import Aptitude, TaskModel
@@ -40,6 +41,8 @@ class Health:
     daily_model_calls: int
     task_models: list[tuple[TaskModel, list[Aptitude]]]
     testing: list[Aptitude]  # those whose test is queued or running
+    windows: dict[str, dict[str, Any]]  # by chat model
+    max_chars: int
 
 
 def _expansion_problem(
@@ -85,6 +88,8 @@ def read_health(context: Context, actor: Actor) -> Health:
             tx.settings.daily_model_calls,
             models,
             [one for _, aptitudes in models for one in aptitudes if is_being_tested(tx, one.model, one.task)],
+            window_notes(tx),
+            tx.settings.max_chars,
         )
 
 

@@ -1,5 +1,6 @@
 """From a prompt to its lessons: the steps that a single prompt and a turn of a chat have in common."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -12,6 +13,7 @@ from lessonbook.records.actors import Actor, User
 from lessonbook.records.blocks import ChatState
 from lessonbook.records.lessons import Lesson, Match
 from lessonbook.records.ratings import Given, KnownIssue, Reply
+from lessonbook.records.window import Window
 from lessonbook.scoring.lift import held_out
 from lessonbook.store.chat_states import save_chat_state
 from lessonbook.store.cues import muted_lessons
@@ -23,8 +25,9 @@ from lessonbook.store.replies import record_reply
 # More `always` lessons than this would fit no budget, and reading them would slow every chat.
 MAX_ALWAYS_CANDIDATES = 100
 MAX_RANKED = 50
-# Read beyond `top_k`, so that confidence has a choice among the best matches.
-_SPARE_CANDIDATES = 5
+# So many of the lessons that fall short are explained too, where a caller has ranked them.
+_NEAR_MISSES = 10
+_STRESSED = "stressed, because an earlier answer broke it"
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,12 @@ class InjectionRequest:
     attachments: Sequence[str] = ()  # the text of attached files
     projects: Sequence[str] = ()  # the chat's folder and those that it lies in, or a program's project
     tools: Sequence[str] = ()  # that an agent is offered
+    window: Window = field(default_factory=Window)
+
+    @property
+    def scope(self) -> str:
+        """Under which a chat's blocks are remembered."""
+        return self.chat_id or f"user:{self.actor.account}"
 
 
 @dataclass(frozen=True)
@@ -102,23 +111,20 @@ def choose_candidates(
     ranked: Sequence[Match],
     certain: Sequence[Match],
     present: Collection[str] = (),
+    tokens: float = math.inf,
 ) -> list[Candidate]:
     """`certain` are the `always`, pinned and tied lessons. Those that are `present` in the chat take up no room."""
     settings = tx.settings
-    candidates: list[Candidate] = []
-    # The best few nearly always do. The rest are read only if those were muted or meant for other models.
-    for most in (settings.top_k + _SPARE_CANDIDATES, MAX_RANKED):
-        matches = {match.lesson_id: match for match in (*ranked[:most], *certain)}
-        # The rows have the last word on who gets a lesson, in case the index is a moment behind.
-        rows = index.lessons(tx.connection, list(matches))
-        if inherited := inherited_matches(rows.values(), matches, reader):
-            matches, rows = matches | inherited, rows | index.lessons(tx.connection, list(inherited))
-        lessons = [lesson for lesson in rows.values() if lesson.status == "active" and reader.actor.receives(lesson)]
-        candidates = choose_lessons(with_evidence(tx.connection, settings, tx.now, lessons), matches, reader, present)
-        full = any(one.crowded_out and not one.lesson.always for one in candidates)
-        if full or len(ranked) <= most or ranked[most].relevance < settings.min_relevance:
-            break
-    return candidates
+    relevant = sum(match.relevance >= settings.min_relevance for match in ranked[:MAX_RANKED])
+    matches = {match.lesson_id: match for match in (*ranked[: relevant + _NEAR_MISSES], *certain)}
+    if not matches:
+        return []
+    # The rows have the last word on who gets a lesson, in case the index is a moment behind.
+    rows = index.lessons(tx.connection, list(matches))
+    if inherited := inherited_matches(rows.values(), matches, reader):
+        matches, rows = matches | inherited, rows | index.lessons(tx.connection, list(inherited))
+    lessons = [lesson for lesson in rows.values() if lesson.status == "active" and reader.actor.receives(lesson)]
+    return choose_lessons(with_evidence(tx.connection, settings, tx.now, lessons), matches, reader, present, tokens)
 
 
 def oldest_first(lessons: Iterable[Lesson]) -> list[Lesson]:
@@ -131,10 +137,12 @@ def may_stress(lesson_id: str, reader: Reader) -> bool:
     return all(newer.relation == "same_question" for newer in reader.successors(lesson_id))
 
 
-def matches_given(candidates: Iterable[Candidate]) -> tuple[Given, ...]:
+def matches_given(candidates: Iterable[Candidate], stressed: Collection[str] = ()) -> tuple[Given, ...]:
     """What the record of a reply keeps of its matches: ids and numbers, and nothing of the prompt."""
     return tuple(
-        Given(one.lesson.id, one.relevance, one.why, one.withheld) for one in candidates if one.used or one.withheld
+        Given(one.lesson.id, one.relevance, _STRESSED if one.lesson.id in stressed else one.why, one.withheld)
+        for one in candidates
+        if one.used or one.withheld
     )
 
 

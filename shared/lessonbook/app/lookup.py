@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from lessonbook.app.breaches import habits_of
 from lessonbook.app.chat import inject_into_chat
@@ -43,12 +43,14 @@ from lessonbook.records.lessons import Lesson, new_id
 from lessonbook.records.ratings import Reply
 from lessonbook.records.scope import Project, has_expired, holds_in
 from lessonbook.records.tools import ToolNames
+from lessonbook.records.window import Window
 from lessonbook.store.lessons import get_lessons
 
 # The best matches may all be other projects'.
 _SEARCH_DEPTH_IN_PROJECT = 1_000
 
-EarlierTurns = Annotated[
+WindowTokens = Annotated[int, Field(strict=True, ge=1)]
+PreviousTurns = Annotated[
     tuple[AnyText, ...], BeforeValidator(lambda turns: [turns] if isinstance(turns, str) else turns)
 ]
 
@@ -60,7 +62,7 @@ def _subject_of(prompt: str, previous: Sequence[str]) -> list[str]:
 
 @checks_arguments
 def search_lessons(
-    session: Session, actor: Actor, query: AnyText, limit: Count, previous: EarlierTurns = (), project: Project = None
+    session: Session, actor: Actor, query: AnyText, limit: Count, previous: PreviousTurns = (), project: Project = None
 ) -> list[Lesson]:
     """The lessons in force that the actor receives, best first, with no threshold. None of another `project`."""
     depth = max(limit, _SEARCH_DEPTH_IN_PROJECT) if project else limit
@@ -104,7 +106,7 @@ def inject_for(
     prompt: AnyText,
     model: Name | None = None,
     domain: Name | None = None,
-    previous: EarlierTurns = (),
+    previous: PreviousTurns = (),
     top_k: Count | None = None,
     record: Flag = True,
     project: Project = None,
@@ -123,7 +125,7 @@ def inject_for(
     with context.reading() as tx:
         reader = reader_of(tx, index, request)
         certain = [*error_matches(tx, request, ranked, domain), *always_matches(index, actor)]
-        candidates = choose_candidates(tx, index, reader, ranked, certain) if ranked or certain else []
+        candidates = choose_candidates(tx, index, reader, ranked, certain)
         used = tuple(candidate.lesson for candidate in candidates if candidate.used)
         habits = habits_of(tx, request.model, [lesson.id for lesson in used if may_stress(lesson.id, reader)])
         issues = (
@@ -148,18 +150,22 @@ def inject_into(
     whole_book: Flag = False,
     project: Project = None,
     tools: ToolNames = (),
+    context_window: WindowTokens | None = None,
+    tool_tokens: Count = 0,
 ) -> Injection:
     """A copy of the messages with each block on the turn that it was first sent with, as the Filter makes it."""
     index, messages = session.current_index(), without_blocks(messages)
     settings = replace(current_settings(session.context), whole_book="on" if whole_book else "off")
-    context, chat = replace(session.context, settings=settings), chat_in(messages)
+    context, chat = replace(session.context, settings=settings), chat_in(messages, more_tokens=tool_tokens)
     previous, projects = prompt_and_previous(messages)[1], [project] if project else []
+    # Of the two things that a back end may do with too long a request, a refusal is the one to be safe from.
+    window = Window(context_window, "refuses", assumed=False) if context_window else Window()
     request = InjectionRequest(
-        new_id(), chat.turns[-1], actor, model or "", previous=previous, projects=projects, tools=tools
+        new_id(), chat.turns[-1], actor, model or "", previous=previous, projects=projects, tools=tools, window=window
     )
     chosen = inject_into_chat(context, index, request, chat, api_client=True, explain=True)
     session.tidy()
     record_injection(context, chosen.reply, chosen.state)
     for number, text in chosen.blocks.items():
-        messages = with_block(messages, turn_in(chat, number), text)
+        messages = with_block(messages, turn_in(chat.turns, number), text)
     return replace(chosen.injection, messages=messages)

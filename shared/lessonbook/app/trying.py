@@ -9,10 +9,11 @@ from lessonbook.app.context import Context
 from lessonbook.app.inject import InjectionRequest
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.app.whole_book import BOOK_REASON_NOTES
+from lessonbook.app.windows import latest_use
 from lessonbook.errors import EmbedderError
+from lessonbook.matching.messages import chat_in
 from lessonbook.matching.terms import Floats
 from lessonbook.matching.vectors import EVERYDAY_PROMPTS, embed_texts, has_zero_row
-from lessonbook.records.blocks import Chat
 from lessonbook.records.models import Embedder
 
 _WHOLE_RANKING = 1_000_000
@@ -55,7 +56,9 @@ def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, 
     embedder = _WatchedEmbedder(context.embedder) if context.embedder else None
     context = replace(context, embedder=embedder)
     index.refresh(embedder.name if embedder else None)
-    chosen = inject_into_chat(context, index, request, Chat([request.prompt], [0]), api_client=False, explain=True)
+    use = latest_use(context, request.model)
+    chat = chat_in([{"role": "user", "content": request.prompt}], more_tokens=use.fixed_tokens)
+    chosen = inject_into_chat(context, index, replace(request, window=use.window), chat, api_client=False, explain=True)
     ranked = index.rank(request.prompt, request.actor, embedder=context.embedder, limit=_WHOLE_RANKING * bool(asked_id))
     return {
         "text": chosen.injection.text,

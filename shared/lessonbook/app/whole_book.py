@@ -1,14 +1,28 @@
-"""Whether a chat model gets every lesson or only the matches, and why."""
+"""Whether a chat model gets every lesson or only the matches, and which lessons a turn then adds."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import Literal
 
-from lessonbook.app.aptitude import queue_aptitude_test
+from lessonbook.app.aptitude import aptitude_of, queue_aptitude_test
 from lessonbook.app.context import Context, Transaction
+from lessonbook.app.lesson_index import LessonIndex
+from lessonbook.matching.rendering import entry_under_when, lesson_entry, printed_when
+from lessonbook.matching.room import Allowance
+from lessonbook.matching.selection import Reader, book_lessons, without_outdone
+from lessonbook.matching.tokens import text_tokens
+from lessonbook.records.batches import in_batches
+from lessonbook.records.lessons import Lesson, Match
+from lessonbook.records.window import BookSize
+from lessonbook.store.evidence import with_evidence
 from lessonbook.store.task_models import get_aptitude
 from lessonbook.tasks.reading import READING_TASK, READING_VERSION
 
-# More lessons than this would not fit the default `max_chars`, and reading them would slow the chat.
-MAX_BOOK_LESSONS = 200
+# Reading more lessons than this would slow the chat.
+MAX_BOOK_LESSONS = 1_000
+# The most that a later turn adds of a book that did not fit. Set by benchmarks/large_book.py, on the even lines.
+TOP_UP_LESSONS = 50
 BookReason = Literal["on", "off", "api", "passed", "failed", "untested", "overruled_on", "overruled_off"]
 
 BOOK_REASON_NOTES: dict[BookReason, str] = {
@@ -36,7 +50,51 @@ def book_reason(tx: Transaction, model: str, api_client: bool) -> BookReason:
     return "passed" if aptitude.apt else "failed" if aptitude.decided else "untested"
 
 
-def request_reading_test(context: Context, model: str, owner: str) -> bool:
-    """False if the test was queued already."""
+def request_chat_model_test(context: Context, model: str, task: str, owner: str) -> bool:
+    """False if the test has been taken, or was queued already."""
     with context.writing(durable=False) as tx:
-        return queue_aptitude_test(tx, model, READING_TASK, owner, urgent=False, unasked=True)
+        if aptitude_of(tx, model, task).decided:
+            return False
+        return queue_aptitude_test(tx, model, task, owner, urgent=False, unasked=True)
+
+
+def _as_in_book(lesson: Lesson) -> Lesson:
+    return replace(lesson, when="") if "when" in lesson.model_written else lesson
+
+
+def _read_as_needed(tx: Transaction, index: LessonIndex, ids: Sequence[str], at_once: int) -> Iterator[Lesson]:
+    for batch in in_batches(ids, at_once):
+        found = index.lessons(tx.connection, batch)
+        yield from with_evidence(tx.connection, tx.settings, tx.now, [found[name] for name in batch if name in found])
+
+
+def rest_of_book(
+    tx: Transaction,
+    index: LessonIndex,
+    reader: Reader,
+    ranked: Sequence[Match],
+    matches: Sequence[Lesson],
+    readable: Sequence[Lesson],
+    tokens: float,
+    top_up: bool,
+) -> tuple[list[Lesson], BookSize | None]:
+    """The best-ranked lessons that are neither this turn's `matches` nor `readable` on earlier turns.
+
+    With `top_up` the request has a part of the book already. Otherwise the size of the whole is returned too.
+    """
+    given, most = [*matches, *readable], TOP_UP_LESSONS if top_up else MAX_BOOK_LESSONS
+    had = {lesson.id for lesson in given}
+    ids = [match.lesson_id for match in ranked if not match.vetoed and match.lesson_id not in had]
+    wanted = list(islice(book_lessons(_read_as_needed(tx, index, ids, most), given, reader), most))
+    lines, allowance = list(map(lesson_entry, matches)), Allowance(tx.settings.max_chars, tokens)
+    allowance.chars -= sum(map(len, lines))
+    allowance.tokens -= text_tokens("\n".join(lines))
+    by_when: dict[str, list[Lesson]] = {}
+    for lesson in map(_as_in_book, wanted):
+        when = printed_when(lesson)
+        lines.append(entry_under_when(lesson) if when and when in by_when else lesson_entry(lesson))
+        if allowance.take(lines[-1]):
+            by_when.setdefault(when or lesson.id, []).append(lesson)
+    book = [lesson for group in by_when.values() for lesson in group]
+    size = BookSize(len(had) + len(wanted), len(had) + len(book), sum(map(len, lines)), text_tokens("\n".join(lines)))
+    return without_outdone(book, given, reader), None if top_up else size

@@ -149,8 +149,8 @@ class _ReplyRow(_Row):
     at: _Seconds = 0.0
     given: Annotated[list[list[Any]], PlainValidator(_given_lessons)] = Field(default_factory=list)
     rated: Flag = False
-    background: Annotated[dict[Literal["earlier", "book"], list[Name]], BeforeValidator(_json_text)] = Field(
-        default_factory=dict
+    background: Annotated[dict[Literal["earlier", "book", "left_out"], list[Name]], BeforeValidator(_json_text)] = (
+        Field(default_factory=dict)
     )
 
 

@@ -1,20 +1,22 @@
 """Reading the user's words from OpenAI-style or Anthropic-style messages, and putting blocks into them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, chain
 from typing import Any
 
 import regex
 
-from lessonbook.matching.rendering import LESSONS_HEADING, WARNINGS_HEADING
+from lessonbook.matching.rendering import LESSONS_HEADING, STRESS_HEADING, WARNINGS_HEADING
+from lessonbook.matching.tokens import message_tokens
 from lessonbook.matching.views import MAX_EARLIER_TURNS
 from lessonbook.records.blocks import Chat
 
 _ANCHOR_CHARS = 200
 # Only with one of our headings: a user's own text may have such tags too.
 _OWN_BLOCK = regex.compile(
-    r"(?s)<(lessons|notes-\d+)>\n\L<heading>.*?\n</\1>(?:\n\n|\Z)", heading=[LESSONS_HEADING, WARNINGS_HEADING]
+    r"(?s)<(lessons|notes-\d+)>\n\L<heading>.*?\n</\1>(?:\n\n|\Z)",
+    heading=[LESSONS_HEADING, STRESS_HEADING, WARNINGS_HEADING],
 )
 
 
@@ -57,10 +59,6 @@ def _is_user_turn(message: object) -> bool:
     return not _tool_results(message) or bool(message_text(message))
 
 
-def _message_size(message: dict[str, Any]) -> int:
-    return sum(len(message_text(each)) for each in (message, *_tool_results(message)))
-
-
 def user_positions(messages: object) -> list[int]:
     return [at for at, message in enumerate(messages if isinstance(messages, list) else []) if _is_user_turn(message)]
 
@@ -75,19 +73,42 @@ def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) ->
     return prompt, [turn for turn in turns if turn]
 
 
-def chat_in(messages: list[dict[str, Any]], typed: object = None, parent_id: str = "") -> Chat:
+def user_turns(messages: list[dict[str, Any]], typed: object = None) -> list[str]:
     """`typed` is the host's clean copy of the prompt. A guided regeneration adds a turn after it, which is left out."""
-    positions = user_positions(messages)
-    turns, prompt = [own_words(messages[at]) for at in positions], own_words(typed) if isinstance(typed, dict) else ""
+    turns = [own_words(messages[at]) for at in user_positions(messages)]
+    prompt = own_words(typed) if isinstance(typed, dict) else ""
     if prompt and turns[-1] != prompt and turns[-2:-1] == [prompt]:
         turns.pop()
-    sizes = [_message_size(message) if isinstance(message, dict) else 0 for message in messages]
-    from_the_end = list(accumulate(reversed(sizes)))
-    return Chat(turns, [from_the_end[len(messages) - 1 - at] for at in positions[: len(turns)]], parent_id)
+    return turns
 
 
-def turn_in(chat: Chat, number: int) -> Turn:
-    return Turn(number, chat.turns[number][-_ANCHOR_CHARS:])
+def turn_in(turns: Sequence[str], number: int) -> Turn:
+    return Turn(number, turns[number][-_ANCHOR_CHARS:])
+
+
+def _position_of(turn: Turn, messages: list[dict[str, Any]], positions: Sequence[int]) -> int:
+    expected = positions[min(turn.number, len(positions) - 1)]
+    return next(
+        (at for at in chain([expected], reversed(positions)) if turn.ending in message_text(messages[at])), expected
+    )
+
+
+def chat_in(messages: list[dict[str, Any]], turns: Sequence[str] = (), more_tokens: int = 0) -> Chat:
+    """Measures a request. Give the user's `turns` if the host has wrapped them since, and `more_tokens` for tools."""
+    turns, positions = turns or user_turns(messages), user_positions(messages)
+    places = [_position_of(turn_in(turns, number), messages, positions) for number in range(len(turns))]
+    since = [*reversed([*accumulate(map(message_tokens, reversed(messages)), initial=0)])]
+    fixed = more_tokens + since[0] - since[places[0]]
+    return Chat(turns, [since[at] for at in places], fixed_tokens=fixed, tokens_after=since[places[-1] + 1])
+
+
+def _with_texts_changed(message: dict[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    """A part that is left empty goes."""
+    content = message.get("content")
+    if not isinstance(content, list):
+        return {**message, "content": change(content)} if isinstance(content, str) else message
+    parts = ({**part, "text": change(part["text"])} if _is_text_part(part) else part for part in content)
+    return {**message, "content": [new for old, new in zip(content, parts, strict=True) if new == old or new["text"]]}
 
 
 def without_blocks(messages: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -96,16 +117,30 @@ def without_blocks(messages: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
     def bare(text: str) -> str:
         return text[found.end() :] if (found := _OWN_BLOCK.match(text)) else text
 
-    def bare_content(content: Any) -> Any:
-        if not isinstance(content, list):
-            return bare(content) if isinstance(content, str) else content
-        parts = ({**part, "text": bare(part["text"])} if _is_text_part(part) else part for part in content)
-        return [new for old, new in zip(content, parts, strict=True) if new == old or new["text"]]
-
     users = set(user_positions(list(messages)))
-    return [
-        {**one, "content": bare_content(one.get("content"))} if at in users else one for at, one in enumerate(messages)
-    ]
+    return [_with_texts_changed(one, bare) if at in users else one for at, one in enumerate(messages)]
+
+
+def without_these_blocks(messages: Sequence[dict[str, Any]], blocks: Sequence[str]) -> list[dict[str, Any]]:
+    """For the next round of a tool loop, in which the host may have wrapped them."""
+
+    def bare(text: str) -> str:
+        for block in filter(None, blocks):
+            text = text.replace(f"{block}\n\n", "").replace(f"\n\n{block}", "").replace(block, "")
+        return text
+
+    return [_with_texts_changed(one, bare) if isinstance(one, dict) else one for one in messages]
+
+
+def with_closing_block(messages: list[dict[str, Any]], block: str) -> list[dict[str, Any]]:
+    """`messages` with `block` at the end of the last one that is not the model's own, once."""
+    at = max(at for at, one in enumerate(messages) if isinstance(one, dict) and one.get("role") != "assistant")
+    if block in message_text(messages[at]):
+        return messages
+    content = messages[at].get("content") or ""
+    ending = f"\n\n{block}"
+    content = [*content, {"type": "text", "text": ending}] if isinstance(content, list) else f"{content}{ending}"
+    return [*messages[:at], {**messages[at], "content": content}, *messages[at + 1 :]]
 
 
 def with_block(messages: list[dict[str, Any]], turn: Turn, block: str) -> list[dict[str, Any]]:
@@ -113,8 +148,7 @@ def with_block(messages: list[dict[str, Any]], turn: Turn, block: str) -> list[d
     positions = user_positions(messages)
     if not positions:
         return messages
-    expected = positions[min(turn.number, len(positions) - 1)]
-    at = next((at for at in (expected, *reversed(positions)) if turn.ending in message_text(messages[at])), expected)
+    at = _position_of(turn, messages, positions)
     if block in message_text(messages[at]):
         return messages
     content = messages[at].get("content")

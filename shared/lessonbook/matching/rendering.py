@@ -1,7 +1,7 @@
 """The block of text that a model is given."""
 
-from collections.abc import Collection, Sequence
-from itertools import pairwise
+from collections.abc import Collection, Iterator, Sequence
+from itertools import groupby, pairwise
 
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.scope import dates_note
@@ -12,24 +12,43 @@ STRESS_HEADING = "IMPORTANT. Earlier answers got this wrong. Wherever it bears o
 WARNINGS_HEADING = "KNOWN ISSUES: "
 
 
+def printed_when(lesson: Lesson) -> str:
+    return "" if lesson.always else lesson.when
+
+
 def lesson_entry(lesson: Lesson) -> str:
     """The author's words, unchanged, after the `when` that lets the model judge whether they apply."""
-    when = f"For {lesson.when}: " if lesson.when and not lesson.always else ""
+    when = f"For {lesson.when}: " if printed_when(lesson) else ""
     return f"- {when}{lesson.text}{dates_note(lesson)}"
 
 
-def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson]) -> list[str]:
+def entry_under_when(lesson: Lesson) -> str:
+    return f"  - {lesson.text}{dates_note(lesson)}"
+
+
+def _entries(lessons: Sequence[Lesson]) -> Iterator[str]:
+    """Neighbours that have the same `when` stand under one line with it."""
+    for when, neighbours in groupby(lessons, printed_when):
+        group = list(neighbours)
+        if when and len(group) > 1:
+            yield f"- For {when}:"
+            yield from map(entry_under_when, group)
+        else:
+            yield from map(lesson_entry, group)
+
+
+def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson], side: str) -> list[str]:
     oldest_first = len(matches) > 1 and all(one.taught_at <= other.taught_at for one, other in pairwise(matches))
-    lines = [LESSONS_HEADING, *map(lesson_entry, book)]
-    closing = "Answer the request below. Use those that apply to it, and ignore the rest."
+    lines = [LESSONS_HEADING, *_entries(book)]
+    closing = f"Answer the request {side}. Use those that apply to it, and ignore the rest."
     if book and matches:
         # The book is in order of relevance, so the note on conflicts is true of the matches alone.
         conflict = " (if two of these conflict, the later one wins)" if oldest_first else ""
         # Without this line a small model follows a match less often (book 0 of benchmarks/conversations.py).
-        lines.append(f"These may bear on the request below{conflict}:")
+        lines.append(f"These may bear on the request {side}{conflict}:")
     elif oldest_first:
         closing += " If two conflict, the later one wins."
-    return [*lines, *map(lesson_entry, matches), closing]
+    return [*lines, *_entries(matches), closing]
 
 
 def render_block(
@@ -38,6 +57,7 @@ def render_block(
     past_errors: Sequence[str] = (),
     book: Sequence[Lesson] = (),
     stressed: Collection[str] = (),
+    after_request: bool = False,
 ) -> str:
     """Blank when there is nothing to say. The block stays on its turn, so its words must hold for later turns too.
 
@@ -46,9 +66,9 @@ def render_block(
     The matches whose ids are `stressed` come last, under a heading of their own.
     """
     plain, last = ([lesson for lesson in lessons if (lesson.id in stressed) == wanted] for wanted in (False, True))
-    lines = _lesson_lines(plain, book) if plain or book else []
+    lines = _lesson_lines(plain, book, "above" if after_request else "below") if plain or book else []
     if last:
-        lines += [STRESS_HEADING, *map(lesson_entry, last)]
+        lines += [STRESS_HEADING, *_entries(last)]
     if warnings:
         lines.append(WARNINGS_HEADING + "; ".join(warnings))
     lines += (f"Past error on a similar task: {error}" for error in past_errors)

@@ -1,9 +1,11 @@
 """Decides which of the candidates go into a prompt, and says why for each. Pure: no store, no clock."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from lessonbook.matching.rendering import lesson_entry
+from lessonbook.matching.room import Allowance
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import Lesson, Match
 from lessonbook.records.scope import date_of, day_in_words, has_expired, holds_in
@@ -24,7 +26,8 @@ class Candidate:
     used: bool
     why: str
     withheld: bool = False  # it would have been used, but this chat is in the holdout
-    crowded_out: bool = False  # it matched, but `top_k` or `max_chars` left no room
+    crowded_out: bool = False  # it matched, but `top_k`, `max_chars` or the model's window left no room
+    carried: bool = False  # as in Match
 
 
 @dataclass(frozen=True)
@@ -89,30 +92,39 @@ def _match_objection(lesson: Lesson, match: Match, settings: Settings) -> str:
 def _in_order_of_claim(
     lessons: Sequence[Lesson], matches: Mapping[str, Match], objections: Mapping[str, str]
 ) -> list[Lesson]:
-    """Pinned lessons, the best match, and the newest match if nobody has rated it yet. Then the rest by merit."""
+    """Pinned lessons, the best match, and the newest match if nobody has rated it yet. Then the rest by merit.
+
+    Those that are only carried over from earlier turns come last.
+    """
 
     def merit(lesson: Lesson) -> tuple[float, float]:
         relevance = 1.0 if lesson.always else matches[lesson.id].relevance
         return round(relevance + CONFIDENCE_WEIGHT * lesson.confidence, 3), lesson.taught_at
 
     ordered = sorted(lessons, key=merit, reverse=True)
-    eligible = [lesson for lesson in ordered if not lesson.always and not objections[lesson.id]]
+    eligible = [
+        lesson for lesson in ordered if not (lesson.always or objections[lesson.id] or matches[lesson.id].carried)
+    ]
     newest = max(eligible, key=lambda lesson: lesson.taught_at, default=None)
     ahead = {lesson.id for lesson in eligible[:1]} | (
         {newest.id} if newest and not newest.ups + newest.downs else set()
     )
-    return sorted(ordered, key=lambda lesson: (not matches[lesson.id].pinned, lesson.id not in ahead))
+    return sorted(ordered, key=lambda one: (matches[one.id].carried, not matches[one.id].pinned, one.id not in ahead))
 
 
 def choose_lessons(
-    lessons: Sequence[Lesson], matches: Mapping[str, Match], reader: Reader, present: Collection[str] = ()
+    lessons: Sequence[Lesson],
+    matches: Mapping[str, Match],
+    reader: Reader,
+    present: Collection[str] = (),
+    tokens: float = math.inf,
 ) -> list[Candidate]:
     """Best first. `always`, pinned and tied lessons do not count toward `top_k`, and `present` ones need no room."""
     settings = reader.settings
     objections = {one.id: reader.objection(one) or _match_objection(one, matches[one.id], settings) for one in lessons}
     while True:
-        candidates = _fill_places(lessons, matches, reader, present, objections)
-        no_room = {one.lesson.id for one in candidates if one.crowded_out or one.why == _NO_ROOM_FOR_NEWER}
+        candidates = _fill_places(lessons, matches, reader, present, objections, tokens)
+        no_room = {one.lesson.id for one in candidates if one.crowded_out}
         used = (one.lesson.id for one in reversed(candidates) if one.used)
         alone = next((name for name in used if any(one.id in no_room for one in reader.successors(name))), None)
         if alone is None:
@@ -126,51 +138,54 @@ def _fill_places(
     reader: Reader,
     present: Collection[str],
     objections: Mapping[str, str],
+    tokens: float,
 ) -> list[Candidate]:
     settings, candidates = reader.settings, []
-    room, places = settings.max_chars, settings.top_k
+    room, places = Allowance(settings.max_chars, tokens), settings.top_k
     said: set[str] = set()
     for lesson in _in_order_of_claim(lessons, matches, objections):
-        match, why, crowded_out = matches[lesson.id], objections[lesson.id], False
+        match, why = matches[lesson.id], objections[lesson.id]
+        crowded_out = why == _NO_ROOM_FOR_NEWER
         if not why:
-            key, size = text_key(lesson.text), 0 if lesson.id in present else len(lesson_entry(lesson))
-            takes_place = size > 0 and not (lesson.always or match.pinned or match.tied)
+            key, entry, is_new = text_key(lesson.text), lesson_entry(lesson), lesson.id not in present
+            takes_place = is_new and not (lesson.always or match.pinned or match.tied)
             if key in said:
                 why = "another lesson says the same"
             elif takes_place and not places:
                 why, crowded_out = f"better matches filled all {settings.top_k} places", True
-            elif size > room:
-                why, crowded_out = f"it did not fit in {settings.max_chars:,} characters", True
+            elif is_new and not room.take(entry):
+                limit = (
+                    f"{settings.max_chars:,} characters" if len(entry) > room.chars else "the model's context window"
+                )
+                why, crowded_out = f"it did not fit in {limit}", True
             else:
                 said.add(key)
-                room, places = room - size, places - takes_place
+                places -= takes_place
         withheld = not why and reader.goes_without(lesson)
         if withheld:
             why = "withheld from this chat to measure whether lessons help"
         basis = "it always applies" if lesson.always else match.basis
-        candidates.append(Candidate(lesson, match.relevance, not why, why or basis, withheld, crowded_out))
+        candidates.append(
+            Candidate(lesson, match.relevance, not why, why or basis, withheld, crowded_out, match.carried)
+        )
     return candidates
 
 
-def fill_book(
-    lessons: Sequence[Lesson], given: Sequence[Lesson], reader: Reader, room: int
-) -> tuple[list[Lesson], bool]:
-    """Those of `lessons` that go beside the ones already `given`, in their order, and whether all of them fitted."""
-    book, whole, said = [], True, {text_key(lesson.text) for lesson in given}
+def book_lessons(lessons: Iterable[Lesson], given: Sequence[Lesson], reader: Reader) -> Iterator[Lesson]:
+    """Those that may go beside the ones already `given`, in their order."""
+    said = {text_key(lesson.text) for lesson in given}
     for lesson in lessons:
-        key, size = text_key(lesson.text), len(lesson_entry(lesson))
-        if key in said or not reader.may_get(lesson) or lesson.confidence < reader.settings.min_confidence:
-            continue
-        if size > room:
-            whole = False
-            continue
-        said.add(key)
-        book.append(lesson)
-        room -= size
-    # The book is not in order of age, so it cannot tell a model which of two conflicting lessons wins.
+        key = text_key(lesson.text)
+        if key not in said and reader.may_get(lesson) and lesson.confidence >= reader.settings.min_confidence:
+            said.add(key)
+            yield lesson
+
+
+def without_outdone(book: Sequence[Lesson], given: Sequence[Lesson], reader: Reader) -> list[Lesson]:
+    """A book is not in order of age, so it cannot tell a model which of two conflicting lessons wins."""
     there = {lesson.id for lesson in (*given, *book)}
     return [
         lesson
         for lesson in book
         if all(one.relation == "same_question" and one.id in there for one in reader.successors(lesson.id))
-    ], whole
+    ]

@@ -21,7 +21,9 @@ def later_lessons(lesson_id: str, reader: Reader) -> list[Lesson]:
     return list(found.values())
 
 
-def _claim(match: Match) -> tuple[bool, bool, float]:
+def _claim(match: Match, reader: Reader) -> tuple[bool, bool, float]:
+    if match.carried:  # It is as good as the weakest match.
+        return False, False, reader.settings.min_relevance
     return match.pinned, match.tied, match.relevance
 
 
@@ -35,6 +37,6 @@ def inherited_matches(lessons: Iterable[Lesson], matches: Mapping[str, Match], r
             continue
         for newer in later_lessons(lesson.id, reader):
             own = inherited.get(newer.id) or matches.get(newer.id) or Match(newer.id, -1.0, "")
-            if not (own.vetoed or own.displaced) and _claim(match) > _claim(own):
+            if not (own.vetoed or own.displaced) and _claim(match, reader) > _claim(own, reader):
                 inherited[newer.id] = replace(match, lesson_id=newer.id, basis="follows an older lesson that matches")
     return inherited

@@ -14,6 +14,8 @@ from lessonbook.records.health import Shortfall
 # Shares of the budget. Half for the embedder and a fifth for the index leave time to match on words instead.
 EMBEDDER_SHARE = 0.5
 INDEX_SHARE = 0.2
+# For Ollama to say how much a model can read, which is asked once in a while.
+WINDOW_SHARE = 0.3
 # For a user's own cues on shared lessons. Those that take longer are loaded in their next chats.
 CUES_SHARE = 0.1
 # A chat that is still waiting for its turn by then gets only the lessons that always apply.

@@ -8,9 +8,9 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import astuple, replace
+from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypedDict
 
 from pydantic import BaseModel, Field
 
@@ -23,20 +23,23 @@ from lessonbook.app.inject import InjectionRequest, record_injection
 from lessonbook.app.languages import note_language
 from lessonbook.app.model_calls import failing_models, note_model_answered
 from lessonbook.app.trying import PromptOutcome, try_prompt
-from lessonbook.app.whole_book import request_reading_test
+from lessonbook.app.whole_book import request_chat_model_test
+from lessonbook.app.windows import note_window
 from lessonbook.matching.exchanges import last_exchange, reply_text
-from lessonbook.matching.messages import Turn, turn_in, user_positions, with_block
-from lessonbook.openwebui.attempt import CHOICE_SHARE, EMBEDDER_SHARE, REPORT_SHARE, Attempt
+from lessonbook.matching.messages import turn_in, user_positions, with_block, with_closing_block, without_these_blocks
+from lessonbook.matching.room import Room
+from lessonbook.matching.tokens import text_tokens
+from lessonbook.openwebui.attempt import CHOICE_SHARE, EMBEDDER_SHARE, REPORT_SHARE, WINDOW_SHARE, Attempt
 from lessonbook.openwebui.chat_clock import ChatClock
 from lessonbook.openwebui.choosing import Chooser
-from lessonbook.openwebui.conversation import plain_id, read_turn
+from lessonbook.openwebui.conversation import measured_chat, plain_id, read_request, typed_turn
 from lessonbook.openwebui.embedder import TRY_EMBED_SECONDS, host_embedder
 from lessonbook.openwebui.embedder_care import EmbedderCare
 from lessonbook.openwebui.host import (
     ChatTab,
     Emitter,
     active_action,
-    host_version,
+    has_request_hook,
     in_host,
     is_temporary_chat,
     wake_action,
@@ -45,17 +48,44 @@ from lessonbook.openwebui.recorder import Recorder
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.openwebui.status import StatusSender, status_line
 from lessonbook.openwebui.valves import FilterValves
+from lessonbook.openwebui.windows import Windows
 from lessonbook.records.actors import User
+from lessonbook.records.blocks import Chat
 from lessonbook.records.ratings import Reply
+from lessonbook.records.window import Window
 from lessonbook.settings import Settings
+from lessonbook.tasks.long_reading import WINDOW_TASK
+from lessonbook.tasks.reading import READING_TASK
 
-# Under this key in the host's metadata, `inlet` leaves its choice for `request` and `outlet`.
-_CHOICE = "lessonbook"
+# Keys in the host's metadata, under which one hook leaves plain data for the next: the user's turns, and the _Delivery.
+_TURN, _DELIVERY = "lessonbook_turn", "lessonbook"
 
 
-def _attach_blocks(body: dict[str, Any], blocks: list[list[Any]]) -> None:
-    for text, number, ending in blocks:
-        body["messages"] = with_block(body["messages"], Turn(number, ending), text)
+class _Delivery(TypedDict):
+    blocks: list[tuple[int, str]]  # each with the number of its turn
+    closing: str
+    window: dict[str, Any]
+    status: str
+    reply_id: str
+    model: str
+    domain: str
+    matched: bool
+
+
+def _with_blocks(messages: list[dict[str, Any]], turns: list[str], delivery: _Delivery) -> list[dict[str, Any]]:
+    for number, text in delivery["blocks"]:
+        messages = with_block(messages, turn_in(turns, number), text)
+    return with_closing_block(messages, delivery["closing"]) if delivery["closing"] else messages
+
+
+def _is_still_read(delivery: _Delivery, chat: Chat) -> bool:
+    """In a later round of a tool loop, whose results may have pushed the blocks out of the window."""
+    window, blocks = Window(**delivery["window"]), delivery["blocks"]
+    if window.overflow == "unknown" or not (blocks or delivery["closing"]):
+        return True
+    return not delivery["closing"] and Room(window, chat).holds(
+        blocks[0][0], sum(text_tokens(text) for _, text in blocks)
+    )
 
 
 def _is_watched(metadata: dict[str, Any]) -> bool:
@@ -98,6 +128,7 @@ class Filter:
         self._chooser = Chooser(self._runtime)
         self._recorder = Recorder(self._runtime, self._clock)
         self._status = StatusSender(self._runtime)
+        self._windows = Windows()
         self._written: Settings | None = None
         self._care = EmbedderCare(self._runtime, self._chooser.embedder)
 
@@ -110,77 +141,126 @@ class Filter:
         __request__: Any = None,
         __event_emitter__: Emitter | None = None,
     ) -> dict[str, Any]:
-        """Choose this turn's lessons, and record what the reply was given."""
-        user = __user__ or {}
-        attempt = Attempt(self._clock, self.valves.time_budget_ms / 1000)
-        app = getattr(__request__, "app", None)
+        """Note what the user typed. On a host that has no `request` hook, do that hook's work too."""
+        metadata = {} if __metadata__ is None else __metadata__
         try:
-            metadata = {} if __metadata__ is None else __metadata__
-            metadata.pop(_CHOICE, None)
-            if not _user_valve(user, "enabled") or not user_positions(body.get("messages")):
-                return body
+            metadata.pop(_TURN, None)
+            metadata.pop(_DELIVERY, None)
+            if _user_valve(__user__ or {}, "enabled") and user_positions(body.get("messages")):
+                metadata[_TURN] = typed_turn(body, metadata)
+        except Exception as error:
+            self._runtime.report_error(error)
+        if __metadata__ is None or not has_request_hook():
+            return await self.request(body, metadata, __user__, __model__, __request__, __event_emitter__)
+        return body
+
+    async def request(
+        self,
+        body: dict[str, Any],
+        __metadata__: dict[str, Any] | None = None,
+        __user__: dict[str, Any] | None = None,
+        __model__: dict[str, Any] | None = None,
+        __request__: Any = None,
+        __event_emitter__: Emitter | None = None,
+    ) -> dict[str, Any]:
+        """Choose the lessons and attach them. This runs after the host's own searches, before every provider call."""
+        metadata, model, app = __metadata__ or {}, __model__ or {}, getattr(__request__, "app", None)
+        if not (turn := metadata.get(_TURN)):
+            return body
+        try:
+            earlier: _Delivery | None = metadata.get(_DELIVERY)
+            sent = [*(text for _, text in earlier["blocks"]), earlier["closing"]] if earlier else []
+            bare = {**body, "messages": without_these_blocks(body["messages"], sent)} if sent else body
+            chat = measured_chat(bare, turn["turns"], metadata, model)
+            if not (earlier and _is_still_read(earlier, chat)):
+                await self._choose(app, bare, chat, __user__ or {}, metadata, model, __event_emitter__)
+            if delivery := metadata.get(_DELIVERY):
+                body["messages"] = _with_blocks(
+                    (body if delivery is earlier else bare)["messages"], turn["turns"], delivery
+                )
+        except Exception as error:
+            self._runtime.report_error(error)
+        return body
+
+    async def _choose(
+        self,
+        app: Any,
+        body: dict[str, Any],
+        chat: Chat,
+        user: dict[str, Any],
+        metadata: dict[str, Any],
+        model: dict[str, Any],
+        emit: Emitter | None,
+    ) -> None:
+        """Leave a _Delivery in the metadata, and record what the reply was given."""
+        attempt = Attempt(self._clock, self.valves.time_budget_ms / 1000)
+        try:
             settings = self.valves.settings()
             with self._clock.timing_chat():
                 async with attempt.asking_host():
-                    request, chat = await read_turn(body, plain_id(user.get("id")), metadata, __model__ or {})
+                    request = await read_request(body, metadata[_TURN], plain_id(user.get("id")), metadata, model)
+                    window = await self._windows.of(app, body, model, WINDOW_SHARE * attempt.budget)
+                request = replace(request, window=window)
                 chosen = await self._chooser.choose(app, settings, request, chat, metadata.get("folder_id"), attempt)
-            blocks = [[text, *astuple(turn_in(chat, number))] for number, text in chosen.blocks.items()]
-            matched = any(candidate.used for candidate in chosen.injection.candidates)
-            metadata[_CHOICE] = [blocks, request.id, request.model, chosen.injection.domain, matched]
-            if __metadata__ is None or host_version() < (0, 11, 2):
-                _attach_blocks(body, blocks)
+            line = status_line(chosen)
+            # A reply that is continued, or is in a tool loop, has its line.
+            has_line = (
+                body["messages"][-1].get("role") == "assistant" or metadata.get(_DELIVERY, {}).get("status") == line
+            )
+            metadata[_DELIVERY] = _Delivery(
+                blocks=sorted(chosen.blocks.items()),
+                closing=chosen.closing,
+                window=asdict(chosen.use.window if chosen.use else window),
+                status=line,
+                reply_id=request.id,
+                model=request.model,
+                domain=chosen.injection.domain,
+                matched=any(one.placement == "match" and not one.withheld for one in chosen.reply.given),
+            )
             attempt.chosen = True
             left = max(attempt.left_of(CHOICE_SHARE + REPORT_SHARE), 0.005)
             with suppress(TimeoutError):
                 async with asyncio.timeout(left):
-                    await self._report(settings, request, chosen, user, metadata, __event_emitter__, left)
+                    await self._report(settings, request, chosen, "" if has_line else line, user, metadata, emit, left)
             await self._start_background_tasks(app, settings)
-            self._learn_of_host(app, request, chosen, metadata)
+            self._learn_of_host(app, request, chosen, metadata, on_ollama=model.get("owned_by") == "ollama")
         except Exception as error:
             attempt.error, cause = error, self._runtime.report_error(error)
             if user.get("role") == "admin" and self._runtime.due(f"tell {user.get('id')} {cause}", 3600):
                 with suppress(TimeoutError):
                     async with asyncio.timeout(REPORT_SHARE * attempt.budget):
-                        await toast(__event_emitter__, "warning", f"Lessonbook: {cause}")
+                        await toast(emit, "warning", f"Lessonbook: {cause}")
         self._note_attempt(app, attempt)
-        return body
-
-    async def request(self, body: dict[str, Any], __metadata__: dict[str, Any] | None = None) -> dict[str, Any]:
-        """Attach the blocks. This runs after the host has built its search queries, and before every provider call."""
-        try:
-            if choice := (__metadata__ or {}).get(_CHOICE):
-                _attach_blocks(body, choice[0])
-        except Exception as error:
-            self._runtime.report_error(error)
-        return body
 
     async def outlet(
         self,
         body: dict[str, Any],
         __user__: dict[str, Any] | None = None,
         __metadata__: dict[str, Any] | None = None,
+        __model__: dict[str, Any] | None = None,
         __request__: Any = None,
         __event_emitter__: Emitter | None = None,
         __event_call__: Emitter | None = None,
     ) -> dict[str, Any]:
         """Have the message read and the reply checked. Note a reply that was cut off, and that its model answers."""
         try:
-            choice, messages = (__metadata__ or {}).get(_CHOICE), body.get("messages")
-            if not choice or not messages:
+            delivery, messages = (__metadata__ or {}).get(_DELIVERY), body.get("messages")
+            if not delivery or not messages:
                 return body
-            (reply_id, model, domain, matched), app = choice[1:], getattr(__request__, "app", None)
+            reply_id, model, app = delivery["reply_id"], delivery["model"], getattr(__request__, "app", None)
+            self._runtime.spawn(self._windows.after_reply(app, __model__ or {}))
             await self._status.finish(reply_id)
             user, metadata, cut_off = __user__ or {}, __metadata__ or {}, messages[-1].get("finish_reason") == "length"
             user_id, chat_id = plain_id(user.get("id")), plain_id(metadata.get("chat_id"))
             offers = _user_valve(user, "offers")
             tab = ChatTab(app, __request__, user_id, chat_id, __event_emitter__, __event_call__ if offers else None)
-            checked = reply_id if matched and self.valves.check != "off" and not cut_off else ""
+            checked = reply_id if delivery["matched"] and self.valves.check != "off" and not cut_off else ""
             read = offers and self.valves.capture != "off"
             hand_over = partial(_hand_over, tab, metadata, list(messages), read, checked)
             answered = bool(reply_text(messages[-1]))  # The host calls us after an error inside a stream too.
             self._runtime.spawn(self._after_reply(app, model, answered, hand_over))
             if cut_off:
-                reply = Reply(reply_id, user_id, model, domain, chat_id, time.time())
+                reply = Reply(reply_id, user_id, model, delivery["domain"], chat_id, time.time())
                 await self._recorder.write(
                     lambda context, _: log_cut_off(context, reply), self.valves.time_budget_ms / 1000
                 )
@@ -228,6 +308,7 @@ class Filter:
         settings: Settings,
         request: InjectionRequest,
         chosen: ChatInjection,
+        status: str,
         user: dict[str, Any],
         metadata: dict[str, Any],
         emit: Emitter | None,
@@ -242,9 +323,11 @@ class Filter:
             if settings != self._written:
                 publish_settings(context, settings)
                 self._written = settings
+            if chosen.use and _is_watched(metadata):
+                note_window(context, request.model, chosen.use)
             return record_injection(context, reply, chosen.state, lambda: reader if awaited() else None)
 
-        show_status = self._status.start(emit, reply.id, status_line(chosen))
+        show_status = self._status.start(emit, reply.id, status)
         try:
             due = reply.id or chosen.state or settings != self._written
             notices = await self._recorder.write(write, seconds - 0.02) if due else []
@@ -256,7 +339,7 @@ class Filter:
             await toast(emit, "info", notice)
 
     def _learn_of_host(
-        self, app: Any, request: InjectionRequest, chosen: ChatInjection, metadata: dict[str, Any]
+        self, app: Any, request: InjectionRequest, chosen: ChatInjection, metadata: dict[str, Any], on_ollama: bool
     ) -> None:
         """Have a new chat model tested, and lessons given examples in a new interface language."""
         runtime, model, variables = self._runtime, request.base_model or request.model, metadata.get("variables")
@@ -265,9 +348,16 @@ class Filter:
             if await runtime.call(use_case):
                 await wake_action(app)
 
-        untested = chosen.book_reason == "untested" and chosen.has_lessons
-        if untested and runtime.due(f"test {model}", 600):
-            runtime.spawn(queue(lambda context: request_reading_test(context, model, request.actor.account)))
+        def test(task: str, seconds: float) -> None:
+            if runtime.due(f"test {task} {model}", seconds):
+                runtime.spawn(
+                    queue(partial(request_chat_model_test, model=model, task=task, owner=request.actor.account))
+                )
+
+        if chosen.book_reason == "untested" and chosen.has_lessons:
+            test(READING_TASK, 600)
+        if chosen.new_book and chosen.use and chosen.use.window.assumed and not on_ollama:
+            test(WINDOW_TASK, 6 * 3600)  # It is costly, and may have ended without a result.
         language = (
             plain_id(variables.get("{{USER_LANGUAGE}}")) if isinstance(variables, dict) and request.chat_id else ""
         )

@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
@@ -44,6 +45,11 @@ def host_version() -> tuple[int, ...]:
     from open_webui.env import VERSION
 
     return tuple(int(number) for number in regex.findall(r"\d+", VERSION)[:3])
+
+
+def has_request_hook() -> bool:
+    """Whether a Filter sees each request as it goes to the provider, with its tools and retrieved documents."""
+    return host_version() >= (0, 11, 2)
 
 
 def host_app() -> Any:
@@ -332,3 +338,37 @@ def looks_replicated() -> bool:
     from open_webui.env import DATABASE_URL, REDIS_URL, WEBSOCKET_MANAGER
 
     return bool(REDIS_URL) or WEBSOCKET_MANAGER == "redis" or str(DATABASE_URL).startswith("postgres")
+
+
+def listed_model(app: Any, model: dict[str, Any]) -> dict[str, Any]:
+    """The back end's own model: for a workspace model, the one that it wraps. Ollama's may be named without a tag."""
+    base = (model.get("info") or {}).get("base_model_id")
+    listed = app.state.MODELS if base and in_host() else {}
+    return dict(listed.get(base) or listed.get(f"{base}:latest") or model)
+
+
+async def _as_admin(app: Any) -> tuple[Any, Any]:
+    """A request and a user for the host's routes."""
+    from fastapi import Request
+    from open_webui.models.users import Users
+
+    scope = {"type": "http", "method": "GET", "path": "/", "query_string": b"", "headers": [], "app": app}
+    return Request(scope), await Users.get_super_admin_user()
+
+
+async def ollama_details(app: Any, model_id: str) -> dict[str, Any]:
+    """Ollama's /api/show. Empty if it does not answer, which the chat will report for itself."""
+    from open_webui.routers.ollama import ModelNameForm, show_model_info
+
+    with suppress(Exception):
+        request, admin = await _as_admin(app)
+        return dict(await show_model_info(request, ModelNameForm(model=model_id), user=admin))
+    return {}
+
+
+async def ollama_loaded_models(app: Any) -> list[dict[str, Any]]:
+    """Ollama's /api/ps."""
+    from open_webui.routers.ollama import get_ollama_loaded_models
+
+    request, admin = await _as_admin(app)
+    return list((await get_ollama_loaded_models(request, user=admin))["models"])

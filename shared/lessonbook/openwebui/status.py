@@ -1,6 +1,7 @@
 """The status line over a reply. It holds counts only, because it travels with a shared chat."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Awaitable, Callable
 from functools import partial
 from weakref import WeakValueDictionary
@@ -15,28 +16,17 @@ _STATUS_DELAY_SECONDS = 0.05
 
 
 def status_line(chosen: ChatInjection) -> str:
-    """Blank if this turn has nothing to do with lessons."""
-    injection = chosen.injection
-    used = sum(candidate.used for candidate in injection.candidates)
-    earlier = sum(given.placement == "earlier" for given in chosen.reply.given)
-    counts = [
-        counted(number, noun)
-        for number, noun in ((used, "lesson"), (len(injection.known_issues), "known issue"))
-        if number
-    ]
-    sentences = [f"Using {' and '.join(counts)}"] if counts else []
-    if chosen.stressed:
-        sentences.append(f"Stressing {chosen.stressed} that an earlier answer broke")
-    if earlier:
-        sentences.append(f"Keeping {counted(earlier, 'lesson')} from earlier in this chat")
+    """One phrase on what the model can read. Blank if this turn has nothing to do with lessons."""
+    reply, issues = chosen.reply, len(chosen.injection.known_issues)
+    given = Counter(one.placement for one in reply.given if not one.withheld)
+    if reply.left_out:
+        return f"Using {given['match']} of {counted(given['match'] + len(reply.left_out), 'lesson')}"
+    if given["match"] or issues:
+        counts = ((given["match"], "lesson"), (issues, "known issue"))
+        return f"Using {' and '.join(counted(number, noun) for number, noun in counts if number)}"
     if chosen.new_book:
-        cut = "" if chosen.book_is_whole else ", as many as fit"
-        sentences.append(
-            f"Given {counted(len(chosen.new_book), 'other lesson' if used or earlier else 'lesson')} to read{cut}"
-        )
-    if any(candidate.crowded_out for candidate in injection.candidates):
-        sentences.append("More lessons matched than the limits allow")
-    return ". ".join(sentences)
+        return f"Reading {counted(given.total(), 'lesson')}"
+    return f"Keeping {counted(given['earlier'], 'earlier lesson')}" if given["earlier"] else ""
 
 
 class StatusSender:

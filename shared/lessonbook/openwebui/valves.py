@@ -40,7 +40,11 @@ class FilterValves(BaseModel):
     pause_certainty: float = _setting_valve(
         "pause_certainty", "Pause a lesson when ratings make it this certain that it does harm; 1 never pauses."
     )
-    max_chars: int = _setting_valve("max_chars", "The most characters of lessons added on one turn. None is cut short.")
+    max_chars: int = _setting_valve(
+        "max_chars",
+        "The most characters of lessons added on one turn, if the model's context window has room. "
+        "The default holds about 300 short lessons. None is cut short.",
+    )
     known_issue_threshold: int = _setting_valve(
         "known_issue_threshold", "Warn a model once it has failed this many times in the same way."
     )

@@ -43,5 +43,8 @@ class Chat:
     """The user's side of a chat, as an interface read it. The last turn is the one to be answered."""
 
     turns: Sequence[str]
-    chars_since: Sequence[int]  # for each turn, the length of all messages from that one on
+    tokens_since: Sequence[int]  # for each turn, the size of all messages from that one on
     parent_id: str = ""  # of the reply that the last turn answers, if the client says
+    fixed_tokens: int = 0  # of the tools, and of all that comes before the first turn
+    tokens_after: int = 0  # of the messages after the last turn, as in a tool loop
+    temporary: bool = False

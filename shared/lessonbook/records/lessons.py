@@ -187,7 +187,8 @@ class Match:
     basis: str
     vetoed: bool = False  # this user said that it does not apply to prompts like this one
     displaced: bool = False  # the prompt has the name or code of a lesson that is otherwise much the same
-    pinned: bool = False  # it belongs in this chat whatever the prompt says, so no limit but `max_chars` keeps it out
+    pinned: bool = False  # it belongs in this chat whatever the prompt says, so only a lack of room keeps it out
+    carried: bool = False  # it is pinned only because its block on an earlier turn is lost, and is not pointed out
     tied: bool = False  # it came from the error of a tool that is on offer, so it needs no relevance and takes no place
 
 

@@ -61,6 +61,7 @@ class Reply:
     chat_id: str
     at: float
     given: tuple[Given, ...] = ()
+    left_out: tuple[str, ...] = ()  # the lessons that matched, but for which there was no room
 
 
 @dataclass(frozen=True)

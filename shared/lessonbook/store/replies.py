@@ -32,9 +32,9 @@ def given_as_json(given: tuple[Given, ...]) -> str:
     )
 
 
-def _background_as_json(given: tuple[Given, ...]) -> str:
-    ids = {place: [one.lesson_id for one in given if one.placement == place] for place in ("earlier", "book")}
-    return json.dumps({place: listed for place, listed in ids.items() if listed})
+def _background_as_json(reply: Reply) -> str:
+    ids = {place: [one.lesson_id for one in reply.given if one.placement == place] for place in ("earlier", "book")}
+    return json.dumps({place: listed for place, listed in {**ids, "left_out": reply.left_out}.items() if listed})
 
 
 def given_from_json(stored: str) -> tuple[Given, ...]:
@@ -44,9 +44,10 @@ def given_from_json(stored: str) -> tuple[Given, ...]:
 def reply_from_row(row: Row[Any]) -> Reply:
     given = given_from_json(row.given)
     matched = {one.lesson_id for one in given}
-    places = json.loads(row.background).items()
-    given += tuple(background_lesson(name, place) for place, names in places for name in names if name not in matched)
-    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given)
+    places = json.loads(row.background)
+    left_out = tuple(name for name in places.pop("left_out", ()) if name not in matched)
+    given += tuple(background_lesson(name, place) for place in places for name in places[place] if name not in matched)
+    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given, left_out)
 
 
 def record_reply(connection: Connection, reply: Reply) -> None:
@@ -54,7 +55,7 @@ def record_reply(connection: Connection, reply: Reply) -> None:
     if reply.given:
         bring_lessons_back(connection, [given.lesson_id for given in reply.given], reply.at)
     new = tuple(given for given in reply.given if given.placement == "match")
-    stored = {"given": given_as_json(new), "background": _background_as_json(reply.given)}
+    stored = {"given": given_as_json(new), "background": _background_as_json(reply)}
     if not connection.execute(_INSERT_REPLY, {**vars(reply), **stored}).rowcount:
         key = {"reply": reply.id, "user": reply.user}
         row = connection.execute(_REPLY_OF_USER, key).one()

@@ -51,6 +51,9 @@ async def page_reply(visit: ThisVisit, reply: NameOrBlank = "") -> dict[str, Any
         "chat_id": occasion.chat_id,
         "prompt": occasion.prompt,
         "lessons": lessons,
+        "left_out": [
+            lesson_card(visit.actor, view.lessons[name]) for name in view.reply.left_out if name in view.lessons
+        ],
         "gone": len(given) - len(lessons),
         "thumb": "none" if rating is None else "up" if rating.up else "down",
     }

@@ -170,6 +170,8 @@ interface Reply {
   prompt: string;
   thumb: Thumb;
   lessons: GivenLesson[];
+  /** They matched, but there was no room. */
+  left_out: Lesson[];
   /** How many of its lessons the user can no longer see. */
   gone: number;
 }

@@ -20,6 +20,7 @@ async function replySection() {
     heading("What this reply was given", `${modelName(reply.model)} · ${dateAndTime(reply.at)}`, thumbs),
     reply.prompt && promptCard(reply),
     givenLessons(reply),
+    leftOut(reply),
     restOfBook(reply),
     reply.lessons.some((lesson) => lesson.judged) && verdictHelp(reply),
   ];
@@ -52,6 +53,15 @@ function givenLessons(reply) {
   }
   const nothing = emptyState("No lessons", "None fitted this prompt, so none was pointed out.", allLessonsLink());
   return element("div.card", cards.length > 0 ? cards : nothing);
+}
+
+/** @param {Reply} reply */
+function leftOut({ left_out }) {
+  const about =
+    `${plural(left_out.length, "more lesson")} matched, but did not reach the model. ` +
+    "There was no room in its context window, or within the limits that an admin has set.";
+  const cards = left_out.map((lesson) => lessonCard(lesson, {}));
+  return left_out.length > 0 && element("div.card", element("p.pad.soft", about), cards);
 }
 
 /** @param {Reply} reply */

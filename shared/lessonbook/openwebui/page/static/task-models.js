@@ -4,6 +4,7 @@
 const TASK_NAMES = {
   expansion: "Writing examples",
   reading: "Reading the whole book",
+  window: "Reading long requests",
   capture: "Noticing corrections",
   checking: "Checking replies",
 };
@@ -11,6 +12,7 @@ const TASK_NAMES = {
 const TASK_EFFECTS = {
   expansion: ["In use", "Not in use"],
   reading: ["Gets the whole book", "Gets matches only"],
+  window: ["Counts as a large window", "Counts as small, unless its window is published"],
   capture: ["In use", "Not in use"],
   checking: ["In use", "Not in use"],
 };
