@@ -42,11 +42,18 @@ class EmbedderError(LessonbookError):
 
 
 class ModelError(LessonbookError):
-    """A language model could not be asked, or its provider answered with an error. `status` is the HTTP one, if any."""
+    """A language model could not be asked, or its provider answered with an error.
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    `status` is the HTTP one, if any, and `retry_after` the seconds for which the provider asks to be left alone.
+    """
+
+    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.retry_after = status, retry_after
+
+
+class CutOffError(ModelError):
+    """The model stopped before it had answered, as when it spends its tokens on thinking."""
 
 
 def describe_error(error: BaseException) -> str:

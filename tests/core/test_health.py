@@ -67,14 +67,23 @@ def test_no_other_model_is_blamed_for_examples_once_the_valve_names_one(context)
         assert checks(replace(context, settings=Settings(expansion_model=named)))["expansion"].state == state
 
 
-def test_the_days_calls_are_a_warning_once_they_reach_the_cap(context):
-    for left, state in ((1, "ok"), (0, "warning")):
-        report = store_report(context, OWNER)
-        with context.writing() as tx:
-            count_model_calls(
-                tx.connection, day_of(tx.now), "ann", report["daily_model_calls"] - report["calls_today"] - left
-            )
-        assert checks(context)["model calls"].state == state
+@pytest.mark.parametrize(
+    ("spent", "state", "said"),
+    [
+        ({"ann": 400, "bob": 400}, "ok", ""),
+        ({"ann": 500, "bob": 500}, "ok", " For everyone, imports, replays and past chats wait."),
+        ({"ann": 750}, "warning", " For at least one user, fewer replies are checked."),
+        ({"ann": 800, "bob": 800}, "warning", " For everyone, no reply is checked."),
+        ({"ann": 900, "bob": 900}, "warning", " For everyone, no correction is noticed and no reply is checked."),
+        ({"ann": 1_000, "bob": 1_000}, "warning", " For everyone, no model is asked any more."),
+    ],
+)
+def test_health_says_what_has_stopped_as_the_days_calls_run_out(context, spent, state, said):
+    with context.writing() as tx:
+        for user, calls in spent.items():
+            count_model_calls(tx.connection, day_of(tx.now), user, calls)
+    found = checks(context)["model calls"]
+    assert (found.state, found.detail) == (state, f"{sum(spent.values()):,} of 2,000 today.{said}")
 
 
 def test_counts_of_parallel_workers_add_up_and_leave_after_a_week(context, clock):

@@ -81,6 +81,15 @@ def test_a_second_failure_offers_no_third_answer(host, provider, careless, tab):
     expect(tab.card).to_have_count(0)
 
 
+def test_the_reply_to_thanks_is_not_checked(provider, careless, user):
+    api(user, "add", text="Answer within 50 words.", always=True)
+    first = user.ask("Name a long river in Europe", careless)
+    provider.wait_for("checking", "river")
+    user.ask("Now name a high mountain", careless, after=user.ask("Thanks!", careless, after=first))
+    provider.wait_for("checking", "mountain")
+    assert provider.calls_of("checking", ' Request: "Thanks!"') == []
+
+
 def test_a_replay_is_refused_on_a_model_that_the_user_cannot_use(host, careless, user):
     refused = call(user, "plan-replay", models=["gamma"])
     assert (refused.status_code, "gamma is not one of the models" in refused.text) == (403, True)

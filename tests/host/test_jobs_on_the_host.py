@@ -1,6 +1,7 @@
 """Background jobs on the real host: a failing provider, the aptitude test, and what the command learns of the host."""
 
 import json
+import threading
 import uuid
 from contextlib import closing
 
@@ -9,6 +10,7 @@ import requests
 
 from lessonbook.app.context import open_context
 from lessonbook.cli.main import main
+from tests.support.aptitude import apt_answer
 from tests.support.host import ACTION, FILTER, wait_until
 from tests.support.page import api, open_page, settled
 from tests.support.provider import Answer
@@ -101,6 +103,35 @@ def test_a_model_that_fails_its_test_sees_no_lesson_until_an_admin_overrules(
     expect(page.get_by_text(f"{task_model} failed the aptitude test")).to_be_visible()
     page.get_by_label(f"Writing examples with {task_model}").select_option(label="Always")
     assert settled(user, lesson)["examples"] == EXAMPLES
+
+
+@pytest.mark.parametrize(
+    "to_a_limit", [Answer("Unsupported parameter: 'max_tokens'", status=400), Answer("", finish_reason="length")]
+)
+def test_a_reasoning_model_passes_its_test_and_does_its_work(user, provider, task_model, to_a_limit):
+    provider.aptitude = lambda call: to_a_limit if "max_tokens" in call.body else apt_answer(call.prompt)
+    provider.expand = lambda call: to_a_limit if "max_tokens" in call.body else EXPANSION
+    assert settled(user, api(user, "add", text="Quoll invoices are in EUR."))["examples"] == EXAMPLES
+    assert ["response_format" in call.body for call in provider.calls_of("expansion", "Quoll")] == [True]
+
+
+def test_a_dropped_connection_is_tried_again_with_the_schema(user, provider, task_model):
+    answers = [Answer(drop=True)]
+    provider.expand = lambda call: answers.pop() if answers and "Bilby" in call.prompt else EXPANSION
+    assert settled(user, api(user, "add", text="Bilby invoices are in EUR."))["examples"] == EXAMPLES
+    assert ["response_format" in call.body for call in provider.calls_of("expansion", "Bilby")] == [True, True]
+
+
+def test_a_model_that_hangs_holds_up_no_other(host, user, provider):
+    released = threading.Event()
+    provider.expand = lambda call: Answer(EXPANSION, hold=released if call.model == "beta" else None)
+    try:
+        user.teach(user.ask("Make an invoice", "beta"), "Wallaby invoices are in EUR.")
+        provider.wait_for("expansion", "Wallaby")
+        user.teach(user.ask("Write a letter", "alpha"), "Sign letters as Possum.")
+        assert [call.model for call in provider.wait_for("expansion", "Possum", timeout=30)] == ["alpha"]
+    finally:
+        released.set()
 
 
 def refusal_of_command(host, capsys, proposal):

@@ -37,7 +37,7 @@ class Action:
         try:
             result = {{"value": await getattr(task_model, body["call"])(__request__.app, request, **arguments)}}
         except ModelError as error:
-            result = {{"refusal": str(error), "status": error.status}}
+            result = {{"refusal": str(error), "status": error.status, "retry_after": error.retry_after}}
         return {{**result, "bypass_left_behind": hasattr(__request__.state, "bypass_filter")}}
 """
 PIPE = """
@@ -286,15 +286,23 @@ def test_ollama_gets_the_schema_as_its_format_and_the_limit_as_an_option(ask, ol
     assert ask(model, SCHEMA)["value"] == ask(model)["value"] == "From Ollama."
 
     plain = {"model": "tiny:1b", "messages": PLAIN["messages"], "stream": False, "options": {"num_predict": 777}}
+    plain["think"] = False
     assert ollama.chats == [plain | {"format": SCHEMA}, plain]
 
 
 def test_ollama_gets_the_admins_task_parameters_in_its_own_form(host, ask, ollama, configure):
     host.require(0, 11, 1)
-    configure("/api/v1/tasks/config", TASK_MODEL_PARAMS={"temperature": 0.25, "max_tokens": 9, "think": False})
+    configure("/api/v1/tasks/config", TASK_MODEL_PARAMS={"temperature": 0.25, "max_tokens": 9, "think": True})
     ask("tiny:1b", SCHEMA)
     [chat] = ollama.chats
-    assert (chat["options"], chat["think"]) == ({"temperature": 0.25, "num_predict": 777}, False)
+    assert (chat["options"], chat["think"]) == ({"temperature": 0.25, "num_predict": 777}, True)
+
+
+def test_the_admins_default_parameters_apply_beneath_a_models_own(host, ask, ollama, configure, add_model):
+    host.require(0, 11, 1)
+    configure("/api/v1/configs/models", "", DEFAULT_MODEL_PARAMS={"num_ctx": 16_384, "seed": 1, "stop": ["}"]})
+    ask(add_model("tiny:1b", params={"seed": 2}))
+    assert [chat["options"] for chat in ollama.chats] == [{"num_ctx": 16_384, "seed": 2, "num_predict": 777}]
 
 
 def test_a_borrowed_request_lends_no_metadata_and_is_left_as_it_was(ask, pipe):
@@ -317,6 +325,30 @@ def test_a_refusal_keeps_the_providers_status_and_words_on_one_short_line(ask, p
     assert result["status"] == 422 and "response_format is not supported." in result["refusal"]
     assert len(result["refusal"]) < 400 and "\n" not in result["refusal"]
     assert len(sent(provider)) == 1
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [({"Retry-After": "60"}, 60), ({"retry-after-ms": "1500"}, 1.5), ({"Retry-After": "soon"}, 0), ({}, 0)],
+)
+def test_a_refusal_keeps_the_providers_retry_after(host, ask, provider, header, seconds):
+    host.require(0, 12)
+    provider.task = lambda call: Answer("Slow down.", status=429, headers=header)
+    assert ask()["retry_after"] == seconds
+
+
+@pytest.mark.parametrize(
+    ("answer", "cut_off"),
+    [
+        (Answer("", finish_reason="length"), True),
+        (Answer(""), True),
+        (Answer(f"<think>{'Hmm. ' * 1_000}</think> The ans", finish_reason="length"), True),
+        (Answer("On and on. " * 500, finish_reason="length"), False),
+    ],
+)
+def test_an_answer_that_was_cut_off_is_no_answer_unless_the_model_rambled(ask, provider, answer, cut_off):
+    provider.task = lambda call: answer
+    assert ("was cut off" in ask().get("refusal", "")) == cut_off
 
 
 def test_ollamas_refusal_is_kept_too(ask, ollama):

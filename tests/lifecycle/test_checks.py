@@ -45,8 +45,21 @@ def check(office, injection, reply, user=ANN, model=lambda question: judged_by_w
 
 
 def replies(office, texts, user=ANN, model="alpha"):
+    """Each text is given as a reply until one is in the sample."""
     for text in texts:
-        check(office, ask(office, user, model), text, user)
+        asked = (ask(office, user, model) for _ in range(200))
+        check(office, next(one for one in asked if lessons_to_check(office.context, user, one.id)), text, user)
+
+
+def checks_among(office, clock, texts, model="alpha"):
+    """How many of these replies are checked."""
+    checks = 0
+    for text in texts:
+        clock.advance(1)
+        if lessons_to_check(office.context, ANN, (injection := ask(office, model=model)).id):
+            check(office, injection, text)
+            checks += 1
+    return checks
 
 
 def followed(office, user=ANN):
@@ -141,9 +154,36 @@ def test_new_words_or_the_valve_end_a_habit(either_office, clock):
     assert (STRESS_HEADING in ask(office).text, followed(office)) == (False, {})
 
 
-@pytest.mark.parametrize(("spent", "share"), [({}, 1), ({"bob": 40}, 1), ({"bob": 55}, 0.5), ({"ann": 35}, 0)])
+@pytest.mark.parametrize(("spent", "share"), [({}, 1), ({"bob": 70}, 1), ({"bob": 75}, 0.5), ({"ann": 40}, 0)])
 def test_ever_fewer_replies_are_checked_as_the_days_calls_run_out(spent, share):
     assert share_to_check(100, spent, "ann") == pytest.approx(share)
+
+
+def test_a_lesson_is_checked_less_often_once_a_model_keeps_following_it(office, clock):
+    lesson = office.teach(RULE, ASK, always=True)
+    assert checks_among(office, clock, [RIGHT] * 3) == 3
+    assert 10 <= checks_among(office, clock, [RIGHT] * 197) <= 45
+    assert checks_among(office, clock, [RIGHT] * 3, "beta") == 3
+    office.edit(lesson, text="Returns are possible for 30 days.")
+    assert checks_among(office, clock, [RIGHT] * 3) == 3
+
+
+@pytest.mark.parametrize("event", ["it is broken", "another lesson is taught"])
+def test_every_reply_is_checked_again_when_there_is_something_new_to_watch(either_office, clock, event):
+    office = either_office
+    office.teach(RULE, ASK)
+    replies(office, [RIGHT] * 6)
+    clock.advance(1)
+    if event == "it is broken":
+        replies(office, [WRONG])
+    else:
+        office.teach("Refunds for returns take up to 30 days.", ASK)
+    assert checks_among(office, clock, [RIGHT] * 3) == 3
+
+
+def test_a_habit_is_checked_in_every_reply_while_it_lasts(office, clock):
+    office.teach(RULE, ASK)
+    assert checks_among(office, clock, [WRONG] * 3 + [RIGHT] * 15) == 18
 
 
 def test_verdicts_go_with_their_user_and_with_time(either_office, clock):

@@ -7,18 +7,24 @@ from collections import Counter
 import pytest
 
 from lessonbook import Lessonbook, NotAllowedError, Settings
+from lessonbook.app import jobs
+from lessonbook.app.apt_model import AptModel, apt_model
 from lessonbook.app.aptitude import overrule_aptitude, repeat_aptitude_test
 from lessonbook.app.comments import teach_comment
-from lessonbook.app.health import read_health
+from lessonbook.app.findings import book_findings
+from lessonbook.app.health import read_health, store_report
 from lessonbook.app.host_state import publish_settings
 from lessonbook.app.importing import import_data
 from lessonbook.app.languages import note_language
-from lessonbook.app.model_calls import note_model_answered, retry_now
+from lessonbook.app.model_calls import ask_within_limits, note_model_answered, retry_now, share_to_check
 from lessonbook.app.whole_book import request_reading_test
-from lessonbook.errors import ModelError
+from lessonbook.errors import CutOffError, ModelError
 from lessonbook.records.jobs import JobQueue
+from lessonbook.records.models import ModelRequest
 from lessonbook.records.ratings import Conversation
-from lessonbook.store.jobs import get_job
+from lessonbook.store.jobs import get_job, next_job_due
+from tests.support.aptitude import apt_answer
+from tests.support.host import wait_until
 from tests.support.interfaces import ADMIN, ANN, ASK, BOB, CHF, EUR, EXAMPLES, ScriptedModels, expansion, run_jobs
 
 
@@ -27,9 +33,9 @@ def office(either_office):
     return either_office
 
 
-def failing(status, text="Rate limit reached for this key"):
+def failing(status, text="Rate limit reached for this key", retry_after=0):
     def answer(question):
-        raise ModelError(text, status)
+        raise ModelError(text, status, retry_after)
 
     return answer
 
@@ -41,6 +47,15 @@ def import_lessons(office, count, by=ANN):
 
 def health(office):
     return read_health(office.context, ADMIN)
+
+
+def findings(office):
+    return {one.check: one.detail for one in book_findings(store_report(office.context, ADMIN))}
+
+
+def forms(models):
+    """Whether each request had its schema, and its limit."""
+    return [(bool(call.question.schema), bool(call.question.max_tokens)) for call in models.asked]
 
 
 @pytest.fixture
@@ -156,15 +171,27 @@ def test_the_daily_cap_holds_and_no_user_or_backlog_takes_it_all(office, clock, 
     def teach_many(by):
         return lambda: [office.teach(f"Rule {number}.", by=by) for number in range(12)]
 
-    assert calls_after(lambda: import_lessons(office, 30)) == {"ann": 8}
+    assert calls_after(lambda: import_lessons(office, 30)) == {"ann": 5}
     assert "daily_model_calls" in health(office).expansion_problem
-    assert calls_after(teach_many(ANN)) == {"ann": 10}
-    assert calls_after(lambda: import_lessons(office, 30, BOB)) == {"ann": 10, "bob": 6}
-    assert calls_after(teach_many(ADMIN)) == {"ann": 10, "bob": 6, "root": 4}
+    assert calls_after(lambda: import_lessons(office, 30, BOB)) == {"ann": 5, "bob": 5}
+    assert calls_after(teach_many(ANN)) == {"ann": 10, "bob": 5}
+    assert calls_after(teach_many(ADMIN)) == {"ann": 10, "bob": 5, "root": 5}
     wake_at = run_jobs(office.context, models).wake_at
     assert wake_at % 86_400 == 0 and health(office).calls_today == 20
     clock.advance(wake_at - clock())
     assert 20 < calls_after(list).total() <= 40
+
+
+def test_imports_leave_the_calls_that_noticing_and_checking_need(office, trusted):
+    publish_settings(office.context, Settings(daily_model_calls=40, capture="on", check="on"))
+    for importer in (ANN, BOB):
+        import_lessons(office, 17, importer)
+    run_jobs(office.context, models := ScriptedModels())
+    spent = Counter(call.owner for call in models.asked)
+    for user in ("ann", "cat"):
+        assert all(apt_model(office.context, models, JobQueue(kind, user)).ask for kind in ("capture", "checking"))
+        assert share_to_check(40, spent, user) == 1
+    assert findings(office)["model calls"] == "20 of 40 today. For everyone, imports, replays and past chats wait."
 
 
 def test_a_cap_of_nothing_makes_no_call(office):
@@ -174,12 +201,87 @@ def test_a_cap_of_nothing_makes_no_call(office):
     assert models.asked == []
 
 
-def test_a_back_end_that_refuses_a_schema_is_asked_without_one_from_then_on(office, trusted):
+@pytest.mark.parametrize(
+    ("refused", "tries", "form"),
+    [(["schema"], 2, (False, True)), (["max_tokens"], 3, (True, False)), (["schema", "max_tokens"], 4, (False, False))],
+)
+def test_what_a_back_end_refuses_is_left_out_for_a_day(office, clock, trusted, refused, tries, form):
+    def answer(question):
+        return failing(400)(question) if any(getattr(question, part) for part in refused) else expansion()
+
     import_lessons(office, 3)
-    run_jobs(
-        office.context, models := ScriptedModels(lambda asked: failing(400)(asked) if asked.schema else expansion())
-    )
-    assert [bool(call.question.schema) for call in models.asked] == [True, False, False, False]
+    run_jobs(office.context, models := ScriptedModels(answer))
+    assert forms(models)[tries - 1 :] == [form] * 3
+    assert (health(office).expansions_waiting, health(office).calls_today) == (0, 3)
+    clock.advance(hours=25)
+    office.teach()
+    run_jobs(office.context, models := ScriptedModels())
+    assert forms(models) == [(True, True)]
+
+
+@pytest.mark.parametrize(("status", "drops"), [(500, 1), (502, 1), (502, 3)])
+def test_a_dropped_connection_costs_no_later_request_its_schema(office, clock, trusted, status, drops):
+    import_lessons(office, 2)
+    models = ScriptedModels(lambda asked: failing(status)(asked) if len(models.asked) <= drops else expansion())
+    if wake_at := run_jobs(office.context, models).wake_at:
+        clock.advance(wake_at - clock())
+        run_jobs(office.context, models)
+    assert (bool(wake_at), forms(models)) == (drops > 1, [(True, True)] * (drops + 2))
+
+
+def cut_off(question):
+    raise CutOffError("It was cut off.")
+
+
+def test_a_model_that_thinks_past_our_limit_passes_its_test_without_one(office):
+    lesson, models = office.teach(), ScriptedModels()
+    models.aptitude = lambda asked: cut_off(asked) if asked.max_tokens else apt_answer(asked.prompt)
+    run_jobs(office.context, models)
+    assert office.now(lesson).examples == EXAMPLES
+    assert forms(models)[0] == (True, True) and set(forms(models)[1:]) == {(True, False)}
+
+
+def test_a_test_that_is_always_cut_off_has_no_result_and_is_put_off_until_the_model_answers(office, clock):
+    lesson, models, waits = office.teach(), ScriptedModels(), []
+    models.aptitude = cut_off
+    for _ in range(4):
+        waits.append(run_jobs(office.context, models).wake_at - clock())
+        clock.advance(waits[-1])
+    [(state, [aptitude, *_])] = health(office).task_models
+    assert (waits, len(models.asked), state.error, aptitude.result) == ([60, 3_600, 86_400, 86_400], 8, "", None)
+    assert "It was cut off." in findings(office)["aptitude test"]
+    run_jobs(office.context)
+    assert office.now(lesson).examples == EXAMPLES and "aptitude test" not in findings(office)
+
+
+def test_no_message_waits_for_a_test_that_was_put_off(office):
+    models, queue = ScriptedModels(), JobQueue("capture", "ann")
+    models.aptitude = cut_off
+    assert apt_model(office.context, models, queue).being_tested
+    run_jobs(office.context, models)
+    assert apt_model(office.context, models, queue) == AptModel()
+
+
+@pytest.mark.parametrize("status", [400, 413, 422, 429, None])
+def test_the_failure_of_an_oversized_request_reaches_its_caller_at_once_and_pauses_no_model(office, status):
+    models, queue = ScriptedModels(failing(status)), JobQueue("aptitude", "ann")
+    question = ModelRequest("window", "A long log. " * 8_000, 3_000)
+    with pytest.raises(ModelError) as refused:
+        ask_within_limits(office.context, queue, "alpha", lambda asked: models.ask("ann", "alpha", asked), question)
+    assert (refused.value.status, len(models.asked), health(office).next_retry_at) == (status, 1, None)
+
+
+def test_a_providers_retry_after_outlasts_teaching_and_answered_chats(office, clock, trusted):
+    import_lessons(office, 1)
+    models = ScriptedModels(failing(429, retry_after=60))
+    assert run_jobs(office.context, models).wake_at == clock() + 60
+    clock.advance(59)
+    office.teach()
+    note_model_answered(office.context, "default")
+    run_jobs(office.context, models)
+    assert len(models.asked) == 1
+    clock.advance(1)
+    run_jobs(office.context)
     assert health(office).expansions_waiting == 0
 
 
@@ -244,10 +346,27 @@ def test_a_job_whose_worker_died_is_taken_over_when_its_lease_ends(office, clock
     with pytest.raises(SystemExit):
         run_jobs(office.context, ScriptedModels(dies))
     wake_at = run_jobs(office.context).wake_at
-    assert office.now(lesson).examples == ()
-    clock.advance(wake_at - clock())
+    assert (office.now(lesson).examples, wake_at - clock()) == ((), 90)
+    clock.advance(90)
     run_jobs(office.context)
     assert office.now(lesson).examples == EXAMPLES
+
+
+def test_a_job_that_takes_long_stays_with_its_living_worker(office, clock, trusted, monkeypatch):
+    def lease_ends():
+        with office.context.reading() as tx:
+            return next_job_due(tx.connection, tx.now)
+
+    def slow(question):
+        clock.advance(minutes=10)
+        wait_until(lease_ends, "the lease to be renewed", timeout=10)
+        run_jobs(office.context, other_worker)
+        return expansion()
+
+    monkeypatch.setattr(jobs, "LEASE_RENEWAL_SECONDS", 0.02)
+    lesson, other_worker = office.teach(), ScriptedModels()
+    run_jobs(office.context, ScriptedModels(slow))
+    assert (office.now(lesson).examples, other_worker.asked) == (EXAMPLES, [])
 
 
 def test_an_answer_about_words_that_changed_meanwhile_is_thrown_away(office, trusted):

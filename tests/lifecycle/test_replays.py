@@ -188,9 +188,9 @@ def test_a_refused_replay_pauses_no_model_and_replays_leave_calls_for_noticing(o
     models.answer = refusing
     start(office, ["knows"])
     run_jobs(office.context, models)
-    context, noticing = replace(office.context, settings=Settings(capture="on")), JobQueue("noticing", "bob", "knows")
+    context, noticing = replace(office.context, settings=Settings(capture="on")), JobQueue("capture", "bob", "knows")
     assert len(models.prompts) == 1 and apt_model(context, models, noticing).ask
-    assert calls_left(100, {"bob": 30}, JobQueue("replay", "bob")) == 0 < calls_left(100, {"bob": 30}, noticing)
+    assert calls_left(100, {"bob": 25}, JobQueue("replay", "bob")) == 0 < calls_left(100, {"bob": 25}, noticing)
 
 
 def test_a_replay_goes_with_the_chat_that_it_quotes_even_while_it_runs(office):

@@ -39,6 +39,7 @@ class OllamaProxy(Provider):
 
     def generate_everything(self):
         self.respond = self.expand = self.aptitude = self.notice = self.draft = self.check = self.task = _generate
+        self.cache = _generate
 
 
 def _generate(call):

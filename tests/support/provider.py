@@ -51,6 +51,8 @@ class Answer:
     finish_reason: str | None = None
     status: int = 200
     hold: threading.Event | None = None  # The answer waits until this is set.
+    headers: dict = field(default_factory=dict)  # of an error
+    drop: bool = False  # The connection is closed without an answer.
 
 
 @dataclass
@@ -58,7 +60,7 @@ class Call:
     """One chat completion request.
 
     `kind` is "chat", "task" (the host's own, as for search queries), "expansion", "noticing", "drafting", "checking"
-    or "aptitude" (a built-in case).
+    "aptitude" (a built-in case) or "cache" (a chat that Ollama is to read again).
     """
 
     body: dict
@@ -83,6 +85,8 @@ class Call:
 
     @property
     def kind(self):
+        if not self.body.get("stream") and self.body.get("options", {}).get("num_predict") == 1:
+            return "cache"
         if not self.body.get("stream") and apt_answer(self.prompt) is not None:
             return "aptitude"
         if not self.body.get("stream") and (task := OUR_TASKS.get(self.prompt.partition("\n")[0])):
@@ -125,6 +129,7 @@ class Provider:
             self.draft = lambda call: STANDS_ALONE
             self.check = lambda call: judged_by_words(call.prompt)
             self.task = lambda call: json.dumps({"queries": ["scripted search"], "title": "Scripted title"})
+            self.cache = lambda call: ""
             self.embed = lambda model, texts: [hashed_words(model, text) for text in texts]
 
     def script(self, *answers):
@@ -153,7 +158,8 @@ class Provider:
             self._changed.notify_all()
             queued = self._queue.pop(0) if call.kind == "chat" and self._queue else None
             sources = {"chat": self.respond, "task": self.task, "expansion": self.expand, "aptitude": self.aptitude}
-            source = {**sources, "noticing": self.notice, "drafting": self.draft, "checking": self.check}[call.kind]
+            sources |= {"noticing": self.notice, "drafting": self.draft, "checking": self.check, "cache": self.cache}
+            source = sources[call.kind]
         refuses = STRICT_MODELS.get(call.model)
         if refuses and refuses([message["role"] for message in call.messages]):
             return Answer("The chat template refuses these roles.", status=400)
@@ -193,8 +199,10 @@ class _Handler(BaseHTTPRequestHandler):
         answer = provider.answer(Call(body))
         if answer.hold:
             answer.hold.wait(120)
+        if answer.drop:
+            return
         if answer.status >= 400:
-            self._send({"error": {"message": answer.text, "type": "scripted"}}, answer.status)
+            self._send({"error": {"message": answer.text, "type": "scripted"}}, answer.status, headers=answer.headers)
         else:
             self._complete(body, answer)
 
@@ -221,11 +229,12 @@ class _Handler(BaseHTTPRequestHandler):
         chunks = [json.dumps({**head, "object": "chat.completion.chunk", "choices": [choice]}) for choice in choices]
         self._send("".join(f"data: {chunk}\n\n" for chunk in [*chunks, "[DONE]"]), kind="text/event-stream")
 
-    def _send(self, content, status=200, kind="application/json"):
+    def _send(self, content, status=200, kind="application/json", headers=None):
         data = (content if isinstance(content, str) else json.dumps(content)).encode()
         with suppress(ConnectionError):  # The host may have stopped waiting.
             self.send_response(status)
-            self.send_header("Content-Type", kind)
+            for name, value in {"Content-Type": kind, **(headers or {})}.items():
+                self.send_header(name, value)
             self.send_header("Content-Length", str(len(data)))
             self.end_headers()
             self.wfile.write(data)

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from functools import partial
 
-from lessonbook.app.aptitude import aptitude_of, is_being_tested, queue_aptitude_test
-from lessonbook.app.context import Context
+from lessonbook.app.aptitude import aptitude_of, queue_aptitude_test
+from lessonbook.app.context import Context, Transaction
 from lessonbook.app.jobs import TaskModels
 from lessonbook.app.model_calls import ask_within_limits, calls_left, day_of
 from lessonbook.errors import ModelError
 from lessonbook.records.jobs import JobQueue
 from lessonbook.records.models import AskModel
+from lessonbook.store.jobs import untroubled_subjects
 from lessonbook.store.task_models import get_task_model, model_calls_on
 from lessonbook.tasks.capture_cases import CAPTURE_TASK
 from lessonbook.tasks.checking import CHECKING_TASK
@@ -19,6 +20,7 @@ from lessonbook.tasks.checking import CHECKING_TASK
 class AptModel:
     ask: AskModel | None = None
     being_tested: str = ""  # the model whose test will decide
+    name: str = ""  # of the model that `ask` asks
 
 
 def _task_of(queue: JobQueue) -> str:
@@ -41,14 +43,20 @@ def apt_model(context: Context, models: TaskModels, queue: JobQueue) -> AptModel
     if paused or aptitude.overrule == "off":
         return AptModel()
     if aptitude.apt or valve == "on":
-        return AptModel(partial(ask_within_limits, context, queue, model, partial(models.ask, queue.owner, model)))
+        ask = partial(ask_within_limits, context, queue, model, partial(models.ask, queue.owner, model))
+        return AptModel(ask, name=model)
     if aptitude.decided:
         return AptModel()
     with context.writing(durable=False) as tx:
         queue_aptitude_test(tx, model, task, queue.owner, urgent=True)
-    return AptModel(being_tested=model)
+        return AptModel(being_tested=model if _is_result_near(tx, model, task) else "")
+
+
+def _is_result_near(tx: Transaction, model: str, task: str) -> bool:
+    """Nobody waits for a test that was put off."""
+    return bool(untroubled_subjects(tx.connection, "aptitude", [f"{task}:{model}"]))
 
 
 def awaits_test(context: Context, queue: JobQueue, model: str) -> bool:
     with context.reading() as tx:
-        return is_being_tested(tx, model, _task_of(queue))
+        return _is_result_near(tx, model, _task_of(queue))

@@ -75,7 +75,7 @@ def repeat_aptitude_test(context: Context, actor: Actor, model: Name, task: Name
     require_admin(actor)
     with context.writing() as tx:
         queue_aptitude_test(tx, model, _known_task(task), actor.account, urgent=True)
-        save_task_model(tx.connection, replace(get_task_model(tx.connection, model), retry_at=0.0, takes_schema=True))
+        save_task_model(tx.connection, replace(get_task_model(tx.connection, model), retry_at=0.0))
 
 
 @checks_arguments

@@ -1,8 +1,10 @@
 """Checking a reply against its lessons, and its user's word on what was found."""
 
+import math
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from lessonbook.app.breaches import mark_for_stress
 from lessonbook.app.context import Context, Transaction
@@ -12,14 +14,18 @@ from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.models import AskModel
 from lessonbook.records.ratings import Reply
-from lessonbook.records.verdicts import Answered, Check, Finding
+from lessonbook.records.verdicts import HABIT_REPLIES, Answered, Check, Finding
 from lessonbook.scoring.votes import judged_lessons
 from lessonbook.store.chat_states import states_of_note
-from lessonbook.store.checks import checks_of, put_check
+from lessonbook.store.checks import checks_of, habits_among, latest_checks, put_check
 from lessonbook.store.lessons import get_lessons
 from lessonbook.store.replies import get_reply
 from lessonbook.store.task_models import model_calls_on
 from lessonbook.tasks.checking import MAX_CHECKED_LESSONS, check_lessons
+
+# Once a model has followed a lesson so often in a row, each further time halves the chance of a check, down to a floor.
+_FOLLOWED_BEFORE_SAMPLING = 2
+_LEAST_CHANCE_OF_CHECK = 1 / 8
 
 
 @dataclass(frozen=True)
@@ -42,20 +48,36 @@ def _as_given(tx: Transaction, reply: Reply) -> dict[str, Lesson]:
     return {name: found[name] for name in judged_lessons(reply, in_use)}
 
 
-def lessons_to_check(context: Context, actor: Actor, reply_id: str) -> tuple[Reply, list[Lesson]] | None:
-    """Its matches first, and `always` lessons by lot if not all fit. None if it has none, or is not in the sample."""
-    with context.reading() as tx:
-        settings, reply = tx.settings, get_reply(tx.connection, reply_id, actor.account)
-        spent = model_calls_on(tx.connection, day_of(tx.now))
-        if reply is None or _lot_of(reply_id) >= share_to_check(settings.daily_model_calls, spent, actor.account):
-            return None
-        lessons = _as_given(tx, reply)
+def _checkable_lessons(tx: Transaction, actor: Actor, reply: Reply) -> list[Lesson]:
+    """Its matches first, and `always` lessons by lot if not all fit."""
+    lessons = _as_given(tx, reply)
     # The model was told that the newer of two conflicting lessons wins.
     outdone = {lesson.older_id for lesson in lessons.values() if lesson.relation != "same_question"}
     ids = [one.lesson_id for one in reply.given if one.placement == "match" and one.lesson_id not in outdone]
     chosen = [lessons[name] for name in ids if name in lessons and actor.receives(lessons[name])]
-    chosen.sort(key=lambda lesson: lesson.always and 1 + _lot_of(reply_id + lesson.id))
-    return (reply, chosen[:MAX_CHECKED_LESSONS]) if chosen else None
+    chosen.sort(key=lambda lesson: lesson.always and 1 + _lot_of(reply.id + lesson.id))
+    return chosen[:MAX_CHECKED_LESSONS]
+
+
+def _chance_of_check(tx: Transaction, model: str, lesson: Lesson) -> float:
+    """A habit is always checked, since only checks end it. A reply that the lesson had no bearing on counts half."""
+    if habits_among(tx.connection, model, [lesson.id], tx.settings.known_issue_threshold):
+        return 1
+    unbroken = takewhile(lambda check: not check.flagged, latest_checks(tx.connection, model, lesson, HABIT_REPLIES))
+    followed = sum(0.5 if check.finding == "not_relevant" else 1 for check in unbroken)
+    return max(math.pow(0.5, max(followed - _FOLLOWED_BEFORE_SAMPLING, 0)), _LEAST_CHANCE_OF_CHECK)
+
+
+def lessons_to_check(context: Context, actor: Actor, reply_id: str) -> tuple[Reply, list[Lesson]] | None:
+    """None if the reply has none, or is not in the sample. Its least proven lesson decides that for all."""
+    with context.reading() as tx:
+        reply = get_reply(tx.connection, reply_id, actor.account)
+        if reply is None or not (lessons := _checkable_lessons(tx, actor, reply)):
+            return None
+        spent = model_calls_on(tx.connection, day_of(tx.now))
+        chance = max(_chance_of_check(tx, reply.model, lesson) for lesson in lessons)
+        chance *= share_to_check(tx.settings.daily_model_calls, spent, actor.account)
+    return (reply, lessons) if _lot_of(reply_id) < chance else None
 
 
 def store_findings(tx: Transaction, reply: Reply, findings: Mapping[str, Finding]) -> list[Lesson]:

@@ -8,6 +8,12 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from lessonbook.app.model_calls import (
+    BULK_SHARE_OF_CALLS,
+    CAPTURE_SHARE_OF_CALLS,
+    CHECKED_SHARES_OF_CALLS,
+    USER_SHARE_OF_CALLS,
+)
 from lessonbook.app.observing import SHORTFALL_DAYS
 from lessonbook.app.window_findings import window_findings
 from lessonbook.records.content_policy import refuses_data_images, refuses_eval, refuses_inline
@@ -33,6 +39,14 @@ _SHORTFALL_WORDS = {
     "embedder": "matched on words only because the embedder failed or time ran short",
     "loading": "may have missed lessons that were still loading",
 }
+# What holds once that share of the day's calls, or of one user's, is spent.
+_CALL_SHORTAGES = (
+    (1, "no model is asked any more"),
+    (CAPTURE_SHARE_OF_CALLS, "no correction is noticed and no reply is checked"),
+    (CHECKED_SHARES_OF_CALLS[1], "no reply is checked"),
+    (CHECKED_SHARES_OF_CALLS[0], "fewer replies are checked"),
+    (BULK_SHARE_OF_CALLS, "imports, replays and past chats wait"),
+)
 
 
 def _time_span(seconds: float) -> str:
@@ -122,18 +136,33 @@ def _model_findings(report: HealthReport) -> Iterator[HealthFinding]:
             wait, since = state["retry_at"] - report["at"], _time_since(report, state["failed_at"])
             now = f"is paused for {_time_span(wait)}" if wait > 0 else f"failed when last asked, {since} ago"
             yield HealthFinding("task model", "warning", f"{state['model']} {now}: {state['error']}", retry_fix)
-    if limit := report.get("daily_model_calls"):
-        detail = f"{report['calls_today']:,} of {limit:,} today."
-        if report["calls_today"] >= limit:
-            fix = "Raise the Filter's daily_model_calls, or wait for midnight UTC."
-            yield HealthFinding("model calls", "warning", f"{detail} No model is asked any more.", fix)
-        else:
-            yield HealthFinding("model calls", "ok", detail)
+    if problem := report.get("test_problem"):
+        yield HealthFinding("aptitude test", "warning", f"A model's test has no result yet. {problem}", retry_fix)
+
+
+def _call_findings(report: HealthReport) -> Iterator[HealthFinding]:
+    if not (limit := report.get("daily_model_calls")):
+        return
+    shares = {
+        "For everyone": report["calls_today"] / limit,
+        "For at least one user": report.get("most_calls_of_a_user", 0) / limit / USER_SHARE_OF_CALLS,
+    }
+    lines: dict[str, str] = {}
+    for whom, spent in shares.items():
+        if shortage := next((words for share, words in _CALL_SHORTAGES if spent >= share), None):
+            lines.setdefault(shortage, f"{whom}, {shortage}.")
+    detail = " ".join([f"{report['calls_today']:,} of {limit:,} today.", *lines.values()])
+    if max(shares.values()) >= CHECKED_SHARES_OF_CALLS[0]:
+        fix = "Raise the Filter's daily_model_calls, or wait for midnight UTC."
+        yield HealthFinding("model calls", "warning", detail, fix)
+    else:
+        yield HealthFinding("model calls", "ok", detail)
 
 
 def book_findings(report: HealthReport) -> Iterator[HealthFinding]:
     """What any store can tell, with or without a host."""
-    for check in (_writing_findings, _embedder_findings, _chat_findings, _model_findings, _version_findings):
+    checks = _writing_findings, _embedder_findings, _chat_findings, _model_findings, _call_findings, _version_findings
+    for check in checks:
         yield from check(report)
     yield from window_findings(report.get("windows", {}), report.get("max_chars", 0))
 

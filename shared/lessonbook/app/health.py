@@ -10,7 +10,7 @@ from typing import Any
 from lessonbook.app.access import require_admin
 from lessonbook.app.aptitude import APTITUDE_TESTS, aptitude_of, is_being_tested
 from lessonbook.app.context import Context, Transaction
-from lessonbook.app.model_calls import calls_left, day_of
+from lessonbook.app.model_calls import calls_left, day_of, most_calls_of_a_user
 from lessonbook.app.observing import recent_shortfalls
 from lessonbook.app.windows import window_notes
 from lessonbook.errors import StoreError
@@ -38,7 +38,9 @@ class Health:
     expansions_wait_for: str  # the paused model, if that is why
     next_retry_at: float | None
     calls_today: int
+    most_calls_of_a_user: int
     daily_model_calls: int
+    test_problem: str  # why an aptitude test was put off, or blank
     task_models: list[tuple[TaskModel, list[Aptitude]]]
     testing: list[Aptitude]  # those whose test is queued or running
     windows: dict[str, dict[str, Any]]  # by chat model
@@ -85,7 +87,9 @@ def read_health(context: Context, actor: Actor) -> Health:
             *_expansion_problem(tx, models, spent),
             min((at for at in retries if at and at > tx.now), default=None),
             sum(spent.values()),
+            most_calls_of_a_user(spent),
             tx.settings.daily_model_calls,
+            latest_error_of(connection, "aptitude"),
             models,
             [one for _, aptitudes in models for one in aptitudes if is_being_tested(tx, one.model, one.task)],
             window_notes(tx),

@@ -1,6 +1,8 @@
 """The one runner of jobs: which goes next, to which model, and what happens when it fails."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Protocol
@@ -16,15 +18,16 @@ from lessonbook.app.capture import notice_past_message
 from lessonbook.app.context import Context, JobOutcome
 from lessonbook.app.expand import expand_lesson, translate_lesson
 from lessonbook.app.model_calls import (
-    REQUEST_REFUSALS,
     OutOfCallsError,
     ask_within_limits,
+    blames_request,
     calls_left,
     day_of,
+    is_told_to_wait,
     storable_error,
 )
 from lessonbook.app.replay_jobs import advance_replay
-from lessonbook.errors import ModelError
+from lessonbook.errors import ModelError, StoreError
 from lessonbook.records.clock import CLOCK_SLACK_SECONDS
 from lessonbook.records.jobs import REPLAY_JOBS, Job, JobKind, JobQueue
 from lessonbook.records.lessons import Cue
@@ -41,6 +44,7 @@ from lessonbook.store.jobs import (
     postpone_job,
     postpone_queue,
     release_job,
+    renew_lease,
     take_job,
     take_next_job,
 )
@@ -50,8 +54,11 @@ from lessonbook.tasks.checking import CHECKING_TASK
 from lessonbook.tasks.expansion_cases import EXPANSION_APTITUDE
 from lessonbook.tasks.replaying import MAX_TRIALS
 
-MODEL_ANSWER_SECONDS = 240
-# The wait after each answer of no use, or refusal of this very request. After the last, the job is given up.
+# A worker renews its lease for as long as it lives, so a job is taken over this long after a kill.
+JOB_LEASE_SECONDS = 90
+LEASE_RENEWAL_SECONDS = 25.0
+# The wait after each answer of no use, or refusal of this very request. After the last, the job is given up,
+# except for a test, which is then tried once a day.
 _JOB_RETRY_SECONDS = (60, 3_600)
 _NO_MODEL_RETRY_SECONDS = 600
 _MOST_CALLS_OF_A_TEST = max(len(test.cases) for test in APTITUDE_TESTS.values())
@@ -104,31 +111,45 @@ def calls_of_job(kind: JobKind) -> int:
     return _JOB_HANDLERS[kind].calls
 
 
-def _lease_seconds(kind: JobKind) -> float:
-    return (calls_of_job(kind) + 1) * MODEL_ANSWER_SECONDS + 60
+@contextmanager
+def _keeping_lease(context: Context, job: Job) -> Iterator[None]:
+    ended = threading.Event()
+
+    def renew() -> None:
+        while not ended.wait(LEASE_RENEWAL_SECONDS):
+            with suppress(StoreError), context.writing(durable=False) as tx:
+                renew_lease(tx.connection, job, tx.now + JOB_LEASE_SECONDS)
+
+    threading.Thread(target=renew, name="lessonbook-lease", daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
 
 
 def _run_job(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue], bool]) -> str:
     """Run a job that is leased, and settle it. Returns what went wrong, or "" if nothing did."""
     outcome, problem, blames_job = None, "The model's answer was not usable.", True
     try:
-        outcome = _JOB_HANDLERS[job.queue.kind].run(context, job, ask, may_send)
+        with _keeping_lease(context, job):
+            outcome = _JOB_HANDLERS[job.queue.kind].run(context, job, ask, may_send)
     except OutOfCallsError:
         problem, blames_job = "", False
     except ModelError as error:
         # A timeout may have been paid for, and a replay has stated its cost.
-        blames_job = error.status in REQUEST_REFUSALS or (not error.status and job.queue.kind in REPLAY_JOBS)
+        blames_job = blames_request(error) or (not error.status and job.queue.kind in REPLAY_JOBS)
         problem = str(error)
     with context.writing() as tx:
         if outcome:
             if finish_job(tx.connection, job):
                 outcome(tx)
             return ""
-        if job.queue.kind == "aptitude":  # Whatever needs the result queues the test again.
+        is_test = job.queue.kind == "aptitude"
+        if blames_job:
+            wait = next(iter(_JOB_RETRY_SECONDS[job.attempts - 1 :]), SECONDS_PER_DAY if is_test else None)
+            postpone_job(tx.connection, tx.now, job, wait and tx.now + wait, problem)
+        elif is_test:  # Whatever needs the result queues the test again.
             finish_job(tx.connection, job)
-        elif blames_job:
-            wait = _JOB_RETRY_SECONDS[job.attempts - 1 : job.attempts]
-            postpone_job(tx.connection, tx.now, job, tx.now + wait[0] if wait else None, problem)
         else:
             release_job(tx.connection, job)
     return problem
@@ -141,33 +162,61 @@ def run_own_job(context: Context, kind: JobKind, subject: str, ask: AskModel) ->
     """
     with context.writing() as tx:
         wanted = _JOB_HANDLERS[kind].wanted(tx.settings)
-        job = take_job(tx.connection, tx.now, _lease_seconds(kind), kind, subject) if wanted else None
+        job = take_job(tx.connection, tx.now, JOB_LEASE_SECONDS, kind, subject) if wanted else None
     return _run_job(context, job, ask, lambda cue: not cue.chat_id) if job else ""
 
 
 def _end_waits_dated_ahead(context: Context) -> None:
     """A job or a paused model would wait for as long as the clock had been fast."""
-    lease = max(map(_lease_seconds, _JOB_HANDLERS))
     with context.reading() as tx:
         paused = [one for one in all_task_models(tx.connection) if one.failed_at > tx.now + CLOCK_SLACK_SECONDS]
-        if not paused and not has_jobs_dated_ahead(tx.connection, tx.now, lease):
+        if not paused and not has_jobs_dated_ahead(tx.connection, tx.now, JOB_LEASE_SECONDS):
             return
     with context.writing(durable=False) as tx:
-        make_jobs_dated_ahead_due(tx.connection, tx.now, lease)
+        make_jobs_dated_ahead_due(tx.connection, tx.now, JOB_LEASE_SECONDS)
         for state in paused:
             save_task_model(tx.connection, replace(state, failed_at=tx.now, retry_at=0.0))
 
 
 class JobRunner:
-    """One pass over the jobs that are due, on the host's models. `wake_at` says when another pass may find more."""
+    """One pass over the jobs that are due, on the host's models. `wake_at` says when another pass may find more.
 
-    def __init__(self, context: Context, models: TaskModels) -> None:
-        self._context, self._models = context, models
+    With `only`, it runs just that model's jobs, so that each model can have a thread and none waits for another.
+    """
+
+    def __init__(self, context: Context, models: TaskModels, only: str = "") -> None:
+        self._context, self._models, self._only = context, models, only
         self._chosen: dict[tuple[JobQueue, str], str] = {}
         self.wake_at: float | None = None
 
+    def models_with_work(self) -> set[str]:
+        return {model for _, model, _ in self._ready_queues()}
+
     def run_next(self) -> Job | None:
         """Run one job, and return it. None when none can run now."""
+        for queue, model, settings in self._ready_queues():
+            if self._only not in ("", model):
+                continue
+            handler = _JOB_HANDLERS[queue.kind]
+            with self._context.reading() as tx:
+                aptitude = aptitude_of(tx, model, handler.task) if handler.task else None
+            if aptitude and aptitude.overrule == "auto" and handler.trusted(settings):
+                aptitude = None
+            if aptitude and not aptitude.decided:
+                with self._context.writing() as tx:
+                    queued = queue_aptitude_test(tx, model, handler.task, queue.owner, queue.urgent)
+                if queued:
+                    return self.run_next()
+            elif aptitude and not aptitude.apt and queue.kind == "noticing":  # Its owner is watching.
+                self._postpone(queue, f"{model} has not passed the test of noticing corrections.")
+            elif self._is_barred(queue, model, apt=aptitude is None or aptitude.apt):
+                self._cancel(queue)
+            elif (aptitude is None or aptitude.apt) and (job := self._run_one_of(queue, model, settings)):
+                return job
+        return None
+
+    def _ready_queues(self) -> Iterator[tuple[JobQueue, str, Settings]]:
+        """Those that are due, have calls left and have a model that is not paused, each with that model."""
         _end_waits_dated_ahead(self._context)
         with self._context.reading() as tx:
             settings, now = tx.settings, tx.now
@@ -183,22 +232,7 @@ class JobRunner:
             if calls_left(settings.daily_model_calls, spent, queue) < handler.calls:
                 self._wake_by((day_of(now) + 1) * SECONDS_PER_DAY)
             elif (model := self._model_for(queue, settings)) and self._is_answering(model, queue, queues[queue]):
-                with self._context.reading() as tx:
-                    aptitude = aptitude_of(tx, model, handler.task) if handler.task else None
-                if aptitude and aptitude.overrule == "auto" and handler.trusted(settings):
-                    aptitude = None
-                if aptitude and not aptitude.decided:
-                    with self._context.writing() as tx:
-                        queued = queue_aptitude_test(tx, model, handler.task, queue.owner, queue.urgent)
-                    if queued:
-                        return self.run_next()
-                elif aptitude and not aptitude.apt and queue.kind == "noticing":  # Its owner is watching.
-                    self._postpone(queue, f"{model} has not passed the test of noticing corrections.")
-                elif self._is_barred(queue, model, apt=aptitude is None or aptitude.apt):
-                    self._cancel(queue)
-                elif (aptitude is None or aptitude.apt) and (job := self._run_one_of(queue, model, settings)):
-                    return job
-        return None
+                yield queue, model, settings
 
     def _wake_by(self, at: float) -> None:
         self.wake_at = min(at, self.wake_at or at)
@@ -234,14 +268,15 @@ class JobRunner:
         """During a pause, only a person's job that has come since the last failure tries the model."""
         with self._context.reading() as tx:
             state = get_task_model(tx.connection, model)
-            if state.retry_at <= tx.now or (queue.urgent and latest_due > state.failed_at):
+            new_and_urgent = queue.urgent and latest_due > state.failed_at
+            if state.retry_at <= tx.now or (new_and_urgent and not is_told_to_wait(state, tx.now)):
                 return True
         self._wake_by(state.retry_at)
         return False
 
     def _run_one_of(self, queue: JobQueue, model: str, settings: Settings) -> Job | None:
         with self._context.writing() as tx:
-            job = take_next_job(tx.connection, tx.now, _lease_seconds(queue.kind), queue)
+            job = take_next_job(tx.connection, tx.now, JOB_LEASE_SECONDS, queue)
         if job and job.payload.get("unasked") and (reason := self._models.reason_not_to_test(queue.owner, model)):
             with self._context.writing() as tx:
                 finish_job(tx.connection, job)

@@ -2,15 +2,17 @@
 
 import asyncio
 from collections.abc import Coroutine
+from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from lessonbook.app.catching_up import catch_up
 from lessonbook.app.context import Context
 from lessonbook.app.erase import expire_deleted
 from lessonbook.app.host_state import publish_policy
-from lessonbook.app.jobs import MODEL_ANSWER_SECONDS, JobRunner
+from lessonbook.app.jobs import JobRunner
 from lessonbook.app.rate import credit_early_ratings
 from lessonbook.app.upkeep import embed_if_possible, embed_latest
 from lessonbook.errors import ModelError, describe_error
@@ -20,7 +22,13 @@ from lessonbook.openwebui.host_chats import host_actor
 from lessonbook.openwebui.runtime import Runtime
 from lessonbook.openwebui.said import said_in
 from lessonbook.openwebui.sweeping import check_new_chats, sweep_chats
-from lessonbook.openwebui.task_model import ask_task_model, choose_task_model, may_chat_with, untestable_reason
+from lessonbook.openwebui.task_model import (
+    answer_in_time,
+    ask_task_model,
+    choose_task_model,
+    may_chat_with,
+    untestable_reason,
+)
 from lessonbook.records.jobs import JobQueue
 from lessonbook.records.lessons import SharingMode, SharingPolicy
 from lessonbook.records.models import ModelRequest
@@ -67,7 +75,7 @@ class HostTaskModels:
             return False
 
     def ask(self, owner: str, model: str, question: ModelRequest) -> str:
-        return self._wait_for(ask_task_model(self._app, self._requests.get(owner), owner, model, question))
+        return self._result_of(ask_task_model(self._app, self._requests.get(owner), owner, model, question))
 
     def read_said(self, user: str, chat_id: str, message_id: str) -> Said | None:
         async def read() -> list[Said]:
@@ -76,11 +84,15 @@ class HostTaskModels:
         return next(iter(self._wait_for(read())), None)
 
     def _wait_for(self, call: Coroutine[Any, Any, _FromHost]) -> _FromHost:
+        return self._result_of(answer_in_time(call))
+
+    def _result_of(self, call: Coroutine[Any, Any, _FromHost]) -> _FromHost:
         future = asyncio.run_coroutine_threadsafe(call, self.loop)
         try:
-            return future.result(MODEL_ANSWER_SECONDS)
-        except TimeoutError:
-            raise ModelError(f"The model did not answer within {MODEL_ANSWER_SECONDS} s.") from None
+            while not wait([future], 1).done and not future.cancelled():
+                if not self.loop.is_running():
+                    raise ModelError("Open WebUI is shutting down.")
+            return future.result()
         except ModelError:
             raise
         except Exception as error:
@@ -112,15 +124,28 @@ async def start_background_tasks(
     policy = SharingPolicy(valves.get("sharing", "review"), tuple(sorted(await all_host_groups())))
     models, embedder = HostTaskModels(app, request, user), await host_embedder(app)
 
-    def run_jobs(context: Context) -> None:
+    def hand_out_jobs(runner: JobRunner, but_for: str = "") -> None:
+        for model in runner.models_with_work() - {but_for}:
+            runtime.run_in_background(f"jobs of {model}", partial(run_jobs, model))
+
+    def set_alarm(context: Context, runner: JobRunner) -> None:
+        seconds = None if runner.wake_at is None else runner.wake_at - context.store.now()
+        with suppress(RuntimeError):  # The host is shutting down.
+            models.loop.call_soon_threadsafe(runtime.wake_later, app, seconds)
+
+    def run_jobs(model: str, context: Context) -> None:
+        """Each model has a thread of its own, so that a slow one holds up no other."""
         context = replace(context, embedder=embedder, read_said=models.read_said)
-        runner = JobRunner(context, models)
+        runner = JobRunner(context, models, model)
         while models.loop.is_running() and (job := runner.run_next()):
             embed_if_possible(context, [job.payload["lesson"]] if "lesson" in job.payload else [])
-        wait = None if runner.wake_at is None else runner.wake_at - context.store.now()
-        with suppress(RuntimeError):  # The host is shutting down.
-            models.loop.call_soon_threadsafe(runtime.wake_later, app, wait)
+            hand_out_jobs(runner, but_for=model)  # A replay's answers go on to their judge.
+        set_alarm(context, runner)
+
+    def start_jobs(context: Context) -> None:
+        hand_out_jobs(runner := JobRunner(context, models))
+        set_alarm(context, runner)
 
     runtime.run_in_background("policy", lambda context: publish_policy(context, policy))
     runtime.run_in_background("embed", lambda context: embed_latest(replace(context, embedder=embedder)))
-    runtime.run_in_background("jobs", run_jobs)
+    runtime.run_in_background("jobs", start_jobs)

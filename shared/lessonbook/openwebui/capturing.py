@@ -2,13 +2,14 @@
 
 import asyncio
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any, TypeVar
 
-from lessonbook.app.apt_model import apt_model, awaits_test
+from lessonbook.app.apt_model import AptModel, apt_model, awaits_test
 from lessonbook.app.breaches import repeats_a_lesson
 from lessonbook.app.capture import claim_message, offer_for_lesson, offer_for_message
 from lessonbook.app.check import check_chat_reply, lessons_to_check
@@ -16,6 +17,7 @@ from lessonbook.app.context import Context
 from lessonbook.app.offers import has_moved_on, list_offers
 from lessonbook.app.teach import own_lesson
 from lessonbook.matching.exchanges import exchange_after, last_answered
+from lessonbook.matching.small_talk import is_small_talk
 from lessonbook.openwebui.background import HostTaskModels
 from lessonbook.openwebui.conversation import placed_conversation
 from lessonbook.openwebui.flagging import offer_fix, show_findings
@@ -34,12 +36,12 @@ from lessonbook.openwebui.said import private_messages, said_in
 from lessonbook.records.actors import User
 from lessonbook.records.jobs import JobQueue
 from lessonbook.records.lessons import Lesson, SharingPolicy
-from lessonbook.records.models import AskModel
 from lessonbook.records.offers import Said
 from lessonbook.records.ratings import Conversation
 
 # The first correction waits this long for the model's test.
 _TEST_WAIT_SECONDS = 180
+# These three hold for each model, so that a slow one holds up no other.
 MAX_CALLS_AT_ONCE = 8
 # While so many calls are under way no reply is checked, so that teaching never queues behind checks.
 MAX_CALLS_FOR_CHECKS = 6
@@ -53,8 +55,8 @@ class Capturer:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         # Threads of its own, since each waits for a model, and a thumb must not wait behind them.
-        self._threads = ThreadPoolExecutor(MAX_CALLS_AT_ONCE, "lessonbook-capture")
-        self._waiting = 0
+        self._threads: dict[str, ThreadPoolExecutor] = {}
+        self._waiting = Counter[str]()
         self._offerings: dict[tuple[str, str], Offering] = {}
 
     def dismiss(self, user_id: str, chat_id: str) -> None:
@@ -80,16 +82,20 @@ class Capturer:
             offering.dismissed.set()
         await wake_action(tab.app)
 
-    async def _slowly(self, work: Callable[[Context], _Captured]) -> _Captured:
-        self._waiting += 1
+    async def _slowly(self, model: str, work: Callable[[Context], _Captured]) -> _Captured:
+        if not self._waiting[model]:
+            self._threads[model] = ThreadPoolExecutor(MAX_CALLS_AT_ONCE, "lessonbook-capture")
+        self._waiting[model] += 1
         try:
-            return await self._runtime.call(work, threads=self._threads, attended=True)
+            return await self._runtime.call(work, threads=self._threads[model], attended=True)
         finally:
-            self._waiting -= 1
+            self._waiting[model] -= 1
+            if not self._waiting[model]:
+                self._threads.pop(model).shutdown(wait=False)
 
-    async def _model_for(self, tab: ChatTab, queue: JobQueue) -> AskModel | None:
-        if not in_host() or self._waiting >= MAX_WAITING_CALLS:
-            return None
+    async def _model_for(self, tab: ChatTab, queue: JobQueue, most_waiting: int = MAX_WAITING_CALLS) -> AptModel:
+        if not in_host():
+            return AptModel()
         find = partial(apt_model, models=HostTaskModels(tab.app, tab.request, tab.user_id), queue=queue)
         found = await self._runtime.call(find)
         if found.being_tested:
@@ -98,10 +104,10 @@ class Capturer:
             # Any worker may be running it.
             while await self._runtime.call(partial(awaits_test, queue=queue, model=found.being_tested)):
                 if time.monotonic() > deadline:
-                    return None
+                    return AptModel()
                 await asyncio.sleep(0.5)
             found = await self._runtime.call(find)
-        return found.ask
+        return found if self._waiting[found.name] < most_waiting else AptModel()
 
     async def after_reply(self, tab: ChatTab, message_id: str, reply_id: str, messages: list[dict[str, Any]]) -> None:
         """Either id may be blank. A reply to a correction is not checked, since it was told the answer."""
@@ -116,9 +122,9 @@ class Capturer:
         """Whether it was a correction."""
         if not await self._runtime.call(partial(claim_message, said=said)):
             return False
-        ask = await self._model_for(tab, JobQueue("noticing", tab.user_id, said.chat_model))
-        work = partial(offer_for_message, said=said, ask=ask)
-        if not await (self._slowly(work) if ask else self._runtime.call(work)):
+        model = await self._model_for(tab, JobQueue("capture", tab.user_id, said.chat_model))
+        work = partial(offer_for_message, said=said, ask=model.ask)
+        if not await (self._slowly(model.name, work) if model.ask else self._runtime.call(work)):
             if repeated := await self._runtime.call(partial(repeats_a_lesson, said=said)):
                 await toast(tab.emit, "info", "You have a lesson that says this. Insights shows why it did not hold.")
             return repeated
@@ -131,16 +137,17 @@ class Capturer:
     async def _check(
         self, tab: ChatTab, actor: User, reply_id: str, messages: list[dict[str, Any]], since: float
     ) -> None:
-        if self._waiting >= MAX_CALLS_FOR_CHECKS:
+        answered = await asyncio.to_thread(last_answered, messages)
+        if answered is None or (answered.request.strip() and is_small_talk(answered.request)):
             return
-        due = await self._runtime.call(partial(lessons_to_check, actor=actor, reply_id=reply_id))
-        if due is None or (answered := await asyncio.to_thread(last_answered, messages)) is None:
+        if (due := await self._runtime.call(partial(lessons_to_check, actor=actor, reply_id=reply_id))) is None:
             return
         reply, lessons = due
-        ask = await self._model_for(tab, JobQueue("checking", actor.id, reply.model))
-        if ask is None:
+        model = await self._model_for(tab, JobQueue("checking", actor.id, reply.model), MAX_CALLS_FOR_CHECKS)
+        if (ask := model.ask) is None:
             return
-        flagged = await self._slowly(lambda context: check_chat_reply(context, reply, lessons, answered, ask))
+        check = partial(check_chat_reply, reply=reply, lessons=lessons, answered=answered, ask=ask)
+        flagged = await self._slowly(model.name, check)
         if flagged:
             await show_findings(tab.emit, len(flagged.lessons))
             if not await self._runtime.call(lambda context: has_moved_on(context, actor, tab.chat_id, since)):
@@ -148,13 +155,15 @@ class Capturer:
                     offering.since = since
                     await offer_fix(offering, flagged)
 
-    async def _draft(self, tab: ChatTab, actor: User, lesson: Lesson, where: Conversation, ask: AskModel) -> None:
+    async def _draft(self, tab: ChatTab, actor: User, lesson: Lesson, where: Conversation, model: AptModel) -> None:
         messages = branch_to(await private_messages(tab.chat_id, actor.id), where.reply_id)
 
         def draft(context: Context) -> None:
-            offer_for_lesson(context, actor, lesson, exchange_after(messages, lesson.text, where.today), where, ask)
+            if model.ask:
+                exchange = exchange_after(messages, lesson.text, where.today)
+                offer_for_lesson(context, actor, lesson, exchange, where, model.ask)
 
-        await self._slowly(draft)
+        await self._slowly(model.name, draft)
 
     async def after_teaching(
         self, tab: ChatTab, lesson_id: str, reply_id: str, chat_model: str, delay: float = 0
@@ -164,13 +173,13 @@ class Capturer:
         (actor, _), valves = await host_actor(tab.user_id), await filter_user_valves(tab.user_id)
         where = await placed_conversation([], tab.chat_id, reply_id, actor.id)
         async with self._offering(tab, actor) as offering:
-            queue = JobQueue("noticing", actor.id, chat_model, urgent=True)
+            queue = JobQueue("capture", actor.id, chat_model, urgent=True)
             if not valves.get("offers", True):
                 offering.call = None
-            ask = await self._model_for(tab, queue) if valves.get("offers", True) else None
+            model = await self._model_for(tab, queue) if valves.get("offers", True) else AptModel()
             for _ in range(2):  # Once more if the model had a question, and got its answer.
-                if ask and (lesson := await offering.run(own_lesson, lesson_id)):
-                    await self._draft(tab, actor, lesson, where, ask)
+                if model.ask and (lesson := await offering.run(own_lesson, lesson_id)):
+                    await self._draft(tab, actor, lesson, where, model)
                 waiting = await offering.run(list_offers, lesson_id)
                 taught = await offering.offer(lesson_id)
                 if waiting and not taught:

@@ -113,16 +113,23 @@ class Runtime:
                 raise
 
     def wake_later(self, app: Any, seconds: float | None) -> None:
-        """Have the Action woken after so long, in place of an earlier such wish. Call it on the event loop."""
+        """Have the Action woken after so long, unless it will be sooner. Call it on the event loop."""
+        if seconds is None:
+            return
+        loop = asyncio.get_running_loop()
+        at = loop.time() + max(seconds, 1)
         if self._alarm:
+            if self._alarm.when() <= at:
+                return
             self._alarm.cancel()
         alive = weakref.ref(self)  # A waiting timer must not keep a function that was replaced.
 
         def ring() -> None:
             if runtime := alive():
+                runtime._alarm = None
                 runtime.spawn(wake_action(app))
 
-        self._alarm = None if seconds is None else asyncio.get_running_loop().call_later(max(seconds, 1), ring)
+        self._alarm = loop.call_at(at, ring)
 
     def busy_with(self, name: str) -> bool:
         return name in self._background_tasks

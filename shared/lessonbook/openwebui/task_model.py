@@ -1,19 +1,32 @@
 """Chooses the model that does our background tasks, and asks it by way of Open WebUI."""
 
+import asyncio
 import json
+import time
+from collections.abc import Awaitable, Mapping
 from contextlib import suppress
-from typing import Any
+from copy import deepcopy
+from email.utils import parsedate_to_datetime
+from functools import partial
+from typing import Any, TypeVar
 
-from lessonbook.errors import ModelError, describe_error
+from lessonbook.errors import CutOffError, ModelError, describe_error
 from lessonbook.openwebui.host import base_model_of, host_settings, usable_models
+from lessonbook.openwebui.ollama_queue import between_chats, with_chat_options
 from lessonbook.records.models import ModelRequest
 from lessonbook.records.text import clipped
+from lessonbook.tasks.answers import REASONING_BLOCK
 from lessonbook.tasks.replaying import REPLAY_TASK
 
+_MODEL_ANSWER_SECONDS = 240
 _MAX_PROVIDER_ERROR_CHARS = 300
+# No task needs a longer answer than this.
+_RAMBLING_CHARS = 4_000
 _NAME_A_MODEL = "An admin can name one in the Filter's expansion_model valve, or set a task model in Open WebUI."
 # Parameters that were set for chats or titles, and that would cut our answer short or change its form.
 _ANSWER_SHAPING_PARAMS = {"stop", "max_tokens", "max_completion_tokens", "num_predict", "response_format", "format"}
+
+_InTime = TypeVar("_InTime")
 
 
 def _task_request(app: Any, borrowed: Any) -> Any:
@@ -148,17 +161,16 @@ async def _saved_params(model: str) -> dict[str, Any]:
     return _set_params(saved.params.model_dump()) if saved else {}
 
 
-async def _with_task_params(
-    app: Any, form: dict[str, Any], models: dict[str, Any], inherited: dict[str, Any]
-) -> dict[str, Any]:
-    """Adds the admin's task parameters, on top of `inherited`. Open WebUI has them from 0.11.1."""
-    from open_webui.routers import tasks
+def _merged_params(*layers: dict[str, Any]) -> dict[str, Any]:
+    """Later layers win, also among the custom parameters."""
+    custom = {key: value for layer in layers for key, value in _set_params(layer.get("custom_params")).items()}
+    return deepcopy({key: value for layer in layers for key, value in layer.items()} | {"custom_params": custom})
 
-    apply_params = getattr(tasks, "apply_task_model_params", None)
-    if apply_params is None:
-        return form
-    [task_params] = await host_settings(app, {"task.model.params": "TASK_MODEL_PARAMS"})
-    return dict(apply_params(form, models, form["model"], _without_shaping(inherited | _set_params(task_params))))
+
+def _in_providers_form(model: dict[str, Any], params: dict[str, Any]) -> dict[str, Any]:
+    from open_webui.utils.middleware import apply_params_to_form_data
+
+    return dict(apply_params_to_form_data({"params": params}, model))
 
 
 async def _task_form(app: Any, models: dict[str, Any], model: str, question: ModelRequest) -> dict[str, Any]:
@@ -167,26 +179,32 @@ async def _task_form(app: Any, models: dict[str, Any], model: str, question: Mod
     as_in_chat = question.task == REPLAY_TASK
     if not as_in_chat and saved != _without_shaping(saved) and (base := base_model_of(app, model)) in models:
         model, inherited, saved = base, saved, await _saved_params(base)
-    form: dict[str, Any] = {
+    names = {"models.default_params": "DEFAULT_MODEL_PARAMS", "task.model.params": "TASK_MODEL_PARAMS"}
+    defaults, for_tasks = map(_set_params, await host_settings(app, names))
+    params = _merged_params(defaults, saved, inherited, for_tasks if question.schema else {})
+    form = _in_providers_form(models[model], params if as_in_chat else _without_shaping(params))
+    form |= {
         "model": model,
         "messages": [{"role": "user", "content": question.prompt}],
         "stream": False,
         "metadata": {"task": f"lessonbook_{question.task}"},
     }
+    if on_ollama := models[model].get("owned_by") == "ollama":
+        form["options"] = with_chat_options(app, base_model_of(app, model) or model, form.get("options") or {})
     if as_in_chat:
         return form
-    if models[model].get("owned_by") == "ollama":
-        form["options"] = {"num_predict": question.max_tokens}
-    else:
+    if on_ollama:
+        form["options"]["num_predict"] = question.max_tokens or -1
+        # Thinking would hold Ollama for minutes. What an admin has set for tasks stands.
+        form["options"]["think"] = for_tasks.get("think", False)
+    elif question.max_tokens:
         form["max_tokens"] = question.max_tokens
     if "stop" in saved or "stop" in saved.get("custom_params", ()):
         form["stop"] = None  # Only here, since some back ends refuse a null.
-    if question.schema is None:
-        return form
-    # For Ollama the host turns this into `format`.
-    described = {"name": question.task, "strict": True, "schema": question.schema}
-    form["response_format"] = {"type": "json_schema", "json_schema": described}
-    return await _with_task_params(app, form, models, inherited)
+    if question.schema:  # For Ollama the host turns this into `format`.
+        described = {"name": question.task, "strict": True, "schema": question.schema}
+        form["response_format"] = {"type": "json_schema", "json_schema": described}
+    return form
 
 
 def _provider_error_text(content: object) -> str:
@@ -199,12 +217,44 @@ def _provider_error_text(content: object) -> str:
     return str(content or "")
 
 
-def _provider_refusal(model: str, content: object, status: int | None) -> ModelError:
+def _retry_after(headers: Mapping[str, str] | None) -> float:
+    """In seconds. The header holds either those or a date."""
+    values = {name.lower(): value for name, value in (headers or {}).items()}
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(values["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(values["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(values["retry-after"]).timestamp() - time.time())
+    return 0
+
+
+def _provider_refusal(
+    model: str, content: object, status: int | None, headers: Mapping[str, str] | None = None
+) -> ModelError:
     text = " ".join(clipped(_provider_error_text(content), _MAX_PROVIDER_ERROR_CHARS).split()) or "no reason given"
-    return ModelError(f"{model} answered with an error{f' (status {status})' if status else ''}: {text}", status)
+    message = f"{model} answered with an error{f' (status {status})' if status else ''}: {text}"
+    return ModelError(message, status, _retry_after(headers))
 
 
-async def _completion_text(model: str, response: Any) -> str:
+async def _completion(request: Any, user: Any, form: dict[str, Any], as_in_chat: bool) -> tuple[str, bool]:
+    """The answer, and whether it ended at a limit."""
+    from fastapi import HTTPException
+    from open_webui.constants import ERROR_MESSAGES
+    from open_webui.utils.chat import generate_chat_completion
+
+    model, task = form["model"], not as_in_chat
+    try:
+        # An admin chose the task model, and the user need not have access to it. A replay is asked as a chat is.
+        response = await generate_chat_completion(request, form, user, bypass_filter=task, bypass_system_prompt=task)
+    except HTTPException as error:
+        # The host's own words for a failed connection. Its status is 500, or 200 if the answer had begun.
+        unreached = error.detail == ERROR_MESSAGES.SERVER_CONNECTION_ERROR or str(error.detail).startswith("Ollama: ")
+        if unreached and error.status_code in (200, 500):
+            raise ModelError(f"The connection to {model} failed.", 502) from error
+        raise _provider_refusal(model, error.detail, error.status_code, error.headers) from error
+    except Exception as error:
+        raise ModelError(f"{model} could not be asked: {describe_error(error)}") from error
     if hasattr(response, "body_iterator"):
         with suppress(AttributeError):
             await response.body_iterator.aclose()
@@ -213,36 +263,53 @@ async def _completion_text(model: str, response: Any) -> str:
         content = bytes(response.body).decode(errors="replace")
         with suppress(ValueError):
             content = json.loads(content)
-        raise _provider_refusal(model, content, response.status_code)
+        raise _provider_refusal(model, content, response.status_code, response.headers)
     try:
-        answer = response["choices"][0]["message"].get("content") or ""
+        choice = response["choices"][0]
+        answer = choice["message"].get("content") or ""
     except (AttributeError, LookupError, TypeError):
         raise _provider_refusal(model, response, None) from None
     if isinstance(answer, list):  # Some reasoning models answer in parts, of which only the texts are the answer.
-        return "".join(str(part.get("text") or "") for part in answer if isinstance(part, dict))
-    return str(answer)
+        answer = "".join(str(part.get("text") or "") for part in answer if isinstance(part, dict))
+    return str(answer), choice.get("finish_reason") == "length"
+
+
+def _is_cut_off(answer: str, at_limit: bool) -> bool:
+    """Some connections report no limit, and just answer nothing. A model that rambles up to it has had its say."""
+    return not answer or (at_limit and len(REASONING_BLOCK.sub("", answer)) < _RAMBLING_CHARS)
+
+
+async def answer_in_time(call: Awaitable[_InTime]) -> _InTime:
+    try:
+        return await asyncio.wait_for(call, _MODEL_ANSWER_SECONDS)
+    except TimeoutError:
+        raise ModelError(f"The model did not answer within {_MODEL_ANSWER_SECONDS} s.") from None
+
+
+async def _answer(request: Any, user: Any, models: dict[str, Any], model: str, question: ModelRequest) -> str:
+    form, as_in_chat = await _task_form(request.app, models, model, question), question.task == REPLAY_TASK
+    answer, at_limit = await answer_in_time(_completion(request, user, form, as_in_chat))
+    if not as_in_chat and _is_cut_off(answer, at_limit):
+        raise CutOffError(f"{model} was cut off before it had answered. It may spend all its tokens on thinking.")
+    return answer
+
+
+async def _read_chat_again(app: Any, user_id: str, form: dict[str, Any]) -> None:
+    with suppress(ModelError):
+        await answer_in_time(_completion(_task_request(app, None), await _task_user(user_id), form, as_in_chat=True))
 
 
 async def ask_task_model(app: Any, request: Any, user_id: str, model: str, question: ModelRequest) -> str:
-    """Make one call to `model`, and return its answer or raise ModelError. The caller bounds the wait.
+    """Return `model`'s answer, or raise ModelError. On Ollama this waits for as long as people chat.
 
     A question without a schema is sent without the admin's task parameters too, since either may be what a back end
     refused. `request` may be None; only connections that use the user's session need it.
     """
-    from fastapi import HTTPException
-    from open_webui.utils.chat import generate_chat_completion
-
     request, user = _task_request(app, request), await _task_user(user_id)
-    models = await _listed_models(request, user, model)
+    models = await answer_in_time(_listed_models(request, user, model))
     if model not in models:
         raise ModelError(f"Open WebUI does not list {model}. An admin can check that model's connection.")
-    form = await _task_form(app, models, model, question)
-    try:
-        # An admin chose the task model, and the user need not have access to it. A replay is asked as a chat is.
-        task = question.task != REPLAY_TASK
-        response = await generate_chat_completion(request, form, user, bypass_filter=task, bypass_system_prompt=task)
-    except HTTPException as error:
-        raise _provider_refusal(model, error.detail, error.status_code) from error
-    except Exception as error:
-        raise ModelError(f"{model} could not be asked: {describe_error(error)}") from error
-    return await _completion_text(model, response)
+    call = partial(_answer, request, user, models, model, question)
+    if models[model].get("owned_by") != "ollama":
+        return await call()
+    return await between_chats(app, base_model_of(app, model) or model, call, partial(_read_chat_again, app))

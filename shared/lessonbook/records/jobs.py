@@ -1,12 +1,13 @@
 """Slow work that waits for a language model, and what is known of the models that do it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
-from lessonbook.records.models import AptitudeResult
+from lessonbook.records.models import AptitudeResult, ModelRequest
 
-JobKind = Literal["expansion", "translation", "aptitude", "noticing", "checking", "replay", "judging"]
+# "capture" and "checking" follow a reply at once, and are never stored. "noticing" reads past chats.
+JobKind = Literal["expansion", "translation", "aptitude", "noticing", "capture", "checking", "replay", "judging"]
 # One gets a replay's answers, and the other its verdicts.
 REPLAY_JOBS: tuple[JobKind, ...] = ("replay", "judging")
 # An admin's word on a model's aptitude. With "auto" the test decides.
@@ -47,11 +48,22 @@ class TaskModel:
     error: str = ""  # the provider's own words
     failed_at: float = 0.0
     retry_at: float = 0.0
-    takes_schema: bool = True
 
     def is_failing(self, now: float) -> bool:
         """Its last call failed, and it has not answered a chat since."""
         return bool(self.error) and now - self.failed_at < _STALE_FAILURE_SECONDS
+
+
+@dataclass(frozen=True)
+class RequestForm:
+    """What is left out of our requests to one model, because it did not answer them otherwise."""
+
+    no_schema: bool = False  # nor the admin's task parameters
+    no_limit: bool = False
+
+    def applied_to(self, question: ModelRequest) -> ModelRequest:
+        schema, limit = None if self.no_schema else question.schema, 0 if self.no_limit else question.max_tokens
+        return replace(question, schema=schema, max_tokens=limit)
 
 
 @dataclass(frozen=True)

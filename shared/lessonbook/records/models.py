@@ -25,7 +25,7 @@ class ModelRequest:
 
     task: str
     prompt: str
-    max_tokens: int
+    max_tokens: int  # 0 leaves the limit to the model
     schema: dict[str, Any] | None = None  # the JSON schema of the answer, for back ends that take one
 
 

@@ -39,6 +39,13 @@ def put_check(connection: Connection, check: Check, lesson: Lesson) -> None:
         connection.execute(HABITS.insert(), {**pair, "broken": len(flagged), "at": flagged[0].at})
 
 
+def latest_checks(connection: Connection, model: str, lesson: Lesson, count: int) -> list[Check]:
+    """Of the lesson's present words, newest first. Those that were unsure are left out."""
+    sure = CHECKS.c.finding != "unsure", CHECKS.c.at >= lesson.judged_since
+    query = select(CHECKS).filter_by(model=model, lesson_id=lesson.id).where(*sure).order_by(CHECKS.c.at.desc())
+    return [Check(*row) for row in connection.execute(query.limit(count))]
+
+
 def habits_among(connection: Connection, model: str, lesson_ids: Sequence[str], least: int) -> dict[str, int]:
     """Those that the model has lately broken at least so often, in their present words, and how often."""
     rows = connection.execute(_HABITS_AMONG, {"model": model, "ids": lesson_ids, "least": least})

@@ -99,6 +99,10 @@ def holds_lease(connection: Connection, job: Job) -> bool:
     return connection.scalar(select(JOBS.c.lease).where(_still_leased(job))) is not None
 
 
+def renew_lease(connection: Connection, job: Job, until: float) -> None:
+    connection.execute(JOBS.update().where(_still_leased(job)), {"due_at": until})
+
+
 def finish_job(connection: Connection, job: Job) -> bool:
     """False if the lease was lost, because the job was replaced or another worker took it over."""
     return bool(connection.execute(JOBS.delete().where(_still_leased(job))).rowcount)
@@ -132,7 +136,7 @@ def _dated_ahead(now: float, longest_lease: float) -> ColumnElement[bool]:
     limit, free = now + CLOCK_SLACK_SECONDS, JOBS.c.lease == ""
     added = free & (JOBS.c.error == "") & (JOBS.c.due_at > limit)
     failed = free & (JOBS.c.failed_at > limit) & JOBS.c.due_at.is_not(None)
-    return added | failed | (JOBS.c.due_at > limit + longest_lease)
+    return added | failed | (~free & (JOBS.c.due_at > limit + longest_lease))
 
 
 def has_jobs_dated_ahead(connection: Connection, now: float, longest_lease: float) -> bool:

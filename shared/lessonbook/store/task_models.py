@@ -1,28 +1,40 @@
 """What is known of the models that do our tasks: their pauses, their aptitudes and the day's calls."""
 
-from dataclasses import asdict
+from dataclasses import asdict, fields
 
 from sqlalchemy import Connection, bindparam, select
 
-from lessonbook.records.jobs import Aptitude, TaskModel
+from lessonbook.records.jobs import Aptitude, RequestForm, TaskModel
 from lessonbook.records.models import AptitudeResult
+from lessonbook.store.meta import read_meta, write_meta
 from lessonbook.store.tables import APTITUDES, MODEL_CALLS, TASK_MODELS
 
+_TASK_MODELS = select(*(TASK_MODELS.c[field.name] for field in fields(TaskModel)))
 _APTITUDE = select(APTITUDES).filter_by(model=bindparam("model"), task=bindparam("task"))
 
 
 def get_task_model(connection: Connection, model: str) -> TaskModel:
-    row = connection.execute(select(TASK_MODELS).filter_by(model=model)).first()
+    row = connection.execute(_TASK_MODELS.filter_by(model=model)).first()
     return TaskModel(*row) if row else TaskModel(model)
 
 
 def all_task_models(connection: Connection) -> list[TaskModel]:
-    return [TaskModel(*row) for row in connection.execute(select(TASK_MODELS).order_by(TASK_MODELS.c.model))]
+    return [TaskModel(*row) for row in connection.execute(_TASK_MODELS.order_by(TASK_MODELS.c.model))]
 
 
 def save_task_model(connection: Connection, state: TaskModel) -> None:
     connection.execute(TASK_MODELS.delete().filter_by(model=state.model))
-    connection.execute(TASK_MODELS.insert(), asdict(state))
+    connection.execute(TASK_MODELS.insert(), {**asdict(state), "takes_schema": True})  # Required, and never read.
+
+
+def get_request_form(connection: Connection, model: str) -> tuple[RequestForm, float]:
+    """With the time at which it was found."""
+    stored = read_meta(connection, f"request form:{model}")
+    return (RequestForm(**stored["form"]), stored["at"]) if stored else (RequestForm(), 0.0)
+
+
+def save_request_form(connection: Connection, now: float, model: str, form: RequestForm) -> None:
+    write_meta(connection, f"request form:{model}", {"form": asdict(form), "at": now})
 
 
 def get_aptitude(connection: Connection, model: str, task: str, version: int) -> Aptitude:
