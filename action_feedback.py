@@ -53,9 +53,11 @@ from collections.abc import (
 )
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, asynccontextmanager, closing, contextmanager, nullcontext, suppress
+from copy import deepcopy
 from dataclasses import InitVar, asdict, astuple, dataclass, field, fields, replace
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from difflib import SequenceMatcher
+from email.utils import parsedate_to_datetime
 from functools import cache, partial, wraps
 from inspect import signature
 from itertools import accumulate, chain, count, groupby, islice, pairwise, takewhile
@@ -191,11 +193,18 @@ class EmbedderError(LessonbookError):
 
 
 class ModelError(LessonbookError):
-    """A language model could not be asked, or its provider answered with an error. `status` is the HTTP one, if any."""
+    """A language model could not be asked, or its provider answered with an error.
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    `status` is the HTTP one, if any, and `retry_after` the seconds for which the provider asks to be left alone.
+    """
+
+    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.retry_after = status, retry_after
+
+
+class CutOffError(ModelError):
+    """The model stopped before it had answered, as when it spends its tokens on thinking."""
 
 
 def describe_error(error: BaseException) -> str:
@@ -441,7 +450,7 @@ class ModelRequest:
 
     task: str
     prompt: str
-    max_tokens: int
+    max_tokens: int  # 0 leaves the limit to the model
     schema: dict[str, Any] | None = None  # the JSON schema of the answer, for back ends that take one
 
 
@@ -3632,7 +3641,8 @@ def tell_of_change(
 # ==== lessonbook/records/jobs.py ====
 # Slow work that waits for a language model, and what is known of the models that do it.
 
-JobKind = Literal["expansion", "translation", "aptitude", "noticing", "checking", "replay", "judging"]
+# "capture" and "checking" follow a reply at once, and are never stored. "noticing" reads past chats.
+JobKind = Literal["expansion", "translation", "aptitude", "noticing", "capture", "checking", "replay", "judging"]
 
 # One gets a replay's answers, and the other its verdicts.
 REPLAY_JOBS: tuple[JobKind, ...] = ("replay", "judging")
@@ -3676,11 +3686,22 @@ class TaskModel:
     error: str = ""  # the provider's own words
     failed_at: float = 0.0
     retry_at: float = 0.0
-    takes_schema: bool = True
 
     def is_failing(self, now: float) -> bool:
         """Its last call failed, and it has not answered a chat since."""
         return bool(self.error) and now - self.failed_at < _STALE_FAILURE_SECONDS
+
+
+@dataclass(frozen=True)
+class RequestForm:
+    """What is left out of our requests to one model, because it did not answer them otherwise."""
+
+    no_schema: bool = False  # nor the admin's task parameters
+    no_limit: bool = False
+
+    def applied_to(self, question: ModelRequest) -> ModelRequest:
+        schema, limit = None if self.no_schema else question.schema, 0 if self.no_limit else question.max_tokens
+        return replace(question, schema=schema, max_tokens=limit)
 
 
 @dataclass(frozen=True)
@@ -4099,6 +4120,10 @@ def holds_lease(connection: Connection, job: Job) -> bool:
     return connection.scalar(select(JOBS.c.lease).where(_still_leased(job))) is not None
 
 
+def renew_lease(connection: Connection, job: Job, until: float) -> None:
+    connection.execute(JOBS.update().where(_still_leased(job)), {"due_at": until})
+
+
 def finish_job(connection: Connection, job: Job) -> bool:
     """False if the lease was lost, because the job was replaced or another worker took it over."""
     return bool(connection.execute(JOBS.delete().where(_still_leased(job))).rowcount)
@@ -4132,7 +4157,7 @@ def _dated_ahead(now: float, longest_lease: float) -> ColumnElement[bool]:
     limit, free = now + CLOCK_SLACK_SECONDS, JOBS.c.lease == ""
     added = free & (JOBS.c.error == "") & (JOBS.c.due_at > limit)
     failed = free & (JOBS.c.failed_at > limit) & JOBS.c.due_at.is_not(None)
-    return added | failed | (JOBS.c.due_at > limit + longest_lease)
+    return added | failed | (~free & (JOBS.c.due_at > limit + longest_lease))
 
 
 def has_jobs_dated_ahead(connection: Connection, now: float, longest_lease: float) -> bool:
@@ -7202,6 +7227,13 @@ def put_check(connection: Connection, check: Check, lesson: Lesson) -> None:
         connection.execute(HABITS.insert(), {**pair, "broken": len(flagged), "at": flagged[0].at})
 
 
+def latest_checks(connection: Connection, model: str, lesson: Lesson, count: int) -> list[Check]:
+    """Of the lesson's present words, newest first. Those that were unsure are left out."""
+    sure = CHECKS.c.finding != "unsure", CHECKS.c.at >= lesson.judged_since
+    query = select(CHECKS).filter_by(model=model, lesson_id=lesson.id).where(*sure).order_by(CHECKS.c.at.desc())
+    return [Check(*row) for row in connection.execute(query.limit(count))]
+
+
 def habits_among(connection: Connection, model: str, lesson_ids: Sequence[str], least: int) -> dict[str, int]:
     """Those that the model has lately broken at least so often, in their present words, and how often."""
     rows = connection.execute(_HABITS_AMONG, {"model": model, "ids": lesson_ids, "least": least})
@@ -9295,21 +9327,33 @@ def publish_policy(context: Context, policy: SharingPolicy) -> None:
 # ==== lessonbook/store/task_models.py ====
 # What is known of the models that do our tasks: their pauses, their aptitudes and the day's calls.
 
+_TASK_MODELS = select(*(TASK_MODELS.c[field.name] for field in fields(TaskModel)))
+
 _APTITUDE = select(APTITUDES).filter_by(model=bindparam("model"), task=bindparam("task"))
 
 
 def get_task_model(connection: Connection, model: str) -> TaskModel:
-    row = connection.execute(select(TASK_MODELS).filter_by(model=model)).first()
+    row = connection.execute(_TASK_MODELS.filter_by(model=model)).first()
     return TaskModel(*row) if row else TaskModel(model)
 
 
 def all_task_models(connection: Connection) -> list[TaskModel]:
-    return [TaskModel(*row) for row in connection.execute(select(TASK_MODELS).order_by(TASK_MODELS.c.model))]
+    return [TaskModel(*row) for row in connection.execute(_TASK_MODELS.order_by(TASK_MODELS.c.model))]
 
 
 def save_task_model(connection: Connection, state: TaskModel) -> None:
     connection.execute(TASK_MODELS.delete().filter_by(model=state.model))
-    connection.execute(TASK_MODELS.insert(), asdict(state))
+    connection.execute(TASK_MODELS.insert(), {**asdict(state), "takes_schema": True})  # Required, and never read.
+
+
+def get_request_form(connection: Connection, model: str) -> tuple[RequestForm, float]:
+    """With the time at which it was found."""
+    stored = read_meta(connection, f"request form:{model}")
+    return (RequestForm(**stored["form"]), stored["at"]) if stored else (RequestForm(), 0.0)
+
+
+def save_request_form(connection: Connection, now: float, model: str, form: RequestForm) -> None:
+    write_meta(connection, f"request form:{model}", {"form": asdict(form), "at": now})
 
 
 def get_aptitude(connection: Connection, model: str, task: str, version: int) -> Aptitude:
@@ -10087,7 +10131,7 @@ def repeat_aptitude_test(context: Context, actor: Actor, model: Name, task: Name
     require_admin(actor)
     with context.writing() as tx:
         queue_aptitude_test(tx, model, _known_task(task), actor.account, urgent=True)
-        save_task_model(tx.connection, replace(get_task_model(tx.connection, model), retry_at=0.0, takes_schema=True))
+        save_task_model(tx.connection, replace(get_task_model(tx.connection, model), retry_at=0.0))
 
 
 @checks_arguments
@@ -10099,17 +10143,24 @@ def overrule_aptitude(context: Context, actor: Actor, model: Name, task: Name, o
 
 
 # ==== lessonbook/app/model_calls.py ====
-# Calls to a task model: each is counted toward the day's cap, and a failure pauses the model as a whole.
+# Calls to a task model: each is counted toward the day's cap, mended if it can be, and else pauses the model.
 
-# Of `daily_model_calls`: the most that one user gets, and the most of either limit that goes to jobs nobody waits for.
+# The most of `daily_model_calls` that one user gets.
 USER_SHARE_OF_CALLS = 0.5
 
-BACKLOG_SHARE_OF_CALLS = 0.8
+# Work stops once its share of either limit is spent, by whatever work. The rest is thus kept for what matters more, and
+# the last calls for people who teach. Checks thin out between their two shares.
+BULK_SHARE_OF_CALLS = 0.5
 
-REPLAY_SHARE_OF_CALLS = 0.6
+CHECKED_SHARES_OF_CALLS = (0.7, 0.8)
 
-# Every reply is checked until the first share of either limit is spent, then ever fewer, and none beyond the second.
-CHECKED_SHARES_OF_CALLS = (0.4, 0.7)
+CAPTURE_SHARE_OF_CALLS = 0.9
+
+_SHARES_OF_CALLS: dict[JobKind, float] = {
+    "checking": CHECKED_SHARES_OF_CALLS[1],
+    "capture": CAPTURE_SHARE_OF_CALLS,
+    "aptitude": CAPTURE_SHARE_OF_CALLS,
+}
 
 # A pause doubles with each failure in a row.
 _FIRST_PAUSE_SECONDS = 15
@@ -10120,10 +10171,20 @@ _LONGEST_PAUSE_SECONDS = 600
 _TESTS_ACCOUNT = "*tests"
 
 # These blame the request. Any other failure is the model's or its provider's, and a job simply waits for them.
-REQUEST_REFUSALS = (400, 413, 422)
+_REQUEST_REFUSALS = (400, 413, 422)
 
-# How back ends that take no JSON schema refuse one.
-_SCHEMA_REFUSALS = (400, 422, 500, 501)
+# How back ends refuse a schema or a parameter, and how a dropped connection looks.
+_FORM_REFUSALS = (400, 422, 500, 501)
+
+_DROPPED_CONNECTIONS = (500, 502)
+
+# After so long, a model is offered the full request again.
+_REQUEST_FORM_SECONDS = SECONDS_PER_DAY
+
+# A prompt of more than about 8,000 tokens may be too much for a window, a rate limit or our patience.
+_OVERSIZED_PROMPT_CHARS = 32_000
+
+_OVERSIZE_FAILURES = (*_REQUEST_REFUSALS, 429, None)
 
 _MAX_ERROR_CHARS = 500
 
@@ -10141,10 +10202,14 @@ def day_of(now: float) -> int:
 def calls_left(limit: int, spent: Mapping[str, int], queue: JobQueue) -> int:
     total, own = limit, math.ceil(limit * USER_SHARE_OF_CALLS)
     if not queue.urgent:
-        share = REPLAY_SHARE_OF_CALLS if queue.kind in REPLAY_JOBS else BACKLOG_SHARE_OF_CALLS
+        share = _SHARES_OF_CALLS.get(queue.kind, BULK_SHARE_OF_CALLS)
         total, own = int(total * share), int(own * share)
     left = total - sum(spent.values())
     return left if queue.kind == "aptitude" else min(left, own - spent.get(queue.owner, 0))
+
+
+def most_calls_of_a_user(spent: Mapping[str, int]) -> int:
+    return max((calls for account, calls in spent.items() if account != _TESTS_ACCOUNT), default=0)
 
 
 def share_to_check(limit: int, spent: Mapping[str, int], owner: str) -> float:
@@ -10153,27 +10218,64 @@ def share_to_check(limit: int, spent: Mapping[str, int], owner: str) -> float:
     return min(max((none_from - used) / (none_from - all_until), 0), 1)
 
 
+def blames_request(error: ModelError) -> bool:
+    return isinstance(error, CutOffError) or error.status in _REQUEST_REFUSALS
+
+
 def ask_within_limits(context: Context, queue: JobQueue, model: str, ask: AskModel, question: ModelRequest) -> str:
-    """With the schema if the back end takes one. Raises ModelError or OutOfCallsError."""
+    """In the fullest form that the model answers. Raises ModelError or OutOfCallsError."""
+    oversized, call = len(question.prompt) > _OVERSIZED_PROMPT_CHARS, partial(_counted_call, context, queue, ask)
     with context.reading() as tx:
-        takes_schema = get_task_model(tx.connection, model).takes_schema
-    plain = replace(question, schema=None)
+        form, found_at = get_request_form(tx.connection, model)
+        if abs(tx.now - found_at) > _REQUEST_FORM_SECONDS and not oversized:
+            form = RequestForm()
+    # A replay is asked as a chat is, and what an oversized request's refusal means cannot be told from another form.
+    forms = [form] if oversized or queue.kind == "replay" else _forms_from(form, question)
     try:
-        try:
-            answer = _counted_call(context, queue, ask, question if takes_schema else plain)
-        except ModelError as error:
-            if not (takes_schema and question.schema and error.status in _SCHEMA_REFUSALS):
-                raise
-            answer, takes_schema = _counted_call(context, queue, ask, plain), False
+        answer, answered_form = _first_answer(call, question, forms)
     except ModelError as error:
         cause = storable_error(context, without_quotations(str(error), question.prompt))
-        # One reply that is too long, or that a content filter refuses, says nothing of the model.
-        if not (error.status in REQUEST_REFUSALS and queue.kind in ("checking", *REPLAY_JOBS)):
-            _pause_model(context, model, cause)
-        raise ModelError(cause, error.status) from None
+        if _blames_model(error, queue, oversized):
+            _pause_model(context, model, cause, error.retry_after)
+        raise type(error)(cause, error.status) from None
     with context.writing(durable=False) as tx:
-        save_task_model(tx.connection, TaskModel(model, takes_schema=takes_schema))
+        save_task_model(tx.connection, TaskModel(model))
+        if answered_form != form:
+            save_request_form(tx.connection, tx.now, model, answered_form)
     return answer
+
+
+def _forms_from(form: RequestForm, question: ModelRequest) -> list[RequestForm]:
+    """That form, and then those that leave out more of this question."""
+    schemas = [form, replace(form, no_schema=True)] if question.schema else [form]
+    return list(dict.fromkeys([*schemas, *(replace(one, no_limit=True) for one in schemas)]))
+
+
+def _first_answer(ask: AskModel, question: ModelRequest, forms: list[RequestForm]) -> tuple[str, RequestForm]:
+    """A dropped connection is tried again as it was, a refusal in the next form, and a cut-off without the limit."""
+    may_repeat = True
+    while True:
+        form, *rest = forms
+        try:
+            return ask(form.applied_to(question)), form
+        except ModelError as error:
+            if isinstance(error, CutOffError):
+                forms = [one for one in rest if one.no_limit and not form.no_limit]
+            elif error.retry_after:
+                raise
+            elif error.status in _DROPPED_CONNECTIONS and may_repeat:
+                may_repeat = False
+            else:
+                forms = rest if error.status in _FORM_REFUSALS else []
+            if not forms:
+                raise
+
+
+def _blames_model(error: ModelError, queue: JobQueue, oversized: bool) -> bool:
+    """One request that is too long or too hard, or a reply that a content filter refuses, says nothing of the model."""
+    if isinstance(error, CutOffError) or error.status == 413 or (oversized and error.status in _OVERSIZE_FAILURES):
+        return False
+    return not (blames_request(error) and queue.kind in ("checking", *REPLAY_JOBS))
 
 
 def _counted_call(context: Context, queue: JobQueue, ask: AskModel, question: ModelRequest) -> str:
@@ -10196,12 +10298,21 @@ def storable_error(context: Context, error: str) -> str:
     return clipped(redact(error, current_settings(context)), _MAX_ERROR_CHARS) or "The model failed."
 
 
-def _pause_model(context: Context, model: str, error: str) -> None:
+def _pause_seconds(failures: int) -> float:
+    return min(_FIRST_PAUSE_SECONDS * 2.0 ** min(failures - 1, 10), _LONGEST_PAUSE_SECONDS)
+
+
+def _pause_model(context: Context, model: str, error: str, retry_after: float) -> None:
     with context.writing(durable=False) as tx:
         state = get_task_model(tx.connection, model)
-        seconds = min(_FIRST_PAUSE_SECONDS * 2 ** min(state.failures, 10), _LONGEST_PAUSE_SECONDS)
-        paused = replace(state, failures=state.failures + 1, error=error, failed_at=tx.now, retry_at=tx.now + seconds)
-        save_task_model(tx.connection, paused)
+        seconds = max(_pause_seconds(state.failures + 1), min(retry_after, SECONDS_PER_DAY))
+        retry_at = max(tx.now + seconds, state.retry_at)
+        save_task_model(tx.connection, TaskModel(model, state.failures + 1, error, tx.now, retry_at))
+
+
+def is_told_to_wait(state: TaskModel, now: float) -> bool:
+    """Whether its provider has asked for a longer pause than ours. Only an admin ends that early."""
+    return state.retry_at > max(now, state.failed_at + _pause_seconds(state.failures))
 
 
 def failing_models(context: Context) -> list[str]:
@@ -10891,9 +11002,13 @@ def advance_replay(context: Context, job: Job, ask: AskModel, may_send: Callable
 # ==== lessonbook/app/jobs.py ====
 # The one runner of jobs: which goes next, to which model, and what happens when it fails.
 
-MODEL_ANSWER_SECONDS = 240
+# A worker renews its lease for as long as it lives, so a job is taken over this long after a kill.
+JOB_LEASE_SECONDS = 90
 
-# The wait after each answer of no use, or refusal of this very request. After the last, the job is given up.
+LEASE_RENEWAL_SECONDS = 25.0
+
+# The wait after each answer of no use, or refusal of this very request. After the last, the job is given up,
+# except for a test, which is then tried once a day.
 _JOB_RETRY_SECONDS = (60, 3_600)
 
 _NO_MODEL_RETRY_SECONDS = 600
@@ -10948,31 +11063,45 @@ def calls_of_job(kind: JobKind) -> int:
     return _JOB_HANDLERS[kind].calls
 
 
-def _lease_seconds(kind: JobKind) -> float:
-    return (calls_of_job(kind) + 1) * MODEL_ANSWER_SECONDS + 60
+@contextmanager
+def _keeping_lease(context: Context, job: Job) -> Iterator[None]:
+    ended = threading.Event()
+
+    def renew() -> None:
+        while not ended.wait(LEASE_RENEWAL_SECONDS):
+            with suppress(StoreError), context.writing(durable=False) as tx:
+                renew_lease(tx.connection, job, tx.now + JOB_LEASE_SECONDS)
+
+    threading.Thread(target=renew, name="lessonbook-lease", daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
 
 
 def _run_job(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue], bool]) -> str:
     """Run a job that is leased, and settle it. Returns what went wrong, or "" if nothing did."""
     outcome, problem, blames_job = None, "The model's answer was not usable.", True
     try:
-        outcome = _JOB_HANDLERS[job.queue.kind].run(context, job, ask, may_send)
+        with _keeping_lease(context, job):
+            outcome = _JOB_HANDLERS[job.queue.kind].run(context, job, ask, may_send)
     except OutOfCallsError:
         problem, blames_job = "", False
     except ModelError as error:
         # A timeout may have been paid for, and a replay has stated its cost.
-        blames_job = error.status in REQUEST_REFUSALS or (not error.status and job.queue.kind in REPLAY_JOBS)
+        blames_job = blames_request(error) or (not error.status and job.queue.kind in REPLAY_JOBS)
         problem = str(error)
     with context.writing() as tx:
         if outcome:
             if finish_job(tx.connection, job):
                 outcome(tx)
             return ""
-        if job.queue.kind == "aptitude":  # Whatever needs the result queues the test again.
+        is_test = job.queue.kind == "aptitude"
+        if blames_job:
+            wait = next(iter(_JOB_RETRY_SECONDS[job.attempts - 1 :]), SECONDS_PER_DAY if is_test else None)
+            postpone_job(tx.connection, tx.now, job, wait and tx.now + wait, problem)
+        elif is_test:  # Whatever needs the result queues the test again.
             finish_job(tx.connection, job)
-        elif blames_job:
-            wait = _JOB_RETRY_SECONDS[job.attempts - 1 : job.attempts]
-            postpone_job(tx.connection, tx.now, job, tx.now + wait[0] if wait else None, problem)
         else:
             release_job(tx.connection, job)
     return problem
@@ -10980,27 +11109,55 @@ def _run_job(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue]
 
 def _end_waits_dated_ahead(context: Context) -> None:
     """A job or a paused model would wait for as long as the clock had been fast."""
-    lease = max(map(_lease_seconds, _JOB_HANDLERS))
     with context.reading() as tx:
         paused = [one for one in all_task_models(tx.connection) if one.failed_at > tx.now + CLOCK_SLACK_SECONDS]
-        if not paused and not has_jobs_dated_ahead(tx.connection, tx.now, lease):
+        if not paused and not has_jobs_dated_ahead(tx.connection, tx.now, JOB_LEASE_SECONDS):
             return
     with context.writing(durable=False) as tx:
-        make_jobs_dated_ahead_due(tx.connection, tx.now, lease)
+        make_jobs_dated_ahead_due(tx.connection, tx.now, JOB_LEASE_SECONDS)
         for state in paused:
             save_task_model(tx.connection, replace(state, failed_at=tx.now, retry_at=0.0))
 
 
 class JobRunner:
-    """One pass over the jobs that are due, on the host's models. `wake_at` says when another pass may find more."""
+    """One pass over the jobs that are due, on the host's models. `wake_at` says when another pass may find more.
 
-    def __init__(self, context: Context, models: TaskModels) -> None:
-        self._context, self._models = context, models
+    With `only`, it runs just that model's jobs, so that each model can have a thread and none waits for another.
+    """
+
+    def __init__(self, context: Context, models: TaskModels, only: str = "") -> None:
+        self._context, self._models, self._only = context, models, only
         self._chosen: dict[tuple[JobQueue, str], str] = {}
         self.wake_at: float | None = None
 
+    def models_with_work(self) -> set[str]:
+        return {model for _, model, _ in self._ready_queues()}
+
     def run_next(self) -> Job | None:
         """Run one job, and return it. None when none can run now."""
+        for queue, model, settings in self._ready_queues():
+            if self._only not in ("", model):
+                continue
+            handler = _JOB_HANDLERS[queue.kind]
+            with self._context.reading() as tx:
+                aptitude = aptitude_of(tx, model, handler.task) if handler.task else None
+            if aptitude and aptitude.overrule == "auto" and handler.trusted(settings):
+                aptitude = None
+            if aptitude and not aptitude.decided:
+                with self._context.writing() as tx:
+                    queued = queue_aptitude_test(tx, model, handler.task, queue.owner, queue.urgent)
+                if queued:
+                    return self.run_next()
+            elif aptitude and not aptitude.apt and queue.kind == "noticing":  # Its owner is watching.
+                self._postpone(queue, f"{model} has not passed the test of noticing corrections.")
+            elif self._is_barred(queue, model, apt=aptitude is None or aptitude.apt):
+                self._cancel(queue)
+            elif (aptitude is None or aptitude.apt) and (job := self._run_one_of(queue, model, settings)):
+                return job
+        return None
+
+    def _ready_queues(self) -> Iterator[tuple[JobQueue, str, Settings]]:
+        """Those that are due, have calls left and have a model that is not paused, each with that model."""
         _end_waits_dated_ahead(self._context)
         with self._context.reading() as tx:
             settings, now = tx.settings, tx.now
@@ -11016,22 +11173,7 @@ class JobRunner:
             if calls_left(settings.daily_model_calls, spent, queue) < handler.calls:
                 self._wake_by((day_of(now) + 1) * SECONDS_PER_DAY)
             elif (model := self._model_for(queue, settings)) and self._is_answering(model, queue, queues[queue]):
-                with self._context.reading() as tx:
-                    aptitude = aptitude_of(tx, model, handler.task) if handler.task else None
-                if aptitude and aptitude.overrule == "auto" and handler.trusted(settings):
-                    aptitude = None
-                if aptitude and not aptitude.decided:
-                    with self._context.writing() as tx:
-                        queued = queue_aptitude_test(tx, model, handler.task, queue.owner, queue.urgent)
-                    if queued:
-                        return self.run_next()
-                elif aptitude and not aptitude.apt and queue.kind == "noticing":  # Its owner is watching.
-                    self._postpone(queue, f"{model} has not passed the test of noticing corrections.")
-                elif self._is_barred(queue, model, apt=aptitude is None or aptitude.apt):
-                    self._cancel(queue)
-                elif (aptitude is None or aptitude.apt) and (job := self._run_one_of(queue, model, settings)):
-                    return job
-        return None
+                yield queue, model, settings
 
     def _wake_by(self, at: float) -> None:
         self.wake_at = min(at, self.wake_at or at)
@@ -11067,14 +11209,15 @@ class JobRunner:
         """During a pause, only a person's job that has come since the last failure tries the model."""
         with self._context.reading() as tx:
             state = get_task_model(tx.connection, model)
-            if state.retry_at <= tx.now or (queue.urgent and latest_due > state.failed_at):
+            new_and_urgent = queue.urgent and latest_due > state.failed_at
+            if state.retry_at <= tx.now or (new_and_urgent and not is_told_to_wait(state, tx.now)):
                 return True
         self._wake_by(state.retry_at)
         return False
 
     def _run_one_of(self, queue: JobQueue, model: str, settings: Settings) -> Job | None:
         with self._context.writing() as tx:
-            job = take_next_job(tx.connection, tx.now, _lease_seconds(queue.kind), queue)
+            job = take_next_job(tx.connection, tx.now, JOB_LEASE_SECONDS, queue)
         if job and job.payload.get("unasked") and (reason := self._models.reason_not_to_test(queue.owner, model)):
             with self._context.writing() as tx:
                 finish_job(tx.connection, job)
@@ -11814,6 +11957,40 @@ def looks_replicated() -> bool:
     return bool(REDIS_URL) or WEBSOCKET_MANAGER == "redis" or str(DATABASE_URL).startswith("postgres")
 
 
+def listed_model(app: Any, model: dict[str, Any]) -> dict[str, Any]:
+    """The back end's own model: for a workspace model, the one that it wraps. Ollama's may be named without a tag."""
+    base = (model.get("info") or {}).get("base_model_id")
+    listed = app.state.MODELS if base and in_host() else {}
+    return dict(listed.get(base) or listed.get(f"{base}:latest") or model)
+
+
+async def _as_admin(app: Any) -> tuple[Any, Any]:
+    """A request and a user for the host's routes."""
+    from fastapi import Request
+    from open_webui.models.users import Users
+
+    scope = {"type": "http", "method": "GET", "path": "/", "query_string": b"", "headers": [], "app": app}
+    return Request(scope), await Users.get_super_admin_user()
+
+
+async def ollama_details(app: Any, model_id: str) -> dict[str, Any]:
+    """Ollama's /api/show. Empty if it does not answer, which the chat will report for itself."""
+    from open_webui.routers.ollama import ModelNameForm, show_model_info
+
+    with suppress(Exception):
+        request, admin = await _as_admin(app)
+        return dict(await show_model_info(request, ModelNameForm(model=model_id), user=admin))
+    return {}
+
+
+async def ollama_loaded_models(app: Any) -> list[dict[str, Any]]:
+    """Ollama's /api/ps."""
+    from open_webui.routers.ollama import get_ollama_loaded_models
+
+    request, admin = await _as_admin(app)
+    return list((await get_ollama_loaded_models(request, user=admin))["models"])
+
+
 # ==== lessonbook/openwebui/embedder.py ====
 # The host's asynchronous embedder, as the synchronous one that the core expects.
 
@@ -12168,16 +12345,23 @@ class Runtime:
                 raise
 
     def wake_later(self, app: Any, seconds: float | None) -> None:
-        """Have the Action woken after so long, in place of an earlier such wish. Call it on the event loop."""
+        """Have the Action woken after so long, unless it will be sooner. Call it on the event loop."""
+        if seconds is None:
+            return
+        loop = asyncio.get_running_loop()
+        at = loop.time() + max(seconds, 1)
         if self._alarm:
+            if self._alarm.when() <= at:
+                return
             self._alarm.cancel()
         alive = weakref.ref(self)  # A waiting timer must not keep a function that was replaced.
 
         def ring() -> None:
             if runtime := alive():
+                runtime._alarm = None
                 runtime.spawn(wake_action(app))
 
-        self._alarm = None if seconds is None else asyncio.get_running_loop().call_later(max(seconds, 1), ring)
+        self._alarm = loop.call_at(at, ring)
 
     def busy_with(self, name: str) -> bool:
         return name in self._background_tasks
@@ -14193,15 +14377,225 @@ async def sweep_chats(runtime: Runtime) -> None:
     await check_chats(runtime, await runtime.call(chats_to_check))
 
 
+# ==== lessonbook/openwebui/ollama_queue.py ====
+# Fits our background calls between the chats on Ollama, which answers one request at a time and caches one prompt.
+#
+# The Filter reports chats, and the Action makes the calls. They meet in plain data on the host's app, for one worker.
+
+# Ollama loads a model anew for a request that differs in one of these. The last says how long it stays loaded.
+_LOAD_OPTIONS = ("num_ctx", "num_batch", "num_gpu", "main_gpu", "num_thread", "use_mmap", "use_mlock", "keep_alive")
+
+# Requests that follow each other closely, as a program's do, are not parted.
+_QUIET_SECONDS = 1.0
+
+_QUIET_POLL_SECONDS = 0.1
+
+_NEXT_CALL_SECONDS = 0.3
+
+# A chat that has not ended by then is waiting for something else, such as a person's consent to a tool.
+_LONGEST_CHAT_SECONDS = 900
+
+_Answered = TypeVar("_Answered")
+
+# Sends a request in that user's name.
+_SendChat = Callable[[str, dict[str, Any]], Coroutine[Any, Any, None]]
+
+
+@dataclass
+class _CachedChat:
+    """A request whose prompt Ollama holds until it gets another."""
+
+    task: object
+    base_model: str
+    user_id: str
+    form: dict[str, Any]
+
+
+@dataclass
+class _OllamaQueue:
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    call: asyncio.Task[Any] | None = None  # ours, under way
+    chats: dict[asyncio.Task[Any], float] = field(default_factory=dict)  # under way, with the time that each began
+    chat_ended_at: float = 0.0
+    load_options: dict[str, dict[str, Any]] = field(default_factory=dict)  # of each base model's latest chat
+    cached: _CachedChat | None = None
+    cache_timer: asyncio.TimerHandle | None = None
+
+
+def _ollama_queue(app: Any) -> _OllamaQueue:
+    """It outlives a function that is saved again, so a change to its fields needs a new name here."""
+    if not hasattr(app.state, "lessonbook_ollama"):
+        app.state.lessonbook_ollama = _OllamaQueue()
+    queue: _OllamaQueue = app.state.lessonbook_ollama
+    return queue
+
+
+def ollama_model_of(app: Any, model: dict[str, Any]) -> str:
+    """Ollama's own model behind this entry of the host's list. Blank if it runs elsewhere."""
+    return str(listed_model(app, model)["id"]) if app is not None and model.get("owned_by") == "ollama" else ""
+
+
+def _stop_call(queue: _OllamaQueue) -> None:
+    if queue.call:
+        queue.call.cancel()
+
+
+def with_chat_options(app: Any, base_model: str, options: dict[str, Any]) -> dict[str, Any]:
+    """So that the model stays loaded as its latest chat had it."""
+    of_chat = _ollama_queue(app).load_options.get(base_model)
+    if of_chat is None:
+        return options
+    return {name: value for name, value in options.items() if name not in _LOAD_OPTIONS} | of_chat
+
+
+def _is_quiet(queue: _OllamaQueue) -> bool:
+    now = time.monotonic()
+    chatting = any(now - began < _LONGEST_CHAT_SECONDS for began in queue.chats.values())
+    return not chatting and now - queue.chat_ended_at >= _QUIET_SECONDS
+
+
+async def _restore_cache(queue: _OllamaQueue, base_model: str, send: _SendChat) -> None:
+    """Have Ollama read the latest chat again now, or that chat's next reply would have to wait for it."""
+    await asyncio.sleep(_NEXT_CALL_SECONDS)  # Our next call, if there is one, cancels this.
+    if (cached := queue.cached) and cached.base_model == base_model:
+        await send(cached.user_id, deepcopy(cached.form))
+
+
+async def between_chats(
+    app: Any, base_model: str, call: Callable[[], Coroutine[Any, Any, _Answered]], send: _SendChat
+) -> _Answered:
+    """Make the call while no chat and no other call runs. If a chat begins, it is cancelled and made again later."""
+    queue = _ollama_queue(app)
+    while True:
+        async with queue.turn:
+            while not _is_quiet(queue):  # noqa: ASYNC110 - time ends the wait too, and sets no event
+                await asyncio.sleep(_QUIET_POLL_SECONDS)
+            _stop_call(queue)
+            queue.call = task = asyncio.create_task(call())
+            try:
+                await asyncio.wait([task])
+            finally:
+                task.cancel()
+            if not task.cancelled():
+                if _is_quiet(queue):
+                    queue.call = asyncio.create_task(_restore_cache(queue, base_model, send))
+                return task.result()
+
+
+# ==== lessonbook/openwebui/windows.py ====
+# Finds a chat model's context window in the request's parameters and in what its back end publishes.
+
+# Where OpenAI-compatible back ends give the window in their list of models: OpenRouter and Together, vLLM, Groq,
+# Mistral, Anthropic and LiteLLM, and llama.cpp under `meta`.
+_WINDOW_FIELDS = (
+    "context_length",
+    "max_model_len",
+    "context_window",
+    "max_context_length",
+    "max_input_tokens",
+    "n_ctx",
+)
+
+_DETAILS_SECONDS = 600
+
+
+def _token_count(value: object) -> int:
+    """Zero for anything but a positive number."""
+    with suppress(ValueError):
+        return max(int(str(value)), 0)
+    return 0
+
+
+def _mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _asked_window(body: dict[str, Any]) -> int:
+    return _token_count(_mapping(body.get("options")).get("num_ctx") or body.get("num_ctx"))
+
+
+def _listed_window(body: dict[str, Any], model: dict[str, Any]) -> Window:
+    entry = _mapping(model.get("openai")) or model
+    if entry.get("owned_by") == "library":  # Ollama as an OpenAI connection, where it ignores num_ctx.
+        return Window(overflow="trims")
+    if asked := _asked_window(body):  # A gateway passes it on to Ollama.
+        return Window(asked, "trims", assumed=False)
+    fields = _mapping(entry.get("meta")) | entry
+    if not (tokens := min(filter(None, (_token_count(fields.get(name)) for name in _WINDOW_FIELDS)), default=0)):
+        return Window()
+    # The limit on the reply counts toward what such a back end refuses.
+    reply = _token_count(body.get("max_completion_tokens") or body.get("max_tokens"))
+    return Window(tokens - reply if reply < tokens else tokens, "refuses", assumed=False)
+
+
+async def _ollama_limits(app: Any, model: str) -> tuple[int, int]:
+    """The most that the model was trained for, and the num_ctx of its Modelfile. Zero where Ollama does not say."""
+    details = await ollama_details(app, model)
+    facts = _mapping(details.get("model_info"))
+    stated = regex.search(r"(?m)^num_ctx\s+(\d+)", str(details.get("parameters")))
+    trained = facts.get(f"{facts.get('general.architecture')}.context_length")
+    return _token_count(trained), int(stated[1]) if stated else 0
+
+
+class Windows:
+    """Remembers, for one worker, what Ollama has said of its models."""
+
+    def __init__(self) -> None:
+        self._limits: dict[str, tuple[float, asyncio.Task[tuple[int, int]]]] = {}  # with the time of asking
+        self._defaults: dict[str, int] = {}  # the window of a request that asks for none
+        self._at_default: set[str] = set()  # the models whose latest request asked for none
+
+    async def of(self, app: Any, body: dict[str, Any], chat_model: dict[str, Any], seconds: float) -> Window:
+        """Waits at most `seconds` for Ollama."""
+        model = listed_model(app, chat_model)
+        if model.get("owned_by") != "ollama":
+            return _listed_window(body, model)
+        name, asked = str(model.get("id")), _asked_window(body)
+        # Each of several servers has a default of its own, and the host picks a server by lot.
+        one_server = len(_mapping(model.get("ollama")).get("urls") or ()) == 1
+        (self._at_default.add if one_server and not asked else self._at_default.discard)(name)
+        trained, in_modelfile = await self._limits_of(app, name, seconds) if in_host() else (0, 0)
+        stated = asked or in_modelfile or self._defaults.get(name, 0)
+        tokens = stated or Window.tokens
+        return Window(min(tokens, trained or tokens), "trims", assumed=not stated)
+
+    async def _limits_of(self, app: Any, name: str, seconds: float) -> tuple[int, int]:
+        now = time.monotonic()
+        if name not in self._limits or now - self._limits[name][0] > _DETAILS_SECONDS:
+            self._limits[name] = now, asyncio.create_task(_ollama_limits(app, name))
+        asked_at, asking = self._limits[name]
+        if not asking.done():
+            await asyncio.wait([asking], timeout=max(asked_at + seconds - now, 0))
+        return asking.result() if asking.done() else (0, 0)
+
+    async def after_reply(self, app: Any, chat_model: dict[str, Any]) -> None:
+        """Ollama's default depends on its machine. It shows only while a request without num_ctx has a model loaded."""
+        if (name := str(listed_model(app, chat_model).get("id"))) in self._at_default:
+            loaded = {one.get("model"): one.get("context_length") for one in await ollama_loaded_models(app)}
+            if name in self._at_default and (tokens := _token_count(loaded.get(name))):
+                self._defaults[name] = tokens
+
+
 # ==== lessonbook/openwebui/task_model.py ====
 # Chooses the model that does our background tasks, and asks it by way of Open WebUI.
 
+_MODEL_ANSWER_SECONDS = 240
+
 _MAX_PROVIDER_ERROR_CHARS = 300
+
+# No task needs a longer answer than this.
+_RAMBLING_CHARS = 4_000
+
+_LEAST_ANSWER_TOKENS = 200
+
+_WINDOW_WAIT_SECONDS = 10
 
 _NAME_A_MODEL = "An admin can name one in the Filter's expansion_model valve, or set a task model in Open WebUI."
 
 # Parameters that were set for chats or titles, and that would cut our answer short or change its form.
 _ANSWER_SHAPING_PARAMS = {"stop", "max_tokens", "max_completion_tokens", "num_predict", "response_format", "format"}
+
+_InTime = TypeVar("_InTime")
 
 
 def _task_request(app: Any, borrowed: Any) -> Any:
@@ -14336,17 +14730,30 @@ async def _saved_params(model: str) -> dict[str, Any]:
     return _set_params(saved.params.model_dump()) if saved else {}
 
 
-async def _with_task_params(
-    app: Any, form: dict[str, Any], models: dict[str, Any], inherited: dict[str, Any]
-) -> dict[str, Any]:
-    """Adds the admin's task parameters, on top of `inherited`. Open WebUI has them from 0.11.1."""
-    from open_webui.routers import tasks
+def _merged_params(*layers: dict[str, Any]) -> dict[str, Any]:
+    """Later layers win, also among the custom parameters."""
+    custom = {key: value for layer in layers for key, value in _set_params(layer.get("custom_params")).items()}
+    return deepcopy({key: value for layer in layers for key, value in layer.items()} | {"custom_params": custom})
 
-    apply_params = getattr(tasks, "apply_task_model_params", None)
-    if apply_params is None:
-        return form
-    [task_params] = await host_settings(app, {"task.model.params": "TASK_MODEL_PARAMS"})
-    return dict(apply_params(form, models, form["model"], _without_shaping(inherited | _set_params(task_params))))
+
+def _in_providers_form(model: dict[str, Any], params: dict[str, Any]) -> dict[str, Any]:
+    from open_webui.utils.middleware import apply_params_to_form_data
+
+    return dict(apply_params_to_form_data({"params": params}, model))
+
+
+async def _room_for_answer(app: Any, model: dict[str, Any], form: dict[str, Any], prompt: str) -> int:
+    """In tokens. Beyond its window, Ollama would silently drop the start of the prompt, which says what to do."""
+    windows = Windows()
+    window = await windows.of(app, form, model, _WINDOW_WAIT_SECONDS)
+    if window.assumed:
+        with suppress(Exception):  # If Ollama is down, the call itself says so.
+            await answer_in_time(windows.after_reply(app, model))
+        window = await windows.of(app, form, model, _WINDOW_WAIT_SECONDS)
+    if (room := window.tokens - text_tokens(prompt)) < _LEAST_ANSWER_TOKENS:
+        too_long = f"The task does not fit {model['id']}'s window of {window.tokens:,} tokens."
+        raise ModelError(f"{too_long} An admin can raise its num_ctx.", 413)
+    return room
 
 
 async def _task_form(app: Any, models: dict[str, Any], model: str, question: ModelRequest) -> dict[str, Any]:
@@ -14355,26 +14762,33 @@ async def _task_form(app: Any, models: dict[str, Any], model: str, question: Mod
     as_in_chat = question.task == REPLAY_TASK
     if not as_in_chat and saved != _without_shaping(saved) and (base := base_model_of(app, model)) in models:
         model, inherited, saved = base, saved, await _saved_params(base)
-    form: dict[str, Any] = {
+    names = {"models.default_params": "DEFAULT_MODEL_PARAMS", "task.model.params": "TASK_MODEL_PARAMS"}
+    defaults, for_tasks = map(_set_params, await host_settings(app, names))
+    params = _merged_params(defaults, saved, inherited, for_tasks if question.schema else {})
+    form = _in_providers_form(models[model], params if as_in_chat else _without_shaping(params))
+    form |= {
         "model": model,
         "messages": [{"role": "user", "content": question.prompt}],
         "stream": False,
         "metadata": {"task": f"lessonbook_{question.task}"},
     }
+    if on_ollama := ollama_model_of(app, models[model]):
+        form["options"] = with_chat_options(app, on_ollama, form.get("options") or {})
     if as_in_chat:
         return form
-    if models[model].get("owned_by") == "ollama":
-        form["options"] = {"num_predict": question.max_tokens}
-    else:
+    if on_ollama:
+        room = await _room_for_answer(app, models[model], form, question.prompt)
+        form["options"]["num_predict"] = min(question.max_tokens or room, room)
+        # Thinking would hold Ollama for minutes. What an admin has set for tasks stands.
+        form["options"]["think"] = for_tasks.get("think", False)
+    elif question.max_tokens:
         form["max_tokens"] = question.max_tokens
     if "stop" in saved or "stop" in saved.get("custom_params", ()):
         form["stop"] = None  # Only here, since some back ends refuse a null.
-    if question.schema is None:
-        return form
-    # For Ollama the host turns this into `format`.
-    described = {"name": question.task, "strict": True, "schema": question.schema}
-    form["response_format"] = {"type": "json_schema", "json_schema": described}
-    return await _with_task_params(app, form, models, inherited)
+    if question.schema:  # For Ollama the host turns this into `format`.
+        described = {"name": question.task, "strict": True, "schema": question.schema}
+        form["response_format"] = {"type": "json_schema", "json_schema": described}
+    return form
 
 
 def _provider_error_text(content: object) -> str:
@@ -14387,12 +14801,44 @@ def _provider_error_text(content: object) -> str:
     return str(content or "")
 
 
-def _provider_refusal(model: str, content: object, status: int | None) -> ModelError:
+def _retry_after(headers: Mapping[str, str] | None) -> float:
+    """In seconds. The header holds either those or a date."""
+    values = {name.lower(): value for name, value in (headers or {}).items()}
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(values["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(values["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(values["retry-after"]).timestamp() - time.time())
+    return 0
+
+
+def _provider_refusal(
+    model: str, content: object, status: int | None, headers: Mapping[str, str] | None = None
+) -> ModelError:
     text = " ".join(clipped(_provider_error_text(content), _MAX_PROVIDER_ERROR_CHARS).split()) or "no reason given"
-    return ModelError(f"{model} answered with an error{f' (status {status})' if status else ''}: {text}", status)
+    message = f"{model} answered with an error{f' (status {status})' if status else ''}: {text}"
+    return ModelError(message, status, _retry_after(headers))
 
 
-async def _completion_text(model: str, response: Any) -> str:
+async def _completion(request: Any, user: Any, form: dict[str, Any], as_in_chat: bool) -> tuple[str, bool]:
+    """The answer, and whether it ended at a limit."""
+    from fastapi import HTTPException
+    from open_webui.constants import ERROR_MESSAGES
+    from open_webui.utils.chat import generate_chat_completion
+
+    model, task = form["model"], not as_in_chat
+    try:
+        # An admin chose the task model, and the user need not have access to it. A replay is asked as a chat is.
+        response = await generate_chat_completion(request, form, user, bypass_filter=task, bypass_system_prompt=task)
+    except HTTPException as error:
+        # The host's own words for a failed connection. Its status is 500, or 200 if the answer had begun.
+        unreached = error.detail == ERROR_MESSAGES.SERVER_CONNECTION_ERROR or str(error.detail).startswith("Ollama: ")
+        if unreached and error.status_code in (200, 500):
+            raise ModelError(f"The connection to {model} failed.", 502) from error
+        raise _provider_refusal(model, error.detail, error.status_code, error.headers) from error
+    except Exception as error:
+        raise ModelError(f"{model} could not be asked: {describe_error(error)}") from error
     if hasattr(response, "body_iterator"):
         with suppress(AttributeError):
             await response.body_iterator.aclose()
@@ -14401,39 +14847,56 @@ async def _completion_text(model: str, response: Any) -> str:
         content = bytes(response.body).decode(errors="replace")
         with suppress(ValueError):
             content = json.loads(content)
-        raise _provider_refusal(model, content, response.status_code)
+        raise _provider_refusal(model, content, response.status_code, response.headers)
     try:
-        answer = response["choices"][0]["message"].get("content") or ""
+        choice = response["choices"][0]
+        answer = choice["message"].get("content") or ""
     except (AttributeError, LookupError, TypeError):
         raise _provider_refusal(model, response, None) from None
     if isinstance(answer, list):  # Some reasoning models answer in parts, of which only the texts are the answer.
-        return "".join(str(part.get("text") or "") for part in answer if isinstance(part, dict))
-    return str(answer)
+        answer = "".join(str(part.get("text") or "") for part in answer if isinstance(part, dict))
+    return str(answer), choice.get("finish_reason") == "length"
+
+
+def _is_cut_off(answer: str, at_limit: bool) -> bool:
+    """Some connections report no limit, and just answer nothing. A model that rambles up to it has had its say."""
+    return not answer or (at_limit and len(REASONING_BLOCK.sub("", answer)) < _RAMBLING_CHARS)
+
+
+async def answer_in_time(call: Awaitable[_InTime]) -> _InTime:
+    try:
+        return await asyncio.wait_for(call, _MODEL_ANSWER_SECONDS)
+    except TimeoutError:
+        raise ModelError(f"The model did not answer within {_MODEL_ANSWER_SECONDS} s.") from None
+
+
+async def _answer(request: Any, user: Any, models: dict[str, Any], model: str, question: ModelRequest) -> str:
+    form, as_in_chat = await _task_form(request.app, models, model, question), question.task == REPLAY_TASK
+    answer, at_limit = await answer_in_time(_completion(request, user, form, as_in_chat))
+    if not as_in_chat and _is_cut_off(answer, at_limit):
+        raise CutOffError(f"{model} was cut off before it had answered. It may spend all its tokens on thinking.")
+    return answer
+
+
+async def _read_chat_again(app: Any, user_id: str, form: dict[str, Any]) -> None:
+    with suppress(ModelError):
+        await answer_in_time(_completion(_task_request(app, None), await _task_user(user_id), form, as_in_chat=True))
 
 
 async def ask_task_model(app: Any, request: Any, user_id: str, model: str, question: ModelRequest) -> str:
-    """Make one call to `model`, and return its answer or raise ModelError. The caller bounds the wait.
+    """Return `model`'s answer, or raise ModelError. On Ollama this waits for as long as people chat.
 
     A question without a schema is sent without the admin's task parameters too, since either may be what a back end
     refused. `request` may be None; only connections that use the user's session need it.
     """
-    from fastapi import HTTPException
-    from open_webui.utils.chat import generate_chat_completion
-
     request, user = _task_request(app, request), await _task_user(user_id)
-    models = await _listed_models(request, user, model)
+    models = await answer_in_time(_listed_models(request, user, model))
     if model not in models:
         raise ModelError(f"Open WebUI does not list {model}. An admin can check that model's connection.")
-    form = await _task_form(app, models, model, question)
-    try:
-        # An admin chose the task model, and the user need not have access to it. A replay is asked as a chat is.
-        task = question.task != REPLAY_TASK
-        response = await generate_chat_completion(request, form, user, bypass_filter=task, bypass_system_prompt=task)
-    except HTTPException as error:
-        raise _provider_refusal(model, error.detail, error.status_code) from error
-    except Exception as error:
-        raise ModelError(f"{model} could not be asked: {describe_error(error)}") from error
-    return await _completion_text(model, response)
+    call = partial(_answer, request, user, models, model, question)
+    if on_ollama := ollama_model_of(app, models[model]):
+        return await between_chats(app, on_ollama, call, partial(_read_chat_again, app))
+    return await call()
 
 
 # ==== lessonbook/openwebui/background.py ====
@@ -14480,7 +14943,7 @@ class HostTaskModels:
             return False
 
     def ask(self, owner: str, model: str, question: ModelRequest) -> str:
-        return self._wait_for(ask_task_model(self._app, self._requests.get(owner), owner, model, question))
+        return self._result_of(ask_task_model(self._app, self._requests.get(owner), owner, model, question))
 
     def read_said(self, user: str, chat_id: str, message_id: str) -> Said | None:
         async def read() -> list[Said]:
@@ -14489,11 +14952,15 @@ class HostTaskModels:
         return next(iter(self._wait_for(read())), None)
 
     def _wait_for(self, call: Coroutine[Any, Any, _FromHost]) -> _FromHost:
+        return self._result_of(answer_in_time(call))
+
+    def _result_of(self, call: Coroutine[Any, Any, _FromHost]) -> _FromHost:
         future = asyncio.run_coroutine_threadsafe(call, self.loop)
         try:
-            return future.result(MODEL_ANSWER_SECONDS)
-        except TimeoutError:
-            raise ModelError(f"The model did not answer within {MODEL_ANSWER_SECONDS} s.") from None
+            while not wait([future], 1).done and not future.cancelled():
+                if not self.loop.is_running():
+                    raise ModelError("Open WebUI is shutting down.")
+            return future.result()
         except ModelError:
             raise
         except Exception as error:
@@ -14525,18 +14992,31 @@ async def start_background_tasks(
     policy = SharingPolicy(valves.get("sharing", "review"), tuple(sorted(await all_host_groups())))
     models, embedder = HostTaskModels(app, request, user), await host_embedder(app)
 
-    def run_jobs(context: Context) -> None:
+    def hand_out_jobs(runner: JobRunner, but_for: str = "") -> None:
+        for model in runner.models_with_work() - {but_for}:
+            runtime.run_in_background(f"jobs of {model}", partial(run_jobs, model))
+
+    def set_alarm(context: Context, runner: JobRunner) -> None:
+        seconds = None if runner.wake_at is None else runner.wake_at - context.store.now()
+        with suppress(RuntimeError):  # The host is shutting down.
+            models.loop.call_soon_threadsafe(runtime.wake_later, app, seconds)
+
+    def run_jobs(model: str, context: Context) -> None:
+        """Each model has a thread of its own, so that a slow one holds up no other."""
         context = replace(context, embedder=embedder, read_said=models.read_said)
-        runner = JobRunner(context, models)
+        runner = JobRunner(context, models, model)
         while models.loop.is_running() and (job := runner.run_next()):
             embed_if_possible(context, [job.payload["lesson"]] if "lesson" in job.payload else [])
-        wait = None if runner.wake_at is None else runner.wake_at - context.store.now()
-        with suppress(RuntimeError):  # The host is shutting down.
-            models.loop.call_soon_threadsafe(runtime.wake_later, app, wait)
+            hand_out_jobs(runner, but_for=model)  # A replay's answers go on to their judge.
+        set_alarm(context, runner)
+
+    def start_jobs(context: Context) -> None:
+        hand_out_jobs(runner := JobRunner(context, models))
+        set_alarm(context, runner)
 
     runtime.run_in_background("policy", lambda context: publish_policy(context, policy))
     runtime.run_in_background("embed", lambda context: embed_latest(replace(context, embedder=embedder)))
-    runtime.run_in_background("jobs", run_jobs)
+    runtime.run_in_background("jobs", start_jobs)
 
 
 # ==== lessonbook/app/apt_model.py ====
@@ -14547,6 +15027,7 @@ async def start_background_tasks(
 class AptModel:
     ask: AskModel | None = None
     being_tested: str = ""  # the model whose test will decide
+    name: str = ""  # of the model that `ask` asks
 
 
 def _task_of(queue: JobQueue) -> str:
@@ -14569,21 +15050,32 @@ def apt_model(context: Context, models: TaskModels, queue: JobQueue) -> AptModel
     if paused or aptitude.overrule == "off":
         return AptModel()
     if aptitude.apt or valve == "on":
-        return AptModel(partial(ask_within_limits, context, queue, model, partial(models.ask, queue.owner, model)))
+        ask = partial(ask_within_limits, context, queue, model, partial(models.ask, queue.owner, model))
+        return AptModel(ask, name=model)
     if aptitude.decided:
         return AptModel()
     with context.writing(durable=False) as tx:
         queue_aptitude_test(tx, model, task, queue.owner, urgent=True)
-    return AptModel(being_tested=model)
+        return AptModel(being_tested=model if _is_result_near(tx, model, task) else "")
+
+
+def _is_result_near(tx: Transaction, model: str, task: str) -> bool:
+    """Nobody waits for a test that was put off."""
+    return bool(untroubled_subjects(tx.connection, "aptitude", [f"{task}:{model}"]))
 
 
 def awaits_test(context: Context, queue: JobQueue, model: str) -> bool:
     with context.reading() as tx:
-        return is_being_tested(tx, model, _task_of(queue))
+        return _is_result_near(tx, model, _task_of(queue))
 
 
 # ==== lessonbook/app/check.py ====
 # Checking a reply against its lessons, and its user's word on what was found.
+
+# Once a model has followed a lesson so often in a row, each further time halves the chance of a check, down to a floor.
+_FOLLOWED_BEFORE_SAMPLING = 2
+
+_LEAST_CHANCE_OF_CHECK = 1 / 8
 
 
 @dataclass(frozen=True)
@@ -14606,20 +15098,36 @@ def _as_given(tx: Transaction, reply: Reply) -> dict[str, Lesson]:
     return {name: found[name] for name in judged_lessons(reply, in_use)}
 
 
-def lessons_to_check(context: Context, actor: Actor, reply_id: str) -> tuple[Reply, list[Lesson]] | None:
-    """Its matches first, and `always` lessons by lot if not all fit. None if it has none, or is not in the sample."""
-    with context.reading() as tx:
-        settings, reply = tx.settings, get_reply(tx.connection, reply_id, actor.account)
-        spent = model_calls_on(tx.connection, day_of(tx.now))
-        if reply is None or _lot_of(reply_id) >= share_to_check(settings.daily_model_calls, spent, actor.account):
-            return None
-        lessons = _as_given(tx, reply)
+def _checkable_lessons(tx: Transaction, actor: Actor, reply: Reply) -> list[Lesson]:
+    """Its matches first, and `always` lessons by lot if not all fit."""
+    lessons = _as_given(tx, reply)
     # The model was told that the newer of two conflicting lessons wins.
     outdone = {lesson.older_id for lesson in lessons.values() if lesson.relation != "same_question"}
     ids = [one.lesson_id for one in reply.given if one.placement == "match" and one.lesson_id not in outdone]
     chosen = [lessons[name] for name in ids if name in lessons and actor.receives(lessons[name])]
-    chosen.sort(key=lambda lesson: lesson.always and 1 + _lot_of(reply_id + lesson.id))
-    return (reply, chosen[:MAX_CHECKED_LESSONS]) if chosen else None
+    chosen.sort(key=lambda lesson: lesson.always and 1 + _lot_of(reply.id + lesson.id))
+    return chosen[:MAX_CHECKED_LESSONS]
+
+
+def _chance_of_check(tx: Transaction, model: str, lesson: Lesson) -> float:
+    """A habit is always checked, since only checks end it. A reply that the lesson had no bearing on counts half."""
+    if habits_among(tx.connection, model, [lesson.id], tx.settings.known_issue_threshold):
+        return 1
+    unbroken = takewhile(lambda check: not check.flagged, latest_checks(tx.connection, model, lesson, HABIT_REPLIES))
+    followed = sum(0.5 if check.finding == "not_relevant" else 1 for check in unbroken)
+    return max(math.pow(0.5, max(followed - _FOLLOWED_BEFORE_SAMPLING, 0)), _LEAST_CHANCE_OF_CHECK)
+
+
+def lessons_to_check(context: Context, actor: Actor, reply_id: str) -> tuple[Reply, list[Lesson]] | None:
+    """None if the reply has none, or is not in the sample. Its least proven lesson decides that for all."""
+    with context.reading() as tx:
+        reply = get_reply(tx.connection, reply_id, actor.account)
+        if reply is None or not (lessons := _checkable_lessons(tx, actor, reply)):
+            return None
+        spent = model_calls_on(tx.connection, day_of(tx.now))
+        chance = max(_chance_of_check(tx, reply.model, lesson) for lesson in lessons)
+        chance *= share_to_check(tx.settings.daily_model_calls, spent, actor.account)
+    return (reply, lessons) if _lot_of(reply_id) < chance else None
 
 
 def store_findings(tx: Transaction, reply: Reply, findings: Mapping[str, Finding]) -> list[Lesson]:
@@ -15421,6 +15929,7 @@ async def offer_fix(offering: Offering, flagged: Flagged) -> None:
 # The first correction waits this long for the model's test.
 _TEST_WAIT_SECONDS = 180
 
+# These three hold for each model, so that a slow one holds up no other.
 MAX_CALLS_AT_ONCE = 8
 
 # While so many calls are under way no reply is checked, so that teaching never queues behind checks.
@@ -15436,8 +15945,8 @@ class Capturer:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
         # Threads of its own, since each waits for a model, and a thumb must not wait behind them.
-        self._threads = ThreadPoolExecutor(MAX_CALLS_AT_ONCE, "lessonbook-capture")
-        self._waiting = 0
+        self._threads: dict[str, ThreadPoolExecutor] = {}
+        self._waiting = Counter[str]()
         self._offerings: dict[tuple[str, str], Offering] = {}
 
     def dismiss(self, user_id: str, chat_id: str) -> None:
@@ -15463,16 +15972,20 @@ class Capturer:
             offering.dismissed.set()
         await wake_action(tab.app)
 
-    async def _slowly(self, work: Callable[[Context], _Captured]) -> _Captured:
-        self._waiting += 1
+    async def _slowly(self, model: str, work: Callable[[Context], _Captured]) -> _Captured:
+        if not self._waiting[model]:
+            self._threads[model] = ThreadPoolExecutor(MAX_CALLS_AT_ONCE, "lessonbook-capture")
+        self._waiting[model] += 1
         try:
-            return await self._runtime.call(work, threads=self._threads, attended=True)
+            return await self._runtime.call(work, threads=self._threads[model], attended=True)
         finally:
-            self._waiting -= 1
+            self._waiting[model] -= 1
+            if not self._waiting[model]:
+                self._threads.pop(model).shutdown(wait=False)
 
-    async def _model_for(self, tab: ChatTab, queue: JobQueue) -> AskModel | None:
-        if not in_host() or self._waiting >= MAX_WAITING_CALLS:
-            return None
+    async def _model_for(self, tab: ChatTab, queue: JobQueue, most_waiting: int = MAX_WAITING_CALLS) -> AptModel:
+        if not in_host():
+            return AptModel()
         find = partial(apt_model, models=HostTaskModels(tab.app, tab.request, tab.user_id), queue=queue)
         found = await self._runtime.call(find)
         if found.being_tested:
@@ -15481,10 +15994,10 @@ class Capturer:
             # Any worker may be running it.
             while await self._runtime.call(partial(awaits_test, queue=queue, model=found.being_tested)):
                 if time.monotonic() > deadline:
-                    return None
+                    return AptModel()
                 await asyncio.sleep(0.5)
             found = await self._runtime.call(find)
-        return found.ask
+        return found if self._waiting[found.name] < most_waiting else AptModel()
 
     async def after_reply(self, tab: ChatTab, message_id: str, reply_id: str, messages: list[dict[str, Any]]) -> None:
         """Either id may be blank. A reply to a correction is not checked, since it was told the answer."""
@@ -15499,9 +16012,9 @@ class Capturer:
         """Whether it was a correction."""
         if not await self._runtime.call(partial(claim_message, said=said)):
             return False
-        ask = await self._model_for(tab, JobQueue("noticing", tab.user_id, said.chat_model))
-        work = partial(offer_for_message, said=said, ask=ask)
-        if not await (self._slowly(work) if ask else self._runtime.call(work)):
+        model = await self._model_for(tab, JobQueue("capture", tab.user_id, said.chat_model))
+        work = partial(offer_for_message, said=said, ask=model.ask)
+        if not await (self._slowly(model.name, work) if model.ask else self._runtime.call(work)):
             if repeated := await self._runtime.call(partial(repeats_a_lesson, said=said)):
                 await toast(tab.emit, "info", "You have a lesson that says this. Insights shows why it did not hold.")
             return repeated
@@ -15514,16 +16027,17 @@ class Capturer:
     async def _check(
         self, tab: ChatTab, actor: User, reply_id: str, messages: list[dict[str, Any]], since: float
     ) -> None:
-        if self._waiting >= MAX_CALLS_FOR_CHECKS:
+        answered = await asyncio.to_thread(last_answered, messages)
+        if answered is None or (answered.request.strip() and is_small_talk(answered.request)):
             return
-        due = await self._runtime.call(partial(lessons_to_check, actor=actor, reply_id=reply_id))
-        if due is None or (answered := await asyncio.to_thread(last_answered, messages)) is None:
+        if (due := await self._runtime.call(partial(lessons_to_check, actor=actor, reply_id=reply_id))) is None:
             return
         reply, lessons = due
-        ask = await self._model_for(tab, JobQueue("checking", actor.id, reply.model))
-        if ask is None:
+        model = await self._model_for(tab, JobQueue("checking", actor.id, reply.model), MAX_CALLS_FOR_CHECKS)
+        if (ask := model.ask) is None:
             return
-        flagged = await self._slowly(lambda context: check_chat_reply(context, reply, lessons, answered, ask))
+        check = partial(check_chat_reply, reply=reply, lessons=lessons, answered=answered, ask=ask)
+        flagged = await self._slowly(model.name, check)
         if flagged:
             await show_findings(tab.emit, len(flagged.lessons))
             if not await self._runtime.call(lambda context: has_moved_on(context, actor, tab.chat_id, since)):
@@ -15531,13 +16045,15 @@ class Capturer:
                     offering.since = since
                     await offer_fix(offering, flagged)
 
-    async def _draft(self, tab: ChatTab, actor: User, lesson: Lesson, where: Conversation, ask: AskModel) -> None:
+    async def _draft(self, tab: ChatTab, actor: User, lesson: Lesson, where: Conversation, model: AptModel) -> None:
         messages = branch_to(await private_messages(tab.chat_id, actor.id), where.reply_id)
 
         def draft(context: Context) -> None:
-            offer_for_lesson(context, actor, lesson, exchange_after(messages, lesson.text, where.today), where, ask)
+            if model.ask:
+                exchange = exchange_after(messages, lesson.text, where.today)
+                offer_for_lesson(context, actor, lesson, exchange, where, model.ask)
 
-        await self._slowly(draft)
+        await self._slowly(model.name, draft)
 
     async def after_teaching(
         self, tab: ChatTab, lesson_id: str, reply_id: str, chat_model: str, delay: float = 0
@@ -15547,13 +16063,13 @@ class Capturer:
         (actor, _), valves = await host_actor(tab.user_id), await filter_user_valves(tab.user_id)
         where = await placed_conversation([], tab.chat_id, reply_id, actor.id)
         async with self._offering(tab, actor) as offering:
-            queue = JobQueue("noticing", actor.id, chat_model, urgent=True)
+            queue = JobQueue("capture", actor.id, chat_model, urgent=True)
             if not valves.get("offers", True):
                 offering.call = None
-            ask = await self._model_for(tab, queue) if valves.get("offers", True) else None
+            model = await self._model_for(tab, queue) if valves.get("offers", True) else AptModel()
             for _ in range(2):  # Once more if the model had a question, and got its answer.
-                if ask and (lesson := await offering.run(own_lesson, lesson_id)):
-                    await self._draft(tab, actor, lesson, where, ask)
+                if model.ask and (lesson := await offering.run(own_lesson, lesson_id)):
+                    await self._draft(tab, actor, lesson, where, model)
                 waiting = await offering.run(list_offers, lesson_id)
                 taught = await offering.offer(lesson_id)
                 if waiting and not taught:
@@ -22186,6 +22702,15 @@ _SHORTFALL_WORDS = {
     "loading": "may have missed lessons that were still loading",
 }
 
+# What holds once that share of the day's calls, or of one user's, is spent.
+_CALL_SHORTAGES = (
+    (1, "no model is asked any more"),
+    (CAPTURE_SHARE_OF_CALLS, "no correction is noticed and no reply is checked"),
+    (CHECKED_SHARES_OF_CALLS[1], "no reply is checked"),
+    (CHECKED_SHARES_OF_CALLS[0], "fewer replies are checked"),
+    (BULK_SHARE_OF_CALLS, "imports, replays and past chats wait"),
+)
+
 
 def _time_span(seconds: float) -> str:
     for unit, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
@@ -22274,18 +22799,33 @@ def _model_findings(report: HealthReport) -> Iterator[HealthFinding]:
             wait, since = state["retry_at"] - report["at"], _time_since(report, state["failed_at"])
             now = f"is paused for {_time_span(wait)}" if wait > 0 else f"failed when last asked, {since} ago"
             yield HealthFinding("task model", "warning", f"{state['model']} {now}: {state['error']}", retry_fix)
-    if limit := report.get("daily_model_calls"):
-        detail = f"{report['calls_today']:,} of {limit:,} today."
-        if report["calls_today"] >= limit:
-            fix = "Raise the Filter's daily_model_calls, or wait for midnight UTC."
-            yield HealthFinding("model calls", "warning", f"{detail} No model is asked any more.", fix)
-        else:
-            yield HealthFinding("model calls", "ok", detail)
+    if problem := report.get("test_problem"):
+        yield HealthFinding("aptitude test", "warning", f"A model's test has no result yet. {problem}", retry_fix)
+
+
+def _call_findings(report: HealthReport) -> Iterator[HealthFinding]:
+    if not (limit := report.get("daily_model_calls")):
+        return
+    shares = {
+        "For everyone": report["calls_today"] / limit,
+        "For at least one user": report.get("most_calls_of_a_user", 0) / limit / USER_SHARE_OF_CALLS,
+    }
+    lines: dict[str, str] = {}
+    for whom, spent in shares.items():
+        if shortage := next((words for share, words in _CALL_SHORTAGES if spent >= share), None):
+            lines.setdefault(shortage, f"{whom}, {shortage}.")
+    detail = " ".join([f"{report['calls_today']:,} of {limit:,} today.", *lines.values()])
+    if max(shares.values()) >= CHECKED_SHARES_OF_CALLS[0]:
+        fix = "Raise the Filter's daily_model_calls, or wait for midnight UTC."
+        yield HealthFinding("model calls", "warning", detail, fix)
+    else:
+        yield HealthFinding("model calls", "ok", detail)
 
 
 def book_findings(report: HealthReport) -> Iterator[HealthFinding]:
     """What any store can tell, with or without a host."""
-    for check in (_writing_findings, _embedder_findings, _chat_findings, _model_findings, _version_findings):
+    checks = _writing_findings, _embedder_findings, _chat_findings, _model_findings, _call_findings, _version_findings
+    for check in checks:
         yield from check(report)
     yield from window_findings(report.get("windows", {}), report.get("max_chars", 0))
 
@@ -22408,7 +22948,9 @@ class Health:
     expansions_wait_for: str  # the paused model, if that is why
     next_retry_at: float | None
     calls_today: int
+    most_calls_of_a_user: int
     daily_model_calls: int
+    test_problem: str  # why an aptitude test was put off, or blank
     task_models: list[tuple[TaskModel, list[Aptitude]]]
     testing: list[Aptitude]  # those whose test is queued or running
     windows: dict[str, dict[str, Any]]  # by chat model
@@ -22455,7 +22997,9 @@ def read_health(context: Context, actor: Actor) -> Health:
             *_expansion_problem(tx, models, spent),
             min((at for at in retries if at and at > tx.now), default=None),
             sum(spent.values()),
+            most_calls_of_a_user(spent),
             tx.settings.daily_model_calls,
+            latest_error_of(connection, "aptitude"),
             models,
             [one for _, aptitudes in models for one in aptitudes if is_being_tested(tx, one.model, one.task)],
             window_notes(tx),

@@ -2915,7 +2915,8 @@ def tell_of_change(
 # ==== lessonbook/records/jobs.py ====
 # Slow work that waits for a language model, and what is known of the models that do it.
 
-JobKind = Literal["expansion", "translation", "aptitude", "noticing", "checking", "replay", "judging"]
+# "capture" and "checking" follow a reply at once, and are never stored. "noticing" reads past chats.
+JobKind = Literal["expansion", "translation", "aptitude", "noticing", "capture", "checking", "replay", "judging"]
 
 # One gets a replay's answers, and the other its verdicts.
 REPLAY_JOBS: tuple[JobKind, ...] = ("replay", "judging")
@@ -5986,7 +5987,7 @@ async def placed_conversation(
 
 
 # ==== lessonbook/app/model_calls.py ====
-# Calls to a task model: each is counted toward the day's cap, and a failure pauses the model as a whole.
+# Calls to a task model: each is counted toward the day's cap, mended if it can be, and else pauses the model.
 
 
 def day_of(now: float) -> int:
@@ -6151,16 +6152,23 @@ class Runtime:
                 raise
 
     def wake_later(self, app: Any, seconds: float | None) -> None:
-        """Have the Action woken after so long, in place of an earlier such wish. Call it on the event loop."""
+        """Have the Action woken after so long, unless it will be sooner. Call it on the event loop."""
+        if seconds is None:
+            return
+        loop = asyncio.get_running_loop()
+        at = loop.time() + max(seconds, 1)
         if self._alarm:
+            if self._alarm.when() <= at:
+                return
             self._alarm.cancel()
         alive = weakref.ref(self)  # A waiting timer must not keep a function that was replaced.
 
         def ring() -> None:
             if runtime := alive():
+                runtime._alarm = None
                 runtime.spawn(wake_action(app))
 
-        self._alarm = None if seconds is None else asyncio.get_running_loop().call_later(max(seconds, 1), ring)
+        self._alarm = loop.call_at(at, ring)
 
     def busy_with(self, name: str) -> bool:
         return name in self._background_tasks

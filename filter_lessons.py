@@ -48,6 +48,7 @@ from collections.abc import (
 )
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, asynccontextmanager, closing, contextmanager, nullcontext, suppress
+from copy import deepcopy
 from dataclasses import InitVar, asdict, astuple, dataclass, field, fields, replace
 from datetime import UTC, date, datetime
 from functools import cache, partial
@@ -126,11 +127,14 @@ class EmbedderError(LessonbookError):
 
 
 class ModelError(LessonbookError):
-    """A language model could not be asked, or its provider answered with an error. `status` is the HTTP one, if any."""
+    """A language model could not be asked, or its provider answered with an error.
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    `status` is the HTTP one, if any, and `retry_after` the seconds for which the provider asks to be left alone.
+    """
+
+    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.retry_after = status, retry_after
 
 
 def describe_error(error: BaseException) -> str:
@@ -300,7 +304,7 @@ class ModelRequest:
 
     task: str
     prompt: str
-    max_tokens: int
+    max_tokens: int  # 0 leaves the limit to the model
     schema: dict[str, Any] | None = None  # the JSON schema of the answer, for back ends that take one
 
 
@@ -6381,7 +6385,8 @@ def with_habit(issues: Sequence[KnownIssue], habits: Mapping[str, int], model: s
 # ==== lessonbook/records/jobs.py ====
 # Slow work that waits for a language model, and what is known of the models that do it.
 
-JobKind = Literal["expansion", "translation", "aptitude", "noticing", "checking", "replay", "judging"]
+# "capture" and "checking" follow a reply at once, and are never stored. "noticing" reads past chats.
+JobKind = Literal["expansion", "translation", "aptitude", "noticing", "capture", "checking", "replay", "judging"]
 
 # An admin's word on a model's aptitude. With "auto" the test decides.
 Overrule = Literal["auto", "on", "off"]
@@ -6422,7 +6427,6 @@ class TaskModel:
     error: str = ""  # the provider's own words
     failed_at: float = 0.0
     retry_at: float = 0.0
-    takes_schema: bool = True
 
     def is_failing(self, now: float) -> bool:
         """Its last call failed, and it has not answered a chat since."""
@@ -6485,21 +6489,23 @@ def add_jobs(connection: Connection, now: float, jobs: Sequence[Job]) -> None:
 # ==== lessonbook/store/task_models.py ====
 # What is known of the models that do our tasks: their pauses, their aptitudes and the day's calls.
 
+_TASK_MODELS = select(*(TASK_MODELS.c[field.name] for field in fields(TaskModel)))
+
 _APTITUDE = select(APTITUDES).filter_by(model=bindparam("model"), task=bindparam("task"))
 
 
 def get_task_model(connection: Connection, model: str) -> TaskModel:
-    row = connection.execute(select(TASK_MODELS).filter_by(model=model)).first()
+    row = connection.execute(_TASK_MODELS.filter_by(model=model)).first()
     return TaskModel(*row) if row else TaskModel(model)
 
 
 def all_task_models(connection: Connection) -> list[TaskModel]:
-    return [TaskModel(*row) for row in connection.execute(select(TASK_MODELS).order_by(TASK_MODELS.c.model))]
+    return [TaskModel(*row) for row in connection.execute(_TASK_MODELS.order_by(TASK_MODELS.c.model))]
 
 
 def save_task_model(connection: Connection, state: TaskModel) -> None:
     connection.execute(TASK_MODELS.delete().filter_by(model=state.model))
-    connection.execute(TASK_MODELS.insert(), asdict(state))
+    connection.execute(TASK_MODELS.insert(), {**asdict(state), "takes_schema": True})  # Required, and never read.
 
 
 def get_aptitude(connection: Connection, model: str, task: str, version: int) -> Aptitude:
@@ -8173,11 +8179,25 @@ def note_language(context: Context, code: str) -> bool:
 
 
 # ==== lessonbook/app/model_calls.py ====
-# Calls to a task model: each is counted toward the day's cap, and a failure pauses the model as a whole.
+# Calls to a task model: each is counted toward the day's cap, mended if it can be, and else pauses the model.
+
+# A pause doubles with each failure in a row.
+_FIRST_PAUSE_SECONDS = 15
+
+_LONGEST_PAUSE_SECONDS = 600
 
 
 def day_of(now: float) -> int:
     return int(now // SECONDS_PER_DAY)
+
+
+def _pause_seconds(failures: int) -> float:
+    return min(_FIRST_PAUSE_SECONDS * 2.0 ** min(failures - 1, 10), _LONGEST_PAUSE_SECONDS)
+
+
+def is_told_to_wait(state: TaskModel, now: float) -> bool:
+    """Whether its provider has asked for a longer pause than ours. Only an admin ends that early."""
+    return state.retry_at > max(now, state.failed_at + _pause_seconds(state.failures))
 
 
 def failing_models(context: Context) -> list[str]:
@@ -8188,7 +8208,8 @@ def failing_models(context: Context) -> list[str]:
 def note_model_answered(context: Context, model: str) -> None:
     """A model has just answered a chat, which ends its pause. If it fails again, the next pause is still longer."""
     with context.writing(durable=False) as tx:
-        save_task_model(tx.connection, replace(get_task_model(tx.connection, model), error="", retry_at=0.0))
+        if not is_told_to_wait(state := get_task_model(tx.connection, model), tx.now):
+            save_task_model(tx.connection, replace(state, error="", retry_at=0.0))
 
 
 # ==== lessonbook/matching/messages.py ====
@@ -9310,16 +9331,23 @@ class Runtime:
                 raise
 
     def wake_later(self, app: Any, seconds: float | None) -> None:
-        """Have the Action woken after so long, in place of an earlier such wish. Call it on the event loop."""
+        """Have the Action woken after so long, unless it will be sooner. Call it on the event loop."""
+        if seconds is None:
+            return
+        loop = asyncio.get_running_loop()
+        at = loop.time() + max(seconds, 1)
         if self._alarm:
+            if self._alarm.when() <= at:
+                return
             self._alarm.cancel()
         alive = weakref.ref(self)  # A waiting timer must not keep a function that was replaced.
 
         def ring() -> None:
             if runtime := alive():
+                runtime._alarm = None
                 runtime.spawn(wake_action(app))
 
-        self._alarm = None if seconds is None else asyncio.get_running_loop().call_later(max(seconds, 1), ring)
+        self._alarm = loop.call_at(at, ring)
 
     def busy_with(self, name: str) -> bool:
         return name in self._background_tasks
@@ -9709,6 +9737,101 @@ class EmbedderCare:
             self._runtime.note_embedder(embedder.state)
 
 
+# ==== lessonbook/openwebui/ollama_queue.py ====
+# Fits our background calls between the chats on Ollama, which answers one request at a time and caches one prompt.
+#
+# The Filter reports chats, and the Action makes the calls. They meet in plain data on the host's app, for one worker.
+
+# Ollama loads a model anew for a request that differs in one of these. The last says how long it stays loaded.
+_LOAD_OPTIONS = ("num_ctx", "num_batch", "num_gpu", "main_gpu", "num_thread", "use_mmap", "use_mlock", "keep_alive")
+
+# By default, Ollama unloads a model and its cache after so long.
+_CACHE_SECONDS = 300
+
+
+@dataclass
+class _CachedChat:
+    """A request whose prompt Ollama holds until it gets another."""
+
+    task: object
+    base_model: str
+    user_id: str
+    form: dict[str, Any]
+
+
+@dataclass
+class _OllamaQueue:
+    turn: asyncio.Lock = field(default_factory=asyncio.Lock)
+    call: asyncio.Task[Any] | None = None  # ours, under way
+    chats: dict[asyncio.Task[Any], float] = field(default_factory=dict)  # under way, with the time that each began
+    chat_ended_at: float = 0.0
+    load_options: dict[str, dict[str, Any]] = field(default_factory=dict)  # of each base model's latest chat
+    cached: _CachedChat | None = None
+    cache_timer: asyncio.TimerHandle | None = None
+
+
+def _ollama_queue(app: Any) -> _OllamaQueue:
+    """It outlives a function that is saved again, so a change to its fields needs a new name here."""
+    if not hasattr(app.state, "lessonbook_ollama"):
+        app.state.lessonbook_ollama = _OllamaQueue()
+    queue: _OllamaQueue = app.state.lessonbook_ollama
+    return queue
+
+
+def ollama_model_of(app: Any, model: dict[str, Any]) -> str:
+    """Ollama's own model behind this entry of the host's list. Blank if it runs elsewhere."""
+    return str(listed_model(app, model)["id"]) if app is not None and model.get("owned_by") == "ollama" else ""
+
+
+def _stop_call(queue: _OllamaQueue) -> None:
+    if queue.call:
+        queue.call.cancel()
+
+
+def give_way_to_chat(app: Any, model: dict[str, Any], body: dict[str, Any]) -> None:
+    """For `inlet`. Its task lasts until the reply is done, stopped or has failed, and has its tags and follow-ups."""
+    if not (base := ollama_model_of(app, model)) or (task := asyncio.current_task()) is None:
+        return
+    queue, options = _ollama_queue(app), body.get("options") or {}
+
+    def chat_ends(_: object) -> None:
+        queue.chats.pop(task, None)
+        queue.chat_ended_at = time.monotonic()
+        if queue.cache_timer:
+            queue.cache_timer.cancel()
+        queue.cache_timer = task.get_loop().call_later(_CACHE_SECONDS, setattr, queue, "cached", None)
+
+    _stop_call(queue)
+    queue.chats[task] = time.monotonic()
+    task.add_done_callback(chat_ends)
+    queue.load_options[base] = {name: options[name] for name in _LOAD_OPTIONS if options.get(name) is not None}
+
+
+def note_chat_prompt(app: Any, model: dict[str, Any], user_id: str, body: dict[str, Any]) -> None:
+    """For `request`. Only a turn's first request is kept: to later ones the host has added the system prompt."""
+    base = ollama_model_of(app, model)
+    if not (base and has_request_hook()) or base.endswith("cloud"):  # Ollama's hosted models are paid for.
+        return
+    # Another filter's `request` may run after ours and redact the prompt, which we must not send as it was before.
+    if sum(hasattr(function, "request") for function in getattr(app.state, "FUNCTIONS", {}).values()) > 1:
+        return
+    queue, task, metadata = _ollama_queue(app), asyncio.current_task(), body.get("metadata") or {}
+    if queue.cached and queue.cached.task is task:
+        return
+    form: dict[str, Any] = deepcopy({name: body[name] for name in ("model", "messages", "tools") if name in body})
+    variables = {name: metadata[name] for name in ("variables", "chat_variables") if name in metadata}
+    form["options"], form["stream"] = {**(body.get("options") or {}), "num_predict": 1}, False
+    form["options"].pop("max_tokens", None)
+    form["metadata"] = {"task": "lessonbook_cache", **variables}
+    queue.cached = _CachedChat(task, base, user_id, form)
+
+
+def note_chat_reply(app: Any, reply: str) -> None:
+    """For `outlet`. The next turn begins with the reply too."""
+    if app is not None and reply and (cached := _ollama_queue(app).cached) and cached.task is asyncio.current_task():
+        cached.form["messages"].append({"role": "assistant", "content": reply})
+
+
 # ==== lessonbook/openwebui/recorder.py ====
 # The Filter's writes. They queue on one thread, so a locked store delays the record of a reply and not the chat.
 
@@ -10079,6 +10202,7 @@ class Filter:
             metadata.pop(_DELIVERY, None)
             if _user_valve(__user__ or {}, "enabled") and user_positions(body.get("messages")):
                 metadata[_TURN] = typed_turn(body, metadata)
+            give_way_to_chat(getattr(__request__, "app", None), __model__ or {}, body)
         except Exception as error:
             self._runtime.report_error(error)
         if __metadata__ is None or not has_request_hook():
@@ -10109,6 +10233,7 @@ class Filter:
                 body["messages"] = _with_blocks(
                     (body if delivery is earlier else bare)["messages"], turn["turns"], delivery
                 )
+            note_chat_prompt(app, model, plain_id((__user__ or {}).get("id")), body)
         except Exception as error:
             self._runtime.report_error(error)
         return body
@@ -10188,8 +10313,9 @@ class Filter:
             checked = reply_id if delivery["matched"] and self.valves.check != "off" and not cut_off else ""
             read = offers and self.valves.capture != "off"
             hand_over = partial(_hand_over, tab, metadata, list(messages), read, checked)
-            answered = bool(reply_text(messages[-1]))  # The host calls us after an error inside a stream too.
-            self._runtime.spawn(self._after_reply(app, model, answered, hand_over))
+            answer = reply_text(messages[-1])  # The host calls us after an error inside a stream too.
+            note_chat_reply(app, answer)
+            self._runtime.spawn(self._after_reply(app, model, bool(answer), hand_over))
             if cut_off:
                 reply = Reply(reply_id, user_id, model, delivery["domain"], chat_id, time.time())
                 await self._recorder.write(

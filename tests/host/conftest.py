@@ -8,6 +8,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from scripts.ollama_server import NOT_FOUND, SMALLEST_MODEL, Ollama, fetch_model, find_ollama
 from tests.support.host import FILTER, PATIENT, Host
 from tests.support.page import open_page
 from tests.support.provider import Provider
@@ -50,6 +51,16 @@ def own_host(tmp_path_factory, running_provider, host_python):
         host.install()
         host.admin.post(f"/api/v1/functions/id/{FILTER}/valves/update", PATIENT)
         yield host
+
+
+@pytest.fixture(scope="session")
+def running_ollama(tmp_path_factory):
+    """A real Ollama with the model "smol:latest"."""
+    if find_ollama() is None:
+        pytest.skip(NOT_FOUND)
+    with Ollama(tmp_path_factory.mktemp("ollama")) as ollama:
+        ollama.create("smol", fetch_model(SMALLEST_MODEL), context_length=32_768)
+        yield ollama
 
 
 @pytest.fixture

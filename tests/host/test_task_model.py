@@ -86,8 +86,8 @@ def choose(drive, user):
 
 @pytest.fixture
 def ask(drive, user):
-    def call(model="alpha", schema=None, user_id=user.id, borrow=False):
-        question = {"task": "trial", "prompt": PROMPT, "max_tokens": 777, "schema": schema}
+    def call(model="alpha", schema=None, user_id=user.id, borrow=False, prompt=PROMPT):
+        question = {"task": "trial", "prompt": prompt, "max_tokens": 777, "schema": schema}
         return drive("ask_task_model", borrow, user_id=user_id, model=model, question=question)
 
     return call
@@ -154,7 +154,8 @@ def ollama(undo, configure):
             self.send(200, {"models": [{"name": "tiny:1b", "model": "tiny:1b"}], "version": "0.12.0"})
 
         def do_POST(self):
-            server.chats.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+            server.chats += [body] * (self.path == "/api/chat")
             self.send(*server.reply)
 
         def send(self, status, content):
@@ -303,6 +304,14 @@ def test_the_admins_default_parameters_apply_beneath_a_models_own(host, ask, oll
     configure("/api/v1/configs/models", "", DEFAULT_MODEL_PARAMS={"num_ctx": 16_384, "seed": 1, "stop": ["}"]})
     ask(add_model("tiny:1b", params={"seed": 2}))
     assert [chat["options"] for chat in ollama.chats] == [{"num_ctx": 16_384, "seed": 2, "num_predict": 777}]
+
+
+def test_ollama_is_sent_no_task_and_no_limit_beyond_its_window(ask, ollama, add_model):
+    refused = ask("tiny:1b", prompt="1" * 5_000)
+    assert (refused["status"], "raise its num_ctx" in refused["refusal"], ollama.chats) == (413, True, [])
+    ask("tiny:1b", prompt="1" * 3_596)
+    ask(add_model(base="tiny:1b", params={"num_ctx": 8_192}), prompt="1" * 5_000)
+    assert [chat["options"]["num_predict"] for chat in ollama.chats] == [500, 777]
 
 
 def test_a_borrowed_request_lends_no_metadata_and_is_left_as_it_was(ask, pipe):

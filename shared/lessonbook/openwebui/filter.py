@@ -44,6 +44,7 @@ from lessonbook.openwebui.host import (
     is_temporary_chat,
     wake_action,
 )
+from lessonbook.openwebui.ollama_queue import give_way_to_chat, note_chat_prompt, note_chat_reply
 from lessonbook.openwebui.recorder import Recorder
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.openwebui.status import StatusSender, status_line
@@ -148,6 +149,7 @@ class Filter:
             metadata.pop(_DELIVERY, None)
             if _user_valve(__user__ or {}, "enabled") and user_positions(body.get("messages")):
                 metadata[_TURN] = typed_turn(body, metadata)
+            give_way_to_chat(getattr(__request__, "app", None), __model__ or {}, body)
         except Exception as error:
             self._runtime.report_error(error)
         if __metadata__ is None or not has_request_hook():
@@ -178,6 +180,7 @@ class Filter:
                 body["messages"] = _with_blocks(
                     (body if delivery is earlier else bare)["messages"], turn["turns"], delivery
                 )
+            note_chat_prompt(app, model, plain_id((__user__ or {}).get("id")), body)
         except Exception as error:
             self._runtime.report_error(error)
         return body
@@ -257,8 +260,9 @@ class Filter:
             checked = reply_id if delivery["matched"] and self.valves.check != "off" and not cut_off else ""
             read = offers and self.valves.capture != "off"
             hand_over = partial(_hand_over, tab, metadata, list(messages), read, checked)
-            answered = bool(reply_text(messages[-1]))  # The host calls us after an error inside a stream too.
-            self._runtime.spawn(self._after_reply(app, model, answered, hand_over))
+            answer = reply_text(messages[-1])  # The host calls us after an error inside a stream too.
+            note_chat_reply(app, answer)
+            self._runtime.spawn(self._after_reply(app, model, bool(answer), hand_over))
             if cut_off:
                 reply = Reply(reply_id, user_id, model, delivery["domain"], chat_id, time.time())
                 await self._recorder.write(

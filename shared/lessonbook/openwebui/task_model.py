@@ -11,8 +11,10 @@ from functools import partial
 from typing import Any, TypeVar
 
 from lessonbook.errors import CutOffError, ModelError, describe_error
+from lessonbook.matching.tokens import text_tokens
 from lessonbook.openwebui.host import base_model_of, host_settings, usable_models
-from lessonbook.openwebui.ollama_queue import between_chats, with_chat_options
+from lessonbook.openwebui.ollama_queue import between_chats, ollama_model_of, with_chat_options
+from lessonbook.openwebui.windows import Windows
 from lessonbook.records.models import ModelRequest
 from lessonbook.records.text import clipped
 from lessonbook.tasks.answers import REASONING_BLOCK
@@ -22,6 +24,8 @@ _MODEL_ANSWER_SECONDS = 240
 _MAX_PROVIDER_ERROR_CHARS = 300
 # No task needs a longer answer than this.
 _RAMBLING_CHARS = 4_000
+_LEAST_ANSWER_TOKENS = 200
+_WINDOW_WAIT_SECONDS = 10
 _NAME_A_MODEL = "An admin can name one in the Filter's expansion_model valve, or set a task model in Open WebUI."
 # Parameters that were set for chats or titles, and that would cut our answer short or change its form.
 _ANSWER_SHAPING_PARAMS = {"stop", "max_tokens", "max_completion_tokens", "num_predict", "response_format", "format"}
@@ -173,6 +177,20 @@ def _in_providers_form(model: dict[str, Any], params: dict[str, Any]) -> dict[st
     return dict(apply_params_to_form_data({"params": params}, model))
 
 
+async def _room_for_answer(app: Any, model: dict[str, Any], form: dict[str, Any], prompt: str) -> int:
+    """In tokens. Beyond its window, Ollama would silently drop the start of the prompt, which says what to do."""
+    windows = Windows()
+    window = await windows.of(app, form, model, _WINDOW_WAIT_SECONDS)
+    if window.assumed:
+        with suppress(Exception):  # If Ollama is down, the call itself says so.
+            await answer_in_time(windows.after_reply(app, model))
+        window = await windows.of(app, form, model, _WINDOW_WAIT_SECONDS)
+    if (room := window.tokens - text_tokens(prompt)) < _LEAST_ANSWER_TOKENS:
+        too_long = f"The task does not fit {model['id']}'s window of {window.tokens:,} tokens."
+        raise ModelError(f"{too_long} An admin can raise its num_ctx.", 413)
+    return room
+
+
 async def _task_form(app: Any, models: dict[str, Any], model: str, question: ModelRequest) -> dict[str, Any]:
     saved, inherited = await _saved_params(model), {}
     # A call cannot take back a workspace model's parameters, so one that has harmful ones is passed over for its base.
@@ -189,12 +207,13 @@ async def _task_form(app: Any, models: dict[str, Any], model: str, question: Mod
         "stream": False,
         "metadata": {"task": f"lessonbook_{question.task}"},
     }
-    if on_ollama := models[model].get("owned_by") == "ollama":
-        form["options"] = with_chat_options(app, base_model_of(app, model) or model, form.get("options") or {})
+    if on_ollama := ollama_model_of(app, models[model]):
+        form["options"] = with_chat_options(app, on_ollama, form.get("options") or {})
     if as_in_chat:
         return form
     if on_ollama:
-        form["options"]["num_predict"] = question.max_tokens or -1
+        room = await _room_for_answer(app, models[model], form, question.prompt)
+        form["options"]["num_predict"] = min(question.max_tokens or room, room)
         # Thinking would hold Ollama for minutes. What an admin has set for tasks stands.
         form["options"]["think"] = for_tasks.get("think", False)
     elif question.max_tokens:
@@ -310,6 +329,6 @@ async def ask_task_model(app: Any, request: Any, user_id: str, model: str, quest
     if model not in models:
         raise ModelError(f"Open WebUI does not list {model}. An admin can check that model's connection.")
     call = partial(_answer, request, user, models, model, question)
-    if models[model].get("owned_by") != "ollama":
-        return await call()
-    return await between_chats(app, base_model_of(app, model) or model, call, partial(_read_chat_again, app))
+    if on_ollama := ollama_model_of(app, models[model]):
+        return await between_chats(app, on_ollama, call, partial(_read_chat_again, app))
+    return await call()
