@@ -37,7 +37,10 @@ def book_of(suite: Suite, size: int) -> list[dict]:
 
     chats = read_lines(SHIPPED_SUITES / "conversations/conversations.jsonl")
     taught = [{**row, "trigger": row["turns"][0]["content"], "expansion": None} for row in chats if row["lasting"]]
-    others = [*expanded(load_suite(SHIPPED_SUITES / "workplace")), *taught, *unrelated_lessons(1000)]
+    templated = [
+        {**row, "examples": row["expansion"]["examples"], "expansion": None} for row in unrelated_lessons(1000)
+    ]
+    others = [*expanded(load_suite(SHIPPED_SUITES / "workplace")), *taught, *templated]
     lessons = [*expanded(suite), *({**row, "id": None} for row in others)][:size]
     random.Random(0).shuffle(lessons)
     return lessons
@@ -49,7 +52,8 @@ def teach(target: str, lessons: list[dict]) -> None:
     with Lessonbook(target) as plain, Lessonbook(target, chat=lambda _: json.dumps(answer)) as expanding:
         for row in lessons:
             answer = row["expansion"]
-            (expanding if answer else plain).add_lesson(row["lesson"], row["trigger"], user=USER)
+            book = expanding if answer else plain
+            book.add_lesson(row["lesson"], row["trigger"], user=USER, examples=row.get("examples", ()))
 
 
 async def chat_outcomes(target: str, filter_file: Path, suite: Suite, lessons: list[dict], embedder) -> list[Outcome]:
@@ -87,7 +91,13 @@ def measure(title: str, checkout: Path, suite: Suite, size: int, embedder) -> No
     counts = [f"{sum(marks)}/{len(marks)}" for part in LINES.values() for marks in [served(outcomes[part])]]
     mean = statistics.mean(added)
     print_row(
-        title, f"{size:,}", *counts, f"{mean:,.0f}", f"{mean / plain:.2f}", f"{max(added) / plain:.2f}", max(reread)
+        title,
+        f"{size:,}",
+        *counts,
+        f"{mean:,.0f}",
+        f"{mean / plain:.2f}",
+        f"{max(added) / plain:.2f}",
+        f"{max(reread):,}",
     )
 
 
