@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -48,7 +49,7 @@ def fetch_model(name: str) -> Path:
 class Ollama:
     """`with Ollama(directory) as ollama:` serves at `ollama.url` with Ollama's defaults, and writes only there."""
 
-    def __init__(self, directory: Path, port: int | None = None) -> None:
+    def __init__(self, directory: Path, port: int | None = None, env: Mapping[str, str] | None = None) -> None:
         program = find_ollama()
         if program is None:
             raise ServerError(NOT_FOUND)
@@ -61,6 +62,7 @@ class Ollama:
             "OLLAMA_HOST": self.url,
             "OLLAMA_MODELS": str(self.directory / "models"),
             "OLLAMA_NO_CLOUD": "1",
+            **(env or {}),
         }
 
     def __enter__(self) -> Self:
@@ -76,7 +78,7 @@ class Ollama:
     def __exit__(self, *_: object) -> None:
         self.server.stop()
 
-    def create(self, name: str, weights: Path, context_length: int | None = None) -> str:
+    def create(self, name: str, weights: Path, context_length: int | None = None, quantize: str = "") -> str:
         """Make a model from a ChatML model's snapshot folder or GGUF file, and return the name that Ollama lists.
 
         Ollama holds `num_ctx` to the length that a model was trained on. `context_length` overrides a snapshot's.
@@ -91,7 +93,7 @@ class Ollama:
                     (source / "config.json").write_text(json.dumps(config), "utf-8")
             recipe = f'FROM "{source}"\nTEMPLATE """{TEMPLATE}"""\nPARAMETER stop <|im_end|>\n'
             (folder / "Modelfile").write_text(recipe, "utf-8")
-            command = [self.program, "create", name]
+            command = [self.program, "create", name, *(["--quantize", quantize] if quantize else [])]
             done = subprocess.run(command, cwd=folder, env=self.env, capture_output=True, text=True, timeout=600)
         if done.returncode:
             raise ServerError(f"Ollama could not make a model from {weights}:\n{done.stderr[-500:]}")

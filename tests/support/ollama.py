@@ -41,6 +41,25 @@ class OllamaProxy(Provider):
         self.respond = self.expand = self.aptitude = self.notice = self.draft = self.check = self.task = _generate
         self.cache = _generate
 
+    def reads(self, call, text):
+        """Whether the model reads `text`. Ollama's runner cuts the front off a rendered prompt that is too long."""
+        start = call.rendered.rfind(text)
+        is_whole = call.rendered.count("<|im_start|>user") > 1  # Ollama keeps an earlier turn only if all fits.
+        return start >= 0 and (is_whole or self.fits(call, call.rendered[start:]))
+
+    def fits(self, call, text):
+        """Whether `text` fits this call's window, by Ollama's own count: it keeps an earlier message only if it does.
+
+        The model's tokenizer from Hugging Face counts 3% fewer tokens in the host's tools than Ollama's copy of it.
+        """
+        messages = [{"role": "user", "content": text}, {"role": "assistant", "content": "."}]
+        response = self.ask_to_render({"model": call.model, "options": call.body.get("options"), "messages": messages})
+        return text in response.json()["_debug_info"]["rendered_template"]
+
+    def ask_to_render(self, body):
+        only_render = {**body, "stream": False, "_debug_render_only": True}
+        return requests.post(f"{self.ollama_url}/api/chat", json=only_render, timeout=600)
+
 
 def _generate(call):
     return GENERATE
@@ -83,8 +102,7 @@ class _Handler(BaseHTTPRequestHandler):
             return
         call = OllamaCall({"stream": True, **json.loads(data)})
         if proxy.render:
-            only_render = {**call.body, "stream": False, "_debug_render_only": True}
-            response = requests.post(f"{proxy.ollama_url}/api/chat", json=only_render, timeout=600)
+            response = proxy.ask_to_render(call.body)
             if not response.ok:
                 self._send([response.json()], response.status_code)
                 return
