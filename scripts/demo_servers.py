@@ -33,11 +33,16 @@ Try this:
   1. Ask: {question}
   2. Under the reply, click the thumbs-down with the spark, and submit: {correction}
   3. In a new chat, ask: {rewording}
-
+{note}
+Chats, lessons and logs are kept in {data}. Ctrl+C stops the demo.
+"""
+TINY_MODEL_NOTE = """
 The default model is tiny. It repeats what it was taught but seldom reasons from it, and it cannot write examples
 for a lesson, which the Health page reports. --ollama or --openai URL shows what a larger one does.
-
-Chats, lessons and logs are kept in {data}. Ctrl+C stops the demo.
+"""
+OLLAMA_NOTE = """
+Open WebUI sends its built-in tools with each message, about 4,000 tokens, which a CPU takes a minute or more to read.
+For quicker replies, turn off the model's capability "Builtin Tools" in the admin's settings for models.
 """
 
 
@@ -92,7 +97,8 @@ def _start(options: argparse.Namespace, stack: ExitStack) -> list[Server]:
     for change in install(url, token):
         print(f"    {change}")
     steps = {"question": QUESTION, "correction": CORRECTION, "rewording": REWORDING}
-    print(WELCOME.format(url=url, data=options.data, **account, **steps), flush=True)
+    note = OLLAMA_NOTE if options.ollama else "" if options.openai else TINY_MODEL_NOTE
+    print(WELCOME.format(url=url, data=options.data, note=note, **account, **steps), flush=True)
     return servers
 
 
