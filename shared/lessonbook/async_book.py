@@ -36,7 +36,7 @@ def _awaited(
 class AsyncLessonbook:
     """A `Lessonbook` whose calls are awaited. The store is opened by `async with`, or else by the first call.
 
-    An async `chat` or embedder is awaited in the task that made the call. A cancelled call asks neither any more, and
+    An async `chat` or embedder is awaited on the loop that made the call. A cancelled call asks neither any more, and
     what it had stored by then stays.
     """
 
