@@ -1,6 +1,7 @@
 """The settings that decide what is injected and what is learned."""
 
-from dataclasses import InitVar, dataclass, fields
+from dataclasses import InitVar, dataclass, field, fields
+from itertools import takewhile
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, ValidationError
@@ -21,13 +22,16 @@ SETTING_RANGES: dict[str, tuple[float, float]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Settings:
     """The Filter's valves of the same names. The Filter writes them to the store, where the others read them.
 
-    A book takes only the fields that were given here, and the store's value for the rest.
+    A book takes only the fields that were given here, and the store's value for the rest. So two are equal only if
+    they give the same fields.
     """
 
+    # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
+    _given: InitVar[frozenset[str]] = field(default=frozenset(), kw_only=True)
     top_k: int = 8
     min_relevance: float = 0.5
     min_confidence: float = 0.0
@@ -46,19 +50,16 @@ class Settings:
     whole_book: Literal["auto", "on", "off"] = "auto"
     capture: Literal["auto", "on", "off"] = "auto"
     check: Literal["auto", "on", "off"] = "auto"
-    # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
-    _given: InitVar[frozenset[str] | None] = None
 
     def __new__(cls, *positional: Any, **named: Any) -> Self:
+        # `replace` passes its caller's changes, and then copies the rest in their order here, so `_given` first.
+        stated = takewhile(lambda name: name != "_given", named)
+        given = frozenset([*SETTING_NAMES[: len(positional)], *stated, *named.get("_given", ())])
         settings = super().__new__(cls)
-        given = frozenset([*SETTING_NAMES[: len(positional)], *named]) - {"_given"}
         object.__setattr__(settings, "_given", given)
         return settings
 
-    def __post_init__(self, _given: frozenset[str] | None) -> None:
-        if _given is not None:  # `replace` names every field, so only those that it changed are new.
-            changed = {name for name in SETTING_NAMES if getattr(self, name) != getattr(Settings, name)}
-            object.__setattr__(self, "_given", _given | changed)
+    def __post_init__(self, _given: frozenset[str]) -> None:
         for name in ("whole_book", "capture", "check"):
             if getattr(self, name) not in ("auto", "on", "off"):
                 raise InvalidInputError(f"{name} must be auto, on or off, not {getattr(self, name)!r}.")
@@ -68,6 +69,16 @@ class Settings:
             except ValidationError:
                 kind = "a whole number" if isinstance(getattr(Settings, name), int) else "a number"
                 raise InvalidInputError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}.") from None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and given_settings(self) == given_settings(other)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(given_settings(self).items()))
+
+    def __repr__(self) -> str:
+        given = given_settings(self)
+        return f"Settings({', '.join(f'{name}={given[name]!r}' for name in SETTING_NAMES if name in given)})"
 
 
 SETTING_NAMES = tuple(each.name for each in fields(Settings))

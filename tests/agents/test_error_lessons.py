@@ -51,6 +51,13 @@ def test_a_lesson_comes_with_its_tool_to_any_model(tool):
         assert texts(book.inject_for(TASK, "beta", tools=["send_mail"])) == texts(book.inject_for(TASK, "beta")) == []
 
 
+@pytest.mark.parametrize(("project", "found"), [("ärzte", True), ("ÄRZTE", True), ("Arzte", False)])
+def test_a_projects_fixes_are_found_whatever_the_case_of_its_letters(book, project, found):
+    learn(book, lesson=None, fix="Passed ISO dates.", project="Ärzte")
+    again = book.log_error("alpha", "fetch_sales", BAD_DATE, call='{"since": "3/4/27"}', project=project)
+    assert ("Passed ISO dates." in book.fixes_for(again)) == found
+
+
 def test_a_tool_without_a_name_is_refused():
     with Lessonbook(":memory:") as book, pytest.raises(InvalidInputError, match="tools"):
         book.inject_for(TASK, tools=[{"description": "Sales"}])

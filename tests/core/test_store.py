@@ -273,6 +273,18 @@ def test_a_file_in_rollback_mode_such_as_a_restored_backup_gets_its_write_ahead_
         assert connection.execute("PRAGMA journal_mode").fetchone() == ("wal",)
 
 
+def test_sqlites_options_are_passed_by_name_as_python_3_13_wants(tmp_path, monkeypatch):
+    connect, opened = sqlite3.connect, []
+
+    def by_name(database, **options):
+        opened.append(database)
+        return connect(database, **options)
+
+    monkeypatch.setattr(sqlite3, "connect", by_name)
+    Store(tmp_path / "a.db").close()
+    assert tmp_path / "a.db" in opened
+
+
 def test_a_write_to_a_removed_file_is_not_acknowledged(tmp_path):
     with Lessonbook(tmp_path / "a.db") as book:
         (tmp_path / "a.db").unlink()

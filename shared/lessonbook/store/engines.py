@@ -69,7 +69,10 @@ def _try_wal_in(folder: Path) -> None:
 
 def prefer_wal(path: Path) -> None:
     """Let readers pass a writer. Where the file system refuses that, the rollback journal serves."""
-    with suppress(sqlite3.OperationalError, OSError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
+    with (
+        suppress(sqlite3.OperationalError, OSError),
+        closing(sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS)) as connection,
+    ):
         if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
             _try_wal_in(path.resolve().parent)
             execute_in_turn(connection, "PRAGMA journal_mode=WAL")

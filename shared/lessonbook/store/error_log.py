@@ -28,8 +28,10 @@ def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
     return _error_from_row(row) if row else None
 
 
-def _errors_in(projects: Sequence[str]) -> ColumnElement[bool]:
-    return func.lower(ERRORS.c.project).in_(["", *map(func.lower, projects)])
+def _errors_in(connection: Connection, projects: Sequence[str], *among: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Those of no project too. Names are compared here, since SQLite folds the case of ASCII only."""
+    spellings = connection.scalars(select(ERRORS.c.project).where(*among).distinct()).all() if projects else ()
+    return ERRORS.c.project.in_(["", *(name for name in spellings if project_is_among(name, projects))])
 
 
 def _newest_errors(connection: Connection, limit: int, *conditions: ColumnElement[bool]) -> list[ErrorRecord]:
@@ -41,10 +43,8 @@ def recent_errors(
     connection: Connection, model: str, limit: int, user: str, projects: Sequence[str] = ()
 ) -> list[ErrorRecord]:
     """What programs logged for a model, as this user or as none, in these projects or in none. Newest first."""
-    theirs = ERRORS.c.user_id.in_([NOBODY, user])
-    return _newest_errors(
-        connection, limit, ERRORS.c.model == model, ERRORS.c.message != "", theirs, _errors_in(projects)
-    )
+    place = ERRORS.c.user_id.in_([NOBODY, user]), ERRORS.c.model == model
+    return _newest_errors(connection, limit, *place, ERRORS.c.message != "", _errors_in(connection, projects, *place))
 
 
 def own_errors(
@@ -52,7 +52,7 @@ def own_errors(
 ) -> list[ErrorRecord]:
     """Only this user's. Newest first."""
     place = ERRORS.c.user_id == user, ERRORS.c.domain == domain, ERRORS.c.model == model
-    return _newest_errors(connection, limit, *place, _errors_in(projects))
+    return _newest_errors(connection, limit, *place, _errors_in(connection, projects, *place))
 
 
 def resolved_errors(
@@ -64,10 +64,8 @@ def resolved_errors(
     """
     general = select(LESSONS.c.id).where(LESSONS.c.id == ERRORS.c.lesson_id, LESSONS.c.project.is_(None)).exists()
     resolved = (ERRORS.c.resolution != "") | ERRORS.c.lesson_id.is_not(None)
-    theirs = ERRORS.c.user_id.in_([NOBODY, user])
-    return _newest_errors(
-        connection, limit, theirs, ERRORS.c.domain == domain, resolved, _errors_in(projects) | general
-    )
+    place = ERRORS.c.user_id.in_([NOBODY, user]), ERRORS.c.domain == domain
+    return _newest_errors(connection, limit, *place, resolved, _errors_in(connection, projects, *place) | general)
 
 
 def lessons_from_errors(
