@@ -114,6 +114,19 @@ def test_every_public_error_is_one_of_ours():
     assert all(issubclass(error, lessonbook.LessonbookError) for error in errors)
 
 
+@pytest.mark.parametrize(
+    ("error", "base"),
+    [
+        (lessonbook.InvalidInputError, ValueError),
+        (lessonbook.LimitError, lessonbook.InvalidInputError),
+        (lessonbook.NotFoundError, LookupError),
+        (lessonbook.StoreTooNewError, lessonbook.StoreError),
+    ],
+)
+def test_an_error_is_caught_as_the_manual_says(error, base):
+    assert issubclass(error, base)
+
+
 def test_the_manual_has_every_public_name_and_every_call_with_its_arguments():
     assert [name for name in lessonbook.__all__ if not re.search(f"`{name}[`(]", MANUAL)] == []
     calls = [f"`{name.strip()}({', '.join(signature.parameters)})`" for name, signature in public_calls()]

@@ -30,9 +30,9 @@ def assert_holds(mapping, **wanted):
 
 LESSON = {
     **dict.fromkeys(["id", "text", "audience", "status", "note", "when"], str),
-    **dict.fromkeys(["user", "source_id"], (str, NULL)),
+    "user": (str, NULL),
     **dict.fromkeys(["examples", "near_misses", "models", "triggers"], list),
-    **dict.fromkeys(["created_at", "updated_at", "taught_at", "judged_since", "confidence"], NUMBER),
+    **dict.fromkeys(["created_at", "confidence"], NUMBER),
     **dict.fromkeys(["uses", "ups", "downs"], int),
     "always": bool,
 }

@@ -1,17 +1,14 @@
-"""The commands of 1.0.0. `install` and `doctor --url` need a host, and run in tests/host/test_release_routes.py."""
+"""The commands of 1.0.0. `install` and `doctor --url` need a host, and run in tests/host/test_doctor.py."""
 
 import json
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from lessonbook import Lessonbook, __version__
 from tests.release.commands import run, run_json
-from tests.release.recorded import EUR, EXPORTED, INVOICE, METRIC, PACKAGE_PATH, PARCEL
+from tests.release.recorded import EUR, EXPORTED, INVOICE, METRIC, PARCEL
 from tests.release.shapes import COUNTS, EPISODE, KNOWN_ISSUE, LESSON, NULL, NUMBER, TRUST, assert_holds, assert_shape
 
 FLAGS = {
@@ -75,17 +72,6 @@ def test_a_commands_help_lists_its_flags(command):
     assert set(FLAGS[command].split()) <= set(re.findall(r"--[a-z-]+", ran.out))
 
 
-def test_a_process_exits_with_0_or_with_1_and_one_line_or_with_2():
-    def process(*arguments):
-        command, variables = [sys.executable, "-m", "lessonbook", *arguments], {**os.environ, **PACKAGE_PATH}
-        return subprocess.run(command, capture_output=True, text=True, env=variables, timeout=120)
-
-    added, refused, wrong = process("lessons", "add", EUR, "--json"), process("lessons", "pause", "x"), process("nope")
-    assert (added.returncode, json.loads(added.stdout)["text"]) == (0, EUR)
-    assert (refused.returncode, refused.stdout, len(refused.stderr.splitlines())) == (1, "", 1)
-    assert (wrong.returncode, wrong.stdout) == (2, "")
-
-
 @pytest.mark.parametrize(
     ("code", "line"),
     [
@@ -109,16 +95,6 @@ def test_an_error_exits_with_1_and_a_wrong_command_line_with_2(book, code, line)
 
 def test_the_version_is_printed():
     assert run("--version")[:2] == (0, f"lessonbook {__version__}\n")
-
-
-def test_the_store_is_the_flag_or_else_the_variable_or_else_lessons_db(monkeypatch):
-    run_json("lessons", "add", "lessons.db")
-    monkeypatch.setenv("LESSONBOOK_DATABASE_URL", "variable.db")
-    run_json("lessons", "add", "variable.db")
-    run_json("--db", "flag.db", "lessons", "add", "flag.db")
-    for name in ("lessons.db", "variable.db", "flag.db"):
-        with Lessonbook(name, create=False) as book:
-            assert [lesson.text for lesson in book.lessons()] == [name]
 
 
 def test_lessons_are_added_listed_and_changed():

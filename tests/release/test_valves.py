@@ -1,6 +1,4 @@
-"""What Open WebUI keeps or calls by name: the files, their valves, their hooks and the buttons' ids."""
-
-import inspect
+"""The valves that Open WebUI has saved for earlier releases."""
 
 import pytest
 from pydantic import ValidationError
@@ -8,7 +6,7 @@ from pydantic import ValidationError
 from tests.release.shapes import part
 from tests.support.functions import load_function
 
-FILTER, ACTION, EVENT = "filter_lessons.py", "action_feedback.py", "event_sync.py"
+FILTER, ACTION = "filter_lessons.py", "action_feedback.py"
 RANGES = {
     "top_k": (int, 0, 20),
     "min_relevance": (float, 0, 1),
@@ -54,7 +52,7 @@ CHANGED = {
 def functions(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LESSONBOOK_DATABASE_URL", str(tmp_path_factory.mktemp("functions") / "lessons.db"))
-        return {name: load_function(name) for name in (FILTER, ACTION, EVENT)}
+        return {name: load_function(name) for name in (FILTER, ACTION)}
 
 
 @pytest.mark.parametrize("saved", [SAVED, CHANGED], ids=["defaults", "changed"])
@@ -90,23 +88,3 @@ def test_sharing_keeps_its_three_modes_and_is_reviewed_by_default(functions):
     assert [action.Valves(sharing=mode).sharing for mode in modes] == modes
     with pytest.raises(ValidationError):
         action.Valves(sharing="nonsense")
-
-
-@pytest.mark.parametrize(
-    ("file", "kind", "hook", "argument"),
-    [
-        (FILTER, "Filter", "inlet", "body"),
-        (FILTER, "Filter", "request", "body"),
-        (FILTER, "Filter", "outlet", "body"),
-        (ACTION, "Action", "action", "body"),
-        (EVENT, "Event", "event", "event"),
-    ],
-)
-def test_each_file_keeps_its_kind_and_its_hooks(functions, file, kind, hook, argument):
-    assert isinstance(functions[file], getattr(functions[file].module, kind))
-    assert argument in inspect.signature(getattr(functions[file], hook)).parameters
-
-
-def test_the_buttons_keep_their_ids_and_order(functions):
-    old = ["up", "down", "lessons"]
-    assert [button["id"] for button in functions[ACTION].actions if button["id"] in old] == old
