@@ -20,9 +20,9 @@ from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
 from lessonbook.records.ratings import Given
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import lesson_to_row
+from lessonbook.store.recounting import recount_everyone
 from lessonbook.store.replies import given_as_json
 from lessonbook.store.tables import CHECKS, CUES, ERRORS, LESSONS, RATINGS, REPLIES
-from tests.support.recount import recount
 
 USERS, LESSON_COUNT, RATING_COUNT = 2_000, 40_000, 100_000
 DAY = 86_400
@@ -76,7 +76,7 @@ def fill(store: Store) -> None:
             with store.write() as connection:
                 connection.execute(table.insert(), [row(n) for n in numbers])
     with store.write() as connection:
-        recount(connection)
+        recount_everyone(connection)
         connection.exec_driver_sql("ANALYZE" if not store.sqlite else "SELECT 1")
 
 

@@ -23,9 +23,9 @@ from lessonbook.records.lessons import EVERYONE, Lesson, new_id
 from lessonbook.records.ratings import Given, Reply
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import lesson_to_row
+from lessonbook.store.recounting import recount_everyone
 from lessonbook.store.replies import given_as_json, record_reply
 from lessonbook.store.tables import LESSONS, RATINGS, REPLIES
-from tests.support.recount import recount
 
 LESSON_COUNT = 10_000
 USERS = [f"user-{number}" for number in range(50)]
@@ -57,7 +57,7 @@ def fill(store: Store, replies: int) -> None:
                 {**row, **blank, "reply_id": row["id"], "up": random.random() < 0.7} for row in rows if row["rated"]
             ]
             connection.execute(RATINGS.insert(), rated)
-        recount(connection)
+        recount_everyone(connection)
 
 
 def our_rater(stack: ExitStack, path: Path, replies: int) -> Callable[[bool], float]:

@@ -14,11 +14,9 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.burst import warm_up
-from lessonbook.app.catching_up import catch_up
 from lessonbook.app.context import Context
 from lessonbook.app.curate import edit_lesson
 from lessonbook.app.erase import erase_user, expire_deleted, expire_unrated
@@ -33,6 +31,7 @@ from lessonbook.records.ratings import Conversation, Given, Reply
 from lessonbook.records.wording import lesson_fields
 from lessonbook.settings import Settings
 from lessonbook.store.database import Store
+from lessonbook.store.meta import write_settings
 from lessonbook.store.replies import record_reply
 from tests.production.support import settle
 from tests.support.crowd import MODELS, POPULAR, fill_crowd, subject
@@ -132,14 +131,19 @@ def locks(context: Context) -> Figures:
         holds = [longest_hold(context, thumb(context, name, f"user {n}", False)) for n in range(REPEATS)]
         yield f"a thumbs-down on a lesson with {share:.0%} of all ratings", statistics.median(holds)
     ratings = json.dumps([host_feedback(number) | {"created_at": int(context.store.now())} for number in range(4)])
-    faster = replace(context, settings=Settings(half_life_days=7))
-    rate_once = thumb(faster, "user 0 0", "user 0", True)
+    rate_once = thumb(context, "user 0 0", "user 0", True)
+
+    def change_half_life() -> None:
+        with context.writing() as tx:
+            write_settings(tx.connection, Settings(half_life_days=7))
+        rate_once()
+
     work: dict[str, Callable[[], object]] = {
         "importing 4 ratings": lambda: import_data(context, ratings.encode(), "feedback.json", OWNER),
         "importing one line": lambda: import_data(context, b"Quotes hold for a month.", "rules.txt", User("user 0")),
         "the hourly expiry": lambda: (expire_deleted(context), expire_unrated(context)),
         "erasing a user": lambda: erase_user(context, "user 7"),
-        "changing `half_life_days`": lambda: (rate_once(), catch_up(faster)),
+        "changing `half_life_days`": change_half_life,
         "rewording the most rated lesson": lambda: edit_lesson(context, OWNER, "shared 0", lesson_fields(text="Anew.")),
     }
     for name, step in work.items():

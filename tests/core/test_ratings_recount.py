@@ -9,11 +9,10 @@ from hypothesis import strategies as st
 from lessonbook.store.cues import muted_lessons
 from lessonbook.store.erasing import purge_user_rows
 from lessonbook.store.ratings import get_rating
-from lessonbook.store.recounting import prepare_totals
+from lessonbook.store.recounting import prepare_totals, recount_everyone
 from lessonbook.store.tables import RATING_TOTALS, VOTES
 from tests.conftest import Clock
 from tests.support import learning
-from tests.support.recount import recount
 
 lasting_store = learning.lasting_store
 
@@ -55,7 +54,7 @@ def play(desk, steps):
                 desk.restore(name)
             case "half-life", days:
                 desk.settings = replace(desk.settings, half_life_days=days)
-                prepare_totals(desk.connection, desk.settings, "ann")
+                prepare_totals(desk.connection, desk.settings)
             case "forget", user:
                 purge_user_rows(desk.connection, user)
 
@@ -75,7 +74,7 @@ def test_running_totals_equal_a_recount(lasting_store, steps):
         set_scene(desk)
         play(desk, steps)
         exact, rounded = totals(desk)
-        recount(desk.connection)
+        recount_everyone(desk.connection)
         assert totals(desk) == (exact, pytest.approx(rounded))
 
 

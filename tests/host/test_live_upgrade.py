@@ -112,24 +112,21 @@ def test_no_chat_fails_and_nothing_is_lost(tmp_path, provider, host_python):
         before = facts(host)
         assert all(before.values()) and stored_format(host) == "1"
 
-        # The worst order: the old Event function is left with a store that it cannot use.
         with chatting(bob) as goes_on:
+            goes_on()
+            update(host, EVENT)
+            ann.rate_natively(late, -1, comment="Trees get Latin names.")
+            wait_until(lambda: stored_format(host) != "1", "the new Event function to migrate the store")
             goes_on()
             update(host, FILTER)
             goes_on()
-            assert stored_format(host) != "1"
             assert LESSON in sent_for(provider, ann, QUESTION)
-            assert "Update the function action_feedback.py" in ann.press("up", late).toasts[0]
-            ann.rate_natively(late, -1, comment="Trees get Latin names.")
-            ann.rate_natively(changed_her_mind, -1)
+            assert "Update the function action_feedback.py" in ann.press("up", changed_her_mind).toasts[0]
             update(host, ACTION)
             goes_on()
             assert ann.press("up", changed_her_mind).toasts[0].startswith("Thumbs-up saved")
-            update(host, EVENT)
-            goes_on()
 
-        caught_up = "SELECT 1 FROM lessonbook_meta WHERE key = 'events_missed_since' AND value = 'null'"
-        wait_until(lambda: selected(host, caught_up), "the new Event function to catch up")
+        wait_until(lambda: "Trees get Latin names." in texts_of(ann), "the comment's lesson")
         assert texts_of(ann).count("Trees get Latin names.") == texts_of(ann).count(COMMENTED) == 1
         assert (ratings_of(ann)[late.id], ratings_of(ann)[changed_her_mind.id]) == (False, True)
         after, rated_since = facts(host), {late.id, changed_her_mind.id}

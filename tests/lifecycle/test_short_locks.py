@@ -8,10 +8,10 @@ import pytest
 import regex
 from sqlalchemy import event, func, select
 
-from lessonbook.app import steps
+from lessonbook.app import erase, steps
 from lessonbook.app.comments import teach_comment
 from lessonbook.app.correct import Correction, correct_reply
-from lessonbook.app.erase import erase_chats, erase_user, expire_deleted
+from lessonbook.app.erase import erase_chats
 from lessonbook.app.failures import log_error, log_provider_error
 from lessonbook.app.importing import import_data
 from lessonbook.app.rate import judge_reply, rate_reply, report_outcome
@@ -24,9 +24,8 @@ from lessonbook.records.privacy import TRIGGER_DROPPED
 from lessonbook.records.ratings import Conversation, Reply
 from lessonbook.records.wording import lesson_fields
 from lessonbook.settings import Settings
-from lessonbook.store.expiring import bulk_of_lessons
 from lessonbook.store.lessons import lesson_to_row
-from lessonbook.store.tables import CHECKS, CUES, LESSONS, REPLIES, VOTES
+from lessonbook.store.tables import CUES, LESSONS, REPLIES
 from tests.support.ageing import let_days_pass
 from tests.support.interfaces import ANN, ASK, CHF, EUR
 
@@ -94,18 +93,15 @@ def rows_per_transaction(store):
     event.remove(store._engine, "after_cursor_execute", count)
 
 
-def crowd(office, now, status, count=600):
-    """So many lessons of Ann's, old replies and chats, and as many votes and checks on one lesson."""
-    lessons = [Lesson(f"l{n}", f"Rule {n}.", ANN.id, status=status, updated_at=now) for n in range(count)]
-    cue = {"lesson_id": "l0", "kind": "widen", "text": ASK, "reply_id": "", "position": 0}
-    said = [{"user_id": "bob", "reply_id": f"r{n}", "lesson_id": "l0", "at": now} for n in range(count)]
+def crowd(office, now, count=600):
+    """So many deleted lessons, old replies, and chats from which a prompt was kept."""
+    lessons = [Lesson(f"l{n}", f"Rule {n}.", ANN.id, status="deleted", updated_at=now) for n in range(count)]
+    cue = {"user_id": "bob", "kind": "widen", "text": ASK, "reply_id": "", "position": 0}
     reply = {"user_id": "bob", "model": "m", "domain": "d", "chat_id": "", "at": now, "given": "[]", "rated": False}
     with office.context.writing() as tx:
         for table, rows in (
             (LESSONS, [lesson_to_row(lesson) for lesson in lessons]),
-            (CUES, [{**cue, "id": f"c{n}", "user_id": "bob", "chat_id": f"chat{n}"} for n in range(count)]),
-            (VOTES, [{**row, "up": True, "wrong": False} for row in said]),
-            (CHECKS, [{**row, "model": "m", "finding": "followed", "overruled": False} for row in said]),
+            (CUES, [{**cue, "id": f"c{n}", "lesson_id": f"l{n}", "chat_id": f"chat{n}"} for n in range(count)]),
             (REPLIES, [{**reply, "id": f"r{n}"} for n in range(count)]),
         ):
             tx.connection.execute(table.insert(), rows)
@@ -116,29 +112,29 @@ def left_in(office, *tables):
         return sum(tx.connection.scalar(select(func.count()).select_from(table)) for table in tables)
 
 
-@pytest.mark.parametrize("work", ["expiry", "a user", "chats"])
+@pytest.mark.parametrize("work", ["expiry", "chats"])
 def test_much_is_removed_in_small_steps(either_office, clock, work):
     office = either_office
-    crowd(office, clock(), "deleted" if work == "expiry" else "active")
+    crowd(office, clock())
     with rows_per_transaction(office.context.store) as counts:
         if work == "expiry":
             let_days_pass(office.context, clock, 31)
-        elif work == "a user":
-            erase_user(office.context, ANN.id)
         else:
             erase_chats(office.context, [f"chat{n}" for n in range(600)])
-    emptied = {"expiry": (LESSONS, VOTES, CHECKS, REPLIES), "a user": (LESSONS, VOTES, CHECKS), "chats": ()}[work]
-    assert left_in(office, CUES, *emptied) == 0
+    assert left_in(office, CUES, *((LESSONS, REPLIES) if work == "expiry" else ())) == 0
     assert sum(counts) >= 600 and max(counts) <= steps.ROWS_PER_STEP
 
 
-def test_a_lesson_that_is_restored_while_expiry_runs_keeps_its_prompts(either_office, clock):
+def test_a_lesson_that_is_restored_while_expiry_runs_is_kept(either_office, clock, monkeypatch):
     office = either_office
-    lesson = office.teach()
+    lesson, find = office.teach(), erase.discarded_lesson_ids
     office.book.delete_lesson(lesson)
-    planned = bulk_of_lessons([office.now(lesson)])
-    clock.advance(1)
-    office.book.restore_lesson(lesson)
-    steps.change_in_steps(office.context, planned)
-    expire_deleted(office.context)
+
+    def restored_once_found(connection, before):
+        if found := find(connection, before):
+            office.book.restore_lesson(lesson)
+        return found
+
+    monkeypatch.setattr(erase, "discarded_lesson_ids", restored_once_found)
+    let_days_pass(office.context, clock, 31)
     assert (left_in(office, CUES), office.gets(ANN)) == (1, [EUR])

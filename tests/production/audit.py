@@ -7,9 +7,9 @@ from contextlib import closing, suppress
 from sqlalchemy import select
 
 from lessonbook.store.database import Store
+from lessonbook.store.recounting import recount_everyone
 from lessonbook.store.replies import given_from_json
 from lessonbook.store.tables import CACHE_TABLES, CHANGES, CUES, HISTORY, JOBS, LESSONS, RATINGS, REPLIES, USES
-from tests.support.recount import finish_recount, recount
 
 
 class UndoError(Exception):
@@ -32,11 +32,10 @@ def same_total(kept, counted):
 
 
 def miscounted(store):
-    """The cached totals that differ from a recount once the backlog is done. Both are rolled back."""
+    """The cached totals that differ from a recount, which is rolled back."""
     with suppress(UndoError), store.write() as connection:
-        finish_recount(connection)
         kept = totals(connection)
-        recount(connection)
+        recount_everyone(connection)
         counted = totals(connection)
         raise UndoError
     return [key for key in kept | counted if not same_total(kept.get(key, ()), counted.get(key, ()))]

@@ -24,7 +24,6 @@ from lessonbook.records.actors import User
 from lessonbook.records.lessons import EVERYONE
 from lessonbook.records.offers import Exchange, Said
 from lessonbook.records.ratings import Conversation
-from lessonbook.store.backlog import add_to_backlog
 from lessonbook.store.database import Store
 from lessonbook.store.migrations import latest_format
 from lessonbook.store.notices import take_notices
@@ -140,8 +139,6 @@ def main():
         check_and_replay(path)
         with closing(Store(path)) as store:
             import_data(Context(store), b"Quotes hold for a month.", "rules.txt", User("ann"))
-            with store.write() as connection:
-                add_to_backlog(connection, "rater", ["ann"])
         FIXTURES.mkdir(exist_ok=True)
         fixture.unlink(missing_ok=True)
         with closing(sqlite3.connect(path)) as connection:

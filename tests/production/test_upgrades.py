@@ -46,7 +46,6 @@ def test_a_fixture_opens_whole(fixture, target, worker_on):
         tables = [name for (name,) in raw.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
         written = {name: raw.execute(f"SELECT count(*) FROM {name}").fetchone()[0] for name in tables}
         [(then,)] = raw.execute("SELECT max(updated_at) FROM lessonbook_lessons")
-        [(written_format,)] = raw.execute("SELECT value FROM lessonbook_meta WHERE key = 'format'")
     assert [name for name in written if not written[name]] == [], "A fixture has rows in every table."
     if target.startswith("postgresql"):
         command("--db", fixture, "move", target)
@@ -57,7 +56,7 @@ def test_a_fixture_opens_whole(fixture, target, worker_on):
             found = {table.name: connection.scalar(select(func.count()).select_from(table)) for table in ALL_TABLES}
             assert read_settings(connection).top_k == 4
         found["lessonbook_meta"] -= target != fixture  # A move begins an epoch.
-        found["lessonbook_meta"] -= int(written_format) < latest_format()  # A migration notes its time.
+        written.pop("lessonbook_backlog", None)  # What waited there has been counted.
         assert written.items() <= found.items()
         assert miscounted(store) == []
 
@@ -76,6 +75,19 @@ def test_a_fixture_opens_whole(fixture, target, worker_on):
     worker = worker_on(target)
     assert EUR in worker.ask(INVOICE).text
     assert saved(worker.teach("Plan the offsite", "Offsites are in May."))
+
+
+def test_the_counting_that_waited_in_a_store_of_format_2_is_done_when_it_opens(tmp_path):
+    path = shutil.copy(FIXTURES / "format-2.sqlite", tmp_path / "fixture.db")
+    with closing(sqlite3.connect(path, isolation_level=None)) as raw:
+        assert raw.execute("SELECT kind, subject FROM lessonbook_backlog").fetchall() == [("rater", "ann")]
+        for table in ("votes", "tallies"):  # As when her ratings have just been imported.
+            assert raw.execute(f"DELETE FROM lessonbook_{table} WHERE user_id = 'ann'").rowcount
+        raw.execute("DELETE FROM lessonbook_evidence")
+    with Lessonbook(path) as book:
+        assert [(lesson.ups, lesson.downs) for lesson in book.lessons() if lesson.text == EUR] == [(2, 1)]
+    with closing(Store(path)) as store:
+        assert miscounted(store) == []
 
 
 def upgrade(target):

@@ -6,9 +6,9 @@ from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
 from lessonbook.records.ratings import Given
 from lessonbook.store.lessons import lesson_to_row, mark_changed
+from lessonbook.store.recounting import recount_everyone
 from lessonbook.store.replies import given_as_json
 from lessonbook.store.tables import CUES, HISTORY, LESSONS, RATINGS, REPLIES, SIGNS, USES
-from tests.support.recount import recount
 
 MODELS = ("alpha", "beta", "gamma")
 DOMAINS = ("general", "code", "writing", "math")
@@ -67,4 +67,4 @@ def fill_crowd(store, users, lessons_each=20, ratings_each=50):
                 connection.execute(table.insert(), batch)
         mark_changed(connection, list(uses))
         connection.exec_driver_sql("ANALYZE" if not store.sqlite else "SELECT 1")
-        recount(connection)
+        recount_everyone(connection)

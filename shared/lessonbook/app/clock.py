@@ -1,49 +1,31 @@
-"""Living with a clock that is wrong, and repairing what it wrote once it is right again."""
+"""The guard against mass expiry: a machine's clock can leap by years, and then be put right."""
 
-from collections.abc import Sequence
 from datetime import UTC, datetime
 
-from lessonbook.app.catching_up import catch_up
-from lessonbook.app.context import Context, Transaction
-from lessonbook.app.steps import change_in_steps, short_step
-from lessonbook.records.clock import CLOCK_LEAP_SECONDS, ClockReadings
-from lessonbook.store.clock import clock_readings, lessons_ahead_of, save_clock_readings
-from lessonbook.store.expiring import RowKey, record_backdating, reply_backdating
-from lessonbook.store.recounting import recount_raters
-from lessonbook.store.replies import bring_lessons_back
+from lessonbook.app.context import Context
+from lessonbook.records.limits import SECONDS_PER_DAY
+from lessonbook.store.lessons import last_updated_at
+from lessonbook.store.meta import read_meta, write_meta
+
+# A clock that leaps by more than this is believed only once it has run on for as long.
+_CLOCK_LEAP_SECONDS = 7 * SECONDS_PER_DAY
 
 
-def _read_clock(context: Context) -> tuple[float, ClockReadings]:
-    """A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`."""
-    with context.writing(durable=False) as tx:
-        now = min(tx.now, datetime.now(UTC).timestamp())
-        readings = clock_readings(tx.connection, now).with_reading(now)
-        save_clock_readings(tx.connection, readings)
-    return now, readings
+def _after_reading(now: float, believed: float, doubted: float | None) -> tuple[float, float | None]:
+    """The time that we believe, and the first reading since a leap if the clock is in doubt."""
+    if doubted is not None and now >= doubted + _CLOCK_LEAP_SECONDS and abs(now - believed) > _CLOCK_LEAP_SECONDS:
+        believed, doubted = doubted + _CLOCK_LEAP_SECONDS, None
+    if abs(now - believed) <= _CLOCK_LEAP_SECONDS:
+        return now, None
+    return believed, now if doubted is None else min(doubted, now)
 
 
 def expiry_time(context: Context) -> float:
     """The time as of which things may be removed. After a leap of the clock, it stands still for a while."""
-    now, readings = _read_clock(context)
-    return min(now, readings.believed)
-
-
-def _recount_raters_of(tx: Transaction, replies: Sequence[RowKey]) -> None:
-    recount_raters(tx.connection, {reply["key_user_id"] for reply in replies})
-    tx.afterwards.add(catch_up)
-
-
-def repair_future_times(context: Context) -> None:
-    """Date today what is dated far ahead. A smaller error passes by itself."""
-    _, readings = _read_clock(context)
-    if readings.doubted is not None:  # This clock may be the one that is wrong.
-        return
-    now = max(context.store.now(), datetime.now(UTC).timestamp())
-    with context.reading() as tx:
-        ahead = lessons_ahead_of(tx.connection, now + CLOCK_LEAP_SECONDS)
-    for lesson_id in reversed(ahead):
-        with short_step(context) as tx:
-            bring_lessons_back(tx.connection, [lesson_id], max(now, tx.now))
-    now = max(now, context.store.now())  # A reply counts for none of those lessons if it is dated before them.
-    change_in_steps(context, record_backdating(now))
-    change_in_steps(context, [reply_backdating(now)], _recount_raters_of)
+    with context.writing(durable=False) as tx:
+        # A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`.
+        now = min(tx.now, datetime.now(UTC).timestamp())
+        believed, doubted = read_meta(tx.connection, "clock") or (last_updated_at(tx.connection) or now, None)
+        believed, doubted = _after_reading(now, believed, doubted)
+        write_meta(tx.connection, "clock", (believed, doubted))
+    return min(now, believed)

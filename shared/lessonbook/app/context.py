@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 
-from lessonbook.errors import StoreError
 from lessonbook.records.lessons import SharingPolicy
 from lessonbook.records.models import Embedder
 from lessonbook.records.offers import ReadSaid
@@ -41,10 +40,7 @@ class Context:
     def writing(self, *, durable: bool = True) -> Iterator["Transaction"]:
         """All or nothing. Without `durable`, a power cut may undo it."""
         with self.store.write(durable=durable) as connection:
-            yield (tx := Transaction(self, connection))
-        for sequel in tx.afterwards:
-            with suppress(StoreError):  # The transaction stands, and so does its note of what is left to do.
-                sequel(self)
+            yield Transaction(self, connection)
 
 
 class Transaction:
@@ -54,7 +50,6 @@ class Transaction:
         self.connection, self.now, self.attended = connection, context.store.now(), context.attended
         self._given, self._policy = context.settings, context.policy
         self._settings: Settings | None = None
-        self.afterwards: set[Callable[[Context], None]] = set()  # to run once a write is committed
 
     @property
     def settings(self) -> Settings:

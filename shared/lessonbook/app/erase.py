@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from lessonbook.app.catching_up import catch_up
-from lessonbook.app.clock import expiry_time, repair_future_times
-from lessonbook.app.context import Context, Transaction, current_settings
+from lessonbook.app.clock import expiry_time
+from lessonbook.app.context import Context, current_settings
 from lessonbook.app.notices import announce_queue
 from lessonbook.app.proposals import remove_proposal
 from lessonbook.app.steps import CHATS_PER_STEP, LESSONS_PER_STEP, change_in_steps, short_step
@@ -15,7 +14,7 @@ from lessonbook.records.lessons import Lesson
 from lessonbook.records.limits import KEEP_DELETED_DAYS, SECONDS_PER_DAY
 from lessonbook.store.counts import user_row_counts
 from lessonbook.store.erasing import chats_holding_text, purge_chat_text, purge_lessons, purge_user_rows, scrub_log
-from lessonbook.store.expiring import bulk_of_lessons, record_expiry, unrated_expiry
+from lessonbook.store.expiring import record_expiry, unrated_expiry
 from lessonbook.store.lessons import discarded_lesson_ids, find_lessons, get_lessons, save_lesson
 from lessonbook.store.notices import expire_admin_notices
 
@@ -45,29 +44,16 @@ def _outlives_its_author(lesson: Lesson) -> bool:
     return lesson.shared and lesson.status in ("active", "paused")
 
 
-def _part_from_author(tx: Transaction, lessons: Sequence[Lesson]) -> None:
-    purge_lessons(tx.connection, [lesson.id for lesson in lessons if not _outlives_its_author(lesson)])
-    for lesson in filter(_outlives_its_author, lessons):
-        save_lesson(tx.connection, replace(lesson, user=None))
-
-
 @checks_arguments
 def erase_user(context: Context, user: Name) -> None:
-    """Remove all that is a user's. Lessons approved for sharing stay, without an author.
-
-    If it is cut short, calling it again finishes it.
-    """
-    with context.reading() as tx:
-        theirs = sorted(find_lessons(tx.connection, author=user), key=lambda lesson: not lesson.is_proposal)
-    for batch in in_batches(theirs, LESSONS_PER_STEP):
-        change_in_steps(context, bulk_of_lessons([lesson for lesson in batch if not _outlives_its_author(lesson)]))
-        with short_step(context) as tx:
-            _part_from_author(tx, list(get_lessons(tx.connection, [lesson.id for lesson in batch]).values()))
+    """Remove all that is a user's. Lessons approved for sharing stay, without an author."""
     with context.writing() as tx:
-        _part_from_author(tx, find_lessons(tx.connection, author=user))
+        theirs = find_lessons(tx.connection, author=user)
+        purge_lessons(tx.connection, [lesson.id for lesson in theirs if not _outlives_its_author(lesson)])
+        for lesson in filter(_outlives_its_author, theirs):
+            save_lesson(tx.connection, replace(lesson, user=None))
         purge_user_rows(tx.connection, user)
         announce_queue(tx)
-        tx.afterwards.add(catch_up)
     scrub_log(context.store)
 
 
@@ -76,14 +62,9 @@ def expire_unrated(context: Context) -> None:
 
 
 def _purge_discarded(context: Context, ids: Sequence[str], before: float) -> None:
-    def still_due(tx: Transaction) -> list[Lesson]:
-        return [lesson for lesson in get_lessons(tx.connection, ids).values() if lesson.updated_at < before]
-
-    with context.reading() as tx:
-        lessons = still_due(tx)
-    change_in_steps(context, bulk_of_lessons(lessons))
     with short_step(context) as tx:
-        lessons = still_due(tx)
+        # One may have been restored since it was found.
+        lessons = [lesson for lesson in get_lessons(tx.connection, ids).values() if lesson.updated_at < before]
         for proposal in (lesson for lesson in lessons if lesson.is_proposal):
             remove_proposal(tx, proposal)
         purge_lessons(tx.connection, [lesson.id for lesson in lessons if not lesson.is_proposal])
@@ -100,4 +81,3 @@ def expire_deleted(context: Context) -> None:
     with short_step(context) as tx:
         expire_admin_notices(tx.connection, before)
     change_in_steps(context, record_expiry(now, current_settings(context).keep_unrated_days))
-    repair_future_times(context)

@@ -7,7 +7,6 @@ from pathlib import PurePath
 from typing import Any
 
 from lessonbook.app.access import action_obstacle, changes_by_proposal, may_change
-from lessonbook.app.catching_up import catch_up
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.curate import discard, edit
 from lessonbook.app.import_plan import ImportPlan
@@ -112,7 +111,6 @@ def undo_import(context: Context, actor: Actor, import_id: Name) -> str:
             remove_rows(tx.connection, name, keys)
         if "ratings" in content["rows"]:
             recount_raters(tx.connection, {user for user, _ in content["rows"]["ratings"]})
-            tx.afterwards.add(catch_up)
         used, fills = content.get("used", used), content["fills"]
         rewrite_undo(tx.connection, import_id, {"lessons": {}, "uses": {}, "rows": {}, "used": used, "fills": fills})
     deleted = sum(edit_in_steps(context, used, partial(_delete_used, actor)))

@@ -7,7 +7,6 @@ from itertools import islice
 from typing import Any
 
 from lessonbook.app.access import may_see
-from lessonbook.app.catching_up import catch_up
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.curate import edit
 from lessonbook.app.import_conflicts import ImportRival, find_import_rivals, link_import_rivals
@@ -193,6 +192,5 @@ def _write_plan(tx: Transaction, plan: ImportPlan, report: Callable[[float], Non
     if rated := [(row["reply_id"], row["user_id"]) for row in plan.rows["ratings"] if row["counted"]]:
         mark_rated(connection, rated)
         recount_raters(connection, {user for _, user in rated})
-        tx.afterwards.add(catch_up)
     if any(lesson.status == "proposed" for lesson in plan.added.values()):
         announce_queue(tx, grown=True)

@@ -5,10 +5,8 @@ from lessonbook.app.harm import is_harmful
 from lessonbook.app.revising import revise
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import RATING_REASONS, Lesson, Reason, with_status
-from lessonbook.store.backlog import add_to_backlog
 from lessonbook.store.cues import muted_lessons, set_muted
 from lessonbook.store.history import lesson_history
-from lessonbook.store.rating_totals import ALL_TOPICS, has_many_totals
 from lessonbook.store.ratings import ratings_calling_wrong
 
 
@@ -33,38 +31,25 @@ def follow_ratings(tx: Transaction, lesson: Lesson, objector: Actor | None, *, r
     """Bring a lesson's status in line with its ratings, and return it if that paused it.
 
     `objector` is its author, if they have just called it wrong. `relieved` says that a vote against it has just been
-    withdrawn, which alone can end a pause. Where many people rate, the weighing goes into the backlog.
+    withdrawn, which alone can end a pause.
     """
-    if not is_open_to_ratings(lesson, relieved or objector is not None):
+    if lesson.status != "active" and not ((relieved or objector) and lesson.reason in RATING_REASONS):
         return None
-    if objector:
-        return set_rating_reason(tx, lesson, "marked_wrong", objector)
-    if has_many_totals(tx.connection, ALL_TOPICS):
-        add_to_backlog(tx.connection, "relief" if relieved else "harm", [lesson.id])
-        return None
-    return set_rating_reason(tx, lesson, reason_to_pause(tx, lesson))
-
-
-def is_open_to_ratings(lesson: Lesson, relieved: bool) -> bool:
-    return lesson.status == "active" or (relieved and lesson.reason in RATING_REASONS)
-
-
-def reason_to_pause(tx: Transaction, lesson: Lesson) -> Reason:
-    """Blank if its ratings give none. It only reads."""
-    paused = lesson.reason in RATING_REASONS
-    if paused and lesson.user and ratings_calling_wrong(tx.connection, lesson.id, lesson.user):
-        return "marked_wrong"
-    # A pause is weighed as of its own time, or the fading of its evidence would end it.
-    return "rated_down" if is_harmful(tx, _paused_at(tx, lesson) if paused else tx.now, lesson) else ""
-
-
-def set_rating_reason(tx: Transaction, lesson: Lesson, reason: Reason, objector: Actor | None = None) -> Lesson | None:
-    """Returns the lesson if it was in use until now."""
+    reason: Reason = "marked_wrong" if objector else _reason_to_pause(tx, lesson)
     if reason == lesson.reason:
         return None
     after = with_status(lesson, "paused" if reason else "active", reason)
     after = revise(tx, objector or "ratings", lesson, after, "paused" if reason else "resumed")
     return after if reason and lesson.status == "active" else None
+
+
+def _reason_to_pause(tx: Transaction, lesson: Lesson) -> Reason:
+    """Blank if its ratings give none."""
+    paused = lesson.reason in RATING_REASONS
+    if paused and lesson.user and ratings_calling_wrong(tx.connection, lesson.id, lesson.user):
+        return "marked_wrong"
+    # A pause is weighed as of its own time, or the fading of its evidence would end it.
+    return "rated_down" if is_harmful(tx, _paused_at(tx, lesson) if paused else tx.now, lesson) else ""
 
 
 def _paused_at(tx: Transaction, lesson: Lesson) -> float:

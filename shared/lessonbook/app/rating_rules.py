@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from lessonbook.app.breaches import follow_rating
-from lessonbook.app.catching_up import catch_up_after_rating
 from lessonbook.app.context import Transaction
 from lessonbook.app.pausing import follow_ratings, mute_as_wrong, unmute_unless_wrong
 from lessonbook.records.actors import Actor
@@ -97,9 +96,8 @@ def _replace_rating(
     rating: Rating | None,
 ) -> tuple[Lesson, ...]:
     """Go from one state of a reply's rating to another, and return the lessons that this paused."""
-    connection, half_life, user, sign_id = tx.connection, tx.settings.half_life_days, reply.user, f"rating:{reply.id}"
-    prepare_totals(connection, tx.settings, user)
-    tx.afterwards.add(catch_up_after_rating)
+    connection, user, sign_id = tx.connection, reply.user, f"rating:{reply.id}"
+    half_life = prepare_totals(connection, tx.settings)
     before: dict[str, bool] = {}
     after: dict[str, bool] = {}
     if earlier and earlier.counted:

@@ -20,13 +20,9 @@ _RATE_LIMITED_ORIGINS: tuple[Origin, ...] = ("form", "comment", "chat", "page", 
 
 
 def check_teaching_rate(tx: Transaction, author: str, origin: Origin) -> None:
-    def taught_since(at: float) -> int:
-        return count_new_lessons(tx.connection, author, at, _RATE_LIMITED_ORIGINS)
-
-    # Those that a fast clock dated ahead were not taught in this minute.
     if (
         origin in _RATE_LIMITED_ORIGINS
-        and taught_since(tx.now - 60) - taught_since(tx.now + 60) >= MAX_LESSONS_PER_MINUTE
+        and count_new_lessons(tx.connection, author, tx.now, 60, _RATE_LIMITED_ORIGINS) >= MAX_LESSONS_PER_MINUTE
     ):
         raise LimitError(f"The limit is {MAX_LESSONS_PER_MINUTE} new lessons a minute. Try again in a moment.")
 

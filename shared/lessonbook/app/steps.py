@@ -7,9 +7,8 @@ from typing import TypeVar
 
 from lessonbook.app.context import Context, Transaction
 from lessonbook.records.batches import in_batches
-from lessonbook.store.expiring import RowChange, RowKey, change_rows, rows_to_change
+from lessonbook.store.expiring import RowChange, change_rows, rows_to_change
 
-# Set by benchmarks/expiry.py.
 ROWS_PER_STEP = 200
 LESSONS_PER_STEP = 20
 CHATS_PER_STEP = 10
@@ -28,12 +27,7 @@ def short_step(context: Context, *, durable: bool = False) -> Iterator[Transacti
     time.sleep(_PAUSE_AFTER_STEP_SECONDS)
 
 
-def change_in_steps(
-    context: Context,
-    changes: Iterable[RowChange],
-    follow: Callable[[Transaction, Sequence[RowKey]], None] = lambda tx, keys: None,
-) -> None:
-    """`follow` does what a step entails, in that step's transaction."""
+def change_in_steps(context: Context, changes: Iterable[RowChange]) -> None:
     for change in changes:
         while True:
             with context.reading() as tx:
@@ -42,7 +36,6 @@ def change_in_steps(
                 break
             with short_step(context) as tx:
                 change_rows(tx.connection, change, keys)
-                follow(tx, keys)
 
 
 def edit_in_steps(

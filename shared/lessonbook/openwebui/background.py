@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from lessonbook.app.catching_up import catch_up
 from lessonbook.app.context import Context
 from lessonbook.app.erase import expire_deleted
 from lessonbook.app.host_state import publish_policy
@@ -110,7 +109,6 @@ async def start_background_tasks(
         runtime.run_in_background("expire", expire_deleted)
     if runtime.due("credit", 60):
         runtime.run_in_background("credit", credit_early_ratings)
-    runtime.run_in_background("catch up", catch_up)
     if not in_host() or app is None:
         runtime.run_in_background("policy", lambda context: publish_policy(context, SharingPolicy(sharing)))
         return

@@ -14,7 +14,6 @@ from lessonbook.app.erase import chats_with_text, erase_chats, erase_user
 from lessonbook.app.failures import log_provider_error
 from lessonbook.app.known_chats import chats_once_on
 from lessonbook.app.rate import rate_reply, recorded_reply, remove_host_ratings
-from lessonbook.app.upgrading import events_missed_since, is_superseded, note_caught_up
 from lessonbook.errors import InvalidInputError, StoreError
 from lessonbook.openwebui.conversation import placed_conversation, plain_id
 from lessonbook.openwebui.host import (
@@ -29,7 +28,6 @@ from lessonbook.openwebui.host import (
 from lessonbook.openwebui.host_chats import (
     branch_to,
     chat_messages,
-    feedback_changed_since,
     host_actor,
     host_identity,
     own_chat_messages,
@@ -56,7 +54,6 @@ class Event:
         self._runtime = Runtime("event_sync.py")
         # One click gives two events, in any order. Each reads the rating as it stands, and they take turns.
         self._turn = asyncio.Lock()
-        self._caught_up = False
 
     async def event(self, event: dict[str, Any], __app__: Any = None) -> None:
         """Returns at once, since the host's next Event function waits for us. That one gets the same dict."""
@@ -93,24 +90,8 @@ class Event:
         elif name in ("chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted"):
             await self._erase(name, subject_id, str((event.get("actor") or {}).get("id") or ""))
         self._runtime.announce()
-        if not self._caught_up and in_host() and self._runtime.due("catch up", 60):
-            self._runtime.spawn(self._catch_up(app))
         if name in _WAKING_EVENTS or self._runtime.due("wake", 60):
             await wake_action(app)
-
-    async def _catch_up(self, app: Any) -> None:
-        """Take the thumbs and comments that the function before this one could not store during an upgrade."""
-        if since := await self._runtime.call(events_missed_since):
-            for feedback_id, at in await feedback_changed_since(since):
-                async with self._turn:
-                    if feedback := await host_feedback(feedback_id):
-                        rated = {"user": feedback["user_id"], "reply_id": plain_id(feedback["meta"].get("message_id"))}
-                        if not await self._runtime.call(
-                            partial(is_superseded, feedback_id=feedback_id, at=at, **rated)
-                        ):
-                            await self._take_feedback(feedback_id, feedback, app, first=False)
-            await self._runtime.call(note_caught_up)
-        self._caught_up = True
 
     async def _take_feedback(self, feedback_id: str, feedback: dict[str, Any], app: Any, first: bool) -> None:
         actor, data = User(feedback["user_id"]), feedback["data"]

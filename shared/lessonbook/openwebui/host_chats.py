@@ -61,17 +61,6 @@ async def saved_chats_among(chat_ids: Sequence[str]) -> set[str]:
     return found
 
 
-async def feedback_changed_since(seconds: float) -> list[tuple[str, int]]:
-    """The id and time of each of the host's own ratings, oldest first."""
-    from open_webui.internal.db import get_async_db_context
-    from open_webui.models.feedbacks import Feedback
-
-    table = Feedback.__table__
-    query = table.select().with_only_columns(Feedback.id, Feedback.updated_at).order_by(Feedback.updated_at)
-    async with get_async_db_context() as session:
-        return [(name, at) for name, at in await session.execute(query.where(Feedback.updated_at >= int(seconds)))]
-
-
 async def host_identity() -> str:
     """The same on all replicas, and different for another host. A copy differs only if its database has another URL."""
     from open_webui.env import DATABASE_URL

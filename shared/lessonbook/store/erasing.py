@@ -15,7 +15,7 @@ from lessonbook.store.jobs import cancel_jobs_of
 from lessonbook.store.known_chats import forget_chat_seen
 from lessonbook.store.lessons import mark_changed
 from lessonbook.store.offers import drop_offers
-from lessonbook.store.recounting import drop_lesson_totals, forget_rater
+from lessonbook.store.recounting import drop_lesson_totals, recount_raters
 from lessonbook.store.tables import (
     ALL_TABLES,
     CHAT_STATES,
@@ -80,7 +80,7 @@ def purge_user_rows(connection: Connection, user: str) -> None:
     for table in ALL_TABLES:
         if "user_id" in table.c and table not in (LESSONS, RATING_TOTALS):
             connection.execute(table.delete().where(table.c.user_id == user))
-    forget_rater(connection, user)
+    recount_raters(connection, [user])
 
 
 def chats_holding_text(connection: Connection, user: str) -> list[str]:

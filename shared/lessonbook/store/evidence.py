@@ -1,7 +1,7 @@
 """What the cached totals say about lessons and models."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -13,8 +13,7 @@ from lessonbook.scoring.rating_totals import RatingTotal, TotalsByRater, fading,
 from lessonbook.scoring.trust import ModelRecord
 from lessonbook.scoring.votes import reined_in
 from lessonbook.settings import Settings
-from lessonbook.store.backlog import add_to_backlog, backlog_of, clear_backlog
-from lessonbook.store.rating_totals import popular_among, summed_by_model, totals_by_lesson
+from lessonbook.store.rating_totals import totals_by_lesson
 from lessonbook.store.replies import reply_from_row
 from lessonbook.store.tables import EVIDENCE, MODEL_TOTALS, REPLIES, USES, VOTES
 
@@ -26,34 +25,20 @@ _EVIDENCE_BY_LESSON = (
 _DROP_EVIDENCE = EVIDENCE.delete().where(EVIDENCE.c.lesson_id.in_(bindparam("ids", expanding=True)))
 
 
-def summed_evidence(totals: TotalsByRater, half_life: float) -> dict[str, float] | None:
-    """A lesson's row of evidence, or None if nobody has rated it."""
-    if not totals:
-        return None
+def _summed_evidence(totals: TotalsByRater, half_life: float) -> dict[str, float]:
     latest = max(thumbs.as_of for thumbs in totals.values())
     faded = {key: thumbs.faded(latest, half_life) for key, thumbs in totals.items()}
     total, shared = summed_totals(faded.values()), summed_totals(reined_in(faded).values())
     return {**total._asdict(), "shared_up_weight": shared.up_weight, "shared_down_weight": shared.down_weight}
 
 
-def put_evidence(connection: Connection, by_lesson: Mapping[str, Mapping[str, float] | None]) -> None:
-    """A sum that is being made outside the write lock is older than this, and is called off."""
-    clear_backlog(connection, "popular", by_lesson)
-    connection.execute(_DROP_EVIDENCE, {"ids": list(by_lesson)})
-    if rows := [{"lesson_id": name, **row} for name, row in by_lesson.items() if row]:
-        connection.execute(EVIDENCE.insert(), rows)
-
-
-def refresh_evidence(connection: Connection, half_life: float, lesson_ids: Collection[str]) -> int:
-    """Popular lessons go into the backlog. Returns how many totals it read for the others."""
-    if not lesson_ids:
-        return 0
-    popular = popular_among(connection, list(lesson_ids))
-    add_to_backlog(connection, "popular", popular)
-    totals = totals_by_lesson(connection, [name for name in lesson_ids if name not in popular])
-    if totals:
-        put_evidence(connection, {name: summed_evidence(found, half_life) for name, found in totals.items()})
-    return sum(map(len, totals.values()))
+def refresh_evidence(connection: Connection, half_life: float, lesson_ids: Collection[str]) -> None:
+    """Add up each lesson's totals into its one row. A lesson that nobody has rated has none."""
+    for batch in in_batches(list(lesson_ids)):
+        totals = totals_by_lesson(connection, batch)
+        connection.execute(_DROP_EVIDENCE, {"ids": batch})
+        if rows := [{"lesson_id": name, **_summed_evidence(found, half_life)} for name, found in totals.items()]:
+            connection.execute(EVIDENCE.insert(), rows)
 
 
 def _with_fields(lesson: Lesson, **fields: float) -> Lesson:
@@ -91,12 +76,7 @@ def latest_votes(connection: Connection, lesson_id: str, limit: int) -> list[tup
 
 def model_records(connection: Connection, settings: Settings, now: float) -> dict[str, ModelRecord]:
     """Each rated model's totals by domain, faded to now."""
-    half_life, owed = settings.half_life_days, [one.subject for one in backlog_of(connection, "domain")]
-    rows = connection.execute(select(MODEL_TOTALS).where(MODEL_TOTALS.c.domain.not_in(owed)))
-    totals: dict[tuple[str, ...], RatingTotal] = {(row.domain, row.model): RatingTotal(*row[2:]) for row in rows}
-    for domain in owed:
-        totals |= summed_by_model(connection, half_life, domain)
     records: dict[str, ModelRecord] = defaultdict(dict)
-    for (domain, model), thumbs in totals.items():
-        records[model][domain] = thumbs.faded(now, half_life)
+    for row in connection.execute(select(MODEL_TOTALS)):
+        records[row.model][row.domain] = RatingTotal(*row[2:]).faded(now, settings.half_life_days)
     return {model: records[model] for model in sorted(records) if model}

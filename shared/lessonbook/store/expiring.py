@@ -4,10 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Table, bindparam, false, or_, select
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, false, select
 
-from lessonbook.records.clock import CLOCK_LEAP_SECONDS
-from lessonbook.records.lessons import Lesson
 from lessonbook.records.limits import SECONDS_PER_DAY
 from lessonbook.records.offers import KEEP_OFFER_DAYS
 from lessonbook.records.verdicts import KEEP_CHECKS_DAYS
@@ -16,20 +14,13 @@ from lessonbook.store.offers import NOTHING_TO_ANSWER
 from lessonbook.store.tables import (
     CHAT_STATES,
     CHECKS,
-    CUES,
     ERRORS,
     HABITS,
-    LESSONS,
-    NOTICES,
     OFFERS,
-    RATINGS,
     REPEATS,
     REPLAYS,
     REPLIES,
-    SIGNS,
     UNDOS,
-    VECTORS,
-    VOTES,
 )
 from lessonbook.store.undos import KEEP_UNDO_DAYS
 
@@ -79,33 +70,4 @@ def record_expiry(now: float, keep_read_days: float) -> list[RowChange]:
         RowChange(OFFERS, (OFFERS.c.status == "open") & _older_than(OFFERS, now, KEEP_OFFER_DAYS), NOTHING_TO_ANSWER),
         RowChange(OFFERS, (OFFERS.c.status == "read") & _older_than(OFFERS, now, keep_read_days)),
         *(RowChange(table, _older_than(table, now, KEEP_CHECKS_DAYS)) for table in (CHECKS, HABITS, REPEATS, REPLAYS)),
-    ]
-
-
-def bulk_of_lessons(lessons: Sequence[Lesson]) -> list[RowChange]:
-    """The rows of which a popular lesson has thousands. With them gone, purging the lesson is a short step.
-
-    They stay if the lesson is restored or changed meanwhile.
-    """
-    same = ((LESSONS.c.id == lesson.id) & (LESSONS.c.updated_at == lesson.updated_at) for lesson in lessons)
-    unchanged = select(LESSONS.c.id).where(or_(false(), *same))
-    return [RowChange(table, table.c.lesson_id.in_(unchanged)) for table in (VOTES, CHECKS, VECTORS, CUES)]
-
-
-def _backdating(table: Table, now: float) -> RowChange:
-    return RowChange(table, table.c.at > now + CLOCK_LEAP_SECONDS, {"at": now})
-
-
-def reply_backdating(now: float) -> RowChange:
-    """The totals of ratings are weighted by these times, so the replies' users are then due for a recount."""
-    return _backdating(REPLIES, now)
-
-
-def record_backdating(now: float) -> list[RowChange]:
-    """Of the other rows that are dated far ahead, which would never expire and would pass for the latest."""
-    discarded = (LESSONS.c.status == "deleted") | (LESSONS.c.status == "declined")
-    dated = RATINGS, SIGNS, ERRORS, CHAT_STATES, OFFERS, NOTICES, UNDOS, CHECKS, HABITS, REPEATS, REPLAYS
-    return [
-        RowChange(LESSONS, discarded & (LESSONS.c.updated_at > now + CLOCK_LEAP_SECONDS), {"updated_at": now}),
-        *(_backdating(table, now) for table in dated),
     ]

@@ -131,6 +131,10 @@ def discarded_lesson_ids(connection: Connection, before: float) -> Sequence[str]
     return connection.scalars(select(LESSONS.c.id).where(*old)).all()
 
 
+def last_updated_at(connection: Connection) -> float | None:
+    return connection.scalar(select(func.max(LESSONS.c.updated_at)))
+
+
 def count_proposals(connection: Connection) -> int:
     return count_lessons(connection, LESSONS.c.status == "proposed")
 
@@ -145,9 +149,13 @@ def kept_lesson_counts(connection: Connection, authors: Sequence[str]) -> dict[s
     return {author: count for rows in batches for author, count in rows}
 
 
-def count_new_lessons(connection: Connection, author: str, since: float, origins: Collection[Origin]) -> int:
-    recent = LESSONS.c.user_id == author, LESSONS.c.created_at > since, LESSONS.c.source_id.is_(None)
-    return count_lessons(connection, *recent, LESSONS.c.origin.in_(origins))
+def count_new_lessons(
+    connection: Connection, author: str, now: float, seconds: float, origins: Collection[Origin]
+) -> int:
+    """Those within `seconds` of now. One that a fast clock dated further ahead is not new."""
+    recent = LESSONS.c.created_at > now - seconds, LESSONS.c.created_at <= now + seconds
+    theirs = LESSONS.c.user_id == author, LESSONS.c.source_id.is_(None), LESSONS.c.origin.in_(origins)
+    return count_lessons(connection, *recent, *theirs)
 
 
 def save_lesson(connection: Connection, lesson: Lesson) -> None:

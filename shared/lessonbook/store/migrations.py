@@ -1,19 +1,18 @@
 """Store formats. A blank database gets today's tables, and an older store each migration that it has not had."""
 
-import time
 from collections.abc import Callable
 
 from sqlalchemy import Connection, inspect
 
 from lessonbook.errors import StoreTooNewError
 from lessonbook.store.format_2 import migrate_to_format_2
+from lessonbook.store.format_3 import migrate_to_format_3
 from lessonbook.store.meta import read_meta, write_meta
+from lessonbook.store.recounting import recount_if_unknown
 from lessonbook.store.tables import ALL_TABLES, META, METADATA
 
 # The migration from format 1 comes first. The list is only ever appended to, and a released entry never changes.
-MIGRATIONS: list[Callable[[Connection], None]] = [migrate_to_format_2]
-# The name under which a migration leaves its time, until the new Event function has caught up.
-EVENTS_MISSED_SINCE = "events_missed_since"
+MIGRATIONS: list[Callable[[Connection], None]] = [migrate_to_format_2, migrate_to_format_3]
 
 
 def latest_format() -> int:
@@ -39,8 +38,7 @@ def migrate(connection: Connection, program: str) -> None:
     if found:
         for migration in MIGRATIONS[found - 1 :]:
             migration(connection)
-        if found < latest_format() and not read_meta(connection, EVENTS_MISSED_SINCE):
-            write_meta(connection, EVENTS_MISSED_SINCE, time.time())
+        recount_if_unknown(connection)
     else:
         METADATA.create_all(connection, ALL_TABLES)
     write_meta(connection, "format", latest_format())

@@ -6,25 +6,17 @@ from collections.abc import Collection, Mapping, Sequence
 from sqlalchemy import Connection, Table, bindparam, select
 
 from lessonbook.scoring.rating_totals import RatingTotal, summed_totals
-from lessonbook.store.tables import LESSONS, MODEL_TOTALS, RATING_TOTALS
+from lessonbook.store.tables import MODEL_TOTALS, RATING_TOTALS
 
 # A topic is this, or a prefix with a lesson's id or a domain's name.
 ALL_TOPICS = "all"
 LESSON_TOPIC = "lesson:"
 DOMAIN_TOPIC = "domain:"
-# A topic with more totals than this is too long to weigh under the write lock.
-MANY_TOTALS = 200
 
 _ON_TOPIC = RATING_TOTALS.c.topic == bindparam("on")
 _TOTALS_ON_TOPIC = select(RATING_TOTALS).where(_ON_TOPIC)
 _TOTALS_OF_MODELS = _TOTALS_ON_TOPIC.where(RATING_TOTALS.c.model.in_(bindparam("models", expanding=True)))
 _TOTALS_ON_TOPICS = select(RATING_TOTALS).where(RATING_TOTALS.c.topic.in_(bindparam("topics", expanding=True)))
-_AFTER_MANY = select(RATING_TOTALS.c.model).offset(bindparam("many")).limit(1)
-_TOTAL_AFTER_MANY = _AFTER_MANY.where(_ON_TOPIC)
-_POPULAR_AMONG = select(LESSONS.c.id).where(
-    LESSONS.c.id.in_(bindparam("ids", expanding=True)),
-    _AFTER_MANY.where(RATING_TOTALS.c.topic == LESSON_TOPIC + LESSONS.c.id).scalar_subquery().is_not(None),
-)
 
 
 class _TotalsTable:
@@ -71,18 +63,9 @@ def read_rating_totals(
     return {(row[1], row[2]): RatingTotal(*row[3:]) for row in rows}
 
 
-def has_many_totals(connection: Connection, topic: str) -> bool:
-    return connection.scalar(_TOTAL_AFTER_MANY, {"on": topic, "many": MANY_TOTALS}) is not None
-
-
-def popular_among(connection: Connection, lesson_ids: Sequence[str]) -> Sequence[str]:
-    """Those that have many totals."""
-    return connection.scalars(_POPULAR_AMONG, {"ids": lesson_ids, "many": MANY_TOTALS}).all()
-
-
 def totals_by_lesson(connection: Connection, ids: Sequence[str]) -> dict[str, dict[tuple[str, str], RatingTotal]]:
-    """As `read_rating_totals`, for each of these lessons."""
-    found: dict[str, dict[tuple[str, str], RatingTotal]] = {name: {} for name in ids}
+    """As `read_rating_totals`, for each of these lessons that has any."""
+    found: dict[str, dict[tuple[str, str], RatingTotal]] = defaultdict(dict)
     for row in connection.execute(_TOTALS_ON_TOPICS, {"topics": [LESSON_TOPIC + name for name in ids]}).all():
         found[row[0].removeprefix(LESSON_TOPIC)][row[1], row[2]] = RatingTotal(*row[3:])
     return found
@@ -94,13 +77,13 @@ def take_totals_of(connection: Connection, users: Collection[str]) -> set[str]:
     return set(connection.scalars(theirs.returning(RATING_TOTALS.c.topic)))
 
 
-def summed_by_model(connection: Connection, half_life: float, domain: str) -> dict[tuple[str, ...], RatingTotal]:
-    """What MODEL_TOTALS should hold for a domain."""
+def refresh_domain_totals(connection: Connection, half_life: float, domain: str) -> None:
+    """Add up each model's total in a domain from those of its raters."""
     found = defaultdict(list)
     for (model, _), thumbs in read_rating_totals(connection, DOMAIN_TOPIC + domain).items():
         found[model].append(thumbs)
-    latest = {model: max(thumbs.as_of for thumbs in totals) for model, totals in found.items()}
-    return {
-        (domain, model): summed_totals(thumbs.faded(latest[model], half_life) for thumbs in totals)
-        for model, totals in found.items()
-    }
+    connection.execute(MODEL_TOTALS.delete().where(MODEL_TOTALS.c.domain == domain))
+    for model, totals in found.items():
+        latest = max(thumbs.as_of for thumbs in totals)
+        total = summed_totals(thumbs.faded(latest, half_life) for thumbs in totals)
+        TOTALS_BY_MODEL.add(connection, {(domain, model): total})

@@ -13,7 +13,8 @@ _RATING_OF_USER = select(RATINGS).where(_THIS_RATING)
 
 
 def rating_from_row(row: Row[Any]) -> Rating:
-    fields = {name: row._mapping[column] for name, column in RATINGS.c.items()}
+    values = row._mapping
+    fields = {name: values[column] for name, column in RATINGS.c.items()}
     user, muted = fields.pop("user_id"), tuple(fields.pop("muted"))
     return Rating(user=user, muted=muted, **fields)
 

@@ -1,9 +1,9 @@
-"""Keeps the cached totals in step with the ratings: one rating at a time, or one person's anew."""
+"""Keeps the cached totals in step with the ratings, in the transaction that changes those."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, select
 
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import Lesson
@@ -11,15 +11,7 @@ from lessonbook.records.ratings import Rating, Reply, Vote
 from lessonbook.scoring.rating_totals import RatingTotal
 from lessonbook.scoring.votes import votes_of
 from lessonbook.settings import Settings
-from lessonbook.store.backlog import (
-    BacklogKind,
-    add_raters_to_backlog,
-    add_to_backlog,
-    backlog_of,
-    clear_backlog,
-    renew_if_owed,
-)
-from lessonbook.store.evidence import put_evidence, refresh_evidence
+from lessonbook.store.evidence import refresh_evidence
 from lessonbook.store.meta import read_meta, read_settings, write_meta
 from lessonbook.store.rating_totals import (
     ALL_TOPICS,
@@ -27,18 +19,15 @@ from lessonbook.store.rating_totals import (
     LESSON_TOPIC,
     TOTALS_BY_MODEL,
     TOTALS_BY_RATER,
-    has_many_totals,
-    summed_by_model,
+    refresh_domain_totals,
     take_totals_of,
 )
 from lessonbook.store.ratings import REPLY_OF_RATING, rating_from_row
 from lessonbook.store.replies import outdate_replies, reply_from_row
-from lessonbook.store.tables import LESSONS, MODEL_TOTALS, RATING_TOTALS, RATINGS, REPLIES, VOTES
+from lessonbook.store.tables import CACHE_TABLES, EVIDENCE, LESSONS, RATING_TOTALS, RATINGS, REPLIES, VOTES
 
-# How much one step of a recount may do, in ratings. Reading one total costs about a twentieth of counting one.
-RECOUNT_STEP = 100
-_TOTALS_PER_RATING = 20
-_COST_OF_A_RATER = 10
+# So many people's ratings are in memory at once.
+_RATERS_AT_ONCE = 50
 
 _VOTES_OF_RATING = (VOTES.c.user_id == bindparam("user")) & (VOTES.c.reply_id == bindparam("reply"))
 _COUNTED_RATINGS = select(REPLIES, RATINGS).join(RATINGS, REPLY_OF_RATING).where(RATINGS.c.counted)
@@ -55,7 +44,6 @@ def _count_votes(
     for topic, up in _topics_of(rating, reply, votes):
         TOTALS_BY_RATER.count(connection, (topic, reply.model, rating.user), up, reply.at, half_life, times)
     TOTALS_BY_MODEL.count(connection, (reply.domain, reply.model), rating.up, reply.at, half_life, times)
-    renew_if_owed(connection, "domain", reply.domain)
     return {vote.lesson_id: vote.up for vote in votes}
 
 
@@ -77,64 +65,52 @@ def take_from_totals(connection: Connection, half_life: float, rating: Rating, r
 
 
 def counted_half_life(connection: Connection) -> float:
-    """The half-life with which the totals were added up."""
+    """The half-life with which the totals were added up. A rating can be taken out only with that one."""
     return float(read_meta(connection, "totals_half_life") or read_settings(connection).half_life_days)
 
 
-def prepare_totals(connection: Connection, settings: Settings, user: str) -> None:
-    """Before a rating of this user's changes. It can be taken out only with the half-life that it went in with."""
-    if read_meta(connection, "totals_half_life") != settings.half_life_days:
-        write_meta(connection, "totals_half_life", settings.half_life_days)
+def prepare_totals(connection: Connection, settings: Settings) -> float:
+    """Before a rating changes: recount if the half-life has changed, and return it.
+
+    On a host's store its valve decides, or a script with another value would cause a recount with every rating.
+    """
+    half_life = float(read_meta(connection, "settings", {}).get("half_life_days", settings.half_life_days))
+    if read_meta(connection, "totals_half_life") != half_life:
+        write_meta(connection, "totals_half_life", half_life)
         recount_everyone(connection)
-    if clear_backlog(connection, "rater", [user]):
-        _recount_people(connection, settings.half_life_days, [user])
+    return half_life
 
 
-def recount_raters(connection: Connection, users: Collection[str]) -> None:
-    """Call after writing or removing these people's ratings in bulk. What one step cannot do goes into the backlog."""
-    write_meta(connection, "totals_half_life", counted_half_life(connection))
-    add_to_backlog(connection, "rater", users)
-    recount_step(connection)
+def recount_if_unknown(connection: Connection) -> None:
+    """After the migrations, which cannot count for themselves and remove `totals_half_life` to ask for it."""
+    if read_meta(connection, "totals_half_life") is None:
+        recount_everyone(connection)
 
 
 def recount_everyone(connection: Connection) -> None:
-    add_raters_to_backlog(connection, ALL_TOPICS)
-    recount_raters(connection, ())
+    for table in CACHE_TABLES:
+        connection.execute(table.delete())
+    recount_raters(connection, connection.scalars(select(RATINGS.c.user_id).distinct()).all())
 
 
-def forget_rater(connection: Connection, user: str) -> None:
-    """Call after removing all of a person's ratings. Their own totals go at once, whatever else is in the backlog."""
-    clear_backlog(connection, "rater", [user])
-    _recount_people(connection, counted_half_life(connection), [user])
-    recount_step(connection)
+def recount_raters(connection: Connection, users: Collection[str]) -> None:
+    """Call after writing or removing these people's ratings in bulk."""
+    half_life, topics = counted_half_life(connection), set[str]()
+    write_meta(connection, "totals_half_life", half_life)
+    for batch in in_batches(sorted(users), _RATERS_AT_ONCE):
+        rows = connection.execute(_COUNTED_RATINGS.where(RATINGS.c.user_id.in_(batch)))
+        rated = [(rating_from_row(row), reply_from_row(row)) for row in rows]
+        connection.execute(VOTES.delete().where(VOTES.c.user_id.in_(batch)))
+        topics |= take_totals_of(connection, batch)
+        ids = list({given.lesson_id for _, reply in rated for given in reply.given})
+        topics |= _store_count(connection, half_life, rated, ids)
+    refresh_evidence(connection, half_life, _subjects_of(topics, LESSON_TOPIC))
+    for domain in _subjects_of(topics, DOMAIN_TOPIC):
+        refresh_domain_totals(connection, half_life, domain)
 
 
-def recount_step(connection: Connection) -> None:
-    """Work off as many raters, lessons and small domains as fit into a short transaction. No rater is split."""
-    half_life, left, users = counted_half_life(connection), RECOUNT_STEP, []
-    for owed in backlog_of(connection, "rater", RECOUNT_STEP // _COST_OF_A_RATER + 1):
-        if left > 0:
-            users.append(owed.subject)
-            left -= _COST_OF_A_RATER + (
-                connection.scalar(select(func.count()).where(RATINGS.c.user_id == owed.subject)) or 0
-            )
-    if users:
-        clear_backlog(connection, "rater", users)
-        _recount_people(connection, half_life, users)
-    while left > 0 and (ids := [owed.subject for owed in backlog_of(connection, "lesson", 20)]):
-        clear_backlog(connection, "lesson", ids)
-        left -= len(ids) + refresh_evidence(connection, half_life, ids) // _TOTALS_PER_RATING
-    for owed in backlog_of(connection, "domain"):
-        if left > 0 and not has_many_totals(connection, DOMAIN_TOPIC + owed.subject):
-            totals = summed_by_model(connection, half_life, owed.subject)
-            put_domain_totals(connection, owed.subject, totals)
-            left -= 1 + sum(thumbs.ups + thumbs.downs for thumbs in totals.values()) // _TOTALS_PER_RATING
-
-
-def put_domain_totals(connection: Connection, domain: str, totals: Mapping[tuple[str, ...], RatingTotal]) -> None:
-    clear_backlog(connection, "domain", [domain])
-    connection.execute(MODEL_TOTALS.delete().where(MODEL_TOTALS.c.domain == domain))
-    TOTALS_BY_MODEL.add(connection, totals)
+def _subjects_of(topics: Iterable[str], prefix: str) -> list[str]:
+    return sorted(topic.removeprefix(prefix) for topic in topics if topic.startswith(prefix))
 
 
 def _store_count(
@@ -164,24 +140,12 @@ def _store_count(
     return {key[0] for key in totals}
 
 
-def _recount_people(connection: Connection, half_life: float, users: Sequence[str]) -> None:
-    rows = connection.execute(_COUNTED_RATINGS.where(RATINGS.c.user_id.in_(users)))
-    rated = [(rating_from_row(row), reply_from_row(row)) for row in rows]
-    connection.execute(VOTES.delete().where(VOTES.c.user_id.in_(users)))
-    topics = take_totals_of(connection, users)
-    ids = list({given.lesson_id for _, reply in rated for given in reply.given})
-    topics |= _store_count(connection, half_life, rated, ids)
-    kind: BacklogKind
-    for kind, prefix in (("lesson", LESSON_TOPIC), ("domain", DOMAIN_TOPIC)):
-        add_to_backlog(connection, kind, [name.removeprefix(prefix) for name in topics if name.startswith(prefix)])
-
-
 def drop_lesson_totals(connection: Connection, lesson_ids: list[str]) -> None:
     connection.execute(VOTES.delete().where(VOTES.c.lesson_id.in_(lesson_ids)))
     connection.execute(
         RATING_TOTALS.delete().where(RATING_TOTALS.c.topic.in_([LESSON_TOPIC + name for name in lesson_ids]))
     )
-    put_evidence(connection, dict.fromkeys(lesson_ids))
+    connection.execute(EVIDENCE.delete().where(EVIDENCE.c.lesson_id.in_(lesson_ids)))
 
 
 def rejudge(connection: Connection, lesson: Lesson) -> None:

@@ -1,7 +1,6 @@
 """The record of what each reply was given."""
 
 import json
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,7 +8,6 @@ from typing import Any
 from sqlalchemy import Connection, Row, TextClause, bindparam, func, select
 
 from lessonbook.records.ratings import Given, Reply, background_lesson
-from lessonbook.store.clock import backdate_lesson, clock_readings, judge_from, lessons_ahead_of
 from lessonbook.store.tables import REPLIES
 
 # Both databases spell these alike, where SQLAlchemy's constructs are one per dialect.
@@ -52,8 +50,6 @@ def reply_from_row(row: Row[Any]) -> Reply:
 
 def record_reply(connection: Connection, reply: Reply) -> None:
     """A continued reply comes again with the same id. It gains any new lessons, unless it has been rated."""
-    if reply.given:
-        bring_lessons_back(connection, [given.lesson_id for given in reply.given], reply.at)
     new = tuple(given for given in reply.given if given.placement == "match")
     stored = {"given": given_as_json(new), "background": _background_as_json(reply)}
     if not connection.execute(_INSERT_REPLY, {**vars(reply), **stored}).rowcount:
@@ -76,31 +72,15 @@ def get_reply(connection: Connection, reply_id: str, user: str | None) -> Reply 
     return reply_from_row(row) if row else None
 
 
-def outdate_replies(connection: Connection, lesson_id: str, at: float, until: float = math.inf) -> None:
+def outdate_replies(connection: Connection, lesson_id: str, at: float) -> None:
     """Mark the replies so far that had this lesson and are dated `at` or later, since their time passes them as new."""
-    dated = REPLIES.c.rated.in_([False, True]), REPLIES.c.at >= at, REPLIES.c.at < until
+    dated = REPLIES.c.rated.in_([False, True]), REPLIES.c.at >= at
     had_it = REPLIES.c.given.contains(json.dumps(lesson_id), autoescape=True)
     for row in connection.execute(select(REPLIES).where(*dated, had_it)).all():
         before = given_from_json(row.given)
         after = tuple(replace(given, outdated=True) if given.lesson_id == lesson_id else given for given in before)
         if after != before:
             connection.execute(_UPDATE_REPLY, {"reply": row.id, "user": row.user_id, "given": given_as_json(after)})
-
-
-def bring_lessons_back(connection: Connection, lesson_ids: Sequence[str], now: float) -> None:
-    """A lesson that a fast clock dated would take each new reply for one that had its earlier words.
-
-    It is judged from `now` instead, by the same replies as before and all that come. Its other dates move only if
-    `now` is plausible, since a clock that is years slow would otherwise scramble the order of all lessons.
-    """
-    ahead = lessons_ahead_of(connection, now, lesson_ids)
-    plausible = ahead and clock_readings(connection, now).agrees_with(now)
-    for place, (lesson_id, judged_since) in enumerate(ahead.items(), start=1):
-        if judged_since > now:
-            outdate_replies(connection, lesson_id, now, until=judged_since)
-            judge_from(connection, lesson_id, now, instead_of=judged_since)
-        if plausible:
-            backdate_lesson(connection, lesson_id, now - place / 1000)
 
 
 def mark_rated(connection: Connection, keys: Sequence[tuple[str, str]], rated: bool = True) -> None:

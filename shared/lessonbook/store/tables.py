@@ -310,15 +310,6 @@ MODEL_TOTALS = Table(
     Column("as_of", Double, nullable=False),
 )
 
-# Counting that was too long for the transaction that made it necessary. `token` changes each time it is asked for.
-BACKLOG = Table(
-    "lessonbook_backlog",
-    METADATA,
-    Column("kind", Text, primary_key=True),
-    Column("subject", Text, primary_key=True),
-    Column("token", Text, nullable=False),
-)
-
 # A lesson's totals in one row. The `shared_` weights have its harshest rater reined in.
 EVIDENCE = Table(
     "lessonbook_evidence",
@@ -447,7 +438,7 @@ CACHE_TABLES = (VOTES, RATING_TOTALS, MODEL_TOTALS, EVIDENCE)
 # Named one by one, so that every pasted file holds them all and can make a whole store.
 ALL_TABLES = (
     *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, OFFERS, VECTORS, CHAT_STATES),
-    *(JOBS, BACKLOG, TASK_MODELS, APTITUDES, MODEL_CALLS),
+    *(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
     *(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS),
     *RATING_FACT_TABLES,
     *CACHE_TABLES,
