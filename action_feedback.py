@@ -22,7 +22,6 @@ import logging
 import math
 import os
 import re
-import secrets
 import shutil
 import sqlite3
 import string
@@ -127,12 +126,10 @@ from sqlalchemy import (
     Table,
     TableClause,
     Text,
-    TextClause,
     bindparam,
     case,
     create_engine,
     event,
-    false,
     func,
     inspect,
     make_url,
@@ -147,73 +144,6 @@ from starlette.exceptions import HTTPException as StarletteHTTPException
 from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
-
-# ==== lessonbook/errors.py ====
-# Every error that Lessonbook raises. Each message names the cause and is fit to show to a user.
-
-
-class LessonbookError(Exception):
-    """The base of all our errors."""
-
-
-class InvalidInputError(LessonbookError, ValueError):
-    """An argument is blank, of the wrong kind or out of range. Nothing was stored."""
-
-
-class LimitError(InvalidInputError):
-    """A stated limit was passed. Nothing was stored."""
-
-
-class ConflictError(InvalidInputError):
-    """The record has changed since the caller read it. Nothing was stored."""
-
-
-class NotFoundError(LessonbookError, LookupError):
-    """No record has that id, or the caller may not see it."""
-
-
-class NotAllowedError(LessonbookError):
-    """The caller can see the record but may not do this to it."""
-
-
-class StoreError(LessonbookError):
-    """The store is closed, unreachable, full or damaged."""
-
-
-class StoreBusyError(StoreError):
-    """The wait for the write lock ran out, and nothing was written."""
-
-
-class StoreTooNewError(StoreError):
-    """A later version of Lessonbook has migrated the store."""
-
-
-class EmbedderError(LessonbookError):
-    """The embedder is missing, failed or took too long."""
-
-
-class ModelError(LessonbookError):
-    """A language model could not be asked, or its provider answered with an error.
-
-    `status` is the HTTP one, if any, and `retry_after` the seconds for which the provider asks to be left alone.
-    """
-
-    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
-        super().__init__(message)
-        self.status, self.retry_after = status, retry_after
-
-
-class CutOffError(ModelError):
-    """The model stopped before it had answered, as when it spends its tokens on thinking."""
-
-
-def describe_error(error: BaseException) -> str:
-    """One line about any exception, for toasts and logs."""
-    if isinstance(error, LessonbookError):
-        return str(error)
-    first_line = str(error).strip().partition("\n")[0][:300]
-    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
-
 
 # ==== lessonbook/records/lessons.py ====
 # Lessons, and the codes that describe them.
@@ -474,6 +404,73 @@ OWN_PART = ""
 class StoredVectors(NamedTuple):
     digest: str  # of the texts from which they were made
     data: bytes
+
+
+# ==== lessonbook/errors.py ====
+# Every error that Lessonbook raises. Each message names the cause and is fit to show to a user.
+
+
+class LessonbookError(Exception):
+    """The base of all our errors."""
+
+
+class InvalidInputError(LessonbookError, ValueError):
+    """An argument is blank, of the wrong kind or out of range. Nothing was stored."""
+
+
+class LimitError(InvalidInputError):
+    """A stated limit was passed. Nothing was stored."""
+
+
+class ConflictError(InvalidInputError):
+    """The record has changed since the caller read it. Nothing was stored."""
+
+
+class NotFoundError(LessonbookError, LookupError):
+    """No record has that id, or the caller may not see it."""
+
+
+class NotAllowedError(LessonbookError):
+    """The caller can see the record but may not do this to it."""
+
+
+class StoreError(LessonbookError):
+    """The store is closed, unreachable, full or damaged."""
+
+
+class StoreBusyError(StoreError):
+    """The wait for the write lock ran out, and nothing was written."""
+
+
+class StoreTooNewError(StoreError):
+    """A later version of Lessonbook has migrated the store."""
+
+
+class EmbedderError(LessonbookError):
+    """The embedder is missing, failed or took too long."""
+
+
+class ModelError(LessonbookError):
+    """A language model could not be asked, or its provider answered with an error.
+
+    `status` is the HTTP one, if any, and `retry_after` the seconds for which the provider asks to be left alone.
+    """
+
+    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.status, self.retry_after = status, retry_after
+
+
+class CutOffError(ModelError):
+    """The model stopped before it had answered, as when it spends its tokens on thinking."""
+
+
+def describe_error(error: BaseException) -> str:
+    """One line about any exception, for toasts and logs."""
+    if isinstance(error, LessonbookError):
+        return str(error)
+    first_line = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
 
 
 # ==== lessonbook/records/limits.py ====
@@ -863,13 +860,16 @@ SETTING_RANGES: dict[str, tuple[float, float]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Settings:
     """The Filter's valves of the same names. The Filter writes them to the store, where the others read them.
 
-    A book takes only the fields that were given here, and the store's value for the rest.
+    A book takes only the fields that were given here, and the store's value for the rest. So two are equal only if
+    they give the same fields.
     """
 
+    # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
+    _given: InitVar[frozenset[str]] = field(default=frozenset(), kw_only=True)
     top_k: int = 8
     min_relevance: float = 0.5
     min_confidence: float = 0.0
@@ -888,19 +888,16 @@ class Settings:
     whole_book: Literal["auto", "on", "off"] = "auto"
     capture: Literal["auto", "on", "off"] = "auto"
     check: Literal["auto", "on", "off"] = "auto"
-    # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
-    _given: InitVar[frozenset[str] | None] = None
 
     def __new__(cls, *positional: Any, **named: Any) -> Self:
+        # `replace` passes its caller's changes, and then copies the rest in their order here, so `_given` first.
+        stated = takewhile(lambda name: name != "_given", named)
+        given = frozenset([*SETTING_NAMES[: len(positional)], *stated, *named.get("_given", ())])
         settings = super().__new__(cls)
-        given = frozenset([*SETTING_NAMES[: len(positional)], *named]) - {"_given"}
         object.__setattr__(settings, "_given", given)
         return settings
 
-    def __post_init__(self, _given: frozenset[str] | None) -> None:
-        if _given is not None:  # `replace` names every field, so only those that it changed are new.
-            changed = {name for name in SETTING_NAMES if getattr(self, name) != getattr(Settings, name)}
-            object.__setattr__(self, "_given", _given | changed)
+    def __post_init__(self, _given: frozenset[str]) -> None:
         for name in ("whole_book", "capture", "check"):
             if getattr(self, name) not in ("auto", "on", "off"):
                 raise InvalidInputError(f"{name} must be auto, on or off, not {getattr(self, name)!r}.")
@@ -910,6 +907,16 @@ class Settings:
             except ValidationError:
                 kind = "a whole number" if isinstance(getattr(Settings, name), int) else "a number"
                 raise InvalidInputError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}.") from None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and given_settings(self) == given_settings(other)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(given_settings(self).items()))
+
+    def __repr__(self) -> str:
+        given = given_settings(self)
+        return f"Settings({', '.join(f'{name}={given[name]!r}' for name in SETTING_NAMES if name in given)})"
 
 
 SETTING_NAMES = tuple(each.name for each in fields(Settings))
@@ -985,7 +992,10 @@ def _try_wal_in(folder: Path) -> None:
 
 def prefer_wal(path: Path) -> None:
     """Let readers pass a writer. Where the file system refuses that, the rollback journal serves."""
-    with suppress(sqlite3.OperationalError, OSError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
+    with (
+        suppress(sqlite3.OperationalError, OSError),
+        closing(sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS)) as connection,
+    ):
         if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
             _try_wal_in(path.resolve().parent)
             execute_in_turn(connection, "PRAGMA journal_mode=WAL")
@@ -1358,15 +1368,6 @@ MODEL_TOTALS = Table(
     Column("as_of", Double, nullable=False),
 )
 
-# Counting that was too long for the transaction that made it necessary. `token` changes each time it is asked for.
-BACKLOG = Table(
-    "lessonbook_backlog",
-    METADATA,
-    Column("kind", Text, primary_key=True),
-    Column("subject", Text, primary_key=True),
-    Column("token", Text, nullable=False),
-)
-
 # A lesson's totals in one row. The `shared_` weights have its harshest rater reined in.
 EVIDENCE = Table(
     "lessonbook_evidence",
@@ -1496,7 +1497,7 @@ CACHE_TABLES = (VOTES, RATING_TOTALS, MODEL_TOTALS, EVIDENCE)
 # Named one by one, so that every pasted file holds them all and can make a whole store.
 ALL_TABLES = (
     *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, OFFERS, VECTORS, CHAT_STATES),
-    *(JOBS, BACKLOG, TASK_MODELS, APTITUDES, MODEL_CALLS),
+    *(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
     *(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS),
     *RATING_FACT_TABLES,
     *CACHE_TABLES,
@@ -1745,14 +1746,861 @@ def migrate_to_format_2(connection: Connection) -> None:
         connection.exec_driver_sql(statement)
 
 
+# ==== lessonbook/store/format_3.py ====
+# The migration from format 2 to format 3. It spells out its own columns, so that later tables cannot change it.
+
+
+def _format_3_totals(connection: Connection) -> None:
+    """Totals are now always complete. Where some counting still waited, their half-life is made unknown."""
+    connection.exec_driver_sql(
+        "DELETE FROM lessonbook_meta WHERE key = 'totals_half_life' AND EXISTS (SELECT 1 FROM lessonbook_backlog)"
+    )
+    connection.exec_driver_sql("DROP TABLE lessonbook_backlog")
+
+
+def migrate_to_format_3(connection: Connection) -> None:
+    _format_3_totals(connection)
+    connection.exec_driver_sql("DELETE FROM lessonbook_meta WHERE key = 'events_missed_since'")
+
+
+# ==== lessonbook/records/batches.py ====
+# Splitting a long list of records into batches.
+
+_Item = TypeVar("_Item")
+
+
+def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
+    """Slices short enough for an IN list on either database."""
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
+
+
+# ==== lessonbook/records/ratings.py ====
+# Plain records about replies, ratings and what follows from them.
+
+Verdict = Literal["wrong", "did_not_apply", "ignored"]
+
+# Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
+# its name is that person's words.
+WarningScope = Literal["everyone", "reporters", "own"]
+
+Placement = Literal["match", "earlier", "book"]
+
+ErrorSource = Literal["library", "provider", "length"]
+
+# The host's reasons for a thumbs-down.
+REASONS = {
+    "dont_like_the_style": "Don't like the style",
+    "too_verbose": "Too verbose",
+    "not_helpful": "Not helpful",
+    "not_factually_correct": "Not factually correct",
+    "didnt_fully_follow_instructions": "Didn't fully follow instructions",
+    "refused_when_it_shouldnt_have": "Refused when it shouldn't have",
+    "being_lazy": "Being lazy",
+    "other": "Other",
+}
+
+
+@dataclass(frozen=True)
+class Given:
+    """A lesson in a reply's request. If `withheld`, it matched, but the chat was held out and went without it."""
+
+    lesson_id: str
+    relevance: float
+    basis: str
+    withheld: bool = False
+    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
+    # A bare thumb counts only for a match. A verdict can name a lesson from an earlier turn or from the whole book too.
+    placement: Placement = "match"
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Who got a reply, from which model and with which lessons. It holds no text."""
+
+    id: str
+    user: str
+    model: str
+    domain: str
+    chat_id: str
+    at: float
+    given: tuple[Given, ...] = ()
+    left_out: tuple[str, ...] = ()  # the lessons that matched, but for which there was no room
+
+
+@dataclass(frozen=True)
+class Rating:
+    """One person's thumb on one reply. `verdicts` are by lesson id."""
+
+    reply_id: str
+    user: str
+    up: bool
+    reason: str = ""
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
+    at: float = 0.0
+    chat_id: str = ""
+    feedback_id: str = ""  # the host's id, if its own thumb was used
+    counted: bool = False  # whether this person's reply was on record
+    arm: str = ""  # in the holdout trial: "given" or "withheld"
+    muted: tuple[str, ...] = ()  # the lessons that are muted on account of this rating
+
+
+@dataclass(frozen=True)
+class Rated:
+    """What a rating did."""
+
+    reply: Reply | None  # None if there is no record of giving this person the reply, so that it counts for nothing
+    paused: tuple[Lesson, ...] = ()
+
+
+@dataclass(frozen=True)
+class KnownIssue:
+    """A failure that a model has lately repeated on one kind of task."""
+
+    model: str
+    domain: str
+    kind: str
+    count: int
+    advice: str = ""
+
+    @property
+    def line(self) -> str:
+        return f"{self.kind} (x{self.count})" + (f": {self.advice}" if self.advice else "")
+
+
+@dataclass(frozen=True)
+class Trust:
+    """The chance that a model's reply is rated up, with a 95% interval. No `domain` means all of them."""
+
+    model: str
+    domain: str | None
+    estimate: float
+    low: float
+    high: float
+    count: int
+    one_sided: bool = False  # nearly all ratings of all models are the same thumb, so `estimate` says little
+
+
+@dataclass(frozen=True)
+class Lift:
+    """How much shared lessons raise the share of up ratings, with a 95% interval; None until there are enough."""
+
+    effect: float | None
+    low: float | None
+    high: float | None
+    given: int  # ratings of replies that had their lessons
+    withheld: int  # ratings of replies that were held out
+
+    @property
+    def summary(self) -> str:
+        if self.effect is None or self.low is None or self.high is None:
+            return "not enough ratings yet"
+        return f"{self.effect * 100:+.0f} points (95% interval {self.low * 100:+.0f} to {self.high * 100:+.0f})"
+
+    def __str__(self) -> str:
+        return self.summary
+
+
+@dataclass(frozen=True)
+class ErrorRecord:
+    """A model's failure. `type` is blank for an error that was described only in words."""
+
+    id: str
+    model: str
+    domain: str
+    type: str
+    message: str
+    at: float
+    resolution: str = ""
+    lesson_id: str | None = None
+    user: str = NOBODY
+    source: ErrorSource = "library"
+    project: str = ""
+    call: str = ""  # the arguments of the failed call, where `domain` is a tool
+
+
+class Vote(NamedTuple):
+    """What one rating says about one lesson."""
+
+    user_id: str
+    reply_id: str
+    lesson_id: str
+    at: float
+    up: bool
+    wrong: bool
+
+
+class Sign(NamedTuple):
+    """One of a model's failures or, with a blank `kind`, one of its successes."""
+
+    kind: str
+    scope: WarningScope
+    reporter: str
+
+
+# What a warning that others read may be called: one name, with no room for a sentence.
+SIGN_NAME = "[A-Za-z0-9_]{0,60}"
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A chat up to a reply, as an interface read it. Its words are not redacted yet, and blank for a temporary chat."""
+
+    reply_id: str
+    chat_id: str = ""
+    model: str = ""
+    prompt: str = ""
+    previous: Sequence[str] = ()
+    project: str | None = None  # the chat's folder
+    today: date | None = None  # for its user
+
+
+def background_lesson(lesson_id: str, placement: Placement) -> Given:
+    basis = "given earlier in this chat" if placement == "earlier" else "given with the whole book"
+    return Given(lesson_id, 0.0, basis, placement=placement)
+
+
+# ==== lessonbook/scoring/rating_totals.py ====
+# Running totals of ratings, in which each rating's weight fades with its age.
+
+
+def fading(seconds: float, half_life_days: float) -> float:
+    """The share of its weight that a rating keeps after so long."""
+    return float(0.5 ** (max(seconds, 0) / (half_life_days * 86_400)))
+
+
+class RatingTotal(NamedTuple):
+    """Plain counts, and the same ratings' weights at the time `as_of`."""
+
+    ups: int = 0
+    downs: int = 0
+    up_weight: float = 0.0
+    down_weight: float = 0.0
+    as_of: float = 0.0
+
+    @property
+    def weight(self) -> float:
+        return self.up_weight + self.down_weight
+
+    def scaled(self, share: float) -> "RatingTotal":
+        return RatingTotal(self.ups, self.downs, self.up_weight * share, self.down_weight * share, self.as_of)
+
+    def faded(self, now: float, half_life_days: float) -> "RatingTotal":
+        kept = fading(now - self.as_of, half_life_days)
+        return RatingTotal(self.ups, self.downs, self.up_weight * kept, self.down_weight * kept, max(now, self.as_of))
+
+    def counting(self, up: bool, at: float, half_life_days: float, times: int = 1) -> "RatingTotal":
+        """With one more rating, of a reply made at `at`; or without it, if `times` is -1."""
+        ups, downs, up_weight, down_weight, as_of = self.faded(at, half_life_days)
+        weight = times * fading(as_of - at, half_life_days)
+        if up:
+            return RatingTotal(ups + times, downs, max(up_weight + weight, 0) if ups + times else 0, down_weight, as_of)
+        return RatingTotal(ups, downs + times, up_weight, max(down_weight + weight, 0) if downs + times else 0, as_of)
+
+
+def summed_totals(totals: Iterable[RatingTotal]) -> RatingTotal:
+    """The sum of totals that are faded to the same time."""
+    ups, downs, up_weights, down_weights, times = zip(RatingTotal(), *totals, strict=True)
+    return RatingTotal(sum(ups), sum(downs), sum(up_weights), sum(down_weights), max(times))
+
+
+TotalsByRater = Mapping[tuple[str, str], RatingTotal]  # by model and user
+
+# ==== lessonbook/scoring/votes.py ====
+# What a rating says about each lesson of its reply, and how far one rater counts.
+
+# The share of up ratings that is taken as usual until ratings say otherwise.
+USUAL_RATE = 0.7
+
+
+def judged_lessons(reply: Reply, judged_since: Mapping[str, float]) -> list[str]:
+    """The lessons that the model saw, and that have been neither purged, corrected nor restored since."""
+    seen = dict.fromkeys(given.lesson_id for given in reply.given if not given.withheld and not given.outdated)
+    return [lesson_id for lesson_id in seen if lesson_id in judged_since and reply.at >= judged_since[lesson_id]]
+
+
+def reined_in(totals: Mapping[tuple[str, str], RatingTotal]) -> dict[tuple[str, str], RatingTotal]:
+    """A shared lesson's totals, in which the harshest person does no more damage than the next, or than one rating.
+
+    Damage is how many ups someone is short of the usual rate. Library callers hold the store, so they count in full.
+    """
+    damage: dict[str, float] = defaultdict(float)
+    for (_, user), thumbs in totals.items():
+        damage[user] += USUAL_RATE * thumbs.weight - thumbs.up_weight
+    harshest = max(sorted(damage.keys() - {NOBODY}), key=damage.__getitem__, default=None)
+    if harshest is None or (worst := damage.pop(harshest)) <= 0:
+        return dict(totals)
+    theirs = summed_totals(thumbs for (_, user), thumbs in totals.items() if user == harshest)
+    one_rating = USUAL_RATE * theirs.weight / (theirs.ups + theirs.downs)
+    share = min(1.0, max([one_rating, *damage.values()]) / worst)
+    return {key: thumbs.scaled(share) if key[1] == harshest else thumbs for key, thumbs in totals.items()}
+
+
+def votes_of(rating: Rating, reply: Reply, judged_since: Mapping[str, float]) -> list[Vote]:
+    """What a rating says about each lesson. One that is called wrong takes all the blame for a thumbs-down."""
+    excused = not rating.up and "wrong" in rating.verdicts.values()
+    matched = {given.lesson_id for given in reply.given if given.placement == "match"}
+    return [
+        Vote(rating.user, reply.id, lesson_id, reply.at, rating.up and not verdict, bool(verdict))
+        for lesson_id in judged_lessons(reply, judged_since)
+        if (verdict := rating.verdicts.get(lesson_id)) == "wrong" or (lesson_id in matched and not (verdict or excused))
+    ]
+
+
+# ==== lessonbook/scoring/confidence.py ====
+# A lesson's confidence: the estimated chance that a reply which has it is rated up.
+
+# A little under the usual rate, so that a lesson that helps passes an untried one even where raters are strict.
+UNRATED_CONFIDENCE = 0.6
+
+# In ratings. With this many, one person's thumbs leave a shared lesson above one half.
+_CONFIDENCE_PRIOR = 6
+
+
+def confidence_of(up_weight: float, down_weight: float) -> float:
+    return (_CONFIDENCE_PRIOR * UNRATED_CONFIDENCE + up_weight) / (_CONFIDENCE_PRIOR + up_weight + down_weight)
+
+
+# ==== lessonbook/scoring/beta.py ====
+# Beta distributions as masses on a grid, since the host does not always have SciPy.
+
+_BETA_STEPS = 1_000
+
+_BETA_GRID = (np.arange(_BETA_STEPS) + 0.5) / _BETA_STEPS
+
+_BETA_LOGS = np.log(_BETA_GRID)
+
+
+def beta_masses(ups: float, downs: float) -> NDArray[np.float64]:
+    logs = (ups - 1) * _BETA_LOGS + (downs - 1) * _BETA_LOGS[::-1]
+    masses = np.exp(np.maximum(logs - logs.max(), -60))
+    # Below 1 the density has a pole at that end, so the cell's middle understates it: integrate the cell instead.
+    for end, shape in ((0, ups), (-1, downs)):
+        if shape < 1:
+            masses[end] *= 2 ** (shape - 1) / shape
+    return np.asarray(masses / masses.sum())
+
+
+def beta_interval(ups: float, downs: float) -> tuple[float, float]:
+    """The central 95%, rounded outward to the grid."""
+    low, high = np.searchsorted(beta_masses(ups, downs).cumsum(), [0.025, 0.975])
+    return int(low) / _BETA_STEPS, (int(high) + 1) / _BETA_STEPS
+
+
+def chance_below(first: tuple[float, float], second: tuple[float, float], margin: float = 0.0) -> float:
+    """The chance that the first of two Beta variables is more than `margin` below the second."""
+    shift = round(margin * _BETA_STEPS)
+    masses = beta_masses(*first)
+    below = masses.cumsum() - masses / 2
+    return float(below[: _BETA_STEPS - shift] @ beta_masses(*second)[shift:])
+
+
+# ==== lessonbook/scoring/trust.py ====
+# How far each model can be trusted in each domain: a Beta posterior that leans on the model's other domains.
+
+# A model's record elsewhere is worth at most so many ratings in a domain.
+_BORROWED_RATINGS = 8
+
+_CREDIBLY_BETTER = 0.95
+
+# Nobody is sent to another model on the strength of fewer ratings in this very domain.
+_RATINGS_TO_RECOMMEND = 5
+
+_RATINGS_TO_BE_ONE_SIDED = 5
+
+_ONE_SIDED_SHARE = 0.05
+
+ModelRecord = dict[str, RatingTotal]  # by domain
+
+
+def _trust_posterior(record: ModelRecord, domain: str | None) -> tuple[float, float]:
+    here = summed_totals(thumbs for name, thumbs in record.items() if domain in (None, name))
+    elsewhere = summed_totals(thumbs for name, thumbs in record.items() if domain not in (None, name))
+    borrowed = elsewhere.scaled(_BORROWED_RATINGS / (_BORROWED_RATINGS + elsewhere.weight))
+    return 1 + here.up_weight + borrowed.up_weight, 1 + here.down_weight + borrowed.down_weight
+
+
+def is_one_sided(records: Mapping[str, ModelRecord]) -> bool:
+    """Whether people press only one of the thumbs."""
+    total = summed_totals(thumbs for record in records.values() for thumbs in record.values())
+    rarer = min(total.up_weight, total.down_weight)
+    return total.ups + total.downs >= _RATINGS_TO_BE_ONE_SIDED and rarer < _ONE_SIDED_SHARE * total.weight
+
+
+def _trust_in(model: str, records: Mapping[str, ModelRecord], domain: str | None) -> Trust:
+    ups, downs = _trust_posterior(records[model], domain)
+    count = sum(thumbs.ups + thumbs.downs for name, thumbs in records[model].items() if domain in (None, name))
+    return Trust(model, domain, ups / (ups + downs), *beta_interval(ups, downs), count, is_one_sided(records))
+
+
+def trust_table(records: Mapping[str, ModelRecord], model: str | None = None, domain: str | None = None) -> list[Trust]:
+    """Each rated model's overall row and then its domains; or, given a `domain`, each model's row for that one."""
+    return [
+        _trust_in(name, records, row_domain)
+        for name, record in records.items()
+        if model in (None, name)
+        for row_domain in ([None, *sorted(record)] if domain is None else [domain])
+    ]
+
+
+def better_model(
+    records: Mapping[str, ModelRecord], model: str, domain: str, among: Collection[str] | None
+) -> Trust | None:
+    """The best of the models that are credibly better than `model` in this domain, if any is."""
+    if is_one_sided(records):  # The model that is used least would seem the best.
+        return None
+    current = _trust_posterior(records.get(model, {}), domain)
+    rows = [
+        _trust_in(name, records, domain)
+        for name, record in records.items()
+        if name != model
+        and (among is None or name in among)
+        and chance_below(current, _trust_posterior(record, domain)) >= _CREDIBLY_BETTER
+    ]
+    return max((row for row in rows if row.count >= _RATINGS_TO_RECOMMEND), key=lambda row: row.low, default=None)
+
+
+# ==== lessonbook/store/rating_totals.py ====
+# Queries on totals: one person's ratings of one model on a topic, and everyone's in a domain.
+
+# A topic is this, or a prefix with a lesson's id or a domain's name.
+ALL_TOPICS = "all"
+
+LESSON_TOPIC = "lesson:"
+
+DOMAIN_TOPIC = "domain:"
+
+_ON_TOPIC = RATING_TOTALS.c.topic == bindparam("on")
+
+_TOTALS_ON_TOPIC = select(RATING_TOTALS).where(_ON_TOPIC)
+
+_TOTALS_OF_MODELS = _TOTALS_ON_TOPIC.where(RATING_TOTALS.c.model.in_(bindparam("models", expanding=True)))
+
+_TOTALS_ON_TOPICS = select(RATING_TOTALS).where(RATING_TOTALS.c.topic.in_(bindparam("topics", expanding=True)))
+
+
+class _TotalsTable:
+    """Statements on one row of a table whose key is followed by a RatingTotal."""
+
+    def __init__(self, table: Table) -> None:
+        self._keys = [column.name for column in table.primary_key]
+        row = [table.c[name] == bindparam(f"its_{name}") for name in self._keys]
+        self._read = select(*table.c[len(self._keys) :]).where(*row)
+        self._insert, self._update, self._delete = (
+            table.insert(),
+            table.update().where(*row),
+            table.delete().where(*row),
+        )
+
+    def count(
+        self, connection: Connection, key: tuple[str, ...], up: bool, at: float, half_life: float, times: int
+    ) -> None:
+        which = {f"its_{name}": value for name, value in zip(self._keys, key, strict=True)}
+        row = connection.execute(self._read, which).first()
+        thumbs = RatingTotal(*row or ()).counting(up, at, half_life, times)
+        if thumbs.ups + thumbs.downs <= 0:
+            connection.execute(self._delete, which)
+        elif row:
+            connection.execute(self._update, {**which, **thumbs._asdict()})
+        else:
+            self.add(connection, {key: thumbs})
+
+    def add(self, connection: Connection, totals: Mapping[tuple[str, ...], RatingTotal]) -> None:
+        if rows := [dict(zip(self._keys, key, strict=True), **thumbs._asdict()) for key, thumbs in totals.items()]:
+            connection.execute(self._insert, rows)
+
+
+TOTALS_BY_RATER = _TotalsTable(RATING_TOTALS)  # by topic, model and user
+
+TOTALS_BY_MODEL = _TotalsTable(MODEL_TOTALS)  # by domain and model
+
+
+def read_rating_totals(
+    connection: Connection, topic: str, models: list[str] | None = None
+) -> dict[tuple[str, str], RatingTotal]:
+    """A topic's totals by model and user."""
+    query = _TOTALS_ON_TOPIC if models is None else _TOTALS_OF_MODELS
+    rows = connection.execute(query, {"on": topic, "models": models}).all()
+    return {(row[1], row[2]): RatingTotal(*row[3:]) for row in rows}
+
+
+def totals_by_lesson(connection: Connection, ids: Sequence[str]) -> dict[str, dict[tuple[str, str], RatingTotal]]:
+    """As `read_rating_totals`, for each of these lessons that has any."""
+    found: dict[str, dict[tuple[str, str], RatingTotal]] = defaultdict(dict)
+    for row in connection.execute(_TOTALS_ON_TOPICS, {"topics": [LESSON_TOPIC + name for name in ids]}).all():
+        found[row[0].removeprefix(LESSON_TOPIC)][row[1], row[2]] = RatingTotal(*row[3:])
+    return found
+
+
+def take_totals_of(connection: Connection, users: Collection[str]) -> set[str]:
+    """Remove these people's totals, and return the topics."""
+    theirs = RATING_TOTALS.delete().where(RATING_TOTALS.c.user_id.in_(users))
+    return set(connection.scalars(theirs.returning(RATING_TOTALS.c.topic)))
+
+
+def refresh_domain_totals(connection: Connection, half_life: float, domain: str) -> None:
+    """Add up each model's total in a domain from those of its raters."""
+    found = defaultdict(list)
+    for (model, _), thumbs in read_rating_totals(connection, DOMAIN_TOPIC + domain).items():
+        found[model].append(thumbs)
+    connection.execute(MODEL_TOTALS.delete().where(MODEL_TOTALS.c.domain == domain))
+    for model, totals in found.items():
+        latest = max(thumbs.as_of for thumbs in totals)
+        total = summed_totals(thumbs.faded(latest, half_life) for thumbs in totals)
+        TOTALS_BY_MODEL.add(connection, {(domain, model): total})
+
+
+# ==== lessonbook/store/replies.py ====
+# The record of what each reply was given.
+
+_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
+
+_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
+
+_UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
+
+
+def given_as_json(given: tuple[Given, ...]) -> str:
+    return json.dumps(
+        [[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given if g.placement == "match"]
+    )
+
+
+def given_from_json(stored: str) -> tuple[Given, ...]:
+    return tuple(Given(*fields) for fields in json.loads(stored))
+
+
+def reply_from_row(row: Row[Any]) -> Reply:
+    given = given_from_json(row.given)
+    matched = {one.lesson_id for one in given}
+    places = json.loads(row.background)
+    left_out = tuple(name for name in places.pop("left_out", ()) if name not in matched)
+    given += tuple(background_lesson(name, place) for place in places for name in places[place] if name not in matched)
+    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given, left_out)
+
+
+def get_reply(connection: Connection, reply_id: str, user: str | None) -> Reply | None:
+    """With no `user`, the first reply that had this id, whoever got it."""
+    if user is None:
+        row = connection.execute(select(REPLIES).where(REPLIES.c.id == reply_id).order_by(REPLIES.c.at)).first()
+    else:
+        row = connection.execute(_REPLY_OF_USER, {"reply": reply_id, "user": user}).first()
+    return reply_from_row(row) if row else None
+
+
+def outdate_replies(connection: Connection, lesson_id: str, at: float) -> None:
+    """Mark the replies so far that had this lesson and are dated `at` or later, since their time passes them as new."""
+    dated = REPLIES.c.rated.in_([False, True]), REPLIES.c.at >= at
+    had_it = REPLIES.c.given.contains(json.dumps(lesson_id), autoescape=True)
+    for row in connection.execute(select(REPLIES).where(*dated, had_it)).all():
+        before = given_from_json(row.given)
+        after = tuple(replace(given, outdated=True) if given.lesson_id == lesson_id else given for given in before)
+        if after != before:
+            connection.execute(_UPDATE_REPLY, {"reply": row.id, "user": row.user_id, "given": given_as_json(after)})
+
+
+def mark_rated(connection: Connection, keys: Sequence[tuple[str, str]], rated: bool = True) -> None:
+    """`keys` are replies' ids with their users. A rated reply does not expire."""
+    connection.execute(_UPDATE_REPLY, [{"reply": reply_id, "user": user, "rated": rated} for reply_id, user in keys])
+
+
+def unrated_per_rating(connection: Connection, lesson_id: str, users: Collection[str], since: float) -> float:
+    """Of these users' replies that had the lesson as a match, how many got no thumb for each that got one."""
+    theirs = REPLIES.c.at >= since, REPLIES.c.user_id.in_(users)
+    had_it = REPLIES.c.given.contains(json.dumps(lesson_id), autoescape=True)
+    unrated, rated = (
+        connection.scalar(select(func.count()).where(REPLIES.c.rated == state, *theirs, had_it)) or 0
+        for state in (False, True)
+    )
+    return unrated / max(rated, 1)
+
+
+# ==== lessonbook/store/evidence.py ====
+# What the cached totals say about lessons and models.
+
+_EVIDENCE_BY_LESSON = (
+    select(USES, *EVIDENCE.c[1:])
+    .outerjoin(EVIDENCE, EVIDENCE.c.lesson_id == USES.c.lesson_id)
+    .where(USES.c.lesson_id.in_(bindparam("ids", expanding=True)))
+)
+
+_DROP_EVIDENCE = EVIDENCE.delete().where(EVIDENCE.c.lesson_id.in_(bindparam("ids", expanding=True)))
+
+
+def _summed_evidence(totals: TotalsByRater, half_life: float) -> dict[str, float]:
+    latest = max(thumbs.as_of for thumbs in totals.values())
+    faded = {key: thumbs.faded(latest, half_life) for key, thumbs in totals.items()}
+    total, shared = summed_totals(faded.values()), summed_totals(reined_in(faded).values())
+    return {**total._asdict(), "shared_up_weight": shared.up_weight, "shared_down_weight": shared.down_weight}
+
+
+def refresh_evidence(connection: Connection, half_life: float, lesson_ids: Collection[str]) -> None:
+    """Add up each lesson's totals into its one row. A lesson that nobody has rated has none."""
+    for batch in in_batches(list(lesson_ids)):
+        totals = totals_by_lesson(connection, batch)
+        connection.execute(_DROP_EVIDENCE, {"ids": batch})
+        if rows := [{"lesson_id": name, **_summed_evidence(found, half_life)} for name, found in totals.items()]:
+            connection.execute(EVIDENCE.insert(), rows)
+
+
+def _with_fields(lesson: Lesson, **fields: float) -> Lesson:
+    """As `dataclasses.replace`, which takes five times as long on a frozen class of this size."""
+    copy = object.__new__(Lesson)
+    vars(copy).update(vars(lesson), **fields)
+    return copy
+
+
+def with_evidence(connection: Connection, settings: Settings, now: float, lessons: Sequence[Lesson]) -> list[Lesson]:
+    """The same lessons with their confidence, uses, ups and downs."""
+    batches = in_batches([lesson.id for lesson in lessons])
+    rows = {row[0]: row for batch in batches for row in connection.execute(_EVIDENCE_BY_LESSON, {"ids": batch})}
+    filled = []
+    for lesson in lessons:
+        row = rows.get(lesson.id)
+        confidence, ups, downs = UNRATED_CONFIDENCE, 0, 0
+        if row and row.as_of is not None:
+            ups, downs = row.ups, row.downs
+            up = row.shared_up_weight if lesson.shared else row.up_weight
+            down = row.shared_down_weight if lesson.shared else row.down_weight
+            kept = fading(now - row.as_of, settings.half_life_days)
+            confidence = confidence_of(up * kept, down * kept)
+        filled.append(_with_fields(lesson, confidence=confidence, uses=row.uses if row else 0, ups=ups, downs=downs))
+    return filled
+
+
+def latest_votes(connection: Connection, lesson_id: str, limit: int) -> list[tuple[Vote, Reply]]:
+    """A lesson's votes, newest first, each with the reply that was rated."""
+    same = (REPLIES.c.id == VOTES.c.reply_id) & (REPLIES.c.user_id == VOTES.c.user_id)
+    query = select(REPLIES, VOTES.c.up, VOTES.c.wrong).join(VOTES, same).where(VOTES.c.lesson_id == lesson_id)
+    rows = connection.execute(query.order_by(VOTES.c.at.desc()).limit(limit))
+    return [(Vote(row.user_id, row.id, lesson_id, row.at, row.up, row.wrong), reply_from_row(row)) for row in rows]
+
+
+def model_records(connection: Connection, settings: Settings, now: float) -> dict[str, ModelRecord]:
+    """Each rated model's totals by domain, faded to now."""
+    records: dict[str, ModelRecord] = defaultdict(dict)
+    for row in connection.execute(select(MODEL_TOTALS)):
+        records[row.model][row.domain] = RatingTotal(*row[2:]).faded(now, settings.half_life_days)
+    return {model: records[model] for model in sorted(records) if model}
+
+
+# ==== lessonbook/store/ratings.py ====
+# Queries on ratings: one for each person and reply.
+
+_THIS_RATING = (RATINGS.c.reply_id == bindparam("reply")) & (RATINGS.c.user_id == bindparam("user"))
+
+_RATING_OF_USER = select(RATINGS).where(_THIS_RATING)
+
+
+def rating_from_row(row: Row[Any]) -> Rating:
+    values = row._mapping
+    fields = {name: values[column] for name, column in RATINGS.c.items()}
+    user, muted = fields.pop("user_id"), tuple(fields.pop("muted"))
+    return Rating(user=user, muted=muted, **fields)
+
+
+def get_rating(connection: Connection, reply_id: str, user: str) -> Rating | None:
+    row = connection.execute(_RATING_OF_USER, {"reply": reply_id, "user": user}).first()
+    return rating_from_row(row) if row else None
+
+
+REPLY_OF_RATING = (REPLIES.c.id == RATINGS.c.reply_id) & (REPLIES.c.user_id == RATINGS.c.user_id)
+
+
+def put_rating(connection: Connection, reply_id: str, user: str, rating: Rating | None) -> None:
+    """In place of this person's earlier rating of the reply. None only removes that."""
+    connection.execute(RATINGS.delete().where(_THIS_RATING), {"reply": reply_id, "user": user})
+    if rating:
+        row = {name: value for name, value in vars(rating).items() if name != "user"}
+        connection.execute(RATINGS.insert(), {**row, "user_id": user})
+
+
+def early_ratings(connection: Connection, since: float) -> list[Rating]:
+    """The ratings that were not counted for want of their reply's record, which has arrived since."""
+    query = select(RATINGS).join(REPLIES, REPLY_OF_RATING).where(~RATINGS.c.counted, RATINGS.c.at > since)
+    return [rating_from_row(row) for row in connection.execute(query)]
+
+
+def ratings_calling_wrong(connection: Connection, lesson_id: str, user: str) -> list[Rating]:
+    """This person's ratings that count against the lesson as wrong."""
+    votes = select(VOTES.c.reply_id).where(VOTES.c.lesson_id == lesson_id, VOTES.c.user_id == user, VOTES.c.wrong)
+    query = select(RATINGS).where(RATINGS.c.user_id == user, RATINGS.c.reply_id.in_(votes))
+    return [rating_from_row(row) for row in connection.execute(query)]
+
+
+def trial_chats(connection: Connection) -> dict[str, list[tuple[int, int]]]:
+    """For each arm of the holdout trial, each chat's number of ups and of ratings."""
+    arms: dict[str, list[tuple[int, int]]] = {"given": [], "withheld": []}
+    # A reply outside any chat had a draw of its own.
+    draw = case((RATINGS.c.chat_id == "", RATINGS.c.reply_id), else_=RATINGS.c.chat_id).label("draw")
+    trial = select(RATINGS.c.arm, RATINGS.c.up, draw).where(RATINGS.c.arm.in_(list(arms))).subquery()
+    query = select(trial.c.arm, func.count(case((trial.c.up, 1))), func.count()).group_by(trial.c.arm, trial.c.draw)
+    for arm, ups, ratings in connection.execute(query):
+        arms[arm].append((ups, ratings))
+    return arms
+
+
+_CHART_DAYS = 30
+
+_THUMBS = select(func.count(case((RATINGS.c.up, 1))), func.count())
+
+_THUMBS_OF_DAY = _THUMBS.where(RATINGS.c.at >= bindparam("start"), RATINGS.c.at < bindparam("end"))
+
+
+def count_thumbs(connection: Connection, day_from: float | None = None) -> dict[str, int]:
+    """The ups and downs of one day, or of all time."""
+    day = None if day_from is None else {"start": day_from, "end": day_from + SECONDS_PER_DAY}
+    ups, ratings = connection.execute(_THUMBS_OF_DAY if day else _THUMBS, day).one()
+    return {"ups": ups, "downs": ratings - ups}
+
+
+def ratings_by_day(connection: Connection, now: float) -> list[dict[str, int]]:
+    """The last days in UTC, oldest first."""
+    starts = [(int(now // SECONDS_PER_DAY) - age) * SECONDS_PER_DAY for age in reversed(range(_CHART_DAYS))]
+    return [{"at": start, **count_thumbs(connection, start)} for start in starts]
+
+
+# ==== lessonbook/store/recounting.py ====
+# Keeps the cached totals in step with the ratings, in the transaction that changes those.
+
+# So many people's ratings are in memory at once.
+_RATERS_AT_ONCE = 50
+
+_VOTES_OF_RATING = (VOTES.c.user_id == bindparam("user")) & (VOTES.c.reply_id == bindparam("reply"))
+
+_COUNTED_RATINGS = select(REPLIES, RATINGS).join(RATINGS, REPLY_OF_RATING).where(RATINGS.c.counted)
+
+
+def _topics_of(rating: Rating, reply: Reply, votes: Iterable[Vote]) -> list[tuple[str, bool]]:
+    lessons = [(LESSON_TOPIC + vote.lesson_id, vote.up) for vote in votes]
+    return [(ALL_TOPICS, rating.up), (DOMAIN_TOPIC + reply.domain, rating.up), *lessons]
+
+
+def _count_votes(
+    connection: Connection, half_life: float, rating: Rating, reply: Reply, votes: Sequence[Vote], times: int
+) -> dict[str, bool]:
+    for topic, up in _topics_of(rating, reply, votes):
+        TOTALS_BY_RATER.count(connection, (topic, reply.model, rating.user), up, reply.at, half_life, times)
+    TOTALS_BY_MODEL.count(connection, (reply.domain, reply.model), rating.up, reply.at, half_life, times)
+    return {vote.lesson_id: vote.up for vote in votes}
+
+
+def add_to_totals(
+    connection: Connection, half_life: float, rating: Rating, reply: Reply, judged_since: Mapping[str, float]
+) -> dict[str, bool]:
+    """Count a rating, and return its vote on each lesson. Their evidence is then due for `refresh_evidence`."""
+    if votes := votes_of(rating, reply, judged_since):
+        connection.execute(VOTES.insert(), [vote._asdict() for vote in votes])
+    return _count_votes(connection, half_life, rating, reply, votes, 1)
+
+
+def take_from_totals(connection: Connection, half_life: float, rating: Rating, reply: Reply) -> dict[str, bool]:
+    """The reverse of `add_to_totals`."""
+    key = {"user": rating.user, "reply": reply.id}
+    votes = [Vote(*row) for row in connection.execute(select(VOTES).where(_VOTES_OF_RATING), key)]
+    connection.execute(VOTES.delete().where(_VOTES_OF_RATING), key)
+    return _count_votes(connection, half_life, rating, reply, votes, -1)
+
+
+def counted_half_life(connection: Connection) -> float:
+    """The half-life with which the totals were added up. A rating can be taken out only with that one."""
+    return float(read_meta(connection, "totals_half_life") or read_settings(connection).half_life_days)
+
+
+def prepare_totals(connection: Connection, settings: Settings) -> float:
+    """Before a rating changes: recount if the half-life has changed, and return it.
+
+    On a host's store its valve decides, or a script with another value would cause a recount with every rating.
+    """
+    half_life = float(read_meta(connection, "settings", {}).get("half_life_days", settings.half_life_days))
+    if read_meta(connection, "totals_half_life") != half_life:
+        write_meta(connection, "totals_half_life", half_life)
+        recount_everyone(connection)
+    return half_life
+
+
+def recount_if_unknown(connection: Connection) -> None:
+    """After the migrations, which cannot count for themselves and remove `totals_half_life` to ask for it."""
+    if read_meta(connection, "totals_half_life") is None:
+        recount_everyone(connection)
+
+
+def recount_everyone(connection: Connection) -> None:
+    for table in CACHE_TABLES:
+        connection.execute(table.delete())
+    recount_raters(connection, connection.scalars(select(RATINGS.c.user_id).distinct()).all())
+
+
+def recount_raters(connection: Connection, users: Collection[str]) -> None:
+    """Call after writing or removing these people's ratings in bulk."""
+    half_life, topics = counted_half_life(connection), set[str]()
+    write_meta(connection, "totals_half_life", half_life)
+    for batch in in_batches(sorted(users), _RATERS_AT_ONCE):
+        rows = connection.execute(_COUNTED_RATINGS.where(RATINGS.c.user_id.in_(batch)))
+        rated = [(rating_from_row(row), reply_from_row(row)) for row in rows]
+        connection.execute(VOTES.delete().where(VOTES.c.user_id.in_(batch)))
+        topics |= take_totals_of(connection, batch)
+        ids = list({given.lesson_id for _, reply in rated for given in reply.given})
+        topics |= _store_count(connection, half_life, rated, ids)
+    refresh_evidence(connection, half_life, _subjects_of(topics, LESSON_TOPIC))
+    for domain in _subjects_of(topics, DOMAIN_TOPIC):
+        refresh_domain_totals(connection, half_life, domain)
+
+
+def _subjects_of(topics: Iterable[str], prefix: str) -> list[str]:
+    return sorted(topic.removeprefix(prefix) for topic in topics if topic.startswith(prefix))
+
+
+def _store_count(
+    connection: Connection,
+    half_life: float,
+    rated: Sequence[tuple[Rating, Reply]],
+    ids: Sequence[str],
+    prefix: str = "",
+) -> set[str]:
+    """Store the ratings' votes on the lessons with `ids`, and their totals on topics with `prefix`. Returns those."""
+    judged_since: dict[str, float] = {}
+    for batch in in_batches(ids):
+        found = connection.execute(select(LESSONS.c.id, LESSONS.c.judged_since).where(LESSONS.c.id.in_(batch)))
+        judged_since.update(found.tuples().all())
+    totals: dict[tuple[str, ...], RatingTotal] = defaultdict(RatingTotal)
+    all_votes = []
+    for rating, reply in rated:
+        votes = votes_of(rating, reply, judged_since)
+        all_votes += votes
+        for topic, up in _topics_of(rating, reply, votes):
+            if topic.startswith(prefix):
+                key = topic, reply.model, rating.user
+                totals[key] = totals[key].counting(up, reply.at, half_life)
+    if all_votes:
+        connection.execute(VOTES.insert(), [vote._asdict() for vote in all_votes])
+    TOTALS_BY_RATER.add(connection, totals)
+    return {key[0] for key in totals}
+
+
+def drop_lesson_totals(connection: Connection, lesson_ids: list[str]) -> None:
+    connection.execute(VOTES.delete().where(VOTES.c.lesson_id.in_(lesson_ids)))
+    connection.execute(
+        RATING_TOTALS.delete().where(RATING_TOTALS.c.topic.in_([LESSON_TOPIC + name for name in lesson_ids]))
+    )
+    connection.execute(EVIDENCE.delete().where(EVIDENCE.c.lesson_id.in_(lesson_ids)))
+
+
+def rejudge(connection: Connection, lesson: Lesson) -> None:
+    """Call after saving a lesson whose `judged_since` has moved: the replies until now no longer count for it."""
+    outdate_replies(connection, lesson.id, lesson.judged_since)
+    drop_lesson_totals(connection, [lesson.id])
+    rows = connection.execute(_COUNTED_RATINGS.where(REPLIES.c.rated.in_([True]), REPLIES.c.at >= lesson.judged_since))
+    rated, half_life = [(rating_from_row(row), reply_from_row(row)) for row in rows], counted_half_life(connection)
+    if _store_count(connection, half_life, rated, [lesson.id], LESSON_TOPIC):
+        refresh_evidence(connection, half_life, [lesson.id])
+
+
 # ==== lessonbook/store/migrations.py ====
 # Store formats. A blank database gets today's tables, and an older store each migration that it has not had.
 
 # The migration from format 1 comes first. The list is only ever appended to, and a released entry never changes.
-MIGRATIONS: list[Callable[[Connection], None]] = [migrate_to_format_2]
-
-# The name under which a migration leaves its time, until the new Event function has caught up.
-EVENTS_MISSED_SINCE = "events_missed_since"
+MIGRATIONS: list[Callable[[Connection], None]] = [migrate_to_format_2, migrate_to_format_3]
 
 
 def latest_format() -> int:
@@ -1778,8 +2626,7 @@ def migrate(connection: Connection, program: str) -> None:
     if found:
         for migration in MIGRATIONS[found - 1 :]:
             migration(connection)
-        if found < latest_format() and not read_meta(connection, EVENTS_MISSED_SINCE):
-            write_meta(connection, EVENTS_MISSED_SINCE, time.time())
+        recount_if_unknown(connection)
     else:
         METADATA.create_all(connection, ALL_TABLES)
     write_meta(connection, "format", latest_format())
@@ -1998,10 +2845,7 @@ class Context:
     def writing(self, *, durable: bool = True) -> Iterator["Transaction"]:
         """All or nothing. Without `durable`, a power cut may undo it."""
         with self.store.write(durable=durable) as connection:
-            yield (tx := Transaction(self, connection))
-        for sequel in tx.afterwards:
-            with suppress(StoreError):  # The transaction stands, and so does its note of what is left to do.
-                sequel(self)
+            yield Transaction(self, connection)
 
 
 class Transaction:
@@ -2011,7 +2855,6 @@ class Transaction:
         self.connection, self.now, self.attended = connection, context.store.now(), context.attended
         self._given, self._policy = context.settings, context.policy
         self._settings: Settings | None = None
-        self.afterwards: set[Callable[[Context], None]] = set()  # to run once a write is committed
 
     @property
     def settings(self) -> Settings:
@@ -2057,18 +2900,6 @@ def check_store_format(context: Context) -> None:
     """Raise if a newer function has migrated the store since we opened it."""
     with context.store.read() as connection:
         context.store.check_format(connection)
-
-
-# ==== lessonbook/records/batches.py ====
-# Splitting a long list of records into batches.
-
-_Item = TypeVar("_Item")
-
-
-def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
-    """Slices short enough for an IN list on either database."""
-    for start in range(0, len(items), size):
-        yield items[start : start + size]
 
 
 # ==== lessonbook/store/lessons.py ====
@@ -2191,6 +3022,11 @@ def discarded_lesson_ids(connection: Connection, before: float) -> Sequence[str]
     return connection.scalars(select(LESSONS.c.id).where(*old)).all()
 
 
+def last_updated_at(connection: Connection) -> float | None:
+    latest: float | None = connection.scalar(select(func.max(LESSONS.c.updated_at)))
+    return latest
+
+
 def count_proposals(connection: Connection) -> int:
     return count_lessons(connection, LESSONS.c.status == "proposed")
 
@@ -2205,9 +3041,13 @@ def kept_lesson_counts(connection: Connection, authors: Sequence[str]) -> dict[s
     return {author: count for rows in batches for author, count in rows}
 
 
-def count_new_lessons(connection: Connection, author: str, since: float, origins: Collection[Origin]) -> int:
-    recent = LESSONS.c.user_id == author, LESSONS.c.created_at > since, LESSONS.c.source_id.is_(None)
-    return count_lessons(connection, *recent, LESSONS.c.origin.in_(origins))
+def count_new_lessons(
+    connection: Connection, author: str, now: float, seconds: float, origins: Collection[Origin]
+) -> int:
+    """Those within `seconds` of now. One that a fast clock dated further ahead is not new."""
+    recent = LESSONS.c.created_at > now - seconds, LESSONS.c.created_at <= now + seconds
+    theirs = LESSONS.c.user_id == author, LESSONS.c.source_id.is_(None), LESSONS.c.origin.in_(origins)
+    return count_lessons(connection, *recent, *theirs)
 
 
 def save_lesson(connection: Connection, lesson: Lesson) -> None:
@@ -2707,821 +3547,6 @@ def set_muted(connection: Connection, user: str, lesson_id: str, muted: bool) ->
     connection.execute(MUTES.delete().where(MUTES.c.user_id == user, MUTES.c.lesson_id == lesson_id))
     if muted:
         connection.execute(MUTES.insert(), {"user_id": user, "lesson_id": lesson_id})
-
-
-# ==== lessonbook/records/ratings.py ====
-# Plain records about replies, ratings and what follows from them.
-
-Verdict = Literal["wrong", "did_not_apply", "ignored"]
-
-# Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
-# its name is that person's words.
-WarningScope = Literal["everyone", "reporters", "own"]
-
-Placement = Literal["match", "earlier", "book"]
-
-ErrorSource = Literal["library", "provider", "length"]
-
-# The host's reasons for a thumbs-down.
-REASONS = {
-    "dont_like_the_style": "Don't like the style",
-    "too_verbose": "Too verbose",
-    "not_helpful": "Not helpful",
-    "not_factually_correct": "Not factually correct",
-    "didnt_fully_follow_instructions": "Didn't fully follow instructions",
-    "refused_when_it_shouldnt_have": "Refused when it shouldn't have",
-    "being_lazy": "Being lazy",
-    "other": "Other",
-}
-
-
-@dataclass(frozen=True)
-class Given:
-    """A lesson in a reply's request. If `withheld`, it matched, but the chat was held out and went without it."""
-
-    lesson_id: str
-    relevance: float
-    basis: str
-    withheld: bool = False
-    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
-    # A bare thumb counts only for a match. A verdict can name a lesson from an earlier turn or from the whole book too.
-    placement: Placement = "match"
-
-
-@dataclass(frozen=True)
-class Reply:
-    """Who got a reply, from which model and with which lessons. It holds no text."""
-
-    id: str
-    user: str
-    model: str
-    domain: str
-    chat_id: str
-    at: float
-    given: tuple[Given, ...] = ()
-    left_out: tuple[str, ...] = ()  # the lessons that matched, but for which there was no room
-
-
-@dataclass(frozen=True)
-class Rating:
-    """One person's thumb on one reply. `verdicts` are by lesson id."""
-
-    reply_id: str
-    user: str
-    up: bool
-    reason: str = ""
-    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
-    at: float = 0.0
-    chat_id: str = ""
-    feedback_id: str = ""  # the host's id, if its own thumb was used
-    counted: bool = False  # whether this person's reply was on record
-    arm: str = ""  # in the holdout trial: "given" or "withheld"
-    muted: tuple[str, ...] = ()  # the lessons that are muted on account of this rating
-
-
-@dataclass(frozen=True)
-class Rated:
-    """What a rating did."""
-
-    reply: Reply | None  # None if there is no record of giving this person the reply, so that it counts for nothing
-    paused: tuple[Lesson, ...] = ()
-
-
-@dataclass(frozen=True)
-class KnownIssue:
-    """A failure that a model has lately repeated on one kind of task."""
-
-    model: str
-    domain: str
-    kind: str
-    count: int
-    advice: str = ""
-
-    @property
-    def line(self) -> str:
-        return f"{self.kind} (x{self.count})" + (f": {self.advice}" if self.advice else "")
-
-
-@dataclass(frozen=True)
-class Trust:
-    """The chance that a model's reply is rated up, with a 95% interval. No `domain` means all of them."""
-
-    model: str
-    domain: str | None
-    estimate: float
-    low: float
-    high: float
-    count: int
-    one_sided: bool = False  # nearly all ratings of all models are the same thumb, so `estimate` says little
-
-
-@dataclass(frozen=True)
-class Lift:
-    """How much shared lessons raise the share of up ratings, with a 95% interval; None until there are enough."""
-
-    effect: float | None
-    low: float | None
-    high: float | None
-    given: int  # ratings of replies that had their lessons
-    withheld: int  # ratings of replies that were held out
-
-    @property
-    def summary(self) -> str:
-        if self.effect is None or self.low is None or self.high is None:
-            return "not enough ratings yet"
-        return f"{self.effect * 100:+.0f} points (95% interval {self.low * 100:+.0f} to {self.high * 100:+.0f})"
-
-    def __str__(self) -> str:
-        return self.summary
-
-
-@dataclass(frozen=True)
-class ErrorRecord:
-    """A model's failure. `type` is blank for an error that was described only in words."""
-
-    id: str
-    model: str
-    domain: str
-    type: str
-    message: str
-    at: float
-    resolution: str = ""
-    lesson_id: str | None = None
-    user: str = NOBODY
-    source: ErrorSource = "library"
-    project: str = ""
-    call: str = ""  # the arguments of the failed call, where `domain` is a tool
-
-
-class Vote(NamedTuple):
-    """What one rating says about one lesson."""
-
-    user_id: str
-    reply_id: str
-    lesson_id: str
-    at: float
-    up: bool
-    wrong: bool
-
-
-class Sign(NamedTuple):
-    """One of a model's failures or, with a blank `kind`, one of its successes."""
-
-    kind: str
-    scope: WarningScope
-    reporter: str
-
-
-# What a warning that others read may be called: one name, with no room for a sentence.
-SIGN_NAME = "[A-Za-z0-9_]{0,60}"
-
-
-@dataclass(frozen=True)
-class Conversation:
-    """A chat up to a reply, as an interface read it. Its words are not redacted yet, and blank for a temporary chat."""
-
-    reply_id: str
-    chat_id: str = ""
-    model: str = ""
-    prompt: str = ""
-    previous: Sequence[str] = ()
-    project: str | None = None  # the chat's folder
-    today: date | None = None  # for its user
-
-
-def background_lesson(lesson_id: str, placement: Placement) -> Given:
-    basis = "given earlier in this chat" if placement == "earlier" else "given with the whole book"
-    return Given(lesson_id, 0.0, basis, placement=placement)
-
-
-# ==== lessonbook/scoring/confidence.py ====
-# A lesson's confidence: the estimated chance that a reply which has it is rated up.
-
-# A little under the usual rate, so that a lesson that helps passes an untried one even where raters are strict.
-UNRATED_CONFIDENCE = 0.6
-
-# In ratings. With this many, one person's thumbs leave a shared lesson above one half.
-_CONFIDENCE_PRIOR = 6
-
-
-def confidence_of(up_weight: float, down_weight: float) -> float:
-    return (_CONFIDENCE_PRIOR * UNRATED_CONFIDENCE + up_weight) / (_CONFIDENCE_PRIOR + up_weight + down_weight)
-
-
-# ==== lessonbook/scoring/rating_totals.py ====
-# Running totals of ratings, in which each rating's weight fades with its age.
-
-
-def fading(seconds: float, half_life_days: float) -> float:
-    """The share of its weight that a rating keeps after so long."""
-    return float(0.5 ** (max(seconds, 0) / (half_life_days * 86_400)))
-
-
-class RatingTotal(NamedTuple):
-    """Plain counts, and the same ratings' weights at the time `as_of`."""
-
-    ups: int = 0
-    downs: int = 0
-    up_weight: float = 0.0
-    down_weight: float = 0.0
-    as_of: float = 0.0
-
-    @property
-    def weight(self) -> float:
-        return self.up_weight + self.down_weight
-
-    def scaled(self, share: float) -> "RatingTotal":
-        return RatingTotal(self.ups, self.downs, self.up_weight * share, self.down_weight * share, self.as_of)
-
-    def faded(self, now: float, half_life_days: float) -> "RatingTotal":
-        kept = fading(now - self.as_of, half_life_days)
-        return RatingTotal(self.ups, self.downs, self.up_weight * kept, self.down_weight * kept, max(now, self.as_of))
-
-    def counting(self, up: bool, at: float, half_life_days: float, times: int = 1) -> "RatingTotal":
-        """With one more rating, of a reply made at `at`; or without it, if `times` is -1."""
-        ups, downs, up_weight, down_weight, as_of = self.faded(at, half_life_days)
-        weight = times * fading(as_of - at, half_life_days)
-        if up:
-            return RatingTotal(ups + times, downs, max(up_weight + weight, 0) if ups + times else 0, down_weight, as_of)
-        return RatingTotal(ups, downs + times, up_weight, max(down_weight + weight, 0) if downs + times else 0, as_of)
-
-
-def summed_totals(totals: Iterable[RatingTotal]) -> RatingTotal:
-    """The sum of totals that are faded to the same time."""
-    ups, downs, up_weights, down_weights, times = zip(RatingTotal(), *totals, strict=True)
-    return RatingTotal(sum(ups), sum(downs), sum(up_weights), sum(down_weights), max(times))
-
-
-TotalsByRater = Mapping[tuple[str, str], RatingTotal]  # by model and user
-
-# ==== lessonbook/scoring/beta.py ====
-# Beta distributions as masses on a grid, since the host does not always have SciPy.
-
-_BETA_STEPS = 1_000
-
-_BETA_GRID = (np.arange(_BETA_STEPS) + 0.5) / _BETA_STEPS
-
-_BETA_LOGS = np.log(_BETA_GRID)
-
-
-def beta_masses(ups: float, downs: float) -> NDArray[np.float64]:
-    logs = (ups - 1) * _BETA_LOGS + (downs - 1) * _BETA_LOGS[::-1]
-    masses = np.exp(np.maximum(logs - logs.max(), -60))
-    # Below 1 the density has a pole at that end, so the cell's middle understates it: integrate the cell instead.
-    for end, shape in ((0, ups), (-1, downs)):
-        if shape < 1:
-            masses[end] *= 2 ** (shape - 1) / shape
-    return np.asarray(masses / masses.sum())
-
-
-def beta_interval(ups: float, downs: float) -> tuple[float, float]:
-    """The central 95%, rounded outward to the grid."""
-    low, high = np.searchsorted(beta_masses(ups, downs).cumsum(), [0.025, 0.975])
-    return int(low) / _BETA_STEPS, (int(high) + 1) / _BETA_STEPS
-
-
-def chance_below(first: tuple[float, float], second: tuple[float, float], margin: float = 0.0) -> float:
-    """The chance that the first of two Beta variables is more than `margin` below the second."""
-    shift = round(margin * _BETA_STEPS)
-    masses = beta_masses(*first)
-    below = masses.cumsum() - masses / 2
-    return float(below[: _BETA_STEPS - shift] @ beta_masses(*second)[shift:])
-
-
-# ==== lessonbook/scoring/trust.py ====
-# How far each model can be trusted in each domain: a Beta posterior that leans on the model's other domains.
-
-# A model's record elsewhere is worth at most so many ratings in a domain.
-_BORROWED_RATINGS = 8
-
-_CREDIBLY_BETTER = 0.95
-
-# Nobody is sent to another model on the strength of fewer ratings in this very domain.
-_RATINGS_TO_RECOMMEND = 5
-
-_RATINGS_TO_BE_ONE_SIDED = 5
-
-_ONE_SIDED_SHARE = 0.05
-
-ModelRecord = dict[str, RatingTotal]  # by domain
-
-
-def _trust_posterior(record: ModelRecord, domain: str | None) -> tuple[float, float]:
-    here = summed_totals(thumbs for name, thumbs in record.items() if domain in (None, name))
-    elsewhere = summed_totals(thumbs for name, thumbs in record.items() if domain not in (None, name))
-    borrowed = elsewhere.scaled(_BORROWED_RATINGS / (_BORROWED_RATINGS + elsewhere.weight))
-    return 1 + here.up_weight + borrowed.up_weight, 1 + here.down_weight + borrowed.down_weight
-
-
-def is_one_sided(records: Mapping[str, ModelRecord]) -> bool:
-    """Whether people press only one of the thumbs."""
-    total = summed_totals(thumbs for record in records.values() for thumbs in record.values())
-    rarer = min(total.up_weight, total.down_weight)
-    return total.ups + total.downs >= _RATINGS_TO_BE_ONE_SIDED and rarer < _ONE_SIDED_SHARE * total.weight
-
-
-def _trust_in(model: str, records: Mapping[str, ModelRecord], domain: str | None) -> Trust:
-    ups, downs = _trust_posterior(records[model], domain)
-    count = sum(thumbs.ups + thumbs.downs for name, thumbs in records[model].items() if domain in (None, name))
-    return Trust(model, domain, ups / (ups + downs), *beta_interval(ups, downs), count, is_one_sided(records))
-
-
-def trust_table(records: Mapping[str, ModelRecord], model: str | None = None, domain: str | None = None) -> list[Trust]:
-    """Each rated model's overall row and then its domains; or, given a `domain`, each model's row for that one."""
-    return [
-        _trust_in(name, records, row_domain)
-        for name, record in records.items()
-        if model in (None, name)
-        for row_domain in ([None, *sorted(record)] if domain is None else [domain])
-    ]
-
-
-def better_model(
-    records: Mapping[str, ModelRecord], model: str, domain: str, among: Collection[str] | None
-) -> Trust | None:
-    """The best of the models that are credibly better than `model` in this domain, if any is."""
-    if is_one_sided(records):  # The model that is used least would seem the best.
-        return None
-    current = _trust_posterior(records.get(model, {}), domain)
-    rows = [
-        _trust_in(name, records, domain)
-        for name, record in records.items()
-        if name != model
-        and (among is None or name in among)
-        and chance_below(current, _trust_posterior(record, domain)) >= _CREDIBLY_BETTER
-    ]
-    return max((row for row in rows if row.count >= _RATINGS_TO_RECOMMEND), key=lambda row: row.low, default=None)
-
-
-# ==== lessonbook/scoring/votes.py ====
-# What a rating says about each lesson of its reply, and how far one rater counts.
-
-# The share of up ratings that is taken as usual until ratings say otherwise.
-USUAL_RATE = 0.7
-
-
-def judged_lessons(reply: Reply, judged_since: Mapping[str, float]) -> list[str]:
-    """The lessons that the model saw, and that have been neither purged, corrected nor restored since."""
-    seen = dict.fromkeys(given.lesson_id for given in reply.given if not given.withheld and not given.outdated)
-    return [lesson_id for lesson_id in seen if lesson_id in judged_since and reply.at >= judged_since[lesson_id]]
-
-
-def reined_in(totals: Mapping[tuple[str, str], RatingTotal]) -> dict[tuple[str, str], RatingTotal]:
-    """A shared lesson's totals, in which the harshest person does no more damage than the next, or than one rating.
-
-    Damage is how many ups someone is short of the usual rate. Library callers hold the store, so they count in full.
-    """
-    damage: dict[str, float] = defaultdict(float)
-    for (_, user), thumbs in totals.items():
-        damage[user] += USUAL_RATE * thumbs.weight - thumbs.up_weight
-    harshest = max(sorted(damage.keys() - {NOBODY}), key=damage.__getitem__, default=None)
-    if harshest is None or (worst := damage.pop(harshest)) <= 0:
-        return dict(totals)
-    theirs = summed_totals(thumbs for (_, user), thumbs in totals.items() if user == harshest)
-    one_rating = USUAL_RATE * theirs.weight / (theirs.ups + theirs.downs)
-    share = min(1.0, max([one_rating, *damage.values()]) / worst)
-    return {key: thumbs.scaled(share) if key[1] == harshest else thumbs for key, thumbs in totals.items()}
-
-
-def votes_of(rating: Rating, reply: Reply, judged_since: Mapping[str, float]) -> list[Vote]:
-    """What a rating says about each lesson. One that is called wrong takes all the blame for a thumbs-down."""
-    excused = not rating.up and "wrong" in rating.verdicts.values()
-    matched = {given.lesson_id for given in reply.given if given.placement == "match"}
-    return [
-        Vote(rating.user, reply.id, lesson_id, reply.at, rating.up and not verdict, bool(verdict))
-        for lesson_id in judged_lessons(reply, judged_since)
-        if (verdict := rating.verdicts.get(lesson_id)) == "wrong" or (lesson_id in matched and not (verdict or excused))
-    ]
-
-
-# ==== lessonbook/store/backlog.py ====
-# Queries on the backlog: counting that waits for a transaction of its own.
-
-# In the order in which they are worked off, since each rests on those before it.
-BacklogKind = Literal[
-    "rater",  # one person's votes and totals
-    "lesson",  # a lesson's evidence
-    "domain",  # the models' totals in a domain
-    "popular",  # the evidence of a lesson with so many raters that it is added up outside the write lock
-    "harm",  # whether a lesson is to be paused
-    "relief",  # whether its pause is to end
-]
-
-_ASK_FOR_COUNT = TextClause(
-    "INSERT INTO lessonbook_backlog (kind, subject, token) VALUES (:kind, :subject, :token)"
-    " ON CONFLICT (kind, subject) DO UPDATE SET token = :token"
-)
-
-_ASK_FOR_ALL_RATERS = TextClause(
-    "INSERT INTO lessonbook_backlog (kind, subject, token) SELECT DISTINCT 'rater', user_id, :token"
-    " FROM lessonbook_tallies WHERE topic = :topic ON CONFLICT (kind, subject) DO UPDATE SET token = excluded.token"
-)
-
-_CLEAR_BACKLOG = BACKLOG.delete().where(
-    BACKLOG.c.kind == bindparam("of"), BACKLOG.c.subject.in_(bindparam("subjects", expanding=True))
-)
-
-_RENEW_BACKLOG = BACKLOG.update().where(BACKLOG.c.kind == bindparam("of"), BACKLOG.c.subject == bindparam("about"))
-
-_ANY_BACKLOG = select(BACKLOG.c.kind).limit(1)
-
-
-class Owed(NamedTuple):
-    kind: BacklogKind
-    subject: str
-    token: str
-
-
-def add_to_backlog(connection: Connection, kind: BacklogKind, subjects: Iterable[str]) -> None:
-    token = secrets.token_hex(8)
-    if rows := [{"kind": kind, "subject": subject, "token": token} for subject in subjects]:
-        connection.execute(_ASK_FOR_COUNT, rows)
-
-
-def add_raters_to_backlog(connection: Connection, topic: str) -> None:
-    """All who have a total on the topic, in one statement."""
-    connection.execute(_ASK_FOR_ALL_RATERS, {"topic": topic, "token": secrets.token_hex(8)})
-
-
-def renew_if_owed(connection: Connection, kind: BacklogKind, subject: str) -> None:
-    """Calls off a sum that is being made outside the write lock."""
-    connection.execute(_RENEW_BACKLOG, {"of": kind, "about": subject, "token": secrets.token_hex(8)})
-
-
-def has_backlog(connection: Connection) -> bool:
-    return connection.scalar(_ANY_BACKLOG) is not None
-
-
-def backlog_of(connection: Connection, kind: BacklogKind, limit: int | None = None) -> list[Owed]:
-    query = select(BACKLOG).where(BACKLOG.c.kind == kind).order_by(BACKLOG.c.subject).limit(limit)
-    return [Owed(*row) for row in connection.execute(query)]
-
-
-def clear_backlog(connection: Connection, kind: BacklogKind, subjects: Collection[str]) -> bool:
-    """Says whether any of them was there."""
-    return bool(connection.execute(_CLEAR_BACKLOG, {"of": kind, "subjects": list(subjects)}).rowcount)
-
-
-def clear_if_unchanged(connection: Connection, owed: Owed) -> bool:
-    """False if it has been asked for again, or done, since it was read."""
-    same = (BACKLOG.c[name] == value for name, value in owed._asdict().items())
-    return bool(connection.execute(BACKLOG.delete().where(*same)).rowcount)
-
-
-# ==== lessonbook/store/rating_totals.py ====
-# Queries on totals: one person's ratings of one model on a topic, and everyone's in a domain.
-
-# A topic is this, or a prefix with a lesson's id or a domain's name.
-ALL_TOPICS = "all"
-
-LESSON_TOPIC = "lesson:"
-
-DOMAIN_TOPIC = "domain:"
-
-# A topic with more totals than this is too long to weigh under the write lock.
-MANY_TOTALS = 200
-
-_ON_TOPIC = RATING_TOTALS.c.topic == bindparam("on")
-
-_TOTALS_ON_TOPIC = select(RATING_TOTALS).where(_ON_TOPIC)
-
-_TOTALS_OF_MODELS = _TOTALS_ON_TOPIC.where(RATING_TOTALS.c.model.in_(bindparam("models", expanding=True)))
-
-_TOTALS_ON_TOPICS = select(RATING_TOTALS).where(RATING_TOTALS.c.topic.in_(bindparam("topics", expanding=True)))
-
-_AFTER_MANY = select(RATING_TOTALS.c.model).offset(bindparam("many")).limit(1)
-
-_TOTAL_AFTER_MANY = _AFTER_MANY.where(_ON_TOPIC)
-
-_POPULAR_AMONG = select(LESSONS.c.id).where(
-    LESSONS.c.id.in_(bindparam("ids", expanding=True)),
-    _AFTER_MANY.where(RATING_TOTALS.c.topic == LESSON_TOPIC + LESSONS.c.id).scalar_subquery().is_not(None),
-)
-
-
-class _TotalsTable:
-    """Statements on one row of a table whose key is followed by a RatingTotal."""
-
-    def __init__(self, table: Table) -> None:
-        self._keys = [column.name for column in table.primary_key]
-        row = [table.c[name] == bindparam(f"its_{name}") for name in self._keys]
-        self._read = select(*table.c[len(self._keys) :]).where(*row)
-        self._insert, self._update, self._delete = (
-            table.insert(),
-            table.update().where(*row),
-            table.delete().where(*row),
-        )
-
-    def count(
-        self, connection: Connection, key: tuple[str, ...], up: bool, at: float, half_life: float, times: int
-    ) -> None:
-        which = {f"its_{name}": value for name, value in zip(self._keys, key, strict=True)}
-        row = connection.execute(self._read, which).first()
-        thumbs = RatingTotal(*row or ()).counting(up, at, half_life, times)
-        if thumbs.ups + thumbs.downs <= 0:
-            connection.execute(self._delete, which)
-        elif row:
-            connection.execute(self._update, {**which, **thumbs._asdict()})
-        else:
-            self.add(connection, {key: thumbs})
-
-    def add(self, connection: Connection, totals: Mapping[tuple[str, ...], RatingTotal]) -> None:
-        if rows := [dict(zip(self._keys, key, strict=True), **thumbs._asdict()) for key, thumbs in totals.items()]:
-            connection.execute(self._insert, rows)
-
-
-TOTALS_BY_RATER = _TotalsTable(RATING_TOTALS)  # by topic, model and user
-
-TOTALS_BY_MODEL = _TotalsTable(MODEL_TOTALS)  # by domain and model
-
-
-def read_rating_totals(
-    connection: Connection, topic: str, models: list[str] | None = None
-) -> dict[tuple[str, str], RatingTotal]:
-    """A topic's totals by model and user."""
-    query = _TOTALS_ON_TOPIC if models is None else _TOTALS_OF_MODELS
-    rows = connection.execute(query, {"on": topic, "models": models}).all()
-    return {(row[1], row[2]): RatingTotal(*row[3:]) for row in rows}
-
-
-def has_many_totals(connection: Connection, topic: str) -> bool:
-    return connection.scalar(_TOTAL_AFTER_MANY, {"on": topic, "many": MANY_TOTALS}) is not None
-
-
-def popular_among(connection: Connection, lesson_ids: Sequence[str]) -> Sequence[str]:
-    """Those that have many totals."""
-    return connection.scalars(_POPULAR_AMONG, {"ids": lesson_ids, "many": MANY_TOTALS}).all()
-
-
-def totals_by_lesson(connection: Connection, ids: Sequence[str]) -> dict[str, dict[tuple[str, str], RatingTotal]]:
-    """As `read_rating_totals`, for each of these lessons."""
-    found: dict[str, dict[tuple[str, str], RatingTotal]] = {name: {} for name in ids}
-    for row in connection.execute(_TOTALS_ON_TOPICS, {"topics": [LESSON_TOPIC + name for name in ids]}).all():
-        found[row[0].removeprefix(LESSON_TOPIC)][row[1], row[2]] = RatingTotal(*row[3:])
-    return found
-
-
-def take_totals_of(connection: Connection, users: Collection[str]) -> set[str]:
-    """Remove these people's totals, and return the topics."""
-    theirs = RATING_TOTALS.delete().where(RATING_TOTALS.c.user_id.in_(users))
-    return set(connection.scalars(theirs.returning(RATING_TOTALS.c.topic)))
-
-
-def summed_by_model(connection: Connection, half_life: float, domain: str) -> dict[tuple[str, ...], RatingTotal]:
-    """What MODEL_TOTALS should hold for a domain."""
-    found = defaultdict(list)
-    for (model, _), thumbs in read_rating_totals(connection, DOMAIN_TOPIC + domain).items():
-        found[model].append(thumbs)
-    latest = {model: max(thumbs.as_of for thumbs in totals) for model, totals in found.items()}
-    return {
-        (domain, model): summed_totals(thumbs.faded(latest[model], half_life) for thumbs in totals)
-        for model, totals in found.items()
-    }
-
-
-# ==== lessonbook/records/clock.py ====
-# How far the clock is believed. A machine's can be wrong by an hour or by years, and then be put right.
-
-# A stored time that is further ahead than this came from another clock. A reply's record may wait half as long.
-CLOCK_SLACK_SECONDS = 120
-
-# A clock that leaps by more than this is believed only once it has run on for as long.
-CLOCK_LEAP_SECONDS = 7 * SECONDS_PER_DAY
-
-
-class ClockReadings(NamedTuple):
-    believed: float
-    doubted: float | None = None  # the first reading since a leap
-
-    def with_reading(self, now: float) -> "ClockReadings":
-        believed, doubted = self
-        if doubted is not None and now >= doubted + CLOCK_LEAP_SECONDS and not self.agrees_with(now):
-            believed, doubted = doubted + CLOCK_LEAP_SECONDS, None
-        if ClockReadings(believed).agrees_with(now):
-            return ClockReadings(now)
-        return ClockReadings(believed, now if doubted is None else min(doubted, now))
-
-    def agrees_with(self, now: float) -> bool:
-        return abs(now - self.believed) <= CLOCK_LEAP_SECONDS
-
-
-# ==== lessonbook/store/clock.py ====
-# The store's own idea of the time, and the repair of times that a fast clock wrote.
-
-_LESSONS_AHEAD = (
-    select(LESSONS.c.id, LESSONS.c.judged_since)
-    .where((LESSONS.c.judged_since > bindparam("limit")) | (LESSONS.c.taught_at > bindparam("limit")))
-    .order_by(LESSONS.c.taught_at.desc())
-)
-
-_LESSONS_AHEAD_AMONG = _LESSONS_AHEAD.where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
-
-
-def clock_readings(connection: Connection, now: float) -> ClockReadings:
-    """Until any are stored, the latest change to a lesson stands in."""
-    if stored := read_meta(connection, "clock"):
-        return ClockReadings(*stored)
-    return ClockReadings(connection.scalar(select(func.max(LESSONS.c.updated_at))) or now)
-
-
-def save_clock_readings(connection: Connection, readings: ClockReadings) -> None:
-    write_meta(connection, "clock", readings)
-
-
-def lessons_ahead_of(connection: Connection, at: float, ids: Sequence[str] | None = None) -> dict[str, float]:
-    """The `judged_since` of lessons that seem to have been taught or restored well after `at`, the latest first."""
-    query = _LESSONS_AHEAD if ids is None else _LESSONS_AHEAD_AMONG
-    return dict(connection.execute(query, {"limit": at + CLOCK_SLACK_SECONDS, "ids": ids}).tuples().all())
-
-
-def _no_later_than(connection: Connection, at: float, table: Table, name: str, **row: str) -> None:
-    connection.execute(table.update().filter_by(**row).where(table.c[name] > at), {name: at})
-
-
-def judge_from(connection: Connection, lesson_id: str, since: float, instead_of: float) -> None:
-    """Move `judged_since` back. Checks from between the two times were about earlier words."""
-    for table in (CHECKS, HABITS):
-        earlier = table.c.at >= since, table.c.at < instead_of
-        connection.execute(table.delete().where(table.c.lesson_id == lesson_id, *earlier))
-    _no_later_than(connection, since, LESSONS, "judged_since", id=lesson_id)
-    mark_changed(connection, [lesson_id])
-
-
-def backdate_lesson(connection: Connection, lesson_id: str, at: float) -> None:
-    """So that what is taught from now on counts as newer."""
-    for name in ("created_at", "updated_at", "taught_at"):
-        _no_later_than(connection, at, LESSONS, name, id=lesson_id)
-    _no_later_than(connection, at, HISTORY, "at", lesson_id=lesson_id)
-    mark_changed(connection, [lesson_id])
-
-
-# ==== lessonbook/store/replies.py ====
-# The record of what each reply was given.
-
-_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
-
-_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
-
-_UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
-
-
-def given_as_json(given: tuple[Given, ...]) -> str:
-    return json.dumps(
-        [[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given if g.placement == "match"]
-    )
-
-
-def given_from_json(stored: str) -> tuple[Given, ...]:
-    return tuple(Given(*fields) for fields in json.loads(stored))
-
-
-def reply_from_row(row: Row[Any]) -> Reply:
-    given = given_from_json(row.given)
-    matched = {one.lesson_id for one in given}
-    places = json.loads(row.background)
-    left_out = tuple(name for name in places.pop("left_out", ()) if name not in matched)
-    given += tuple(background_lesson(name, place) for place in places for name in places[place] if name not in matched)
-    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given, left_out)
-
-
-def get_reply(connection: Connection, reply_id: str, user: str | None) -> Reply | None:
-    """With no `user`, the first reply that had this id, whoever got it."""
-    if user is None:
-        row = connection.execute(select(REPLIES).where(REPLIES.c.id == reply_id).order_by(REPLIES.c.at)).first()
-    else:
-        row = connection.execute(_REPLY_OF_USER, {"reply": reply_id, "user": user}).first()
-    return reply_from_row(row) if row else None
-
-
-def outdate_replies(connection: Connection, lesson_id: str, at: float, until: float = math.inf) -> None:
-    """Mark the replies so far that had this lesson and are dated `at` or later, since their time passes them as new."""
-    dated = REPLIES.c.rated.in_([False, True]), REPLIES.c.at >= at, REPLIES.c.at < until
-    had_it = REPLIES.c.given.contains(json.dumps(lesson_id), autoescape=True)
-    for row in connection.execute(select(REPLIES).where(*dated, had_it)).all():
-        before = given_from_json(row.given)
-        after = tuple(replace(given, outdated=True) if given.lesson_id == lesson_id else given for given in before)
-        if after != before:
-            connection.execute(_UPDATE_REPLY, {"reply": row.id, "user": row.user_id, "given": given_as_json(after)})
-
-
-def bring_lessons_back(connection: Connection, lesson_ids: Sequence[str], now: float) -> None:
-    """A lesson that a fast clock dated would take each new reply for one that had its earlier words.
-
-    It is judged from `now` instead, by the same replies as before and all that come. Its other dates move only if
-    `now` is plausible, since a clock that is years slow would otherwise scramble the order of all lessons.
-    """
-    ahead = lessons_ahead_of(connection, now, lesson_ids)
-    plausible = ahead and clock_readings(connection, now).agrees_with(now)
-    for place, (lesson_id, judged_since) in enumerate(ahead.items(), start=1):
-        if judged_since > now:
-            outdate_replies(connection, lesson_id, now, until=judged_since)
-            judge_from(connection, lesson_id, now, instead_of=judged_since)
-        if plausible:
-            backdate_lesson(connection, lesson_id, now - place / 1000)
-
-
-def mark_rated(connection: Connection, keys: Sequence[tuple[str, str]], rated: bool = True) -> None:
-    """`keys` are replies' ids with their users. A rated reply does not expire."""
-    connection.execute(_UPDATE_REPLY, [{"reply": reply_id, "user": user, "rated": rated} for reply_id, user in keys])
-
-
-def unrated_per_rating(connection: Connection, lesson_id: str, users: Collection[str], since: float) -> float:
-    """Of these users' replies that had the lesson as a match, how many got no thumb for each that got one."""
-    theirs = REPLIES.c.at >= since, REPLIES.c.user_id.in_(users)
-    had_it = REPLIES.c.given.contains(json.dumps(lesson_id), autoescape=True)
-    unrated, rated = (
-        connection.scalar(select(func.count()).where(REPLIES.c.rated == state, *theirs, had_it)) or 0
-        for state in (False, True)
-    )
-    return unrated / max(rated, 1)
-
-
-# ==== lessonbook/store/evidence.py ====
-# What the cached totals say about lessons and models.
-
-_EVIDENCE_BY_LESSON = (
-    select(USES, *EVIDENCE.c[1:])
-    .outerjoin(EVIDENCE, EVIDENCE.c.lesson_id == USES.c.lesson_id)
-    .where(USES.c.lesson_id.in_(bindparam("ids", expanding=True)))
-)
-
-_DROP_EVIDENCE = EVIDENCE.delete().where(EVIDENCE.c.lesson_id.in_(bindparam("ids", expanding=True)))
-
-
-def summed_evidence(totals: TotalsByRater, half_life: float) -> dict[str, float] | None:
-    """A lesson's row of evidence, or None if nobody has rated it."""
-    if not totals:
-        return None
-    latest = max(thumbs.as_of for thumbs in totals.values())
-    faded = {key: thumbs.faded(latest, half_life) for key, thumbs in totals.items()}
-    total, shared = summed_totals(faded.values()), summed_totals(reined_in(faded).values())
-    return {**total._asdict(), "shared_up_weight": shared.up_weight, "shared_down_weight": shared.down_weight}
-
-
-def put_evidence(connection: Connection, by_lesson: Mapping[str, Mapping[str, float] | None]) -> None:
-    """A sum that is being made outside the write lock is older than this, and is called off."""
-    clear_backlog(connection, "popular", by_lesson)
-    connection.execute(_DROP_EVIDENCE, {"ids": list(by_lesson)})
-    if rows := [{"lesson_id": name, **row} for name, row in by_lesson.items() if row]:
-        connection.execute(EVIDENCE.insert(), rows)
-
-
-def refresh_evidence(connection: Connection, half_life: float, lesson_ids: Collection[str]) -> int:
-    """Popular lessons go into the backlog. Returns how many totals it read for the others."""
-    if not lesson_ids:
-        return 0
-    popular = popular_among(connection, list(lesson_ids))
-    add_to_backlog(connection, "popular", popular)
-    totals = totals_by_lesson(connection, [name for name in lesson_ids if name not in popular])
-    if totals:
-        put_evidence(connection, {name: summed_evidence(found, half_life) for name, found in totals.items()})
-    return sum(map(len, totals.values()))
-
-
-def _with_fields(lesson: Lesson, **fields: float) -> Lesson:
-    """As `dataclasses.replace`, which takes five times as long on a frozen class of this size."""
-    copy = object.__new__(Lesson)
-    vars(copy).update(vars(lesson), **fields)
-    return copy
-
-
-def with_evidence(connection: Connection, settings: Settings, now: float, lessons: Sequence[Lesson]) -> list[Lesson]:
-    """The same lessons with their confidence, uses, ups and downs."""
-    batches = in_batches([lesson.id for lesson in lessons])
-    rows = {row[0]: row for batch in batches for row in connection.execute(_EVIDENCE_BY_LESSON, {"ids": batch})}
-    filled = []
-    for lesson in lessons:
-        row = rows.get(lesson.id)
-        confidence, ups, downs = UNRATED_CONFIDENCE, 0, 0
-        if row and row.as_of is not None:
-            ups, downs = row.ups, row.downs
-            up = row.shared_up_weight if lesson.shared else row.up_weight
-            down = row.shared_down_weight if lesson.shared else row.down_weight
-            kept = fading(now - row.as_of, settings.half_life_days)
-            confidence = confidence_of(up * kept, down * kept)
-        filled.append(_with_fields(lesson, confidence=confidence, uses=row.uses if row else 0, ups=ups, downs=downs))
-    return filled
-
-
-def latest_votes(connection: Connection, lesson_id: str, limit: int) -> list[tuple[Vote, Reply]]:
-    """A lesson's votes, newest first, each with the reply that was rated."""
-    same = (REPLIES.c.id == VOTES.c.reply_id) & (REPLIES.c.user_id == VOTES.c.user_id)
-    query = select(REPLIES, VOTES.c.up, VOTES.c.wrong).join(VOTES, same).where(VOTES.c.lesson_id == lesson_id)
-    rows = connection.execute(query.order_by(VOTES.c.at.desc()).limit(limit))
-    return [(Vote(row.user_id, row.id, lesson_id, row.at, row.up, row.wrong), reply_from_row(row)) for row in rows]
-
-
-def model_records(connection: Connection, settings: Settings, now: float) -> dict[str, ModelRecord]:
-    """Each rated model's totals by domain, faded to now."""
-    half_life, owed = settings.half_life_days, [one.subject for one in backlog_of(connection, "domain")]
-    rows = connection.execute(select(MODEL_TOTALS).where(MODEL_TOTALS.c.domain.not_in(owed)))
-    totals: dict[tuple[str, ...], RatingTotal] = {(row.domain, row.model): RatingTotal(*row[2:]) for row in rows}
-    for domain in owed:
-        totals |= summed_by_model(connection, half_life, domain)
-    records: dict[str, ModelRecord] = defaultdict(dict)
-    for (domain, model), thumbs in totals.items():
-        records[model][domain] = thumbs.faded(now, half_life)
-    return {model: records[model] for model in sorted(records) if model}
 
 
 # ==== lessonbook/app/describing.py ====
@@ -4152,24 +4177,6 @@ def make_failed_jobs_due(connection: Connection, now: float) -> None:
     connection.execute(failed, {"due_at": now, "attempts": 0, "error": ""})
 
 
-def _dated_ahead(now: float, longest_lease: float) -> ColumnElement[bool]:
-    """Those that were added, failed or were leased at a time that has not come."""
-    limit, free = now + CLOCK_SLACK_SECONDS, JOBS.c.lease == ""
-    added = free & (JOBS.c.error == "") & (JOBS.c.due_at > limit)
-    failed = free & (JOBS.c.failed_at > limit) & JOBS.c.due_at.is_not(None)
-    return added | failed | (~free & (JOBS.c.due_at > limit + longest_lease))
-
-
-def has_jobs_dated_ahead(connection: Connection, now: float, longest_lease: float) -> bool:
-    query = select(JOBS.c.kind).where(JOBS.c.due_at > now, _dated_ahead(now, longest_lease))
-    return connection.scalar(query.limit(1)) is not None
-
-
-def make_jobs_dated_ahead_due(connection: Connection, now: float, longest_lease: float) -> None:
-    ahead = JOBS.update().where(JOBS.c.due_at > now, _dated_ahead(now, longest_lease))
-    connection.execute(ahead, {"due_at": now, "lease": "", "failed_at": 0})
-
-
 def untroubled_subjects(connection: Connection, kind: JobKind, subjects: Sequence[str]) -> set[str]:
     """Those of `subjects` whose job waits or runs, and has not failed."""
     wanted = JOBS.c.kind == kind, JOBS.c.subject.in_(subjects), JOBS.c.error == ""
@@ -4188,239 +4195,6 @@ def cancel_queue(connection: Connection, queue: JobQueue) -> None:
     connection.execute(JOBS.delete().where(*_in_queue(queue)))
 
 
-# ==== lessonbook/store/ratings.py ====
-# Queries on ratings: one for each person and reply.
-
-_THIS_RATING = (RATINGS.c.reply_id == bindparam("reply")) & (RATINGS.c.user_id == bindparam("user"))
-
-_RATING_OF_USER = select(RATINGS).where(_THIS_RATING)
-
-
-def rating_from_row(row: Row[Any]) -> Rating:
-    fields = {name: row._mapping[column] for name, column in RATINGS.c.items()}
-    user, muted = fields.pop("user_id"), tuple(fields.pop("muted"))
-    return Rating(user=user, muted=muted, **fields)
-
-
-def get_rating(connection: Connection, reply_id: str, user: str) -> Rating | None:
-    row = connection.execute(_RATING_OF_USER, {"reply": reply_id, "user": user}).first()
-    return rating_from_row(row) if row else None
-
-
-REPLY_OF_RATING = (REPLIES.c.id == RATINGS.c.reply_id) & (REPLIES.c.user_id == RATINGS.c.user_id)
-
-
-def put_rating(connection: Connection, reply_id: str, user: str, rating: Rating | None) -> None:
-    """In place of this person's earlier rating of the reply. None only removes that."""
-    connection.execute(RATINGS.delete().where(_THIS_RATING), {"reply": reply_id, "user": user})
-    if rating:
-        row = {name: value for name, value in vars(rating).items() if name != "user"}
-        connection.execute(RATINGS.insert(), {**row, "user_id": user})
-
-
-def early_ratings(connection: Connection, since: float) -> list[Rating]:
-    """The ratings that were not counted for want of their reply's record, which has arrived since."""
-    query = select(RATINGS).join(REPLIES, REPLY_OF_RATING).where(~RATINGS.c.counted, RATINGS.c.at > since)
-    return [rating_from_row(row) for row in connection.execute(query)]
-
-
-def ratings_calling_wrong(connection: Connection, lesson_id: str, user: str) -> list[Rating]:
-    """This person's ratings that count against the lesson as wrong."""
-    votes = select(VOTES.c.reply_id).where(VOTES.c.lesson_id == lesson_id, VOTES.c.user_id == user, VOTES.c.wrong)
-    query = select(RATINGS).where(RATINGS.c.user_id == user, RATINGS.c.reply_id.in_(votes))
-    return [rating_from_row(row) for row in connection.execute(query)]
-
-
-def trial_chats(connection: Connection) -> dict[str, list[tuple[int, int]]]:
-    """For each arm of the holdout trial, each chat's number of ups and of ratings."""
-    arms: dict[str, list[tuple[int, int]]] = {"given": [], "withheld": []}
-    # A reply outside any chat had a draw of its own.
-    draw = case((RATINGS.c.chat_id == "", RATINGS.c.reply_id), else_=RATINGS.c.chat_id).label("draw")
-    trial = select(RATINGS.c.arm, RATINGS.c.up, draw).where(RATINGS.c.arm.in_(list(arms))).subquery()
-    query = select(trial.c.arm, func.count(case((trial.c.up, 1))), func.count()).group_by(trial.c.arm, trial.c.draw)
-    for arm, ups, ratings in connection.execute(query):
-        arms[arm].append((ups, ratings))
-    return arms
-
-
-_CHART_DAYS = 30
-
-_THUMBS = select(func.count(case((RATINGS.c.up, 1))), func.count())
-
-_THUMBS_OF_DAY = _THUMBS.where(RATINGS.c.at >= bindparam("start"), RATINGS.c.at < bindparam("end"))
-
-
-def count_thumbs(connection: Connection, day_from: float | None = None) -> dict[str, int]:
-    """The ups and downs of one day, or of all time."""
-    day = None if day_from is None else {"start": day_from, "end": day_from + SECONDS_PER_DAY}
-    ups, ratings = connection.execute(_THUMBS_OF_DAY if day else _THUMBS, day).one()
-    return {"ups": ups, "downs": ratings - ups}
-
-
-def ratings_by_day(connection: Connection, now: float) -> list[dict[str, int]]:
-    """The last days in UTC, oldest first."""
-    starts = [(int(now // SECONDS_PER_DAY) - age) * SECONDS_PER_DAY for age in reversed(range(_CHART_DAYS))]
-    return [{"at": start, **count_thumbs(connection, start)} for start in starts]
-
-
-# ==== lessonbook/store/recounting.py ====
-# Keeps the cached totals in step with the ratings: one rating at a time, or one person's anew.
-
-# How much one step of a recount may do, in ratings. Reading one total costs about a twentieth of counting one.
-RECOUNT_STEP = 100
-
-_TOTALS_PER_RATING = 20
-
-_COST_OF_A_RATER = 10
-
-_VOTES_OF_RATING = (VOTES.c.user_id == bindparam("user")) & (VOTES.c.reply_id == bindparam("reply"))
-
-_COUNTED_RATINGS = select(REPLIES, RATINGS).join(RATINGS, REPLY_OF_RATING).where(RATINGS.c.counted)
-
-
-def _topics_of(rating: Rating, reply: Reply, votes: Iterable[Vote]) -> list[tuple[str, bool]]:
-    lessons = [(LESSON_TOPIC + vote.lesson_id, vote.up) for vote in votes]
-    return [(ALL_TOPICS, rating.up), (DOMAIN_TOPIC + reply.domain, rating.up), *lessons]
-
-
-def _count_votes(
-    connection: Connection, half_life: float, rating: Rating, reply: Reply, votes: Sequence[Vote], times: int
-) -> dict[str, bool]:
-    for topic, up in _topics_of(rating, reply, votes):
-        TOTALS_BY_RATER.count(connection, (topic, reply.model, rating.user), up, reply.at, half_life, times)
-    TOTALS_BY_MODEL.count(connection, (reply.domain, reply.model), rating.up, reply.at, half_life, times)
-    renew_if_owed(connection, "domain", reply.domain)
-    return {vote.lesson_id: vote.up for vote in votes}
-
-
-def add_to_totals(
-    connection: Connection, half_life: float, rating: Rating, reply: Reply, judged_since: Mapping[str, float]
-) -> dict[str, bool]:
-    """Count a rating, and return its vote on each lesson. Their evidence is then due for `refresh_evidence`."""
-    if votes := votes_of(rating, reply, judged_since):
-        connection.execute(VOTES.insert(), [vote._asdict() for vote in votes])
-    return _count_votes(connection, half_life, rating, reply, votes, 1)
-
-
-def take_from_totals(connection: Connection, half_life: float, rating: Rating, reply: Reply) -> dict[str, bool]:
-    """The reverse of `add_to_totals`."""
-    key = {"user": rating.user, "reply": reply.id}
-    votes = [Vote(*row) for row in connection.execute(select(VOTES).where(_VOTES_OF_RATING), key)]
-    connection.execute(VOTES.delete().where(_VOTES_OF_RATING), key)
-    return _count_votes(connection, half_life, rating, reply, votes, -1)
-
-
-def counted_half_life(connection: Connection) -> float:
-    """The half-life with which the totals were added up."""
-    return float(read_meta(connection, "totals_half_life") or read_settings(connection).half_life_days)
-
-
-def prepare_totals(connection: Connection, settings: Settings, user: str) -> None:
-    """Before a rating of this user's changes. It can be taken out only with the half-life that it went in with."""
-    if read_meta(connection, "totals_half_life") != settings.half_life_days:
-        write_meta(connection, "totals_half_life", settings.half_life_days)
-        recount_everyone(connection)
-    if clear_backlog(connection, "rater", [user]):
-        _recount_people(connection, settings.half_life_days, [user])
-
-
-def recount_raters(connection: Connection, users: Collection[str]) -> None:
-    """Call after writing or removing these people's ratings in bulk. What one step cannot do goes into the backlog."""
-    write_meta(connection, "totals_half_life", counted_half_life(connection))
-    add_to_backlog(connection, "rater", users)
-    recount_step(connection)
-
-
-def recount_everyone(connection: Connection) -> None:
-    add_raters_to_backlog(connection, ALL_TOPICS)
-    recount_raters(connection, ())
-
-
-def recount_step(connection: Connection) -> None:
-    """Work off as many raters, lessons and small domains as fit into a short transaction. No rater is split."""
-    half_life, left, users = counted_half_life(connection), RECOUNT_STEP, []
-    for owed in backlog_of(connection, "rater", RECOUNT_STEP // _COST_OF_A_RATER + 1):
-        if left > 0:
-            users.append(owed.subject)
-            left -= _COST_OF_A_RATER + (
-                connection.scalar(select(func.count()).where(RATINGS.c.user_id == owed.subject)) or 0
-            )
-    if users:
-        clear_backlog(connection, "rater", users)
-        _recount_people(connection, half_life, users)
-    while left > 0 and (ids := [owed.subject for owed in backlog_of(connection, "lesson", 20)]):
-        clear_backlog(connection, "lesson", ids)
-        left -= len(ids) + refresh_evidence(connection, half_life, ids) // _TOTALS_PER_RATING
-    for owed in backlog_of(connection, "domain"):
-        if left > 0 and not has_many_totals(connection, DOMAIN_TOPIC + owed.subject):
-            totals = summed_by_model(connection, half_life, owed.subject)
-            put_domain_totals(connection, owed.subject, totals)
-            left -= 1 + sum(thumbs.ups + thumbs.downs for thumbs in totals.values()) // _TOTALS_PER_RATING
-
-
-def put_domain_totals(connection: Connection, domain: str, totals: Mapping[tuple[str, ...], RatingTotal]) -> None:
-    clear_backlog(connection, "domain", [domain])
-    connection.execute(MODEL_TOTALS.delete().where(MODEL_TOTALS.c.domain == domain))
-    TOTALS_BY_MODEL.add(connection, totals)
-
-
-def _store_count(
-    connection: Connection,
-    half_life: float,
-    rated: Sequence[tuple[Rating, Reply]],
-    ids: Sequence[str],
-    prefix: str = "",
-) -> set[str]:
-    """Store the ratings' votes on the lessons with `ids`, and their totals on topics with `prefix`. Returns those."""
-    judged_since: dict[str, float] = {}
-    for batch in in_batches(ids):
-        found = connection.execute(select(LESSONS.c.id, LESSONS.c.judged_since).where(LESSONS.c.id.in_(batch)))
-        judged_since.update(found.tuples().all())
-    totals: dict[tuple[str, ...], RatingTotal] = defaultdict(RatingTotal)
-    all_votes = []
-    for rating, reply in rated:
-        votes = votes_of(rating, reply, judged_since)
-        all_votes += votes
-        for topic, up in _topics_of(rating, reply, votes):
-            if topic.startswith(prefix):
-                key = topic, reply.model, rating.user
-                totals[key] = totals[key].counting(up, reply.at, half_life)
-    if all_votes:
-        connection.execute(VOTES.insert(), [vote._asdict() for vote in all_votes])
-    TOTALS_BY_RATER.add(connection, totals)
-    return {key[0] for key in totals}
-
-
-def _recount_people(connection: Connection, half_life: float, users: Sequence[str]) -> None:
-    rows = connection.execute(_COUNTED_RATINGS.where(RATINGS.c.user_id.in_(users)))
-    rated = [(rating_from_row(row), reply_from_row(row)) for row in rows]
-    connection.execute(VOTES.delete().where(VOTES.c.user_id.in_(users)))
-    topics = take_totals_of(connection, users)
-    ids = list({given.lesson_id for _, reply in rated for given in reply.given})
-    topics |= _store_count(connection, half_life, rated, ids)
-    kind: BacklogKind
-    for kind, prefix in (("lesson", LESSON_TOPIC), ("domain", DOMAIN_TOPIC)):
-        add_to_backlog(connection, kind, [name.removeprefix(prefix) for name in topics if name.startswith(prefix)])
-
-
-def drop_lesson_totals(connection: Connection, lesson_ids: list[str]) -> None:
-    connection.execute(VOTES.delete().where(VOTES.c.lesson_id.in_(lesson_ids)))
-    connection.execute(
-        RATING_TOTALS.delete().where(RATING_TOTALS.c.topic.in_([LESSON_TOPIC + name for name in lesson_ids]))
-    )
-    put_evidence(connection, dict.fromkeys(lesson_ids))
-
-
-def rejudge(connection: Connection, lesson: Lesson) -> None:
-    """Call after saving a lesson whose `judged_since` has moved: the replies until now no longer count for it."""
-    outdate_replies(connection, lesson.id, lesson.judged_since)
-    drop_lesson_totals(connection, [lesson.id])
-    rows = connection.execute(_COUNTED_RATINGS.where(REPLIES.c.rated.in_([True]), REPLIES.c.at >= lesson.judged_since))
-    rated, half_life = [(rating_from_row(row), reply_from_row(row)) for row in rows], counted_half_life(connection)
-    if _store_count(connection, half_life, rated, [lesson.id], LESSON_TOPIC):
-        refresh_evidence(connection, half_life, [lesson.id])
-
-
 # ==== lessonbook/app/saving.py ====
 # The one way in which a lesson or a proposal is written: with its history, its vectors and its record in step.
 
@@ -4429,13 +4203,9 @@ _RATE_LIMITED_ORIGINS: tuple[Origin, ...] = ("form", "comment", "chat", "page", 
 
 
 def check_teaching_rate(tx: Transaction, author: str, origin: Origin) -> None:
-    def taught_since(at: float) -> int:
-        return count_new_lessons(tx.connection, author, at, _RATE_LIMITED_ORIGINS)
-
-    # Those that a fast clock dated ahead were not taught in this minute.
     if (
         origin in _RATE_LIMITED_ORIGINS
-        and taught_since(tx.now - 60) - taught_since(tx.now + 60) >= MAX_LESSONS_PER_MINUTE
+        and count_new_lessons(tx.connection, author, tx.now, 60, _RATE_LIMITED_ORIGINS) >= MAX_LESSONS_PER_MINUTE
     ):
         raise LimitError(f"The limit is {MAX_LESSONS_PER_MINUTE} new lessons a minute. Try again in a moment.")
 
@@ -7491,33 +7261,11 @@ def follow_ratings(tx: Transaction, lesson: Lesson, objector: Actor | None, *, r
     """Bring a lesson's status in line with its ratings, and return it if that paused it.
 
     `objector` is its author, if they have just called it wrong. `relieved` says that a vote against it has just been
-    withdrawn, which alone can end a pause. Where many people rate, the weighing goes into the backlog.
+    withdrawn, which alone can end a pause.
     """
-    if not is_open_to_ratings(lesson, relieved or objector is not None):
+    if lesson.status != "active" and not ((relieved or objector) and lesson.reason in RATING_REASONS):
         return None
-    if objector:
-        return set_rating_reason(tx, lesson, "marked_wrong", objector)
-    if has_many_totals(tx.connection, ALL_TOPICS):
-        add_to_backlog(tx.connection, "relief" if relieved else "harm", [lesson.id])
-        return None
-    return set_rating_reason(tx, lesson, reason_to_pause(tx, lesson))
-
-
-def is_open_to_ratings(lesson: Lesson, relieved: bool) -> bool:
-    return lesson.status == "active" or (relieved and lesson.reason in RATING_REASONS)
-
-
-def reason_to_pause(tx: Transaction, lesson: Lesson) -> Reason:
-    """Blank if its ratings give none. It only reads."""
-    paused = lesson.reason in RATING_REASONS
-    if paused and lesson.user and ratings_calling_wrong(tx.connection, lesson.id, lesson.user):
-        return "marked_wrong"
-    # A pause is weighed as of its own time, or the fading of its evidence would end it.
-    return "rated_down" if is_harmful(tx, _paused_at(tx, lesson) if paused else tx.now, lesson) else ""
-
-
-def set_rating_reason(tx: Transaction, lesson: Lesson, reason: Reason, objector: Actor | None = None) -> Lesson | None:
-    """Returns the lesson if it was in use until now."""
+    reason: Reason = "marked_wrong" if objector else _reason_to_pause(tx, lesson)
     if reason == lesson.reason:
         return None
     after = with_status(lesson, "paused" if reason else "active", reason)
@@ -7525,308 +7273,18 @@ def set_rating_reason(tx: Transaction, lesson: Lesson, reason: Reason, objector:
     return after if reason and lesson.status == "active" else None
 
 
+def _reason_to_pause(tx: Transaction, lesson: Lesson) -> Reason:
+    """Blank if its ratings give none."""
+    paused = lesson.reason in RATING_REASONS
+    if paused and lesson.user and ratings_calling_wrong(tx.connection, lesson.id, lesson.user):
+        return "marked_wrong"
+    # A pause is weighed as of its own time, or the fading of its evidence would end it.
+    return "rated_down" if is_harmful(tx, _paused_at(tx, lesson) if paused else tx.now, lesson) else ""
+
+
 def _paused_at(tx: Transaction, lesson: Lesson) -> float:
     history = lesson_history(tx.connection, lesson.id, lesson.user)
     return max((entry.at for entry in history if entry.event == "paused"), default=lesson.updated_at)
-
-
-# ==== lessonbook/records/tools.py ====
-# The tools that an agent is offered, by name.
-
-# For a caller that cannot tell which tools its agent has.
-EVERY_TOOL = ("*",)
-
-# ==== lessonbook/store/error_log.py ====
-# Queries on the errors that are on models' records.
-
-KEEP_ERRORS_DAYS = 365
-
-_LOGGED_BY_PROGRAMS = ERRORS.c.source == "library"
-
-
-def _error_from_row(row: Row[Any]) -> ErrorRecord:
-    values = {name: value for name, value in row._asdict().items() if name != "chat_id"}
-    return ErrorRecord(user=values.pop("user_id"), **values)
-
-
-def _errors_in(projects: Sequence[str]) -> ColumnElement[bool]:
-    return func.lower(ERRORS.c.project).in_(["", *map(func.lower, projects)])
-
-
-def _newest_errors(connection: Connection, limit: int, *conditions: ColumnElement[bool]) -> list[ErrorRecord]:
-    query = select(ERRORS).where(_LOGGED_BY_PROGRAMS, *conditions).order_by(ERRORS.c.at.desc()).limit(limit)
-    return [_error_from_row(row) for row in connection.execute(query)]
-
-
-def own_errors(
-    connection: Connection, model: str, domain: str, limit: int, user: str, projects: Sequence[str]
-) -> list[ErrorRecord]:
-    """Only this user's. Newest first."""
-    place = ERRORS.c.user_id == user, ERRORS.c.domain == domain, ERRORS.c.model == model
-    return _newest_errors(connection, limit, *place, _errors_in(projects))
-
-
-def lessons_from_errors(
-    connection: Connection, receiver: Actor, tools: Collection[str], projects: Sequence[str]
-) -> list[str]:
-    """The ids of the lessons that came from errors of these tools, or have replaced one. The latest error first."""
-    columns = LESSONS.c.id, LESSONS.c.project, LESSONS.c.reason
-    in_use = (LESSONS.c.status == "active") | (LESSONS.c.reason == "replaced")
-    query = select(*columns).join(ERRORS, ERRORS.c.lesson_id == LESSONS.c.id).where(in_use, addressed_to(receiver))
-    if tools != EVERY_TOOL:
-        query = query.where(ERRORS.c.domain.in_(tools))
-    rows = connection.execute(query.group_by(*columns).order_by(func.max(ERRORS.c.at).desc(), LESSONS.c.id)).all()
-    return [
-        lesson_in_place_of(connection, row.id) if row.reason == "replaced" else row.id
-        for row in rows
-        if project_is_among(row.project, projects)
-    ]
-
-
-# ==== lessonbook/store/undos.py ====
-# Queries on the records from which an import, or a change to many lessons, can be undone.
-
-UndoKind = Literal["import", "many"]
-
-# The record of a change holds lessons' words, so it stays no longer than a page may stand open.
-KEEP_UNDO_DAYS: dict[UndoKind, int] = {"import": KEEP_DELETED_DAYS, "many": 1}
-
-
-def put_undo(connection: Connection, user: str, kind: UndoKind, label: str, at: float, content: object) -> str:
-    row = {"id": new_id(), "user_id": user, "kind": kind, "label": label, "at": at, "content": content}
-    connection.execute(UNDOS.insert(), row)
-    return str(row["id"])
-
-
-def latest_undos(connection: Connection, user: str, kind: UndoKind, limit: int) -> Sequence[Row[Any]]:
-    query = select(UNDOS.c.id, UNDOS.c.label, UNDOS.c.at).filter_by(user_id=user, kind=kind)
-    return connection.execute(query.order_by(UNDOS.c.at.desc()).limit(limit)).all()
-
-
-def read_undo(connection: Connection, user: str, kind: UndoKind, undo_id: str) -> Any:
-    """Its content, or None."""
-    return connection.scalar(select(UNDOS.c.content).filter_by(id=undo_id, user_id=user, kind=kind))
-
-
-def take_undo(connection: Connection, user: str, kind: UndoKind, undo_id: str) -> Any:
-    """Its content, or None. It can be taken once."""
-    content = read_undo(connection, user, kind, undo_id)
-    connection.execute(UNDOS.delete().filter_by(id=undo_id, user_id=user, kind=kind))
-    return content
-
-
-def rewrite_undo(connection: Connection, undo_id: str, content: object) -> None:
-    connection.execute(UNDOS.update().filter_by(id=undo_id), {"content": content})
-
-
-def history_lengths(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, int]:
-    """While a lesson's stays the same, nobody but a model has changed it."""
-    query = select(HISTORY.c.lesson_id, func.count()).where(HISTORY.c.made_by != "model").group_by(HISTORY.c.lesson_id)
-    batches = (connection.execute(query.where(HISTORY.c.lesson_id.in_(batch))) for batch in in_batches(lesson_ids))
-    return {name: count for rows in batches for name, count in rows}
-
-
-# ==== lessonbook/store/expiring.py ====
-# Which rows have had their time. They are found without the write lock, and changed a few at a time.
-
-# The primary key of a row. Each column's name has "key_" before it.
-RowKey = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class RowChange:
-    """The rows that meet `condition` are deleted, or get `values` with which they no longer meet it."""
-
-    table: Table
-    condition: ColumnElement[bool]
-    values: Mapping[str, Any] | None = None
-
-
-def rows_to_change(connection: Connection, change: RowChange, limit: int) -> list[RowKey]:
-    keys = select(*(key.label(f"key_{key.name}") for key in change.table.primary_key))
-    return [dict(row) for row in connection.execute(keys.where(change.condition).limit(limit)).mappings()]
-
-
-def change_rows(connection: Connection, change: RowChange, keys: Sequence[RowKey]) -> None:
-    """Those of `rows_to_change` that still meet the condition."""
-    table = change.table
-    statement = table.update().values(**change.values) if change.values else table.delete()
-    same_row = (key == bindparam(f"key_{key.name}") for key in table.primary_key)
-    connection.execute(statement.where(*same_row, change.condition), keys)
-
-
-def _older_than(table: Table, now: float, days: float) -> ColumnElement[bool]:
-    return table.c.at < now - days * SECONDS_PER_DAY
-
-
-def record_expiry(now: float, keep_read_days: float) -> list[RowChange]:
-    """An error that was resolved stays, since it tells where a fix or a lesson came from."""
-    unresolved = (ERRORS.c.resolution == "") & ERRORS.c.lesson_id.is_(None)
-    return [
-        *(RowChange(UNDOS, (UNDOS.c.kind == kind) & _older_than(UNDOS, now, n)) for kind, n in KEEP_UNDO_DAYS.items()),
-        RowChange(ERRORS, unresolved & _older_than(ERRORS, now, KEEP_ERRORS_DAYS)),
-        RowChange(OFFERS, (OFFERS.c.status == "open") & _older_than(OFFERS, now, KEEP_OFFER_DAYS), NOTHING_TO_ANSWER),
-        RowChange(OFFERS, (OFFERS.c.status == "read") & _older_than(OFFERS, now, keep_read_days)),
-        *(RowChange(table, _older_than(table, now, KEEP_CHECKS_DAYS)) for table in (CHECKS, HABITS, REPEATS, REPLAYS)),
-    ]
-
-
-def bulk_of_lessons(lessons: Sequence[Lesson]) -> list[RowChange]:
-    """The rows of which a popular lesson has thousands. With them gone, purging the lesson is a short step.
-
-    They stay if the lesson is restored or changed meanwhile.
-    """
-    same = ((LESSONS.c.id == lesson.id) & (LESSONS.c.updated_at == lesson.updated_at) for lesson in lessons)
-    unchanged = select(LESSONS.c.id).where(or_(false(), *same))
-    return [RowChange(table, table.c.lesson_id.in_(unchanged)) for table in (VOTES, CHECKS, VECTORS, CUES)]
-
-
-def _backdating(table: Table, now: float) -> RowChange:
-    return RowChange(table, table.c.at > now + CLOCK_LEAP_SECONDS, {"at": now})
-
-
-def reply_backdating(now: float) -> RowChange:
-    """The totals of ratings are weighted by these times, so the replies' users are then due for a recount."""
-    return _backdating(REPLIES, now)
-
-
-def record_backdating(now: float) -> list[RowChange]:
-    """Of the other rows that are dated far ahead, which would never expire and would pass for the latest."""
-    discarded = (LESSONS.c.status == "deleted") | (LESSONS.c.status == "declined")
-    dated = RATINGS, SIGNS, ERRORS, CHAT_STATES, OFFERS, NOTICES, UNDOS, CHECKS, HABITS, REPEATS, REPLAYS
-    return [
-        RowChange(LESSONS, discarded & (LESSONS.c.updated_at > now + CLOCK_LEAP_SECONDS), {"updated_at": now}),
-        *(_backdating(table, now) for table in dated),
-    ]
-
-
-# ==== lessonbook/app/steps.py ====
-# Long work on the store in short transactions, between which chats and thumbs get the write lock.
-
-# Set by benchmarks/expiry.py.
-ROWS_PER_STEP = 200
-
-LESSONS_PER_STEP = 20
-
-CHATS_PER_STEP = 10
-
-EDITS_PER_STEP = 10
-
-# Longer than the interval at which another process asks for SQLite's lock.
-_PAUSE_AFTER_STEP_SECONDS = 0.005
-
-_Edited = TypeVar("_Edited")
-
-_Written = TypeVar("_Written")
-
-
-@contextmanager
-def short_step(context: Context, *, durable: bool = False) -> Iterator[Transaction]:
-    with context.writing(durable=durable) as tx:
-        yield tx
-    time.sleep(_PAUSE_AFTER_STEP_SECONDS)
-
-
-def change_in_steps(
-    context: Context,
-    changes: Iterable[RowChange],
-    follow: Callable[[Transaction, Sequence[RowKey]], None] = lambda tx, keys: None,
-) -> None:
-    """`follow` does what a step entails, in that step's transaction."""
-    for change in changes:
-        while True:
-            with context.reading() as tx:
-                keys = rows_to_change(tx.connection, change, ROWS_PER_STEP)
-            if not keys:
-                break
-            with short_step(context) as tx:
-                change_rows(tx.connection, change, keys)
-                follow(tx, keys)
-
-
-def edit_in_steps(
-    context: Context, items: Sequence[_Edited], edit: Callable[[Transaction, Sequence[_Edited]], _Written]
-) -> list[_Written]:
-    """Hands them to `edit` a few at a time, each time in a new transaction. Returns its results."""
-    results = []
-    for batch in in_batches(items, EDITS_PER_STEP):
-        with short_step(context, durable=True) as tx:
-            results.append(edit(tx, batch))
-    return results
-
-
-# ==== lessonbook/app/catching_up.py ====
-# Works off the backlog of counting, in steps that each hold the write lock for a short time.
-
-# Someone who has pressed a thumb waits for no more steps than its own lessons can need.
-_STEPS_WHILE_ATTENDED = 8
-
-
-def catch_up(context: Context) -> None:
-    """All of it. Several workers can share the work."""
-    while _take_step(context):
-        pass
-
-
-def catch_up_after_rating(context: Context) -> None:
-    """The Action does in the background what is left."""
-    if not context.attended:
-        catch_up(context)
-        return
-    for _ in range(_STEPS_WHILE_ATTENDED):
-        if not _take_step(context):
-            return
-
-
-def _take_step(context: Context) -> bool:
-    """False if there was nothing to do."""
-    kinds: tuple[BacklogKind, ...] = ("rater", "lesson")
-    with context.reading() as tx:
-        if not has_backlog(tx.connection):
-            return False
-        recounting = any(backlog_of(tx.connection, kind, 1) for kind in kinds)
-    if not recounting:
-        return _sum_domain(context) or _sum_popular(context) or _weigh(context, "harm") or _weigh(context, "relief")
-    with short_step(context) as tx:
-        recount_step(tx.connection)
-    return True
-
-
-def _sum_domain(context: Context) -> bool:
-    with context.snapshot() as tx:
-        if not (owed := next(iter(backlog_of(tx.connection, "domain", 1)), None)):
-            return False
-        totals = summed_by_model(tx.connection, counted_half_life(tx.connection), owed.subject)
-    with short_step(context) as tx:
-        if not clear_if_unchanged(tx.connection, owed):  # A busy domain might overtake every such sum.
-            totals = summed_by_model(tx.connection, counted_half_life(tx.connection), owed.subject)
-        put_domain_totals(tx.connection, owed.subject, totals)
-    return True
-
-
-def _sum_popular(context: Context) -> bool:
-    with context.snapshot() as tx:
-        if not (owed := next(iter(backlog_of(tx.connection, "popular", 1)), None)):
-            return False
-        totals = read_rating_totals(tx.connection, LESSON_TOPIC + owed.subject)
-        evidence = summed_evidence(totals, counted_half_life(tx.connection))
-    with context.writing(durable=False) as tx:
-        if clear_if_unchanged(tx.connection, owed):
-            put_evidence(tx.connection, {owed.subject: evidence})
-    return True
-
-
-def _weigh(context: Context, kind: BacklogKind) -> bool:
-    with context.snapshot() as tx:
-        if not (owed := next(iter(backlog_of(tx.connection, kind, 1)), None)):
-            return False
-        lesson = get_lessons(tx.connection, [owed.subject]).get(owed.subject)
-        reason = reason_to_pause(tx, lesson) if lesson and is_open_to_ratings(lesson, kind == "relief") else None
-    with context.writing(durable=False) as tx:
-        unchanged = get_lessons(tx.connection, [owed.subject]).get(owed.subject) == lesson
-        if unchanged and clear_if_unchanged(tx.connection, owed) and lesson and reason is not None:
-            set_rating_reason(tx, lesson, reason)
-    return True
 
 
 # ==== lessonbook/scoring/known_issues.py ====
@@ -8112,9 +7570,8 @@ def _replace_rating(
     rating: Rating | None,
 ) -> tuple[Lesson, ...]:
     """Go from one state of a reply's rating to another, and return the lessons that this paused."""
-    connection, half_life, user, sign_id = tx.connection, tx.settings.half_life_days, reply.user, f"rating:{reply.id}"
-    prepare_totals(connection, tx.settings, user)
-    tx.afterwards.add(catch_up_after_rating)
+    connection, user, sign_id = tx.connection, reply.user, f"rating:{reply.id}"
+    half_life = prepare_totals(connection, tx.settings)
     before: dict[str, bool] = {}
     after: dict[str, bool] = {}
     if earlier and earlier.counted:
@@ -9076,6 +8533,61 @@ def error_line(error: ErrorRecord) -> str:
     return " ".join(line.split())
 
 
+# ==== lessonbook/records/tools.py ====
+# The tools that an agent is offered, by name.
+
+# For a caller that cannot tell which tools its agent has.
+EVERY_TOOL = ("*",)
+
+# ==== lessonbook/store/error_log.py ====
+# Queries on the errors that are on models' records.
+
+KEEP_ERRORS_DAYS = 365
+
+_LOGGED_BY_PROGRAMS = ERRORS.c.source == "library"
+
+
+def _error_from_row(row: Row[Any]) -> ErrorRecord:
+    values = {name: value for name, value in row._asdict().items() if name != "chat_id"}
+    return ErrorRecord(user=values.pop("user_id"), **values)
+
+
+def _errors_in(connection: Connection, projects: Sequence[str], *among: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Those of no project too. Names are compared here, since SQLite folds the case of ASCII only."""
+    spellings = connection.scalars(select(ERRORS.c.project).where(*among).distinct()).all() if projects else ()
+    return ERRORS.c.project.in_(["", *(name for name in spellings if project_is_among(name, projects))])
+
+
+def _newest_errors(connection: Connection, limit: int, *conditions: ColumnElement[bool]) -> list[ErrorRecord]:
+    query = select(ERRORS).where(_LOGGED_BY_PROGRAMS, *conditions).order_by(ERRORS.c.at.desc()).limit(limit)
+    return [_error_from_row(row) for row in connection.execute(query)]
+
+
+def own_errors(
+    connection: Connection, model: str, domain: str, limit: int, user: str, projects: Sequence[str]
+) -> list[ErrorRecord]:
+    """Only this user's. Newest first."""
+    place = ERRORS.c.user_id == user, ERRORS.c.domain == domain, ERRORS.c.model == model
+    return _newest_errors(connection, limit, *place, _errors_in(connection, projects, *place))
+
+
+def lessons_from_errors(
+    connection: Connection, receiver: Actor, tools: Collection[str], projects: Sequence[str]
+) -> list[str]:
+    """The ids of the lessons that came from errors of these tools, or have replaced one. The latest error first."""
+    columns = LESSONS.c.id, LESSONS.c.project, LESSONS.c.reason
+    in_use = (LESSONS.c.status == "active") | (LESSONS.c.reason == "replaced")
+    query = select(*columns).join(ERRORS, ERRORS.c.lesson_id == LESSONS.c.id).where(in_use, addressed_to(receiver))
+    if tools != EVERY_TOOL:
+        query = query.where(ERRORS.c.domain.in_(tools))
+    rows = connection.execute(query.group_by(*columns).order_by(func.max(ERRORS.c.at).desc(), LESSONS.c.id)).all()
+    return [
+        lesson_in_place_of(connection, row.id) if row.reason == "replaced" else row.id
+        for row in rows
+        if project_is_among(row.project, projects)
+    ]
+
+
 # ==== lessonbook/app/known_issues.py ====
 # Reads each model's latest failures, for the warnings that follow from them.
 
@@ -9231,43 +8743,166 @@ def read_insights(context: Context, actor: Actor) -> Insights:
 
 
 # ==== lessonbook/app/clock.py ====
-# Living with a clock that is wrong, and repairing what it wrote once it is right again.
+# The guard against mass expiry: a machine's clock can leap by years, and then be put right.
+
+# A clock that leaps by more than this is believed only once it has run on for as long.
+_CLOCK_LEAP_SECONDS = 7 * SECONDS_PER_DAY
 
 
-def _read_clock(context: Context) -> tuple[float, ClockReadings]:
-    """A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`."""
-    with context.writing(durable=False) as tx:
-        now = min(tx.now, datetime.now(UTC).timestamp())
-        readings = clock_readings(tx.connection, now).with_reading(now)
-        save_clock_readings(tx.connection, readings)
-    return now, readings
+def _after_reading(now: float, believed: float, doubted: float | None) -> tuple[float, float | None]:
+    """The time that we believe, and the first reading since a leap if the clock is in doubt."""
+    if doubted is not None and now >= doubted + _CLOCK_LEAP_SECONDS and abs(now - believed) > _CLOCK_LEAP_SECONDS:
+        believed, doubted = doubted + _CLOCK_LEAP_SECONDS, None
+    if abs(now - believed) <= _CLOCK_LEAP_SECONDS:
+        return now, None
+    return believed, now if doubted is None else min(doubted, now)
 
 
 def expiry_time(context: Context) -> float:
     """The time as of which things may be removed. After a leap of the clock, it stands still for a while."""
-    now, readings = _read_clock(context)
-    return min(now, readings.believed)
+    with context.writing(durable=False) as tx:
+        # A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`.
+        now = min(tx.now, datetime.now(UTC).timestamp())
+        believed, doubted = read_meta(tx.connection, "clock") or (last_updated_at(tx.connection) or now, None)
+        believed, doubted = _after_reading(now, believed, doubted)
+        write_meta(tx.connection, "clock", (believed, doubted))
+    return min(now, believed)
 
 
-def _recount_raters_of(tx: Transaction, replies: Sequence[RowKey]) -> None:
-    recount_raters(tx.connection, {reply["key_user_id"] for reply in replies})
-    tx.afterwards.add(catch_up)
+# ==== lessonbook/store/undos.py ====
+# Queries on the records from which an import, or a change to many lessons, can be undone.
+
+UndoKind = Literal["import", "many"]
+
+# The record of a change holds lessons' words, so it stays no longer than a page may stand open.
+KEEP_UNDO_DAYS: dict[UndoKind, int] = {"import": KEEP_DELETED_DAYS, "many": 1}
 
 
-def repair_future_times(context: Context) -> None:
-    """Date today what is dated far ahead. A smaller error passes by itself."""
-    _, readings = _read_clock(context)
-    if readings.doubted is not None:  # This clock may be the one that is wrong.
-        return
-    now = max(context.store.now(), datetime.now(UTC).timestamp())
-    with context.reading() as tx:
-        ahead = lessons_ahead_of(tx.connection, now + CLOCK_LEAP_SECONDS)
-    for lesson_id in reversed(ahead):
-        with short_step(context) as tx:
-            bring_lessons_back(tx.connection, [lesson_id], max(now, tx.now))
-    now = max(now, context.store.now())  # A reply counts for none of those lessons if it is dated before them.
-    change_in_steps(context, record_backdating(now))
-    change_in_steps(context, [reply_backdating(now)], _recount_raters_of)
+def put_undo(connection: Connection, user: str, kind: UndoKind, label: str, at: float, content: object) -> str:
+    row = {"id": new_id(), "user_id": user, "kind": kind, "label": label, "at": at, "content": content}
+    connection.execute(UNDOS.insert(), row)
+    return str(row["id"])
+
+
+def latest_undos(connection: Connection, user: str, kind: UndoKind, limit: int) -> Sequence[Row[Any]]:
+    query = select(UNDOS.c.id, UNDOS.c.label, UNDOS.c.at).filter_by(user_id=user, kind=kind)
+    return connection.execute(query.order_by(UNDOS.c.at.desc()).limit(limit)).all()
+
+
+def read_undo(connection: Connection, user: str, kind: UndoKind, undo_id: str) -> Any:
+    """Its content, or None."""
+    return connection.scalar(select(UNDOS.c.content).filter_by(id=undo_id, user_id=user, kind=kind))
+
+
+def take_undo(connection: Connection, user: str, kind: UndoKind, undo_id: str) -> Any:
+    """Its content, or None. It can be taken once."""
+    content = read_undo(connection, user, kind, undo_id)
+    connection.execute(UNDOS.delete().filter_by(id=undo_id, user_id=user, kind=kind))
+    return content
+
+
+def rewrite_undo(connection: Connection, undo_id: str, content: object) -> None:
+    connection.execute(UNDOS.update().filter_by(id=undo_id), {"content": content})
+
+
+def history_lengths(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, int]:
+    """While a lesson's stays the same, nobody but a model has changed it."""
+    query = select(HISTORY.c.lesson_id, func.count()).where(HISTORY.c.made_by != "model").group_by(HISTORY.c.lesson_id)
+    batches = (connection.execute(query.where(HISTORY.c.lesson_id.in_(batch))) for batch in in_batches(lesson_ids))
+    return {name: count for rows in batches for name, count in rows}
+
+
+# ==== lessonbook/store/expiring.py ====
+# Which rows have had their time. They are found without the write lock, and changed a few at a time.
+
+# The primary key of a row. Each column's name has "key_" before it.
+RowKey = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class RowChange:
+    """The rows that meet `condition` are deleted, or get `values` with which they no longer meet it."""
+
+    table: Table
+    condition: ColumnElement[bool]
+    values: Mapping[str, Any] | None = None
+
+
+def rows_to_change(connection: Connection, change: RowChange, limit: int) -> list[RowKey]:
+    keys = select(*(key.label(f"key_{key.name}") for key in change.table.primary_key))
+    return [dict(row) for row in connection.execute(keys.where(change.condition).limit(limit)).mappings()]
+
+
+def change_rows(connection: Connection, change: RowChange, keys: Sequence[RowKey]) -> None:
+    """Those of `rows_to_change` that still meet the condition."""
+    table = change.table
+    statement = table.update().values(**change.values) if change.values else table.delete()
+    same_row = (key == bindparam(f"key_{key.name}") for key in table.primary_key)
+    connection.execute(statement.where(*same_row, change.condition), keys)
+
+
+def _older_than(table: Table, now: float, days: float) -> ColumnElement[bool]:
+    return table.c.at < now - days * SECONDS_PER_DAY
+
+
+def record_expiry(now: float, keep_read_days: float) -> list[RowChange]:
+    """An error that was resolved stays, since it tells where a fix or a lesson came from."""
+    unresolved = (ERRORS.c.resolution == "") & ERRORS.c.lesson_id.is_(None)
+    return [
+        *(RowChange(UNDOS, (UNDOS.c.kind == kind) & _older_than(UNDOS, now, n)) for kind, n in KEEP_UNDO_DAYS.items()),
+        RowChange(ERRORS, unresolved & _older_than(ERRORS, now, KEEP_ERRORS_DAYS)),
+        RowChange(OFFERS, (OFFERS.c.status == "open") & _older_than(OFFERS, now, KEEP_OFFER_DAYS), NOTHING_TO_ANSWER),
+        RowChange(OFFERS, (OFFERS.c.status == "read") & _older_than(OFFERS, now, keep_read_days)),
+        *(RowChange(table, _older_than(table, now, KEEP_CHECKS_DAYS)) for table in (CHECKS, HABITS, REPEATS, REPLAYS)),
+    ]
+
+
+# ==== lessonbook/app/steps.py ====
+# Long work on the store in short transactions, between which chats and thumbs get the write lock.
+
+ROWS_PER_STEP = 200
+
+LESSONS_PER_STEP = 20
+
+CHATS_PER_STEP = 10
+
+EDITS_PER_STEP = 10
+
+# Longer than the interval at which another process asks for SQLite's lock.
+_PAUSE_AFTER_STEP_SECONDS = 0.005
+
+_Edited = TypeVar("_Edited")
+
+_Written = TypeVar("_Written")
+
+
+@contextmanager
+def short_step(context: Context, *, durable: bool = False) -> Iterator[Transaction]:
+    with context.writing(durable=durable) as tx:
+        yield tx
+    time.sleep(_PAUSE_AFTER_STEP_SECONDS)
+
+
+def change_in_steps(context: Context, changes: Iterable[RowChange]) -> None:
+    for change in changes:
+        while True:
+            with context.reading() as tx:
+                keys = rows_to_change(tx.connection, change, ROWS_PER_STEP)
+            if not keys:
+                break
+            with short_step(context) as tx:
+                change_rows(tx.connection, change, keys)
+
+
+def edit_in_steps(
+    context: Context, items: Sequence[_Edited], edit: Callable[[Transaction, Sequence[_Edited]], _Written]
+) -> list[_Written]:
+    """Hands them to `edit` a few at a time, each time in a new transaction. Returns its results."""
+    results = []
+    for batch in in_batches(items, EDITS_PER_STEP):
+        with short_step(context, durable=True) as tx:
+            results.append(edit(tx, batch))
+    return results
 
 
 # ==== lessonbook/app/erase.py ====
@@ -9284,14 +8919,9 @@ def erase_chats(context: Context, chat_ids: Sequence[str]) -> None:
 
 
 def _purge_discarded(context: Context, ids: Sequence[str], before: float) -> None:
-    def still_due(tx: Transaction) -> list[Lesson]:
-        return [lesson for lesson in get_lessons(tx.connection, ids).values() if lesson.updated_at < before]
-
-    with context.reading() as tx:
-        lessons = still_due(tx)
-    change_in_steps(context, bulk_of_lessons(lessons))
     with short_step(context) as tx:
-        lessons = still_due(tx)
+        # One may have been restored since it was found.
+        lessons = [lesson for lesson in get_lessons(tx.connection, ids).values() if lesson.updated_at < before]
         for proposal in (lesson for lesson in lessons if lesson.is_proposal):
             remove_proposal(tx, proposal)
         purge_lessons(tx.connection, [lesson.id for lesson in lessons if not lesson.is_proposal])
@@ -9308,7 +8938,6 @@ def expire_deleted(context: Context) -> None:
     with short_step(context) as tx:
         expire_admin_notices(tx.connection, before)
     change_in_steps(context, record_expiry(now, current_settings(context).keep_unrated_days))
-    repair_future_times(context)
 
 
 # ==== lessonbook/app/host_state.py ====
@@ -11107,18 +10736,6 @@ def _run_job(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue]
     return problem
 
 
-def _end_waits_dated_ahead(context: Context) -> None:
-    """A job or a paused model would wait for as long as the clock had been fast."""
-    with context.reading() as tx:
-        paused = [one for one in all_task_models(tx.connection) if one.failed_at > tx.now + CLOCK_SLACK_SECONDS]
-        if not paused and not has_jobs_dated_ahead(tx.connection, tx.now, JOB_LEASE_SECONDS):
-            return
-    with context.writing(durable=False) as tx:
-        make_jobs_dated_ahead_due(tx.connection, tx.now, JOB_LEASE_SECONDS)
-        for state in paused:
-            save_task_model(tx.connection, replace(state, failed_at=tx.now, retry_at=0.0))
-
-
 class JobRunner:
     """One pass over the jobs that are due, on the host's models. `wake_at` says when another pass may find more.
 
@@ -11158,7 +10775,6 @@ class JobRunner:
 
     def _ready_queues(self) -> Iterator[tuple[JobQueue, str, Settings]]:
         """Those that are due, have calls left and have a model that is not paused, each with that model."""
-        _end_waits_dated_ahead(self._context)
         with self._context.reading() as tx:
             settings, now = tx.settings, tx.now
             spent, queues = model_calls_on(tx.connection, day_of(now)), due_queues(tx.connection, now)
@@ -14978,7 +14594,6 @@ async def start_background_tasks(
         runtime.run_in_background("expire", expire_deleted)
     if runtime.due("credit", 60):
         runtime.run_in_background("credit", credit_early_ratings)
-    runtime.run_in_background("catch up", catch_up)
     if not in_host() or app is None:
         runtime.run_in_background("policy", lambda context: publish_policy(context, SharingPolicy(sharing)))
         return
@@ -17117,7 +16732,6 @@ def undo_import(context: Context, actor: Actor, import_id: Name) -> str:
             remove_rows(tx.connection, name, keys)
         if "ratings" in content["rows"]:
             recount_raters(tx.connection, {user for user, _ in content["rows"]["ratings"]})
-            tx.afterwards.add(catch_up)
         used, fills = content.get("used", used), content["fills"]
         rewrite_undo(tx.connection, import_id, {"lessons": {}, "uses": {}, "rows": {}, "used": used, "fills": fills})
     deleted = sum(edit_in_steps(context, used, partial(_delete_used, actor)))
@@ -18337,7 +17951,6 @@ def _write_plan(tx: Transaction, plan: ImportPlan, report: Callable[[float], Non
     if rated := [(row["reply_id"], row["user_id"]) for row in plan.rows["ratings"] if row["counted"]]:
         mark_rated(connection, rated)
         recount_raters(connection, {user for _, user in rated})
-        tx.afterwards.add(catch_up)
     if any(lesson.status == "proposed" for lesson in plan.added.values()):
         announce_queue(tx, grown=True)
 
@@ -22676,9 +22289,6 @@ def refuses_inline(header: str, kind: str) -> bool:
 
 # ==== lessonbook/app/findings.py ====
 # The one set of checks behind the page's Health section and `lessonbook doctor`.
-#
-# They read a health report as the route sends it. Release 1.0.0 sends fewer keys, so a check may lack its facts and
-# is then left out.
 
 HealthReport = Mapping[str, Any]
 
@@ -22720,22 +22330,22 @@ def _time_span(seconds: float) -> str:
 
 
 def _time_since(report: HealthReport, at: float) -> str:
-    return _time_span(report.get("at", time.time()) - at)
+    return _time_span(report["at"] - at)
 
 
 def _writing_findings(report: HealthReport) -> Iterator[HealthFinding]:
-    if problem := report.get("write_problem"):
+    if problem := report["write_problem"]:
         yield HealthFinding(
             "writing", "problem", problem, "Give this user write access, or end whatever holds the lock."
         )
-    elif "write_problem" in report:
+    else:
         yield HealthFinding("writing", "ok", "The write lock is free.")
-    if (free := report.get("free_bytes")) is not None and free < _LITTLE_DISK_BYTES:
+    if (free := report["free_bytes"]) is not None and free < _LITTLE_DISK_BYTES:
         yield HealthFinding("disk", "warning", f"Only {free / 1e6:.0f} MB are free.", "Make room, or move the store.")
 
 
 def _version_findings(report: HealthReport) -> Iterator[HealthFinding]:
-    versions = report.get("versions", {})
+    versions = report["versions"]
     if others := [f"{name} is {version}" for name, version in versions.items() if version != __version__]:
         fix = "Upgrade whichever is older: the package, or the functions with lessonbook install."
         yield HealthFinding("versions", "warning", f"This is Lessonbook {__version__}, but {', '.join(others)}.", fix)
@@ -22744,7 +22354,7 @@ def _version_findings(report: HealthReport) -> Iterator[HealthFinding]:
 
 
 def _embedder_findings(report: HealthReport) -> Iterator[HealthFinding]:
-    embedder = report.get("embedder") or {}
+    embedder = report["embedder"] or {}
     if problem := embedder.get("problem"):
         since = f"\nThis began {_time_since(report, embedder['at'])} ago." if "at" in embedder else ""
         fix = "Check the embedding model, its address and its key in Admin Panel > Settings > Documents."
@@ -22756,9 +22366,9 @@ def _embedder_findings(report: HealthReport) -> Iterator[HealthFinding]:
 
 
 def _chat_findings(report: HealthReport) -> Iterator[HealthFinding]:
-    error = report.get("last_error")
+    error = report["last_error"]
     ongoing = error and not error.get("over")
-    if week := report.get("chats_this_week"):
+    if week := report["chats_this_week"]:
         today = report["chats_today"]
         lines = [
             f"{counted(week[reason], 'chat')} {words} ({today.get(reason, 0):,} today)."
@@ -22773,7 +22383,7 @@ def _chat_findings(report: HealthReport) -> Iterator[HealthFinding]:
             if ongoing
             else HealthFinding("chats", "ok", detail)
         )
-    elif week is not None and "filter_lessons.py" in report["versions"]:
+    elif "filter_lessons.py" in report["versions"]:
         yield HealthFinding("chats", "ok", f"None went without lessons in the last {SHORTFALL_DAYS} days.")
     if error:
         detail = f"In {error['file']}, {_time_since(report, error['at'])} ago: {error['cause']}"
@@ -22784,31 +22394,31 @@ def _chat_findings(report: HealthReport) -> Iterator[HealthFinding]:
 
 
 def _model_findings(report: HealthReport) -> Iterator[HealthFinding]:
-    retry = report.get("next_retry_at")
+    retry = report["next_retry_at"]
     next_try = f"\nThe next retry is in {_time_span(retry - report['at'])}." if retry else ""
     retry_fix = 'Once the cause is mended, press "Retry now" under Health on the Lessons page.'
-    waiting, given_up = report.get("expansions_waiting", 0), report.get("expansions_given_up", 0)
+    waiting, given_up = report["expansions_waiting"], report["expansions_given_up"]
     backlog = f"Lessons without examples: {waiting:,} waiting" + (f", {given_up:,} given up." if given_up else ".")
-    if problem := report.get("expansion_problem"):
+    if problem := report["expansion_problem"]:
         fix = f"{retry_fix} The expansion_model valve can name another model."
         yield HealthFinding("expansion", "warning", f"{backlog} {problem}{next_try}", fix)
     else:
         yield HealthFinding("expansion", "ok", backlog if waiting or given_up else "No lesson waits for its examples.")
-    for state in report.get("task_models", ()):
-        if state.get("failing") and state["model"] != report["expansions_wait_for"]:
+    for state in report["task_models"]:
+        if state["failing"] and state["model"] != report["expansions_wait_for"]:
             wait, since = state["retry_at"] - report["at"], _time_since(report, state["failed_at"])
             now = f"is paused for {_time_span(wait)}" if wait > 0 else f"failed when last asked, {since} ago"
             yield HealthFinding("task model", "warning", f"{state['model']} {now}: {state['error']}", retry_fix)
-    if problem := report.get("test_problem"):
+    if problem := report["test_problem"]:
         yield HealthFinding("aptitude test", "warning", f"A model's test has no result yet. {problem}", retry_fix)
 
 
 def _call_findings(report: HealthReport) -> Iterator[HealthFinding]:
-    if not (limit := report.get("daily_model_calls")):
+    if not (limit := report["daily_model_calls"]):
         return
     shares = {
         "For everyone": report["calls_today"] / limit,
-        "For at least one user": report.get("most_calls_of_a_user", 0) / limit / USER_SHARE_OF_CALLS,
+        "For at least one user": report["most_calls_of_a_user"] / limit / USER_SHARE_OF_CALLS,
     }
     lines: dict[str, str] = {}
     for whom, spent in shares.items():
@@ -22827,7 +22437,7 @@ def book_findings(report: HealthReport) -> Iterator[HealthFinding]:
     checks = _writing_findings, _embedder_findings, _chat_findings, _model_findings, _call_findings, _version_findings
     for check in checks:
         yield from check(report)
-    yield from window_findings(report.get("windows", {}), report.get("max_chars", 0))
+    yield from window_findings(report["windows"], report["max_chars"])
 
 
 def host_findings(report: HealthReport) -> Iterator[HealthFinding]:
@@ -22840,7 +22450,7 @@ def host_findings(report: HealthReport) -> Iterator[HealthFinding]:
         yield HealthFinding("host's store", "problem", detail, fix)
     else:
         yield HealthFinding("host's store", "ok", where)
-    if not report.get("filter_on", True):
+    if not report["filter_on"]:
         detail = "The Filter is turned off or not installed, so no chat gets lessons."
         yield HealthFinding(
             "filter", "problem", detail, "Turn it on in Admin Panel > Functions, or run lessonbook install."

@@ -16,10 +16,8 @@ import calendar
 import hashlib
 import json
 import logging
-import math
 import os
 import re
-import secrets
 import sqlite3
 import sys
 import threading
@@ -49,7 +47,7 @@ from datetime import UTC, date, datetime, timedelta, tzinfo
 from difflib import SequenceMatcher
 from functools import cache, partial, wraps
 from inspect import signature
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -83,68 +81,17 @@ from sqlalchemy import (
     Table,
     TableClause,
     Text,
-    TextClause,
     bindparam,
     create_engine,
     event,
-    false,
     func,
     inspect,
     make_url,
-    or_,
     select,
     true,
     union_all,
 )
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
-
-# ==== lessonbook/errors.py ====
-# Every error that Lessonbook raises. Each message names the cause and is fit to show to a user.
-
-
-class LessonbookError(Exception):
-    """The base of all our errors."""
-
-
-class InvalidInputError(LessonbookError, ValueError):
-    """An argument is blank, of the wrong kind or out of range. Nothing was stored."""
-
-
-class LimitError(InvalidInputError):
-    """A stated limit was passed. Nothing was stored."""
-
-
-class ConflictError(InvalidInputError):
-    """The record has changed since the caller read it. Nothing was stored."""
-
-
-class NotFoundError(LessonbookError, LookupError):
-    """No record has that id, or the caller may not see it."""
-
-
-class NotAllowedError(LessonbookError):
-    """The caller can see the record but may not do this to it."""
-
-
-class StoreError(LessonbookError):
-    """The store is closed, unreachable, full or damaged."""
-
-
-class StoreBusyError(StoreError):
-    """The wait for the write lock ran out, and nothing was written."""
-
-
-class StoreTooNewError(StoreError):
-    """A later version of Lessonbook has migrated the store."""
-
-
-def describe_error(error: BaseException) -> str:
-    """One line about any exception, for toasts and logs."""
-    if isinstance(error, LessonbookError):
-        return str(error)
-    first_line = str(error).strip().partition("\n")[0][:300]
-    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
-
 
 # ==== lessonbook/records/lessons.py ====
 # Lessons, and the codes that describe them.
@@ -356,6 +303,54 @@ class Embedder(Protocol):
 
 
 OWN_PART = ""
+
+# ==== lessonbook/errors.py ====
+# Every error that Lessonbook raises. Each message names the cause and is fit to show to a user.
+
+
+class LessonbookError(Exception):
+    """The base of all our errors."""
+
+
+class InvalidInputError(LessonbookError, ValueError):
+    """An argument is blank, of the wrong kind or out of range. Nothing was stored."""
+
+
+class LimitError(InvalidInputError):
+    """A stated limit was passed. Nothing was stored."""
+
+
+class ConflictError(InvalidInputError):
+    """The record has changed since the caller read it. Nothing was stored."""
+
+
+class NotFoundError(LessonbookError, LookupError):
+    """No record has that id, or the caller may not see it."""
+
+
+class NotAllowedError(LessonbookError):
+    """The caller can see the record but may not do this to it."""
+
+
+class StoreError(LessonbookError):
+    """The store is closed, unreachable, full or damaged."""
+
+
+class StoreBusyError(StoreError):
+    """The wait for the write lock ran out, and nothing was written."""
+
+
+class StoreTooNewError(StoreError):
+    """A later version of Lessonbook has migrated the store."""
+
+
+def describe_error(error: BaseException) -> str:
+    """One line about any exception, for toasts and logs."""
+    if isinstance(error, LessonbookError):
+        return str(error)
+    first_line = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
+
 
 # ==== lessonbook/records/limits.py ====
 # The limits on what is stored.
@@ -696,13 +691,16 @@ SETTING_RANGES: dict[str, tuple[float, float]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Settings:
     """The Filter's valves of the same names. The Filter writes them to the store, where the others read them.
 
-    A book takes only the fields that were given here, and the store's value for the rest.
+    A book takes only the fields that were given here, and the store's value for the rest. So two are equal only if
+    they give the same fields.
     """
 
+    # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
+    _given: InitVar[frozenset[str]] = field(default=frozenset(), kw_only=True)
     top_k: int = 8
     min_relevance: float = 0.5
     min_confidence: float = 0.0
@@ -721,19 +719,16 @@ class Settings:
     whole_book: Literal["auto", "on", "off"] = "auto"
     capture: Literal["auto", "on", "off"] = "auto"
     check: Literal["auto", "on", "off"] = "auto"
-    # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
-    _given: InitVar[frozenset[str] | None] = None
 
     def __new__(cls, *positional: Any, **named: Any) -> Self:
+        # `replace` passes its caller's changes, and then copies the rest in their order here, so `_given` first.
+        stated = takewhile(lambda name: name != "_given", named)
+        given = frozenset([*SETTING_NAMES[: len(positional)], *stated, *named.get("_given", ())])
         settings = super().__new__(cls)
-        given = frozenset([*SETTING_NAMES[: len(positional)], *named]) - {"_given"}
         object.__setattr__(settings, "_given", given)
         return settings
 
-    def __post_init__(self, _given: frozenset[str] | None) -> None:
-        if _given is not None:  # `replace` names every field, so only those that it changed are new.
-            changed = {name for name in SETTING_NAMES if getattr(self, name) != getattr(Settings, name)}
-            object.__setattr__(self, "_given", _given | changed)
+    def __post_init__(self, _given: frozenset[str]) -> None:
         for name in ("whole_book", "capture", "check"):
             if getattr(self, name) not in ("auto", "on", "off"):
                 raise InvalidInputError(f"{name} must be auto, on or off, not {getattr(self, name)!r}.")
@@ -743,6 +738,16 @@ class Settings:
             except ValidationError:
                 kind = "a whole number" if isinstance(getattr(Settings, name), int) else "a number"
                 raise InvalidInputError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}.") from None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and given_settings(self) == given_settings(other)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(given_settings(self).items()))
+
+    def __repr__(self) -> str:
+        given = given_settings(self)
+        return f"Settings({', '.join(f'{name}={given[name]!r}' for name in SETTING_NAMES if name in given)})"
 
 
 SETTING_NAMES = tuple(each.name for each in fields(Settings))
@@ -818,7 +823,10 @@ def _try_wal_in(folder: Path) -> None:
 
 def prefer_wal(path: Path) -> None:
     """Let readers pass a writer. Where the file system refuses that, the rollback journal serves."""
-    with suppress(sqlite3.OperationalError, OSError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
+    with (
+        suppress(sqlite3.OperationalError, OSError),
+        closing(sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS)) as connection,
+    ):
         if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
             _try_wal_in(path.resolve().parent)
             execute_in_turn(connection, "PRAGMA journal_mode=WAL")
@@ -1191,15 +1199,6 @@ MODEL_TOTALS = Table(
     Column("as_of", Double, nullable=False),
 )
 
-# Counting that was too long for the transaction that made it necessary. `token` changes each time it is asked for.
-BACKLOG = Table(
-    "lessonbook_backlog",
-    METADATA,
-    Column("kind", Text, primary_key=True),
-    Column("subject", Text, primary_key=True),
-    Column("token", Text, nullable=False),
-)
-
 # A lesson's totals in one row. The `shared_` weights have its harshest rater reined in.
 EVIDENCE = Table(
     "lessonbook_evidence",
@@ -1329,7 +1328,7 @@ CACHE_TABLES = (VOTES, RATING_TOTALS, MODEL_TOTALS, EVIDENCE)
 # Named one by one, so that every pasted file holds them all and can make a whole store.
 ALL_TABLES = (
     *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, OFFERS, VECTORS, CHAT_STATES),
-    *(JOBS, BACKLOG, TASK_MODELS, APTITUDES, MODEL_CALLS),
+    *(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
     *(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS),
     *RATING_FACT_TABLES,
     *CACHE_TABLES,
@@ -1568,14 +1567,657 @@ def migrate_to_format_2(connection: Connection) -> None:
         connection.exec_driver_sql(statement)
 
 
+# ==== lessonbook/store/format_3.py ====
+# The migration from format 2 to format 3. It spells out its own columns, so that later tables cannot change it.
+
+
+def _format_3_totals(connection: Connection) -> None:
+    """Totals are now always complete. Where some counting still waited, their half-life is made unknown."""
+    connection.exec_driver_sql(
+        "DELETE FROM lessonbook_meta WHERE key = 'totals_half_life' AND EXISTS (SELECT 1 FROM lessonbook_backlog)"
+    )
+    connection.exec_driver_sql("DROP TABLE lessonbook_backlog")
+
+
+def migrate_to_format_3(connection: Connection) -> None:
+    _format_3_totals(connection)
+    connection.exec_driver_sql("DELETE FROM lessonbook_meta WHERE key = 'events_missed_since'")
+
+
+# ==== lessonbook/records/batches.py ====
+# Splitting a long list of records into batches.
+
+_Item = TypeVar("_Item")
+
+
+def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
+    """Slices short enough for an IN list on either database."""
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
+
+
+# ==== lessonbook/records/ratings.py ====
+# Plain records about replies, ratings and what follows from them.
+
+Verdict = Literal["wrong", "did_not_apply", "ignored"]
+
+# Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
+# its name is that person's words.
+WarningScope = Literal["everyone", "reporters", "own"]
+
+Placement = Literal["match", "earlier", "book"]
+
+ErrorSource = Literal["library", "provider", "length"]
+
+# The host's reasons for a thumbs-down.
+REASONS = {
+    "dont_like_the_style": "Don't like the style",
+    "too_verbose": "Too verbose",
+    "not_helpful": "Not helpful",
+    "not_factually_correct": "Not factually correct",
+    "didnt_fully_follow_instructions": "Didn't fully follow instructions",
+    "refused_when_it_shouldnt_have": "Refused when it shouldn't have",
+    "being_lazy": "Being lazy",
+    "other": "Other",
+}
+
+
+@dataclass(frozen=True)
+class Given:
+    """A lesson in a reply's request. If `withheld`, it matched, but the chat was held out and went without it."""
+
+    lesson_id: str
+    relevance: float
+    basis: str
+    withheld: bool = False
+    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
+    # A bare thumb counts only for a match. A verdict can name a lesson from an earlier turn or from the whole book too.
+    placement: Placement = "match"
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Who got a reply, from which model and with which lessons. It holds no text."""
+
+    id: str
+    user: str
+    model: str
+    domain: str
+    chat_id: str
+    at: float
+    given: tuple[Given, ...] = ()
+    left_out: tuple[str, ...] = ()  # the lessons that matched, but for which there was no room
+
+
+@dataclass(frozen=True)
+class Rating:
+    """One person's thumb on one reply. `verdicts` are by lesson id."""
+
+    reply_id: str
+    user: str
+    up: bool
+    reason: str = ""
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
+    at: float = 0.0
+    chat_id: str = ""
+    feedback_id: str = ""  # the host's id, if its own thumb was used
+    counted: bool = False  # whether this person's reply was on record
+    arm: str = ""  # in the holdout trial: "given" or "withheld"
+    muted: tuple[str, ...] = ()  # the lessons that are muted on account of this rating
+
+
+@dataclass(frozen=True)
+class Rated:
+    """What a rating did."""
+
+    reply: Reply | None  # None if there is no record of giving this person the reply, so that it counts for nothing
+    paused: tuple[Lesson, ...] = ()
+
+
+@dataclass(frozen=True)
+class ErrorRecord:
+    """A model's failure. `type` is blank for an error that was described only in words."""
+
+    id: str
+    model: str
+    domain: str
+    type: str
+    message: str
+    at: float
+    resolution: str = ""
+    lesson_id: str | None = None
+    user: str = NOBODY
+    source: ErrorSource = "library"
+    project: str = ""
+    call: str = ""  # the arguments of the failed call, where `domain` is a tool
+
+
+class Vote(NamedTuple):
+    """What one rating says about one lesson."""
+
+    user_id: str
+    reply_id: str
+    lesson_id: str
+    at: float
+    up: bool
+    wrong: bool
+
+
+class Sign(NamedTuple):
+    """One of a model's failures or, with a blank `kind`, one of its successes."""
+
+    kind: str
+    scope: WarningScope
+    reporter: str
+
+
+@dataclass(frozen=True)
+class Conversation:
+    """A chat up to a reply, as an interface read it. Its words are not redacted yet, and blank for a temporary chat."""
+
+    reply_id: str
+    chat_id: str = ""
+    model: str = ""
+    prompt: str = ""
+    previous: Sequence[str] = ()
+    project: str | None = None  # the chat's folder
+    today: date | None = None  # for its user
+
+
+def background_lesson(lesson_id: str, placement: Placement) -> Given:
+    basis = "given earlier in this chat" if placement == "earlier" else "given with the whole book"
+    return Given(lesson_id, 0.0, basis, placement=placement)
+
+
+# ==== lessonbook/scoring/rating_totals.py ====
+# Running totals of ratings, in which each rating's weight fades with its age.
+
+
+def fading(seconds: float, half_life_days: float) -> float:
+    """The share of its weight that a rating keeps after so long."""
+    return float(0.5 ** (max(seconds, 0) / (half_life_days * 86_400)))
+
+
+class RatingTotal(NamedTuple):
+    """Plain counts, and the same ratings' weights at the time `as_of`."""
+
+    ups: int = 0
+    downs: int = 0
+    up_weight: float = 0.0
+    down_weight: float = 0.0
+    as_of: float = 0.0
+
+    @property
+    def weight(self) -> float:
+        return self.up_weight + self.down_weight
+
+    def scaled(self, share: float) -> "RatingTotal":
+        return RatingTotal(self.ups, self.downs, self.up_weight * share, self.down_weight * share, self.as_of)
+
+    def faded(self, now: float, half_life_days: float) -> "RatingTotal":
+        kept = fading(now - self.as_of, half_life_days)
+        return RatingTotal(self.ups, self.downs, self.up_weight * kept, self.down_weight * kept, max(now, self.as_of))
+
+    def counting(self, up: bool, at: float, half_life_days: float, times: int = 1) -> "RatingTotal":
+        """With one more rating, of a reply made at `at`; or without it, if `times` is -1."""
+        ups, downs, up_weight, down_weight, as_of = self.faded(at, half_life_days)
+        weight = times * fading(as_of - at, half_life_days)
+        if up:
+            return RatingTotal(ups + times, downs, max(up_weight + weight, 0) if ups + times else 0, down_weight, as_of)
+        return RatingTotal(ups, downs + times, up_weight, max(down_weight + weight, 0) if downs + times else 0, as_of)
+
+
+def summed_totals(totals: Iterable[RatingTotal]) -> RatingTotal:
+    """The sum of totals that are faded to the same time."""
+    ups, downs, up_weights, down_weights, times = zip(RatingTotal(), *totals, strict=True)
+    return RatingTotal(sum(ups), sum(downs), sum(up_weights), sum(down_weights), max(times))
+
+
+TotalsByRater = Mapping[tuple[str, str], RatingTotal]  # by model and user
+
+# ==== lessonbook/scoring/votes.py ====
+# What a rating says about each lesson of its reply, and how far one rater counts.
+
+# The share of up ratings that is taken as usual until ratings say otherwise.
+USUAL_RATE = 0.7
+
+
+def judged_lessons(reply: Reply, judged_since: Mapping[str, float]) -> list[str]:
+    """The lessons that the model saw, and that have been neither purged, corrected nor restored since."""
+    seen = dict.fromkeys(given.lesson_id for given in reply.given if not given.withheld and not given.outdated)
+    return [lesson_id for lesson_id in seen if lesson_id in judged_since and reply.at >= judged_since[lesson_id]]
+
+
+def reined_in(totals: Mapping[tuple[str, str], RatingTotal]) -> dict[tuple[str, str], RatingTotal]:
+    """A shared lesson's totals, in which the harshest person does no more damage than the next, or than one rating.
+
+    Damage is how many ups someone is short of the usual rate. Library callers hold the store, so they count in full.
+    """
+    damage: dict[str, float] = defaultdict(float)
+    for (_, user), thumbs in totals.items():
+        damage[user] += USUAL_RATE * thumbs.weight - thumbs.up_weight
+    harshest = max(sorted(damage.keys() - {NOBODY}), key=damage.__getitem__, default=None)
+    if harshest is None or (worst := damage.pop(harshest)) <= 0:
+        return dict(totals)
+    theirs = summed_totals(thumbs for (_, user), thumbs in totals.items() if user == harshest)
+    one_rating = USUAL_RATE * theirs.weight / (theirs.ups + theirs.downs)
+    share = min(1.0, max([one_rating, *damage.values()]) / worst)
+    return {key: thumbs.scaled(share) if key[1] == harshest else thumbs for key, thumbs in totals.items()}
+
+
+def votes_of(rating: Rating, reply: Reply, judged_since: Mapping[str, float]) -> list[Vote]:
+    """What a rating says about each lesson. One that is called wrong takes all the blame for a thumbs-down."""
+    excused = not rating.up and "wrong" in rating.verdicts.values()
+    matched = {given.lesson_id for given in reply.given if given.placement == "match"}
+    return [
+        Vote(rating.user, reply.id, lesson_id, reply.at, rating.up and not verdict, bool(verdict))
+        for lesson_id in judged_lessons(reply, judged_since)
+        if (verdict := rating.verdicts.get(lesson_id)) == "wrong" or (lesson_id in matched and not (verdict or excused))
+    ]
+
+
+# ==== lessonbook/scoring/beta.py ====
+# Beta distributions as masses on a grid, since the host does not always have SciPy.
+
+_BETA_STEPS = 1_000
+
+_BETA_GRID = (np.arange(_BETA_STEPS) + 0.5) / _BETA_STEPS
+
+_BETA_LOGS = np.log(_BETA_GRID)
+
+
+def beta_masses(ups: float, downs: float) -> NDArray[np.float64]:
+    logs = (ups - 1) * _BETA_LOGS + (downs - 1) * _BETA_LOGS[::-1]
+    masses = np.exp(np.maximum(logs - logs.max(), -60))
+    # Below 1 the density has a pole at that end, so the cell's middle understates it: integrate the cell instead.
+    for end, shape in ((0, ups), (-1, downs)):
+        if shape < 1:
+            masses[end] *= 2 ** (shape - 1) / shape
+    return np.asarray(masses / masses.sum())
+
+
+def chance_below(first: tuple[float, float], second: tuple[float, float], margin: float = 0.0) -> float:
+    """The chance that the first of two Beta variables is more than `margin` below the second."""
+    shift = round(margin * _BETA_STEPS)
+    masses = beta_masses(*first)
+    below = masses.cumsum() - masses / 2
+    return float(below[: _BETA_STEPS - shift] @ beta_masses(*second)[shift:])
+
+
+# ==== lessonbook/store/rating_totals.py ====
+# Queries on totals: one person's ratings of one model on a topic, and everyone's in a domain.
+
+# A topic is this, or a prefix with a lesson's id or a domain's name.
+ALL_TOPICS = "all"
+
+LESSON_TOPIC = "lesson:"
+
+DOMAIN_TOPIC = "domain:"
+
+_ON_TOPIC = RATING_TOTALS.c.topic == bindparam("on")
+
+_TOTALS_ON_TOPIC = select(RATING_TOTALS).where(_ON_TOPIC)
+
+_TOTALS_OF_MODELS = _TOTALS_ON_TOPIC.where(RATING_TOTALS.c.model.in_(bindparam("models", expanding=True)))
+
+_TOTALS_ON_TOPICS = select(RATING_TOTALS).where(RATING_TOTALS.c.topic.in_(bindparam("topics", expanding=True)))
+
+
+class _TotalsTable:
+    """Statements on one row of a table whose key is followed by a RatingTotal."""
+
+    def __init__(self, table: Table) -> None:
+        self._keys = [column.name for column in table.primary_key]
+        row = [table.c[name] == bindparam(f"its_{name}") for name in self._keys]
+        self._read = select(*table.c[len(self._keys) :]).where(*row)
+        self._insert, self._update, self._delete = (
+            table.insert(),
+            table.update().where(*row),
+            table.delete().where(*row),
+        )
+
+    def count(
+        self, connection: Connection, key: tuple[str, ...], up: bool, at: float, half_life: float, times: int
+    ) -> None:
+        which = {f"its_{name}": value for name, value in zip(self._keys, key, strict=True)}
+        row = connection.execute(self._read, which).first()
+        thumbs = RatingTotal(*row or ()).counting(up, at, half_life, times)
+        if thumbs.ups + thumbs.downs <= 0:
+            connection.execute(self._delete, which)
+        elif row:
+            connection.execute(self._update, {**which, **thumbs._asdict()})
+        else:
+            self.add(connection, {key: thumbs})
+
+    def add(self, connection: Connection, totals: Mapping[tuple[str, ...], RatingTotal]) -> None:
+        if rows := [dict(zip(self._keys, key, strict=True), **thumbs._asdict()) for key, thumbs in totals.items()]:
+            connection.execute(self._insert, rows)
+
+
+TOTALS_BY_RATER = _TotalsTable(RATING_TOTALS)  # by topic, model and user
+
+TOTALS_BY_MODEL = _TotalsTable(MODEL_TOTALS)  # by domain and model
+
+
+def read_rating_totals(
+    connection: Connection, topic: str, models: list[str] | None = None
+) -> dict[tuple[str, str], RatingTotal]:
+    """A topic's totals by model and user."""
+    query = _TOTALS_ON_TOPIC if models is None else _TOTALS_OF_MODELS
+    rows = connection.execute(query, {"on": topic, "models": models}).all()
+    return {(row[1], row[2]): RatingTotal(*row[3:]) for row in rows}
+
+
+def totals_by_lesson(connection: Connection, ids: Sequence[str]) -> dict[str, dict[tuple[str, str], RatingTotal]]:
+    """As `read_rating_totals`, for each of these lessons that has any."""
+    found: dict[str, dict[tuple[str, str], RatingTotal]] = defaultdict(dict)
+    for row in connection.execute(_TOTALS_ON_TOPICS, {"topics": [LESSON_TOPIC + name for name in ids]}).all():
+        found[row[0].removeprefix(LESSON_TOPIC)][row[1], row[2]] = RatingTotal(*row[3:])
+    return found
+
+
+def take_totals_of(connection: Connection, users: Collection[str]) -> set[str]:
+    """Remove these people's totals, and return the topics."""
+    theirs = RATING_TOTALS.delete().where(RATING_TOTALS.c.user_id.in_(users))
+    return set(connection.scalars(theirs.returning(RATING_TOTALS.c.topic)))
+
+
+def refresh_domain_totals(connection: Connection, half_life: float, domain: str) -> None:
+    """Add up each model's total in a domain from those of its raters."""
+    found = defaultdict(list)
+    for (model, _), thumbs in read_rating_totals(connection, DOMAIN_TOPIC + domain).items():
+        found[model].append(thumbs)
+    connection.execute(MODEL_TOTALS.delete().where(MODEL_TOTALS.c.domain == domain))
+    for model, totals in found.items():
+        latest = max(thumbs.as_of for thumbs in totals)
+        total = summed_totals(thumbs.faded(latest, half_life) for thumbs in totals)
+        TOTALS_BY_MODEL.add(connection, {(domain, model): total})
+
+
+# ==== lessonbook/store/replies.py ====
+# The record of what each reply was given.
+
+_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
+
+_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
+
+_UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
+
+
+def given_as_json(given: tuple[Given, ...]) -> str:
+    return json.dumps(
+        [[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given if g.placement == "match"]
+    )
+
+
+def given_from_json(stored: str) -> tuple[Given, ...]:
+    return tuple(Given(*fields) for fields in json.loads(stored))
+
+
+def reply_from_row(row: Row[Any]) -> Reply:
+    given = given_from_json(row.given)
+    matched = {one.lesson_id for one in given}
+    places = json.loads(row.background)
+    left_out = tuple(name for name in places.pop("left_out", ()) if name not in matched)
+    given += tuple(background_lesson(name, place) for place in places for name in places[place] if name not in matched)
+    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given, left_out)
+
+
+def get_reply(connection: Connection, reply_id: str, user: str | None) -> Reply | None:
+    """With no `user`, the first reply that had this id, whoever got it."""
+    if user is None:
+        row = connection.execute(select(REPLIES).where(REPLIES.c.id == reply_id).order_by(REPLIES.c.at)).first()
+    else:
+        row = connection.execute(_REPLY_OF_USER, {"reply": reply_id, "user": user}).first()
+    return reply_from_row(row) if row else None
+
+
+def outdate_replies(connection: Connection, lesson_id: str, at: float) -> None:
+    """Mark the replies so far that had this lesson and are dated `at` or later, since their time passes them as new."""
+    dated = REPLIES.c.rated.in_([False, True]), REPLIES.c.at >= at
+    had_it = REPLIES.c.given.contains(json.dumps(lesson_id), autoescape=True)
+    for row in connection.execute(select(REPLIES).where(*dated, had_it)).all():
+        before = given_from_json(row.given)
+        after = tuple(replace(given, outdated=True) if given.lesson_id == lesson_id else given for given in before)
+        if after != before:
+            connection.execute(_UPDATE_REPLY, {"reply": row.id, "user": row.user_id, "given": given_as_json(after)})
+
+
+def mark_rated(connection: Connection, keys: Sequence[tuple[str, str]], rated: bool = True) -> None:
+    """`keys` are replies' ids with their users. A rated reply does not expire."""
+    connection.execute(_UPDATE_REPLY, [{"reply": reply_id, "user": user, "rated": rated} for reply_id, user in keys])
+
+
+def unrated_per_rating(connection: Connection, lesson_id: str, users: Collection[str], since: float) -> float:
+    """Of these users' replies that had the lesson as a match, how many got no thumb for each that got one."""
+    theirs = REPLIES.c.at >= since, REPLIES.c.user_id.in_(users)
+    had_it = REPLIES.c.given.contains(json.dumps(lesson_id), autoescape=True)
+    unrated, rated = (
+        connection.scalar(select(func.count()).where(REPLIES.c.rated == state, *theirs, had_it)) or 0
+        for state in (False, True)
+    )
+    return unrated / max(rated, 1)
+
+
+# ==== lessonbook/store/evidence.py ====
+# What the cached totals say about lessons and models.
+
+_DROP_EVIDENCE = EVIDENCE.delete().where(EVIDENCE.c.lesson_id.in_(bindparam("ids", expanding=True)))
+
+
+def _summed_evidence(totals: TotalsByRater, half_life: float) -> dict[str, float]:
+    latest = max(thumbs.as_of for thumbs in totals.values())
+    faded = {key: thumbs.faded(latest, half_life) for key, thumbs in totals.items()}
+    total, shared = summed_totals(faded.values()), summed_totals(reined_in(faded).values())
+    return {**total._asdict(), "shared_up_weight": shared.up_weight, "shared_down_weight": shared.down_weight}
+
+
+def refresh_evidence(connection: Connection, half_life: float, lesson_ids: Collection[str]) -> None:
+    """Add up each lesson's totals into its one row. A lesson that nobody has rated has none."""
+    for batch in in_batches(list(lesson_ids)):
+        totals = totals_by_lesson(connection, batch)
+        connection.execute(_DROP_EVIDENCE, {"ids": batch})
+        if rows := [{"lesson_id": name, **_summed_evidence(found, half_life)} for name, found in totals.items()]:
+            connection.execute(EVIDENCE.insert(), rows)
+
+
+def latest_votes(connection: Connection, lesson_id: str, limit: int) -> list[tuple[Vote, Reply]]:
+    """A lesson's votes, newest first, each with the reply that was rated."""
+    same = (REPLIES.c.id == VOTES.c.reply_id) & (REPLIES.c.user_id == VOTES.c.user_id)
+    query = select(REPLIES, VOTES.c.up, VOTES.c.wrong).join(VOTES, same).where(VOTES.c.lesson_id == lesson_id)
+    rows = connection.execute(query.order_by(VOTES.c.at.desc()).limit(limit))
+    return [(Vote(row.user_id, row.id, lesson_id, row.at, row.up, row.wrong), reply_from_row(row)) for row in rows]
+
+
+# ==== lessonbook/store/ratings.py ====
+# Queries on ratings: one for each person and reply.
+
+_THIS_RATING = (RATINGS.c.reply_id == bindparam("reply")) & (RATINGS.c.user_id == bindparam("user"))
+
+_RATING_OF_USER = select(RATINGS).where(_THIS_RATING)
+
+
+def rating_from_row(row: Row[Any]) -> Rating:
+    values = row._mapping
+    fields = {name: values[column] for name, column in RATINGS.c.items()}
+    user, muted = fields.pop("user_id"), tuple(fields.pop("muted"))
+    return Rating(user=user, muted=muted, **fields)
+
+
+def get_rating(connection: Connection, reply_id: str, user: str) -> Rating | None:
+    row = connection.execute(_RATING_OF_USER, {"reply": reply_id, "user": user}).first()
+    return rating_from_row(row) if row else None
+
+
+REPLY_OF_RATING = (REPLIES.c.id == RATINGS.c.reply_id) & (REPLIES.c.user_id == RATINGS.c.user_id)
+
+
+def put_rating(connection: Connection, reply_id: str, user: str, rating: Rating | None) -> None:
+    """In place of this person's earlier rating of the reply. None only removes that."""
+    connection.execute(RATINGS.delete().where(_THIS_RATING), {"reply": reply_id, "user": user})
+    if rating:
+        row = {name: value for name, value in vars(rating).items() if name != "user"}
+        connection.execute(RATINGS.insert(), {**row, "user_id": user})
+
+
+def host_ratings(connection: Connection, feedback_id: str | None, user: str | None) -> list[Rating]:
+    """The ratings that came from the host's own thumbs: one by its id, all of one user's, or all."""
+    query = select(RATINGS).where(RATINGS.c.feedback_id != "")
+    if feedback_id is not None:
+        query = query.where(RATINGS.c.feedback_id == feedback_id)
+    if user is not None:
+        query = query.where(RATINGS.c.user_id == user)
+    return [rating_from_row(row) for row in connection.execute(query)]
+
+
+def ratings_calling_wrong(connection: Connection, lesson_id: str, user: str) -> list[Rating]:
+    """This person's ratings that count against the lesson as wrong."""
+    votes = select(VOTES.c.reply_id).where(VOTES.c.lesson_id == lesson_id, VOTES.c.user_id == user, VOTES.c.wrong)
+    query = select(RATINGS).where(RATINGS.c.user_id == user, RATINGS.c.reply_id.in_(votes))
+    return [rating_from_row(row) for row in connection.execute(query)]
+
+
+# ==== lessonbook/store/recounting.py ====
+# Keeps the cached totals in step with the ratings, in the transaction that changes those.
+
+# So many people's ratings are in memory at once.
+_RATERS_AT_ONCE = 50
+
+_VOTES_OF_RATING = (VOTES.c.user_id == bindparam("user")) & (VOTES.c.reply_id == bindparam("reply"))
+
+_COUNTED_RATINGS = select(REPLIES, RATINGS).join(RATINGS, REPLY_OF_RATING).where(RATINGS.c.counted)
+
+
+def _topics_of(rating: Rating, reply: Reply, votes: Iterable[Vote]) -> list[tuple[str, bool]]:
+    lessons = [(LESSON_TOPIC + vote.lesson_id, vote.up) for vote in votes]
+    return [(ALL_TOPICS, rating.up), (DOMAIN_TOPIC + reply.domain, rating.up), *lessons]
+
+
+def _count_votes(
+    connection: Connection, half_life: float, rating: Rating, reply: Reply, votes: Sequence[Vote], times: int
+) -> dict[str, bool]:
+    for topic, up in _topics_of(rating, reply, votes):
+        TOTALS_BY_RATER.count(connection, (topic, reply.model, rating.user), up, reply.at, half_life, times)
+    TOTALS_BY_MODEL.count(connection, (reply.domain, reply.model), rating.up, reply.at, half_life, times)
+    return {vote.lesson_id: vote.up for vote in votes}
+
+
+def add_to_totals(
+    connection: Connection, half_life: float, rating: Rating, reply: Reply, judged_since: Mapping[str, float]
+) -> dict[str, bool]:
+    """Count a rating, and return its vote on each lesson. Their evidence is then due for `refresh_evidence`."""
+    if votes := votes_of(rating, reply, judged_since):
+        connection.execute(VOTES.insert(), [vote._asdict() for vote in votes])
+    return _count_votes(connection, half_life, rating, reply, votes, 1)
+
+
+def take_from_totals(connection: Connection, half_life: float, rating: Rating, reply: Reply) -> dict[str, bool]:
+    """The reverse of `add_to_totals`."""
+    key = {"user": rating.user, "reply": reply.id}
+    votes = [Vote(*row) for row in connection.execute(select(VOTES).where(_VOTES_OF_RATING), key)]
+    connection.execute(VOTES.delete().where(_VOTES_OF_RATING), key)
+    return _count_votes(connection, half_life, rating, reply, votes, -1)
+
+
+def counted_half_life(connection: Connection) -> float:
+    """The half-life with which the totals were added up. A rating can be taken out only with that one."""
+    return float(read_meta(connection, "totals_half_life") or read_settings(connection).half_life_days)
+
+
+def prepare_totals(connection: Connection, settings: Settings) -> float:
+    """Before a rating changes: recount if the half-life has changed, and return it.
+
+    On a host's store its valve decides, or a script with another value would cause a recount with every rating.
+    """
+    half_life = float(read_meta(connection, "settings", {}).get("half_life_days", settings.half_life_days))
+    if read_meta(connection, "totals_half_life") != half_life:
+        write_meta(connection, "totals_half_life", half_life)
+        recount_everyone(connection)
+    return half_life
+
+
+def recount_if_unknown(connection: Connection) -> None:
+    """After the migrations, which cannot count for themselves and remove `totals_half_life` to ask for it."""
+    if read_meta(connection, "totals_half_life") is None:
+        recount_everyone(connection)
+
+
+def recount_everyone(connection: Connection) -> None:
+    for table in CACHE_TABLES:
+        connection.execute(table.delete())
+    recount_raters(connection, connection.scalars(select(RATINGS.c.user_id).distinct()).all())
+
+
+def recount_raters(connection: Connection, users: Collection[str]) -> None:
+    """Call after writing or removing these people's ratings in bulk."""
+    half_life, topics = counted_half_life(connection), set[str]()
+    write_meta(connection, "totals_half_life", half_life)
+    for batch in in_batches(sorted(users), _RATERS_AT_ONCE):
+        rows = connection.execute(_COUNTED_RATINGS.where(RATINGS.c.user_id.in_(batch)))
+        rated = [(rating_from_row(row), reply_from_row(row)) for row in rows]
+        connection.execute(VOTES.delete().where(VOTES.c.user_id.in_(batch)))
+        topics |= take_totals_of(connection, batch)
+        ids = list({given.lesson_id for _, reply in rated for given in reply.given})
+        topics |= _store_count(connection, half_life, rated, ids)
+    refresh_evidence(connection, half_life, _subjects_of(topics, LESSON_TOPIC))
+    for domain in _subjects_of(topics, DOMAIN_TOPIC):
+        refresh_domain_totals(connection, half_life, domain)
+
+
+def _subjects_of(topics: Iterable[str], prefix: str) -> list[str]:
+    return sorted(topic.removeprefix(prefix) for topic in topics if topic.startswith(prefix))
+
+
+def _store_count(
+    connection: Connection,
+    half_life: float,
+    rated: Sequence[tuple[Rating, Reply]],
+    ids: Sequence[str],
+    prefix: str = "",
+) -> set[str]:
+    """Store the ratings' votes on the lessons with `ids`, and their totals on topics with `prefix`. Returns those."""
+    judged_since: dict[str, float] = {}
+    for batch in in_batches(ids):
+        found = connection.execute(select(LESSONS.c.id, LESSONS.c.judged_since).where(LESSONS.c.id.in_(batch)))
+        judged_since.update(found.tuples().all())
+    totals: dict[tuple[str, ...], RatingTotal] = defaultdict(RatingTotal)
+    all_votes = []
+    for rating, reply in rated:
+        votes = votes_of(rating, reply, judged_since)
+        all_votes += votes
+        for topic, up in _topics_of(rating, reply, votes):
+            if topic.startswith(prefix):
+                key = topic, reply.model, rating.user
+                totals[key] = totals[key].counting(up, reply.at, half_life)
+    if all_votes:
+        connection.execute(VOTES.insert(), [vote._asdict() for vote in all_votes])
+    TOTALS_BY_RATER.add(connection, totals)
+    return {key[0] for key in totals}
+
+
+def drop_lesson_totals(connection: Connection, lesson_ids: list[str]) -> None:
+    connection.execute(VOTES.delete().where(VOTES.c.lesson_id.in_(lesson_ids)))
+    connection.execute(
+        RATING_TOTALS.delete().where(RATING_TOTALS.c.topic.in_([LESSON_TOPIC + name for name in lesson_ids]))
+    )
+    connection.execute(EVIDENCE.delete().where(EVIDENCE.c.lesson_id.in_(lesson_ids)))
+
+
+def rejudge(connection: Connection, lesson: Lesson) -> None:
+    """Call after saving a lesson whose `judged_since` has moved: the replies until now no longer count for it."""
+    outdate_replies(connection, lesson.id, lesson.judged_since)
+    drop_lesson_totals(connection, [lesson.id])
+    rows = connection.execute(_COUNTED_RATINGS.where(REPLIES.c.rated.in_([True]), REPLIES.c.at >= lesson.judged_since))
+    rated, half_life = [(rating_from_row(row), reply_from_row(row)) for row in rows], counted_half_life(connection)
+    if _store_count(connection, half_life, rated, [lesson.id], LESSON_TOPIC):
+        refresh_evidence(connection, half_life, [lesson.id])
+
+
 # ==== lessonbook/store/migrations.py ====
 # Store formats. A blank database gets today's tables, and an older store each migration that it has not had.
 
 # The migration from format 1 comes first. The list is only ever appended to, and a released entry never changes.
-MIGRATIONS: list[Callable[[Connection], None]] = [migrate_to_format_2]
-
-# The name under which a migration leaves its time, until the new Event function has caught up.
-EVENTS_MISSED_SINCE = "events_missed_since"
+MIGRATIONS: list[Callable[[Connection], None]] = [migrate_to_format_2, migrate_to_format_3]
 
 
 def latest_format() -> int:
@@ -1601,8 +2243,7 @@ def migrate(connection: Connection, program: str) -> None:
     if found:
         for migration in MIGRATIONS[found - 1 :]:
             migration(connection)
-        if found < latest_format() and not read_meta(connection, EVENTS_MISSED_SINCE):
-            write_meta(connection, EVENTS_MISSED_SINCE, time.time())
+        recount_if_unknown(connection)
     else:
         METADATA.create_all(connection, ALL_TABLES)
     write_meta(connection, "format", latest_format())
@@ -1821,10 +2462,7 @@ class Context:
     def writing(self, *, durable: bool = True) -> Iterator["Transaction"]:
         """All or nothing. Without `durable`, a power cut may undo it."""
         with self.store.write(durable=durable) as connection:
-            yield (tx := Transaction(self, connection))
-        for sequel in tx.afterwards:
-            with suppress(StoreError):  # The transaction stands, and so does its note of what is left to do.
-                sequel(self)
+            yield Transaction(self, connection)
 
 
 class Transaction:
@@ -1834,7 +2472,6 @@ class Transaction:
         self.connection, self.now, self.attended = connection, context.store.now(), context.attended
         self._given, self._policy = context.settings, context.policy
         self._settings: Settings | None = None
-        self.afterwards: set[Callable[[Context], None]] = set()  # to run once a write is committed
 
     @property
     def settings(self) -> Settings:
@@ -1876,18 +2513,6 @@ def check_store_format(context: Context) -> None:
     """Raise if a newer function has migrated the store since we opened it."""
     with context.store.read() as connection:
         context.store.check_format(connection)
-
-
-# ==== lessonbook/records/batches.py ====
-# Splitting a long list of records into batches.
-
-_Item = TypeVar("_Item")
-
-
-def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
-    """Slices short enough for an IN list on either database."""
-    for start in range(0, len(items), size):
-        yield items[start : start + size]
 
 
 # ==== lessonbook/store/lessons.py ====
@@ -1991,9 +2616,13 @@ def count_kept_lessons(connection: Connection, author: str) -> int:
     return count_lessons(connection, LESSONS.c.user_id == author, LESSONS.c.status != "deleted")
 
 
-def count_new_lessons(connection: Connection, author: str, since: float, origins: Collection[Origin]) -> int:
-    recent = LESSONS.c.user_id == author, LESSONS.c.created_at > since, LESSONS.c.source_id.is_(None)
-    return count_lessons(connection, *recent, LESSONS.c.origin.in_(origins))
+def count_new_lessons(
+    connection: Connection, author: str, now: float, seconds: float, origins: Collection[Origin]
+) -> int:
+    """Those within `seconds` of now. One that a fast clock dated further ahead is not new."""
+    recent = LESSONS.c.created_at > now - seconds, LESSONS.c.created_at <= now + seconds
+    theirs = LESSONS.c.user_id == author, LESSONS.c.source_id.is_(None), LESSONS.c.origin.in_(origins)
+    return count_lessons(connection, *recent, *theirs)
 
 
 def save_lesson(connection: Connection, lesson: Lesson) -> None:
@@ -2273,554 +2902,6 @@ def set_muted(connection: Connection, user: str, lesson_id: str, muted: bool) ->
     connection.execute(MUTES.delete().where(MUTES.c.user_id == user, MUTES.c.lesson_id == lesson_id))
     if muted:
         connection.execute(MUTES.insert(), {"user_id": user, "lesson_id": lesson_id})
-
-
-# ==== lessonbook/records/ratings.py ====
-# Plain records about replies, ratings and what follows from them.
-
-Verdict = Literal["wrong", "did_not_apply", "ignored"]
-
-# Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
-# its name is that person's words.
-WarningScope = Literal["everyone", "reporters", "own"]
-
-Placement = Literal["match", "earlier", "book"]
-
-ErrorSource = Literal["library", "provider", "length"]
-
-# The host's reasons for a thumbs-down.
-REASONS = {
-    "dont_like_the_style": "Don't like the style",
-    "too_verbose": "Too verbose",
-    "not_helpful": "Not helpful",
-    "not_factually_correct": "Not factually correct",
-    "didnt_fully_follow_instructions": "Didn't fully follow instructions",
-    "refused_when_it_shouldnt_have": "Refused when it shouldn't have",
-    "being_lazy": "Being lazy",
-    "other": "Other",
-}
-
-
-@dataclass(frozen=True)
-class Given:
-    """A lesson in a reply's request. If `withheld`, it matched, but the chat was held out and went without it."""
-
-    lesson_id: str
-    relevance: float
-    basis: str
-    withheld: bool = False
-    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
-    # A bare thumb counts only for a match. A verdict can name a lesson from an earlier turn or from the whole book too.
-    placement: Placement = "match"
-
-
-@dataclass(frozen=True)
-class Reply:
-    """Who got a reply, from which model and with which lessons. It holds no text."""
-
-    id: str
-    user: str
-    model: str
-    domain: str
-    chat_id: str
-    at: float
-    given: tuple[Given, ...] = ()
-    left_out: tuple[str, ...] = ()  # the lessons that matched, but for which there was no room
-
-
-@dataclass(frozen=True)
-class Rating:
-    """One person's thumb on one reply. `verdicts` are by lesson id."""
-
-    reply_id: str
-    user: str
-    up: bool
-    reason: str = ""
-    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
-    at: float = 0.0
-    chat_id: str = ""
-    feedback_id: str = ""  # the host's id, if its own thumb was used
-    counted: bool = False  # whether this person's reply was on record
-    arm: str = ""  # in the holdout trial: "given" or "withheld"
-    muted: tuple[str, ...] = ()  # the lessons that are muted on account of this rating
-
-
-@dataclass(frozen=True)
-class Rated:
-    """What a rating did."""
-
-    reply: Reply | None  # None if there is no record of giving this person the reply, so that it counts for nothing
-    paused: tuple[Lesson, ...] = ()
-
-
-@dataclass(frozen=True)
-class ErrorRecord:
-    """A model's failure. `type` is blank for an error that was described only in words."""
-
-    id: str
-    model: str
-    domain: str
-    type: str
-    message: str
-    at: float
-    resolution: str = ""
-    lesson_id: str | None = None
-    user: str = NOBODY
-    source: ErrorSource = "library"
-    project: str = ""
-    call: str = ""  # the arguments of the failed call, where `domain` is a tool
-
-
-class Vote(NamedTuple):
-    """What one rating says about one lesson."""
-
-    user_id: str
-    reply_id: str
-    lesson_id: str
-    at: float
-    up: bool
-    wrong: bool
-
-
-class Sign(NamedTuple):
-    """One of a model's failures or, with a blank `kind`, one of its successes."""
-
-    kind: str
-    scope: WarningScope
-    reporter: str
-
-
-@dataclass(frozen=True)
-class Conversation:
-    """A chat up to a reply, as an interface read it. Its words are not redacted yet, and blank for a temporary chat."""
-
-    reply_id: str
-    chat_id: str = ""
-    model: str = ""
-    prompt: str = ""
-    previous: Sequence[str] = ()
-    project: str | None = None  # the chat's folder
-    today: date | None = None  # for its user
-
-
-def background_lesson(lesson_id: str, placement: Placement) -> Given:
-    basis = "given earlier in this chat" if placement == "earlier" else "given with the whole book"
-    return Given(lesson_id, 0.0, basis, placement=placement)
-
-
-# ==== lessonbook/scoring/rating_totals.py ====
-# Running totals of ratings, in which each rating's weight fades with its age.
-
-
-def fading(seconds: float, half_life_days: float) -> float:
-    """The share of its weight that a rating keeps after so long."""
-    return float(0.5 ** (max(seconds, 0) / (half_life_days * 86_400)))
-
-
-class RatingTotal(NamedTuple):
-    """Plain counts, and the same ratings' weights at the time `as_of`."""
-
-    ups: int = 0
-    downs: int = 0
-    up_weight: float = 0.0
-    down_weight: float = 0.0
-    as_of: float = 0.0
-
-    @property
-    def weight(self) -> float:
-        return self.up_weight + self.down_weight
-
-    def scaled(self, share: float) -> "RatingTotal":
-        return RatingTotal(self.ups, self.downs, self.up_weight * share, self.down_weight * share, self.as_of)
-
-    def faded(self, now: float, half_life_days: float) -> "RatingTotal":
-        kept = fading(now - self.as_of, half_life_days)
-        return RatingTotal(self.ups, self.downs, self.up_weight * kept, self.down_weight * kept, max(now, self.as_of))
-
-    def counting(self, up: bool, at: float, half_life_days: float, times: int = 1) -> "RatingTotal":
-        """With one more rating, of a reply made at `at`; or without it, if `times` is -1."""
-        ups, downs, up_weight, down_weight, as_of = self.faded(at, half_life_days)
-        weight = times * fading(as_of - at, half_life_days)
-        if up:
-            return RatingTotal(ups + times, downs, max(up_weight + weight, 0) if ups + times else 0, down_weight, as_of)
-        return RatingTotal(ups, downs + times, up_weight, max(down_weight + weight, 0) if downs + times else 0, as_of)
-
-
-def summed_totals(totals: Iterable[RatingTotal]) -> RatingTotal:
-    """The sum of totals that are faded to the same time."""
-    ups, downs, up_weights, down_weights, times = zip(RatingTotal(), *totals, strict=True)
-    return RatingTotal(sum(ups), sum(downs), sum(up_weights), sum(down_weights), max(times))
-
-
-TotalsByRater = Mapping[tuple[str, str], RatingTotal]  # by model and user
-
-# ==== lessonbook/scoring/beta.py ====
-# Beta distributions as masses on a grid, since the host does not always have SciPy.
-
-_BETA_STEPS = 1_000
-
-_BETA_GRID = (np.arange(_BETA_STEPS) + 0.5) / _BETA_STEPS
-
-_BETA_LOGS = np.log(_BETA_GRID)
-
-
-def beta_masses(ups: float, downs: float) -> NDArray[np.float64]:
-    logs = (ups - 1) * _BETA_LOGS + (downs - 1) * _BETA_LOGS[::-1]
-    masses = np.exp(np.maximum(logs - logs.max(), -60))
-    # Below 1 the density has a pole at that end, so the cell's middle understates it: integrate the cell instead.
-    for end, shape in ((0, ups), (-1, downs)):
-        if shape < 1:
-            masses[end] *= 2 ** (shape - 1) / shape
-    return np.asarray(masses / masses.sum())
-
-
-def chance_below(first: tuple[float, float], second: tuple[float, float], margin: float = 0.0) -> float:
-    """The chance that the first of two Beta variables is more than `margin` below the second."""
-    shift = round(margin * _BETA_STEPS)
-    masses = beta_masses(*first)
-    below = masses.cumsum() - masses / 2
-    return float(below[: _BETA_STEPS - shift] @ beta_masses(*second)[shift:])
-
-
-# ==== lessonbook/scoring/votes.py ====
-# What a rating says about each lesson of its reply, and how far one rater counts.
-
-# The share of up ratings that is taken as usual until ratings say otherwise.
-USUAL_RATE = 0.7
-
-
-def judged_lessons(reply: Reply, judged_since: Mapping[str, float]) -> list[str]:
-    """The lessons that the model saw, and that have been neither purged, corrected nor restored since."""
-    seen = dict.fromkeys(given.lesson_id for given in reply.given if not given.withheld and not given.outdated)
-    return [lesson_id for lesson_id in seen if lesson_id in judged_since and reply.at >= judged_since[lesson_id]]
-
-
-def reined_in(totals: Mapping[tuple[str, str], RatingTotal]) -> dict[tuple[str, str], RatingTotal]:
-    """A shared lesson's totals, in which the harshest person does no more damage than the next, or than one rating.
-
-    Damage is how many ups someone is short of the usual rate. Library callers hold the store, so they count in full.
-    """
-    damage: dict[str, float] = defaultdict(float)
-    for (_, user), thumbs in totals.items():
-        damage[user] += USUAL_RATE * thumbs.weight - thumbs.up_weight
-    harshest = max(sorted(damage.keys() - {NOBODY}), key=damage.__getitem__, default=None)
-    if harshest is None or (worst := damage.pop(harshest)) <= 0:
-        return dict(totals)
-    theirs = summed_totals(thumbs for (_, user), thumbs in totals.items() if user == harshest)
-    one_rating = USUAL_RATE * theirs.weight / (theirs.ups + theirs.downs)
-    share = min(1.0, max([one_rating, *damage.values()]) / worst)
-    return {key: thumbs.scaled(share) if key[1] == harshest else thumbs for key, thumbs in totals.items()}
-
-
-def votes_of(rating: Rating, reply: Reply, judged_since: Mapping[str, float]) -> list[Vote]:
-    """What a rating says about each lesson. One that is called wrong takes all the blame for a thumbs-down."""
-    excused = not rating.up and "wrong" in rating.verdicts.values()
-    matched = {given.lesson_id for given in reply.given if given.placement == "match"}
-    return [
-        Vote(rating.user, reply.id, lesson_id, reply.at, rating.up and not verdict, bool(verdict))
-        for lesson_id in judged_lessons(reply, judged_since)
-        if (verdict := rating.verdicts.get(lesson_id)) == "wrong" or (lesson_id in matched and not (verdict or excused))
-    ]
-
-
-# ==== lessonbook/store/backlog.py ====
-# Queries on the backlog: counting that waits for a transaction of its own.
-
-# In the order in which they are worked off, since each rests on those before it.
-BacklogKind = Literal[
-    "rater",  # one person's votes and totals
-    "lesson",  # a lesson's evidence
-    "domain",  # the models' totals in a domain
-    "popular",  # the evidence of a lesson with so many raters that it is added up outside the write lock
-    "harm",  # whether a lesson is to be paused
-    "relief",  # whether its pause is to end
-]
-
-_ASK_FOR_COUNT = TextClause(
-    "INSERT INTO lessonbook_backlog (kind, subject, token) VALUES (:kind, :subject, :token)"
-    " ON CONFLICT (kind, subject) DO UPDATE SET token = :token"
-)
-
-_ASK_FOR_ALL_RATERS = TextClause(
-    "INSERT INTO lessonbook_backlog (kind, subject, token) SELECT DISTINCT 'rater', user_id, :token"
-    " FROM lessonbook_tallies WHERE topic = :topic ON CONFLICT (kind, subject) DO UPDATE SET token = excluded.token"
-)
-
-_CLEAR_BACKLOG = BACKLOG.delete().where(
-    BACKLOG.c.kind == bindparam("of"), BACKLOG.c.subject.in_(bindparam("subjects", expanding=True))
-)
-
-_RENEW_BACKLOG = BACKLOG.update().where(BACKLOG.c.kind == bindparam("of"), BACKLOG.c.subject == bindparam("about"))
-
-_ANY_BACKLOG = select(BACKLOG.c.kind).limit(1)
-
-
-class Owed(NamedTuple):
-    kind: BacklogKind
-    subject: str
-    token: str
-
-
-def add_to_backlog(connection: Connection, kind: BacklogKind, subjects: Iterable[str]) -> None:
-    token = secrets.token_hex(8)
-    if rows := [{"kind": kind, "subject": subject, "token": token} for subject in subjects]:
-        connection.execute(_ASK_FOR_COUNT, rows)
-
-
-def add_raters_to_backlog(connection: Connection, topic: str) -> None:
-    """All who have a total on the topic, in one statement."""
-    connection.execute(_ASK_FOR_ALL_RATERS, {"topic": topic, "token": secrets.token_hex(8)})
-
-
-def renew_if_owed(connection: Connection, kind: BacklogKind, subject: str) -> None:
-    """Calls off a sum that is being made outside the write lock."""
-    connection.execute(_RENEW_BACKLOG, {"of": kind, "about": subject, "token": secrets.token_hex(8)})
-
-
-def has_backlog(connection: Connection) -> bool:
-    return connection.scalar(_ANY_BACKLOG) is not None
-
-
-def backlog_of(connection: Connection, kind: BacklogKind, limit: int | None = None) -> list[Owed]:
-    query = select(BACKLOG).where(BACKLOG.c.kind == kind).order_by(BACKLOG.c.subject).limit(limit)
-    return [Owed(*row) for row in connection.execute(query)]
-
-
-def clear_backlog(connection: Connection, kind: BacklogKind, subjects: Collection[str]) -> bool:
-    """Says whether any of them was there."""
-    return bool(connection.execute(_CLEAR_BACKLOG, {"of": kind, "subjects": list(subjects)}).rowcount)
-
-
-def clear_if_unchanged(connection: Connection, owed: Owed) -> bool:
-    """False if it has been asked for again, or done, since it was read."""
-    same = (BACKLOG.c[name] == value for name, value in owed._asdict().items())
-    return bool(connection.execute(BACKLOG.delete().where(*same)).rowcount)
-
-
-# ==== lessonbook/store/rating_totals.py ====
-# Queries on totals: one person's ratings of one model on a topic, and everyone's in a domain.
-
-# A topic is this, or a prefix with a lesson's id or a domain's name.
-ALL_TOPICS = "all"
-
-LESSON_TOPIC = "lesson:"
-
-DOMAIN_TOPIC = "domain:"
-
-# A topic with more totals than this is too long to weigh under the write lock.
-MANY_TOTALS = 200
-
-_ON_TOPIC = RATING_TOTALS.c.topic == bindparam("on")
-
-_TOTALS_ON_TOPIC = select(RATING_TOTALS).where(_ON_TOPIC)
-
-_TOTALS_OF_MODELS = _TOTALS_ON_TOPIC.where(RATING_TOTALS.c.model.in_(bindparam("models", expanding=True)))
-
-_TOTALS_ON_TOPICS = select(RATING_TOTALS).where(RATING_TOTALS.c.topic.in_(bindparam("topics", expanding=True)))
-
-_AFTER_MANY = select(RATING_TOTALS.c.model).offset(bindparam("many")).limit(1)
-
-_TOTAL_AFTER_MANY = _AFTER_MANY.where(_ON_TOPIC)
-
-_POPULAR_AMONG = select(LESSONS.c.id).where(
-    LESSONS.c.id.in_(bindparam("ids", expanding=True)),
-    _AFTER_MANY.where(RATING_TOTALS.c.topic == LESSON_TOPIC + LESSONS.c.id).scalar_subquery().is_not(None),
-)
-
-
-class _TotalsTable:
-    """Statements on one row of a table whose key is followed by a RatingTotal."""
-
-    def __init__(self, table: Table) -> None:
-        self._keys = [column.name for column in table.primary_key]
-        row = [table.c[name] == bindparam(f"its_{name}") for name in self._keys]
-        self._read = select(*table.c[len(self._keys) :]).where(*row)
-        self._insert, self._update, self._delete = (
-            table.insert(),
-            table.update().where(*row),
-            table.delete().where(*row),
-        )
-
-    def count(
-        self, connection: Connection, key: tuple[str, ...], up: bool, at: float, half_life: float, times: int
-    ) -> None:
-        which = {f"its_{name}": value for name, value in zip(self._keys, key, strict=True)}
-        row = connection.execute(self._read, which).first()
-        thumbs = RatingTotal(*row or ()).counting(up, at, half_life, times)
-        if thumbs.ups + thumbs.downs <= 0:
-            connection.execute(self._delete, which)
-        elif row:
-            connection.execute(self._update, {**which, **thumbs._asdict()})
-        else:
-            self.add(connection, {key: thumbs})
-
-    def add(self, connection: Connection, totals: Mapping[tuple[str, ...], RatingTotal]) -> None:
-        if rows := [dict(zip(self._keys, key, strict=True), **thumbs._asdict()) for key, thumbs in totals.items()]:
-            connection.execute(self._insert, rows)
-
-
-TOTALS_BY_RATER = _TotalsTable(RATING_TOTALS)  # by topic, model and user
-
-TOTALS_BY_MODEL = _TotalsTable(MODEL_TOTALS)  # by domain and model
-
-
-def read_rating_totals(
-    connection: Connection, topic: str, models: list[str] | None = None
-) -> dict[tuple[str, str], RatingTotal]:
-    """A topic's totals by model and user."""
-    query = _TOTALS_ON_TOPIC if models is None else _TOTALS_OF_MODELS
-    rows = connection.execute(query, {"on": topic, "models": models}).all()
-    return {(row[1], row[2]): RatingTotal(*row[3:]) for row in rows}
-
-
-def has_many_totals(connection: Connection, topic: str) -> bool:
-    return connection.scalar(_TOTAL_AFTER_MANY, {"on": topic, "many": MANY_TOTALS}) is not None
-
-
-def popular_among(connection: Connection, lesson_ids: Sequence[str]) -> Sequence[str]:
-    """Those that have many totals."""
-    return connection.scalars(_POPULAR_AMONG, {"ids": lesson_ids, "many": MANY_TOTALS}).all()
-
-
-def totals_by_lesson(connection: Connection, ids: Sequence[str]) -> dict[str, dict[tuple[str, str], RatingTotal]]:
-    """As `read_rating_totals`, for each of these lessons."""
-    found: dict[str, dict[tuple[str, str], RatingTotal]] = {name: {} for name in ids}
-    for row in connection.execute(_TOTALS_ON_TOPICS, {"topics": [LESSON_TOPIC + name for name in ids]}).all():
-        found[row[0].removeprefix(LESSON_TOPIC)][row[1], row[2]] = RatingTotal(*row[3:])
-    return found
-
-
-def take_totals_of(connection: Connection, users: Collection[str]) -> set[str]:
-    """Remove these people's totals, and return the topics."""
-    theirs = RATING_TOTALS.delete().where(RATING_TOTALS.c.user_id.in_(users))
-    return set(connection.scalars(theirs.returning(RATING_TOTALS.c.topic)))
-
-
-def summed_by_model(connection: Connection, half_life: float, domain: str) -> dict[tuple[str, ...], RatingTotal]:
-    """What MODEL_TOTALS should hold for a domain."""
-    found = defaultdict(list)
-    for (model, _), thumbs in read_rating_totals(connection, DOMAIN_TOPIC + domain).items():
-        found[model].append(thumbs)
-    latest = {model: max(thumbs.as_of for thumbs in totals) for model, totals in found.items()}
-    return {
-        (domain, model): summed_totals(thumbs.faded(latest[model], half_life) for thumbs in totals)
-        for model, totals in found.items()
-    }
-
-
-# ==== lessonbook/records/clock.py ====
-# How far the clock is believed. A machine's can be wrong by an hour or by years, and then be put right.
-
-# A stored time that is further ahead than this came from another clock. A reply's record may wait half as long.
-CLOCK_SLACK_SECONDS = 120
-
-# ==== lessonbook/store/replies.py ====
-# The record of what each reply was given.
-
-_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
-
-_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
-
-_UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
-
-
-def given_as_json(given: tuple[Given, ...]) -> str:
-    return json.dumps(
-        [[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given if g.placement == "match"]
-    )
-
-
-def given_from_json(stored: str) -> tuple[Given, ...]:
-    return tuple(Given(*fields) for fields in json.loads(stored))
-
-
-def reply_from_row(row: Row[Any]) -> Reply:
-    given = given_from_json(row.given)
-    matched = {one.lesson_id for one in given}
-    places = json.loads(row.background)
-    left_out = tuple(name for name in places.pop("left_out", ()) if name not in matched)
-    given += tuple(background_lesson(name, place) for place in places for name in places[place] if name not in matched)
-    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given, left_out)
-
-
-def get_reply(connection: Connection, reply_id: str, user: str | None) -> Reply | None:
-    """With no `user`, the first reply that had this id, whoever got it."""
-    if user is None:
-        row = connection.execute(select(REPLIES).where(REPLIES.c.id == reply_id).order_by(REPLIES.c.at)).first()
-    else:
-        row = connection.execute(_REPLY_OF_USER, {"reply": reply_id, "user": user}).first()
-    return reply_from_row(row) if row else None
-
-
-def outdate_replies(connection: Connection, lesson_id: str, at: float, until: float = math.inf) -> None:
-    """Mark the replies so far that had this lesson and are dated `at` or later, since their time passes them as new."""
-    dated = REPLIES.c.rated.in_([False, True]), REPLIES.c.at >= at, REPLIES.c.at < until
-    had_it = REPLIES.c.given.contains(json.dumps(lesson_id), autoescape=True)
-    for row in connection.execute(select(REPLIES).where(*dated, had_it)).all():
-        before = given_from_json(row.given)
-        after = tuple(replace(given, outdated=True) if given.lesson_id == lesson_id else given for given in before)
-        if after != before:
-            connection.execute(_UPDATE_REPLY, {"reply": row.id, "user": row.user_id, "given": given_as_json(after)})
-
-
-def mark_rated(connection: Connection, keys: Sequence[tuple[str, str]], rated: bool = True) -> None:
-    """`keys` are replies' ids with their users. A rated reply does not expire."""
-    connection.execute(_UPDATE_REPLY, [{"reply": reply_id, "user": user, "rated": rated} for reply_id, user in keys])
-
-
-def unrated_per_rating(connection: Connection, lesson_id: str, users: Collection[str], since: float) -> float:
-    """Of these users' replies that had the lesson as a match, how many got no thumb for each that got one."""
-    theirs = REPLIES.c.at >= since, REPLIES.c.user_id.in_(users)
-    had_it = REPLIES.c.given.contains(json.dumps(lesson_id), autoescape=True)
-    unrated, rated = (
-        connection.scalar(select(func.count()).where(REPLIES.c.rated == state, *theirs, had_it)) or 0
-        for state in (False, True)
-    )
-    return unrated / max(rated, 1)
-
-
-# ==== lessonbook/store/evidence.py ====
-# What the cached totals say about lessons and models.
-
-_DROP_EVIDENCE = EVIDENCE.delete().where(EVIDENCE.c.lesson_id.in_(bindparam("ids", expanding=True)))
-
-
-def summed_evidence(totals: TotalsByRater, half_life: float) -> dict[str, float] | None:
-    """A lesson's row of evidence, or None if nobody has rated it."""
-    if not totals:
-        return None
-    latest = max(thumbs.as_of for thumbs in totals.values())
-    faded = {key: thumbs.faded(latest, half_life) for key, thumbs in totals.items()}
-    total, shared = summed_totals(faded.values()), summed_totals(reined_in(faded).values())
-    return {**total._asdict(), "shared_up_weight": shared.up_weight, "shared_down_weight": shared.down_weight}
-
-
-def put_evidence(connection: Connection, by_lesson: Mapping[str, Mapping[str, float] | None]) -> None:
-    """A sum that is being made outside the write lock is older than this, and is called off."""
-    clear_backlog(connection, "popular", by_lesson)
-    connection.execute(_DROP_EVIDENCE, {"ids": list(by_lesson)})
-    if rows := [{"lesson_id": name, **row} for name, row in by_lesson.items() if row]:
-        connection.execute(EVIDENCE.insert(), rows)
-
-
-def refresh_evidence(connection: Connection, half_life: float, lesson_ids: Collection[str]) -> int:
-    """Popular lessons go into the backlog. Returns how many totals it read for the others."""
-    if not lesson_ids:
-        return 0
-    popular = popular_among(connection, list(lesson_ids))
-    add_to_backlog(connection, "popular", popular)
-    totals = totals_by_lesson(connection, [name for name in lesson_ids if name not in popular])
-    if totals:
-        put_evidence(connection, {name: summed_evidence(found, half_life) for name, found in totals.items()})
-    return sum(map(len, totals.values()))
-
-
-def latest_votes(connection: Connection, lesson_id: str, limit: int) -> list[tuple[Vote, Reply]]:
-    """A lesson's votes, newest first, each with the reply that was rated."""
-    same = (REPLIES.c.id == VOTES.c.reply_id) & (REPLIES.c.user_id == VOTES.c.user_id)
-    query = select(REPLIES, VOTES.c.up, VOTES.c.wrong).join(VOTES, same).where(VOTES.c.lesson_id == lesson_id)
-    rows = connection.execute(query.order_by(VOTES.c.at.desc()).limit(limit))
-    return [(Vote(row.user_id, row.id, lesson_id, row.at, row.up, row.wrong), reply_from_row(row)) for row in rows]
 
 
 # ==== lessonbook/store/notices.py ====
@@ -3266,218 +3347,6 @@ def cancel_jobs_of(connection: Connection, kind: JobKind, owner: str) -> None:
     connection.execute(JOBS.delete().where(JOBS.c.kind == kind, JOBS.c.user_id == owner))
 
 
-# ==== lessonbook/store/ratings.py ====
-# Queries on ratings: one for each person and reply.
-
-_THIS_RATING = (RATINGS.c.reply_id == bindparam("reply")) & (RATINGS.c.user_id == bindparam("user"))
-
-_RATING_OF_USER = select(RATINGS).where(_THIS_RATING)
-
-
-def rating_from_row(row: Row[Any]) -> Rating:
-    fields = {name: row._mapping[column] for name, column in RATINGS.c.items()}
-    user, muted = fields.pop("user_id"), tuple(fields.pop("muted"))
-    return Rating(user=user, muted=muted, **fields)
-
-
-def get_rating(connection: Connection, reply_id: str, user: str) -> Rating | None:
-    row = connection.execute(_RATING_OF_USER, {"reply": reply_id, "user": user}).first()
-    return rating_from_row(row) if row else None
-
-
-REPLY_OF_RATING = (REPLIES.c.id == RATINGS.c.reply_id) & (REPLIES.c.user_id == RATINGS.c.user_id)
-
-
-def put_rating(connection: Connection, reply_id: str, user: str, rating: Rating | None) -> None:
-    """In place of this person's earlier rating of the reply. None only removes that."""
-    connection.execute(RATINGS.delete().where(_THIS_RATING), {"reply": reply_id, "user": user})
-    if rating:
-        row = {name: value for name, value in vars(rating).items() if name != "user"}
-        connection.execute(RATINGS.insert(), {**row, "user_id": user})
-
-
-def host_ratings(connection: Connection, feedback_id: str | None, user: str | None) -> list[Rating]:
-    """The ratings that came from the host's own thumbs: one by its id, all of one user's, or all."""
-    query = select(RATINGS).where(RATINGS.c.feedback_id != "")
-    if feedback_id is not None:
-        query = query.where(RATINGS.c.feedback_id == feedback_id)
-    if user is not None:
-        query = query.where(RATINGS.c.user_id == user)
-    return [rating_from_row(row) for row in connection.execute(query)]
-
-
-def ratings_calling_wrong(connection: Connection, lesson_id: str, user: str) -> list[Rating]:
-    """This person's ratings that count against the lesson as wrong."""
-    votes = select(VOTES.c.reply_id).where(VOTES.c.lesson_id == lesson_id, VOTES.c.user_id == user, VOTES.c.wrong)
-    query = select(RATINGS).where(RATINGS.c.user_id == user, RATINGS.c.reply_id.in_(votes))
-    return [rating_from_row(row) for row in connection.execute(query)]
-
-
-# ==== lessonbook/store/recounting.py ====
-# Keeps the cached totals in step with the ratings: one rating at a time, or one person's anew.
-
-# How much one step of a recount may do, in ratings. Reading one total costs about a twentieth of counting one.
-RECOUNT_STEP = 100
-
-_TOTALS_PER_RATING = 20
-
-_COST_OF_A_RATER = 10
-
-_VOTES_OF_RATING = (VOTES.c.user_id == bindparam("user")) & (VOTES.c.reply_id == bindparam("reply"))
-
-_COUNTED_RATINGS = select(REPLIES, RATINGS).join(RATINGS, REPLY_OF_RATING).where(RATINGS.c.counted)
-
-
-def _topics_of(rating: Rating, reply: Reply, votes: Iterable[Vote]) -> list[tuple[str, bool]]:
-    lessons = [(LESSON_TOPIC + vote.lesson_id, vote.up) for vote in votes]
-    return [(ALL_TOPICS, rating.up), (DOMAIN_TOPIC + reply.domain, rating.up), *lessons]
-
-
-def _count_votes(
-    connection: Connection, half_life: float, rating: Rating, reply: Reply, votes: Sequence[Vote], times: int
-) -> dict[str, bool]:
-    for topic, up in _topics_of(rating, reply, votes):
-        TOTALS_BY_RATER.count(connection, (topic, reply.model, rating.user), up, reply.at, half_life, times)
-    TOTALS_BY_MODEL.count(connection, (reply.domain, reply.model), rating.up, reply.at, half_life, times)
-    renew_if_owed(connection, "domain", reply.domain)
-    return {vote.lesson_id: vote.up for vote in votes}
-
-
-def add_to_totals(
-    connection: Connection, half_life: float, rating: Rating, reply: Reply, judged_since: Mapping[str, float]
-) -> dict[str, bool]:
-    """Count a rating, and return its vote on each lesson. Their evidence is then due for `refresh_evidence`."""
-    if votes := votes_of(rating, reply, judged_since):
-        connection.execute(VOTES.insert(), [vote._asdict() for vote in votes])
-    return _count_votes(connection, half_life, rating, reply, votes, 1)
-
-
-def take_from_totals(connection: Connection, half_life: float, rating: Rating, reply: Reply) -> dict[str, bool]:
-    """The reverse of `add_to_totals`."""
-    key = {"user": rating.user, "reply": reply.id}
-    votes = [Vote(*row) for row in connection.execute(select(VOTES).where(_VOTES_OF_RATING), key)]
-    connection.execute(VOTES.delete().where(_VOTES_OF_RATING), key)
-    return _count_votes(connection, half_life, rating, reply, votes, -1)
-
-
-def counted_half_life(connection: Connection) -> float:
-    """The half-life with which the totals were added up."""
-    return float(read_meta(connection, "totals_half_life") or read_settings(connection).half_life_days)
-
-
-def prepare_totals(connection: Connection, settings: Settings, user: str) -> None:
-    """Before a rating of this user's changes. It can be taken out only with the half-life that it went in with."""
-    if read_meta(connection, "totals_half_life") != settings.half_life_days:
-        write_meta(connection, "totals_half_life", settings.half_life_days)
-        recount_everyone(connection)
-    if clear_backlog(connection, "rater", [user]):
-        _recount_people(connection, settings.half_life_days, [user])
-
-
-def recount_raters(connection: Connection, users: Collection[str]) -> None:
-    """Call after writing or removing these people's ratings in bulk. What one step cannot do goes into the backlog."""
-    write_meta(connection, "totals_half_life", counted_half_life(connection))
-    add_to_backlog(connection, "rater", users)
-    recount_step(connection)
-
-
-def recount_everyone(connection: Connection) -> None:
-    add_raters_to_backlog(connection, ALL_TOPICS)
-    recount_raters(connection, ())
-
-
-def forget_rater(connection: Connection, user: str) -> None:
-    """Call after removing all of a person's ratings. Their own totals go at once, whatever else is in the backlog."""
-    clear_backlog(connection, "rater", [user])
-    _recount_people(connection, counted_half_life(connection), [user])
-    recount_step(connection)
-
-
-def recount_step(connection: Connection) -> None:
-    """Work off as many raters, lessons and small domains as fit into a short transaction. No rater is split."""
-    half_life, left, users = counted_half_life(connection), RECOUNT_STEP, []
-    for owed in backlog_of(connection, "rater", RECOUNT_STEP // _COST_OF_A_RATER + 1):
-        if left > 0:
-            users.append(owed.subject)
-            left -= _COST_OF_A_RATER + (
-                connection.scalar(select(func.count()).where(RATINGS.c.user_id == owed.subject)) or 0
-            )
-    if users:
-        clear_backlog(connection, "rater", users)
-        _recount_people(connection, half_life, users)
-    while left > 0 and (ids := [owed.subject for owed in backlog_of(connection, "lesson", 20)]):
-        clear_backlog(connection, "lesson", ids)
-        left -= len(ids) + refresh_evidence(connection, half_life, ids) // _TOTALS_PER_RATING
-    for owed in backlog_of(connection, "domain"):
-        if left > 0 and not has_many_totals(connection, DOMAIN_TOPIC + owed.subject):
-            totals = summed_by_model(connection, half_life, owed.subject)
-            put_domain_totals(connection, owed.subject, totals)
-            left -= 1 + sum(thumbs.ups + thumbs.downs for thumbs in totals.values()) // _TOTALS_PER_RATING
-
-
-def put_domain_totals(connection: Connection, domain: str, totals: Mapping[tuple[str, ...], RatingTotal]) -> None:
-    clear_backlog(connection, "domain", [domain])
-    connection.execute(MODEL_TOTALS.delete().where(MODEL_TOTALS.c.domain == domain))
-    TOTALS_BY_MODEL.add(connection, totals)
-
-
-def _store_count(
-    connection: Connection,
-    half_life: float,
-    rated: Sequence[tuple[Rating, Reply]],
-    ids: Sequence[str],
-    prefix: str = "",
-) -> set[str]:
-    """Store the ratings' votes on the lessons with `ids`, and their totals on topics with `prefix`. Returns those."""
-    judged_since: dict[str, float] = {}
-    for batch in in_batches(ids):
-        found = connection.execute(select(LESSONS.c.id, LESSONS.c.judged_since).where(LESSONS.c.id.in_(batch)))
-        judged_since.update(found.tuples().all())
-    totals: dict[tuple[str, ...], RatingTotal] = defaultdict(RatingTotal)
-    all_votes = []
-    for rating, reply in rated:
-        votes = votes_of(rating, reply, judged_since)
-        all_votes += votes
-        for topic, up in _topics_of(rating, reply, votes):
-            if topic.startswith(prefix):
-                key = topic, reply.model, rating.user
-                totals[key] = totals[key].counting(up, reply.at, half_life)
-    if all_votes:
-        connection.execute(VOTES.insert(), [vote._asdict() for vote in all_votes])
-    TOTALS_BY_RATER.add(connection, totals)
-    return {key[0] for key in totals}
-
-
-def _recount_people(connection: Connection, half_life: float, users: Sequence[str]) -> None:
-    rows = connection.execute(_COUNTED_RATINGS.where(RATINGS.c.user_id.in_(users)))
-    rated = [(rating_from_row(row), reply_from_row(row)) for row in rows]
-    connection.execute(VOTES.delete().where(VOTES.c.user_id.in_(users)))
-    topics = take_totals_of(connection, users)
-    ids = list({given.lesson_id for _, reply in rated for given in reply.given})
-    topics |= _store_count(connection, half_life, rated, ids)
-    kind: BacklogKind
-    for kind, prefix in (("lesson", LESSON_TOPIC), ("domain", DOMAIN_TOPIC)):
-        add_to_backlog(connection, kind, [name.removeprefix(prefix) for name in topics if name.startswith(prefix)])
-
-
-def drop_lesson_totals(connection: Connection, lesson_ids: list[str]) -> None:
-    connection.execute(VOTES.delete().where(VOTES.c.lesson_id.in_(lesson_ids)))
-    connection.execute(
-        RATING_TOTALS.delete().where(RATING_TOTALS.c.topic.in_([LESSON_TOPIC + name for name in lesson_ids]))
-    )
-    put_evidence(connection, dict.fromkeys(lesson_ids))
-
-
-def rejudge(connection: Connection, lesson: Lesson) -> None:
-    """Call after saving a lesson whose `judged_since` has moved: the replies until now no longer count for it."""
-    outdate_replies(connection, lesson.id, lesson.judged_since)
-    drop_lesson_totals(connection, [lesson.id])
-    rows = connection.execute(_COUNTED_RATINGS.where(REPLIES.c.rated.in_([True]), REPLIES.c.at >= lesson.judged_since))
-    rated, half_life = [(rating_from_row(row), reply_from_row(row)) for row in rows], counted_half_life(connection)
-    if _store_count(connection, half_life, rated, [lesson.id], LESSON_TOPIC):
-        refresh_evidence(connection, half_life, [lesson.id])
-
-
 # ==== lessonbook/app/saving.py ====
 # The one way in which a lesson or a proposal is written: with its history, its vectors and its record in step.
 
@@ -3486,13 +3355,9 @@ _RATE_LIMITED_ORIGINS: tuple[Origin, ...] = ("form", "comment", "chat", "page", 
 
 
 def check_teaching_rate(tx: Transaction, author: str, origin: Origin) -> None:
-    def taught_since(at: float) -> int:
-        return count_new_lessons(tx.connection, author, at, _RATE_LIMITED_ORIGINS)
-
-    # Those that a fast clock dated ahead were not taught in this minute.
     if (
         origin in _RATE_LIMITED_ORIGINS
-        and taught_since(tx.now - 60) - taught_since(tx.now + 60) >= MAX_LESSONS_PER_MINUTE
+        and count_new_lessons(tx.connection, author, tx.now, 60, _RATE_LIMITED_ORIGINS) >= MAX_LESSONS_PER_MINUTE
     ):
         raise LimitError(f"The limit is {MAX_LESSONS_PER_MINUTE} new lessons a minute. Try again in a moment.")
 
@@ -3790,7 +3655,7 @@ def purge_user_rows(connection: Connection, user: str) -> None:
     for table in ALL_TABLES:
         if "user_id" in table.c and table not in (LESSONS, RATING_TOTALS):
             connection.execute(table.delete().where(table.c.user_id == user))
-    forget_rater(connection, user)
+    recount_raters(connection, [user])
 
 
 def chats_holding_text(connection: Connection, user: str) -> list[str]:
@@ -4825,33 +4690,11 @@ def follow_ratings(tx: Transaction, lesson: Lesson, objector: Actor | None, *, r
     """Bring a lesson's status in line with its ratings, and return it if that paused it.
 
     `objector` is its author, if they have just called it wrong. `relieved` says that a vote against it has just been
-    withdrawn, which alone can end a pause. Where many people rate, the weighing goes into the backlog.
+    withdrawn, which alone can end a pause.
     """
-    if not is_open_to_ratings(lesson, relieved or objector is not None):
+    if lesson.status != "active" and not ((relieved or objector) and lesson.reason in RATING_REASONS):
         return None
-    if objector:
-        return set_rating_reason(tx, lesson, "marked_wrong", objector)
-    if has_many_totals(tx.connection, ALL_TOPICS):
-        add_to_backlog(tx.connection, "relief" if relieved else "harm", [lesson.id])
-        return None
-    return set_rating_reason(tx, lesson, reason_to_pause(tx, lesson))
-
-
-def is_open_to_ratings(lesson: Lesson, relieved: bool) -> bool:
-    return lesson.status == "active" or (relieved and lesson.reason in RATING_REASONS)
-
-
-def reason_to_pause(tx: Transaction, lesson: Lesson) -> Reason:
-    """Blank if its ratings give none. It only reads."""
-    paused = lesson.reason in RATING_REASONS
-    if paused and lesson.user and ratings_calling_wrong(tx.connection, lesson.id, lesson.user):
-        return "marked_wrong"
-    # A pause is weighed as of its own time, or the fading of its evidence would end it.
-    return "rated_down" if is_harmful(tx, _paused_at(tx, lesson) if paused else tx.now, lesson) else ""
-
-
-def set_rating_reason(tx: Transaction, lesson: Lesson, reason: Reason, objector: Actor | None = None) -> Lesson | None:
-    """Returns the lesson if it was in use until now."""
+    reason: Reason = "marked_wrong" if objector else _reason_to_pause(tx, lesson)
     if reason == lesson.reason:
         return None
     after = with_status(lesson, "paused" if reason else "active", reason)
@@ -4859,179 +4702,18 @@ def set_rating_reason(tx: Transaction, lesson: Lesson, reason: Reason, objector:
     return after if reason and lesson.status == "active" else None
 
 
+def _reason_to_pause(tx: Transaction, lesson: Lesson) -> Reason:
+    """Blank if its ratings give none."""
+    paused = lesson.reason in RATING_REASONS
+    if paused and lesson.user and ratings_calling_wrong(tx.connection, lesson.id, lesson.user):
+        return "marked_wrong"
+    # A pause is weighed as of its own time, or the fading of its evidence would end it.
+    return "rated_down" if is_harmful(tx, _paused_at(tx, lesson) if paused else tx.now, lesson) else ""
+
+
 def _paused_at(tx: Transaction, lesson: Lesson) -> float:
     history = lesson_history(tx.connection, lesson.id, lesson.user)
     return max((entry.at for entry in history if entry.event == "paused"), default=lesson.updated_at)
-
-
-# ==== lessonbook/store/error_log.py ====
-# Queries on the errors that are on models' records.
-
-
-def _error_from_row(row: Row[Any]) -> ErrorRecord:
-    values = {name: value for name, value in row._asdict().items() if name != "chat_id"}
-    return ErrorRecord(user=values.pop("user_id"), **values)
-
-
-def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
-    row = connection.execute(select(ERRORS).where(ERRORS.c.id == error_id)).first()
-    return _error_from_row(row) if row else None
-
-
-def save_error(connection: Connection, error: ErrorRecord, chat_id: str) -> None:
-    row = {name: value for name, value in vars(error).items() if name != "user"}
-    connection.execute(ERRORS.insert(), {**row, "user_id": error.user, "chat_id": chat_id})
-
-
-# ==== lessonbook/store/expiring.py ====
-# Which rows have had their time. They are found without the write lock, and changed a few at a time.
-
-# The primary key of a row. Each column's name has "key_" before it.
-RowKey = Mapping[str, Any]
-
-
-@dataclass(frozen=True)
-class RowChange:
-    """The rows that meet `condition` are deleted, or get `values` with which they no longer meet it."""
-
-    table: Table
-    condition: ColumnElement[bool]
-    values: Mapping[str, Any] | None = None
-
-
-def rows_to_change(connection: Connection, change: RowChange, limit: int) -> list[RowKey]:
-    keys = select(*(key.label(f"key_{key.name}") for key in change.table.primary_key))
-    return [dict(row) for row in connection.execute(keys.where(change.condition).limit(limit)).mappings()]
-
-
-def change_rows(connection: Connection, change: RowChange, keys: Sequence[RowKey]) -> None:
-    """Those of `rows_to_change` that still meet the condition."""
-    table = change.table
-    statement = table.update().values(**change.values) if change.values else table.delete()
-    same_row = (key == bindparam(f"key_{key.name}") for key in table.primary_key)
-    connection.execute(statement.where(*same_row, change.condition), keys)
-
-
-def bulk_of_lessons(lessons: Sequence[Lesson]) -> list[RowChange]:
-    """The rows of which a popular lesson has thousands. With them gone, purging the lesson is a short step.
-
-    They stay if the lesson is restored or changed meanwhile.
-    """
-    same = ((LESSONS.c.id == lesson.id) & (LESSONS.c.updated_at == lesson.updated_at) for lesson in lessons)
-    unchanged = select(LESSONS.c.id).where(or_(false(), *same))
-    return [RowChange(table, table.c.lesson_id.in_(unchanged)) for table in (VOTES, CHECKS, VECTORS, CUES)]
-
-
-# ==== lessonbook/app/steps.py ====
-# Long work on the store in short transactions, between which chats and thumbs get the write lock.
-
-# Set by benchmarks/expiry.py.
-ROWS_PER_STEP = 200
-
-LESSONS_PER_STEP = 20
-
-CHATS_PER_STEP = 10
-
-# Longer than the interval at which another process asks for SQLite's lock.
-_PAUSE_AFTER_STEP_SECONDS = 0.005
-
-
-@contextmanager
-def short_step(context: Context, *, durable: bool = False) -> Iterator[Transaction]:
-    with context.writing(durable=durable) as tx:
-        yield tx
-    time.sleep(_PAUSE_AFTER_STEP_SECONDS)
-
-
-def change_in_steps(
-    context: Context,
-    changes: Iterable[RowChange],
-    follow: Callable[[Transaction, Sequence[RowKey]], None] = lambda tx, keys: None,
-) -> None:
-    """`follow` does what a step entails, in that step's transaction."""
-    for change in changes:
-        while True:
-            with context.reading() as tx:
-                keys = rows_to_change(tx.connection, change, ROWS_PER_STEP)
-            if not keys:
-                break
-            with short_step(context) as tx:
-                change_rows(tx.connection, change, keys)
-                follow(tx, keys)
-
-
-# ==== lessonbook/app/catching_up.py ====
-# Works off the backlog of counting, in steps that each hold the write lock for a short time.
-
-# Someone who has pressed a thumb waits for no more steps than its own lessons can need.
-_STEPS_WHILE_ATTENDED = 8
-
-
-def catch_up(context: Context) -> None:
-    """All of it. Several workers can share the work."""
-    while _take_step(context):
-        pass
-
-
-def catch_up_after_rating(context: Context) -> None:
-    """The Action does in the background what is left."""
-    if not context.attended:
-        catch_up(context)
-        return
-    for _ in range(_STEPS_WHILE_ATTENDED):
-        if not _take_step(context):
-            return
-
-
-def _take_step(context: Context) -> bool:
-    """False if there was nothing to do."""
-    kinds: tuple[BacklogKind, ...] = ("rater", "lesson")
-    with context.reading() as tx:
-        if not has_backlog(tx.connection):
-            return False
-        recounting = any(backlog_of(tx.connection, kind, 1) for kind in kinds)
-    if not recounting:
-        return _sum_domain(context) or _sum_popular(context) or _weigh(context, "harm") or _weigh(context, "relief")
-    with short_step(context) as tx:
-        recount_step(tx.connection)
-    return True
-
-
-def _sum_domain(context: Context) -> bool:
-    with context.snapshot() as tx:
-        if not (owed := next(iter(backlog_of(tx.connection, "domain", 1)), None)):
-            return False
-        totals = summed_by_model(tx.connection, counted_half_life(tx.connection), owed.subject)
-    with short_step(context) as tx:
-        if not clear_if_unchanged(tx.connection, owed):  # A busy domain might overtake every such sum.
-            totals = summed_by_model(tx.connection, counted_half_life(tx.connection), owed.subject)
-        put_domain_totals(tx.connection, owed.subject, totals)
-    return True
-
-
-def _sum_popular(context: Context) -> bool:
-    with context.snapshot() as tx:
-        if not (owed := next(iter(backlog_of(tx.connection, "popular", 1)), None)):
-            return False
-        totals = read_rating_totals(tx.connection, LESSON_TOPIC + owed.subject)
-        evidence = summed_evidence(totals, counted_half_life(tx.connection))
-    with context.writing(durable=False) as tx:
-        if clear_if_unchanged(tx.connection, owed):
-            put_evidence(tx.connection, {owed.subject: evidence})
-    return True
-
-
-def _weigh(context: Context, kind: BacklogKind) -> bool:
-    with context.snapshot() as tx:
-        if not (owed := next(iter(backlog_of(tx.connection, kind, 1)), None)):
-            return False
-        lesson = get_lessons(tx.connection, [owed.subject]).get(owed.subject)
-        reason = reason_to_pause(tx, lesson) if lesson and is_open_to_ratings(lesson, kind == "relief") else None
-    with context.writing(durable=False) as tx:
-        unchanged = get_lessons(tx.connection, [owed.subject]).get(owed.subject) == lesson
-        if unchanged and clear_if_unchanged(tx.connection, owed) and lesson and reason is not None:
-            set_rating_reason(tx, lesson, reason)
-    return True
 
 
 # ==== lessonbook/scoring/known_issues.py ====
@@ -5196,9 +4878,8 @@ def _replace_rating(
     rating: Rating | None,
 ) -> tuple[Lesson, ...]:
     """Go from one state of a reply's rating to another, and return the lessons that this paused."""
-    connection, half_life, user, sign_id = tx.connection, tx.settings.half_life_days, reply.user, f"rating:{reply.id}"
-    prepare_totals(connection, tx.settings, user)
-    tx.afterwards.add(catch_up_after_rating)
+    connection, user, sign_id = tx.connection, reply.user, f"rating:{reply.id}"
+    half_life = prepare_totals(connection, tx.settings)
     before: dict[str, bool] = {}
     after: dict[str, bool] = {}
     if earlier and earlier.counted:
@@ -5510,6 +5191,41 @@ def teach_comment(context: Context, actor: User, conversation: Conversation, com
         return taught.on_prompt(conversation.prompt, occasion)
 
 
+# ==== lessonbook/store/error_log.py ====
+# Queries on the errors that are on models' records.
+
+
+def _error_from_row(row: Row[Any]) -> ErrorRecord:
+    values = {name: value for name, value in row._asdict().items() if name != "chat_id"}
+    return ErrorRecord(user=values.pop("user_id"), **values)
+
+
+def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
+    row = connection.execute(select(ERRORS).where(ERRORS.c.id == error_id)).first()
+    return _error_from_row(row) if row else None
+
+
+def save_error(connection: Connection, error: ErrorRecord, chat_id: str) -> None:
+    row = {name: value for name, value in vars(error).items() if name != "user"}
+    connection.execute(ERRORS.insert(), {**row, "user_id": error.user, "chat_id": chat_id})
+
+
+# ==== lessonbook/app/steps.py ====
+# Long work on the store in short transactions, between which chats and thumbs get the write lock.
+
+CHATS_PER_STEP = 10
+
+# Longer than the interval at which another process asks for SQLite's lock.
+_PAUSE_AFTER_STEP_SECONDS = 0.005
+
+
+@contextmanager
+def short_step(context: Context, *, durable: bool = False) -> Iterator[Transaction]:
+    with context.writing(durable=durable) as tx:
+        yield tx
+    time.sleep(_PAUSE_AFTER_STEP_SECONDS)
+
+
 # ==== lessonbook/app/erase.py ====
 # Removing for good: a chat's prompts, a user's data, and whatever has expired.
 
@@ -5532,29 +5248,16 @@ def _outlives_its_author(lesson: Lesson) -> bool:
     return lesson.shared and lesson.status in ("active", "paused")
 
 
-def _part_from_author(tx: Transaction, lessons: Sequence[Lesson]) -> None:
-    purge_lessons(tx.connection, [lesson.id for lesson in lessons if not _outlives_its_author(lesson)])
-    for lesson in filter(_outlives_its_author, lessons):
-        save_lesson(tx.connection, replace(lesson, user=None))
-
-
 @checks_arguments
 def erase_user(context: Context, user: Name) -> None:
-    """Remove all that is a user's. Lessons approved for sharing stay, without an author.
-
-    If it is cut short, calling it again finishes it.
-    """
-    with context.reading() as tx:
-        theirs = sorted(find_lessons(tx.connection, author=user), key=lambda lesson: not lesson.is_proposal)
-    for batch in in_batches(theirs, LESSONS_PER_STEP):
-        change_in_steps(context, bulk_of_lessons([lesson for lesson in batch if not _outlives_its_author(lesson)]))
-        with short_step(context) as tx:
-            _part_from_author(tx, list(get_lessons(tx.connection, [lesson.id for lesson in batch]).values()))
+    """Remove all that is a user's. Lessons approved for sharing stay, without an author."""
     with context.writing() as tx:
-        _part_from_author(tx, find_lessons(tx.connection, author=user))
+        theirs = find_lessons(tx.connection, author=user)
+        purge_lessons(tx.connection, [lesson.id for lesson in theirs if not _outlives_its_author(lesson)])
+        for lesson in filter(_outlives_its_author, theirs):
+            save_lesson(tx.connection, replace(lesson, user=None))
         purge_user_rows(tx.connection, user)
         announce_queue(tx)
-        tx.afterwards.add(catch_up)
     scrub_log(context.store)
 
 
@@ -5628,29 +5331,6 @@ def note_host_chats(context: Context, host: str, asked: Sequence[str], present: 
             for chat_id in new:
                 mark_chat_seen(tx.connection, host, chat_id)
     return sorted(seen - present)
-
-
-# ==== lessonbook/app/upgrading.py ====
-# The gap in an upgrade: once the store is migrated, an older Event function can no longer write to it.
-
-
-def events_missed_since(context: Context) -> float | None:
-    """Early enough for those that were under way."""
-    with context.reading() as tx:
-        migrated_at: float | None = read_meta(tx.connection, EVENTS_MISSED_SINCE)
-    return migrated_at and migrated_at - CLOCK_SLACK_SECONDS
-
-
-def is_superseded(context: Context, feedback_id: str, user: str, reply_id: str, at: float) -> bool:
-    """Whether the user has rated that reply in another way since."""
-    with context.reading() as tx:
-        rating = get_rating(tx.connection, reply_id, user)
-    return rating is not None and rating.feedback_id != feedback_id and rating.at >= at
-
-
-def note_caught_up(context: Context) -> None:
-    with context.writing() as tx:
-        write_meta(tx.connection, EVENTS_MISSED_SINCE, None)
 
 
 # ==== lessonbook/matching/messages.py ====
@@ -5905,17 +5585,6 @@ async def saved_chats_among(chat_ids: Sequence[str]) -> set[str]:
         for batch in in_batches(chat_ids):
             found.update(await session.scalars(table.select().with_only_columns(Chat.id).where(Chat.id.in_(batch))))
     return found
-
-
-async def feedback_changed_since(seconds: float) -> list[tuple[str, int]]:
-    """The id and time of each of the host's own ratings, oldest first."""
-    from open_webui.internal.db import get_async_db_context
-    from open_webui.models.feedbacks import Feedback
-
-    table = Feedback.__table__
-    query = table.select().with_only_columns(Feedback.id, Feedback.updated_at).order_by(Feedback.updated_at)
-    async with get_async_db_context() as session:
-        return [(name, at) for name, at in await session.execute(query.where(Feedback.updated_at >= int(seconds)))]
 
 
 async def host_identity() -> str:
@@ -6315,7 +5984,6 @@ class Event:
         self._runtime = Runtime("event_sync.py")
         # One click gives two events, in any order. Each reads the rating as it stands, and they take turns.
         self._turn = asyncio.Lock()
-        self._caught_up = False
 
     async def event(self, event: dict[str, Any], __app__: Any = None) -> None:
         """Returns at once, since the host's next Event function waits for us. That one gets the same dict."""
@@ -6352,24 +6020,8 @@ class Event:
         elif name in ("chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted"):
             await self._erase(name, subject_id, str((event.get("actor") or {}).get("id") or ""))
         self._runtime.announce()
-        if not self._caught_up and in_host() and self._runtime.due("catch up", 60):
-            self._runtime.spawn(self._catch_up(app))
         if name in _WAKING_EVENTS or self._runtime.due("wake", 60):
             await wake_action(app)
-
-    async def _catch_up(self, app: Any) -> None:
-        """Take the thumbs and comments that the function before this one could not store during an upgrade."""
-        if since := await self._runtime.call(events_missed_since):
-            for feedback_id, at in await feedback_changed_since(since):
-                async with self._turn:
-                    if feedback := await host_feedback(feedback_id):
-                        rated = {"user": feedback["user_id"], "reply_id": plain_id(feedback["meta"].get("message_id"))}
-                        if not await self._runtime.call(
-                            partial(is_superseded, feedback_id=feedback_id, at=at, **rated)
-                        ):
-                            await self._take_feedback(feedback_id, feedback, app, first=False)
-            await self._runtime.call(note_caught_up)
-        self._caught_up = True
 
     async def _take_feedback(self, feedback_id: str, feedback: dict[str, Any], app: Any, first: bool) -> None:
         actor, data = User(feedback["user_id"]), feedback["data"]

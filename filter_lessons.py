@@ -98,53 +98,6 @@ from sqlalchemy import (
 )
 from sqlalchemy.exc import ArgumentError, SQLAlchemyError
 
-# ==== lessonbook/errors.py ====
-# Every error that Lessonbook raises. Each message names the cause and is fit to show to a user.
-
-
-class LessonbookError(Exception):
-    """The base of all our errors."""
-
-
-class InvalidInputError(LessonbookError, ValueError):
-    """An argument is blank, of the wrong kind or out of range. Nothing was stored."""
-
-
-class StoreError(LessonbookError):
-    """The store is closed, unreachable, full or damaged."""
-
-
-class StoreBusyError(StoreError):
-    """The wait for the write lock ran out, and nothing was written."""
-
-
-class StoreTooNewError(StoreError):
-    """A later version of Lessonbook has migrated the store."""
-
-
-class EmbedderError(LessonbookError):
-    """The embedder is missing, failed or took too long."""
-
-
-class ModelError(LessonbookError):
-    """A language model could not be asked, or its provider answered with an error.
-
-    `status` is the HTTP one, if any, and `retry_after` the seconds for which the provider asks to be left alone.
-    """
-
-    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
-        super().__init__(message)
-        self.status, self.retry_after = status, retry_after
-
-
-def describe_error(error: BaseException) -> str:
-    """One line about any exception, for toasts and logs."""
-    if isinstance(error, LessonbookError):
-        return str(error)
-    first_line = str(error).strip().partition("\n")[0][:300]
-    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
-
-
 # ==== lessonbook/records/lessons.py ====
 # Lessons, and the codes that describe them.
 
@@ -328,6 +281,53 @@ OWN_PART = ""
 class StoredVectors(NamedTuple):
     digest: str  # of the texts from which they were made
     data: bytes
+
+
+# ==== lessonbook/errors.py ====
+# Every error that Lessonbook raises. Each message names the cause and is fit to show to a user.
+
+
+class LessonbookError(Exception):
+    """The base of all our errors."""
+
+
+class InvalidInputError(LessonbookError, ValueError):
+    """An argument is blank, of the wrong kind or out of range. Nothing was stored."""
+
+
+class StoreError(LessonbookError):
+    """The store is closed, unreachable, full or damaged."""
+
+
+class StoreBusyError(StoreError):
+    """The wait for the write lock ran out, and nothing was written."""
+
+
+class StoreTooNewError(StoreError):
+    """A later version of Lessonbook has migrated the store."""
+
+
+class EmbedderError(LessonbookError):
+    """The embedder is missing, failed or took too long."""
+
+
+class ModelError(LessonbookError):
+    """A language model could not be asked, or its provider answered with an error.
+
+    `status` is the HTTP one, if any, and `retry_after` the seconds for which the provider asks to be left alone.
+    """
+
+    def __init__(self, message: str, status: int | None = None, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.status, self.retry_after = status, retry_after
+
+
+def describe_error(error: BaseException) -> str:
+    """One line about any exception, for toasts and logs."""
+    if isinstance(error, LessonbookError):
+        return str(error)
+    first_line = str(error).strip().partition("\n")[0][:300]
+    return f"{type(error).__name__}: {first_line}" if first_line else type(error).__name__
 
 
 # ==== lessonbook/records/limits.py ====
@@ -519,13 +519,16 @@ SETTING_RANGES: dict[str, tuple[float, float]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Settings:
     """The Filter's valves of the same names. The Filter writes them to the store, where the others read them.
 
-    A book takes only the fields that were given here, and the store's value for the rest.
+    A book takes only the fields that were given here, and the store's value for the rest. So two are equal only if
+    they give the same fields.
     """
 
+    # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
+    _given: InitVar[frozenset[str]] = field(default=frozenset(), kw_only=True)
     top_k: int = 8
     min_relevance: float = 0.5
     min_confidence: float = 0.0
@@ -544,19 +547,16 @@ class Settings:
     whole_book: Literal["auto", "on", "off"] = "auto"
     capture: Literal["auto", "on", "off"] = "auto"
     check: Literal["auto", "on", "off"] = "auto"
-    # The names of the given fields. As an InitVar it passes through `dataclasses.replace`, and is no field itself.
-    _given: InitVar[frozenset[str] | None] = None
 
     def __new__(cls, *positional: Any, **named: Any) -> Self:
+        # `replace` passes its caller's changes, and then copies the rest in their order here, so `_given` first.
+        stated = takewhile(lambda name: name != "_given", named)
+        given = frozenset([*SETTING_NAMES[: len(positional)], *stated, *named.get("_given", ())])
         settings = super().__new__(cls)
-        given = frozenset([*SETTING_NAMES[: len(positional)], *named]) - {"_given"}
         object.__setattr__(settings, "_given", given)
         return settings
 
-    def __post_init__(self, _given: frozenset[str] | None) -> None:
-        if _given is not None:  # `replace` names every field, so only those that it changed are new.
-            changed = {name for name in SETTING_NAMES if getattr(self, name) != getattr(Settings, name)}
-            object.__setattr__(self, "_given", _given | changed)
+    def __post_init__(self, _given: frozenset[str]) -> None:
         for name in ("whole_book", "capture", "check"):
             if getattr(self, name) not in ("auto", "on", "off"):
                 raise InvalidInputError(f"{name} must be auto, on or off, not {getattr(self, name)!r}.")
@@ -566,6 +566,16 @@ class Settings:
             except ValidationError:
                 kind = "a whole number" if isinstance(getattr(Settings, name), int) else "a number"
                 raise InvalidInputError(f"{name} must be {kind} from {low:,} to {high:,}, not {value!r}.") from None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Settings) and given_settings(self) == given_settings(other)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(given_settings(self).items()))
+
+    def __repr__(self) -> str:
+        given = given_settings(self)
+        return f"Settings({', '.join(f'{name}={given[name]!r}' for name in SETTING_NAMES if name in given)})"
 
 
 SETTING_NAMES = tuple(each.name for each in fields(Settings))
@@ -641,7 +651,10 @@ def _try_wal_in(folder: Path) -> None:
 
 def prefer_wal(path: Path) -> None:
     """Let readers pass a writer. Where the file system refuses that, the rollback journal serves."""
-    with suppress(sqlite3.OperationalError, OSError), closing(sqlite3.connect(path, LOCK_WAIT_SECONDS)) as connection:
+    with (
+        suppress(sqlite3.OperationalError, OSError),
+        closing(sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS)) as connection,
+    ):
         if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
             _try_wal_in(path.resolve().parent)
             execute_in_turn(connection, "PRAGMA journal_mode=WAL")
@@ -1014,15 +1027,6 @@ MODEL_TOTALS = Table(
     Column("as_of", Double, nullable=False),
 )
 
-# Counting that was too long for the transaction that made it necessary. `token` changes each time it is asked for.
-BACKLOG = Table(
-    "lessonbook_backlog",
-    METADATA,
-    Column("kind", Text, primary_key=True),
-    Column("subject", Text, primary_key=True),
-    Column("token", Text, nullable=False),
-)
-
 # A lesson's totals in one row. The `shared_` weights have its harshest rater reined in.
 EVIDENCE = Table(
     "lessonbook_evidence",
@@ -1152,7 +1156,7 @@ CACHE_TABLES = (VOTES, RATING_TOTALS, MODEL_TOTALS, EVIDENCE)
 # Named one by one, so that every pasted file holds them all and can make a whole store.
 ALL_TABLES = (
     *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, OFFERS, VECTORS, CHAT_STATES),
-    *(JOBS, BACKLOG, TASK_MODELS, APTITUDES, MODEL_CALLS),
+    *(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
     *(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS),
     *RATING_FACT_TABLES,
     *CACHE_TABLES,
@@ -1395,14 +1399,554 @@ def migrate_to_format_2(connection: Connection) -> None:
         connection.exec_driver_sql(statement)
 
 
+# ==== lessonbook/store/format_3.py ====
+# The migration from format 2 to format 3. It spells out its own columns, so that later tables cannot change it.
+
+
+def _format_3_totals(connection: Connection) -> None:
+    """Totals are now always complete. Where some counting still waited, their half-life is made unknown."""
+    connection.exec_driver_sql(
+        "DELETE FROM lessonbook_meta WHERE key = 'totals_half_life' AND EXISTS (SELECT 1 FROM lessonbook_backlog)"
+    )
+    connection.exec_driver_sql("DROP TABLE lessonbook_backlog")
+
+
+def migrate_to_format_3(connection: Connection) -> None:
+    _format_3_totals(connection)
+    connection.exec_driver_sql("DELETE FROM lessonbook_meta WHERE key = 'events_missed_since'")
+
+
+# ==== lessonbook/records/batches.py ====
+# Splitting a long list of records into batches.
+
+_Item = TypeVar("_Item")
+
+
+def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
+    """Slices short enough for an IN list on either database."""
+    for start in range(0, len(items), size):
+        yield items[start : start + size]
+
+
+# ==== lessonbook/records/ratings.py ====
+# Plain records about replies, ratings and what follows from them.
+
+Verdict = Literal["wrong", "did_not_apply", "ignored"]
+
+# Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
+# its name is that person's words.
+WarningScope = Literal["everyone", "reporters", "own"]
+
+Placement = Literal["match", "earlier", "book"]
+
+ErrorSource = Literal["library", "provider", "length"]
+
+
+@dataclass(frozen=True)
+class Given:
+    """A lesson in a reply's request. If `withheld`, it matched, but the chat was held out and went without it."""
+
+    lesson_id: str
+    relevance: float
+    basis: str
+    withheld: bool = False
+    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
+    # A bare thumb counts only for a match. A verdict can name a lesson from an earlier turn or from the whole book too.
+    placement: Placement = "match"
+
+
+@dataclass(frozen=True)
+class Reply:
+    """Who got a reply, from which model and with which lessons. It holds no text."""
+
+    id: str
+    user: str
+    model: str
+    domain: str
+    chat_id: str
+    at: float
+    given: tuple[Given, ...] = ()
+    left_out: tuple[str, ...] = ()  # the lessons that matched, but for which there was no room
+
+
+@dataclass(frozen=True)
+class Rating:
+    """One person's thumb on one reply. `verdicts` are by lesson id."""
+
+    reply_id: str
+    user: str
+    up: bool
+    reason: str = ""
+    verdicts: Mapping[str, Verdict] = field(default_factory=dict)
+    at: float = 0.0
+    chat_id: str = ""
+    feedback_id: str = ""  # the host's id, if its own thumb was used
+    counted: bool = False  # whether this person's reply was on record
+    arm: str = ""  # in the holdout trial: "given" or "withheld"
+    muted: tuple[str, ...] = ()  # the lessons that are muted on account of this rating
+
+
+@dataclass(frozen=True)
+class KnownIssue:
+    """A failure that a model has lately repeated on one kind of task."""
+
+    model: str
+    domain: str
+    kind: str
+    count: int
+    advice: str = ""
+
+    @property
+    def line(self) -> str:
+        return f"{self.kind} (x{self.count})" + (f": {self.advice}" if self.advice else "")
+
+
+@dataclass(frozen=True)
+class ErrorRecord:
+    """A model's failure. `type` is blank for an error that was described only in words."""
+
+    id: str
+    model: str
+    domain: str
+    type: str
+    message: str
+    at: float
+    resolution: str = ""
+    lesson_id: str | None = None
+    user: str = NOBODY
+    source: ErrorSource = "library"
+    project: str = ""
+    call: str = ""  # the arguments of the failed call, where `domain` is a tool
+
+
+class Vote(NamedTuple):
+    """What one rating says about one lesson."""
+
+    user_id: str
+    reply_id: str
+    lesson_id: str
+    at: float
+    up: bool
+    wrong: bool
+
+
+class Sign(NamedTuple):
+    """One of a model's failures or, with a blank `kind`, one of its successes."""
+
+    kind: str
+    scope: WarningScope
+    reporter: str
+
+
+# What a warning that others read may be called: one name, with no room for a sentence.
+SIGN_NAME = "[A-Za-z0-9_]{0,60}"
+
+
+def background_lesson(lesson_id: str, placement: Placement) -> Given:
+    basis = "given earlier in this chat" if placement == "earlier" else "given with the whole book"
+    return Given(lesson_id, 0.0, basis, placement=placement)
+
+
+# ==== lessonbook/scoring/rating_totals.py ====
+# Running totals of ratings, in which each rating's weight fades with its age.
+
+
+def fading(seconds: float, half_life_days: float) -> float:
+    """The share of its weight that a rating keeps after so long."""
+    return float(0.5 ** (max(seconds, 0) / (half_life_days * 86_400)))
+
+
+class RatingTotal(NamedTuple):
+    """Plain counts, and the same ratings' weights at the time `as_of`."""
+
+    ups: int = 0
+    downs: int = 0
+    up_weight: float = 0.0
+    down_weight: float = 0.0
+    as_of: float = 0.0
+
+    @property
+    def weight(self) -> float:
+        return self.up_weight + self.down_weight
+
+    def scaled(self, share: float) -> "RatingTotal":
+        return RatingTotal(self.ups, self.downs, self.up_weight * share, self.down_weight * share, self.as_of)
+
+    def faded(self, now: float, half_life_days: float) -> "RatingTotal":
+        kept = fading(now - self.as_of, half_life_days)
+        return RatingTotal(self.ups, self.downs, self.up_weight * kept, self.down_weight * kept, max(now, self.as_of))
+
+    def counting(self, up: bool, at: float, half_life_days: float, times: int = 1) -> "RatingTotal":
+        """With one more rating, of a reply made at `at`; or without it, if `times` is -1."""
+        ups, downs, up_weight, down_weight, as_of = self.faded(at, half_life_days)
+        weight = times * fading(as_of - at, half_life_days)
+        if up:
+            return RatingTotal(ups + times, downs, max(up_weight + weight, 0) if ups + times else 0, down_weight, as_of)
+        return RatingTotal(ups, downs + times, up_weight, max(down_weight + weight, 0) if downs + times else 0, as_of)
+
+
+def summed_totals(totals: Iterable[RatingTotal]) -> RatingTotal:
+    """The sum of totals that are faded to the same time."""
+    ups, downs, up_weights, down_weights, times = zip(RatingTotal(), *totals, strict=True)
+    return RatingTotal(sum(ups), sum(downs), sum(up_weights), sum(down_weights), max(times))
+
+
+TotalsByRater = Mapping[tuple[str, str], RatingTotal]  # by model and user
+
+# ==== lessonbook/scoring/votes.py ====
+# What a rating says about each lesson of its reply, and how far one rater counts.
+
+# The share of up ratings that is taken as usual until ratings say otherwise.
+USUAL_RATE = 0.7
+
+
+def judged_lessons(reply: Reply, judged_since: Mapping[str, float]) -> list[str]:
+    """The lessons that the model saw, and that have been neither purged, corrected nor restored since."""
+    seen = dict.fromkeys(given.lesson_id for given in reply.given if not given.withheld and not given.outdated)
+    return [lesson_id for lesson_id in seen if lesson_id in judged_since and reply.at >= judged_since[lesson_id]]
+
+
+def reined_in(totals: Mapping[tuple[str, str], RatingTotal]) -> dict[tuple[str, str], RatingTotal]:
+    """A shared lesson's totals, in which the harshest person does no more damage than the next, or than one rating.
+
+    Damage is how many ups someone is short of the usual rate. Library callers hold the store, so they count in full.
+    """
+    damage: dict[str, float] = defaultdict(float)
+    for (_, user), thumbs in totals.items():
+        damage[user] += USUAL_RATE * thumbs.weight - thumbs.up_weight
+    harshest = max(sorted(damage.keys() - {NOBODY}), key=damage.__getitem__, default=None)
+    if harshest is None or (worst := damage.pop(harshest)) <= 0:
+        return dict(totals)
+    theirs = summed_totals(thumbs for (_, user), thumbs in totals.items() if user == harshest)
+    one_rating = USUAL_RATE * theirs.weight / (theirs.ups + theirs.downs)
+    share = min(1.0, max([one_rating, *damage.values()]) / worst)
+    return {key: thumbs.scaled(share) if key[1] == harshest else thumbs for key, thumbs in totals.items()}
+
+
+def votes_of(rating: Rating, reply: Reply, judged_since: Mapping[str, float]) -> list[Vote]:
+    """What a rating says about each lesson. One that is called wrong takes all the blame for a thumbs-down."""
+    excused = not rating.up and "wrong" in rating.verdicts.values()
+    matched = {given.lesson_id for given in reply.given if given.placement == "match"}
+    return [
+        Vote(rating.user, reply.id, lesson_id, reply.at, rating.up and not verdict, bool(verdict))
+        for lesson_id in judged_lessons(reply, judged_since)
+        if (verdict := rating.verdicts.get(lesson_id)) == "wrong" or (lesson_id in matched and not (verdict or excused))
+    ]
+
+
+# ==== lessonbook/scoring/confidence.py ====
+# A lesson's confidence: the estimated chance that a reply which has it is rated up.
+
+# A little under the usual rate, so that a lesson that helps passes an untried one even where raters are strict.
+UNRATED_CONFIDENCE = 0.6
+
+# In ratings. With this many, one person's thumbs leave a shared lesson above one half.
+_CONFIDENCE_PRIOR = 6
+
+
+def confidence_of(up_weight: float, down_weight: float) -> float:
+    return (_CONFIDENCE_PRIOR * UNRATED_CONFIDENCE + up_weight) / (_CONFIDENCE_PRIOR + up_weight + down_weight)
+
+
+# ==== lessonbook/store/rating_totals.py ====
+# Queries on totals: one person's ratings of one model on a topic, and everyone's in a domain.
+
+# A topic is this, or a prefix with a lesson's id or a domain's name.
+ALL_TOPICS = "all"
+
+LESSON_TOPIC = "lesson:"
+
+DOMAIN_TOPIC = "domain:"
+
+_ON_TOPIC = RATING_TOTALS.c.topic == bindparam("on")
+
+_TOTALS_ON_TOPIC = select(RATING_TOTALS).where(_ON_TOPIC)
+
+_TOTALS_OF_MODELS = _TOTALS_ON_TOPIC.where(RATING_TOTALS.c.model.in_(bindparam("models", expanding=True)))
+
+_TOTALS_ON_TOPICS = select(RATING_TOTALS).where(RATING_TOTALS.c.topic.in_(bindparam("topics", expanding=True)))
+
+
+class _TotalsTable:
+    """Statements on one row of a table whose key is followed by a RatingTotal."""
+
+    def __init__(self, table: Table) -> None:
+        self._keys = [column.name for column in table.primary_key]
+        row = [table.c[name] == bindparam(f"its_{name}") for name in self._keys]
+        self._read = select(*table.c[len(self._keys) :]).where(*row)
+        self._insert, self._update, self._delete = (
+            table.insert(),
+            table.update().where(*row),
+            table.delete().where(*row),
+        )
+
+    def count(
+        self, connection: Connection, key: tuple[str, ...], up: bool, at: float, half_life: float, times: int
+    ) -> None:
+        which = {f"its_{name}": value for name, value in zip(self._keys, key, strict=True)}
+        row = connection.execute(self._read, which).first()
+        thumbs = RatingTotal(*row or ()).counting(up, at, half_life, times)
+        if thumbs.ups + thumbs.downs <= 0:
+            connection.execute(self._delete, which)
+        elif row:
+            connection.execute(self._update, {**which, **thumbs._asdict()})
+        else:
+            self.add(connection, {key: thumbs})
+
+    def add(self, connection: Connection, totals: Mapping[tuple[str, ...], RatingTotal]) -> None:
+        if rows := [dict(zip(self._keys, key, strict=True), **thumbs._asdict()) for key, thumbs in totals.items()]:
+            connection.execute(self._insert, rows)
+
+
+TOTALS_BY_RATER = _TotalsTable(RATING_TOTALS)  # by topic, model and user
+
+TOTALS_BY_MODEL = _TotalsTable(MODEL_TOTALS)  # by domain and model
+
+
+def read_rating_totals(
+    connection: Connection, topic: str, models: list[str] | None = None
+) -> dict[tuple[str, str], RatingTotal]:
+    """A topic's totals by model and user."""
+    query = _TOTALS_ON_TOPIC if models is None else _TOTALS_OF_MODELS
+    rows = connection.execute(query, {"on": topic, "models": models}).all()
+    return {(row[1], row[2]): RatingTotal(*row[3:]) for row in rows}
+
+
+def totals_by_lesson(connection: Connection, ids: Sequence[str]) -> dict[str, dict[tuple[str, str], RatingTotal]]:
+    """As `read_rating_totals`, for each of these lessons that has any."""
+    found: dict[str, dict[tuple[str, str], RatingTotal]] = defaultdict(dict)
+    for row in connection.execute(_TOTALS_ON_TOPICS, {"topics": [LESSON_TOPIC + name for name in ids]}).all():
+        found[row[0].removeprefix(LESSON_TOPIC)][row[1], row[2]] = RatingTotal(*row[3:])
+    return found
+
+
+def take_totals_of(connection: Connection, users: Collection[str]) -> set[str]:
+    """Remove these people's totals, and return the topics."""
+    theirs = RATING_TOTALS.delete().where(RATING_TOTALS.c.user_id.in_(users))
+    return set(connection.scalars(theirs.returning(RATING_TOTALS.c.topic)))
+
+
+def refresh_domain_totals(connection: Connection, half_life: float, domain: str) -> None:
+    """Add up each model's total in a domain from those of its raters."""
+    found = defaultdict(list)
+    for (model, _), thumbs in read_rating_totals(connection, DOMAIN_TOPIC + domain).items():
+        found[model].append(thumbs)
+    connection.execute(MODEL_TOTALS.delete().where(MODEL_TOTALS.c.domain == domain))
+    for model, totals in found.items():
+        latest = max(thumbs.as_of for thumbs in totals)
+        total = summed_totals(thumbs.faded(latest, half_life) for thumbs in totals)
+        TOTALS_BY_MODEL.add(connection, {(domain, model): total})
+
+
+# ==== lessonbook/store/replies.py ====
+# The record of what each reply was given.
+
+# Both databases spell these alike, where SQLAlchemy's constructs are one per dialect.
+_INSERT_REPLY = TextClause(
+    "INSERT INTO lessonbook_replies (id, user_id, model, domain, chat_id, at, given, background, rated)"
+    " VALUES (:id, :user, :model, :domain, :chat_id, :at, :given, :background, FALSE) ON CONFLICT DO NOTHING"
+).execution_options(preserve_rowcount=True)
+
+_COUNT_USE = TextClause(
+    "INSERT INTO lessonbook_uses (lesson_id, uses) VALUES (:lesson, 1)"
+    " ON CONFLICT (lesson_id) DO UPDATE SET uses = lessonbook_uses.uses + 1"
+)
+
+_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
+
+_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
+
+_UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
+
+
+def given_as_json(given: tuple[Given, ...]) -> str:
+    return json.dumps(
+        [[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given if g.placement == "match"]
+    )
+
+
+def _background_as_json(reply: Reply) -> str:
+    ids = {place: [one.lesson_id for one in reply.given if one.placement == place] for place in ("earlier", "book")}
+    return json.dumps({place: listed for place, listed in {**ids, "left_out": reply.left_out}.items() if listed})
+
+
+def given_from_json(stored: str) -> tuple[Given, ...]:
+    return tuple(Given(*fields) for fields in json.loads(stored))
+
+
+def reply_from_row(row: Row[Any]) -> Reply:
+    given = given_from_json(row.given)
+    matched = {one.lesson_id for one in given}
+    places = json.loads(row.background)
+    left_out = tuple(name for name in places.pop("left_out", ()) if name not in matched)
+    given += tuple(background_lesson(name, place) for place in places for name in places[place] if name not in matched)
+    return Reply(row.id, row.user_id, row.model, row.domain, row.chat_id, row.at, given, left_out)
+
+
+def record_reply(connection: Connection, reply: Reply) -> None:
+    """A continued reply comes again with the same id. It gains any new lessons, unless it has been rated."""
+    new = tuple(given for given in reply.given if given.placement == "match")
+    stored = {"given": given_as_json(new), "background": _background_as_json(reply)}
+    if not connection.execute(_INSERT_REPLY, {**vars(reply), **stored}).rowcount:
+        key = {"reply": reply.id, "user": reply.user}
+        row = connection.execute(_REPLY_OF_USER, key).one()
+        known = given_from_json(row.given)
+        new = tuple(given for given in new if not row.rated and all(given.lesson_id != k.lesson_id for k in known))
+        if new:
+            connection.execute(_UPDATE_REPLY, {**key, "given": given_as_json(known + new)})
+    if used := [{"lesson": given.lesson_id} for given in new if not given.withheld]:
+        connection.execute(_COUNT_USE, used)
+
+
+# ==== lessonbook/store/evidence.py ====
+# What the cached totals say about lessons and models.
+
+_EVIDENCE_BY_LESSON = (
+    select(USES, *EVIDENCE.c[1:])
+    .outerjoin(EVIDENCE, EVIDENCE.c.lesson_id == USES.c.lesson_id)
+    .where(USES.c.lesson_id.in_(bindparam("ids", expanding=True)))
+)
+
+_DROP_EVIDENCE = EVIDENCE.delete().where(EVIDENCE.c.lesson_id.in_(bindparam("ids", expanding=True)))
+
+
+def _summed_evidence(totals: TotalsByRater, half_life: float) -> dict[str, float]:
+    latest = max(thumbs.as_of for thumbs in totals.values())
+    faded = {key: thumbs.faded(latest, half_life) for key, thumbs in totals.items()}
+    total, shared = summed_totals(faded.values()), summed_totals(reined_in(faded).values())
+    return {**total._asdict(), "shared_up_weight": shared.up_weight, "shared_down_weight": shared.down_weight}
+
+
+def refresh_evidence(connection: Connection, half_life: float, lesson_ids: Collection[str]) -> None:
+    """Add up each lesson's totals into its one row. A lesson that nobody has rated has none."""
+    for batch in in_batches(list(lesson_ids)):
+        totals = totals_by_lesson(connection, batch)
+        connection.execute(_DROP_EVIDENCE, {"ids": batch})
+        if rows := [{"lesson_id": name, **_summed_evidence(found, half_life)} for name, found in totals.items()]:
+            connection.execute(EVIDENCE.insert(), rows)
+
+
+def _with_fields(lesson: Lesson, **fields: float) -> Lesson:
+    """As `dataclasses.replace`, which takes five times as long on a frozen class of this size."""
+    copy = object.__new__(Lesson)
+    vars(copy).update(vars(lesson), **fields)
+    return copy
+
+
+def with_evidence(connection: Connection, settings: Settings, now: float, lessons: Sequence[Lesson]) -> list[Lesson]:
+    """The same lessons with their confidence, uses, ups and downs."""
+    batches = in_batches([lesson.id for lesson in lessons])
+    rows = {row[0]: row for batch in batches for row in connection.execute(_EVIDENCE_BY_LESSON, {"ids": batch})}
+    filled = []
+    for lesson in lessons:
+        row = rows.get(lesson.id)
+        confidence, ups, downs = UNRATED_CONFIDENCE, 0, 0
+        if row and row.as_of is not None:
+            ups, downs = row.ups, row.downs
+            up = row.shared_up_weight if lesson.shared else row.up_weight
+            down = row.shared_down_weight if lesson.shared else row.down_weight
+            kept = fading(now - row.as_of, settings.half_life_days)
+            confidence = confidence_of(up * kept, down * kept)
+        filled.append(_with_fields(lesson, confidence=confidence, uses=row.uses if row else 0, ups=ups, downs=downs))
+    return filled
+
+
+# ==== lessonbook/store/ratings.py ====
+# Queries on ratings: one for each person and reply.
+
+
+def rating_from_row(row: Row[Any]) -> Rating:
+    values = row._mapping
+    fields = {name: values[column] for name, column in RATINGS.c.items()}
+    user, muted = fields.pop("user_id"), tuple(fields.pop("muted"))
+    return Rating(user=user, muted=muted, **fields)
+
+
+REPLY_OF_RATING = (REPLIES.c.id == RATINGS.c.reply_id) & (REPLIES.c.user_id == RATINGS.c.user_id)
+
+# ==== lessonbook/store/recounting.py ====
+# Keeps the cached totals in step with the ratings, in the transaction that changes those.
+
+# So many people's ratings are in memory at once.
+_RATERS_AT_ONCE = 50
+
+_COUNTED_RATINGS = select(REPLIES, RATINGS).join(RATINGS, REPLY_OF_RATING).where(RATINGS.c.counted)
+
+
+def _topics_of(rating: Rating, reply: Reply, votes: Iterable[Vote]) -> list[tuple[str, bool]]:
+    lessons = [(LESSON_TOPIC + vote.lesson_id, vote.up) for vote in votes]
+    return [(ALL_TOPICS, rating.up), (DOMAIN_TOPIC + reply.domain, rating.up), *lessons]
+
+
+def counted_half_life(connection: Connection) -> float:
+    """The half-life with which the totals were added up. A rating can be taken out only with that one."""
+    return float(read_meta(connection, "totals_half_life") or read_settings(connection).half_life_days)
+
+
+def recount_if_unknown(connection: Connection) -> None:
+    """After the migrations, which cannot count for themselves and remove `totals_half_life` to ask for it."""
+    if read_meta(connection, "totals_half_life") is None:
+        recount_everyone(connection)
+
+
+def recount_everyone(connection: Connection) -> None:
+    for table in CACHE_TABLES:
+        connection.execute(table.delete())
+    recount_raters(connection, connection.scalars(select(RATINGS.c.user_id).distinct()).all())
+
+
+def recount_raters(connection: Connection, users: Collection[str]) -> None:
+    """Call after writing or removing these people's ratings in bulk."""
+    half_life, topics = counted_half_life(connection), set[str]()
+    write_meta(connection, "totals_half_life", half_life)
+    for batch in in_batches(sorted(users), _RATERS_AT_ONCE):
+        rows = connection.execute(_COUNTED_RATINGS.where(RATINGS.c.user_id.in_(batch)))
+        rated = [(rating_from_row(row), reply_from_row(row)) for row in rows]
+        connection.execute(VOTES.delete().where(VOTES.c.user_id.in_(batch)))
+        topics |= take_totals_of(connection, batch)
+        ids = list({given.lesson_id for _, reply in rated for given in reply.given})
+        topics |= _store_count(connection, half_life, rated, ids)
+    refresh_evidence(connection, half_life, _subjects_of(topics, LESSON_TOPIC))
+    for domain in _subjects_of(topics, DOMAIN_TOPIC):
+        refresh_domain_totals(connection, half_life, domain)
+
+
+def _subjects_of(topics: Iterable[str], prefix: str) -> list[str]:
+    return sorted(topic.removeprefix(prefix) for topic in topics if topic.startswith(prefix))
+
+
+def _store_count(
+    connection: Connection,
+    half_life: float,
+    rated: Sequence[tuple[Rating, Reply]],
+    ids: Sequence[str],
+    prefix: str = "",
+) -> set[str]:
+    """Store the ratings' votes on the lessons with `ids`, and their totals on topics with `prefix`. Returns those."""
+    judged_since: dict[str, float] = {}
+    for batch in in_batches(ids):
+        found = connection.execute(select(LESSONS.c.id, LESSONS.c.judged_since).where(LESSONS.c.id.in_(batch)))
+        judged_since.update(found.tuples().all())
+    totals: dict[tuple[str, ...], RatingTotal] = defaultdict(RatingTotal)
+    all_votes = []
+    for rating, reply in rated:
+        votes = votes_of(rating, reply, judged_since)
+        all_votes += votes
+        for topic, up in _topics_of(rating, reply, votes):
+            if topic.startswith(prefix):
+                key = topic, reply.model, rating.user
+                totals[key] = totals[key].counting(up, reply.at, half_life)
+    if all_votes:
+        connection.execute(VOTES.insert(), [vote._asdict() for vote in all_votes])
+    TOTALS_BY_RATER.add(connection, totals)
+    return {key[0] for key in totals}
+
+
 # ==== lessonbook/store/migrations.py ====
 # Store formats. A blank database gets today's tables, and an older store each migration that it has not had.
 
 # The migration from format 1 comes first. The list is only ever appended to, and a released entry never changes.
-MIGRATIONS: list[Callable[[Connection], None]] = [migrate_to_format_2]
-
-# The name under which a migration leaves its time, until the new Event function has caught up.
-EVENTS_MISSED_SINCE = "events_missed_since"
+MIGRATIONS: list[Callable[[Connection], None]] = [migrate_to_format_2, migrate_to_format_3]
 
 
 def latest_format() -> int:
@@ -1428,8 +1972,7 @@ def migrate(connection: Connection, program: str) -> None:
     if found:
         for migration in MIGRATIONS[found - 1 :]:
             migration(connection)
-        if found < latest_format() and not read_meta(connection, EVENTS_MISSED_SINCE):
-            write_meta(connection, EVENTS_MISSED_SINCE, time.time())
+        recount_if_unknown(connection)
     else:
         METADATA.create_all(connection, ALL_TABLES)
     write_meta(connection, "format", latest_format())
@@ -1648,10 +2191,7 @@ class Context:
     def writing(self, *, durable: bool = True) -> Iterator["Transaction"]:
         """All or nothing. Without `durable`, a power cut may undo it."""
         with self.store.write(durable=durable) as connection:
-            yield (tx := Transaction(self, connection))
-        for sequel in tx.afterwards:
-            with suppress(StoreError):  # The transaction stands, and so does its note of what is left to do.
-                sequel(self)
+            yield Transaction(self, connection)
 
 
 class Transaction:
@@ -1661,7 +2201,6 @@ class Transaction:
         self.connection, self.now, self.attended = connection, context.store.now(), context.attended
         self._given, self._policy = context.settings, context.policy
         self._settings: Settings | None = None
-        self.afterwards: set[Callable[[Context], None]] = set()  # to run once a write is committed
 
     @property
     def settings(self) -> Settings:
@@ -1703,95 +2242,6 @@ def check_store_format(context: Context) -> None:
     """Raise if a newer function has migrated the store since we opened it."""
     with context.store.read() as connection:
         context.store.check_format(connection)
-
-
-# ==== lessonbook/records/ratings.py ====
-# Plain records about replies, ratings and what follows from them.
-
-# Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
-# its name is that person's words.
-WarningScope = Literal["everyone", "reporters", "own"]
-
-Placement = Literal["match", "earlier", "book"]
-
-ErrorSource = Literal["library", "provider", "length"]
-
-
-@dataclass(frozen=True)
-class Given:
-    """A lesson in a reply's request. If `withheld`, it matched, but the chat was held out and went without it."""
-
-    lesson_id: str
-    relevance: float
-    basis: str
-    withheld: bool = False
-    outdated: bool = False  # the lesson was corrected or restored after this, but in the same tick of the clock
-    # A bare thumb counts only for a match. A verdict can name a lesson from an earlier turn or from the whole book too.
-    placement: Placement = "match"
-
-
-@dataclass(frozen=True)
-class Reply:
-    """Who got a reply, from which model and with which lessons. It holds no text."""
-
-    id: str
-    user: str
-    model: str
-    domain: str
-    chat_id: str
-    at: float
-    given: tuple[Given, ...] = ()
-    left_out: tuple[str, ...] = ()  # the lessons that matched, but for which there was no room
-
-
-@dataclass(frozen=True)
-class KnownIssue:
-    """A failure that a model has lately repeated on one kind of task."""
-
-    model: str
-    domain: str
-    kind: str
-    count: int
-    advice: str = ""
-
-    @property
-    def line(self) -> str:
-        return f"{self.kind} (x{self.count})" + (f": {self.advice}" if self.advice else "")
-
-
-@dataclass(frozen=True)
-class ErrorRecord:
-    """A model's failure. `type` is blank for an error that was described only in words."""
-
-    id: str
-    model: str
-    domain: str
-    type: str
-    message: str
-    at: float
-    resolution: str = ""
-    lesson_id: str | None = None
-    user: str = NOBODY
-    source: ErrorSource = "library"
-    project: str = ""
-    call: str = ""  # the arguments of the failed call, where `domain` is a tool
-
-
-class Sign(NamedTuple):
-    """One of a model's failures or, with a blank `kind`, one of its successes."""
-
-    kind: str
-    scope: WarningScope
-    reporter: str
-
-
-# What a warning that others read may be called: one name, with no room for a sentence.
-SIGN_NAME = "[A-Za-z0-9_]{0,60}"
-
-
-def background_lesson(lesson_id: str, placement: Placement) -> Given:
-    basis = "given earlier in this chat" if placement == "earlier" else "given with the whole book"
-    return Given(lesson_id, 0.0, basis, placement=placement)
 
 
 # ==== lessonbook/records/blocks.py ====
@@ -1931,327 +2381,6 @@ def habits_among(connection: Connection, model: str, lesson_ids: Sequence[str], 
     """Those that the model has lately broken at least so often, in their present words, and how often."""
     rows = connection.execute(_HABITS_AMONG, {"model": model, "ids": lesson_ids, "least": least})
     return {row.lesson_id: row.broken for row in rows}
-
-
-# ==== lessonbook/records/clock.py ====
-# How far the clock is believed. A machine's can be wrong by an hour or by years, and then be put right.
-
-# A stored time that is further ahead than this came from another clock. A reply's record may wait half as long.
-CLOCK_SLACK_SECONDS = 120
-
-# A clock that leaps by more than this is believed only once it has run on for as long.
-CLOCK_LEAP_SECONDS = 7 * SECONDS_PER_DAY
-
-
-class ClockReadings(NamedTuple):
-    believed: float
-    doubted: float | None = None  # the first reading since a leap
-
-    def with_reading(self, now: float) -> "ClockReadings":
-        believed, doubted = self
-        if doubted is not None and now >= doubted + CLOCK_LEAP_SECONDS and not self.agrees_with(now):
-            believed, doubted = doubted + CLOCK_LEAP_SECONDS, None
-        if ClockReadings(believed).agrees_with(now):
-            return ClockReadings(now)
-        return ClockReadings(believed, now if doubted is None else min(doubted, now))
-
-    def agrees_with(self, now: float) -> bool:
-        return abs(now - self.believed) <= CLOCK_LEAP_SECONDS
-
-
-# ==== lessonbook/records/batches.py ====
-# Splitting a long list of records into batches.
-
-_Item = TypeVar("_Item")
-
-
-def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_Item]]:
-    """Slices short enough for an IN list on either database."""
-    for start in range(0, len(items), size):
-        yield items[start : start + size]
-
-
-# ==== lessonbook/store/lessons.py ====
-# Queries on lessons, and the change counter from which indexes catch up.
-
-_LESSONS_BY_ID = select(LESSONS).where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
-
-_LATEST_CHANGE = select(func.max(CHANGES.c.number))
-
-_INDEX_POSITION = select(select(META.c.value).filter_by(key="epoch").scalar_subquery(), func.max(CHANGES.c.number))
-
-_LESSON_FIELDS = tuple({"user_id": "user", "applies_when": "when"}.get(one.name, one.name) for one in LESSONS.c)
-
-_LIST_FIELDS = tuple(one.name for one in LESSONS.c if isinstance(one.type, JSON))
-
-# SQLite keeps no statistics, and would find one user's lessons by reading all that are active. No index fits this form.
-UNINDEXED_STATUS = LESSONS.c.status + ""
-
-# An index serves two ranges, and not "unequal".
-_SHARED_RANGES = LESSONS.c.audience < PRIVATE, LESSONS.c.audience > PRIVATE
-
-
-def lesson_from_row(row: Row[Any]) -> Lesson:
-    """Of a row that begins with the table's columns. By position, which is ten times faster than by name."""
-    fields = dict(zip(_LESSON_FIELDS, row, strict=False))
-    del fields["text_key"]
-    for name in _LIST_FIELDS:
-        fields[name] = tuple(fields[name])
-    fields["user"] = fields["user"] or None
-    return Lesson(**fields)
-
-
-def get_lessons(connection: Connection, ids: Sequence[str]) -> dict[str, Lesson]:
-    """Those of `ids` that exist, in any status, without their derived fields."""
-    return {
-        row.id: lesson_from_row(row)
-        for batch in in_batches(ids)
-        for row in connection.execute(_LESSONS_BY_ID, {"ids": batch})
-    }
-
-
-def _find_lessons(connection: Connection, *conditions: ColumnElement[bool]) -> list[Lesson]:
-    query = select(LESSONS).where(*conditions).order_by(LESSONS.c.created_at, LESSONS.c.id)
-    return [lesson_from_row(row) for row in connection.execute(query)]
-
-
-def find_lessons(
-    connection: Connection,
-    statuses: Collection[LessonStatus] | None = None,
-    author: str | None = None,
-    reader: Actor | None = None,
-) -> list[Lesson]:
-    """Oldest first. With a `reader`, only those that they may see."""
-    conditions = [] if author is None else [LESSONS.c.user_id == author]
-    conditions += [] if reader is None else [seen_by(reader)]
-    if statuses is not None:
-        conditions.append((UNINDEXED_STATUS if conditions else LESSONS.c.status).in_(statuses))
-    return _find_lessons(connection, *conditions)
-
-
-def lessons_linked_to(connection: Connection, older_id: str) -> list[Lesson]:
-    return _find_lessons(connection, LESSONS.c.older_id == older_id)
-
-
-def active_successors(connection: Connection, older_ids: Sequence[str]) -> dict[str, list[Lesson]]:
-    """The active lessons that are linked to each of these."""
-    successors: dict[str, list[Lesson]] = {name: [] for name in older_ids}
-    for batch in in_batches(older_ids):
-        for lesson in _find_lessons(connection, LESSONS.c.older_id.in_(batch), UNINDEXED_STATUS == "active"):
-            successors[str(lesson.older_id)].append(lesson)
-    return successors
-
-
-def lesson_in_place_of(connection: Connection, lesson_id: str) -> str:
-    """The id of the lesson that has replaced this one, or has replaced that. Its own id if it was not replaced."""
-    replaced = select(LESSONS.c.id).where(LESSONS.c.reason == "replaced", LESSONS.c.id == bindparam("id"))
-    seen = [lesson_id]
-    while connection.scalar(replaced, {"id": seen[-1]}):
-        newer = [one.id for one in lessons_linked_to(connection, seen[-1]) if one.relation == "replaces"]
-        if not newer or newer[-1] in seen:
-            break
-        seen.append(newer[-1])
-    return seen[-1]
-
-
-def latest_change(connection: Connection) -> int:
-    return connection.scalar(_LATEST_CHANGE) or 0
-
-
-def index_position(connection: Connection) -> tuple[str | None, int]:
-    """The store's epoch and its latest change. Changes of different epochs cannot be compared."""
-    epoch, latest = connection.execute(_INDEX_POSITION).one()
-    return epoch, latest or 0
-
-
-def begin_epoch(connection: Connection) -> None:
-    """Tell every index to start afresh."""
-    write_meta(connection, "epoch", new_id())
-
-
-def mark_changed(connection: Connection, ids: Sequence[str]) -> None:
-    """Tell every index to read these lessons again, with their cues and vectors."""
-    for batch in in_batches(list(dict.fromkeys(ids))):
-        numbered = enumerate(batch, start=latest_change(connection) + 1)
-        connection.execute(CHANGES.delete().where(CHANGES.c.lesson_id.in_(batch)))
-        connection.execute(CHANGES.insert(), [{"lesson_id": name, "number": number} for number, name in numbered])
-
-
-def changes_since(connection: Connection, number: int, limit: int) -> list[tuple[int, str]]:
-    """The number and lesson id of the changes after `number`, in order."""
-    query = select(CHANGES.c.number, CHANGES.c.lesson_id).where(CHANGES.c.number > number)
-    return [(row.number, row.lesson_id) for row in connection.execute(query.order_by(CHANGES.c.number).limit(limit))]
-
-
-def active_lesson_ids(connection: Connection, receiver: Actor | None = None) -> Sequence[str]:
-    """Of all active lessons, or of those that one actor receives. The latest change comes first."""
-    active = active_for(receiver) if receiver else LESSONS.c.status == "active"
-    return connection.scalars(select(LESSONS.c.id).where(active).order_by(LESSONS.c.updated_at.desc())).all()
-
-
-def lesson_ids_by_urgency(connection: Connection, receiver: Actor, limit: int) -> Sequence[str]:
-    """Of the active ones that they receive: those that always apply, then their own, each with the latest first."""
-    order = LESSONS.c.always.desc(), (LESSONS.c.user_id == receiver.account).desc(), LESSONS.c.updated_at.desc()
-    return connection.scalars(select(LESSONS.c.id).where(active_for(receiver)).order_by(*order).limit(limit)).all()
-
-
-def written_by(actor: Actor) -> ColumnElement[bool]:
-    return LESSONS.c.user_id == actor.person
-
-
-def _own_or(actor: Actor, *others: ColumnElement[bool]) -> ColumnElement[bool]:
-    """A union, so that each part is read through its own index."""
-    return LESSONS.c.id.in_(
-        union_all(*(select(LESSONS.c.id).where(part).correlate(None) for part in (written_by(actor), *others)))
-    )
-
-
-def addressed_to(receiver: Actor) -> ColumnElement[bool]:
-    return _own_or(receiver, LESSONS.c.audience.in_(receiver.audiences))
-
-
-def active_for(receiver: Actor) -> ColumnElement[bool]:
-    return (UNINDEXED_STATUS == "active") & addressed_to(receiver)
-
-
-def seen_by(reader: Actor) -> ColumnElement[bool]:
-    """The rule of `may_see`, for a query."""
-    audience = LESSONS.c.audience
-    if isinstance(reader, StoreOwner):
-        return true()
-    if reader.is_admin:
-        return _own_or(reader, *_SHARED_RANGES)
-    return _own_or(reader, audience.in_(reader.audiences) & UNINDEXED_STATUS.in_(["active", "paused"]))
-
-
-# ==== lessonbook/store/clock.py ====
-# The store's own idea of the time, and the repair of times that a fast clock wrote.
-
-_LESSONS_AHEAD = (
-    select(LESSONS.c.id, LESSONS.c.judged_since)
-    .where((LESSONS.c.judged_since > bindparam("limit")) | (LESSONS.c.taught_at > bindparam("limit")))
-    .order_by(LESSONS.c.taught_at.desc())
-)
-
-_LESSONS_AHEAD_AMONG = _LESSONS_AHEAD.where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
-
-
-def clock_readings(connection: Connection, now: float) -> ClockReadings:
-    """Until any are stored, the latest change to a lesson stands in."""
-    if stored := read_meta(connection, "clock"):
-        return ClockReadings(*stored)
-    return ClockReadings(connection.scalar(select(func.max(LESSONS.c.updated_at))) or now)
-
-
-def save_clock_readings(connection: Connection, readings: ClockReadings) -> None:
-    write_meta(connection, "clock", readings)
-
-
-def lessons_ahead_of(connection: Connection, at: float, ids: Sequence[str] | None = None) -> dict[str, float]:
-    """The `judged_since` of lessons that seem to have been taught or restored well after `at`, the latest first."""
-    query = _LESSONS_AHEAD if ids is None else _LESSONS_AHEAD_AMONG
-    return dict(connection.execute(query, {"limit": at + CLOCK_SLACK_SECONDS, "ids": ids}).tuples().all())
-
-
-def _no_later_than(connection: Connection, at: float, table: Table, name: str, **row: str) -> None:
-    connection.execute(table.update().filter_by(**row).where(table.c[name] > at), {name: at})
-
-
-def judge_from(connection: Connection, lesson_id: str, since: float, instead_of: float) -> None:
-    """Move `judged_since` back. Checks from between the two times were about earlier words."""
-    for table in (CHECKS, HABITS):
-        earlier = table.c.at >= since, table.c.at < instead_of
-        connection.execute(table.delete().where(table.c.lesson_id == lesson_id, *earlier))
-    _no_later_than(connection, since, LESSONS, "judged_since", id=lesson_id)
-    mark_changed(connection, [lesson_id])
-
-
-def backdate_lesson(connection: Connection, lesson_id: str, at: float) -> None:
-    """So that what is taught from now on counts as newer."""
-    for name in ("created_at", "updated_at", "taught_at"):
-        _no_later_than(connection, at, LESSONS, name, id=lesson_id)
-    _no_later_than(connection, at, HISTORY, "at", lesson_id=lesson_id)
-    mark_changed(connection, [lesson_id])
-
-
-# ==== lessonbook/store/replies.py ====
-# The record of what each reply was given.
-
-# Both databases spell these alike, where SQLAlchemy's constructs are one per dialect.
-_INSERT_REPLY = TextClause(
-    "INSERT INTO lessonbook_replies (id, user_id, model, domain, chat_id, at, given, background, rated)"
-    " VALUES (:id, :user, :model, :domain, :chat_id, :at, :given, :background, FALSE) ON CONFLICT DO NOTHING"
-).execution_options(preserve_rowcount=True)
-
-_COUNT_USE = TextClause(
-    "INSERT INTO lessonbook_uses (lesson_id, uses) VALUES (:lesson, 1)"
-    " ON CONFLICT (lesson_id) DO UPDATE SET uses = lessonbook_uses.uses + 1"
-)
-
-_THIS_REPLY = (REPLIES.c.id == bindparam("reply")) & (REPLIES.c.user_id == bindparam("user"))
-
-_REPLY_OF_USER = select(REPLIES).where(_THIS_REPLY)
-
-_UPDATE_REPLY = REPLIES.update().where(_THIS_REPLY)
-
-
-def given_as_json(given: tuple[Given, ...]) -> str:
-    return json.dumps(
-        [[g.lesson_id, float(g.relevance), g.basis, g.withheld, g.outdated] for g in given if g.placement == "match"]
-    )
-
-
-def _background_as_json(reply: Reply) -> str:
-    ids = {place: [one.lesson_id for one in reply.given if one.placement == place] for place in ("earlier", "book")}
-    return json.dumps({place: listed for place, listed in {**ids, "left_out": reply.left_out}.items() if listed})
-
-
-def given_from_json(stored: str) -> tuple[Given, ...]:
-    return tuple(Given(*fields) for fields in json.loads(stored))
-
-
-def record_reply(connection: Connection, reply: Reply) -> None:
-    """A continued reply comes again with the same id. It gains any new lessons, unless it has been rated."""
-    if reply.given:
-        bring_lessons_back(connection, [given.lesson_id for given in reply.given], reply.at)
-    new = tuple(given for given in reply.given if given.placement == "match")
-    stored = {"given": given_as_json(new), "background": _background_as_json(reply)}
-    if not connection.execute(_INSERT_REPLY, {**vars(reply), **stored}).rowcount:
-        key = {"reply": reply.id, "user": reply.user}
-        row = connection.execute(_REPLY_OF_USER, key).one()
-        known = given_from_json(row.given)
-        new = tuple(given for given in new if not row.rated and all(given.lesson_id != k.lesson_id for k in known))
-        if new:
-            connection.execute(_UPDATE_REPLY, {**key, "given": given_as_json(known + new)})
-    if used := [{"lesson": given.lesson_id} for given in new if not given.withheld]:
-        connection.execute(_COUNT_USE, used)
-
-
-def outdate_replies(connection: Connection, lesson_id: str, at: float, until: float = math.inf) -> None:
-    """Mark the replies so far that had this lesson and are dated `at` or later, since their time passes them as new."""
-    dated = REPLIES.c.rated.in_([False, True]), REPLIES.c.at >= at, REPLIES.c.at < until
-    had_it = REPLIES.c.given.contains(json.dumps(lesson_id), autoescape=True)
-    for row in connection.execute(select(REPLIES).where(*dated, had_it)).all():
-        before = given_from_json(row.given)
-        after = tuple(replace(given, outdated=True) if given.lesson_id == lesson_id else given for given in before)
-        if after != before:
-            connection.execute(_UPDATE_REPLY, {"reply": row.id, "user": row.user_id, "given": given_as_json(after)})
-
-
-def bring_lessons_back(connection: Connection, lesson_ids: Sequence[str], now: float) -> None:
-    """A lesson that a fast clock dated would take each new reply for one that had its earlier words.
-
-    It is judged from `now` instead, by the same replies as before and all that come. Its other dates move only if
-    `now` is plausible, since a clock that is years slow would otherwise scramble the order of all lessons.
-    """
-    ahead = lessons_ahead_of(connection, now, lesson_ids)
-    plausible = ahead and clock_readings(connection, now).agrees_with(now)
-    for place, (lesson_id, judged_since) in enumerate(ahead.items(), start=1):
-        if judged_since > now:
-            outdate_replies(connection, lesson_id, now, until=judged_since)
-            judge_from(connection, lesson_id, now, instead_of=judged_since)
-        if plausible:
-            backdate_lesson(connection, lesson_id, now - place / 1000)
 
 
 # ==== lessonbook/app/breaches.py ====
@@ -3265,6 +3394,164 @@ def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None
             rows[zeros] = again[:-1]
         batches.append(rows)
     return np.concatenate(batches)
+
+
+# ==== lessonbook/store/lessons.py ====
+# Queries on lessons, and the change counter from which indexes catch up.
+
+_LESSONS_BY_ID = select(LESSONS).where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
+
+_LATEST_CHANGE = select(func.max(CHANGES.c.number))
+
+_INDEX_POSITION = select(select(META.c.value).filter_by(key="epoch").scalar_subquery(), func.max(CHANGES.c.number))
+
+_LESSON_FIELDS = tuple({"user_id": "user", "applies_when": "when"}.get(one.name, one.name) for one in LESSONS.c)
+
+_LIST_FIELDS = tuple(one.name for one in LESSONS.c if isinstance(one.type, JSON))
+
+# SQLite keeps no statistics, and would find one user's lessons by reading all that are active. No index fits this form.
+UNINDEXED_STATUS = LESSONS.c.status + ""
+
+# An index serves two ranges, and not "unequal".
+_SHARED_RANGES = LESSONS.c.audience < PRIVATE, LESSONS.c.audience > PRIVATE
+
+
+def lesson_from_row(row: Row[Any]) -> Lesson:
+    """Of a row that begins with the table's columns. By position, which is ten times faster than by name."""
+    fields = dict(zip(_LESSON_FIELDS, row, strict=False))
+    del fields["text_key"]
+    for name in _LIST_FIELDS:
+        fields[name] = tuple(fields[name])
+    fields["user"] = fields["user"] or None
+    return Lesson(**fields)
+
+
+def get_lessons(connection: Connection, ids: Sequence[str]) -> dict[str, Lesson]:
+    """Those of `ids` that exist, in any status, without their derived fields."""
+    return {
+        row.id: lesson_from_row(row)
+        for batch in in_batches(ids)
+        for row in connection.execute(_LESSONS_BY_ID, {"ids": batch})
+    }
+
+
+def _find_lessons(connection: Connection, *conditions: ColumnElement[bool]) -> list[Lesson]:
+    query = select(LESSONS).where(*conditions).order_by(LESSONS.c.created_at, LESSONS.c.id)
+    return [lesson_from_row(row) for row in connection.execute(query)]
+
+
+def find_lessons(
+    connection: Connection,
+    statuses: Collection[LessonStatus] | None = None,
+    author: str | None = None,
+    reader: Actor | None = None,
+) -> list[Lesson]:
+    """Oldest first. With a `reader`, only those that they may see."""
+    conditions = [] if author is None else [LESSONS.c.user_id == author]
+    conditions += [] if reader is None else [seen_by(reader)]
+    if statuses is not None:
+        conditions.append((UNINDEXED_STATUS if conditions else LESSONS.c.status).in_(statuses))
+    return _find_lessons(connection, *conditions)
+
+
+def lessons_linked_to(connection: Connection, older_id: str) -> list[Lesson]:
+    return _find_lessons(connection, LESSONS.c.older_id == older_id)
+
+
+def active_successors(connection: Connection, older_ids: Sequence[str]) -> dict[str, list[Lesson]]:
+    """The active lessons that are linked to each of these."""
+    successors: dict[str, list[Lesson]] = {name: [] for name in older_ids}
+    for batch in in_batches(older_ids):
+        for lesson in _find_lessons(connection, LESSONS.c.older_id.in_(batch), UNINDEXED_STATUS == "active"):
+            successors[str(lesson.older_id)].append(lesson)
+    return successors
+
+
+def lesson_in_place_of(connection: Connection, lesson_id: str) -> str:
+    """The id of the lesson that has replaced this one, or has replaced that. Its own id if it was not replaced."""
+    replaced = select(LESSONS.c.id).where(LESSONS.c.reason == "replaced", LESSONS.c.id == bindparam("id"))
+    seen = [lesson_id]
+    while connection.scalar(replaced, {"id": seen[-1]}):
+        newer = [one.id for one in lessons_linked_to(connection, seen[-1]) if one.relation == "replaces"]
+        if not newer or newer[-1] in seen:
+            break
+        seen.append(newer[-1])
+    return seen[-1]
+
+
+def last_updated_at(connection: Connection) -> float | None:
+    latest: float | None = connection.scalar(select(func.max(LESSONS.c.updated_at)))
+    return latest
+
+
+def latest_change(connection: Connection) -> int:
+    return connection.scalar(_LATEST_CHANGE) or 0
+
+
+def index_position(connection: Connection) -> tuple[str | None, int]:
+    """The store's epoch and its latest change. Changes of different epochs cannot be compared."""
+    epoch, latest = connection.execute(_INDEX_POSITION).one()
+    return epoch, latest or 0
+
+
+def begin_epoch(connection: Connection) -> None:
+    """Tell every index to start afresh."""
+    write_meta(connection, "epoch", new_id())
+
+
+def mark_changed(connection: Connection, ids: Sequence[str]) -> None:
+    """Tell every index to read these lessons again, with their cues and vectors."""
+    for batch in in_batches(list(dict.fromkeys(ids))):
+        numbered = enumerate(batch, start=latest_change(connection) + 1)
+        connection.execute(CHANGES.delete().where(CHANGES.c.lesson_id.in_(batch)))
+        connection.execute(CHANGES.insert(), [{"lesson_id": name, "number": number} for number, name in numbered])
+
+
+def changes_since(connection: Connection, number: int, limit: int) -> list[tuple[int, str]]:
+    """The number and lesson id of the changes after `number`, in order."""
+    query = select(CHANGES.c.number, CHANGES.c.lesson_id).where(CHANGES.c.number > number)
+    return [(row.number, row.lesson_id) for row in connection.execute(query.order_by(CHANGES.c.number).limit(limit))]
+
+
+def active_lesson_ids(connection: Connection, receiver: Actor | None = None) -> Sequence[str]:
+    """Of all active lessons, or of those that one actor receives. The latest change comes first."""
+    active = active_for(receiver) if receiver else LESSONS.c.status == "active"
+    return connection.scalars(select(LESSONS.c.id).where(active).order_by(LESSONS.c.updated_at.desc())).all()
+
+
+def lesson_ids_by_urgency(connection: Connection, receiver: Actor, limit: int) -> Sequence[str]:
+    """Of the active ones that they receive: those that always apply, then their own, each with the latest first."""
+    order = LESSONS.c.always.desc(), (LESSONS.c.user_id == receiver.account).desc(), LESSONS.c.updated_at.desc()
+    return connection.scalars(select(LESSONS.c.id).where(active_for(receiver)).order_by(*order).limit(limit)).all()
+
+
+def written_by(actor: Actor) -> ColumnElement[bool]:
+    return LESSONS.c.user_id == actor.person
+
+
+def _own_or(actor: Actor, *others: ColumnElement[bool]) -> ColumnElement[bool]:
+    """A union, so that each part is read through its own index."""
+    return LESSONS.c.id.in_(
+        union_all(*(select(LESSONS.c.id).where(part).correlate(None) for part in (written_by(actor), *others)))
+    )
+
+
+def addressed_to(receiver: Actor) -> ColumnElement[bool]:
+    return _own_or(receiver, LESSONS.c.audience.in_(receiver.audiences))
+
+
+def active_for(receiver: Actor) -> ColumnElement[bool]:
+    return (UNINDEXED_STATUS == "active") & addressed_to(receiver)
+
+
+def seen_by(reader: Actor) -> ColumnElement[bool]:
+    """The rule of `may_see`, for a query."""
+    audience = LESSONS.c.audience
+    if isinstance(reader, StoreOwner):
+        return true()
+    if reader.is_admin:
+        return _own_or(reader, *_SHARED_RANGES)
+    return _own_or(reader, audience.in_(reader.audiences) & UNINDEXED_STATUS.in_(["active", "paused"]))
 
 
 # ==== lessonbook/store/vectors.py ====
@@ -5708,8 +5995,10 @@ def get_error(connection: Connection, error_id: str) -> ErrorRecord | None:
     return _error_from_row(row) if row else None
 
 
-def _errors_in(projects: Sequence[str]) -> ColumnElement[bool]:
-    return func.lower(ERRORS.c.project).in_(["", *map(func.lower, projects)])
+def _errors_in(connection: Connection, projects: Sequence[str], *among: ColumnElement[bool]) -> ColumnElement[bool]:
+    """Those of no project too. Names are compared here, since SQLite folds the case of ASCII only."""
+    spellings = connection.scalars(select(ERRORS.c.project).where(*among).distinct()).all() if projects else ()
+    return ERRORS.c.project.in_(["", *(name for name in spellings if project_is_among(name, projects))])
 
 
 def _newest_errors(connection: Connection, limit: int, *conditions: ColumnElement[bool]) -> list[ErrorRecord]:
@@ -5722,7 +6011,7 @@ def own_errors(
 ) -> list[ErrorRecord]:
     """Only this user's. Newest first."""
     place = ERRORS.c.user_id == user, ERRORS.c.domain == domain, ERRORS.c.model == model
-    return _newest_errors(connection, limit, *place, _errors_in(projects))
+    return _newest_errors(connection, limit, *place, _errors_in(connection, projects, *place))
 
 
 def lessons_from_errors(
@@ -5745,64 +6034,6 @@ def lessons_from_errors(
 def save_error(connection: Connection, error: ErrorRecord, chat_id: str) -> None:
     row = {name: value for name, value in vars(error).items() if name != "user"}
     connection.execute(ERRORS.insert(), {**row, "user_id": error.user, "chat_id": chat_id})
-
-
-# ==== lessonbook/scoring/confidence.py ====
-# A lesson's confidence: the estimated chance that a reply which has it is rated up.
-
-# A little under the usual rate, so that a lesson that helps passes an untried one even where raters are strict.
-UNRATED_CONFIDENCE = 0.6
-
-# In ratings. With this many, one person's thumbs leave a shared lesson above one half.
-_CONFIDENCE_PRIOR = 6
-
-
-def confidence_of(up_weight: float, down_weight: float) -> float:
-    return (_CONFIDENCE_PRIOR * UNRATED_CONFIDENCE + up_weight) / (_CONFIDENCE_PRIOR + up_weight + down_weight)
-
-
-# ==== lessonbook/scoring/rating_totals.py ====
-# Running totals of ratings, in which each rating's weight fades with its age.
-
-
-def fading(seconds: float, half_life_days: float) -> float:
-    """The share of its weight that a rating keeps after so long."""
-    return float(0.5 ** (max(seconds, 0) / (half_life_days * 86_400)))
-
-
-# ==== lessonbook/store/evidence.py ====
-# What the cached totals say about lessons and models.
-
-_EVIDENCE_BY_LESSON = (
-    select(USES, *EVIDENCE.c[1:])
-    .outerjoin(EVIDENCE, EVIDENCE.c.lesson_id == USES.c.lesson_id)
-    .where(USES.c.lesson_id.in_(bindparam("ids", expanding=True)))
-)
-
-
-def _with_fields(lesson: Lesson, **fields: float) -> Lesson:
-    """As `dataclasses.replace`, which takes five times as long on a frozen class of this size."""
-    copy = object.__new__(Lesson)
-    vars(copy).update(vars(lesson), **fields)
-    return copy
-
-
-def with_evidence(connection: Connection, settings: Settings, now: float, lessons: Sequence[Lesson]) -> list[Lesson]:
-    """The same lessons with their confidence, uses, ups and downs."""
-    batches = in_batches([lesson.id for lesson in lessons])
-    rows = {row[0]: row for batch in batches for row in connection.execute(_EVIDENCE_BY_LESSON, {"ids": batch})}
-    filled = []
-    for lesson in lessons:
-        row = rows.get(lesson.id)
-        confidence, ups, downs = UNRATED_CONFIDENCE, 0, 0
-        if row and row.as_of is not None:
-            ups, downs = row.ups, row.downs
-            up = row.shared_up_weight if lesson.shared else row.up_weight
-            down = row.shared_down_weight if lesson.shared else row.down_weight
-            kept = fading(now - row.as_of, settings.half_life_days)
-            confidence = confidence_of(up * kept, down * kept)
-        filled.append(_with_fields(lesson, confidence=confidence, uses=row.uses if row else 0, ups=ups, downs=downs))
-    return filled
 
 
 # ==== lessonbook/store/notices.py ====
@@ -7912,6 +8143,33 @@ def inject_into_chat(
     )
 
 
+# ==== lessonbook/app/clock.py ====
+# The guard against mass expiry: a machine's clock can leap by years, and then be put right.
+
+# A clock that leaps by more than this is believed only once it has run on for as long.
+_CLOCK_LEAP_SECONDS = 7 * SECONDS_PER_DAY
+
+
+def _after_reading(now: float, believed: float, doubted: float | None) -> tuple[float, float | None]:
+    """The time that we believe, and the first reading since a leap if the clock is in doubt."""
+    if doubted is not None and now >= doubted + _CLOCK_LEAP_SECONDS and abs(now - believed) > _CLOCK_LEAP_SECONDS:
+        believed, doubted = doubted + _CLOCK_LEAP_SECONDS, None
+    if abs(now - believed) <= _CLOCK_LEAP_SECONDS:
+        return now, None
+    return believed, now if doubted is None else min(doubted, now)
+
+
+def expiry_time(context: Context) -> float:
+    """The time as of which things may be removed. After a leap of the clock, it stands still for a while."""
+    with context.writing(durable=False) as tx:
+        # A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`.
+        now = min(tx.now, datetime.now(UTC).timestamp())
+        believed, doubted = read_meta(tx.connection, "clock") or (last_updated_at(tx.connection) or now, None)
+        believed, doubted = _after_reading(now, believed, doubted)
+        write_meta(tx.connection, "clock", (believed, doubted))
+    return min(now, believed)
+
+
 # ==== lessonbook/records/privacy.py ====
 # Keeps credentials, and whatever else an admin names, out of the prompts, errors and episodes that we store.
 
@@ -8054,7 +8312,6 @@ def unrated_expiry(now: float, days: float) -> list[RowChange]:
 # ==== lessonbook/app/steps.py ====
 # Long work on the store in short transactions, between which chats and thumbs get the write lock.
 
-# Set by benchmarks/expiry.py.
 ROWS_PER_STEP = 200
 
 # Longer than the interval at which another process asks for SQLite's lock.
@@ -8068,12 +8325,7 @@ def short_step(context: Context, *, durable: bool = False) -> Iterator[Transacti
     time.sleep(_PAUSE_AFTER_STEP_SECONDS)
 
 
-def change_in_steps(
-    context: Context,
-    changes: Iterable[RowChange],
-    follow: Callable[[Transaction, Sequence[RowKey]], None] = lambda tx, keys: None,
-) -> None:
-    """`follow` does what a step entails, in that step's transaction."""
+def change_in_steps(context: Context, changes: Iterable[RowChange]) -> None:
     for change in changes:
         while True:
             with context.reading() as tx:
@@ -8082,26 +8334,6 @@ def change_in_steps(
                 break
             with short_step(context) as tx:
                 change_rows(tx.connection, change, keys)
-                follow(tx, keys)
-
-
-# ==== lessonbook/app/clock.py ====
-# Living with a clock that is wrong, and repairing what it wrote once it is right again.
-
-
-def _read_clock(context: Context) -> tuple[float, ClockReadings]:
-    """A script's clock may run ahead, and must not expire what others keep here. Scripts cannot pin `datetime`."""
-    with context.writing(durable=False) as tx:
-        now = min(tx.now, datetime.now(UTC).timestamp())
-        readings = clock_readings(tx.connection, now).with_reading(now)
-        save_clock_readings(tx.connection, readings)
-    return now, readings
-
-
-def expiry_time(context: Context) -> float:
-    """The time as of which things may be removed. After a leap of the clock, it stands still for a while."""
-    now, readings = _read_clock(context)
-    return min(now, readings.believed)
 
 
 # ==== lessonbook/app/erase.py ====

@@ -153,13 +153,13 @@ def test_doctor_objects_to_replicas_only_on_a_sqlite_file(store, context, replic
 
 
 def test_doctor_repeats_the_hosts_trouble_and_notices_another_store(store, context):
-    health = health_report(context, OWNER, "embedder", False) | {"expansion_problem": "Not usable."}
+    health = health_report(context, OWNER, None, False)
     found = {
         own: {finding.check for finding in health_findings(health, own) if finding.state == "warning"}
         for own in ("lessons.db", "postgresql://host/name")
     }
     same, other = found.values() if store.sqlite else reversed(found.values())
-    assert (same, other) == ({"filter", "expansion"}, {"filter", "expansion", "same store"})
+    assert (same, other) == ({"filter", "embedder"}, {"filter", "embedder", "same store"})
     [away] = health_findings({"detail": "The store at postgresql://host/name failed: Connection refused"})
     assert (away.check, away.state) == ("host's store", "problem")
 

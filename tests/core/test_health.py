@@ -11,7 +11,6 @@ from lessonbook.app.findings import book_findings, setup_findings
 from lessonbook.app.health import store_report
 from lessonbook.app.model_calls import day_of
 from lessonbook.app.observing import publish_observations
-from lessonbook.cli.doctor import health_findings
 from lessonbook.records.actors import OWNER
 from lessonbook.records.health import EmbedderState, HostSetup, LastError, Observations
 from lessonbook.records.jobs import Job, JobQueue, TaskModel
@@ -114,22 +113,6 @@ def test_an_error_that_waited_for_the_store_does_not_replace_a_later_one(context
 def test_an_answer_in_the_background_does_not_show_that_chats_get_theirs_in_time(context):
     states = EmbedderState("e", "Late.", late=True), EmbedderState("e", hurried=False), EmbedderState("e")
     assert [publish_observations(context, Observations(embedder=state)) for state in states] == [True, True, False]
-
-
-def test_doctor_reads_the_report_of_release_1_0_0():
-    report = {
-        "store": {"kind": "sqlite", "location": "/data/lessonbook.db"},
-        "replicated": False,
-        "embedder": {"name": "minilm", "problem": "It is down."},
-        "expansions_waiting": 3,
-        "expansion_problem": "No model.",
-        "last_error": {"at": 1.7e9, "file": "filter_lessons.py", "cause": "The disk is full."},
-        "versions": {"filter_lessons.py": "1.0.0"},
-        "warnings": [],
-    }
-    warned = {one.check: one.detail for one in health_findings(report) if one.state == "warning"}
-    assert "It is down." in warned["embedder"] and "3 waiting. No model." in warned["expansion"]
-    assert "The disk is full." in warned["last error"]
 
 
 OPEN = "default-src 'self' data: 'unsafe-inline' 'unsafe-eval'"

@@ -1,10 +1,5 @@
-"""The one set of checks behind the page's Health section and `lessonbook doctor`.
+"""The one set of checks behind the page's Health section and `lessonbook doctor`."""
 
-They read a health report as the route sends it. Release 1.0.0 sends fewer keys, so a check may lack its facts and
-is then left out.
-"""
-
-import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -57,22 +52,22 @@ def _time_span(seconds: float) -> str:
 
 
 def _time_since(report: HealthReport, at: float) -> str:
-    return _time_span(report.get("at", time.time()) - at)
+    return _time_span(report["at"] - at)
 
 
 def _writing_findings(report: HealthReport) -> Iterator[HealthFinding]:
-    if problem := report.get("write_problem"):
+    if problem := report["write_problem"]:
         yield HealthFinding(
             "writing", "problem", problem, "Give this user write access, or end whatever holds the lock."
         )
-    elif "write_problem" in report:
+    else:
         yield HealthFinding("writing", "ok", "The write lock is free.")
-    if (free := report.get("free_bytes")) is not None and free < _LITTLE_DISK_BYTES:
+    if (free := report["free_bytes"]) is not None and free < _LITTLE_DISK_BYTES:
         yield HealthFinding("disk", "warning", f"Only {free / 1e6:.0f} MB are free.", "Make room, or move the store.")
 
 
 def _version_findings(report: HealthReport) -> Iterator[HealthFinding]:
-    versions = report.get("versions", {})
+    versions = report["versions"]
     if others := [f"{name} is {version}" for name, version in versions.items() if version != __version__]:
         fix = "Upgrade whichever is older: the package, or the functions with lessonbook install."
         yield HealthFinding("versions", "warning", f"This is Lessonbook {__version__}, but {', '.join(others)}.", fix)
@@ -81,7 +76,7 @@ def _version_findings(report: HealthReport) -> Iterator[HealthFinding]:
 
 
 def _embedder_findings(report: HealthReport) -> Iterator[HealthFinding]:
-    embedder = report.get("embedder") or {}
+    embedder = report["embedder"] or {}
     if problem := embedder.get("problem"):
         since = f"\nThis began {_time_since(report, embedder['at'])} ago." if "at" in embedder else ""
         fix = "Check the embedding model, its address and its key in Admin Panel > Settings > Documents."
@@ -93,9 +88,9 @@ def _embedder_findings(report: HealthReport) -> Iterator[HealthFinding]:
 
 
 def _chat_findings(report: HealthReport) -> Iterator[HealthFinding]:
-    error = report.get("last_error")
+    error = report["last_error"]
     ongoing = error and not error.get("over")
-    if week := report.get("chats_this_week"):
+    if week := report["chats_this_week"]:
         today = report["chats_today"]
         lines = [
             f"{counted(week[reason], 'chat')} {words} ({today.get(reason, 0):,} today)."
@@ -110,7 +105,7 @@ def _chat_findings(report: HealthReport) -> Iterator[HealthFinding]:
             if ongoing
             else HealthFinding("chats", "ok", detail)
         )
-    elif week is not None and "filter_lessons.py" in report["versions"]:
+    elif "filter_lessons.py" in report["versions"]:
         yield HealthFinding("chats", "ok", f"None went without lessons in the last {SHORTFALL_DAYS} days.")
     if error:
         detail = f"In {error['file']}, {_time_since(report, error['at'])} ago: {error['cause']}"
@@ -121,31 +116,31 @@ def _chat_findings(report: HealthReport) -> Iterator[HealthFinding]:
 
 
 def _model_findings(report: HealthReport) -> Iterator[HealthFinding]:
-    retry = report.get("next_retry_at")
+    retry = report["next_retry_at"]
     next_try = f"\nThe next retry is in {_time_span(retry - report['at'])}." if retry else ""
     retry_fix = 'Once the cause is mended, press "Retry now" under Health on the Lessons page.'
-    waiting, given_up = report.get("expansions_waiting", 0), report.get("expansions_given_up", 0)
+    waiting, given_up = report["expansions_waiting"], report["expansions_given_up"]
     backlog = f"Lessons without examples: {waiting:,} waiting" + (f", {given_up:,} given up." if given_up else ".")
-    if problem := report.get("expansion_problem"):
+    if problem := report["expansion_problem"]:
         fix = f"{retry_fix} The expansion_model valve can name another model."
         yield HealthFinding("expansion", "warning", f"{backlog} {problem}{next_try}", fix)
     else:
         yield HealthFinding("expansion", "ok", backlog if waiting or given_up else "No lesson waits for its examples.")
-    for state in report.get("task_models", ()):
-        if state.get("failing") and state["model"] != report["expansions_wait_for"]:
+    for state in report["task_models"]:
+        if state["failing"] and state["model"] != report["expansions_wait_for"]:
             wait, since = state["retry_at"] - report["at"], _time_since(report, state["failed_at"])
             now = f"is paused for {_time_span(wait)}" if wait > 0 else f"failed when last asked, {since} ago"
             yield HealthFinding("task model", "warning", f"{state['model']} {now}: {state['error']}", retry_fix)
-    if problem := report.get("test_problem"):
+    if problem := report["test_problem"]:
         yield HealthFinding("aptitude test", "warning", f"A model's test has no result yet. {problem}", retry_fix)
 
 
 def _call_findings(report: HealthReport) -> Iterator[HealthFinding]:
-    if not (limit := report.get("daily_model_calls")):
+    if not (limit := report["daily_model_calls"]):
         return
     shares = {
         "For everyone": report["calls_today"] / limit,
-        "For at least one user": report.get("most_calls_of_a_user", 0) / limit / USER_SHARE_OF_CALLS,
+        "For at least one user": report["most_calls_of_a_user"] / limit / USER_SHARE_OF_CALLS,
     }
     lines: dict[str, str] = {}
     for whom, spent in shares.items():
@@ -164,7 +159,7 @@ def book_findings(report: HealthReport) -> Iterator[HealthFinding]:
     checks = _writing_findings, _embedder_findings, _chat_findings, _model_findings, _call_findings, _version_findings
     for check in checks:
         yield from check(report)
-    yield from window_findings(report.get("windows", {}), report.get("max_chars", 0))
+    yield from window_findings(report["windows"], report["max_chars"])
 
 
 def host_findings(report: HealthReport) -> Iterator[HealthFinding]:
@@ -177,7 +172,7 @@ def host_findings(report: HealthReport) -> Iterator[HealthFinding]:
         yield HealthFinding("host's store", "problem", detail, fix)
     else:
         yield HealthFinding("host's store", "ok", where)
-    if not report.get("filter_on", True):
+    if not report["filter_on"]:
         detail = "The Filter is turned off or not installed, so no chat gets lessons."
         yield HealthFinding(
             "filter", "problem", detail, "Turn it on in Admin Panel > Functions, or run lessonbook install."

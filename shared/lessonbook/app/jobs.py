@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Protocol
 
@@ -28,7 +28,6 @@ from lessonbook.app.model_calls import (
 )
 from lessonbook.app.replay_jobs import advance_replay
 from lessonbook.errors import ModelError, StoreError
-from lessonbook.records.clock import CLOCK_SLACK_SECONDS
 from lessonbook.records.jobs import REPLAY_JOBS, Job, JobKind, JobQueue
 from lessonbook.records.lessons import Cue
 from lessonbook.records.limits import SECONDS_PER_DAY
@@ -38,8 +37,6 @@ from lessonbook.store.jobs import (
     cancel_queue,
     due_queues,
     finish_job,
-    has_jobs_dated_ahead,
-    make_jobs_dated_ahead_due,
     next_job_due,
     postpone_job,
     postpone_queue,
@@ -48,7 +45,7 @@ from lessonbook.store.jobs import (
     take_job,
     take_next_job,
 )
-from lessonbook.store.task_models import all_task_models, get_task_model, model_calls_on, save_task_model
+from lessonbook.store.task_models import get_task_model, model_calls_on
 from lessonbook.tasks.capture_cases import CAPTURE_TASK
 from lessonbook.tasks.checking import CHECKING_TASK
 from lessonbook.tasks.expansion_cases import EXPANSION_APTITUDE
@@ -166,18 +163,6 @@ def run_own_job(context: Context, kind: JobKind, subject: str, ask: AskModel) ->
     return _run_job(context, job, ask, lambda cue: not cue.chat_id) if job else ""
 
 
-def _end_waits_dated_ahead(context: Context) -> None:
-    """A job or a paused model would wait for as long as the clock had been fast."""
-    with context.reading() as tx:
-        paused = [one for one in all_task_models(tx.connection) if one.failed_at > tx.now + CLOCK_SLACK_SECONDS]
-        if not paused and not has_jobs_dated_ahead(tx.connection, tx.now, JOB_LEASE_SECONDS):
-            return
-    with context.writing(durable=False) as tx:
-        make_jobs_dated_ahead_due(tx.connection, tx.now, JOB_LEASE_SECONDS)
-        for state in paused:
-            save_task_model(tx.connection, replace(state, failed_at=tx.now, retry_at=0.0))
-
-
 class JobRunner:
     """One pass over the jobs that are due, on the host's models. `wake_at` says when another pass may find more.
 
@@ -217,7 +202,6 @@ class JobRunner:
 
     def _ready_queues(self) -> Iterator[tuple[JobQueue, str, Settings]]:
         """Those that are due, have calls left and have a model that is not paused, each with that model."""
-        _end_waits_dated_ahead(self._context)
         with self._context.reading() as tx:
             settings, now = tx.settings, tx.now
             spent, queues = model_calls_on(tx.connection, day_of(now)), due_queues(tx.connection, now)

@@ -10,7 +10,7 @@ from typing import Any
 import requests
 
 from lessonbook.app.context import Context, open_context
-from lessonbook.app.findings import book_findings, host_findings, setup_findings
+from lessonbook.app.findings import book_findings, setup_findings
 from lessonbook.app.health import store_report
 from lessonbook.app.insights import count_records
 from lessonbook.cli.installer import FUNCTION_FILES, HostReport, inspect_host
@@ -75,7 +75,7 @@ def check_host(url: str, token: str, own_store: str | None = None) -> list[Healt
         reported = health_findings(_fetch_health(host, token), own_store)
         lessons_filter, action, _ = host.functions
         told_above = {"filter": bool(lessons_filter.problem), "page": not action.active}
-        findings += [finding for finding in reported if not told_above.get(finding.check)]
+        findings += [finding for finding in reported if finding not in findings and not told_above.get(finding.check)]
     return findings
 
 
@@ -106,7 +106,10 @@ def health_findings(health: Any, own_store: str | None = None) -> Iterator[Healt
             fix = "Send one chat message, which starts the functions, and run this again."
             yield HealthFinding("page", "warning", "The Lessons page does not answer yet.", fix)
         return
-    yield from host_findings(health)
+    # The host has made its own checks, so its report may be of another version than ours.
+    yield from (
+        HealthFinding(one["check"], one["state"], one["detail"], one["fix"]) for one in health.get("findings", ())
+    )
     # Only the kinds are compared, since a container knows the same store by another path or host name.
     if own_store and own_store.startswith("postgres") != (store.get("kind") == "postgresql"):
         fix = "Give both the same LESSONBOOK_DATABASE_URL, and restart Open WebUI."

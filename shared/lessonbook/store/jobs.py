@@ -7,7 +7,6 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, func, select
 
 from lessonbook.records.batches import in_batches
-from lessonbook.records.clock import CLOCK_SLACK_SECONDS
 from lessonbook.records.jobs import Job, JobKind, JobQueue
 from lessonbook.records.lessons import new_id
 from lessonbook.store.tables import JOBS
@@ -129,24 +128,6 @@ def postpone_queue(connection: Connection, now: float, queue: JobQueue, due_at: 
 def make_failed_jobs_due(connection: Connection, now: float) -> None:
     failed = JOBS.update().where(JOBS.c.error != "", JOBS.c.lease == "")
     connection.execute(failed, {"due_at": now, "attempts": 0, "error": ""})
-
-
-def _dated_ahead(now: float, longest_lease: float) -> ColumnElement[bool]:
-    """Those that were added, failed or were leased at a time that has not come."""
-    limit, free = now + CLOCK_SLACK_SECONDS, JOBS.c.lease == ""
-    added = free & (JOBS.c.error == "") & (JOBS.c.due_at > limit)
-    failed = free & (JOBS.c.failed_at > limit) & JOBS.c.due_at.is_not(None)
-    return added | failed | (~free & (JOBS.c.due_at > limit + longest_lease))
-
-
-def has_jobs_dated_ahead(connection: Connection, now: float, longest_lease: float) -> bool:
-    query = select(JOBS.c.kind).where(JOBS.c.due_at > now, _dated_ahead(now, longest_lease))
-    return connection.scalar(query.limit(1)) is not None
-
-
-def make_jobs_dated_ahead_due(connection: Connection, now: float, longest_lease: float) -> None:
-    ahead = JOBS.update().where(JOBS.c.due_at > now, _dated_ahead(now, longest_lease))
-    connection.execute(ahead, {"due_at": now, "lease": "", "failed_at": 0})
 
 
 def untroubled_subjects(connection: Connection, kind: JobKind, subjects: Sequence[str]) -> set[str]:

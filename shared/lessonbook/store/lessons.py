@@ -132,7 +132,8 @@ def discarded_lesson_ids(connection: Connection, before: float) -> Sequence[str]
 
 
 def last_updated_at(connection: Connection) -> float | None:
-    return connection.scalar(select(func.max(LESSONS.c.updated_at)))
+    latest: float | None = connection.scalar(select(func.max(LESSONS.c.updated_at)))
+    return latest
 
 
 def count_proposals(connection: Connection) -> int:
