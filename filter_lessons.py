@@ -3041,7 +3041,7 @@ MAX_EXAMINED_SENTENCES = 400
 MAX_ATTACHMENTS = 10
 
 # What of that is embedded and compared with lessons. An embedder pads a batch to its longest text.
-MAX_PASSAGES = 20
+MAX_PASSAGES = 16
 
 MAX_EMBEDDED_CHARS = 2_400
 
@@ -3218,6 +3218,18 @@ def choose_passages(passages: Sequence[Passage], peak_weights: Callable[[set[int
     return [passages[at] for at in sorted(chosen)]
 
 
+def passages_of(prompt: str, attachments: Sequence[str] = (), earlier: Sequence[str] = ()) -> list[Passage]:
+    passages = message_passages(prompt, attachments)
+    passages += [passage._replace(carried=True) for turn in earlier for passage in message_passages(turn)]
+    counts = Counter(term for passage in passages for term in passage.terms)
+    return choose_passages(passages, lambda terms: {term: 0.02 / counts[term] for term in terms})
+
+
+def texts_to_embed(prompt: str, attachments: Sequence[str] = (), earlier: Sequence[str] = ()) -> list[str]:
+    """The texts whose vectors `LessonIndex.rank` takes. Nothing for a mere greeting or thanks."""
+    return [passage.text for passage in passages_of(prompt, attachments, earlier)]
+
+
 # ==== lessonbook/matching/views.py ====
 # What a turn is about: whether it names a subject, which earlier turn does, and where a long one has its request.
 
@@ -3303,6 +3315,19 @@ TextGroups = tuple[tuple[str, ...], ...]
 def unit_rows(rows: Floats) -> Floats:
     scaled: Floats = rows / np.maximum(np.sqrt((rows * rows).sum(axis=-1, keepdims=True)), 1e-9)
     return scaled
+
+
+def checked_vectors(embedder_name: str, answer: object, count: int) -> Floats:
+    """An embedder's answer for `count` texts, as unit rows."""
+    try:
+        rows = np.asarray(answer, np.float32)
+    except (TypeError, ValueError):
+        rows = np.zeros(0, np.float32)
+    if rows.ndim != 2 or len(rows) != count or not rows.size or not (np.abs(rows) < 1e15).all():
+        raise EmbedderError(f"The embedder {embedder_name} did not return one row of finite numbers per text.")
+    if not rows.any(axis=1).all():
+        raise EmbedderError(f"The embedder {embedder_name} returned nothing but zeros for a text.")
+    return unit_rows(rows)
 
 
 def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
@@ -3519,12 +3544,6 @@ def active_lesson_ids(connection: Connection, receiver: Actor | None = None) -> 
     return connection.scalars(select(LESSONS.c.id).where(active).order_by(LESSONS.c.updated_at.desc())).all()
 
 
-def lesson_ids_by_urgency(connection: Connection, receiver: Actor, limit: int) -> Sequence[str]:
-    """Of the active ones that they receive: those that always apply, then their own, each with the latest first."""
-    order = LESSONS.c.always.desc(), (LESSONS.c.user_id == receiver.account).desc(), LESSONS.c.updated_at.desc()
-    return connection.scalars(select(LESSONS.c.id).where(active_for(receiver)).order_by(*order).limit(limit)).all()
-
-
 def written_by(actor: Actor) -> ColumnElement[bool]:
     return LESSONS.c.user_id == actor.person
 
@@ -3689,6 +3708,16 @@ EMBED_BATCH_LESSONS = 16
 
 # So many cues' vectors are written under one hold of the write lock.
 EMBED_BATCH_CUES = 100
+
+
+def prompt_vectors(embedder: Embedder | None, texts: Sequence[str]) -> Floats | None:
+    """None if there is no embedder or no text, or if the embedder fails. Words alone then decide."""
+    if embedder is None or not texts:
+        return None
+    try:
+        return checked_vectors(embedder.name, embed_texts(embedder, texts), len(texts))
+    except EmbedderError:
+        return None
 
 
 def read_calibration_vectors(connection: Connection, embedder_name: str) -> Floats | None:
@@ -5158,14 +5187,6 @@ def rank_profiles(index: ProfileIndex, slots: Slots, query: Query, limit: int, f
 # With more, so many rows outlive young garbage collections that a load sets off a full one, which stalls the host.
 LOAD_BATCH_LESSONS = 25
 
-MAX_INLINE_CHANGES = 32
-
-# So many of a waiting reader's lessons are loaded out of turn.
-MAX_LOADED_AHEAD = 200
-
-# A background load pauses this often, in seconds, so that an event loop never waits long for the interpreter.
-LOAD_SLICE_SECONDS = 0.002
-
 # A chat needs the same lessons on every turn, so this many of those last read stay in memory.
 MAX_REMEMBERED_LESSONS = 1_000
 
@@ -5196,11 +5217,9 @@ class LessonIndex:
         self._epoch: str | None = None  # of that change
         self.misfits = False  # the last prompt's vectors had another length than the lessons'
         self._remembered: dict[str, Lesson] = {}
-        self._waiting: deque[Actor] = deque(maxlen=256)  # whose chats have come during a long load
         self._lock = threading.Lock()  # guards the index, and is never held over a query or an embedder's call
         self._guests = GuestProfiles(store, self._index, self._lock)
         self._loading = threading.Lock()  # held by whichever thread is catching up
-        self._failure: Exception | None = None  # of a background load, for the next refresh to raise
 
     @property
     def _embedder_name(self) -> str | None:
@@ -5223,51 +5242,15 @@ class LessonIndex:
         for user, ids in by_guest.items():
             embed_users_cues(self._store, embedder, user, ids)
 
-    def refresh(self, embedder_name: str | None, *, wait: float | None = None, first_for: Actor | None = None) -> bool:
-        """Catch up with the store. False if that goes on in the background after `wait` seconds.
-
-        A long load then turns to the lessons that `first_for` receives.
-        """
-        deadline = time.monotonic() + (wait or 0)
-        if failure := self._failure:
-            self._failure = None
-            raise failure
+    def refresh(self, embedder_name: str | None) -> None:
+        """Catch up with the store. Threads that come during a load wait for it."""
         with self._store.read() as connection:
             epoch, latest = index_position(connection)
-        if (epoch, latest, embedder_name) == (self._epoch, self._position, self._embedder_name):
-            return True
-        if first_for and not self._is_nearly_at(epoch, latest, embedder_name):
-            self._waiting.append(first_for)
-        if not self._loading.acquire(timeout=-1 if wait is None else max(wait, 0)):
-            return False
-        if wait is None or self._is_nearly_at(epoch, latest, embedder_name):
-            try:
-                self._catch_up(embedder_name, polite=False)
-            finally:
-                self._loading.release()
-            return True
-        loader = threading.Thread(target=self._load_behind, args=[embedder_name], name="lessonbook-load", daemon=True)
-        try:
-            loader.start()
-        except RuntimeError:
-            self._loading.release()
-            raise
-        loader.join(max(deadline - time.monotonic(), 0))
-        return not loader.is_alive() and self._failure is None
+        if (epoch, latest, embedder_name) != (self._epoch, self._position, self._embedder_name):
+            with self._loading:
+                self._catch_up(embedder_name)
 
-    def _is_nearly_at(self, epoch: str | None, latest: int, embedder_name: str | None) -> bool:
-        same = (epoch, embedder_name) == (self._epoch, self._embedder_name)
-        return same and 0 <= latest - self._position <= MAX_INLINE_CHANGES
-
-    def _load_behind(self, embedder_name: str | None) -> None:
-        try:
-            self._catch_up(embedder_name, polite=True)
-        except Exception as error:
-            self._failure = error
-        finally:
-            self._loading.release()
-
-    def _catch_up(self, embedder_name: str | None, polite: bool) -> None:
+    def _catch_up(self, embedder_name: str | None) -> None:
         with self._store.read() as connection:
             epoch, latest = index_position(connection)
         with self._lock:
@@ -5282,32 +5265,15 @@ class LessonIndex:
             with self._store.read() as connection:
                 ids = active_lesson_ids(connection, self._only_for)
             for batch in in_batches(list({*ids, *self._index.lessons}), LOAD_BATCH_LESSONS):
-                self._load(batch, polite)
+                self._load(batch)
             self._position = latest
-        ahead: set[str] = set()
         while self._position < latest:
-            self._load_for_waiting(ahead, polite)
             with self._store.read() as connection:
                 changes = changes_since(connection, self._position, LOAD_BATCH_LESSONS)
-            self._load([lesson_id for _, lesson_id in changes], polite)
+            self._load([lesson_id for _, lesson_id in changes])
             self._position = changes[-1][0] if changes else latest
 
-    def _load_for_waiting(self, ahead: set[str], polite: bool) -> None:
-        """A batch for each in turn, so that one large book holds up nobody. `ahead` has those that were loaded so."""
-        queues: deque[Iterator[Sequence[str]]] = deque()
-        while self._waiting or queues:
-            if self._waiting:
-                with self._store.read() as connection:
-                    ids = lesson_ids_by_urgency(connection, self._waiting.popleft(), MAX_LOADED_AHEAD)
-                queues.appendleft(iter(in_batches(ids, LOAD_BATCH_LESSONS)))
-            if batch := next(queues[0], None):
-                self._load([name for name in batch if name not in ahead], polite)
-                ahead.update(batch)
-                queues.rotate(-1)
-            else:
-                queues.popleft()
-
-    def _load(self, ids: Sequence[str], polite: bool) -> None:
+    def _load(self, ids: Sequence[str]) -> None:
         name = self._embedder_name
         with self._store.read() as connection:
             lessons, cues = get_lessons(connection, ids), own_cues(connection, ids)
@@ -5319,7 +5285,6 @@ class LessonIndex:
             calibration = Calibration(everyday)
             with self._lock:
                 self._index.calibrate(name, calibration)
-        rested = time.monotonic()
         for lesson_id in ids:
             lesson, profiles = lessons.get(lesson_id), None
             if lesson and (lesson.status != "active" or (self._only_for and not self._only_for.receives(lesson))):
@@ -5335,9 +5300,6 @@ class LessonIndex:
                     self._index.put(lesson, profiles)
                 self._guests.note_change(lesson_id, shared)
                 self._remembered.pop(lesson_id, None)
-            if polite and time.monotonic() - rested > LOAD_SLICE_SECONDS:
-                time.sleep(LOAD_SLICE_SECONDS / 10)
-                rested = time.monotonic()
 
     def lessons(self, connection: Connection, ids: Sequence[str]) -> dict[str, Lesson]:
         """As the store has them now. Memory serves only while the index has the store's latest change."""
@@ -5376,13 +5338,19 @@ class LessonIndex:
         with self._lock:
             return bool(len(self._index.visible(actor)))
 
-    def _load_guest(self, user: str, patience: float | None) -> None:
-        self._guests.follow(user, patience)
+    def _load_guest(self, user: str) -> None:
+        self._guests.follow(user, None)
         if self._embed_now and self._guests.unembedded:
             name = self._embedder_name
             self._embed_now(self.make_vectors)
             self.refresh(name)
-            self._guests.follow(user, patience)
+            self._guests.follow(user, None)
+
+    def uses_vectors(self, actor: Actor) -> bool:
+        """False if embedding this actor's prompt would change nothing."""
+        with self._lock:
+            columns = self._index.columns
+            return bool((columns["embedded"] & ~columns["always"])[self._index.visible(actor)].any())
 
     def rank(
         self,
@@ -5391,51 +5359,45 @@ class LessonIndex:
         *,
         attachments: Sequence[str] = (),
         earlier: Sequence[str] = (),
-        embedder: Embedder | None = None,
+        vectors: Floats | None = None,
         limit: int = 20,
         floor: float = 0.0,
-        patience: float | None = None,
     ) -> RankedLessons:
-        """The lessons that this actor receives, best first: all of them, given a large `limit` and no `floor`.
-
-        `attachments` holds the text of attached files. `earlier` holds earlier turns that are to be matched as well,
-        because their lessons are not in the chat already. A mere greeting gets only lessons that have it as an example
-        or trigger. Those of the actor's cues that take over `patience` seconds to load are left for their next prompt.
-        """
+        """The lessons that this actor receives, best first. `vectors` are those of `texts_to_embed`."""
         if actor.person:
-            self._load_guest(actor.person, patience)
+            self._load_guest(actor.person)
+        passages = passages_of(prompt, attachments, earlier)
+        fingerprints = [prompt_fingerprint(turn) for turn in (prompt, *earlier)]
         with self._lock:
-            index, changes, slots = self._index, self._index.changes, self._index.visible(actor)
-            worth_embedding = index.columns["embedded"].take(slots)
-            if floor > 0 and index.always:
-                worth_embedding &= ~index.columns["always"].take(slots)
-            calibration = index.calibration if embedder and embedder.name == self._embedder_name else None
-        if not len(slots) or limit <= 0:
-            return RankedLessons([], {})
-
-        def peak_weights(terms: set[int]) -> Terms:
-            with self._lock:
-                return index.peak_weights(index.visible(actor), terms)
-
-        passages, fingerprints = message_passages(prompt, attachments), [prompt_fingerprint(prompt)]
-        for turn in earlier:
-            passages += [passage._replace(carried=True) for passage in message_passages(turn)]
-            fingerprints.append(prompt_fingerprint(turn))
-        passages = choose_passages(passages, peak_weights)
-        embedded, affinities = None, dict[str, float]()
-        if embedder and calibration and passages and worth_embedding.any():
-            with suppress(EmbedderError):
-                vectors = embed_texts(embedder, [passage.text for passage in passages])
+            slots, calibration = self._index.visible(actor), self._index.calibration
+            if not len(slots) or limit <= 0:
+                return RankedLessons([], {})
+            embedded, affinities = None, dict[str, float]()
+            if vectors is not None and calibration:
                 self.misfits = vectors.shape[1] != calibration.width
-                if vectors.shape[1] == calibration.width and not has_zero_row(vectors):
-                    embedded = embedded_prompt(vectors, calibration)
-        if embedded and calibration and (asked := [at for at, one in enumerate(passages) if one.states_task]):
-            affinities |= calibration.domains.affinities(embedded.vectors[asked])
-        with self._lock:  # The index may have changed while the embedder worked.
-            if self._index is not index or index.changes != changes:
-                slots = self._index.visible(actor)
-            query = Query(passages, embedded if self._index.calibration is calibration else None, fingerprints)
+                embedded = None if self.misfits else embedded_prompt(vectors, calibration)
+            if embedded and calibration and (asked := [at for at, one in enumerate(passages) if one.states_task]):
+                affinities |= calibration.domains.affinities(embedded.vectors[asked])
+            query = Query(passages, embedded, fingerprints)
             return RankedLessons(rank_profiles(self._index, slots, query, limit, floor), affinities)
+
+    def embed_and_rank(
+        self,
+        embedder: Embedder | None,
+        prompt: str,
+        actor: Actor,
+        *,
+        attachments: Sequence[str] = (),
+        earlier: Sequence[str] = (),
+        limit: int = 20,
+        floor: float = 0.0,
+    ) -> RankedLessons:
+        """As `rank`, for a caller that can wait for the embedder."""
+        texts = texts_to_embed(prompt, attachments, earlier) if embedder and self.uses_vectors(actor) else []
+        vectors = prompt_vectors(embedder, texts)
+        return self.rank(
+            prompt, actor, attachments=attachments, earlier=earlier, vectors=vectors, limit=limit, floor=floor
+        )
 
 
 # ==== lessonbook/records/scope.py ====
@@ -8091,12 +8053,8 @@ def inject_into_chat(
     *,
     api_client: bool,
     explain: bool = False,
-    patience: float | None = None,
 ) -> ChatInjection:
-    """Reads only, and calls the embedder at most once. With `explain`, the candidates include those that fell short.
-
-    `patience` is that of `LessonIndex.rank`.
-    """
+    """Reads only, and calls the embedder at most once. With `explain`, the candidates include those that fell short."""
     actor, model, keys = request.actor, request.model, turn_keys(request.scope, chat.turns)
     # A script's chat has no id, so its first turn decides the holdout for all of it.
     drawn = replace(request, id=keys[0]) if request.id else request
@@ -8105,15 +8063,14 @@ def inject_into_chat(
         reason = book_reason(tx, request.base_model or model, api_client)
         earlier = earlier_turns(tx, index, reader, request, chat, keys, reason in WHOLE_BOOK_REASONS)
     gets_book = reason in WHOLE_BOOK_REASONS and bool(request.attachments or not is_small_talk(request.prompt))
-    ranked, affinities = index.rank(
+    ranked, affinities = index.embed_and_rank(
+        context.embedder,
         request.prompt,
         actor,
         attachments=request.attachments,
         earlier=[clipped(text, _UNSEEN_TURN_CHARS) for text in earlier.unseen[-MAX_EARLIER_TURNS:]],
-        embedder=context.embedder,
         limit=MAX_BOOK_LESSONS if gets_book else MAX_RANKED,
         floor=0.0 if explain or gets_book else reader.settings.min_relevance,
-        patience=patience,
     )
     domain = request.domain or domain_of(request.prompt, request.previous, affinities)
     turn = _Turn(request, index, reader, room, earlier, ranked, domain, gets_book)
@@ -8631,7 +8588,9 @@ def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, 
     use = latest_use(context, request.model)
     chat = chat_in([{"role": "user", "content": request.prompt}], more_tokens=use.fixed_tokens)
     chosen = inject_into_chat(context, index, replace(request, window=use.window), chat, api_client=False, explain=True)
-    ranked = index.rank(request.prompt, request.actor, embedder=context.embedder, limit=_WHOLE_RANKING * bool(asked_id))
+    ranked = index.embed_and_rank(
+        context.embedder, request.prompt, request.actor, limit=_WHOLE_RANKING * bool(asked_id)
+    )
     return {
         "text": chosen.injection.text,
         "candidates": {
@@ -9197,13 +9156,8 @@ class ChatEmbedder:
 # Shares of the budget. Half for the embedder and a fifth for the index leave time to match on words instead.
 EMBEDDER_SHARE = 0.5
 
-INDEX_SHARE = 0.2
-
 # For Ollama to say how much a model can read, which is asked once in a while.
 WINDOW_SHARE = 0.3
-
-# For a user's own cues on shared lessons. Those that take longer are loaded in their next chats.
-CUES_SHARE = 0.1
 
 # A chat that is still waiting for its turn by then gets only the lessons that always apply.
 QUEUE_SHARE = 0.75
@@ -9820,8 +9774,8 @@ class Chooser:
             current = self._refresh(context, request, attempt, knows_place)
             if not knows_place and (index.depends_on_place or not current):
                 return None
-            attempt.index_current, patience = current, CUES_SHARE * attempt.budget
-            return inject_into_chat(context, index, request, chat, api_client=not request.chat_id, patience=patience)
+            attempt.index_current = current
+            return inject_into_chat(context, index, request, chat, api_client=not request.chat_id)
 
         def work_in_time() -> ChatInjection | None:
             try:
@@ -9856,13 +9810,9 @@ class Chooser:
         if looked_at > attempt.arrived and looked_for == name:
             return True
         check_store_format(context)
-        current = index.refresh(name, wait=0)
-        if may_wait and not current:
-            with self._waiting(attempt):
-                current = index.refresh(name, wait=INDEX_SHARE * attempt.budget, first_for=request.actor)
-        if current:
-            self._current = now, name
-        return current
+        index.refresh(name)
+        self._current = now, name
+        return True
 
     @contextmanager
     def _waiting(self, attempt: Attempt) -> Iterator[None]:

@@ -49,7 +49,8 @@ def warm_up(worker: Worker, prompt: str) -> None:
         worker.ask(prompt, "user 0")
         settle(worker)
         index = worker.filter._chooser.index
-        if index.refresh(index._embedder_name) and not index.lacks_vectors:
+        index.refresh(index._embedder_name)
+        if not index.lacks_vectors:
             return
 
 

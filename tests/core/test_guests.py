@@ -65,7 +65,7 @@ def popular(store, raters=30):
 
 def found(index, actor, prompt, embedder=None, **options):
     index.refresh(embedder and embedder.name)
-    matches = index.rank(prompt, actor, embedder=embedder, floor=0.5, **options).matches
+    matches = index.embed_and_rank(embedder, prompt, actor, floor=0.5, **options).matches
     return [match.lesson_id for match in matches if not match.vetoed]
 
 
@@ -98,7 +98,7 @@ def test_two_workers_match_as_with_all_cues_loaded_whatever_happens_to_the_store
             calibrations[one] = Calibration(read_calibration_vectors(connection, one.name))
 
     def ranking(index, prompt, actor):
-        matches = index.rank(prompt, actor, embedder=embedder).matches
+        matches = index.embed_and_rank(embedder, prompt, actor).matches
         return {one.lesson_id: (pytest.approx(one.relevance, abs=1e-4), one.vetoed, one.displaced) for one in matches}
 
     for _ in range(120):
@@ -128,7 +128,7 @@ def test_two_workers_match_as_with_all_cues_loaded_whatever_happens_to_the_store
         index.refresh(embedder.name)
         for actor, prompt in zip(rng.sample(actors, 3), rng.sample(prompts, 3), strict=True):
             expected = ranking(whole, prompt, actor)
-            matches = index.rank(prompt, actor, embedder=embedder).matches
+            matches = index.embed_and_rank(embedder, prompt, actor).matches
             assert {one.lesson_id: (one.relevance, one.vetoed, one.displaced) for one in matches} == expected
             compared += len(expected)
     assert compared > 200
@@ -233,15 +233,6 @@ def test_a_program_matches_a_guests_new_cue_by_meaning_at_once_and_reads_no_othe
         assert [one.id for one in book.inject_for("bill", user="bob").lessons] == [lesson.id]
         assert {row.id for (row,) in rows} == {lesson.id}
         assert book.inject_for("bill", user="cy").lessons == ()
-
-
-def test_cues_that_outlast_a_prompts_patience_are_loaded_by_the_next(memory, monkeypatch):
-    monkeypatch.setattr(guests, "GUEST_BATCH_CUES", 1)
-    index, embedder = popular(memory, raters=0)
-    for text in ("Count the sheep", "Water the fern", QUOTE):
-        write(memory, add_cue, INVOICES.id, "bob", "widen", text)
-
-    assert [found(index, BOB, QUOTE, embedder, patience=0) for _ in range(3)] == [[], [], [INVOICES.id]]
 
 
 def test_an_erased_users_profiles_leave_memory_and_an_absent_ones_come_back(memory, clock):

@@ -1,4 +1,3 @@
-import threading
 import zlib
 from dataclasses import replace
 
@@ -57,7 +56,7 @@ def cue(store, user, kind, text):
 
 def found(matcher, prompt, viewer=ANN, embedder=None, **message):
     matcher.refresh(embedder and embedder.name)
-    matches = matcher.rank(prompt, viewer, embedder=embedder, floor=0.5, **message).matches
+    matches = matcher.embed_and_rank(embedder, prompt, viewer, floor=0.5, **message).matches
     return [match.lesson_id for match in matches if not match.vetoed and not match.displaced]
 
 
@@ -144,11 +143,11 @@ def test_cues_widen_and_narrow_a_lesson_for_their_user_alone_until_dropped(memor
         return [bool(found(matcher, prompt, viewer, embedder)) for prompt in (quote, fraud, REWORDING)]
 
     assert reach(BOB) == [False, True, True]
-    before = matcher.rank(REWORDING, ANN, embedder=embedder).matches
+    before = matcher.embed_and_rank(embedder, REWORDING, ANN).matches
     cue(memory, "bob", "widen", quote)
     cue(memory, "bob", "narrow", fraud)
     assert (reach(BOB), reach(ANN)) == ([True, False, True], [False, True, True])
-    assert matcher.rank(REWORDING, ANN, embedder=embedder).matches[0].relevance == pytest.approx(before[0].relevance)
+    assert matcher.embed_and_rank(embedder, REWORDING, ANN).matches[0].relevance == pytest.approx(before[0].relevance)
     with memory.write() as connection:
         dropped = {cue.id for cue in drop_cues(connection, CUES.c.user_id == "bob")}
         assert dropped.isdisjoint(connection.scalars(select(VECTORS.c.part)))
@@ -234,19 +233,6 @@ def test_no_vector_is_written_for_text_that_changed_meanwhile(memory):
         assert connection.scalars(select(VECTORS.c.lesson_id)).all() == [CALIBRATION_ID]
 
 
-def test_a_big_load_goes_on_behind_the_caller(memory):
-    for number in range(60):
-        put(memory, replace(INVOICES, id=str(number)))
-    matcher, go = LessonIndex(memory), threading.Event()
-    load = matcher._load
-    matcher._load = lambda *arguments: go.wait(30) and load(*arguments)
-    assert matcher.refresh(None, wait=0.01) is False
-    assert matcher.rank(REWORDING, ANN).matches == []
-    go.set()
-    assert matcher.refresh(None) is True
-    assert len(matcher.rank(REWORDING, ANN, limit=100).matches) == 60
-
-
 def crowd(store, count=80):
     """More lessons than a shortlist holds."""
     for number in range(count):
@@ -321,10 +307,10 @@ def test_every_lesson_can_be_put_in_order(memory, embedder):
         cue(memory, "ann", "widen", f"Invoice {number}")
     matcher = embedded(memory, embedder)
     matcher.refresh(embedder and embedder.name)
-    matches = matcher.rank(REWORDING, ANN, embedder=embedder, limit=10_000).matches
+    matches = matcher.embed_and_rank(embedder, REWORDING, ANN, limit=10_000).matches
     assert len({match.lesson_id for match in matches}) == len(matches) == 81 and matches[0].lesson_id == "invoices"
     assert matches == sorted(matches, key=lambda match: -match.relevance)
-    assert matcher.rank(REWORDING, ANN, embedder=embedder, limit=2).matches == matches[:2]
+    assert matcher.embed_and_rank(embedder, REWORDING, ANN, limit=2).matches == matches[:2]
 
 
 @pytest.mark.parametrize("taught_on_its_name", [True, False])
@@ -380,7 +366,7 @@ def test_screening_a_large_book_keeps_matches_saved_prompts_and_vetoes(memory, m
     prompts = (REWORDING, "bill ACME", "our retainer is overdue", "what is it?", "Spot invoice fraud", "pancakes")
 
     def best():
-        ranked = (matcher.rank(prompt, ANN, embedder=embedder, limit=2, floor=0.5).matches for prompt in prompts)
+        ranked = (matcher.embed_and_rank(embedder, prompt, ANN, limit=2, floor=0.5).matches for prompt in prompts)
         return [[(match.lesson_id, round(match.relevance, 3), match.vetoed) for match in found] for found in ranked]
 
     exact = best()

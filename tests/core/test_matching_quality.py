@@ -117,7 +117,7 @@ def test_a_question_in_the_middle_of_a_mail_gets_its_lesson_pasted_or_attached(m
         index.refresh(minilm.name)
 
         def given(prompt, *files):
-            matches = index.rank(prompt, OWNER, attachments=files, embedder=minilm, floor=0.5).matches
+            matches = index.embed_and_rank(minilm, prompt, OWNER, attachments=files, floor=0.5).matches
             return [match.lesson_id for match in matches]
 
         assert given(f"Draft a reply:\n{mail}") == given("Draft a reply", mail) == [lesson.id]

@@ -1,6 +1,5 @@
 """Faults that must leave nothing broken for good: forks, restores, and an embedder's bad moments."""
 
-import json
 import subprocess
 import sys
 from contextlib import closing
@@ -8,13 +7,9 @@ from contextlib import closing
 import pytest
 
 from lessonbook import Lessonbook
-from lessonbook.app import lesson_index
 from lessonbook.app.backup import back_up
 from lessonbook.app.context import open_context
 from lessonbook.app.embedding import embed_lessons
-from lessonbook.app.importing import import_data
-from lessonbook.app.lesson_index import LessonIndex
-from lessonbook.records.actors import OWNER, User
 from lessonbook.store.database import Store
 from tests.support.functions import ROOT
 from tests.support.provider import hashed_words
@@ -166,16 +161,3 @@ def test_a_restore_under_a_running_book_is_noticed_although_as_many_changes_were
         (tmp_path / "backup.db").replace(path)
         book.log_error("alpha", "code", "Any write finds the new file.")
         assert [lesson.text for lesson in book.search("invoices")] == [EUR]
-
-
-def test_a_long_load_begins_with_the_lessons_of_whoever_is_chatting(target, monkeypatch):
-    others = [{"text": f"Rule {number}.", "user": "bob"} for number in range(100)]
-    with closing((context := open_context(target)).store) as store:
-        lessons = [*others, {"text": EUR, "user": "ann"}, {"text": "Be brief.", "always": True}]
-        import_data(context, json.dumps(lessons).encode(), "a.json", OWNER, shared=True)
-        loaded, index = [], LessonIndex(store)
-        monkeypatch.setattr(lesson_index, "lesson_profiles", lambda lesson, *_: loaded.append(lesson.text) or {})
-
-        assert index.refresh(None, wait=30, first_for=User("ann"))
-
-    assert (loaded[:2], len(set(loaded))) == (["Be brief.", EUR], 102)

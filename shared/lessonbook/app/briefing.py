@@ -34,7 +34,7 @@ def _matches(session: Session, request: InjectionRequest, room: int | None = Non
     index, settings = session.current_index(), current_settings(session.context)
     settings = replace(settings, max_chars=min(settings.max_chars, room or settings.max_chars), holdout=0.0)
     context = replace(session.context, settings=settings)
-    ranked, _ = index.rank(request.prompt, request.actor, embedder=context.embedder, limit=MAX_RANKED)
+    ranked, _ = index.embed_and_rank(context.embedder, request.prompt, request.actor, limit=MAX_RANKED)
     with context.reading() as tx:
         candidates = choose_candidates(tx, index, reader_of(tx, index, request), ranked, ())
     return [one.lesson for one in candidates if one.used]

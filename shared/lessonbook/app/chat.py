@@ -185,12 +185,8 @@ def inject_into_chat(
     *,
     api_client: bool,
     explain: bool = False,
-    patience: float | None = None,
 ) -> ChatInjection:
-    """Reads only, and calls the embedder at most once. With `explain`, the candidates include those that fell short.
-
-    `patience` is that of `LessonIndex.rank`.
-    """
+    """Reads only, and calls the embedder at most once. With `explain`, the candidates include those that fell short."""
     actor, model, keys = request.actor, request.model, turn_keys(request.scope, chat.turns)
     # A script's chat has no id, so its first turn decides the holdout for all of it.
     drawn = replace(request, id=keys[0]) if request.id else request
@@ -199,15 +195,14 @@ def inject_into_chat(
         reason = book_reason(tx, request.base_model or model, api_client)
         earlier = earlier_turns(tx, index, reader, request, chat, keys, reason in WHOLE_BOOK_REASONS)
     gets_book = reason in WHOLE_BOOK_REASONS and bool(request.attachments or not is_small_talk(request.prompt))
-    ranked, affinities = index.rank(
+    ranked, affinities = index.embed_and_rank(
+        context.embedder,
         request.prompt,
         actor,
         attachments=request.attachments,
         earlier=[clipped(text, _UNSEEN_TURN_CHARS) for text in earlier.unseen[-MAX_EARLIER_TURNS:]],
-        embedder=context.embedder,
         limit=MAX_BOOK_LESSONS if gets_book else MAX_RANKED,
         floor=0.0 if explain or gets_book else reader.settings.min_relevance,
-        patience=patience,
     )
     domain = request.domain or domain_of(request.prompt, request.previous, affinities)
     turn = _Turn(request, index, reader, room, earlier, ranked, domain, gets_book)

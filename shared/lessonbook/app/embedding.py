@@ -11,8 +11,10 @@ from lessonbook.matching.vectors import (
     CALIBRATION_PROMPTS,
     EMBED_BATCH_TEXTS,
     TextGroups,
+    checked_vectors,
     cue_groups,
     embed_in_batches,
+    embed_texts,
     own_groups,
     pack_vectors,
     texts_digest,
@@ -29,6 +31,16 @@ from lessonbook.store.vectors import CALIBRATION_ID, drop_embedders_vectors, get
 EMBED_BATCH_LESSONS = 16
 # So many cues' vectors are written under one hold of the write lock.
 EMBED_BATCH_CUES = 100
+
+
+def prompt_vectors(embedder: Embedder | None, texts: Sequence[str]) -> Floats | None:
+    """None if there is no embedder or no text, or if the embedder fails. Words alone then decide."""
+    if embedder is None or not texts:
+        return None
+    try:
+        return checked_vectors(embedder.name, embed_texts(embedder, texts), len(texts))
+    except EmbedderError:
+        return None
 
 
 def read_calibration_vectors(connection: Connection, embedder_name: str) -> Floats | None:

@@ -48,7 +48,7 @@ def fixes_for(session: Session, actor: Actor, id: Name, projects: Sequence[str] 
     request = InjectionRequest(
         id, f"{error.call}\n{gist_of(error.message)}", actor_for(error.user), error.model, projects=projects
     )
-    ranked, _ = index.rank(request.prompt, request.actor, embedder=context.embedder, limit=MAX_RANKED)
+    ranked, _ = index.embed_and_rank(context.embedder, request.prompt, request.actor, limit=MAX_RANKED)
     returns = same_errors(resolved, error)
     with context.reading() as tx:
         tied = list(dict.fromkeys(lesson_in_place_of(tx.connection, one.lesson_id) for one in returns if one.lesson_id))

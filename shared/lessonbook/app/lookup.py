@@ -67,7 +67,7 @@ def search_lessons(
     """The lessons in force that the actor receives, best first, with no threshold. None of another `project`."""
     depth = max(limit, _SEARCH_DEPTH_IN_PROJECT) if project else limit
     index, context = session.current_index(), session.context
-    matches, _ = index.rank(query, actor, earlier=_subject_of(query, previous), embedder=context.embedder, limit=depth)
+    matches, _ = index.embed_and_rank(context.embedder, query, actor, earlier=_subject_of(query, previous), limit=depth)
     with context.reading() as tx:
         found = get_lessons(tx.connection, [match.lesson_id for match in matches[:depth]])
         lessons = [found[match.lesson_id] for match in matches if match.lesson_id in found]
@@ -116,8 +116,8 @@ def inject_for(
     index, context = session.current_index(), session.context
     projects = [project] if project else []
     request = InjectionRequest(new_id(), prompt, actor, model or "", projects=projects, tools=tools)
-    ranked, affinities = index.rank(
-        prompt, actor, earlier=_subject_of(prompt, previous), embedder=context.embedder, limit=MAX_RANKED
+    ranked, affinities = index.embed_and_rank(
+        context.embedder, prompt, actor, earlier=_subject_of(prompt, previous), limit=MAX_RANKED
     )
     kind = domain or domain_of(prompt, previous, affinities)
     if top_k is not None:

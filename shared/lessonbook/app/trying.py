@@ -59,7 +59,9 @@ def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, 
     use = latest_use(context, request.model)
     chat = chat_in([{"role": "user", "content": request.prompt}], more_tokens=use.fixed_tokens)
     chosen = inject_into_chat(context, index, replace(request, window=use.window), chat, api_client=False, explain=True)
-    ranked = index.rank(request.prompt, request.actor, embedder=context.embedder, limit=_WHOLE_RANKING * bool(asked_id))
+    ranked = index.embed_and_rank(
+        context.embedder, request.prompt, request.actor, limit=_WHOLE_RANKING * bool(asked_id)
+    )
     return {
         "text": chosen.injection.text,
         "candidates": {

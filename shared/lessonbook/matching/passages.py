@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -14,7 +15,7 @@ MAX_EXAMINED_CHARS = 16_000
 MAX_EXAMINED_SENTENCES = 400
 MAX_ATTACHMENTS = 10
 # What of that is embedded and compared with lessons. An embedder pads a batch to its longest text.
-MAX_PASSAGES = 20
+MAX_PASSAGES = 16
 MAX_EMBEDDED_CHARS = 2_400
 MAX_PASSAGE_CHARS = 300
 SHORT_PROMPT_CHARS = 80
@@ -177,3 +178,15 @@ def choose_passages(passages: Sequence[Passage], peak_weights: Callable[[set[int
             chosen.append(at)
             room -= len(passages[at].text)
     return [passages[at] for at in sorted(chosen)]
+
+
+def passages_of(prompt: str, attachments: Sequence[str] = (), earlier: Sequence[str] = ()) -> list[Passage]:
+    passages = message_passages(prompt, attachments)
+    passages += [passage._replace(carried=True) for turn in earlier for passage in message_passages(turn)]
+    counts = Counter(term for passage in passages for term in passage.terms)
+    return choose_passages(passages, lambda terms: {term: 0.02 / counts[term] for term in terms})
+
+
+def texts_to_embed(prompt: str, attachments: Sequence[str] = (), earlier: Sequence[str] = ()) -> list[str]:
+    """The texts whose vectors `LessonIndex.rank` takes. Nothing for a mere greeting or thanks."""
+    return [passage.text for passage in passages_of(prompt, attachments, earlier)]

@@ -38,6 +38,19 @@ def unit_rows(rows: Floats) -> Floats:
     return scaled
 
 
+def checked_vectors(embedder_name: str, answer: object, count: int) -> Floats:
+    """An embedder's answer for `count` texts, as unit rows."""
+    try:
+        rows = np.asarray(answer, np.float32)
+    except (TypeError, ValueError):
+        rows = np.zeros(0, np.float32)
+    if rows.ndim != 2 or len(rows) != count or not rows.size or not (np.abs(rows) < 1e15).all():
+        raise EmbedderError(f"The embedder {embedder_name} did not return one row of finite numbers per text.")
+    if not rows.any(axis=1).all():
+        raise EmbedderError(f"The embedder {embedder_name} returned nothing but zeros for a text.")
+    return unit_rows(rows)
+
+
 def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
     """One unit vector per text, from one call. We compare prompts with prompts, so all are embedded as queries."""
     try:

@@ -16,9 +16,7 @@ from lessonbook.app.inject import InjectionRequest
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.openwebui.attempt import (
     CHOICE_SHARE,
-    CUES_SHARE,
     EMBEDDER_SHARE,
-    INDEX_SHARE,
     QUEUE_SHARE,
     Attempt,
     OutOfTimeError,
@@ -89,8 +87,8 @@ class Chooser:
             current = self._refresh(context, request, attempt, knows_place)
             if not knows_place and (index.depends_on_place or not current):
                 return None
-            attempt.index_current, patience = current, CUES_SHARE * attempt.budget
-            return inject_into_chat(context, index, request, chat, api_client=not request.chat_id, patience=patience)
+            attempt.index_current = current
+            return inject_into_chat(context, index, request, chat, api_client=not request.chat_id)
 
         def work_in_time() -> ChatInjection | None:
             try:
@@ -125,13 +123,9 @@ class Chooser:
         if looked_at > attempt.arrived and looked_for == name:
             return True
         check_store_format(context)
-        current = index.refresh(name, wait=0)
-        if may_wait and not current:
-            with self._waiting(attempt):
-                current = index.refresh(name, wait=INDEX_SHARE * attempt.budget, first_for=request.actor)
-        if current:
-            self._current = now, name
-        return current
+        index.refresh(name)
+        self._current = now, name
+        return True
 
     @contextmanager
     def _waiting(self, attempt: Attempt) -> Iterator[None]:

@@ -202,12 +202,6 @@ def active_lesson_ids(connection: Connection, receiver: Actor | None = None) -> 
     return connection.scalars(select(LESSONS.c.id).where(active).order_by(LESSONS.c.updated_at.desc())).all()
 
 
-def lesson_ids_by_urgency(connection: Connection, receiver: Actor, limit: int) -> Sequence[str]:
-    """Of the active ones that they receive: those that always apply, then their own, each with the latest first."""
-    order = LESSONS.c.always.desc(), (LESSONS.c.user_id == receiver.account).desc(), LESSONS.c.updated_at.desc()
-    return connection.scalars(select(LESSONS.c.id).where(active_for(receiver)).order_by(*order).limit(limit)).all()
-
-
 def written_by(actor: Actor) -> ColumnElement[bool]:
     return LESSONS.c.user_id == actor.person
 
