@@ -1,23 +1,29 @@
 """Generate the files that admins paste into Open WebUI. With --check, fail if one is stale.
 
-Each is the top-level definitions that its entry module reaches, copied as they stand into one flat file.
+Each is the top-level definitions that its entry module reaches, copied into one flat file. The engine in the Action
+loses its comments and docstrings on the way and is indented with tabs, so that it passes a proxy's limit of 1 MiB.
 """
 
 import argparse
 import ast
+import io
 import os
+import re
 import subprocess
 import sys
+import tokenize
 from dataclasses import dataclass, field
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SOURCE = ROOT / "shared"
 ENTRIES = {
-    "filter_lessons.py": ("lessonbook.openwebui.filter", "Filter"),
-    "action_feedback.py": ("lessonbook.openwebui.action", "Action"),
-    "event_sync.py": ("lessonbook.openwebui.event", "Event"),
+    "filter_lessons.py": ("lessonbook.openwebui.functions.filter", "Filter"),
+    "action_feedback.py": ("lessonbook.openwebui.functions.action", "Action"),
+    "event_sync.py": ("lessonbook.openwebui.functions.event", "Event"),
 }
+# The files that keep their comments, for an admin to read before pasting.
+READABLE = ("filter_lessons.py", "event_sync.py")
 # What both the standard and the slim image of the host have.
 HOST_LIBRARIES = {
     "chardet",
@@ -34,6 +40,8 @@ HOST_LIBRARIES = {
     "starlette",
     "typer",
 }
+# A comment of the page's script or styles that has its lines to itself.
+SCRIPT_NOTES = re.compile(r"^ *(?://.*|/\*(?:(?!\*/)[\s\S])*\*/)\n", re.MULTILINE)
 NO_REFORMATTING = "# The next line keeps Open WebUI's editor from reformatting it.\n# fmt: off"
 # The host takes a file for the first of these that it defines, and rewrites these phrases wherever they stand.
 HOST_CLASSES = {"Pipe", "Filter", "Action", "Event"}
@@ -69,7 +77,7 @@ def inlined_asset(node: ast.stmt, path: Path) -> str | None:
             for file_name, text in texts.items():
                 if '"""' in text or not text.endswith("\n"):
                     raise BundleError(f"{file_name} must end in a newline and hold no triple quotes.")
-            joined = "\n".join(texts.values())
+            joined = SCRIPT_NOTES.sub("", "\n".join(texts.values()))
             return f'{name} = r"""{joined}"""'
     return None
 
@@ -138,8 +146,29 @@ def reached(modules: dict[str, Module], entry: str, root: str) -> dict[str, str]
     return origins
 
 
+def without_notes(text: str) -> str:
+    """The same code, less its comments and docstrings. Notes for the linter stay."""
+    lines = text.split("\n")
+    dropped: set[int] = set()
+    for node in ast.walk(ast.parse(text)):
+        if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            continue
+        # Pydantic puts a model's docstring into the schema that a language model is sent. Any subclass may be a model.
+        may_be_model = isinstance(node, ast.ClassDef) and node.bases
+        if ast.get_docstring(node) and len(node.body) > 1 and not may_be_model:
+            dropped.update(range(node.body[0].lineno, (node.body[0].end_lineno or 0) + 1))
+    for token in tokenize.generate_tokens(io.StringIO(text).readline):
+        if token.type == tokenize.COMMENT and "noqa" not in token.string:
+            number, column = token.start
+            lines[number - 1] = lines[number - 1][:column].rstrip()
+            if not lines[number - 1]:
+                dropped.add(number)
+    return "\n".join(line for number, line in enumerate(lines, 1) if number not in dropped)
+
+
 def tidied(file_name: str, text: str) -> str:
-    for command in (["check", "--select", "I", "--fix-only"], ["format"]):
+    indent = f"format.indent-style='{'space' if file_name in READABLE else 'tab'}'"
+    for command in (["check", "--select", "I", "--fix-only"], ["format", "--config", indent]):
         ruff = [sys.executable, "-m", "ruff", *command, "--quiet", "--stdin-filename", file_name, "-"]
         text = subprocess.run(ruff, input=text, capture_output=True, encoding="utf-8", check=True, cwd=ROOT).stdout
     return text
@@ -164,8 +193,10 @@ def bundle(file_name: str) -> str:
     ]
     for name, module in modules.items():
         kept = [item.text for item in module.definitions if any(origins.get(own) == name for own in item.names)]
+        if kept and file_name not in READABLE and name != entry:
+            kept = list(map(without_notes, kept))
         if kept:
-            about = "" if name == entry else "".join(f"\n# {line}".rstrip() for line in module.doc.splitlines())
+            about = "" if name == entry else f"\n# {module.doc.splitlines()[0]}"
             parts += [f"# ==== {module.path.relative_to(SOURCE).as_posix()} ===={about}", *kept]
     text = "\n\n".join(parts) + "\n"
     for phrase in HOST_REWRITES:

@@ -1,3 +1,3 @@
 """The version of the package and of the files generated from it."""
 
-__version__ = "1.1.0"
+__version__ = "2.0.0"

@@ -6,16 +6,14 @@ from dataclasses import replace
 
 import pytest
 
-from lessonbook.app import observing
 from lessonbook.app.findings import book_findings, setup_findings
 from lessonbook.app.health import store_report
 from lessonbook.app.model_calls import day_of
 from lessonbook.app.observing import publish_observations
 from lessonbook.records.actors import OWNER
-from lessonbook.records.health import EmbedderState, HostSetup, LastError, Observations
+from lessonbook.records.health import HostSetup, LastError, Observations
 from lessonbook.records.jobs import Job, JobQueue, TaskModel
 from lessonbook.settings import Settings
-from lessonbook.store.database import Store
 from lessonbook.store.jobs import add_jobs, postpone_job, take_job
 from lessonbook.store.task_models import count_model_calls, save_task_model
 
@@ -98,7 +96,7 @@ def test_counts_of_parallel_workers_add_up_and_leave_after_a_week(context, clock
     assert store_report(context, OWNER)["chats_this_week"] == {"store": 2}
 
 
-@pytest.mark.parametrize(("reason", "advised"), [("time", True), ("crowd", True), ("store", False)])
+@pytest.mark.parametrize(("reason", "advised"), [("time", True), ("store", False)])
 def test_chats_that_ran_out_of_time_come_with_what_to_do(context, clock, reason, advised):
     publish_observations(context, Observations(shortfalls=Counter({(day_of(clock.now), reason): 2})))
     assert ("raise the Filter's time_budget_ms or add workers" in checks(context)["chats"].detail) == advised
@@ -108,11 +106,6 @@ def test_an_error_that_waited_for_the_store_does_not_replace_a_later_one(context
     for ago, cause in ((1, "Later."), (60, "Earlier.")):
         publish_observations(context, Observations(error=LastError(clock.now - ago, "filter_lessons.py", cause)))
     assert store_report(context, OWNER)["last_error"]["cause"] == "Later."
-
-
-def test_an_answer_in_the_background_does_not_show_that_chats_get_theirs_in_time(context):
-    states = EmbedderState("e", "Late.", late=True), EmbedderState("e", hurried=False), EmbedderState("e")
-    assert [publish_observations(context, Observations(embedder=state)) for state in states] == [True, True, False]
 
 
 OPEN = "default-src 'self' data: 'unsafe-inline' 'unsafe-eval'"
@@ -139,12 +132,3 @@ def test_what_a_security_policy_disables_is_named(policy, disabled):
 @pytest.mark.parametrize(("engine", "size", "warned"), [("openai", 1, True), ("ollama", 32, False), ("", 1, False)])
 def test_a_batch_size_of_1_matters_only_for_a_remote_embedder(engine, size, warned):
     assert bool(list(setup_findings(HostSetup(embedding_engine=engine, embedding_batch_size=size)))) == warned
-
-
-def test_the_embedders_error_is_redacted_before_the_write_lock_is_taken(context, monkeypatch):
-    steps, write = [], Store.write
-    monkeypatch.setattr(Store, "write", lambda *given, **options: steps.append("lock") or write(*given, **options))
-    monkeypatch.setattr(observing, "redact", lambda text, settings: steps.append("redact") or "Redacted.")
-    publish_observations(context, Observations(embedder=EmbedderState("small", "A secret.")))
-    assert steps == ["redact", "lock"]
-    assert store_report(context, OWNER)["embedder"]["problem"] == "Redacted."

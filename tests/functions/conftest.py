@@ -21,8 +21,8 @@ def book(path):
 def new_worker(path):
     workers = []
 
-    def make(request=None):
-        workers.append(Worker(request))
+    def make(request=None, **options):
+        workers.append(Worker(request, **options))
         workers[-1].set_valves(time_budget_ms=30_000)
         return workers[-1]
 
@@ -34,13 +34,6 @@ def new_worker(path):
 @pytest.fixture
 def worker(new_worker):
     return new_worker()
-
-
-@pytest.fixture
-def with_form(worker):
-    """The Action as on a host that has the form."""
-    worker.action.module.host_version = lambda: (0, 12, 4)
-    return worker
 
 
 @pytest.fixture

@@ -93,7 +93,7 @@ def test_what_the_reader_may_no_longer_get_is_taken_out(book, worker, change):
         async def several_people_read(*_):
             return True
 
-        worker.filter.module.several_people_read = several_people_read
+        worker.module.several_people_read = several_people_read
     else:
         options = {"model": "beta"} if change == "other model" else {"user": "bob"}
     assert EUR in first.text and chat.say(FOLLOW_UPS[0], **options).untouched
@@ -130,30 +130,30 @@ def test_a_chat_that_began_elsewhere_gets_the_lessons_of_its_earlier_turns(lesso
 
 
 @pytest.mark.parametrize("kind", ["saved", "temporary"])
-def test_a_lesson_just_taught_is_in_answer_again_and_in_the_rest_of_that_chat_only(with_form, kind):
-    with_form.set_valves(time_budget_ms=30_000, top_k=0)
-    chat = Conversation(with_form, kind)
-    with_form.click("down", chat.say("How long is the queue?"), form(lesson="No, it's 30 minutes."))
+def test_a_lesson_just_taught_is_in_answer_again_and_in_the_rest_of_that_chat_only(worker, kind):
+    worker.set_valves(time_budget_ms=30_000, top_k=0)
+    chat = Conversation(worker, kind)
+    worker.click("down", chat.say("How long is the queue?"), form(lesson="No, it's 30 minutes."))
     assert "30 minutes" in chat.say("And on Sundays?").text
     assert "30 minutes" in chat.say("How long is the queue?", at=0).text
-    assert Conversation(with_form, kind).say("How do I bake bread?").untouched
+    assert Conversation(worker, kind).say("How do I bake bread?").untouched
 
 
-def test_a_lesson_taught_on_a_reply_stays_when_the_message_before_it_is_edited(with_form):
-    with_form.set_valves(time_budget_ms=30_000, top_k=0)
-    chat = Conversation(with_form)
-    with_form.click("down", chat.say("How long is the queue?"), form(lesson="No, it's 30 minutes."))
+def test_a_lesson_taught_on_a_reply_stays_when_the_message_before_it_is_edited(worker):
+    worker.set_valves(time_budget_ms=30_000, top_k=0)
+    chat = Conversation(worker)
+    worker.click("down", chat.say("How long is the queue?"), form(lesson="No, it's 30 minutes."))
     assert "30 minutes" in chat.say("How long do people wait?", at=0).text
 
 
-def test_a_bare_thumb_counts_for_this_turns_subject_and_a_verdict_for_any_lesson(book, lesson, with_form):
-    chat = Conversation(with_form)
+def test_a_bare_thumb_counts_for_this_turns_subject_and_a_verdict_for_any_lesson(book, lesson, worker):
+    chat = Conversation(worker)
     chat.say(INVOICE)
-    with_form.click("up", chat.say("Make it shorter"))
+    worker.click("up", chat.say("Make it shorter"))
     changed = chat.say("How do I bake bread?")
-    assert "for the model" in toasts(with_form.click("up", changed))[0] and book.lessons()[0].ups == 1
+    assert "for the model" in toasts(worker.click("up", changed))[0] and book.lessons()[0].ups == 1
     assert status(changed) == "Keeping 1 earlier lesson"
-    with_form.click("down", changed, form(**{f"verdict_{lesson.id}": "wrong"}))
+    worker.click("down", changed, form(**{f"verdict_{lesson.id}": "wrong"}))
     assert book.lessons()[0].status == "paused"
 
 

@@ -1,6 +1,5 @@
 """The generated Filter does for one chat only that chat's work, however much the store holds."""
 
-import time
 from contextlib import closing
 
 from lessonbook.app.context import open_context
@@ -30,7 +29,7 @@ def test_a_thumb_has_no_other_lesson_and_no_other_users_cue_read_for_its_vector(
         worker.ask(INVOICE, "bob")
         settle(worker)
     rate_up(path, lesson, "bob", QUOTE)
-    module, read = worker.filter.module, set()
+    module, read = worker.module, set()
     get_vectors = module.get_vectors
 
     def noting(connection, name, ids, cues=()):
@@ -44,20 +43,4 @@ def test_a_thumb_has_no_other_lesson_and_no_other_users_cue_read_for_its_vector(
         settle(worker)
 
     assert "bob" in read and read.isdisjoint({other.id, "cy"})
-    assert not worker.filter._chooser.index.lacks_vectors
-
-
-def test_a_user_whose_cues_are_slow_to_load_still_gets_lessons_in_time(worker, book, path):
-    lesson = book.add_lesson(EUR, trigger=INVOICE)
-    worker.ask(INVOICE, "bob")
-    rate_up(path, lesson, "bob", *(f"Order number {number}" for number in range(10)))
-    module, load = worker.filter.module, worker.filter.module.GuestProfiles._load
-
-    def slowly(*arguments):
-        time.sleep(0.5)
-        load(*arguments)
-
-    module.GuestProfiles._load, module.GUEST_BATCH_CUES = slowly, 1
-    worker.set_valves(time_budget_ms=4_000)
-
-    assert EUR in worker.ask(INVOICE, "bob").text
+    assert not worker.engine.chooser._index.lacks_vectors

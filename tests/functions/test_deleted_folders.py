@@ -20,7 +20,7 @@ def test_deleting_a_folder_leaves_imported_prompts_alone(worker, book, path, eve
     lesson = book.add_lesson(EUR, user="ann")
     worker.ask(INVOICE, chat_id="answered here")
     settle(worker)
-    sync = load_function("event_sync.py")
+    sync = worker.pair(load_function("event_sync.py"))
 
     async def saved_chats_among(chat_ids):
         return {"present"} & set(chat_ids)
@@ -28,14 +28,15 @@ def test_deleting_a_folder_leaves_imported_prompts_alone(worker, book, path, eve
     async def host_identity():
         return "this host"
 
-    vars(sync.module).update(in_host=lambda: True, saved_chats_among=saved_chats_among, host_identity=host_identity)
+    vars(worker.module).update(in_host=lambda: True, saved_chats_among=saved_chats_among, host_identity=host_identity)
     with closing((context := open_context(path)).store):
         with context.writing() as tx:
             for chat in ("present", "imported", "answered here", "seen here"):
                 add_cue(tx.connection, lesson.id, "ann", "widen", f"From {chat}", chat)
         note_host_chats(context, "this host", ["seen here"], {"seen here"})
 
-        worker.runner.run(sync._erase(event, "ann", "ann"))
+        worker.engine.runtime.due("wake", 60)  # Waking would ask the host.
+        worker.runner.run(sync._see_through({"event": event, "subject": {"id": "ann"}, "actor": {"id": "ann"}}, None))
 
         with context.reading() as tx:
             assert set(tx.connection.scalars(select(CUES.c.chat_id))) == kept

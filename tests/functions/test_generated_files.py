@@ -59,11 +59,15 @@ def bundled(tmp_path, monkeypatch):
 ENTRY = "from lessonbook.two import used\nSIZE = 1\nclass Filter:\n    value = used() + SIZE"
 
 
-def test_only_what_the_entry_reaches_is_bundled_with_its_comments(bundled):
-    text = bundled(ENTRY, "import csv\n# Why.\ndef used():\n    return 2\ndef unused():\n    return csv")
+@pytest.mark.parametrize("readable", [True, False])
+def test_only_what_the_entry_reaches_is_bundled_and_only_a_short_file_keeps_its_notes(bundled, monkeypatch, readable):
+    monkeypatch.setattr(bundle, "READABLE", ("out.py",) * readable)
+    used = '# Why.\ndef used():\n    """How."""\n    return len("# ")  # What.'
+    text = bundled(ENTRY, f"import csv\n{used}\ndef unused():\n    return csv")
     namespace = {}
     exec(text, namespace)
-    assert namespace["Filter"].value == 3 and "# Why." in text and "unused" not in text and "csv" not in text
+    assert namespace["Filter"].value == 3 and "unused" not in text and "csv" not in text
+    assert [note in text for note in ("Why.", "How.", "What.")] == [readable] * 3
 
 
 @pytest.mark.parametrize(

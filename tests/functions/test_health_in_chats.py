@@ -3,6 +3,7 @@
 import asyncio
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from sqlalchemy import Engine, event
@@ -10,7 +11,9 @@ from sqlalchemy import Engine, event
 from lessonbook.app.context import open_context
 from lessonbook.openwebui.page.insights import health_report
 from lessonbook.records.actors import OWNER
+from lessonbook.records.health import HostSetup
 from lessonbook.store.notices import leave_notice
+from lessonbook.version import __version__
 from tests.production.support import EUR, INVOICE, eventually, settle
 from tests.support.functions import request_with, toasts
 from tests.support.provider import hashed_words
@@ -39,10 +42,16 @@ def embedder():
 
 @pytest.fixture
 def health(path):
-    def read():
+    def read(worker=None):
+        """With a worker, its embedder is asked as the page does it."""
+        embedder = {"name": "test-embedder", "problem": ""}
+        if worker:
+            seconds = worker.filter.valves.time_budget_ms / 1000
+            embedder = worker.runner.run(worker.engine.chooser.embedder_state(worker.request.app, seconds))
+        of_host = {"embedder": embedder, "versions": {"filter_lessons.py": __version__}, "replicated": False}
         context = open_context(path)
         with closing(context.store):
-            report = health_report(context, OWNER, "test-embedder", False)
+            report = health_report(context, OWNER, of_host, HostSetup())
         return report | {"checks": {one["check"]: one for one in report["findings"]}}
 
     return read
@@ -62,7 +71,7 @@ def taught(new_worker, embedder):
     return worker
 
 
-def test_one_chat_shows_a_failing_embedder_and_one_its_recovery(taught, embedder, health):
+def test_health_shows_a_failing_embedder_and_its_recovery(taught, embedder, health):
     faults = {
         "402 Out of credit": refuse,
         "nothing but zeros": lambda texts: [[0.0] * 64 for _ in texts],
@@ -70,11 +79,10 @@ def test_one_chat_shows_a_failing_embedder_and_one_its_recovery(taught, embedder
     }
     for words, embedder.fault in faults.items():
         assert EUR in chat(taught, f"{INVOICE} today").text  # Word for word, it would need no matching.
-        [warning] = health()["warnings"]
+        [warning] = health(taught)["warnings"]
         assert words in warning
         embedder.fault = None
-        chat(taught)
-        assert health()["warnings"] == []
+        assert health(taught)["warnings"] == []
     assert health()["chats_today"] == {"embedder": 3}
 
 
@@ -82,57 +90,30 @@ def test_the_embedders_error_keeps_no_prompt_and_no_key(taught, embedder, health
     embedder.fault = refuse
     for prompt in ("Bill zanzibar", "Make an invoice for the zanzibar work"):
         chat(taught, prompt)
-        assert "Out of credit" in health()["embedder"]["problem"]
+        problem = health(taught)["embedder"]["problem"]
+        assert "Out of credit" in problem and "abc123" not in problem
         assert b"zanzibar" not in stored_bytes() and b"abc123" not in stored_bytes()
 
 
 def test_a_late_embedder_is_told_from_a_failing_one(taught, embedder, health):
     embedder.gate.clear()
-    taught.set_valves(time_budget_ms=1_500)
-    # On a busy machine, the first chat may have too little time left to tell.
-    assert "time_budget_ms" in eventually(lambda: chat(taught) and health()["checks"]["embedder"]["fix"])
-    embedder.gate.set()
-    settle(taught)
-    chat(taught)
-    assert health()["embedder"]["problem"] == ""
-
-
-def test_a_chat_on_another_worker_ends_the_warning_and_so_does_one_that_needs_no_embedder(
-    taught, new_worker, embedder, health
-):
-    other = new_worker(request_with(embedder))
-    chat(other)
-    for worker, user in ((other, "ann"), (taught, "someone without lessons")):
-        embedder.fault = refuse
-        chat(taught)
-        assert health()["embedder"]["problem"]
-        embedder.fault = None
-        chat(worker, user=user)
-        assert health()["embedder"]["problem"] == ""
+    taught.set_valves(time_budget_ms=100)
+    taught.runner.get_loop().call_later(0.5, embedder.gate.set)
+    assert "time_budget_ms" in health(taught)["checks"]["embedder"]["fix"]
+    taught.set_valves(time_budget_ms=30_000)
+    assert health(taught)["embedder"]["problem"] == ""
 
 
 def test_an_embedder_that_takes_prompts_and_refuses_batches_has_not_recovered(new_worker, embedder, health):
     embedder.fault = lambda texts: len(texts) > 1 and refuse(texts)
     worker = new_worker(request_with(embedder))
     worker.teach(INVOICE, EUR)
-    for _ in range(3):
-        chat(worker)
-        assert "Out of credit" in health()["embedder"]["problem"]
+    chat(worker)
+    assert "Out of credit" in health(worker)["embedder"]["problem"]
     embedder.fault = None
-    worker.runner.run(worker.filter.retry_embedder(worker.request.app))
-    assert health()["embedder"]["problem"] == ""
+    worker.runner.run(worker.engine.chooser.catch_up(worker.request.app))  # As "Retry now" does.
     settle(worker)
-
-
-def test_an_embedder_that_never_worked_is_well_one_chat_after_it_does(new_worker, embedder, health):
-    embedder.fault = refuse
-    worker = new_worker(request_with(embedder))
-    worker.teach(INVOICE, EUR)
-    chat(worker)
-    assert "Out of credit" in health()["embedder"]["problem"]
-    embedder.fault = None
-    chat(worker)
-    assert health()["embedder"]["problem"] == ""
+    assert health(worker)["embedder"]["problem"] == ""
 
 
 def test_a_chat_that_changes_nothing_writes_nothing_about_health(taught, embedder):
@@ -169,18 +150,18 @@ def test_chats_lost_while_the_store_was_away_add_up_over_workers(new_worker, pat
 
 
 def test_the_latest_error_is_shown_even_if_it_is_a_repeat_and_until_a_chat_goes_well(taught, health):
-    module, read_turn = taught.filter.module, taught.filter.module.read_turn
-    for error in (ValueError("Aardvark"), TimeoutError(), ValueError("Zebra"), ValueError("Aardvark")):
+    module, read_request = taught.module, taught.module.read_request
+    for error in (ValueError("Aardvark"), module.OutOfTimeError(), ValueError("Zebra"), ValueError("Aardvark")):
 
         async def fail(*_, error=error):
             raise error
 
-        module.read_turn = fail
+        module.read_request = fail
         chat(taught)
     checks = health()["checks"]
     assert "Aardvark" in checks["last error"]["detail"] and checks["last error"]["state"] == "warning"
     assert health()["chats_today"] == {"error": 3, "time": 1}
-    module.read_turn = read_turn
+    module.read_request = read_request
     chat(taught)
     assert health()["warnings"] == []
 
@@ -198,7 +179,7 @@ def test_a_chat_that_nobody_watches_uses_up_no_notice(worker, path, health):
     async def alone(*_):
         return False
 
-    worker.filter.module.several_people_read = alone  # A sub-agent of the user's own chat, which only a host can tell.
+    worker.module.several_people_read = alone  # A sub-agent of the user's own chat, which only a host can tell.
     context = open_context(path)
     with closing(context.store), context.writing() as tx:
         leave_notice(tx.connection, tx.now, "ann", "topic", "Your lesson was approved.")
@@ -216,32 +197,35 @@ def test_the_book_button_says_so_when_a_security_policy_disables_it(worker, monk
     assert "content security policy" in told and "/lessonbook" in told
 
 
-def test_retry_now_asks_the_embedder_while_an_earlier_call_still_hangs(taught, embedder, health):
+def test_once_health_finds_the_embedder_well_chats_ask_it_while_an_earlier_call_still_hangs(taught, embedder, health):
     working, hanging = embedder.gate, asyncio.Event()
     embedder.gate = hanging
     taught.set_valves(time_budget_ms=1_500)
-    assert "within 750 ms" in eventually(lambda: chat(taught) and health()["embedder"]["problem"])
-    embedder.gate = working
+    eventually(lambda: chat(taught) and health()["chats_today"].get("embedder"))
+    embedder.gate, before = working, health()["chats_today"]
     taught.set_valves(time_budget_ms=30_000)
-    taught.runner.run(taught.filter.retry_embedder(taught.request.app))
-    assert health()["embedder"]["problem"] == ""
+    assert health(taught)["embedder"]["problem"] == ""
+    chat(taught)
+    assert health()["chats_today"] == before
     hanging.set()
 
 
-def test_trying_a_prompt_says_when_the_embedder_fails(taught, embedder):
-    def tried():
-        outcome = taught.runner.run(taught.filter.try_for_page(taught.request.app, "ann", [], "", prompt=INVOICE))
-        return EUR in outcome["text"], outcome["words_only"]
+def tried(worker):
+    """Whether "Try a prompt" finds the lesson, and whether it says that it matched on words only."""
+    module = worker.module
+    visit = SimpleNamespace(request=worker.request, runtime=worker.engine.runtime, chooser=worker.engine.chooser)
+    outcome = worker.runner.run(module._outcome_of(visit, module.InjectionRequest("", INVOICE, module.User("ann")), ""))
+    return EUR in outcome["text"], outcome["words_only"]
 
-    assert tried() == (True, False)
+
+def test_trying_a_prompt_says_when_the_embedder_fails(taught, embedder):
+    assert tried(taught) == (True, False)
     embedder.fault = refuse
-    assert tried() == (True, True)
+    assert tried(taught) == (True, True)
 
 
 def test_trying_a_prompt_says_so_of_an_embedder_that_has_never_worked(new_worker, embedder):
     embedder.fault = refuse
     worker = new_worker(request_with(embedder))
     worker.teach(INVOICE, EUR)
-    assert worker.runner.run(worker.filter.try_for_page(worker.request.app, "ann", [], "", prompt=INVOICE))[
-        "words_only"
-    ]
+    assert tried(worker) == (True, True)

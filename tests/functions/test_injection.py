@@ -111,8 +111,6 @@ def test_a_lesson_stays_on_its_turn_and_the_other_messages_stay_as_they_were(wor
 
 def test_the_block_is_on_every_provider_call_once_and_not_in_the_hosts_queries(worker, book):
     book.add_lesson(EUR, INVOICE)
-    worker.filter.module.host_version = lambda: (0, 12, 4)
-    worker.filter.module.several_people_read = lambda *_: asyncio.sleep(0, False)
     metadata = {"chat_id": "one", "message_id": "reply"}
 
     def run(hook, messages):
@@ -174,13 +172,13 @@ def test_markup_and_our_own_closing_tag_stay_whole_inside_the_block(worker):
     assert lesson in block and block.count(closing) == 1 and block.startswith(closing.replace("/", ""))
 
 
-def test_repeated_thumbs_down_warn_that_model_for_that_user(with_form):
+def test_repeated_thumbs_down_warn_that_model_for_that_user(worker):
     for _ in range(3):
-        assert with_form.ask("Why is the sky blue?").untouched
-        with_form.click("down", with_form.ask("Why is the sky blue?"), form(reason="too_verbose"))
-    assert "KNOWN ISSUES: too verbose (x3)" in with_form.ask("Why is grass green?").text
-    assert with_form.ask("Why is grass green?", model="beta").untouched
-    assert with_form.ask("Why is grass green?", "bob").untouched
+        assert worker.ask("Why is the sky blue?").untouched
+        worker.click("down", worker.ask("Why is the sky blue?"), form(reason="too_verbose"))
+    assert "KNOWN ISSUES: too verbose (x3)" in worker.ask("Why is grass green?").text
+    assert worker.ask("Why is grass green?", model="beta").untouched
+    assert worker.ask("Why is grass green?", "bob").untouched
 
 
 def test_replies_cut_off_at_the_length_limit_become_a_known_issue(worker):

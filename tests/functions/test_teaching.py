@@ -70,8 +70,9 @@ async def breaks():
     "answer",
     [False, None, "", "  ", True, {"error": "closed"}, {"action": "decline"}, form(), form(lesson=3), never, breaks],
 )
-def test_a_dialog_without_a_correction_keeps_only_the_thumb(worker, book, answer):
-    worker.action.module.PLAIN_DIALOG_SECONDS = 0.1
+def test_a_dialog_without_a_correction_keeps_only_the_thumb(new_worker, book, answer):
+    worker = new_worker(host_version=(0, 10, 0))
+    worker.module.PLAIN_DIALOG_SECONDS = 0.1
     assert toasts(worker.click("down", worker.ask(INVOICE), answer)) == ["Thumbs-down saved, with no new lesson."]
     assert (book.stats()["downs"], book.lessons()) == (1, [])
 
@@ -80,17 +81,17 @@ def test_a_correction_over_the_limit_is_refused_and_offered_back(worker, book):
     long = "x" * (MAX_LESSON_CHARS + 1)
     refusal, saved = toasts(worker.click("down", worker.ask(INVOICE), long, long[1:]))
     assert f"{MAX_LESSON_CHARS:,}" in refusal and saved.startswith("Lesson saved")
-    assert worker.dialogs[1]["data"]["value"] == long
+    assert worker.dialogs[1]["data"]["requestedSchema"]["properties"]["lesson"]["default"] == long
     assert [lesson.text for lesson in book.lessons()] == [long[1:]]
     assert long[1:] in worker.ask(INVOICE).text
 
 
-def test_someone_elses_reply_id_credits_and_shows_nothing(with_form, book):
-    with_form.teach(INVOICE, "Invoices go to zebrafinch.")
+def test_someone_elses_reply_id_credits_and_shows_nothing(worker, book):
+    worker.teach(INVOICE, "Invoices go to zebrafinch.")
     before = book.trust()
-    sent = with_form.ask(INVOICE)
-    events = with_form.click("up", sent, user="bob") + with_form.click("down", sent, form(), user="bob")
-    assert "zebrafinch" not in str(events) + str(with_form.dialogs[1:])
+    sent = worker.ask(INVOICE)
+    events = worker.click("up", sent, user="bob") + worker.click("down", sent, form(), user="bob")
+    assert "zebrafinch" not in str(events) + str(worker.dialogs[1:])
     assert (book.lessons()[0].ups, book.lessons()[0].downs) == (0, 0)
     assert [trust.count for trust in book.trust()] == [trust.count for trust in before]
 
@@ -101,25 +102,25 @@ def test_a_reply_with_no_record_can_be_taught_from(worker):
     assert EUR in worker.ask(REWORDED).text
 
 
-def test_only_the_lesson_field_of_the_form_lacks_a_choice(with_form):
-    with_form.click("down", with_form.ask(INVOICE))
-    fields = with_form.dialogs[0]["data"]["requestedSchema"]["properties"]
+def test_only_the_lesson_field_of_the_form_lacks_a_choice(worker):
+    worker.click("down", worker.ask(INVOICE))
+    fields = worker.dialogs[0]["data"]["requestedSchema"]["properties"]
     assert next(iter(fields)) == "lesson"
     assert all(field["default"] in field.get("enum", [False]) for name, field in fields.items() if name != "lesson")
 
 
-def test_an_always_lesson_reaches_every_prompt_of_its_author(with_form):
-    events = with_form.click("down", with_form.ask(INVOICE), form(lesson="Use British spelling.", scope="always"))
+def test_an_always_lesson_reaches_every_prompt_of_its_author(worker):
+    events = worker.click("down", worker.ask(INVOICE), form(lesson="Use British spelling.", scope="always"))
     assert "in every chat" in toasts(events)[0]
-    assert "British" in with_form.ask("How tall is Everest?").text
-    assert with_form.ask("How tall is Everest?", "bob").untouched
+    assert "British" in worker.ask("How tall is Everest?").text
+    assert worker.ask("How tall is Everest?", "bob").untouched
 
 
-def test_regenerating_happens_only_when_asked_for(with_form):
-    sent = with_form.ask(INVOICE)
+def test_regenerating_happens_only_when_asked_for(worker):
+    sent = worker.ask(INVOICE)
 
     def regenerations(**answer):
-        events = with_form.click("down", sent, form(lesson=EUR, **answer))
+        events = worker.click("down", sent, form(lesson=EUR, **answer))
         return [event for event in events if event["type"] == "execute" and "regenerate" in event["data"]["code"]]
 
     assert regenerations() == []
@@ -127,56 +128,55 @@ def test_regenerating_happens_only_when_asked_for(with_form):
     assert sent.id in event["data"]["code"]
 
 
-def test_correcting_a_wrong_lesson_replaces_it(with_form, book):
+def test_correcting_a_wrong_lesson_replaces_it(worker, book):
     lesson = book.add_lesson(EUR, INVOICE, user="ann")
     answer = form(lesson="Invoices are in CHF.", **{f"verdict_{lesson.id}": "wrong"})
-    assert toasts(with_form.click("down", with_form.ask(INVOICE), answer))[0].startswith("Lesson corrected")
+    assert toasts(worker.click("down", worker.ask(INVOICE), answer))[0].startswith("Lesson corrected")
     [now] = book.lessons()
     assert (now.id, now.text, now.status, now.downs) == (lesson.id, "Invoices are in CHF.", "active", 0)
 
 
-def test_calling_ones_own_lesson_wrong_pauses_it_and_says_so(with_form, book):
+def test_calling_ones_own_lesson_wrong_pauses_it_and_says_so(worker, book):
     lesson = book.add_lesson(EUR, INVOICE, user="ann")
-    events = with_form.click("down", with_form.ask(INVOICE), form(**{f"verdict_{lesson.id}": "wrong"}))
+    events = worker.click("down", worker.ask(INVOICE), form(**{f"verdict_{lesson.id}": "wrong"}))
     assert "Paused" in toasts(events)[0]
-    assert with_form.ask(INVOICE).untouched
+    assert worker.ask(INVOICE).untouched
 
 
-def test_correcting_a_shared_lesson_changes_only_ones_own_prompts(with_form, book):
+def test_correcting_a_shared_lesson_changes_only_ones_own_prompts(worker, book):
     lesson = book.add_lesson(EUR, INVOICE)
     answer = form(lesson="Invoices are in CHF.", **{f"verdict_{lesson.id}": "wrong"})
-    with_form.click("down", with_form.ask(INVOICE), answer)
-    mine, theirs = with_form.ask(INVOICE).text, with_form.ask(INVOICE, "bob").text
+    worker.click("down", worker.ask(INVOICE), answer)
+    mine, theirs = worker.ask(INVOICE).text, worker.ask(INVOICE, "bob").text
     assert ("CHF" in mine, "EUR" in mine, "CHF" in theirs, "EUR" in theirs) == (True, False, False, True)
 
 
-def test_did_not_apply_narrows_a_lesson_until_the_rating_changes(with_form, book):
+def test_did_not_apply_narrows_a_lesson_until_the_rating_changes(worker, book):
     lesson = book.add_lesson(EUR, INVOICE)
-    sent = with_form.ask(REWORDED)
-    with_form.click("down", sent, form(**{f"verdict_{lesson.id}": "did_not_apply"}))
-    assert with_form.ask(REWORDED).untouched
-    assert EUR in with_form.ask(INVOICE).text and EUR in with_form.ask(REWORDED, "bob").text
-    with_form.click("up", sent)
-    assert EUR in with_form.ask(REWORDED).text
+    sent = worker.ask(REWORDED)
+    worker.click("down", sent, form(**{f"verdict_{lesson.id}": "did_not_apply"}))
+    assert worker.ask(REWORDED).untouched
+    assert EUR in worker.ask(INVOICE).text and EUR in worker.ask(REWORDED, "bob").text
+    worker.click("up", sent)
+    assert EUR in worker.ask(REWORDED).text
 
 
 @pytest.mark.parametrize(
     ("sharing", "role", "reaches"),
     [("review", "user", False), ("review", "admin", True), ("everyone", "user", True), ("off", "admin", False)],
 )
-def test_the_sharing_valve_decides_whether_the_form_shares(with_form, sharing, role, reaches):
-    with_form.action.valves = with_form.action.Valves(sharing=sharing)
-    with_form.click("down", with_form.ask(INVOICE, role=role), form(lesson=EUR, audience="everyone"))
-    assert EUR in with_form.ask(INVOICE).text
-    assert (EUR in with_form.ask("Which currency are invoices in?", "bob").text) == reaches
+def test_the_sharing_valve_decides_whether_the_form_shares(worker, sharing, role, reaches):
+    worker.action.valves = worker.action.Valves(sharing=sharing)
+    worker.click("down", worker.ask(INVOICE, role=role), form(lesson=EUR, audience="everyone"))
+    assert EUR in worker.ask(INVOICE).text
+    assert (EUR in worker.ask("Which currency are invoices in?", "bob").text) == reaches
 
 
-def test_an_admin_is_told_once_that_a_proposal_waits(with_form):
-    with_form.click("down", with_form.ask(INVOICE), form(lesson=EUR, audience="everyone"))
-    with_form.filter.module._LONGEST_WAIT_SECONDS = 20
-    assert toasts(with_form.ask("hi", "bob").events) == []
-    assert "1 lesson waits" in toasts(with_form.ask("hi", "root", role="admin").events)[0]
-    assert toasts(with_form.ask("hi", "root", role="admin").events) == []
+def test_an_admin_is_told_once_that_a_proposal_waits(worker):
+    worker.click("down", worker.ask(INVOICE), form(lesson=EUR, audience="everyone"))
+    assert toasts(worker.ask("hi", "bob").events) == []
+    assert "1 lesson waits" in toasts(worker.ask("hi", "root", role="admin").events)[0]
+    assert toasts(worker.ask("hi", "root", role="admin").events) == []
 
 
 def test_teaching_in_a_temporary_chat_keeps_the_correction_alone(worker, book, stored_bytes):

@@ -1,8 +1,11 @@
 """Getting the functions onto a host, by hand and with the installer. This host has no embedder."""
 
+import copy
 import json
+import sqlite3
 import threading
-from contextlib import contextmanager
+import time
+from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
@@ -11,8 +14,9 @@ from lessonbook.cli.installer import FUNCTION_FILES, HostError, function_source,
 from lessonbook.errors import InvalidInputError, NotAllowedError, NotFoundError
 from lessonbook.version import __version__
 from scripts.webui import free_port
-from tests.support.host import ACTION, EVENT, FILTER, PATIENT, Host
+from tests.support.host import ACTION, EVENT, FILTER, PATIENT, Host, wait_until
 from tests.support.host_facts import LESSON, QUESTION, REWORDED, UNRELATED, teach
+from tests.support.nginx import nginx_before
 
 FUNCTIONS = "/api/v1/functions"
 
@@ -97,9 +101,9 @@ def test_installing_turns_all_three_on_and_a_repeat_changes_nothing(host):
     report = inspect_host(host.url, host.admin.token)
     assert report.version == ".".join(map(str, host.version))
     assert [(function.id, function.problem) for function in report.functions] == [
-        (FILTER, ""),
-        (ACTION, ""),
         (EVENT, ""),
+        (ACTION, ""),
+        (FILTER, ""),
     ]
     before = functions_on(host)
     assert host.install() == []
@@ -111,7 +115,7 @@ def test_an_update_keeps_the_valves_the_name_and_an_id_of_the_admins_choice(host
     host.admin.post(f"{FUNCTIONS}/id/mine/toggle")
     host.admin.post(f"{FUNCTIONS}/id/mine/valves/update", {"top_k": 7})
     user.set_valves("mine", enabled=False)
-    assert "neither global nor" in inspect_host(host.url, host.admin.token).functions[0].problem
+    assert "neither global nor" in inspect_host(host.url, host.admin.token).functions[-1].problem
 
     assert f"Updated mine to {__version__}, keeping its valves." in host.install()
 
@@ -133,13 +137,69 @@ def test_installing_for_one_model_keeps_its_settings_and_leaves_the_others(host,
     after = host.admin.get(f"/api/v1/models/model?id={model}")
     assert after["meta"] == {**before["meta"], "filterIds": ["another", FILTER], "actionIds": [ACTION]}
     assert all(after[key] == before[key] for key in ("name", "params", "base_model_id", "is_active", "user_id"))
-    assert set(inspect_host(host.url, host.admin.token).functions[0].models) == {model, "one-system"}
+    assert set(inspect_host(host.url, host.admin.token).functions[-1].models) == {model, "one-system"}
     assert host.install(models=[model]) == []
     be_patient(host)
     user.teach(user.ask(QUESTION, model), LESSON)
     assert user.ask(REWORDED, model).statuses == ["Using 1 lesson"]
     user.ask(REWORDED, "beta")
     assert provider.last.prompt == REWORDED
+
+
+def test_behind_nginx_it_installs_and_no_request_stays_open_while_a_person_types(host, user, provider, tmp_path):
+    with nginx_before(host.url, tmp_path) as url:
+        install(url, host.admin.token)
+        be_patient(host)
+        reply, ended = user.ask(QUESTION), threading.Event()
+        proxied = copy.copy(host)
+        proxied.url = url
+        remote = proxied.as_user(user)
+        post = remote.post
+        remote.post = lambda *arguments: (post(*arguments), ended.set())[0]
+
+        def type_once_the_request_has_ended(dialog):
+            return ended.wait(30) and {"action": "accept", "content": {"lesson": LESSON}}
+
+        assert remote.press("down", reply, type_once_the_request_has_ended).toasts[0].startswith("Lesson saved")
+        remote.ask(REWORDED)
+    assert LESSON in provider.last.prompt
+
+
+def test_a_proxy_with_a_lower_limit_is_named_and_nothing_is_installed(host, tmp_path):
+    limit = "client_max_body_size 500k;"
+    with nginx_before(host.url, tmp_path, limit) as url, pytest.raises(HostError, match="client_max_body_size"):
+        install(url, host.admin.token)
+    assert functions_on(host) == {}
+
+
+def test_the_filter_needs_the_action_but_not_its_buttons(host, user, provider):
+    host.install()
+    be_patient(host)
+    teach(user)
+    host.admin.post(f"{FUNCTIONS}/id/{ACTION}/toggle")
+    assert user.ask(REWORDED).statuses == ["Using 1 lesson"]
+
+    host.admin.delete(f"{FUNCTIONS}/id/{ACTION}/delete")
+    assert user.ask(REWORDED).text and provider.last.prompt == REWORDED
+    [told] = [event["data"]["content"] for event in host.admin.ask(REWORDED).events if event["type"] == "notification"]
+    assert "paste action_feedback.py" in told
+
+
+def test_an_action_that_was_saved_through_another_worker_takes_over_here(host, user):
+    host.install()
+    be_patient(host)
+    teach(user)
+    changed = function_source(ACTION).replace('f"Using {', 'f"Applying {')
+    with closing(sqlite3.connect(host.data_dir / "webui.db", timeout=60)) as database, database:
+        database.execute(
+            "UPDATE function SET content = ?, updated_at = ? WHERE id = ?", (changed, int(time.time()), ACTION)
+        )
+
+    def has_changed():
+        [status] = user.ask(REWORDED).statuses
+        return status == "Applying 1 lesson"
+
+    wait_until(has_changed, "the new engine")
 
 
 def test_a_newer_version_on_the_host_is_not_replaced(host):

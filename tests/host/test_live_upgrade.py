@@ -1,4 +1,4 @@
-"""From release 1.0.0's three functions to today's, one at a time, on a host where people go on chatting."""
+"""From release 1.1.0's three functions to today's, one at a time, on a host where people go on chatting."""
 
 import sqlite3
 import tarfile
@@ -29,7 +29,7 @@ def form_of(function, content):
 
 
 def install_release(host):
-    with tarfile.open(ROOT / "tests/release/v1_0_0/functions.tar.xz") as files:
+    with tarfile.open(ROOT / "tests/release/v1_1_0/functions.tar.xz") as files:
         for function, name in FUNCTION_FILES.items():
             host.admin.post(f"{FUNCTIONS}/create", form_of(function, files.extractfile(name).read().decode()))
             for switch in ["toggle"] if function == EVENT else ["toggle", "toggle/global"]:
@@ -110,23 +110,22 @@ def test_no_chat_fails_and_nothing_is_lost(tmp_path, provider, host_python):
         late, changed_her_mind, doomed = (ann.ask(text) for text in ("Name a tree", "Name a fish", "Draw a numbat"))
         ann.teach(doomed, "Drawings are in ink.")
         before = facts(host)
-        assert all(before.values()) and stored_format(host) == "1"
+        assert all(before.values()) and stored_format(host) == "2"
 
         with chatting(bob) as goes_on:
             goes_on()
             update(host, EVENT)
-            ann.rate_natively(late, -1, comment="Trees get Latin names.")
-            wait_until(lambda: stored_format(host) != "1", "the new Event function to migrate the store")
+            ann.rate_natively(late, -1, comment="Trees get Latin names.")  # It waits for the new Action.
+            goes_on()
+            assert stored_format(host) == "2" and LESSON in sent_for(provider, ann, QUESTION)
+            update(host, ACTION)
+            assert ann.press("up", changed_her_mind).toasts[0].startswith("Thumbs-up saved")
             goes_on()
             update(host, FILTER)
             goes_on()
-            assert LESSON in sent_for(provider, ann, QUESTION)
-            assert "Update the function action_feedback.py" in ann.press("up", changed_her_mind).toasts[0]
-            update(host, ACTION)
-            goes_on()
-            assert ann.press("up", changed_her_mind).toasts[0].startswith("Thumbs-up saved")
+            assert stored_format(host) != "2" and LESSON in sent_for(provider, ann, QUESTION)
 
-        wait_until(lambda: "Trees get Latin names." in texts_of(ann), "the comment's lesson")
+        wait_until(lambda: "Trees get Latin names." in texts_of(ann), "the comment's lesson", timeout=120)
         assert texts_of(ann).count("Trees get Latin names.") == texts_of(ann).count(COMMENTED) == 1
         assert (ratings_of(ann)[late.id], ratings_of(ann)[changed_her_mind.id]) == (False, True)
         after, rated_since = facts(host), {late.id, changed_her_mind.id}

@@ -17,9 +17,7 @@ class Confined:
         self.worker.set_valves(time_budget_ms=PATIENT_MS)
 
     def close_store(self):
-        for runtime in (self.worker.filter._runtime, self.worker.action.runtime):
-            if runtime._context:
-                runtime._context.store.close()
+        self.worker.close_store()
 
     def drop_root(self):
         """File modes do not bind root. Python's own files may be out of reach afterwards, so do some work first."""

@@ -38,6 +38,4 @@ def worker_on(monkeypatch, free_event_loop):
     for worker in workers:
         settle(worker)
         worker.close()
-        for runtime in (worker.filter._runtime, worker.action.runtime):
-            if runtime._context:
-                runtime._context.store.close()
+        worker.close_store()

@@ -27,11 +27,10 @@ def settle(worker):
     """Run a worker's event loop until its queued writes and background work are done."""
 
     async def wait():
-        await asyncio.wrap_future(worker.filter._recorder._thread.submit(int))
+        runtime = worker.engine.runtime
         async with asyncio.timeout(120):
-            for runtime in (worker.filter._runtime, worker.action.runtime):
-                while runtime._tasks or runtime._background_tasks:  # noqa: ASYNC110
-                    await asyncio.sleep(0.005)
+            while runtime._tasks or runtime._background_tasks:  # noqa: ASYNC110
+                await asyncio.sleep(0.005)
 
     worker.runner.run(wait())
 

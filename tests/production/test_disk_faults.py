@@ -129,7 +129,7 @@ def test_a_failure_that_the_store_could_not_take_is_recorded_once_it_can(worker_
     path.unlink()
     worker.ask(INVOICE)
     settle(worker)
-    with worker.filter._runtime.context().store.read() as connection:
+    with worker.engine.runtime.context().store.read() as connection:
         assert "not a database" in read_meta(connection, "last_error")["cause"]
 
 

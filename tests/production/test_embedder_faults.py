@@ -79,7 +79,7 @@ def hang(worker, model):
     for _ in range(50):
         [chat], seconds = together(worker, worker.send(INVOICE))
         assert chat.text.endswith(INVOICE) and seconds < 5
-        if worker.filter._chooser.embedder._overdue.hangs:
+        if model.hanging and worker.engine.chooser.prompts._overdue:
             break
     worker.set_valves(time_budget_ms=PATIENT_MS)
 
@@ -96,7 +96,7 @@ def test_while_the_embedder_hangs_chats_match_on_words_and_do_not_queue_behind_i
 
 
 def test_a_call_that_never_returns_is_given_up_and_the_embedder_is_tried_again(worker, model):
-    worker.filter.module._OVERDUE_SECONDS = 0.2
+    worker.module._OVERDUE_SECONDS = 0.2
     hang(worker, model)
     model.gate = asyncio.Event()
     model.gate.set()
@@ -105,14 +105,14 @@ def test_a_call_that_never_returns_is_given_up_and_the_embedder_is_tried_again(w
 
 
 async def given_up(worker, model):
-    while model.hanging or not worker.filter._chooser.embedder._overdue.future.done():  # noqa: ASYNC110
+    while model.hanging or not worker.engine.chooser.prompts._overdue.done():  # noqa: ASYNC110
         await asyncio.sleep(0.01)
 
 
 @pytest.mark.parametrize("fault", ["hangs", "fails"])
 def test_a_lesson_is_saved_and_found_while_the_embedder_is_out(worker, model, fault):
     chat = worker.ask(PARCEL)
-    worker.action.module._EMBED_WAIT_SECONDS = 0
+    worker.module._EMBED_WAIT_SECONDS = 0
     if fault == "hangs":
         hang(worker, model)
     model.broken = fault == "fails"

@@ -7,7 +7,7 @@ import weakref
 from sqlalchemy import Pool, event
 
 from tests.production.support import EUR, INVOICE, PATIENT_MS, eventually, saved, settle
-from tests.support.functions import Worker, load_function, request_with
+from tests.support.functions import Worker, request_with
 from tests.support.provider import hashed_words
 
 
@@ -40,9 +40,9 @@ def test_saving_the_functions_again_leaves_no_thread_connection_or_index_behind(
         assert EUR in worker.ask(INVOICE).text
         settle(worker)
         assert connections and our_threads()
-        modules += [worker.filter.module, worker.action.module]
-        indexes.append(weakref.ref(worker.filter._chooser.index))
-        worker.filter, worker.action = load_function("filter_lessons.py"), load_function("action_feedback.py")
+        modules += [worker.module, worker.module]
+        indexes.append(weakref.ref(worker.engine.chooser._index))
+        worker.load()
 
     def all_gone():
         gc.collect()

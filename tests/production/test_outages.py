@@ -139,7 +139,7 @@ def test_records_that_wait_too_long_for_the_store_are_dropped_and_logged(worker_
     worker.ask(INVOICE)
     settle(worker)
     shorten(worker, LOCK_WAIT_SECONDS=0.1)
-    worker.filter.module._STALE_SECONDS = 0.5
+    worker.module._STALE_SECONDS = 0.5
     with write_lock_held(str(tmp_path / "lessons.db")):
         worker.ask(INVOICE)
         worker.filter._recorder._thread.submit(int).result(MARGIN_SECONDS)
@@ -224,14 +224,14 @@ def test_a_server_that_freezes_and_thaws(server, worker_on):
     assert saved(worker.teach(INVOICE, EUR))
     chat = worker.ask(PARCEL)
     settle(worker)
-    patience, worker.action.module.MAX_SILENCE_SECONDS = worker.action.module.MAX_SILENCE_SECONDS, 0.3
+    patience, worker.module.MAX_SILENCE_SECONDS = worker.module.MAX_SILENCE_SECONDS, 0.3
     with frozen(server):
         chats = assert_chats_go_ahead(worker)
         assert all(chat.untouched for chat in chats)
         assert any("time_budget_ms" in said(chat.events) for chat in chats)
         told = said(worker.click("down", chat, METRIC))
         assert "Not saved" in told and "timeout" in told
-        worker.action.module.MAX_SILENCE_SECONDS = patience
+        worker.module.MAX_SILENCE_SECONDS = patience
     assert EUR in worker.ask(INVOICE).text
     settle(worker)
     with Lessonbook(url) as book:

@@ -12,6 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+CURRENT_HOST = (0, 12, 4)
 
 
 @functools.lru_cache(maxsize=8)
@@ -73,12 +74,32 @@ def toasts(events):
 class Worker:
     """One worker's Filter and Action on one event loop. `ask` and `click` block; `send` and `press` are coroutines."""
 
-    def __init__(self, request=None):
-        self.filter = load_function("filter_lessons.py")
-        self.action = load_function("action_feedback.py")
-        self.request = request
+    def __init__(self, request=None, host_version=CURRENT_HOST):
+        self.request, self.host_version = request, host_version
         self.runner = asyncio.Runner()
         self.dialogs = []
+        self.load()
+
+    def load(self):
+        """As when an admin saves the files."""
+        self.filter = load_function("filter_lessons.py")
+        self.action = load_function("action_feedback.py")
+        self.engine, self.module = self.action.engine, self.action.module
+        self.module.host_version, self.module._STATUS_DELAY_SECONDS = lambda: self.host_version, 0
+        self.pair(self.filter)
+
+    def pair(self, function):
+        """A process may hold several workers, and each function must reach its own worker's engine."""
+
+        async def own_engine(app):
+            return self.engine
+
+        function.module.any_engine = own_engine
+        return function
+
+    def close_store(self):
+        if context := self.engine.runtime._context:
+            context.store.close()
 
     def close(self):
         self.runner.close()
@@ -109,8 +130,10 @@ class Worker:
             sent.events.append(event)
 
         offered = {"__user__": who, "__metadata__": metadata, "__request__": self.request, "__event_emitter__": emit}
-        for hook in (self.filter.inlet, self.filter.request):
+        for hook in (self.filter.inlet, self.filter.request)[: 1 + self.module.host_has("request hook")]:
             sent.body = await call_hook(hook, sent.body, __model__={"id": model, **dict(listed)}, **offered)
+        # The reply's record and its status line come while the model answers.
+        await self.engine._chats._recorder.finish(sent.id or "", self.filter.valves.time_budget_ms / 20_000)
         return sent
 
     async def press(self, button, sent, *answers, user=None, model=None):

@@ -22,6 +22,10 @@ def request(method, url, token=None, **options):
     return response.json()
 
 
+def ends_dialog(event):
+    return event["type"] == "notification" and not event["data"]["content"].startswith("The lesson was not saved")
+
+
 @dataclass
 class Reply:
     """An assistant message. `messages` is the conversation up to and including it."""
@@ -144,6 +148,9 @@ class User:
         body = {"model": reply.model, "messages": messages, "chat_id": reply.chat_id, "id": reply.id}
         self._answer, seen = answer, len(self.events_of(reply.id))
         result = self.post(f"/api/chat/actions/lessonbook_feedback.{button}", {**body, "session_id": self.connect()})
+        if button == "down":  # The request has ended, and the dialog goes on until its closing toast.
+            with self._arrived:
+                assert self._arrived.wait_for(lambda: any(map(ends_dialog, self.events_of(reply.id)[seen:])), 120)
         self._socket.call("usage", {"model": reply.model}, timeout=60)  # Its answer follows all earlier events.
         return Press(result, self.events_of(reply.id)[seen:])
 

@@ -301,7 +301,6 @@ class Form:
         self.worker, self.user = Worker(), by.id
         office.exits.callback(self.worker.close)
         self.worker.set_valves(time_budget_ms=30_000)
-        self.worker.action.module.host_version = lambda: (0, 12, 4)
         self.worker.action.valves.sharing = office.policy.mode
 
     def ask(self, prompt=ASK, **options):

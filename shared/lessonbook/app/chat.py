@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from lessonbook.app.breaches import habits_of
 from lessonbook.app.context import Context, Transaction
-from lessonbook.app.earlier_turns import EarlierTurns, earlier_turns
+from lessonbook.app.earlier_turns import EarlierTurns, distant_key, earlier_turns
+from lessonbook.app.embedding import prompt_vectors
 from lessonbook.app.inject import (
     MAX_RANKED,
     Injection,
@@ -32,9 +33,11 @@ from lessonbook.matching.blocks import (
     turn_keys,
 )
 from lessonbook.matching.domains import domain_of
+from lessonbook.matching.passages import texts_to_embed
 from lessonbook.matching.room import Room
 from lessonbook.matching.selection import Candidate, Reader
 from lessonbook.matching.small_talk import is_small_talk
+from lessonbook.matching.terms import Floats
 from lessonbook.matching.views import MAX_EARLIER_TURNS, subject_turn
 from lessonbook.records.blocks import Block, Chat, ChatState
 from lessonbook.records.lessons import Lesson, Match
@@ -55,24 +58,40 @@ class ChatInjection:
     reply: Reply
     state: ChatState | None  # None if there is nothing to remember
     book_reason: BookReason
-    use: WindowUse | None = None
+    use: WindowUse
     closing: str = ""  # this turn's block, if it is not among `blocks` because it must end the request
     new_book: tuple[Lesson, ...] = ()  # the lessons that this turn carries beside its matches
     has_lessons: bool = True  # False only if the model is untested and the reader gets no lesson at all
 
 
 @dataclass(frozen=True)
-class _Turn:
-    """All that this turn's block is chosen from."""
+class ChatTurn:
+    """All that this turn's block is chosen from. `ranked` and `domain` are filled in once the embedder has answered."""
 
     request: InjectionRequest
     index: LessonIndex
     reader: Reader
     room: Room
+    keys: Sequence[str]
     earlier: EarlierTurns
-    ranked: Sequence[Match]
-    domain: str
-    gets_book: bool
+    book_reason: BookReason
+    ranked: Sequence[Match] = ()
+    domain: str = ""
+
+    @property
+    def gets_book(self) -> bool:
+        has_subject = bool(self.request.attachments) or not is_small_talk(self.request.prompt)
+        return has_subject and self.book_reason in WHOLE_BOOK_REASONS
+
+    @property
+    def unseen_turns(self) -> list[str]:
+        return [clipped(text, _UNSEEN_TURN_CHARS) for text in self.earlier.unseen[-MAX_EARLIER_TURNS:]]
+
+    @property
+    def texts_to_embed(self) -> list[str]:
+        if not self.index.uses_vectors(self.request.actor):
+            return []
+        return texts_to_embed(self.request.prompt, self.request.attachments, self.unseen_turns)
 
 
 @dataclass(frozen=True)
@@ -83,7 +102,7 @@ class _Choice:
     book_size: BookSize | None
 
 
-def _certain_matches(tx: Transaction, turn: _Turn, inside: Sequence[PrintedBlock]) -> list[Match]:
+def _certain_matches(tx: Transaction, turn: ChatTurn, inside: Sequence[PrintedBlock]) -> list[Match]:
     """The lessons that belong in this request although the words of its last turn may not match them."""
     request, earlier = turn.request, turn.earlier
     readable = {lesson.id for block in inside for lesson in block.matches}
@@ -103,7 +122,7 @@ def _certain_matches(tx: Transaction, turn: _Turn, inside: Sequence[PrintedBlock
     ]
 
 
-def _choose_block(tx: Transaction, turn: _Turn, inside: Sequence[PrintedBlock]) -> _Choice:
+def _choose_block(tx: Transaction, turn: ChatTurn, inside: Sequence[PrintedBlock]) -> _Choice:
     """This turn's block, given that of the earlier ones the model reads those `inside`."""
     request, reader, room, ranked = turn.request, turn.reader, turn.room, turn.ranked
     model, chat = request.model, room.chat
@@ -139,7 +158,7 @@ def _choose_block(tx: Transaction, turn: _Turn, inside: Sequence[PrintedBlock]) 
     return _Choice(print_block(place, matches, book), candidates, issues, book_size)
 
 
-def _fit_into_window(tx: Transaction, turn: _Turn) -> tuple[list[PrintedBlock], _Choice]:
+def _fit_into_window(tx: Transaction, turn: ChatTurn) -> tuple[list[PrintedBlock], _Choice]:
     """A new block may push earlier ones out of the window. It is then chosen again, so that it makes up for them."""
     inside = blocks_inside(turn.earlier.blocks, turn.room, 0)
     while True:
@@ -151,7 +170,7 @@ def _fit_into_window(tx: Transaction, turn: _Turn) -> tuple[list[PrintedBlock], 
 
 
 def _reply_record(
-    turn: _Turn, inside: Sequence[PrintedBlock], choice: _Choice, now: float
+    turn: ChatTurn, inside: Sequence[PrintedBlock], choice: _Choice, now: float
 ) -> tuple[Reply, tuple[Lesson, ...]]:
     """With the lessons that it names: only what the model can read is rated and checked."""
     own = [one for one in choice.candidates if not one.carried]
@@ -170,11 +189,69 @@ def _reply_record(
     return reply, (*pointed_out.values(), *(lesson for lesson, _ in background))
 
 
-def _subject_after(turn: _Turn, choice: _Choice) -> tuple[str, ...]:
+def _subject_after(turn: ChatTurn, choice: _Choice) -> tuple[str, ...]:
     """Thanks and the like name no subject, so a follow-up after them is still about the one before."""
     if turn.earlier.previous and is_small_talk(turn.request.prompt):
         return turn.earlier.previous.subject
     return tuple(one.lesson.id for one in choice.candidates if one.used and not (one.lesson.always or one.carried))
+
+
+def _injection_of(turn: ChatTurn, inside: Sequence[PrintedBlock], choice: _Choice, now: float) -> ChatInjection:
+    request, room, earlier, new = turn.request, turn.room, turn.earlier, choice.block
+    actor, model, keys = request.actor, request.model, turn.keys
+    sent = [*blocks_to_send(earlier.blocks, inside, room.window, model), *([new] if new.text else [])]
+    texts, closing = {block.place.turn: block.text for block in sent}, ""
+    if new.text and room.loses_start_of_turn(new.tokens):
+        del texts[new.place.turn]
+        closing = print_block(new.place, new.matches, new.book, after_request=True).text
+    reply, lessons = _reply_record(turn, inside, choice, now)
+    reply_id, places = request.id if request.chat_id else "", tuple(block.place for block in sent)
+    place = request.scope, keys[-1], reply_id, model, actor.account, len(keys)
+    state = ChatState(*place, places, _subject_after(turn, choice), at=now, distant_key=distant_key(keys))
+    return ChatInjection(
+        Injection(request.id, new.text, lessons, tuple(choice.issues), tuple(choice.candidates), model, turn.domain),
+        texts,
+        reply,
+        state if sent or reply_id or earlier.previous else None,
+        turn.book_reason,
+        WindowUse(room.window, room.chat.fixed_tokens, choice.book_size if room.is_nearly_empty else None),
+        closing,
+        tuple(new.book),
+        turn.book_reason != "untested" or bool(lessons) or turn.index.has_lessons_for(actor),
+    )
+
+
+def begin_turn(
+    context: Context, index: LessonIndex, request: InjectionRequest, chat: Chat, *, api_client: bool
+) -> ChatTurn:
+    """Who reads the reply, how much the model can read, and what the earlier turns have left."""
+    keys = turn_keys(request.scope, chat.turns)
+    # A script's chat has no id, so its first turn decides the holdout for all of it.
+    drawn = replace(request, id=keys[0]) if request.id else request
+    with context.reading() as tx:
+        reader, room = reader_of(tx, index, drawn), Room(window_for(tx, request), chat)
+        reason = book_reason(tx, request.base_model or request.model, api_client)
+        earlier = earlier_turns(tx, index, reader, request, chat, keys, reason in WHOLE_BOOK_REASONS)
+    return ChatTurn(request, index, reader, room, keys, earlier, reason)
+
+
+def finish_turn(context: Context, turn: ChatTurn, vectors: Floats | None, *, explain: bool = False) -> ChatInjection:
+    """Rank the lessons, and fit the best into the window. Without `vectors` they are ranked on words alone."""
+    request = turn.request
+    ranked, affinities = turn.index.rank(
+        request.prompt,
+        request.actor,
+        attachments=request.attachments,
+        earlier=turn.unseen_turns,
+        vectors=vectors,
+        limit=MAX_BOOK_LESSONS if turn.gets_book else MAX_RANKED,
+        floor=0.0 if explain or turn.gets_book else turn.reader.settings.min_relevance,
+    )
+    domain = request.domain or domain_of(request.prompt, request.previous, affinities)
+    turn = replace(turn, ranked=ranked, domain=domain)
+    with context.reading() as tx:
+        inside, choice = _fit_into_window(tx, turn)
+    return _injection_of(turn, inside, choice, tx.now)
 
 
 def inject_into_chat(
@@ -186,47 +263,10 @@ def inject_into_chat(
     api_client: bool,
     explain: bool = False,
 ) -> ChatInjection:
-    """Reads only, and calls the embedder at most once. With `explain`, the candidates include those that fell short."""
-    actor, model, keys = request.actor, request.model, turn_keys(request.scope, chat.turns)
-    # A script's chat has no id, so its first turn decides the holdout for all of it.
-    drawn = replace(request, id=keys[0]) if request.id else request
-    with context.reading() as tx:
-        reader, room = reader_of(tx, index, drawn), Room(window_for(tx, request), chat)
-        reason = book_reason(tx, request.base_model or model, api_client)
-        earlier = earlier_turns(tx, index, reader, request, chat, keys, reason in WHOLE_BOOK_REASONS)
-    gets_book = reason in WHOLE_BOOK_REASONS and bool(request.attachments or not is_small_talk(request.prompt))
-    ranked, affinities = index.embed_and_rank(
-        context.embedder,
-        request.prompt,
-        actor,
-        attachments=request.attachments,
-        earlier=[clipped(text, _UNSEEN_TURN_CHARS) for text in earlier.unseen[-MAX_EARLIER_TURNS:]],
-        limit=MAX_BOOK_LESSONS if gets_book else MAX_RANKED,
-        floor=0.0 if explain or gets_book else reader.settings.min_relevance,
-    )
-    domain = request.domain or domain_of(request.prompt, request.previous, affinities)
-    turn = _Turn(request, index, reader, room, earlier, ranked, domain, gets_book)
-    with context.reading() as tx:
-        inside, choice = _fit_into_window(tx, turn)
+    """Reads only. With `explain`, the candidates include those that fell short.
 
-    new, now = choice.block, context.store.now()
-    sent = [*blocks_to_send(earlier.blocks, inside, room.window, model), *([new] if new.text else [])]
-    texts, closing = {block.place.turn: block.text for block in sent}, ""
-    if new.text and room.loses_start_of_turn(new.tokens):
-        del texts[new.place.turn]
-        closing = print_block(new.place, new.matches, new.book, after_request=True).text
-    reply, lessons = _reply_record(turn, inside, choice, now)
-    reply_id, places = request.id if request.chat_id else "", tuple(block.place for block in sent)
-    subject = _subject_after(turn, choice)
-    state = ChatState(request.scope, keys[-1], reply_id, model, actor.account, len(keys), places, subject, at=now)
-    return ChatInjection(
-        Injection(request.id, new.text, lessons, tuple(choice.issues), tuple(choice.candidates), model, domain),
-        texts,
-        reply,
-        state if sent or reply_id or earlier.previous else None,
-        reason,
-        WindowUse(room.window, chat.fixed_tokens, choice.book_size if room.is_nearly_empty else None),
-        closing,
-        tuple(new.book),
-        reason != "untested" or bool(lessons) or index.has_lessons_for(actor),
-    )
+    In Open WebUI the engine takes the same three steps, and awaits the second.
+    """
+    turn = begin_turn(context, index, request, chat, api_client=api_client)
+    vectors = prompt_vectors(context.embedder, turn.texts_to_embed)
+    return finish_turn(context, turn, vectors, explain=explain)

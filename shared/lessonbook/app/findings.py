@@ -30,9 +30,7 @@ _SHORTFALL_WORDS = {
     "store": "went without lessons because the store failed",
     "time": "went without lessons because time_budget_ms ran out",
     "error": "went without lessons because of another error",
-    "crowd": "got at most the lessons that always apply because time ran short, as when too many come at once",
     "embedder": "matched on words only because the embedder failed or time ran short",
-    "loading": "may have missed lessons that were still loading",
 }
 # What holds once that share of the day's calls, or of one user's, is spent.
 _CALL_SHORTAGES = (
@@ -75,16 +73,16 @@ def _version_findings(report: HealthReport) -> Iterator[HealthFinding]:
         yield HealthFinding("versions", "ok", f"{__version__}: {', '.join(sorted(versions))}.")
 
 
-def _embedder_findings(report: HealthReport) -> Iterator[HealthFinding]:
-    embedder = report["embedder"] or {}
-    if problem := embedder.get("problem"):
-        since = f"\nThis began {_time_since(report, embedder['at'])} ago." if "at" in embedder else ""
-        fix = "Check the embedding model, its address and its key in Admin Panel > Settings > Documents."
-        if embedder.get("late"):
-            fix = "Raise the Filter's time_budget_ms, or choose a faster model in Admin Panel > Settings > Documents."
-        yield HealthFinding("embedder", "warning", f"Lessons match on words only. {problem}{since}", fix)
-    elif embedder:
-        yield HealthFinding("embedder", "ok", embedder["name"])
+def _embedder_finding(embedder: Mapping[str, Any] | None) -> HealthFinding:
+    if embedder is None:
+        fix = "Set an embedding model in Admin Panel > Settings > Documents."
+        return HealthFinding("embedder", "warning", "The host has no embedder, so lessons match on words only.", fix)
+    if not embedder["problem"]:
+        return HealthFinding("embedder", "ok", embedder["name"])
+    fix = "Check the embedding model, its address and its key in Admin Panel > Settings > Documents."
+    if embedder["late"]:
+        fix = "Raise the Filter's time_budget_ms, or choose a faster model in Admin Panel > Settings > Documents."
+    return HealthFinding("embedder", "warning", f"Lessons match on words only. {embedder['problem']}", fix)
 
 
 def _chat_findings(report: HealthReport) -> Iterator[HealthFinding]:
@@ -97,7 +95,7 @@ def _chat_findings(report: HealthReport) -> Iterator[HealthFinding]:
             for reason, words in _SHORTFALL_WORDS.items()
             if reason in week
         ]
-        if "time" in week or "crowd" in week:
+        if "time" in week:
             lines.append("If bursts of chats are the cause, raise the Filter's time_budget_ms or add workers.")
         detail = "\n".join([f"In the last {SHORTFALL_DAYS} days:", *lines])
         yield (
@@ -105,10 +103,10 @@ def _chat_findings(report: HealthReport) -> Iterator[HealthFinding]:
             if ongoing
             else HealthFinding("chats", "ok", detail)
         )
-    elif "filter_lessons.py" in report["versions"]:
+    elif report["filter_has_run"]:
         yield HealthFinding("chats", "ok", f"None went without lessons in the last {SHORTFALL_DAYS} days.")
     if error:
-        detail = f"In {error['file']}, {_time_since(report, error['at'])} ago: {error['cause']}"
+        detail = f"{_time_since(report, error['at']).capitalize()} ago: {error['cause']}"
         if ongoing:
             yield HealthFinding("last error", "warning", detail, "See Open WebUI's log.")
         else:
@@ -156,7 +154,7 @@ def _call_findings(report: HealthReport) -> Iterator[HealthFinding]:
 
 def book_findings(report: HealthReport) -> Iterator[HealthFinding]:
     """What any store can tell, with or without a host."""
-    checks = _writing_findings, _embedder_findings, _chat_findings, _model_findings, _call_findings, _version_findings
+    checks = _writing_findings, _chat_findings, _model_findings, _call_findings, _version_findings
     for check in checks:
         yield from check(report)
     yield from window_findings(report["windows"], report["max_chars"])
@@ -177,11 +175,9 @@ def host_findings(report: HealthReport) -> Iterator[HealthFinding]:
         yield HealthFinding(
             "filter", "problem", detail, "Turn it on in Admin Panel > Functions, or run lessonbook install."
         )
-    elif "filter_lessons.py" not in report["versions"]:
+    elif not report["filter_has_run"]:
         yield HealthFinding("filter", "warning", "The Filter has not run yet.", "Turn it on for your models, and chat.")
-    if not report["embedder"]:
-        fix = "Set an embedding model in Admin Panel > Settings > Documents."
-        yield HealthFinding("embedder", "warning", "The host has no embedder, so lessons match on words only.", fix)
+    yield _embedder_finding(report["embedder"])
     yield from book_findings(report)
 
 

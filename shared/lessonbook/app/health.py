@@ -28,7 +28,6 @@ PASTED_FILES = ("filter_lessons.py", "action_feedback.py", "event_sync.py")
 class Health:
     at: float
     versions: dict[str, str]  # of each pasted file that has run
-    embedder: dict[str, Any]  # the `name` of the one that the Filter last used, and its `problem`
     last_error: dict[str, Any] | None
     chats_today: dict[str, int]  # that fell short, by the reason
     chats_this_week: dict[str, int]
@@ -79,7 +78,6 @@ def read_health(context: Context, actor: Actor) -> Health:
         return Health(
             tx.now,
             {name: version for name in PASTED_FILES if (version := read_meta(connection, f"version:{name}"))},
-            read_meta(connection, "embedder", {}),
             read_meta(connection, "last_error"),
             days.get(str(day_of(tx.now)), {}),
             dict(sum(map(Counter, days.values()), Counter[str]())),
@@ -123,6 +121,7 @@ def store_report(context: Context, actor: Actor) -> dict[str, Any]:
     return {
         **{name: value for name, value in vars(health).items() if name != "testing"},
         "task_models": models,
+        "filter_has_run": "filter_lessons.py" in health.versions,
         "store": {"kind": "sqlite" if store.sqlite else "postgresql", "location": store.location},
         "write_problem": _write_problem(context),
         "free_bytes": shutil.disk_usage(store.path.parent).free if store.path else None,

@@ -1,7 +1,7 @@
 """From a prompt to its lessons: the steps that a single prompt and a turn of a chat have in common."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -147,13 +147,12 @@ def matches_given(candidates: Iterable[Candidate], stressed: Collection[str] = (
 
 
 def record_injection(
-    context: Context, reply: Reply, state: ChatState | None = None, reader: Callable[[], User | None] = lambda: None
+    context: Context, reply: Reply, state: ChatState | None = None, reader: User | None = None
 ) -> list[str]:
-    """Note what a reply was given. Returns the notices that wait for whoever `reader` says is still watching."""
+    """Note what a reply was given. Returns the notices that wait for `reader`."""
     with context.writing(durable=False) as tx:
         if reply.id:
             record_reply(tx.connection, reply)
         if state:
             save_chat_state(tx.connection, state)
-        watching = reader()
-        return take_notices(tx.connection, watching) if watching else []
+        return take_notices(tx.connection, reader) if reader else []

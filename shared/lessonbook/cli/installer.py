@@ -16,14 +16,16 @@ from lessonbook.records.health import HostSetup
 from lessonbook.version import __version__
 
 OLDEST_HOST = "0.10.0"
+# In the order of an upgrade: a new Event function holds the host's events until the Action of its version is there.
 FUNCTION_FILES = {
-    "lessonbook_filter": "filter_lessons.py",
-    "lessonbook_feedback": "action_feedback.py",
     "lessonbook_sync": "event_sync.py",
+    "lessonbook_feedback": "action_feedback.py",
+    "lessonbook_filter": "filter_lessons.py",
 }
 # Where a model lists its own functions. An Event function belongs to no model: it is simply on or off.
 _MODEL_KEYS = {"filter": "filterIds", "action": "actionIds"}
 _FUNCTIONS = "/api/v1/functions"
+_FORM_BYTES = 1_000  # of a function's form, beside its source
 _BANNERS = "/api/v1/configs/banners"
 
 
@@ -60,7 +62,7 @@ def install(
     """Create or update the functions, keeping their valves, and turn them on for all models or else for `models`.
 
     Returns a sentence for each change, so an empty list means that all was in place. Models that have the functions
-    already keep them. The host, the token and the models are checked before anything is changed.
+    already keep them. The host, the token, the models and a proxy's limit are checked before anything is changed.
     """
     sources = {function_id: function_source(function_id) for function_id in FUNCTION_FILES}
     with _Admin(url, token, timeout) as admin:
@@ -74,6 +76,7 @@ def install(
                     f"{admin.url} has {function['id']} {_version_of(function)}, which is newer than this Lessonbook "
                     f"({__version__}). Upgrade the lessonbook package first."
                 )
+        _check_request_size(admin, sources)
         done: list[str] = []
         functions = [_save(admin, key, source, present.get(key), done) for key, source in sources.items()]
         for model in targets:
@@ -157,6 +160,11 @@ class _Admin:
     def post(self, path: str, body: object = None) -> Any:
         return self._result(self._send("POST", path, json=body), path)
 
+    def refused_size(self, path: str, body: object) -> int:
+        """The request's bytes if it is refused as too large, and otherwise zero."""
+        response = self._send("POST", path, json=body)
+        return len(response.request.body or "") if response.status_code == 413 else 0
+
     def _send(self, method: str, path: str, **options: Any) -> requests.Response:
         try:
             response = self._session.request(
@@ -236,6 +244,16 @@ def _our_functions(admin: _Admin, sources: dict[str, str]) -> dict[str, dict[str
         if matches:
             found[key] = matches[0]
     return found
+
+
+def _check_request_size(admin: _Admin, sources: dict[str, str]) -> None:
+    """A proxy that refuses the largest file does so now. The host itself refuses this form, which lacks an id."""
+    size = admin.refused_size(f"{_FUNCTIONS}/create", {"content": max(sources.values(), key=len) + " " * _FORM_BYTES})
+    if size:
+        raise HostError(
+            f"A proxy in front of {admin.url} refuses a request of {size / 1000:.0f} KB (413), so nothing was changed. "
+            "Raise its limit to 1 MB or more (in nginx, client_max_body_size), or give Open WebUI's own address."
+        )
 
 
 def _save(admin: _Admin, key: str, source: str, present: dict[str, Any] | None, done: list[str]) -> dict[str, Any]:

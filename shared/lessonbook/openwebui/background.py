@@ -1,4 +1,4 @@
-"""The Action's slow work: running jobs on the host's models, embedding lessons, and clearing out what was deleted."""
+"""The engine's slow work: running jobs on the host's models, embedding lessons, and clearing out what was deleted."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -13,11 +13,12 @@ from lessonbook.app.erase import expire_deleted
 from lessonbook.app.host_state import publish_policy
 from lessonbook.app.jobs import JobRunner
 from lessonbook.app.rate import credit_early_ratings
-from lessonbook.app.upkeep import embed_if_possible, embed_latest
+from lessonbook.app.upkeep import embed_if_possible
 from lessonbook.errors import ModelError, describe_error
 from lessonbook.openwebui.embedder import host_embedder
-from lessonbook.openwebui.host import active_action, all_host_groups, in_host
+from lessonbook.openwebui.host import all_host_groups
 from lessonbook.openwebui.host_chats import host_actor
+from lessonbook.openwebui.host_functions import sharing_valve
 from lessonbook.openwebui.runtime import Runtime
 from lessonbook.openwebui.said import said_in
 from lessonbook.openwebui.sweeping import check_new_chats, sweep_chats
@@ -29,7 +30,7 @@ from lessonbook.openwebui.task_model import (
     untestable_reason,
 )
 from lessonbook.records.jobs import JobQueue
-from lessonbook.records.lessons import SharingMode, SharingPolicy
+from lessonbook.records.lessons import SharingPolicy
 from lessonbook.records.models import ModelRequest
 from lessonbook.records.offers import Said
 
@@ -100,26 +101,19 @@ class HostTaskModels:
             future.cancel()
 
 
-async def start_background_tasks(
-    runtime: Runtime, app: Any, sharing: SharingMode, request: Any = None, user: str = ""
-) -> None:
-    """`sharing` is the valve as this instance has it, which serves where there is no host to ask."""
-    runtime.announce()
+async def start_background_tasks(runtime: Runtime, app: Any, request: Any = None, user: str = "") -> None:
+    """Jobs wait while the Action is turned off."""
     if runtime.due("expire", 3600):
         runtime.run_in_background("expire", expire_deleted)
     if runtime.due("credit", 60):
         runtime.run_in_background("credit", credit_early_ratings)
-    if not in_host() or app is None:
-        runtime.run_in_background("policy", lambda context: publish_policy(context, SharingPolicy(sharing)))
-        return
-    action, valves = await active_action(app)
-    if action is None:
+    if app is None or (sharing := await sharing_valve()) is None:
         return
     if runtime.due("sweep", 3600):
         runtime.spawn(sweep_chats(runtime))
     if user:
         runtime.spawn(check_new_chats(runtime, user))
-    policy = SharingPolicy(valves.get("sharing", "review"), tuple(sorted(await all_host_groups())))
+    policy = SharingPolicy(sharing, tuple(sorted(await all_host_groups())))
     models, embedder = HostTaskModels(app, request, user), await host_embedder(app)
 
     def hand_out_jobs(runner: JobRunner, but_for: str = "") -> None:
@@ -135,7 +129,7 @@ async def start_background_tasks(
         """Each model has a thread of its own, so that a slow one holds up no other."""
         context = replace(context, embedder=embedder, read_said=models.read_said)
         runner = JobRunner(context, models, model)
-        while models.loop.is_running() and (job := runner.run_next()):
+        while models.loop.is_running() and not runtime.retired and (job := runner.run_next()):
             embed_if_possible(context, [job.payload["lesson"]] if "lesson" in job.payload else [])
             hand_out_jobs(runner, but_for=model)  # A replay's answers go on to their judge.
         set_alarm(context, runner)
@@ -145,5 +139,4 @@ async def start_background_tasks(
         set_alarm(context, runner)
 
     runtime.run_in_background("policy", lambda context: publish_policy(context, policy))
-    runtime.run_in_background("embed", lambda context: embed_latest(replace(context, embedder=embedder)))
     runtime.run_in_background("jobs", start_jobs)

@@ -1,4 +1,4 @@
-"""The Action's work after a reply or a thumb: have the task model read the exchange, and put up the card."""
+"""The work after a reply or a thumb: have the task model read the exchange, and put up the card."""
 
 import asyncio
 import time
@@ -21,15 +21,10 @@ from lessonbook.matching.small_talk import is_small_talk
 from lessonbook.openwebui.background import HostTaskModels
 from lessonbook.openwebui.conversation import placed_conversation
 from lessonbook.openwebui.flagging import offer_fix, show_findings
-from lessonbook.openwebui.host import (
-    ChatTab,
-    active_action,
-    filter_user_valves,
-    in_host,
-    several_people_read,
-    wake_action,
-)
+from lessonbook.openwebui.functions.link import in_host
+from lessonbook.openwebui.host import ChatTab, several_people_read
 from lessonbook.openwebui.host_chats import branch_to, host_actor
+from lessonbook.openwebui.host_functions import filter_user_valves, sharing_valve, wake_engine
 from lessonbook.openwebui.offering import Offering
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.openwebui.said import private_messages, said_in
@@ -67,8 +62,8 @@ class Capturer:
     @asynccontextmanager
     async def _offering(self, tab: ChatTab, actor: User, behind_others: bool = False) -> AsyncIterator[Offering]:
         """A chat has one card at a time. A new one closes the one before, unless it is to wait `behind_others`."""
-        since, (_, valves) = time.time(), await active_action(tab.app) if in_host() else (None, {})
-        policy, key = SharingPolicy(valves.get("sharing", "review")), (actor.id, tab.chat_id)
+        since = time.time()
+        policy, key = SharingPolicy(await sharing_valve() or "review"), (actor.id, tab.chat_id)
         while behind_others and key in self._offerings:
             await self._offerings[key].dismissed.wait()
         self.dismiss(*key)
@@ -80,7 +75,7 @@ class Capturer:
             if self._offerings.get(key) is offering:
                 del self._offerings[key]
             offering.dismissed.set()
-        await wake_action(tab.app)
+        await wake_engine(tab.app)
 
     async def _slowly(self, model: str, work: Callable[[Context], _Captured]) -> _Captured:
         if not self._waiting[model]:
@@ -99,7 +94,7 @@ class Capturer:
         find = partial(apt_model, models=HostTaskModels(tab.app, tab.request, tab.user_id), queue=queue)
         found = await self._runtime.call(find)
         if found.being_tested:
-            await wake_action(tab.app, tab.request, tab.user_id)
+            await wake_engine(tab.app, tab.request, tab.user_id)
             deadline = time.monotonic() + _TEST_WAIT_SECONDS
             # Any worker may be running it.
             while await self._runtime.call(partial(awaits_test, queue=queue, model=found.being_tested)):

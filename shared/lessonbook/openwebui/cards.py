@@ -5,7 +5,7 @@ from typing import Any
 
 from lessonbook.app.offers import NAME_THE_SUBJECT, OfferAnswer, OfferView
 from lessonbook.openwebui.form import DIALOG_SECONDS
-from lessonbook.openwebui.host import Emitter, host_version
+from lessonbook.openwebui.host import Emitter
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
 from lessonbook.records.scope import scope_phrase
 from lessonbook.records.text import quoted
@@ -13,10 +13,6 @@ from lessonbook.records.text import quoted
 EDIT_OPTION, NO_OPTION = "Edit", "No"
 AGAIN_OPTION, FINE_OPTION = "Answer again", "It was fine"
 _SHOWN_RULE_CHARS = 1_000
-
-
-def host_has_cards() -> bool:
-    return host_version() >= (0, 11, 1)
 
 
 def _card(header: str, question: str, options: Mapping[str, str], typed: bool = False) -> dict[str, Any]:

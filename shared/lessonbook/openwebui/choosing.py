@@ -1,165 +1,134 @@
-"""Chooses a chat's lessons within its time budget, among however many other chats."""
+"""Chooses a chat's lessons within its time budget: the store's part on one executor, and the embedder outside it."""
 
 import asyncio
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
-from typing import Any
+from typing import Any, TypeVar
 
-from lessonbook.app.chat import ChatInjection, inject_into_chat
+from lessonbook.app.chat import ChatInjection, begin_turn, finish_turn
 from lessonbook.app.context import Context, check_store_format
-from lessonbook.app.crowded_out import inject_always_lessons
 from lessonbook.app.inject import InjectionRequest
 from lessonbook.app.lesson_index import LessonIndex
-from lessonbook.openwebui.attempt import (
-    CHOICE_SHARE,
-    EMBEDDER_SHARE,
-    QUEUE_SHARE,
-    Attempt,
-    OutOfTimeError,
-)
+from lessonbook.errors import EmbedderError, LessonbookError
 from lessonbook.openwebui.conversation import with_places
-from lessonbook.openwebui.embedder import ChatEmbedder
+from lessonbook.openwebui.embedder import HostEmbedder, PromptEmbedder, host_embedder
 from lessonbook.openwebui.runtime import Runtime
-from lessonbook.openwebui.turns import Turns
 from lessonbook.records.blocks import Chat
 from lessonbook.settings import Settings
 
-# So many crowded-out chats are served at a time, so that the first need not wait for the last.
-_CROWDED_OUT_AT_ONCE = 50
+# Shares of the budget. Half for the embedder leaves time to match on words instead, and the last tenth is for the
+# reply's record and its status line.
+EMBEDDER_SHARE = 0.5
+CHOICE_SHARE = 0.9
+# Threads for chats alone, so that none waits behind a click that waits for the write lock.
+_CHAT_THREADS = 4
+_EMBED_AGAIN_SECONDS = 30
+
+_Stepped = TypeVar("_Stepped")
 
 
-class _TooLate(BaseException):
-    """Ends a chat's work. The matcher would take an Exception for the embedder's, and go on."""
+class OutOfTimeError(LessonbookError):
+    pass
 
 
-def _ended_in_time(result: asyncio.Future[Any]) -> bool:
-    return result.done() and not isinstance(result.exception(), OutOfTimeError)
+@dataclass
+class _TimeBudget:
+    """Only our own steps spend it. A crowded host takes seconds over its own, and lessons must not be lost to those."""
 
+    seconds: float
+    spent: float = 0.0
 
-def _discard(future: asyncio.Future[Any]) -> None:
-    """asyncio logs an exception that nobody has looked at."""
-    if not future.cancel() and not future.cancelled():
-        future.exception()
+    @property
+    def left(self) -> float:
+        return max(CHOICE_SHARE * self.seconds - self.spent, 0)
 
 
 class Chooser:
     def __init__(self, runtime: Runtime) -> None:
-        self._runtime, self._turns = runtime, Turns()
-        self.embedder = ChatEmbedder()
-        self.index: LessonIndex | None = None
+        self._runtime = runtime
+        self._threads = ThreadPoolExecutor(_CHAT_THREADS, "lessonbook-chat")
+        self._index: LessonIndex | None = None
         self._making_index = threading.Lock()
-        self._current: tuple[float, str | None] = (-1.0, None)  # when the index last was, and for which embedder
-        self._crowded_out: dict[asyncio.Future[ChatInjection], tuple[InjectionRequest, Chat]] = {}
-        self._serving: asyncio.Task[None] | None = None
+        self.prompts = PromptEmbedder()
+        self.vectors_problem = ""  # why lessons got no vectors at the last try
 
     def index_of(self, context: Context) -> LessonIndex:
         with self._making_index:
-            self.index = self.index or LessonIndex(context.store)
-            return self.index
+            self._index = self._index or LessonIndex(context.store)
+            return self._index
+
+    def forget_index(self) -> None:
+        self._index = None
 
     async def choose(
-        self, app: Any, settings: Settings, request: InjectionRequest, chat: Chat, folder_id: object, attempt: Attempt
-    ) -> ChatInjection:
-        seconds, waiting = EMBEDDER_SHARE * attempt.budget, partial(self._waiting, attempt)
-        async with attempt.asking_host():
-            attempt.embedder = await self.embedder.get(app, seconds, waiting, attempt.spent)
-        chosen = None
-        if self.index and not self.index.depends_on_place:
-            chosen = await self._in_turn(settings, request, chat, attempt, knows_place=False)
-        while chosen is None:
-            async with attempt.asking_host():
-                placed = await with_places(request, folder_id)
-            chosen = await self._in_turn(settings, placed, chat, attempt, knows_place=True)
-        return chosen
+        self, app: Any, settings: Settings, request: InjectionRequest, chat: Chat, folder_id: object, seconds: float
+    ) -> tuple[ChatInjection, bool]:
+        """Also returns whether the embedder failed or was late, so that the prompt was matched on words."""
+        budget, embedder = _TimeBudget(seconds), await self.prompts.embedder(app)
+        step = partial(self._step, budget, settings)
+        index = await step(partial(self._current_index, embedder=embedder))
+        self._make_missing_vectors(index, embedder)
+        if index.depends_on_place:  # Asking the host for groups and folders is slow, and few books need them.
+            request = await with_places(request, folder_id)
+        turn = await step(lambda context: begin_turn(context, index, request, chat, api_client=not request.chat_id))
+        vectors, asks_embedder = None, bool(embedder and turn.texts_to_embed)
+        if embedder and asks_embedder:
+            began, allowed = time.monotonic(), min(EMBEDDER_SHARE * seconds, budget.left)
+            vectors = await self.prompts.vectors(embedder, turn.texts_to_embed, allowed)
+            budget.spent += min(time.monotonic() - began, allowed)
+        return await step(lambda context: finish_turn(context, turn, vectors)), asks_embedder and vectors is None
 
-    async def _in_turn(
-        self, settings: Settings, request: InjectionRequest, chat: Chat, attempt: Attempt, *, knows_place: bool
-    ) -> ChatInjection | None:
-        """None if the chat's place is needed after all."""
+    async def _step(self, budget: _TimeBudget, settings: Settings, work: Callable[[Context], _Stepped]) -> _Stepped:
+        began = time.monotonic()
 
-        def work() -> ChatInjection | None:
-            context = Context(self._runtime.context().store, settings, attempt.embedder)
-            index = self.index_of(context)
-            current = self._refresh(context, request, attempt, knows_place)
-            if not knows_place and (index.depends_on_place or not current):
-                return None
-            attempt.index_current = current
-            return inject_into_chat(context, index, request, chat, api_client=not request.chat_id)
+        def run() -> tuple[_Stepped, float]:
+            return work(replace(self._runtime.context(), settings=settings)), time.monotonic() - began
 
-        def work_in_time() -> ChatInjection | None:
-            try:
-                return work()
-            except _TooLate:
-                raise attempt.out_of_time() from None
-
-        turn = self._turns.submit(work_in_time)
-        result, fallback = asyncio.wrap_future(turn), None
+        future = self._threads.submit(run)
+        waiter = asyncio.wrap_future(future)
         try:
-            await attempt.wait(result, QUEUE_SHARE)
-            if self.index and not _ended_in_time(result):
-                fallback = self._always_only(self.index, settings, request, chat)
-            if not (fallback and turn.cancel()) and await attempt.wait(result, CHOICE_SHARE) and _ended_in_time(result):
-                return result.result()
-            if fallback and await attempt.wait(fallback, CHOICE_SHARE):
-                attempt.crowded_out = True
-                return fallback.result()
-            raise attempt.out_of_time()
+            await asyncio.wait([waiter], timeout=budget.left)
         finally:
-            attempt.given_up = not turn.done()
-            self._turns.give_up(turn)
-            _discard(result)
-            if fallback:
-                self._crowded_out.pop(fallback, None)
-                _discard(fallback)
-
-    def _refresh(self, context: Context, request: InjectionRequest, attempt: Attempt, may_wait: bool) -> bool:
-        """Whether the index is current. A look at the store that began after the chat came serves for it too."""
-        index, name = self.index_of(context), attempt.embedder.name if attempt.embedder else None
-        (looked_at, looked_for), now = self._current, time.monotonic()
-        if looked_at > attempt.arrived and looked_for == name:
-            return True
-        check_store_format(context)
-        index.refresh(name)
-        self._current = now, name
-        return True
-
-    @contextmanager
-    def _waiting(self, attempt: Attempt) -> Iterator[None]:
-        """A chat that gets its place back too late does no more work."""
-        try:
-            with self._turns.set_aside():
-                yield
-        finally:
-            if attempt.given_up or attempt.left_of(QUEUE_SHARE) < 0:
-                raise _TooLate
-
-    def _always_only(
-        self, index: LessonIndex, settings: Settings, request: InjectionRequest, chat: Chat
-    ) -> asyncio.Future[ChatInjection]:
-        result: asyncio.Future[ChatInjection] = asyncio.get_running_loop().create_future()
-        self._crowded_out[result] = request, chat
-        if self._serving is None or self._serving.done():
-            self._serving = self._runtime.spawn(self._serve_crowded_out(index, settings))
+            waiter.cancel()
+        # Not `waiter`: a busy event loop hears late of work that has ended in time.
+        if not future.done() or future.cancelled():
+            raise OutOfTimeError(f"Choosing lessons took over time_budget_ms ({1000 * budget.seconds:g}).")
+        result, seconds = future.result()
+        budget.spent += seconds
         return result
 
-    async def _serve_crowded_out(self, index: LessonIndex, settings: Settings) -> None:
-        while waiters := list(islice(self._crowded_out, _CROWDED_OUT_AT_ONCE)):
-            chats = [self._crowded_out.pop(one) for one in waiters]
-            work = partial(inject_always_lessons, index=index, chats=chats)
-            read = asyncio.create_task(self._runtime.call(work, settings=settings))
-            all_gone: asyncio.Future[Any] = asyncio.gather(*waiters, return_exceptions=True)
-            await asyncio.wait([read, all_gone], return_when=asyncio.FIRST_COMPLETED)
-            if read.cancel():  # It may be stuck on a dead connection, and later chats must not wait behind it.
-                continue
-            for at, waiter in enumerate(waiters):
-                if waiter.done():
-                    continue
-                if error := read.exception():
-                    waiter.set_exception(error)
-                else:
-                    waiter.set_result(read.result()[at])
-            _discard(read)
+    def _current_index(self, context: Context, embedder: HostEmbedder | None) -> LessonIndex:
+        check_store_format(context)
+        index = self.index_of(context)
+        index.refresh(embedder.name if embedder else None)
+        return index
+
+    def _make_missing_vectors(self, index: LessonIndex, embedder: HostEmbedder | None) -> None:
+        runtime = self._runtime
+        if not (embedder and index.lacks_vectors) or runtime.busy_with("embed"):
+            return
+        if not self.vectors_problem or runtime.due("embed", _EMBED_AGAIN_SECONDS):
+            runtime.run_in_background("embed", partial(self._embed_lessons, embedder=embedder))
+
+    def _embed_lessons(self, context: Context, embedder: HostEmbedder | None) -> None:
+        index = self._current_index(context, embedder)
+        try:
+            if embedder and index.lacks_vectors:
+                index.make_vectors(embedder)
+                index.refresh(embedder.name)
+            self.vectors_problem = ""
+        except EmbedderError as error:  # Not for the log: many hosts have no embedder, and words go on matching.
+            self.vectors_problem = str(error)
+
+    async def catch_up(self, app: Any) -> None:
+        """Load and embed the lessons in the background, so that the chat which first needs one need not."""
+        self._runtime.run_in_background("embed", partial(self._embed_lessons, embedder=await host_embedder(app)))
+
+    async def embedder_state(self, app: Any, seconds: float) -> dict[str, Any] | None:
+        """For Health, given a chat's time budget. An embedder that takes prompts may still refuse lessons' batches."""
+        state = await self.prompts.state(app, EMBEDDER_SHARE * seconds)
+        return state and {**state, "problem": state["problem"] or self.vectors_problem}

@@ -6,15 +6,10 @@ from typing import Any
 from lessonbook.app.inject import InjectionRequest
 from lessonbook.matching.messages import chat_in, prompt_and_previous, user_turns
 from lessonbook.matching.tokens import text_tokens, tool_tokens
-from lessonbook.openwebui.host import (
-    attached_texts,
-    has_request_hook,
-    host_groups,
-    in_host,
-    is_temporary_chat,
-    several_people_read,
-)
+from lessonbook.openwebui.functions.link import in_host
+from lessonbook.openwebui.host import attached_texts, host_groups, is_temporary_chat, several_people_read
 from lessonbook.openwebui.host_chats import day_in, folder_names, host_actor
+from lessonbook.openwebui.host_versions import host_has
 from lessonbook.records.actors import Audience, User
 from lessonbook.records.blocks import Chat
 from lessonbook.records.limits import MAX_NAME_CHARS
@@ -67,7 +62,7 @@ def _unseen_tokens(body: dict[str, Any], metadata: dict[str, Any], model: dict[s
     """Of the tools, and of what the host adds after our last hook."""
     tokens = tool_tokens(body.get("tools")) + text_tokens(str(metadata.get("base_system_prompt") or ""))
     capabilities = ((model.get("info") or {}).get("meta") or {}).get("capabilities") or {}
-    tools_follow = in_host() and not has_request_hook() and metadata.get("session_id")
+    tools_follow = in_host() and not host_has("request hook") and metadata.get("session_id")
     return tokens + (_BUILT_IN_TOOL_TOKENS if tools_follow and capabilities.get("builtin_tools", True) else 0)
 
 

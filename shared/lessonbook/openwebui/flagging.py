@@ -3,9 +3,10 @@
 import json
 
 from lessonbook.app.check import Flagged, overrule_checks
-from lessonbook.openwebui.cards import AGAIN_OPTION, FINE_OPTION, flag_card, host_has_cards
+from lessonbook.openwebui.cards import AGAIN_OPTION, FINE_OPTION, flag_card
 from lessonbook.openwebui.form_draft import run_in_browser
 from lessonbook.openwebui.host import Emitter, model_name_of
+from lessonbook.openwebui.host_versions import host_has
 from lessonbook.openwebui.offering import Offering
 from lessonbook.openwebui.runtime import toast
 from lessonbook.records.text import counted, quoted
@@ -33,7 +34,7 @@ async def offer_fix(offering: Offering, flagged: Flagged) -> None:
         return
     if flagged.again:
         await toast(emit, "warning", f"This answer seems to break {rule} too. Try another model, or reword the lesson.")
-    elif not host_has_cards():
+    elif not host_has("cards"):
         await toast(emit, "warning", f"This reply seems to break {rule} Regenerate it to have that lesson stressed.")
     else:
         # The card takes room from the chat, and may push the reply out of sight.

@@ -8,7 +8,8 @@ from typing import Any, Literal
 from lessonbook.app.browse import Abilities
 from lessonbook.app.correct import Correction, FormState
 from lessonbook.matching.typed_words import nearly_the_same
-from lessonbook.openwebui.host import Emitter, host_version
+from lessonbook.openwebui.host import Emitter
+from lessonbook.openwebui.host_versions import host_has
 from lessonbook.records.lessons import EVERYONE, PRIVATE
 from lessonbook.records.limits import MAX_LESSON_CHARS
 from lessonbook.records.ratings import REASONS
@@ -66,11 +67,6 @@ class FeedbackForm:
         return steps | ({"withdraw": "Withdraw all of this, and the thumbs-down"} if saved else {})
 
 
-def host_has_form() -> bool:
-    """An older host never answers an event that it does not know, so we cannot just try the form."""
-    return host_version() >= (0, 12)
-
-
 def audience_labels(abilities: Abilities, groups: Mapping[str, str]) -> dict[str, str]:
     review = ", once an admin approves" if abilities.needs_review else ""
     labels = {PRIVATE: "Only me", EVERYONE: f"Everyone{review}"}
@@ -124,14 +120,14 @@ def _read_form(content: Mapping[str, Any], form: FeedbackForm) -> FormAnswer:
 
 async def _show_dialog(call: Emitter, title: str, message: str, fields: dict[str, Any]) -> object:
     """A plain box has only the lesson's field, and answers with its text."""
-    if host_has_form():
+    if host_has("form"):
         data = {"server_name": title, "message": message, "requestedSchema": {"type": "object", "properties": fields}}
         event = {"type": "request:elicitation", "data": {**data, "timeout_ms": DIALOG_SECONDS * 1000}}
     else:
         box = {"title": FORM_QUESTION, "message": message, "placeholder": _HINT, "value": fields["lesson"]["default"]}
         event = {"type": "input", "data": box}
     try:
-        return await asyncio.wait_for(call(event), DIALOG_SECONDS + 5 if host_has_form() else PLAIN_DIALOG_SECONDS)
+        return await asyncio.wait_for(call(event), DIALOG_SECONDS + 5 if host_has("form") else PLAIN_DIALOG_SECONDS)
     except Exception as error:
         return {"error": error}  # As the host answers for a closed tab.
 

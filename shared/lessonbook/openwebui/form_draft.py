@@ -5,8 +5,9 @@ import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from lessonbook.openwebui.form import FORM_QUESTION, host_has_form
+from lessonbook.openwebui.form import FORM_QUESTION
 from lessonbook.openwebui.host import Emitter
+from lessonbook.openwebui.host_versions import host_has
 
 # After a reload or a dropped connection the host shows a fresh form, so the script is sent again and again.
 _RESEND_SECONDS = 2
@@ -41,7 +42,7 @@ def _draft_key(reply_id: str) -> str:
 @asynccontextmanager
 async def keeping_draft(emit: Emitter | None, reply_id: str) -> AsyncIterator[None]:
     script = f"const key = {_draft_key(reply_id)}, question = {json.dumps(FORM_QUESTION)};{_KEEP_DRAFT_SCRIPT}"
-    emit = emit if host_has_form() else None
+    emit = emit if host_has("form") else None
 
     async def resend() -> None:
         while emit:
@@ -57,5 +58,5 @@ async def keeping_draft(emit: Emitter | None, reply_id: str) -> AsyncIterator[No
 
 
 async def forget_draft(emit: Emitter | None, reply_id: str) -> None:
-    if host_has_form():
+    if host_has("form"):
         await run_in_browser(emit, f"sessionStorage.removeItem({_draft_key(reply_id)});")

@@ -7,17 +7,15 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
-import regex
-
 from lessonbook.matching.passages import MAX_ATTACHMENTS
-from lessonbook.records.health import FunctionKind, HostSetup
+from lessonbook.openwebui.functions.link import in_host
+from lessonbook.openwebui.host_functions import functions_on_no_model
+from lessonbook.openwebui.host_versions import host_has, host_settings, newer_host_function
+from lessonbook.records.health import HostSetup
 
 _MAX_PARENT_CHATS = 8
-# An admin who pastes a file chooses its id, so ours are known by their content.
-_FUNCTION_MARKS: dict[FunctionKind, str] = {"filter": "title: Lessonbook Filter", "action": "def wake_lessonbook"}
 
 Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
 
@@ -32,24 +30,6 @@ class ChatTab:
     chat_id: str
     emit: Emitter | None
     call: Emitter | None
-
-
-def in_host() -> bool:
-    """Whether we run inside Open WebUI. Importing it to find out would boot it."""
-    return sys.modules.get("open_webui.env") is not None
-
-
-def host_version() -> tuple[int, ...]:
-    if not in_host():
-        return ()
-    from open_webui.env import VERSION
-
-    return tuple(int(number) for number in regex.findall(r"\d+", VERSION)[:3])
-
-
-def has_request_hook() -> bool:
-    """Whether a Filter sees each request as it goes to the provider, with its tools and retrieved documents."""
-    return host_version() >= (0, 11, 2)
 
 
 def host_app() -> Any:
@@ -73,7 +53,7 @@ async def host_groups(user_id: str) -> dict[str, str]:
         return {}
     from open_webui.models.groups import Groups
 
-    nesting = {"include_inherited": True} if host_version() >= (0, 12) else {}
+    nesting = {"include_inherited": True} if host_has("nested groups") else {}
     return {group.id: group.name for group in await Groups.get_groups_by_member_id(user_id, **nesting)}
 
 
@@ -108,7 +88,7 @@ async def several_people_read(chat_id: str, user_id: str, metadata: dict[str, An
                 return True
     if chat_id.startswith("channel:"):
         return True
-    if is_temporary_chat(chat_id) or host_version() < (0, 11):
+    if is_temporary_chat(chat_id) or not (in_host() and host_has("shared replies")):
         return False
     from open_webui.models.chats import Chats
     from open_webui.models.folders import Folders
@@ -143,17 +123,6 @@ async def attached_texts(files: object, user_id: str) -> list[str]:
     return texts
 
 
-async def host_settings(app: Any, names: dict[str, str]) -> list[Any]:
-    """Settings by their key, or by their attribute on a host that keeps them on the app."""
-    config = getattr(app.state, "config", None)
-    if config is not None or not in_host():
-        return [getattr(config, attribute, None) for attribute in names.values()]
-    from open_webui.models.config import Config
-
-    values = await Config.get_many(*names)
-    return [values.get(key) for key in names]
-
-
 async def embedding_setup(app: Any) -> tuple[str, str | None, str | None] | None:
     """The embedder's name and its prefixes for queries and for content, or None if the host has none."""
     if getattr(getattr(app, "state", None), "EMBEDDING_FUNCTION", None) is None:
@@ -176,7 +145,7 @@ def host_security_policy() -> str:
 async def host_setup(app: Any) -> HostSetup:
     names = {"rag.embedding_engine": "RAG_EMBEDDING_ENGINE", "rag.embedding_batch_size": "RAG_EMBEDDING_BATCH_SIZE"}
     engine, batch_size = await host_settings(app, names)
-    return HostSetup(True, host_security_policy(), engine or "", batch_size, await _functions_on_no_model(app))
+    return HostSetup(True, host_security_policy(), engine or "", batch_size, await functions_on_no_model(app))
 
 
 async def usable_models(request: Any, user_id: str) -> dict[str, str]:
@@ -191,19 +160,6 @@ async def usable_models(request: Any, user_id: str) -> dict[str, str]:
         await get_all_models(request, user=user)
     models = await get_filtered_models([model for _, model in request.app.state.MODELS.items()], user)
     return {model["id"]: model.get("name") or model["id"] for model in models if not model.get("arena")}
-
-
-async def wake_action(app: Any, request: Any = None, user: str = "") -> None:
-    """Have this worker's Action mount its page and run its waiting jobs, loading it first if need be."""
-    if not in_host() or app is None:
-        return
-    from open_webui.models.functions import Functions
-    from open_webui.utils.plugin import get_function_module_from_cache
-
-    for function in await Functions.get_functions_by_type("action", active_only=True):
-        if _FUNCTION_MARKS["action"] in function.content:
-            action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
-            action.wake_lessonbook(app, request, user)
 
 
 async def host_feedback(feedback_id: str) -> dict[str, Any] | None:
@@ -227,79 +183,12 @@ async def reply_caller(user_id: str, chat_id: str, reply_id: str) -> Emitter | N
     """Asks in a tab that has the chat open. None if there is none, or the host cannot tell."""
     from open_webui.socket import main as sockets
 
-    find_tab = getattr(sockets, "get_user_chat_session_id", None)
+    find_tab = newer_host_function("socket.main", "get_user_chat_session_id")
     if not (session_id := find_tab and await asyncio.to_thread(find_tab, user_id, chat_id)):
         return None
     place = {"user_id": user_id, "chat_id": chat_id, "message_id": reply_id, "session_id": session_id}
     caller: Emitter | None = await sockets.get_event_call(place)
     return caller
-
-
-async def _our_function(kind: FunctionKind) -> Any:
-    """The host's record of it, if it is on."""
-    if not in_host():
-        return None
-    from open_webui.models.functions import Functions
-
-    functions = await Functions.get_functions_by_type(kind, active_only=True)
-    return next((function for function in functions if _FUNCTION_MARKS[kind] in function.content), None)
-
-
-async def filter_is_on() -> bool:
-    return await _our_function("filter") is not None
-
-
-async def _functions_on_no_model(app: Any) -> tuple[FunctionKind, ...]:
-    local = {kind: one.id for kind in _FUNCTION_MARKS if (one := await _our_function(kind)) and not one.is_global}
-    if not local:
-        return ()
-    from open_webui.models.models import Models
-
-    metas = [model.meta.model_dump() for model in await Models.get_all_models() if model.is_active]
-    # Only the listed ones have the admin's defaults for all models, and a new worker has listed none.
-    metas += [(model.get("info") or {}).get("meta") or {} for _, model in app.state.MODELS.items()]
-    return tuple(kind for kind in local if not any(local[kind] in (meta.get(f"{kind}Ids") or ()) for meta in metas))
-
-
-async def filter_user_valves(user_id: str) -> dict[str, Any]:
-    """What a user has set in our Filter, for the other two functions."""
-    if (function := await _our_function("filter")) is None:
-        return {}
-    from open_webui.models.functions import Functions
-
-    return await Functions.get_user_valves_by_id_and_user_id(function.id, user_id) or {}
-
-
-async def turn_lessons_on(user_id: str) -> None:
-    if function := await _our_function("filter"):
-        from open_webui.models.functions import Functions
-
-        valves = {**await filter_user_valves(user_id), "enabled": True}
-        await Functions.update_user_valves_by_id_and_user_id(function.id, user_id, valves)
-
-
-async def active_filter(app: Any, model_id: str) -> tuple[Any, bool]:
-    """Our Filter with its valves as they are saved now, or None if it is off; and whether that model has it."""
-    if (function := await _our_function("filter")) is None:
-        return None, not in_host()
-    from open_webui.models.functions import Functions
-    from open_webui.utils.plugin import get_function_module_from_cache
-
-    loaded, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
-    loaded.valves = loaded.Valves(**await Functions.get_function_valves_by_id(function.id) or {})
-    listed = ((app.state.MODELS.get(model_id, {}).get("info") or {}).get("meta") or {}).get("filterIds") or ()
-    return loaded, bool(function.is_global or function.id in listed)
-
-
-async def active_action(app: Any) -> tuple[Any, dict[str, Any]]:
-    """Our Action as it is saved now, with its valves; None once it is turned off or deleted."""
-    if (function := await _our_function("action")) is None:
-        return None, {}
-    from open_webui.models.functions import Functions
-    from open_webui.utils.plugin import get_function_module_from_cache
-
-    action, *_ = await get_function_module_from_cache(SimpleNamespace(app=app), function.id)
-    return action, await Functions.get_function_valves_by_id(function.id) or {}
 
 
 async def signed_in_user(request: Any) -> Any:

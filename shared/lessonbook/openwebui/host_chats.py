@@ -7,7 +7,9 @@ from datetime import UTC, date, datetime, tzinfo
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from lessonbook.openwebui.host import host_groups, in_host, is_temporary_chat
+from lessonbook.openwebui.functions.link import in_host
+from lessonbook.openwebui.host import host_groups, is_temporary_chat
+from lessonbook.openwebui.host_versions import newer_host_function
 from lessonbook.records.actors import User
 from lessonbook.records.batches import in_batches
 from lessonbook.records.limits import MAX_NAME_CHARS
@@ -21,9 +23,9 @@ MessageTree = dict[str, dict[str, Any]]
 
 async def chat_messages(chat_id: str) -> MessageTree:
     from open_webui.models.chats import Chats
-    from open_webui.utils import misc
 
-    output_text = getattr(misc, "get_output_text", lambda output: "")  # Newer hosts keep a reply's text in its output.
+    # Newer hosts keep a reply's text in its output.
+    output_text = newer_host_function("utils.misc", "get_output_text") or (lambda output: "")
     found = await Chats.get_messages_map_by_chat_id(chat_id) or {}
     return {
         name: {**one, "id": name, "content": one.get("content") or output_text(one.get("output"))}

@@ -24,7 +24,6 @@ from lessonbook.openwebui.background import embed_promptly
 from lessonbook.openwebui.cards import (
     EDIT_OPTION,
     NO_OPTION,
-    host_has_cards,
     offer_card,
     offer_choices,
     question_card,
@@ -36,6 +35,7 @@ from lessonbook.openwebui.form import ask_for_words
 from lessonbook.openwebui.form_draft import forget_draft, keeping_draft
 from lessonbook.openwebui.host import Emitter, host_groups
 from lessonbook.openwebui.host_chats import branch_to, own_chat_messages
+from lessonbook.openwebui.host_versions import host_has
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.openwebui.toasts import taught_toast
 from lessonbook.records.actors import User
@@ -77,7 +77,7 @@ class Offering:
         return await self.runtime.call(with_actor, policy=self.policy, attended=True)
 
     async def can_ask(self) -> bool:
-        if self.call is None or not host_has_cards() or self.dismissed.is_set():
+        if self.call is None or not host_has("cards") or self.dismissed.is_set():
             return False
         return not await self.run(has_moved_on, self.chat_id, self.since)
 

@@ -1,57 +1,104 @@
-"""The Filter's writes. They queue on one thread, so a locked store delays the record of a reply and not the chat."""
+"""Records what a reply was given, and shows its status line. The chat goes on meanwhile, even on a locked store."""
 
 import asyncio
-import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
 
+from lessonbook.app.chat import ChatInjection
 from lessonbook.app.context import Context
+from lessonbook.app.erase import expire_unrated
+from lessonbook.app.host_state import publish_settings
+from lessonbook.app.inject import record_injection
+from lessonbook.app.windows import note_window
 from lessonbook.errors import StoreBusyError, StoreError
-from lessonbook.openwebui.chat_clock import ChatClock
-from lessonbook.openwebui.runtime import Runtime
+from lessonbook.openwebui.host import Emitter
+from lessonbook.openwebui.host_versions import host_has
+from lessonbook.openwebui.runtime import Runtime, toast
+from lessonbook.records.actors import User
+from lessonbook.settings import Settings
 
-_MOST_WAITING = 2_000
-_LONGEST_WAIT_SECONDS = 0.25
+# A write that has waited so long is dropped. That bounds the queue, which must be empty before the host can exit.
 _STALE_SECONDS = 60
-# With more chats than this under way, their records wait, though only for so long.
-_BURST_CHATS = 8
-_LONGEST_LULL_WAIT_SECONDS = 2
-_NOT_RECORDING = "The store has taken no writes for a while, so replies are not being recorded."
+# A later write leaves the user's notices for their next chat, since they may have left.
+_NOTICE_SECONDS = 5
+# The host saves a status line by rewriting the whole chat, which would hold up its request to the model.
+_STATUS_DELAY_SECONDS = 0.05
+
+_Recorded = TypeVar("_Recorded")
 
 
 class Recorder:
-    def __init__(self, runtime: Runtime, clock: ChatClock) -> None:
-        self._runtime, self._clock = runtime, clock
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
         self._thread = ThreadPoolExecutor(1, "lessonbook-recorder")
-        self._room = threading.Semaphore(_MOST_WAITING)
+        self._pending: dict[asyncio.Task[Any], str] = {}  # with the reply's id
+        self._published: Settings | None = None
 
-    async def write(self, work: Callable[[Context, Callable[[], bool]], list[str] | None], seconds: float) -> list[str]:
-        """Returns the toasts that `work` returns, if it ends in time. `work` can ask whether anyone still waits."""
-        if not self._room.acquire(blocking=False):
-            raise StoreError(_NOT_RECORDING)
-        seconds = min(seconds, _LONGEST_WAIT_SECONDS)
-        deadline = time.monotonic() + seconds
+    def report(
+        self,
+        chosen: ChatInjection,
+        settings: Settings,
+        line: str,
+        emit: Emitter | None,
+        reader: User | None,
+        watched: bool,
+    ) -> None:
+        """`reader` gets the notices that wait for them. Only a `watched` chat tells what its model's window is."""
+        reply, began = chosen.reply, time.monotonic()
+        if self._runtime.due("expire unrated", 3600):
+            self._published = None  # In case the store was replaced.
+            self._runtime.run_in_background(
+                "expire unrated", lambda one: expire_unrated(replace(one, settings=settings))
+            )
 
-        def run() -> list[str] | Exception:
-            try:
-                while self._clock.under_way > _BURST_CHATS and time.monotonic() < deadline + _LONGEST_LULL_WAIT_SECONDS:
-                    time.sleep(0.02)
-                while time.monotonic() < deadline + _STALE_SECONDS:  # The host cannot exit until this queue is empty.
-                    with suppress(StoreBusyError):
-                        return work(self._runtime.context(), lambda: time.monotonic() < deadline - 0.02) or []
+        def record(context: Context) -> list[str]:
+            if settings != self._published:
+                publish_settings(context, settings)
+                self._published = settings
+            if watched:
+                note_window(context, reply.model, chosen.use)
+            in_time = time.monotonic() - began < _NOTICE_SECONDS
+            return record_injection(context, reply, chosen.state, reader if in_time else None)
+
+        async def record_and_tell() -> None:
+            for notice in await self._in_turn(record):
+                await toast(emit, "info", notice)
+
+        async def show_line(emit: Emitter) -> None:
+            await asyncio.sleep(_STATUS_DELAY_SECONDS if host_has("chat lock") else 0)
+            await emit({"type": "status", "data": {"description": line, "done": True}})
+
+        if reply.id or chosen.state or settings != self._published:
+            self._start(reply.id, record_and_tell())
+        if emit and line:
+            self._start(reply.id, show_line(emit))
+
+    def write(self, reply_id: str, work: Callable[[Context], object]) -> None:
+        self._start(reply_id, self._in_turn(work))
+
+    async def finish(self, reply_id: str, seconds: float) -> None:
+        """Wait so long at most for what was started for this reply."""
+        if tasks := [task for task, name in self._pending.items() if name == reply_id]:
+            await asyncio.wait(tasks, timeout=seconds)
+
+    def _start(self, reply_id: str, work: Coroutine[Any, Any, Any]) -> None:
+        task = self._runtime.spawn(work)
+        self._pending[task] = reply_id
+        task.add_done_callback(self._pending.pop)
+
+    async def _in_turn(self, work: Callable[[Context], _Recorded]) -> _Recorded:
+        stale_at = time.monotonic() + _STALE_SECONDS
+
+        def write() -> _Recorded:
+            while time.monotonic() < stale_at:
+                try:
+                    return work(self._runtime.context())
+                except StoreBusyError:
                     time.sleep(0.1)
-                raise StoreError(_NOT_RECORDING)
-            except Exception as error:
-                self._runtime.report_error(error)
-                return error
-            finally:
-                self._room.release()
+            raise StoreError("The store has taken no writes for a while, so replies are not being recorded.")
 
-        future = asyncio.get_running_loop().run_in_executor(self._thread, run)
-        await asyncio.wait([future], timeout=max(seconds, 0))
-        result = future.result() if future.done() else []
-        if isinstance(result, Exception):
-            raise result
-        return result
+        # Shielded, so that the record is still written if the event loop ends first.
+        return await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._thread, write))

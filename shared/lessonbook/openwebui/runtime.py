@@ -1,33 +1,37 @@
-"""What each function keeps while it is loaded: its store, its threads and its short background tasks.
-
-All of it hangs off the function's instance, so it goes when the host replaces that instance.
-"""
+"""What the engine keeps while it is loaded: its store, its threads and its short background tasks."""
 
 import asyncio
 import logging
 import threading
 import time
-import weakref
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from lessonbook.app.context import Context, check_store_format, open_context
 from lessonbook.app.model_calls import day_of
 from lessonbook.app.observing import publish_observations
 from lessonbook.errors import LessonbookError, describe_error
-from lessonbook.openwebui.host import Emitter, store_target, wake_action
-from lessonbook.records.health import EmbedderState, LastError, Observations, Shortfall
+from lessonbook.openwebui.host import Emitter, store_target
+from lessonbook.openwebui.host_functions import wake_engine
+from lessonbook.records.health import LastError, Observations, Shortfall
 from lessonbook.version import __version__
 
+ENGINE_FILE = "action_feedback.py"
 LOG = logging.getLogger("lessonbook")
 _REPEAT_ERROR_SECONDS = 3600
 # The chat gets on its way meanwhile, and those of a burst are reported together.
 _REPORT_DELAY_SECONDS = 0.05
 
 _Result = TypeVar("_Result")
+
+
+class Wake(Protocol):
+    """Starts what background work is due. `user`'s own jobs go through their `request`."""
+
+    def __call__(self, app: Any, request: Any = None, user: str = "") -> None: ...
 
 
 async def toast(emit: Emitter | None, kind: str, text: str) -> None:
@@ -38,8 +42,8 @@ async def toast(emit: Emitter | None, kind: str, text: str) -> None:
 
 
 class Runtime:
-    def __init__(self, file_name: str) -> None:
-        self.file_name = file_name
+    def __init__(self) -> None:
+        self.retired = False
         self._target = store_target()
         self._context: Context | None = None
         self._lock = threading.Lock()
@@ -51,14 +55,14 @@ class Runtime:
         self._background_tasks: dict[str, Callable[[Context], object] | None] = {}
         self._alarm: asyncio.TimerHandle | None = None
         self._last_time: dict[str, float] = {}
-        self._seen = Observations({file_name: __version__})
-        self.embedder_troubled = False  # as the store last said, so also if another worker saw it
+        self._seen = Observations()
+        self._noted_files: set[str] = set()
 
     def context(self) -> Context:
         """Blocks. A store that fails to open is tried again at the next call."""
         with self._opening:
             if self._context is None:
-                self._context = open_context(self._target, program=f"the function {self.file_name}")
+                self._context = open_context(self._target, program=f"the function {ENGINE_FILE}")
             return self._context
 
     async def call(
@@ -84,7 +88,7 @@ class Runtime:
             self._last_time[name] = now
             return True
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    def spawn(self, work: Coroutine[Any, Any, Any]) -> asyncio.Task[Any]:
         """Run a coroutine without waiting for it."""
 
         def done(task: asyncio.Task[None]) -> None:
@@ -113,8 +117,8 @@ class Runtime:
                 raise
 
     def wake_later(self, app: Any, seconds: float | None) -> None:
-        """Have the Action woken after so long, unless it will be sooner. Call it on the event loop."""
-        if seconds is None:
+        """Have the engine woken after so long, unless it will be sooner. Call it on the event loop."""
+        if seconds is None or self.retired:
             return
         loop = asyncio.get_running_loop()
         at = loop.time() + max(seconds, 1)
@@ -122,14 +126,19 @@ class Runtime:
             if self._alarm.when() <= at:
                 return
             self._alarm.cancel()
-        alive = weakref.ref(self)  # A waiting timer must not keep a function that was replaced.
 
         def ring() -> None:
-            if runtime := alive():
-                runtime._alarm = None
-                runtime.spawn(wake_action(app))
+            self._alarm = None
+            self.spawn(wake_engine(app))
 
         self._alarm = loop.call_at(at, ring)
+
+    def retire(self) -> None:
+        """Take no further job, and leave no timer that would keep this engine in memory."""
+        self.retired = True
+        if self._alarm:
+            self._alarm.cancel()
+            self._alarm = None
 
     def busy_with(self, name: str) -> bool:
         return name in self._background_tasks
@@ -156,15 +165,13 @@ class Runtime:
                 else:
                     self.report_error(error)
 
-    def announce(self) -> None:
-        """Tell the store what it has not taken yet, such as this file's version."""
-        if self._seen != Observations() and self.due("announce", 60):
+    def note_version(self, file_name: str) -> None:
+        """That file has run."""
+        if file_name not in self._noted_files:
+            self._noted_files.add(file_name)
+            with self._lock:
+                self._seen.versions[file_name] = __version__
             self._publish_soon()
-
-    def note_embedder(self, state: EmbedderState) -> None:
-        with self._lock:
-            self._seen.embedder = state
-        self._publish_soon()
 
     def note_chat(self, began_at: float, shortfall: Shortfall | None, *, failed: bool) -> None:
         with self._lock:
@@ -189,7 +196,7 @@ class Runtime:
                 seen, self._seen = self._seen, Observations()
             try:
                 if seen != Observations():
-                    self.embedder_troubled = publish_observations(context, seen)
+                    publish_observations(context, seen)
             except Exception:
                 with self._lock:
                     self._seen.add_earlier(seen)
@@ -199,7 +206,7 @@ class Runtime:
         """Log a failure, and keep it for the page. Returns the cause."""
         cause = self._log_error(error)
         with self._lock:
-            self._seen.error = LastError(time.time(), self.file_name, cause)
+            self._seen.error = LastError(time.time(), ENGINE_FILE, cause)
         self._publish_soon()
         return cause
 
@@ -207,5 +214,5 @@ class Runtime:
         """Once an hour for each cause."""
         cause = describe_error(error)
         if self.due(f"log {cause}", _REPEAT_ERROR_SECONDS):
-            LOG.warning("%s: %s", self.file_name, cause, exc_info=None if isinstance(error, LessonbookError) else error)
+            LOG.warning("Lessonbook: %s", cause, exc_info=None if isinstance(error, LessonbookError) else error)
         return cause

@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 from lessonbook.errors import CutOffError, ModelError, describe_error
 from lessonbook.matching.tokens import text_tokens
-from lessonbook.openwebui.host import base_model_of, host_settings, usable_models
+from lessonbook.openwebui.host import base_model_of, usable_models
+from lessonbook.openwebui.host_versions import host_settings
 from lessonbook.openwebui.ollama_queue import between_chats, ollama_model_of, with_chat_options
 from lessonbook.openwebui.windows import Windows
 from lessonbook.records.models import ModelRequest

@@ -8,9 +8,11 @@ from typing import Any
 from lessonbook.app.browse import abilities_of
 from lessonbook.app.correct import Corrected, Correction, correct_reply, open_form, withdraw_answers
 from lessonbook.errors import InvalidInputError, LessonbookError, NotAllowedError
-from lessonbook.openwebui.form import FeedbackForm, FormAnswer, ask_for_correction, audience_labels, host_has_form
+from lessonbook.openwebui.form import FeedbackForm, FormAnswer, ask_for_correction, audience_labels
 from lessonbook.openwebui.form_draft import forget_draft, keeping_draft
-from lessonbook.openwebui.host import Emitter, filter_user_valves
+from lessonbook.openwebui.host import Emitter
+from lessonbook.openwebui.host_functions import filter_user_valves
+from lessonbook.openwebui.host_versions import host_has
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.openwebui.said import answer_to, private_messages
 from lessonbook.openwebui.toasts import corrected_toast, withdrawn_toast
@@ -46,7 +48,7 @@ async def _first_form(click: Click) -> tuple[FeedbackForm, Correction]:
     state, abilities = await click.run(
         lambda context: (open_form(context, actor, where.reply_id), abilities_of(context, actor))
     )
-    saved = state.saved if host_has_form() else None  # A plain box can only add a lesson.
+    saved = state.saved if host_has("form") else None  # A plain box can only add a lesson.
     start, message = saved or Correction(), "Your thumbs-down is saved. Add a lesson and it will remember."
     if saved and saved.text:
         message = "This is what you saved for this reply."
@@ -70,7 +72,7 @@ async def run_dialog(click: Click, call: Emitter) -> tuple[Corrected, bool]:
     for _ in range(_DIALOG_TRIES):
         async with keeping_draft(click.emit, where.reply_id):
             answer = await ask_for_correction(call, form, answer)
-        if answer.step == "lost" and host_has_form():
+        if answer.step == "lost" and host_has("form"):
             await toast(click.emit, "info", _FORM_LOST)
             return corrected, False
         if answer.step in ("lost", "cancel"):

@@ -36,6 +36,8 @@ class ChatState:
     taught: tuple[str, ...] = ()  # the lessons that were then taught on its reply
     at: float = 0.0
     broken: tuple[str, ...] = ()  # the lessons that its reply went against
+    has_blocks: bool = True  # False once the chat has gone far beyond this request, and its blocks were dropped
+    distant_key: str = ""  # when it is saved: the earlier turn whose requests now lose their blocks
 
 
 @dataclass(frozen=True)

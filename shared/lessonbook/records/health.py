@@ -5,19 +5,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 # Why a chat went without lessons: the store was away, time_budget_ms ran out, or something else failed.
-# With the last three it got only `always` lessons, was matched on words alone, or met an index that was still loading.
-Shortfall = Literal["store", "time", "error", "crowd", "embedder", "loading"]
+# With "embedder" it was matched on words alone.
+Shortfall = Literal["store", "time", "error", "embedder"]
 FunctionKind = Literal["filter", "action"]
-
-
-@dataclass(frozen=True)
-class EmbedderState:
-    """How one call went. `problem` is blank if it went well."""
-
-    name: str
-    problem: str = ""
-    late: bool = False
-    hurried: bool = True  # It had only a chat's time. An unhurried answer does not show that chats get theirs.
 
 
 @dataclass(frozen=True)
@@ -33,13 +23,12 @@ class Observations:
 
     versions: dict[str, str] = field(default_factory=dict)
     error: LastError | None = None
-    embedder: EmbedderState | None = None
     good_chat_at: float = 0.0  # when the latest chat began that met no error
     shortfalls: Counter[tuple[int, Shortfall]] = field(default_factory=Counter)  # chats, by their day
 
     def add_earlier(self, earlier: "Observations") -> None:
         self.versions = earlier.versions | self.versions
-        self.error, self.embedder = self.error or earlier.error, self.embedder or earlier.embedder
+        self.error = self.error or earlier.error
         self.good_chat_at = max(self.good_chat_at, earlier.good_chat_at)
         self.shortfalls += earlier.shortfalls
 

@@ -14,7 +14,9 @@ from lessonbook.store.tables import CHAT_STATES
 STATE_LOOKBACK_TURNS = 8
 
 _IN_SCOPE = select(CHAT_STATES).where(CHAT_STATES.c.scope == bindparam("scope"))
-_STATES_BY_KEY = _IN_SCOPE.where(CHAT_STATES.c.turn_key.in_(bindparam("keys", expanding=True)))
+_STATES_BY_KEY = _IN_SCOPE.where(
+    CHAT_STATES.c.turn_key.in_(bindparam("keys", expanding=True)), CHAT_STATES.c.blocks != ""
+)
 _STATES_OF_NOTE = _IN_SCOPE.where(
     (CHAT_STATES.c.reply_id == bindparam("parent")) | (CHAT_STATES.c.taught != "") | (CHAT_STATES.c.broken != "")
 )
@@ -27,7 +29,7 @@ _SAVE_CHAT_STATE = TextClause(
 
 
 def _chat_state_from_row(row: Row[Any]) -> ChatState:
-    subject, stored = json.loads(row.blocks)
+    subject, stored = json.loads(row.blocks) if row.blocks else ((), ())
     blocks = tuple(
         Block(
             turn,
@@ -41,7 +43,8 @@ def _chat_state_from_row(row: Row[Any]) -> ChatState:
         for turn, anchor, model, matches, book, warnings, stressed in stored
     )
     place = row.scope, row.turn_key, row.reply_id, row.model, row.user_id, row.turns
-    return ChatState(*place, blocks, tuple(subject), tuple(row.taught.split()), row.at, tuple(row.broken.split()))
+    taught, broken = tuple(row.taught.split()), tuple(row.broken.split())
+    return ChatState(*place, blocks, tuple(subject), taught, row.at, broken, has_blocks=bool(row.blocks))
 
 
 def states_at_turns(connection: Connection, scope: str, keys: Sequence[str]) -> list[ChatState]:
@@ -57,6 +60,10 @@ def states_of_note(connection: Connection, scope: str, parent_id: str) -> list[C
 def save_chat_state(connection: Connection, state: ChatState) -> None:
     blocks = json.dumps([state.subject, state.blocks], separators=(",", ":"))
     connection.execute(_SAVE_CHAT_STATE, {**vars(state), "blocks": blocks})
+    if state.distant_key:
+        connection.execute(
+            CHAT_STATES.update().filter_by(scope=state.scope, turn_key=state.distant_key).values(blocks="")
+        )
 
 
 def note_taught_on(connection: Connection, reply: Reply, lesson_id: str) -> None:

@@ -16,7 +16,8 @@ from lessonbook.errors import InvalidInputError, StoreError
 
 LOCK_WAIT_SECONDS = 15
 MAX_SILENCE_SECONDS = 25
-MAX_CONNECTIONS = 4
+KEPT_CONNECTIONS = 4
+MAX_CONNECTIONS = 12
 
 
 def parse_target(target: str | os.PathLike[str]) -> URL:
@@ -111,7 +112,8 @@ def make_engine(url: URL) -> Engine:
     if url.database == ":memory:":
         options.update(poolclass=StaticPool)
     else:
-        options.update(pool_size=MAX_CONNECTIONS, max_overflow=0, pool_timeout=LOCK_WAIT_SECONDS, pool_use_lifo=True)
+        options.update(pool_size=KEPT_CONNECTIONS, max_overflow=MAX_CONNECTIONS - KEPT_CONNECTIONS)
+        options.update(pool_timeout=LOCK_WAIT_SECONDS, pool_use_lifo=True)
     if url.drivername == "sqlite":
         engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}, **options)
         event.listen(engine, "connect", _prepare_sqlite)

@@ -8,21 +8,24 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from lessonbook.app.access import require_admin
 from lessonbook.app.aptitude import overrule_aptitude, repeat_aptitude_test
-from lessonbook.app.context import Context
+from lessonbook.app.context import Context, current_settings
 from lessonbook.app.findings import host_findings, setup_findings
 from lessonbook.app.health import store_report
 from lessonbook.app.insights import read_insights
 from lessonbook.app.model_calls import failing_models, probe_model, retry_now
 from lessonbook.openwebui.background import HostTaskModels
-from lessonbook.openwebui.host import active_filter, embedding_setup, filter_is_on, host_setup, looks_replicated
+from lessonbook.openwebui.functions.valves import FilterValves
+from lessonbook.openwebui.host import host_setup, looks_replicated
+from lessonbook.openwebui.host_functions import filter_valves, saved_versions
 from lessonbook.openwebui.page.visit import ThisVisit, Visit
 from lessonbook.records.actors import Actor
 from lessonbook.records.checks import Name
 from lessonbook.records.health import HostSetup
 from lessonbook.records.jobs import Overrule
+from lessonbook.records.privacy import redact
 from lessonbook.scoring.lift import MIN_TRIAL_CHATS
-from lessonbook.version import __version__
 
 _PROBE_WAIT_SECONDS = 10
 
@@ -42,32 +45,29 @@ async def page_insights(visit: ThisVisit) -> dict[str, Any]:
     return {**found, "lift": lift}
 
 
-def health_report(
-    context: Context,
-    actor: Actor,
-    embedder: str | None,
-    replicated: bool,
-    setup: HostSetup | None = None,
-    filter_on: bool = True,
-) -> dict[str, Any]:
+def health_report(context: Context, actor: Actor, of_host: dict[str, Any], setup: HostSetup) -> dict[str, Any]:
+    """`of_host` has the `embedder`'s state, the `versions` of the functions that are on, and whether `replicated`."""
     report = store_report(context, actor)
-    seen = report["embedder"] if report["embedder"].get("name") == embedder else {"name": embedder, "problem": ""}
+    if embedder := of_host["embedder"]:
+        embedder = {**embedder, "problem": redact(embedder["problem"], current_settings(context))}
     report |= {
-        "replicated": replicated,
-        "filter_on": filter_on,
-        "embedder": seen if embedder else None,
-        "versions": {**report["versions"], "action_feedback.py": __version__},
+        "replicated": of_host["replicated"],
+        "filter_on": "filter_lessons.py" in of_host["versions"],
+        "embedder": embedder,
+        "versions": of_host["versions"],
     }
-    findings = [*host_findings(report), *setup_findings(setup or HostSetup())]
+    findings = [*host_findings(report), *setup_findings(setup)]
     warnings = [f"{one.detail} {one.fix}" for one in findings if one.state != "ok"]
     return {**report, "findings": [asdict(one) for one in findings], "warnings": warnings}
 
 
 async def page_health(visit: ThisVisit) -> dict[str, Any]:
-    app = visit.request.app
-    embedding, setup, filter_on = await embedding_setup(app), await host_setup(app), await filter_is_on()
-    embedder, replicated = embedding[0] if embedding else None, looks_replicated()
-    return await visit.run(lambda context: health_report(context, visit.actor, embedder, replicated, setup, filter_on))
+    require_admin(visit.actor)  # Before the embedder is asked.
+    app, valves = visit.request.app, await filter_valves() or FilterValves()
+    embedder = await visit.chooser.embedder_state(app, valves.time_budget_ms / 1000)
+    of_host = {"embedder": embedder, "versions": await saved_versions(), "replicated": looks_replicated()}
+    setup = await host_setup(app)
+    return await visit.run(lambda context: health_report(context, visit.actor, of_host, setup))
 
 
 async def _health_after(visit: Visit, change: Callable[[Context], None]) -> dict[str, Any]:
@@ -90,15 +90,14 @@ async def _retry_models(visit: Visit) -> None:
     visit.wake()
 
 
-async def _retry_embedder(app: Any) -> None:
-    lessons_filter, _ = await active_filter(app, "")
-    if retry_embedder := getattr(lessons_filter, "retry_embedder", None):
-        await retry_embedder(app)
+async def _retry_vectors(visit: Visit) -> None:
+    await visit.chooser.catch_up(visit.request.app)
+    await visit.runtime.wait_for_background("embed", _PROBE_WAIT_SECONDS)
 
 
 async def page_retry(visit: ThisVisit) -> dict[str, Any]:
     await visit.run(lambda context: retry_now(context, visit.actor))
-    await asyncio.gather(_retry_models(visit), _retry_embedder(visit.request.app))
+    await asyncio.gather(_retry_models(visit), _retry_vectors(visit))
     return await page_health(visit)
 
 

@@ -11,12 +11,17 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lessonbook.app.importing import MAX_IMPORT_BYTES
 from lessonbook.errors import NotAllowedError
-from lessonbook.openwebui.host import active_action, all_host_groups, host_groups, in_host, signed_in_user
+from lessonbook.openwebui.capturing import Capturer
+from lessonbook.openwebui.choosing import Chooser
+from lessonbook.openwebui.functions.link import NoEngineError, any_engine
+from lessonbook.openwebui.host import ChatTab, all_host_groups, host_groups, signed_in_user
+from lessonbook.openwebui.host_functions import sharing_valve
 from lessonbook.openwebui.page.document import page_document
 from lessonbook.openwebui.page.routes import JsonAnswer, page_api
 from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES, VISIT_KEY, Visit, refusal
+from lessonbook.openwebui.runtime import Runtime, Wake
 from lessonbook.records.actors import User
-from lessonbook.records.lessons import SharingPolicy
+from lessonbook.records.lessons import SharingMode, SharingPolicy
 
 PAGE_PATH = "/lessonbook"
 _ACTION_IS_OFF = "This page needs Lessonbook Feedback. An admin can turn that on in Admin Panel > Functions."
@@ -69,29 +74,24 @@ def _with_our_headers(app: ASGIApp) -> ASGIApp:
     return answer
 
 
-class _MountedPage:
-    """Hangs off the app, and is the page's only hold on an Action."""
+def _action_is_off(request: Request) -> ASGIApp:
+    opened = "text/html" in request.headers.get("accept", "")
+    return PlainTextResponse(_ACTION_IS_OFF, 404) if opened else JsonAnswer({"detail": _ACTION_IS_OFF}, 404)
 
-    def __init__(self, action: Any) -> None:
-        self.action = action
+
+class Page:
+    def __init__(self, runtime: Runtime, chooser: Chooser, capturer: Capturer, wake: Wake) -> None:
+        self._runtime, self._chooser, self._capturer, self._wake = runtime, chooser, capturer, wake
         self._api: ASGIApp | None = None
 
     async def serve(self, request: Request) -> ASGIApp:
-        app = request.app
-        action, valves = await active_action(app)
-        if action is None:
-            self.action = None
-            opened = "text/html" in request.headers.get("accept", "")
-            return PlainTextResponse(_ACTION_IS_OFF, 404) if opened else JsonAnswer({"detail": _ACTION_IS_OFF}, 404)
-        if action is not self.action:  # It was saved again through another worker, and its own code must answer.
-            action.wake_lessonbook(app)
-            if app.state.lessonbook_page is not self:
-                return await app.state.lessonbook_page.serve(request)  # type: ignore[no-any-return]
+        if (sharing := await sharing_valve()) is None:
+            return _action_is_off(request)
         opening = request.method != "POST" and not request.path_params.get("rest")
         try:
-            answer = await (self._open(request) if opening else self._call(request, action, valves))
+            answer = await (self._open(request) if opening else self._call(request, sharing))
         except Exception as error:
-            status, cause = refusal(action.runtime, error)
+            status, cause = refusal(self._runtime, error)
             # The script signs in with the web app's token, which may outlive the cookie, or says what is wrong.
             signing_in = opening and isinstance(error, HTTPException)
             answer = page_document(status) if signing_in else JsonAnswer({"detail": cause}, status)
@@ -103,25 +103,20 @@ class _MountedPage:
         await _signed_in_actor(request)
         return page_document(200)
 
-    async def _call(self, request: Request, action: Any, valves: dict[str, Any]) -> ASGIApp:
+    async def _call(self, request: Request, sharing: SharingMode) -> ASGIApp:
         _refuse_other_origins(request)
         # A browser sends the cookie along whoever asks it to, so the cookie alone opens nothing.
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() != "bearer" or not token:
             raise HTTPException(401, "Sign in to Open WebUI, or send a Bearer token.")
         actor, groups = await _signed_in_actor(request)
-        # The host renews `action.valves` only for a click.
-        policy = SharingPolicy(action.Valves(**valves).sharing, tuple(groups))
-        wake = partial(action.wake_lessonbook, request.app, request, actor.id)
-        visit = Visit(
-            request,
-            action.runtime,
-            actor,
-            policy,
-            groups,
-            wake,
-            partial(action.read_lesson, request.app, actor.id),
-        )
+        policy, wake = SharingPolicy(sharing, tuple(groups)), partial(self._wake, request.app, request, actor.id)
+
+        def compare(lesson_id: str) -> None:
+            tab = ChatTab(request.app, None, actor.id, "", None, None)
+            self._runtime.spawn(self._capturer.after_teaching(tab, lesson_id, "", ""))
+
+        visit = Visit(request, self._runtime, self._chooser, actor, policy, groups, wake, compare)
         api = self._api = self._api or page_api()
         limit = MAX_IMPORT_BYTES if request.path_params.get("rest") == "api/import" else MAX_REQUEST_BYTES
 
@@ -134,13 +129,19 @@ class _MountedPage:
         return call_api
 
 
-def mount_page(app: Any, action: Any) -> None:
-    """Safe to repeat. Another Action's routes are replaced, which lets go of that Action."""
-    routes = getattr(getattr(app, "router", None), "routes", None)
-    if routes is None or not in_host() or getattr(getattr(app.state, "lessonbook_page", None), "action", 0) is action:
-        return
-    page = app.state.lessonbook_page = _MountedPage(action)
-    paths = (PAGE_PATH, PAGE_PATH + "/{rest:path}")
+async def _serve_by_saved_action(request: Request) -> ASGIApp:
+    """The Action may have been saved again through another worker, and then its own code must answer."""
+    try:
+        engine = await any_engine(request.app)
+    except NoEngineError:
+        return _action_is_off(request)
+    answer: ASGIApp = await engine.serve_page(request)
+    return answer
+
+
+def mount_page(app: Any) -> None:
+    """In place of the routes of an earlier Action."""
+    routes, paths = app.router.routes, (PAGE_PATH, PAGE_PATH + "/{rest:path}")
+    ours = [Route(path, _serve_by_saved_action, methods=["GET", "POST"]) for path in paths]
     # In front, or the web app's mount would answer first.
-    ours = [Route(path, page.serve, methods=["GET", "POST"]) for path in paths]
     routes[:] = [*ours, *(route for route in routes if getattr(route, "path", None) not in paths)]

@@ -7,11 +7,11 @@ from pydantic import BaseModel, Field
 from lessonbook.app.browse import view_lessons_by_id
 from lessonbook.app.context import Context
 from lessonbook.app.inject import InjectionRequest
-from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.app.trying import PromptOutcome, try_prompt
 from lessonbook.app.why_not import Hindrance, LessonRemedy, apply_remedy, hindrance_of
 from lessonbook.openwebui.embedder import TRY_EMBED_SECONDS, host_embedder
-from lessonbook.openwebui.host import active_filter, base_model_of, filter_user_valves, turn_lessons_on
+from lessonbook.openwebui.host import base_model_of
+from lessonbook.openwebui.host_functions import filter_user_valves, filter_valves, model_has_filter, turn_lessons_on
 from lessonbook.openwebui.page.browsing import lesson_card
 from lessonbook.openwebui.page.changing import changed_card
 from lessonbook.openwebui.page.visit import ThisVisit, Visit
@@ -29,22 +29,18 @@ class Mending(PromptTrial):
     remedy: Literal[LessonRemedy, "turn_on"]
 
 
-async def _outcome_of(visit: Visit, request: InjectionRequest, lesson_id: str, running: Any) -> PromptOutcome:
-    """The Filter's own, from its index. Where it is off or older, the user's lessons are indexed for this once."""
-    app, actor = visit.request.app, visit.actor
-    if try_for_page := getattr(running, "try_for_page", None):
-        fields = {name: getattr(request, name) for name in ("prompt", "model", "base_model", "projects")}
-        outcome: PromptOutcome = await try_for_page(app, actor.id, list(actor.groups), lesson_id, **fields)
-        return outcome
+async def _outcome_of(visit: Visit, request: InjectionRequest, lesson_id: str) -> PromptOutcome:
+    """From the index that chats use, and with the Filter's valves as they are saved now."""
 
     def work(context: Context) -> PromptOutcome:
-        return try_prompt(context, LessonIndex(context.store, only_for=actor), request, lesson_id)
+        return try_prompt(context, visit.chooser.index_of(context), request, lesson_id)
 
-    return await visit.run(work, await host_embedder(app, TRY_EMBED_SECONDS))
+    valves, embedder = await filter_valves(), await host_embedder(visit.request.app, TRY_EMBED_SECONDS)
+    return await visit.runtime.call(work, settings=valves and valves.settings(), embedder=embedder)
 
 
-async def _general_hindrance(visit: Visit, model_has_filter: bool) -> Hindrance | None:
-    if not model_has_filter:
+async def _general_hindrance(visit: Visit, has_filter: bool) -> Hindrance | None:
+    if not has_filter:
         return Hindrance("Chats with this model get no lessons, because an admin has not turned the Filter on for it.")
     if not (await filter_user_valves(visit.actor.id)).get("enabled", True):
         return Hindrance("Your chats get no lessons, because you have turned them off.", "turn_on")
@@ -54,11 +50,8 @@ async def _general_hindrance(visit: Visit, model_has_filter: bool) -> Hindrance 
 async def page_try(visit: ThisVisit, trial: PromptTrial) -> dict[str, Any]:
     app, actor, projects = visit.request.app, visit.actor, [trial.project] if trial.project else []
     request = InjectionRequest("", trial.prompt, actor, trial.model, base_model_of(app, trial.model), projects=projects)
-    running, model_has_filter = await active_filter(app, trial.model)
-    outcome, off = (
-        await _outcome_of(visit, request, trial.id, running),
-        await _general_hindrance(visit, model_has_filter),
-    )
+    outcome = await _outcome_of(visit, request, trial.id)
+    off = await _general_hindrance(visit, await model_has_filter(app, trial.model))
     views = await visit.run(lambda context: view_lessons_by_id(context, actor, list(outcome["candidates"])))
     asked = await visit.run(lambda context: hindrance_of(context, request, trial.id, outcome)) if trial.id else None
     lessons = [

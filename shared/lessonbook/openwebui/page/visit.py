@@ -10,6 +10,7 @@ from starlette.exceptions import HTTPException as StarletteHTTPException
 
 from lessonbook.app.context import Context
 from lessonbook.errors import InvalidInputError, NotAllowedError, NotFoundError
+from lessonbook.openwebui.choosing import Chooser
 from lessonbook.openwebui.runtime import Runtime
 from lessonbook.records.actors import User
 from lessonbook.records.checks import input_error
@@ -28,6 +29,7 @@ _Answer = TypeVar("_Answer")
 class Visit:
     request: Request  # the host's own, whose `app` is Open WebUI
     runtime: Runtime
+    chooser: Chooser
     actor: User
     policy: SharingPolicy
     groups: dict[str, str]  # the names of the user's groups by id, and for an admin of all groups

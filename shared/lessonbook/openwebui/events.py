@@ -1,11 +1,6 @@
-"""
-title: Lessonbook Sync
-description: Makes the host's own thumbs, provider errors and deletions count in Lessonbook.
-required_open_webui_version: 0.10.0
-"""
+"""The host's events, which event_sync.py hands over: its own thumbs, provider errors and deletions."""
 
 import asyncio
-from copy import deepcopy
 from functools import partial
 from typing import Any
 
@@ -15,16 +10,10 @@ from lessonbook.app.failures import log_provider_error
 from lessonbook.app.known_chats import chats_once_on
 from lessonbook.app.rate import rate_reply, recorded_reply, remove_host_ratings
 from lessonbook.errors import InvalidInputError, StoreError
+from lessonbook.openwebui.capturing import Capturer
 from lessonbook.openwebui.conversation import placed_conversation, plain_id
-from lessonbook.openwebui.host import (
-    active_action,
-    host_feedback,
-    in_host,
-    is_temporary_chat,
-    reply_caller,
-    reply_emitter,
-    wake_action,
-)
+from lessonbook.openwebui.functions.link import in_host
+from lessonbook.openwebui.host import ChatTab, host_feedback, is_temporary_chat, reply_caller, reply_emitter
 from lessonbook.openwebui.host_chats import (
     branch_to,
     chat_messages,
@@ -33,44 +22,35 @@ from lessonbook.openwebui.host_chats import (
     own_chat_messages,
     saved_chats_among,
 )
-from lessonbook.openwebui.runtime import LOG, Runtime, toast
+from lessonbook.openwebui.host_functions import sharing_valve
+from lessonbook.openwebui.runtime import Runtime, Wake, toast
 from lessonbook.openwebui.sweeping import check_chats, check_new_chats
 from lessonbook.openwebui.toasts import taught_toast
 from lessonbook.records.actors import User
 
-# The host does not send an event twice, so we wait out a store that is away.
-_EVENT_RETRY_SECONDS = (5, 60, 600)
-# After these the Action is woken at once: to mount its page, or to note the `sharing` valve and the host's groups.
+# After these the engine is woken at once: to load the lessons, or to note the `sharing` valve and the host's groups.
 _WAKING_EVENTS = ("system.startup.completed", "function.valves_updated", "group.created", "group.deleted")
 
 
-class Event:
+class HostEvents:
     """Ratings and errors count only for replies that the Filter recorded, and only for the user who got them.
 
     A comment teaches also where there is no record, if the chat is the user's own.
     """
 
-    def __init__(self) -> None:
-        self._runtime = Runtime("event_sync.py")
+    def __init__(self, runtime: Runtime, capturer: Capturer, wake: Wake) -> None:
+        self._runtime, self._capturer, self._wake = runtime, capturer, wake
         # One click gives two events, in any order. Each reads the rating as it stands, and they take turns.
         self._turn = asyncio.Lock()
 
-    async def event(self, event: dict[str, Any], __app__: Any = None) -> None:
-        """Returns at once, since the host's next Event function waits for us. That one gets the same dict."""
-        self._runtime.spawn(self._see_through(deepcopy(event), __app__))
-
-    async def _see_through(self, event: dict[str, Any], app: Any) -> None:
-        for attempt, seconds in enumerate((*_EVENT_RETRY_SECONDS, None)):
-            try:
-                return await self._handle(event, app, first=not attempt)
-            except Exception as error:
-                self._runtime.report_error(error)
-                if seconds is None or not isinstance(error, StoreError):
-                    subject = (event.get("subject") or {}).get("id")
-                    LOG.warning("event_sync.py: gave up on the event %s of %s.", event.get("event"), subject)
-                    break
-                await asyncio.sleep(seconds)
-        return None
+    async def take(self, event: dict[str, Any], app: Any, first: bool) -> None:
+        """Raises StoreError if the event should come again later."""
+        try:
+            await self._handle(event, app, first)
+        except Exception as error:
+            self._runtime.report_error(error)
+            if isinstance(error, StoreError):
+                raise
 
     async def _handle(self, event: dict[str, Any], app: Any, first: bool) -> None:
         name, subject = event.get("event"), event.get("subject") or {}
@@ -89,9 +69,8 @@ class Event:
             await self._take_provider_error(event.get("data") or {})
         elif name in ("chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted"):
             await self._erase(name, subject_id, str((event.get("actor") or {}).get("id") or ""))
-        self._runtime.announce()
         if name in _WAKING_EVENTS or self._runtime.due("wake", 60):
-            await wake_action(app)
+            self._wake(app)
 
     async def _take_feedback(self, feedback_id: str, feedback: dict[str, Any], app: Any, first: bool) -> None:
         actor, data = User(feedback["user_id"]), feedback["data"]
@@ -137,13 +116,11 @@ class Event:
         elif taught:
             in_use = taught.lesson.status == "active"
             await tell("success" if in_use else "info", taught_toast(taught, "Lesson saved from your comment", {}))
-            await wake_action(app)  # It embeds and expands the lesson.
-            if taught.new and (read_lesson := getattr((await active_action(app))[0], "read_lesson", None)):
-                emit, call = (
-                    await reply_emitter(actor.id, chat_id, reply_id),
-                    await reply_caller(actor.id, chat_id, reply_id),
-                )
-                read_lesson(app, actor.id, taught.lesson.id, chat_id, reply_id, model, emit, call)
+            self._wake(app)  # It embeds and expands the lesson.
+            if taught.new and await sharing_valve():
+                place = actor.id, chat_id, reply_id
+                tab = ChatTab(app, None, actor.id, chat_id, await reply_emitter(*place), await reply_caller(*place))
+                self._runtime.spawn(self._capturer.after_teaching(tab, taught.lesson.id, reply_id, model))
 
     async def _take_provider_error(self, data: dict[str, Any]) -> None:
         actor, reply_id = User(str(data.get("user_id"))), str(data.get("message_id"))
