@@ -4,7 +4,8 @@
 
 A real Open WebUI talks straight to Ollama, with the host's tools off. In each chat an `always` lesson applies. The
 user sends the next message after a pause of so many seconds, or once Ollama is `idle`. All arms get the same messages.
---follow-ups turns on the host's follow-up suggestions, as they are by default.
+--follow-ups turns on the host's follow-up suggestions, as they are by default. Ollama gets one thread, so its
+CPU time during a wait says what that wait would be on a machine that does nothing else.
 """
 
 import argparse
@@ -14,12 +15,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchmarks.background_calls import install_functions
 from benchmarks.host_latency import suite_rows
 from lessonbook import Lessonbook
 from scripts.ollama_server import SMALLEST_MODEL, Ollama, fetch_model
 from tests.support.functions import ROOT
-from tests.support.host import Host
+from tests.support.host import ACTION, FILTER, PATIENT, Host
 from tests.support.ollama import connected
 from tests.support.provider import Provider
 
@@ -31,6 +31,18 @@ FOLLOW_UPS = (
     "List the open questions.",
 )
 IDLE_SECONDS, IDLE_SHARE = 2, 0.1
+
+
+def install_functions(host: Host, folder: Path, **valves: object) -> None:
+    """The Filter and the Action from that folder, in place of any others."""
+    present = {function["id"] for function in host.admin.get("/api/v1/functions/")}
+    for name, file in ((FILTER, "filter_lessons.py"), (ACTION, "action_feedback.py")):
+        form = {"id": name, "name": name, "content": (folder / file).read_text("utf-8"), "meta": {}}
+        host.admin.post(f"/api/v1/functions/{f'id/{name}/update' if name in present else 'create'}", form)
+        for switch in () if name in present else ("toggle", "toggle/global"):
+            host.admin.post(f"/api/v1/functions/id/{name}/{switch}")
+    host.admin.post(f"/api/v1/functions/id/{FILTER}/valves/update", {**PATIENT, **valves})
+    host.refresh_models()
 
 
 def cpu_seconds(pid: int) -> float:
@@ -52,28 +64,29 @@ def has_text(event: dict) -> bool:
     return event["type"].endswith(":completion") and any(data.get(name) for name in ("delta", "output", "content"))
 
 
-def timed_turn(user, text: str, model: str, after, **extra):
-    """The reply, and the seconds until the user's socket had its first words."""
-    seen, start = len(user.events), time.perf_counter()
+def timed_turn(user, ollama: Ollama, text: str, model: str, after, **extra):
+    """The reply, and the seconds until the user's socket had its first words: by the clock, and of Ollama's CPU."""
+    pid = ollama.server.process.pid
+    seen, start, cpu = len(user.events), time.perf_counter(), cpu_seconds(pid)
     with ThreadPoolExecutor(1) as pool:
         asking = pool.submit(user.ask, text, model, after=after, **extra)
         while not (any(has_text(event) for _, event in user.events[seen:]) or asking.done()):
             time.sleep(0.01)
-        wait = time.perf_counter() - start
+        wait = time.perf_counter() - start, cpu_seconds(pid) - cpu
     return asking.result(), wait
 
 
-def waits_in_a_chat(host: Host, ollama: Ollama, model: str, pause: str, options: argparse.Namespace) -> list[float]:
+def waits_in_a_chat(host: Host, ollama: Ollama, model: str, pause: str, options: argparse.Namespace) -> list:
     user, waits = host.add_user(), []
     with Lessonbook(host.store_target) as book:
         book.add_lesson("Write in British English.", user=user.id, always=True, when="any", examples=["Write a mail"])
     pasted = next(chat["turns"][0] for chat in suite_rows("queries") if chat["kind"] == "pasted")
     extra = {"background_tasks": {"follow_up_generation": True}} if options.follow_ups else {}
-    extra["params"] = {"max_tokens": options.reply_tokens, "temperature": 0}
+    extra["params"] = {"max_tokens": options.reply_tokens, "temperature": 0, "num_thread": 1}
     reply = user.ask(pasted, model, **extra)
     for text in FOLLOW_UPS[: options.turns]:
         wait_until_idle(ollama) if pause == "idle" else time.sleep(float(pause))
-        reply, wait = timed_turn(user, text, model, reply, **extra)
+        reply, wait = timed_turn(user, ollama, text, model, reply, **extra)
         waits.append(wait)
     wait_until_idle(ollama)
     return waits
@@ -99,14 +112,15 @@ def main() -> None:
         base = ollama.create("small", fetch_model(options.model))
         with connected(host, ollama.url):
             model, off = host.add_model("chat", base=base), {}
-            print("| capture and check | Pause | Waits, s | Median | Times that with both off |\n|---|---|---|---|---|")
+            print("| capture and check | Pause | Waits, s | Ollama's CPU, s | Median CPU, times that with both off |")
+            print("|---|---|---|---|---|")
             for arm, folder, valve in arms:
                 install_functions(host, folder, capture=valve, check=valve, whole_book="off", expansion=False)
                 for pause in options.pauses:
-                    waits = waits_in_a_chat(host, ollama, model, pause, options)
-                    median, each = statistics.median(waits), ", ".join(f"{wait:.2f}" for wait in waits)
-                    ratio = median / off.setdefault(pause, median)
-                    print(f"| {arm} | {pause} | {each} | {median:.2f} | {ratio:.2f} |", flush=True)
+                    waits, cpu = zip(*waits_in_a_chat(host, ollama, model, pause, options), strict=True)
+                    ratio = statistics.median(cpu) / off.setdefault(pause, statistics.median(cpu))
+                    listed = " | ".join(", ".join(f"{one:.2f}" for one in each) for each in (waits, cpu))
+                    print(f"| {arm} | {pause} | {listed} | {ratio:.2f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,17 @@
 """Checking, fixing and replaying on a real host."""
 
 import json
+import threading
 
 import pytest
 
 from lessonbook.matching.rendering import STRESS_HEADING
+from lessonbook.openwebui.capturing import MAX_CALLS_FOR_CHECKS
 from tests.support.aptitude import apt_answer
 from tests.support.capture import noticed
 from tests.support.host import wait_until
 from tests.support.page import add, api, call, listed, open_page, press
+from tests.support.provider import Answer
 
 expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not installed").expect
 
@@ -88,6 +91,19 @@ def test_the_reply_to_thanks_is_not_checked(provider, careless, user):
     user.ask("Now name a high mountain", careless, after=user.ask("Thanks!", careless, after=first))
     provider.wait_for("checking", "mountain")
     assert provider.calls_of("checking", ' Request: "Thanks!"') == []
+
+
+def test_checks_that_hang_on_one_model_stop_none_on_another(provider, careless, user):
+    released = threading.Event()
+    provider.check = lambda call: Answer("Unsure.", hold=released if call.model == careless else None)
+    try:
+        for number in range(1, MAX_CALLS_FOR_CHECKS + 1):
+            user.ask(ASK, careless)
+            provider.wait_for("checking", count=number)
+        user.ask(ASK, "alpha")
+        assert provider.wait_for("checking", count=MAX_CALLS_FOR_CHECKS + 1, timeout=30)[-1].model == "alpha"
+    finally:
+        released.set()
 
 
 def test_a_replay_is_refused_on_a_model_that_the_user_cannot_use(host, careless, user):

@@ -6,11 +6,12 @@ from collections import Counter
 
 import pytest
 
-from lessonbook import Lessonbook, NotAllowedError, Settings
+from lessonbook import InvalidInputError, Lessonbook, NotAllowedError, Settings
 from lessonbook.app import jobs
 from lessonbook.app.apt_model import AptModel, apt_model
 from lessonbook.app.aptitude import overrule_aptitude, repeat_aptitude_test
 from lessonbook.app.comments import teach_comment
+from lessonbook.app.distil import rules_in_prose
 from lessonbook.app.findings import book_findings
 from lessonbook.app.health import read_health, store_report
 from lessonbook.app.host_state import publish_settings
@@ -191,6 +192,8 @@ def test_imports_leave_the_calls_that_noticing_and_checking_need(office, trusted
     for user in ("ann", "cat"):
         assert all(apt_model(office.context, models, JobQueue(kind, user)).ask for kind in ("capture", "checking"))
         assert share_to_check(40, spent, user) == 1
+    with pytest.raises(InvalidInputError, match="today's model calls"):
+        rules_in_prose(office.context, models, ANN, "We are warm. So give the fix first.", "")
     assert findings(office)["model calls"] == "20 of 40 today. For everyone, imports, replays and past chats wait."
 
 

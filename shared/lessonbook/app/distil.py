@@ -12,7 +12,7 @@ from lessonbook.tasks.distilling import distil_rules
 
 def rules_in_prose(context: Context, models: TaskModels, actor: User, text: str, when: str) -> list[str] | None:
     """None while the model takes its test, which is that of noticing: there it has to write whole rules too."""
-    found = apt_model(context, models, JobQueue("noticing", actor.id, urgent=True))
+    found = apt_model(context, models, JobQueue("noticing", actor.id))
     if found.being_tested:
         return None
     try:
@@ -21,5 +21,6 @@ def rules_in_prose(context: Context, models: TaskModels, actor: User, text: str,
     except (ModelError, OutOfCallsError) as error:
         raise InvalidInputError(str(error) or "Today's model calls are used up.") from None
     raise InvalidInputError(
-        "No model can do this now. That takes one which has passed the test of noticing corrections, and is answering."
+        "No model can do this now. That takes one which has passed the test of noticing corrections and is answering, "
+        "and some of today's model calls for imports."
     )
