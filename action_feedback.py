@@ -22309,7 +22309,7 @@ def distil_rules(paragraph: str, section: str, ask: AskModel) -> list[str]:
 
 def rules_in_prose(context: Context, models: TaskModels, actor: User, text: str, when: str) -> list[str] | None:
     """None while the model takes its test, which is that of noticing: there it has to write whole rules too."""
-    found = apt_model(context, models, JobQueue("noticing", actor.id, urgent=True))
+    found = apt_model(context, models, JobQueue("noticing", actor.id))
     if found.being_tested:
         return None
     try:
@@ -22318,7 +22318,8 @@ def rules_in_prose(context: Context, models: TaskModels, actor: User, text: str,
     except (ModelError, OutOfCallsError) as error:
         raise InvalidInputError(str(error) or "Today's model calls are used up.") from None
     raise InvalidInputError(
-        "No model can do this now. That takes one which has passed the test of noticing corrections, and is answering."
+        "No model can do this now. That takes one which has passed the test of noticing corrections and is answering, "
+        "and some of today's model calls for imports."
     )
 
 
@@ -22517,7 +22518,7 @@ async def page_import(
 # Reading more lessons than this would slow the chat.
 MAX_BOOK_LESSONS = 1_000
 
-# The most that a later turn adds of a book that did not fit. Set by benchmarks/large_book.py, on the even lines.
+# The most that a later turn adds of a book that did not fit. It is not tuned: 50 cost about 1,500 tokens.
 TOP_UP_LESSONS = 50
 
 BookReason = Literal["on", "off", "api", "passed", "failed", "untested", "overruled_on", "overruled_off"]
@@ -22548,10 +22549,6 @@ def book_reason(tx: Transaction, model: str, api_client: bool) -> BookReason:
     return "passed" if aptitude.apt else "failed" if aptitude.decided else "untested"
 
 
-def _as_in_book(lesson: Lesson) -> Lesson:
-    return replace(lesson, when="") if "when" in lesson.model_written else lesson
-
-
 def _read_as_needed(tx: Transaction, index: LessonIndex, ids: Sequence[str], at_once: int) -> Iterator[Lesson]:
     for batch in in_batches(ids, at_once):
         found = index.lessons(tx.connection, batch)
@@ -22580,7 +22577,7 @@ def rest_of_book(
     allowance.chars -= sum(map(len, lines))
     allowance.tokens -= text_tokens("\n".join(lines))
     by_when: dict[str, list[Lesson]] = {}
-    for lesson in map(_as_in_book, wanted):
+    for lesson in wanted:
         when = printed_when(lesson)
         lines.append(entry_under_when(lesson) if when and when in by_when else lesson_entry(lesson))
         if allowance.take(lines[-1]):

@@ -7572,7 +7572,7 @@ def queue_aptitude_test(
 # Reading more lessons than this would slow the chat.
 MAX_BOOK_LESSONS = 1_000
 
-# The most that a later turn adds of a book that did not fit. Set by benchmarks/large_book.py, on the even lines.
+# The most that a later turn adds of a book that did not fit. It is not tuned: 50 cost about 1,500 tokens.
 TOP_UP_LESSONS = 50
 
 BookReason = Literal["on", "off", "api", "passed", "failed", "untested", "overruled_on", "overruled_off"]
@@ -7611,10 +7611,6 @@ def request_chat_model_test(context: Context, model: str, task: str, owner: str)
         return queue_aptitude_test(tx, model, task, owner, urgent=False, unasked=True)
 
 
-def _as_in_book(lesson: Lesson) -> Lesson:
-    return replace(lesson, when="") if "when" in lesson.model_written else lesson
-
-
 def _read_as_needed(tx: Transaction, index: LessonIndex, ids: Sequence[str], at_once: int) -> Iterator[Lesson]:
     for batch in in_batches(ids, at_once):
         found = index.lessons(tx.connection, batch)
@@ -7643,7 +7639,7 @@ def rest_of_book(
     allowance.chars -= sum(map(len, lines))
     allowance.tokens -= text_tokens("\n".join(lines))
     by_when: dict[str, list[Lesson]] = {}
-    for lesson in map(_as_in_book, wanted):
+    for lesson in wanted:
         when = printed_when(lesson)
         lines.append(entry_under_when(lesson) if when and when in by_when else lesson_entry(lesson))
         if allowance.take(lines[-1]):
@@ -10233,6 +10229,8 @@ class Filter:
                 body["messages"] = _with_blocks(
                     (body if delivery is earlier else bare)["messages"], turn["turns"], delivery
                 )
+            else:  # The choice failed. Each round of a tool loop would otherwise wait for it, and be counted, again.
+                del metadata[_TURN]
             note_chat_prompt(app, model, plain_id((__user__ or {}).get("id")), body)
         except Exception as error:
             self._runtime.report_error(error)

@@ -1,92 +1,100 @@
-"""How many background calls follow 100 turns of the `work` suite.
+"""How many background calls 100 turns of the `work` suite cause, on a real Open WebUI.
 
-python benchmarks/background_calls.py [--passes 4] [--broken 0 0.1] [--filter FILE]
+    python -m benchmarks.background_calls [--release DIR] [--passes 3]
 
-One user has the suite's 30 lessons and types all its chats in each pass, through the generated Filter. The checker is
-scripted: a reply follows the lessons that the suite lists for its chat, or with the chance --broken breaks them, and
-other lessons are not relevant. No message is a correction. For a release, give its Filter, and its `shared` folder
-in PYTHONPATH.
+One user has the suite's 30 lessons, and types its chats, once in each pass. The models' words are scripted: the task
+model notices no correction, and finds that each reply follows the lessons which the suite lists for that chat, and
+that the others are not relevant. With --broken, that share of replies breaks them. --release is an unpacked release
+whose functions are measured first.
 """
 
 import argparse
-import asyncio
-import json
-import os
 import random
 import tempfile
-from collections import Counter
+import time
 from pathlib import Path
-from types import SimpleNamespace
-from unittest.mock import patch
 
-from matching import USER, print_head, print_row
-from matching_suites import DEFAULT_CACHE, SHIPPED_SUITES, CachedEmbedder, Suite, load_suite
-from speed import FILTER_FILE, load_filter
-
+from benchmarks.host_latency import suite_rows
 from lessonbook import Lessonbook
-from lessonbook.app.check import check_chat_reply, lessons_to_check
-from lessonbook.app.context import Context, open_context
-from lessonbook.app.embedding import embed_lessons
-from lessonbook.matching.exchanges import last_answered, last_exchange
-from lessonbook.records.actors import User
+from tests.support.checking import checked, material_of
+from tests.support.functions import ROOT
+from tests.support.host import ACTION, FILTER, PATIENT, Host
+from tests.support.provider import Provider
+
+QUIET_SECONDS = 0.1
 
 
-def is_checked(context: Context, reply_id: str, history: list[dict], verdicts: dict[str, str]) -> bool:
-    """`verdicts` are by a lesson's text."""
-    if (due := lessons_to_check(context, User(USER), reply_id)) is None:
-        return False
-    found = ({"should": "so", "verdict": verdicts.get(lesson.text, "not_relevant")} for lesson in due[1])
-    answer = json.dumps({f"rule_{number}": one for number, one in enumerate(found, 1)})
-    check_chat_reply(context, *due, last_answered(history), lambda question: answer)
-    return True
+def install_functions(host: Host, folder: Path, **valves: object) -> None:
+    """The Filter and the Action from that folder, in place of any others."""
+    present = {function["id"] for function in host.admin.get("/api/v1/functions/")}
+    for name, file in ((FILTER, "filter_lessons.py"), (ACTION, "action_feedback.py")):
+        form = {"id": name, "name": name, "content": (folder / file).read_text("utf-8"), "meta": {}}
+        host.admin.post(f"/api/v1/functions/{f'id/{name}/update' if name in present else 'create'}", form)
+        for switch in () if name in present else ("toggle", "toggle/global"):
+            host.admin.post(f"/api/v1/functions/id/{name}/{switch}")
+    host.admin.post(f"/api/v1/functions/id/{FILTER}/valves/update", {**PATIENT, **valves})
+    host.refresh_models()
 
 
-async def print_passes(context: Context, suite: Suite, embedder, broken: float, options: argparse.Namespace) -> None:
-    async def embed(texts, prefix=None, user=None):
-        return embedder.embed(texts).tolist()
+def user_with_the_suites_lessons(host: Host):
+    user = host.add_user()
+    with Lessonbook(host.store_target) as book:
+        for row, found in zip(suite_rows("lessons"), suite_rows("expansions"), strict=True):
+            details = {name: found[name] for name in ("when", "examples", "near_misses")}
+            book.add_lesson(row["lesson"], row["trigger"], user=user.id, **details)
+    return user
 
-    lessons_filter, lots = load_filter(options.filter), random.Random(0)
-    lessons_filter.valves.time_budget_ms, lessons_filter.valves.whole_book = 30_000, "off"
-    request = SimpleNamespace(app=SimpleNamespace(state=SimpleNamespace(EMBEDDING_FUNCTION=embed)))
-    host_embedder = lessons_filter.inlet.__globals__["host_embedder"]
-    await asyncio.to_thread(embed_lessons, context.store, await host_embedder(request.app))
-    texts = {row["id"]: row["lesson"] for row in suite.lessons}
-    for number in range(1, options.passes + 1):
-        counts = Counter[str]()
-        for line, chat in enumerate(suite.queries):
-            history = []
-            for turn in chat["turns"]:
-                history.append({"role": "user", "content": turn})
-                metadata = {"chat_id": f"{number}-{line}", "message_id": f"{lots.getrandbits(128):x}"}
-                body = {"model": "model", "messages": [dict(message) for message in history]}
-                await lessons_filter.inlet(body, {"id": USER}, metadata, __request__=request)
-                history.append({"role": "assistant", "content": "A reply."})
-                verdict = "broken" if lots.random() < broken else "followed"
-                verdicts = {texts[name]: verdict for name in (*chat["need"], *chat["ok"])}
-                checked = is_checked(context, metadata["message_id"], history, verdicts)
-                counts.update(turns=1, noticing=last_exchange(history) is not None, checks=checked)
-        calls = [100 * counts[kind] / counts["turns"] for kind in ("noticing", "checks")]
-        print_row(f"{broken:.0%}", str(number), *(f"{each:.0f}" for each in (*calls, sum(calls))))
+
+def wait_for_quiet(provider: Provider, seconds: float) -> None:
+    seen = -1
+    while seen != len(provider.calls):
+        seen = len(provider.calls)
+        time.sleep(seconds)
+
+
+def one_pass(user, provider: Provider, broken: float, lots: random.Random) -> list[float]:
+    """Noticing calls and checks, for each 100 turns."""
+    texts, chats = {row["id"]: row["lesson"] for row in suite_rows("lessons")}, suite_rows("queries")
+
+    def check(call) -> str:
+        material = material_of(call.prompt)
+        chat = chats[int(material["Reply"].split()[-1])]
+        verdict = "broken" if lots.random() < broken else "followed"
+        bearing = [texts[name] for name in (*chat["need"], *chat["ok"])]
+        rules = [text for label, text in material.items() if label.startswith("Rule")]
+        return checked(*(verdict if any(text in rule for text in bearing) else "not_relevant" for rule in rules))
+
+    provider.reset()
+    provider.check = check
+    for number, chat in enumerate(chats):
+        provider.respond, reply = lambda call, number=number: f"The reply in chat {number}", None
+        for turn in chat["turns"]:
+            reply = user.ask(turn, after=reply)
+            wait_for_quiet(provider, QUIET_SECONDS)
+    wait_for_quiet(provider, 2)
+    turns = sum(len(chat["turns"]) for chat in chats)
+    return [100 * len(provider.calls_of(kind)) / turns for kind in ("noticing", "checking")]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--filter", type=Path, default=FILTER_FILE)
-    parser.add_argument("--passes", type=int, default=4)
-    parser.add_argument("--broken", type=float, nargs="+", default=[0, 0.1])
+    parser.add_argument("--release", type=Path)
+    parser.add_argument("--passes", type=int, default=3)
+    parser.add_argument("--broken", type=float, default=0)
     options = parser.parse_args()
-    suite, embedder = load_suite(SHIPPED_SUITES / "work"), CachedEmbedder("minilm", DEFAULT_CACHE)
-    print_head("Replies that break a lesson", "Pass", "Noticing", "Checks", "All")
-    for broken in options.broken:
-        with tempfile.TemporaryDirectory() as folder:
-            target = str(Path(folder) / "lessons.db")
-            with Lessonbook(target) as book:
-                for row in suite.lessons:
-                    book.add_lesson(row["lesson"], row["trigger"], user=USER, **suite.expansions[row["id"]])
-            context = open_context(target)
-            with patch.dict(os.environ, LESSONBOOK_DATABASE_URL=target):
-                asyncio.run(print_passes(context, suite, embedder, broken, options))
-            context.store.close()
+    print("| Functions | Pass | Noticing | Checks | All |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as directory, Provider() as provider, Host(directory, provider) as host:
+        # A release checks alike in each pass.
+        for name, folder, passes in (("release", options.release, 1), ("these", ROOT, options.passes)):
+            if folder is None:
+                continue
+            install_functions(host, folder, capture="on", check="on", whole_book="off")
+            user, lots = user_with_the_suites_lessons(host), random.Random(0)
+            user.ask("Hello")  # A chat starts the embedding of the lessons.
+            time.sleep(20)
+            for number in range(1, passes + 1):
+                calls = one_pass(user, provider, options.broken, lots)
+                print(f"| {name} | {number} | {calls[0]:.0f} | {calls[1]:.0f} | {sum(calls):.0f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -15,11 +15,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from benchmarks.background_calls import install_functions
 from benchmarks.host_latency import suite_rows
 from lessonbook import Lessonbook
 from scripts.ollama_server import SMALLEST_MODEL, Ollama, fetch_model
 from tests.support.functions import ROOT
-from tests.support.host import ACTION, FILTER, PATIENT, Host
+from tests.support.host import Host
 from tests.support.ollama import connected
 from tests.support.provider import Provider
 
@@ -31,18 +32,6 @@ FOLLOW_UPS = (
     "List the open questions.",
 )
 IDLE_SECONDS, IDLE_SHARE = 2, 0.1
-
-
-def install_functions(host: Host, folder: Path, **valves: object) -> None:
-    """The Filter and the Action from that folder, in place of any others."""
-    present = {function["id"] for function in host.admin.get("/api/v1/functions/")}
-    for name, file in ((FILTER, "filter_lessons.py"), (ACTION, "action_feedback.py")):
-        form = {"id": name, "name": name, "content": (folder / file).read_text("utf-8"), "meta": {}}
-        host.admin.post(f"/api/v1/functions/{f'id/{name}/update' if name in present else 'create'}", form)
-        for switch in () if name in present else ("toggle", "toggle/global"):
-            host.admin.post(f"/api/v1/functions/id/{name}/{switch}")
-    host.admin.post(f"/api/v1/functions/id/{FILTER}/valves/update", {**PATIENT, **valves})
-    host.refresh_models()
 
 
 def cpu_seconds(pid: int) -> float:

@@ -1,124 +1,121 @@
 """A book of hundreds of lessons, for a model that passed the reading test: is each chat served, and at what cost?
 
-python benchmarks/large_book.py [--sizes 150 300 1000] [--release CHECKOUT] [--suite DIR]
+    python -m benchmarks.large_book [--sizes 150 300 1000] [--no-when]
 
-The suite's lessons are mixed with those of the other shipped suites, and then with templated ones. Each chat opens with
-an unrelated message and goes through the generated Filter, for a model that publishes a window of 128,000 tokens.
+The work suite's lessons are mixed with those of the other shipped suites, and then with templated ones. Each chat opens
+with an unrelated message and goes through the generated Filter, for a model that publishes a window of 128,000 tokens.
 """
 
 import argparse
-import asyncio
-import json
 import os
 import random
 import statistics
-import subprocess
-import sys
 import tempfile
+from contextlib import closing, suppress
 from pathlib import Path
-from types import SimpleNamespace
+from typing import NamedTuple
+from unittest.mock import patch
 
-from matching import USER, print_head, print_row
-from matching_suites import SHIPPED_SUITES, CachedEmbedder, Suite, load_suite, read_lines, unrelated_lessons
-from speed import load_filter
-from work import LINES, Outcome, served, token_costs, tokenizer
+from tokenizers import Tokenizer
 
+from benchmarks.matching_suites import SHIPPED_SUITES, CachedEmbedder, Suite, load_suite, read_lines, unrelated_lessons
 from lessonbook import Lessonbook
-from lessonbook.app.embedding import embed_lessons
-from lessonbook.store.database import Store
+from tests.production.support import PATIENT_MS, settle
+from tests.support.functions import Conversation, Worker, request_with
 
 OPENING = "Why is the sky blue at noon and red at dusk?"
-MODEL = {"id": "model", "context_length": 128_000}
+PHRASES = Path(__file__).parent / "results/when_phrases_Claude.jsonl"
+
+
+class Outcome(NamedTuple):
+    served: bool
+    added_tokens: int
+    cache_held: bool
 
 
 def book_of(suite: Suite, size: int) -> list[dict]:
-    def expanded(one: Suite) -> list[dict]:
-        return [{**row, "expansion": one.expansions.get(row["id"])} for row in one.lessons]
+    """Each lesson has a `when`, as it does once a task model has expanded it. Claude wrote PHRASES."""
 
-    chats = read_lines(SHIPPED_SUITES / "conversations/conversations.jsonl")
-    taught = [{**row, "trigger": row["turns"][0]["content"], "expansion": None} for row in chats if row["lasting"]]
-    templated = [
-        {**row, "examples": row["expansion"]["examples"], "expansion": None} for row in unrelated_lessons(1000)
+    def expanded(one: Suite) -> list[dict]:
+        return [{**row, "expansion": one.expansions[row["id"]]} for row in one.lessons]
+
+    whens = {row["id"]: row["when"] for row in read_lines(PHRASES)}
+    taught = [
+        {**row, "trigger": row["turns"][0]["content"], "expansion": {"when": whens[row["id"]]}}
+        for row in read_lines(SHIPPED_SUITES / "conversations/conversations.jsonl")
+        if row["lasting"]
     ]
-    others = [*expanded(load_suite(SHIPPED_SUITES / "workplace")), *taught, *templated]
-    lessons = [*expanded(suite), *({**row, "id": None} for row in others)][:size]
+    workplace = expanded(load_suite(SHIPPED_SUITES / "workplace"))
+    lessons = [*expanded(suite), *workplace, *taught, *unrelated_lessons(1000)][:size]
     random.Random(0).shuffle(lessons)
     return lessons
 
 
-def teach(target: str, lessons: list[dict]) -> None:
-    """The expansions come in as a task model's answers, since a `when` that a person typed is printed differently."""
-    answer = {}
-    with Lessonbook(target) as plain, Lessonbook(target, chat=lambda _: json.dumps(answer)) as expanding:
-        for row in lessons:
-            answer = row["expansion"]
-            book = expanding if answer else plain
-            book.add_lesson(row["lesson"], row["trigger"], user=USER, examples=row.get("examples", ()))
+def embed_lessons(worker: Worker) -> None:
+    """A chat starts the embedding, which may take longer than a test would wait."""
+    worker.ask(OPENING)
+    while True:
+        with suppress(TimeoutError):
+            return settle(worker)
 
 
-async def chat_outcomes(target: str, filter_file: Path, suite: Suite, lessons: list[dict], embedder) -> list[Outcome]:
-    async def embed(texts, prefix=None, user=None):
+def outcome_of(worker: Worker, turns: list[str], needed: list[str], tokenizer: Tokenizer) -> Outcome:
+    chat = Conversation(worker, listed={"context_length": 128_000})
+    last = [chat.say(turn) for turn in (OPENING, *turns)][-1]
+    typed, sent = ("".join(message["content"] for message in body["messages"]) for body in (last.original, last.body))
+    added = len(tokenizer.encode(sent).ids) - len(tokenizer.encode(typed).ids)
+    return Outcome(all(text in sent for text in needed), added, chat.is_one_growing_request())
+
+
+def outcomes_of(suite: Suite, embedder: CachedEmbedder, tokenizer: Tokenizer) -> dict[int, Outcome]:
+    """By the line of each chat that needs a lesson."""
+
+    async def embed(texts: list[str], prefix: str | None = None, user: object = None) -> list[list[float]]:
         return embedder.embed(texts).tolist()
 
-    lessons_filter = load_filter(filter_file)
-    lessons_filter.valves.time_budget_ms, lessons_filter.valves.whole_book = 30_000, "on"
-    request = SimpleNamespace(app=SimpleNamespace(state=SimpleNamespace(EMBEDDING_FUNCTION=embed)))
-    store, host_embedder = Store(target), lessons_filter.inlet.__globals__["host_embedder"]
-    await asyncio.to_thread(embed_lessons, store, await host_embedder(request.app))
-    store.close()
-    outcomes = []
-    for number, chat in enumerate(suite.queries):
-        chat, history, sent = {**chat, "turns": [OPENING, *chat["turns"]]}, [], []
-        for turn in chat["turns"] if chat["need"] else ():
-            history.append({"role": "user", "content": turn})
-            metadata = {"chat_id": f"chat-{number}", "message_id": f"chat-{number}-{len(history)}"}
-            body = {"model": MODEL["id"], "messages": list(history)}
-            body = await lessons_filter.inlet(body, {"id": USER}, metadata, MODEL, request)
-            sent.append("".join(message["content"] for message in body["messages"] if message["role"] == "user"))
-            history.append({"role": "assistant", "content": "A reply."})
-        outcomes.append(Outcome(chat, {row["id"] for row in lessons if sent and row["lesson"] in sent[-1]}, sent))
+    texts = {row["id"]: row["lesson"] for row in suite.lessons}
+    with closing(Worker(request_with(embed, embedder.name))) as worker:
+        worker.set_valves(time_budget_ms=PATIENT_MS, whole_book="on")
+        embed_lessons(worker)
+        outcomes = {
+            line: outcome_of(worker, chat["turns"], [texts[name] for name in chat["need"]], tokenizer)
+            for line, chat in enumerate(suite.queries, 1)
+            if chat["need"]
+        }
+        settle(worker)
     return outcomes
 
 
-def measure(title: str, checkout: Path, suite: Suite, size: int, embedder) -> None:
-    lessons = book_of(suite, size)
-    with tempfile.TemporaryDirectory() as folder:
-        os.environ["LESSONBOOK_DATABASE_URL"] = target = str(Path(folder) / "lessons.db")
-        teach(target, lessons)
-        outcomes = asyncio.run(chat_outcomes(target, checkout / "filter_lessons.py", suite, lessons, embedder))
-    plain = len(tokenizer().encode("".join(f"- {row['lesson']}\n" for row in lessons)).ids)
-    added, reread = zip(*(token_costs(one) for one in outcomes if one.sent), strict=True)
-    counts = [f"{sum(marks)}/{len(marks)}" for part in LINES.values() for marks in [served(outcomes[part])]]
-    mean = statistics.mean(added)
-    print_row(
-        title,
-        f"{size:,}",
-        *counts,
-        f"{mean:,.0f}",
-        f"{mean / plain:.2f}",
-        f"{max(added) / plain:.2f}",
-        f"{max(reread):,}",
-    )
+def report(lessons: list[dict], outcomes: dict[int, Outcome], tokenizer: Tokenizer) -> None:
+    def count(marks: list[bool]) -> str:
+        return f"{sum(marks)}/{len(marks)}"
+
+    plain = len(tokenizer.encode("".join(f"- {row['lesson']}\n" for row in lessons)).ids)
+    served, added, held = map(list, zip(*outcomes.values(), strict=True))
+    odd, mean = [one.served for line, one in outcomes.items() if line % 2], statistics.mean(added)
+    costs = f"{mean:,.0f} | {mean / plain:.2f} | {max(added) / plain:.2f}"
+    print(f"| {len(lessons):,} | {count(served)} | {count(odd)} | {costs} | {count(held)} |", flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--suite", type=Path, default=SHIPPED_SUITES / "work")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--sizes", type=int, nargs="+", default=[150, 300, 1000])
-    parser.add_argument("--release", type=Path, help="a checkout of another release, to measure beside this one")
-    parser.add_argument("--as-release", type=Path, help=argparse.SUPPRESS)
-    args = parser.parse_args()
-    suite, embedder = load_suite(args.suite), CachedEmbedder("minilm")
-    if not args.as_release:
-        costs = "Mean tokens added", "Times the plain list", "At most", "Tokens read again"
-        print_head("Filter", "Lessons", "Served", "Even lines", "Odd lines", *costs)
-    for size in args.sizes:
-        title = "Release" if args.as_release else "Lessonbook"
-        measure(title, args.as_release or Path(__file__).parents[1], suite, size, embedder)
-    if args.release:  # With its own library, which writes the store format that its Filter reads.
-        command = [sys.executable, __file__, f"--suite={args.suite}", f"--as-release={args.release}", "--sizes"]
-        env = {**os.environ, "PYTHONPATH": str(args.release / "shared")}
-        subprocess.run([*command, *map(str, args.sizes)], env=env, check=True)
+    parser.add_argument("--no-when", action="store_true", help="leave out each lesson's `when`")
+    options = parser.parse_args()
+    suite, embedder = load_suite(SHIPPED_SUITES / "work"), CachedEmbedder("minilm")
+    tokenizer = Tokenizer.from_pretrained("HuggingFaceTB/SmolLM2-360M-Instruct")
+    print("| Lessons | Served | On the odd lines | Mean tokens added | Times the plain list | At most | Cache held |")
+    print("|---|---|---|---|---|---|---|")
+    for size in options.sizes:
+        lessons = book_of(suite, size)
+        with tempfile.TemporaryDirectory() as folder:
+            target = str(Path(folder) / "lessons.db")
+            with Lessonbook(target) as book:
+                for row in lessons:
+                    details = row["expansion"] | ({"when": ""} if options.no_when else {})
+                    book.add_lesson(row["lesson"], row["trigger"], user="ann", **details)
+            with patch.dict(os.environ, LESSONBOOK_DATABASE_URL=target):
+                report(lessons, outcomes_of(suite, embedder, tokenizer), tokenizer)
 
 
 if __name__ == "__main__":

@@ -169,18 +169,18 @@ def test_chats_lost_while_the_store_was_away_add_up_over_workers(new_worker, pat
 
 
 def test_the_latest_error_is_shown_even_if_it_is_a_repeat_and_until_a_chat_goes_well(taught, health):
-    module, read_turn = taught.filter.module, taught.filter.module.read_turn
+    module, read_request = taught.filter.module, taught.filter.module.read_request
     for error in (ValueError("Aardvark"), TimeoutError(), ValueError("Zebra"), ValueError("Aardvark")):
 
         async def fail(*_, error=error):
             raise error
 
-        module.read_turn = fail
+        module.read_request = fail
         chat(taught)
     checks = health()["checks"]
     assert "Aardvark" in checks["last error"]["detail"] and checks["last error"]["state"] == "warning"
     assert health()["chats_today"] == {"error": 3, "time": 1}
-    module.read_turn = read_turn
+    module.read_request = read_request
     chat(taught)
     assert health()["warnings"] == []
 

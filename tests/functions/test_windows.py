@@ -17,7 +17,7 @@ from lessonbook.records.actors import OWNER
 from lessonbook.settings import Settings
 from tests.production.support import settle
 from tests.support.functions import Conversation, call_hook, status, whole
-from tests.support.interfaces import ScriptedModels, run_jobs
+from tests.support.interfaces import ScriptedModels, expansion, run_jobs
 
 EUR, BRIEF, RETURNS = "Invoices are in EUR.", "Keep it brief.", "Goods can be sent back for 45 days."
 INVOICE, BREAD = "Draft an invoice for the florist", "How do I bake bread?"
@@ -135,6 +135,12 @@ class TestALargeBook:
         sent = chat.say(BREAD)
         assert (rules_in(sent.text), sent.text.count("Shipping"), status(sent)) == (300, 1, "Reading 300 lessons")
         assert chat.say("And rolls?").text == "And rolls?" and findings(path, worker) == {}
+
+    def test_keeps_the_when_that_a_model_wrote_since_a_fragment_means_nothing_without_it(self, book, worker, path):
+        with Lessonbook(path, chat=lambda _: expansion(when="billing a customer")) as expanding:
+            assert "when" in expanding.add_lesson("No, it's 30 days.", "Make an invoice", user="ann").model_written
+        sent = worker.ask(BREAD, listed=LARGE)
+        assert "For billing a customer: No, it's 30 days." in sent.text and status(sent) == "Reading 1 lesson"
 
     def test_that_does_not_fit_is_topped_up_with_the_best_of_the_rest(self, book, worker, path):
         add_rules(path, 200)

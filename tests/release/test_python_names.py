@@ -87,8 +87,9 @@ def test_a_record_is_a_frozen_dataclass_that_can_be_built_copied_compared_and_pi
         setattr(record, first, 1)
 
 
-def test_settings_keep_their_defaults_apart_from_top_k():
-    assert Settings(3, 0.5, 0.0, 0.95, 6000, 3, 90.0, 0.0, 30, True, False, "", True, "") == Settings(top_k=3)
+def test_settings_keep_their_defaults_apart_from_the_two_limits_that_were_raised():
+    released = Settings(3, 0.5, 0.0, 0.95, 6000, 3, 90.0, 0.0, 30, True, False, "", True, "")
+    assert released == Settings(top_k=3, max_chars=6000)
     assert Settings(**dataclasses.asdict(Settings())) == Settings()
     with pytest.raises(lessonbook.InvalidInputError, match="top_k"):
         Settings(top_k=-1)

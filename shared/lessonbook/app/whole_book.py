@@ -1,7 +1,6 @@
 """Whether a chat model gets every lesson or only the matches, and which lessons a turn then adds."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import Literal
 
@@ -21,7 +20,7 @@ from lessonbook.tasks.reading import READING_TASK, READING_VERSION
 
 # Reading more lessons than this would slow the chat.
 MAX_BOOK_LESSONS = 1_000
-# The most that a later turn adds of a book that did not fit. Set by benchmarks/large_book.py, on the even lines.
+# The most that a later turn adds of a book that did not fit. It is not tuned: 50 cost about 1,500 tokens.
 TOP_UP_LESSONS = 50
 BookReason = Literal["on", "off", "api", "passed", "failed", "untested", "overruled_on", "overruled_off"]
 
@@ -58,10 +57,6 @@ def request_chat_model_test(context: Context, model: str, task: str, owner: str)
         return queue_aptitude_test(tx, model, task, owner, urgent=False, unasked=True)
 
 
-def _as_in_book(lesson: Lesson) -> Lesson:
-    return replace(lesson, when="") if "when" in lesson.model_written else lesson
-
-
 def _read_as_needed(tx: Transaction, index: LessonIndex, ids: Sequence[str], at_once: int) -> Iterator[Lesson]:
     for batch in in_batches(ids, at_once):
         found = index.lessons(tx.connection, batch)
@@ -90,7 +85,7 @@ def rest_of_book(
     allowance.chars -= sum(map(len, lines))
     allowance.tokens -= text_tokens("\n".join(lines))
     by_when: dict[str, list[Lesson]] = {}
-    for lesson in map(_as_in_book, wanted):
+    for lesson in wanted:
         when = printed_when(lesson)
         lines.append(entry_under_when(lesson) if when and when in by_when else lesson_entry(lesson))
         if allowance.take(lines[-1]):

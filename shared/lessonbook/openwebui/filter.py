@@ -180,6 +180,8 @@ class Filter:
                 body["messages"] = _with_blocks(
                     (body if delivery is earlier else bare)["messages"], turn["turns"], delivery
                 )
+            else:  # The choice failed. Each round of a tool loop would otherwise wait for it, and be counted, again.
+                del metadata[_TURN]
             note_chat_prompt(app, model, plain_id((__user__ or {}).get("id")), body)
         except Exception as error:
             self._runtime.report_error(error)
