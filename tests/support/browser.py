@@ -1,5 +1,6 @@
 """Chromium on a real Open WebUI: what a person does in a chat."""
 
+import json
 import os
 import shutil
 import time
@@ -10,6 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.host import ACTION, wait_until
+from tests.support.host_user import ends_dialog
 
 PATIENCE_MS = 60_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -49,6 +51,8 @@ class Tab:
         self.context.add_cookies([cookie])
         self.context.set_default_timeout(PATIENCE_MS)
         self.page = self.context.new_page()
+        self._frames = []
+        self.page.on("websocket", lambda socket: socket.on("framereceived", lambda frame: self._frames.append(frame)))
         self.replies = self.page.locator(REPLY)
         self.dialog = self.page.locator(DIALOG).last
 
@@ -112,10 +116,19 @@ class Tab:
     @contextmanager
     def action(self, name, reply=None):
         """Click one of our buttons, answer its dialogs in the block, and then wait for the action to end."""
+        self._frames.clear()
         with self.page.expect_response(f"**/api/chat/actions/{ACTION}.{name}") as response:
             self.click(name, reply)
             yield
         assert response.value.ok, response.value.text()
+
+        def has_ended():
+            self.page.wait_for_timeout(1)  # Frames arrive only while Playwright runs.
+            events = (json.loads(one[one.index("[") :])[1]["data"] for one in self._frames if '"notification"' in one)
+            return any(map(ends_dialog, events))
+
+        if name == "down":  # Its dialog outlasts the request.
+            wait_until(has_ended, "the toast that ends the dialog")
 
     @property
     def lesson_field(self):
