@@ -17520,7 +17520,7 @@ EMBEDDER_SHARE = 0.5
 
 CHOICE_SHARE = 0.9
 
-_CHAT_THREADS = 4
+CHAT_THREADS = 4
 
 _EMBED_AGAIN_SECONDS = 30
 
@@ -17544,7 +17544,7 @@ class _TimeBudget:
 class Chooser:
 	def __init__(self, runtime: Runtime) -> None:
 		self._runtime = runtime
-		self._threads = ThreadPoolExecutor(_CHAT_THREADS, "lessonbook-chat")
+		self._threads = ThreadPoolExecutor(CHAT_THREADS, "lessonbook-chat")
 		self._index: LessonIndex | None = None
 		self._making_index = threading.Lock()
 		self.prompts = PromptEmbedder()

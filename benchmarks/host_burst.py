@@ -2,7 +2,8 @@
 
     python -m benchmarks.host_burst [--chats 20 50 100]
 
-The lessons are those of `benchmarks.burst`, for 10 users. The same burst first goes to a model without the Filter.
+Each of 10 users has 20 lessons and sends the example of one, and all have one shared lesson that always applies. The
+same burst first goes to a model without the Filter. The last burst is the first thing that a restarted host meets.
 The host and the store share a PostgreSQL, since on SQLite the host itself refuses chats in a burst.
 """
 
@@ -12,25 +13,25 @@ import statistics
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from benchmarks.burst import ALWAYS, LESSONS_PER_USER, subject
 from lessonbook import Lessonbook
 from lessonbook.store.tables import REPLIES, VECTORS
-from tests.support.functions import ROOT
 from tests.support.host import FILTER, PATIENT, Host, wait_until
 from tests.support.host_user import User
 from tests.support.postgres import Postgres
 from tests.support.provider import Provider
 
-USERS = 10
+ALWAYS = "Answer in British English."
+USERS, LESSONS_PER_USER = 10, 20
 
 
-def prepare(host: Host, filter_file: Path) -> list[User]:
-    function = {"id": FILTER, "name": FILTER, "content": filter_file.read_text("utf-8"), "meta": {}}
-    host.admin.post("/api/v1/functions/create", function)
-    host.admin.post(f"/api/v1/functions/id/{FILTER}/toggle")
-    host.add_model("taught", "alpha", filterIds=[FILTER])
+def subject(user: int, number: int) -> str:
+    draw = random.Random(f"{user} {number}")
+    return " ".join("".join(draw.choices("bdfgklmnprstaeiou", k=7)) for _ in range(4))
+
+
+def prepare(host: Host) -> list[User]:
+    host.install(models=[host.add_model("taught", "alpha")])
     users = [host.add_user() for _ in range(USERS)]
     with Lessonbook(host.store_target) as book:
         book.add_lesson(ALWAYS, always=True)
@@ -55,7 +56,6 @@ def burst(host: Host, users: list[User], model: str, chats: int) -> tuple[float,
 
     with ThreadPoolExecutor(chats) as threads:
         ids = list(threads.map(chat, range(chats)))
-    time.sleep(5)  # Records wait for the end of a burst.
     own, always = (sum(words in text for _, text in calls) for words in ("Mind the", ALWAYS))
     recorded = len(host.rows(REPLIES.select().where(REPLIES.c.id.in_(ids))))
     return statistics.median(seconds for seconds, _ in calls), own, always, recorded
@@ -69,11 +69,15 @@ def measure(host: Host, users: list[User], sizes: list[int]) -> None:
     for chats in sizes:
         (bare, *_), (ours, *counts) = (burst(host, users, model, chats) for model in ("alpha", "taught"))
         print(f"| {chats} | {bare:.1f} | {ours:.1f} | {' | '.join(map(str, counts))} |", flush=True)
+    host.restart()
+    for user in users:
+        user.connect()
+    ours, *counts = burst(host, users, "taught", max(sizes))
+    print(f"| {max(sizes)}, right after a restart | | {ours:.1f} | {' | '.join(map(str, counts))} |")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--filter", type=Path, default=ROOT / "filter_lessons.py")
     parser.add_argument("--chats", type=int, nargs="+", default=[20, 50, 100])
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Provider() as provider, Postgres(max_connections=600) as server:
@@ -81,7 +85,7 @@ def main() -> None:
         # With its default pool, the host refuses chats in a burst.
         env = {"LESSONBOOK_DATABASE_URL": url, "DATABASE_POOL_SIZE": "50", "DATABASE_POOL_MAX_OVERFLOW": "450"}
         with Host(folder, provider, embedder="provider", database_url=url, env=env) as host:
-            measure(host, prepare(host, options.filter), options.chats)
+            measure(host, prepare(host), options.chats)
 
 
 if __name__ == "__main__":

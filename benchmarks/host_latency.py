@@ -11,7 +11,6 @@ import json
 import statistics
 import tempfile
 import time
-from pathlib import Path
 
 from lessonbook import Lessonbook
 from tests.support.functions import ROOT
@@ -48,13 +47,17 @@ def suite_rows(name: str) -> list[dict]:
     ]
 
 
-def prepare(host: Host, filter_file: Path) -> dict[str, str]:
+def prepare(host: Host) -> dict[str, str]:
     """Returns each arm's model."""
     codes = {name: BARE_FILTER.format(embeds=name == "embeds") for name in ("empty", "embeds")}
-    for name, code in {**codes, FILTER: filter_file.read_text("utf-8")}.items():
+    for name, code in codes.items():
         host.admin.post("/api/v1/functions/create", {"id": name, "name": name, "content": code, "meta": {}})
         host.admin.post(f"/api/v1/functions/id/{name}/toggle")
-    return {arm: host.add_model(f"arm-{at}", "alpha", filterIds=ids) for at, (arm, ids) in enumerate(ARMS.items())}
+    models = {arm: host.add_model(f"arm-{at}", "alpha", filterIds=ids) for at, (arm, ids) in enumerate(ARMS.items())}
+    host.install(models=[models["Lessonbook"]])
+    # Their calls would run during the next model's chat.
+    host.admin.post(f"/api/v1/functions/id/{FILTER}/valves/update", {"check": "off", "whole_book": "off"})
+    return models
 
 
 def measure(host: Host, provider: Provider, models: dict[str, str], rounds: int) -> dict[str, list[float]]:
@@ -80,11 +83,10 @@ def measure(host: Host, provider: Provider, models: dict[str, str], rounds: int)
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--filter", type=Path, default=ROOT / "filter_lessons.py")
     parser.add_argument("--rounds", type=int, default=2, help="how often each of the 30 prompts is sent")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, Provider() as provider, Host(folder, provider) as host:
-        times = measure(host, provider, prepare(host, options.filter), options.rounds)
+        times = measure(host, provider, prepare(host), options.rounds)
     print("| With | Median ms | Added to the row above |\n|---|---|---|")
     above = None
     for arm, spent in times.items():

@@ -60,7 +60,7 @@ def use(worker, name, turns, journal):
 def work(worker, name, turns, journal, start):
     start.wait()
     use(worker, name, range(turns), journal)
-    worker.action.module.credit_early_ratings(worker.action.runtime.context())  # Its next round is up to a minute away.
+    worker.module.credit_early_ratings(worker.engine.runtime.context())  # Its next round is up to a minute away.
 
 
 def die_writing(worker, number, journal):

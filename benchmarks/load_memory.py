@@ -61,7 +61,6 @@ def filled(directory, lessons, characters, embedder=True):
     for _ in range(3):
         worker.ask(triggers[0])
         settle(worker)
-        worker.filter._chooser.index.refresh(worker.filter._chooser.index._embedder_name)
     return worker, triggers, before
 
 

@@ -142,8 +142,7 @@ async def lessonbook_requests(
     async def through_filter(prompt: str, reply_id: str) -> list[dict]:
         metadata = {"message_id": reply_id, "chat_id": reply_id}
         body = {"model": "model", "messages": chat_of(prompt)}
-        body = await lessons_filter.inlet(body, __user__=USER, __metadata__=metadata, __request__=request)
-        return (await lessons_filter.request(body, __metadata__=metadata))["messages"]
+        return (await lessons_filter.inlet(body, __user__=USER, __metadata__=metadata, __request__=request))["messages"]
 
     for number, convention in enumerate(CONVENTIONS):
         reply_id = f"taught-{number}"
@@ -160,7 +159,7 @@ async def lessonbook_requests(
         run_expansions(Context(store), expander)
     if embedder:  # What the Filter would do in the background.
         await asyncio.to_thread(
-            embed_lessons, store, await sys.modules["function_filter_lessons"].host_embedder(request.app)
+            embed_lessons, store, await sys.modules["function_action_feedback"].host_embedder(request.app)
         )
     with store.read() as connection:
         lessons = find_lessons(connection)

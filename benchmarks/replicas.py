@@ -107,7 +107,7 @@ def check_saving_again(server, first, here, there):
     check("Both go on working after the functions are saved six times", working)
     time.sleep(2)
     after = connections()
-    check(f"Connections stay bounded ({before} before, {after} after)", after <= 2 * 3 * MAX_CONNECTIONS)
+    check(f"Connections stay bounded ({before} before, {after} after)", after <= 2 * MAX_CONNECTIONS)
 
 
 def main():
@@ -129,7 +129,7 @@ def main():
         check_teaching(first, second, here, there)
         check_page(here, there)
         check_saving_again(server, first, here, there)
-        trouble = re.findall(r"(?:filter_lessons|action_feedback|event_sync)\.py: .*", first.log() + second.log())
+        trouble = re.findall(r"(?:Lessonbook:|Lessonbook gives no|event_sync\.py:) .*", first.log() + second.log())
         check(" ".join(["Neither logged a failure of ours", *trouble]), not trouble)
 
 

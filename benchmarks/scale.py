@@ -16,7 +16,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from benchmarks.burst import warm_up
 from lessonbook.app.context import Context
 from lessonbook.app.curate import edit_lesson
 from lessonbook.app.erase import erase_user, expire_deleted, expire_unrated
@@ -33,7 +32,7 @@ from lessonbook.settings import Settings
 from lessonbook.store.database import Store
 from lessonbook.store.meta import write_settings
 from lessonbook.store.replies import record_reply
-from tests.production.support import settle
+from tests.production.support import PATIENT_MS, settle
 from tests.support.crowd import MODELS, POPULAR, fill_crowd, subject
 from tests.support.functions import Worker, request_with
 from tests.support.postgres import Postgres
@@ -56,6 +55,13 @@ class TimedStore(Store):
             began = time.perf_counter()
             yield connection
         self.holds.append(time.perf_counter() - began)
+
+
+def warm_up(worker: Worker, prompt: str) -> None:
+    """The index gets all lessons and their vectors."""
+    worker.set_valves(time_budget_ms=PATIENT_MS)
+    worker.ask(prompt, "user 0")
+    settle(worker)
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -35,13 +35,13 @@ STATED = {
     "Kept of a prompt": ["records.limits.MAX_CUE_CHARS"],
     "Prompts kept": ["records.limits.MAX_CUES"],
     "`always` lessons": ["app.inject.MAX_ALWAYS_CANDIDATES"],
-    "Chats whose": ["openwebui.turns.MAX_CHATS_AT_ONCE"],
+    "Chats whose": ["openwebui.choosing.CHAT_THREADS"],
     "Connections": ["store.engines.MAX_CONNECTIONS"],
     "The wait for an answer": ["openwebui.form.DIALOG_SECONDS"],
     "One step of expiry": ["app.steps.ROWS_PER_STEP", "app.steps.LESSONS_PER_STEP", "app.steps.CHATS_PER_STEP"],
     "The wait for the write lock": ["store.engines.LOCK_WAIT_SECONDS"],
     "The wait for a silent": ["store.engines.MAX_SILENCE_SECONDS"],
-    "Reply records waiting": ["openwebui.recorder._MOST_WAITING", "openwebui.recorder._STALE_SECONDS"],
+    "Reply records waiting": ["openwebui.recorder._STALE_SECONDS"],
 }
 
 

@@ -25,7 +25,7 @@ from lessonbook.settings import Settings
 EMBEDDER_SHARE = 0.5
 CHOICE_SHARE = 0.9
 # Threads for chats alone, so that none waits behind a click that waits for the write lock.
-_CHAT_THREADS = 4
+CHAT_THREADS = 4
 _EMBED_AGAIN_SECONDS = 30
 
 _Stepped = TypeVar("_Stepped")
@@ -50,7 +50,7 @@ class _TimeBudget:
 class Chooser:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime = runtime
-        self._threads = ThreadPoolExecutor(_CHAT_THREADS, "lessonbook-chat")
+        self._threads = ThreadPoolExecutor(CHAT_THREADS, "lessonbook-chat")
         self._index: LessonIndex | None = None
         self._making_index = threading.Lock()
         self.prompts = PromptEmbedder()
