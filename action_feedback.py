@@ -21849,17 +21849,21 @@ async def page_insights(visit: ThisVisit) -> dict[str, Any]:
 	return {**found, "lift": lift}
 
 
-def health_report(context: Context, actor: Actor, of_host: dict[str, Any], setup: HostSetup) -> dict[str, Any]:
-	report = store_report(context, actor)
-	if embedder := of_host["embedder"]:
-		embedder = {**embedder, "problem": redact(embedder["problem"], current_settings(context))}
-	report |= {
-		"replicated": of_host["replicated"],
-		"filter_on": "filter_lessons.py" in of_host["versions"],
-		"embedder": embedder,
-		"versions": of_host["versions"],
+def health_report(
+	context: Context,
+	actor: Actor,
+	embedder: dict[str, Any] | None,
+	versions: dict[str, str],
+	replicated: bool = False,
+	setup: HostSetup | None = None,
+) -> dict[str, Any]:
+	report = store_report(context, actor) | {
+		"replicated": replicated,
+		"filter_on": "filter_lessons.py" in versions,
+		"embedder": embedder and {**embedder, "problem": redact(embedder["problem"], current_settings(context))},
+		"versions": versions,
 	}
-	findings = [*host_findings(report), *setup_findings(setup)]
+	findings = [*host_findings(report), *setup_findings(setup or HostSetup())]
 	warnings = [f"{one.detail} {one.fix}" for one in findings if one.state != "ok"]
 	return {**report, "findings": [asdict(one) for one in findings], "warnings": warnings}
 
@@ -21868,9 +21872,8 @@ async def page_health(visit: ThisVisit) -> dict[str, Any]:
 	require_admin(visit.actor)
 	app, valves = visit.request.app, await filter_valves() or FilterValves()
 	embedder = await visit.chooser.embedder_state(app, valves.time_budget_ms / 1000)
-	of_host = {"embedder": embedder, "versions": await saved_versions(), "replicated": looks_replicated()}
-	setup = await host_setup(app)
-	return await visit.run(lambda context: health_report(context, visit.actor, of_host, setup))
+	of_host = embedder, await saved_versions(), looks_replicated(), await host_setup(app)
+	return await visit.run(lambda context: health_report(context, visit.actor, *of_host))
 
 
 async def _health_after(visit: Visit, change: Callable[[Context], None]) -> dict[str, Any]:
@@ -23129,6 +23132,8 @@ _STALE_SECONDS = 60
 
 _NOTICE_SECONDS = 5
 
+_TAB_SECONDS = 60
+
 _STATUS_DELAY_SECONDS = 0.05
 
 _Recorded = TypeVar("_Recorded")
@@ -23168,11 +23173,11 @@ class Recorder:
 
 		async def record_and_tell() -> None:
 			for notice in await self._in_turn(record):
-				await toast(emit, "info", notice)
+				await asyncio.wait_for(toast(emit, "info", notice), _TAB_SECONDS)
 
 		async def show_line(emit: Emitter) -> None:
 			await asyncio.sleep(_STATUS_DELAY_SECONDS if host_has("chat lock") else 0)
-			await emit({"type": "status", "data": {"description": line, "done": True}})
+			await asyncio.wait_for(emit({"type": "status", "data": {"description": line, "done": True}}), _TAB_SECONDS)
 
 		if reply.id or chosen.state or settings != self._published:
 			self._start(reply.id, record_and_tell())

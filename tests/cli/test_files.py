@@ -21,6 +21,7 @@ from lessonbook.store.database import Store
 from lessonbook.store.meta import write_meta
 from lessonbook.store.tables import ALL_TABLES
 from lessonbook.store.vectors import put_vectors
+from lessonbook.version import __version__
 from tests.support.filled_store import fill, rows_of
 
 
@@ -148,12 +149,12 @@ def test_doctor_says_what_to_do_about_a_damaged_or_newer_store(run, filled):
 
 @pytest.mark.parametrize("replicated", [False, True])
 def test_doctor_objects_to_replicas_only_on_a_sqlite_file(store, context, replicated):
-    finding, *_ = health_findings(health_report(context, OWNER, "embedder", replicated))
+    finding, *_ = health_findings(health_report(context, OWNER, None, {}, replicated))
     assert (finding.state == "problem") == (replicated and store.sqlite) == ("lessonbook move" in finding.fix)
 
 
 def test_doctor_repeats_the_hosts_trouble_and_notices_another_store(store, context):
-    health = health_report(context, OWNER, None, False)
+    health = health_report(context, OWNER, None, {"filter_lessons.py": __version__})
     found = {
         own: {finding.check for finding in health_findings(health, own) if finding.state == "warning"}
         for own in ("lessons.db", "postgresql://host/name")

@@ -26,7 +26,8 @@ def test_ratings_fall_on_their_day_in_utc(context, clock):
 def test_health_warns_of_replicas_only_on_a_sqlite_file(store, context):
     def warned(replicated):
         return any(
-            "LESSONBOOK_DATABASE_URL" in line for line in health_report(context, OWNER, "e", replicated)["warnings"]
+            "LESSONBOOK_DATABASE_URL" in line
+            for line in health_report(context, OWNER, None, {}, replicated)["warnings"]
         )
 
     assert (warned(True), warned(False)) == (store.sqlite, False)
@@ -35,8 +36,7 @@ def test_health_warns_of_replicas_only_on_a_sqlite_file(store, context):
 def test_health_warns_of_mixed_versions_and_a_failing_embedder(store, context):
     with store.write() as connection:
         write_meta(connection, "version:filter_lessons.py", "0.0.1")
-        write_meta(connection, "embedder", {"name": "old", "problem": "It is down."})
+    down = {"name": "old", "problem": "It is down.", "late": False}
 
-    embedder, versions = health_report(context, OWNER, "old", False)["warnings"]
+    embedder, versions = health_report(context, OWNER, down, {"filter_lessons.py": "0.0.1"})["warnings"]
     assert "words only. It is down." in embedder and "filter_lessons.py is 0.0.1" in versions
-    assert health_report(context, OWNER, "new", False)["embedder"] == {"name": "new", "problem": ""}

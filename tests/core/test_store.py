@@ -206,7 +206,7 @@ def test_idle_connections_that_the_server_cut_are_replaced_without_an_error(post
                 held.enter_context(store.read())
         ours = f"datname = '{postgres_url.rpartition('/')[2]}' AND application_name = 'lessonbook'"
         cut = postgres.execute(f"SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity WHERE {ours}")
-        assert len(cut) == engines.MAX_CONNECTIONS
+        assert len(cut) == engines.KEPT_CONNECTIONS
         assert at_once(lambda _: value_of(store, "format"), 8) == [latest_format()] * 8
 
 

@@ -11,7 +11,6 @@ from sqlalchemy import Engine, event
 from lessonbook.app.context import open_context
 from lessonbook.openwebui.page.insights import health_report
 from lessonbook.records.actors import OWNER
-from lessonbook.records.health import HostSetup
 from lessonbook.store.notices import leave_notice
 from lessonbook.version import __version__
 from tests.production.support import EUR, INVOICE, eventually, settle
@@ -48,10 +47,9 @@ def health(path):
         if worker:
             seconds = worker.filter.valves.time_budget_ms / 1000
             embedder = worker.runner.run(worker.engine.chooser.embedder_state(worker.request.app, seconds))
-        of_host = {"embedder": embedder, "versions": {"filter_lessons.py": __version__}, "replicated": False}
         context = open_context(path)
         with closing(context.store):
-            report = health_report(context, OWNER, of_host, HostSetup())
+            report = health_report(context, OWNER, embedder, {"filter_lessons.py": __version__})
         return report | {"checks": {one["check"]: one for one in report["findings"]}}
 
     return read

@@ -31,7 +31,7 @@ STATED = {
     "An import by": ["app.importing.OWNER_ALLOWANCE"],
     "Outcomes in errlore": ["formats.errlore.MAX_OUTCOMES"],
     "Examined of a message": ["matching.passages.MAX_EXAMINED_CHARS", "matching.passages.MAX_ATTACHMENTS"],
-    "Lessons in the whole book": ["app.whole_book.MAX_BOOK_LESSONS"],
+    "Lessons considered for": ["app.whole_book.MAX_BOOK_LESSONS"],
     "Kept of a prompt": ["records.limits.MAX_CUE_CHARS"],
     "Prompts kept": ["records.limits.MAX_CUES"],
     "`always` lessons": ["app.inject.MAX_ALWAYS_CANDIDATES"],
@@ -76,7 +76,7 @@ def assert_refused(worker, lesson, limit):
     events = worker.click("down", chat, lesson)
     assert not saved(events)
     assert f"limit is {limit:,}" in said(events) and "Thumbs-down saved" in said(events)
-    assert worker.dialogs[-1]["data"]["value"] == lesson
+    assert worker.dialogs[-1]["data"]["requestedSchema"]["properties"]["lesson"]["default"] == lesson
 
 
 def test_the_longest_lesson_is_saved_whole_and_a_longer_one_is_offered_back(worker_on, target):

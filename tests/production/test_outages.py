@@ -16,6 +16,7 @@ from lessonbook.store.engines import LOCK_WAIT_SECONDS
 from lessonbook.store.notices import leave_notice
 from lessonbook.store.tables import REPLIES
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, said, saved, settle, together
+from tests.support.functions import call_hook
 from tests.support.postgres import Postgres
 
 BUDGET_MS = 300
@@ -33,11 +34,10 @@ def assert_chats_go_ahead(worker, count=20):
     return chats
 
 
-def shorten(worker, **seconds):
-    for function in (worker.filter, worker.action):
-        for name, value in seconds.items():
-            assert hasattr(function.module, name)
-            setattr(function.module, name, value)
+def shorten(worker, **constants):
+    for name, value in constants.items():
+        assert hasattr(worker.module, name)
+        setattr(worker.module, name, value)
 
 
 @contextmanager
@@ -94,7 +94,7 @@ def test_a_rating_that_overtakes_the_record_of_its_reply_is_credited_later(worke
     worker, stall = worker_on(target), threading.Event()
     assert saved(worker.teach(INVOICE, EUR))
     settle(worker)
-    worker.filter._recorder._thread.submit(stall.wait, 60)
+    worker.engine._chats._recorder._thread.submit(stall.wait, 60)
     assert "no record of this reply" in said(worker.click("up", worker.ask(INVOICE)))
     stall.set()
     settle(worker)
@@ -111,7 +111,7 @@ def test_a_record_outlasts_several_waits_for_the_lock(worker_on, target):
     settle(worker)
     shorten(worker, LOCK_WAIT_SECONDS=0.05)
     with write_lock_held(target):
-        chats = [worker.ask(INVOICE) for _ in range(3)]  # Each waits a quarter of a second for its record.
+        chats = [worker.ask(INVOICE) for _ in range(3)]
     shorten(worker, LOCK_WAIT_SECONDS=LOCK_WAIT_SECONDS)
     settle(worker)
     assert all("counts for 1 lesson" in said(worker.click("up", chat)) for chat in chats)
@@ -127,11 +127,14 @@ def test_a_browser_connection_that_hangs_does_not_hold_up_the_chat(worker_on, ta
     async def hang(_event):
         await asyncio.Event().wait()
 
-    worker.set_valves(time_budget_ms=BUDGET_MS)
+    worker.set_valves(time_budget_ms=5_000)
+    worker.module._TAB_SECONDS = 3
     body = {"model": "alpha", "messages": [{"role": "user", "content": INVOICE}]}
     metadata = {"chat_id": "chat", "message_id": "reply", "session_id": "tab"}
-    inlet = worker.filter.inlet(body, {"id": "ann"}, metadata, __event_emitter__=hang)
-    assert worker.runner.run(asyncio.wait_for(inlet, MARGIN_SECONDS)) is body
+    for hook in (worker.filter.inlet, worker.filter.request, worker.filter.outlet):
+        called = call_hook(hook, body, __user__={"id": "ann"}, __metadata__=metadata, __event_emitter__=hang)
+        assert worker.runner.run(asyncio.wait_for(called, MARGIN_SECONDS)) is body
+    assert EUR in body["messages"][0]["content"]
 
 
 def test_records_that_wait_too_long_for_the_store_are_dropped_and_logged(worker_on, tmp_path, caplog):
@@ -142,7 +145,7 @@ def test_records_that_wait_too_long_for_the_store_are_dropped_and_logged(worker_
     worker.module._STALE_SECONDS = 0.5
     with write_lock_held(str(tmp_path / "lessons.db")):
         worker.ask(INVOICE)
-        worker.filter._recorder._thread.submit(int).result(MARGIN_SECONDS)
+        settle(worker)
     assert "replies are not being recorded" in caplog.text
 
 
@@ -213,7 +216,7 @@ def test_a_lesson_typed_as_the_server_goes_away_is_offered_back_and_then_saved(s
 
     events = worker.click("down", chat, lambda: answer_after(server.stop), lambda: answer_after(server.start))
     assert "not saved" in worker.dialogs[1]["data"]["message"]
-    assert worker.dialogs[1]["data"]["value"] == EUR
+    assert worker.dialogs[1]["data"]["requestedSchema"]["properties"]["lesson"]["default"] == EUR
     assert saved(events)
 
 
@@ -242,7 +245,7 @@ def test_a_server_that_freezes_and_thaws(server, worker_on):
 @pytest.mark.postgres
 def test_a_write_that_the_server_freezes_on_fails_and_is_not_applied_later(server, worker_on):
     action = worker_on(server.new_database()).action
-    store, module = action.runtime.context().store, action.module
+    store, module = action.engine.runtime.context().store, action.module
     patience, thaw = module.MAX_SILENCE_SECONDS, frozen(server)
     try:
         with pytest.raises(module.StoreError, match="has not answered"), store.write() as connection:

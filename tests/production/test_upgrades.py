@@ -93,8 +93,8 @@ def test_the_counting_that_waited_in_a_store_of_format_2_is_done_when_it_opens(t
 def upgrade(target):
     """Open the store with a pasted file of the next release, whose migration renames a column that we read."""
     migration = "lambda connection: connection.exec_driver_sql('ALTER TABLE lessonbook_changes RENAME number TO n')"
-    text = (ROOT / "event_sync.py").read_text(encoding="utf-8") + f"\nMIGRATIONS.append({migration})\n"
-    load_function("event_sync.py", text).module.Store(target).close()
+    text = (ROOT / "action_feedback.py").read_text(encoding="utf-8") + f"\nMIGRATIONS.append({migration})\n"
+    load_function("action_feedback.py", text).module.Store(target).close()
 
 
 @pytest.mark.parametrize("running", [False, True], ids=["at open", "while running"])
@@ -107,6 +107,6 @@ def test_files_that_are_older_than_the_store_say_which_to_update(worker_on, targ
     upgrade(target)
     chat = worker.ask(INVOICE, role="admin")
     assert chat.untouched
-    assert "Update the function filter_lessons.py" in said(chat.events)
+    assert "Update the function action_feedback.py" in said(chat.events)
     told = said(worker.click("down", chat, METRIC))
     assert "Not saved" in told and "Update the function action_feedback.py" in told

@@ -24,6 +24,8 @@ from lessonbook.settings import Settings
 _STALE_SECONDS = 60
 # A later write leaves the user's notices for their next chat, since they may have left.
 _NOTICE_SECONDS = 5
+# How long the host may take over a status line or a toast.
+_TAB_SECONDS = 60
 # The host saves a status line by rewriting the whole chat, which would hold up its request to the model.
 _STATUS_DELAY_SECONDS = 0.05
 
@@ -65,11 +67,11 @@ class Recorder:
 
         async def record_and_tell() -> None:
             for notice in await self._in_turn(record):
-                await toast(emit, "info", notice)
+                await asyncio.wait_for(toast(emit, "info", notice), _TAB_SECONDS)
 
         async def show_line(emit: Emitter) -> None:
             await asyncio.sleep(_STATUS_DELAY_SECONDS if host_has("chat lock") else 0)
-            await emit({"type": "status", "data": {"description": line, "done": True}})
+            await asyncio.wait_for(emit({"type": "status", "data": {"description": line, "done": True}}), _TAB_SECONDS)
 
         if reply.id or chosen.state or settings != self._published:
             self._start(reply.id, record_and_tell())
