@@ -2,6 +2,8 @@
 
 import gc
 import os
+import shutil
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -78,7 +80,7 @@ def clock():
 @pytest.fixture(scope="session")
 def postgres():
     """The run's one PostgreSQL server. A test that stops a server starts a `Postgres()` of its own."""
-    with Postgres() as server:
+    with Postgres(autovacuum="off", full_page_writes="off") as server:
         yield server
 
 
@@ -90,10 +92,34 @@ def postgres_url(postgres):
     postgres.drop_database(url)
 
 
+@pytest.fixture(scope="session")
+def new_sqlite_store(tmp_path_factory):
+    """`new_sqlite_store(path)` puts an empty store there. Copying one is much faster than making its tables."""
+    Store(original := tmp_path_factory.mktemp("empty") / "lessons.db").close()
+    return partial(shutil.copy, original)
+
+
+@pytest.fixture(scope="session")
+def empty_postgres_store(postgres):
+    Store(url := postgres.new_database()).close()
+    return url
+
+
 @pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.postgres)])
-def target(request, tmp_path):
-    """Where a new store can be opened: once a SQLite path, once a PostgreSQL URL."""
-    return str(tmp_path / "lessons.db") if request.param == "sqlite" else request.getfixturevalue("postgres_url")
+def target(request, tmp_path, new_sqlite_store):
+    """Where a new store can be opened: once a SQLite path, once a PostgreSQL URL.
+
+    It is blank, unless a fixture will open it before the test begins.
+    """
+    opened = {"store", "either_office"}.intersection(request.fixturenames)
+    if request.param == "sqlite":
+        yield str(new_sqlite_store(tmp_path / "lessons.db") if opened else tmp_path / "lessons.db")
+    elif opened:
+        server = request.getfixturevalue("postgres")
+        yield (url := server.new_database(request.getfixturevalue("empty_postgres_store")))
+        server.drop_database(url)
+    else:
+        yield request.getfixturevalue("postgres_url")
 
 
 @pytest.fixture
@@ -109,8 +135,8 @@ def context(store):
 
 
 @pytest.fixture
-def book(tmp_path, clock):
+def book(tmp_path, clock, new_sqlite_store):
     from lessonbook import Lessonbook
 
-    with Lessonbook(tmp_path / "book.db", clock=clock) as opened:
+    with Lessonbook(new_sqlite_store(tmp_path / "book.db"), clock=clock) as opened:
         yield opened

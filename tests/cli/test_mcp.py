@@ -15,7 +15,7 @@ from lessonbook import DeterministicRun, InvalidInputError, Lessonbook
 from lessonbook.app.context import Context
 from lessonbook.app.review import approve_proposals
 from lessonbook.mcp.results import MAX_RESULT_CHARS
-from lessonbook.mcp.server import serve
+from lessonbook.mcp.server import mcp_server
 from lessonbook.records.actors import User
 from lessonbook.records.ratings import REASONS, FailureReason
 from lessonbook.store.database import Store
@@ -283,7 +283,7 @@ def test_bad_input_is_a_tool_error_that_names_the_cause(ada, book, tool, argumen
 @pytest.mark.parametrize("user", ["", None])
 def test_the_server_refuses_to_act_as_nobody(path, user):
     with closing(Store(path)) as store, pytest.raises(InvalidInputError, match="user"):
-        serve(Context(store), user)
+        mcp_server(Context(store), user)
 
 
 def test_the_server_ends_quietly_when_its_client_leaves(path):

@@ -4,9 +4,9 @@ from tests.support.interfaces import Office
 
 
 @pytest.fixture
-def office(tmp_path, monkeypatch):
+def office(tmp_path, monkeypatch, new_sqlite_store):
     monkeypatch.setenv("LESSONBOOK_DATABASE_URL", str(tmp_path / "lessonbook.db"))
-    opened = Office(tmp_path / "lessonbook.db")
+    opened = Office(new_sqlite_store(tmp_path / "lessonbook.db"))
     with opened.exits:
         yield opened
 

@@ -6,13 +6,12 @@ as Ann, or as the store's owner where the interface names no user, and a refusal
 
 import io
 import json
-import sys
 from contextlib import ExitStack, redirect_stderr, redirect_stdout
 from dataclasses import replace
 from types import SimpleNamespace
 
 from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters
+from mcp import Client
 from sqlalchemy import select
 from starlette.testclient import TestClient
 
@@ -26,6 +25,7 @@ from lessonbook.app.jobs import JobRunner
 from lessonbook.app.review import approve_proposals, share_lesson
 from lessonbook.app.teach import add_lesson
 from lessonbook.cli.main import main
+from lessonbook.mcp.server import mcp_server
 from lessonbook.openwebui.page.routes import READING_ROUTES, page_api
 from lessonbook.openwebui.page.visit import VISIT_KEY, Visit
 from lessonbook.records.actors import OWNER, User
@@ -34,7 +34,7 @@ from lessonbook.records.wording import lesson_fields
 from lessonbook.store.notices import take_notices
 from lessonbook.store.tables import ALL_TABLES
 from tests.support.aptitude import apt_answer
-from tests.support.functions import ROOT, Worker, form, toasts
+from tests.support.functions import Worker, form, toasts
 
 ANN, BOB = User("ann", ("sales",)), User("bob")
 ADMIN, OTHER_ADMIN = User("root", admin=True), User("second", admin=True)
@@ -218,12 +218,11 @@ class Command:
 
 
 class Mcp:
-    """The real server, through the SDK's own client."""
+    """The real server, through the SDK's own client. tests/cli runs it as a process."""
 
     def __init__(self, office, by):
         self.portal = office.exits.enter_context(start_blocking_portal())
-        arguments = ["-m", "lessonbook", "--db", office.target, "mcp", "--user", by.id]
-        server = StdioServerParameters(command=sys.executable, args=arguments, env={"PYTHONPATH": str(ROOT / "shared")})
+        server = mcp_server(replace(office.context, attended=False), by.id)
         self.client = office.exits.enter_context(self.portal.wrap_async_context_manager(Client(server)))
 
     def call(self, tool, **arguments):

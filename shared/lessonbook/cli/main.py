@@ -109,10 +109,10 @@ def mcp(
     # Releases of the SDK before 2.0 lack the second.
     if not (find_spec("mcp") and find_spec("mcp.server.mcpserver")):
         raise LessonbookError("The MCP server needs the mcp package: install Lessonbook with its [mcp] extra.")
-    from lessonbook.mcp.server import serve
+    from lessonbook.mcp.server import mcp_server
 
     with open_store(command, create=True, embedder=embedder) as context:
-        serve(context, user, project)
+        mcp_server(context, user, project).run("stdio")
 
 
 app.add_typer(lesson_commands.app, name="lessons")

@@ -101,8 +101,7 @@ def _served(tool: Callable[..., Result], results: CutResults) -> Callable[..., R
     return call
 
 
-def serve(context: Context, user: str, project: str | None = None) -> None:
-    """Answer on stdin and stdout until the client leaves."""
+def mcp_server(context: Context, user: str, project: str | None = None) -> MCPServer[Any]:
     results, project = CutResults(), checked(Project, project, "project")
     tools = UserTools(Session(context), User(checked(Name, user, "user")), project, results)
     place = f" Lessons and errors belong to the project {project}; mark a lesson `general` if it holds everywhere."
@@ -111,4 +110,4 @@ def serve(context: Context, user: str, project: str | None = None) -> None:
     for name in (name for name in vars(UserTools) if not name.startswith("_")):
         hints = _hints(_TOOL_EFFECTS[name], context.embedder is not None)
         server.add_tool(_served(getattr(tools, name), results), annotations=hints)
-    server.run("stdio")
+    return server
