@@ -16,8 +16,7 @@ from lessonbook.app.windows import window_notes
 from lessonbook.errors import StoreError
 from lessonbook.records.actors import Actor
 from lessonbook.records.jobs import Aptitude, TaskModel
-from lessonbook.store.job_failures import latest_error_of, next_job_retry
-from lessonbook.store.jobs import count_jobs, due_queues
+from lessonbook.store.jobs import count_jobs, due_queues, latest_error_of, next_job_retry
 from lessonbook.store.meta import read_meta
 from lessonbook.store.task_models import all_task_models, model_calls_on
 

@@ -25,7 +25,7 @@ from lessonbook.store.evidence import with_evidence
 from lessonbook.store.lessons import get_lessons, proposals_for
 from lessonbook.store.recounting import recount_raters
 from lessonbook.store.transfer import remove_rows, row_key
-from lessonbook.store.undos import history_lengths, latest_undos, put_undo, read_undo, rewrite_undo, take_undo
+from lessonbook.store.undos import drop_undo, history_lengths, latest_undos, put_undo, read_undo, rewrite_undo
 
 MAX_UNDONE_ROWS = 500_000
 LISTED_IMPORTS = 5
@@ -116,7 +116,7 @@ def undo_import(context: Context, actor: Actor, import_id: Name) -> str:
     deleted = sum(edit_in_steps(context, used, partial(_delete_used, actor)))
     edit_in_steps(context, list(fills), partial(_empty_again, actor, fills))
     with context.writing() as tx:
-        take_undo(tx.connection, actor.account, "import", import_id)
+        drop_undo(tx.connection, import_id)
     with context.reading() as tx:
         left = sum(one.status != "deleted" for one in get_lessons(tx.connection, used).values())
     parts = [

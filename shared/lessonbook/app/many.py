@@ -25,7 +25,7 @@ from lessonbook.records.wording import LessonFields
 from lessonbook.store.lesson_list import found_lesson_ids
 from lessonbook.store.lessons import get_lesson, get_lessons, proposals_for
 from lessonbook.store.notices import ALL_ADMINS, withdraw_notice
-from lessonbook.store.undos import history_lengths, put_undo, read_undo, take_undo
+from lessonbook.store.undos import drop_undo, history_lengths, put_undo, read_undo
 
 MAX_CHANGED_AT_ONCE = 2_000
 _SCOPE_FIELDS = ("always", "models", "until", "project")
@@ -174,6 +174,6 @@ def undo_many(context: Context, actor: Actor, undo_id: str) -> str:
 
     kept = sum(edit_in_steps(context, content[::-1], put_back))
     with context.writing() as tx:
-        take_undo(tx.connection, actor.account, "many", undo_id)
+        drop_undo(tx.connection, undo_id)
     left = f" Changed again since, and left as they are: {kept:,}." if kept else ""
     return f"Undone for {counted(len(content) - kept, 'lesson')}.{left}"

@@ -30,10 +30,6 @@ class OfferView:
     older: Lesson | None  # that it contradicts
     share_with: str  # the audience to suggest: that of the older lesson, or everyone. PRIVATE if there is none.
 
-    @property
-    def older_is_shared(self) -> bool:
-        return self.older is not None and self.older.shared
-
 
 @dataclass(frozen=True)
 class OfferAnswer:

@@ -35,9 +35,9 @@ def errors_at(place: str) -> Iterator[None]:
         raise type(error)(f"{place}: {error}") from None
 
 
-def unusable_entry(place: str, text: str, why: str, when: str = "") -> FileEntry:
+def unusable_entry(place: str, text: str, why: str) -> FileEntry:
     """Words that are not taken for a lesson, unless the person who imports them says so."""
-    return place, "lessons", {"text": text, "applies_when": when, "left_out": why}
+    return place, "lessons", {"text": text, "left_out": why}
 
 
 def stable_id(*parts: object) -> str:

@@ -121,7 +121,4 @@ def mark_episodes_changed(connection: Connection, ids: Sequence[str]) -> int:
 
 
 def drop_user_episodes(connection: Connection, user: str) -> None:
-    theirs = select(EPISODES.c.id).where(EPISODES.c.user_id == user)
-    mark_episodes_changed(connection, connection.scalars(theirs).all())
-    connection.execute(EPISODE_VECTORS.delete().where(EPISODE_VECTORS.c.episode_id.in_(theirs)))
-    connection.execute(EPISODES.delete().where(EPISODES.c.user_id == user))
+    remove_episodes(connection, connection.scalars(select(EPISODES.c.id).filter_by(user_id=user)).all())

@@ -13,4 +13,5 @@ def _format_3_totals(connection: Connection) -> None:
 
 def migrate_to_format_3(connection: Connection) -> None:
     _format_3_totals(connection)
+    connection.exec_driver_sql("ALTER TABLE lessonbook_task_models DROP COLUMN takes_schema")
     connection.exec_driver_sql("DELETE FROM lessonbook_meta WHERE key = 'events_missed_since'")

@@ -146,3 +146,14 @@ def count_jobs(connection: Connection, kind: JobKind) -> tuple[int, int]:
 
 def cancel_queue(connection: Connection, queue: JobQueue) -> None:
     connection.execute(JOBS.delete().where(*_in_queue(queue)))
+
+
+def latest_error_of(connection: Connection, kind: JobKind) -> str:
+    query = select(JOBS.c.error).where(JOBS.c.kind == kind, JOBS.c.error != "").order_by(JOBS.c.failed_at.desc())
+    return connection.scalar(query.limit(1)) or ""
+
+
+def next_job_retry(connection: Connection, now: float) -> float | None:
+    waiting = JOBS.c.error != "", JOBS.c.lease == "", JOBS.c.due_at > now
+    due: float | None = connection.scalar(select(func.min(JOBS.c.due_at)).where(*waiting))
+    return due

@@ -8,7 +8,15 @@ from sqlalchemy import ColumnElement, Connection, case, func, or_, select
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import PRIVATE, Lesson, LessonFilter, LessonOrder
 from lessonbook.records.text import searchable
-from lessonbook.store.lessons import UNINDEXED_STATUS, active_for, get_lessons, lesson_from_row, seen_by, written_by
+from lessonbook.store.lessons import (
+    UNINDEXED_STATUS,
+    active_for,
+    get_lessons,
+    lesson_from_row,
+    seen_by,
+    shared_with,
+    written_by,
+)
 from lessonbook.store.tables import EVIDENCE, LESSONS, MUTES, USES
 
 LESSONS_PER_PAGE = 25
@@ -16,8 +24,7 @@ _SEARCH_WORDS = 8
 
 
 def _lesson_filters(actor: Actor) -> dict[str, ColumnElement[bool]]:
-    status, own = UNINDEXED_STATUS, written_by(actor)
-    shared = LESSONS.c.audience != PRIVATE if actor.is_admin else LESSONS.c.audience.in_(actor.audiences)
+    status, own, shared = UNINDEXED_STATUS, written_by(actor), shared_with(actor)
     in_use = status.in_(["active", "paused"]) & (own | shared)
     # A proposal is shown on the lesson that it was made of, if there is one.
     mine = own & (status != "deleted") & LESSONS.c.source_id.is_(None)

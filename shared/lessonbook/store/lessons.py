@@ -206,6 +206,11 @@ def written_by(actor: Actor) -> ColumnElement[bool]:
     return LESSONS.c.user_id == actor.person
 
 
+def shared_with(reader: Actor) -> ColumnElement[bool]:
+    """For an admin, all that are shared."""
+    return LESSONS.c.audience != PRIVATE if reader.is_admin else LESSONS.c.audience.in_(reader.audiences)
+
+
 def _own_or(actor: Actor, *others: ColumnElement[bool]) -> ColumnElement[bool]:
     """A union, so that each part is read through its own index."""
     return LESSONS.c.id.in_(

@@ -6,8 +6,8 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, Row, Table, case, func, select, true
 
 from lessonbook.records.actors import Actor
-from lessonbook.records.lessons import PRIVATE, Lesson
-from lessonbook.store.lessons import UNINDEXED_STATUS, lesson_from_row, seen_by, written_by
+from lessonbook.records.lessons import Lesson
+from lessonbook.store.lessons import UNINDEXED_STATUS, lesson_from_row, seen_by, shared_with, written_by
 from lessonbook.store.tables import CHECKS, LESSONS, REPEATS, USES
 
 Neglect = Literal["expired", "conflicting", "unused"]
@@ -18,8 +18,7 @@ def _counted_for(actor: Actor, table: Table) -> ColumnElement[bool]:
 
 
 def _is_shown_to(actor: Actor) -> ColumnElement[bool]:
-    shared = LESSONS.c.audience != PRIVATE if actor.is_admin else LESSONS.c.audience.in_(actor.audiences)
-    return (shared | written_by(actor)) & (LESSONS.c.status == "active")
+    return (shared_with(actor) | written_by(actor)) & (LESSONS.c.status == "active")
 
 
 def _how_many(condition: ColumnElement[bool]) -> ColumnElement[int]:

@@ -7,9 +7,9 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, select
 
 from lessonbook.records.actors import Actor
-from lessonbook.records.lessons import PRIVATE, Cue, Lesson
+from lessonbook.records.lessons import Cue, Lesson
 from lessonbook.records.replays import Replay, Trial
-from lessonbook.store.lessons import lesson_from_row, written_by
+from lessonbook.store.lessons import lesson_from_row, shared_with, written_by
 from lessonbook.store.tables import LESSONS, REPLAYS, USES
 
 
@@ -46,9 +46,8 @@ def lessons_to_replay(connection: Connection, actor: Actor, tried: bool = False)
 
     With `tried`, only those of which the actor has a replay.
     """
-    shared = LESSONS.c.audience != PRIVATE if actor.is_admin else LESSONS.c.audience.in_(actor.audiences)
     query = select(LESSONS).outerjoin(USES, USES.c.lesson_id == LESSONS.c.id)
-    query = query.where(LESSONS.c.status == "active", shared | written_by(actor))
+    query = query.where(LESSONS.c.status == "active", shared_with(actor) | written_by(actor))
     if tried:
         query = query.where(LESSONS.c.id.in_(select(REPLAYS.c.lesson_id).filter_by(user_id=actor.account)))
     order = func.coalesce(USES.c.uses, 0).desc(), LESSONS.c.created_at, LESSONS.c.id

@@ -167,7 +167,6 @@ TASK_MODELS = Table(
     Column("error", Text, nullable=False),
     Column("failed_at", Double, nullable=False),
     Column("retry_at", Double, nullable=False),
-    Column("takes_schema", Boolean, nullable=False),
 )
 
 APTITUDES = Table(
@@ -432,7 +431,6 @@ UNDOS = Table(
     Column("content", JSON, nullable=False),
 )
 
-RATING_FACT_TABLES = (REPLIES, RATINGS, USES, ERRORS, SIGNS)
 # A recount can rebuild these from the facts.
 CACHE_TABLES = (VOTES, RATING_TOTALS, MODEL_TOTALS, EVIDENCE)
 # Named one by one, so that every pasted file holds them all and can make a whole store.
@@ -440,7 +438,7 @@ ALL_TABLES = (
     *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, OFFERS, VECTORS, CHAT_STATES),
     *(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
     *(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS),
-    *RATING_FACT_TABLES,
+    *(REPLIES, RATINGS, USES, ERRORS, SIGNS),
     *CACHE_TABLES,
     *(EPISODES, EPISODE_VECTORS, EPISODE_CHANGES),
 )

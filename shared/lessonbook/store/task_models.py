@@ -1,6 +1,6 @@
 """What is known of the models that do our tasks: their pauses, their aptitudes and the day's calls."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict
 
 from sqlalchemy import Connection, bindparam, select
 
@@ -9,22 +9,21 @@ from lessonbook.records.models import AptitudeResult
 from lessonbook.store.meta import read_meta, write_meta
 from lessonbook.store.tables import APTITUDES, MODEL_CALLS, TASK_MODELS
 
-_TASK_MODELS = select(*(TASK_MODELS.c[field.name] for field in fields(TaskModel)))
 _APTITUDE = select(APTITUDES).filter_by(model=bindparam("model"), task=bindparam("task"))
 
 
 def get_task_model(connection: Connection, model: str) -> TaskModel:
-    row = connection.execute(_TASK_MODELS.filter_by(model=model)).first()
+    row = connection.execute(select(TASK_MODELS).filter_by(model=model)).first()
     return TaskModel(*row) if row else TaskModel(model)
 
 
 def all_task_models(connection: Connection) -> list[TaskModel]:
-    return [TaskModel(*row) for row in connection.execute(_TASK_MODELS.order_by(TASK_MODELS.c.model))]
+    return [TaskModel(*row) for row in connection.execute(select(TASK_MODELS).order_by(TASK_MODELS.c.model))]
 
 
 def save_task_model(connection: Connection, state: TaskModel) -> None:
     connection.execute(TASK_MODELS.delete().filter_by(model=state.model))
-    connection.execute(TASK_MODELS.insert(), {**asdict(state), "takes_schema": True})  # Required, and never read.
+    connection.execute(TASK_MODELS.insert(), asdict(state))
 
 
 def get_request_form(connection: Connection, model: str) -> tuple[RequestForm, float]:

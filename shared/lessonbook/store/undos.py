@@ -31,11 +31,8 @@ def read_undo(connection: Connection, user: str, kind: UndoKind, undo_id: str) -
     return connection.scalar(select(UNDOS.c.content).filter_by(id=undo_id, user_id=user, kind=kind))
 
 
-def take_undo(connection: Connection, user: str, kind: UndoKind, undo_id: str) -> Any:
-    """Its content, or None. It can be taken once."""
-    content = read_undo(connection, user, kind, undo_id)
-    connection.execute(UNDOS.delete().filter_by(id=undo_id, user_id=user, kind=kind))
-    return content
+def drop_undo(connection: Connection, undo_id: str) -> None:
+    connection.execute(UNDOS.delete().filter_by(id=undo_id))
 
 
 def rewrite_undo(connection: Connection, undo_id: str, content: object) -> None:
