@@ -1,7 +1,7 @@
-"""Does a model follow a lesson, and leave it out of a neighbouring question? Compares four ways of giving lessons.
+"""Does a model follow a lesson, and leave it out of a neighbouring question? Compares three ways of giving lessons.
 
     python scripts/model_server.py --port 8001 &
-    python benchmarks/conversations.py --release PATH_OF_A_1.0.0_CHECKOUT
+    python benchmarks/conversations.py
 
 Any OpenAI-compatible endpoint will do; OPENAI_API_KEY is sent if it is set. Answers are kept in results/, and a request
 that is already there is not sent again. results/conversations_labels.jsonl says which `near` answers are bent.
@@ -14,18 +14,19 @@ import json
 import math
 import os
 import re
-import subprocess
-import sys
 import threading
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from statistics import mean
 from typing import Any
 
 import requests
+from matching_suites import CachedEmbedder
 
+from lessonbook import Lessonbook
 from lessonbook.matching.rendering import render_block
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.models import ModelRequest
@@ -36,7 +37,7 @@ SYSTEM = "Answer in one or two short sentences, or with code only."
 ANSWER_TOKENS = 60
 TOP_K = 8
 BOOK_COUNT = 3
-ARMS = ("release", "system prompt", "matches", "whole book")
+ARMS = ("system prompt", "matches", "whole book")
 
 Row = dict[str, Any]
 Messages = list[dict[str, str]]
@@ -124,25 +125,18 @@ def questions_of(books: list[list[Row]], options: argparse.Namespace) -> list[Qu
     ]
 
 
-def matches_in(
-    checkout: Path, books: list[list[Row]], top_k: int | None, lessons: Sequence[Sequence[tuple[str, str, bool]]] = ()
-) -> list[dict[str, Row]]:
-    """What that checkout's library finds, by book and prompt. It is taught `lessons`, or else the suite's own."""
-    taught = [
-        {
-            "lessons": lessons[number]
-            if lessons
-            else [(chat["lesson"], chat["turns"][0]["content"], False) for chat in book],
-            "prompts": [text for chat in book for text in (*chat["later"], chat["near"])],
-        }
-        for number, book in enumerate(books)
-    ]
-    output = subprocess.check_output(
-        [sys.executable, BENCHMARKS / "conversations_matches.py"],
-        input=json.dumps({"books": taught, "top_k": top_k}).encode(),
-        env={**os.environ, "PYTHONPATH": str(checkout / "shared")},
-    )
-    return list(json.loads(output))
+def matches_in(lessons: list[Row], embedder: CachedEmbedder) -> dict[str, Row]:
+    """What the library finds in one book, by prompt."""
+    ticks, found = count(1_700_000_000), {}
+    with Lessonbook(":memory:", embedder=embedder, clock=lambda: float(next(ticks))) as book:
+        for chat in lessons:
+            book.add_lesson(chat["lesson"], chat["turns"][0]["content"])
+        for prompt in (text for chat in lessons for text in (*chat["later"], chat["near"])):
+            found[prompt] = {
+                "matches": [lesson.text for lesson in book.inject_for(prompt, top_k=TOP_K, record=False).lessons],
+                "ranking": [lesson.text for lesson in book.search(prompt, len(lessons))],
+            }
+    return found
 
 
 def messages_for(arm: str, prompt: str, book: list[Row], found: Row, options: argparse.Namespace) -> Messages:
@@ -156,7 +150,6 @@ def messages_for(arm: str, prompt: str, book: list[Row], found: Row, options: ar
     if arm == "system prompt":
         system += "\n\nFollow these rules where they apply:" + "".join(f"\n- {lesson.text}" for lesson in lessons)
     block = {
-        "release": found["block"],
         "system prompt": "",
         "matches": render_block(matches, ()),
         "whole book": render_block(matches, (), book=rest),
@@ -211,15 +204,12 @@ def report(trials: dict[str, list[Trial]], books: list[list[Row]], labels_path: 
 
 
 def compare_arms(model: RecordedModel, options: argparse.Namespace) -> None:
-    books = load_books()
-    arms = [arm for arm in options.arms if options.release or arm != "release"]
-    current = matches_in(BENCHMARKS.parent, books, TOP_K)
-    released = matches_in(options.release, books, None) if "release" in arms else current
+    books, arms, minilm = load_books(), options.arms, CachedEmbedder("minilm")
+    found = [matches_in(book, minilm) for book in books]
     chats = {
         arm: [
-            (question, messages_for(arm, question.text, books[question.book], found[question.text], options))
-            for question in questions_of(books, options)
-            for found in [(released if arm == "release" else current)[question.book]]
+            (one, messages_for(arm, one.text, books[one.book], found[one.book][one.text], options))
+            for one in questions_of(books, options)
         ]
         for arm in arms
     }
@@ -251,7 +241,6 @@ def parse_options(arguments: Sequence[str] | None = None) -> argparse.Namespace:
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct", help="default: %(default)s")
     parser.add_argument("--system", default="", help="words that start the system message, such as /no_think")
     parser.add_argument("--max-tokens", type=int, default=ANSWER_TOKENS, help="raise it for a model that reasons")
-    parser.add_argument("--release", type=Path, help="a checkout of release 1.0.0; without it, that arm is left out")
     parser.add_argument("--arms", nargs="+", choices=ARMS, default=ARMS)
     parser.add_argument("--books", nargs="+", type=int, choices=range(BOOK_COUNT), default=[1, 2])
     parser.add_argument("--lessons", type=int, help="ask only about so many lessons of each book")
@@ -265,10 +254,7 @@ def parse_options(arguments: Sequence[str] | None = None) -> argparse.Namespace:
     parser.add_argument("--reading", action="store_true", help="run the reading test instead")
     parser.add_argument("--parallel", type=int, default=1, help="requests at once, for an endpoint that batches them")
     parser.add_argument("--results", type=Path, default=BENCHMARKS / "results", help="the folder for raw answers")
-    options = parser.parse_args(arguments)
-    if options.release and not (options.release / "shared/lessonbook").is_dir():
-        parser.error(f"{options.release} is not a checkout of Lessonbook")
-    return options
+    return parser.parse_args(arguments)
 
 
 def main() -> None:
