@@ -1145,7 +1145,6 @@ TASK_MODELS = Table(
 	Column("error", Text, nullable=False),
 	Column("failed_at", Double, nullable=False),
 	Column("retry_at", Double, nullable=False),
-	Column("takes_schema", Boolean, nullable=False),
 )
 
 APTITUDES = Table(
@@ -1394,15 +1393,13 @@ UNDOS = Table(
 	Column("content", JSON, nullable=False),
 )
 
-RATING_FACT_TABLES = (REPLIES, RATINGS, USES, ERRORS, SIGNS)
-
 CACHE_TABLES = (VOTES, RATING_TOTALS, MODEL_TOTALS, EVIDENCE)
 
 ALL_TABLES = (
 	*(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, OFFERS, VECTORS, CHAT_STATES),
 	*(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
 	*(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS),
-	*RATING_FACT_TABLES,
+	*(REPLIES, RATINGS, USES, ERRORS, SIGNS),
 	*CACHE_TABLES,
 	*(EPISODES, EPISODE_VECTORS, EPISODE_CHANGES),
 )
@@ -1652,6 +1649,7 @@ def _format_3_totals(connection: Connection) -> None:
 
 def migrate_to_format_3(connection: Connection) -> None:
 	_format_3_totals(connection)
+	connection.exec_driver_sql("ALTER TABLE lessonbook_task_models DROP COLUMN takes_schema")
 	connection.exec_driver_sql("DELETE FROM lessonbook_meta WHERE key = 'events_missed_since'")
 
 
@@ -2898,6 +2896,10 @@ def written_by(actor: Actor) -> ColumnElement[bool]:
 	return LESSONS.c.user_id == actor.person
 
 
+def shared_with(reader: Actor) -> ColumnElement[bool]:
+	return LESSONS.c.audience != PRIVATE if reader.is_admin else LESSONS.c.audience.in_(reader.audiences)
+
+
 def _own_or(actor: Actor, *others: ColumnElement[bool]) -> ColumnElement[bool]:
 	return LESSONS.c.id.in_(
 		union_all(*(select(LESSONS.c.id).where(part).correlate(None) for part in (written_by(actor), *others)))
@@ -3532,6 +3534,17 @@ def cancel_queue(connection: Connection, queue: JobQueue) -> None:
 	connection.execute(JOBS.delete().where(*_in_queue(queue)))
 
 
+def latest_error_of(connection: Connection, kind: JobKind) -> str:
+	query = select(JOBS.c.error).where(JOBS.c.kind == kind, JOBS.c.error != "").order_by(JOBS.c.failed_at.desc())
+	return connection.scalar(query.limit(1)) or ""
+
+
+def next_job_retry(connection: Connection, now: float) -> float | None:
+	waiting = JOBS.c.error != "", JOBS.c.lease == "", JOBS.c.due_at > now
+	due: float | None = connection.scalar(select(func.min(JOBS.c.due_at)).where(*waiting))
+	return due
+
+
 # ==== lessonbook/store/vectors.py ====
 # Lessons' vectors, each tagged with the embedder that made it.
 
@@ -3755,9 +3768,8 @@ def drop_replays_quoting(connection: Connection, cues: Sequence[Cue]) -> None:
 
 
 def lessons_to_replay(connection: Connection, actor: Actor, tried: bool = False) -> list[Lesson]:
-	shared = LESSONS.c.audience != PRIVATE if actor.is_admin else LESSONS.c.audience.in_(actor.audiences)
 	query = select(LESSONS).outerjoin(USES, USES.c.lesson_id == LESSONS.c.id)
-	query = query.where(LESSONS.c.status == "active", shared | written_by(actor))
+	query = query.where(LESSONS.c.status == "active", shared_with(actor) | written_by(actor))
 	if tried:
 		query = query.where(LESSONS.c.id.in_(select(REPLAYS.c.lesson_id).filter_by(user_id=actor.account)))
 	order = func.coalesce(USES.c.uses, 0).desc(), LESSONS.c.created_at, LESSONS.c.id
@@ -4183,10 +4195,7 @@ def mark_episodes_changed(connection: Connection, ids: Sequence[str]) -> int:
 
 
 def drop_user_episodes(connection: Connection, user: str) -> None:
-	theirs = select(EPISODES.c.id).where(EPISODES.c.user_id == user)
-	mark_episodes_changed(connection, connection.scalars(theirs).all())
-	connection.execute(EPISODE_VECTORS.delete().where(EPISODE_VECTORS.c.episode_id.in_(theirs)))
-	connection.execute(EPISODES.delete().where(EPISODES.c.user_id == user))
+	remove_episodes(connection, connection.scalars(select(EPISODES.c.id).filter_by(user_id=user)).all())
 
 
 # ==== lessonbook/store/known_chats.py ====
@@ -4535,10 +4544,8 @@ def read_undo(connection: Connection, user: str, kind: UndoKind, undo_id: str) -
 	return connection.scalar(select(UNDOS.c.content).filter_by(id=undo_id, user_id=user, kind=kind))
 
 
-def take_undo(connection: Connection, user: str, kind: UndoKind, undo_id: str) -> Any:
-	content = read_undo(connection, user, kind, undo_id)
-	connection.execute(UNDOS.delete().filter_by(id=undo_id, user_id=user, kind=kind))
-	return content
+def drop_undo(connection: Connection, undo_id: str) -> None:
+	connection.execute(UNDOS.delete().filter_by(id=undo_id))
 
 
 def rewrite_undo(connection: Connection, undo_id: str, content: object) -> None:
@@ -4885,23 +4892,21 @@ def lesson_to(action: LessonAction, tx: Transaction, actor: Actor, lesson_id: st
 # ==== lessonbook/store/task_models.py ====
 # What is known of the models that do our tasks: their pauses, their aptitudes and the day's calls.
 
-_TASK_MODELS = select(*(TASK_MODELS.c[field.name] for field in fields(TaskModel)))
-
 _APTITUDE = select(APTITUDES).filter_by(model=bindparam("model"), task=bindparam("task"))
 
 
 def get_task_model(connection: Connection, model: str) -> TaskModel:
-	row = connection.execute(_TASK_MODELS.filter_by(model=model)).first()
+	row = connection.execute(select(TASK_MODELS).filter_by(model=model)).first()
 	return TaskModel(*row) if row else TaskModel(model)
 
 
 def all_task_models(connection: Connection) -> list[TaskModel]:
-	return [TaskModel(*row) for row in connection.execute(_TASK_MODELS.order_by(TASK_MODELS.c.model))]
+	return [TaskModel(*row) for row in connection.execute(select(TASK_MODELS).order_by(TASK_MODELS.c.model))]
 
 
 def save_task_model(connection: Connection, state: TaskModel) -> None:
 	connection.execute(TASK_MODELS.delete().filter_by(model=state.model))
-	connection.execute(TASK_MODELS.insert(), {**asdict(state), "takes_schema": True})
+	connection.execute(TASK_MODELS.insert(), asdict(state))
 
 
 def get_request_form(connection: Connection, model: str) -> tuple[RequestForm, float]:
@@ -7306,8 +7311,7 @@ _SEARCH_WORDS = 8
 
 
 def _lesson_filters(actor: Actor) -> dict[str, ColumnElement[bool]]:
-	status, own = UNINDEXED_STATUS, written_by(actor)
-	shared = LESSONS.c.audience != PRIVATE if actor.is_admin else LESSONS.c.audience.in_(actor.audiences)
+	status, own, shared = UNINDEXED_STATUS, written_by(actor), shared_with(actor)
 	in_use = status.in_(["active", "paused"]) & (own | shared)
 	mine = own & (status != "deleted") & LESSONS.c.source_id.is_(None)
 	seen = {
@@ -13506,10 +13510,6 @@ class OfferView:
 	older: Lesson | None
 	share_with: str
 
-	@property
-	def older_is_shared(self) -> bool:
-		return self.older is not None and self.older.shared
-
 
 @dataclass(frozen=True)
 class OfferAnswer:
@@ -14994,8 +14994,8 @@ def errors_at(place: str) -> Iterator[None]:
 		raise type(error)(f"{place}: {error}") from None
 
 
-def unusable_entry(place: str, text: str, why: str, when: str = "") -> FileEntry:
-	return place, "lessons", {"text": text, "applies_when": when, "left_out": why}
+def unusable_entry(place: str, text: str, why: str) -> FileEntry:
+	return place, "lessons", {"text": text, "left_out": why}
 
 
 def stable_id(*parts: object) -> str:
@@ -15937,7 +15937,7 @@ def undo_import(context: Context, actor: Actor, import_id: Name) -> str:
 	deleted = sum(edit_in_steps(context, used, partial(_delete_used, actor)))
 	edit_in_steps(context, list(fills), partial(_empty_again, actor, fills))
 	with context.writing() as tx:
-		take_undo(tx.connection, actor.account, "import", import_id)
+		drop_undo(tx.connection, import_id)
 	with context.reading() as tx:
 		left = sum(one.status != "deleted" for one in get_lessons(tx.connection, used).values())
 	parts = [
@@ -21020,7 +21020,7 @@ def undo_many(context: Context, actor: Actor, undo_id: str) -> str:
 
 	kept = sum(edit_in_steps(context, content[::-1], put_back))
 	with context.writing() as tx:
-		take_undo(tx.connection, actor.account, "many", undo_id)
+		drop_undo(tx.connection, undo_id)
 	left = f" Changed again since, and left as they are: {kept:,}." if kept else ""
 	return f"Undone for {counted(len(content) - kept, 'lesson')}.{left}"
 
@@ -21705,21 +21705,6 @@ def setup_findings(setup: HostSetup) -> Iterator[HealthFinding]:
 		yield HealthFinding("embedder batches", "warning", detail, fix)
 
 
-# ==== lessonbook/store/job_failures.py ====
-# Queries on the jobs that have failed.
-
-
-def latest_error_of(connection: Connection, kind: JobKind) -> str:
-	query = select(JOBS.c.error).where(JOBS.c.kind == kind, JOBS.c.error != "").order_by(JOBS.c.failed_at.desc())
-	return connection.scalar(query.limit(1)) or ""
-
-
-def next_job_retry(connection: Connection, now: float) -> float | None:
-	waiting = JOBS.c.error != "", JOBS.c.lease == "", JOBS.c.due_at > now
-	due: float | None = connection.scalar(select(func.min(JOBS.c.due_at)).where(*waiting))
-	return due
-
-
 # ==== lessonbook/app/health.py ====
 # The facts about the store, the jobs and the task models from which `findings.py` judges their health.
 
@@ -21958,8 +21943,7 @@ def _counted_for(actor: Actor, table: Table) -> ColumnElement[bool]:
 
 
 def _is_shown_to(actor: Actor) -> ColumnElement[bool]:
-	shared = LESSONS.c.audience != PRIVATE if actor.is_admin else LESSONS.c.audience.in_(actor.audiences)
-	return (shared | written_by(actor)) & (LESSONS.c.status == "active")
+	return (shared_with(actor) | written_by(actor)) & (LESSONS.c.status == "active")
 
 
 def _how_many(condition: ColumnElement[bool]) -> ColumnElement[int]:

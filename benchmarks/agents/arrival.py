@@ -3,7 +3,7 @@
 import statistics
 import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -53,14 +53,16 @@ def _play(route: Route, setting: Setting, tally: Tally, tasks: int) -> None:
             tally.misled.append(bool(given_with(failure)))
 
 
-def measure_arrival(seeds: Sequence[int], others: int, tasks: int = 5) -> dict[str, Tally]:
-    tallies = {name: Tally() for name in ROUTES}
+def measure_arrival(
+    seeds: Sequence[int], others: int, tasks: int = 5, routes: Mapping[str, Callable] = ROUTES
+) -> dict[str, Tally]:
+    tallies = {name: Tally() for name in routes}
     for seed in seeds:
         with tempfile.TemporaryDirectory() as folder:
             history, store = history_of(seed, others), Path(folder, "lessons.db")
             teach_lessonbook(store, history)
             for setting in (Setting(history, store, project) for project in PROJECTS):
-                for name, opened in ROUTES.items():
+                for name, opened in routes.items():
                     with opened(setting) as route:
                         _play(route, setting, tallies[name], tasks)
     return tallies

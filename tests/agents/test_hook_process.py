@@ -146,13 +146,16 @@ def test_whatever_is_wrong_gives_one_line_and_the_session_goes_on(home):
     next(Path(os.environ["XDG_RUNTIME_DIR"]).iterdir()).chmod(0o700)
 
 
-def test_a_locked_store_holds_up_no_session(home, home_book):
+def test_a_locked_store_holds_up_no_session_and_no_other_store(home, home_book):
+    with Lessonbook(other_store := home / "other.db") as book:
+        book.add_lesson("Hold the rail.")
     home_book.add_lesson("Mind the gap.")
     failure = '{"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "error": "no"}'
     with closing(sqlite3.connect(home / ".lessonbook" / "lessons.db", isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         assert "Mind the gap." in hook(START).stdout
         assert "did not answer within" in hook(failure).stderr
+        assert "Hold the rail." in hook(START, "hook", "--db", other_store).stdout
     assert "Mind the gap." in hook(START).stdout and home_book.stats()["errors"] == 1
 
 
@@ -173,17 +176,6 @@ def test_a_hook_of_the_users_that_mentions_ours_stays(settings):
     theirs = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": one} for one in commands]}]}}
     settings.write_text(json.dumps(theirs))
     assert init() == init("--undo") == 0 and json.loads(settings.read_text()) == theirs
-
-
-def test_a_store_that_is_stuck_holds_up_no_other(home, home_book):
-    with Lessonbook(other_store := home / "other.db") as book:
-        book.add_lesson("Mind the gap.")
-    failure = '{"hook_event_name": "PostToolUseFailure", "tool_name": "Bash", "error": "no"}'
-    assert hook(START).stderr == ""
-    with closing(sqlite3.connect(home / ".lessonbook" / "lessons.db", isolation_level=None)) as other:
-        other.execute("BEGIN IMMEDIATE")
-        assert "did not answer within" in hook(failure).stderr
-        assert "Mind the gap." in hook(START, "hook", "--db", other_store).stdout
 
 
 def test_changed_code_answers_the_next_hook(home, home_book, monkeypatch):

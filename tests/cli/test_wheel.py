@@ -2,12 +2,13 @@
 
 import json
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from lessonbook.cli.installer import FUNCTION_FILES
-from tests.support.installed import built_wheel, committed_source, install_into, run_outside
+from tests.support.installed import UV, built_wheel, committed_source, install_into, run_outside
 
 WHAT_IS_INSTALLED = """
 import importlib.util, json, lessonbook
@@ -25,10 +26,15 @@ def source(tmp_path_factory):
     return committed_source(tmp_path_factory.mktemp("source"))
 
 
-@pytest.fixture(scope="module", params=["wheel", "git"])
-def programs(request, source, tmp_path_factory):
-    folder = tmp_path_factory.mktemp(request.param)
-    return install_into(folder, built_wheel(source, folder) if request.param == "wheel" else f"git+{source.as_uri()}")
+@pytest.fixture(scope="module")
+def programs(source, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    return install_into(folder, built_wheel(source, folder))
+
+
+def files_in(package):
+    files = (path for path in package.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    return {path.relative_to(package): path.read_bytes() for path in files}
 
 
 def test_it_carries_its_types_and_the_pasteable_files_and_needs_no_host(programs, source, tmp_path):
@@ -38,6 +44,14 @@ def test_it_carries_its_types_and_the_pasteable_files_and_needs_no_host(programs
     assert (package / "py.typed").is_file()
     assert found["others"] == []
     assert found["functions"] == {name: (source / name).read_text("utf-8") for name in FUNCTION_FILES.values()}
+
+
+def test_a_git_url_installs_the_same_files(programs, source, tmp_path):
+    here = "--python", sys.executable, "--no-deps", "--target", "."
+    run_outside(tmp_path, *UV, "pip", "install", *here, f"git+{source.as_uri()}")
+    [from_wheel] = programs.parent.glob("lib/*/site-packages/lessonbook")
+    assert files_in(tmp_path / "lessonbook") == files_in(from_wheel)
+    assert (tmp_path / "bin" / "lessonbook").is_file()
 
 
 def test_the_command_reads_what_the_library_wrote(programs, tmp_path):

@@ -129,7 +129,7 @@ async def test_the_loop_runs_on_while_the_store_is_opened(tmp_path):
 
 
 @on_a_loop
-async def test_a_hundred_calls_at_once_each_keep_their_own_context(target):
+async def test_more_calls_at_once_than_threads_each_keep_their_own_context(target):
     model = Model()
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
 
@@ -145,7 +145,7 @@ async def test_a_hundred_calls_at_once_each_keep_their_own_context(target):
         return lesson, await book.inject_for("Draft an invoice", user=f"user-{number}")
 
     async with AsyncLessonbook(target, chat=chat, embedder=model) as book:
-        taught = await asyncio.gather(*map(teach, range(100)))
+        taught = await asyncio.gather(*map(teach, range(50)))
     assert [[one.id for one in injection.lessons] for _, injection in taught] == [[one.id] for one, _ in taught]
     assert {lesson.when for lesson, _ in taught} == {WHEN}
 

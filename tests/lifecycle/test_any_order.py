@@ -47,7 +47,7 @@ class LessonLives(RuleBasedStateMachine):
         self.session, self.numbers = Session(self.context), count()
         self.typed = set()  # (the lesson's author, words that somebody saved)
         self.approved = set()  # (lesson id, words that an admin read or wrote)
-        self.forms = []
+        self.forms, self.checked_state = [], None
 
     def teardown(self):
         self.session.close()
@@ -146,6 +146,17 @@ class LessonLives(RuleBasedStateMachine):
         self.approved |= {(name, words) for name, now in expanding().items() for words in now - before[name]}
 
     @invariant()
+    def the_rules_hold(self):
+        """Many steps are refused or change nothing, and need no second look."""
+        with self.context.reading() as tx:
+            state = tx.connection.exec_driver_sql("SELECT total_changes()").scalar(), len(self.typed)
+        if state != self.checked_state:
+            self.no_words_are_lost()
+            self.others_get_only_approved_words()
+            self.private_prompts_stay_private()
+            self.nothing_is_there_twice()
+        self.checked_state = state
+
     def no_words_are_lost(self):
         kept = set()
         for lesson in self.rows():
@@ -155,20 +166,17 @@ class LessonLives(RuleBasedStateMachine):
             kept |= {(lesson.user, words) for words in (*map(text_key, texts), *details, *words_of(lesson))}
         assert self.typed <= kept
 
-    @invariant()
     def others_get_only_approved_words(self):
         settings = Settings(top_k=20, min_relevance=0)
         injection = inject_for(Session(replace(self.context, settings=settings)), READER, "Invoice rule", record=False)
         assert {(one.id, words) for one in injection.lessons for words in words_of(one)} <= self.approved
         assert len(injection.lessons) == len({text_key(one.text) for one in self.rows("active") if one.shared})
 
-    @invariant()
     def private_prompts_stay_private(self):
         assert "PRIVATE" not in "".join(
             line for by in (READER, ADMIN) for line in export_data(self.context, by, "jsonl")
         )
 
-    @invariant()
     def nothing_is_there_twice(self):
         live = [(one.user, one.audience, text_key(one.text)) for one in self.rows("active", "paused") if one.shared]
         waiting = [one.source_id for one in self.rows("proposed", "declined")]

@@ -142,6 +142,17 @@ def test_a_habit_is_stressed_from_the_start_for_that_model_until_it_is_lost(eith
     assert STRESS_HEADING not in ask(office).text
 
 
+def test_a_block_of_only_stressed_lessons_is_neither_doubled_nor_kept_when_a_program_passes_it_back(office):
+    lesson = office.shared(RULE, trigger=ASK)
+    replies(office, [WRONG] * 3)
+    first = office.book.inject_into([{"role": "user", "content": ASK}], "alpha").messages
+    assert first[0]["content"].startswith(f"<lessons>\n{STRESS_HEADING}")
+    assert office.book.inject_into(first, "alpha").messages == first
+
+    office.book.delete_lesson(lesson)
+    assert RULE not in str(office.book.inject_into(first, "alpha").messages)
+
+
 def test_new_words_or_the_valve_end_a_habit(either_office, clock):
     office = either_office
     lesson = office.teach(RULE, ASK)

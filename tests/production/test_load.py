@@ -11,6 +11,7 @@ import pytest
 from tests.production.audit import audit
 from tests.production.commands import command, output_of, start
 from tests.production.support import EUR, INVOICE, eventually, saved, settle
+from tests.release.commands import run_json
 
 
 def load(*arguments):
@@ -80,6 +81,6 @@ def test_a_backup_taken_under_load_restores_to_one_consistent_moment(worker_on, 
 
     on_postgres = target.startswith("postgresql")
     restored = request.getfixturevalue("postgres").new_database() if on_postgres else tmp_path / "restored.db"
-    command("--db", tmp_path / "backup.db", "move", restored)
+    run_json("--db", tmp_path / "backup.db", "move", restored)
     assert audit(restored, before, exact=False) == []
     assert before[0]["lesson"] in worker_on(restored).ask(INVOICE, before[0]["user"]).text

@@ -13,9 +13,9 @@ from lessonbook.store.meta import read_settings
 from lessonbook.store.migrations import latest_format
 from lessonbook.store.tables import ALL_TABLES
 from tests.production.audit import miscounted
-from tests.production.commands import command
 from tests.production.make_fixture import DATES, FIXTURES, STEPS, Words
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, said, saved, settle
+from tests.release.commands import run_json
 from tests.support.functions import ROOT, load_function
 
 
@@ -48,7 +48,7 @@ def test_a_fixture_opens_whole(fixture, target, worker_on):
         [(then,)] = raw.execute("SELECT max(updated_at) FROM lessonbook_lessons")
     assert [name for name in written if not written[name]] == [], "A fixture has rows in every table."
     if target.startswith("postgresql"):
-        command("--db", fixture, "move", target)
+        run_json("--db", fixture, "move", target)
     else:
         target = fixture
     with closing(Store(target)) as store:
