@@ -6961,7 +6961,8 @@ def ask_within_limits(context: Context, queue: JobQueue, model: str, ask: AskMod
 		form, found_at = get_request_form(tx.connection, model)
 		if abs(tx.now - found_at) > _REQUEST_FORM_SECONDS and not oversized:
 			form = RequestForm()
-	forms = [form] if oversized or queue.kind == "replay" else _forms_from(form, question)
+	one_form = queue.kind == "replay" or (oversized and queue.kind != "aptitude")
+	forms = [form] if one_form else _forms_from(form, question)
 	try:
 		answer, answered_form = _first_answer(call, question, forms)
 	except ModelError as error:
@@ -9656,6 +9657,8 @@ LOADED_ACTION = f"lessonbook_action_{hash((os.getenv('LESSONBOOK_DATABASE_URL'),
 
 _LOOK_SECONDS = 1
 
+_LOAD_AGAIN_SECONDS = 60
+
 _PASTE = "In Admin Panel > Functions, paste {} of the same release, or run lessonbook install."
 
 
@@ -9688,15 +9691,19 @@ async def _load_saved_action(app: Any, link: SimpleNamespace) -> None:
 	from open_webui.utils.plugin import get_function_module_from_cache
 
 	link.saved = saved = await saved_function("action")
-	if saved and saved.updated_at != link.loaded_as_of:
-		await get_function_module_from_cache(SimpleNamespace(app=app), saved.id)
-		link.loaded_as_of = saved.updated_at if time.time() - saved.updated_at > 2 else None
+	if saved and saved.updated_at != link.loaded_as_of and time.monotonic() > link.load_again_at:
+		try:
+			await get_function_module_from_cache(SimpleNamespace(app=app), saved.id)
+		except Exception:
+			link.load_again_at = time.monotonic() + _LOAD_AGAIN_SECONDS
+		else:
+			link.loaded_as_of = saved.updated_at if time.time() - saved.updated_at > 2 else None
 	link.looked_at = time.monotonic()
 
 
 async def _saved_action(app: Any) -> Any:
 	if not hasattr(app.state, "lessonbook_link"):
-		state = {"saved": None, "looked_at": 0.0, "loaded_as_of": None, "engine": None}
+		state = {"saved": None, "looked_at": 0.0, "loaded_as_of": None, "load_again_at": 0.0, "engine": None}
 		app.state.lessonbook_link = SimpleNamespace(lock=asyncio.Lock(), **state)
 	link = app.state.lessonbook_link
 
@@ -9711,19 +9718,22 @@ async def _saved_action(app: Any) -> Any:
 
 	if not is_usable() or (is_stale() and not link.lock.locked()):
 		async with link.lock:
-			if not is_usable() or is_stale():
+			if not is_usable():
 				await _load_saved_action(app, link)
-	engine = getattr(loaded(), "engine", None)
-	if link.engine and link.engine is not engine:
-		link.engine.retire()
-	link.engine = engine
+			elif is_stale():
+				with suppress(Exception):
+					await _load_saved_action(app, link)
+	if (engine := getattr(loaded(), "engine", None)) is not link.engine:
+		for one in filter(None, (link.engine, engine)):
+			one.set_retired(one is not engine)
+		link.engine = engine
 	return loaded()
 
 
 async def any_engine(app: Any) -> Any:
 	action = await _saved_action(app) if in_host() else sys.modules.get(LOADED_ACTION)
 	if not action:
-		raise NoEngineError(f"The Action is missing. {_PASTE.format('action_feedback.py')}")
+		raise NoEngineError(f"The Action is missing, or does not load. {_PASTE.format('action_feedback.py')}")
 	if not hasattr(action, "engine"):
 		raise NoEngineError(f"The Action is older than {__version__}. {_PASTE.format('action_feedback.py')}")
 	return action.engine
@@ -10552,8 +10562,8 @@ class Runtime:
 
 		self._alarm = loop.call_at(at, ring)
 
-	def retire(self) -> None:
-		self.retired = True
+	def set_retired(self, retired: bool) -> None:
+		self.retired = retired
 		if self._alarm:
 			self._alarm.cancel()
 			self._alarm = None
@@ -12566,10 +12576,11 @@ def _listed_window(body: dict[str, Any], model: dict[str, Any]) -> Window:
 	entry = _mapping(model.get("openai")) or model
 	if entry.get("owned_by") == "library":
 		return Window(overflow="trims")
-	if asked := _asked_window(body):
+	fields, asked = _mapping(entry.get("meta")) | entry, _asked_window(body)
+	tokens = min(filter(None, (_token_count(fields.get(name)) for name in _WINDOW_FIELDS)), default=0)
+	if asked and (not tokens or asked < tokens):
 		return Window(asked, "trims", assumed=False)
-	fields = _mapping(entry.get("meta")) | entry
-	if not (tokens := min(filter(None, (_token_count(fields.get(name)) for name in _WINDOW_FIELDS)), default=0)):
+	if not tokens:
 		return Window()
 	reply = _token_count(body.get("max_completion_tokens") or body.get("max_tokens"))
 	return Window(tokens - reply if reply < tokens else tokens, "refuses", assumed=False)
@@ -12949,6 +12960,12 @@ class HostTaskModels:
 	def ask(self, owner: str, model: str, question: ModelRequest) -> str:
 		return self._result_of(ask_task_model(self._app, self._requests.get(owner), owner, model, question))
 
+	def is_wanted(self) -> bool:
+		try:
+			return self.loop.is_running() and self._wait_for(sharing_valve()) is not None
+		except ModelError:
+			return False
+
 	def read_said(self, user: str, chat_id: str, message_id: str) -> Said | None:
 		async def read() -> list[Said]:
 			return await said_in(chat_id, *await host_actor(user), [message_id])
@@ -12999,7 +13016,7 @@ async def start_background_tasks(runtime: Runtime, app: Any, request: Any = None
 	def run_jobs(model: str, context: Context) -> None:
 		context = replace(context, embedder=embedder, read_said=models.read_said)
 		runner = JobRunner(context, models, model)
-		while models.loop.is_running() and not runtime.retired and (job := runner.run_next()):
+		while not runtime.retired and models.is_wanted() and (job := runner.run_next()):
 			embed_if_possible(context, [job.payload["lesson"]] if "lesson" in job.payload else [])
 			hand_out_jobs(runner, but_for=model)
 		set_alarm(context, runner)
@@ -17520,6 +17537,8 @@ EMBEDDER_SHARE = 0.5
 
 CHOICE_SHARE = 0.9
 
+_EMBEDDER_SHARE_OF_REST = 0.6
+
 CHAT_THREADS = 4
 
 _EMBED_AGAIN_SECONDS = 30
@@ -17570,7 +17589,7 @@ class Chooser:
 		turn = await step(lambda context: begin_turn(context, index, request, chat, api_client=not request.chat_id))
 		vectors, asks_embedder = None, bool(embedder and turn.texts_to_embed)
 		if embedder and asks_embedder:
-			began, allowed = time.monotonic(), min(EMBEDDER_SHARE * seconds, budget.left)
+			began, allowed = time.monotonic(), min(EMBEDDER_SHARE * seconds, _EMBEDDER_SHARE_OF_REST * budget.left)
 			vectors = await self.prompts.vectors(embedder, turn.texts_to_embed, allowed)
 			budget.spent += min(time.monotonic() - began, allowed)
 		return await step(lambda context: finish_turn(context, turn, vectors)), asks_embedder and vectors is None
@@ -23326,7 +23345,7 @@ class ChatHooks:
 			messages = (body if delivery is earlier else bare)["messages"]
 			body["messages"] = _with_blocks(messages, turn["turns"], delivery)
 		else:
-			del hook.metadata[_TURN]
+			hook.metadata[_TURN] = None
 		note_chat_prompt(hook.app, hook.model, hook.user_id, body)
 
 	async def _choose_or_fail_open(self, body: dict[str, Any], chat: Chat, hook: HookCall) -> None:
@@ -23387,7 +23406,10 @@ class ChatHooks:
 
 	async def outlet(self, body: dict[str, Any], hook: HookCall) -> None:
 		delivery, messages = hook.metadata.get(_DELIVERY), body.get("messages")
-		if not delivery or not messages:
+		if _TURN not in hook.metadata or not messages:
+			return
+		if not delivery:
+			self._runtime.spawn(self._read_and_check(hook, list(messages), ""))
 			return
 		reply_id, model, chat_id = delivery["reply_id"], delivery["model"], plain_id(hook.metadata.get("chat_id"))
 		self._runtime.spawn(self._windows.after_reply(hook.app, hook.model))
@@ -23608,15 +23630,15 @@ class LessonEngine:
 
 	def wake(self, app: Any, request: Any = None, user: str = "") -> None:
 		if self.runtime.retired:
-			self.runtime.spawn(wake_engine(app, request, user))
 			return
 		self.runtime.note_version(ENGINE_FILE)
 		self.runtime.spawn(self.chooser.catch_up(app))
 		self.runtime.spawn(start_background_tasks(self.runtime, app, request, user))
 
-	def retire(self) -> None:
-		self.runtime.retire()
-		self.chooser.forget_index()
+	def set_retired(self, retired: bool) -> None:
+		self.runtime.set_retired(retired)
+		if retired:
+			self.chooser.forget_index()
 
 	async def filter_hook(
 		self,

@@ -16,6 +16,7 @@ import logging
 import os
 import sys
 import time
+from contextlib import suppress
 from copy import deepcopy
 from types import SimpleNamespace
 from typing import Any, Literal
@@ -36,6 +37,8 @@ LOADED_ACTION = f"lessonbook_action_{hash((os.getenv('LESSONBOOK_DATABASE_URL'),
 
 # A worker notices within this time that the Action was saved through another worker.
 _LOOK_SECONDS = 1
+
+_LOAD_AGAIN_SECONDS = 60
 
 _PASTE = "In Admin Panel > Functions, paste {} of the same release, or run lessonbook install."
 
@@ -71,17 +74,20 @@ async def _load_saved_action(app: Any, link: SimpleNamespace) -> None:
     from open_webui.utils.plugin import get_function_module_from_cache
 
     link.saved = saved = await saved_function("action")
-    if saved and saved.updated_at != link.loaded_as_of:
-        await get_function_module_from_cache(SimpleNamespace(app=app), saved.id)
-        # The host's dates are in whole seconds, so a second save could still get the same date.
-        link.loaded_as_of = saved.updated_at if time.time() - saved.updated_at > 2 else None
+    if saved and saved.updated_at != link.loaded_as_of and time.monotonic() > link.load_again_at:
+        try:
+            await get_function_module_from_cache(SimpleNamespace(app=app), saved.id)
+        except Exception:  # The host logs why. Each try holds up its event loop.
+            link.load_again_at = time.monotonic() + _LOAD_AGAIN_SECONDS
+        else:  # The host's dates are in whole seconds, so a second save could still get the same date.
+            link.loaded_as_of = saved.updated_at if time.time() - saved.updated_at > 2 else None
     link.looked_at = time.monotonic()
 
 
 async def _saved_action(app: Any) -> Any:
     """On or off, since turning it off only takes away its buttons. An engine that it replaces is retired."""
     if not hasattr(app.state, "lessonbook_link"):  # Shared by the three functions, and by their later versions.
-        state = {"saved": None, "looked_at": 0.0, "loaded_as_of": None, "engine": None}
+        state = {"saved": None, "looked_at": 0.0, "loaded_as_of": None, "load_again_at": 0.0, "engine": None}
         app.state.lessonbook_link = SimpleNamespace(lock=asyncio.Lock(), **state)
     link = app.state.lessonbook_link
 
@@ -97,12 +103,15 @@ async def _saved_action(app: Any) -> Any:
     # While one chat looks, the others go on with the engine that they have.
     if not is_usable() or (is_stale() and not link.lock.locked()):
         async with link.lock:
-            if not is_usable() or is_stale():
+            if not is_usable():
                 await _load_saved_action(app, link)
-    engine = getattr(loaded(), "engine", None)
-    if link.engine and link.engine is not engine:
-        link.engine.retire()
-    link.engine = engine
+            elif is_stale():
+                with suppress(Exception):  # The host's database is busy, and the engine that we have will do.
+                    await _load_saved_action(app, link)
+    if (engine := getattr(loaded(), "engine", None)) is not link.engine:
+        for one in filter(None, (link.engine, engine)):
+            one.set_retired(one is not engine)
+        link.engine = engine
     return loaded()
 
 
@@ -110,7 +119,7 @@ async def any_engine(app: Any) -> Any:
     """Of whatever version. Raises NoEngineError."""
     action = await _saved_action(app) if in_host() else sys.modules.get(LOADED_ACTION)
     if not action:
-        raise NoEngineError(f"The Action is missing. {_PASTE.format('action_feedback.py')}")
+        raise NoEngineError(f"The Action is missing, or does not load. {_PASTE.format('action_feedback.py')}")
     if not hasattr(action, "engine"):
         raise NoEngineError(f"The Action is older than {__version__}. {_PASTE.format('action_feedback.py')}")
     return action.engine
@@ -130,6 +139,9 @@ async def our_engine(app: Any, file_name: str) -> Any:
 # The host does not send an event twice, so we wait out a store that is away, or an Action that is being replaced.
 _EVENT_WAITS_SECONDS = (0, 2, 5, 15, 60, 120, 300, 600)
 
+# Any other event only wakes the engine, as the next one will.
+_AWAITED_EVENTS = ("feedback.", ".deleted", "chat.failed")
+
 
 class Event:
     """Hands each of the host's events to the engine in action_feedback.py."""
@@ -144,6 +156,7 @@ class Event:
         task.add_done_callback(self._tasks.discard)
 
     async def _see_through(self, event: dict[str, Any], app: Any) -> None:
+        name, subject = str(event.get("event")), (event.get("subject") or {}).get("id")
         for seconds in _EVENT_WAITS_SECONDS:
             await asyncio.sleep(seconds)
             try:
@@ -152,7 +165,8 @@ class Event:
                 return
             except Exception as error:
                 cause = error
-        name, subject = event.get("event"), (event.get("subject") or {}).get("id")
+            if not any(word in name for word in _AWAITED_EVENTS):
+                return
         logging.getLogger("lessonbook").warning(
             "event_sync.py: gave up on the event %s of %s. %s", name, subject, cause
         )

@@ -4,12 +4,14 @@ import asyncio
 import json
 import sqlite3
 import threading
+import time
 from contextlib import closing
 
 import pytest
 
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, settle, together
-from tests.support.functions import ROOT, Conversation, call_hook, load_function, toasts, whole
+from tests.support.functions import ROOT, Conversation, call_hook, load_function, request_with, toasts, whole
+from tests.support.provider import hashed_words
 
 NGINX_LIMIT = 2**20
 
@@ -98,3 +100,28 @@ def test_editing_an_early_message_of_a_long_chat_keeps_the_lessons_of_the_turns_
         chat.say(text)
     edited = whole(chat.say("The work was a new website", at=1))
     assert EUR in edited and METRIC not in edited
+
+
+def test_after_a_slow_start_a_late_embedder_leaves_time_for_words(new_worker):
+    answering = asyncio.Event()
+
+    async def embed(texts, prefix=None, user=None):
+        await answering.wait()
+        return [hashed_words("bag", text, 64) for text in texts]
+
+    answering.set()
+    worker = new_worker(request_with(embed))
+    worker.teach(INVOICE, EUR)
+    settle(worker)
+    answering.clear()
+    begin_turn = worker.module.begin_turn
+    worker.module.begin_turn = lambda *given, **named: time.sleep(2) or begin_turn(*given, **named)
+    worker.set_valves(time_budget_ms=4_500)
+    assert EUR in worker.ask(f"{INVOICE} today").text
+    answering.set()
+
+
+def test_a_users_own_num_ctx_does_not_enlarge_a_window_that_the_back_end_lists(worker, book):
+    book.add_lesson(EUR, INVOICE)
+    sent = worker.ask(INVOICE, listed={"max_model_len": 8192}, extra={"num_ctx": 32_768})
+    assert sent.metadata["lessonbook"]["window"]["tokens"] == 8192

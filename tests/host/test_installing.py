@@ -138,7 +138,7 @@ def test_installing_for_one_model_keeps_its_settings_and_leaves_the_others(host,
     assert after["meta"] == {**before["meta"], "filterIds": ["another", FILTER], "actionIds": [ACTION]}
     assert all(after[key] == before[key] for key in ("name", "params", "base_model_id", "is_active", "user_id"))
     assert set(inspect_host(host.url, host.admin.token).functions[-1].models) == {model, "one-system"}
-    assert host.install(models=[model]) == []
+    assert host.install(models=[model]) == host.install() == []
     be_patient(host)
     user.teach(user.ask(QUESTION, model), LESSON)
     assert user.ask(REWORDED, model).statuses == ["Using 1 lesson"]
@@ -200,6 +200,21 @@ def test_an_action_that_was_saved_through_another_worker_takes_over_here(host, u
         return status == "Applying 1 lesson"
 
     wait_until(has_changed, "the new engine")
+
+
+def test_an_action_whose_copy_is_deleted_works_again(host, user, provider):
+    host.install()
+    be_patient(host)
+    time.sleep(1)  # Of two Actions, the one that was saved in a later second is used.
+    save_function(host, "create", "copy", function_source(ACTION).replace('f"Using {', 'f"Applying {'))
+    host.admin.post(f"{FUNCTIONS}/id/copy/toggle")
+    teach(user)
+    wait_until(lambda: user.ask(REWORDED).statuses == ["Applying 1 lesson"], "the copy")
+    host.admin.delete(f"{FUNCTIONS}/id/copy/delete")
+
+    assert user.ask(REWORDED).statuses == ["Using 1 lesson"]
+    host.admin.post("/lessonbook/api/retest", {"model": "beta", "task": "expansion"})
+    wait_until(lambda: any(call.model == "beta" for call in provider.calls), "a job to run")
 
 
 def test_a_newer_version_on_the_host_is_not_replaced(host):

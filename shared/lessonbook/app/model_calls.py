@@ -96,7 +96,9 @@ def ask_within_limits(context: Context, queue: JobQueue, model: str, ask: AskMod
         if abs(tx.now - found_at) > _REQUEST_FORM_SECONDS and not oversized:
             form = RequestForm()
     # A replay is asked as a chat is, and what an oversized request's refusal means cannot be told from another form.
-    forms = [form] if oversized or queue.kind == "replay" else _forms_from(form, question)
+    # A model's test must not fail for its form, however long it is.
+    one_form = queue.kind == "replay" or (oversized and queue.kind != "aptitude")
+    forms = [form] if one_form else _forms_from(form, question)
     try:
         answer, answered_form = _first_answer(call, question, forms)
     except ModelError as error:

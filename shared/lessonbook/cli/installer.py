@@ -62,14 +62,15 @@ def install(
     """Create or update the functions, keeping their valves, and turn them on for all models or else for `models`.
 
     Returns a sentence for each change, so an empty list means that all was in place. Models that have the functions
-    already keep them. The host, the token, the models and a proxy's limit are checked before anything is changed.
+    already keep them, and if only some have them, no others get them unless they are named.
+    The host, the token, the models and a proxy's limit are checked before anything is changed.
     """
     sources = {function_id: function_source(function_id) for function_id in FUNCTION_FILES}
     with _Admin(url, token, timeout) as admin:
         if not _runs_functions(admin):
             raise HostError(f"{FUNCTIONS_DISABLED.detail} {FUNCTIONS_DISABLED.fix}")
-        targets = _find_models(admin, [models] if isinstance(models, str) else list(models))
-        present = _our_functions(admin, sources)
+        present, named = _our_functions(admin, sources), [models] if isinstance(models, str) else list(models)
+        targets = _find_models(admin, named or _chosen_before(admin, present.get("lessonbook_filter")))
         for function in present.values():
             if _numbers(_version_of(function)) > _numbers(__version__):
                 raise HostError(
@@ -252,7 +253,7 @@ def _check_request_size(admin: _Admin, sources: dict[str, str]) -> None:
     if size:
         raise HostError(
             f"A proxy in front of {admin.url} refuses a request of {size / 1000:.0f} KB (413), so nothing was changed. "
-            "Raise its limit to 1 MB or more (in nginx, client_max_body_size), or give Open WebUI's own address."
+            "Raise its limit to 2 MB (in nginx, client_max_body_size), or give Open WebUI's own address."
         )
 
 
@@ -295,6 +296,13 @@ def _add_banner(admin: _Admin, done: list[str]) -> None:
         }
         admin.post(_BANNERS, {"banners": [*banners, ours]})
         done.append("Added a banner that links to the Lessons page.")
+
+
+def _chosen_before(admin: _Admin, lessons_filter: dict[str, Any] | None) -> list[str]:
+    """An update must not bring lessons to the providers that an admin has left out."""
+    if lessons_filter is None or lessons_filter["is_global"]:
+        return []
+    return list(_report("lessonbook_filter", lessons_filter, admin.get("/api/models")["data"]).models)
 
 
 def _find_models(admin: _Admin, wanted: list[str]) -> list[dict[str, Any]]:

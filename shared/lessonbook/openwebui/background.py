@@ -77,6 +77,13 @@ class HostTaskModels:
     def ask(self, owner: str, model: str, question: ModelRequest) -> str:
         return self._result_of(ask_task_model(self._app, self._requests.get(owner), owner, model, question))
 
+    def is_wanted(self) -> bool:
+        """False once the Action is turned off, or the host is shutting down."""
+        try:
+            return self.loop.is_running() and self._wait_for(sharing_valve()) is not None
+        except ModelError:
+            return False
+
     def read_said(self, user: str, chat_id: str, message_id: str) -> Said | None:
         async def read() -> list[Said]:
             return await said_in(chat_id, *await host_actor(user), [message_id])
@@ -129,7 +136,7 @@ async def start_background_tasks(runtime: Runtime, app: Any, request: Any = None
         """Each model has a thread of its own, so that a slow one holds up no other."""
         context = replace(context, embedder=embedder, read_said=models.read_said)
         runner = JobRunner(context, models, model)
-        while models.loop.is_running() and not runtime.retired and (job := runner.run_next()):
+        while not runtime.retired and models.is_wanted() and (job := runner.run_next()):
             embed_if_possible(context, [job.payload["lesson"]] if "lesson" in job.payload else [])
             hand_out_jobs(runner, but_for=model)  # A replay's answers go on to their judge.
         set_alarm(context, runner)

@@ -24,6 +24,8 @@ from lessonbook.settings import Settings
 # reply's record and its status line.
 EMBEDDER_SHARE = 0.5
 CHOICE_SHARE = 0.9
+# After a slow start the embedder gets less, so that words still have their time.
+_EMBEDDER_SHARE_OF_REST = 0.6
 # Threads for chats alone, so that none waits behind a click that waits for the write lock.
 CHAT_THREADS = 4
 _EMBED_AGAIN_SECONDS = 30
@@ -77,7 +79,7 @@ class Chooser:
         turn = await step(lambda context: begin_turn(context, index, request, chat, api_client=not request.chat_id))
         vectors, asks_embedder = None, bool(embedder and turn.texts_to_embed)
         if embedder and asks_embedder:
-            began, allowed = time.monotonic(), min(EMBEDDER_SHARE * seconds, budget.left)
+            began, allowed = time.monotonic(), min(EMBEDDER_SHARE * seconds, _EMBEDDER_SHARE_OF_REST * budget.left)
             vectors = await self.prompts.vectors(embedder, turn.texts_to_embed, allowed)
             budget.spent += min(time.monotonic() - began, allowed)
         return await step(lambda context: finish_turn(context, turn, vectors)), asks_embedder and vectors is None

@@ -25,7 +25,7 @@ _START_SECONDS = 0.5
 
 
 class LessonEngine:
-    """A function of another version may call `version`, `wake`, `serve_page` and `retire`, so those never change."""
+    """A function of another version may call `version`, `wake`, `serve_page` and `set_retired`, so those stay."""
 
     version = __version__
 
@@ -48,16 +48,16 @@ class LessonEngine:
     def wake(self, app: Any, request: Any = None, user: str = "") -> None:
         """Start what background work is due. `user`'s own jobs go through their `request`."""
         if self.runtime.retired:
-            self.runtime.spawn(wake_engine(app, request, user))
             return
         self.runtime.note_version(ENGINE_FILE)
         self.runtime.spawn(self.chooser.catch_up(app))
         self.runtime.spawn(start_background_tasks(self.runtime, app, request, user))
 
-    def retire(self) -> None:
-        """Another engine has taken over. What is under way, such as an open form, may still end."""
-        self.runtime.retire()
-        self.chooser.forget_index()
+    def set_retired(self, retired: bool) -> None:
+        """While another engine has taken over. What is under way, such as an open form, may still end."""
+        self.runtime.set_retired(retired)
+        if retired:
+            self.chooser.forget_index()
 
     async def filter_hook(
         self,

@@ -133,9 +133,9 @@ class Runtime:
 
         self._alarm = loop.call_at(at, ring)
 
-    def retire(self) -> None:
-        """Take no further job, and leave no timer that would keep this engine in memory."""
-        self.retired = True
+    def set_retired(self, retired: bool) -> None:
+        """A retired engine takes no further job, and has no timer that would keep it in memory."""
+        self.retired = retired
         if self._alarm:
             self._alarm.cancel()
             self._alarm = None

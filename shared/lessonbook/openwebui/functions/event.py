@@ -13,6 +13,8 @@ from lessonbook.openwebui.functions.link import our_engine
 
 # The host does not send an event twice, so we wait out a store that is away, or an Action that is being replaced.
 _EVENT_WAITS_SECONDS = (0, 2, 5, 15, 60, 120, 300, 600)
+# Any other event only wakes the engine, as the next one will.
+_AWAITED_EVENTS = ("feedback.", ".deleted", "chat.failed")
 
 
 class Event:
@@ -28,6 +30,7 @@ class Event:
         task.add_done_callback(self._tasks.discard)
 
     async def _see_through(self, event: dict[str, Any], app: Any) -> None:
+        name, subject = str(event.get("event")), (event.get("subject") or {}).get("id")
         for seconds in _EVENT_WAITS_SECONDS:
             await asyncio.sleep(seconds)
             try:
@@ -36,7 +39,8 @@ class Event:
                 return
             except Exception as error:
                 cause = error
-        name, subject = event.get("event"), (event.get("subject") or {}).get("id")
+            if not any(word in name for word in _AWAITED_EVENTS):
+                return
         logging.getLogger("lessonbook").warning(
             "event_sync.py: gave up on the event %s of %s. %s", name, subject, cause
         )

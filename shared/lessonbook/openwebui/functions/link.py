@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 import time
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any, Literal
 
@@ -15,6 +16,7 @@ FUNCTION_TITLES = {"filter": "Lessonbook Filter", "action": "Lessonbook Feedback
 LOADED_ACTION = f"lessonbook_action_{hash((os.getenv('LESSONBOOK_DATABASE_URL'), os.getenv('DATA_DIR')))}"
 # A worker notices within this time that the Action was saved through another worker.
 _LOOK_SECONDS = 1
+_LOAD_AGAIN_SECONDS = 60
 _PASTE = "In Admin Panel > Functions, paste {} of the same release, or run lessonbook install."
 
 
@@ -49,17 +51,20 @@ async def _load_saved_action(app: Any, link: SimpleNamespace) -> None:
     from open_webui.utils.plugin import get_function_module_from_cache
 
     link.saved = saved = await saved_function("action")
-    if saved and saved.updated_at != link.loaded_as_of:
-        await get_function_module_from_cache(SimpleNamespace(app=app), saved.id)
-        # The host's dates are in whole seconds, so a second save could still get the same date.
-        link.loaded_as_of = saved.updated_at if time.time() - saved.updated_at > 2 else None
+    if saved and saved.updated_at != link.loaded_as_of and time.monotonic() > link.load_again_at:
+        try:
+            await get_function_module_from_cache(SimpleNamespace(app=app), saved.id)
+        except Exception:  # The host logs why. Each try holds up its event loop.
+            link.load_again_at = time.monotonic() + _LOAD_AGAIN_SECONDS
+        else:  # The host's dates are in whole seconds, so a second save could still get the same date.
+            link.loaded_as_of = saved.updated_at if time.time() - saved.updated_at > 2 else None
     link.looked_at = time.monotonic()
 
 
 async def _saved_action(app: Any) -> Any:
     """On or off, since turning it off only takes away its buttons. An engine that it replaces is retired."""
     if not hasattr(app.state, "lessonbook_link"):  # Shared by the three functions, and by their later versions.
-        state = {"saved": None, "looked_at": 0.0, "loaded_as_of": None, "engine": None}
+        state = {"saved": None, "looked_at": 0.0, "loaded_as_of": None, "load_again_at": 0.0, "engine": None}
         app.state.lessonbook_link = SimpleNamespace(lock=asyncio.Lock(), **state)
     link = app.state.lessonbook_link
 
@@ -75,12 +80,15 @@ async def _saved_action(app: Any) -> Any:
     # While one chat looks, the others go on with the engine that they have.
     if not is_usable() or (is_stale() and not link.lock.locked()):
         async with link.lock:
-            if not is_usable() or is_stale():
+            if not is_usable():
                 await _load_saved_action(app, link)
-    engine = getattr(loaded(), "engine", None)
-    if link.engine and link.engine is not engine:
-        link.engine.retire()
-    link.engine = engine
+            elif is_stale():
+                with suppress(Exception):  # The host's database is busy, and the engine that we have will do.
+                    await _load_saved_action(app, link)
+    if (engine := getattr(loaded(), "engine", None)) is not link.engine:
+        for one in filter(None, (link.engine, engine)):
+            one.set_retired(one is not engine)
+        link.engine = engine
     return loaded()
 
 
@@ -88,7 +96,7 @@ async def any_engine(app: Any) -> Any:
     """Of whatever version. Raises NoEngineError."""
     action = await _saved_action(app) if in_host() else sys.modules.get(LOADED_ACTION)
     if not action:
-        raise NoEngineError(f"The Action is missing. {_PASTE.format('action_feedback.py')}")
+        raise NoEngineError(f"The Action is missing, or does not load. {_PASTE.format('action_feedback.py')}")
     if not hasattr(action, "engine"):
         raise NoEngineError(f"The Action is older than {__version__}. {_PASTE.format('action_feedback.py')}")
     return action.engine
