@@ -137,14 +137,6 @@ def muted_lessons(connection: Connection, user: str) -> set[str]:
     return set(connection.scalars(_MUTED_BY_USER, {"user": user}))
 
 
-def mutes_by_user(connection: Connection, users: Sequence[str]) -> dict[str, set[str]]:
-    found: dict[str, set[str]] = {}
-    for batch in in_batches(users):
-        for user, lesson_id in connection.execute(select(MUTES).where(MUTES.c.user_id.in_(batch))):
-            found.setdefault(user, set()).add(lesson_id)
-    return found
-
-
 def set_muted(connection: Connection, user: str, lesson_id: str, muted: bool) -> None:
     connection.execute(MUTES.delete().where(MUTES.c.user_id == user, MUTES.c.lesson_id == lesson_id))
     if muted:

@@ -98,15 +98,6 @@ def lessons_linked_to(connection: Connection, older_id: str) -> list[Lesson]:
     return _find_lessons(connection, LESSONS.c.older_id == older_id)
 
 
-def active_successors(connection: Connection, older_ids: Sequence[str]) -> dict[str, list[Lesson]]:
-    """The active lessons that are linked to each of these."""
-    successors: dict[str, list[Lesson]] = {name: [] for name in older_ids}
-    for batch in in_batches(older_ids):
-        for lesson in _find_lessons(connection, LESSONS.c.older_id.in_(batch), UNINDEXED_STATUS == "active"):
-            successors[str(lesson.older_id)].append(lesson)
-    return successors
-
-
 def lesson_in_place_of(connection: Connection, lesson_id: str) -> str:
     """The id of the lesson that has replaced this one, or has replaced that. Its own id if it was not replaced."""
     replaced = select(LESSONS.c.id).where(LESSONS.c.reason == "replaced", LESSONS.c.id == bindparam("id"))
