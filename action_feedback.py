@@ -25,7 +25,6 @@ import re
 import shutil
 import sqlite3
 import string
-import struct
 import sys
 import threading
 import time
@@ -34,7 +33,7 @@ import uuid
 import weakref
 import zlib
 from array import array
-from collections import Counter, OrderedDict, defaultdict
+from collections import Counter, defaultdict
 from collections.abc import (
 	AsyncIterator,
 	Awaitable,
@@ -43,7 +42,6 @@ from collections.abc import (
 	Container,
 	Coroutine,
 	Generator,
-	Hashable,
 	Iterable,
 	Iterator,
 	Mapping,
@@ -57,17 +55,16 @@ from dataclasses import InitVar, asdict, astuple, dataclass, field, fields, repl
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from difflib import SequenceMatcher
 from email.utils import parsedate_to_datetime
-from functools import cache, partial, wraps
+from functools import cache, lru_cache, partial, wraps
 from importlib import import_module
 from inspect import signature
-from itertools import accumulate, chain, count, groupby, islice, pairwise, takewhile
+from itertools import accumulate, chain, groupby, islice, pairwise, takewhile
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 from typing import (
 	Annotated,
 	Any,
-	Generic,
 	Literal,
 	NamedTuple,
 	ParamSpec,
@@ -2887,8 +2884,8 @@ def changes_since(connection: Connection, number: int, limit: int) -> list[tuple
 	return [(row.number, row.lesson_id) for row in connection.execute(query.order_by(CHANGES.c.number).limit(limit))]
 
 
-def active_lesson_ids(connection: Connection, receiver: Actor | None = None) -> Sequence[str]:
-	active = active_for(receiver) if receiver else LESSONS.c.status == "active"
+def active_lesson_ids(connection: Connection) -> Sequence[str]:
+	active = LESSONS.c.status == "active"
 	return connection.scalars(select(LESSONS.c.id).where(active).order_by(LESSONS.c.updated_at.desc())).all()
 
 
@@ -3790,13 +3787,13 @@ _CUES_WITH_LESSON = (
 	.order_by(CUES.c.position)
 )
 
-_IS_OWN_CUE = CUES.c.user_id.in_([NOBODY, LESSONS.c.user_id]) & (
-	(CUES.c.user_id == NOBODY) | (CUES.c.kind == "trigger") | (LESSONS.c.audience == PRIVATE)
-)
+_IS_OWN_CUE = CUES.c.user_id.in_([NOBODY, LESSONS.c.user_id])
 
-_OWN_CUES = _CUES_WITH_LESSON.where(_IS_OWN_CUE)
+_IS_GENERAL_CUE = (CUES.c.user_id == NOBODY) | (LESSONS.c.audience == PRIVATE)
 
-_GUEST_CUES = _CUES_WITH_LESSON.where(~_IS_OWN_CUE)
+_OWN_CUES = _CUES_WITH_LESSON.where(_IS_OWN_CUE, _IS_GENERAL_CUE | (CUES.c.kind == "trigger"))
+
+_GENERAL_CUES = _CUES_WITH_LESSON.where(_IS_OWN_CUE, _IS_GENERAL_CUE)
 
 _MUTED_BY_USER = select(MUTES.c.lesson_id).where(MUTES.c.user_id == bindparam("user"))
 
@@ -3835,12 +3832,13 @@ def own_cues(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, lis
 	return _cues_by_lesson(connection, _OWN_CUES, lesson_ids)
 
 
-def guest_cues(connection: Connection, lesson_ids: Sequence[str], unembedded_by: str | None) -> dict[str, list[Cue]]:
-	query = _GUEST_CUES
-	if unembedded_by is not None:
-		same = VECTORS.c.lesson_id == CUES.c.lesson_id, VECTORS.c.embedder == unembedded_by, VECTORS.c.part == CUES.c.id
-		query = query.where(~select(VECTORS.c.part).where(*same).exists())
-	return _cues_by_lesson(connection, query, lesson_ids)
+def general_cues(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, list[Cue]]:
+	return _cues_by_lesson(connection, _GENERAL_CUES, lesson_ids)
+
+
+def cues_without_vectors(connection: Connection, lesson_ids: Sequence[str], embedder: str) -> dict[str, list[Cue]]:
+	same = VECTORS.c.lesson_id == CUES.c.lesson_id, VECTORS.c.embedder == embedder, VECTORS.c.part == CUES.c.id
+	return _cues_by_lesson(connection, _CUES_BY_LESSON.where(~select(VECTORS.c.part).where(*same).exists()), lesson_ids)
 
 
 def cues_with_ids(connection: Connection, ids: Sequence[str]) -> list[Cue]:
@@ -5030,11 +5028,6 @@ apa dan dari dengan di ini itu ke saya untuk yang
 
 LATIN_FUNCTION_WORDS = tuple(word_set(language) for language in _LATIN_FUNCTION_TEXT.split("\n\n"))
 
-ENGLISH_HOMOGRAPHS = word_set("""
-als aux bin bis chi com come con dan dat dei del dem den der des die dies dir dos est fur hat hoe jest las los man
-med mes met mit mon non ora pas plus pour sans sem sin som uber uno van
-""")
-
 NON_LATIN_FUNCTION_WORDS = word_set("""
 а без бы в во все всегда вы где да для до его если же за и из или к как какой ли мне мои мы на наш не но о об от
 по при с со так теперь только ты у что это этот я або та це що як ان الى او على عن في كيف لا لي ما مع من هذا هذه
@@ -5088,8 +5081,22 @@ actually add and but no now only or remove then without jetzt und ahora y et mai
 
 OPENING_WORDS = word_set("a an how what when where who why different else unrelated")
 
-# ==== lessonbook/matching/words.py ====
-# Finds the words of a text, their stems and parts, and those that only hold a sentence together.
+# ==== lessonbook/matching/terms.py ====
+# Matching on words, in any language: text becomes weighted terms, and an index scores them.
+
+Terms = dict[int, float]
+
+Floats = NDArray[np.float32]
+
+Rows = NDArray[np.intp]
+
+STEM_WEIGHT = 0.8
+
+PART_WEIGHT = 0.4
+
+GENERIC_WEIGHT = 0.15
+
+FEW_ENTRIES = 30
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
@@ -5116,6 +5123,14 @@ _LONGEST_ENDING = 6
 
 _ARABIC_ARTICLE = re.compile("^(?:[وبف]?ال|لل)(?=...)")
 
+_GLUE = regex.compile(rf"[{FUNCTION_CHARACTERS}\p{{Hiragana}}]+")
+
+_PARTICLES = ("in", "on", "up", "out", "off")
+
+_UNINFORMATIVE_WORDS = ENGLISH_FUNCTION_WORDS | NON_LATIN_FUNCTION_WORDS | PLEASANTRIES
+
+_Pieces = list[tuple[str, float]]
+
 
 def fold_text(text: str) -> str:
 	if text.isascii():
@@ -5124,17 +5139,14 @@ def fold_text(text: str) -> str:
 	return unicodedata.normalize("NFC", bare).replace("ı", "i")
 
 
-def written_words(text: str) -> list[str]:
+def _written_words(text: str) -> list[str]:
 	if text.isascii():
 		return _PLAIN_WORD.findall(text)
 	return _WORD.findall(unicodedata.normalize("NFKC", text).replace("\u2010", "-"))
 
 
-def compound_parts(written: str) -> list[str]:
-	if written.isalpha() and (written[1:].islower() or written.isupper()):
-		return []
-	parts = [folded for part in _WORD_PART.findall(written) if (folded := fold_text(part))]
-	return parts if len(parts) > 1 else []
+def split_words(text: str) -> list[str]:
+	return [fold_text(word) for word in _written_words(text)]
 
 
 def stem_word(word: str) -> str:
@@ -5144,71 +5156,21 @@ def stem_word(word: str) -> str:
 	return stem[:-1] if len(stem) > 3 and (stem[-1] == stem[-2] or stem[-1] == "y") else stem
 
 
-def function_words_in(words: Iterable[str]) -> tuple[Set[str], Set[str]]:
+def _function_words_among(words: Iterable[str]) -> Set[str]:
 	listed = FUNCTION_WORDS.intersection(words)
-	english, non_latin = listed & ENGLISH_FUNCTION_WORDS, listed & NON_LATIN_FUNCTION_WORDS
-	others = listed - english - non_latin
-	if not others:
-		return listed, others
-	by_language = [listed & language for language in LATIN_FUNCTION_WORDS]
-	most = max(map(len, by_language))
-	if len(english) >= most:
-		return english | non_latin, {word for word in others - ENGLISH_HOMOGRAPHS if len(word) > 2}
-	likeliest = set().union(*(found for found in by_language if len(found) == most))
-	if most == 1:
-		return non_latin, likeliest
-	return likeliest | non_latin | (english if len(english) > 1 else set()), set()
-
-
-def reads_as_english(text: str) -> bool:
-	words = [word.lower() for word in written_words(text)]
-	glue, doubtful = function_words_in(words)
-	plain = sum(map(str.isascii, words))
-	if (doubtful and not glue) or not glue <= ENGLISH_FUNCTION_WORDS:
-		return False
-	return plain == len(words) or len(glue) > len(words) - plain
-
-
-# ==== lessonbook/matching/terms.py ====
-# Matching on words, in any language: text becomes weighted terms, and an index scores them.
-
-Terms = dict[int, float]
-
-Floats = NDArray[np.float32]
-
-_GLUE = regex.compile(rf"[{FUNCTION_CHARACTERS}\p{{Hiragana}}]+")
-
-_PARTICLES = ("in", "on", "up", "out", "off")
-
-STEM_WEIGHT = 0.8
-
-WORD_START_WEIGHT = 0.3
-
-GRAM_WEIGHT = 0.9
-
-SIGN_WEIGHT = 0.45
-
-GENERIC_WEIGHT = 0.15
-
-CODE_WEIGHT = 0.9
-
-JOINED_WEIGHT = 0.5
-
-DOUBTFUL_WORD_SHARE = 0.4
-
-_Pieces = list[tuple[str, float]]
-
-
-def split_words(text: str) -> list[str]:
-	return [fold_text(word) for word in written_words(text)]
+	if listed <= _UNINFORMATIVE_WORDS:
+		return _UNINFORMATIVE_WORDS
+	other = max((listed & language for language in LATIN_FUNCTION_WORDS), key=len)
+	is_other = len(other) > max(len(listed & ENGLISH_FUNCTION_WORDS), 1)
+	return _UNINFORMATIVE_WORDS | other if is_other else _UNINFORMATIVE_WORDS
 
 
 def _unspaced_pieces(word: str) -> _Pieces:
 	runs = _GLUE.split(word) if _GLUE.sub("", word) else [word] * (len(word) > 2)
 	size = 2 if word[0] >= "\u3000" else 3
 	grams = [run[at : at + size] for run in runs for at in range(len(run) - size + 1)]
-	signs = [(sign, SIGN_WEIGHT) for run in runs for sign in run if size == 2]
-	return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else GRAM_WEIGHT) for gram in grams]
+	signs = [(sign, PART_WEIGHT) for run in runs for sign in run if size == 2]
+	return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else STEM_WEIGHT) for gram in grams]
 
 
 def _word_pieces(word: str) -> _Pieces:
@@ -5219,149 +5181,154 @@ def _word_pieces(word: str) -> _Pieces:
 	stem = stem_word(word)
 	if word in GENERIC_WORDS or word.removesuffix("s") in GENERIC_WORDS or len(word) == 1:
 		return [(stem[:7], GENERIC_WEIGHT)]
-	return [(stem[:7], STEM_WEIGHT), (stem[:5] + "-", WORD_START_WEIGHT)]
+	return [(stem[:7], STEM_WEIGHT), (stem[:5] + "-", PART_WEIGHT)]
 
 
 def _compound_pieces(parts: Sequence[str]) -> _Pieces:
 	whole = "".join(parts)
 	if whole.isalpha():
-		pieces = [(stem_word(whole)[:7], JOINED_WEIGHT)] if len(parts) == 2 else []
-		glue, _ = function_words_in(parts)
-		return [(whole, JOINED_WEIGHT), *pieces, *(p for part in parts if part not in glue for p in _word_pieces(part))]
-	pieces = [(whole, JOINED_WEIGHT if whole[0].isdigit() else CODE_WEIGHT)]
+		pieces = [(stem_word(whole)[:7], PART_WEIGHT)] if len(parts) == 2 else []
+		subjects = (part for part in parts if part not in ENGLISH_FUNCTION_WORDS)
+		return [(whole, PART_WEIGHT), *pieces, *(piece for part in subjects for piece in _word_pieces(part))]
+	pieces = [(whole, PART_WEIGHT if whole[0].isdigit() else STEM_WEIGHT)]
 	for part in parts:
 		pieces += _word_pieces(part) if len(part) > 3 else [(part, GENERIC_WEIGHT)]
 	return pieces
 
 
+@lru_cache(maxsize=10_000)
+def _word_terms(written: str) -> Terms:
+	is_plain = written.isalpha() and (written[1:].islower() or written.isupper())
+	parts = [] if is_plain else [folded for part in _WORD_PART.findall(written) if (folded := fold_text(part))]
+	pieces = _compound_pieces(parts) if len(parts) > 1 else _word_pieces(fold_text(written))
+	return {zlib.crc32(piece.encode()): weight for piece, weight in sorted(pieces, key=lambda piece: piece[1])}
+
+
 def text_terms(text: str) -> Terms:
-	written = written_words(text)
+	written = _written_words(text)
 	words = list(map(str.lower if text.isascii() else fold_text, written))
-	glue, doubtful = function_words_in(words)
-	shouted = text.isupper() and len(words) > 3
-	pieces: _Pieces = []
+	skipped, shouted = _function_words_among(words), text.isupper() and len(words) > 3
+	terms: Terms = {}
 	last = ""
 	for spelling, word in zip(written, words, strict=True):
-		acronym = spelling.isupper() and 2 <= len(word) <= 3 and not shouted
-		if not word or word in PLEASANTRIES or (word in glue and not acronym):
-			if last and word in _PARTICLES:
-				pieces.append((stem_word(last + word)[:7], JOINED_WEIGHT))
-			last = ""
+		if word not in skipped:
+			terms |= _word_terms(spelling) if word else {}
+			last = word
 			continue
-		if parts := compound_parts(spelling):
-			pieces += _compound_pieces(parts)
-		elif word in doubtful and not acronym:
-			pieces += [(piece, weight * DOUBTFUL_WORD_SHARE) for piece, weight in _word_pieces(word)]
-		else:
-			pieces += _word_pieces(word)
-		last = word
-	terms: Terms = {}
-	for piece, weight in pieces:
-		key = zlib.crc32(piece.encode())
-		if weight > terms.get(key, 0):
-			terms[key] = weight
+		if spelling.isupper() and 2 <= len(word) <= 3 and not shouted and word not in PLEASANTRIES:
+			terms |= _word_terms(spelling)
+		elif last and word in _PARTICLES:
+			terms[zlib.crc32(stem_word(last + word)[:7].encode())] = PART_WEIGHT
+		last = ""
 	return terms
 
 
-def blend_terms(parts: Iterable[tuple[Terms, float]]) -> Terms:
-	total: Terms = {}
-	for terms, share in parts:
-		for key, weight in terms.items():
-			total[key] = total.get(key, 0) + weight * share
-	return total
+def reads_as_english(text: str) -> bool:
+	words = text.lower().split() if text.isascii() else split_words(text)
+	listed = FUNCTION_WORDS.intersection(words)
+	return 2 * len(listed & ENGLISH_FUNCTION_WORDS) >= len(listed) and all(map(str.isascii, words))
 
 
-_Key = TypeVar("_Key", bound=Hashable)
+def terms_cosine(one: Terms, other: Terms) -> float:
+	shared = sum(weight * other[term] for term, weight in one.items() if term in other)
+	return shared and shared / (math.hypot(*one.values()) * math.hypot(*other.values()))
 
 
-class WordIndex(Generic[_Key]):
-	"""Scores entries by the terms that they share with a query. An entry's score does not depend on the others.
-
-	Not thread-safe. Each key has a small number, its slot, by which callers may keep arrays of their own.
-	"""
-
+class WordIndex:
 	def __init__(self) -> None:
-		self.keys: list[_Key | None] = []
-		self._entries: dict[_Key, tuple[int, bytes]] = {}
-		self._free: list[int] = []
-		self._postings: dict[int, bytearray] = {}
+		self._terms: list[array[int]] = []
+		self._free_rows: list[int] = []
+		self._postings: dict[int, tuple[array[int], array[float]]] = {}
 
-	def add(self, key: _Key, terms: Terms) -> int:
-		self.remove(key)
-		if not self._free:
-			self._free.append(len(self.keys))
-			self.keys.append(None)
-		slot = self._free.pop()
-		self.keys[slot] = key
-		scale = 127 / (math.hypot(*terms.values()) or 1)
+	def add(self, terms: Terms) -> int:
+		row = self._free_rows.pop() if self._free_rows else len(self._terms)
+		self._terms[row : row + 1] = [array("I", terms)]
 		for term, weight in terms.items():
-			if term not in self._postings:
-				self._postings[term] = bytearray()
-			self._postings[term] += (slot << 8 | 128 + round(weight * scale)).to_bytes(4, "little")
-		self._entries[key] = slot, np.fromiter(terms, np.uint32).tobytes()
-		return slot
+			rows, weights = self._postings.get(term) or self._postings.setdefault(term, (array("i"), array("f")))
+			rows.append(row)
+			weights.append(weight)
+		return row
 
-	def slot_of(self, key: _Key) -> int:
-		return self._entries[key][0]
-
-	def remove(self, key: _Key) -> int | None:
-		if key not in self._entries:
-			return None
-		slot, terms = self._entries.pop(key)
-		mark = slot.to_bytes(3, "little")
-		for term in np.frombuffer(terms, np.uint32).tolist():
-			postings = self._postings[term]
-			at = postings.index(mark)
-			while at % 4 != 1:
-				at = postings.index(mark, at + 1)
-			del postings[at - 1 : at + 3]
-			if not postings:
+	def remove(self, row: int) -> None:
+		for term in self._terms[row]:
+			rows, weights = self._postings[term]
+			at = rows.index(row)
+			del rows[at], weights[at]
+			if not rows:
 				del self._postings[term]
-		self.keys[slot] = None
-		self._free.append(slot)
-		return slot
+		self._terms[row] = array("I")
+		self._free_rows.append(row)
 
-	def slot_scores(self, query: Terms) -> Floats:
-		found = [(self._postings[term], weight) for term, weight in query.items() if term in self._postings]
-		if not found:
-			return np.zeros(len(self.keys), np.float32)
-		postings = np.frombuffer(b"".join(entries for entries, _ in found), "<u4")
-		scale = 1 / (127 * math.hypot(*query.values()))
-		weights = np.array([weight * scale for _, weight in found]).repeat([len(entries) // 4 for entries, _ in found])
-		weights *= postings.view(np.uint8)[::4] - 128.0
-		return np.bincount(postings >> 8, weights, len(self.keys)).astype(np.float32)
+	def entries_with(self, term: int) -> tuple[Rows, Floats]:
+		rows, weights = self._postings.get(term, ((), ()))
+		return np.array(rows, np.intp), np.array(weights, np.float32)
 
-	def peak_weights(self, terms: Iterable[int], among: NDArray[np.bool_]) -> Terms:
-		found = {term: self._postings[term] for term in terms if term in self._postings}
-		if not found:
-			return {}
-		postings = np.frombuffer(b"".join(found.values()), "<u4")
-		starts = np.cumsum([0, *(len(entries) // 4 for entries in found.values())])[:-1]
-		peaks = np.maximum.reduceat(postings.view(np.uint8)[::4] * among.take(postings >> 8), starts)
-		return {term: (peak - 128) / 127 for term, peak in zip(found, peaks.tolist(), strict=True) if peak > 128}
-
-	def score(self, query: Terms, limit: int = 20) -> list[tuple[_Key, float]]:
-		scores = self.slot_scores(query)
-		slots = np.flatnonzero(scores > 0)
-		best = slots[np.argsort(-scores[slots], kind="stable")[:limit]]
-		return [(key, float(scores[slot])) for slot in best if (key := self.keys[slot]) is not None]
+	def bm25(self, queries: Sequence[Terms], rows: Rows) -> Floats:
+		columns = np.full(len(self._terms), len(rows))
+		columns[rows] = np.arange(len(rows))
+		scores, trust = np.zeros((len(queries), len(rows) + 1), np.float32), min(len(rows) / FEW_ENTRIES, 1)
+		for term in sorted(self._postings.keys() & set().union(*queries)):
+			having, weights = self.entries_with(term)
+			places = columns[having]
+			count = int(np.count_nonzero((places < len(rows)) & (weights > 0)))
+			weights *= 1 - trust * math.log(max(count, 1), len(rows) + FEW_ENTRIES)
+			for score, query in zip(scores, queries, strict=True):
+				if term in query:
+					score[places] += query[term] * weights
+		return scores[:, :-1]
 
 
 # ==== lessonbook/matching/small_talk.py ====
-# Tells a mere greeting or thanks from a turn that asks for something.
+# Turns that name no subject: a mere greeting or thanks, and a follow-up such as "shorter".
 
 MAX_SMALL_TALK_CHARS = 200
+
+MAX_SUBJECT_CHARS = 600
+
+MAX_EARLIER_TURNS = 8
+
+MAX_FOLLOW_UP_WORDS = 12
+
+_HOW_ARE_YOU = regex.compile(r"\b(?:how (?:are|have) you(?: doing| been)?|how s it|and you|you too|good|very much)\b")
+
+_QUESTION_WORDS = frozenset(["who", "what", "whats", "when", "where", "which", "why", "how", "are", "can", "do"])
+
+_NO_SUBJECT_WORDS = FUNCTION_WORDS | GENERIC_WORDS | PLEASANTRIES | REVISION_WORDS | POINTING_WORDS
+
+_UNSPACED_LINK = regex.compile("^(?:再|那|继续|改成|换成|もっと|もう|続け)|(?:一点|一些|呢)$")
 
 
 def is_small_talk(text: str) -> bool:
 	if len(text) > MAX_SMALL_TALK_CHARS:
 		return text.isspace()
 	words = split_words(text)
-	rest = [word for word in words if word not in PLEASANTRIES]
-	if not all(word in FUNCTION_WORDS or word == "good" for word in rest) or not POINTING_WORDS.isdisjoint(rest):
+	rest = [word for word in _HOW_ARE_YOU.sub("", " ".join(words)).split() if word not in PLEASANTRIES]
+	if not FUNCTION_WORDS.issuperset(rest) or not (POINTING_WORDS | _QUESTION_WORDS).isdisjoint(rest):
 		return False
-	polite = not rest or len(rest) < len(words) or "you" in rest
+	polite = not rest or len(rest) < len(words)
 	return polite and text_terms(text).keys() <= text_terms("good").keys()
+
+
+def subject_size(words: Sequence[str]) -> float:
+	novel = [word for word in words if not word.isdigit() and word not in _NO_SUBJECT_WORDS]
+	return sum(len(word) / 4 if UNSPACED_START.match(word) else 1 for word in novel)
+
+
+def _names_no_subject(turn: str) -> bool:
+	words = [word for word in split_words(clipped(turn, MAX_SUBJECT_CHARS)) if word not in PLEASANTRIES]
+	if not words or len(words) > MAX_FOLLOW_UP_WORDS:
+		return not words
+	linked = words[0] in LINKING_WORDS or words[:2] in (["what", "about"], ["how", "about"], ["what", "if"])
+	if linked or not POINTING_WORDS.isdisjoint(words) or _UNSPACED_LINK.search("".join(words)):
+		opens = words[0] != "add" and not OPENING_WORDS.isdisjoint(words)
+		return subject_size(words) <= (1 if opens else 2)
+	return not subject_size(words)
+
+
+def subject_turn(prompt: str, previous: Sequence[str]) -> str | None:
+	if not previous or not _names_no_subject(prompt) or is_small_talk(prompt):
+		return None
+	return next((turn for turn in reversed(previous[-MAX_EARLIER_TURNS:]) if not _names_no_subject(turn)), None)
 
 
 # ==== lessonbook/matching/typed_words.py ====
@@ -7068,6 +7035,827 @@ def retry_now(context: Context, actor: Actor) -> None:
 		make_failed_jobs_due(tx.connection, tx.now)
 
 
+# ==== lessonbook/matching/passages.py ====
+# Cuts a message and its attached files into the passages that are compared with lessons.
+
+MAX_EXAMINED_CHARS = 16_000
+
+MAX_ATTACHMENTS = 10
+
+MAX_PASSAGES = 300
+
+MAX_EMBEDDED_PASSAGES = 16
+
+MAX_PASSAGE_CHARS = 300
+
+SHORT_PROMPT_CHARS = 160
+
+_SHORTEST_SENTENCE_CHARS = 9
+
+_WRAPPED_LINE = re.compile(r"(?<=[^\n]{55})(?<![.!?:])\n[> ]*(?=[a-z])")
+
+_SENTENCE_END = re.compile(r"\n|(?<=[.!?؟।])\s+|(?<=:)\s+(?=[A-Z\"'“])|(?<=[。！？：])")
+
+_SENTENCE_PIECE = re.compile(rf".{{1,{MAX_PASSAGE_CHARS}}}(?= |$)|.{{{MAX_PASSAGE_CHARS}}}")
+
+_QUESTION_MARKS = ("?", "？", "؟")
+
+
+class Passage(NamedTuple):
+	text: str
+	is_request: bool
+	is_earlier: bool
+
+
+def split_sentences(text: str) -> list[str]:
+	sentences = _SENTENCE_END.split(_WRAPPED_LINE.sub(" ", text.replace("\r\n", "\n")))
+	pieces = (piece.strip(" \t>-*•") for sentence in sentences for piece in _SENTENCE_PIECE.findall(sentence))
+	long_enough = (piece for piece in pieces if len(piece.encode()) >= _SHORTEST_SENTENCE_CHARS)
+	return [piece for piece in dict.fromkeys(long_enough) if not is_small_talk(piece)]
+
+
+def _examined(texts: Sequence[str]) -> list[str]:
+	room, kept = MAX_EXAMINED_CHARS, list(texts)
+	for done, at in enumerate(sorted(range(len(texts)), key=lambda at: len(texts[at]))):
+		kept[at] = clipped(texts[at], room // (len(texts) - done))
+		room -= len(kept[at])
+	return kept
+
+
+def _turn_passages(turn: str, is_earlier: bool) -> list[Passage]:
+	if is_small_talk(turn):
+		return []
+	sentences = split_sentences(turn) if len(turn) > SHORT_PROMPT_CHARS else []
+	requests = [turn[:MAX_PASSAGE_CHARS], *sentences[:1], *sentences[-1:]]
+	return [Passage(text, text in requests, is_earlier) for text in (*requests, *sentences)]
+
+
+def message_passages(prompt: str, attachments: Sequence[str] = (), earlier: Sequence[str] = ()) -> list[Passage]:
+	typed, *others = _examined([prompt, *earlier, *attachments[:MAX_ATTACHMENTS]])
+	passages = _turn_passages(typed, is_earlier=False)
+	for turn in others[: len(earlier)]:
+		passages += _turn_passages(turn, is_earlier=True)
+	for file in others[len(earlier) :]:
+		passages += [Passage(text, is_request=False, is_earlier=False) for text in split_sentences(file)]
+
+	def urgency(passage: Passage) -> tuple[int, int]:
+		return (
+			(0, 0) if passage.is_request else (1 if passage.text.endswith(_QUESTION_MARKS) else 2, -len(passage.text))
+		)
+
+	distinct: dict[str, Passage] = {}
+	for passage in sorted(passages, key=urgency):
+		distinct.setdefault(passage.text, passage)
+	return list(distinct.values())[:MAX_PASSAGES]
+
+
+def texts_to_embed(prompt: str, attachments: Sequence[str] = (), earlier: Sequence[str] = ()) -> list[str]:
+	return [passage.text for passage in message_passages(prompt, attachments, earlier)[:MAX_EMBEDDED_PASSAGES]]
+
+
+def end_sentences(text: str) -> list[str]:
+	sentences = split_sentences(text) if len(text) > SHORT_PROMPT_CHARS else []
+	return [sentences[0], sentences[-1]] if len(sentences) > 1 else []
+
+
+def without_pasted_document(prompt: str) -> str:
+	if ends := end_sentences(prompt):
+		first, last = ends
+		for request, plain in ((first, first.endswith((":", "："))), (last, prompt.endswith(f"\n\n{last}"))):
+			if plain and subject_size(split_words(request)) >= 2:
+				return request
+	return prompt
+
+
+# ==== lessonbook/matching/domain_examples.py ====
+# Model-written prompts of each domain, from which an embedder's idea of the domains is learnt.
+
+_DOMAIN_EXAMPLE_TEXTS = {
+	"code": """\
+why does this loop throw an index error?|my query is slow, which index should I add to the table?
+how do I undo my last commit?|the build fails with a missing module|list all files over 1 GB from the terminal
+my React component renders twice|the server returns a 500 when I post JSON|merge two dataframes on a column
+what is the difference between a class and an interface?|the container exits right after it starts
+write a function that checks whether a number is prime|TypeError: undefined is not an object""",
+	"extraction": """\
+list all the names and phone numbers in this text|get me the total and the due date from this invoice
+turn these details into JSON|which dates are mentioned below?|find every email address in the following
+put the items and prices from this order in a table|I only need the reference numbers out of this message
+pick out the companies named in this article""",
+	"translation": """\
+say this in Spanish|what is the German word for receipt?|I need this message in English
+what does this French sentence mean?|give me the Japanese version of this|put it into Italian for our customer
+auf Englisch bitte|comment dit-on bonjour en anglais ?""",
+	"summary": """\
+give me the gist of this|what are the main takeaways from this thread?|boil this report down to three bullets
+too long, what does it say?|condense these meeting notes|the short version of this article, please
+catch me up on this conversation|what is this document about, in a sentence?""",
+	"maths": """\
+what is 340 divided by 16?|solve for x|how much is 2,500 after three years at 4% interest?
+a train goes 120 km in 90 minutes, how fast is that?|prove that the sum of two odd numbers is even
+what is the mean of 4, 9 and 14?|volume of a cylinder with radius 3 and height 8|split 96 in the ratio 3 to 5
+differentiate x squared times sin x|what are the odds of drawing two aces?""",
+	"writing": """\
+make this sound more professional|fix the grammar in this paragraph|I need a thank-you note for a colleague
+reply to this customer politely|a catchy caption for our new product|give me a short speech for a wedding
+cover letter for a sales job|out of office message for next week|polish the wording of my bio
+a few lines for a birthday card""",
+	"general": """\
+what is the function of the kidneys?|how do I solve a problem with a noisy neighbour?|what is our policy on sick leave?
+who approves my expenses?|how should I prepare for a meeting with my manager?|is it safe to keep a snake as a pet?
+which tax forms does a freelancer need?|how many days of holiday do I get?|what should I ask a supplier before signing?
+my printer will not connect""",
+}
+
+DOMAIN_EXAMPLES = tuple(
+	(domain, prompt) for domain, text in _DOMAIN_EXAMPLE_TEXTS.items() for prompt in text.replace("\n", "|").split("|")
+)
+
+# ==== lessonbook/matching/everyday.py ====
+# Model-written prompts that no lesson is about. They show how alike an embedder finds unrelated texts.
+
+_ENGLISH = """\
+hi there|thanks a lot|how are you today?|ok, go on|who are you?|what can you do?|can you help me with something?
+tell me a joke|I have a question|that's wrong, try again|make it shorter|explain this to me|what do you think of this?
+please summarise the following text|rewrite this sentence so that it sounds better|translate this into French
+write a short poem about autumn|write a story about a lighthouse keeper|give me ten ideas for a party
+write an email to my neighbour|draft a message to a friend|write a paragraph about teamwork|\
+make a list of pros and cons
+what should I cook tonight?|how long do I boil an egg?|is coffee bad for me?|give me a beginner's workout
+why do I keep waking up at night?|how do I get a stain out of a shirt?|my tap is dripping, how do I fix it?
+how often should I water a fern?|why does my cat scratch the sofa?|suggest a present for my sister
+what is worth seeing in Lisbon?|plan a weekend in the mountains|what is the capital of Peru?|how far away is the moon?
+who won the World Cup in 1998?|what are the rules of chess?|recommend a good film|which novel should I read next?
+who painted the Night Watch?|why did the Roman Empire fall?|how do vaccines work?|explain gravity like I'm five
+what is the difference between a virus and a bacterium?|what causes inflation?|how does an election work?
+is it ever right to lie?|what does ephemeral mean?|give me a synonym for happy|is this sentence grammatical?
+what is 17 times 23?|solve 2x + 5 = 11|what is the probability of rolling two sixes?|find the area of a triangle
+Anna has twice as many apples as Ben. How many do they have together?|here is a riddle for you
+write a function that reverses a string|what is recursion?|why is my computer so slow?|how does the internet work?
+what is machine learning?|which phone should I buy?|my program doesn't work|show me an example
+how can I be more productive?|how do I start a small business?|how can I save more money?|give me some career advice
+what makes a good manager?|think of a name for my shop|describe this product in one line|how do companies grow?
+I feel stressed lately|how do I make new friends?|how can I learn the guitar?|help me study for my exam
+pretend that you are a pirate|imagine that you live in the year 3000|classify these items into categories
+is this review positive or negative?|answer the question using the passage below|compare these two options
+give me step-by-step instructions|create a table from this information|what are the main points?|check my work
+tell me something interesting|what is going on in the world?|I need to know how to do this|can you look that up for me?
+what is my best option?|I would like to change something|how much does it cost?|where can I find one?|\
+when did it happen?
+how long will it take?|please let me know if that is possible|do I need anything else?|show me what I have
+The committee met last week and, after a long debate, agreed that more research was needed before any decision.
+She walked slowly along the river, thinking about the summer when everything had changed."""
+
+_OTHER_LANGUAGES = """\
+Wie koche ich Reis?|Schreib mir bitte ein Gedicht|Warum ist der Himmel blau?|Erkläre die Regeln für das Spiel|\
+Ich möchte eine Sprache lernen|Kannst du mir bei meiner Aufgabe helfen?
+¿Cómo se hace el pan?|Escribe un cuento para niños|¿Por qué cayó el imperio?|Necesito ayuda con mi tarea|\
+Dame consejos para dormir mejor
+Comment faire une soupe ?|Écris un poème sur la mer|Pourquoi les chats dorment-ils ?|J'ai besoin d'un conseil|\
+Explique-moi les règles du jeu
+Come si cuoce il riso?|Scrivi una poesia sul mare|Perché il cielo è blu?|Ho bisogno di un consiglio|\
+Spiegami le regole del gioco|Puoi aiutarmi con la mia domanda?
+Como fazer pão em casa?|Escreva uma história curta|Por que o céu é azul?|Preciso de ajuda com a lição|\
+Quais são as regras do jogo?
+Hoe kook ik rijst?|Schrijf een gedicht over de zee|Waarom is de lucht blauw?|Kun je mij helpen met leren?
+Hur kokar jag ris?|Skriv en dikt om havet|Varför är himlen blå?|Kan du hjälpe mig med noget?
+Jak ugotować ryż?|Napisz wiersz o morzu|Dlaczego niebo jest niebieskie?|Potrzebuję pomocy w nauce
+Jak uvařit rýži?|Napiš báseň o moři|Proč je nebe modré?|Potřebuji pomoc s učením
+Miten keitän riisiä?|Kirjoita runo merestä|Miksi taivas on sininen?|Tarvitsen apua opiskeluun
+Hogyan főzzek rizst?|Írj egy verset a tengerről|Miért kék az ég?|Segítségre van szükségem
+Cum se fierbe orezul?|Scrie o poezie despre mare|De ce este cerul albastru?|Am nevoie de un sfat
+Pilav nasıl yapılır?|Deniz hakkında bir şiir yaz|Gökyüzü neden mavidir?|Bana yardım eder misin?|\
+Oyunun kurallarını açıkla
+Bagaimana cara memasak nasi?|Tuliskan puisi tentang laut|Mengapa langit berwarna biru?|Tolong bantu saya belajar
+Nấu cơm như thế nào?|Viết một bài thơ về biển|Tại sao bầu trời màu xanh?|Hãy giúp tôi học bài
+Как сварить рис?|Напиши стихотворение о море|Почему небо голубое?|Мне нужен совет по учёбе|Объясни правила игры
+Πώς βράζω ρύζι;|Γράψε ένα ποίημα|Γιατί είναι μπλε ο ουρανός;|Χρειάζομαι βοήθεια
+كيف أطبخ الأرز؟|اكتب قصيدة عن البحر|لماذا السماء زرقاء؟|أحتاج مساعدة في الدراسة|اشرح لي قواعد اللعبة
+איך מבשלים אורז?|כתוב שיר על הים|למה השמיים כחולים?|אני צריך עזרה
+चावल कैसे पकाएं?|एक कविता लिखो|आसमान नीला क्यों है?|मुझे मदद चाहिए
+หุงข้าวอย่างไร|แต่งกลอนให้หน่อย|ทำไมฟ้าเป็นสีฟ้า|อธิบายกติกาเกม
+米饭怎么煮？|写一首关于大海的诗|为什么猫喜欢睡觉？|请帮我解释一下这个问题|我想学一门外语|中国有多少人口
+ご飯の炊き方を教えて|海の詩を書いてください|なぜ空は青いのですか|ゲームのルールを説明して|勉強を手伝ってほしい
+밥은 어떻게 짓나요?|바다에 대한 시를 써 줘|하늘은 왜 파란가요?|게임 규칙을 설명해 주세요"""
+
+EVERYDAY_BY_LANGUAGE = tuple(
+	tuple(line.split("|")) for line in (_ENGLISH.replace("\n", "|"), *_OTHER_LANGUAGES.splitlines())
+)
+
+EVERYDAY_PROMPTS = tuple(prompt for language in EVERYDAY_BY_LANGUAGE for prompt in language)
+
+# ==== lessonbook/matching/domains.py ====
+# The kind of task that a prompt sets, told from its meaning and from telltale words in several languages.
+
+GENERAL_DOMAIN = "general"
+
+Affinities = Mapping[str, float]
+
+DOMAIN_SMOOTHING = 2.0
+
+AFFINITY_ENOUGH = 0.22
+
+SIGN_AFFINITY = 0.3
+
+HINT_AFFINITY = 0.1
+
+_DOMAIN_WORDS = {
+	"translation": "translat* traduc* traduis* traduir* traduz* übersetz* vertaal* przetłumacz* переведи* перевести",
+	"summary": "summar* tldr tl;dr recap résume* résumer resumir resuma resumen zusammenfass* riassum* кратко суммир*",
+	"code": "python javascript typescript golang c++ c# sql bash regex html css php kotlin git docker* kubernetes"
+	" api compil* debug* refactor* traceback stacktrace segfault npm pip def coding unittest pytest код",
+	"extraction": "extract extracting extraction extrahier* extrai* extrae* estrai* parse scrape извлек* извлеч*",
+	"maths": "calculat* equation* probability theorem math maths sqrt factorial"
+	" berechne* gleichung* calcul calcule* calcula calcola équation* ecuación вычисли* посчитай* уравнени*",
+	"writing": "write rewrite rephrase reword proofread compose essay poem slogan schreib* formulier* écris"
+	" écrire rédige* escribe redacta escreva scrivi schrijf napisz напиши* перепиши*",
+}
+
+_DOMAIN_HINTS = {
+	"code": "java function funktion fonction función script функци* скрипт*",
+	"maths": "solve resuelve integral derivative percent",
+	"writing": "draft",
+}
+
+_DOMAIN_MARKS = {
+	"translation": r"how do (you|i) say|翻译|翻譯|翻訳|번역|ترجم|अनुवाद",
+	"summary": r"sum up|key points|\bfasse?\b.{0,80}zusammen|总结|總結|摘要|要約|요약|لخص|सारांश",
+	"code": r"```|(this|my|the|source) code\b|unit test|代码|函数|脚本|コード|関数|코드",
+	"extraction": r"pull out|提取|抽取|抽出|추출|استخرج",
+	"maths": r"\d ?[+*×÷^] ?\d|\d ?% of|square root|solve for|计算|方程|計算|계산|احسب",
+	"writing": r"\bdraft (an?|the|my|me|some)\b|写|寫|書いて|작성|اكتب|लिख",
+}
+
+_DOMAIN_NAMES = tuple(_DOMAIN_WORDS)
+
+_DOMAIN_RANKS, _HINT_RANKS = (
+	{word: _DOMAIN_NAMES.index(name) for name, words in table.items() for word in words.split()}
+	for table in (_DOMAIN_WORDS, _DOMAIN_HINTS)
+)
+
+_DOMAIN_STEMS = tuple(word[:-1] for word in (*_DOMAIN_RANKS, *_HINT_RANKS) if word.endswith("*"))
+
+_DOMAIN_PATTERNS = tuple(regex.compile(_DOMAIN_MARKS[name]) for name in _DOMAIN_NAMES)
+
+_DOMAIN_TOKEN = regex.compile(r"tl;dr|c\+\+|c#|[\p{Latin}\p{Cyrillic}]+")
+
+
+def _domain_signs(prompt: str) -> tuple[str, str]:
+	first_line, hinted = prompt[:300].lstrip().partition("\n")[0], len(_DOMAIN_NAMES)
+	for part in dict.fromkeys((first_line, prompt if len(prompt) < 600 else f"{prompt[:300]} {prompt[-300:]}")):
+		part = part.lower()
+		best = len(_DOMAIN_NAMES)
+		for word in _DOMAIN_TOKEN.findall(part):
+			if word.startswith(_DOMAIN_STEMS):
+				word = next(stem for stem in _DOMAIN_STEMS if word.startswith(stem)) + "*"
+			best, hinted = min(best, _DOMAIN_RANKS.get(word, best)), min(hinted, _HINT_RANKS.get(word, hinted))
+		for rank, pattern in enumerate(_DOMAIN_PATTERNS):
+			if rank == best or pattern.search(part):
+				return _DOMAIN_NAMES[min(rank, hinted)], ""
+	return "", _DOMAIN_NAMES[hinted] if hinted < len(_DOMAIN_NAMES) else ""
+
+
+class DomainReader:
+	def __init__(self, vectors: Floats) -> None:
+		labels = [*(domain_of(prompt) for prompt in EVERYDAY_PROMPTS), *(name for name, _ in DOMAIN_EXAMPLES)]
+		wanted = np.array([[label == name for name in _DOMAIN_NAMES] for label in labels], np.float32)
+		weights = np.array([labels.count(label) ** -0.5 for label in labels])
+		self._centre: Floats = vectors.mean(axis=0)
+		rows = vectors - self._centre
+		smoothing = DOMAIN_SMOOTHING * max(float((rows * rows).sum(axis=1).mean()), 1e-6) * weights.mean() / weights
+		self._directions = (rows.T @ np.linalg.solve(rows @ rows.T + np.diag(smoothing), wanted)).astype(np.float32)
+
+	def affinities(self, requests: Floats) -> Affinities:
+		scores = ((requests - self._centre) @ self._directions).max(axis=0)
+		return dict(zip(_DOMAIN_NAMES, scores.tolist(), strict=True))
+
+
+def domain_of(prompt: str, previous: Sequence[str] = (), affinities: Affinities | None = None) -> str:
+	found, hinted = _domain_signs(prompt)
+	if affinities and (found or not subject_turn(prompt, previous)):
+		added = {hinted: HINT_AFFINITY, found: SIGN_AFFINITY}
+		score, name = max((value + added.get(name, 0), name) for name, value in affinities.items())
+		found = name if score > AFFINITY_ENOUGH else ""
+	for earlier in previous[:-4:-1]:
+		if found or len(prompt) > 60:
+			break
+		found, prompt = _domain_signs(earlier)[0], earlier
+	return found or GENERAL_DOMAIN
+
+
+# ==== lessonbook/matching/vectors.py ====
+# Vectors: asking an embedder for them, putting every embedder's on one scale, and packing them for the store.
+
+EMBED_BATCH_TEXTS = 32
+
+MAX_EMBEDDED_CHARS = 500
+
+UNREADABLE_RANGE = (0.15, 0.45)
+
+CALIBRATION_PROMPTS = (*EVERYDAY_PROMPTS, *(prompt for _, prompt in DOMAIN_EXAMPLES))
+
+_RECIPE = hashlib.sha256(repr((3, CALIBRATION_PROMPTS)).encode()).hexdigest()[:16]
+
+
+def unit_rows(rows: Floats) -> Floats:
+	scaled: Floats = rows / np.maximum(np.sqrt((rows * rows).sum(axis=-1, keepdims=True)), 1e-9)
+	return scaled
+
+
+def has_zero_row(rows: Floats) -> bool:
+	return not rows.any(axis=1).all()
+
+
+def _as_unit_rows(embedder_name: str, answer: object, count: int) -> Floats:
+	try:
+		rows = np.asarray(answer, np.float32)
+	except (TypeError, ValueError):
+		rows = np.zeros(0, np.float32)
+	if rows.ndim != 2 or len(rows) != count or not rows.size or not (np.abs(rows) < 1e15).all():
+		raise EmbedderError(f"The embedder {embedder_name} did not return one row of finite numbers per text.")
+	return unit_rows(rows)
+
+
+def checked_vectors(embedder_name: str, answer: object, count: int) -> Floats:
+	if has_zero_row(rows := _as_unit_rows(embedder_name, answer, count)):
+		raise EmbedderError(f"The embedder {embedder_name} returned nothing but zeros for a text.")
+	return rows
+
+
+def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
+	try:
+		answer = getattr(embedder, "embed_queries", embedder.embed)(list(texts))
+	except EmbedderError:
+		raise
+	except Exception as error:
+		raise EmbedderError(f"The embedder {embedder.name} failed: {describe_error(error)}") from error
+	return _as_unit_rows(embedder.name, answer, len(texts))
+
+
+def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
+	batches = []
+	for batch in in_batches(texts, EMBED_BATCH_TEXTS):
+		batches.append(rows := embed_texts(embedder, [clipped(text, MAX_EMBEDDED_CHARS) for text in batch]))
+		if rows.shape[1] != (width or batches[0].shape[1]):
+			raise EmbedderError(f"The vectors of {embedder.name} changed in length.")
+		if not rows.any():
+			raise EmbedderError(f"The embedder {embedder.name} returned nothing but zeros for a text.")
+	return np.concatenate(batches)
+
+
+class Calibration:
+	def __init__(self, vectors: Floats) -> None:
+		self.width, self.domains = int(vectors.shape[1]), DomainReader(vectors)
+		ends = np.cumsum([len(prompts) for prompts in EVERYDAY_BY_LANGUAGE])
+		english, *others = (rows.mean(axis=0) for rows in np.split(vectors, ends)[:-1])
+		self._centre, self._languages = english, np.array(others)
+		self._usual_cosine = min(float(english @ english), 0.99)
+
+	def centred(self, vectors: Floats) -> Floats:
+		return unit_rows(vectors - self._centre * vectors.any(axis=1, keepdims=True))
+
+	def unreadable(self, vectors: Floats) -> Floats:
+		likeness = ((vectors @ self._languages.T).max(axis=1) - self._usual_cosine) / (1 - self._usual_cosine)
+		low, high = UNREADABLE_RANGE
+		share: Floats = ((likeness - low) / (high - low)).clip(0, 1)
+		return share
+
+
+def lesson_texts(lesson: Lesson) -> tuple[str, ...]:
+	text = "" if lesson.when and not lesson.examples and leans_on_chat(lesson.text) else lesson.text
+	return (*filter(None, (text, lesson.when)), *lesson.examples, *lesson.near_misses)
+
+
+def cue_texts(cue: Cue) -> tuple[str, ...]:
+	return (without_pasted_document(cue.text),)
+
+
+def texts_digest(texts: tuple[str, ...]) -> str:
+	return hashlib.sha256("\0".join((_RECIPE, *texts)).encode(errors="replace")).hexdigest()[:24]
+
+
+def pack_vectors(rows: Floats, texts: tuple[str, ...]) -> StoredVectors:
+	return StoredVectors(texts_digest(texts), rows.astype("<f2").tobytes())
+
+
+def unpack_vectors(stored: StoredVectors | None, texts: tuple[str, ...], width: int | None = None) -> Floats | None:
+	if stored is None or stored.digest != texts_digest(texts):
+		return None
+	rows = np.frombuffer(stored.data, "<f2").astype(np.float32).reshape(len(texts), -1)
+	return rows if width in (None, rows.shape[1]) else None
+
+
+# ==== lessonbook/matching/index.py ====
+# What prompts are compared with: a profile of each lesson, and many profiles in arrays.
+
+TRIGGER_WEIGHT = 1.5
+
+REPEATED_TERM_GAIN = 3.0
+
+LESSON_LENGTH_POWER = 0.25
+
+TRANSLATED_TERM_FACTOR = 1.6
+
+NEAR_MISS_TERM_WEIGHT = -1.5
+
+FULL_DESCRIPTION = 14.0
+
+BYTE_SCALE = 127
+
+_KEY_END_CHARS = MAX_CUE_CHARS * 9 // 20
+
+_PUNCTUATION = re.compile("[.,;:!?…。、¿¡'’]")
+
+_OPENING_WORD = re.compile(r"(\w{1,12})[,!.] +")
+
+_COLUMNS = np.dtype(
+	[
+		("audience", np.int32),
+		("author", np.int32),
+		("always", np.bool_),
+		("embedded", np.bool_),
+		("lacks_vectors", np.bool_),
+		("detail", np.float32),
+	],
+	align=True,
+)
+
+_NO_VECTORS = np.zeros((0, 0), np.int8)
+
+ByteRows = NDArray[np.int8]
+
+StoredByPart = Mapping[tuple[str, str], StoredVectors]
+
+
+def prompt_key(prompt: str) -> int:
+	text = prompt.strip()
+	if (opening := _OPENING_WORD.match(text)) and fold_text(opening[1]) in PLEASANTRIES:
+		text = text[opening.end() :]
+	if len(text) > 2 * _KEY_END_CHARS:
+		text = clipped(text[:_KEY_END_CHARS] + text[-_KEY_END_CHARS:])
+	return hash(tuple(_PUNCTUATION.sub("", fold_text(text)).split()))
+
+
+class Profile(NamedTuple):
+	"""A lesson with the cues that hold for one reader. A wording is its text, its `when`, an example or a cue.
+
+	Further prompts only add to a lesson's reach, so they have no part in its centre or its length.
+	"""
+
+	lesson: Lesson
+	trigger: str
+	further_prompts: tuple[str, ...]
+	rejected_prompts: tuple[str, ...]
+	lacks_vectors: bool = True
+	centre: ByteRows = _NO_VECTORS
+	wording_vectors: ByteRows = _NO_VECTORS
+	near_miss_vectors: ByteRows = _NO_VECTORS
+	rejected_vectors: ByteRows = _NO_VECTORS
+
+	def wordings(self) -> list[str]:
+		lesson, prompts = self.lesson, map(without_pasted_document, (self.trigger, *self.further_prompts))
+		return [lesson.text, lesson.when, *lesson.examples, *prompts]
+
+	def prompt_keys(self) -> set[int]:
+		return {prompt_key(text) for text in (*self.lesson.examples, self.trigger, *self.further_prompts) if text}
+
+
+def profile_of(lesson: Lesson, cues: Sequence[Cue], stored: StoredByPart, calibration: Calibration | None) -> Profile:
+	first, rejected = [cue for cue in cues if cue.kind == "trigger"][:1], [cue for cue in cues if cue.kind == "narrow"]
+	further = [cue for cue in cues if cue.kind != "narrow" and cue not in first]
+	texts = first[0].text if first else "", tuple(cue.text for cue in further), tuple(cue.text for cue in rejected)
+	width = calibration.width if calibration else 0
+	own = unpack_vectors(stored.get((lesson.id, OWN_PART)), lesson_texts(lesson), width)
+	if calibration is None or own is None:
+		return Profile(lesson, *texts)
+
+	def vectors_of(some: Sequence[Cue]) -> list[Floats]:
+		rows = (unpack_vectors(stored.get((lesson.id, cue.id)), cue_texts(cue), width) for cue in some)
+		return [row for row in rows if row is not None]
+
+	added, trigger, against = vectors_of(further), vectors_of(first), vectors_of(rejected)
+	rows, start = calibration.centred(np.concatenate([*added, *trigger, own, *against])), len(added) + len(trigger)
+	middle, end = start + len(own) - len(lesson.near_misses), start + len(own)
+	centre = unit_rows(TRIGGER_WEIGHT * rows[len(added) : start].sum(axis=0) + rows[start:middle].sum(axis=0))
+	small = np.rint(BYTE_SCALE * np.vstack([rows, centre])).astype(np.int8)
+	lacking = start + len(against) < len(cues)
+	return Profile(lesson, *texts, lacking, small[-1:], small[:middle], small[middle:end], small[end:-1])
+
+
+def _translated_terms(lesson: Lesson, of_examples: Sequence[Terms]) -> set[int]:
+	in_english = [reads_as_english(example) for example in lesson.examples]
+	mostly_english = 2 * sum(in_english) >= len(in_english)
+	pairs = zip(in_english, of_examples, strict=False)
+	return {term for is_english, terms in pairs if is_english != mostly_english for term in terms}
+
+
+def _weighted_terms(profile: Profile) -> tuple[Terms, float]:
+	lesson, each = profile.lesson, [text_terms(wording) for wording in profile.wordings()]
+	own = each[: len(each) - len(profile.further_prompts)]
+	weights = {term: weight for terms in own for term, weight in terms.items()}
+	size = sum(weight * weight for weight in weights.values())
+	scale, gain = (size + 1) ** -LESSON_LENGTH_POWER, REPEATED_TERM_GAIN
+	for terms in each[len(own) :]:
+		weights = terms | weights
+	for term in _translated_terms(lesson, own[2:]) - own[0].keys():
+		weights[term] *= TRANSLATED_TERM_FACTOR
+	counts: dict[int, float] = dict(Counter(chain(*each)))
+	for term in own[-1]:
+		counts[term] += TRIGGER_WEIGHT - 1
+	missed = (text_terms(near_miss) for near_miss in lesson.near_misses)
+	against = {term: scale * NEAR_MISS_TERM_WEIGHT * weight for terms in missed for term, weight in terms.items()}
+	said = {term: scale * weights[term] * count * (1 + gain) / (count + gain) for term, count in counts.items()}
+	return against | said, min(size / FULL_DESCRIPTION, 1)
+
+
+class ProfileIndex:
+	def __init__(self) -> None:
+		self.calibration: Calibration | None = None
+		self.profiles: dict[int, Profile] = {}
+		self.words = WordIndex()
+		self.rows_by_prompt: dict[int, tuple[int, ...]] = {}
+		self.columns = np.zeros(0, _COLUMNS)
+		self.centres: Floats = np.zeros((0, 0), np.float32)
+		self._rows: dict[str, dict[str, int]] = {}
+		self._replaced_rows: dict[str, dict[int, int]] = {}
+		self._codes: dict[tuple[str, str], int] = {}
+
+	def calibrate(self, calibration: Calibration) -> None:
+		self.calibration, self.centres = calibration, np.zeros((len(self.columns), calibration.width), np.float32)
+
+	def lesson(self, lesson_id: str) -> Lesson | None:
+		return self.profiles[self._rows[lesson_id][NOBODY]].lesson if lesson_id in self._rows else None
+
+	def has_profile(self, lesson_id: str, user: str) -> bool:
+		return user in self._rows.get(lesson_id, ())
+
+	def _code(self, kind: str, name: str) -> int:
+		return self._codes.setdefault((kind, name), len(self._codes) + 1)
+
+	def add(self, profile: Profile, user: str = NOBODY) -> None:
+		lesson, (terms, detail) = profile.lesson, _weighted_terms(profile)
+		row = self.words.add(terms)
+		if row >= len(self.columns):
+			more = row // 4 + 64
+			self.columns = np.concatenate([self.columns, np.zeros(more, _COLUMNS)])
+			self.centres = np.pad(self.centres, ((0, more), (0, 0)))
+		self.profiles[row] = profile
+		self._rows.setdefault(lesson.id, {})[user] = row
+		if user:
+			self._replaced_rows.setdefault(user, {})[row] = self._rows[lesson.id][NOBODY]
+		for key in profile.prompt_keys():
+			self.rows_by_prompt[key] = (*self.rows_by_prompt.get(key, ()), row)
+		audience = 0 if user or not lesson.shared else self._code("audience", lesson.audience)
+		author = 0 if user or not lesson.user else self._code("user", lesson.user)
+		embedded = len(profile.wording_vectors) > 0
+		self.columns[row] = audience, author, lesson.always, embedded, profile.lacks_vectors, detail
+		if embedded:
+			self.centres[row] = profile.centre[0] / BYTE_SCALE
+
+	def remove(self, lesson_id: str) -> None:
+		for user, row in self._rows.pop(lesson_id, {}).items():
+			for key in self.profiles.pop(row).prompt_keys():
+				if others := tuple(other for other in self.rows_by_prompt.pop(key) if other != row):
+					self.rows_by_prompt[key] = others
+			self.words.remove(row)
+			self.columns[row] = self.centres[row] = 0
+			if user:
+				del self._replaced_rows[user][row]
+
+	def rows_for(self, actor: Actor) -> Rows:
+		user = actor.person or NOBODY
+		received = self.columns["author"] == self._codes.get(("user", user), -1)
+		for audience in actor.audiences:
+			received |= self.columns["audience"] == self._codes.get(("audience", audience), -1)
+		if replaced := self._replaced_rows.get(user):
+			own, general = list(replaced), list(replaced.values())
+			received[own], received[general] = received[general], False
+		return np.flatnonzero(received)
+
+
+# ==== lessonbook/matching/ranking.py ====
+# Ranks lessons for a message: by meaning and shared words, less the likeness to a near miss.
+
+SCORE_ENOUGH = 0.5
+
+WORDS_ENOUGH = 0.285
+
+NEAREST_WORDING_SHARE = 0.4
+
+WORDS_WEIGHT = 0.55
+
+TERSE_LESSON_BONUS = 0.08
+
+NEAR_MISS_MARGIN = 0.25
+
+NEAR_MISS_WEIGHT = 0.6
+
+UNREADABLE_WORDS_SHARE = 0.6
+
+PASSAGE_LENGTH_POWER = 0.5
+
+LONG_PASSAGE_POWER = 0.25
+
+LONG_PASSAGE_CHARS = (40, 100)
+
+PASTED_WORDS_FACTOR = 0.7
+
+SHARE_OF_BEST = 0.65
+
+LEAST_BAR = 0.7
+
+SURE_PLACES = 3
+
+RIVAL_LIKENESS = 0.7
+
+SHORTLIST_LESSONS = 64
+
+_RIVALS_AMONG = 16
+
+_SAME_PROMPT_EVIDENCE = 20.0
+
+_LEAST_REJECTED_LIKENESS = 0.3
+
+_WORDS_WORTH_NAMING = 0.05
+
+_BASES = ("little in common", "words in common", "similar meaning", "similar meaning and words")
+
+_SAME_PROMPT, _FOLLOWS_UP = "the same prompt as before", "follows up on the previous message"
+
+_NAME = regex.compile(r"\b(?:\p{Lu}\w*[ -]\d+|(?!\p{Lu}{1,3}\b)\p{Lu}\w+|\p{L}+\d\w*)")
+
+
+class Query(NamedTuple):
+	turns: Sequence[str]
+	passages: Sequence[Passage]
+	terms: Sequence[Terms]
+	vectors: Floats | None
+	unreadable: Floats | None
+
+
+class _Fit(NamedTuple):
+	evidence: float
+	basis: str
+
+
+def rank_lessons(index: ProfileIndex, rows: Rows, query: Query, limit: int, floor: float) -> list[Match]:
+	found = _compare(index, rows, query, max(limit, SHORTLIST_LESSONS)) if query.passages else {}
+	rejected = {row for row in found if _is_rejected(index.profiles[row], query)}
+	leaders = [fit.evidence for row, fit in found.items() if not (row in rejected or index.profiles[row].lesson.always)]
+	found = _judged_beside_best(found, sorted(leaders, reverse=True))
+	same_prompt = _rows_with_same_prompt(index, rows, query.turns)
+	for row, basis in same_prompt.items():
+		found[row] = _Fit(_SAME_PROMPT_EVIDENCE + (found[row].evidence if row in found else 0), basis)
+		rejected |= {row} if _is_rejected(index.profiles[row], query) else set()
+	best_first = sorted(found, key=lambda row: -found[row].evidence)
+	displaced = _displaced_by_rivals(index, best_first[:_RIVALS_AMONG], query) - same_prompt.keys()
+	return [
+		Match(index.profiles[row].lesson.id, relevance, found[row].basis, row in rejected, row in displaced)
+		for row in best_first[:limit]
+		if (relevance := relevance_of(found[row].evidence)) >= floor
+	]
+
+
+def relevance_of(evidence: float) -> float:
+	return 1 - 0.5 / evidence if evidence >= 1 else 0.5 / (2 - evidence) ** 2
+
+
+def _rows_with_same_prompt(index: ProfileIndex, rows: Rows, turns: Sequence[str]) -> dict[int, str]:
+	found: dict[int, str] = {}
+	for number, turn in enumerate(turns):
+		if having := index.rows_by_prompt.get(prompt_key(turn)):
+			found = (
+				dict.fromkeys(np.intersect1d(rows, having).tolist(), _FOLLOWS_UP if number else _SAME_PROMPT) | found
+			)
+	return found
+
+
+def _compare(index: ProfileIndex, rows: Rows, query: Query, most: int) -> dict[int, _Fit]:
+	words = index.words.bm25(query.terms, rows)
+	words /= np.array([[(math.hypot(*terms.values()) ** 2 + 2) ** PASSAGE_LENGTH_POWER] for terms in query.terms])
+	meaning = _likeness_to_lessons(index, rows, query.vectors)
+	if len(rows) > most:
+		rough = _evidence(index, rows, query, meaning, words).max(axis=0)
+		kept = np.sort(np.argpartition(-rough, most)[:most])
+		rows, meaning, words = rows[kept], meaning[:, kept], words[:, kept]
+	if query.vectors is not None:
+		meaning = _with_wordings(meaning, [index.profiles[row] for row in rows.tolist()], query.vectors)
+	evidence = _evidence(index, rows, query, meaning, words)
+
+	best = evidence.argmax(axis=0), np.arange(len(rows))
+	similar = np.pad(meaning > SCORE_ENOUGH / 3, ((0, len(words) - len(meaning)), (0, 0)))
+	kinds = 2 * similar[best] + (words[best] > _WORDS_WORTH_NAMING)
+	bases = (
+		_FOLLOWS_UP if kind and query.passages[at].is_earlier else _BASES[kind]
+		for at, kind in zip(best[0].tolist(), kinds.tolist(), strict=True)
+	)
+	return dict(zip(rows.tolist(), map(_Fit, evidence[best].tolist(), bases), strict=True))
+
+
+def _likeness_to_lessons(index: ProfileIndex, rows: Rows, vectors: Floats | None) -> Floats:
+	likeness: Floats
+	if vectors is None:
+		likeness = np.zeros((0, len(rows)), np.float32)
+	elif 4 * len(rows) < len(index.centres):
+		likeness = vectors @ index.centres[rows].T
+	else:
+		likeness = (index.centres[: rows[-1] + 1] @ vectors.T).T.take(rows, axis=1)
+	return likeness
+
+
+def _nearest_cosines(groups: Sequence[ByteRows], vectors: Floats) -> Floats:
+	sizes = np.array([len(group) for group in groups])
+	nearest = np.full((len(vectors), len(groups)), -1, np.float32)
+	if sizes.any():
+		cosines = np.concatenate([group for group in groups if len(group)], dtype=np.float32) @ vectors.T
+		nearest[:, sizes > 0] = np.maximum.reduceat(cosines, (sizes.cumsum() - sizes)[sizes > 0]).T / BYTE_SCALE
+	return nearest
+
+
+def _with_wordings(whole: Floats, profiles: Sequence[Profile], vectors: Floats) -> Floats:
+	wording = _nearest_cosines([profile.wording_vectors for profile in profiles], vectors)
+	near_miss = _nearest_cosines([profile.near_miss_vectors for profile in profiles], vectors)
+	meaning = NEAREST_WORDING_SHARE * wording + (1 - NEAREST_WORDING_SHARE) * whole
+	penalty = NEAR_MISS_WEIGHT * np.maximum(near_miss - wording + NEAR_MISS_MARGIN, 0)
+	return (meaning - penalty).astype(np.float32)
+
+
+def joint_evidence(meaning: Floats, words: Floats, detail: Floats, unreadable: Floats) -> Floats:
+	joint = (meaning + WORDS_WEIGHT * detail * words + TERSE_LESSON_BONUS * (1 - detail)) / SCORE_ENOUGH
+	evidence: Floats = joint + UNREADABLE_WORDS_SHARE * unreadable[:, None] * (words / WORDS_ENOUGH - joint)
+	return evidence
+
+
+def _evidence(index: ProfileIndex, rows: Rows, query: Query, meaning: Floats, words: Floats) -> Floats:
+	evidence = words / WORDS_ENOUGH
+	evidence[[not passage.is_request for passage in query.passages]] *= PASTED_WORDS_FACTOR
+	if query.unreadable is not None:
+		count = len(meaning)
+		lengths = np.clip([[len(passage.text)] for passage in query.passages[:count]], *LONG_PASSAGE_CHARS)
+		joint = joint_evidence(meaning, words[:count], index.columns["detail"][rows], query.unreadable)
+		joint *= (lengths / LONG_PASSAGE_CHARS[0]) ** LONG_PASSAGE_POWER
+		evidence[:count] = np.where(index.columns["lacks_vectors"][rows], np.maximum(joint, evidence[:count]), joint)
+	return evidence
+
+
+def _judged_beside_best(found: dict[int, _Fit], leaders: Sequence[float]) -> dict[int, _Fit]:
+	if not leaders or leaders[0] <= 1:
+		return found
+	highest_bar = max(leaders[SURE_PLACES - 1], 1) if len(leaders) >= SURE_PLACES else 1
+	best, bar = leaders[0], min(max(SHARE_OF_BEST * leaders[0], LEAST_BAR), highest_bar)
+
+	def moved(evidence: float) -> float:
+		if not 0 < evidence < best:
+			return evidence
+		return evidence / bar if evidence < bar else 1 + (evidence - bar) * (best - 1) / (best - bar)
+
+	return {row: _Fit(moved(evidence), basis) for row, (evidence, basis) in found.items()}
+
+
+def _is_rejected(profile: Profile, query: Query) -> bool:
+	if not profile.rejected_prompts:
+		return False
+	if prompt_key(query.turns[0]) in map(prompt_key, profile.rejected_prompts):
+		return True
+
+	def likeness(texts: Sequence[str], vectors: ByteRows) -> float:
+		each = [text_terms(text) for text in texts]
+		words = max((terms_cosine(one, other) for one in query.terms for other in each), default=0.0)
+		if query.vectors is None or not len(profile.rejected_vectors):
+			return words
+		return (words + float(_nearest_cosines([vectors], query.vectors).max())) / 2
+
+	rejected = likeness([*map(without_pasted_document, profile.rejected_prompts)], profile.rejected_vectors)
+	if rejected < _LEAST_REJECTED_LIKENESS or prompt_key(query.turns[0]) in profile.prompt_keys():
+		return False
+	return rejected >= likeness(profile.wordings(), profile.wording_vectors)
+
+
+def _whole_words(text: str) -> set[str]:
+	words = (word.replace("-", "").replace(" ", "") for word in split_words(text) if word not in FUNCTION_WORDS)
+	return {stem_word(word) if word.isalpha() else word for word in words}
+
+
+@lru_cache(maxsize=1_000)
+def _names_and_other_words(text: str) -> tuple[frozenset[str], frozenset[str]]:
+	names = frozenset(_whole_words(" ".join(_NAME.findall(text))))
+	return names, frozenset(word for word in _whole_words(text) - names if word.isalpha())
+
+
+def _displaced_by_rivals(index: ProfileIndex, rows: Sequence[int], query: Query) -> set[int]:
+	said = _whole_words("\n".join(passage.text for passage in query.passages))
+	subjects = {row: _names_and_other_words(index.profiles[row].lesson.text) for row in rows}
+	displaced = set()
+	for named, named_words in (subject for subject in subjects.values() if subject[0] & said):
+		for row, (names, words) in subjects.items():
+			its_own, the_others = named - names - words, names - named - named_words
+			if its_own & said and the_others and not the_others & said:
+				one, other = (named | named_words) - its_own, (names | words) - the_others
+				if len(one & other) >= RIVAL_LIKENESS * math.sqrt(len(one) * len(other)) > 0:
+					displaced.add(row)
+	return displaced
+
+
 # ==== lessonbook/matching/room.py ====
 # What a model's window has room for: which blocks it surely reads, and how long a new one may be.
 
@@ -7385,12 +8173,15 @@ def _had_by(tx: Transaction, actor: Actor, reply_ids: Sequence[str]) -> list[Les
 def _nearest(tx: Transaction, actor: Actor, exchange: Exchange) -> list[Lesson]:
 	text = "\n".join([exchange.message, exchange.request, exchange.reply[:500]])
 	words = list(dict.fromkeys(word[:_WORD_START_CHARS] for word in subject_words(text)))[:_SEARCHED_WORDS]
-	terms, lessons = text_terms(text), lessons_with_most_words(tx.connection, actor, words, _RANKED_NEIGHBOURS)
-	overlap = {
-		one.id: sum(weight * terms.get(term, 0) for term, weight in text_terms(f"{one.text}\n{one.when}").items())
-		for one in lessons
-	}
-	return sorted((one for one in lessons if overlap[one.id] > 0 or one.always), key=lambda one: -overlap[one.id])
+	lessons, index = lessons_with_most_words(tx.connection, actor, words, _RANKED_NEIGHBOURS), ProfileIndex()
+	for lesson in lessons:
+		index.add(profile_of(replace(lesson, near_misses=()), (), {}, None))
+	query = Query([text], [Passage(text, is_request=True, is_earlier=False)], [text_terms(text)], None, None)
+	by_id, ranked = (
+		{lesson.id: lesson for lesson in lessons},
+		rank_lessons(index, index.rows_for(actor), query, len(lessons), 0),
+	)
+	return [by_id[one.lesson_id] for one in ranked if one.relevance > relevance_of(0) or by_id[one.lesson_id].always]
 
 
 def lessons_to_compare(
@@ -7587,240 +8378,6 @@ def bridge_links(tx: Transaction, deleted: Lesson) -> None:
 	for newer in lessons_linked_to(tx.connection, deleted.id) if deleted.older_id else ():
 		if deleted.older_id != newer.id and not newer.replaces:
 			set_link(tx, newer, deleted.older_id, "same_question")
-
-
-# ==== lessonbook/matching/passages.py ====
-# Cuts a message and its attached files into the passages that are matched, and chooses among them if they are many.
-
-MAX_EXAMINED_CHARS = 16_000
-
-MAX_EXAMINED_SENTENCES = 400
-
-MAX_ATTACHMENTS = 10
-
-MAX_PASSAGES = 16
-
-MAX_EMBEDDED_CHARS = 2_400
-
-MAX_PASSAGE_CHARS = 300
-
-SHORT_PROMPT_CHARS = 80
-
-MAX_SHORT_PROMPT_PASSAGES = 6
-
-TYPED_PROMPT_CHARS = 600
-
-QUESTION_PROMISE = 0.08
-
-_EXCERPT_CHARS = 800
-
-_SHORT_LINE_CHARS = 40
-
-_WRAPPED_LINE_CHARS = 55
-
-_SENTENCE_END = re.compile(r"(?<=[.!?؟।])\s+|(?<=:)\s+(?=[A-Z\"'“])|(?<=[。！？：])")
-
-_TOPIC_BREAK = re.compile(r"[,;:،]\s+|[，；、]|\s(?:and|plus|und|sowie|et|y|e|и|\+|&|/|-|–|—)\s")
-
-_LIST_MARK = re.compile(r"(?:[-*•]|\d{1,2}[.)])\s+")
-
-_QUESTION_MARKS = ("?", "？", "؟")
-
-
-class Passage(NamedTuple):
-	text: str
-	terms: Terms
-	scope: Literal["whole", "sentence", "topic"] = "whole"
-	request: bool = False
-	carried: bool = False
-
-	@property
-	def states_task(self) -> bool:
-		return self.request and not self.carried
-
-	@property
-	def asks(self) -> bool:
-		return self.text.endswith(_QUESTION_MARKS)
-
-
-def _excerpts(text: str, room: int) -> str:
-	if len(text) <= room:
-		return text
-	count = room // 2 // _EXCERPT_CHARS
-	end = (room - count * (_EXCERPT_CHARS + 2)) // 2 - 1
-	pieces = [text[:end]]
-	for number in range(count):
-		start, stop = (end + (len(text) - 2 * end) * at // count for at in (number, number + 1))
-		question = max(text.find(mark, start, stop) for mark in _QUESTION_MARKS)
-		middle = question if question >= 0 else (start + stop) // 2
-		at = max(start, min(middle - _EXCERPT_CHARS // 2, stop - _EXCERPT_CHARS))
-		pieces.append(text[at : at + _EXCERPT_CHARS])
-	return "\n\n".join([*pieces, text[-end:]])
-
-
-def _examined(texts: Sequence[str]) -> list[str]:
-	room, kept = MAX_EXAMINED_CHARS, list(texts)
-	for done, at in enumerate(sorted(range(len(texts)), key=lambda at: len(texts[at]))):
-		kept[at] = UNSTORABLE.sub(" ", _excerpts(texts[at], room // (len(texts) - done))).strip()
-		room -= len(kept[at])
-	return kept
-
-
-def _unwrapped_lines(text: str) -> Iterator[str]:
-	held: list[str] = []
-	for raw in text.splitlines():
-		line = raw.strip().lstrip("> ")
-		item = _LIST_MARK.match(line)
-		if held and line and not item and not held[-1].endswith((":", "：")):
-			if len(held[-1]) >= _WRAPPED_LINE_CHARS and line[0].islower():
-				held += [" ", line]
-				continue
-			if max(len(held[-1]), len(line)) < _SHORT_LINE_CHARS:
-				held += ["; " if held[-1][-1].isalnum() else " ", line]
-				continue
-		if held:
-			yield "".join(held)
-		held = [line[item.end() :] if item else line] if line else []
-	if held:
-		yield "".join(held)
-
-
-def split_sentences(text: str, most: int = MAX_EXAMINED_SENTENCES) -> list[str]:
-	found = []
-	for line in _unwrapped_lines(text):
-		for sentence in _SENTENCE_END.split(line):
-			while len(sentence) > MAX_PASSAGE_CHARS:
-				cut = sentence.rfind(" ", MAX_PASSAGE_CHARS // 2, MAX_PASSAGE_CHARS) + 1 or MAX_PASSAGE_CHARS
-				found.append(sentence[:cut].strip())
-				sentence = sentence[cut:]
-			found.append(sentence.strip())
-	sentences = list(dict.fromkeys(filter(None, found)))
-	if len(sentences) > most:
-		between = sorted(sentences[1:-1], key=lambda text: (text.endswith(_QUESTION_MARKS), len(text)), reverse=True)
-		kept = {sentences[0], sentences[-1], *between[: max(most - 2, 0)]}
-		sentences = [sentence for sentence in sentences if sentence in kept]
-	return [sentence for sentence in sentences if len(sentence) >= _SHORT_LINE_CHARS or not is_small_talk(sentence)]
-
-
-def _topics(sentence: str, request: bool) -> list[Passage]:
-	parts = _TOPIC_BREAK.split(sentence, MAX_PASSAGES)
-	least = 3 if len(sentence) <= SHORT_PROMPT_CHARS else 2
-	if len(parts) < least:
-		return []
-	topics = [Passage(part.strip(), text_terms(part), "topic", request) for part in parts]
-	topics = [topic for topic in topics if max(topic.terms.values(), default=0) >= STEM_WEIGHT]
-	return topics if len(topics) >= least else []
-
-
-def _sentence_passages(sentences: Iterable[str], requests: Sequence[str] = ()) -> list[Passage]:
-	return [Passage(text, terms, "sentence", text in requests) for text in sentences if (terms := text_terms(text))]
-
-
-def message_passages(prompt: str, attachments: Sequence[str] = ()) -> list[Passage]:
-	typed, *files = _examined([prompt, *attachments[:MAX_ATTACHMENTS]])
-	most = MAX_EXAMINED_SENTENCES // (1 + len(files))
-	passages = []
-	if not is_small_talk(typed):
-		one_sentence = len(typed) <= MAX_PASSAGE_CHARS and typed.isprintable() and not _SENTENCE_END.search(typed)
-		sentences = [typed] if one_sentence else split_sentences(typed, most)
-		ends = sentences[:1] + sentences[1:][-1:]
-		passages = _sentence_passages((sentence for sentence in sentences if sentence != typed), ends)
-		if len(typed) <= MAX_PASSAGE_CHARS or not passages:
-			whole = typed[:MAX_PASSAGE_CHARS]
-			passages.insert(0, Passage(whole, text_terms(whole), "whole", request=True))
-		for sentence in sentences if len(typed) <= TYPED_PROMPT_CHARS else ends:
-			passages += _topics(sentence, request=bool(files) and len(typed) <= TYPED_PROMPT_CHARS)
-	for text in files:
-		passages += _sentence_passages(split_sentences(text, most))
-	distinct: dict[str, Passage] = {}
-	for passage in passages:
-		distinct.setdefault(passage.text, passage)
-	return list(distinct.values())
-
-
-def choose_passages(passages: Sequence[Passage], peak_weights: Callable[[set[int]], Terms]) -> list[Passage]:
-	short = bool(passages) and passages[0].scope == "whole" and len(passages[0].text) <= SHORT_PROMPT_CHARS
-	alone = short and all(passage.text in passages[0].text for passage in passages)
-	places, room = MAX_SHORT_PROMPT_PASSAGES if alone else MAX_PASSAGES, MAX_EMBEDDED_CHARS
-	if len(passages) <= places and sum(len(passage.text) for passage in passages) <= room:
-		return list(passages)
-	peaks = peak_weights({term for passage in passages for term in passage.terms})
-
-	def promise(at: int) -> tuple[bool, bool, float, int]:
-		_, terms, scope, request, _ = passage = passages[at]
-		shared = sum(weight * peaks.get(term, 0) for term, weight in terms.items())
-		worth = shared / math.hypot(*terms.values(), 1.5) + QUESTION_PROMISE * passage.asks
-		return scope == "whole", request, worth, len(terms)
-
-	chosen: list[int] = []
-	for at in sorted(range(len(passages)), key=promise, reverse=True):
-		if len(chosen) < places and len(passages[at].text) <= room:
-			chosen.append(at)
-			room -= len(passages[at].text)
-	return [passages[at] for at in sorted(chosen)]
-
-
-def passages_of(prompt: str, attachments: Sequence[str] = (), earlier: Sequence[str] = ()) -> list[Passage]:
-	passages = message_passages(prompt, attachments)
-	passages += [passage._replace(carried=True) for turn in earlier for passage in message_passages(turn)]
-	counts = Counter(term for passage in passages for term in passage.terms)
-	return choose_passages(passages, lambda terms: {term: 0.02 / counts[term] for term in terms})
-
-
-def texts_to_embed(prompt: str, attachments: Sequence[str] = (), earlier: Sequence[str] = ()) -> list[str]:
-	return [passage.text for passage in passages_of(prompt, attachments, earlier)]
-
-
-# ==== lessonbook/matching/views.py ====
-# What a turn is about: whether it names a subject, which earlier turn does, and where a long one has its request.
-
-MAX_VIEW_CHARS = 600
-
-MAX_EARLIER_TURNS = 8
-
-LONG_PROMPT_CHARS = 160
-
-MAX_FOLLOW_UP_WORDS = 12
-
-_NO_SUBJECT_WORDS = FUNCTION_WORDS | GENERIC_WORDS | PLEASANTRIES | REVISION_WORDS | POINTING_WORDS
-
-_UNSPACED_LINK = regex.compile("^(?:再|那|继续|改成|换成|もっと|もう|続け)|(?:一点|一些|呢)$")
-
-
-def _subject_words(words: Sequence[str]) -> float:
-	novel = [word for word in words if not word.isdigit() and word not in _NO_SUBJECT_WORDS]
-	return sum(len(word) / 4 if UNSPACED_START.match(word) else 1 for word in novel)
-
-
-def _names_no_subject(turn: str) -> bool:
-	words = [word for word in split_words(clipped(turn, MAX_VIEW_CHARS)) if word not in PLEASANTRIES]
-	if not words or len(words) > MAX_FOLLOW_UP_WORDS:
-		return not words
-	linked = words[0] in LINKING_WORDS or words[:2] in (["what", "about"], ["how", "about"], ["what", "if"])
-	if linked or not POINTING_WORDS.isdisjoint(words) or _UNSPACED_LINK.search("".join(words)):
-		opens = words[0] != "add" and not OPENING_WORDS.isdisjoint(words)
-		return _subject_words(words) <= (1 if opens else 2)
-	return not _subject_words(words)
-
-
-def subject_turn(prompt: str, previous: Sequence[str]) -> str | None:
-	if not previous or not _names_no_subject(prompt) or is_small_talk(prompt):
-		return None
-	return next((turn for turn in reversed(previous[-MAX_EARLIER_TURNS:]) if not _names_no_subject(turn)), None)
-
-
-def _end_sentences(text: str) -> list[str]:
-	sentences = split_sentences(text) if len(text) > LONG_PROMPT_CHARS else []
-	return [sentences[0], sentences[-1]] if len(sentences) > 1 else []
-
-
-def cue_request(text: str) -> str:
-	if ends := _end_sentences(text):
-		first, last = ends
-		for request, plain in ((first, first.endswith((":", "："))), (last, text.endswith(f"\n\n{last}"))):
-			if plain and _subject_words(split_words(request)) >= 2:
-				return request
-	return text
 
 
 # ==== lessonbook/matching/messages.py ====
@@ -9214,7 +9771,7 @@ def occasion_of(context: Context, actor: Actor, conversation: Conversation, up: 
 	settings, reply = current_settings(context), recorded_reply(context, actor, conversation.reply_id)
 	prompt = conversation.prompt
 	if turn := subject_turn(prompt, conversation.previous):
-		subject = clipped(redact(turn, settings), MAX_VIEW_CHARS)
+		subject = clipped(redact(turn, settings), MAX_SUBJECT_CHARS)
 		prompt = subject if up else f"{subject}\n{prompt}"
 	model = reply.model if reply else conversation.model
 	return Occasion(prompt and redact(prompt, settings), conversation.chat_id, conversation.reply_id, model)
@@ -9281,234 +9838,6 @@ def credit_early_ratings(context: Context) -> None:
 				rate(tx, actor_for(rating.user), occasion, rating.up, feedback_id=rating.feedback_id)
 
 
-# ==== lessonbook/matching/domain_examples.py ====
-# Model-written prompts of each domain, from which an embedder's idea of the domains is learnt.
-
-_DOMAIN_EXAMPLE_TEXTS = {
-	"code": """\
-why does this loop throw an index error?|my query is slow, which index should I add to the table?
-how do I undo my last commit?|the build fails with a missing module|list all files over 1 GB from the terminal
-my React component renders twice|the server returns a 500 when I post JSON|merge two dataframes on a column
-what is the difference between a class and an interface?|the container exits right after it starts
-write a function that checks whether a number is prime|TypeError: undefined is not an object""",
-	"extraction": """\
-list all the names and phone numbers in this text|get me the total and the due date from this invoice
-turn these details into JSON|which dates are mentioned below?|find every email address in the following
-put the items and prices from this order in a table|I only need the reference numbers out of this message
-pick out the companies named in this article""",
-	"translation": """\
-say this in Spanish|what is the German word for receipt?|I need this message in English
-what does this French sentence mean?|give me the Japanese version of this|put it into Italian for our customer
-auf Englisch bitte|comment dit-on bonjour en anglais ?""",
-	"summary": """\
-give me the gist of this|what are the main takeaways from this thread?|boil this report down to three bullets
-too long, what does it say?|condense these meeting notes|the short version of this article, please
-catch me up on this conversation|what is this document about, in a sentence?""",
-	"maths": """\
-what is 340 divided by 16?|solve for x|how much is 2,500 after three years at 4% interest?
-a train goes 120 km in 90 minutes, how fast is that?|prove that the sum of two odd numbers is even
-what is the mean of 4, 9 and 14?|volume of a cylinder with radius 3 and height 8|split 96 in the ratio 3 to 5
-differentiate x squared times sin x|what are the odds of drawing two aces?""",
-	"writing": """\
-make this sound more professional|fix the grammar in this paragraph|I need a thank-you note for a colleague
-reply to this customer politely|a catchy caption for our new product|give me a short speech for a wedding
-cover letter for a sales job|out of office message for next week|polish the wording of my bio
-a few lines for a birthday card""",
-	"general": """\
-what is the function of the kidneys?|how do I solve a problem with a noisy neighbour?|what is our policy on sick leave?
-who approves my expenses?|how should I prepare for a meeting with my manager?|is it safe to keep a snake as a pet?
-which tax forms does a freelancer need?|how many days of holiday do I get?|what should I ask a supplier before signing?
-my printer will not connect""",
-}
-
-DOMAIN_EXAMPLES = tuple(
-	(domain, prompt) for domain, text in _DOMAIN_EXAMPLE_TEXTS.items() for prompt in text.replace("\n", "|").split("|")
-)
-
-# ==== lessonbook/matching/everyday.py ====
-# Model-written prompts that no lesson is about. They show how alike an embedder finds unrelated texts.
-
-EVERYDAY_ENGLISH = """\
-hi there|thanks a lot|how are you today?|ok, go on|who are you?|what can you do?|can you help me with something?
-tell me a joke|I have a question|that's wrong, try again|make it shorter|explain this to me|what do you think of this?
-please summarise the following text|rewrite this sentence so that it sounds better|translate this into French
-write a short poem about autumn|write a story about a lighthouse keeper|give me ten ideas for a party
-write an email to my neighbour|draft a message to a friend|write a paragraph about teamwork|\
-make a list of pros and cons
-what should I cook tonight?|how long do I boil an egg?|is coffee bad for me?|give me a beginner's workout
-why do I keep waking up at night?|how do I get a stain out of a shirt?|my tap is dripping, how do I fix it?
-how often should I water a fern?|why does my cat scratch the sofa?|suggest a present for my sister
-what is worth seeing in Lisbon?|plan a weekend in the mountains|what is the capital of Peru?|how far away is the moon?
-who won the World Cup in 1998?|what are the rules of chess?|recommend a good film|which novel should I read next?
-who painted the Night Watch?|why did the Roman Empire fall?|how do vaccines work?|explain gravity like I'm five
-what is the difference between a virus and a bacterium?|what causes inflation?|how does an election work?
-is it ever right to lie?|what does ephemeral mean?|give me a synonym for happy|is this sentence grammatical?
-what is 17 times 23?|solve 2x + 5 = 11|what is the probability of rolling two sixes?|find the area of a triangle
-Anna has twice as many apples as Ben. How many do they have together?|here is a riddle for you
-write a function that reverses a string|what is recursion?|why is my computer so slow?|how does the internet work?
-what is machine learning?|which phone should I buy?|my program doesn't work|show me an example
-how can I be more productive?|how do I start a small business?|how can I save more money?|give me some career advice
-what makes a good manager?|think of a name for my shop|describe this product in one line|how do companies grow?
-I feel stressed lately|how do I make new friends?|how can I learn the guitar?|help me study for my exam
-pretend that you are a pirate|imagine that you live in the year 3000|classify these items into categories
-is this review positive or negative?|answer the question using the passage below|compare these two options
-give me step-by-step instructions|create a table from this information|what are the main points?|check my work
-tell me something interesting|what is going on in the world?|I need to know how to do this|can you look that up for me?
-what is my best option?|I would like to change something|how much does it cost?|where can I find one?|\
-when did it happen?
-how long will it take?|please let me know if that is possible|do I need anything else?|show me what I have
-The committee met last week and, after a long debate, agreed that more research was needed before any decision.
-She walked slowly along the river, thinking about the summer when everything had changed."""
-
-EVERYDAY_OTHER = """\
-Wie koche ich Reis?|Schreib mir bitte ein Gedicht|Warum ist der Himmel blau?|Erkläre die Regeln für das Spiel|\
-Ich möchte eine Sprache lernen|Kannst du mir bei meiner Aufgabe helfen?
-¿Cómo se hace el pan?|Escribe un cuento para niños|¿Por qué cayó el imperio?|Necesito ayuda con mi tarea|\
-Dame consejos para dormir mejor
-Comment faire une soupe ?|Écris un poème sur la mer|Pourquoi les chats dorment-ils ?|J'ai besoin d'un conseil|\
-Explique-moi les règles du jeu
-Come si cuoce il riso?|Scrivi una poesia sul mare|Perché il cielo è blu?|Ho bisogno di un consiglio|\
-Spiegami le regole del gioco|Puoi aiutarmi con la mia domanda?
-Como fazer pão em casa?|Escreva uma história curta|Por que o céu é azul?|Preciso de ajuda com a lição|\
-Quais são as regras do jogo?
-Hoe kook ik rijst?|Schrijf een gedicht over de zee|Waarom is de lucht blauw?|Kun je mij helpen met leren?
-Hur kokar jag ris?|Skriv en dikt om havet|Varför är himlen blå?|Kan du hjälpe mig med noget?
-Jak ugotować ryż?|Napisz wiersz o morzu|Dlaczego niebo jest niebieskie?|Potrzebuję pomocy w nauce
-Jak uvařit rýži?|Napiš báseň o moři|Proč je nebe modré?|Potřebuji pomoc s učením
-Miten keitän riisiä?|Kirjoita runo merestä|Miksi taivas on sininen?|Tarvitsen apua opiskeluun
-Hogyan főzzek rizst?|Írj egy verset a tengerről|Miért kék az ég?|Segítségre van szükségem
-Cum se fierbe orezul?|Scrie o poezie despre mare|De ce este cerul albastru?|Am nevoie de un sfat
-Pilav nasıl yapılır?|Deniz hakkında bir şiir yaz|Gökyüzü neden mavidir?|Bana yardım eder misin?|\
-Oyunun kurallarını açıkla
-Bagaimana cara memasak nasi?|Tuliskan puisi tentang laut|Mengapa langit berwarna biru?|Tolong bantu saya belajar
-Nấu cơm như thế nào?|Viết một bài thơ về biển|Tại sao bầu trời màu xanh?|Hãy giúp tôi học bài
-Как сварить рис?|Напиши стихотворение о море|Почему небо голубое?|Мне нужен совет по учёбе|Объясни правила игры
-Πώς βράζω ρύζι;|Γράψε ένα ποίημα|Γιατί είναι μπλε ο ουρανός;|Χρειάζομαι βοήθεια
-كيف أطبخ الأرز؟|اكتب قصيدة عن البحر|لماذا السماء زرقاء؟|أحتاج مساعدة في الدراسة|اشرح لي قواعد اللعبة
-איך מבשלים אורז?|כתוב שיר על הים|למה השמיים כחולים?|אני צריך עזרה
-चावल कैसे पकाएं?|एक कविता लिखो|आसमान नीला क्यों है?|मुझे मदद चाहिए
-หุงข้าวอย่างไร|แต่งกลอนให้หน่อย|ทำไมฟ้าเป็นสีฟ้า|อธิบายกติกาเกม
-米饭怎么煮？|写一首关于大海的诗|为什么猫喜欢睡觉？|请帮我解释一下这个问题|我想学一门外语|中国有多少人口
-ご飯の炊き方を教えて|海の詩を書いてください|なぜ空は青いのですか|ゲームのルールを説明して|勉強を手伝ってほしい
-밥은 어떻게 짓나요?|바다에 대한 시를 써 줘|하늘은 왜 파란가요?|게임 규칙을 설명해 주세요"""
-
-# ==== lessonbook/matching/vectors.py ====
-# Turns the texts of lessons, cues and everyday prompts into vectors, and packs them for the store.
-
-EMBED_BATCH_TEXTS = 32
-
-SAFE_EMBED_CHARS = 240
-
-_PASSING_TROUBLE = regex.compile(r"(?i)\b(429|50[234])\b|rate.?limit|too many req|took over|not answer|be reached")
-
-EVERYDAY_GROUPS = tuple(
-	tuple(line.split("|")) for line in (EVERYDAY_ENGLISH.replace("\n", "|"), *EVERYDAY_OTHER.splitlines())
-)
-
-EVERYDAY_PROMPTS = tuple(prompt for group in EVERYDAY_GROUPS for prompt in group)
-
-CALIBRATION_PROMPTS = (*EVERYDAY_PROMPTS, *(prompt for _, prompt in DOMAIN_EXAMPLES))
-
-VECTOR_RECIPE = hashlib.sha256(repr((2, CALIBRATION_PROMPTS)).encode()).hexdigest()[:16]
-
-TextGroups = tuple[tuple[str, ...], ...]
-
-
-def unit_rows(rows: Floats) -> Floats:
-	scaled: Floats = rows / np.maximum(np.sqrt((rows * rows).sum(axis=-1, keepdims=True)), 1e-9)
-	return scaled
-
-
-def checked_vectors(embedder_name: str, answer: object, count: int) -> Floats:
-	try:
-		rows = np.asarray(answer, np.float32)
-	except (TypeError, ValueError):
-		rows = np.zeros(0, np.float32)
-	if rows.ndim != 2 or len(rows) != count or not rows.size or not (np.abs(rows) < 1e15).all():
-		raise EmbedderError(f"The embedder {embedder_name} did not return one row of finite numbers per text.")
-	if not rows.any(axis=1).all():
-		raise EmbedderError(f"The embedder {embedder_name} returned nothing but zeros for a text.")
-	return unit_rows(rows)
-
-
-def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
-	try:
-		rows = np.asarray(getattr(embedder, "embed_queries", embedder.embed)(list(texts)), np.float32)
-	except EmbedderError:
-		raise
-	except Exception as error:
-		raise EmbedderError(f"The embedder {embedder.name} failed: {describe_error(error)}") from error
-	if rows.ndim != 2 or len(rows) != len(texts) or not rows.size or not (np.abs(rows) < 1e15).all():
-		raise EmbedderError(f"The embedder {embedder.name} did not return one row of finite numbers per text.")
-	return unit_rows(rows)
-
-
-def own_groups(lesson: Lesson) -> TextGroups:
-	examples = ((example,) for example in lesson.examples)
-	text = lesson.when if lesson.when and not lesson.examples and leans_on_chat(lesson.text) else lesson.text
-	return ((text,), (lesson.when,) if lesson.when else (), lesson.near_misses, *examples)
-
-
-def cue_groups(cue: Cue) -> TextGroups:
-	return ((cue_request(cue.text),),)
-
-
-def texts_digest(groups: TextGroups) -> str:
-	return hashlib.sha256(ascii((VECTOR_RECIPE, groups)).encode()).hexdigest()[:24]
-
-
-def unpack_vectors(stored: StoredVectors | None, groups: TextGroups) -> Floats | None:
-	if stored is None or stored.digest != texts_digest(groups):
-		return None
-	return np.frombuffer(stored.data, "<f2").astype(np.float32).reshape(len(groups), -1)
-
-
-def pack_vectors(rows: Floats, groups: TextGroups) -> StoredVectors:
-	return StoredVectors(texts_digest(groups), rows.astype("<f2").tobytes())
-
-
-def _embed_or_shorten(embedder: Embedder, texts: Sequence[str]) -> Floats:
-	try:
-		return embed_texts(embedder, texts)
-	except EmbedderError:
-		if max(map(len, texts)) <= SAFE_EMBED_CHARS:
-			raise
-	rows = embed_texts(embedder, [clipped(text, SAFE_EMBED_CHARS) for text in texts])
-	for at in (at for at, text in enumerate(texts) if len(text) > SAFE_EMBED_CHARS):
-		try:
-			rows[at] = embed_texts(embedder, [texts[at]])[0]
-		except EmbedderError as error:
-			if _PASSING_TROUBLE.search(str(error)):
-				raise
-	return rows
-
-
-def _rows_of_width(embedder: Embedder, texts: Sequence[str], width: int | None) -> Floats:
-	rows = _embed_or_shorten(embedder, texts)
-	if width and rows.shape[1] != width:
-		raise EmbedderError(f"The vectors of {embedder.name} changed in length.")
-	return rows
-
-
-def has_zero_row(rows: Floats) -> bool:
-	return not rows.any(axis=1).all()
-
-
-def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
-	batches = []
-	for batch in in_batches(texts, EMBED_BATCH_TEXTS):
-		rows = _rows_of_width(embedder, batch, width)
-		width, answered = rows.shape[1], rows.any(axis=1)
-		if zeros := np.flatnonzero(~answered).tolist():
-			readable = batch[int(answered.argmax())] if answered.any() else EVERYDAY_PROMPTS[0]
-			again = _rows_of_width(embedder, [*(batch[at] for at in zeros), readable], width)
-			if not again[-1].any():
-				raise EmbedderError(f"The embedder {embedder.name} returned nothing but zeros for a text.")
-			rows[zeros] = again[:-1]
-		batches.append(rows)
-	return np.concatenate(batches)
-
-
 # ==== lessonbook/app/embedding.py ====
 # Makes and stores the vectors that lessons lack.
 
@@ -9526,111 +9855,77 @@ def prompt_vectors(embedder: Embedder | None, texts: Sequence[str]) -> Floats | 
 		return None
 
 
-def read_calibration_vectors(connection: Connection, embedder_name: str) -> Floats | None:
+def _calibration_vectors(connection: Connection, embedder_name: str) -> Floats | None:
 	stored = get_vectors(connection, embedder_name, [CALIBRATION_ID]).get((CALIBRATION_ID, OWN_PART))
-	row = unpack_vectors(stored, (CALIBRATION_PROMPTS,))
-	return None if row is None else row.reshape(len(CALIBRATION_PROMPTS), -1)
+	return unpack_vectors(stored, CALIBRATION_PROMPTS)
 
 
-def _calibration_rows(embedder: Embedder) -> Floats:
-	first, *others = in_batches(CALIBRATION_PROMPTS, EMBED_BATCH_TEXTS)
-	batches = [embed_in_batches(embedder, first)]
-	for batch in others:
-		try:
-			batches.append(embed_in_batches(embedder, batch, batches[0].shape[1]))
-		except EmbedderError:
-			batches.append(embed_in_batches(embedder, batch, batches[0].shape[1]))
-	return np.concatenate(batches)
+def read_calibration(connection: Connection, embedder_name: str) -> Calibration | None:
+	rows = _calibration_vectors(connection, embedder_name)
+	return None if rows is None else Calibration(rows)
 
 
 def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
 	with store.calibrating:
 		with store.read() as connection:
-			rows = read_calibration_vectors(connection, name)
+			rows = _calibration_vectors(connection, name)
 		if rows is None:
-			rows = _calibration_rows(embedder)
+			rows = embed_in_batches(embedder, CALIBRATION_PROMPTS)
 			with store.write(durable=False) as connection:
-				put_vectors(connection, name, CALIBRATION_ID, OWN_PART, pack_vectors(rows, (CALIBRATION_PROMPTS,)))
+				put_vectors(connection, name, CALIBRATION_ID, OWN_PART, pack_vectors(rows, CALIBRATION_PROMPTS))
 	return int(rows.shape[1])
 
 
 def forget_other_lengths(store: Store, embedder: Embedder) -> None:
 	name, width = embedder.name, embed_in_batches(embedder, CALIBRATION_PROMPTS[:1]).shape[1]
 	with store.write(durable=False) as connection:
-		stored = read_calibration_vectors(connection, name)
+		stored = _calibration_vectors(connection, name)
 		if stored is not None and stored.shape[1] != width:
 			drop_embedders_vectors(connection, name)
 			begin_epoch(connection)
 
 
-class _EmbeddingRun:
-	def __init__(self, store: Store, embedder: Embedder, active_only: bool = False) -> None:
-		self._store, self._embedder, self._active_only = store, embedder, active_only
-		self.name, self._width = embedder.name, 0
-		self.changed: set[str] = set()
-
-	def _stale_parts(
-		self, connection: Connection, ids: Sequence[str], cues: Sequence[Cue]
-	) -> dict[tuple[str, str], TextGroups]:
-		lessons = {
-			lesson.id: lesson
-			for lesson in get_lessons(connection, list({*ids, *(cue.lesson_id for cue in cues)})).values()
-			if lesson.status == "active" or (lesson.status != "deleted" and not self._active_only)
-		}
-		parts = {(name, OWN_PART): own_groups(lessons[name]) for name in ids if name in lessons}
-		parts |= {(cue.lesson_id, cue.id): cue_groups(cue) for cue in cues if cue.lesson_id in lessons}
-		digests = {key: vectors.digest for key, vectors in get_vectors(connection, self.name, ids, cues).items()}
-		return {key: groups for key, groups in parts.items() if digests.get(key) != texts_digest(groups)}
-
-	def _embed_batch(self, ids: Sequence[str], cues: Sequence[Cue]) -> None:
-		with self._store.read() as connection:
-			wanted = self._stale_parts(connection, ids, cues)
-		if not wanted:
-			return
-		width = self._width = self._width or calibrate_embedder(self._store, self._embedder, self.name)
-		texts = sorted({text for groups in wanted.values() for group in groups for text in group}, key=len)
-		vectors = dict(zip(texts, embed_in_batches(self._embedder, texts, width), strict=True))
-		with self._store.write(durable=False) as connection:
-			kept_cues = cues_with_ids(connection, [part for _, part in wanted if part != OWN_PART])
-			still_wanted = self._stale_parts(connection, [name for name, part in wanted if part == OWN_PART], kept_cues)
-			unchanged = {key: groups for key, groups in wanted.items() if still_wanted.get(key) == groups}
-			for key, groups in unchanged.items():
-				means = [np.mean([vectors[text] for text in group] or [np.zeros(width)], axis=0) for group in groups]
-				put_vectors(connection, self.name, *key, pack_vectors(np.array(means), groups))
-			changed = sorted({lesson_id for lesson_id, _ in unchanged})
-			mark_changed(connection, changed)
-		self.changed.update(changed)
-
-	def embed(self, ids: Sequence[str], cues: Mapping[str, Iterable[Cue]]) -> None:
-		first, *others = [*in_batches([*chain(*cues.values())], EMBED_BATCH_CUES)] or [()]
-		self._embed_batch(ids, first)
-		for batch in others:
-			self._embed_batch((), batch)
+def _stale_parts(
+	connection: Connection, name: str, ids: Sequence[str], cues: Sequence[Cue]
+) -> dict[tuple[str, str], tuple[str, ...]]:
+	lessons = get_lessons(connection, list({*ids, *(cue.lesson_id for cue in cues)}))
+	kept = {lesson.id for lesson in lessons.values() if lesson.status != "deleted"}
+	parts = {(one, OWN_PART): lesson_texts(lessons[one]) for one in ids if one in kept}
+	parts |= {(cue.lesson_id, cue.id): cue_texts(cue) for cue in cues if cue.lesson_id in kept}
+	digests = {key: vectors.digest for key, vectors in get_vectors(connection, name, ids, cues).items()}
+	return {key: texts for key, texts in parts.items() if digests.get(key) != texts_digest(texts)}
 
 
-def embed_lessons(store: Store, embedder: Embedder, lesson_ids: Sequence[str] | None = None) -> int:
-	run, whole_store = _EmbeddingRun(store, embedder, active_only=lesson_ids is None), lesson_ids is None
+def _embed_batch(store: Store, embedder: Embedder, name: str, ids: Sequence[str], cues: Sequence[Cue]) -> set[str]:
+	with store.read() as connection:
+		wanted = _stale_parts(connection, name, ids, cues)
+	if not wanted:
+		return set()
+	width, distinct = calibrate_embedder(store, embedder, name), sorted(set(chain(*wanted.values())), key=len)
+	vectors = dict(zip(distinct, embed_in_batches(embedder, distinct, width), strict=True))
+	with store.write(durable=False) as connection:
+		still_wanted = _stale_parts(connection, name, ids, cues_with_ids(connection, [cue.id for cue in cues]))
+		unchanged = {key: texts for key, texts in wanted.items() if still_wanted.get(key) == texts}
+		for key, texts in unchanged.items():
+			put_vectors(connection, name, *key, pack_vectors(np.array([vectors[text] for text in texts]), texts))
+		changed = {lesson_id for lesson_id, _ in unchanged}
+		mark_changed(connection, sorted(changed))
+	return changed
+
+
+def embed_lessons(
+	store: Store, embedder: Embedder, lesson_ids: Sequence[str] | None = None, *, check_all_cues: bool = False
+) -> int:
+	name, changed = embedder.name, set[str]()
 	if lesson_ids is None:
 		with store.read() as connection:
-			lesson_ids = active_lesson_ids(connection)
-	for batch in in_batches(lesson_ids, EMBED_BATCH_LESSONS):
+			lesson_ids, check_all_cues = active_lesson_ids(connection), True
+	for ids in in_batches(lesson_ids, EMBED_BATCH_LESSONS):
 		with store.read() as connection:
-			cues = own_cues(connection, batch)
-		run.embed(batch, cues)
-	for batch in in_batches(lesson_ids, EMBED_BATCH_LESSONS):
-		with store.read() as connection:
-			cues = guest_cues(connection, batch, None if whole_store else run.name)
-		if cues:
-			run.embed((), cues)
-	return len(run.changed)
-
-
-def embed_users_cues(store: Store, embedder: Embedder, user: str, lesson_ids: Sequence[str]) -> None:
-	run = _EmbeddingRun(store, embedder)
-	for batch in in_batches(lesson_ids, EMBED_BATCH_LESSONS):
-		with store.read() as connection:
-			cues = get_cues(connection, batch, [user])
-		run.embed(batch, cues)
+			cues = get_cues(connection, ids) if check_all_cues else cues_without_vectors(connection, ids, name)
+		for number, batch in enumerate([*in_batches([*chain(*cues.values())], EMBED_BATCH_CUES)] or [()]):
+			changed |= _embed_batch(store, embedder, name, () if number else ids, batch)
+	return len(changed)
 
 
 # ==== lessonbook/app/upkeep.py ====
@@ -10641,1240 +10936,12 @@ class Runtime:
 		return cause
 
 
-# ==== lessonbook/matching/exact.py ====
-# Finds the profiles that have a prompt, word for word, as an example or a cue.
-
-_FINGERPRINT_END_CHARS = MAX_CUE_CHARS * 9 // 20
-
-_FINGERPRINT_BUCKETS = 2048
-
-_FINGERPRINT_RECORD = struct.Struct("<QI")
-
-
-def prompt_fingerprint(prompt: str) -> int:
-	text = prompt.strip()
-	if len(text) > 2 * _FINGERPRINT_END_CHARS:
-		text = text[:_FINGERPRINT_END_CHARS] + text[-_FINGERPRINT_END_CHARS:]
-	return int(text_key(clipped(text))[:16], 16)
-
-
-class ExactIndex:
-	def __init__(self) -> None:
-		self._buckets: dict[int, bytes] = {}
-		self._by_slot: dict[int, bytes] = {}
-
-	def add(self, slot: int, fingerprints: Sequence[int]) -> None:
-		self._by_slot[slot] = struct.pack(f"<{len(fingerprints)}Q", *fingerprints)
-		for fingerprint in fingerprints:
-			bucket = fingerprint % _FINGERPRINT_BUCKETS
-			self._buckets[bucket] = self._buckets.get(bucket, b"") + _FINGERPRINT_RECORD.pack(fingerprint, slot)
-
-	def remove(self, slot: int) -> None:
-		for (fingerprint,) in struct.iter_unpack("<Q", self._by_slot.pop(slot, b"")):
-			bucket = fingerprint % _FINGERPRINT_BUCKETS
-			self._buckets[bucket] = self._buckets[bucket].replace(_FINGERPRINT_RECORD.pack(fingerprint, slot), b"", 1)
-
-	def slots(self, fingerprint: int) -> list[int]:
-		records = _FINGERPRINT_RECORD.iter_unpack(self._buckets.get(fingerprint % _FINGERPRINT_BUCKETS, b""))
-		return [slot for known, slot in records if known == fingerprint]
-
-
-# ==== lessonbook/matching/rivals.py ====
-# Tells apart lessons that differ in a name or a code, such as the terms for two customers.
-
-RIVAL_LIKENESS = 0.55
-
-UNSURE_RIVAL_LIKENESS = 0.8
-
-_NAMELESS_WORDS = FUNCTION_WORDS | GENERIC_WORDS
-
-_CLAUSE_END = re.compile(r"[.!?:]\s+|\n")
-
-
-class Subject(NamedTuple):
-	"""Checksums of whole words, four bytes each."""
-
-	names: bytes
-	words: bytes
-	cue_words: bytes
-	sure: bool
-
-
-def _word_keys(written: str) -> list[int]:
-	parts = compound_parts(written)
-	if not parts and written.isalpha():
-		return [zlib.crc32(stem_word(fold_text(written)).encode())]
-	whole = "".join(parts) or fold_text(written)
-	forms = [stem_word(whole)] if whole.isalpha() else [whole, *(part for part in parts if part.isdigit() and part[2:])]
-	return [zlib.crc32(form.encode()) for form in forms]
-
-
-def text_keys(text: str) -> set[int]:
-	return {key for word in set(written_words(text)) for key in _word_keys(word)}
-
-
-def _written_names(text: str) -> tuple[list[str], list[str]]:
-	names: list[str] = []
-	openers: list[str] = []
-	for clause in _CLAUSE_END.split(text):
-		capital = False
-		for at, word in enumerate(written_words(clause)):
-			numbered, capital = capital and word[0].isdigit(), False
-			if word[0].isdigit():
-				names += [word] * numbered
-			elif word[1:] != word[1:].lower() or any(map(str.isdigit, word)):
-				names.append(word)
-				capital = not word.islower()
-			elif word[0].isupper() and fold_text(word) not in _NAMELESS_WORDS:
-				(names if at else openers).append(word)
-				capital = True
-	return names, openers
-
-
-def _keys_of(words: Iterable[str]) -> set[int]:
-	return {key for word in words for key in _word_keys(word)}
-
-
-def _packed_keys(keys: Iterable[int]) -> bytes:
-	return array("I", sorted(keys)).tobytes()
-
-
-def _unpacked_keys(packed: bytes) -> set[int]:
-	return set(array("I", packed))
-
-
-def lesson_subject(lesson: Lesson, cue: str = "") -> Subject | None:
-	(in_text, openers), (in_when, _) = _written_names(lesson.text), _written_names(lesson.when)
-	called = _keys_of(_written_names(cue)[0])
-	if not (in_text or in_when or called):
-		return None
-	cue_words = text_keys(cue)
-	examples = [example.casefold() for example in lesson.examples]
-	asked = cue_words | text_keys(lesson.when)
-	usual = [name for name in in_text if 2 * sum(name.casefold() in example for example in examples) > len(examples)]
-	sure = _keys_of([*in_when, *usual]) | _keys_of(in_text) & asked | _keys_of(openers) & called
-	names = sure or _keys_of(name for name in in_text if len(name) > 3 or not name.isalpha())
-	if not names:
-		return None
-	written = written_words(f"{lesson.text}\n{lesson.when}")
-	words = _keys_of(word for word in written if word.isalpha() and fold_text(word) not in FUNCTION_WORDS)
-	return Subject(_packed_keys(names), _packed_keys(words), _packed_keys(cue_words), bool(sure))
-
-
-def _are_alike(words: set[int], others: set[int], share: float) -> bool:
-	return len(words & others) >= share * math.sqrt(len(words) * len(others)) > 0
-
-
-def _displaces(named: Subject, other: Subject, said: set[int]) -> bool:
-	names, other_names = _unpacked_keys(named.names), _unpacked_keys(other.names)
-	words, other_words = _unpacked_keys(named.words), _unpacked_keys(other.words)
-	own = names - other_names - other_words - _unpacked_keys(other.cue_words)
-	others = other_names - names - words
-	if own.isdisjoint(said) or not others or not others.isdisjoint(said):
-		return False
-	if not (named.sure and other.sure):
-		return _are_alike(words - own, other_words - others, UNSURE_RIVAL_LIKENESS)
-	asked, other_asked = _unpacked_keys(named.cue_words) - own, _unpacked_keys(other.cue_words) - others
-	return _are_alike(words - own, other_words - others, RIVAL_LIKENESS) or _are_alike(
-		asked, other_asked, UNSURE_RIVAL_LIKENESS
-	)
-
-
-def displaced_subjects(subjects: Sequence[Subject], texts: Iterable[str]) -> dict[int, int]:
-	if len({subject.names for subject in subjects}) < 2:
-		return {}
-	said = text_keys("\n".join(texts))
-	named: dict[bytes, list[int]] = {}
-	for at, subject in enumerate(subjects):
-		if not said.isdisjoint(array("I", subject.names)):
-			named.setdefault(subject.names, []).append(at)
-	displaced: dict[int, int] = {}
-	for at, subject in enumerate(subjects):
-		rivals = (rival for names, places in named.items() if names != subject.names for rival in places)
-		if (rival := next((one for one in rivals if _displaces(subjects[one], subject, said)), None)) is not None:
-			displaced[at] = rival
-	return displaced
-
-
-# ==== lessonbook/matching/domains.py ====
-# The kind of task that a prompt sets, told from its meaning and from telltale words in several languages.
-
-GENERAL_DOMAIN = "general"
-
-Affinities = Mapping[str, float]
-
-DOMAIN_SMOOTHING = 2.0
-
-AFFINITY_ENOUGH = 0.22
-
-SIGN_AFFINITY = 0.3
-
-HINT_AFFINITY = 0.1
-
-_DOMAIN_WORDS = {
-	"translation": "translat* traduc* traduis* traduir* traduz* übersetz* vertaal* przetłumacz* переведи* перевести",
-	"summary": "summar* tldr tl;dr recap résume* résumer resumir resuma resumen zusammenfass* riassum* кратко суммир*",
-	"code": "python javascript typescript golang c++ c# sql bash regex html css php kotlin git docker* kubernetes"
-	" api compil* debug* refactor* traceback stacktrace segfault npm pip def coding unittest pytest код",
-	"extraction": "extract extracting extraction extrahier* extrai* extrae* estrai* parse scrape извлек* извлеч*",
-	"maths": "calculat* equation* probability theorem math maths sqrt factorial"
-	" berechne* gleichung* calcul calcule* calcula calcola équation* ecuación вычисли* посчитай* уравнени*",
-	"writing": "write rewrite rephrase reword proofread compose essay poem slogan schreib* formulier* écris"
-	" écrire rédige* escribe redacta escreva scrivi schrijf napisz напиши* перепиши*",
-}
-
-_DOMAIN_HINTS = {
-	"code": "java function funktion fonction función script функци* скрипт*",
-	"maths": "solve resuelve integral derivative percent",
-	"writing": "draft",
-}
-
-_DOMAIN_MARKS = {
-	"translation": r"how do (you|i) say|翻译|翻譯|翻訳|번역|ترجم|अनुवाद",
-	"summary": r"sum up|key points|\bfasse?\b.{0,80}zusammen|总结|總結|摘要|要約|요약|لخص|सारांश",
-	"code": r"```|(this|my|the|source) code\b|unit test|代码|函数|脚本|コード|関数|코드",
-	"extraction": r"pull out|提取|抽取|抽出|추출|استخرج",
-	"maths": r"\d ?[+*×÷^] ?\d|\d ?% of|square root|solve for|计算|方程|計算|계산|احسب",
-	"writing": r"\bdraft (an?|the|my|me|some)\b|写|寫|書いて|작성|اكتب|लिख",
-}
-
-_DOMAIN_NAMES = tuple(_DOMAIN_WORDS)
-
-_DOMAIN_RANKS, _HINT_RANKS = (
-	{word: _DOMAIN_NAMES.index(name) for name, words in table.items() for word in words.split()}
-	for table in (_DOMAIN_WORDS, _DOMAIN_HINTS)
-)
-
-_DOMAIN_STEMS = tuple(word[:-1] for word in (*_DOMAIN_RANKS, *_HINT_RANKS) if word.endswith("*"))
-
-_DOMAIN_PATTERNS = tuple(regex.compile(_DOMAIN_MARKS[name]) for name in _DOMAIN_NAMES)
-
-_DOMAIN_TOKEN = regex.compile(r"tl;dr|c\+\+|c#|[\p{Latin}\p{Cyrillic}]+")
-
-
-def _domain_signs(prompt: str) -> tuple[str, str]:
-	first_line, hinted = prompt[:300].lstrip().partition("\n")[0], len(_DOMAIN_NAMES)
-	for part in dict.fromkeys((first_line, prompt if len(prompt) < 600 else f"{prompt[:300]} {prompt[-300:]}")):
-		part = part.lower()
-		best = len(_DOMAIN_NAMES)
-		for word in _DOMAIN_TOKEN.findall(part):
-			if word.startswith(_DOMAIN_STEMS):
-				word = next(stem for stem in _DOMAIN_STEMS if word.startswith(stem)) + "*"
-			best, hinted = min(best, _DOMAIN_RANKS.get(word, best)), min(hinted, _HINT_RANKS.get(word, hinted))
-		for rank, pattern in enumerate(_DOMAIN_PATTERNS):
-			if rank == best or pattern.search(part):
-				return _DOMAIN_NAMES[min(rank, hinted)], ""
-	return "", _DOMAIN_NAMES[hinted] if hinted < len(_DOMAIN_NAMES) else ""
-
-
-class DomainReader:
-	def __init__(self, vectors: Floats) -> None:
-		labels = [*(domain_of(prompt) for prompt in EVERYDAY_PROMPTS), *(name for name, _ in DOMAIN_EXAMPLES)]
-		wanted = np.array([[label == name for name in _DOMAIN_NAMES] for label in labels], np.float32)
-		weights = np.array([labels.count(label) ** -0.5 for label in labels])
-		self._centre: Floats = vectors.mean(axis=0)
-		rows = vectors - self._centre
-		smoothing = DOMAIN_SMOOTHING * max(float((rows * rows).sum(axis=1).mean()), 1e-6) * weights.mean() / weights
-		self._directions = (rows.T @ np.linalg.solve(rows @ rows.T + np.diag(smoothing), wanted)).astype(np.float32)
-
-	def affinities(self, requests: Floats) -> Affinities:
-		scores = ((requests - self._centre) @ self._directions).max(axis=0)
-		return dict(zip(_DOMAIN_NAMES, scores.tolist(), strict=True))
-
-
-def domain_of(prompt: str, previous: Sequence[str] = (), affinities: Affinities | None = None) -> str:
-	found, hinted = _domain_signs(prompt)
-	if affinities and (found or not subject_turn(prompt, previous)):
-		added = {hinted: HINT_AFFINITY, found: SIGN_AFFINITY}
-		score, name = max((value + added.get(name, 0), name) for name, value in affinities.items())
-		found = name if score > AFFINITY_ENOUGH else ""
-	for earlier in previous[:-4:-1]:
-		if found or len(prompt) > 60:
-			break
-		found, prompt = _domain_signs(earlier)[0], earlier
-	return found or GENERAL_DOMAIN
-
-
-# ==== lessonbook/matching/scoring.py ====
-# Puts cosines and shared words on one scale, whatever the embedder. Evidence of 1 is just enough to inject.
-
-CHANCE_NEIGHBOURS = 3
-
-PROMPT_CHANCE_SHARE = 0.25
-
-WORDS_SHARE = 0.6
-
-JOINT_ENOUGH = 0.265
-
-WORDS_ENOUGH = 0.185
-
-BLURRED_WORDS_ENOUGH = 0.115
-
-LEAN_JOINT_BONUS = 0.09
-
-LEAN_WORDS_FACTOR = 1.2
-
-BLUR_RANGE = (0.15, 0.45)
-
-MAX_DISTRUST = 0.85
-
-WORDING_WORDS_SHARE = 0.2
-
-WORDING_MARGIN = 0.08
-
-WORDING_WORDS_ENOUGH = 0.25
-
-TRANSLATED_WORDS_FACTOR = 1.6
-
-WORDING_BLUR = 0.2
-
-AGREEMENT_SHARE = 0.25
-
-TOPIC_FACTOR = 0.8
-
-LEAN_PART_FACTOR = 0.93
-
-FULL_PART_LENGTH = 1.7
-
-FULL_QUESTION_WORDS = 5
-
-MIN_PART_FACTOR = 0.45
-
-MIN_REQUEST_FACTOR = 0.85
-
-BESIDE_WHOLE_FACTOR = 0.7
-
-UNCROWDED_PROFILES = 64
-
-CROWDING_POWER = 0.1
-
-MIN_CROWDING_FACTOR = 0.75
-
-COMPANY_FACTOR = 1.6
-
-LEAN_COMPANY_FACTOR = 1.25
-
-SAME_PROMPT_EVIDENCE = 20.0
-
-_LEAST_ROOM = 0.02
-
-_CALIBRATION_NUMBERS = count()
-
-
-class Calibration:
-	def __init__(self, vectors: Floats) -> None:
-		everyday, self.domains = vectors[: len(EVERYDAY_PROMPTS)], DomainReader(vectors)
-		self.width, self.number = int(everyday.shape[1]), next(_CALIBRATION_NUMBERS)
-		ends = np.cumsum([len(group) for group in EVERYDAY_GROUPS])[:-1]
-		english, *others = (group.mean(axis=0) for group in np.split(everyday, ends))
-		self._everyday, self._languages = everyday, np.array(others)
-		self.centre: Floats = everyday.mean(axis=0)
-		self._usual = min(float(english @ english), 0.99)
-
-	def measure(self, vectors: Floats) -> tuple[Floats, Floats]:
-		chance = np.sort((self._everyday @ vectors.T).T)[:, -CHANCE_NEIGHBOURS:].sum(axis=1) / CHANCE_NEIGHBOURS
-		return chance, self.blur(vectors)
-
-	def blur(self, vectors: Floats) -> Floats:
-		blur: Floats = ((vectors @ self._languages.T).max(axis=1) - self._usual) / (1 - self._usual)
-		return blur
-
-
-class EmbeddedPrompt(NamedTuple):
-	"""A row for each passage."""
-
-	vectors: Floats
-	chance: Floats
-	blur: Floats
-
-
-def embedded_prompt(vectors: Floats, calibration: Calibration) -> EmbeddedPrompt:
-	chance, blur = calibration.measure(vectors)
-	return EmbeddedPrompt(vectors, chance[:, None], blur[:, None])
-
-
-def word_scale(terms: Terms) -> float:
-	length = math.hypot(*(weight for weight in terms.values() if weight > 0))
-	return math.hypot(*terms.values()) / length * math.pow(length / 3, 0.4) if length else 0.0
-
-
-def prompt_word_scale(terms: Terms) -> float:
-	length = math.hypot(*terms.values())
-	return length / math.sqrt(length * length + 2)
-
-
-def passage_factors(passages: Sequence[Passage], profiles: int) -> Floats:
-	crowding = max(min(UNCROWDED_PROFILES / profiles, 1) ** CROWDING_POWER, MIN_CROWDING_FACTOR)
-	beside_whole = BESIDE_WHOLE_FACTOR if any(passage.scope == "whole" for passage in passages) else 1
-
-	def factor(passage: Passage) -> float:
-		if passage.scope == "whole":
-			return 1
-		fullness = min(max((math.hypot(*passage.terms.values()) / FULL_PART_LENGTH) ** 2, MIN_PART_FACTOR), 1)
-		if passage.scope == "topic":
-			return fullness * TOPIC_FACTOR * crowding
-		if passage.asks and passage.text.count(" ") + 1 >= FULL_QUESTION_WORDS:
-			fullness = 1
-		if passage.request and " " in passage.text:
-			return min(max(fullness, MIN_REQUEST_FACTOR), beside_whole)
-		return min(fullness, beside_whole) * crowding
-
-	return np.array([[factor(passage)] for passage in passages], np.float32)
-
-
-def word_evidence(words: Floats, lean: Floats) -> Floats:
-	return words * (1 + lean * (LEAN_WORDS_FACTOR - 1)) / WORDS_ENOUGH
-
-
-def meaning_beyond_chance(cosines: Floats, chance: Floats, prompt: EmbeddedPrompt) -> Floats:
-	room = (1 - (1 - PROMPT_CHANCE_SHARE) * chance) - PROMPT_CHANCE_SHARE * prompt.chance
-	meaning: Floats = cosines + room
-	meaning -= 1
-	meaning /= room if room.min() >= _LEAST_ROOM else np.maximum(room, _LEAST_ROOM)
-	return meaning
-
-
-def _unless_blurred(joint: Floats, words: Floats, words_enough: float, blur: Floats, prompt: EmbeddedPrompt) -> Floats:
-	low, high = BLUR_RANGE
-	if prompt.blur.max() <= low:
-		return joint
-	distrust = MAX_DISTRUST * np.clip((np.minimum(blur, prompt.blur) - low) / (high - low), 0, 1)
-	evidence: Floats = (joint + distrust * (words / words_enough - joint)).astype(np.float32, copy=False)
-	return evidence
-
-
-def joint_evidence(meaning: Floats, words: Floats, lean: Floats, blur: Floats, prompt: EmbeddedPrompt) -> Floats:
-	joint = WORDS_SHARE * words
-	joint += meaning
-	joint += LEAN_JOINT_BONUS * lean
-	joint /= JOINT_ENOUGH
-	return _unless_blurred(joint, words, BLURRED_WORDS_ENOUGH, blur, prompt)
-
-
-def wording_evidence(meaning: Floats, words: Floats, blur: Floats, prompt: EmbeddedPrompt) -> Floats:
-	joint = WORDING_WORDS_SHARE * words
-	joint += meaning
-	joint -= WORDING_MARGIN
-	joint /= JOINT_ENOUGH
-	evidence = _unless_blurred(joint, words, WORDING_WORDS_ENOUGH, blur, prompt)
-	if prompt.blur.max() > WORDING_BLUR:
-		blurred = np.minimum(blur, prompt.blur) > WORDING_BLUR
-		np.maximum(evidence, words / WORDING_WORDS_ENOUGH, out=evidence, where=blurred)
-	return evidence
-
-
-def relevance_of(evidence: float) -> float:
-	return 1 - 0.5 / evidence if evidence >= 1 else 0.5 / (2 - evidence) ** 2
-
-
-# ==== lessonbook/matching/wordings.py ====
-# A lesson's examples and trigger one by one, packed small, and their comparison with a prompt.
-
-_LEVELS_SPAN = 5.6
-
-_MIDDLE_LEVEL = 7.5
-
-_WORDING_TERM = np.dtype([("term", "<u4"), ("wording", "<u2"), ("weight", "<f2")])
-
-
-class Wordings(NamedTuple):
-	size: int
-	terms: bytes
-	levels: bytes = b""
-	measures: bytes = b""
-
-
-def _halves(rows: Floats) -> tuple[Floats, Floats]:
-	if rows.shape[1] % 2:
-		rows = np.pad(rows, ((0, 0), (0, 1)))
-	return rows[:, : rows.shape[1] // 2], rows[:, rows.shape[1] // 2 :]
-
-
-def _scaled_terms(terms: Terms, factor: float = 1) -> Terms:
-	scale = factor * prompt_word_scale(terms) / (math.hypot(*terms.values()) or 1)
-	return {term: weight * scale for term, weight in terms.items()}
-
-
-def pack_wordings(
-	terms: Sequence[tuple[Terms, float]], vectors: Floats | None, calibration: Calibration | None
-) -> Wordings:
-	records = [(term, at, weight) for at, own in enumerate(terms) for term, weight in _scaled_terms(*own).items()]
-	packed = np.array(records, _WORDING_TERM).tobytes()
-	if vectors is None or calibration is None:
-		return Wordings(len(terms), packed)
-	apart = vectors - calibration.centre
-	squares = (apart * apart).sum(axis=1, keepdims=True)
-	step = np.maximum(np.sqrt(squares / apart.shape[1]), 1e-9) * _LEVELS_SPAN / 16
-	levels = np.clip(np.rint(apart / step + _MIDDLE_LEVEL), 0, 15)
-	size = squares[:, 0] / np.maximum(((levels - _MIDDLE_LEVEL) * apart).sum(axis=1), 1e-9)
-	low, high = _halves(levels)
-	measures = np.array([size, apart @ calibration.centre, *calibration.measure(vectors)], np.float32).T
-	return Wordings(len(terms), packed, (low + 16 * high).astype(np.uint8).tobytes(), measures.tobytes())
-
-
-def _wording_words(wordings: Sequence[Wordings], starts: NDArray[Any], passages: Sequence[Terms]) -> Floats:
-	wanted = sorted(set().union(*passages))
-	shared = np.zeros((len(wanted) + 1, starts[-1]), np.float32)
-	queries = np.zeros((len(passages), len(wanted) + 1), np.float32)
-	places = {term: at for at, term in enumerate(wanted)}
-	for query, terms in zip(queries, map(_scaled_terms, passages), strict=True):
-		query[[places[term] for term in terms]] = list(terms.values())
-	records = np.frombuffer(b"".join([one.terms for one in wordings]), _WORDING_TERM)
-	keys = np.array([*wanted, 2**32 - 1], np.uint32)
-	nearest = keys.searchsorted(records["term"])
-	found = np.flatnonzero(keys.take(nearest) == records["term"])
-	ends = np.cumsum([len(one.terms) // _WORDING_TERM.itemsize for one in wordings])
-	columns = starts[ends.searchsorted(found, side="right")] + records["wording"][found]
-	shared[nearest[found], columns] = records["weight"][found]
-	return queries @ shared
-
-
-def _wording_meaning(wordings: Sequence[Wordings], prompt: EmbeddedPrompt, centre: Floats) -> tuple[Floats, Floats]:
-	measures = np.frombuffer(b"".join([one.measures for one in wordings]), np.float32)
-	size, with_centre, chance, blur = measures.reshape(-1, 4).T
-	levels = np.frombuffer(b"".join([one.levels for one in wordings]), np.uint8).reshape(len(size), -1)
-	apart = prompt.vectors - centre
-	low, high = _halves(apart)
-	products = low @ (levels & 15).astype(np.float32).T + high @ (levels >> 4).astype(np.float32).T
-	products -= _MIDDLE_LEVEL * apart.sum(axis=1, keepdims=True)
-	cosines = products * size + with_centre + (prompt.vectors @ centre)[:, None]
-	return meaning_beyond_chance(cosines, chance, prompt), blur
-
-
-def nearest_wordings(
-	wordings: Sequence[Wordings],
-	passages: Sequence[Terms],
-	prompt: EmbeddedPrompt | None,
-	calibration: Calibration | None,
-) -> Floats:
-	starts = np.cumsum([0, *(one.size for one in wordings)])
-	words = _wording_words(wordings, starts, passages)
-	if prompt and calibration:
-		meaning, blur = _wording_meaning(wordings, prompt, calibration.centre)
-		evidence = wording_evidence(meaning, words, blur, prompt)
-	else:
-		evidence = words / WORDING_WORDS_ENOUGH
-	nearest: Floats = np.maximum.reduceat(evidence, starts[:-1], axis=1)
-	return nearest
-
-
-# ==== lessonbook/matching/profiles.py ====
-# Turns a lesson into what prompts are compared with: a profile for itself, or for each of its cues.
-
-TEXT_VECTOR_WEIGHT = 1.2
-
-TRIGGER_VECTOR_WEIGHT = 2.0
-
-NEAR_MISS_VECTOR_SHARE = 0.2
-
-OWN_TERMS_WEIGHT = 0.6
-
-NEAR_MISS_TERMS_WEIGHT = 1.5
-
-REPEATED_TERM_POWER = 0.6
-
-FURTHER_CUE_OWN_WEIGHT = 1.0
-
-MIN_TRIGGER_SHARE = 0.35
-
-ENOUGH_CLEAR_EXAMPLES = 4
-
-
-class Profile(NamedTuple):
-	user: str
-	terms: Terms
-	vector: Floats | None
-	lean: bool = False
-	narrows: bool = False
-	fingerprints: tuple[int, ...] = ()
-	wordings: Wordings | None = None
-	subject: Subject | None = None
-
-
-def _own_vector(parts: Floats, calibration: Calibration) -> Floats:
-	(text, when, near_misses), examples = parts[:3], parts[3:]
-	clear = calibration.blur(examples) <= BLUR_RANGE[0]
-	if np.count_nonzero(clear) >= ENOUGH_CLEAR_EXAMPLES:
-		examples = examples[clear]
-	own: Floats = TEXT_VECTOR_WEIGHT * text + when + (examples - NEAR_MISS_VECTOR_SHARE * near_misses).sum(axis=0)
-	return own
-
-
-def _word_factors(lesson: Lesson) -> list[float]:
-	english = reads_as_english(lesson.text)
-	return [1 if reads_as_english(example) == english else TRANSLATED_WORDS_FACTOR for example in lesson.examples]
-
-
-def _with_cue(own: Floats | None, cue: Floats | None, first: bool) -> Floats | None:
-	if own is None or cue is None:
-		return None
-	length = math.sqrt(own @ own)
-	weight = max(TRIGGER_VECTOR_WEIGHT, MIN_TRIGGER_SHARE * length) if first else length / FURTHER_CUE_OWN_WEIGHT
-	return unit_rows(own + weight * cue)
-
-
-def first_triggers(cues: Sequence[Cue]) -> dict[str, str]:
-	return {cue.user: cue.id for cue in reversed(cues) if cue.kind == "trigger"}
-
-
-class ProfileMaker:
-	def __init__(
-		self, lesson: Lesson, stored: Mapping[tuple[str, str], StoredVectors], calibration: Calibration | None
-	) -> None:
-		self._lesson, self._stored, self._calibration = lesson, stored, calibration
-		self._parts = self._vectors(OWN_PART, own_groups(lesson))
-		self._own = _own_vector(self._parts, calibration) if self._parts is not None and calibration else None
-		self._example_terms = [text_terms(example) for example in lesson.examples]
-		said = text_terms(lesson.text), text_terms(lesson.when), *self._example_terms
-		self._own_terms = blend_terms((terms, 1) for terms in said)
-		missed = (text_terms(near_miss) for near_miss in lesson.near_misses)
-		self._against = {term: -NEAR_MISS_TERMS_WEIGHT * weight for terms in missed for term, weight in terms.items()}
-		self._examples = tuple(map(prompt_fingerprint, lesson.examples))
-
-	def _vectors(self, part: str, groups: TextGroups) -> Floats | None:
-		rows = unpack_vectors(self._stored.get((self._lesson.id, part)), groups)
-		return rows if rows is not None and self._calibration and rows.shape[1] == self._calibration.width else None
-
-	def _weighed(self, *shares: tuple[Terms, float]) -> Terms:
-		return self._against | {term: weight**REPEATED_TERM_POWER for term, weight in blend_terms(shares).items()}
-
-	def _wordings(self, *triggers: tuple[Terms, Floats | None]) -> Wordings | None:
-		if not self._examples:
-			return None
-		examples = zip(self._example_terms, _word_factors(self._lesson), strict=True)
-		terms = [*examples, *((terms, 1) for terms, _ in triggers)]
-		parts, rows = self._parts, [row for _, row in triggers if row is not None]
-		matrix = np.vstack([parts[3:], *rows]) if parts is not None and len(rows) == len(triggers) else None
-		return pack_wordings(terms, matrix, self._calibration)
-
-	def of_cue(self, cue: Cue, first: bool) -> Profile:
-		((request,),) = groups = cue_groups(cue)
-		terms, rows, said = text_terms(request), self._vectors(cue.id, groups), (prompt_fingerprint(cue.text),)
-		vector = None if rows is None or self._own is None else rows[0]
-		if cue.kind == "narrow":
-			return Profile(cue.user, terms, vector, narrows=True, fingerprints=said)
-		subject, vector = lesson_subject(self._lesson, request), _with_cue(self._own, vector, first)
-		if first:
-			blend, each = self._weighed((self._own_terms, OWN_TERMS_WEIGHT), (terms, 1)), self._wordings((terms, rows))
-			return Profile(cue.user, blend, vector, not self._examples, False, self._examples + said, each, subject)
-		share = FURTHER_CUE_OWN_WEIGHT / max(math.hypot(*self._own_terms.values()), 2)
-		blend = self._weighed((self._own_terms, share), (terms, 1))
-		return Profile(cue.user, blend, vector, fingerprints=said, subject=subject)
-
-	def without_cue(self) -> Profile:
-		lean, vector = not self._examples, None if self._own is None else unit_rows(self._own)
-		blend, subject = self._weighed((self._own_terms, 1 if lean else OWN_TERMS_WEIGHT)), lesson_subject(self._lesson)
-		return Profile(NOBODY, blend, vector, lean, False, self._examples, self._wordings(), subject)
-
-
-def lesson_profiles(
-	lesson: Lesson,
-	cues: Sequence[Cue],
-	stored: Mapping[tuple[str, str], StoredVectors],
-	calibration: Calibration | None,
-	held: Container[int] = (),
-) -> dict[int, Profile | None]:
-	maker, firsts = cache(lambda: ProfileMaker(lesson, stored, calibration)), first_triggers(cues)
-	words = hash((lesson, stored.get((lesson.id, OWN_PART)), calibration and calibration.number))
-	profiles: dict[int, Profile | None] = {}
-	for cue in cues:
-		first = firsts.get(cue.user) == cue.id
-		source = hash((words, cue, first, stored.get((lesson.id, cue.id))))
-		profiles[source] = None if source in held else maker().of_cue(cue, first)
-	if NOBODY not in firsts and (lesson.shared or lesson.user not in firsts):
-		profiles[words] = None if words in held else maker().without_cue()
-	return profiles
-
-
-# ==== lessonbook/matching/vector_table.py ====
-# Unit vectors by slot, at a byte per number, and their cosines with a prompt: exact, or rough and fast.
-
-Slots = NDArray[np.intp]
-
-_BLOCK_SLOTS = 256
-
-
-def _sign_bits(rows: Floats) -> NDArray[np.uint64]:
-	bits = np.zeros((len(rows), -(-rows.shape[1] // 64) * 64), np.bool_)
-	bits[:, : rows.shape[1]] = rows > 0
-	return np.packbits(bits, axis=1).view(np.uint64)
-
-
-class VectorTable:
-	def __init__(self, centre: Floats, size: int) -> None:
-		self._centre = centre
-		self._levels = np.zeros((size, len(centre)), np.int8)
-		self._measures = np.zeros((3, size), np.float32)
-		self._signs = np.zeros((-(-len(centre) // 64), size), np.uint64)
-
-	@property
-	def can_estimate(self) -> bool:
-		return hasattr(np, "bitwise_count")
-
-	def grow(self, more: int) -> None:
-		self._levels = np.pad(self._levels, ((0, more), (0, 0)))
-		self._measures = np.pad(self._measures, ((0, 0), (0, more)))
-		self._signs = np.pad(self._signs, ((0, 0), (0, more)))
-
-	def put(self, slot: int, vector: Floats) -> None:
-		apart = vector - self._centre
-		step = max(float(np.abs(apart).max()), 1e-9) / 127
-		self._levels[slot] = np.rint(apart / step)
-		self._measures[:, slot] = step, np.sqrt(apart @ apart), vector @ self._centre
-		self._signs[:, slot] = _sign_bits(apart[None])[0]
-
-	def clear(self, slot: int) -> None:
-		self._levels[slot] = self._measures[:, slot] = self._signs[:, slot] = 0
-
-	def cosines(self, slots: Slots, queries: Floats) -> Floats:
-		blocks = (slots[at : at + _BLOCK_SLOTS] for at in range(0, len(slots), _BLOCK_SLOTS))
-		products = np.concatenate([self._levels.take(block, axis=0).astype(np.float32) @ queries.T for block in blocks])
-		cosines: Floats = np.multiply(products.T, self._measures[0].take(slots), order="C")
-		cosines += (queries @ self._centre)[:, None]
-		return cosines
-
-	def rough_cosines(self, slots: Slots, queries: Floats) -> Floats:
-		apart = queries - self._centre
-		signs = self._signs[:, : slots[-1] + 1]
-		_, distance, with_centre = self._measures[:, : signs.shape[1]]
-		cosines = np.empty((len(queries), len(slots)), np.float32)
-		for row, query, own in zip(cosines, apart, _sign_bits(apart), strict=True):
-			differing = np.bitwise_count(signs ^ own[:, None]).sum(axis=0, dtype=np.uint16)
-			estimate = np.cos(differing * np.float32(np.pi / len(query)))
-			estimate *= distance
-			estimate *= np.sqrt(query @ query)
-			estimate += with_centre
-			estimate += query @ self._centre
-			estimate.take(slots, out=row, mode="clip")
-		return cosines
-
-
-# ==== lessonbook/matching/index.py ====
-# The profiles of many lessons in arrays, and their comparison with a prompt. Not thread-safe.
-
-ProfileKey = tuple[str, int] | tuple[str, str, str]
-
-_SLOT_COLUMNS = {
-	"lesson": np.int64,
-	"author": np.int32,
-	"audience": np.int32,
-	"user": np.int32,
-	"always": np.bool_,
-	"narrows": np.bool_,
-	"embedded": np.bool_,
-	"lean": np.float32,
-	"word_scale": np.float32,
-	"chance": np.float32,
-	"blur": np.float32,
-}
-
-
-class ProfileIndex:
-	def __init__(self, embedder_name: str | None = None) -> None:
-		self.words: WordIndex[ProfileKey] = WordIndex()
-		self.exact = ExactIndex()
-		self.wordings: dict[int, Wordings] = {}
-		self.subjects: dict[int, Subject] = {}
-		self.changes = 0
-		self.lessons: dict[str, tuple[int, ...]] = {}
-		self.columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _SLOT_COLUMNS.items()}
-		self.size = 0
-		self.vectors = VectorTable(np.zeros(0, np.float32), 0)
-		self.embedder_name = embedder_name
-		self.calibration: Calibration | None = None
-		self.calibrations = 0
-		self.unembedded: dict[str, None] = {}
-		self.always: dict[str, tuple[str, str]] = {}
-		self.has_places = False
-		self.linked: dict[str, tuple[Lesson, ...]] = {}
-		self._older: dict[str, str] = {}
-		self._codes = {NOBODY: 0}
-
-	def calibrate(self, embedder_name: str | None, calibration: Calibration | None) -> None:
-		self.embedder_name, self.calibration = embedder_name, calibration
-		self.calibrations += 1
-		self.columns["embedded"][:] = False
-		self.vectors = VectorTable(calibration.centre if calibration else np.zeros(0, np.float32), self.size)
-
-	def _code(self, name: str) -> int:
-		return self._codes.setdefault(name, len(self._codes))
-
-	def _grow(self) -> None:
-		more = self.size // 4 + 64
-		self.columns = {name: np.pad(column, (0, more)) for name, column in self.columns.items()}
-		self.vectors.grow(more)
-		self.size += more
-
-	def remove_profile(self, key: ProfileKey) -> None:
-		if (slot := self.words.remove(key)) is not None:
-			self.changes += 1
-			self.exact.remove(slot)
-			self.wordings.pop(slot, None)
-			self.subjects.pop(slot, None)
-			self.vectors.clear(slot)
-			for column in self.columns.values():
-				column[slot] = 0
-
-	def put_profile(self, key: ProfileKey, lesson: Lesson, profile: Profile) -> bool:
-		self.remove_profile(key)
-		self.changes += 1
-		slot = self.words.add(key, profile.terms)
-		if slot >= self.size:
-			self._grow()
-		self.columns["lesson"][slot] = hash(lesson.id)
-		self.columns["author"][slot] = self._code(lesson.user or NOBODY)
-		self.columns["audience"][slot] = 0 if lesson.audience == PRIVATE else self._code(lesson.audience)
-		self.columns["user"][slot] = self._code(profile.user)
-		self.columns["always"][slot] = lesson.always
-		self.columns["narrows"][slot] = profile.narrows
-		self.columns["lean"][slot] = profile.lean
-		self.columns["word_scale"][slot] = word_scale(profile.terms)
-		self.exact.add(slot, profile.fingerprints)
-		if profile.wordings:
-			self.wordings[slot] = profile.wordings
-		if profile.subject:
-			self.subjects[slot] = profile.subject
-		if not self.calibration or profile.vector is None or len(profile.vector) != self.calibration.width:
-			return False
-		self.vectors.put(slot, profile.vector)
-		self.columns["embedded"][slot] = True
-		chance, blur = self.calibration.measure(profile.vector[None])
-		self.columns["chance"][slot], self.columns["blur"][slot] = chance[0], blur[0]
-		return True
-
-	def remove(self, lesson_id: str, but: Container[int] = ()) -> None:
-		self.changes += 1
-		for source in self.lessons.pop(lesson_id, ()):
-			if source not in but:
-				self.remove_profile((lesson_id, source))
-		self.unembedded.pop(lesson_id, None)
-		self.always.pop(lesson_id, None)
-		if older := self._older.pop(lesson_id, None):
-			self.linked[older] = tuple(one for one in self.linked[older] if one.id != lesson_id)
-
-	def put(self, lesson: Lesson, profiles: Mapping[int, Profile | None]) -> None:
-		self.remove(lesson.id, but=profiles)
-		self.lessons[lesson.id] = tuple(profiles)
-		self.has_places |= lesson.audience.startswith("group:") or bool(lesson.project)
-		if lesson.older_id:
-			self._older[lesson.id] = lesson.older_id
-			self.linked[lesson.older_id] = (*self.linked.get(lesson.older_id, ()), lesson)
-		if lesson.always:
-			self.always[lesson.id] = lesson.user or NOBODY, lesson.audience
-		for source, profile in profiles.items():
-			if profile is not None:
-				self.put_profile((lesson.id, source), lesson, profile)
-			if not self.columns["embedded"][self.words.slot_of((lesson.id, source))]:
-				self.unembedded[lesson.id] = None
-
-	def visible(self, actor: Actor) -> Slots:
-		user = self._codes.get(actor.person or NOBODY) or -1
-		received = self.columns["author"] == user
-		for audience in actor.audiences:
-			if audience in self._codes:
-				received |= self.columns["audience"] == self._codes[audience]
-		return np.flatnonzero(received & ((self.columns["user"] == 0) | (self.columns["user"] == user)))
-
-	def peak_weights(self, slots: Slots, terms: set[int]) -> Terms:
-		among = np.zeros(self.size, np.bool_)
-		among[slots] = True
-		return self.words.peak_weights(terms, among)
-
-	def lesson_at(self, slot: int) -> str:
-		key = self.words.keys[slot]
-		return key[0] if key else ""
-
-
-# ==== lessonbook/app/guests.py ====
-# A guest is a user who has cues on a shared lesson, other than its author's triggers.
-
-GUEST_BATCH_CUES = 25
-
-MAX_ASKED_LESSONS = 100
-
-GUEST_STAY_SECONDS = SECONDS_PER_DAY
-
-MAX_DROPPED_PROFILES = 2
-
-_VectorsByPart = Mapping[tuple[str, str], StoredVectors]
-
-
-class SharedLesson(NamedTuple):
-	"""Hashes of what a shared lesson's profiles are made from."""
-
-	author: str | None
-	words: int
-	own_cues: int
-
-
-class _LessonChange(NamedTuple):
-	number: int
-	lesson: SharedLesson | None
-
-
-class _HeldCue(NamedTuple):
-	source: int
-	embedded: bool
-
-
-@dataclass
-class _Guest:
-	user: str
-	at: float = 0.0
-	seen: int = 0
-	held: dict[str, dict[str, _HeldCue]] = field(default_factory=dict)
-	turn: threading.Lock = field(default_factory=threading.Lock)
-
-
-def _words_hash(lesson: Lesson, stored: _VectorsByPart, calibrations: int) -> int:
-	return hash((lesson, stored.get((lesson.id, OWN_PART)), calibrations))
-
-
-class GuestProfiles:
-	def __init__(self, store: Store, index: ProfileIndex, lock: threading.Lock) -> None:
-		self._store, self._index, self._lock = store, index, lock
-		self._changes: dict[str, _LessonChange] = {}
-		self._latest = 0
-		self._guests: OrderedDict[str, _Guest] = OrderedDict()
-		self.unembedded: dict[str, set[str]] = {}
-
-	def as_shared(self, lesson: Lesson, cues: Sequence[Cue], stored: _VectorsByPart) -> SharedLesson | None:
-		if not lesson.shared:
-			return None
-		own = frozenset((cue, stored.get((lesson.id, cue.id))) for cue in cues)
-		return SharedLesson(lesson.user, _words_hash(lesson, stored, self._index.calibrations), hash(own))
-
-	def is_loaded_as(self, lesson_id: str, shared: SharedLesson | None) -> bool:
-		return shared is not None and lesson_id in self._changes and self._changes[lesson_id].lesson == shared
-
-	def note_change(self, lesson_id: str, shared: SharedLesson | None) -> None:
-		if self._changes.pop(lesson_id, None) or shared:
-			self._latest += 1
-			self._index.changes += 1
-			self._changes[lesson_id] = _LessonChange(self._latest, shared)
-			self.unembedded.pop(lesson_id, None)
-
-	def unembedded_by_user(self) -> dict[str, list[str]]:
-		found: dict[str, list[str]] = {}
-		for lesson_id, users in self.unembedded.items():
-			for user in users:
-				found.setdefault(user, []).append(lesson_id)
-		return found
-
-	def follow(self, user: str, patience: float | None) -> None:
-		if not self._latest:
-			return
-		now, deadline = self._store.now(), time.monotonic() + (math.inf if patience is None else patience)
-		with self._lock:
-			guest = self._guests.setdefault(user, _Guest(user))
-			self._guests.move_to_end(user)
-			guest.at = now
-			self._drop_absent(now)
-		if guest.turn.acquire(timeout=-1 if patience is None else patience):
-			try:
-				self._catch_up(guest, deadline)
-			finally:
-				guest.turn.release()
-
-	def _drop_absent(self, now: float) -> None:
-		guest = next(iter(self._guests.values()))
-		if now - guest.at > GUEST_STAY_SECONDS and guest.turn.acquire(blocking=False):
-			keys = ((lesson_id, cue_id) for lesson_id, cues in guest.held.items() for cue_id in cues)
-			for key in list(islice(keys, MAX_DROPPED_PROFILES)):
-				self._drop(guest, *key)
-			guest.seen = 0
-			if not guest.held:
-				del self._guests[guest.user]
-			guest.turn.release()
-
-	def _drop(self, guest: _Guest, lesson_id: str, cue_id: str) -> None:
-		self._index.remove_profile((lesson_id, guest.user, cue_id))
-		del guest.held[lesson_id][cue_id]
-		if not guest.held[lesson_id]:
-			del guest.held[lesson_id]
-
-	def _catch_up(self, guest: _Guest, deadline: float) -> None:
-		with self._lock:
-			latest = self._latest
-			changed = dict(takewhile(lambda item: item[1].number > guest.seen, reversed(self._changes.items())))
-		shared = {name: change.lesson for name, change in changed.items() if change.lesson}
-		cues = self._read_cues(guest.user, shared) if shared else {}
-		for lesson_id in changed.keys() & (guest.held.keys() | cues.keys()):
-			wanted = cues.get(lesson_id, {}).items()
-			sources = {cue.id: hash((shared[lesson_id].words, cue, first)) for cue, first in wanted}
-			for cue_id, held in list(guest.held.get(lesson_id, {}).items()):
-				if held.source != sources.get(cue_id):
-					with self._lock:
-						self._drop(guest, lesson_id, cue_id)
-		new = [cue for cue in chain(*cues.values()) if cue.id not in guest.held.get(cue.lesson_id, ())]
-		held_cues = (cue for cue in chain(*cues.values()) if cue.id in guest.held.get(cue.lesson_id, ()))
-		bare = [
-			cue for cue in held_cues if self._index.embedder_name and not guest.held[cue.lesson_id][cue.id].embedded
-		]
-		for number, batch in enumerate(in_batches(new + bare, GUEST_BATCH_CUES)):
-			if number and time.monotonic() > deadline:
-				return
-			self._load(guest, {cue: cues[cue.lesson_id][cue] for cue in batch}, latest)
-		guest.seen = latest
-
-	def _read_cues(self, user: str, lessons: Mapping[str, SharedLesson]) -> dict[str, dict[Cue, bool]]:
-		with self._store.read() as connection:
-			ids = lessons.keys() & lessons_cued_by(connection, user) if len(lessons) > MAX_ASKED_LESSONS else lessons
-			stored = get_cues(connection, list(ids), [user])
-		found = {}
-		for name, cues in stored.items():
-			first, is_author = first_triggers(cues).get(user), lessons[name].author == user
-			found[name] = {cue: cue.id == first for cue in cues if not (is_author and cue.kind == "trigger")}
-		return found
-
-	def _load(self, guest: _Guest, cues: Mapping[Cue, bool], latest: int) -> None:
-		index, ids = self._index, list({cue.lesson_id for cue in cues})
-		with self._lock:
-			name, calibration, calibrations = index.embedder_name, index.calibration, index.calibrations
-		with self._store.read() as connection:
-			lessons = get_lessons(connection, ids)
-			stored = {} if name is None else get_vectors(connection, name, ids, cues)
-		maker = cache(lambda lesson_id: ProfileMaker(lessons[lesson_id], stored, calibration))
-		for cue, first in cues.items():
-			lesson, embedded = lessons.get(cue.lesson_id), False
-			if lesson is None or lesson.status != "active":
-				continue
-			if cue.id not in guest.held.get(lesson.id, ()) or (lesson.id, cue.id) in stored:
-				profile = maker(lesson.id).of_cue(cue, first)
-				with self._lock:
-					embedded = index.put_profile((lesson.id, guest.user, cue.id), lesson, profile)
-				source = hash((_words_hash(lesson, stored, calibrations), cue, first))
-				guest.held.setdefault(lesson.id, {})[cue.id] = _HeldCue(source, embedded)
-			with self._lock:
-				if name is not None and not embedded and self._changes[lesson.id].number <= latest:
-					self.unembedded.setdefault(lesson.id, set()).add(guest.user)
-
-
-# ==== lessonbook/matching/ranking.py ====
-# Ranks the lessons of an index for the passages of one message.
-
-SAME_PROMPT_COSINE = 0.9
-
-SCREEN_ABOVE = 1_500
-
-SCREENED_PROFILES = 256
-
-SHORTLIST_BY_EVIDENCE = 20
-
-SHORTLIST_BY_WORDS = 8
-
-SHORTLIST_ABOVE = 64
-
-MAX_RIVALS = 32
-
-_WORDS_WORTH_NAMING = 0.05
-
-_MATCH_BASES = ("little in common", "words in common", "similar meaning", "similar meaning and words")
-
-_SAME_PROMPT_BASES = ("the same prompt as before", "follows up on the previous message")
-
-
-class Query(NamedTuple):
-	passages: Sequence[Passage]
-	embedded: EmbeddedPrompt | None
-	fingerprints: Sequence[int]
-
-
-class _Comparison(NamedTuple):
-	evidence: Floats
-	words: Floats
-	meaning: Floats
-
-
-def _best_places(values: Floats, most: int) -> Slots:
-	if len(values) <= most:
-		return np.argsort(-values, kind="stable")
-	places = np.flatnonzero(values >= np.partition(values, -most)[-most])
-	return places[np.argsort(-values[places], kind="stable")[:most]]
-
-
-def _shared_words(index: ProfileIndex, slots: Slots, passages: Sequence[Passage]) -> Floats:
-	words: Floats = np.array([index.words.slot_scores(passage.terms).take(slots) for passage in passages])
-	words *= index.columns["word_scale"].take(slots)
-	words *= np.array([[prompt_word_scale(passage.terms)] for passage in passages], np.float32)
-	return words
-
-
-def _compare_profiles(index: ProfileIndex, slots: Slots, query: Query, words: Floats, rough: bool) -> _Comparison:
-	lean = index.columns["lean"].take(slots)
-	if query.embedded is None:
-		return _Comparison(word_evidence(words, lean), words, np.zeros_like(words))
-	embedded, chance, blur = (index.columns[name].take(slots) for name in ("embedded", "chance", "blur"))
-	cosines = (index.vectors.rough_cosines if rough else index.vectors.cosines)(slots, query.embedded.vectors)
-	meaning = meaning_beyond_chance(cosines, chance, query.embedded)
-	evidence = joint_evidence(meaning, words, lean, blur, query.embedded)
-	if not embedded.all():
-		evidence = np.where(embedded, evidence, word_evidence(words, lean))
-		meaning *= embedded
-	return _Comparison(evidence, words, meaning)
-
-
-def _screened_places(index: ProfileIndex, slots: Slots, query: Query, words: Floats, factors: Floats) -> Slots:
-	rough = _compare_profiles(index, slots, query, words, rough=True).evidence
-	rough *= factors
-	kept = index.columns["narrows"].take(slots)
-	kept[np.argpartition(rough.max(axis=0), -SCREENED_PROFILES)[-SCREENED_PROFILES:]] = True
-	kept[_wordiest_places(words)] = True
-	for fingerprint in query.fingerprints:
-		kept[_same_prompt_places(index, slots, fingerprint)] = True
-	return np.flatnonzero(kept)
-
-
-def _wordiest_places(words: Floats) -> Slots:
-	best = words.max(axis=0)
-	sharing = np.flatnonzero(best > 0)
-	return sharing[_best_places(best[sharing], SHORTLIST_BY_WORDS)]
-
-
-def _compare(index: ProfileIndex, slots: Slots, query: Query, limit: int) -> tuple[Slots, _Comparison]:
-	words, factors = _shared_words(index, slots, query.passages), passage_factors(query.passages, len(slots))
-	if len(slots) > SCREEN_ABOVE and 4 * limit <= SCREENED_PROFILES and index.vectors.can_estimate:
-		places = _screened_places(index, slots, query, words, factors)
-		slots, words = slots[places], words.take(places, axis=1)
-	compared = _compare_profiles(index, slots, query, words, rough=False)
-	_add_wordings(index, slots, query, compared)
-	_discount_parts(index, slots, factors, query, compared.evidence)
-	return slots, compared
-
-
-def _add_wordings(index: ProfileIndex, slots: Slots, query: Query, compared: _Comparison) -> None:
-	if len(slots) <= SHORTLIST_ABOVE:
-		shortlist = set(range(len(slots)))
-	else:
-		likeliest = _best_places(compared.evidence.max(axis=0), SHORTLIST_BY_EVIDENCE)
-		shortlist = {*likeliest.tolist(), *_wordiest_places(compared.words).tolist()}
-	groups: dict[bool, dict[int, int]] = {}
-	for place in sorted(shortlist):
-		if (slot := int(slots[place])) in index.wordings:
-			groups.setdefault(bool(query.embedded and index.columns["embedded"][slot]), {})[place] = slot
-	terms = [passage.terms for passage in query.passages]
-	for embedded, group in groups.items():
-		wordings, places = [index.wordings[slot] for slot in group.values()], np.array(list(group))
-		nearest = nearest_wordings(wordings, terms, query.embedded if embedded else None, index.calibration)
-		whole = compared.evidence[:, places]
-		agreement = AGREEMENT_SHARE * np.minimum(whole, nearest).clip(0, 1) if embedded else 0
-		compared.evidence[:, places] = np.maximum(whole, nearest) + agreement
-		if embedded:
-			compared.meaning[:, places] = np.maximum(compared.meaning[:, places], nearest - 1)
-
-
-def _discount_parts(index: ProfileIndex, slots: Slots, factors: Floats, query: Query, evidence: Floats) -> None:
-	if parts := [at for at, passage in enumerate(query.passages) if passage.scope != "whole"]:
-		by_lesson = 1 - (1 - LEAN_PART_FACTOR) * index.columns["lean"].take(slots)
-		evidence[parts] = np.minimum(evidence[parts], evidence[parts] * factors[parts] * by_lesson)
-
-
-def _same_prompt_places(index: ProfileIndex, slots: Slots, fingerprint: int) -> list[int]:
-	found = sorted(set(index.exact.slots(fingerprint)))
-	if not (found and len(slots)):
-		return []
-	places = slots.searchsorted(found).clip(max=len(slots) - 1)
-	return [place for place, slot in zip(places.tolist(), found, strict=True) if slots[place] == slot]
-
-
-def _vetoed_lessons(index: ProfileIndex, slots: Slots, best: Floats, narrow: Slots) -> set[str]:
-	against: dict[str, float] = {}
-	for place in narrow[best[narrow] > 0]:
-		lesson_id = index.lesson_at(slots[place])
-		against[lesson_id] = max(against.get(lesson_id, 0), best[place])
-	if not against:
-		return set()
-	lessons, support = index.columns["lesson"].take(slots), best.copy()
-	support[narrow] = -np.inf
-	return {name for name, strength in against.items() if strength >= support[lessons == hash(name)].max()}
-
-
-def _favour_company(index: ProfileIndex, slots: Slots, best: Floats, leading: Slots, vetoed: set[str]) -> None:
-	clear = {index.lesson_at(slot) for slot in slots[leading[best[leading] >= 1]].tolist()}
-	if any(name not in vetoed and name not in index.always for name in clear):
-		doubted = (index.columns["lean"].take(slots) > 0) & (best < 1)
-		np.maximum(best, best * np.where(doubted, LEAN_COMPANY_FACTOR, COMPANY_FACTOR), out=best)
-
-
-def _displace_rivals(index: ProfileIndex, slots: Slots, query: Query, best: Floats, leading: Slots) -> set[str]:
-	places: dict[str, int] = {}
-	for place, slot in zip(leading.tolist(), slots[leading].tolist(), strict=True):
-		if slot in index.subjects:
-			places.setdefault(index.lesson_at(slot), place)
-	lessons, subjects = list(places), [index.subjects[int(slots[place])] for place in places.values()]
-	displaced = set()
-	for at, rival in displaced_subjects(subjects, (passage.text for passage in query.passages)).items():
-		if best[places[lessons[at]]] < SAME_PROMPT_EVIDENCE:
-			own = index.columns["lesson"].take(slots) == hash(lessons[at])
-			best[own] = np.minimum(best[own], best[places[lessons[rival]]] - 0.01)
-			displaced.add(lessons[at])
-	return displaced
-
-
-def _leading_lessons(index: ProfileIndex, slots: Slots, best: Floats, limit: int, floor: float) -> dict[str, int]:
-	for most in (2 * limit, len(best)):
-		places = _best_places(best, most)
-		leading: dict[str, int] = {}
-		for place, slot, evidence in zip(places.tolist(), slots[places].tolist(), best[places].tolist(), strict=True):
-			if len(leading) == limit or evidence == -np.inf or relevance_of(evidence) < floor:
-				return leading
-			leading.setdefault(index.lesson_at(slot), place)
-		if most >= len(best):
-			break
-	return leading
-
-
-def _match_bases(query: Query, compared: _Comparison | None, places: list[int]) -> list[str]:
-	if compared is None:
-		return [_MATCH_BASES[0]] * len(places)
-	rows = compared.evidence[:, places].argmax(axis=0)
-	kinds = 2 * (compared.meaning[rows, places] > 0) + (compared.words[rows, places] > _WORDS_WORTH_NAMING)
-	return [
-		"follows up on the previous message" if kind and query.passages[row].carried else _MATCH_BASES[kind]
-		for row, kind in zip(rows.tolist(), kinds.tolist(), strict=True)
-	]
-
-
-def rank_profiles(index: ProfileIndex, slots: Slots, query: Query, limit: int, floor: float) -> list[Match]:
-	compared = None
-	if query.passages and len(slots):
-		slots, compared = _compare(index, slots, query, limit)
-	best = compared.evidence.max(axis=0) if compared else np.full(len(slots), -np.inf, np.float32)
-	narrows = index.columns["narrows"].take(slots)
-	narrow = np.flatnonzero(narrows)
-	if compared and len(narrow):
-		word_cosines = index.words.slot_scores(query.passages[0].terms)[slots[narrow]]
-		best[narrow[word_cosines >= SAME_PROMPT_COSINE]] = SAME_PROMPT_EVIDENCE
-	bases: dict[int, str] = {}
-	for fingerprint, basis in zip(query.fingerprints, _SAME_PROMPT_BASES, strict=False):
-		bases = dict.fromkeys(_same_prompt_places(index, slots, fingerprint), basis) | bases
-	if bases:
-		same = np.array(list(bases))
-		best[same] = np.where(narrows[same], np.inf, best[same].clip(0.01) + SAME_PROMPT_EVIDENCE)
-	vetoed = _vetoed_lessons(index, slots, best, narrow)
-	best[narrow] = -np.inf
-
-	leading = _best_places(best, MAX_RIVALS)
-	leading = leading[best[leading] > 0]
-	if len(query.passages) > 1:
-		_favour_company(index, slots, best, leading, vetoed)
-	displaced = _displace_rivals(index, slots, query, best, leading)
-
-	lessons = _leading_lessons(index, slots, best, limit, floor)
-	places = list(lessons.values())
-	found = zip(lessons.items(), best[places].tolist(), _match_bases(query, compared, places), strict=True)
-	return [
-		Match(name, relevance_of(evidence), bases.get(place, basis), name in vetoed, name in displaced)
-		for (name, place), evidence, basis in found
-	]
-
-
 # ==== lessonbook/app/lesson_index.py ====
 # The in-memory index of active lessons: keeps up with the store, and ranks lessons for a prompt.
 
-LOAD_BATCH_LESSONS = 25
+LOAD_BATCH_LESSONS = 100
 
-MAX_REMEMBERED_LESSONS = 1_000
+_MAX_USERS_NOTED = 10_000
 
 
 class RankedLessons(NamedTuple):
@@ -11883,149 +10950,141 @@ class RankedLessons(NamedTuple):
 
 
 class LessonIndex:
-	def __init__(
-		self,
-		store: Store,
-		*,
-		only_for: Actor | None = None,
-		embed_now: Callable[[Callable[[Embedder], None]], object] | None = None,
-	) -> None:
+	def __init__(self, store: Store) -> None:
 		self._store = store
-		self._only_for = only_for
-		self._embed_now = embed_now
-		self._index = ProfileIndex()
-		self._position = 0
-		self._epoch: str | None = None
-		self.misfits = False
-		self._remembered: dict[str, Lesson] = {}
+		self._busy = threading.RLock()
 		self._lock = threading.Lock()
-		self._guests = GuestProfiles(store, self._index, self._lock)
-		self._loading = threading.Lock()
+		self._start_afresh(None, None)
 
-	@property
-	def _embedder_name(self) -> str | None:
-		return self._index.embedder_name
+	def _start_afresh(self, epoch: str | None, embedder_name: str | None) -> None:
+		self._epoch, self._embedder_name = epoch, embedder_name
+		self._position = 0
+		self._index = ProfileIndex()
+		self._always: dict[str, Lesson] = {}
+		self._linked: dict[str, tuple[Lesson, ...]] = {}
+		self._shared: set[str] = set()
+		self._unembedded: dict[str, None] = {}
+		self._users_loaded: set[str] = set()
+		self._has_other_width = False
+		self.depends_on_place = False
+
+	def refresh(self, embedder_name: str | None) -> None:
+		if self._position_in_store() == (self._epoch, self._position) and embedder_name == self._embedder_name:
+			return
+		with self._busy:
+			epoch, latest = self._position_in_store()
+			if (epoch, embedder_name) != (self._epoch, self._embedder_name) or latest < self._position:
+				with self._lock:
+					self._start_afresh(epoch, embedder_name)
+			while self._position < latest:
+				with self._store.read() as connection:
+					changes = changes_since(connection, self._position, LOAD_BATCH_LESSONS)
+				self._load([lesson_id for _, lesson_id in changes])
+				self._position = changes[-1][0] if changes else latest
+
+	def _position_in_store(self) -> tuple[str | None, int]:
+		with self._store.read() as connection:
+			return index_position(connection)
+
+	def _load(self, ids: Sequence[str]) -> None:
+		name, calibration = self._embedder_name, self._index.calibration
+		with self._store.read() as connection:
+			lessons, cues = get_lessons(connection, ids), general_cues(connection, ids)
+			stored = {} if name is None else get_vectors(connection, name, ids, chain(*cues.values()))
+			if name is not None and stored and calibration is None:
+				calibration = read_calibration(connection, name)
+		active = (lessons[one] for one in ids if one in lessons and lessons[one].status == "active")
+		profiles = [profile_of(lesson, cues.get(lesson.id, ()), stored, calibration) for lesson in active]
+		with self._lock:
+			if calibration and self._index.calibration is None:
+				self._index.calibrate(calibration)
+			for lesson_id in ids:
+				self._remove(lesson_id)
+			for profile in profiles:
+				self._add(profile)
+
+	def _remove(self, lesson_id: str) -> None:
+		if lesson := self._index.lesson(lesson_id):
+			self._index.remove(lesson_id)
+			self._always.pop(lesson_id, None)
+			self._unembedded.pop(lesson_id, None)
+			self._shared.discard(lesson_id)
+			if older := lesson.older_id:
+				self._linked[older] = tuple(one for one in self._linked[older] if one.id != lesson_id)
+
+	def _add(self, profile: Profile) -> None:
+		lesson = profile.lesson
+		self._index.add(profile)
+		self.depends_on_place |= lesson.audience.startswith("group:") or bool(lesson.project)
+		if lesson.always:
+			self._always[lesson.id] = lesson
+		if profile.lacks_vectors:
+			self._unembedded[lesson.id] = None
+		if lesson.shared:
+			self._shared.add(lesson.id)
+			self._users_loaded.clear()
+		if older := lesson.older_id:
+			self._linked[older] = (*self._linked.get(older, ()), lesson)
+
+	def load_user_examples(self, actor: Actor) -> None:
+		with self._busy:
+			user, name = actor.person, self._embedder_name
+			if not user or not self._shared or user in self._users_loaded:
+				return
+			index = self._index
+			with self._store.read() as connection:
+				cued = lessons_cued_by(connection, user) & self._shared
+			for ids in in_batches(
+				[one for one in sorted(cued) if not index.has_profile(one, user)], LOAD_BATCH_LESSONS
+			):
+				with self._store.read() as connection:
+					cues = get_cues(connection, ids, [user, NOBODY])
+					stored = {} if name is None else get_vectors(connection, name, ids, chain(*cues.values()))
+				with self._lock:
+					for lesson in filter(None, map(index.lesson, cues)):
+						index.add(profile := profile_of(lesson, cues[lesson.id], stored, index.calibration), user)
+						if profile.lacks_vectors:
+							self._unembedded[lesson.id] = None
+			if len(self._users_loaded) >= _MAX_USERS_NOTED:
+				self._users_loaded.clear()
+			self._users_loaded.add(user)
 
 	@property
 	def lacks_vectors(self) -> bool:
-		lacking = self.misfits or bool(self._index.unembedded or self._guests.unembedded)
-		return self._embedder_name is not None and lacking
+		return self._embedder_name is not None and (self._has_other_width or bool(self._unembedded))
 
 	def make_vectors(self, embedder: Embedder) -> None:
-		if self.misfits:
+		if self._has_other_width:
 			forget_other_lengths(self._store, embedder)
 			embed_lessons(self._store, embedder)
 			return
 		with self._lock:
-			lesson_ids, by_guest = list(reversed(self._index.unembedded)), self._guests.unembedded_by_user()
-		embed_lessons(self._store, embedder, lesson_ids)
-		for user, ids in by_guest.items():
-			embed_users_cues(self._store, embedder, user, ids)
-
-	def refresh(self, embedder_name: str | None) -> None:
-		with self._store.read() as connection:
-			epoch, latest = index_position(connection)
-		if (epoch, latest, embedder_name) != (self._epoch, self._position, self._embedder_name):
-			with self._loading:
-				self._catch_up(embedder_name)
-
-	def _catch_up(self, embedder_name: str | None) -> None:
-		with self._store.read() as connection:
-			epoch, latest = index_position(connection)
-		with self._lock:
-			if latest < self._position or epoch != self._epoch:
-				self._index, self._position, self._remembered = ProfileIndex(embedder_name), 0, {}
-				self._guests = GuestProfiles(self._store, self._index, self._lock)
-				self._epoch, self.misfits = epoch, False
-			if embedder_name != self._embedder_name:
-				self._index.calibrate(embedder_name, None)
-				self._position = 0
-		if self._only_for and not self._position:
-			with self._store.read() as connection:
-				ids = active_lesson_ids(connection, self._only_for)
-			for batch in in_batches(list({*ids, *self._index.lessons}), LOAD_BATCH_LESSONS):
-				self._load(batch)
-			self._position = latest
-		while self._position < latest:
-			with self._store.read() as connection:
-				changes = changes_since(connection, self._position, LOAD_BATCH_LESSONS)
-			self._load([lesson_id for _, lesson_id in changes])
-			self._position = changes[-1][0] if changes else latest
-
-	def _load(self, ids: Sequence[str]) -> None:
-		name = self._embedder_name
-		with self._store.read() as connection:
-			lessons, cues = get_lessons(connection, ids), own_cues(connection, ids)
-			stored = {} if name is None else get_vectors(connection, name, ids, chain(*cues.values()))
-			everyday = None
-			if name is not None and stored and not self._index.calibration:
-				everyday = read_calibration_vectors(connection, name)
-		if everyday is not None:
-			calibration = Calibration(everyday)
-			with self._lock:
-				self._index.calibrate(name, calibration)
-		for lesson_id in ids:
-			lesson, profiles = lessons.get(lesson_id), None
-			if lesson and (lesson.status != "active" or (self._only_for and not self._only_for.receives(lesson))):
-				lesson = None
-			shared = self._guests.as_shared(lesson, cues.get(lesson_id, ()), stored) if lesson else None
-			if lesson and not self._guests.is_loaded_as(lesson_id, shared):
-				held = self._index.lessons.get(lesson_id, ())
-				profiles = lesson_profiles(lesson, cues.get(lesson_id, ()), stored, self._index.calibration, held)
-			with self._lock:
-				if lesson is None:
-					self._index.remove(lesson_id)
-				elif profiles is not None:
-					self._index.put(lesson, profiles)
-				self._guests.note_change(lesson_id, shared)
-				self._remembered.pop(lesson_id, None)
+			lesson_ids = list(reversed(self._unembedded))
+		embed_lessons(self._store, embedder, lesson_ids, check_all_cues=True)
 
 	def lessons(self, connection: Connection, ids: Sequence[str]) -> dict[str, Lesson]:
 		latest = latest_change(connection)
 		with self._lock:
-			current, remembered, changes = latest == self._position, self._remembered, self._index.changes
-			found = {name: remembered[name] for name in ids if name in remembered} if current else {}
-		if read := get_lessons(connection, [name for name in ids if name not in found]):
-			with self._lock:
-				if current and self._index.changes == changes:
-					remembered.update(read)
-					for name in list(remembered)[:-MAX_REMEMBERED_LESSONS]:
-						del remembered[name]
-		return found | read
-
-	@property
-	def depends_on_place(self) -> bool:
-		return self._index.has_places
+			held = filter(None, map(self._index.lesson, ids)) if latest == self._position else ()
+			found = {lesson.id: lesson for lesson in held}
+		return found | get_lessons(connection, [name for name in ids if name not in found])
 
 	def linked_to(self, lesson_id: str) -> Sequence[Lesson]:
 		with self._lock:
-			return self._index.linked.get(lesson_id, ())
+			return self._linked.get(lesson_id, ())
 
 	def always(self, actor: Actor) -> list[str]:
-		audiences = actor.audiences
 		with self._lock:
-			return [
-				lesson_id
-				for lesson_id, (author, audience) in self._index.always.items()
-				if audience in audiences or author == actor.person
-			]
+			return [lesson.id for lesson in self._always.values() if actor.receives(lesson)]
 
 	def has_lessons_for(self, actor: Actor) -> bool:
 		with self._lock:
-			return bool(len(self._index.visible(actor)))
-
-	def _load_guest(self, user: str) -> None:
-		self._guests.follow(user, None)
-		if self._embed_now and self._guests.unembedded:
-			name = self._embedder_name
-			self._embed_now(self.make_vectors)
-			self.refresh(name)
-			self._guests.follow(user, None)
+			return len(self._index.rows_for(actor)) > 0
 
 	def uses_vectors(self, actor: Actor) -> bool:
 		with self._lock:
 			columns = self._index.columns
-			return bool((columns["embedded"] & ~columns["always"])[self._index.visible(actor)].any())
+			return bool((columns["embedded"] & ~columns["always"])[self._index.rows_for(actor)].any())
 
 	def rank(
 		self,
@@ -12038,22 +11097,23 @@ class LessonIndex:
 		limit: int = 20,
 		floor: float = 0.0,
 	) -> RankedLessons:
-		if actor.person:
-			self._load_guest(actor.person)
-		passages = passages_of(prompt, attachments, earlier)
-		fingerprints = [prompt_fingerprint(turn) for turn in (prompt, *earlier)]
-		with self._lock:
-			slots, calibration = self._index.visible(actor), self._index.calibration
-			if not len(slots) or limit <= 0:
+		with self._busy:
+			self.load_user_examples(actor)
+			rows, calibration = self._index.rows_for(actor), self._index.calibration
+			if not len(rows) or limit <= 0:
 				return RankedLessons([], {})
-			embedded, affinities = None, dict[str, float]()
+			passages = message_passages(prompt, attachments, earlier)
+			query = Query([prompt, *earlier], passages, [text_terms(one.text) for one in passages], None, None)
+			affinities: Affinities = {}
 			if vectors is not None and calibration:
-				self.misfits = vectors.shape[1] != calibration.width
-				embedded = None if self.misfits else embedded_prompt(vectors, calibration)
-			if embedded and calibration and (asked := [at for at, one in enumerate(passages) if one.states_task]):
-				affinities |= calibration.domains.affinities(embedded.vectors[asked])
-			query = Query(passages, embedded, fingerprints)
-			return RankedLessons(rank_profiles(self._index, slots, query, limit, floor), affinities)
+				self._has_other_width = vectors.shape[1] != calibration.width
+				if not self._has_other_width:
+					query = query._replace(
+						vectors=calibration.centred(vectors), unreadable=calibration.unreadable(vectors)
+					)
+					asked = [at for at, one in enumerate(passages) if one.is_request and not one.is_earlier]
+					affinities = calibration.domains.affinities(vectors[asked]) if asked else {}
+			return RankedLessons(rank_lessons(self._index, rows, query, limit, floor), affinities)
 
 	def embed_and_rank(
 		self,
@@ -17516,20 +16576,6 @@ def finish_turn(context: Context, turn: ChatTurn, vectors: Floats | None, *, exp
 	return _injection_of(turn, inside, choice, tx.now)
 
 
-def inject_into_chat(
-	context: Context,
-	index: LessonIndex,
-	request: InjectionRequest,
-	chat: Chat,
-	*,
-	api_client: bool,
-	explain: bool = False,
-) -> ChatInjection:
-	turn = begin_turn(context, index, request, chat, api_client=api_client)
-	vectors = prompt_vectors(context.embedder, turn.texts_to_embed)
-	return finish_turn(context, turn, vectors, explain=explain)
-
-
 # ==== lessonbook/openwebui/choosing.py ====
 # Chooses a chat's lessons within its time budget: the store's part on one executor, and the embedder outside it.
 
@@ -22458,7 +21504,7 @@ async def page_stop_reading(visit: ThisVisit) -> dict[str, Any]:
 
 
 # ==== lessonbook/app/trying.py ====
-# What a prompt would be given. The result is plain data, since the Filter hands it to the Action.
+# What a prompt would be given.
 
 _WHOLE_RANKING = 1_000_000
 
@@ -22472,36 +21518,15 @@ class PromptOutcome(TypedDict):
 	match: dict[str, Any] | None
 
 
-class _WatchedEmbedder:
-	def __init__(self, embedder: Embedder) -> None:
-		self.name, self._embedder = embedder.name, embedder
-		self._failed: bool | None = None
-
-	def embed(self, texts: list[str]) -> Floats:
-		if self._failed:
-			raise EmbedderError("The embedder has just failed.")
-		self._failed = True
-		rows = embed_texts(self._embedder, texts)
-		self._failed = has_zero_row(rows)
-		return rows
-
-	def fails(self) -> bool:
-		if self._failed is None:
-			with suppress(EmbedderError):
-				self.embed([EVERYDAY_PROMPTS[0]])
-		return bool(self._failed)
-
-
 def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, asked_id: str) -> PromptOutcome:
-	embedder = _WatchedEmbedder(context.embedder) if context.embedder else None
-	context = replace(context, embedder=embedder)
+	embedder, use = context.embedder, latest_use(context, request.model)
 	index.refresh(embedder.name if embedder else None)
-	use = latest_use(context, request.model)
+	texts = texts_to_embed(request.prompt)
+	vectors = prompt_vectors(embedder, texts)
 	chat = chat_in([{"role": "user", "content": request.prompt}], more_tokens=use.fixed_tokens)
-	chosen = inject_into_chat(context, index, replace(request, window=use.window), chat, api_client=False, explain=True)
-	ranked = index.embed_and_rank(
-		context.embedder, request.prompt, request.actor, limit=_WHOLE_RANKING * bool(asked_id)
-	)
+	turn = begin_turn(context, index, replace(request, window=use.window), chat, api_client=False)
+	chosen = finish_turn(context, turn, vectors, explain=True)
+	ranked = index.rank(request.prompt, request.actor, vectors=vectors, limit=_WHOLE_RANKING if asked_id else 0)
 	return {
 		"text": chosen.injection.text,
 		"candidates": {
@@ -22515,7 +21540,7 @@ def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, 
 		},
 		"book": [lesson.id for lesson in chosen.new_book],
 		"book_note": BOOK_REASON_NOTES[chosen.book_reason],
-		"words_only": bool(embedder and embedder.fails()),
+		"words_only": bool(embedder and texts) and vectors is None,
 		"match": next((asdict(match) for match in ranked.matches if match.lesson_id == asked_id), None),
 	}
 

@@ -1,17 +1,21 @@
 """How often the right lesson is injected, and how often a wrong one is, among the top three, through the public calls.
 
-python benchmarks/matching.py [--suites DIR] [--tables quality crowded feedback] [--answers FILE ...]
+python -m benchmarks.matching [--suites DIR] [--tables quality crowded feedback]
 """
 
 import argparse
 import itertools
 from pathlib import Path
 
-from matching_suites import DEFAULT_CACHE, MODELS, CachedEmbedder, Suite, load_suites, read_lines, unrelated_lessons
-
+from benchmarks.matching_suites import (
+    DEFAULT_CACHE,
+    MODELS,
+    CachedEmbedder,
+    Suite,
+    load_suites,
+    unrelated_lessons,
+)
 from lessonbook import Lessonbook
-from lessonbook.records.lessons import Lesson
-from lessonbook.tasks.expansion import expand
 
 USER = "reader"
 TOP_K = 3
@@ -110,31 +114,11 @@ def feedback_table(suites: list[Suite], embedders) -> None:
         print_row(f"{suite.name}, {key}", *cells)
 
 
-def answers_table(suite: Suite, embedders, files: list[Path]) -> None:
-    """The lessons for which a small model answered, without and with what we keep of its answers."""
-    print_head("Answers", "kept", "as taught", "with them")
-    for path, (key, embedder) in itertools.product(files, embedders.items()):
-        answers = {row["id"]: row["answer"] for row in read_lines(path)}
-        lessons, kept = [row for row in suite.lessons if row["id"] in answers], {}
-        for row in lessons:
-            found = expand(Lesson(row["id"], row["lesson"]), [row["trigger"]], lambda _, a=answers[row["id"]]: a)
-            if found:
-                kept[row["id"]] = {"when": found.when, "examples": found.examples, "near_misses": found.near_misses}
-        queries = [query for query in suite.queries if set(query["relevant"]) <= set(answers)]
-        cells = []
-        for expansions in ({}, kept):
-            book, names = taught_book(lessons, expansions, embedder)
-            with book:
-                cells.append(injection_rates(book, names, queries))
-        print_row(f"{path.stem}, {key}", f"{len(kept)} of {len(lessons)}", *cells)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--suites", type=Path, help="a folder of further suites")
     parser.add_argument("--embedders", nargs="+", choices=["words", *MODELS], default=["minilm", "words"])
     parser.add_argument("--tables", nargs="*", choices=["quality", "crowded", "feedback"], default=["quality"])
-    parser.add_argument("--answers", nargs="+", type=Path, help="files written by matching_small_models.py")
     parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE)
     args = parser.parse_args()
     suites = load_suites(args.suites)
@@ -143,8 +127,6 @@ def main() -> None:
         quality_table(suites, embedders, 0)
     if "feedback" in args.tables:
         feedback_table(suites, embedders)
-    if args.answers:
-        answers_table(suites[0], embedders, args.answers)
     if "crowded" in args.tables:
         quality_table(suites, embedders, 1000)
 

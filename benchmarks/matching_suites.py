@@ -12,6 +12,7 @@ import numpy as np
 
 SHIPPED_SUITES = Path(__file__).parent / "suites"
 DEFAULT_CACHE = Path(tempfile.gettempdir()) / "lessonbook-benchmarks"
+LINES = {"all": slice(None), "even": slice(1, None, 2), "odd": slice(0, None, 2)}
 MODELS = {
     "minilm": "sentence-transformers/all-MiniLM-L6-v2",
     "e5": "intfloat/e5-small-v2",

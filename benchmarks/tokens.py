@@ -1,15 +1,15 @@
 """How the estimate of a text's tokens compares with real tokenizers. Above 1, the text is longer than estimated.
 
-python benchmarks/tokens.py
+python -m benchmarks.tokens
 """
 
 from collections import defaultdict
 from pathlib import Path
 
-from matching import print_head, print_row
-from matching_suites import SHIPPED_SUITES, read_lines
 from tokenizers import Tokenizer
 
+from benchmarks.matching import print_head, print_row
+from benchmarks.matching_suites import SHIPPED_SUITES, read_lines
 from lessonbook.matching.tokens import text_tokens
 
 TOKENIZERS = ("HuggingFaceTB/SmolLM3-3B", "HuggingFaceTB/SmolLM2-360M-Instruct")

@@ -1,36 +1,42 @@
 """How often a chat, as an office types it, ends with every lesson that it needs.
 
-python benchmarks/work.py [--embedders minilm words] [--unrelated 100] [--whole-book] [--suite DIR]
+python -m benchmarks.work [--embedders minilm words] [--unrelated 100] [--whole-book] [--suite DIR]
 
 Each chat goes through the generated Filter, turn by turn, with default valves.
 A chat is served when its last request holds every needed lesson. Surplus is the mean number of other lessons there,
-harmless ones aside. Constants were set on the even-numbered lines of the suite, so the odd ones are the fair test.
+harmless ones aside.
 """
 
 import argparse
-import asyncio
 import functools
 import os
 import statistics
 import tempfile
+from contextlib import closing
 from itertools import pairwise
 from pathlib import Path
-from types import SimpleNamespace
 from typing import NamedTuple
 from unittest.mock import patch
 
-from matching import USER, print_head, print_row
-from matching_suites import DEFAULT_CACHE, MODELS, SHIPPED_SUITES, CachedEmbedder, Suite, load_suite, unrelated_lessons
-from speed import FILTER_FILE, load_filter
 from tokenizers import Tokenizer
 
+from benchmarks.matching import USER, print_head, print_row
+from benchmarks.matching_suites import (
+    DEFAULT_CACHE,
+    LINES,
+    MODELS,
+    SHIPPED_SUITES,
+    CachedEmbedder,
+    Suite,
+    load_suite,
+    unrelated_lessons,
+)
 from lessonbook import Lessonbook
-from lessonbook.app.embedding import embed_lessons
-from lessonbook.store.database import Store
+from tests.production.support import PATIENT_MS, settle
+from tests.support.functions import Conversation, Worker, request_with
 
 KINDS = ("short", "pasted", "multi", "several", "entity", "language")
 UNRELATED_KINDS = {"none_short": "Unrelated short prompts changed", "none_pasted": "Unrelated pastes changed"}
-LINES = {"all": slice(None), "even": slice(1, None, 2), "odd": slice(0, None, 2)}
 
 
 class Outcome(NamedTuple):
@@ -39,37 +45,23 @@ class Outcome(NamedTuple):
     sent: list[str]  # the user's side of each request
 
 
-async def requests_of(lessons_filter, request, chat_id: str, turns: list[str]) -> list[str]:
-    """What the provider gets at each turn, as one text."""
-    history, requests = [], []
-    for number, turn in enumerate(turns):
-        history.append({"role": "user", "content": turn})
-        metadata = {"chat_id": chat_id, "message_id": f"{chat_id}-{number}"}
-        body = {"model": "model", "messages": [dict(message) for message in history]}
-        body = await lessons_filter.inlet(body, {"id": USER}, metadata, __request__=request)
-        body = await lessons_filter.request(body, metadata)
-        requests.append("".join(message["content"] for message in body["messages"] if message["role"] == "user"))
-        history.append({"role": "assistant", "content": "A reply."})
-    return requests
-
-
-async def outcomes(target: str, suite: Suite, lessons: list[dict], embedder, whole_book: bool) -> list[Outcome]:
+def outcomes(suite: Suite, lessons: list[dict], embedder, whole_book: bool) -> list[Outcome]:
     async def embed(texts, prefix=None, user=None):
         return embedder.embed(texts).tolist()
 
-    lessons_filter = load_filter(FILTER_FILE)
-    lessons_filter.valves.time_budget_ms = 30_000  # A busy machine must not change the result.
-    lessons_filter.valves.whole_book = "on" if whole_book else "off"
-    request = SimpleNamespace(app=SimpleNamespace(state=SimpleNamespace(EMBEDDING_FUNCTION=embedder and embed)))
-    if embedder:  # What the Filter would do in the background.
-        store, host_embedder = Store(target), lessons_filter.inlet.__globals__["host_embedder"]
-        await asyncio.to_thread(embed_lessons, store, await host_embedder(request.app))
-        store.close()
     results = []
-    for number, chat in enumerate(suite.queries):
-        sent = await requests_of(lessons_filter, request, f"chat-{number}", chat["turns"])
-        given = {row["id"] for row in lessons if row["lesson"] in sent[-1]}
-        results.append(Outcome(chat, given, sent))
+    with closing(Worker(request_with(embedder and embed))) as worker:
+        # A busy machine must not change the result.
+        worker.set_valves(time_budget_ms=PATIENT_MS, whole_book="on" if whole_book else "off")
+        worker.ask("hi", USER)  # The first chat starts the embedding.
+        settle(worker)
+        for chat in suite.queries:
+            conversation = Conversation(worker, user=USER)
+            requests = [conversation.say(turn).body["messages"] for turn in chat["turns"]]
+            sent = ["".join(one["content"] for one in messages if one["role"] == "user") for messages in requests]
+            results.append(Outcome(chat, {row["id"] for row in lessons if row["lesson"] in sent[-1]}, sent))
+        settle(worker)
+        worker.close_store()
     return results
 
 
@@ -84,7 +76,7 @@ def chat_results(
             for row in suite.lessons + crowd:
                 book.add_lesson(row["lesson"], row["trigger"], user=USER, **expansions.get(row["id"], {}))
         with patch.dict(os.environ, LESSONBOOK_DATABASE_URL=target):
-            return asyncio.run(outcomes(target, suite, suite.lessons + crowd, embedder, whole_book))
+            return outcomes(suite, suite.lessons + crowd, embedder, whole_book)
 
 
 def served(results, kind: str | None = None) -> list[bool]:

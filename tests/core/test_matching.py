@@ -1,15 +1,16 @@
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from sqlalchemy import select
 
-from lessonbook import Lessonbook, Settings
+from lessonbook import Lessonbook
 from lessonbook.app.embedding import embed_lessons
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.errors import EmbedderError
-from lessonbook.matching.passages import MAX_EMBEDDED_CHARS
+from lessonbook.matching.passages import MAX_EMBEDDED_PASSAGES, MAX_PASSAGE_CHARS
 from lessonbook.matching.terms import text_terms
 from lessonbook.records.actors import OWNER, User
 from lessonbook.records.lessons import EVERYONE, Lesson
@@ -103,18 +104,6 @@ def test_for_a_single_prompt_a_lesson_follows_its_subject_and_stops_at_a_change(
         assert bool(book.inject_for(turns[-1], previous=[REWORDING, *turns[:-1]]).lessons) == applies
 
 
-def test_terse_lessons_that_were_taught_on_the_same_request_for_two_customers_are_rivals():
-    with Lessonbook(":memory:", settings=Settings(min_relevance=0)) as book:
-        hartley = book.add_lesson("Hartley's pay net 30, need a PO number.", "Write an invoice for Hartley's Cafe")
-        moss = book.add_lesson("Moss Deli pays cash on delivery.", "Write an invoice for Moss Deli")
-
-        def given(prompt):
-            return {lesson.id for lesson in book.inject_for(prompt).lessons}
-
-        assert given("Write an invoice for Moss Deli, 20 loaves") == {moss.id}
-        assert given("Write an invoice for Hartley's and one for Moss Deli") == {hartley.id, moss.id}
-
-
 def test_a_document_pasted_into_the_trigger_is_not_the_subject(memory):
     document = "The supplier shall deliver the turbines to the harbour. Penalties accrue weekly after Easter. " * 2
     put(memory, replace(INVOICES, text="Flag liability caps."), f"Review this agreement for risks:\n{document}")
@@ -122,13 +111,12 @@ def test_a_document_pasted_into_the_trigger_is_not_the_subject(memory):
     assert found(LessonIndex(memory), f"Translate into Dutch:\n{document}") == []
 
 
-@pytest.mark.parametrize("passing", [False, True])
-def test_a_lesson_reaches_only_its_audience(store, passing):
+def test_a_lesson_reaches_only_its_audience(store):
     for name, audience in (("own", "private"), ("team", "group:sales"), ("all", EVERYONE)):
         put(store, replace(INVOICES, id=name, audience=audience, always=True))
     sights = [(ANN, "own team all"), (User("bob", ["sales"]), "team all"), (BOB, "all"), (OWNER, "all")]
     for viewer, names in sights:
-        matcher = LessonIndex(store, only_for=viewer if passing else None)
+        matcher = LessonIndex(store)
         assert set(found(matcher, REWORDING, viewer)) == set(matcher.always(viewer)) == set(names.split())
 
 
@@ -217,7 +205,7 @@ def test_the_embedder_is_called_once_with_little_text_and_only_when_it_can_matte
     assert embedder.calls == []
     found(matcher, "".join(f"A long story, part {number}. " for number in range(40_000)), ANN, embedder)
     [texts] = embedder.calls
-    assert len("".join(texts)) <= MAX_EMBEDDED_CHARS
+    assert len(texts) <= MAX_EMBEDDED_PASSAGES and max(map(len, texts)) <= MAX_PASSAGE_CHARS
 
 
 def test_no_vector_is_written_for_text_that_changed_meanwhile(memory):
@@ -337,7 +325,6 @@ def test_of_two_like_lessons_only_the_one_that_the_prompt_names_is_given(first, 
             return [lesson.id for lesson in book.inject_for(prompt).lessons]
 
         assert given(f"order the door gasket for {typed}") == lessons[:1]
-        assert [lesson.id for lesson in book.search(f"order the door gasket for {typed}")] == lessons
         assert set(given("order the door gasket")) == set(given(f"door gasket for {first} and {typed}")) == set(lessons)
 
 
@@ -355,21 +342,41 @@ def test_a_name_in_the_prompt_does_not_displace_a_rule_that_is_not_about_another
     assert set(found(LessonIndex(memory), "Make an invoice for Acme in EUR")) == set(texts)
 
 
-@pytest.mark.skipif(not hasattr(np, "bitwise_count"), reason="needs NumPy 2")
-def test_screening_a_large_book_keeps_matches_saved_prompts_and_vetoes(memory, monkeypatch):
-    crowd(memory)
-    put(memory, replace(INVOICES, examples=("Chase the overdue retainer", "what is it?")))
-    cue(memory, "ann", "narrow", "Spot invoice fraud")
-    embedder = TermEmbedder()
-    matcher = embedded(memory, embedder)
-    matcher.refresh(embedder.name)
-    prompts = (REWORDING, "bill ACME", "our retainer is overdue", "what is it?", "Spot invoice fraud", "pancakes")
+def test_a_greeting_with_a_question_gets_the_lesson_taught_on_that_question():
+    with Lessonbook(":memory:", embedder=TermEmbedder()) as book:
+        lesson = book.add_lesson("Say that you are the Acme assistant.", "Who are you?")
+        assert [given.id for given in book.inject_for("Hi, who are you?").lessons] == [lesson.id]
+        assert book.inject_for("Hi, how are you?").lessons == ()
 
-    def best():
-        ranked = (matcher.embed_and_rank(embedder, prompt, ANN, limit=2, floor=0.5).matches for prompt in prompts)
-        return [[(match.lesson_id, round(match.relevance, 3), match.vetoed) for match in found] for found in ranked]
 
-    exact = best()
-    monkeypatch.setattr("lessonbook.matching.ranking.SCREEN_ABOVE", 20)
-    monkeypatch.setattr("lessonbook.matching.ranking.SCREENED_PROFILES", 8)
-    assert best() == exact and [len(found) for found in exact] == [1, 1, 1, 1, 1, 0]
+@EITHER_WAY
+def test_other_peoples_private_lessons_change_no_relevance(memory, embedder):
+    put(memory)
+    before = embedded(memory, embedder)
+    before.refresh(embedder and embedder.name)
+    for number in range(40):
+        put(memory, Lesson(str(number), f"Invoices for ACME have {number} pages.", "bob"))
+    after = embedded(memory, embedder)
+    after.refresh(embedder and embedder.name)
+    [alone], [beside] = (index.embed_and_rank(embedder, REWORDING, ANN).matches for index in (before, after))
+    assert beside.relevance == pytest.approx(alone.relevance)
+
+
+def test_vectors_of_another_length_fall_back_to_words_and_are_rebuilt(memory):
+    put(memory)
+    matcher, wider = embedded(memory, TermEmbedder()), TermEmbedder(width=200)
+    assert found(matcher, REWORDING, embedder=wider) == ["invoices"] and matcher.lacks_vectors
+    matcher.make_vectors(wider)
+    assert found(matcher, "bill ACME", embedder=wider) == ["invoices"] and not matcher.lacks_vectors
+
+
+def test_threads_that_come_during_a_load_wait_for_it_and_get_every_lesson(memory):
+    crowd(memory, 250)
+    matcher = LessonIndex(memory)
+
+    def count(_):
+        matcher.refresh(None)
+        return len(matcher.rank(REWORDING, ANN, limit=1_000).matches)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(count, range(8))) == {250}

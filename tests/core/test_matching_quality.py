@@ -1,27 +1,22 @@
 """Guards the figures on the workplace suite. benchmarks/matching.py prints them all."""
 
-import os
-from pathlib import Path
 from statistics import mean
 
 import numpy as np
 import pytest
 
+from benchmarks.matching import injection_rates, taught_book, zero_overlap_first
+from benchmarks.matching_suites import SHIPPED_SUITES, load_suite, load_suites
+from benchmarks.work import changed, chat_results, served, surplus
 from lessonbook import Lessonbook
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.embedders import LocalEmbedder
 from lessonbook.errors import EmbedderError
 from lessonbook.records.actors import OWNER
 
-BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
-
 
 @pytest.fixture
-def measure(monkeypatch):
-    monkeypatch.syspath_prepend(os.fspath(BENCHMARKS))
-    from matching import injection_rates, taught_book, zero_overlap_first
-    from matching_suites import load_suites
-
+def measure():
     def run(embedder, expanded):
         [suite] = load_suites(None)
         book, names = taught_book(suite.lessons, suite.expansions if expanded else {}, embedder)
@@ -88,11 +83,7 @@ def test_a_single_lesson_is_found_by_a_rewording_and_not_by_small_talk(minilm, t
             assert book.inject_for(unrelated).text == ""
 
 
-def test_real_work_gets_its_lessons(monkeypatch, minilm):
-    monkeypatch.syspath_prepend(os.fspath(BENCHMARKS))
-    from matching_suites import SHIPPED_SUITES, load_suite
-    from work import changed, chat_results, served, surplus
-
+def test_real_work_gets_its_lessons(minilm):
     results = chat_results(load_suite(SHIPPED_SUITES / "work"), minilm)
     assert mean(served(results)) >= 0.65 and surplus(results) <= 2.5 and sum(changed(results, "none_short")) <= 1
     assert mean(served(results, "multi")) >= 0.90 and mean(served(results, "pasted")) >= 0.70

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lessonbook.matching.messages import chat_in, message_text, prompt_and_previous, turn_in, user_positions, with_block
-from lessonbook.matching.views import MAX_EARLIER_TURNS
+from lessonbook.matching.small_talk import MAX_EARLIER_TURNS
 
 BLOCK = "<lessons>\n- Invoices are in EUR.\n</lessons>"
 

@@ -3,61 +3,37 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lessonbook.matching.passages import (
-    MAX_EMBEDDED_CHARS,
+    MAX_EMBEDDED_PASSAGES,
     MAX_EXAMINED_CHARS,
     MAX_PASSAGE_CHARS,
-    MAX_PASSAGES,
-    MAX_SHORT_PROMPT_PASSAGES,
-    choose_passages,
     message_passages,
+    texts_to_embed,
 )
-from lessonbook.matching.small_talk import is_small_talk
-from lessonbook.matching.terms import text_terms
-from lessonbook.matching.views import subject_turn
+from lessonbook.matching.small_talk import is_small_talk, subject_turn
 
 FILLER = [f"The river rose slowly past marker {number} during the night." for number in range(20_000)]
 
 
-def chosen(prompt, attachments=(), known=""):
-    passages = choose_passages(message_passages(prompt, attachments), lambda _: text_terms(known))
-    return [passage.text for passage in passages]
-
-
 @pytest.mark.parametrize("prompt", ["Draft an invoice for the florist", "Hello, draft the terms and conditions", "CI?"])
 def test_a_short_prompt_is_one_passage(prompt):
-    assert chosen(prompt) == [prompt]
-
-
-def test_a_short_list_is_only_a_few_passages():
-    assert len(chosen("eggs, flour, sugar, butter, milk, yeast, salt, raisins")) == MAX_SHORT_PROMPT_PASSAGES
-
-
-@pytest.mark.parametrize("between", [", ", "; ", "\n- ", "\n"])
-def test_each_topic_of_a_list_is_a_passage(between):
-    topics = ["the parts order", "my hotel claim", "the final invoice"]
-    assert set(topics) <= set(chosen(between.join(["Close my job", *topics])))
+    assert texts_to_embed(prompt) == [prompt]
 
 
 def test_a_sentence_that_a_mail_program_wrapped_stays_whole():
     lines = ["We bought the blue armchair at your shop in the spring and would", "like to send it back."]
-    assert " ".join(lines) in chosen("Reply to this:\n\n> " + "\n> ".join(lines))
+    assert " ".join(lines) in texts_to_embed("Reply to this:\n\n> " + "\n> ".join([*FILLER[:3], *lines]))
 
 
-def test_beyond_the_bound_the_request_questions_and_words_of_lessons_are_kept():
-    question, known = "Is it too late to send it back?", "Our invoice is overdue."
-    mail = " ".join([*FILLER[:50], question, *FILLER[50:100], known, *FILLER[100:150]])
-    assert {"Draft a reply:", question, known} <= set(chosen(f"Draft a reply:\n{mail}", known="invoice"))
-
-
-def test_a_question_deep_in_a_huge_text_is_examined():
+def test_of_a_long_mail_the_request_and_the_questions_are_embedded():
     question = "Is it too late to send it back?"
-    passages = message_passages(" ".join([*FILLER[:7_777], question, *FILLER[7_777:]]))
-    assert question in [passage.text for passage in passages]
-    assert sum(len(passage.text) for passage in passages) <= MAX_EXAMINED_CHARS
+    mail = " ".join([*FILLER[:50], question, *FILLER[50:150]])
+    assert {"Draft a reply:", question} <= set(texts_to_embed(f"Draft a reply:\n{mail}"))
 
 
 def test_a_huge_file_leaves_room_for_a_small_one():
-    assert "The invoice is overdue." in chosen("Sum up", [" ".join(FILLER), "The invoice is overdue."], "invoice")
+    passages = message_passages("Sum up", [" ".join(FILLER), "The invoice is overdue."])
+    assert "The invoice is overdue." in [passage.text for passage in passages]
+    assert sum(len(passage.text) for passage in passages) <= MAX_EXAMINED_CHARS
 
 
 PIECES = st.lists(st.sampled_from(["\n", ". ", ", ", "?", "。", "> ", "- ", "\0", "x" * 400]) | st.text(), max_size=60)
@@ -66,14 +42,14 @@ PIECES = st.lists(st.sampled_from(["\n", ". ", ", ", "?", "。", "> ", "- ", "\0
 @settings(max_examples=60, deadline=None)
 @given(PIECES.map("".join), st.lists(PIECES.map("".join), max_size=3))
 def test_any_message_stays_within_the_bounds(prompt, attachments):
-    texts = chosen(prompt, attachments)
-    assert len(texts) <= MAX_PASSAGES and sum(map(len, texts)) <= MAX_EMBEDDED_CHARS
+    texts = texts_to_embed(prompt, attachments)
+    assert len(texts) <= MAX_EMBEDDED_PASSAGES
     assert all(0 < len(text) <= MAX_PASSAGE_CHARS for text in texts)
 
 
 @pytest.mark.parametrize("text", ["", "hi", "Thanks a lot!", "Good morning, how are you?", "danke", "谢谢", "👍"])
 def test_a_greeting_or_thanks_is_small_talk(text):
-    assert is_small_talk(text) and chosen(text) == []
+    assert is_small_talk(text) and texts_to_embed(text) == []
 
 
 @pytest.mark.parametrize("text", ["hi, I need an invoice", "thanks, do it again", "Hi, and the CI?", "shorter"])

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -5,11 +6,11 @@ from hypothesis import strategies as st
 from lessonbook.matching.terms import WordIndex, text_terms
 
 
-def index_of(**texts):
+def scores(query, **texts):
+    """Of those texts that share a term with the query."""
     index = WordIndex()
-    for key, text in texts.items():
-        index.add(key, text_terms(text))
-    return index
+    rows = np.array([index.add(text_terms(text)) for text in texts.values()])
+    return {key: score for key, score in zip(texts, index.bm25([text_terms(query)], rows)[0], strict=True) if score}
 
 
 @pytest.mark.parametrize(
@@ -32,18 +33,16 @@ def index_of(**texts):
     ],
 )
 def test_other_forms_of_a_word_find_it(stored, query):
-    index = index_of(wanted=stored, other="Water the ferns on Mondays")
-    assert [key for key, _ in index.score(text_terms(query))] == ["wanted"]
+    assert list(scores(query, wanted=stored, other="Water the ferns on Mondays")) == ["wanted"]
 
 
 def test_function_words_and_greetings_have_no_terms():
     assert text_terms("Hi, could you? Thanks! Und das ist nicht...") == {}
 
 
-def test_a_score_does_not_depend_on_the_other_entries():
-    query = text_terms("send the invoice")
-    crowded = index_of(a="invoice in euros", b="invoice", c="send invoices")
-    assert dict(crowded.score(query))["a"] == dict(index_of(a="invoice in euros").score(query))["a"]
+def test_a_term_that_few_entries_have_counts_for_more():
+    found = scores("Acme invoice", rare="Acme", common="invoice", other="invoices", another="invoicing")
+    assert found["rare"] > found["common"]
 
 
 WORDS = st.lists(st.sampled_from(["invoice", "euro", "deploy", "portal", "发票", "the"])).map(" ".join)
@@ -52,25 +51,16 @@ WORDS = st.lists(st.sampled_from(["invoice", "euro", "deploy", "portal", "发票
 @settings(max_examples=40, deadline=None)
 @given(st.lists(st.tuples(st.sampled_from("abcd"), st.none() | WORDS)), WORDS)
 def test_an_index_after_any_changes_equals_a_fresh_one(changes, query):
-    index, texts = WordIndex(), {}
-    for key, text in changes:
-        if text is None:
-            index.remove(key)
-            texts.pop(key, None)
-        else:
-            index.add(key, text_terms(text))
-            texts[key] = text
-    assert dict(index.score(text_terms(query))) == pytest.approx(dict(index_of(**texts).score(text_terms(query))))
-
-
-def test_removing_an_entry_leaves_those_whose_bytes_hold_its_slot():
-    index = WordIndex()
-    for slot in range(512):
-        index.add(slot, {slot + 10: 1.0})
-    index.add(1, {1: 1.0})  # Its first three bytes, a weight of 255 and then the slot, also spell the slot 511.
-    index.add(511, {1: 1.0})
-    index.remove(511)
-    assert index.score({1: 1.0}) == [(1, pytest.approx(1.0))]
+    index, rows, texts = WordIndex(), {}, {}
+    for key, text in [*changes, ("last", "invoice")]:
+        if key in rows:
+            index.remove(rows.pop(key))
+            del texts[key]
+        if text is not None:
+            rows[key], texts[key] = index.add(text_terms(text)), text
+    fresh = scores(query, **texts)
+    changed = index.bm25([text_terms(query)], np.array(list(rows.values())))[0]
+    assert changed.tolist() == pytest.approx([fresh.get(key, 0) for key in rows])
 
 
 @pytest.mark.parametrize(
@@ -89,8 +79,8 @@ def test_removing_an_entry_leaves_those_whose_bytes_hold_its_slot():
     ],
 )
 def test_identifiers_are_found_by_their_parts_and_codes_are_told_apart(wanted, other, query):
-    scores = dict(index_of(other=other, wanted=wanted).score(text_terms(query)))
-    assert scores["wanted"] > scores.get("other", 0)
+    found = scores(query, other=other, wanted=wanted)
+    assert found["wanted"] > found.get("other", 0)
 
 
 @pytest.mark.parametrize(

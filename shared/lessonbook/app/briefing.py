@@ -31,7 +31,7 @@ def opening_lessons(session: Session, request: InjectionRequest, room: int) -> t
 
 def _matches(session: Session, request: InjectionRequest, room: int | None = None) -> list[Lesson]:
     """Best first. It writes nothing, so a busy store delays no prompt."""
-    index, settings = session.current_index(), current_settings(session.context)
+    index, settings = session.current_index(request.actor), current_settings(session.context)
     settings = replace(settings, max_chars=min(settings.max_chars, room or settings.max_chars), holdout=0.0)
     context = replace(session.context, settings=settings)
     ranked, _ = index.embed_and_rank(context.embedder, request.prompt, request.actor, limit=MAX_RANKED)

@@ -36,9 +36,8 @@ from lessonbook.matching.domains import domain_of
 from lessonbook.matching.passages import texts_to_embed
 from lessonbook.matching.room import Room
 from lessonbook.matching.selection import Candidate, Reader
-from lessonbook.matching.small_talk import is_small_talk
+from lessonbook.matching.small_talk import MAX_EARLIER_TURNS, is_small_talk, subject_turn
 from lessonbook.matching.terms import Floats
-from lessonbook.matching.views import MAX_EARLIER_TURNS, subject_turn
 from lessonbook.records.blocks import Block, Chat, ChatState
 from lessonbook.records.lessons import Lesson, Match
 from lessonbook.records.ratings import KnownIssue, Placement, Reply, background_lesson

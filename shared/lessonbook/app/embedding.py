@@ -1,6 +1,6 @@
 """Makes and stores the vectors that lessons lack."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
 import numpy as np
@@ -9,13 +9,12 @@ from lessonbook.errors import EmbedderError
 from lessonbook.matching.terms import Floats
 from lessonbook.matching.vectors import (
     CALIBRATION_PROMPTS,
-    EMBED_BATCH_TEXTS,
-    TextGroups,
+    Calibration,
     checked_vectors,
-    cue_groups,
+    cue_texts,
     embed_in_batches,
     embed_texts,
-    own_groups,
+    lesson_texts,
     pack_vectors,
     texts_digest,
     unpack_vectors,
@@ -23,7 +22,7 @@ from lessonbook.matching.vectors import (
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import Cue
 from lessonbook.records.models import OWN_PART, Embedder
-from lessonbook.store.cues import cues_with_ids, get_cues, guest_cues, own_cues
+from lessonbook.store.cues import cues_with_ids, cues_without_vectors, get_cues
 from lessonbook.store.database import Connection, Store
 from lessonbook.store.lessons import active_lesson_ids, begin_epoch, get_lessons, mark_changed
 from lessonbook.store.vectors import CALIBRATION_ID, drop_embedders_vectors, get_vectors, put_vectors
@@ -43,33 +42,25 @@ def prompt_vectors(embedder: Embedder | None, texts: Sequence[str]) -> Floats | 
         return None
 
 
-def read_calibration_vectors(connection: Connection, embedder_name: str) -> Floats | None:
+def _calibration_vectors(connection: Connection, embedder_name: str) -> Floats | None:
     stored = get_vectors(connection, embedder_name, [CALIBRATION_ID]).get((CALIBRATION_ID, OWN_PART))
-    row = unpack_vectors(stored, (CALIBRATION_PROMPTS,))
-    return None if row is None else row.reshape(len(CALIBRATION_PROMPTS), -1)
+    return unpack_vectors(stored, CALIBRATION_PROMPTS)
 
 
-def _calibration_rows(embedder: Embedder) -> Floats:
-    """It takes a dozen requests in a row. Once the embedder has answered one, each gets a second try."""
-    first, *others = in_batches(CALIBRATION_PROMPTS, EMBED_BATCH_TEXTS)
-    batches = [embed_in_batches(embedder, first)]
-    for batch in others:
-        try:
-            batches.append(embed_in_batches(embedder, batch, batches[0].shape[1]))
-        except EmbedderError:
-            batches.append(embed_in_batches(embedder, batch, batches[0].shape[1]))
-    return np.concatenate(batches)
+def read_calibration(connection: Connection, embedder_name: str) -> Calibration | None:
+    rows = _calibration_vectors(connection, embedder_name)
+    return None if rows is None else Calibration(rows)
 
 
 def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
     """Make sure that the store has this embedder's calibration, and return the length of its vectors."""
     with store.calibrating:
         with store.read() as connection:
-            rows = read_calibration_vectors(connection, name)
+            rows = _calibration_vectors(connection, name)
         if rows is None:
-            rows = _calibration_rows(embedder)
+            rows = embed_in_batches(embedder, CALIBRATION_PROMPTS)
             with store.write(durable=False) as connection:
-                put_vectors(connection, name, CALIBRATION_ID, OWN_PART, pack_vectors(rows, (CALIBRATION_PROMPTS,)))
+                put_vectors(connection, name, CALIBRATION_ID, OWN_PART, pack_vectors(rows, CALIBRATION_PROMPTS))
     return int(rows.shape[1])
 
 
@@ -77,85 +68,57 @@ def forget_other_lengths(store: Store, embedder: Embedder) -> None:
     """If another model now answers under the embedder's name, drop the vectors of the old one."""
     name, width = embedder.name, embed_in_batches(embedder, CALIBRATION_PROMPTS[:1]).shape[1]
     with store.write(durable=False) as connection:
-        stored = read_calibration_vectors(connection, name)
+        stored = _calibration_vectors(connection, name)
         if stored is not None and stored.shape[1] != width:
             drop_embedders_vectors(connection, name)
             begin_epoch(connection)
 
 
-class _EmbeddingRun:
-    """Each batch is committed on its own, so an EmbedderError keeps what was done before it."""
-
-    def __init__(self, store: Store, embedder: Embedder, active_only: bool = False) -> None:
-        self._store, self._embedder, self._active_only = store, embedder, active_only
-        self.name, self._width = embedder.name, 0
-        self.changed: set[str] = set()  # the lessons that got any vector
-
-    def _stale_parts(
-        self, connection: Connection, ids: Sequence[str], cues: Sequence[Cue]
-    ) -> dict[tuple[str, str], TextGroups]:
-        lessons = {
-            lesson.id: lesson
-            for lesson in get_lessons(connection, list({*ids, *(cue.lesson_id for cue in cues)})).values()
-            if lesson.status == "active" or (lesson.status != "deleted" and not self._active_only)
-        }
-        parts = {(name, OWN_PART): own_groups(lessons[name]) for name in ids if name in lessons}
-        parts |= {(cue.lesson_id, cue.id): cue_groups(cue) for cue in cues if cue.lesson_id in lessons}
-        digests = {key: vectors.digest for key, vectors in get_vectors(connection, self.name, ids, cues).items()}
-        return {key: groups for key, groups in parts.items() if digests.get(key) != texts_digest(groups)}
-
-    def _embed_batch(self, ids: Sequence[str], cues: Sequence[Cue]) -> None:
-        with self._store.read() as connection:
-            wanted = self._stale_parts(connection, ids, cues)
-        if not wanted:
-            return
-        width = self._width = self._width or calibrate_embedder(self._store, self._embedder, self.name)
-        texts = sorted({text for groups in wanted.values() for group in groups for text in group}, key=len)
-        vectors = dict(zip(texts, embed_in_batches(self._embedder, texts, width), strict=True))
-        with self._store.write(durable=False) as connection:
-            kept_cues = cues_with_ids(connection, [part for _, part in wanted if part != OWN_PART])
-            still_wanted = self._stale_parts(connection, [name for name, part in wanted if part == OWN_PART], kept_cues)
-            unchanged = {key: groups for key, groups in wanted.items() if still_wanted.get(key) == groups}
-            for key, groups in unchanged.items():
-                means = [np.mean([vectors[text] for text in group] or [np.zeros(width)], axis=0) for group in groups]
-                put_vectors(connection, self.name, *key, pack_vectors(np.array(means), groups))
-            changed = sorted({lesson_id for lesson_id, _ in unchanged})
-            mark_changed(connection, changed)
-        self.changed.update(changed)
-
-    def embed(self, ids: Sequence[str], cues: Mapping[str, Iterable[Cue]]) -> None:
-        """The own words of the lessons with these ids, and these cues, where their vectors are missing or stale."""
-        first, *others = [*in_batches([*chain(*cues.values())], EMBED_BATCH_CUES)] or [()]
-        self._embed_batch(ids, first)
-        for batch in others:
-            self._embed_batch((), batch)
+def _stale_parts(
+    connection: Connection, name: str, ids: Sequence[str], cues: Sequence[Cue]
+) -> dict[tuple[str, str], tuple[str, ...]]:
+    """By lesson and part, the texts of those lessons and cues whose vectors are missing or stale."""
+    lessons = get_lessons(connection, list({*ids, *(cue.lesson_id for cue in cues)}))
+    kept = {lesson.id for lesson in lessons.values() if lesson.status != "deleted"}
+    parts = {(one, OWN_PART): lesson_texts(lessons[one]) for one in ids if one in kept}
+    parts |= {(cue.lesson_id, cue.id): cue_texts(cue) for cue in cues if cue.lesson_id in kept}
+    digests = {key: vectors.digest for key, vectors in get_vectors(connection, name, ids, cues).items()}
+    return {key: texts for key, texts in parts.items() if digests.get(key) != texts_digest(texts)}
 
 
-def embed_lessons(store: Store, embedder: Embedder, lesson_ids: Sequence[str] | None = None) -> int:
+def _embed_batch(store: Store, embedder: Embedder, name: str, ids: Sequence[str], cues: Sequence[Cue]) -> set[str]:
+    """Returns the lessons that got any vector. What was changed or removed while the embedder worked gets none."""
+    with store.read() as connection:
+        wanted = _stale_parts(connection, name, ids, cues)
+    if not wanted:
+        return set()
+    width, distinct = calibrate_embedder(store, embedder, name), sorted(set(chain(*wanted.values())), key=len)
+    vectors = dict(zip(distinct, embed_in_batches(embedder, distinct, width), strict=True))
+    with store.write(durable=False) as connection:
+        still_wanted = _stale_parts(connection, name, ids, cues_with_ids(connection, [cue.id for cue in cues]))
+        unchanged = {key: texts for key, texts in wanted.items() if still_wanted.get(key) == texts}
+        for key, texts in unchanged.items():
+            put_vectors(connection, name, *key, pack_vectors(np.array([vectors[text] for text in texts]), texts))
+        changed = {lesson_id for lesson_id, _ in unchanged}
+        mark_changed(connection, sorted(changed))
+    return changed
+
+
+def embed_lessons(
+    store: Store, embedder: Embedder, lesson_ids: Sequence[str] | None = None, *, check_all_cues: bool = False
+) -> int:
     """Make the missing and stale vectors of these lessons, or of all active ones. Returns how many lessons got any.
 
-    The cues of guests come last. Of named lessons, only those are read that have no vector at all.
+    Each batch is committed on its own, so an EmbedderError keeps what was done before it. A named lesson may have
+    thousands of cues, so without `check_all_cues` only those are read that have no vector at all.
     """
-    run, whole_store = _EmbeddingRun(store, embedder, active_only=lesson_ids is None), lesson_ids is None
+    name, changed = embedder.name, set[str]()
     if lesson_ids is None:
         with store.read() as connection:
-            lesson_ids = active_lesson_ids(connection)
-    for batch in in_batches(lesson_ids, EMBED_BATCH_LESSONS):
+            lesson_ids, check_all_cues = active_lesson_ids(connection), True
+    for ids in in_batches(lesson_ids, EMBED_BATCH_LESSONS):
         with store.read() as connection:
-            cues = own_cues(connection, batch)
-        run.embed(batch, cues)
-    for batch in in_batches(lesson_ids, EMBED_BATCH_LESSONS):
-        with store.read() as connection:
-            cues = guest_cues(connection, batch, None if whole_store else run.name)
-        if cues:
-            run.embed((), cues)
-    return len(run.changed)
-
-
-def embed_users_cues(store: Store, embedder: Embedder, user: str, lesson_ids: Sequence[str]) -> None:
-    """The missing and stale vectors of these lessons' own words and of one user's cues on them. No others are read."""
-    run = _EmbeddingRun(store, embedder)
-    for batch in in_batches(lesson_ids, EMBED_BATCH_LESSONS):
-        with store.read() as connection:
-            cues = get_cues(connection, batch, [user])
-        run.embed(batch, cues)
+            cues = get_cues(connection, ids) if check_all_cues else cues_without_vectors(connection, ids, name)
+        for number, batch in enumerate([*in_batches([*chain(*cues.values())], EMBED_BATCH_CUES)] or [()]):
+            changed |= _embed_batch(store, embedder, name, () if number else ids, batch)
+    return len(changed)

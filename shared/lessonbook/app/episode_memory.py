@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from lessonbook.app.embedding import prompt_vectors
 from lessonbook.app.episode_vectors import EPISODE_BATCH, episode_calibration, episode_vectors
 from lessonbook.app.optional_embedder import OptionalEmbedder
 from lessonbook.matching.episode_index import EpisodeIndex
+from lessonbook.matching.passages import end_sentences
+from lessonbook.matching.small_talk import MAX_SUBJECT_CHARS
 from lessonbook.matching.terms import Floats
-from lessonbook.matching.vectors import embed_in_batches, has_zero_row
-from lessonbook.matching.views import MAX_VIEW_CHARS, prompt_views
 from lessonbook.records.batches import in_batches
 from lessonbook.records.models import Embedder
 from lessonbook.records.text import clipped
@@ -42,7 +43,7 @@ class EpisodeMemory:
             if not limit or not self._index.slots:
                 return {}
         # What would be small talk in a chat, such as "hello", may well be the name of a task.
-        texts = [view.text for view in prompt_views(query)] or [clipped(query, MAX_VIEW_CHARS)]
+        texts = [task := clipped(query, MAX_SUBJECT_CHARS), *end_sentences(task)]
         queries = self._embedder.attempt(lambda embedder: self._query_vectors(embedder, texts, user))
         with self._lock:
             return self._index.rank(texts, queries, user, outcome, limit)
@@ -90,5 +91,5 @@ class EpisodeMemory:
         self._embed(embedder, [])
         with self._lock:
             missing = self._index.unembedded(user)
-        rows = embed_in_batches(embedder, texts, self._embed(embedder, missing))
-        return None if has_zero_row(rows) else rows
+        width, rows = self._embed(embedder, missing), prompt_vectors(embedder, texts)
+        return rows if rows is not None and rows.shape[1] == width else None

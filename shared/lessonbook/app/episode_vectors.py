@@ -4,11 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lessonbook.app.embedding import calibrate_embedder, read_calibration_vectors
+from lessonbook.app.embedding import calibrate_embedder, read_calibration
 from lessonbook.errors import EmbedderError
-from lessonbook.matching.scoring import Calibration
 from lessonbook.matching.terms import Floats
-from lessonbook.matching.vectors import embed_in_batches, unit_rows
+from lessonbook.matching.vectors import Calibration, embed_in_batches, unit_rows
 from lessonbook.records.models import Embedder
 from lessonbook.records.text import clipped
 from lessonbook.store.database import Store
@@ -23,10 +22,10 @@ def episode_calibration(store: Store, embedder: Embedder) -> Calibration:
     """The one that lessons use."""
     calibrate_embedder(store, embedder, embedder.name)
     with store.read() as connection:
-        everyday = read_calibration_vectors(connection, embedder.name)
-    if everyday is None:
+        calibration = read_calibration(connection, embedder.name)
+    if calibration is None:
         raise EmbedderError(f"The store lost the vectors of {embedder.name} while they were being made.")
-    return Calibration(everyday)
+    return calibration
 
 
 def episode_vectors(store: Store, embedder: Embedder, ids: Sequence[str], width: int) -> dict[str, Floats]:

@@ -38,7 +38,7 @@ def fixes_for(session: Session, actor: Actor, id: Name, projects: Sequence[str] 
 
     `projects` are further names of the error's project. `room` is for the lessons, if less than `max_chars`.
     """
-    index, context = session.current_index(), session.context
+    index, context = session.current_index(actor), session.context
     if room and room < (settings := current_settings(context)).max_chars:
         context = replace(context, settings=replace(settings, max_chars=room))
     with context.reading() as tx:

@@ -1,45 +1,27 @@
 """The in-memory index of active lessons: keeps up with the store, and ranks lessons for a prompt."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from lessonbook.app.embedding import (
-    embed_lessons,
-    embed_users_cues,
-    forget_other_lengths,
-    prompt_vectors,
-    read_calibration_vectors,
-)
-from lessonbook.app.guests import GuestProfiles
+from lessonbook.app.embedding import embed_lessons, forget_other_lengths, prompt_vectors, read_calibration
 from lessonbook.matching.domains import Affinities
-from lessonbook.matching.exact import prompt_fingerprint
-from lessonbook.matching.index import ProfileIndex
-from lessonbook.matching.passages import passages_of, texts_to_embed
-from lessonbook.matching.profiles import lesson_profiles
-from lessonbook.matching.ranking import Query, rank_profiles
-from lessonbook.matching.scoring import Calibration, embedded_prompt
-from lessonbook.matching.terms import Floats
+from lessonbook.matching.index import Profile, ProfileIndex, profile_of
+from lessonbook.matching.passages import message_passages, texts_to_embed
+from lessonbook.matching.ranking import Query, rank_lessons
+from lessonbook.matching.terms import Floats, text_terms
 from lessonbook.records.actors import Actor
 from lessonbook.records.batches import in_batches
-from lessonbook.records.lessons import Lesson, Match
+from lessonbook.records.lessons import NOBODY, Lesson, Match
 from lessonbook.records.models import Embedder
-from lessonbook.store.cues import own_cues
+from lessonbook.store.cues import general_cues, get_cues, lessons_cued_by
 from lessonbook.store.database import Connection, Store
-from lessonbook.store.lessons import (
-    active_lesson_ids,
-    changes_since,
-    get_lessons,
-    index_position,
-    latest_change,
-)
+from lessonbook.store.lessons import changes_since, get_lessons, index_position, latest_change
 from lessonbook.store.vectors import get_vectors
 
-# With more, so many rows outlive young garbage collections that a load sets off a full one, which stalls the host.
-LOAD_BATCH_LESSONS = 25
-# A chat needs the same lessons on every turn, so this many of those last read stay in memory.
-MAX_REMEMBERED_LESSONS = 1_000
+LOAD_BATCH_LESSONS = 100
+_MAX_USERS_NOTED = 10_000
 
 
 class RankedLessons(NamedTuple):
@@ -48,160 +30,150 @@ class RankedLessons(NamedTuple):
 
 
 class LessonIndex:
-    """Safe to share between threads. With `only_for`, it holds just what that actor receives.
+    """Safe to share between threads."""
 
-    A program has no background, so it passes `embed_now`. That lends its embedder to a guest's cues before a ranking.
-    """
-
-    def __init__(
-        self,
-        store: Store,
-        *,
-        only_for: Actor | None = None,
-        embed_now: Callable[[Callable[[Embedder], None]], object] | None = None,
-    ) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
-        self._only_for = only_for
-        self._embed_now = embed_now
-        self._index = ProfileIndex()
-        self._position = 0  # the last change that the index has
-        self._epoch: str | None = None  # of that change
-        self.misfits = False  # the last prompt's vectors had another length than the lessons'
-        self._remembered: dict[str, Lesson] = {}
-        self._lock = threading.Lock()  # guards the index, and is never held over a query or an embedder's call
-        self._guests = GuestProfiles(store, self._index, self._lock)
-        self._loading = threading.Lock()  # held by whichever thread is catching up
+        self._busy = threading.RLock()  # held by whichever thread is loading or ranking
+        self._lock = threading.Lock()  # held to change what follows, or to read it without `_busy`; never over a query
+        self._start_afresh(None, None)
 
-    @property
-    def _embedder_name(self) -> str | None:
-        return self._index.embedder_name
+    def _start_afresh(self, epoch: str | None, embedder_name: str | None) -> None:
+        self._epoch, self._embedder_name = epoch, embedder_name
+        self._position = 0  # the last change that the index has
+        self._index = ProfileIndex()
+        self._always: dict[str, Lesson] = {}
+        self._linked: dict[str, tuple[Lesson, ...]] = {}  # by their `older_id`
+        self._shared: set[str] = set()
+        self._unembedded: dict[str, None] = {}  # lessons, in the order in which they were loaded
+        self._users_loaded: set[str] = set()  # whose cues on shared lessons are all in the index
+        self._has_other_width = False  # the last prompt's vectors had another length than the lessons'
+        self.depends_on_place = False  # whether a user's groups or a chat's folder make a difference to what it gets
+
+    def refresh(self, embedder_name: str | None) -> None:
+        """Catch up with the store. Threads that come during a load wait for it."""
+        if self._position_in_store() == (self._epoch, self._position) and embedder_name == self._embedder_name:
+            return
+        with self._busy:
+            epoch, latest = self._position_in_store()
+            # The store may have been restored, or its vectors dropped.
+            if (epoch, embedder_name) != (self._epoch, self._embedder_name) or latest < self._position:
+                with self._lock:
+                    self._start_afresh(epoch, embedder_name)
+            while self._position < latest:
+                with self._store.read() as connection:
+                    changes = changes_since(connection, self._position, LOAD_BATCH_LESSONS)
+                self._load([lesson_id for _, lesson_id in changes])
+                self._position = changes[-1][0] if changes else latest
+
+    def _position_in_store(self) -> tuple[str | None, int]:
+        with self._store.read() as connection:
+            return index_position(connection)
+
+    def _load(self, ids: Sequence[str]) -> None:
+        name, calibration = self._embedder_name, self._index.calibration
+        with self._store.read() as connection:
+            lessons, cues = get_lessons(connection, ids), general_cues(connection, ids)
+            stored = {} if name is None else get_vectors(connection, name, ids, chain(*cues.values()))
+            if name is not None and stored and calibration is None:
+                calibration = read_calibration(connection, name)
+        active = (lessons[one] for one in ids if one in lessons and lessons[one].status == "active")
+        profiles = [profile_of(lesson, cues.get(lesson.id, ()), stored, calibration) for lesson in active]
+        with self._lock:
+            if calibration and self._index.calibration is None:
+                self._index.calibrate(calibration)
+            for lesson_id in ids:
+                self._remove(lesson_id)
+            for profile in profiles:
+                self._add(profile)
+
+    def _remove(self, lesson_id: str) -> None:
+        if lesson := self._index.lesson(lesson_id):
+            self._index.remove(lesson_id)
+            self._always.pop(lesson_id, None)
+            self._unembedded.pop(lesson_id, None)
+            self._shared.discard(lesson_id)
+            if older := lesson.older_id:
+                self._linked[older] = tuple(one for one in self._linked[older] if one.id != lesson_id)
+
+    def _add(self, profile: Profile) -> None:
+        lesson = profile.lesson
+        self._index.add(profile)
+        self.depends_on_place |= lesson.audience.startswith("group:") or bool(lesson.project)
+        if lesson.always:
+            self._always[lesson.id] = lesson
+        if profile.lacks_vectors:
+            self._unembedded[lesson.id] = None
+        if lesson.shared:
+            self._shared.add(lesson.id)
+            self._users_loaded.clear()
+        if older := lesson.older_id:
+            self._linked[older] = (*self._linked.get(older, ()), lesson)
+
+    def load_user_examples(self, actor: Actor) -> None:
+        """Their own cues on shared lessons. One lesson may have those of thousands, so each waits for its user."""
+        with self._busy:
+            user, name = actor.person, self._embedder_name
+            if not user or not self._shared or user in self._users_loaded:
+                return
+            index = self._index
+            with self._store.read() as connection:
+                cued = lessons_cued_by(connection, user) & self._shared
+            for ids in in_batches(
+                [one for one in sorted(cued) if not index.has_profile(one, user)], LOAD_BATCH_LESSONS
+            ):
+                with self._store.read() as connection:
+                    cues = get_cues(connection, ids, [user, NOBODY])
+                    stored = {} if name is None else get_vectors(connection, name, ids, chain(*cues.values()))
+                with self._lock:
+                    for lesson in filter(None, map(index.lesson, cues)):
+                        index.add(profile := profile_of(lesson, cues[lesson.id], stored, index.calibration), user)
+                        if profile.lacks_vectors:
+                            self._unembedded[lesson.id] = None
+            if len(self._users_loaded) >= _MAX_USERS_NOTED:
+                self._users_loaded.clear()
+            self._users_loaded.add(user)
 
     @property
     def lacks_vectors(self) -> bool:
-        lacking = self.misfits or bool(self._index.unembedded or self._guests.unembedded)
-        return self._embedder_name is not None and lacking
+        return self._embedder_name is not None and (self._has_other_width or bool(self._unembedded))
 
     def make_vectors(self, embedder: Embedder) -> None:
         """Store those that the index is known to lack, the latest first. The next `refresh` takes them in."""
-        if self.misfits:
+        if self._has_other_width:
             forget_other_lengths(self._store, embedder)
             embed_lessons(self._store, embedder)
             return
         with self._lock:
-            lesson_ids, by_guest = list(reversed(self._index.unembedded)), self._guests.unembedded_by_user()
-        embed_lessons(self._store, embedder, lesson_ids)
-        for user, ids in by_guest.items():
-            embed_users_cues(self._store, embedder, user, ids)
-
-    def refresh(self, embedder_name: str | None) -> None:
-        """Catch up with the store. Threads that come during a load wait for it."""
-        with self._store.read() as connection:
-            epoch, latest = index_position(connection)
-        if (epoch, latest, embedder_name) != (self._epoch, self._position, self._embedder_name):
-            with self._loading:
-                self._catch_up(embedder_name)
-
-    def _catch_up(self, embedder_name: str | None) -> None:
-        with self._store.read() as connection:
-            epoch, latest = index_position(connection)
-        with self._lock:
-            if latest < self._position or epoch != self._epoch:  # The store was restored, or its vectors dropped.
-                self._index, self._position, self._remembered = ProfileIndex(embedder_name), 0, {}
-                self._guests = GuestProfiles(self._store, self._index, self._lock)
-                self._epoch, self.misfits = epoch, False
-            if embedder_name != self._embedder_name:
-                self._index.calibrate(embedder_name, None)
-                self._position = 0
-        if self._only_for and not self._position:
-            with self._store.read() as connection:
-                ids = active_lesson_ids(connection, self._only_for)
-            for batch in in_batches(list({*ids, *self._index.lessons}), LOAD_BATCH_LESSONS):
-                self._load(batch)
-            self._position = latest
-        while self._position < latest:
-            with self._store.read() as connection:
-                changes = changes_since(connection, self._position, LOAD_BATCH_LESSONS)
-            self._load([lesson_id for _, lesson_id in changes])
-            self._position = changes[-1][0] if changes else latest
-
-    def _load(self, ids: Sequence[str]) -> None:
-        name = self._embedder_name
-        with self._store.read() as connection:
-            lessons, cues = get_lessons(connection, ids), own_cues(connection, ids)
-            stored = {} if name is None else get_vectors(connection, name, ids, chain(*cues.values()))
-            everyday = None
-            if name is not None and stored and not self._index.calibration:
-                everyday = read_calibration_vectors(connection, name)
-        if everyday is not None:
-            calibration = Calibration(everyday)
-            with self._lock:
-                self._index.calibrate(name, calibration)
-        for lesson_id in ids:
-            lesson, profiles = lessons.get(lesson_id), None
-            if lesson and (lesson.status != "active" or (self._only_for and not self._only_for.receives(lesson))):
-                lesson = None
-            shared = self._guests.as_shared(lesson, cues.get(lesson_id, ()), stored) if lesson else None
-            if lesson and not self._guests.is_loaded_as(lesson_id, shared):  # Most changes are a guest's thumb.
-                held = self._index.lessons.get(lesson_id, ())  # Only the thread that loads changes this.
-                profiles = lesson_profiles(lesson, cues.get(lesson_id, ()), stored, self._index.calibration, held)
-            with self._lock:
-                if lesson is None:
-                    self._index.remove(lesson_id)
-                elif profiles is not None:
-                    self._index.put(lesson, profiles)
-                self._guests.note_change(lesson_id, shared)
-                self._remembered.pop(lesson_id, None)
+            lesson_ids = list(reversed(self._unembedded))
+        embed_lessons(self._store, embedder, lesson_ids, check_all_cues=True)
 
     def lessons(self, connection: Connection, ids: Sequence[str]) -> dict[str, Lesson]:
         """As the store has them now. Memory serves only while the index has the store's latest change."""
         latest = latest_change(connection)
         with self._lock:
-            current, remembered, changes = latest == self._position, self._remembered, self._index.changes
-            found = {name: remembered[name] for name in ids if name in remembered} if current else {}
-        if read := get_lessons(connection, [name for name in ids if name not in found]):
-            with self._lock:
-                if current and self._index.changes == changes:
-                    remembered.update(read)
-                    for name in list(remembered)[:-MAX_REMEMBERED_LESSONS]:
-                        del remembered[name]
-        return found | read
-
-    @property
-    def depends_on_place(self) -> bool:
-        """Whether a user's groups or a chat's folder make a difference to what it gets."""
-        return self._index.has_places
+            held = filter(None, map(self._index.lesson, ids)) if latest == self._position else ()
+            found = {lesson.id: lesson for lesson in held}
+        return found | get_lessons(connection, [name for name in ids if name not in found])
 
     def linked_to(self, lesson_id: str) -> Sequence[Lesson]:
         with self._lock:
-            return self._index.linked.get(lesson_id, ())
+            return self._linked.get(lesson_id, ())
 
     def always(self, actor: Actor) -> list[str]:
         """The ids of the `always` lessons that this actor receives."""
-        audiences = actor.audiences
         with self._lock:
-            return [
-                lesson_id
-                for lesson_id, (author, audience) in self._index.always.items()
-                if audience in audiences or author == actor.person
-            ]
+            return [lesson.id for lesson in self._always.values() if actor.receives(lesson)]
 
     def has_lessons_for(self, actor: Actor) -> bool:
         with self._lock:
-            return bool(len(self._index.visible(actor)))
-
-    def _load_guest(self, user: str) -> None:
-        self._guests.follow(user, None)
-        if self._embed_now and self._guests.unembedded:
-            name = self._embedder_name
-            self._embed_now(self.make_vectors)
-            self.refresh(name)
-            self._guests.follow(user, None)
+            return len(self._index.rows_for(actor)) > 0
 
     def uses_vectors(self, actor: Actor) -> bool:
         """False if embedding this actor's prompt would change nothing."""
         with self._lock:
             columns = self._index.columns
-            return bool((columns["embedded"] & ~columns["always"])[self._index.visible(actor)].any())
+            return bool((columns["embedded"] & ~columns["always"])[self._index.rows_for(actor)].any())
 
     def rank(
         self,
@@ -214,23 +186,29 @@ class LessonIndex:
         limit: int = 20,
         floor: float = 0.0,
     ) -> RankedLessons:
-        """The lessons that this actor receives, best first. `vectors` are those of `texts_to_embed`."""
-        if actor.person:
-            self._load_guest(actor.person)
-        passages = passages_of(prompt, attachments, earlier)
-        fingerprints = [prompt_fingerprint(turn) for turn in (prompt, *earlier)]
-        with self._lock:
-            slots, calibration = self._index.visible(actor), self._index.calibration
-            if not len(slots) or limit <= 0:
+        """The lessons that this actor receives, best first: all of them, given a large `limit` and no `floor`.
+
+        `attachments` holds the text of attached files. `earlier` holds earlier turns that are to be matched as well,
+        because their lessons are not in the chat already. `vectors` are those of `texts_to_embed`, or None for words
+        alone. A mere greeting gets only the lessons that have it as an example or trigger.
+        """
+        with self._busy:
+            self.load_user_examples(actor)
+            rows, calibration = self._index.rows_for(actor), self._index.calibration
+            if not len(rows) or limit <= 0:
                 return RankedLessons([], {})
-            embedded, affinities = None, dict[str, float]()
+            passages = message_passages(prompt, attachments, earlier)
+            query = Query([prompt, *earlier], passages, [text_terms(one.text) for one in passages], None, None)
+            affinities: Affinities = {}
             if vectors is not None and calibration:
-                self.misfits = vectors.shape[1] != calibration.width
-                embedded = None if self.misfits else embedded_prompt(vectors, calibration)
-            if embedded and calibration and (asked := [at for at, one in enumerate(passages) if one.states_task]):
-                affinities |= calibration.domains.affinities(embedded.vectors[asked])
-            query = Query(passages, embedded, fingerprints)
-            return RankedLessons(rank_profiles(self._index, slots, query, limit, floor), affinities)
+                self._has_other_width = vectors.shape[1] != calibration.width
+                if not self._has_other_width:
+                    query = query._replace(
+                        vectors=calibration.centred(vectors), unreadable=calibration.unreadable(vectors)
+                    )
+                    asked = [at for at, one in enumerate(passages) if one.is_request and not one.is_earlier]
+                    affinities = calibration.domains.affinities(vectors[asked]) if asked else {}
+            return RankedLessons(rank_lessons(self._index, rows, query, limit, floor), affinities)
 
     def embed_and_rank(
         self,

@@ -36,7 +36,7 @@ from lessonbook.matching.messages import (
     without_blocks,
 )
 from lessonbook.matching.rendering import render_block
-from lessonbook.matching.views import subject_turn
+from lessonbook.matching.small_talk import subject_turn
 from lessonbook.records.actors import Actor, Audience
 from lessonbook.records.checks import AnyText, Count, Flag, Name, checks_arguments
 from lessonbook.records.lessons import Lesson, new_id
@@ -66,7 +66,7 @@ def search_lessons(
 ) -> list[Lesson]:
     """The lessons in force that the actor receives, best first, with no threshold. None of another `project`."""
     depth = max(limit, _SEARCH_DEPTH_IN_PROJECT) if project else limit
-    index, context = session.current_index(), session.context
+    index, context = session.current_index(actor), session.context
     matches, _ = index.embed_and_rank(context.embedder, query, actor, earlier=_subject_of(query, previous), limit=depth)
     with context.reading() as tx:
         found = get_lessons(tx.connection, [match.lesson_id for match in matches[:depth]])
@@ -113,7 +113,7 @@ def inject_for(
     tools: ToolNames = (),
 ) -> Injection:
     """The lessons that match one prompt, with the model's known issues and a past error that is like it."""
-    index, context = session.current_index(), session.context
+    index, context = session.current_index(actor), session.context
     projects = [project] if project else []
     request = InjectionRequest(new_id(), prompt, actor, model or "", projects=projects, tools=tools)
     ranked, affinities = index.embed_and_rank(
@@ -154,7 +154,7 @@ def inject_into(
     tool_tokens: Count = 0,
 ) -> Injection:
     """A copy of the messages with each block on the turn that it was first sent with, as the Filter makes it."""
-    index, messages = session.current_index(), without_blocks(messages)
+    index, messages = session.current_index(actor), without_blocks(messages)
     settings = replace(current_settings(session.context), whole_book="on" if whole_book else "off")
     context, chat = replace(session.context, settings=settings), chat_in(messages, more_tokens=tool_tokens)
     previous, projects = prompt_and_previous(messages)[1], [project] if project else []

@@ -1,8 +1,12 @@
 """The lessons that a correction may contradict."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from lessonbook.app.context import Transaction
+from lessonbook.matching.index import ProfileIndex, profile_of
+from lessonbook.matching.passages import Passage
+from lessonbook.matching.ranking import Query, rank_lessons, relevance_of
 from lessonbook.matching.selection import Reader
 from lessonbook.matching.terms import text_terms
 from lessonbook.matching.typed_words import subject_words
@@ -29,15 +33,18 @@ def _had_by(tx: Transaction, actor: Actor, reply_ids: Sequence[str]) -> list[Les
 
 
 def _nearest(tx: Transaction, actor: Actor, exchange: Exchange) -> list[Lesson]:
-    """By words, since only the Filter holds an index. The reply counts too: it may repeat the outdated lesson."""
+    """By words, so that no transaction waits for an embedder. The reply counts too: it may repeat the old lesson."""
     text = "\n".join([exchange.message, exchange.request, exchange.reply[:500]])
     words = list(dict.fromkeys(word[:_WORD_START_CHARS] for word in subject_words(text)))[:_SEARCHED_WORDS]
-    terms, lessons = text_terms(text), lessons_with_most_words(tx.connection, actor, words, _RANKED_NEIGHBOURS)
-    overlap = {
-        one.id: sum(weight * terms.get(term, 0) for term, weight in text_terms(f"{one.text}\n{one.when}").items())
-        for one in lessons
-    }
-    return sorted((one for one in lessons if overlap[one.id] > 0 or one.always), key=lambda one: -overlap[one.id])
+    lessons, index = lessons_with_most_words(tx.connection, actor, words, _RANKED_NEIGHBOURS), ProfileIndex()
+    for lesson in lessons:
+        index.add(profile_of(replace(lesson, near_misses=()), (), {}, None))
+    query = Query([text], [Passage(text, is_request=True, is_earlier=False)], [text_terms(text)], None, None)
+    by_id, ranked = (
+        {lesson.id: lesson for lesson in lessons},
+        rank_lessons(index, index.rows_for(actor), query, len(lessons), 0),
+    )
+    return [by_id[one.lesson_id] for one in ranked if one.relevance > relevance_of(0) or by_id[one.lesson_id].always]
 
 
 def lessons_to_compare(

@@ -6,7 +6,7 @@ from typing import Literal
 from lessonbook.app.context import Context, current_settings
 from lessonbook.app.rating_rules import rate, unrate
 from lessonbook.errors import InvalidInputError, NotFoundError
-from lessonbook.matching.views import MAX_VIEW_CHARS, subject_turn
+from lessonbook.matching.small_talk import MAX_SUBJECT_CHARS, subject_turn
 from lessonbook.records.actors import Actor, User, actor_for
 from lessonbook.records.batches import in_batches
 from lessonbook.records.checks import AnyText, Flag, Name, checks_arguments
@@ -36,7 +36,7 @@ def occasion_of(context: Context, actor: Actor, conversation: Conversation, up: 
     # A follow-up such as "now in German" does not name its subject, so the turn that does is kept with it.
     if turn := subject_turn(prompt, conversation.previous):
         # Redacted before it is cut, since half of a key would go unrecognised.
-        subject = clipped(redact(turn, settings), MAX_VIEW_CHARS)
+        subject = clipped(redact(turn, settings), MAX_SUBJECT_CHARS)
         # A thumbs-up on "shorter" must not widen a lesson to every "shorter".
         prompt = subject if up else f"{subject}\n{prompt}"
     model = reply.model if reply else conversation.model  # The record has the real model, where a click says "arena".

@@ -15,7 +15,7 @@ from lessonbook.app.jobs import run_own_job
 from lessonbook.app.lesson_index import LessonIndex
 from lessonbook.app.optional_embedder import OptionalEmbedder
 from lessonbook.errors import InvalidInputError, ModelError, describe_error
-from lessonbook.records.actors import Actor
+from lessonbook.records.actors import OWNER, Actor
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.models import AskModel, ChatFunction, ModelRequest
 from lessonbook.records.privacy import without_quotations
@@ -48,7 +48,7 @@ class Session:
     def __init__(self, context: Context, chat: ChatFunction | None = None) -> None:
         self._context, self._chat = context, chat
         self._embedder = OptionalEmbedder(context.embedder, context.store.now)
-        self._index = LessonIndex(context.store, embed_now=self._embedder.attempt)
+        self._index = LessonIndex(context.store)
         self.episodes = EpisodeMemory(context.store, self._embedder)
         # The lessons that this session failed to expand. It never sends its model a lesson that it was not handed.
         self._unexpanded: deque[str] = deque()
@@ -88,8 +88,9 @@ class Session:
                 self._unexpanded.append(lesson_id)
         return not problem
 
-    def current_index(self) -> LessonIndex:
+    def current_index(self, actor: Actor = OWNER) -> LessonIndex:
         self._index.refresh(self._embedder.name)
+        self._index.load_user_examples(actor)
         if self._index.lacks_vectors:
             self._embedder.attempt(self._index.make_vectors)
             self._index.refresh(self._embedder.name)

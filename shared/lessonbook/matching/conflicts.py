@@ -3,8 +3,8 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from lessonbook.matching.terms import stem_word
 from lessonbook.matching.typed_words import may_conflict, subject_words
-from lessonbook.matching.words import stem_word
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.scope import same_project
 

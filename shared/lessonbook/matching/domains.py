@@ -6,9 +6,9 @@ import numpy as np
 import regex
 
 from lessonbook.matching.domain_examples import DOMAIN_EXAMPLES
+from lessonbook.matching.everyday import EVERYDAY_PROMPTS
+from lessonbook.matching.small_talk import subject_turn
 from lessonbook.matching.terms import Floats
-from lessonbook.matching.vectors import EVERYDAY_PROMPTS
-from lessonbook.matching.views import subject_turn
 
 GENERAL_DOMAIN = "general"
 # How much a prompt is like those of each domain, from about 0 to 1. Empty if it was not embedded.

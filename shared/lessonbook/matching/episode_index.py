@@ -7,15 +7,9 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from lessonbook.matching.scoring import (
-    Calibration,
-    embedded_prompt,
-    joint_evidence,
-    meaning_beyond_chance,
-    relevance_of,
-    word_evidence,
-)
-from lessonbook.matching.terms import Floats, Terms, WordIndex, blend_terms, text_terms
+from lessonbook.matching.ranking import WORDS_ENOUGH, joint_evidence, relevance_of
+from lessonbook.matching.terms import Floats, Terms, WordIndex, text_terms
+from lessonbook.matching.vectors import Calibration
 from lessonbook.records.episodes import EpisodeGist, Outcome
 from lessonbook.records.lessons import NOBODY
 
@@ -24,6 +18,9 @@ NOTES_SHARE = 0.7
 TAGS_SHARE = 0.7
 OUTCOME_SHARE = 0.2
 COVERAGE_SHARE = 0.25
+# Puts a word cosine on the scale of a lesson's words, and how fully an episode counts as described. Set by the same.
+WORD_COSINE_FACTOR = 1.8
+EPISODE_DETAIL = 0.4
 
 _OUTCOME_WORDS = {"success": "success succeeded", "fail": "fail failure", "partial": "partial partly"}
 _EPISODE_COLUMNS = {
@@ -32,8 +29,6 @@ _EPISODE_COLUMNS = {
     "created_at": np.float64,
     "position": np.int64,
     "embedded": np.bool_,
-    "chance": np.float32,
-    "blur": np.float32,
 }
 
 
@@ -41,20 +36,28 @@ def _episode_terms(gist: EpisodeGist) -> Terms:
     """Each field has a fixed share, so that long notes do not drown the task."""
     texts = (gist.task, gist.notes, ", ".join(gist.tags), _OUTCOME_WORDS.get(gist.outcome, ""))
     fields = zip(map(text_terms, texts), (1, NOTES_SHARE, TAGS_SHARE, OUTCOME_SHARE), strict=True)
-    return blend_terms((terms, share / max(math.hypot(*terms.values()), 1)) for terms, share in fields)
+    total: Terms = {}
+    for terms, share in fields:
+        length = max(math.hypot(*terms.values()), 1)
+        for term, weight in terms.items():
+            total[term] = total.get(term, 0) + share * weight / length
+    length = math.hypot(*total.values())
+    return {term: weight / length for term, weight in total.items()}
 
 
 class EpisodeIndex:
     def __init__(self) -> None:
         self.slots: dict[str, int] = {}  # by episode
         self.calibration: Calibration | None = None
-        self._words: WordIndex[str] = WordIndex()
+        self._words = WordIndex()
+        self._ids: list[str] = []  # by slot
         self._columns: dict[str, NDArray[Any]] = {name: np.zeros(0, kind) for name, kind in _EPISODE_COLUMNS.items()}
         self._vectors: Floats = np.zeros((0, 0), np.float32)
         self._owners = {NOBODY: 1}
 
     def add(self, gist: EpisodeGist) -> None:
-        slot = self.slots[gist.id] = self._words.add(gist.id, _episode_terms(gist))
+        slot = self.slots[gist.id] = self._words.add(_episode_terms(gist))
+        self._ids[slot : slot + 1] = [gist.id]
         if slot >= len(self._vectors):
             more = len(self._vectors) // 4 + 64
             self._columns = {name: np.pad(column, (0, more)) for name, column in self._columns.items()}
@@ -66,7 +69,7 @@ class EpisodeIndex:
 
     def remove(self, episode_id: str) -> None:
         if (slot := self.slots.pop(episode_id, None)) is not None:
-            self._words.remove(episode_id)
+            self._words.remove(slot)
             self._vectors[slot] = 0
             for column in self._columns.values():
                 column[slot] = 0
@@ -81,12 +84,11 @@ class EpisodeIndex:
         known = [at for at, name in enumerate(ids) if name in self.slots]
         if self.calibration and known:
             slots = [self.slots[ids[at]] for at in known]
-            self._vectors[slots] = vectors[known]
-            self._columns["chance"][slots], self._columns["blur"][slots] = self.calibration.measure(vectors[known])
+            self._vectors[slots] = self.calibration.centred(vectors[known])
             self._columns["embedded"][slots] = True
 
     def _column(self, name: str) -> NDArray[Any]:
-        return self._columns[name][: len(self._words.keys)]
+        return self._columns[name][: len(self._ids)]
 
     def _visible(self, user: str) -> NDArray[np.bool_]:
         owners = self._column("owner")
@@ -95,7 +97,7 @@ class EpisodeIndex:
 
     def unembedded(self, user: str) -> list[str]:
         slots = np.flatnonzero(self._visible(user) & (self._column("embedded") == 0))
-        return [self._words.keys[slot] or "" for slot in slots]
+        return [self._ids[slot] for slot in slots]
 
     def _shared_words(self, text: str, visible: NDArray[np.bool_]) -> Floats:
         """A cosine in which rare terms count for more, blended with how much of the text each episode covers.
@@ -106,24 +108,24 @@ class EpisodeIndex:
         dot, covered = np.zeros((2, len(visible)), np.float32)
         total, length = np.count_nonzero(visible), 0.0
         for term, weight in text_terms(text).items():
-            scores = self._words.slot_scores({term: 1})
-            slots = np.flatnonzero((scores > 0) & visible)
+            having, shares = self._words.entries_with(term)
+            slots, shares = having[visible[having]], shares[visible[having]]
             weight *= 1 + math.log((1 + total) / (1 + max(len(slots), 1)))
-            dot[slots] += weight * scores[slots]
+            dot[slots] += weight * shares
             covered[slots] += weight * weight
             length = math.hypot(length, weight)
         return (1 - COVERAGE_SHARE) * dot / length + COVERAGE_SHARE * covered / length**2 if length else dot
 
     def _evidence(self, texts: Sequence[str], queries: Floats | None, visible: NDArray[np.bool_]) -> Floats:
         """One row per text, one column per slot."""
-        words = np.array([self._shared_words(text, visible) for text in texts])
-        lean = np.ones(1, np.float32)  # Like a lesson without examples, an episode rests on one wording.
-        evidence = word_evidence(words, lean)
+        words = WORD_COSINE_FACTOR * np.array([self._shared_words(text, visible) for text in texts])
+        evidence: Floats = (words / WORDS_ENOUGH).astype(np.float32)
         if queries is None or self.calibration is None:
             return evidence
-        task = embedded_prompt(queries, self.calibration)
-        meaning = meaning_beyond_chance(queries @ self._vectors[: len(visible)].T, self._column("chance"), task)
-        joint = joint_evidence(meaning, words, lean, self._column("blur"), task)
+        meaning = self.calibration.centred(queries) @ self._vectors[: len(visible)].T
+        joint = joint_evidence(
+            meaning, words, np.array(EPISODE_DETAIL, np.float32), self.calibration.unreadable(queries)
+        )
         return np.where(self._column("embedded"), joint, evidence)
 
     def rank(
@@ -138,4 +140,4 @@ class EpisodeIndex:
         if len(slots) > limit:
             slots = slots[best[slots] >= np.partition(best[slots], -limit)[-limit]]
         order = np.lexsort((self._column("position")[slots], self._column("created_at")[slots], best[slots]))
-        return {self._words.keys[slot] or "": relevance_of(float(best[slot])) for slot in slots[order[::-1][:limit]]}
+        return {self._ids[slot]: relevance_of(float(best[slot])) for slot in slots[order[::-1][:limit]]}

@@ -1,7 +1,7 @@
 """Model-written prompts that no lesson is about. They show how alike an embedder finds unrelated texts."""
 
 # Prompts are separated by "|" or a line's end.
-EVERYDAY_ENGLISH = """\
+_ENGLISH = """\
 hi there|thanks a lot|how are you today?|ok, go on|who are you?|what can you do?|can you help me with something?
 tell me a joke|I have a question|that's wrong, try again|make it shorter|explain this to me|what do you think of this?
 please summarise the following text|rewrite this sentence so that it sounds better|translate this into French
@@ -35,7 +35,7 @@ She walked slowly along the river, thinking about the summer when everything had
 
 # One language a line; a backslash continues it.
 # An embedder that does not know a language finds all of that line's prompts alike.
-EVERYDAY_OTHER = """\
+_OTHER_LANGUAGES = """\
 Wie koche ich Reis?|Schreib mir bitte ein Gedicht|Warum ist der Himmel blau?|Erkläre die Regeln für das Spiel|\
 Ich möchte eine Sprache lernen|Kannst du mir bei meiner Aufgabe helfen?
 ¿Cómo se hace el pan?|Escribe un cuento para niños|¿Por qué cayó el imperio?|Necesito ayuda con mi tarea|\
@@ -66,3 +66,10 @@ Nấu cơm như thế nào?|Viết một bài thơ về biển|Tại sao bầu t
 米饭怎么煮？|写一首关于大海的诗|为什么猫喜欢睡觉？|请帮我解释一下这个问题|我想学一门外语|中国有多少人口
 ご飯の炊き方を教えて|海の詩を書いてください|なぜ空は青いのですか|ゲームのルールを説明して|勉強を手伝ってほしい
 밥은 어떻게 짓나요?|바다에 대한 시를 써 줘|하늘은 왜 파란가요?|게임 규칙을 설명해 주세요"""
+
+
+# English first.
+EVERYDAY_BY_LANGUAGE = tuple(
+    tuple(line.split("|")) for line in (_ENGLISH.replace("\n", "|"), *_OTHER_LANGUAGES.splitlines())
+)
+EVERYDAY_PROMPTS = tuple(prompt for language in EVERYDAY_BY_LANGUAGE for prompt in language)

@@ -8,8 +8,8 @@ from typing import Any
 import regex
 
 from lessonbook.matching.rendering import LESSONS_HEADING, STRESS_HEADING, WARNINGS_HEADING
+from lessonbook.matching.small_talk import MAX_EARLIER_TURNS
 from lessonbook.matching.tokens import message_tokens
-from lessonbook.matching.views import MAX_EARLIER_TURNS
 from lessonbook.records.blocks import Chat
 
 _ANCHOR_CHARS = 200

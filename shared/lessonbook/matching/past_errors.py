@@ -1,11 +1,10 @@
 """Finds the logged errors that are like a new task, or like a new error."""
 
-import math
 from collections.abc import Sequence
 
 import regex
 
-from lessonbook.matching.terms import Terms, WordIndex, split_words, text_terms
+from lessonbook.matching.terms import Terms, split_words, terms_cosine, text_terms
 from lessonbook.records.ratings import ErrorRecord
 from lessonbook.records.text import clipped
 
@@ -48,16 +47,9 @@ def similar_past_errors(errors: Sequence[ErrorRecord], prompt: str, domain: str 
     """At most one: the nearest in words. If the `domain` that the caller named has errors, it is one of those."""
     in_domain = [error for error in errors if error.domain == domain]
     errors = in_domain or errors
-    index: WordIndex[int] = WordIndex()
-    for number, error in enumerate(errors):
-        index.add(number, text_terms(f"{error.domain} {clipped(error.message, _SHOWN_CHARS)}"))
-    nearest = index.score(text_terms(clipped(prompt)), 1)
-    return [errors[number] for number, score in nearest if score >= _SIMILAR_ENOUGH] or in_domain[:1]
-
-
-def terms_cosine(one: Terms, other: Terms) -> float:
-    shared = sum(weight * other[term] for term, weight in one.items() if term in other)
-    return shared and shared / (math.hypot(*one.values()) * math.hypot(*other.values()))
+    asked = text_terms(clipped(prompt))
+    scores = [terms_cosine(asked, text_terms(f"{one.domain} {clipped(one.message, _SHOWN_CHARS)}")) for one in errors]
+    return [errors[scores.index(max(scores))]] if max(scores, default=0) >= _SIMILAR_ENOUGH else in_domain[:1]
 
 
 def reads_the_same(error: ErrorRecord, other: ErrorRecord) -> bool:

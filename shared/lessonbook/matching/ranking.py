@@ -1,253 +1,242 @@
-"""Ranks the lessons of an index for the passages of one message.
+"""Ranks lessons for a message: by meaning and shared words, less the likeness to a near miss.
 
-Arrays here have a row per passage and a column per visible slot, and a "place" is the number of such a column.
+Evidence of 1 is just enough for a lesson to be given. Arrays have a row per passage and a column per lesson.
 """
 
+import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
-from lessonbook.matching.index import ProfileIndex
-from lessonbook.matching.passages import Passage
-from lessonbook.matching.rivals import displaced_subjects
-from lessonbook.matching.scoring import (
-    AGREEMENT_SHARE,
-    COMPANY_FACTOR,
-    LEAN_COMPANY_FACTOR,
-    LEAN_PART_FACTOR,
-    SAME_PROMPT_EVIDENCE,
-    EmbeddedPrompt,
-    joint_evidence,
-    meaning_beyond_chance,
-    passage_factors,
-    prompt_word_scale,
-    relevance_of,
-    word_evidence,
-)
-from lessonbook.matching.terms import Floats
-from lessonbook.matching.vector_table import Slots
-from lessonbook.matching.wordings import nearest_wordings
+from lessonbook.matching.index import BYTE_SCALE, ByteRows, Profile, ProfileIndex, prompt_key
+from lessonbook.matching.passages import Passage, without_pasted_document
+from lessonbook.matching.terms import Floats, Rows, Terms, split_words, stem_word, terms_cosine, text_terms
+from lessonbook.matching.vocabulary import FUNCTION_WORDS
 from lessonbook.records.lessons import Match
 
-# With this word cosine a prompt is the one that was marked "did not apply", however well the lesson fits it.
-SAME_PROMPT_COSINE = 0.9
-# Of more than SCREEN_ABOVE profiles, only the likeliest by rough cosines are compared exactly.
-SCREEN_ABOVE = 1_500
-SCREENED_PROFILES = 256
-# How many profiles have their wordings compared: the best in all, and the best by words alone, since an example in
-# another language leaves no trace in its lesson's vector. Set by benchmarks/matching_speed.py.
-SHORTLIST_BY_EVIDENCE = 20
-SHORTLIST_BY_WORDS = 8
-SHORTLIST_ABOVE = 64  # Of no more profiles than this, all are.
-# Rivals are looked for among this many of the best profiles.
-MAX_RIVALS = 32
+# All set by benchmarks/matching_ablation.py, which also shows what each rule is worth.
+# The score that is just enough, with an embedder and on words alone.
+SCORE_ENOUGH = 0.5
+WORDS_ENOUGH = 0.285
+# Of the meaning, this share comes from the nearest wording, and the rest from the lesson as a whole.
+NEAREST_WORDING_SHARE = 0.4
+# Beside the meaning, for a fully described lesson. A terse one shares words by chance, and gets a bonus instead.
+WORDS_WEIGHT = 0.55
+TERSE_LESSON_BONUS = 0.08
+# A near miss counts against its lesson unless the nearest wording is nearer by this margin.
+NEAR_MISS_MARGIN = 0.25
+NEAR_MISS_WEIGHT = 0.6
+# How far words take over in a language that the embedder cannot read.
+UNREADABLE_WORDS_SHARE = 0.6
+# The words of a long passage count for less, by this power of their number.
+PASSAGE_LENGTH_POWER = 0.5
+# A passage that says more resembles any one lesson less. Its score rises by this power of its length, in this range.
+LONG_PASSAGE_POWER = 0.25
+LONG_PASSAGE_CHARS = (40, 100)
+# On words alone, for a sentence in the middle of a message or in a file. Each is a further chance of a false match.
+PASTED_WORDS_FACTOR = 0.7
+# Once one lesson is given, the others need this share of its evidence, but at least LEAST_BAR.
+SHARE_OF_BEST = 0.65
+LEAST_BAR = 0.7
+# That never leaves out one of the first so many that have enough evidence of their own.
+SURE_PLACES = 3
+# Two lessons differ only in a name if they have this share of their other words in common.
+RIVAL_LIKENESS = 0.7
+
+# Wordings are compared for at least so many lessons: the best as a whole. Set by benchmarks/speed.py.
+SHORTLIST_LESSONS = 64
+_RIVALS_AMONG = 16
+# Added for a prompt that is, word for word, an example or a cue. No likeness reaches as much.
+_SAME_PROMPT_EVIDENCE = 20.0
+# A prompt that is less like a rejected one than this is not rejected with it.
+_LEAST_REJECTED_LIKENESS = 0.3
 _WORDS_WORTH_NAMING = 0.05
-_MATCH_BASES = ("little in common", "words in common", "similar meaning", "similar meaning and words")
-_SAME_PROMPT_BASES = ("the same prompt as before", "follows up on the previous message")
+_BASES = ("little in common", "words in common", "similar meaning", "similar meaning and words")
+_SAME_PROMPT, _FOLLOWS_UP = "the same prompt as before", "follows up on the previous message"
+# A capitalised word, with any number that follows it, or a code. "EUR" is what a rule asks for, not what it is about.
+_NAME = regex.compile(r"\b(?:\p{Lu}\w*[ -]\d+|(?!\p{Lu}{1,3}\b)\p{Lu}\w+|\p{L}+\d\w*)")
 
 
 class Query(NamedTuple):
+    turns: Sequence[str]  # the prompt, and then any earlier turns that are matched with it
     passages: Sequence[Passage]
-    embedded: EmbeddedPrompt | None
-    fingerprints: Sequence[int]  # the prompt's, and then that of the turn that it follows up on
+    terms: Sequence[Terms]  # of each passage
+    vectors: Floats | None  # of the first passages, centred
+    unreadable: Floats | None  # of the same, from `Calibration.unreadable`
 
 
-class _Comparison(NamedTuple):
-    evidence: Floats
-    words: Floats
-    meaning: Floats
+class _Fit(NamedTuple):
+    evidence: float
+    basis: str  # what that rests on, in words
 
 
-def _best_places(values: Floats, most: int) -> Slots:
-    """The places of the greatest values, greatest first."""
-    if len(values) <= most:
-        return np.argsort(-values, kind="stable")
-    places = np.flatnonzero(values >= np.partition(values, -most)[-most])
-    return places[np.argsort(-values[places], kind="stable")[:most]]
+def rank_lessons(index: ProfileIndex, rows: Rows, query: Query, limit: int, floor: float) -> list[Match]:
+    """The lessons in these rows, best first. Without passages, only those that have the prompt word for word."""
+    found = _compare(index, rows, query, max(limit, SHORTLIST_LESSONS)) if query.passages else {}
+    rejected = {row for row in found if _is_rejected(index.profiles[row], query)}
+    leaders = [fit.evidence for row, fit in found.items() if not (row in rejected or index.profiles[row].lesson.always)]
+    found = _judged_beside_best(found, sorted(leaders, reverse=True))
+    same_prompt = _rows_with_same_prompt(index, rows, query.turns)
+    for row, basis in same_prompt.items():
+        found[row] = _Fit(_SAME_PROMPT_EVIDENCE + (found[row].evidence if row in found else 0), basis)
+        rejected |= {row} if _is_rejected(index.profiles[row], query) else set()
+    best_first = sorted(found, key=lambda row: -found[row].evidence)
+    displaced = _displaced_by_rivals(index, best_first[:_RIVALS_AMONG], query) - same_prompt.keys()
+    return [
+        Match(index.profiles[row].lesson.id, relevance, found[row].basis, row in rejected, row in displaced)
+        for row in best_first[:limit]
+        if (relevance := relevance_of(found[row].evidence)) >= floor
+    ]
 
 
-def _shared_words(index: ProfileIndex, slots: Slots, passages: Sequence[Passage]) -> Floats:
-    words: Floats = np.array([index.words.slot_scores(passage.terms).take(slots) for passage in passages])
-    words *= index.columns["word_scale"].take(slots)
-    words *= np.array([[prompt_word_scale(passage.terms)] for passage in passages], np.float32)
-    return words
+def relevance_of(evidence: float) -> float:
+    """Between 0 and 1, in the same order. Evidence of 1 is a relevance of 0.5."""
+    return 1 - 0.5 / evidence if evidence >= 1 else 0.5 / (2 - evidence) ** 2
 
 
-def _compare_profiles(index: ProfileIndex, slots: Slots, query: Query, words: Floats, rough: bool) -> _Comparison:
-    lean = index.columns["lean"].take(slots)
-    if query.embedded is None:
-        return _Comparison(word_evidence(words, lean), words, np.zeros_like(words))
-    embedded, chance, blur = (index.columns[name].take(slots) for name in ("embedded", "chance", "blur"))
-    cosines = (index.vectors.rough_cosines if rough else index.vectors.cosines)(slots, query.embedded.vectors)
-    meaning = meaning_beyond_chance(cosines, chance, query.embedded)
-    evidence = joint_evidence(meaning, words, lean, blur, query.embedded)
-    if not embedded.all():
-        evidence = np.where(embedded, evidence, word_evidence(words, lean))
-        meaning *= embedded
-    return _Comparison(evidence, words, meaning)
+def _rows_with_same_prompt(index: ProfileIndex, rows: Rows, turns: Sequence[str]) -> dict[int, str]:
+    found: dict[int, str] = {}
+    for number, turn in enumerate(turns):
+        if having := index.rows_by_prompt.get(prompt_key(turn)):
+            found = (
+                dict.fromkeys(np.intersect1d(rows, having).tolist(), _FOLLOWS_UP if number else _SAME_PROMPT) | found
+            )
+    return found
 
 
-def _screened_places(index: ProfileIndex, slots: Slots, query: Query, words: Floats, factors: Floats) -> Slots:
-    """The places worth an exact comparison, in order. A prompt that was marked "did not apply" always is."""
-    rough = _compare_profiles(index, slots, query, words, rough=True).evidence
-    rough *= factors
-    kept = index.columns["narrows"].take(slots)
-    kept[np.argpartition(rough.max(axis=0), -SCREENED_PROFILES)[-SCREENED_PROFILES:]] = True
-    kept[_wordiest_places(words)] = True
-    for fingerprint in query.fingerprints:
-        kept[_same_prompt_places(index, slots, fingerprint)] = True
-    return np.flatnonzero(kept)
+def _compare(index: ProfileIndex, rows: Rows, query: Query, most: int) -> dict[int, _Fit]:
+    """For the `most` likeliest rows, the evidence of the passage that fits best."""
+    words = index.words.bm25(query.terms, rows)
+    words /= np.array([[(math.hypot(*terms.values()) ** 2 + 2) ** PASSAGE_LENGTH_POWER] for terms in query.terms])
+    meaning = _likeness_to_lessons(index, rows, query.vectors)
+    if len(rows) > most:
+        rough = _evidence(index, rows, query, meaning, words).max(axis=0)
+        kept = np.sort(np.argpartition(-rough, most)[:most])
+        rows, meaning, words = rows[kept], meaning[:, kept], words[:, kept]
+    if query.vectors is not None:
+        meaning = _with_wordings(meaning, [index.profiles[row] for row in rows.tolist()], query.vectors)
+    evidence = _evidence(index, rows, query, meaning, words)
+
+    best = evidence.argmax(axis=0), np.arange(len(rows))
+    similar = np.pad(meaning > SCORE_ENOUGH / 3, ((0, len(words) - len(meaning)), (0, 0)))
+    kinds = 2 * similar[best] + (words[best] > _WORDS_WORTH_NAMING)
+    bases = (
+        _FOLLOWS_UP if kind and query.passages[at].is_earlier else _BASES[kind]
+        for at, kind in zip(best[0].tolist(), kinds.tolist(), strict=True)
+    )
+    return dict(zip(rows.tolist(), map(_Fit, evidence[best].tolist(), bases), strict=True))
 
 
-def _wordiest_places(words: Floats) -> Slots:
-    best = words.max(axis=0)
-    sharing = np.flatnonzero(best > 0)
-    return sharing[_best_places(best[sharing], SHORTLIST_BY_WORDS)]
-
-
-def _compare(index: ProfileIndex, slots: Slots, query: Query, limit: int) -> tuple[Slots, _Comparison]:
-    """The slots that were compared, which in a large book are only the likeliest, and what came of it."""
-    words, factors = _shared_words(index, slots, query.passages), passage_factors(query.passages, len(slots))
-    if len(slots) > SCREEN_ABOVE and 4 * limit <= SCREENED_PROFILES and index.vectors.can_estimate:
-        places = _screened_places(index, slots, query, words, factors)
-        slots, words = slots[places], words.take(places, axis=1)
-    compared = _compare_profiles(index, slots, query, words, rough=False)
-    _add_wordings(index, slots, query, compared)
-    _discount_parts(index, slots, factors, query, compared.evidence)
-    return slots, compared
-
-
-def _add_wordings(index: ProfileIndex, slots: Slots, query: Query, compared: _Comparison) -> None:
-    """Raises the evidence of the likeliest profiles where one of their wordings fits."""
-    if len(slots) <= SHORTLIST_ABOVE:
-        shortlist = set(range(len(slots)))
+def _likeness_to_lessons(index: ProfileIndex, rows: Rows, vectors: Floats | None) -> Floats:
+    likeness: Floats
+    if vectors is None:
+        likeness = np.zeros((0, len(rows)), np.float32)
+    elif 4 * len(rows) < len(index.centres):  # Copying a row costs several times as much as multiplying it.
+        likeness = vectors @ index.centres[rows].T
     else:
-        likeliest = _best_places(compared.evidence.max(axis=0), SHORTLIST_BY_EVIDENCE)
-        shortlist = {*likeliest.tolist(), *_wordiest_places(compared.words).tolist()}
-    groups: dict[bool, dict[int, int]] = {}  # slots by place, with and without vectors
-    for place in sorted(shortlist):
-        if (slot := int(slots[place])) in index.wordings:
-            groups.setdefault(bool(query.embedded and index.columns["embedded"][slot]), {})[place] = slot
-    terms = [passage.terms for passage in query.passages]
-    for embedded, group in groups.items():
-        wordings, places = [index.wordings[slot] for slot in group.values()], np.array(list(group))
-        nearest = nearest_wordings(wordings, terms, query.embedded if embedded else None, index.calibration)
-        whole = compared.evidence[:, places]
-        # On words alone the two would count the same words twice.
-        agreement = AGREEMENT_SHARE * np.minimum(whole, nearest).clip(0, 1) if embedded else 0
-        compared.evidence[:, places] = np.maximum(whole, nearest) + agreement
-        if embedded:
-            compared.meaning[:, places] = np.maximum(compared.meaning[:, places], nearest - 1)
+        likeness = (index.centres[: rows[-1] + 1] @ vectors.T).T.take(rows, axis=1)
+    return likeness
 
 
-def _discount_parts(index: ProfileIndex, slots: Slots, factors: Floats, query: Query, evidence: Floats) -> None:
-    """Lowers the evidence of each passage that is only a part of its message. Less than none stays as it is."""
-    if parts := [at for at, passage in enumerate(query.passages) if passage.scope != "whole"]:
-        by_lesson = 1 - (1 - LEAN_PART_FACTOR) * index.columns["lean"].take(slots)
-        evidence[parts] = np.minimum(evidence[parts], evidence[parts] * factors[parts] * by_lesson)
+def _nearest_cosines(groups: Sequence[ByteRows], vectors: Floats) -> Floats:
+    """The cosine of each vector with the nearest row of each group, or -1 for an empty group."""
+    sizes = np.array([len(group) for group in groups])
+    nearest = np.full((len(vectors), len(groups)), -1, np.float32)
+    if sizes.any():
+        cosines = np.concatenate([group for group in groups if len(group)], dtype=np.float32) @ vectors.T
+        nearest[:, sizes > 0] = np.maximum.reduceat(cosines, (sizes.cumsum() - sizes)[sizes > 0]).T / BYTE_SCALE
+    return nearest
 
 
-def _same_prompt_places(index: ProfileIndex, slots: Slots, fingerprint: int) -> list[int]:
-    found = sorted(set(index.exact.slots(fingerprint)))
-    if not (found and len(slots)):
-        return []
-    places = slots.searchsorted(found).clip(max=len(slots) - 1)  # `slots` are in order.
-    return [place for place, slot in zip(places.tolist(), found, strict=True) if slots[place] == slot]
+def _with_wordings(whole: Floats, profiles: Sequence[Profile], vectors: Floats) -> Floats:
+    wording = _nearest_cosines([profile.wording_vectors for profile in profiles], vectors)
+    near_miss = _nearest_cosines([profile.near_miss_vectors for profile in profiles], vectors)
+    meaning = NEAREST_WORDING_SHARE * wording + (1 - NEAREST_WORDING_SHARE) * whole
+    penalty = NEAR_MISS_WEIGHT * np.maximum(near_miss - wording + NEAR_MISS_MARGIN, 0)
+    return (meaning - penalty).astype(np.float32)
 
 
-def _vetoed_lessons(index: ProfileIndex, slots: Slots, best: Floats, narrow: Slots) -> set[str]:
-    """The lessons of which a prompt marked "did not apply" is at least as near as the lesson is."""
-    against: dict[str, float] = {}
-    for place in narrow[best[narrow] > 0]:
-        lesson_id = index.lesson_at(slots[place])
-        against[lesson_id] = max(against.get(lesson_id, 0), best[place])
-    if not against:
-        return set()
-    lessons, support = index.columns["lesson"].take(slots), best.copy()
-    support[narrow] = -np.inf
-    return {name for name, strength in against.items() if strength >= support[lessons == hash(name)].max()}
+def joint_evidence(meaning: Floats, words: Floats, detail: Floats, unreadable: Floats) -> Floats:
+    """Meaning and words together. Words take over as far as the embedder cannot read a passage's language."""
+    joint = (meaning + WORDS_WEIGHT * detail * words + TERSE_LESSON_BONUS * (1 - detail)) / SCORE_ENOUGH
+    evidence: Floats = joint + UNREADABLE_WORDS_SHARE * unreadable[:, None] * (words / WORDS_ENOUGH - joint)
+    return evidence
 
 
-def _favour_company(index: ProfileIndex, slots: Slots, best: Floats, leading: Slots, vetoed: set[str]) -> None:
-    """Raises all evidence if some lesson has enough of its own."""
-    clear = {index.lesson_at(slot) for slot in slots[leading[best[leading] >= 1]].tolist()}
-    if any(name not in vetoed and name not in index.always for name in clear):
-        doubted = (index.columns["lean"].take(slots) > 0) & (best < 1)
-        np.maximum(best, best * np.where(doubted, LEAN_COMPANY_FACTOR, COMPANY_FACTOR), out=best)
+def _evidence(index: ProfileIndex, rows: Rows, query: Query, meaning: Floats, words: Floats) -> Floats:
+    """Words alone decide where the passage has no vector, and are enough where the lesson lacks one."""
+    evidence = words / WORDS_ENOUGH
+    evidence[[not passage.is_request for passage in query.passages]] *= PASTED_WORDS_FACTOR
+    if query.unreadable is not None:
+        count = len(meaning)
+        lengths = np.clip([[len(passage.text)] for passage in query.passages[:count]], *LONG_PASSAGE_CHARS)
+        joint = joint_evidence(meaning, words[:count], index.columns["detail"][rows], query.unreadable)
+        joint *= (lengths / LONG_PASSAGE_CHARS[0]) ** LONG_PASSAGE_POWER
+        evidence[:count] = np.where(index.columns["lacks_vectors"][rows], np.maximum(joint, evidence[:count]), joint)
+    return evidence
 
 
-def _displace_rivals(index: ProfileIndex, slots: Slots, query: Query, best: Floats, leading: Slots) -> set[str]:
-    """The lessons whose rival the message names. Their evidence falls below that rival's."""
-    places: dict[str, int] = {}
-    for place, slot in zip(leading.tolist(), slots[leading].tolist(), strict=True):
-        if slot in index.subjects:
-            places.setdefault(index.lesson_at(slot), place)
-    lessons, subjects = list(places), [index.subjects[int(slots[place])] for place in places.values()]
+def _judged_beside_best(found: dict[int, _Fit], leaders: Sequence[float]) -> dict[int, _Fit]:
+    """A message that clearly needs one lesson also gets those that fit nearly as well, and no long tail of others."""
+    if not leaders or leaders[0] <= 1:
+        return found
+    highest_bar = max(leaders[SURE_PLACES - 1], 1) if len(leaders) >= SURE_PLACES else 1
+    best, bar = leaders[0], min(max(SHARE_OF_BEST * leaders[0], LEAST_BAR), highest_bar)
+
+    def moved(evidence: float) -> float:
+        """The bar becomes 1, while 0 and the best stay as they are."""
+        if not 0 < evidence < best:
+            return evidence
+        return evidence / bar if evidence < bar else 1 + (evidence - bar) * (best - 1) / (best - bar)
+
+    return {row: _Fit(moved(evidence), basis) for row, (evidence, basis) in found.items()}
+
+
+def _is_rejected(profile: Profile, query: Query) -> bool:
+    """Whether the message is at least as like a prompt marked "did not apply" as it is like any wording."""
+    if not profile.rejected_prompts:
+        return False
+    if prompt_key(query.turns[0]) in map(prompt_key, profile.rejected_prompts):
+        return True
+
+    def likeness(texts: Sequence[str], vectors: ByteRows) -> float:
+        each = [text_terms(text) for text in texts]
+        words = max((terms_cosine(one, other) for one in query.terms for other in each), default=0.0)
+        if query.vectors is None or not len(profile.rejected_vectors):
+            return words
+        return (words + float(_nearest_cosines([vectors], query.vectors).max())) / 2
+
+    rejected = likeness([*map(without_pasted_document, profile.rejected_prompts)], profile.rejected_vectors)
+    if rejected < _LEAST_REJECTED_LIKENESS or prompt_key(query.turns[0]) in profile.prompt_keys():
+        return False
+    return rejected >= likeness(profile.wordings(), profile.wording_vectors)
+
+
+def _whole_words(text: str) -> set[str]:
+    """Terms are cut short, and would not tell Northwind from Northwick. "UL-520" and "ul520" are the same here."""
+    words = (word.replace("-", "").replace(" ", "") for word in split_words(text) if word not in FUNCTION_WORDS)
+    return {stem_word(word) if word.isalpha() else word for word in words}
+
+
+@lru_cache(maxsize=1_000)
+def _names_and_other_words(text: str) -> tuple[frozenset[str], frozenset[str]]:
+    names = frozenset(_whole_words(" ".join(_NAME.findall(text))))
+    return names, frozenset(word for word in _whole_words(text) - names if word.isalpha())
+
+
+def _displaced_by_rivals(index: ProfileIndex, rows: Sequence[int], query: Query) -> set[int]:
+    """The rows of the lessons that differ only in a name from one that the message names, such as two customers."""
+    said = _whole_words("\n".join(passage.text for passage in query.passages))
+    subjects = {row: _names_and_other_words(index.profiles[row].lesson.text) for row in rows}
     displaced = set()
-    for at, rival in displaced_subjects(subjects, (passage.text for passage in query.passages)).items():
-        if best[places[lessons[at]]] < SAME_PROMPT_EVIDENCE:
-            own = index.columns["lesson"].take(slots) == hash(lessons[at])
-            best[own] = np.minimum(best[own], best[places[lessons[rival]]] - 0.01)
-            displaced.add(lessons[at])
+    for named, named_words in (subject for subject in subjects.values() if subject[0] & said):
+        for row, (names, words) in subjects.items():
+            its_own, the_others = named - names - words, names - named - named_words
+            if its_own & said and the_others and not the_others & said:
+                one, other = (named | named_words) - its_own, (names | words) - the_others
+                if len(one & other) >= RIVAL_LIKENESS * math.sqrt(len(one) * len(other)) > 0:
+                    displaced.add(row)
     return displaced
-
-
-def _leading_lessons(index: ProfileIndex, slots: Slots, best: Floats, limit: int, floor: float) -> dict[str, int]:
-    """Up to `limit` lessons, best first, each with the place of its best profile."""
-    for most in (2 * limit, len(best)):  # Few lessons have several profiles, so the first round nearly always does.
-        places = _best_places(best, most)
-        leading: dict[str, int] = {}
-        for place, slot, evidence in zip(places.tolist(), slots[places].tolist(), best[places].tolist(), strict=True):
-            if len(leading) == limit or evidence == -np.inf or relevance_of(evidence) < floor:
-                return leading
-            leading.setdefault(index.lesson_at(slot), place)
-        if most >= len(best):
-            break
-    return leading
-
-
-def _match_bases(query: Query, compared: _Comparison | None, places: list[int]) -> list[str]:
-    if compared is None:
-        return [_MATCH_BASES[0]] * len(places)
-    rows = compared.evidence[:, places].argmax(axis=0)
-    kinds = 2 * (compared.meaning[rows, places] > 0) + (compared.words[rows, places] > _WORDS_WORTH_NAMING)
-    return [
-        "follows up on the previous message" if kind and query.passages[row].carried else _MATCH_BASES[kind]
-        for row, kind in zip(rows.tolist(), kinds.tolist(), strict=True)
-    ]
-
-
-def rank_profiles(index: ProfileIndex, slots: Slots, query: Query, limit: int, floor: float) -> list[Match]:
-    """The lessons at these slots, best first. Without passages, only those that have the prompt word for word."""
-    compared = None
-    if query.passages and len(slots):
-        slots, compared = _compare(index, slots, query, limit)
-    best = compared.evidence.max(axis=0) if compared else np.full(len(slots), -np.inf, np.float32)
-    narrows = index.columns["narrows"].take(slots)
-    narrow = np.flatnonzero(narrows)
-    if compared and len(narrow):
-        word_cosines = index.words.slot_scores(query.passages[0].terms)[slots[narrow]]
-        best[narrow[word_cosines >= SAME_PROMPT_COSINE]] = SAME_PROMPT_EVIDENCE
-    bases: dict[int, str] = {}
-    for fingerprint, basis in zip(query.fingerprints, _SAME_PROMPT_BASES, strict=False):
-        bases = dict.fromkeys(_same_prompt_places(index, slots, fingerprint), basis) | bases
-    if bases:
-        same = np.array(list(bases))
-        best[same] = np.where(narrows[same], np.inf, best[same].clip(0.01) + SAME_PROMPT_EVIDENCE)
-    vetoed = _vetoed_lessons(index, slots, best, narrow)
-    best[narrow] = -np.inf
-
-    leading = _best_places(best, MAX_RIVALS)
-    leading = leading[best[leading] > 0]
-    if len(query.passages) > 1:
-        _favour_company(index, slots, best, leading, vetoed)
-    displaced = _displace_rivals(index, slots, query, best, leading)
-
-    lessons = _leading_lessons(index, slots, best, limit, floor)
-    places = list(lessons.values())
-    found = zip(lessons.items(), best[places].tolist(), _match_bases(query, compared, places), strict=True)
-    return [
-        Match(name, relevance_of(evidence), bases.get(place, basis), name in vetoed, name in displaced)
-        for (name, place), evidence, basis in found
-    ]

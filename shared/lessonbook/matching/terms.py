@@ -1,56 +1,106 @@
 """Matching on words, in any language: text becomes weighted terms, and an index scores them."""
 
 import math
+import re
+import unicodedata
 import zlib
-from collections.abc import Hashable, Iterable, Sequence
-from typing import Generic, TypeVar
+from array import array
+from collections.abc import Iterable, Sequence, Set
+from functools import lru_cache
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
-from lessonbook.matching.vocabulary import FUNCTION_CHARACTERS, GENERIC_WORDS, PLEASANTRIES
-from lessonbook.matching.words import (
-    UNSPACED_START,
-    compound_parts,
-    fold_text,
-    function_words_in,
-    stem_word,
-    written_words,
+from lessonbook.matching.vocabulary import (
+    ENGLISH_FUNCTION_WORDS,
+    FUNCTION_CHARACTERS,
+    FUNCTION_WORDS,
+    GENERIC_WORDS,
+    LATIN_FUNCTION_WORDS,
+    NON_LATIN_FUNCTION_WORDS,
+    PLEASANTRIES,
 )
 
-# A term's checksum and its weight. An index therefore holds no text.
+# A term's checksum and its weight.
 Terms = dict[int, float]
 Floats = NDArray[np.float32]
-
-_GLUE = regex.compile(rf"[{FUNCTION_CHARACTERS}\p{{Hiragana}}]+")
-_PARTICLES = ("in", "on", "up", "out", "off")
+Rows = NDArray[np.intp]
 
 # Set by benchmarks/matching.py.
 STEM_WEIGHT = 0.8
-WORD_START_WEIGHT = 0.3
-GRAM_WEIGHT = 0.9
-SIGN_WEIGHT = 0.45
-GENERIC_WEIGHT = 0.15
-CODE_WEIGHT = 0.9
-JOINED_WEIGHT = 0.5
-# Of the weight of a word that may be a function word, in a text that does not tell its language.
-DOUBTFUL_WORD_SHARE = 0.4
+PART_WEIGHT = 0.4  # for the start of a word, a single ideograph, or two words written as one
+GENERIC_WEIGHT = 0.15  # for a number, or a word such as "write"
+# Among fewer entries than this, rarity tells less: five rules on one subject do not make its words common.
+FEW_ENTRIES = 30
+
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
+# What goes on within a word: "snake_case", "3.11", "UL-520" and "UL 520".
+_WORD_JOINT = r"(?:_+|(?<=\d)[.,](?=\d)|(?<=[^\W\d])-(?=\d)|(?<=[A-Z]{2}) (?=\d{3}))"
+_SPACED_RUN = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}]]+"
+_WORD = regex.compile(rf"[{_UNSPACED}]+|{_SPACED_RUN}(?:{_WORD_JOINT}{_SPACED_RUN})*(?:\+\+|#)?", regex.V1)
+# `re` is several times faster than `regex`, so it takes the patterns that need no Unicode properties.
+_PLAIN_WORD = re.compile(rf"[A-Za-z0-9]+(?:{_WORD_JOINT}[A-Za-z0-9]+)*(?:\+\+|#)?")
+_WORD_PART = regex.compile(r"\p{N}+(?:[.,]\p{N}+)*|\p{Lu}{2,}s?(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|\p{Lu}")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f]")
+_ENDING = re.compile(
+    r"(?:ations?|ings?|ions?|ments?|ungen|ung|ie[sd]|e[sdn]|ly|[aeiouy]s?|(?<!s)s"
+    r"|[ая]ми|[ое]го|[ое]му|[ыи][хм]и?|[ая][хм]|[ое][вм]|[аеиоуыьюя]+(?:ть)?|ات|ون|ين|ة|ים|ות|[αεηιουω]+[σν]?)$"
+)
+_LONGEST_ENDING = 6
+_ARABIC_ARTICLE = re.compile("^(?:[وبف]?ال|لل)(?=...)")
+_GLUE = regex.compile(rf"[{FUNCTION_CHARACTERS}\p{{Hiragana}}]+")
+_PARTICLES = ("in", "on", "up", "out", "off")
+_UNINFORMATIVE_WORDS = ENGLISH_FUNCTION_WORDS | NON_LATIN_FUNCTION_WORDS | PLEASANTRIES
 
 _Pieces = list[tuple[str, float]]
 
 
+def fold_text(text: str) -> str:
+    """The same for texts that differ only in case, width or accents."""
+    if text.isascii():
+        return text.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text.casefold()))
+    return unicodedata.normalize("NFC", bare).replace("ı", "i")
+
+
+def _written_words(text: str) -> list[str]:
+    """The words in their own case."""
+    if text.isascii():
+        return _PLAIN_WORD.findall(text)
+    return _WORD.findall(unicodedata.normalize("NFKC", text).replace("\u2010", "-"))
+
+
 def split_words(text: str) -> list[str]:
     """Folded words. A run of a script that has no spaces counts as one, and so does a code or an identifier."""
-    return [fold_text(word) for word in written_words(text)]
+    return [fold_text(word) for word in _written_words(text)]
+
+
+def stem_word(word: str) -> str:
+    """A folded word without the commonest endings of European languages, Arabic and Hebrew."""
+    stem = word if word.isascii() else _ARABIC_ARTICLE.sub("", word)
+    if ending := _ENDING.search(stem, max(3, len(stem) - _LONGEST_ENDING)):
+        stem = stem[: ending.start()]
+    return stem[:-1] if len(stem) > 3 and (stem[-1] == stem[-2] or stem[-1] == "y") else stem
+
+
+def _function_words_among(words: Iterable[str]) -> Set[str]:
+    """Those of English, and of another language if the text has more of those. "Die" is a subject in English."""
+    listed = FUNCTION_WORDS.intersection(words)
+    if listed <= _UNINFORMATIVE_WORDS:
+        return _UNINFORMATIVE_WORDS
+    other = max((listed & language for language in LATIN_FUNCTION_WORDS), key=len)
+    is_other = len(other) > max(len(listed & ENGLISH_FUNCTION_WORDS), 1)
+    return _UNINFORMATIVE_WORDS | other if is_other else _UNINFORMATIVE_WORDS
 
 
 def _unspaced_pieces(word: str) -> _Pieces:
     runs = _GLUE.split(word) if _GLUE.sub("", word) else [word] * (len(word) > 2)
     size = 2 if word[0] >= "\u3000" else 3  # Ideographs and syllables say more than letters.
     grams = [run[at : at + size] for run in runs for at in range(len(run) - size + 1)]
-    signs = [(sign, SIGN_WEIGHT) for run in runs for sign in run if size == 2]
-    return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else GRAM_WEIGHT) for gram in grams]
+    signs = [(sign, PART_WEIGHT) for run in runs for sign in run if size == 2]
+    return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else STEM_WEIGHT) for gram in grams]
 
 
 def _word_pieces(word: str) -> _Pieces:
@@ -62,138 +112,109 @@ def _word_pieces(word: str) -> _Pieces:
     if word in GENERIC_WORDS or word.removesuffix("s") in GENERIC_WORDS or len(word) == 1:
         return [(stem[:7], GENERIC_WEIGHT)]
     # The start of a word stands in for a stemmer in languages whose endings we do not know.
-    return [(stem[:7], STEM_WEIGHT), (stem[:5] + "-", WORD_START_WEIGHT)]
+    return [(stem[:7], STEM_WEIGHT), (stem[:5] + "-", PART_WEIGHT)]
 
 
 def _compound_pieces(parts: Sequence[str]) -> _Pieces:
     """A code or an identifier counts whole, and by its parts. The "UL" of "UL-520" says little without its number."""
     whole = "".join(parts)
     if whole.isalpha():
-        pieces = [(stem_word(whole)[:7], JOINED_WEIGHT)] if len(parts) == 2 else []  # "BrightDesk" is "brightdesk".
-        glue, _ = function_words_in(parts)
-        return [(whole, JOINED_WEIGHT), *pieces, *(p for part in parts if part not in glue for p in _word_pieces(part))]
-    pieces = [(whole, JOINED_WEIGHT if whole[0].isdigit() else CODE_WEIGHT)]
+        pieces = [(stem_word(whole)[:7], PART_WEIGHT)] if len(parts) == 2 else []  # "BrightDesk" is "brightdesk".
+        subjects = (part for part in parts if part not in ENGLISH_FUNCTION_WORDS)
+        return [(whole, PART_WEIGHT), *pieces, *(piece for part in subjects for piece in _word_pieces(part))]
+    pieces = [(whole, PART_WEIGHT if whole[0].isdigit() else STEM_WEIGHT)]
     for part in parts:
         pieces += _word_pieces(part) if len(part) > 3 else [(part, GENERIC_WEIGHT)]
     return pieces
 
 
+@lru_cache(maxsize=10_000)
+def _word_terms(written: str) -> Terms:
+    is_plain = written.isalpha() and (written[1:].islower() or written.isupper())
+    parts = [] if is_plain else [folded for part in _WORD_PART.findall(written) if (folded := fold_text(part))]
+    pieces = _compound_pieces(parts) if len(parts) > 1 else _word_pieces(fold_text(written))
+    return {zlib.crc32(piece.encode()): weight for piece, weight in sorted(pieces, key=lambda piece: piece[1])}
+
+
 def text_terms(text: str) -> Terms:
     """The terms of a text. Saying a word twice adds nothing."""
-    written = written_words(text)
+    written = _written_words(text)
     words = list(map(str.lower if text.isascii() else fold_text, written))
-    glue, doubtful = function_words_in(words)
-    shouted = text.isupper() and len(words) > 3
-    pieces: _Pieces = []
+    skipped, shouted = _function_words_among(words), text.isupper() and len(words) > 3
+    terms: Terms = {}
     last = ""
     for spelling, word in zip(written, words, strict=True):
-        acronym = spelling.isupper() and 2 <= len(word) <= 3 and not shouted
-        if not word or word in PLEASANTRIES or (word in glue and not acronym):
-            if last and word in _PARTICLES:
-                pieces.append((stem_word(last + word)[:7], JOINED_WEIGHT))  # "log in" is "login".
-            last = ""
+        if word not in skipped:
+            terms |= _word_terms(spelling) if word else {}
+            last = word
             continue
-        if parts := compound_parts(spelling):
-            pieces += _compound_pieces(parts)
-        elif word in doubtful and not acronym:
-            pieces += [(piece, weight * DOUBTFUL_WORD_SHARE) for piece, weight in _word_pieces(word)]
-        else:
-            pieces += _word_pieces(word)
-        last = word
-    terms: Terms = {}
-    for piece, weight in pieces:
-        key = zlib.crc32(piece.encode())
-        if weight > terms.get(key, 0):
-            terms[key] = weight
+        if spelling.isupper() and 2 <= len(word) <= 3 and not shouted and word not in PLEASANTRIES:  # "IT", "AI"
+            terms |= _word_terms(spelling)
+        elif last and word in _PARTICLES:
+            terms[zlib.crc32(stem_word(last + word)[:7].encode())] = PART_WEIGHT  # "log in" is "login".
+        last = ""
     return terms
 
 
-def blend_terms(parts: Iterable[tuple[Terms, float]]) -> Terms:
-    """A weighted sum, in which a term that several parts share stands out."""
-    total: Terms = {}
-    for terms, share in parts:
-        for key, weight in terms.items():
-            total[key] = total.get(key, 0) + weight * share
-    return total
+def reads_as_english(text: str) -> bool:
+    """A guess from its letters and function words. Any short text in plain Latin letters may pass."""
+    words = text.lower().split() if text.isascii() else split_words(text)
+    listed = FUNCTION_WORDS.intersection(words)
+    return 2 * len(listed & ENGLISH_FUNCTION_WORDS) >= len(listed) and all(map(str.isascii, words))
 
 
-_Key = TypeVar("_Key", bound=Hashable)
+def terms_cosine(one: Terms, other: Terms) -> float:
+    shared = sum(weight * other[term] for term, weight in one.items() if term in other)
+    return shared and shared / (math.hypot(*one.values()) * math.hypot(*other.values()))
 
 
-class WordIndex(Generic[_Key]):
-    """Scores entries by the terms that they share with a query. An entry's score does not depend on the others.
-
-    Not thread-safe. Each key has a small number, its slot, by which callers may keep arrays of their own.
-    """
+class WordIndex:
+    """For each term, the entries that have it. An entry is known by a small number, its row. Not thread-safe."""
 
     def __init__(self) -> None:
-        self.keys: list[_Key | None] = []  # by slot
-        self._entries: dict[_Key, tuple[int, bytes]] = {}
-        self._free: list[int] = []
-        # Four bytes for each entry that has the term: the slot, and the weight plus 128 in the lowest byte.
-        self._postings: dict[int, bytearray] = {}
+        self._terms: list[array[int]] = []  # by row
+        self._free_rows: list[int] = []
+        self._postings: dict[int, tuple[array[int], array[float]]] = {}  # rows and weights, by term
 
-    def add(self, key: _Key, terms: Terms) -> int:
-        """Add or replace an entry, and return its slot. A term of negative weight counts against the entry."""
-        self.remove(key)
-        if not self._free:
-            self._free.append(len(self.keys))
-            self.keys.append(None)
-        slot = self._free.pop()
-        self.keys[slot] = key
-        scale = 127 / (math.hypot(*terms.values()) or 1)
+    def add(self, terms: Terms) -> int:
+        """Returns the entry's row. A term of negative weight counts against the entry."""
+        row = self._free_rows.pop() if self._free_rows else len(self._terms)
+        self._terms[row : row + 1] = [array("I", terms)]
         for term, weight in terms.items():
-            if term not in self._postings:
-                self._postings[term] = bytearray()
-            self._postings[term] += (slot << 8 | 128 + round(weight * scale)).to_bytes(4, "little")
-        self._entries[key] = slot, np.fromiter(terms, np.uint32).tobytes()
-        return slot
+            rows, weights = self._postings.get(term) or self._postings.setdefault(term, (array("i"), array("f")))
+            rows.append(row)
+            weights.append(weight)
+        return row
 
-    def slot_of(self, key: _Key) -> int:
-        return self._entries[key][0]
-
-    def remove(self, key: _Key) -> int | None:
-        """Returns the slot that it had."""
-        if key not in self._entries:
-            return None
-        slot, terms = self._entries.pop(key)
-        mark = slot.to_bytes(3, "little")
-        for term in np.frombuffer(terms, np.uint32).tolist():
-            postings = self._postings[term]
-            at = postings.index(mark)
-            while at % 4 != 1:  # The same bytes can lie across two entries.
-                at = postings.index(mark, at + 1)
-            del postings[at - 1 : at + 3]
-            if not postings:
+    def remove(self, row: int) -> None:
+        for term in self._terms[row]:
+            rows, weights = self._postings[term]
+            at = rows.index(row)
+            del rows[at], weights[at]
+            if not rows:
                 del self._postings[term]
-        self.keys[slot] = None
-        self._free.append(slot)
-        return slot
+        self._terms[row] = array("I")
+        self._free_rows.append(row)
 
-    def slot_scores(self, query: Terms) -> Floats:
-        """Every slot's cosine with the query."""
-        found = [(self._postings[term], weight) for term, weight in query.items() if term in self._postings]
-        if not found:
-            return np.zeros(len(self.keys), np.float32)
-        postings = np.frombuffer(b"".join(entries for entries, _ in found), "<u4")
-        scale = 1 / (127 * math.hypot(*query.values()))
-        weights = np.array([weight * scale for _, weight in found]).repeat([len(entries) // 4 for entries, _ in found])
-        weights *= postings.view(np.uint8)[::4] - 128.0
-        return np.bincount(postings >> 8, weights, len(self.keys)).astype(np.float32)
+    def entries_with(self, term: int) -> tuple[Rows, Floats]:
+        """Their rows, and what the term weighs in each."""
+        rows, weights = self._postings.get(term, ((), ()))
+        return np.array(rows, np.intp), np.array(weights, np.float32)
 
-    def peak_weights(self, terms: Iterable[int], among: NDArray[np.bool_]) -> Terms:
-        """For each term, its greatest share of the length of any entry whose slot is marked in `among`."""
-        found = {term: self._postings[term] for term in terms if term in self._postings}
-        if not found:
-            return {}
-        postings = np.frombuffer(b"".join(found.values()), "<u4")
-        starts = np.cumsum([0, *(len(entries) // 4 for entries in found.values())])[:-1]
-        peaks = np.maximum.reduceat(postings.view(np.uint8)[::4] * among.take(postings >> 8), starts)
-        return {term: (peak - 128) / 127 for term, peak in zip(found, peaks.tolist(), strict=True) if peak > 128}
+    def bm25(self, queries: Sequence[Terms], rows: Rows) -> Floats:
+        """The weight of the terms that each query shares with each of these rows, in which rare terms count for more.
 
-    def score(self, query: Terms, limit: int = 20) -> list[tuple[_Key, float]]:
-        """The best entries that share a term with the query, each with its cosine."""
-        scores = self.slot_scores(query)
-        slots = np.flatnonzero(scores > 0)
-        best = slots[np.argsort(-scores[slots], kind="stable")[:limit]]
-        return [(key, float(scores[slot])) for slot in best if (key := self.keys[slot]) is not None]
+        Rarity is counted among these rows alone, or a score would tell of other people's entries.
+        """
+        columns = np.full(len(self._terms), len(rows))  # The other entries share a last column.
+        columns[rows] = np.arange(len(rows))
+        scores, trust = np.zeros((len(queries), len(rows) + 1), np.float32), min(len(rows) / FEW_ENTRIES, 1)
+        for term in sorted(self._postings.keys() & set().union(*queries)):
+            having, weights = self.entries_with(term)
+            places = columns[having]
+            count = int(np.count_nonzero((places < len(rows)) & (weights > 0)))
+            weights *= 1 - trust * math.log(max(count, 1), len(rows) + FEW_ENTRIES)
+            for score, query in zip(scores, queries, strict=True):
+                if term in query:
+                    score[places] += query[term] * weights
+        return scores[:, :-1]

@@ -5,9 +5,8 @@ from difflib import SequenceMatcher
 import regex
 
 from lessonbook.matching.small_talk import is_small_talk
-from lessonbook.matching.terms import split_words
+from lessonbook.matching.terms import UNSPACED_START, split_words, stem_word
 from lessonbook.matching.vocabulary import FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES, word_set
-from lessonbook.matching.words import UNSPACED_START, stem_word
 
 PASTED_MARK = "[pasted text]"
 # People rarely type a longer paragraph to correct something.

@@ -46,11 +46,6 @@ ama bir bu da de icin ile mi nasil ne ve
 apa dan dari dengan di ini itu ke saya untuk yang
 """
 LATIN_FUNCTION_WORDS = tuple(word_set(language) for language in _LATIN_FUNCTION_TEXT.split("\n\n"))
-# Those that English also has, as a word or an abbreviation. Any of two letters may be one.
-ENGLISH_HOMOGRAPHS = word_set("""
-als aux bin bis chi com come con dan dat dei del dem den der des die dies dir dos est fur hat hoe jest las los man
-med mes met mit mon non ora pas plus pour sans sem sin som uber uno van
-""")
 # Their script tells their language.
 NON_LATIN_FUNCTION_WORDS = word_set("""
 а без бы в во все всегда вы где да для до его если же за и из или к как какой ли мне мои мы на наш не но о об от

@@ -21,11 +21,10 @@ _CUES_WITH_LESSON = (
     .where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
     .order_by(CUES.c.position)
 )
-_IS_OWN_CUE = CUES.c.user_id.in_([NOBODY, LESSONS.c.user_id]) & (
-    (CUES.c.user_id == NOBODY) | (CUES.c.kind == "trigger") | (LESSONS.c.audience == PRIVATE)
-)
-_OWN_CUES = _CUES_WITH_LESSON.where(_IS_OWN_CUE)
-_GUEST_CUES = _CUES_WITH_LESSON.where(~_IS_OWN_CUE)
+_IS_OWN_CUE = CUES.c.user_id.in_([NOBODY, LESSONS.c.user_id])
+_IS_GENERAL_CUE = (CUES.c.user_id == NOBODY) | (LESSONS.c.audience == PRIVATE)
+_OWN_CUES = _CUES_WITH_LESSON.where(_IS_OWN_CUE, _IS_GENERAL_CUE | (CUES.c.kind == "trigger"))
+_GENERAL_CUES = _CUES_WITH_LESSON.where(_IS_OWN_CUE, _IS_GENERAL_CUE)
 _MUTED_BY_USER = select(MUTES.c.lesson_id).where(MUTES.c.user_id == bindparam("user"))
 _CUES_OF_RATING = (
     (CUES.c.user_id == bindparam("user")) & (CUES.c.reply_id == bindparam("reply")) & (CUES.c.kind != "trigger")
@@ -64,13 +63,15 @@ def own_cues(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, lis
     return _cues_by_lesson(connection, _OWN_CUES, lesson_ids)
 
 
-def guest_cues(connection: Connection, lesson_ids: Sequence[str], unembedded_by: str | None) -> dict[str, list[Cue]]:
-    """Those that `own_cues` leaves out. Given an embedder's name, only those of which it has made no vector."""
-    query = _GUEST_CUES
-    if unembedded_by is not None:
-        same = VECTORS.c.lesson_id == CUES.c.lesson_id, VECTORS.c.embedder == unembedded_by, VECTORS.c.part == CUES.c.id
-        query = query.where(~select(VECTORS.c.part).where(*same).exists())
-    return _cues_by_lesson(connection, query, lesson_ids)
+def general_cues(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, list[Cue]]:
+    """As `get_cues`, but only those that hold for all who receive the lesson. For a private one that is its author."""
+    return _cues_by_lesson(connection, _GENERAL_CUES, lesson_ids)
+
+
+def cues_without_vectors(connection: Connection, lesson_ids: Sequence[str], embedder: str) -> dict[str, list[Cue]]:
+    """As `get_cues`, but only those of which this embedder has made no vector."""
+    same = VECTORS.c.lesson_id == CUES.c.lesson_id, VECTORS.c.embedder == embedder, VECTORS.c.part == CUES.c.id
+    return _cues_by_lesson(connection, _CUES_BY_LESSON.where(~select(VECTORS.c.part).where(*same).exists()), lesson_ids)
 
 
 def cues_with_ids(connection: Connection, ids: Sequence[str]) -> list[Cue]:

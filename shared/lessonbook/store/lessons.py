@@ -187,9 +187,9 @@ def changes_since(connection: Connection, number: int, limit: int) -> list[tuple
     return [(row.number, row.lesson_id) for row in connection.execute(query.order_by(CHANGES.c.number).limit(limit))]
 
 
-def active_lesson_ids(connection: Connection, receiver: Actor | None = None) -> Sequence[str]:
-    """Of all active lessons, or of those that one actor receives. The latest change comes first."""
-    active = active_for(receiver) if receiver else LESSONS.c.status == "active"
+def active_lesson_ids(connection: Connection) -> Sequence[str]:
+    """The latest change comes first."""
+    active = LESSONS.c.status == "active"
     return connection.scalars(select(LESSONS.c.id).where(active).order_by(LESSONS.c.updated_at.desc())).all()
 
 
