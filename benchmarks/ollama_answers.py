@@ -2,10 +2,9 @@
 
     python -m benchmarks.ollama_answers --release CHECKOUT_OF_1.1.0
 
-A user teaches twelve lessons of the conversations suite with the thumbs-down. Each of the first ten then gets a new
-chat: a prompt that needs it, a neighbouring one that does not, and another that needs it. The first two replies are
-scripted. The host's third request goes to the model, and the suite's patterns mark the answer. Answers are kept in
-results/, and what the model has read before is not sent again.
+A user teaches twelve lessons of the conversations suite with the thumbs-down. The first ones then each get a new chat:
+a prompt that needs the lesson, a neighbouring one that does not, and another that needs it. The suite's patterns mark
+the third answer. Answers are kept in results/, and what the model has read before is not sent again.
 """
 
 import argparse
@@ -42,22 +41,26 @@ from tests.support.ollama_chat import model_with
 WEIGHTS, QUANTIZE, MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct", "q8_0", "smollm2:360m"
 ANSWERS = BENCHMARKS / "results" / "ollama_answers_SmolLM2-360M-Q8-0.jsonl"
 BOOK = [row for row in load_books()[1] if row["lang"] == "en" and row["follows"]]
-ASKED = BOOK[:10]  # At the defaults, each answer takes a core a minute and a half.
+# By whether the host's tools are on. With them, each answer takes a core a minute and a half.
+ASKED = {False: BOOK[:10], True: BOOK[:5]}
 RULES = "\n\nFollow these rules where they apply:" + "".join(f"\n- {row['lesson']}" for row in BOOK)
-EARLIER_REPLY = "That depends on the details. Tell me a little more, and I will help."  # It gives no lesson away.
+# With the tools on, Ollama drops every earlier turn, so the model need not write those replies.
+UNREAD_REPLY = "That depends on the details. Tell me a little more, and I will help."
 SETUPS = {"Tools off": False, "Defaults": True}
 NOW, RELEASE, SYSTEM_PROMPT = "Now", "Release", "Rules in the system prompt"
 
 
 def third_requests(user: User, proxy: OllamaProxy, system: str, tools: bool) -> list[OllamaCall]:
-    model = model_with(user.host, MODEL, tools=tools, system=system, temperature=0, max_tokens=ANSWER_TOKENS)
+    params = {"system": system, "temperature": 0, "max_tokens": ANSWER_TOKENS, "num_thread": 1}
+    model = model_with(user.host, MODEL, tools=tools, **params)
     calls = []
-    for row in ASKED:
+    proxy.respond = lambda call: UNREAD_REPLY if tools else answer_to(call, proxy)["answer"]
+    for row in ASKED[tools]:
         reply = None
         for prompt in (row["later"][0], row["near"], row["later"][1]):
-            proxy.script(EARLIER_REPLY)
             reply = user.ask(prompt, model, after=reply)
-            assert reply.text == EARLIER_REPLY, reply.error
+            assert reply.text, reply.error
+        assert UNREAD_REPLY not in proxy.last.rendered
         calls.append(proxy.last)
     return calls
 
@@ -82,14 +85,14 @@ def key_of(call: OllamaCall, proxy: OllamaProxy) -> str:
     read = call.rendered
     if not proxy.fits(call, read):
         read = read[-bisect_left(range(2**15), True, 1, key=lambda size: not proxy.fits(call, read[-size:])) :]
-    return hashlib.sha256(json.dumps([call.body["options"], read], sort_keys=True).encode()).hexdigest()[:16]
+    options = {name: value for name, value in call.body["options"].items() if name != "num_thread"}
+    return hashlib.sha256(json.dumps([options, read], sort_keys=True).encode()).hexdigest()[:16]
 
 
 def answer_to(call: OllamaCall, proxy: OllamaProxy) -> Row:
     key, known = key_of(call, proxy), {row["key"]: row for row in read_rows(ANSWERS)}
     if key not in known:
-        body = {**call.body, "stream": False, "options": {**call.body["options"], "num_thread": 1}}
-        response = requests.post(f"{proxy.ollama_url}/api/chat", json=body, timeout=1800)
+        response = requests.post(f"{proxy.ollama_url}/api/chat", json={**call.body, "stream": False}, timeout=1800)
         response.raise_for_status()
         reply = response.json()
         known[key] = {"key": key, "answer": reply["message"]["content"], "prompt_tokens": reply["prompt_eval_count"]}
@@ -103,15 +106,15 @@ def is_right(row: Row, answer: Row) -> bool:
 
 
 def report(asked: dict[tuple[str, str], list[OllamaCall]], proxy: OllamaProxy) -> None:
-    print(f"| Of {len(ASKED)} | Arm | Read the lesson on turn 3 | Mistake not repeated | Now, against this |")
-    print("|---|---|---|---|---|")
+    print("| Setup | Arm | Chats | Read the lesson on turn 3 | Mistake not repeated | Now, against this |")
+    print("|---|---|---|---|---|---|")
     right = {}
     for (setup, arm), calls in sorted(asked.items(), key=lambda item: SETUPS[item[0][0]]):
-        pairs = list(zip(ASKED, calls, strict=True))
+        pairs = list(zip(ASKED[SETUPS[setup]], calls, strict=True))
         read = sum(proxy.reads(call, row["lesson"]) for row, call in pairs)
         right[arm] = [is_right(row, answer_to(call, proxy)) for row, call in pairs]
         against = "" if arm == NOW else paired(right[NOW], right[arm])
-        print(f"| {setup} | {arm} | {read} | {sum(right[arm])} | {against} |", flush=True)
+        print(f"| {setup} | {arm} | {len(pairs)} | {read} | {sum(right[arm])} | {against} |", flush=True)
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 python benchmarks/work.py [--embedders minilm words] [--unrelated 100] [--whole-book] [--suite DIR]
 
-Each chat goes through the generated Filter, turn by turn, with default valves.
+Each chat goes through the generated Filter, turn by turn, with default valves, for a model that publishes a large window.
 A chat is served when its last request holds every needed lesson. Surplus is the mean number of other lessons there,
 harmless ones aside. Constants were set on the even-numbered lines of the suite, so the odd ones are the fair test.
 """
@@ -31,6 +31,7 @@ from lessonbook.store.database import Store
 KINDS = ("short", "pasted", "multi", "several", "entity", "language")
 UNRELATED_KINDS = {"none_short": "Unrelated short prompts changed", "none_pasted": "Unrelated pastes changed"}
 LINES = {"all": slice(None), "even": slice(1, None, 2), "odd": slice(0, None, 2)}
+MODEL = {"id": "model", "context_length": 128_000}
 
 
 class Outcome(NamedTuple):
@@ -46,7 +47,7 @@ async def requests_of(lessons_filter, request, chat_id: str, turns: list[str]) -
         history.append({"role": "user", "content": turn})
         metadata = {"chat_id": chat_id, "message_id": f"{chat_id}-{number}"}
         body = {"model": "model", "messages": [dict(message) for message in history]}
-        body = await lessons_filter.inlet(body, {"id": USER}, metadata, __request__=request)
+        body = await lessons_filter.inlet(body, {"id": USER}, metadata, MODEL, __request__=request)
         body = await lessons_filter.request(body, metadata)
         requests.append("".join(message["content"] for message in body["messages"] if message["role"] == "user"))
         history.append({"role": "assistant", "content": "A reply."})

@@ -18,12 +18,13 @@ from lessonbook.app.host_state import publish_settings
 from lessonbook.app.importing import import_data
 from lessonbook.app.languages import note_language
 from lessonbook.app.model_calls import ask_within_limits, note_model_answered, retry_now, share_to_check
-from lessonbook.app.whole_book import request_reading_test
+from lessonbook.app.whole_book import request_chat_model_test
 from lessonbook.errors import CutOffError, ModelError
 from lessonbook.records.jobs import JobQueue
 from lessonbook.records.models import ModelRequest
 from lessonbook.records.ratings import Conversation
 from lessonbook.store.jobs import get_job, next_job_due
+from lessonbook.tasks.reading import READING_TASK
 from tests.support.aptitude import apt_answer
 from tests.support.host import wait_until
 from tests.support.interfaces import ADMIN, ANN, ASK, BOB, CHF, EUR, EXAMPLES, ScriptedModels, expansion, run_jobs
@@ -438,7 +439,7 @@ def test_a_new_interface_language_adds_examples_to_shared_lessons_and_is_asked_f
 def test_a_chat_model_that_may_act_on_what_it_is_sent_is_tested_only_when_an_admin_asks(office):
     models = ScriptedModels()
     models.reason_not_to_test = lambda owner, model: "It is a Pipe."
-    request_reading_test(office.context, "agent", ANN.id)
+    request_chat_model_test(office.context, "agent", READING_TASK, ANN.id)
     run_jobs(office.context, models)
     assert models.asked == [] and health(office).task_models[0][1][1].result.faults == ("It is a Pipe.",)
     repeat_aptitude_test(office.context, ADMIN, "agent", "reading")
