@@ -14392,6 +14392,8 @@ _QUIET_POLL_SECONDS = 0.1
 
 _NEXT_CALL_SECONDS = 0.3
 
+_QUERY_POLL_SECONDS = 0.005
+
 # A chat that has not ended by then is waiting for something else, such as a person's consent to a tool.
 _LONGEST_CHAT_SECONDS = 900
 
@@ -14435,9 +14437,24 @@ def ollama_model_of(app: Any, model: dict[str, Any]) -> str:
     return str(listed_model(app, model)["id"]) if app is not None and model.get("owned_by") == "ollama" else ""
 
 
-def _stop_call(queue: _OllamaQueue) -> None:
-    if queue.call:
-        queue.call.cancel()
+def _is_querying(task: asyncio.Task[Any]) -> bool:
+    awaited: Any = task.get_coro()
+    while frame := getattr(awaited, "cr_frame", None):
+        if frame.f_globals.get("__name__", "").startswith("sqlalchemy."):
+            return True
+        awaited = awaited.cr_await
+    return False
+
+
+def _stop_call(call: asyncio.Task[Any] | None) -> None:
+    """Never during a query: its connection would return to the host's pool with an old view of the host's SQLite.
+
+    The next requests on that connection would then fail, with a new chat or model "not found".
+    """
+    if call and _is_querying(call):
+        call.get_loop().call_later(_QUERY_POLL_SECONDS, _stop_call, call)
+    elif call:
+        call.cancel()
 
 
 def with_chat_options(app: Any, base_model: str, options: dict[str, Any]) -> dict[str, Any]:
@@ -14470,12 +14487,12 @@ async def between_chats(
         async with queue.turn:
             while not _is_quiet(queue):  # noqa: ASYNC110 - time ends the wait too, and sets no event
                 await asyncio.sleep(_QUIET_POLL_SECONDS)
-            _stop_call(queue)
+            _stop_call(queue.call)
             queue.call = task = asyncio.create_task(call())
             try:
                 await asyncio.wait([task])
             finally:
-                task.cancel()
+                _stop_call(task)
             if not task.cancelled():
                 if _is_quiet(queue):
                     queue.call = asyncio.create_task(_restore_cache(queue, base_model, send))
@@ -14865,7 +14882,9 @@ def _is_cut_off(answer: str, at_limit: bool) -> bool:
 
 async def answer_in_time(call: Awaitable[_InTime]) -> _InTime:
     try:
-        return await asyncio.wait_for(call, _MODEL_ANSWER_SECONDS)
+        # Not `wait_for`, whose inner task would hide from the Ollama queue what the call is waiting for.
+        async with asyncio.timeout(_MODEL_ANSWER_SECONDS):
+            return await call
     except TimeoutError:
         raise ModelError(f"The model did not answer within {_MODEL_ANSWER_SECONDS} s.") from None
 

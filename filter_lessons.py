@@ -9741,6 +9741,8 @@ class EmbedderCare:
 # Ollama loads a model anew for a request that differs in one of these. The last says how long it stays loaded.
 _LOAD_OPTIONS = ("num_ctx", "num_batch", "num_gpu", "main_gpu", "num_thread", "use_mmap", "use_mlock", "keep_alive")
 
+_QUERY_POLL_SECONDS = 0.005
+
 # By default, Ollama unloads a model and its cache after so long.
 _CACHE_SECONDS = 300
 
@@ -9779,9 +9781,24 @@ def ollama_model_of(app: Any, model: dict[str, Any]) -> str:
     return str(listed_model(app, model)["id"]) if app is not None and model.get("owned_by") == "ollama" else ""
 
 
-def _stop_call(queue: _OllamaQueue) -> None:
-    if queue.call:
-        queue.call.cancel()
+def _is_querying(task: asyncio.Task[Any]) -> bool:
+    awaited: Any = task.get_coro()
+    while frame := getattr(awaited, "cr_frame", None):
+        if frame.f_globals.get("__name__", "").startswith("sqlalchemy."):
+            return True
+        awaited = awaited.cr_await
+    return False
+
+
+def _stop_call(call: asyncio.Task[Any] | None) -> None:
+    """Never during a query: its connection would return to the host's pool with an old view of the host's SQLite.
+
+    The next requests on that connection would then fail, with a new chat or model "not found".
+    """
+    if call and _is_querying(call):
+        call.get_loop().call_later(_QUERY_POLL_SECONDS, _stop_call, call)
+    elif call:
+        call.cancel()
 
 
 def give_way_to_chat(app: Any, model: dict[str, Any], body: dict[str, Any]) -> None:
@@ -9797,7 +9814,7 @@ def give_way_to_chat(app: Any, model: dict[str, Any], body: dict[str, Any]) -> N
             queue.cache_timer.cancel()
         queue.cache_timer = task.get_loop().call_later(_CACHE_SECONDS, setattr, queue, "cached", None)
 
-    _stop_call(queue)
+    _stop_call(queue.call)
     queue.chats[task] = time.monotonic()
     task.add_done_callback(chat_ends)
     queue.load_options[base] = {name: options[name] for name in _LOAD_OPTIONS if options.get(name) is not None}

@@ -2,7 +2,7 @@
 
 python benchmarks/work.py [--embedders minilm words] [--unrelated 100] [--whole-book] [--suite DIR]
 
-Each chat goes through the generated Filter, turn by turn, with default valves, for a model that publishes a large window.
+Each chat goes through the generated Filter, turn by turn, with default valves and a large context window.
 A chat is served when its last request holds every needed lesson. Surplus is the mean number of other lessons there,
 harmless ones aside. Constants were set on the even-numbered lines of the suite, so the odd ones are the fair test.
 """

@@ -300,7 +300,9 @@ def _is_cut_off(answer: str, at_limit: bool) -> bool:
 
 async def answer_in_time(call: Awaitable[_InTime]) -> _InTime:
     try:
-        return await asyncio.wait_for(call, _MODEL_ANSWER_SECONDS)
+        # Not `wait_for`, whose inner task would hide from the Ollama queue what the call is waiting for.
+        async with asyncio.timeout(_MODEL_ANSWER_SECONDS):
+            return await call
     except TimeoutError:
         raise ModelError(f"The model did not answer within {_MODEL_ANSWER_SECONDS} s.") from None
 
