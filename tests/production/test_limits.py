@@ -31,7 +31,7 @@ STATED = {
     "An import by": ["app.importing.OWNER_ALLOWANCE"],
     "Outcomes in errlore": ["formats.errlore.MAX_OUTCOMES"],
     "Examined of a message": ["matching.passages.MAX_EXAMINED_CHARS", "matching.passages.MAX_ATTACHMENTS"],
-    "Lessons in the whole book": ["app.whole_book.MAX_BOOK_LESSONS"],
+    "Lessons considered for the [whole book]": ["app.whole_book.MAX_BOOK_LESSONS"],
     "Kept of a prompt": ["records.limits.MAX_CUE_CHARS"],
     "Prompts kept": ["records.limits.MAX_CUES"],
     "`always` lessons": ["app.inject.MAX_ALWAYS_CANDIDATES"],
