@@ -5328,12 +5328,10 @@ def message_tokens(message: object) -> int:
 
 
 def tool_tokens(tools: object) -> int:
-    """A model reads the tools' descriptions as JSON."""
-    return (
-        text_tokens(json.dumps(tools, ensure_ascii=False, separators=(",", ":"), default=str))
-        if isinstance(tools, list | tuple)
-        else 0
-    )
+    """A model reads the tools' descriptions as JSON, whose quotes share a token with the sign beside them."""
+    if not isinstance(tools, list | tuple):
+        return 0
+    return text_tokens(json.dumps(tools, ensure_ascii=False, separators=(",", ":"), default=str).replace('"', ""))
 
 
 # ==== lessonbook/records/window.py ====
@@ -9909,10 +9907,11 @@ def status_line(chosen: ChatInjection) -> str:
     """One phrase on what the model can read. Blank if this turn has nothing to do with lessons."""
     reply, issues = chosen.reply, len(chosen.injection.known_issues)
     given = Counter(one.placement for one in reply.given if not one.withheld)
+    used = given["match"] and given["match"] + given["earlier"]
     if reply.left_out:
-        return f"Using {given['match']} of {counted(given['match'] + len(reply.left_out), 'lesson')}"
-    if given["match"] or issues:
-        counts = ((given["match"], "lesson"), (issues, "known issue"))
+        return f"Using {used} of {counted(used + len(reply.left_out), 'lesson')}"
+    if used or issues:
+        counts = ((used, "lesson"), (issues, "known issue"))
         return f"Using {' and '.join(counted(number, noun) for number, noun in counts if number)}"
     if chosen.new_book:
         return f"Reading {counted(given.total(), 'lesson')}"
