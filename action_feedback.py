@@ -6396,11 +6396,9 @@ def message_tokens(message: object) -> int:
 
 
 def tool_tokens(tools: object) -> int:
-	return (
-		text_tokens(json.dumps(tools, ensure_ascii=False, separators=(",", ":"), default=str))
-		if isinstance(tools, list | tuple)
-		else 0
-	)
+	if not isinstance(tools, list | tuple):
+		return 0
+	return text_tokens(json.dumps(tools, ensure_ascii=False, separators=(",", ":"), default=str).replace('"', ""))
 
 
 # ==== lessonbook/records/window.py ====
@@ -11480,6 +11478,8 @@ _QUIET_POLL_SECONDS = 0.1
 
 _NEXT_CALL_SECONDS = 0.3
 
+_QUERY_POLL_SECONDS = 0.005
+
 _LONGEST_CHAT_SECONDS = 900
 
 _CACHE_SECONDS = 300
@@ -11519,9 +11519,20 @@ def ollama_model_of(app: Any, model: dict[str, Any]) -> str:
 	return str(listed_model(app, model)["id"]) if app is not None and model.get("owned_by") == "ollama" else ""
 
 
-def _stop_call(queue: _OllamaQueue) -> None:
-	if queue.call:
-		queue.call.cancel()
+def _is_querying(task: asyncio.Task[Any]) -> bool:
+	awaited: Any = task.get_coro()
+	while frame := getattr(awaited, "cr_frame", None):
+		if frame.f_globals.get("__name__", "").startswith("sqlalchemy."):
+			return True
+		awaited = awaited.cr_await
+	return False
+
+
+def _stop_call(call: asyncio.Task[Any] | None) -> None:
+	if call and _is_querying(call):
+		call.get_loop().call_later(_QUERY_POLL_SECONDS, _stop_call, call)
+	elif call:
+		call.cancel()
 
 
 def give_way_to_chat(app: Any, model: dict[str, Any], body: dict[str, Any]) -> None:
@@ -11536,7 +11547,7 @@ def give_way_to_chat(app: Any, model: dict[str, Any], body: dict[str, Any]) -> N
 			queue.cache_timer.cancel()
 		queue.cache_timer = task.get_loop().call_later(_CACHE_SECONDS, setattr, queue, "cached", None)
 
-	_stop_call(queue)
+	_stop_call(queue.call)
 	queue.chats[task] = time.monotonic()
 	task.add_done_callback(chat_ends)
 	queue.load_options[base] = {name: options[name] for name in _LOAD_OPTIONS if options.get(name) is not None}
@@ -11591,12 +11602,12 @@ async def between_chats(
 		async with queue.turn:
 			while not _is_quiet(queue):  # noqa: ASYNC110 - time ends the wait too, and sets no event
 				await asyncio.sleep(_QUIET_POLL_SECONDS)
-			_stop_call(queue)
+			_stop_call(queue.call)
 			queue.call = task = asyncio.create_task(call())
 			try:
 				await asyncio.wait([task])
 			finally:
-				task.cancel()
+				_stop_call(task)
 			if not task.cancelled():
 				if _is_quiet(queue):
 					queue.call = asyncio.create_task(_restore_cache(queue, base_model, send))
@@ -11951,7 +11962,8 @@ def _is_cut_off(answer: str, at_limit: bool) -> bool:
 
 async def answer_in_time(call: Awaitable[_InTime]) -> _InTime:
 	try:
-		return await asyncio.wait_for(call, _MODEL_ANSWER_SECONDS)
+		async with asyncio.timeout(_MODEL_ANSWER_SECONDS):
+			return await call
 	except TimeoutError:
 		raise ModelError(f"The model did not answer within {_MODEL_ANSWER_SECONDS} s.") from None
 
@@ -22245,10 +22257,11 @@ class Recorder:
 def status_line(chosen: ChatInjection) -> str:
 	reply, issues = chosen.reply, len(chosen.injection.known_issues)
 	given = Counter(one.placement for one in reply.given if not one.withheld)
+	used = given["match"] and given["match"] + given["earlier"]
 	if reply.left_out:
-		return f"Using {given['match']} of {counted(given['match'] + len(reply.left_out), 'lesson')}"
-	if given["match"] or issues:
-		counts = ((given["match"], "lesson"), (issues, "known issue"))
+		return f"Using {used} of {counted(used + len(reply.left_out), 'lesson')}"
+	if used or issues:
+		counts = ((used, "lesson"), (issues, "known issue"))
 		return f"Using {' and '.join(counted(number, noun) for number, noun in counts if number)}"
 	if chosen.new_book:
 		return f"Reading {counted(given.total(), 'lesson')}"

@@ -2,7 +2,7 @@
 
 python -m benchmarks.work [--embedders minilm words] [--unrelated 100] [--whole-book] [--suite DIR]
 
-Each chat goes through the generated Filter, turn by turn, with default valves.
+Each chat goes through the generated Filter, turn by turn, with default valves and a large context window.
 A chat is served when its last request holds every needed lesson. Surplus is the mean number of other lessons there,
 harmless ones aside.
 """
@@ -56,7 +56,7 @@ def outcomes(suite: Suite, lessons: list[dict], embedder, whole_book: bool) -> l
         worker.ask("hi", USER)  # The first chat starts the embedding.
         settle(worker)
         for chat in suite.queries:
-            conversation = Conversation(worker, user=USER)
+            conversation = Conversation(worker, user=USER, listed={"context_length": 128_000})
             requests = [conversation.say(turn).body["messages"] for turn in chat["turns"]]
             sent = ["".join(one["content"] for one in messages if one["role"] == "user") for messages in requests]
             results.append(Outcome(chat, {row["id"] for row in lessons if row["lesson"] in sent[-1]}, sent))

@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from lessonbook.cli.installer import FUNCTION_FILES, HostError, function_source, inspect_host, install
+from lessonbook.cli.installer import HostError, function_source, inspect_host, install
 from lessonbook.errors import InvalidInputError, NotAllowedError, NotFoundError
 from lessonbook.version import __version__
 from scripts.webui import free_port
@@ -97,13 +97,15 @@ def test_installing_turns_all_three_on_and_a_repeat_changes_nothing(host):
 
     done = install(f" {host.url}/ ", f"{host.admin.token}\n")
 
-    assert [line for line in done if "Created" in line] == [f"Created {name} {__version__}." for name in FUNCTION_FILES]
+    assert [line for line in done if "Created" in line] == [
+        f"Created {name} {__version__}." for name in (EVENT, ACTION, FILTER)
+    ]
     report = inspect_host(host.url, host.admin.token)
     assert report.version == ".".join(map(str, host.version))
     assert [(function.id, function.problem) for function in report.functions] == [
-        (EVENT, ""),
-        (ACTION, ""),
         (FILTER, ""),
+        (ACTION, ""),
+        (EVENT, ""),
     ]
     before = functions_on(host)
     assert host.install() == []
@@ -115,7 +117,7 @@ def test_an_update_keeps_the_valves_the_name_and_an_id_of_the_admins_choice(host
     host.admin.post(f"{FUNCTIONS}/id/mine/toggle")
     host.admin.post(f"{FUNCTIONS}/id/mine/valves/update", {"top_k": 7})
     user.set_valves("mine", enabled=False)
-    assert "neither global nor" in inspect_host(host.url, host.admin.token).functions[-1].problem
+    assert "neither global nor" in inspect_host(host.url, host.admin.token).functions[0].problem
 
     assert f"Updated mine to {__version__}, keeping its valves." in host.install()
 
@@ -137,7 +139,7 @@ def test_installing_for_one_model_keeps_its_settings_and_leaves_the_others(host,
     after = host.admin.get(f"/api/v1/models/model?id={model}")
     assert after["meta"] == {**before["meta"], "filterIds": ["another", FILTER], "actionIds": [ACTION]}
     assert all(after[key] == before[key] for key in ("name", "params", "base_model_id", "is_active", "user_id"))
-    assert set(inspect_host(host.url, host.admin.token).functions[-1].models) == {model, "one-system"}
+    assert set(inspect_host(host.url, host.admin.token).functions[0].models) == {model, "one-system"}
     assert host.install(models=[model]) == host.install() == []
     be_patient(host)
     user.teach(user.ask(QUESTION, model), LESSON)

@@ -38,7 +38,7 @@ import gc
 class Action:
     async def action(self, body, __request__):
         gc.collect()
-        alive = sum("wake_lessonbook" in vars(type(thing)) for thing in gc.get_objects())
+        alive = sum("filter_hook" in vars(type(thing)) for thing in gc.get_objects())
         paths = [getattr(route, "path", "") for route in __request__.app.router.routes]
         return {"actions": alive, "routes": paths.count("/lessonbook")}
 """

@@ -16,11 +16,10 @@ from lessonbook.records.health import HostSetup
 from lessonbook.version import __version__
 
 OLDEST_HOST = "0.10.0"
-# In the order of an upgrade: a new Event function holds the host's events until the Action of its version is there.
 FUNCTION_FILES = {
-    "lessonbook_sync": "event_sync.py",
-    "lessonbook_feedback": "action_feedback.py",
     "lessonbook_filter": "filter_lessons.py",
+    "lessonbook_feedback": "action_feedback.py",
+    "lessonbook_sync": "event_sync.py",
 }
 # Where a model lists its own functions. An Event function belongs to no model: it is simply on or off.
 _MODEL_KEYS = {"filter": "filterIds", "action": "actionIds"}
@@ -79,7 +78,8 @@ def install(
                 )
         _check_request_size(admin, sources)
         done: list[str] = []
-        functions = [_save(admin, key, source, present.get(key), done) for key, source in sources.items()]
+        # The Event function first: it holds the host's events until the Action of its version is there.
+        functions = [_save(admin, key, sources[key], present.get(key), done) for key in reversed(sources)]
         for model in targets:
             _attach(admin, model, functions, done)
         for function in functions:
