@@ -123,7 +123,7 @@ def test_a_lesson_reaches_only_its_audience(store):
 @pytest.mark.parametrize("embedder", [None, TermEmbedder()])
 def test_cues_widen_and_narrow_a_lesson_for_their_user_alone_until_dropped(memory, embedder):
     put(memory, replace(INVOICES, audience=EVERYONE))
-    matcher, quote, fraud = LessonIndex(memory), "Draw up a quotation for the roof", "Spot invoice fraud"
+    matcher, quote, fraud = LessonIndex(memory), "Draw up a quotation for the roof", "Spot EUR invoice fraud"
 
     def reach(viewer):
         if embedder:

@@ -1,6 +1,6 @@
 """Makes and stores the vectors that lessons lack."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 
 import numpy as np
@@ -105,20 +105,20 @@ def _embed_batch(store: Store, embedder: Embedder, name: str, ids: Sequence[str]
 
 
 def embed_lessons(
-    store: Store, embedder: Embedder, lesson_ids: Sequence[str] | None = None, *, check_all_cues: bool = False
+    store: Store, embedder: Embedder, lesson_ids: Sequence[str] | None = None, users: Collection[str] | None = None
 ) -> int:
     """Make the missing and stale vectors of these lessons, or of all active ones. Returns how many lessons got any.
 
     Each batch is committed on its own, so an EmbedderError keeps what was done before it. A named lesson may have
-    thousands of cues, so without `check_all_cues` only those are read that have no vector at all.
+    thousands of cues, so only those of the `users` are read, or else those that have no vector at all.
     """
-    name, changed = embedder.name, set[str]()
+    name, changed, only_new = embedder.name, set[str](), lesson_ids is not None and users is None
     if lesson_ids is None:
         with store.read() as connection:
-            lesson_ids, check_all_cues = active_lesson_ids(connection), True
+            lesson_ids = active_lesson_ids(connection)
     for ids in in_batches(lesson_ids, EMBED_BATCH_LESSONS):
         with store.read() as connection:
-            cues = get_cues(connection, ids) if check_all_cues else cues_without_vectors(connection, ids, name)
+            cues = cues_without_vectors(connection, ids, name) if only_new else get_cues(connection, ids, users)
         for number, batch in enumerate([*in_batches([*chain(*cues.values())], EMBED_BATCH_CUES)] or [()]):
             changed |= _embed_batch(store, embedder, name, () if number else ids, batch)
     return len(changed)

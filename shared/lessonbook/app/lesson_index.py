@@ -45,7 +45,7 @@ class LessonIndex:
         self._always: dict[str, Lesson] = {}
         self._linked: dict[str, tuple[Lesson, ...]] = {}  # by their `older_id`
         self._shared: set[str] = set()
-        self._unembedded: dict[str, None] = {}  # lessons, in the order in which they were loaded
+        self._unembedded: dict[str, set[str]] = {}  # by lesson, in the order of loading: whose cues to look at
         self._users_loaded: set[str] = set()  # whose cues on shared lessons are all in the index
         self._has_other_width = False  # the last prompt's vectors had another length than the lessons'
         self.depends_on_place = False  # whether a user's groups or a chat's folder make a difference to what it gets
@@ -103,7 +103,7 @@ class LessonIndex:
         if lesson.always:
             self._always[lesson.id] = lesson
         if profile.lacks_vectors:
-            self._unembedded[lesson.id] = None
+            self._unembedded[lesson.id] = {NOBODY, lesson.user or NOBODY}
         if lesson.shared:
             self._shared.add(lesson.id)
             self._users_loaded.clear()
@@ -129,7 +129,7 @@ class LessonIndex:
                     for lesson in filter(None, map(index.lesson, cues)):
                         index.add(profile := profile_of(lesson, cues[lesson.id], stored, index.calibration), user)
                         if profile.lacks_vectors:
-                            self._unembedded[lesson.id] = None
+                            self._unembedded.setdefault(lesson.id, {NOBODY}).add(user)
             if len(self._users_loaded) >= _MAX_USERS_NOTED:
                 self._users_loaded.clear()
             self._users_loaded.add(user)
@@ -145,8 +145,8 @@ class LessonIndex:
             embed_lessons(self._store, embedder)
             return
         with self._lock:
-            lesson_ids = list(reversed(self._unembedded))
-        embed_lessons(self._store, embedder, lesson_ids, check_all_cues=True)
+            lesson_ids, users = list(reversed(self._unembedded)), set(chain(*self._unembedded.values()))
+        embed_lessons(self._store, embedder, lesson_ids, users)
 
     def lessons(self, connection: Connection, ids: Sequence[str]) -> dict[str, Lesson]:
         """As the store has them now. Memory serves only while the index has the store's latest change."""

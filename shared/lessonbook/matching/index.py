@@ -70,7 +70,7 @@ def prompt_key(prompt: str) -> int:
 class Profile(NamedTuple):
     """A lesson with the cues that hold for one reader. A wording is its text, its `when`, an example or a cue.
 
-    Further prompts only add to a lesson's reach, so they have no part in its centre or its length.
+    Further prompts only add to a lesson's reach, so they have no part in its first centre or its length.
     """
 
     lesson: Lesson
@@ -78,7 +78,7 @@ class Profile(NamedTuple):
     further_prompts: tuple[str, ...]  # its other triggers, and the prompts that were rated up
     rejected_prompts: tuple[str, ...]  # those that were marked "did not apply"
     lacks_vectors: bool = True
-    centre: ByteRows = _NO_VECTORS  # one row: the mean direction of its wordings
+    centres: ByteRows = _NO_VECTORS  # the mean direction of its wordings, and then that with each further prompt
     wording_vectors: ByteRows = _NO_VECTORS
     near_miss_vectors: ByteRows = _NO_VECTORS
     rejected_vectors: ByteRows = _NO_VECTORS
@@ -108,9 +108,11 @@ def profile_of(lesson: Lesson, cues: Sequence[Cue], stored: StoredByPart, calibr
     rows, start = calibration.centred(np.concatenate([*added, *trigger, own, *against])), len(added) + len(trigger)
     middle, end = start + len(own) - len(lesson.near_misses), start + len(own)
     centre = unit_rows(TRIGGER_WEIGHT * rows[len(added) : start].sum(axis=0) + rows[start:middle].sum(axis=0))
-    small = np.rint(BYTE_SCALE * np.vstack([rows, centre])).astype(np.int8)
+    small = np.rint(BYTE_SCALE * np.vstack([rows, centre, unit_rows(centre + rows[: len(added)])])).astype(np.int8)
     lacking = start + len(against) < len(cues)
-    return Profile(lesson, *texts, lacking, small[-1:], small[:middle], small[middle:end], small[end:-1])
+    return Profile(
+        lesson, *texts, lacking, small[len(rows) :], small[:middle], small[middle:end], small[end : len(rows)]
+    )
 
 
 def _translated_terms(lesson: Lesson, of_examples: Sequence[Terms]) -> set[int]:
@@ -154,7 +156,7 @@ class ProfileIndex:
         self.words = WordIndex()
         self.rows_by_prompt: dict[int, tuple[int, ...]] = {}  # by `prompt_key`
         self.columns = np.zeros(0, _COLUMNS)
-        self.centres: Floats = np.zeros((0, 0), np.float32)  # by row
+        self.centres: Floats = np.zeros((0, 0), np.float32)  # by row, the first of each profile
         self._rows: dict[str, dict[str, int]] = {}  # by lesson, and then by user or NOBODY
         self._replaced_rows: dict[str, dict[int, int]] = {}  # by user: for each of their own rows, the general one
         self._codes: dict[tuple[str, str], int] = {}
@@ -190,7 +192,7 @@ class ProfileIndex:
         embedded = len(profile.wording_vectors) > 0
         self.columns[row] = audience, author, lesson.always, embedded, profile.lacks_vectors, detail
         if embedded:
-            self.centres[row] = profile.centre[0] / BYTE_SCALE
+            self.centres[row] = profile.centres[0] / BYTE_SCALE
 
     def remove(self, lesson_id: str) -> None:
         """With the profiles of its users."""

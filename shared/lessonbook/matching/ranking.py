@@ -17,10 +17,10 @@ from lessonbook.matching.terms import Floats, Rows, Terms, split_words, stem_wor
 from lessonbook.matching.vocabulary import FUNCTION_WORDS
 from lessonbook.records.lessons import Match
 
-# All set by benchmarks/matching_ablation.py, which also shows what each rule is worth.
+# All set by benchmarks/matching.py and work.py. benchmarks/matching_ablation.py shows what each rule is worth.
 # The score that is just enough, with an embedder and on words alone.
 SCORE_ENOUGH = 0.5
-WORDS_ENOUGH = 0.285
+WORDS_ENOUGH = 0.29
 # Of the meaning, this share comes from the nearest wording, and the rest from the lesson as a whole.
 NEAREST_WORDING_SHARE = 0.4
 # Beside the meaning, for a fully described lesson. A terse one shares words by chance, and gets a bonus instead.
@@ -47,13 +47,13 @@ SURE_PLACES = 3
 RIVAL_LIKENESS = 0.7
 
 # Wordings are compared for at least so many lessons: the best as a whole. Set by benchmarks/speed.py.
-SHORTLIST_LESSONS = 64
+SHORTLIST_LESSONS = 50
 _RIVALS_AMONG = 16
 # Added for a prompt that is, word for word, an example or a cue. No likeness reaches as much.
 _SAME_PROMPT_EVIDENCE = 20.0
 # A prompt that is less like a rejected one than this is not rejected with it.
 _LEAST_REJECTED_LIKENESS = 0.3
-_WORDS_WORTH_NAMING = 0.05
+_WORDS_WORTH_NAMING, _MEANING_WORTH_NAMING = 0.05, 0.15
 _BASES = ("little in common", "words in common", "similar meaning", "similar meaning and words")
 _SAME_PROMPT, _FOLLOWS_UP = "the same prompt as before", "follows up on the previous message"
 # A capitalised word, with any number that follows it, or a code. "EUR" is what a rule asks for, not what it is about.
@@ -111,17 +111,16 @@ def _compare(index: ProfileIndex, rows: Rows, query: Query, most: int) -> dict[i
     """For the `most` likeliest rows, the evidence of the passage that fits best."""
     words = index.words.bm25(query.terms, rows)
     words /= np.array([[(math.hypot(*terms.values()) ** 2 + 2) ** PASSAGE_LENGTH_POWER] for terms in query.terms])
-    meaning = _likeness_to_lessons(index, rows, query.vectors)
     if len(rows) > most:
-        rough = _evidence(index, rows, query, meaning, words).max(axis=0)
+        rough = _evidence(index, rows, query, _likeness_to_centres(index, rows, query.vectors), words).max(axis=0)
         kept = np.sort(np.argpartition(-rough, most)[:most])
-        rows, meaning, words = rows[kept], meaning[:, kept], words[:, kept]
-    if query.vectors is not None:
-        meaning = _with_wordings(meaning, [index.profiles[row] for row in rows.tolist()], query.vectors)
+        rows, words = rows[kept], words[:, kept]
+    meaning = _meaning([index.profiles[row] for row in rows.tolist()], query.vectors)
     evidence = _evidence(index, rows, query, meaning, words)
 
     best = evidence.argmax(axis=0), np.arange(len(rows))
-    similar = np.pad(meaning > SCORE_ENOUGH / 3, ((0, len(words) - len(meaning)), (0, 0)))
+    similar = np.zeros(words.shape, np.bool_)
+    similar[: len(meaning)] = meaning > _MEANING_WORTH_NAMING
     kinds = 2 * similar[best] + (words[best] > _WORDS_WORTH_NAMING)
     bases = (
         _FOLLOWS_UP if kind and query.passages[at].is_earlier else _BASES[kind]
@@ -130,7 +129,7 @@ def _compare(index: ProfileIndex, rows: Rows, query: Query, most: int) -> dict[i
     return dict(zip(rows.tolist(), map(_Fit, evidence[best].tolist(), bases), strict=True))
 
 
-def _likeness_to_lessons(index: ProfileIndex, rows: Rows, vectors: Floats | None) -> Floats:
+def _likeness_to_centres(index: ProfileIndex, rows: Rows, vectors: Floats | None) -> Floats:
     likeness: Floats
     if vectors is None:
         likeness = np.zeros((0, len(rows)), np.float32)
@@ -146,12 +145,15 @@ def _nearest_cosines(groups: Sequence[ByteRows], vectors: Floats) -> Floats:
     sizes = np.array([len(group) for group in groups])
     nearest = np.full((len(vectors), len(groups)), -1, np.float32)
     if sizes.any():
-        cosines = np.concatenate([group for group in groups if len(group)], dtype=np.float32) @ vectors.T
+        cosines = np.concatenate([group for group in groups if len(group)]).astype(np.float32) @ vectors.T
         nearest[:, sizes > 0] = np.maximum.reduceat(cosines, (sizes.cumsum() - sizes)[sizes > 0]).T / BYTE_SCALE
     return nearest
 
 
-def _with_wordings(whole: Floats, profiles: Sequence[Profile], vectors: Floats) -> Floats:
+def _meaning(profiles: Sequence[Profile], vectors: Floats | None) -> Floats:
+    if vectors is None:
+        return np.zeros((0, len(profiles)), np.float32)
+    whole = _nearest_cosines([profile.centres for profile in profiles], vectors)
     wording = _nearest_cosines([profile.wording_vectors for profile in profiles], vectors)
     near_miss = _nearest_cosines([profile.near_miss_vectors for profile in profiles], vectors)
     meaning = NEAREST_WORDING_SHARE * wording + (1 - NEAREST_WORDING_SHARE) * whole

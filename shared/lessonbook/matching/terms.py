@@ -31,8 +31,8 @@ Rows = NDArray[np.intp]
 STEM_WEIGHT = 0.8
 PART_WEIGHT = 0.4  # for the start of a word, a single ideograph, or two words written as one
 GENERIC_WEIGHT = 0.15  # for a number, or a word such as "write"
-# Among fewer entries than this, rarity tells less: five rules on one subject do not make its words common.
-FEW_ENTRIES = 30
+# Rarity begins to count, and counts in full, among so many entries: five rules on one subject do not make it common.
+RARITY_ENTRIES = (5, 30)
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 UNSPACED_START = regex.compile(f"[{_UNSPACED}]")
@@ -208,12 +208,15 @@ class WordIndex:
         """
         columns = np.full(len(self._terms), len(rows))  # The other entries share a last column.
         columns[rows] = np.arange(len(rows))
-        scores, trust = np.zeros((len(queries), len(rows) + 1), np.float32), min(len(rows) / FEW_ENTRIES, 1)
+        scores, trust = (
+            np.zeros((len(queries), len(rows) + 1), np.float32),
+            float(np.interp(len(rows), RARITY_ENTRIES, (0, 1))),
+        )
         for term in sorted(self._postings.keys() & set().union(*queries)):
             having, weights = self.entries_with(term)
             places = columns[having]
             count = int(np.count_nonzero((places < len(rows)) & (weights > 0)))
-            weights *= 1 - trust * math.log(max(count, 1), len(rows) + FEW_ENTRIES)
+            weights *= 1 - trust * math.log(max(count, 1), len(rows) + RARITY_ENTRIES[1])
             for score, query in zip(scores, queries, strict=True):
                 if term in query:
                     score[places] += query[term] * weights
