@@ -5092,11 +5092,13 @@ Rows = NDArray[np.intp]
 
 STEM_WEIGHT = 0.8
 
+GRAM_WEIGHT = 0.9
+
 PART_WEIGHT = 0.4
 
 GENERIC_WEIGHT = 0.15
 
-FEW_ENTRIES = 30
+RARITY_ENTRIES = (5, 30)
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}ー\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 
@@ -5169,8 +5171,8 @@ def _unspaced_pieces(word: str) -> _Pieces:
 	runs = _GLUE.split(word) if _GLUE.sub("", word) else [word] * (len(word) > 2)
 	size = 2 if word[0] >= "\u3000" else 3
 	grams = [run[at : at + size] for run in runs for at in range(len(run) - size + 1)]
-	signs = [(sign, PART_WEIGHT) for run in runs for sign in run if size == 2]
-	return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else STEM_WEIGHT) for gram in grams]
+	signs = [(sign, GRAM_WEIGHT / 2) for run in runs for sign in run if size == 2]
+	return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else GRAM_WEIGHT) for gram in grams]
 
 
 def _word_pieces(word: str) -> _Pieces:
@@ -5266,12 +5268,15 @@ class WordIndex:
 	def bm25(self, queries: Sequence[Terms], rows: Rows) -> Floats:
 		columns = np.full(len(self._terms), len(rows))
 		columns[rows] = np.arange(len(rows))
-		scores, trust = np.zeros((len(queries), len(rows) + 1), np.float32), min(len(rows) / FEW_ENTRIES, 1)
+		scores, trust = (
+			np.zeros((len(queries), len(rows) + 1), np.float32),
+			float(np.interp(len(rows), RARITY_ENTRIES, (0, 1))),
+		)
 		for term in sorted(self._postings.keys() & set().union(*queries)):
 			having, weights = self.entries_with(term)
 			places = columns[having]
 			count = int(np.count_nonzero((places < len(rows)) & (weights > 0)))
-			weights *= 1 - trust * math.log(max(count, 1), len(rows) + FEW_ENTRIES)
+			weights *= 1 - trust * math.log(max(count, 1), len(rows) + RARITY_ENTRIES[1])
 			for score, query in zip(scores, queries, strict=True):
 				if term in query:
 					score[places] += query[term] * weights
@@ -7497,7 +7502,7 @@ def prompt_key(prompt: str) -> int:
 class Profile(NamedTuple):
 	"""A lesson with the cues that hold for one reader. A wording is its text, its `when`, an example or a cue.
 
-	Further prompts only add to a lesson's reach, so they have no part in its centre or its length.
+	Further prompts only add to a lesson's reach, so they have no part in its first centre or its length.
 	"""
 
 	lesson: Lesson
@@ -7505,7 +7510,7 @@ class Profile(NamedTuple):
 	further_prompts: tuple[str, ...]
 	rejected_prompts: tuple[str, ...]
 	lacks_vectors: bool = True
-	centre: ByteRows = _NO_VECTORS
+	centres: ByteRows = _NO_VECTORS
 	wording_vectors: ByteRows = _NO_VECTORS
 	near_miss_vectors: ByteRows = _NO_VECTORS
 	rejected_vectors: ByteRows = _NO_VECTORS
@@ -7535,9 +7540,11 @@ def profile_of(lesson: Lesson, cues: Sequence[Cue], stored: StoredByPart, calibr
 	rows, start = calibration.centred(np.concatenate([*added, *trigger, own, *against])), len(added) + len(trigger)
 	middle, end = start + len(own) - len(lesson.near_misses), start + len(own)
 	centre = unit_rows(TRIGGER_WEIGHT * rows[len(added) : start].sum(axis=0) + rows[start:middle].sum(axis=0))
-	small = np.rint(BYTE_SCALE * np.vstack([rows, centre])).astype(np.int8)
+	small = np.rint(BYTE_SCALE * np.vstack([rows, centre, unit_rows(centre + rows[: len(added)])])).astype(np.int8)
 	lacking = start + len(against) < len(cues)
-	return Profile(lesson, *texts, lacking, small[-1:], small[:middle], small[middle:end], small[end:-1])
+	return Profile(
+		lesson, *texts, lacking, small[len(rows) :], small[:middle], small[middle:end], small[end : len(rows)]
+	)
 
 
 def _translated_terms(lesson: Lesson, of_examples: Sequence[Terms]) -> set[int]:
@@ -7608,7 +7615,7 @@ class ProfileIndex:
 		embedded = len(profile.wording_vectors) > 0
 		self.columns[row] = audience, author, lesson.always, embedded, profile.lacks_vectors, detail
 		if embedded:
-			self.centres[row] = profile.centre[0] / BYTE_SCALE
+			self.centres[row] = profile.centres[0] / BYTE_SCALE
 
 	def remove(self, lesson_id: str) -> None:
 		for user, row in self._rows.pop(lesson_id, {}).items():
@@ -7636,7 +7643,7 @@ class ProfileIndex:
 
 SCORE_ENOUGH = 0.5
 
-WORDS_ENOUGH = 0.285
+WORDS_ENOUGH = 0.29
 
 NEAREST_WORDING_SHARE = 0.4
 
@@ -7666,7 +7673,7 @@ SURE_PLACES = 3
 
 RIVAL_LIKENESS = 0.7
 
-SHORTLIST_LESSONS = 64
+SHORTLIST_LESSONS = 50
 
 _RIVALS_AMONG = 16
 
@@ -7674,7 +7681,7 @@ _SAME_PROMPT_EVIDENCE = 20.0
 
 _LEAST_REJECTED_LIKENESS = 0.3
 
-_WORDS_WORTH_NAMING = 0.05
+_WORDS_WORTH_NAMING, _MEANING_WORTH_NAMING = 0.05, 0.15
 
 _BASES = ("little in common", "words in common", "similar meaning", "similar meaning and words")
 
@@ -7731,17 +7738,16 @@ def _rows_with_same_prompt(index: ProfileIndex, rows: Rows, turns: Sequence[str]
 def _compare(index: ProfileIndex, rows: Rows, query: Query, most: int) -> dict[int, _Fit]:
 	words = index.words.bm25(query.terms, rows)
 	words /= np.array([[(math.hypot(*terms.values()) ** 2 + 2) ** PASSAGE_LENGTH_POWER] for terms in query.terms])
-	meaning = _likeness_to_lessons(index, rows, query.vectors)
 	if len(rows) > most:
-		rough = _evidence(index, rows, query, meaning, words).max(axis=0)
+		rough = _evidence(index, rows, query, _likeness_to_centres(index, rows, query.vectors), words).max(axis=0)
 		kept = np.sort(np.argpartition(-rough, most)[:most])
-		rows, meaning, words = rows[kept], meaning[:, kept], words[:, kept]
-	if query.vectors is not None:
-		meaning = _with_wordings(meaning, [index.profiles[row] for row in rows.tolist()], query.vectors)
+		rows, words = rows[kept], words[:, kept]
+	meaning = _meaning([index.profiles[row] for row in rows.tolist()], query.vectors)
 	evidence = _evidence(index, rows, query, meaning, words)
 
 	best = evidence.argmax(axis=0), np.arange(len(rows))
-	similar = np.pad(meaning > SCORE_ENOUGH / 3, ((0, len(words) - len(meaning)), (0, 0)))
+	similar = np.zeros(words.shape, np.bool_)
+	similar[: len(meaning)] = meaning > _MEANING_WORTH_NAMING
 	kinds = 2 * similar[best] + (words[best] > _WORDS_WORTH_NAMING)
 	bases = (
 		_FOLLOWS_UP if kind and query.passages[at].is_earlier else _BASES[kind]
@@ -7750,7 +7756,7 @@ def _compare(index: ProfileIndex, rows: Rows, query: Query, most: int) -> dict[i
 	return dict(zip(rows.tolist(), map(_Fit, evidence[best].tolist(), bases), strict=True))
 
 
-def _likeness_to_lessons(index: ProfileIndex, rows: Rows, vectors: Floats | None) -> Floats:
+def _likeness_to_centres(index: ProfileIndex, rows: Rows, vectors: Floats | None) -> Floats:
 	likeness: Floats
 	if vectors is None:
 		likeness = np.zeros((0, len(rows)), np.float32)
@@ -7765,12 +7771,15 @@ def _nearest_cosines(groups: Sequence[ByteRows], vectors: Floats) -> Floats:
 	sizes = np.array([len(group) for group in groups])
 	nearest = np.full((len(vectors), len(groups)), -1, np.float32)
 	if sizes.any():
-		cosines = np.concatenate([group for group in groups if len(group)], dtype=np.float32) @ vectors.T
+		cosines = np.concatenate([group for group in groups if len(group)]).astype(np.float32) @ vectors.T
 		nearest[:, sizes > 0] = np.maximum.reduceat(cosines, (sizes.cumsum() - sizes)[sizes > 0]).T / BYTE_SCALE
 	return nearest
 
 
-def _with_wordings(whole: Floats, profiles: Sequence[Profile], vectors: Floats) -> Floats:
+def _meaning(profiles: Sequence[Profile], vectors: Floats | None) -> Floats:
+	if vectors is None:
+		return np.zeros((0, len(profiles)), np.float32)
+	whole = _nearest_cosines([profile.centres for profile in profiles], vectors)
 	wording = _nearest_cosines([profile.wording_vectors for profile in profiles], vectors)
 	near_miss = _nearest_cosines([profile.near_miss_vectors for profile in profiles], vectors)
 	meaning = NEAREST_WORDING_SHARE * wording + (1 - NEAREST_WORDING_SHARE) * whole
@@ -9912,15 +9921,15 @@ def _embed_batch(store: Store, embedder: Embedder, name: str, ids: Sequence[str]
 
 
 def embed_lessons(
-	store: Store, embedder: Embedder, lesson_ids: Sequence[str] | None = None, *, check_all_cues: bool = False
+	store: Store, embedder: Embedder, lesson_ids: Sequence[str] | None = None, users: Collection[str] | None = None
 ) -> int:
-	name, changed = embedder.name, set[str]()
+	name, changed, only_new = embedder.name, set[str](), lesson_ids is not None and users is None
 	if lesson_ids is None:
 		with store.read() as connection:
-			lesson_ids, check_all_cues = active_lesson_ids(connection), True
+			lesson_ids = active_lesson_ids(connection)
 	for ids in in_batches(lesson_ids, EMBED_BATCH_LESSONS):
 		with store.read() as connection:
-			cues = get_cues(connection, ids) if check_all_cues else cues_without_vectors(connection, ids, name)
+			cues = cues_without_vectors(connection, ids, name) if only_new else get_cues(connection, ids, users)
 		for number, batch in enumerate([*in_batches([*chain(*cues.values())], EMBED_BATCH_CUES)] or [()]):
 			changed |= _embed_batch(store, embedder, name, () if number else ids, batch)
 	return len(changed)
@@ -10961,7 +10970,7 @@ class LessonIndex:
 		self._always: dict[str, Lesson] = {}
 		self._linked: dict[str, tuple[Lesson, ...]] = {}
 		self._shared: set[str] = set()
-		self._unembedded: dict[str, None] = {}
+		self._unembedded: dict[str, set[str]] = {}
 		self._users_loaded: set[str] = set()
 		self._has_other_width = False
 		self.depends_on_place = False
@@ -11017,7 +11026,7 @@ class LessonIndex:
 		if lesson.always:
 			self._always[lesson.id] = lesson
 		if profile.lacks_vectors:
-			self._unembedded[lesson.id] = None
+			self._unembedded[lesson.id] = {NOBODY, lesson.user or NOBODY}
 		if lesson.shared:
 			self._shared.add(lesson.id)
 			self._users_loaded.clear()
@@ -11042,7 +11051,7 @@ class LessonIndex:
 					for lesson in filter(None, map(index.lesson, cues)):
 						index.add(profile := profile_of(lesson, cues[lesson.id], stored, index.calibration), user)
 						if profile.lacks_vectors:
-							self._unembedded[lesson.id] = None
+							self._unembedded.setdefault(lesson.id, {NOBODY}).add(user)
 			if len(self._users_loaded) >= _MAX_USERS_NOTED:
 				self._users_loaded.clear()
 			self._users_loaded.add(user)
@@ -11057,8 +11066,8 @@ class LessonIndex:
 			embed_lessons(self._store, embedder)
 			return
 		with self._lock:
-			lesson_ids = list(reversed(self._unembedded))
-		embed_lessons(self._store, embedder, lesson_ids, check_all_cues=True)
+			lesson_ids, users = list(reversed(self._unembedded)), set(chain(*self._unembedded.values()))
+		embed_lessons(self._store, embedder, lesson_ids, users)
 
 	def lessons(self, connection: Connection, ids: Sequence[str]) -> dict[str, Lesson]:
 		latest = latest_change(connection)

@@ -52,17 +52,17 @@ def minilm():
 
 def test_expanded_lessons_are_found_on_words_alone(measure):
     hit, false, chat_false, _ = measure(None, expanded=True)
-    assert hit >= 0.77 and false <= 0.21 and chat_false <= 0.08
+    assert hit >= 0.80 and false <= 0.18 and chat_false <= 0.08
 
 
 def test_expanded_lessons_are_found_by_meaning(measure, minilm):
     hit, false, chat_false, first = measure(minilm, expanded=True)
-    assert hit >= 0.92 and false <= 0.23 and chat_false <= 0.05 and first >= 0.85
+    assert hit >= 0.92 and false <= 0.13 and chat_false <= 0.02 and first >= 0.90
 
 
 def test_lessons_as_taught_are_found_by_meaning(measure, minilm):
     hit, false, chat_false, first = measure(minilm, expanded=False)
-    assert hit >= 0.40 and false <= 0.19 and chat_false <= 0.08 and first >= 0.50
+    assert hit >= 0.42 and false <= 0.18 and chat_false <= 0.04 and first >= 0.50
 
 
 @pytest.mark.parametrize(
@@ -85,7 +85,7 @@ def test_a_single_lesson_is_found_by_a_rewording_and_not_by_small_talk(minilm, t
 
 def test_real_work_gets_its_lessons(minilm):
     results = chat_results(load_suite(SHIPPED_SUITES / "work"), minilm)
-    assert mean(served(results)) >= 0.65 and surplus(results) <= 2.5 and sum(changed(results, "none_short")) <= 1
+    assert mean(served(results)) >= 0.65 and surplus(results) <= 1.2 and sum(changed(results, "none_short")) <= 1
     assert mean(served(results, "multi")) >= 0.90 and mean(served(results, "pasted")) >= 0.70
 
 

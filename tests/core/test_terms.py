@@ -41,7 +41,7 @@ def test_function_words_and_greetings_have_no_terms():
 
 
 def test_a_term_that_few_entries_have_counts_for_more():
-    found = scores("Acme invoice", rare="Acme", common="invoice", other="invoices", another="invoicing")
+    found = scores("Acme invoice", rare="Acme", common="invoice", **{f"other{n}": "invoices" for n in range(20)})
     assert found["rare"] > found["common"]
 
 

@@ -18,8 +18,8 @@ NOTES_SHARE = 0.7
 TAGS_SHARE = 0.7
 OUTCOME_SHARE = 0.2
 COVERAGE_SHARE = 0.25
-# Puts a word cosine on the scale of a lesson's words, and how fully an episode counts as described. Set by the same.
-WORD_COSINE_FACTOR = 1.8
+# Puts a word cosine on the scale of a lesson's words, and how fully an episode counts as described. Set by it too.
+WORD_COSINE_FACTOR = 1.9
 EPISODE_DETAIL = 0.4
 
 _OUTCOME_WORDS = {"success": "success succeeded", "fail": "fail failure", "partial": "partial partly"}

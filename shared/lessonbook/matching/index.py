@@ -19,7 +19,7 @@ from lessonbook.records.limits import MAX_CUE_CHARS
 from lessonbook.records.models import OWN_PART, StoredVectors
 from lessonbook.records.text import clipped
 
-# All set by benchmarks/matching_ablation.py.
+# All set by benchmarks/matching.py.
 # The real prompt on which a lesson was taught counts for this many other wordings.
 TRIGGER_WEIGHT = 1.5
 # As BM25's k1: a term that many of a lesson's wordings have weighs up to this much more.
@@ -27,6 +27,7 @@ REPEATED_TERM_GAIN = 3.0
 # The terms of a lesson with many words weigh less, by this power of their number.
 LESSON_LENGTH_POWER = 0.25
 # Only an example or two stand for a lesson in each further language, so their terms count for more.
+# It wins nothing on the suites, but without it such a lesson is not found by one shared word.
 TRANSLATED_TERM_FACTOR = 1.6
 # For a term that only the lesson's near misses have.
 NEAR_MISS_TERM_WEIGHT = -1.5

@@ -29,7 +29,8 @@ Rows = NDArray[np.intp]
 
 # Set by benchmarks/matching.py.
 STEM_WEIGHT = 0.8
-PART_WEIGHT = 0.4  # for the start of a word, a single ideograph, or two words written as one
+GRAM_WEIGHT = 0.9  # for two or three characters of a script without spaces
+PART_WEIGHT = 0.4  # for the start of a word, or two words written as one
 GENERIC_WEIGHT = 0.15  # for a number, or a word such as "write"
 # Rarity begins to count, and counts in full, among so many entries: five rules on one subject do not make it common.
 RARITY_ENTRIES = (5, 30)
@@ -99,8 +100,8 @@ def _unspaced_pieces(word: str) -> _Pieces:
     runs = _GLUE.split(word) if _GLUE.sub("", word) else [word] * (len(word) > 2)
     size = 2 if word[0] >= "\u3000" else 3  # Ideographs and syllables say more than letters.
     grams = [run[at : at + size] for run in runs for at in range(len(run) - size + 1)]
-    signs = [(sign, PART_WEIGHT) for run in runs for sign in run if size == 2]
-    return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else STEM_WEIGHT) for gram in grams]
+    signs = [(sign, GRAM_WEIGHT / 2) for run in runs for sign in run if size == 2]
+    return signs + [(gram, GENERIC_WEIGHT if gram in GENERIC_WORDS else GRAM_WEIGHT) for gram in grams]
 
 
 def _word_pieces(word: str) -> _Pieces:

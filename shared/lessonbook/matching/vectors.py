@@ -21,7 +21,7 @@ EMBED_BATCH_TEXTS = 32
 # Some endpoints refuse a long text instead of cutting it, and one such text would hold up all that come after.
 MAX_EMBEDDED_CHARS = 500
 # Between these two amounts of likeness to all of a language, a text goes from readable to unreadable.
-# Set by benchmarks/matching_ablation.py.
+# Set by benchmarks/matching.py.
 UNREADABLE_RANGE = (0.15, 0.45)
 CALIBRATION_PROMPTS = (*EVERYDAY_PROMPTS, *(prompt for _, prompt in DOMAIN_EXAMPLES))
 # Part of every digest: other prompts, or another layout of the stored vectors, make them all stale.
