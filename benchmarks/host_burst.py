@@ -37,6 +37,7 @@ def prepare(host: Host) -> list[User]:
         book.add_lesson(ALWAYS, always=True)
         for at, user in enumerate(users):
             user.connect()
+            user.patience = 300
             for number in range(LESSONS_PER_USER):
                 book.add_lesson(f"Mind the {subject(at, number)}.", user=user.id, examples=[subject(at, number)])
     with host.valves(FILTER, **PATIENT):

@@ -72,6 +72,7 @@ class User:
         self.host, self.session = host, session
         self.id, self.token, self.email = session["id"], session["token"], session["email"]
         self.events = []  # (message id, event) for all that this user's socket has received
+        self.patience = 60  # seconds to wait for an event
         self._socket = None
         self._answer = lambda dialog: False
         self._arrived = threading.Condition()
@@ -183,8 +184,9 @@ class User:
         with self._arrived:
             return [event for owner, event in self.events if owner == message_id]
 
-    def wait_for_event(self, message_id, matches, timeout=60):
+    def wait_for_event(self, message_id, matches, timeout=None):
         with self._arrived:
+            timeout = timeout or self.patience
             found = self._arrived.wait_for(lambda: next(filter(matches, self.events_of(message_id)), None), timeout)
         assert found, f"No such event among {self.events_of(message_id)}"
         return found

@@ -9,10 +9,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
-from lessonbook.app.chat import ChatInjection, begin_turn, finish_turn
+from lessonbook.app.chat import begin_turn, finish_turn
 from lessonbook.app.context import Context, check_store_format
 from lessonbook.app.inject import InjectionRequest
 from lessonbook.app.lesson_index import LessonIndex
+from lessonbook.app.turn import ChatInjection
 from lessonbook.errors import EmbedderError, LessonbookError
 from lessonbook.openwebui.conversation import with_places
 from lessonbook.openwebui.embedder import HostEmbedder, PromptEmbedder, host_embedder

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from lessonbook.app.chat import ChatInjection
 from lessonbook.app.context import Context
 from lessonbook.app.erase import expire_unrated
 from lessonbook.app.host_state import publish_settings
 from lessonbook.app.inject import record_injection
+from lessonbook.app.turn import ChatInjection
 from lessonbook.app.windows import note_window
 from lessonbook.errors import StoreBusyError, StoreError
 from lessonbook.openwebui.host import Emitter

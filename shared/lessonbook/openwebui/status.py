@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from lessonbook.app.chat import ChatInjection
+from lessonbook.app.turn import ChatInjection
 from lessonbook.records.text import counted
 
 
