@@ -31,7 +31,7 @@ FOLLOW_UPS = (
     "Give it a subject line.",
     "List the open questions.",
 )
-IDLE_SECONDS, IDLE_SHARE = 2, 0.1
+IDLE_SECONDS, IDLE_SHARE = 10, 0.02  # On a busy machine, our first call may take some seconds to begin.
 
 
 def cpu_seconds(pid: int) -> float:
