@@ -380,3 +380,13 @@ def test_threads_that_come_during_a_load_wait_for_it_and_get_every_lesson(memory
 
     with ThreadPoolExecutor(8) as pool:
         assert set(pool.map(count, range(8))) == {250}
+
+
+def test_among_weak_matches_an_expanded_lesson_is_not_put_below_unrelated_terse_ones(memory):
+    crowd(memory)
+    examples = ("Chase the overdue retainer", "Charge the florist for March", "Total the consulting hours")
+    put(memory, replace(INVOICES, examples=examples, near_misses=("Is a retainer a dental brace or a servant?",)))
+    matcher, embedder = embedded(memory, TermEmbedder(width=1024)), TermEmbedder(width=1024)
+    matcher.refresh(embedder.name)
+    best = matcher.embed_and_rank(embedder, "Explain retainer to my niece at the zoo", ANN, limit=100).matches[0]
+    assert best.lesson_id == "invoices" and best.relevance < 0.5

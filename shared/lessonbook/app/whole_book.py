@@ -20,8 +20,8 @@ from lessonbook.tasks.reading import READING_TASK, READING_VERSION
 
 # Reading more lessons than this would slow the chat.
 MAX_BOOK_LESSONS = 1_000
-# The most that a later turn adds of a book that did not fit. It is not tuned: 50 cost about 1,500 tokens.
-TOP_UP_LESSONS = 50
+# The most that a later turn adds of a book that did not fit. Set by benchmarks/large_book.py, on the even lines.
+TOP_UP_LESSONS = 200
 BookReason = Literal["on", "off", "api", "passed", "failed", "untested", "overruled_on", "overruled_off"]
 
 BOOK_REASON_NOTES: dict[BookReason, str] = {

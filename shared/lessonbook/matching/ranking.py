@@ -75,7 +75,8 @@ class _Fit(NamedTuple):
 
 def rank_lessons(index: ProfileIndex, rows: Rows, query: Query, limit: int, floor: float) -> list[Match]:
     """The lessons in these rows, best first. Without passages, only those that have the prompt word for word."""
-    found = _compare(index, rows, query, max(limit, SHORTLIST_LESSONS)) if query.passages else {}
+    most = max(limit, SHORTLIST_LESSONS)
+    found = _compare(index, rows, query, most, orders_weak=floor < relevance_of(1)) if query.passages else {}
     rejected = {row for row in found if _is_rejected(index.profiles[row], query)}
     leaders = [fit.evidence for row, fit in found.items() if not (row in rejected or index.profiles[row].lesson.always)]
     found = _judged_beside_best(found, sorted(leaders, reverse=True))
@@ -107,7 +108,7 @@ def _rows_with_same_prompt(index: ProfileIndex, rows: Rows, turns: Sequence[str]
     return found
 
 
-def _compare(index: ProfileIndex, rows: Rows, query: Query, most: int) -> dict[int, _Fit]:
+def _compare(index: ProfileIndex, rows: Rows, query: Query, most: int, orders_weak: bool) -> dict[int, _Fit]:
     """For the `most` likeliest rows, the evidence of the passage that fits best."""
     words = index.words.bm25(query.terms, rows)
     words /= np.array([[(math.hypot(*terms.values()) ** 2 + 2) ** PASSAGE_LENGTH_POWER] for terms in query.terms])
@@ -115,8 +116,15 @@ def _compare(index: ProfileIndex, rows: Rows, query: Query, most: int) -> dict[i
         rough = _evidence(index, rows, query, _likeness_to_centres(index, rows, query.vectors), words).max(axis=0)
         kept = np.sort(np.argpartition(-rough, most)[:most])
         rows, words = rows[kept], words[:, kept]
-    meaning = _meaning([index.profiles[row] for row in rows.tolist()], query.vectors)
-    evidence = _evidence(index, rows, query, meaning, words)
+    profiles = [index.profiles[row] for row in rows.tolist()]
+    meaning, near_misses = _meaning(profiles, query.vectors)
+    evidence = _evidence(index, rows, query, meaning - near_misses, words)
+    if query.vectors is not None and orders_weak:
+        # Among lessons that clearly fall short, near misses and the bonus would put every terse one above every full
+        # one, and fill a large book with the wrong ones. A lesson with no examples keeps its bonus.
+        bonus = TERSE_LESSON_BONUS * (1 - index.columns["detail"][rows])
+        plain = _evidence(index, rows, query, meaning - bonus * [bool(one.lesson.examples) for one in profiles], words)
+        evidence = np.where(evidence < LEAST_BAR, LEAST_BAR * np.tanh(plain), evidence)
 
     best = evidence.argmax(axis=0), np.arange(len(rows))
     similar = np.zeros(words.shape, np.bool_)
@@ -150,15 +158,16 @@ def _nearest_cosines(groups: Sequence[ByteRows], vectors: Floats) -> Floats:
     return nearest
 
 
-def _meaning(profiles: Sequence[Profile], vectors: Floats | None) -> Floats:
+def _meaning(profiles: Sequence[Profile], vectors: Floats | None) -> tuple[Floats, Floats]:
+    """How like each lesson the passages are, and what its near misses take from that."""
     if vectors is None:
-        return np.zeros((0, len(profiles)), np.float32)
+        return (nothing := np.zeros((0, len(profiles)), np.float32)), nothing
     whole = _nearest_cosines([profile.centres for profile in profiles], vectors)
     wording = _nearest_cosines([profile.wording_vectors for profile in profiles], vectors)
     near_miss = _nearest_cosines([profile.near_miss_vectors for profile in profiles], vectors)
     meaning = NEAREST_WORDING_SHARE * wording + (1 - NEAREST_WORDING_SHARE) * whole
     penalty = NEAR_MISS_WEIGHT * np.maximum(near_miss - wording + NEAR_MISS_MARGIN, 0)
-    return (meaning - penalty).astype(np.float32)
+    return meaning.astype(np.float32), penalty.astype(np.float32)
 
 
 def joint_evidence(meaning: Floats, words: Floats, detail: Floats, unreadable: Floats) -> Floats:
