@@ -7704,7 +7704,8 @@ class _Fit(NamedTuple):
 
 
 def rank_lessons(index: ProfileIndex, rows: Rows, query: Query, limit: int, floor: float) -> list[Match]:
-	found = _compare(index, rows, query, max(limit, SHORTLIST_LESSONS)) if query.passages else {}
+	most = max(limit, SHORTLIST_LESSONS)
+	found = _compare(index, rows, query, most, orders_weak=floor < relevance_of(1)) if query.passages else {}
 	rejected = {row for row in found if _is_rejected(index.profiles[row], query)}
 	leaders = [fit.evidence for row, fit in found.items() if not (row in rejected or index.profiles[row].lesson.always)]
 	found = _judged_beside_best(found, sorted(leaders, reverse=True))
@@ -7735,15 +7736,20 @@ def _rows_with_same_prompt(index: ProfileIndex, rows: Rows, turns: Sequence[str]
 	return found
 
 
-def _compare(index: ProfileIndex, rows: Rows, query: Query, most: int) -> dict[int, _Fit]:
+def _compare(index: ProfileIndex, rows: Rows, query: Query, most: int, orders_weak: bool) -> dict[int, _Fit]:
 	words = index.words.bm25(query.terms, rows)
 	words /= np.array([[(math.hypot(*terms.values()) ** 2 + 2) ** PASSAGE_LENGTH_POWER] for terms in query.terms])
 	if len(rows) > most:
 		rough = _evidence(index, rows, query, _likeness_to_centres(index, rows, query.vectors), words).max(axis=0)
 		kept = np.sort(np.argpartition(-rough, most)[:most])
 		rows, words = rows[kept], words[:, kept]
-	meaning = _meaning([index.profiles[row] for row in rows.tolist()], query.vectors)
-	evidence = _evidence(index, rows, query, meaning, words)
+	profiles = [index.profiles[row] for row in rows.tolist()]
+	meaning, near_misses = _meaning(profiles, query.vectors)
+	evidence = _evidence(index, rows, query, meaning - near_misses, words)
+	if query.vectors is not None and orders_weak:
+		bonus = TERSE_LESSON_BONUS * (1 - index.columns["detail"][rows])
+		plain = _evidence(index, rows, query, meaning - bonus * [bool(one.lesson.examples) for one in profiles], words)
+		evidence = np.where(evidence < LEAST_BAR, LEAST_BAR * np.tanh(plain), evidence)
 
 	best = evidence.argmax(axis=0), np.arange(len(rows))
 	similar = np.zeros(words.shape, np.bool_)
@@ -7776,15 +7782,15 @@ def _nearest_cosines(groups: Sequence[ByteRows], vectors: Floats) -> Floats:
 	return nearest
 
 
-def _meaning(profiles: Sequence[Profile], vectors: Floats | None) -> Floats:
+def _meaning(profiles: Sequence[Profile], vectors: Floats | None) -> tuple[Floats, Floats]:
 	if vectors is None:
-		return np.zeros((0, len(profiles)), np.float32)
+		return (nothing := np.zeros((0, len(profiles)), np.float32)), nothing
 	whole = _nearest_cosines([profile.centres for profile in profiles], vectors)
 	wording = _nearest_cosines([profile.wording_vectors for profile in profiles], vectors)
 	near_miss = _nearest_cosines([profile.near_miss_vectors for profile in profiles], vectors)
 	meaning = NEAREST_WORDING_SHARE * wording + (1 - NEAREST_WORDING_SHARE) * whole
 	penalty = NEAR_MISS_WEIGHT * np.maximum(near_miss - wording + NEAR_MISS_MARGIN, 0)
-	return (meaning - penalty).astype(np.float32)
+	return meaning.astype(np.float32), penalty.astype(np.float32)
 
 
 def joint_evidence(meaning: Floats, words: Floats, detail: Floats, unreadable: Floats) -> Floats:
@@ -16274,7 +16280,7 @@ def earlier_turns(
 
 MAX_BOOK_LESSONS = 1_000
 
-TOP_UP_LESSONS = 50
+TOP_UP_LESSONS = 200
 
 BookReason = Literal["on", "off", "api", "passed", "failed", "untested", "overruled_on", "overruled_off"]
 
