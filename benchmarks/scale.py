@@ -113,9 +113,6 @@ def chats(context: Context, target: str, users: int) -> Figures:
                 f"The next chat after a thumbs-up on a lesson with {share:.0%} of all ratings",
                 statistics.median(taken),
             )
-    with closing(Worker(request_with(embed, "stand-in"))) as worker:
-        last = f"user {users - 1}"
-        yield "The first chat after a restart, with default valves", timed(lambda: chat(f"{last} 0", last))
 
 
 def readings(context: Context) -> Figures:
