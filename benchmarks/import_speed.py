@@ -16,8 +16,8 @@ from contextlib import closing
 from pathlib import Path
 
 from lessonbook.app.context import Context
-from lessonbook.app.exporting import export_data
-from lessonbook.app.importing import import_data
+from lessonbook.app.sources.exporting import export_data
+from lessonbook.app.sources.importing import import_data
 from lessonbook.records.actors import OWNER
 from lessonbook.store.database import Store
 

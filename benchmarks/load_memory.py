@@ -18,7 +18,7 @@ from pathlib import Path
 
 from benchmarks.load import FORK, loaded_worker
 from lessonbook.app.context import Context
-from lessonbook.app.teach import teach
+from lessonbook.app.lessons.teach import teach
 from lessonbook.records.actors import OWNER
 from lessonbook.records.lessons import Occasion
 from lessonbook.records.limits import MAX_LESSON_CHARS, MAX_LESSONS_PER_MINUTE, MAX_LESSONS_PER_USER

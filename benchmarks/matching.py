@@ -7,14 +7,7 @@ import argparse
 import itertools
 from pathlib import Path
 
-from benchmarks.matching_suites import (
-    DEFAULT_CACHE,
-    MODELS,
-    CachedEmbedder,
-    Suite,
-    load_suites,
-    unrelated_lessons,
-)
+from benchmarks.matching_suites import DEFAULT_CACHE, MODELS, CachedEmbedder, Suite, load_suites, unrelated_lessons
 from lessonbook import Lessonbook
 
 USER = "reader"

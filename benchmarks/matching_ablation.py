@@ -19,8 +19,8 @@ import numpy as np
 from benchmarks.matching import TOP_K, USER, print_head, print_row
 from benchmarks.matching_suites import LINES, MODELS, SHIPPED_SUITES, CachedEmbedder, Suite, load_suite
 from lessonbook import Settings
-from lessonbook.app.embedding import embed_lessons
-from lessonbook.app.lesson_index import LessonIndex
+from lessonbook.app.injection.embedding import embed_lessons
+from lessonbook.app.injection.lesson_index import LessonIndex
 from lessonbook.matching.small_talk import subject_turn
 from lessonbook.matching.terms import _word_terms
 from lessonbook.matching.vectors import unit_rows

@@ -17,13 +17,13 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from lessonbook.app.context import Context
-from lessonbook.app.curate import edit_lesson
-from lessonbook.app.erase import erase_user, expire_deleted, expire_unrated
-from lessonbook.app.exporting import export_data
-from lessonbook.app.importing import import_data
-from lessonbook.app.insights import better_rated, read_insights
-from lessonbook.app.proof import read_proof
-from lessonbook.app.rate import rate_reply
+from lessonbook.app.insights.proof import read_proof
+from lessonbook.app.insights.trust import better_rated, read_insights
+from lessonbook.app.lessons.curate import edit_lesson
+from lessonbook.app.ratings.rate import rate_reply
+from lessonbook.app.retention.erase import erase_user, expire_deleted, expire_unrated
+from lessonbook.app.sources.exporting import export_data
+from lessonbook.app.sources.importing import import_data
 from lessonbook.records.actors import OWNER, User
 from lessonbook.records.lessons import new_id
 from lessonbook.records.ratings import Conversation, Given, Reply

@@ -12,7 +12,7 @@ from errlore import AgentMemory
 from errlore.lessons.graduation import is_quarantined
 
 from lessonbook.app.context import Context, Transaction
-from lessonbook.app.rating_rules import rate
+from lessonbook.app.ratings.rules import rate
 from lessonbook.records.actors import actor_for
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, Occasion
 from lessonbook.records.ratings import Given, Reply

@@ -24,7 +24,7 @@ import numpy as np
 import psutil
 
 from benchmarks.matching_suites import SHIPPED_SUITES, load_suite
-from lessonbook.app.embedding import embed_lessons
+from lessonbook.app.injection.embedding import embed_lessons
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import Lesson
 from lessonbook.store.cues import add_cue

@@ -196,7 +196,7 @@ def bundle(file_name: str) -> str:
         if kept and file_name not in READABLE and name != entry:
             kept = list(map(without_notes, kept))
         if kept:
-            about = "" if name == entry else f"\n# {module.doc.splitlines()[0]}"
+            about = f"\n# {module.doc.splitlines()[0]}" if file_name in READABLE and name != entry else ""
             parts += [f"# ==== {module.path.relative_to(SOURCE).as_posix()} ===={about}", *kept]
     text = "\n\n".join(parts) + "\n"
     for phrase in HOST_REWRITES:

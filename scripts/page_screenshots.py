@@ -15,13 +15,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, cast
 
-from lessonbook.app.check import store_findings
+from lessonbook.app.checks.check import store_findings
 from lessonbook.store.checks import put_repeat
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
 from lessonbook.app.context import Context
-from lessonbook.app.rating_rules import rate
+from lessonbook.app.ratings.rules import rate
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import Occasion, new_id
 from lessonbook.records.ratings import Given, Reply

@@ -8,22 +8,22 @@ from typing import Annotated, Any, Self, cast
 
 from pydantic import Field
 
-from lessonbook.app.browse import list_lessons
-from lessonbook.app.curate import delete_lesson, edit_lesson, pause_lesson, restore_lesson
-from lessonbook.app.episodes import MIN_RECALL_SCORE, forget_episode, recall, recent_episodes, remember
-from lessonbook.app.failures import log_error
-from lessonbook.app.fixes import fixes_for
+from lessonbook.app.agents.episodes import MIN_RECALL_SCORE, forget_episode, recall, recent_episodes, remember
+from lessonbook.app.checks.verify import check_own_reply, replay_on
 from lessonbook.app.forking import open_forkable
-from lessonbook.app.inject import Injection
-from lessonbook.app.insights import count_records, list_known_issues, measure_lift, model_trust, most_trusted
-from lessonbook.app.learn import learn_from
-from lessonbook.app.lookup import inject_for, inject_into, search_lessons
-from lessonbook.app.rate import report_outcome
-from lessonbook.app.resolve import resolve_error
-from lessonbook.app.review import share_lesson
+from lessonbook.app.injection.candidates import Injection
+from lessonbook.app.injection.lookup import inject_for, inject_into, search_lessons
+from lessonbook.app.insights.trust import count_records, list_known_issues, measure_lift, model_trust, most_trusted
+from lessonbook.app.known_issues.failures import log_error
+from lessonbook.app.known_issues.fixes import fixes_for
+from lessonbook.app.known_issues.resolve import resolve_error
+from lessonbook.app.lessons.browse import list_lessons
+from lessonbook.app.lessons.curate import delete_lesson, edit_lesson, pause_lesson, restore_lesson
+from lessonbook.app.lessons.teach import add_lesson
+from lessonbook.app.ratings.rate import report_outcome
 from lessonbook.app.session import Session
-from lessonbook.app.teach import add_lesson
-from lessonbook.app.verify import check_own_reply, replay_on
+from lessonbook.app.sharing.review import share_lesson
+from lessonbook.app.suggestions.learn import learn_from
 from lessonbook.errors import InvalidInputError
 from lessonbook.matching.episode_block import render_episodes
 from lessonbook.matching.tokens import tool_tokens

@@ -1,6 +1,6 @@
 """The names that a program imports from `lessonbook`."""
 
-from lessonbook.app.inject import Injection
+from lessonbook.app.injection.candidates import Injection
 from lessonbook.async_book import AsyncLessonbook
 from lessonbook.book import Lessonbook
 from lessonbook.determinism import DeterministicRun, seed_everything

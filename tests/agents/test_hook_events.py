@@ -2,7 +2,7 @@
 
 import pytest
 
-from lessonbook.app.drafts import MAX_WAITING_DRAFTS
+from lessonbook.app.agents.drafts import MAX_WAITING_DRAFTS
 from lessonbook.matching.typed_words import correction_in
 
 NO_PYTHON = "Exit code 127\n/bin/bash: line 1: python: command not found"

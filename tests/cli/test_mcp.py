@@ -13,7 +13,7 @@ import pytest
 
 from lessonbook import DeterministicRun, InvalidInputError, Lessonbook
 from lessonbook.app.context import Context
-from lessonbook.app.review import approve_proposals
+from lessonbook.app.sharing.review import approve_proposals
 from lessonbook.mcp.results import MAX_RESULT_CHARS
 from lessonbook.mcp.server import mcp_server
 from lessonbook.records.actors import User

@@ -3,7 +3,7 @@
 import pytest
 
 from lessonbook import Lessonbook
-from lessonbook.app.drafts import draft_from_prompt
+from lessonbook.app.agents.drafts import draft_from_prompt
 from lessonbook.records.actors import User
 from tests.support.mcp_agent import mcp_agent
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 from lessonbook import DeterministicRun, Lessonbook, LimitError, Settings
 from lessonbook.app.context import Context
-from lessonbook.app.exporting import export_data
-from lessonbook.app.importing import import_data
+from lessonbook.app.sources.exporting import export_data
+from lessonbook.app.sources.importing import import_data
 from lessonbook.records import episodes
 from lessonbook.records.actors import OWNER
 from lessonbook.records.privacy import JsonRedactor

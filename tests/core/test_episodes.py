@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from sqlalchemy import select
 
 from lessonbook import InvalidInputError, Lessonbook, LimitError, NotAllowedError, NotFoundError
-from lessonbook.app import episode_memory
-from lessonbook.app.erase import erase_user
+from lessonbook.app.agents import episode_memory
+from lessonbook.app.retention.erase import erase_user
 from lessonbook.store import episodes as tables
 
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import pytest
 
-from lessonbook.app.findings import book_findings, setup_findings
-from lessonbook.app.health import store_report
-from lessonbook.app.model_calls import day_of
-from lessonbook.app.observing import publish_observations
+from lessonbook.app.insights.health_checks import book_findings, setup_findings
+from lessonbook.app.insights.health_report import store_report
+from lessonbook.app.insights.observing import publish_observations
+from lessonbook.app.jobs.model_calls import day_of
 from lessonbook.records.actors import OWNER
 from lessonbook.records.health import HostSetup, LastError, Observations
 from lessonbook.records.jobs import Job, JobQueue, TaskModel

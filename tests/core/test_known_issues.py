@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import pytest
 
-from lessonbook.app.failures import log_cut_off, log_error, log_provider_error
-from lessonbook.app.known_issues import all_known_issues, known_issues_for
-from lessonbook.app.resolve import resolve_error
+from lessonbook.app.known_issues.failures import log_cut_off, log_error, log_provider_error
+from lessonbook.app.known_issues.resolve import resolve_error
+from lessonbook.app.known_issues.warnings import all_known_issues, known_issues_for
 from lessonbook.errors import InvalidInputError, NotFoundError
 from lessonbook.records.actors import OWNER, User, actor_for
 from lessonbook.records.ratings import REASONS
@@ -14,8 +14,8 @@ from lessonbook.scoring.known_issues import ISSUE_WORDING, MAX_KNOWN_ISSUES, UPS
 from lessonbook.settings import Settings
 from lessonbook.store.erasing import purge_chat_text
 from lessonbook.store.error_log import get_error, recent_errors
+from lessonbook.store.model_outcomes import SIGNS_WINDOW
 from lessonbook.store.replies import get_reply
-from lessonbook.store.signs import SIGNS_WINDOW
 from lessonbook.store.tables import ERRORS
 from tests.support import learning
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lessonbook.app.insights import measure_lift
+from lessonbook.app.insights.trust import measure_lift
 from lessonbook.scoring.lift import held_out, lift_between
 from lessonbook.settings import Settings
 from tests.support import learning

@@ -7,8 +7,8 @@ import pytest
 from sqlalchemy import select
 
 from lessonbook import Lessonbook
-from lessonbook.app.embedding import embed_lessons
-from lessonbook.app.lesson_index import LessonIndex
+from lessonbook.app.injection.embedding import embed_lessons
+from lessonbook.app.injection.lesson_index import LessonIndex
 from lessonbook.errors import EmbedderError
 from lessonbook.matching.passages import MAX_EMBEDDED_PASSAGES, MAX_PASSAGE_CHARS
 from lessonbook.matching.terms import text_terms

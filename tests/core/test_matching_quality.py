@@ -9,7 +9,7 @@ from benchmarks.matching import injection_rates, taught_book, zero_overlap_first
 from benchmarks.matching_suites import SHIPPED_SUITES, load_suite, load_suites
 from benchmarks.work import changed, chat_results, served, surplus
 from lessonbook import Lessonbook
-from lessonbook.app.lesson_index import LessonIndex
+from lessonbook.app.injection.lesson_index import LessonIndex
 from lessonbook.embedders import LocalEmbedder
 from lessonbook.errors import EmbedderError
 from lessonbook.records.actors import OWNER

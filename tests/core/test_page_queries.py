@@ -1,6 +1,6 @@
 """The page's own queries, on both databases."""
 
-from lessonbook.app.rating_rules import rate
+from lessonbook.app.ratings.rules import rate
 from lessonbook.openwebui.page.insights import health_report
 from lessonbook.records.actors import OWNER, User
 from lessonbook.records.lessons import Occasion

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lessonbook.app.rate import remove_host_ratings, report_outcome
+from lessonbook.app.ratings.rate import remove_host_ratings, report_outcome
 from lessonbook.errors import InvalidInputError
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import with_status

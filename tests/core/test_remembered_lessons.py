@@ -3,7 +3,7 @@
 import pytest
 
 from lessonbook import Lessonbook
-from lessonbook.app import lesson_index
+from lessonbook.app.injection import lesson_index
 from lessonbook.store.database import Store
 
 

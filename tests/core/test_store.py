@@ -13,8 +13,8 @@ from sqlalchemy import inspect
 
 from lessonbook import DeterministicRun, Lessonbook, Settings
 from lessonbook.app.context import Transaction
-from lessonbook.app.lesson_index import LessonIndex
-from lessonbook.app.saving import save_new
+from lessonbook.app.injection.lesson_index import LessonIndex
+from lessonbook.app.lessons.saving import save_new
 from lessonbook.errors import InvalidInputError, LessonbookError, StoreError, StoreTooNewError
 from lessonbook.records.actors import OWNER, User
 from lessonbook.records.lessons import EVERYONE, Lesson

@@ -7,8 +7,8 @@ import pytest
 
 from lessonbook import InvalidInputError, Lessonbook, LimitError, StoreError
 from lessonbook.app.context import Context
-from lessonbook.app.importing import MAX_IMPORT_BYTES, MAX_IMPORT_RECORDS
-from lessonbook.app.saving import check_teaching_rate
+from lessonbook.app.lessons.saving import check_teaching_rate
+from lessonbook.app.sources.importing import MAX_IMPORT_BYTES, MAX_IMPORT_RECORDS
 from lessonbook.errors import NotAllowedError
 from lessonbook.formats.rows import FILE_FORMAT, FILE_TABLES
 from lessonbook.records.actors import OWNER
@@ -222,7 +222,7 @@ def test_each_limit_is_named(blank, monkeypatch):
         import_into(blank, bytes(MAX_IMPORT_BYTES + 1), "a.txt", ADA)
     with pytest.raises(LimitError, match=f"{MAX_IMPORT_RECORDS:,} records"):
         import_into(blank, b"a\n" * (MAX_IMPORT_RECORDS + 1), "a.txt", ADA)
-    monkeypatch.setattr("lessonbook.app.saving.MAX_LESSONS_PER_USER", 2)
+    monkeypatch.setattr("lessonbook.app.lessons.saving.MAX_LESSONS_PER_USER", 2)
     with pytest.raises(LimitError, match="2 lessons per user"):
         import_into(blank, b"a\nb\nc", "a.txt", ADA)
     assert not lessons_of(blank)

@@ -1,6 +1,6 @@
 """Trust per model and domain, and the choice of a better model."""
 
-from lessonbook.app.insights import better_rated, most_trusted
+from lessonbook.app.insights.trust import better_rated, most_trusted
 from lessonbook.records.ratings import Reply
 from tests.support import learning
 

@@ -9,9 +9,9 @@ from sqlalchemy import select
 
 from lessonbook import Lessonbook
 from lessonbook.app.context import Context
-from lessonbook.app.describing import handed_out
-from lessonbook.app.embedding import embed_lessons
-from lessonbook.app.lesson_index import LessonIndex
+from lessonbook.app.injection.embedding import embed_lessons
+from lessonbook.app.injection.lesson_index import LessonIndex
+from lessonbook.app.lessons.describing import handed_out
 from lessonbook.records.actors import OWNER, Audience, User
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
 from lessonbook.store import cues as cue_queries

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 from sqlalchemy import event, text
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from lessonbook.openwebui.ollama_queue import between_chats, give_way_to_chat
-from lessonbook.openwebui.task_model import answer_in_time
+from lessonbook.openwebui.host.ollama_queue import between_chats, give_way_to_chat
+from lessonbook.openwebui.host.task_model import answer_in_time
 
 MODEL = {"id": "smol", "owned_by": "ollama"}
 

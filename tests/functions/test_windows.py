@@ -8,9 +8,9 @@ import pytest
 
 from lessonbook import Lessonbook
 from lessonbook.app.context import open_context
-from lessonbook.app.findings import book_findings
-from lessonbook.app.health import store_report
-from lessonbook.app.importing import import_data
+from lessonbook.app.insights.health_checks import book_findings
+from lessonbook.app.insights.health_report import store_report
+from lessonbook.app.sources.importing import import_data
 from lessonbook.errors import InvalidInputError, ModelError
 from lessonbook.matching.tokens import message_tokens, text_tokens
 from lessonbook.records.actors import OWNER

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from lessonbook.matching.rendering import STRESS_HEADING
-from lessonbook.openwebui.capturing import MAX_CALLS_FOR_CHECKS
+from lessonbook.openwebui.dialogs.capturing import MAX_CALLS_FOR_CHECKS
 from tests.support.aptitude import apt_answer
 from tests.support.capture import noticed
 from tests.support.host import wait_until

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from sqlalchemy import select
 
 from lessonbook.app.context import open_context
-from lessonbook.app.known_chats import note_host_chats
+from lessonbook.app.retention.known_chats import note_host_chats
 from lessonbook.cli.installer import function_source
 from lessonbook.store.cues import add_cue
 from lessonbook.store.tables import CUES, META

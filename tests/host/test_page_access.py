@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 import requests
 
-from lessonbook.app.importing import MAX_IMPORT_BYTES
+from lessonbook.app.sources.importing import MAX_IMPORT_BYTES
 from lessonbook.openwebui.page.routes import POSTED_ROUTES, READING_ROUTES
 from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES
 from tests.support.host import ACTION, wait_until

@@ -23,7 +23,7 @@ import sys
 
 sys.path.insert(0, {str(Path(lessonbook.__file__).parents[1])!r})
 from lessonbook.errors import ModelError
-from lessonbook.openwebui import task_model
+from lessonbook.openwebui.host import task_model
 from lessonbook.records.models import ModelRequest
 del sys.path[0]
 

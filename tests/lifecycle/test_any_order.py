@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from lessonbook import InvalidInputError, NotAllowedError, NotFoundError
-from lessonbook.app.browse import open_lesson
 from lessonbook.app.context import open_context
-from lessonbook.app.curate import delete_lesson, edit_lesson, pause_lesson, restore_lesson, undo_deletion
-from lessonbook.app.exporting import export_data
-from lessonbook.app.lookup import inject_for
-from lessonbook.app.rate import report_outcome
-from lessonbook.app.review import approve_proposals, decline_proposal, share_lesson
+from lessonbook.app.injection.lookup import inject_for
+from lessonbook.app.lessons.browse import open_lesson
+from lessonbook.app.lessons.curate import delete_lesson, edit_lesson, pause_lesson, restore_lesson, undo_deletion
+from lessonbook.app.lessons.teach import add_lesson
+from lessonbook.app.ratings.rate import report_outcome
 from lessonbook.app.session import Session
-from lessonbook.app.teach import add_lesson
+from lessonbook.app.sharing.review import approve_proposals, decline_proposal, share_lesson
+from lessonbook.app.sources.exporting import export_data
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.text import text_key

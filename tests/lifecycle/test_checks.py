@@ -6,15 +6,15 @@ from itertools import count
 import pytest
 
 from lessonbook import Lessonbook, ModelError, NotFoundError, Settings
-from lessonbook.app.chat import inject_into_chat
-from lessonbook.app.check import check_chat_reply, lessons_to_check, overrule_checks
-from lessonbook.app.erase import erase_user
-from lessonbook.app.inject import InjectionRequest, record_injection
-from lessonbook.app.lesson_index import LessonIndex
-from lessonbook.app.model_calls import share_to_check
-from lessonbook.app.proof import read_proof
-from lessonbook.app.replacing import set_link
-from lessonbook.app.teach import add_lesson
+from lessonbook.app.checks.check import check_chat_reply, lessons_to_check, overrule_checks
+from lessonbook.app.injection.candidates import InjectionRequest, record_injection
+from lessonbook.app.injection.chat import inject_into_chat
+from lessonbook.app.injection.lesson_index import LessonIndex
+from lessonbook.app.insights.proof import read_proof
+from lessonbook.app.jobs.model_calls import share_to_check
+from lessonbook.app.lessons.replacing import set_link
+from lessonbook.app.lessons.teach import add_lesson
+from lessonbook.app.retention.erase import erase_user
 from lessonbook.matching.messages import chat_in
 from lessonbook.matching.rendering import STRESS_HEADING
 from lessonbook.records.verdicts import HABIT_REPLIES, Answered

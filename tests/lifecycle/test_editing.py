@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from lessonbook.app.curate import pause_lesson, restore_lesson
+from lessonbook.app.lessons.curate import pause_lesson, restore_lesson
 from lessonbook.store.lessons import save_lesson
 from tests.support.interfaces import (
     ADMIN,

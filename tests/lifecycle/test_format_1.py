@@ -8,8 +8,8 @@ from typing import get_args
 import pytest
 
 from lessonbook import Lessonbook
-from lessonbook.app.browse import list_lessons
-from lessonbook.app.importing import import_data
+from lessonbook.app.lessons.browse import list_lessons
+from lessonbook.app.sources.importing import import_data
 from lessonbook.records.actors import OWNER, User
 from lessonbook.records.lessons import REASON_NOTES, Reason
 from lessonbook.store.cues import get_cues, muted_lessons

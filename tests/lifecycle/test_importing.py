@@ -7,10 +7,10 @@ import pytest
 from errlore.lessons.graduation import is_quarantined
 
 from lessonbook import InvalidInputError, NotFoundError
-from lessonbook.app.import_rows import ImportChoices, KnownNames
-from lessonbook.app.import_undo import past_imports, undo_import
-from lessonbook.app.importing import import_data
-from lessonbook.app.replacing import settle_conflict
+from lessonbook.app.lessons.replacing import settle_conflict
+from lessonbook.app.sources.import_rows import ImportChoices, KnownNames
+from lessonbook.app.sources.import_undo import past_imports, undo_import
+from lessonbook.app.sources.importing import import_data
 from lessonbook.formats.choices import FileNotes
 from lessonbook.formats.errlore import errlore_entries
 from lessonbook.records.actors import OWNER

@@ -7,18 +7,18 @@ from collections import Counter
 import pytest
 
 from lessonbook import InvalidInputError, Lessonbook, NotAllowedError, Settings
-from lessonbook.app import jobs
-from lessonbook.app.apt_model import AptModel, apt_model
-from lessonbook.app.aptitude import overrule_aptitude, repeat_aptitude_test
-from lessonbook.app.comments import teach_comment
-from lessonbook.app.distil import rules_in_prose
-from lessonbook.app.findings import book_findings
-from lessonbook.app.health import read_health, store_report
 from lessonbook.app.host_state import publish_settings
-from lessonbook.app.importing import import_data
-from lessonbook.app.languages import note_language
-from lessonbook.app.model_calls import ask_within_limits, note_model_answered, retry_now, share_to_check
-from lessonbook.app.whole_book import request_chat_model_test
+from lessonbook.app.injection.whole_book import request_chat_model_test
+from lessonbook.app.insights.health_checks import book_findings
+from lessonbook.app.insights.health_report import read_health, store_report
+from lessonbook.app.jobs import runner as jobs
+from lessonbook.app.jobs.apt_model import AptModel, apt_model
+from lessonbook.app.jobs.aptitude import overrule_aptitude, repeat_aptitude_test
+from lessonbook.app.jobs.model_calls import ask_within_limits, note_model_answered, retry_now, share_to_check
+from lessonbook.app.lessons.comments import teach_comment
+from lessonbook.app.lessons.languages import note_language
+from lessonbook.app.sources.distil import rules_in_prose
+from lessonbook.app.sources.importing import import_data
 from lessonbook.errors import CutOffError, ModelError
 from lessonbook.records.jobs import JobQueue
 from lessonbook.records.models import ModelRequest

@@ -6,10 +6,11 @@ from unittest.mock import Mock
 import pytest
 
 from lessonbook import NotAllowedError, NotFoundError, StoreError
-from lessonbook.app import many, steps
-from lessonbook.app.browse import browse_lessons
-from lessonbook.app.erase import erase_user
-from lessonbook.app.many import ManyChange, change_many, undo_many
+from lessonbook.app import steps
+from lessonbook.app.lessons import bulk_edit as many
+from lessonbook.app.lessons.browse import browse_lessons
+from lessonbook.app.lessons.bulk_edit import ManyChange, change_many, undo_many
+from lessonbook.app.retention.erase import erase_user
 from tests.support.interfaces import ADMIN, ANN, ASK, BOB, CHF, EUR, run_jobs
 
 

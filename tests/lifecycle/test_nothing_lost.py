@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import pytest
 
-from lessonbook.app.browse import open_lesson
 from lessonbook.app.context import open_context
-from lessonbook.app.curate import edit_lesson
-from lessonbook.app.importing import import_data
-from lessonbook.app.review import approve_proposals, approve_queue, decline_proposal, share_lesson
-from lessonbook.app.teach import add_lesson
+from lessonbook.app.lessons.browse import open_lesson
+from lessonbook.app.lessons.curate import edit_lesson
+from lessonbook.app.lessons.teach import add_lesson
+from lessonbook.app.sharing.review import approve_proposals, approve_queue, decline_proposal, share_lesson
+from lessonbook.app.sources.importing import import_data
 from lessonbook.records.actors import OWNER, User
 from lessonbook.records.lessons import EVERYONE, SharingPolicy
 from lessonbook.records.wording import lesson_fields

@@ -6,11 +6,11 @@ from itertools import count
 import pytest
 
 from lessonbook import InvalidInputError, ModelError, NotFoundError, Settings
-from lessonbook.app.apt_model import apt_model
-from lessonbook.app.capture import claim_message, offer_for_lesson, offer_for_message
-from lessonbook.app.erase import erase_chats, erase_user, expire_deleted
-from lessonbook.app.offers import OfferAnswer, accept_offer, list_offers, refuse_offer
-from lessonbook.app.past_chats import reading_progress, start_reading, stop_reading, unread_messages
+from lessonbook.app.jobs.apt_model import apt_model
+from lessonbook.app.retention.erase import erase_chats, erase_user, expire_deleted
+from lessonbook.app.suggestions.capture import claim_message, offer_for_lesson, offer_for_message
+from lessonbook.app.suggestions.offers import OfferAnswer, accept_offer, list_offers, refuse_offer
+from lessonbook.app.suggestions.past_chats import reading_progress, start_reading, stop_reading, unread_messages
 from lessonbook.records.jobs import JobQueue
 from lessonbook.records.offers import Exchange, Said
 from lessonbook.records.ratings import Conversation

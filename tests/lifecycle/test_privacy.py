@@ -6,25 +6,14 @@ import pytest
 from sqlalchemy import select
 
 from lessonbook import Lessonbook, Settings
-from lessonbook.app.curate import delete_lesson
-from lessonbook.app.erase import erase_user
 from lessonbook.app.host_state import publish_settings
-from lessonbook.app.review import decline_proposal
+from lessonbook.app.lessons.curate import delete_lesson
+from lessonbook.app.retention.erase import erase_user
+from lessonbook.app.sharing.review import decline_proposal
 from lessonbook.records.actors import OWNER
 from lessonbook.store.tables import VECTORS
 from lessonbook.store.vectors import CALIBRATION_ID
-from tests.support.interfaces import (
-    ADMIN,
-    ANN,
-    ASK,
-    BOB,
-    CHF,
-    EUR,
-    EXAMPLES,
-    ScriptedModels,
-    expansion,
-    run_jobs,
-)
+from tests.support.interfaces import ADMIN, ANN, ASK, BOB, CHF, EUR, EXAMPLES, ScriptedModels, expansion, run_jobs
 from tests.support.provider import hashed_words
 
 SECRET = "Make an invoice for zebrafinch"

@@ -2,17 +2,8 @@
 
 import pytest
 
-from lessonbook.app.curate import delete_lesson, pause_lesson, restore_lesson
-from tests.support.interfaces import (
-    ADMIN,
-    ANN,
-    ASK,
-    BOB,
-    CHF,
-    EUR,
-    OTHER_ADMIN,
-    Refused,
-)
+from lessonbook.app.lessons.curate import delete_lesson, pause_lesson, restore_lesson
+from tests.support.interfaces import ADMIN, ANN, ASK, BOB, CHF, EUR, OTHER_ADMIN, Refused
 
 APPROVING = ["page", "command"]
 

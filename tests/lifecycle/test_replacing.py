@@ -5,9 +5,9 @@ from datetime import date
 import pytest
 
 from lessonbook import InvalidInputError, NotAllowedError, NotFoundError
-from lessonbook.app.importing import import_data
-from lessonbook.app.replacing import settle_conflict
-from lessonbook.app.review import approve_proposals
+from lessonbook.app.lessons.replacing import settle_conflict
+from lessonbook.app.sharing.review import approve_proposals
+from lessonbook.app.sources.importing import import_data
 from lessonbook.records.actors import OWNER, User
 from tests.support.interfaces import ADMIN, ANN, BOB, Office, run_jobs
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 import pytest
 
 from lessonbook import InvalidInputError, ModelError, NotFoundError, Settings
-from lessonbook.app.apt_model import apt_model
-from lessonbook.app.curate import mute_lesson
-from lessonbook.app.erase import erase_chats, erase_user
-from lessonbook.app.jobs import JobRunner
-from lessonbook.app.model_calls import calls_left
-from lessonbook.app.replay import list_replays, plan_replay
-from lessonbook.app.replay_runs import choose_judge, replay_progress, start_replay, stop_replay
+from lessonbook.app.checks.replay import list_replays, plan_replay
+from lessonbook.app.checks.replay_runs import choose_judge, replay_progress, start_replay, stop_replay
+from lessonbook.app.jobs.apt_model import apt_model
+from lessonbook.app.jobs.model_calls import calls_left
+from lessonbook.app.jobs.runner import JobRunner
+from lessonbook.app.lessons.curate import mute_lesson
+from lessonbook.app.retention.erase import erase_chats, erase_user
 from lessonbook.errors import ConflictError
 from lessonbook.records.jobs import JobQueue
 from tests.support.checking import judged_by_words

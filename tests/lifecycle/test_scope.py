@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from lessonbook import InvalidInputError
-from lessonbook.app.importing import import_data
+from lessonbook.app.sources.importing import import_data
 from lessonbook.records.scope import end_of_day, scope_in_words
 from tests.support.interfaces import ANN, ASK, BOB, CHF, EUR
 

@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from lessonbook import InvalidInputError, NotAllowedError, NotFoundError
-from lessonbook.app.comments import teach_comment
-from lessonbook.app.curate import delete_lesson, edit_lesson, mute_lesson, pause_lesson, restore_lesson
-from lessonbook.app.erase import erase_chats, erase_user
-from lessonbook.app.review import approve_proposals, decline_proposal, share_lesson
+from lessonbook.app.lessons.comments import teach_comment
+from lessonbook.app.lessons.curate import delete_lesson, edit_lesson, mute_lesson, pause_lesson, restore_lesson
+from lessonbook.app.retention.erase import erase_chats, erase_user
+from lessonbook.app.sharing.review import approve_proposals, decline_proposal, share_lesson
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import SharingPolicy
 from lessonbook.records.ratings import Conversation

@@ -8,17 +8,18 @@ import pytest
 import regex
 from sqlalchemy import event, func, select
 
-from lessonbook.app import erase, steps
-from lessonbook.app.comments import teach_comment
-from lessonbook.app.correct import Correction, correct_reply
-from lessonbook.app.erase import erase_chats
-from lessonbook.app.failures import log_error, log_provider_error
-from lessonbook.app.importing import import_data
-from lessonbook.app.rate import judge_reply, rate_reply, report_outcome
-from lessonbook.app.resolve import resolve_error
-from lessonbook.app.teach import add_lesson
-from lessonbook.app.why_not import apply_remedy
-from lessonbook.openwebui.toasts import taught_toast
+from lessonbook.app import steps
+from lessonbook.app.injection.try_prompt import apply_remedy
+from lessonbook.app.known_issues.failures import log_error, log_provider_error
+from lessonbook.app.known_issues.resolve import resolve_error
+from lessonbook.app.lessons.comments import teach_comment
+from lessonbook.app.lessons.correct import Correction, correct_reply
+from lessonbook.app.lessons.teach import add_lesson
+from lessonbook.app.ratings.rate import judge_reply, rate_reply, report_outcome
+from lessonbook.app.retention import erase
+from lessonbook.app.retention.erase import erase_chats
+from lessonbook.app.sources.importing import import_data
+from lessonbook.openwebui.dialogs.toasts import taught_toast
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.privacy import TRIGGER_DROPPED
 from lessonbook.records.ratings import Conversation, Reply

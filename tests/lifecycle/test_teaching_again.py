@@ -2,19 +2,10 @@
 
 import pytest
 
-from lessonbook.app.comments import teach_comment
+from lessonbook.app.lessons.comments import teach_comment
 from lessonbook.records.limits import MAX_LESSONS_PER_MINUTE
 from lessonbook.records.ratings import Conversation
-from tests.support.interfaces import (
-    ADMIN,
-    ANN,
-    ASK,
-    BOB,
-    EUR,
-    EXAMPLES,
-    Refused,
-    run_jobs,
-)
+from tests.support.interfaces import ADMIN, ANN, ASK, BOB, EUR, EXAMPLES, Refused, run_jobs
 
 ADDING = ["library", "command", "mcp", "page", "form"]
 

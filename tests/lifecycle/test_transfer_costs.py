@@ -10,12 +10,13 @@ import pytest
 from sqlalchemy import event
 
 from lessonbook import LimitError, NotFoundError
-from lessonbook.app import import_conflicts, import_undo, importing, saving
-from lessonbook.app.access import may_see
-from lessonbook.app.browse import browse_lessons, list_lessons
-from lessonbook.app.curate import delete_lesson, edit_lesson
-from lessonbook.app.exporting import export_data
-from lessonbook.app.many import ManyChange, change_many, undo_many
+from lessonbook.app.lessons import saving
+from lessonbook.app.lessons.browse import browse_lessons, list_lessons
+from lessonbook.app.lessons.bulk_edit import ManyChange, change_many, undo_many
+from lessonbook.app.lessons.curate import delete_lesson, edit_lesson
+from lessonbook.app.sharing.access import may_see
+from lessonbook.app.sources import import_conflicts, import_undo, importing
+from lessonbook.app.sources.exporting import export_data
 from lessonbook.app.steps import EDITS_PER_STEP
 from lessonbook.records.actors import OWNER, Audience
 from lessonbook.records.lessons import Lesson, LessonStatus

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lessonbook.app.curate import mute_lesson
+from lessonbook.app.lessons.curate import mute_lesson
 from tests.support.interfaces import ADMIN, ANN, ASK, BOB, CHF, EUR
 
 

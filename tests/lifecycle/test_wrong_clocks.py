@@ -2,8 +2,8 @@
 
 import pytest
 
-from lessonbook.app import saving
-from lessonbook.app.erase import expire_deleted, expire_unrated
+from lessonbook.app.lessons import saving
+from lessonbook.app.retention.erase import expire_deleted, expire_unrated
 from lessonbook.errors import LimitError
 from tests.support.interfaces import ANN, ASK, CHF, EUR, Office
 

@@ -13,13 +13,13 @@ from contextlib import closing
 from pathlib import Path
 
 from lessonbook import Lessonbook
-from lessonbook.app.aptitude import repeat_aptitude_test
-from lessonbook.app.capture import claim_message, offer_for_message
-from lessonbook.app.comments import teach_comment
 from lessonbook.app.context import Context
-from lessonbook.app.importing import import_data
-from lessonbook.app.jobs import JobRunner
-from lessonbook.app.review import approve_proposals, decline_proposal, share_lesson
+from lessonbook.app.jobs.aptitude import repeat_aptitude_test
+from lessonbook.app.jobs.runner import JobRunner
+from lessonbook.app.lessons.comments import teach_comment
+from lessonbook.app.sharing.review import approve_proposals, decline_proposal, share_lesson
+from lessonbook.app.sources.importing import import_data
+from lessonbook.app.suggestions.capture import claim_message, offer_for_message
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import EVERYONE
 from lessonbook.records.offers import Exchange, Said

@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 
 from lessonbook import Lessonbook
-from lessonbook.app.embedding import calibrate_embedder, embed_lessons
+from lessonbook.app.injection.embedding import calibrate_embedder, embed_lessons
 from lessonbook.matching.vectors import CALIBRATION_PROMPTS
 from lessonbook.store.database import Store
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, saved, settle, together

@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 
 from lessonbook import Lessonbook
-from lessonbook.app.backup import back_up
 from lessonbook.app.context import open_context
-from lessonbook.app.embedding import embed_lessons
+from lessonbook.app.injection.embedding import embed_lessons
+from lessonbook.app.sources.exporting import back_up
 from lessonbook.store.database import Store
 from tests.support.functions import ROOT
 from tests.support.provider import hashed_words

@@ -6,11 +6,11 @@ from contextlib import closing
 import pytest
 
 from lessonbook.app.context import Context
-from lessonbook.app.erase import erase_user
-from lessonbook.app.import_undo import undo_import
-from lessonbook.app.importing import import_data
-from lessonbook.app.insights import model_trust
-from lessonbook.app.rate import rate_reply
+from lessonbook.app.insights.trust import model_trust
+from lessonbook.app.ratings.rate import rate_reply
+from lessonbook.app.retention.erase import erase_user
+from lessonbook.app.sources.import_undo import undo_import
+from lessonbook.app.sources.importing import import_data
 from lessonbook.records.actors import OWNER, User
 from lessonbook.records.ratings import Conversation
 from lessonbook.settings import Settings

@@ -1,6 +1,6 @@
 """Time passing for a store, whose expiry does not believe a leap of the clock at once."""
 
-from lessonbook.app.erase import expire_deleted, expire_unrated
+from lessonbook.app.retention.erase import expire_deleted, expire_unrated
 
 
 def let_days_pass(context, clock, days):

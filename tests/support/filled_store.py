@@ -5,12 +5,12 @@ import json
 from sqlalchemy import select
 
 from lessonbook import Lessonbook
-from lessonbook.app.comments import teach_comment
 from lessonbook.app.context import Context
-from lessonbook.app.curate import mute_lesson
-from lessonbook.app.exporting import export_data
-from lessonbook.app.importing import import_data
-from lessonbook.app.review import approve_proposals, decline_proposal, share_lesson
+from lessonbook.app.lessons.comments import teach_comment
+from lessonbook.app.lessons.curate import mute_lesson
+from lessonbook.app.sharing.review import approve_proposals, decline_proposal, share_lesson
+from lessonbook.app.sources.exporting import export_data
+from lessonbook.app.sources.importing import import_data
 from lessonbook.records.actors import OWNER, User
 from lessonbook.records.lessons import EVERYONE
 from lessonbook.records.ratings import Conversation

@@ -16,14 +16,14 @@ from sqlalchemy import select
 from starlette.testclient import TestClient
 
 from lessonbook import Lessonbook, LessonbookError
-from lessonbook.app.browse import list_lessons, open_lesson
 from lessonbook.app.context import open_context
-from lessonbook.app.curate import edit_lesson
-from lessonbook.app.exporting import export_data
 from lessonbook.app.host_state import publish_policy
-from lessonbook.app.jobs import JobRunner
-from lessonbook.app.review import approve_proposals, share_lesson
-from lessonbook.app.teach import add_lesson
+from lessonbook.app.jobs.runner import JobRunner
+from lessonbook.app.lessons.browse import list_lessons, open_lesson
+from lessonbook.app.lessons.curate import edit_lesson
+from lessonbook.app.lessons.teach import add_lesson
+from lessonbook.app.sharing.review import approve_proposals, share_lesson
+from lessonbook.app.sources.exporting import export_data
 from lessonbook.cli.main import main
 from lessonbook.mcp.server import mcp_server
 from lessonbook.openwebui.page.routes import READING_ROUTES, page_api

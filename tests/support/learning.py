@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from lessonbook.app.context import Context, Transaction
-from lessonbook.app.insights import model_trust
-from lessonbook.app.rating_rules import rate, unrate
+from lessonbook.app.insights.trust import model_trust
+from lessonbook.app.ratings.rules import rate, unrate
 from lessonbook.records.actors import actor_for
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, Occasion, new_id, with_status
 from lessonbook.records.ratings import Given, Reply

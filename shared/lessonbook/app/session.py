@@ -5,15 +5,15 @@ from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 
+from lessonbook.app.agents.episode_memory import EpisodeMemory
 from lessonbook.app.awaiting import CallCancelled, call_and_wait
 from lessonbook.app.context import Context
-from lessonbook.app.describing import handed_out
-from lessonbook.app.embedding import embed_lessons
-from lessonbook.app.episode_memory import EpisodeMemory
-from lessonbook.app.erase import expire_deleted, expire_unrated
-from lessonbook.app.jobs import run_own_job
-from lessonbook.app.lesson_index import LessonIndex
-from lessonbook.app.optional_embedder import OptionalEmbedder
+from lessonbook.app.injection.embedding import embed_lessons
+from lessonbook.app.injection.lesson_index import LessonIndex
+from lessonbook.app.injection.optional_embedder import OptionalEmbedder
+from lessonbook.app.jobs.runner import run_own_job
+from lessonbook.app.lessons.describing import handed_out
+from lessonbook.app.retention.erase import expire_deleted, expire_unrated
 from lessonbook.errors import InvalidInputError, ModelError, describe_error
 from lessonbook.records.actors import OWNER, Actor
 from lessonbook.records.lessons import Lesson

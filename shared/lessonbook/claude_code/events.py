@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import regex
 
-from lessonbook.app.briefing import matching_lessons, nearest_other, opening_lessons
-from lessonbook.app.drafts import (
+from lessonbook.app.agents.briefing import matching_lessons, nearest_other, opening_lessons
+from lessonbook.app.agents.drafts import (
     draft_from_prompt,
     draft_from_variant,
     drop_draft,
@@ -15,9 +15,9 @@ from lessonbook.app.drafts import (
     save_draft,
     waiting_drafts,
 )
-from lessonbook.app.failures import log_error
-from lessonbook.app.fixes import fixes_for
-from lessonbook.app.inject import InjectionRequest
+from lessonbook.app.injection.candidates import InjectionRequest
+from lessonbook.app.known_issues.failures import log_error
+from lessonbook.app.known_issues.fixes import fixes_for
 from lessonbook.app.session import Session
 from lessonbook.claude_code.notes import Failure, SessionNotes, remove_old_notes
 from lessonbook.claude_code.request import HookRequest

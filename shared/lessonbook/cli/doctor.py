@@ -10,9 +10,9 @@ from typing import Any
 import requests
 
 from lessonbook.app.context import Context, open_context
-from lessonbook.app.findings import book_findings, setup_findings
-from lessonbook.app.health import store_report
-from lessonbook.app.insights import count_records
+from lessonbook.app.insights.health_checks import book_findings, setup_findings
+from lessonbook.app.insights.health_report import store_report
+from lessonbook.app.insights.trust import count_records
 from lessonbook.cli.installer import FUNCTION_FILES, HostReport, inspect_host
 from lessonbook.errors import LessonbookError, StoreTooNewError
 from lessonbook.records.actors import OWNER

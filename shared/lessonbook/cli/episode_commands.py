@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from lessonbook.app.episodes import forget_episode, recall, recent_episodes, remember
+from lessonbook.app.agents.episodes import forget_episode, recall, recent_episodes, remember
 from lessonbook.app.session import Session
 from lessonbook.cli.options import AsJson, EmbedderName, command_group, open_store
 from lessonbook.cli.output import local_time, print_json, print_table, say

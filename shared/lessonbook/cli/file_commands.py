@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from lessonbook.app.backup import back_up, move_store
-from lessonbook.app.exporting import EXPORT_OMISSIONS, export_data
+from lessonbook.app.sources.exporting import EXPORT_OMISSIONS, back_up, export_data, move_store
 from lessonbook.cli.options import AsJson, open_store
 from lessonbook.cli.output import print_json, say
 from lessonbook.errors import InvalidInputError

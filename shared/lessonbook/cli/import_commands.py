@@ -10,11 +10,12 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
-from lessonbook.app.backup import is_missing_file
-from lessonbook.app.import_report import ImportedRow, ImportReport
-from lessonbook.app.import_rows import ImportChoices
-from lessonbook.app.import_undo import past_imports, undo_import
-from lessonbook.app.importing import (
+from lessonbook.app.session import Session
+from lessonbook.app.sources.exporting import is_missing_file
+from lessonbook.app.sources.import_report import ImportedRow, ImportReport
+from lessonbook.app.sources.import_rows import ImportChoices
+from lessonbook.app.sources.import_undo import past_imports, undo_import
+from lessonbook.app.sources.importing import (
     MAX_IMPORT_BYTES,
     OWNER_ALLOWANCE,
     ImportOptions,
@@ -23,7 +24,6 @@ from lessonbook.app.importing import (
     import_data,
     import_entries,
 )
-from lessonbook.app.session import Session
 from lessonbook.cli.options import AsJson, EmbedderName, chosen_store, open_store, project_option
 from lessonbook.cli.output import print_json, print_table, say
 from lessonbook.errors import InvalidInputError, NotFoundError

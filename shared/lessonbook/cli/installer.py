@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import requests
 
-from lessonbook.app.findings import FUNCTIONS_DISABLED
+from lessonbook.app.insights.health_checks import FUNCTIONS_DISABLED
 from lessonbook.errors import InvalidInputError, LessonbookError, NotAllowedError, NotFoundError
 from lessonbook.records.health import HostSetup
 from lessonbook.version import __version__

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
-from lessonbook.app.browse import list_lessons
-from lessonbook.app.curate import delete_lesson, edit_lesson, pause_lesson, restore_lesson
-from lessonbook.app.insights import count_records
-from lessonbook.app.lookup import inject_for
-from lessonbook.app.review import approve_proposals, approve_queue, decline_proposal
+from lessonbook.app.injection.lookup import inject_for
+from lessonbook.app.insights.trust import count_records
+from lessonbook.app.lessons.browse import list_lessons
+from lessonbook.app.lessons.curate import delete_lesson, edit_lesson, pause_lesson, restore_lesson
+from lessonbook.app.lessons.teach import add_lesson
 from lessonbook.app.session import Session
-from lessonbook.app.teach import add_lesson
+from lessonbook.app.sharing.review import approve_proposals, approve_queue, decline_proposal
 from lessonbook.cli.options import AsJson, EmbedderName, command_group, open_store, project_option
 from lessonbook.cli.output import print_json, print_table, say, warn
 from lessonbook.errors import InvalidInputError

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from lessonbook.app.erase import erase_user, records_of_user
-from lessonbook.app.insights import count_records, model_trust
+from lessonbook.app.insights.trust import count_records, model_trust
+from lessonbook.app.retention.erase import erase_user, records_of_user
 from lessonbook.cli import (
     agent_commands,
     episode_commands,

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import typer
 
-from lessonbook.app.replay import ReplayPlan, plan_replay
+from lessonbook.app.checks.replay import ReplayPlan, plan_replay
+from lessonbook.app.checks.verify import run_replays
 from lessonbook.app.session import asking
-from lessonbook.app.verify import run_replays
 from lessonbook.cli.options import AsJson, open_store
 from lessonbook.cli.output import print_json, print_table, say, warn
 from lessonbook.endpoints import OpenAIChat

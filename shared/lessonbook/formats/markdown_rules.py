@@ -18,12 +18,7 @@ from lessonbook.formats.markdown_signs import (
     RETIRED_HEADING,
     SAMPLE_HEADING,
 )
-from lessonbook.formats.markdown_text import (
-    LIST_BLOCKS,
-    block_lines,
-    first_line,
-    markdown_blocks,
-)
+from lessonbook.formats.markdown_text import LIST_BLOCKS, block_lines, first_line, markdown_blocks
 from lessonbook.formats.plain_text import ends_sentence
 from lessonbook.formats.rows import FileEntry, unusable_entry
 from lessonbook.records.limits import MAX_LESSON_CHARS, MAX_WHEN_CHARS

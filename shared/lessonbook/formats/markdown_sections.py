@@ -9,20 +9,8 @@ from markdown_it.tree import SyntaxTreeNode
 
 from lessonbook.formats.choices import FileNotes, ReadingChoices
 from lessonbook.formats.headings import column_uses
-from lessonbook.formats.markdown_signs import (
-    ABOUT_THE_FILE,
-    BINDING_HEADING,
-    POINTS_BACK,
-    POINTS_ON,
-    SEQUENCE_HEADING,
-)
-from lessonbook.formats.markdown_text import (
-    LIST_BLOCKS,
-    block_lines,
-    first_line,
-    table_cells,
-    whole_text,
-)
+from lessonbook.formats.markdown_signs import ABOUT_THE_FILE, BINDING_HEADING, POINTS_BACK, POINTS_ON, SEQUENCE_HEADING
+from lessonbook.formats.markdown_text import LIST_BLOCKS, block_lines, first_line, table_cells, whole_text
 from lessonbook.formats.plain_text import ends_sentence, runs_on
 from lessonbook.formats.rows import FileRow
 from lessonbook.formats.table_rows import labelled, table_entries

@@ -6,18 +6,18 @@ A model's words are not trusted: they stay with that user until an admin approve
 from dataclasses import asdict
 from typing import Any
 
-from lessonbook.app.browse import abilities_of, list_lessons, open_lesson
+from lessonbook.app.agents.episodes import forget_episode, recall, recent_episodes, remember
 from lessonbook.app.context import Context
-from lessonbook.app.curate import delete_lesson, edit_lesson
-from lessonbook.app.episodes import forget_episode, recall, recent_episodes, remember
-from lessonbook.app.failures import log_error
-from lessonbook.app.fixes import fixes_for
-from lessonbook.app.insights import count_records, most_trusted
-from lessonbook.app.lookup import inject_for, search_lessons
-from lessonbook.app.rate import report_outcome
-from lessonbook.app.resolve import resolve_error
+from lessonbook.app.injection.lookup import inject_for, search_lessons
+from lessonbook.app.insights.trust import count_records, most_trusted
+from lessonbook.app.known_issues.failures import log_error
+from lessonbook.app.known_issues.fixes import fixes_for
+from lessonbook.app.known_issues.resolve import resolve_error
+from lessonbook.app.lessons.browse import abilities_of, list_lessons, open_lesson
+from lessonbook.app.lessons.curate import delete_lesson, edit_lesson
+from lessonbook.app.lessons.teach import add_lesson
+from lessonbook.app.ratings.rate import report_outcome
 from lessonbook.app.session import Session
-from lessonbook.app.teach import add_lesson
 from lessonbook.determinism import DeterministicRun, seed_everything
 from lessonbook.errors import InvalidInputError, LimitError, NotAllowedError
 from lessonbook.matching.episode_block import render_episodes

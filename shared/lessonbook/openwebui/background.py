@@ -1,7 +1,7 @@
 """The engine's slow work: running jobs on the host's models, embedding lessons, and clearing out what was deleted."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import replace
@@ -9,34 +9,54 @@ from functools import partial
 from typing import Any, TypeVar
 
 from lessonbook.app.context import Context
-from lessonbook.app.erase import expire_deleted
 from lessonbook.app.host_state import publish_policy
-from lessonbook.app.jobs import JobRunner
-from lessonbook.app.rate import credit_early_ratings
-from lessonbook.app.upkeep import embed_if_possible
+from lessonbook.app.injection.embedding import embed_if_possible
+from lessonbook.app.jobs.runner import JobRunner
+from lessonbook.app.ratings.rate import credit_early_ratings
+from lessonbook.app.retention.erase import erase_chats, expire_deleted
+from lessonbook.app.retention.known_chats import chats_to_check, note_host_chats, unseen_chats_of
 from lessonbook.errors import ModelError, describe_error
-from lessonbook.openwebui.embedder import host_embedder
-from lessonbook.openwebui.host import all_host_groups
-from lessonbook.openwebui.host_chats import host_actor
-from lessonbook.openwebui.host_functions import sharing_valve
-from lessonbook.openwebui.runtime import Runtime
-from lessonbook.openwebui.said import said_in
-from lessonbook.openwebui.sweeping import check_new_chats, sweep_chats
-from lessonbook.openwebui.task_model import (
+from lessonbook.openwebui.dialogs.user_messages import said_in
+from lessonbook.openwebui.host.calls import all_host_groups
+from lessonbook.openwebui.host.chats import host_actor, host_identity, saved_chats_among
+from lessonbook.openwebui.host.embedder import host_embedder
+from lessonbook.openwebui.host.functions import sharing_valve
+from lessonbook.openwebui.host.task_model import (
     answer_in_time,
     ask_task_model,
     choose_task_model,
     may_chat_with,
     untestable_reason,
 )
+from lessonbook.openwebui.runtime import Runtime
+from lessonbook.records.batches import in_batches
 from lessonbook.records.jobs import JobQueue
 from lessonbook.records.lessons import SharingPolicy
 from lessonbook.records.models import ModelRequest
 from lessonbook.records.offers import Said
 
+_CHATS_PER_QUESTION = 100
 _EMBED_WAIT_SECONDS = 4
 
 _FromHost = TypeVar("_FromHost")
+
+
+async def check_chats(runtime: Runtime, chat_ids: Sequence[str]) -> None:
+    """Note those that the host has, and erase our text from those that it has lost since."""
+    host = await host_identity()
+    for asked in in_batches(chat_ids, _CHATS_PER_QUESTION):
+        present = await saved_chats_among(asked)
+        if gone := await runtime.call(partial(note_host_chats, host=host, asked=asked, present=present)):
+            await runtime.call(partial(erase_chats, chat_ids=gone))
+
+
+async def check_new_chats(runtime: Runtime, user: str) -> None:
+    """Right after a click, since the chat may not last until the next sweep."""
+    await check_chats(runtime, await runtime.call(partial(unseen_chats_of, host=await host_identity(), user=user)))
+
+
+async def sweep_chats(runtime: Runtime) -> None:
+    await check_chats(runtime, await runtime.call(chats_to_check))
 
 
 async def embed_promptly(runtime: Runtime, app: Any, lesson_id: str) -> None:

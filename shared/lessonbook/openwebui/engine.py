@@ -8,14 +8,14 @@ from fastapi import Request
 from starlette.types import ASGIApp
 
 from lessonbook.openwebui.background import start_background_tasks
-from lessonbook.openwebui.buttons import Buttons
-from lessonbook.openwebui.capturing import Capturer
-from lessonbook.openwebui.chat_hooks import ChatHooks, HookCall
-from lessonbook.openwebui.choosing import Chooser
+from lessonbook.openwebui.chat.choosing import Chooser
+from lessonbook.openwebui.chat.hooks import ChatHooks, HookCall
+from lessonbook.openwebui.dialogs.buttons import Buttons
+from lessonbook.openwebui.dialogs.capturing import Capturer
 from lessonbook.openwebui.events import HostEvents
 from lessonbook.openwebui.functions.valves import FilterValves
-from lessonbook.openwebui.host import Emitter, host_app
-from lessonbook.openwebui.host_functions import wake_engine
+from lessonbook.openwebui.host.calls import Emitter, host_app
+from lessonbook.openwebui.host.functions import wake_engine
 from lessonbook.openwebui.page.mounting import Page, mount_page
 from lessonbook.openwebui.runtime import ENGINE_FILE, Runtime
 from lessonbook.version import __version__

@@ -4,17 +4,19 @@ import asyncio
 from functools import partial
 from typing import Any
 
-from lessonbook.app.comments import note_praise, teach_comment
-from lessonbook.app.erase import chats_with_text, erase_chats, erase_user
-from lessonbook.app.failures import log_provider_error
-from lessonbook.app.known_chats import chats_once_on
-from lessonbook.app.rate import rate_reply, recorded_reply, remove_host_ratings
+from lessonbook.app.known_issues.failures import log_provider_error
+from lessonbook.app.lessons.comments import note_praise, teach_comment
+from lessonbook.app.ratings.rate import rate_reply, recorded_reply, remove_host_ratings
+from lessonbook.app.retention.erase import chats_with_text, erase_chats, erase_user
+from lessonbook.app.retention.known_chats import chats_once_on
 from lessonbook.errors import InvalidInputError, StoreError
-from lessonbook.openwebui.capturing import Capturer
-from lessonbook.openwebui.conversation import placed_conversation, plain_id
+from lessonbook.openwebui.background import check_chats, check_new_chats
+from lessonbook.openwebui.chat.conversation import placed_conversation, plain_id
+from lessonbook.openwebui.dialogs.capturing import Capturer
+from lessonbook.openwebui.dialogs.toasts import taught_toast
 from lessonbook.openwebui.functions.link import in_host
-from lessonbook.openwebui.host import ChatTab, host_feedback, is_temporary_chat, reply_caller, reply_emitter
-from lessonbook.openwebui.host_chats import (
+from lessonbook.openwebui.host.calls import ChatTab, host_feedback, is_temporary_chat, reply_caller, reply_emitter
+from lessonbook.openwebui.host.chats import (
     branch_to,
     chat_messages,
     host_actor,
@@ -22,10 +24,8 @@ from lessonbook.openwebui.host_chats import (
     own_chat_messages,
     saved_chats_among,
 )
-from lessonbook.openwebui.host_functions import sharing_valve
+from lessonbook.openwebui.host.functions import sharing_valve
 from lessonbook.openwebui.runtime import Runtime, Wake, toast
-from lessonbook.openwebui.sweeping import check_chats, check_new_chats
-from lessonbook.openwebui.toasts import taught_toast
 from lessonbook.records.actors import User
 
 # After these the engine is woken at once: to load the lessons, or to note the `sharing` valve and the host's groups.

@@ -11,11 +11,11 @@ from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
 from lessonbook.app.context import Context, check_store_format, open_context
-from lessonbook.app.model_calls import day_of
-from lessonbook.app.observing import publish_observations
+from lessonbook.app.insights.observing import publish_observations
+from lessonbook.app.jobs.model_calls import day_of
 from lessonbook.errors import LessonbookError, describe_error
-from lessonbook.openwebui.host import Emitter, store_target
-from lessonbook.openwebui.host_functions import wake_engine
+from lessonbook.openwebui.host.calls import Emitter, store_target
+from lessonbook.openwebui.host.functions import wake_engine
 from lessonbook.records.health import LastError, Observations, Shortfall
 from lessonbook.version import __version__
 

@@ -11,17 +11,7 @@ from lessonbook.records.offers import KEEP_OFFER_DAYS
 from lessonbook.records.verdicts import KEEP_CHECKS_DAYS
 from lessonbook.store.error_log import KEEP_ERRORS_DAYS
 from lessonbook.store.offers import NOTHING_TO_ANSWER
-from lessonbook.store.tables import (
-    CHAT_STATES,
-    CHECKS,
-    ERRORS,
-    HABITS,
-    OFFERS,
-    REPEATS,
-    REPLAYS,
-    REPLIES,
-    UNDOS,
-)
+from lessonbook.store.tables import CHAT_STATES, CHECKS, ERRORS, HABITS, OFFERS, REPEATS, REPLAYS, REPLIES, UNDOS
 from lessonbook.store.undos import KEEP_UNDO_DAYS
 
 # The primary key of a row. Each column's name has "key_" before it.

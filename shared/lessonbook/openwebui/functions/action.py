@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from lessonbook.openwebui.dialogs.icons import BOOK_ICON, DOWN_ICON, UP_ICON
 from lessonbook.openwebui.engine import LessonEngine
 from lessonbook.openwebui.functions.link import LOADED_ACTION, in_host
-from lessonbook.openwebui.host import Emitter
-from lessonbook.openwebui.icons import BOOK_ICON, DOWN_ICON, UP_ICON
+from lessonbook.openwebui.host.calls import Emitter
 
 
 class Action:

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from lessonbook.app.access import may_change
-from lessonbook.app.browse import LessonView, abilities_of, browse_lessons, open_lesson
-from lessonbook.openwebui.host import host_user_names, usable_models
+from lessonbook.app.lessons.browse import LessonView, abilities_of, browse_lessons, open_lesson
+from lessonbook.app.sharing.access import may_change
+from lessonbook.openwebui.host.calls import host_user_names, usable_models
 from lessonbook.openwebui.page.visit import ThisVisit
 from lessonbook.records.actors import Actor
 from lessonbook.records.checks import NameOrBlank

@@ -5,17 +5,24 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Strict
 
-from lessonbook.app.browse import view_lessons
 from lessonbook.app.context import Context
-from lessonbook.app.curate import delete_lesson, edit_lesson, mute_lesson, pause_lesson, restore_lesson, undo_deletion
-from lessonbook.app.many import ManyChange, change_many, undo_many
-from lessonbook.app.offers import lacks_subject
-from lessonbook.app.replacing import settle_conflict
-from lessonbook.app.review import DeclineReason, approve_proposals, decline_proposal, share_lesson
-from lessonbook.app.teach import add_lesson
+from lessonbook.app.lessons.browse import view_lessons
+from lessonbook.app.lessons.bulk_edit import ManyChange, change_many, undo_many
+from lessonbook.app.lessons.curate import (
+    delete_lesson,
+    edit_lesson,
+    mute_lesson,
+    pause_lesson,
+    restore_lesson,
+    undo_deletion,
+)
+from lessonbook.app.lessons.replacing import settle_conflict
+from lessonbook.app.lessons.teach import add_lesson
+from lessonbook.app.sharing.review import DeclineReason, approve_proposals, decline_proposal, share_lesson
+from lessonbook.app.suggestions.offers import lacks_subject
 from lessonbook.errors import InvalidInputError
 from lessonbook.openwebui.background import embed_promptly
-from lessonbook.openwebui.host_chats import day_in, host_actor
+from lessonbook.openwebui.host.chats import day_in, host_actor
 from lessonbook.openwebui.page.browsing import lesson_card
 from lessonbook.openwebui.page.visit import ThisVisit, Visit
 from lessonbook.records.checks import Flag, Name, NameOrBlank

@@ -4,10 +4,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from lessonbook.app.browse import ReplyView, open_reply
-from lessonbook.app.rate import Thumb, judge_reply, occasion_of
-from lessonbook.openwebui.conversation import conversation_of
-from lessonbook.openwebui.host_chats import branch_to, own_chat_messages
+from lessonbook.app.lessons.browse import ReplyView, open_reply
+from lessonbook.app.ratings.rate import Thumb, judge_reply, occasion_of
+from lessonbook.openwebui.chat.conversation import conversation_of
+from lessonbook.openwebui.host.chats import branch_to, own_chat_messages
 from lessonbook.openwebui.page.browsing import lesson_card
 from lessonbook.openwebui.page.visit import ThisVisit, Visit
 from lessonbook.records.checks import NameOrBlank

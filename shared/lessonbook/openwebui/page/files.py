@@ -11,16 +11,16 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from lessonbook.app.context import Context
-from lessonbook.app.distil import rules_in_prose
-from lessonbook.app.exporting import EXPORT_OMISSIONS, export_data
-from lessonbook.app.import_report import ImportReport
-from lessonbook.app.import_rows import ImportChoices, KnownNames
-from lessonbook.app.import_undo import past_imports, undo_import
-from lessonbook.app.importing import ImportOptions, check_may_import, import_data
+from lessonbook.app.sources.distil import rules_in_prose
+from lessonbook.app.sources.exporting import EXPORT_OMISSIONS, export_data
+from lessonbook.app.sources.import_report import ImportReport
+from lessonbook.app.sources.import_rows import ImportChoices, KnownNames
+from lessonbook.app.sources.import_undo import past_imports, undo_import
+from lessonbook.app.sources.importing import ImportOptions, check_may_import, import_data
 from lessonbook.errors import InvalidInputError
 from lessonbook.formats.choices import FileNotes
 from lessonbook.openwebui.background import HostTaskModels
-from lessonbook.openwebui.host import usable_models
+from lessonbook.openwebui.host.calls import usable_models
 from lessonbook.openwebui.page.changing import ChosenLesson
 from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES, ThisVisit, refusal
 from lessonbook.records.checks import NameOrBlank, TrimmedText, checked

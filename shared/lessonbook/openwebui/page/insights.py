@@ -8,17 +8,17 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from lessonbook.app.access import require_admin
-from lessonbook.app.aptitude import overrule_aptitude, repeat_aptitude_test
 from lessonbook.app.context import Context, current_settings
-from lessonbook.app.findings import host_findings, setup_findings
-from lessonbook.app.health import store_report
-from lessonbook.app.insights import read_insights
-from lessonbook.app.model_calls import failing_models, probe_model, retry_now
+from lessonbook.app.insights.health_checks import host_findings, setup_findings
+from lessonbook.app.insights.health_report import store_report
+from lessonbook.app.insights.trust import read_insights
+from lessonbook.app.jobs.aptitude import overrule_aptitude, repeat_aptitude_test
+from lessonbook.app.jobs.model_calls import failing_models, probe_model, retry_now
+from lessonbook.app.sharing.access import require_admin
 from lessonbook.openwebui.background import HostTaskModels
 from lessonbook.openwebui.functions.valves import FilterValves
-from lessonbook.openwebui.host import host_setup, looks_replicated
-from lessonbook.openwebui.host_functions import filter_valves, saved_versions
+from lessonbook.openwebui.host.calls import host_setup, looks_replicated
+from lessonbook.openwebui.host.functions import filter_valves, saved_versions
 from lessonbook.openwebui.page.visit import ThisVisit, Visit
 from lessonbook.records.actors import Actor
 from lessonbook.records.checks import Name

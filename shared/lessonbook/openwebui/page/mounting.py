@@ -9,13 +9,13 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lessonbook.app.importing import MAX_IMPORT_BYTES
+from lessonbook.app.sources.importing import MAX_IMPORT_BYTES
 from lessonbook.errors import NotAllowedError
-from lessonbook.openwebui.capturing import Capturer
-from lessonbook.openwebui.choosing import Chooser
+from lessonbook.openwebui.chat.choosing import Chooser
+from lessonbook.openwebui.dialogs.capturing import Capturer
 from lessonbook.openwebui.functions.link import NoEngineError, any_engine
-from lessonbook.openwebui.host import ChatTab, all_host_groups, host_groups, signed_in_user
-from lessonbook.openwebui.host_functions import sharing_valve
+from lessonbook.openwebui.host.calls import ChatTab, all_host_groups, host_groups, signed_in_user
+from lessonbook.openwebui.host.functions import sharing_valve
 from lessonbook.openwebui.page.document import page_document
 from lessonbook.openwebui.page.routes import JsonAnswer, page_api
 from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES, VISIT_KEY, Visit, refusal

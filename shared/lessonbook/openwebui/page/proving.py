@@ -5,11 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from lessonbook.app.check import overrule_checks
-from lessonbook.app.context import Context
-from lessonbook.app.proof import UNUSED_AFTER_DAYS, read_proof
-from lessonbook.app.replay import ReplayPlan, calls_for, list_replays, plan_replay
-from lessonbook.app.replay_runs import (
+from lessonbook.app.checks.check import overrule_checks
+from lessonbook.app.checks.replay import ReplayPlan, calls_for, list_replays, plan_replay
+from lessonbook.app.checks.replay_runs import (
     MAX_REPLAYED_MODELS,
     choose_judge,
     first_run_of,
@@ -17,10 +15,12 @@ from lessonbook.app.replay_runs import (
     start_replay,
     stop_replay,
 )
+from lessonbook.app.context import Context
+from lessonbook.app.insights.proof import UNUSED_AFTER_DAYS, read_proof
 from lessonbook.errors import NotAllowedError
 from lessonbook.openwebui.background import HostTaskModels
-from lessonbook.openwebui.flagging import show_findings
-from lessonbook.openwebui.host import reply_emitter, usable_models
+from lessonbook.openwebui.dialogs.flagging import show_findings
+from lessonbook.openwebui.host.calls import reply_emitter, usable_models
 from lessonbook.openwebui.page.browsing import lesson_card, related_card
 from lessonbook.openwebui.page.explaining import page_reply
 from lessonbook.openwebui.page.visit import ThisVisit, Visit

@@ -8,7 +8,7 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.routing import APIRoute
 from starlette.responses import JSONResponse
 
-from lessonbook.app.access import require_admin
+from lessonbook.app.sharing.access import require_admin
 from lessonbook.errors import NotFoundError
 from lessonbook.openwebui.page.browsing import page_lesson, page_lessons, page_session
 from lessonbook.openwebui.page.changing import (

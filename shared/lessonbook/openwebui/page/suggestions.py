@@ -5,8 +5,15 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from lessonbook.app.offers import OfferAnswer, OfferView, accept_offer, list_offers, needs_subject, refuse_offer
-from lessonbook.app.past_chats import (
+from lessonbook.app.suggestions.offers import (
+    OfferAnswer,
+    OfferView,
+    accept_offer,
+    list_offers,
+    needs_subject,
+    refuse_offer,
+)
+from lessonbook.app.suggestions.past_chats import (
     MAX_PAST_CHATS,
     MAX_PAST_MESSAGES,
     has_reader,
@@ -17,12 +24,12 @@ from lessonbook.app.past_chats import (
 )
 from lessonbook.errors import NotFoundError
 from lessonbook.openwebui.background import HostTaskModels
-from lessonbook.openwebui.host_chats import host_actor, latest_chat_ids
-from lessonbook.openwebui.offering import conversation_behind
+from lessonbook.openwebui.dialogs.offering import conversation_behind
+from lessonbook.openwebui.dialogs.user_messages import said_in
+from lessonbook.openwebui.host.chats import host_actor, latest_chat_ids
 from lessonbook.openwebui.page.browsing import related_card
 from lessonbook.openwebui.page.changing import ChosenLesson, changed_card
 from lessonbook.openwebui.page.visit import ThisVisit, Visit
-from lessonbook.openwebui.said import said_in
 from lessonbook.records.checks import Flag, Name, TrimmedText
 from lessonbook.records.offers import Said
 from lessonbook.records.wording import WhenPhrase

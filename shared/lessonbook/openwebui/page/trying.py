@@ -4,14 +4,20 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
-from lessonbook.app.browse import view_lessons_by_id
 from lessonbook.app.context import Context
-from lessonbook.app.inject import InjectionRequest
-from lessonbook.app.trying import PromptOutcome, try_prompt
-from lessonbook.app.why_not import Hindrance, LessonRemedy, apply_remedy, hindrance_of
-from lessonbook.openwebui.embedder import TRY_EMBED_SECONDS, host_embedder
-from lessonbook.openwebui.host import base_model_of
-from lessonbook.openwebui.host_functions import filter_user_valves, filter_valves, model_has_filter, turn_lessons_on
+from lessonbook.app.injection.candidates import InjectionRequest
+from lessonbook.app.injection.try_prompt import (
+    Hindrance,
+    LessonRemedy,
+    PromptOutcome,
+    apply_remedy,
+    hindrance_of,
+    try_prompt,
+)
+from lessonbook.app.lessons.browse import view_lessons_by_id
+from lessonbook.openwebui.host.calls import base_model_of
+from lessonbook.openwebui.host.embedder import TRY_EMBED_SECONDS, host_embedder
+from lessonbook.openwebui.host.functions import filter_user_valves, filter_valves, model_has_filter, turn_lessons_on
 from lessonbook.openwebui.page.browsing import lesson_card
 from lessonbook.openwebui.page.changing import changed_card
 from lessonbook.openwebui.page.visit import ThisVisit, Visit

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException as StarletteHTTPException
 
 from lessonbook.app.context import Context
 from lessonbook.errors import InvalidInputError, NotAllowedError, NotFoundError
-from lessonbook.openwebui.choosing import Chooser
+from lessonbook.openwebui.chat.choosing import Chooser
 from lessonbook.openwebui.runtime import Runtime
 from lessonbook.records.actors import User
 from lessonbook.records.checks import input_error

@@ -1,0 +1,1 @@
+"""What agents have beside lessons: briefings, drafts and episodes."""

@@ -1,0 +1,1 @@
+"""Whether replies follow their lessons: checks and replays."""

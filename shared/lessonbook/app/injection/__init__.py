@@ -1,0 +1,1 @@
+"""Which lessons a prompt gets. Start at `chat.py`."""

@@ -1,0 +1,1 @@
+"""What people are shown about the whole: Insights and Health."""

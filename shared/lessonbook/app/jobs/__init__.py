@@ -1,0 +1,1 @@
+"""Background calls to models: the queue, the daily cap and the aptitude tests."""

@@ -1,0 +1,179 @@
+"""One change to many lessons, and its undoing. Each lesson goes through the use case that it would alone."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field
+
+from lessonbook.app.context import Context, Transaction
+from lessonbook.app.lessons.curate import delete_lesson, edit_lesson, pause_lesson, restore_lesson
+from lessonbook.app.lessons.saving import renew_expansion, same_lesson, save_change, save_new
+from lessonbook.app.sharing.access import may_change, require_admin, role_of, sharing_obstacle, visible_lesson
+from lessonbook.app.sharing.notices import announce_queue
+from lessonbook.app.sharing.proposals import drop_proposal_of
+from lessonbook.app.sharing.review import approve_proposals, decline_proposal, share_lesson
+from lessonbook.app.steps import edit_in_steps
+from lessonbook.app.suggestions.offers import lacks_subject
+from lessonbook.errors import ConflictError, InvalidInputError, LimitError, NotAllowedError, NotFoundError
+from lessonbook.records.actors import Actor
+from lessonbook.records.checks import Name, NameOrBlank
+from lessonbook.records.lessons import NOBODY, PRIVATE, Lesson, LessonFilter
+from lessonbook.records.text import counted
+from lessonbook.records.wording import LessonFields
+from lessonbook.store.lesson_list import found_lesson_ids
+from lessonbook.store.lessons import get_lesson, get_lessons, proposals_for
+from lessonbook.store.notices import ALL_ADMINS, withdraw_notice
+from lessonbook.store.undos import drop_undo, history_lengths, put_undo, read_undo
+
+MAX_CHANGED_AT_ONCE = 2_000
+_SCOPE_FIELDS = ("always", "models", "until", "project")
+
+
+class ManyChange(BaseModel):
+    action: Literal["pause", "restore", "delete", "share", "approve", "decline", "scope"]
+    ids: Annotated[list[Name], Field(max_length=MAX_CHANGED_AT_ONCE)] = []
+    view: LessonFilter | None = None  # in place of `ids`: all that this search finds
+    q: NameOrBlank = ""
+    seen_at: float  # when the list was read; what has come or changed since is not taken or approved unseen
+    audience: Name = PRIVATE
+    scope: LessonFields = Field(default_factory=LessonFields)
+
+
+@dataclass(frozen=True)
+class ManyOutcome:
+    changed: int
+    proposed: int  # of those, how many wait for an admin
+    refused: dict[str, list[str]]  # their ids, by cause
+    undo: str
+
+
+def _chosen_ids(tx: Transaction, actor: Actor, change: ManyChange) -> list[str]:
+    if change.view is None:
+        return list(dict.fromkeys(change.ids))
+    if change.view == "review":
+        require_admin(actor)
+    ids = found_lesson_ids(tx.connection, actor, change.view, change.q, "oldest")
+    if len(ids) > MAX_CHANGED_AT_ONCE:
+        raise LimitError(f"The limit is {MAX_CHANGED_AT_ONCE:,} lessons at a time. Narrow the search.")
+    return [lesson.id for lesson in get_lessons(tx.connection, ids).values() if lesson.created_at <= change.seen_at]
+
+
+def _change_one(context: Context, actor: Actor, change: ManyChange, lesson: Lesson) -> Lesson:
+    if change.action in ("approve", "decline") and lesson.updated_at > change.seen_at:
+        raise ConflictError("It has changed since you opened the list.")
+    if change.action == "share" and change.audience != PRIVATE and not lesson.shared and lacks_subject(lesson):
+        raise InvalidInputError("It does not say what it is about. Share it by itself.")
+    scope = LessonFields(**{name: value for name, value in change.scope.given().items() if name in _SCOPE_FIELDS})
+    use_cases: dict[str, Callable[[Context, Actor, str], Lesson]] = {
+        "pause": pause_lesson,
+        "restore": restore_lesson,
+        "delete": delete_lesson,
+        "decline": decline_proposal,
+        "share": partial(share_lesson, audience=change.audience),
+        "scope": partial(edit_lesson, changes=scope),
+        "approve": lambda *_: approve_proposals(context, actor, [lesson.id], lesson.updated_at)[0],
+    }
+    return use_cases[change.action](context, actor, lesson.id)
+
+
+def _family_of(tx: Transaction, lesson: Lesson) -> list[Lesson]:
+    """All that a change to it may touch: the lesson first, then its proposal and the one that it may replace."""
+    main = get_lesson(tx.connection, lesson.source_id or "") or lesson
+    proposal = proposals_for(tx.connection, [main.id]).get(main.id)
+    return [one for one in (main, proposal, get_lesson(tx.connection, main.older_id or "")) if one]
+
+
+def _family_states(tx: Transaction, families: Sequence[Sequence[Lesson]]) -> list[dict[str, int]]:
+    proposals = proposals_for(tx.connection, [rows[0].id for rows in families])
+    members = [[one.id for one in (*rows, proposals.get(rows[0].id)) if one] for rows in families]
+    lengths = history_lengths(tx.connection, [name for ids in members for name in ids])
+    return [{name: lengths[name] for name in ids if name in lengths} for ids in members]
+
+
+def change_many(context: Context, actor: Actor, change: ManyChange) -> ManyOutcome:
+    """Those that cannot be changed are counted, and do not hold up the others."""
+    with context.reading() as tx:
+        ids = _chosen_ids(tx, actor, change)
+    families, proposed, refused = [], 0, dict[str, list[str]]()
+    for name in ids:
+        try:
+            with context.reading() as tx:
+                before = _family_of(tx, lesson := visible_lesson(tx, actor, name))
+            result = _change_one(context, actor, change, lesson)
+        except (InvalidInputError, NotAllowedError, NotFoundError) as error:
+            refused.setdefault(str(error), []).append(name)
+            continue
+        with context.reading() as tx:
+            after = get_lessons(tx.connection, [one.id for one in before])
+            made = proposals_for(tx.connection, [before[0].id]).keys() - {one.source_id for one in before}
+        if made or any(after.get(one.id) != one for one in before):
+            families.append([before[0], *(one for one in before[1:] if one.is_proposal or after.get(one.id) != one)])
+            proposed += result.status == "proposed" and not actor.is_admin
+    with context.snapshot() as tx:
+        states = _family_states(tx, families)
+    content = [[list(map(asdict, rows)), state] for rows, state in zip(families, states, strict=True)]
+    with context.writing() as tx:
+        undo = put_undo(tx.connection, actor.account, "many", change.action, tx.now, content) if content else ""
+    return ManyOutcome(len(families), proposed, refused, undo)
+
+
+def _may_not_share(tx: Transaction, actor: Actor, now: Lesson | None, earlier: Lesson) -> bool:
+    """The sharing valve or the actor's groups may have changed since."""
+    moves = earlier.shared and (now is None or now.audience != earlier.audience)
+    return moves and sharing_obstacle(actor, earlier.audience, tx.policy) is not None
+
+
+def _put_back(tx: Transaction, actor: Actor, rows: Sequence[Lesson], state: dict[str, int]) -> bool:
+    """False if someone has changed them since, has taught the same words again, or if it is no longer allowed."""
+    current = get_lessons(tx.connection, [one.id for one in rows])
+    main = current.get(rows[0].id)
+    returns = main and main.status == "deleted" and same_lesson(tx, rows[0])
+    if _family_states(tx, [rows]) != [state] or returns or not (main or rows[0].is_proposal):
+        return False
+    if not any(may_change(actor, one) for one in rows) or _may_not_share(tx, actor, main, rows[0]):
+        return False
+    if main and not any(one.source_id == main.id and one.id in current for one in rows):
+        drop_proposal_of(tx, main, role_of(actor, main))
+    for row in rows:
+        if (now := current.get(row.id)) is None:
+            back = save_new(tx, row, "proposed", role_of(actor, row))
+        elif replace(now, updated_at=row.updated_at) != row:
+            back = save_change(tx, now, row, "undone", role_of(actor, row))
+        else:
+            continue
+        if back.status != "active" or actor.is_admin or not back.shared:  # Approved words get no new examples unseen.
+            renew_expansion(tx, actor.account, back)
+        for reader in (ALL_ADMINS, row.user or NOBODY):
+            withdraw_notice(tx.connection, reader, row.source_id or row.id)
+    return True
+
+
+def _lesson_from_record(fields: dict[str, Any]) -> Lesson:
+    lesson: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()
+    }
+    return Lesson(**lesson)
+
+
+def undo_many(context: Context, actor: Actor, undo_id: str) -> str:
+    """Puts the lessons and their proposals back as they were, and says how that went.
+
+    If it is cut off, it can be run again.
+    """
+    with context.reading() as tx:
+        content = read_undo(tx.connection, actor.account, "many", undo_id)
+    if content is None:
+        raise NotFoundError("That change has been undone already, or can no longer be.")
+
+    def put_back(tx: Transaction, batch: Sequence[Any]) -> int:
+        failed = sum(not _put_back(tx, actor, list(map(_lesson_from_record, rows)), state) for rows, state in batch)
+        announce_queue(tx)
+        return failed
+
+    kept = sum(edit_in_steps(context, content[::-1], put_back))
+    with context.writing() as tx:
+        drop_undo(tx.connection, undo_id)
+    left = f" Changed again since, and left as they are: {kept:,}." if kept else ""
+    return f"Undone for {counted(len(content) - kept, 'lesson')}.{left}"

@@ -1,0 +1,1 @@
+"""Thumbs, and the pausing that follows from them."""

@@ -1,0 +1,1 @@
+"""Who may see and change a lesson, and the review of shared ones."""

@@ -1,0 +1,175 @@
+"""Checks a file's entries, and applies what the person who imports it has chosen."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Annotated
+
+from pydantic import BaseModel, Field
+
+from lessonbook.app.sources.import_plan import LessonWithTriggers, with_import_owner
+from lessonbook.app.sources.import_report import ImportedRow
+from lessonbook.errors import InvalidInputError
+from lessonbook.formats.choices import FileNotes, ReadingChoices
+from lessonbook.formats.rows import FileEntry, FileRow, TriggerList, checked_row, errors_at, lesson_in
+from lessonbook.records.actors import Actor, StoreOwner
+from lessonbook.records.checks import Flag, Name, checked
+from lessonbook.records.episodes import redacted_episode
+from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
+from lessonbook.records.privacy import redact
+from lessonbook.records.scope import Project
+from lessonbook.records.text import clipped
+from lessonbook.settings import Settings
+
+# The fields that hold a prompt or an error's words.
+_REDACTED_FIELDS = {"cues": ("text",), "errors": ("message", "resolution", "call"), "signs": ("kind",)}
+_SHOWN_LEFT_OUT_CHARS = 20_000
+
+
+class RowChoice(BaseModel):
+    use: Flag | None = None  # None: unless the reader has left it out
+    texts: Annotated[list[str], Field(max_length=50)] = []  # in place of its own; each becomes a lesson
+    when: str | None = None
+
+
+class ImportChoices(ReadingChoices):
+    rows: dict[int, RowChoice] = Field(default_factory=dict)  # by their number
+    fill: Flag = False  # the blank fields of lessons that are there already
+    skip_bad: Flag = False  # a lesson that cannot be read is left out, and does not refuse the file
+    owner: Name | None = None  # of the lessons that name none
+    project: Project = None  # of the lessons that name none
+
+
+@dataclass(frozen=True)
+class KnownNames:
+    """Shown names by id. None where it is not known which there are."""
+
+    models: Mapping[str, str] | None = None
+    groups: Mapping[str, str] | None = None
+
+
+@dataclass
+class CheckedFile:
+    lessons: list[tuple[int, str, Lesson, list[str]]] = field(default_factory=list)  # with number, place and triggers
+    left_out: list[ImportedRow] = field(default_factory=list)
+    rows: dict[str, list[FileRow]] = field(default_factory=lambda: defaultdict(list))  # of the other tables
+
+
+def _id_named(name: str, shown: Mapping[str, str] | None) -> str | None:
+    if shown is None or name in shown:
+        return name
+    found = [key for key, label in shown.items() if name.casefold() in (key.casefold(), label.casefold())]
+    return found[0] if len(found) == 1 else None
+
+
+@dataclass(frozen=True)
+class EntryChecker:
+    actor: Actor
+    shared: bool
+    settings: Settings
+    choices: ImportChoices
+    names: KnownNames
+    notes: FileNotes
+
+    def _with_ids(self, lesson: Lesson) -> Lesson:
+        """A name that is not known stays as it is, so the lesson never reaches further than the file meant."""
+        models = {name: _id_named(name, self.names.models) for name in lesson.models}
+        for name in (name for name, found in models.items() if found is None):
+            self.notes.warn(f"No model is known as “{name}”. Lessons for it reach no other model.")
+        audience = lesson.audience
+        if audience.startswith("group:"):
+            group = audience.removeprefix("group:")
+            audience = f"group:{(found := _id_named(group, self.names.groups)) or group}"
+            if not self.actor.is_admin:
+                self.notes.warn("Only an admin can import lessons for a group, so these are yours alone.")
+            elif found is None:
+                self.notes.warn(f"No group is known as “{group}”. Lessons for it reach no other group.")
+        return replace(lesson, models=tuple(dict.fromkeys(models[one] or one for one in models)), audience=audience)
+
+    def _chosen(self, number: int, stated: FileRow) -> tuple[list[FileRow], str]:
+        """The lessons that a row stands for, or why it is left out."""
+        choice = self.choices.rows.get(number, RowChoice())
+        if choice.use is False or (stated.get("left_out") and not choice.use):
+            return [], stated.get("left_out") or "You left it out."
+        # On the page a Memory becomes the importer's, since it may come from another server.
+        owner = stated.get("user_id") or self.choices.owner or (None if self.actor.person else stated.get("memory_of"))
+        fields = {**stated, "user_id": owner, **({} if choice.when is None else {"applies_when": choice.when})}
+        audience = str(fields.get("audience") or "")
+        if group := next((key for key, name in (self.names.groups or {}).items() if name.lower() == audience), None):
+            fields["audience"] = fields["audience"] if audience in (PRIVATE, EVERYONE) else f"group:{group}"
+        if audience == PRIVATE and not (owner or self.actor.person or stated.get("id")):
+            return [], "It is private, and names no owner. Name one with --user."
+        if len(choice.texts) > 1:
+            fields["id"] = ""
+        return [{**fields, "text": text} for text in choice.texts] or [fields], ""
+
+    def _lesson(
+        self, stated: FileRow, history: Sequence[tuple[str, str]], cued: bool, whole_store: bool
+    ) -> LessonWithTriggers:
+        lesson = lesson_in(stated, history, cued)
+        lesson = replace(lesson, project=lesson.project or self.choices.project)
+        lesson = with_import_owner(
+            lesson if lesson.id else self._with_ids(lesson), self.actor, self.shared, whole_store
+        )
+        return lesson, [
+            redact(text, self.settings) for text in checked(TriggerList, stated.get("triggers") or (), "triggers")
+        ]
+
+    def _take_row(
+        self,
+        found: CheckedFile,
+        number: int,
+        place: str,
+        stated: FileRow,
+        read: Callable[[FileRow], LessonWithTriggers],
+    ) -> None:
+        chosen, why = self._chosen(number, stated)
+        try:
+            found.lessons += [(number, place, *read(one)) for one in chosen]
+        except InvalidInputError as error:
+            why, self.notes.bad_row = str(error), True
+            if not self.choices.skip_bad:
+                raise
+        if why:
+            text, when = (str(stated.get(part) or "") for part in ("text", "applies_when"))
+            shown = clipped(text, _SHOWN_LEFT_OUT_CHARS), clipped(when), clipped(str(why))
+            found.left_out.append(ImportedRow(number, place, "left_out", *shown))
+
+    def check(self, entries: Sequence[FileEntry], report: Callable[[int], None]) -> CheckedFile:
+        found, whole_store, number = CheckedFile(), False, 0
+        history: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        for _, name, stated in entries:
+            if name == "history":
+                history[str(stated.get("lesson_id"))].append((stated.get("event", ""), stated.get("text", "")))
+        cued = {str(stated.get("lesson_id")) for _, name, stated in entries if name == "cues"}
+        for done, (place, name, stated) in enumerate(entries):
+            if not done % 500:
+                report(done)
+            with errors_at(place):
+                if name == "header":
+                    whole_store = isinstance(self.actor, StoreOwner) and stated.get("whole_store") is True
+                elif name == "lessons":
+                    key, number = str(stated.get("id")), number + 1
+                    read = partial(
+                        self._lesson, history=history.get(key, ()), cued=key in cued, whole_store=whole_store
+                    )
+                    self._take_row(found, number, place, stated, read)
+                else:
+                    row = stated if name == "unusable" else checked_row(name, stated)
+                    row |= {key: redact(row[key], self.settings) for key in _REDACTED_FIELDS.get(name, ()) if row[key]}
+                    if name == "episodes":
+                        row |= redacted_episode(self.settings, row["task"], row["steps"], row["notes"], row["tags"])
+                    found.rows[name].append(row)
+                    if name == "unusable":
+                        self.notes.warn(f"Left out, as neither a lesson nor a thumb on a model's reply: {place}.")
+        _mark_public_cues(found.rows)
+        return found
+
+
+def _mark_public_cues(rows: dict[str, list[FileRow]]) -> None:
+    """Release 1.0.0 did not say which are."""
+    from_errors = {(row["lesson_id"], f"{row['domain']}: {row['message'] or row['type']}") for row in rows["errors"]}
+    for row in rows["cues"]:
+        if row["public"] is None:
+            row["public"] = (row["lesson_id"], row["text"]) not in from_errors

@@ -1,0 +1,171 @@
+"""From a user's words to an offer: noticing a typed correction, and drafting a rule for words that were taught."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from lessonbook.app.checks.violations import note_repeat
+from lessonbook.app.context import Context, JobOutcome, Transaction, current_settings
+from lessonbook.app.jobs.model_calls import OutOfCallsError
+from lessonbook.app.lessons.neighbours import lessons_to_compare
+from lessonbook.app.lessons.replacing import set_link
+from lessonbook.app.sharing.access import may_relink
+from lessonbook.errors import ModelError
+from lessonbook.matching.exchanges import trigger_of
+from lessonbook.matching.typed_words import may_conflict, nearly_the_same, words_to_remember
+from lessonbook.records.actors import User
+from lessonbook.records.jobs import Job
+from lessonbook.records.lessons import PRIVATE, Cue, Lesson
+from lessonbook.records.models import AskModel
+from lessonbook.records.offers import Draft, Exchange, Offer, Said
+from lessonbook.records.privacy import redact
+from lessonbook.records.ratings import Conversation
+from lessonbook.records.scope import date_of, has_expired, holds_in, scope_in_words
+from lessonbook.records.text import clipped, text_key
+from lessonbook.store.lessons import get_lesson, lessons_saying
+from lessonbook.store.offers import (
+    mark_message_read,
+    mark_message_unread,
+    open_offers,
+    put_offer,
+    read_messages,
+    was_refused,
+)
+from lessonbook.tasks.drafting import draft_rule
+from lessonbook.tasks.noticing import Reading, notice
+
+
+def said_key(exchange: Exchange) -> str:
+    """Stands for a correction however a model words it."""
+    return text_key(clipped(f"{exchange.request}\n{exchange.message}", 4_000))
+
+
+def claim_message(context: Context, said: Said) -> bool:
+    """True once for each message, so that a second reply to it costs no second call. False if it was refused before."""
+    with context.writing(durable=False) as tx:
+        return (
+            tx.settings.capture != "off"
+            and mark_message_read(tx.connection, tx.now, said.speaker.id, said.id, said.chat_id)
+            and not was_refused(tx.connection, said.speaker.id, said_key(said.exchange))
+        )
+
+
+def _may_keep(context: Context, draft: Draft) -> bool:
+    """An offer is stored before its user has agreed, so it must hold nothing that redaction would remove."""
+    settings = current_settings(context)
+    return all(redact(text, settings) == text for text in (draft.text, draft.question))
+
+
+def _noting_repeat(context: Context, actor: User, reply_id: str, reading: Reading) -> Draft | None:
+    if reading.repeated:
+        with context.writing(durable=False) as tx:
+            if lesson := get_lesson(tx.connection, reading.repeated.id):
+                note_repeat(tx, actor, reply_id, lesson)
+    return reading.draft
+
+
+def _draft_from(context: Context, said: Said, ask: AskModel | None) -> Draft | None:
+    """With no model, only what follows "remember"."""
+    exchange, words = said.exchange, words_to_remember(said.exchange.message)
+    if not (ask or words):
+        return None
+    with context.reading() as tx:
+        lessons = lessons_to_compare(tx, said.speaker, exchange, (said.reply_id, said.answer_id), said.project)
+    if ask:
+        draft = _noting_repeat(context, said.speaker, said.reply_id, notice(exchange, ask, lessons, said.project))
+    else:
+        older = next((one.id for one in lessons if may_conflict(words, one.text)), None)
+        scope = scope_in_words(words, exchange.today or date_of(said.at), said.project)
+        draft = Draft(clipped(words), replaces=older, **scope)
+    return draft if draft and _may_keep(context, draft) else None
+
+
+def _make_offer(tx: Transaction, said: Said, draft: Draft, by_model: bool) -> Offer | None:
+    user = said.speaker.id
+    twins = (
+        one
+        for one in lessons_saying(tx.connection, draft.text)
+        if said.speaker.receives(one) and one.reason != "replaced"
+    )
+    known = [
+        one
+        for one in twins
+        if holds_in(one, [draft.project or ""]) and not has_expired(one, tx.now) and one.always >= draft.always
+    ]
+    reply_id = said.reply_id if trigger_of(said.exchange) else ""
+    if known:
+        note_repeat(tx, said.speaker, reply_id, known[0])
+    if known or was_refused(tx.connection, user, text_key(draft.text)) or (draft.until or tx.now) < tx.now:
+        return None
+    offer = Offer(said.id, user, draft, said.chat_id, reply_id, stands_alone=by_model, said_at=said.at, at=tx.now)
+    put_offer(tx.connection, offer, said_key(said.exchange))
+    return offer
+
+
+def offer_for_message(context: Context, said: Said, ask: AskModel | None) -> Offer | None:
+    """Of a message that has been claimed. A model that fails counts as none."""
+    try:
+        draft = _draft_from(context, said, ask)
+    except (ModelError, OutOfCallsError):
+        draft, ask = _draft_from(context, said, None), None
+    if draft is None and ask:
+        return None
+    with context.writing(durable=draft is not None) as tx:
+        if draft is None:  # No model has read it, so "Learn from my past chats" still can.
+            mark_message_unread(tx.connection, said.speaker.id, said.id)
+        elif read_messages(tx.connection, said.speaker.id, [said.id]):  # The claim goes with a deleted chat.
+            return _make_offer(tx, said, draft, ask is not None)
+    return None
+
+
+def notice_past_message(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue], bool]) -> JobOutcome:
+    said = context.read_said and context.read_said(job.queue.owner, job.payload["chat"], job.payload["message"])
+    draft = _draft_from(context, said, ask) if said else None
+
+    def store_offer(tx: Transaction) -> None:
+        if said and mark_message_read(tx.connection, tx.now, said.speaker.id, said.id, said.chat_id) and draft:
+            _make_offer(tx, said, draft, by_model=True)
+
+    return store_offer
+
+
+def _with_lessons_scope(draft: Draft, lesson: Lesson) -> Draft:
+    """What its author chose stays. Only where words were corrected may a model find that `always` is too wide."""
+    corrected = lesson.taught_at > lesson.created_at and not draft.question
+    always = draft.always if corrected else lesson.always or draft.always
+    return replace(draft, always=always, until=lesson.until or draft.until, project=lesson.project or draft.project)
+
+
+def offer_for_lesson(
+    context: Context, actor: User, lesson: Lesson, exchange: Exchange, where: Conversation, ask: AskModel
+) -> Offer | None:
+    """Fuller words, a scope or a question, for a lesson that was just taught. A conflict is noted on the lesson."""
+    with context.reading() as tx:
+        lessons = lessons_to_compare(tx, actor, exchange, [where.reply_id], where.project or lesson.project, lesson.id)
+    draft = None
+    with suppress(ModelError, OutOfCallsError):
+        if lessons or exchange.request:
+            draft = _noting_repeat(context, actor, where.reply_id, draft_rule(exchange, ask, lessons, where.project))
+    if draft is None or (draft.text != lesson.text and not _may_keep(context, draft)):
+        return None
+    with context.writing() as tx:
+        current = get_lesson(tx.connection, lesson.id)
+        if current is None or (current.status, current.text) != ("active", lesson.text):
+            return None
+        # A rewording contradicts nothing, and its author should still be asked whether it takes the other's place.
+        reworded = any(one.id == current.older_id and nearly_the_same(one.text, current.text) for one in lessons)
+        judged = draft.replaces or (
+            not draft.question and not reworded and any(one.id == current.older_id for one in lessons)
+        )
+        if judged and not current.replaces and may_relink(tx, actor, current):
+            current = set_link(tx, current, draft.replaces, "conflict")
+        held = next(iter(open_offers(tx.connection, tx.now, actor.id, lesson.id)), None)
+        draft = replace(_with_lessons_scope(draft, current), replaces=None)
+        unchanged = draft == Draft(current.text, "", current.always, current.until, current.project)
+        refused = was_refused(tx.connection, actor.id, text_key(draft.text))
+        if not held and (unchanged or refused or not exchange.request):
+            return None
+        offer = Offer(lesson.id, actor.id, draft, where.chat_id, where.reply_id, lesson.id, said_at=tx.now, at=tx.now)
+        offer = replace(offer, audience=held.audience if held else PRIVATE, stands_alone=not draft.question)
+        put_offer(tx.connection, offer)
+        return offer

@@ -1,0 +1,1 @@
+"""A chat's way through the engine. Start at `hooks.py`."""

@@ -1,0 +1,1 @@
+"""What a person sees and answers in a chat: buttons, the form, cards and toasts."""

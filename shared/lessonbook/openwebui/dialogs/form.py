@@ -1,0 +1,156 @@
+"""The thumbs-down dialog: a form on Open WebUI 0.12 and later, and a plain input box before that."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from lessonbook.app.lessons.browse import Abilities
+from lessonbook.app.lessons.correct import Correction, FormState
+from lessonbook.matching.typed_words import nearly_the_same
+from lessonbook.openwebui.host.calls import Emitter
+from lessonbook.openwebui.host.versions import host_has
+from lessonbook.records.lessons import EVERYONE, PRIVATE
+from lessonbook.records.limits import MAX_LESSON_CHARS
+from lessonbook.records.ratings import REASONS
+from lessonbook.records.text import clipped, quoted
+
+# The longest that the host keeps a form or a card open. It sets no limit for a plain box.
+DIALOG_SECONDS = 240
+PLAIN_DIALOG_SECONDS = 3_600
+FORM_QUESTION = "What should it do next time?"
+_HINT = "One sentence is enough, such as: Invoices are in EUR, never USD."
+_VERDICT_LABELS = {
+    "fine": "Nothing wrong with it",
+    "wrong": "It is wrong (write the correction above)",
+    "did_not_apply": "It did not apply here",
+    "ignored": "The model ignored it",
+}
+_SCOPE_LABELS = {"auto": "As its words say", "similar": "For similar requests", "always": "Always"}
+
+# What to do with the answers. "lost" stands for a form that timed out or lost its connection.
+FormStep = Literal["save", "again", "more", "change", "add", "withdraw", "cancel", "lost"]
+
+
+@dataclass(frozen=True)
+class FormAnswer:
+    correction: Correction
+    step: FormStep = "save"
+
+
+@dataclass(frozen=True)
+class FeedbackForm:
+    """It asks for one sentence, unless it is `full`."""
+
+    state: FormState
+    audiences: Mapping[str, str]
+    folder: str | None
+    message: str
+    full: bool
+
+    @property
+    def scopes(self) -> dict[str, str]:
+        saved_for_folder = self.state.saved and self.state.saved.scope == "folder"
+        folder = f"Only in the folder {quoted(self.folder, 40)}" if self.folder else "Only in its folder"
+        return _SCOPE_LABELS | ({"folder": folder} if self.folder or saved_for_folder else {})
+
+    @property
+    def steps(self) -> dict[str, str]:
+        steps, saved = {"save": "Save", "again": "Save, and answer again"}, self.state.saved
+        if not self.full:
+            steps["more"] = "More options: share it, say when it applies, or what went wrong"
+        if saved and saved.text:
+            steps |= {
+                "change": "Save in place of the earlier words",
+                "add": "Save as a further lesson",
+            }
+        return steps | ({"withdraw": "Withdraw all of this, and the thumbs-down"} if saved else {})
+
+
+def audience_labels(abilities: Abilities, groups: Mapping[str, str]) -> dict[str, str]:
+    review = ", once an admin approves" if abilities.needs_review else ""
+    labels = {PRIVATE: "Only me", EVERYONE: f"Everyone{review}"}
+    labels |= {f"group:{group}": f"The group {name}{review}" for group, name in groups.items()}
+    return {audience: label for audience, label in labels.items() if audience in abilities.audiences}
+
+
+def _choice_field(title: str, labels: Mapping[str, str], default: str) -> dict[str, Any]:
+    field = {"type": "string", "title": title, "enum": list(labels), "enumNames": list(labels.values())}
+    return field | ({"default": default} if default in labels else {})
+
+
+def _form_fields(form: FeedbackForm, draft: FormAnswer) -> dict[str, Any]:
+    correction = draft.correction
+    # No maxLength: the browser would cut a pasted text short without a word.
+    fields = {"lesson": {"type": "string", "title": FORM_QUESTION, "description": _HINT, "default": correction.text}}
+    if form.full:
+        reasons = {"none": "No reason given", **REASONS}
+        fields["reason"] = _choice_field("What went wrong?", reasons, correction.reason or "none")
+        fields["scope"] = _choice_field("When does it apply?", form.scopes, correction.scope)
+        if len(form.audiences) > 1:
+            fields["audience"] = _choice_field("Who is it for?", form.audiences, correction.audience or PRIVATE)
+        for lesson, words in form.state.given:
+            title = (
+                f"This reply had the lesson {quoted(words, 160)}{'' if words == lesson.text else ' (changed since)'}"
+            )
+            verdict = correction.verdicts.get(lesson.id) or "fine"
+            fields[f"verdict_{lesson.id}"] = _choice_field(title, _VERDICT_LABELS, verdict)
+    return {**fields, "then": _choice_field("Then", form.steps, draft.step if draft.step in form.steps else "save")}
+
+
+def _read_form(content: Mapping[str, Any], form: FeedbackForm) -> FormAnswer:
+    def chosen(name: str, choices: Mapping[str, str]) -> Any:
+        value = content.get(name)
+        return value if isinstance(value, str) and value in choices else None
+
+    text, step = content.get("lesson"), chosen("then", form.steps)
+    verdicts = {lesson.id: chosen(f"verdict_{lesson.id}", _VERDICT_LABELS) for lesson, _ in form.state.given}
+    text, saved = text if isinstance(text, str) else "", form.state.saved.text if form.state.saved else ""
+    edited = not text.strip() or nearly_the_same(clipped(text, MAX_LESSON_CHARS), saved)
+    correction = Correction(
+        text,
+        "" if content.get("reason") == "none" else chosen("reason", REASONS),
+        chosen("scope", form.scopes) or "auto",
+        chosen("audience", form.audiences),
+        {name: None if verdict == "fine" else verdict for name, verdict in verdicts.items() if verdict},
+        amends=bool(saved) and (step == "change" or (step in ("save", "again") and edited)),
+    )
+    return FormAnswer(correction, "again" if content.get("regenerate") is True else step or "save")
+
+
+async def _show_dialog(call: Emitter, title: str, message: str, fields: dict[str, Any]) -> object:
+    """A plain box has only the lesson's field, and answers with its text."""
+    if host_has("form"):
+        data = {"server_name": title, "message": message, "requestedSchema": {"type": "object", "properties": fields}}
+        event = {"type": "request:elicitation", "data": {**data, "timeout_ms": DIALOG_SECONDS * 1000}}
+    else:
+        box = {"title": FORM_QUESTION, "message": message, "placeholder": _HINT, "value": fields["lesson"]["default"]}
+        event = {"type": "input", "data": box}
+    try:
+        return await asyncio.wait_for(call(event), DIALOG_SECONDS + 5 if host_has("form") else PLAIN_DIALOG_SECONDS)
+    except Exception as error:
+        return {"error": error}  # As the host answers for a closed tab.
+
+
+def _accepted_content(answer: object) -> dict[str, Any] | None:
+    content = answer.get("content") if isinstance(answer, dict) and answer.get("action") == "accept" else None
+    return content if isinstance(content, dict) else None
+
+
+async def ask_for_correction(call: Emitter, form: FeedbackForm, draft: FormAnswer) -> FormAnswer:
+    answer = await _show_dialog(call, "Teach a lesson", form.message, _form_fields(form, draft))
+    if isinstance(answer, str):
+        return FormAnswer(Correction(answer))
+    if (content := _accepted_content(answer)) is not None:
+        return _read_form(content, form)
+    return replace(draft, step="lost" if isinstance(answer, dict) and "error" in answer else "cancel")
+
+
+async def ask_for_words(call: Emitter, text: str, problem: str) -> str:
+    """For editing an offered rule. Blank if the dialog was closed."""
+    field = {"type": "string", "title": FORM_QUESTION, "default": text}
+    answer = await _show_dialog(
+        call, "Edit the lesson", problem or "It should make sense without this chat.", {"lesson": field}
+    )
+    words = (_accepted_content(answer) or {}).get("lesson", answer)
+    return words.strip() if isinstance(words, str) else ""

@@ -1,0 +1,100 @@
+"""The thumbs-down dialog from opening to saving."""
+
+from collections.abc import Callable, Coroutine, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+from lessonbook.app.lessons.browse import abilities_of
+from lessonbook.app.lessons.correct import Corrected, Correction, correct_reply, open_form, withdraw_answers
+from lessonbook.errors import InvalidInputError, LessonbookError, NotAllowedError
+from lessonbook.openwebui.dialogs.form import FeedbackForm, FormAnswer, ask_for_correction, audience_labels
+from lessonbook.openwebui.dialogs.form_draft import forget_draft, keeping_draft
+from lessonbook.openwebui.dialogs.toasts import corrected_toast, withdrawn_toast
+from lessonbook.openwebui.dialogs.user_messages import answer_to, private_messages
+from lessonbook.openwebui.host.calls import Emitter
+from lessonbook.openwebui.host.functions import filter_user_valves
+from lessonbook.openwebui.host.versions import host_has
+from lessonbook.openwebui.runtime import Runtime, toast
+from lessonbook.records.actors import User
+from lessonbook.records.ratings import Conversation
+
+_DIALOG_TRIES = 5
+_LESSONS_OFF = "You have lessons turned off, so none reaches your chats until you turn them on in the Filter's valves."
+_FORM_LOST = (
+    "Thumbs-down saved, with no new lesson. The form got no answer; press the thumb again to go on with what you typed."
+)
+
+
+@dataclass(frozen=True)
+class Click:
+    conversation: Conversation
+    chat_id: str  # also of a temporary chat
+    actor: User
+    groups: Mapping[str, str]
+    request: Any
+    emit: Emitter | None
+    runtime: Runtime
+    run: Callable[..., Coroutine[Any, Any, Any]]  # a use case
+
+
+def cause_of(runtime: Runtime, error: Exception) -> str:
+    """A user's own mistake does not go into the log."""
+    return str(error) if isinstance(error, InvalidInputError | NotAllowedError) else runtime.report_error(error)
+
+
+async def _first_form(click: Click) -> tuple[FeedbackForm, Correction]:
+    actor, where = click.actor, click.conversation
+    state, abilities = await click.run(
+        lambda context: (open_form(context, actor, where.reply_id), abilities_of(context, actor))
+    )
+    saved = state.saved if host_has("form") else None  # A plain box can only add a lesson.
+    start, message = saved or Correction(), "Your thumbs-down is saved. Add a lesson and it will remember."
+    if saved and saved.text:
+        message = "This is what you saved for this reply."
+    elif said := state.offered or answer_to(await private_messages(where.chat_id, actor.id), where.reply_id):
+        start, message = (
+            replace(start, text=said),
+            "Your thumbs-down is saved. The lesson below comes from your next message.",
+        )
+    if not (await filter_user_valves(actor.id)).get("enabled", True):
+        message += f" {_LESSONS_OFF}"
+    return FeedbackForm(
+        state, audience_labels(abilities, click.groups), where.project, message, saved is not None
+    ), start
+
+
+async def run_dialog(click: Click, call: Emitter) -> tuple[Corrected, bool]:
+    """Returns what was saved, and whether to answer again. What cannot be saved is offered back with the cause."""
+    actor, where = click.actor, click.conversation
+    form, start = await _first_form(click)
+    answer, corrected = FormAnswer(start), Corrected()
+    for _ in range(_DIALOG_TRIES):
+        async with keeping_draft(click.emit, where.reply_id):
+            answer = await ask_for_correction(call, form, answer)
+        if answer.step == "lost" and host_has("form"):
+            await toast(click.emit, "info", _FORM_LOST)
+            return corrected, False
+        if answer.step in ("lost", "cancel"):
+            break
+        if answer.step == "more":
+            form = replace(form, full=True)
+            continue
+        try:
+            if answer.step == "withdraw":
+                lessons = await click.run(partial(withdraw_answers, actor=actor, reply_id=where.reply_id))
+                await forget_draft(click.emit, where.reply_id)
+                await toast(click.emit, "info", withdrawn_toast(lessons))
+                return corrected, False
+            corrected = await click.run(
+                partial(correct_reply, actor=actor, conversation=where, correction=answer.correction)
+            )
+        except LessonbookError as error:
+            form = replace(form, message=f"The lesson was not saved. {cause_of(click.runtime, error)}")
+            await toast(click.emit, "error", form.message)
+        else:
+            await forget_draft(click.emit, where.reply_id)
+            break
+    in_use = corrected.taught and corrected.taught.lesson.status == "active"
+    await toast(click.emit, "success" if in_use else "info", corrected_toast(corrected, click.groups))
+    return corrected, answer.step == "again"

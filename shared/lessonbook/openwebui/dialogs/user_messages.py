@@ -1,0 +1,67 @@
+"""Finds the messages of saved chats that may be corrections."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from datetime import tzinfo
+from typing import Any
+
+from lessonbook.matching.exchanges import last_exchange
+from lessonbook.matching.messages import own_words
+from lessonbook.matching.typed_words import PASTED_MARK, says_something, typed_words
+from lessonbook.openwebui.chat.conversation import plain_id
+from lessonbook.openwebui.host.calls import several_people_read
+from lessonbook.openwebui.host.chats import MessageTree, branch_to, day_in, folder_names, own_chat_messages
+from lessonbook.records.actors import User
+from lessonbook.records.offers import Said
+
+
+async def private_messages(chat_id: str, user_id: str) -> MessageTree:
+    """Empty where others can write too, since their words are not this user's to learn from."""
+    tree = await own_chat_messages(chat_id, user_id)
+    return {} if not tree or await several_people_read(chat_id, user_id, {}) else tree
+
+
+def _time_of(message: Mapping[str, Any]) -> float:
+    """The client sets it, and some count in milliseconds."""
+    at = message.get("timestamp")
+    return float(at / 1000 if at > 1e11 else at) if isinstance(at, int | float) and 0 < at < 1e14 else 0.0
+
+
+def _children_of(tree: MessageTree, message_id: str) -> list[dict[str, Any]]:
+    return sorted((one for one in tree.values() if one.get("parentId") == message_id), key=_time_of)
+
+
+def answer_to(tree: MessageTree, reply_id: str) -> str:
+    """What the user typed next, on one line. Blank if it was a question, or came with pasted text."""
+    typed = [typed_words(own_words(one)) for one in _children_of(tree, reply_id) if one.get("role") == "user"]
+    words = " ".join(typed[-1].split()) if typed else ""
+    return words if says_something(words) and PASTED_MARK not in words and not words.endswith(("?", "？")) else ""
+
+
+def _said_of(
+    tree: MessageTree, message_id: str, speaker: User, zone: tzinfo, chat_id: str, project: str | None
+) -> Said | None:
+    message = tree.get(message_id, {})
+    at, reply_id = _time_of(message), plain_id(message.get("parentId"))
+    if message.get("role") != "user" or (message.get("meta") or {}).get("internal"):
+        return None
+    if (exchange := last_exchange(branch_to(tree, message_id), day_in(zone, at or None))) is None:
+        return None
+    # The model that answered it has read all of this exchange already.
+    answer = next(iter(_children_of(tree, message_id)), {})
+    model = plain_id(answer.get("model"))
+    return (
+        Said(plain_id(message_id), speaker, exchange, chat_id, model, reply_id, plain_id(answer.get("id")), project, at)
+        if model
+        else None
+    )
+
+
+async def said_in(chat_id: str, speaker: User, zone: tzinfo, ids: Sequence[str] | None = None) -> list[Said]:
+    """Of those messages, or of all that follow a reply. Nothing, unless the chat is the speaker's alone."""
+    if not (tree := await private_messages(chat_id, speaker.id)):
+        return []
+    project = next(iter(await folder_names(chat_id, speaker.id)), None)
+    wanted = [name for name, one in tree.items() if one.get("parentId")] if ids is None else ids
+    found = await asyncio.to_thread(lambda: [_said_of(tree, name, speaker, zone, chat_id, project) for name in wanted])
+    return list(filter(None, found))

@@ -1,0 +1,1 @@
+"""All calls into Open WebUI, and the differences between its versions."""
