@@ -390,3 +390,14 @@ def test_among_weak_matches_an_expanded_lesson_is_not_put_below_unrelated_terse_
     matcher.refresh(embedder.name)
     best = matcher.embed_and_rank(embedder, "Explain retainer to my niece at the zoo", ANN, limit=100).matches[0]
     assert best.lesson_id == "invoices" and best.relevance < 0.5
+
+
+@pytest.mark.parametrize("embedder", [None, TermEmbedder()], ids=["words", "vectors"])
+def test_did_not_apply_on_another_code_keeps_a_lesson_for_its_own_code(memory, embedder):
+    put(memory, replace(INVOICES, text="Fault E71 on the winch means that the brake has failed."), "The brake failed")
+    cue(memory, "ann", "narrow", "winch fault E17 what now")
+    if embedder:
+        embed_lessons(memory, embedder)
+    index = LessonIndex(memory)
+    assert not found(index, "winch fault E17 what now please", embedder=embedder)
+    assert found(index, "winch fault E71 what now", embedder=embedder)

@@ -213,6 +213,11 @@ def _is_rejected(profile: Profile, query: Query) -> bool:
     if prompt_key(query.turns[0]) in map(prompt_key, profile.rejected_prompts):
         return True
 
+    # "E71 does not apply to a question about E17" says nothing of a question that names E71.
+    named = _names_and_other_words(profile.lesson.text)[0] & _whole_words(query.turns[0])
+    if not any(named <= _whole_words(prompt) for prompt in profile.rejected_prompts):
+        return False
+
     def likeness(texts: Sequence[str], vectors: ByteRows) -> float:
         each = [text_terms(text) for text in texts]
         words = max((terms_cosine(one, other) for one in query.terms for other in each), default=0.0)
