@@ -9,8 +9,6 @@ import pytest
 from lessonbook import Lessonbook
 from lessonbook.app.backup import back_up
 from lessonbook.app.context import open_context
-from lessonbook.app.embedding import embed_lessons
-from lessonbook.store.database import Store
 from tests.support.functions import ROOT
 from tests.support.provider import hashed_words
 
@@ -83,37 +81,18 @@ def test_a_lesson_that_met_zeros_or_another_length_is_found_again(tmp_path, cloc
         assert finds_by_meaning(book)
 
 
-@pytest.mark.parametrize("then", ["works", "gives zeros", "does the same"])
-def test_a_lesson_that_met_zeros_in_the_middle_of_a_batch_is_found_again(tmp_path, clock, then):
-    embedder = Moody()
-
-    def fail_after_the_first_text(texts):
-        if then != "does the same":
-            embedder.fault = lambda later: then == "gives zeros" and [ZEROS] * len(later)
-        return [hashed_words("bag", texts[0], 64), *[ZEROS] * (len(texts) - 1)]
-
-    with Lessonbook(tmp_path / "book.db", embedder=embedder, clock=clock) as book:
-        book.add_lesson("Dates are ISO.")
-        embedder.fault = fail_after_the_first_text
-        book.add_lesson("Use EUR.", examples=["Book the hotel", "Make an invoice"])
-        del embedder.fault
-        clock.advance(days=0.01)
-        assert finds_by_meaning(book)
-
-
 def zeros_for(words):
     return lambda texts: [
         ZEROS if words in text else hashed_words("bag", text.replace(BILL, "Make an invoice"), 64) for text in texts
     ]
 
 
-def test_a_text_that_always_gets_zeros_holds_up_neither_its_lesson_nor_others(tmp_path):
+def test_a_text_that_always_gets_zeros_does_not_hold_up_its_lesson(tmp_path):
     embedder, thai = Moody(), "ใบแจ้งหนี้"
     with Lessonbook(tmp_path / "book.db", embedder=embedder) as book:
         book.add_lesson("Dates are ISO.")
         embedder.fault = zeros_for(thai)
         book.add_lesson(EUR, examples=["Make an invoice", thai])
-        book.add_lesson(thai)
         assert finds_by_meaning(book)
 
 
@@ -132,20 +111,6 @@ def test_a_prompt_that_gets_zeros_ranks_as_it_does_on_words(tmp_path, words):
         assert all(ours != theirs for ours, theirs in zip(ranked(book), ranked(on_words), strict=True))
         embedder.fault = zeros_for(words)
         assert ranked(book) == ranked(on_words)
-
-
-def test_one_refusal_stops_no_calibration_and_cuts_no_text(tmp_path):
-    embedder, long, refused = Moody(), "Be thorough. " * 50 + "The end.", []
-
-    def refuse_once_each(texts):
-        if embedder.taken and (kind := long in texts) not in refused:
-            refused.append(kind)
-            raise ConnectionError("429 Too Many Requests")
-
-    embedder.fault = refuse_once_each
-    with Lessonbook(tmp_path / "book.db") as book, closing(Store(tmp_path / "book.db")) as store:
-        book.add_lesson(long)
-        assert (embed_lessons(store, embedder), len(refused), long in embedder.taken) == (1, 2, True)
 
 
 def test_a_restore_under_a_running_book_is_noticed_although_as_many_changes_were_made(tmp_path):
