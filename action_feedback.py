@@ -3545,12 +3545,15 @@ def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
 
 def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
 	batches = []
-	for batch in in_batches(texts, EMBED_BATCH_TEXTS):
-		batches.append(rows := embed_texts(embedder, [clipped(text, MAX_EMBEDDED_CHARS) for text in batch]))
+	for batch in in_batches([clipped(text, MAX_EMBEDDED_CHARS) for text in texts], EMBED_BATCH_TEXTS):
+		batches.append(rows := embed_texts(embedder, batch))
 		if rows.shape[1] != (width or batches[0].shape[1]):
 			raise EmbedderError(f"The vectors of {embedder.name} changed in length.")
-		if not rows.any():
-			raise EmbedderError(f"The embedder {embedder.name} returned nothing but zeros for a text.")
+		if zeros := np.flatnonzero(~rows.any(axis=1)).tolist():
+			again = embed_texts(embedder, [*(batch[at] for at in zeros), CALIBRATION_PROMPTS[0]])
+			if again.shape[1] != rows.shape[1] or not again[-1].any():
+				raise EmbedderError(f"The embedder {embedder.name} returned nothing but zeros for a text.")
+			rows[zeros] = again[:-1]
 	return np.concatenate(batches)
 
 
@@ -18997,7 +19000,7 @@ function givenLessons(reply) {
 function leftOut({ left_out }) {
   const about =
     `${plural(left_out.length, "more lesson")} matched, but did not reach the model. ` +
-    "There was no room in its context window, or within the limits that an admin has set.";
+    "One turn takes only the best few (the Filter's top_k), and no more than fit the model's context window.";
   const cards = left_out.map((lesson) => lessonCard(lesson, {}));
   return left_out.length > 0 && element("div.card", element("p.pad.soft", about), cards);
 }

@@ -268,11 +268,21 @@ def test_no_message_waits_for_a_test_that_was_put_off(office):
 
 @pytest.mark.parametrize("status", [400, 413, 422, 429, None])
 def test_the_failure_of_an_oversized_request_reaches_its_caller_at_once_and_pauses_no_model(office, status):
-    models, queue = ScriptedModels(failing(status)), JobQueue("aptitude", "ann")
-    question = ModelRequest("window", "A long log. " * 8_000, 3_000)
+    models, queue = ScriptedModels(failing(status)), JobQueue("noticing", "ann")
+    question = ModelRequest("noticing", "A long log. " * 8_000, 3_000)
     with pytest.raises(ModelError) as refused:
         ask_within_limits(office.context, queue, "alpha", lambda asked: models.ask("ann", "alpha", asked), question)
     assert (refused.value.status, len(models.asked), health(office).next_retry_at) == (status, 1, None)
+
+
+def test_a_long_aptitude_test_is_asked_again_without_a_limit_that_the_model_refuses(office):
+    def ask(question):
+        if question.max_tokens:
+            raise ModelError("Unsupported parameter: max_tokens", 400)
+        return "Read."
+
+    question = ModelRequest("window", "A long log. " * 8_000, 3_000)
+    assert ask_within_limits(office.context, JobQueue("aptitude", "ann"), "alpha", ask, question) == "Read."
 
 
 def test_a_providers_retry_after_outlasts_teaching_and_answered_chats(office, clock, trusted):

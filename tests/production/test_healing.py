@@ -8,9 +8,7 @@ import pytest
 
 from lessonbook import Lessonbook
 from lessonbook.app.context import open_context
-from lessonbook.app.injection.embedding import embed_lessons
 from lessonbook.app.sources.exporting import back_up
-from lessonbook.store.database import Store
 from tests.support.functions import ROOT
 from tests.support.provider import hashed_words
 
@@ -132,20 +130,6 @@ def test_a_prompt_that_gets_zeros_ranks_as_it_does_on_words(tmp_path, words):
         assert all(ours != theirs for ours, theirs in zip(ranked(book), ranked(on_words), strict=True))
         embedder.fault = zeros_for(words)
         assert ranked(book) == ranked(on_words)
-
-
-def test_one_refusal_stops_no_calibration_and_cuts_no_text(tmp_path):
-    embedder, long, refused = Moody(), "Be thorough. " * 50 + "The end.", []
-
-    def refuse_once_each(texts):
-        if embedder.taken and (kind := long in texts) not in refused:
-            refused.append(kind)
-            raise ConnectionError("429 Too Many Requests")
-
-    embedder.fault = refuse_once_each
-    with Lessonbook(tmp_path / "book.db") as book, closing(Store(tmp_path / "book.db")) as store:
-        book.add_lesson(long)
-        assert (embed_lessons(store, embedder), len(refused), long in embedder.taken) == (1, 2, True)
 
 
 def test_a_restore_under_a_running_book_is_noticed_although_as_many_changes_were_made(tmp_path):

@@ -249,7 +249,8 @@ class Page:
 
         async def signed_in(scope, receive, send):
             runtime = SimpleNamespace(call=call, report_error=repr)
-            visit = Visit(request, runtime, by, office.policy, {}, lambda: None)
+            chooser = SimpleNamespace(index_of=lambda context: LessonIndex(context.store))
+            visit = Visit(request, runtime, chooser, by, office.policy, {}, lambda: None)
             await api({**scope, VISIT_KEY: visit}, receive, send)
 
         self.client = TestClient(signed_in)

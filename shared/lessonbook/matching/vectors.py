@@ -67,14 +67,18 @@ def embed_texts(embedder: Embedder, texts: Sequence[str]) -> Floats:
 
 
 def embed_in_batches(embedder: Embedder, texts: Sequence[str], width: int | None = None) -> Floats:
-    """Any number of texts of any length. Some rows may be zeros, but an answer of nothing else is a failure."""
+    """Any number of texts of any length. A row of zeros stays only if the embedder cannot read its text."""
     batches = []
-    for batch in in_batches(texts, EMBED_BATCH_TEXTS):
-        batches.append(rows := embed_texts(embedder, [clipped(text, MAX_EMBEDDED_CHARS) for text in batch]))
+    for batch in in_batches([clipped(text, MAX_EMBEDDED_CHARS) for text in texts], EMBED_BATCH_TEXTS):
+        batches.append(rows := embed_texts(embedder, batch))
         if rows.shape[1] != (width or batches[0].shape[1]):
             raise EmbedderError(f"The vectors of {embedder.name} changed in length.")
-        if not rows.any():
-            raise EmbedderError(f"The embedder {embedder.name} returned nothing but zeros for a text.")
+        if zeros := np.flatnonzero(~rows.any(axis=1)).tolist():
+            # Again, before a text that any embedder can read, which tells a failure from an unreadable text.
+            again = embed_texts(embedder, [*(batch[at] for at in zeros), CALIBRATION_PROMPTS[0]])
+            if again.shape[1] != rows.shape[1] or not again[-1].any():
+                raise EmbedderError(f"The embedder {embedder.name} returned nothing but zeros for a text.")
+            rows[zeros] = again[:-1]
     return np.concatenate(batches)
 
 

@@ -59,7 +59,7 @@ function givenLessons(reply) {
 function leftOut({ left_out }) {
   const about =
     `${plural(left_out.length, "more lesson")} matched, but did not reach the model. ` +
-    "There was no room in its context window, or within the limits that an admin has set.";
+    "One turn takes only the best few (the Filter's top_k), and no more than fit the model's context window.";
   const cards = left_out.map((lesson) => lessonCard(lesson, {}));
   return left_out.length > 0 && element("div.card", element("p.pad.soft", about), cards);
 }
