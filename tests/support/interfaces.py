@@ -18,6 +18,7 @@ from starlette.testclient import TestClient
 from lessonbook import Lessonbook, LessonbookError
 from lessonbook.app.context import open_context
 from lessonbook.app.host_state import publish_policy
+from lessonbook.app.injection.lesson_index import LessonIndex
 from lessonbook.app.jobs.runner import JobRunner
 from lessonbook.app.lessons.browse import list_lessons, open_lesson
 from lessonbook.app.lessons.curate import edit_lesson
