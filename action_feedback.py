@@ -3929,7 +3929,9 @@ def drop_embedders_vectors(connection: Connection, embedder: str) -> None:
 
 # ==== lessonbook/store/cues.py ====
 
-_CUES_BY_LESSON = select(CUES).where(CUES.c.lesson_id.in_(bindparam("ids", expanding=True))).order_by(CUES.c.position)
+_CUE_ORDER = CUES.c.position, CUES.c.user_id, CUES.c.kind
+
+_CUES_BY_LESSON = select(CUES).where(CUES.c.lesson_id.in_(bindparam("ids", expanding=True))).order_by(*_CUE_ORDER)
 
 _CUES_BY_USER = _CUES_BY_LESSON.where(CUES.c.user_id.in_(bindparam("users", expanding=True)))
 
@@ -3937,7 +3939,7 @@ _CUES_WITH_LESSON = (
 	select(CUES)
 	.join(LESSONS, LESSONS.c.id == CUES.c.lesson_id)
 	.where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
-	.order_by(CUES.c.position)
+	.order_by(*_CUE_ORDER)
 )
 
 _IS_OWN_CUE = CUES.c.user_id.in_([NOBODY, LESSONS.c.user_id])

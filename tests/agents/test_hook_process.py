@@ -183,7 +183,7 @@ def test_changed_code_answers_the_next_hook(home, home_book, monkeypatch):
     copy = shutil.copytree(Path(lessonbook.__file__).parent, home / "site" / "lessonbook")
     monkeypatch.setenv("PYTHONPATH", str(copy.parent))
     assert "Mind the gap." in hook(START).stdout
-    with (copy / "app" / "briefing.py").open("a") as source:
+    with (copy / "app" / "agents" / "briefing.py").open("a") as source:
         source.write("opening_lessons = lambda *_: ('Upgraded.', 0)\n")
     assert "Upgraded." in hook(START).stdout
 

@@ -13,13 +13,15 @@ from lessonbook.store.replays import drop_replays_quoting
 from lessonbook.store.tables import CUES, LESSONS, MUTES, VECTORS
 from lessonbook.store.vectors import drop_cue_vectors
 
-_CUES_BY_LESSON = select(CUES).where(CUES.c.lesson_id.in_(bindparam("ids", expanding=True))).order_by(CUES.c.position)
+# Positions count within one user's cues of one kind. Ties must fall alike on every worker.
+_CUE_ORDER = CUES.c.position, CUES.c.user_id, CUES.c.kind
+_CUES_BY_LESSON = select(CUES).where(CUES.c.lesson_id.in_(bindparam("ids", expanding=True))).order_by(*_CUE_ORDER)
 _CUES_BY_USER = _CUES_BY_LESSON.where(CUES.c.user_id.in_(bindparam("users", expanding=True)))
 _CUES_WITH_LESSON = (
     select(CUES)
     .join(LESSONS, LESSONS.c.id == CUES.c.lesson_id)
     .where(LESSONS.c.id.in_(bindparam("ids", expanding=True)))
-    .order_by(CUES.c.position)
+    .order_by(*_CUE_ORDER)
 )
 _IS_OWN_CUE = CUES.c.user_id.in_([NOBODY, LESSONS.c.user_id])
 _IS_GENERAL_CUE = (CUES.c.user_id == NOBODY) | (LESSONS.c.audience == PRIVATE)
