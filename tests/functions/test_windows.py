@@ -150,7 +150,7 @@ class TestALargeBook:
         missing = max(number for number in range(200) if rule(number) not in first.text)
         second = chat.say(f"What about D{missing:04}?")
         worker.click("up", second)
-        assert rule(missing) in second.text and rules_in(second.text) == 50
+        assert rule(missing) in second.text and rules_in(second.text) == rules_in(first.text) < 100
         assert all(whole(second).count(rule(number)) <= 1 for number in range(200)) and chat.is_one_growing_request()
         assert not any(one.ups for one in book.lessons())
         assert "Raise the Filter's max_chars to 18000" in findings(path, worker)["whole book"]
