@@ -61,7 +61,7 @@ def warm_up(worker: Worker, prompt: str) -> None:
     """The index gets all lessons and their vectors."""
     worker.set_valves(time_budget_ms=PATIENT_MS)
     worker.ask(prompt, "user 0")
-    settle(worker)
+    settle(worker, 1_800)
 
 
 def timed(work: Callable[[], object]) -> float:

@@ -23,12 +23,12 @@ def eventually(condition, seconds=60):
     return value
 
 
-def settle(worker):
+def settle(worker, seconds=120):
     """Run a worker's event loop until its queued writes and background work are done."""
 
     async def wait():
         runtime = worker.engine.runtime
-        async with asyncio.timeout(120):
+        async with asyncio.timeout(seconds):
             while runtime._tasks or runtime._background_tasks:  # noqa: ASYNC110
                 await asyncio.sleep(0.005)
 
