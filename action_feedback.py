@@ -59,6 +59,8 @@ from functools import cache, lru_cache, partial, wraps
 from importlib import import_module
 from inspect import signature
 from itertools import accumulate, chain, groupby, islice, pairwise, takewhile
+from locale import locale_alias
+from operator import attrgetter
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -75,7 +77,7 @@ from typing import (
 	get_args,
 	get_origin,
 )
-from urllib.parse import quote, urlencode
+from urllib.parse import quote, urlencode, urlsplit
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -297,6 +299,7 @@ class Lesson:
 	project: str | None = None
 	older_id: str | None = None
 	relation: Relation = ""
+	zone: str = ""
 
 	@property
 	def replaces(self) -> str | None:
@@ -415,6 +418,10 @@ class LimitError(InvalidInputError):
 
 class ConflictError(InvalidInputError):
 	"""The record has changed since the caller read it. Nothing was stored."""
+
+
+class CredentialError(InvalidInputError):
+	"""A lesson seems to hold a key or a password, and its author has not confirmed that. Nothing was stored."""
 
 
 class NotFoundError(LessonbookError, LookupError):
@@ -690,6 +697,10 @@ class Actor:
 	def audiences(self) -> tuple[str, ...]:
 		return (EVERYONE,)
 
+	@property
+	def zone(self) -> str:
+		return ""
+
 	def wrote(self, lesson: Lesson) -> bool:
 		return self.person is not None and lesson.user == self.person
 
@@ -704,6 +715,7 @@ class User(Actor):
 	id: str
 	groups: tuple[str, ...] = ()
 	admin: bool = False
+	zone: str = ""
 
 	@property
 	def is_admin(self) -> bool:
@@ -729,9 +741,14 @@ class StoreOwner(Actor):
 
 @dataclass(frozen=True)
 class Audience(Actor):
-	"""The readers of a channel or of a chat that others can reply to. Only `asker` can rate the reply."""
+	"""The readers of a chat that is not one person's alone. Only `asker` can rate the reply."""
 
 	asker: str
+	groups: tuple[str, ...] = ()
+
+	@property
+	def audiences(self) -> tuple[str, ...]:
+		return (EVERYONE, *(f"group:{group}" for group in self.groups))
 
 	@property
 	def account(self) -> str:
@@ -757,6 +774,7 @@ class Exchange:
 	reply: str = ""
 	topic: str = ""
 	today: date | None = None
+	zone: str = ""
 
 
 @dataclass(frozen=True)
@@ -836,6 +854,7 @@ class Settings:
 	whole_book: Literal["auto", "on", "off"] = "auto"
 	capture: Literal["auto", "on", "off"] = "auto"
 	check: Literal["auto", "on", "off"] = "auto"
+	task_providers: Literal["own", "local", "any"] = "own"
 
 	def __new__(cls, *positional: Any, **named: Any) -> Self:
 		stated = takewhile(lambda name: name != "_given", named)
@@ -848,6 +867,8 @@ class Settings:
 		for name in ("whole_book", "capture", "check"):
 			if getattr(self, name) not in ("auto", "on", "off"):
 				raise InvalidInputError(f"{name} must be auto, on or off, not {getattr(self, name)!r}.")
+		if self.task_providers not in ("own", "local", "any"):
+			raise InvalidInputError(f"task_providers must be own, local or any, not {self.task_providers!r}.")
 		for name, (low, high) in SETTING_RANGES.items():
 			try:
 				_NUMBER_CHECKS[name].validate_python(value := getattr(self, name))
@@ -941,6 +962,14 @@ def prefer_wal(path: Path) -> None:
 		if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
 			_try_wal_in(path.resolve().parent)
 			execute_in_turn(connection, "PRAGMA journal_mode=WAL")
+
+
+def keep_from_other_accounts(path: Path) -> None:
+	for ending in ("", "-wal", "-shm"):
+		with suppress(OSError):
+			file = Path(f"{path.resolve()}{ending}")
+			mode = file.stat().st_mode & 0o777
+			file.chmod(mode & (0o770 if mode & 0o020 else 0o700))
 
 
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
@@ -1037,6 +1066,7 @@ LESSONS = Table(
 	Column("until", Double),
 	Column("project", Text),
 	Column("older_id", Text, index=True),
+	Column("zone", Text, nullable=False, server_default=""),
 	Index("lessonbook_lessons_by_user", "user_id", "created_at"),
 )
 
@@ -1145,6 +1175,15 @@ JOBS = Table(
 	Column("attempts", Integer, nullable=False),
 	Column("error", Text, nullable=False),
 	Column("failed_at", Double, nullable=False),
+	Column("private", Boolean, nullable=False, server_default="1"),
+)
+
+LANGUAGES = Table(
+	"lessonbook_languages",
+	METADATA,
+	Column("user_id", Text, primary_key=True),
+	Column("language", Text, nullable=False),
+	Column("at", Double, nullable=False),
 )
 
 TASK_MODELS = Table(
@@ -1206,6 +1245,7 @@ RATINGS = Table(
 	Column("counted", Boolean, nullable=False),
 	Column("arm", Text, nullable=False, index=True),
 	Column("muted", JSON, nullable=False),
+	Column("guessed", Boolean, nullable=False, server_default="0"),
 	Index("lessonbook_ratings_by_time", "at", "up"),
 )
 
@@ -1390,6 +1430,7 @@ REPLAYS = Table(
 	Column("judge", Text, nullable=False),
 	Column("at", Double, nullable=False),
 	Column("checksum", BigInteger, nullable=False),
+	Column("earlier", JSON, nullable=False, server_default="{}"),
 )
 
 UNDOS = Table(
@@ -1407,7 +1448,7 @@ CACHE_TABLES = (VOTES, RATING_TOTALS, MODEL_TOTALS, EVIDENCE)
 
 ALL_TABLES = (
 	*(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, OFFERS, VECTORS, CHAT_STATES),
-	*(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
+	*(JOBS, LANGUAGES, TASK_MODELS, APTITUDES, MODEL_CALLS),
 	*(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS),
 	*(REPLIES, RATINGS, USES, ERRORS, SIGNS),
 	*CACHE_TABLES,
@@ -1645,6 +1686,21 @@ def migrate_to_format_2(connection: Connection) -> None:
 
 # ==== lessonbook/store/format_3.py ====
 
+_AUTHOR_IF_PRIVATE = "(SELECT user_id FROM lessonbook_lessons WHERE id = subject AND audience = 'private')"
+
+_FORMAT_3_CHANGES = (
+	"ALTER TABLE lessonbook_task_models DROP COLUMN takes_schema",
+	"ALTER TABLE lessonbook_lessons ADD COLUMN zone TEXT NOT NULL DEFAULT ''",
+	"ALTER TABLE lessonbook_jobs ADD COLUMN private BOOLEAN NOT NULL DEFAULT '1'",
+	"ALTER TABLE lessonbook_ratings ADD COLUMN guessed BOOLEAN NOT NULL DEFAULT '0'",
+	"ALTER TABLE lessonbook_replays ADD COLUMN earlier JSON NOT NULL DEFAULT '{}'",
+	"DELETE FROM lessonbook_meta WHERE key = 'events_missed_since'",
+	"DELETE FROM lessonbook_undos WHERE kind = 'many'",
+	"UPDATE lessonbook_jobs SET private = '0' WHERE kind IN ('aptitude', 'translation')",
+	f"UPDATE lessonbook_jobs SET private = '0' WHERE kind = 'expansion' AND NOT EXISTS {_AUTHOR_IF_PRIVATE}",
+	f"UPDATE lessonbook_jobs SET user_id = COALESCE({_AUTHOR_IF_PRIVATE}, user_id) WHERE kind = 'expansion'",
+)
+
 
 def _format_3_totals(connection: Connection) -> None:
 	connection.exec_driver_sql(
@@ -1655,8 +1711,10 @@ def _format_3_totals(connection: Connection) -> None:
 
 def migrate_to_format_3(connection: Connection) -> None:
 	_format_3_totals(connection)
-	connection.exec_driver_sql("ALTER TABLE lessonbook_task_models DROP COLUMN takes_schema")
-	connection.exec_driver_sql("DELETE FROM lessonbook_meta WHERE key = 'events_missed_since'")
+	for statement in _FORMAT_3_CHANGES:
+		connection.exec_driver_sql(statement)
+	languages = Column("user_id", Text, primary_key=True), Column("language", Text, nullable=False)
+	Table("lessonbook_languages", MetaData(), *languages, Column("at", Double, nullable=False)).create(connection)
 
 
 # ==== lessonbook/records/batches.py ====
@@ -1669,11 +1727,47 @@ def in_batches(items: Sequence[_Item], size: int = 500) -> Iterator[Sequence[_It
 		yield items[start : start + size]
 
 
+# ==== lessonbook/records/places.py ====
+
+FOLDER_PREFIX = "folder:"
+
+
+@dataclass(frozen=True)
+class Place:
+	folders: Mapping[str, str] = field(default_factory=dict)
+	common_groups: tuple[str, ...] | None = None
+
+	@property
+	def project(self) -> str | None:
+		return next(iter(self.folders), None)
+
+	@property
+	def is_shared(self) -> bool:
+		return self.common_groups is not None
+
+	def readers(self, user: User) -> Actor:
+		return user if self.common_groups is None else Audience(user.id, self.common_groups)
+
+	def audience_among(self, audiences: tuple[str, ...]) -> str | None:
+		reaching = Audience("", self.common_groups).audiences if self.common_groups is not None else ()
+		return next((one for one in (*reaching[1:], *reaching[:1]) if one in audiences), None)
+
+
+def is_folder(project: str | None) -> bool:
+	return bool(project and project.startswith(FOLDER_PREFIX))
+
+
+def project_in_words(project: str, folders: Mapping[str, str]) -> str:
+	if project in folders:
+		return f"the folder “{folders[project]}”"
+	return "another folder" if is_folder(project) else f"the project “{project}”"
+
+
 # ==== lessonbook/records/ratings.py ====
 
 Verdict = Literal["wrong", "did_not_apply", "ignored"]
 
-WarningScope = Literal["everyone", "reporters", "own"]
+WarningScope = Literal["reporters", "own"]
 
 Placement = Literal["match", "earlier", "book"]
 
@@ -1726,6 +1820,7 @@ class Rating:
 	counted: bool = False
 	arm: str = ""
 	muted: tuple[str, ...] = ()
+	guessed: bool = False
 
 
 @dataclass(frozen=True)
@@ -1792,6 +1887,10 @@ class ErrorRecord:
 	call: str = ""
 
 
+def reply_error_id(source: str, user: str, reply_id: str) -> str:
+	return hashlib.sha256(repr((source, user, reply_id)).encode()).hexdigest()[:15]
+
+
 class Vote(NamedTuple):
 	"""What one rating says about one lesson."""
 
@@ -1821,8 +1920,7 @@ class Conversation:
 	model: str = ""
 	prompt: str = ""
 	previous: Sequence[str] = ()
-	project: str | None = None
-	today: date | None = None
+	place: Place = field(default_factory=Place)
 
 
 def background_lesson(lesson_id: str, placement: Placement) -> Given:
@@ -1896,6 +1994,8 @@ def reined_in(totals: Mapping[tuple[str, str], RatingTotal]) -> dict[tuple[str, 
 
 
 def votes_of(rating: Rating, reply: Reply, judged_since: Mapping[str, float]) -> list[Vote]:
+	if rating.guessed and (not rating.up or "wrong" in rating.verdicts.values()):
+		return []
 	excused = not rating.up and "wrong" in rating.verdicts.values()
 	matched = {given.lesson_id for given in reply.given if given.placement == "match"}
 	return [
@@ -2089,6 +2189,8 @@ def refresh_domain_totals(connection: Connection, half_life: float, domain: str)
 
 # ==== lessonbook/store/replies.py ====
 
+_LATEST_REPLIES = 1_000
+
 _INSERT_REPLY = TextClause(
 	"INSERT INTO lessonbook_replies (id, user_id, model, domain, chat_id, at, given, background, rated)"
 	" VALUES (:id, :user, :model, :domain, :chat_id, :at, :given, :background, FALSE) ON CONFLICT DO NOTHING"
@@ -2174,6 +2276,12 @@ def unrated_per_rating(connection: Connection, lesson_id: str, users: Collection
 		for state in (False, True)
 	)
 	return unrated / max(rated, 1)
+
+
+def models_chatted_with(connection: Connection, user: str | None) -> Sequence[str]:
+	whose = REPLIES.c.rated == false() if user is None else REPLIES.c.user_id == user
+	latest = select(REPLIES.c.model).where(whose).order_by(REPLIES.c.at.desc()).limit(_LATEST_REPLIES).subquery()
+	return connection.scalars(select(latest.c.model).distinct()).all()
 
 
 # ==== lessonbook/store/evidence.py ====
@@ -2521,6 +2629,8 @@ class Store:
 		refuse_newer_format(found, self.program)
 		if not found and not create:
 			raise StoreError(f"{self.location} holds no Lessonbook store.")
+		if self.path:
+			keep_from_other_accounts(self.path)
 		if self.path and create:
 			with self._named_failures():
 				prefer_wal(self.path)
@@ -2577,6 +2687,16 @@ class Store:
 		with self._locked(durable) as connection:
 			self.check_format(connection)
 			yield connection
+
+	@contextmanager
+	def savepoint(self, connection: Connection) -> Iterator[Connection]:
+		connection.exec_driver_sql("SAVEPOINT part")
+		try:
+			yield connection
+		except LessonbookError:
+			connection.exec_driver_sql("ROLLBACK TO part")
+			raise
+		connection.exec_driver_sql("RELEASE part")
 
 	def damage(self) -> str:
 		with self.read() as connection:
@@ -2645,10 +2765,12 @@ class Context:
 	policy: SharingPolicy | None = None
 	attended: bool = False
 	read_said: ReadSaid | None = None
+	credential_confirmed: bool = False
+	connection: Connection | None = None
 
 	@contextmanager
 	def reading(self) -> Iterator["Transaction"]:
-		with self.store.read() as connection:
+		with nullcontext(self.connection) if self.connection else self.store.read() as connection:
 			yield Transaction(self, connection)
 
 	@contextmanager
@@ -2658,13 +2780,18 @@ class Context:
 
 	@contextmanager
 	def writing(self, *, durable: bool = True) -> Iterator["Transaction"]:
-		with self.store.write(durable=durable) as connection:
+		with (
+			self.store.savepoint(self.connection)
+			if self.connection
+			else self.store.write(durable=durable) as connection
+		):
 			yield Transaction(self, connection)
 
 
 class Transaction:
 	def __init__(self, context: Context, connection: Connection) -> None:
 		self.connection, self.now, self.attended = connection, context.store.now(), context.attended
+		self.credential_confirmed = context.credential_confirmed
 		self._given, self._policy = context.settings, context.policy
 		self._settings: Settings | None = None
 
@@ -3707,6 +3834,11 @@ def discarded_lesson_ids(connection: Connection, before: float) -> Sequence[str]
 	return connection.scalars(select(LESSONS.c.id).where(*old)).all()
 
 
+def projects_seen_by(connection: Connection, reader: Actor) -> Sequence[str]:
+	confined = select(LESSONS.c.project).where(seen_by(reader), LESSONS.c.project.is_not(None))
+	return connection.scalars(confined.distinct()).all()
+
+
 def last_updated_at(connection: Connection) -> float | None:
 	latest: float | None = connection.scalar(select(func.max(LESSONS.c.updated_at)))
 	return latest
@@ -3842,23 +3974,50 @@ class Replay:
 	def result(self) -> ReplayResult | None:
 		return result_of(self.trials) if all(trial.judged for trial in self.trials) else None
 
+	@property
+	def has_answers(self) -> bool:
+		return any(trial.answer is not None for trial in self.trials)
+
+	@property
+	def calls_left(self) -> int:
+		return sum((trial.answer is None) + bool(self.judge and not trial.judged) for trial in self.trials)
+
 
 # ==== lessonbook/store/replays.py ====
 
 
-def _replay_from_row(row: Row[Any]) -> Replay:
-	trials = tuple(Trial(**trial) for trial in row.trials)
-	return Replay(row.lesson_id, row.model, trials, row.judge, row.at, row.checksum)
+def _replay_from_row(row: Mapping[Any, Any]) -> Replay:
+	trials = tuple(Trial(**trial) for trial in row["trials"])
+	return Replay(row["lesson_id"], row["model"], trials, row["judge"], row["at"], row["checksum"])
 
 
 def replays_of(connection: Connection, user: str, **wanted: str) -> list[Replay]:
-	return [_replay_from_row(row) for row in connection.execute(select(REPLAYS).filter_by(user_id=user, **wanted))]
+	return [_replay_from_row(row._mapping) for row in _replay_rows(connection, user, **wanted)]
+
+
+def _replay_rows(connection: Connection, user: str, **wanted: str) -> Sequence[Row[Any]]:
+	return connection.execute(select(REPLAYS).filter_by(user_id=user, **wanted)).all()
+
+
+def _standing_replay(row: Row[Any]) -> Replay:
+	latest = _replay_from_row(row._mapping)
+	return _replay_from_row(row.earlier) if row.earlier and latest.calls_left else latest
+
+
+def standing_replays(connection: Connection, user: str) -> list[Replay]:
+	return list(map(_standing_replay, _replay_rows(connection, user)))
 
 
 def put_replays(connection: Connection, user: str, replays: Sequence[Replay]) -> None:
 	for replay in replays:
-		connection.execute(REPLAYS.delete().filter_by(user_id=user, lesson_id=replay.lesson_id, model=replay.model))
-		connection.execute(REPLAYS.insert(), {**asdict(replay), "user_id": user})
+		key = {"lesson_id": replay.lesson_id, "model": replay.model}
+		before = map(_standing_replay, _replay_rows(connection, user, **key))
+		kept = (one for one in before if one.checksum == replay.checksum and one.at != replay.at and one.has_answers)
+		earlier = next(kept, None)
+		connection.execute(REPLAYS.delete().filter_by(user_id=user, **key))
+		connection.execute(
+			REPLAYS.insert(), {**asdict(replay), "user_id": user, "earlier": asdict(earlier) if earlier else {}}
+		)
 
 
 def update_trials(connection: Connection, user: str, replay: Replay) -> bool:
@@ -4067,6 +4226,12 @@ EMBED_BATCH_LESSONS = 16
 
 EMBED_BATCH_CUES = 100
 
+EMBEDDER_CHECK_SECONDS = 60
+
+_PROBED_PROMPTS = 2
+
+_SAME_MODEL_DRIFT = 0.3
+
 
 def prompt_vectors(embedder: Embedder | None, texts: Sequence[str]) -> Floats | None:
 	if embedder is None or not texts:
@@ -4098,13 +4263,18 @@ def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
 	return int(rows.shape[1])
 
 
-def forget_other_lengths(store: Store, embedder: Embedder) -> None:
-	name, width = embedder.name, embed_in_batches(embedder, CALIBRATION_PROMPTS[:1]).shape[1]
+def forget_if_changed(store: Store, embedder: Embedder) -> bool:
+	with store.read() as connection:
+		stored = _calibration_vectors(connection, embedder.name)
+	if stored is None:
+		return False
+	then, now = stored[:_PROBED_PROMPTS], embed_in_batches(embedder, CALIBRATION_PROMPTS[:_PROBED_PROMPTS])
+	if then.shape == now.shape and np.abs(then - now).sum() <= _SAME_MODEL_DRIFT * np.abs(then).sum():
+		return False
 	with store.write(durable=False) as connection:
-		stored = _calibration_vectors(connection, name)
-		if stored is not None and stored.shape[1] != width:
-			drop_embedders_vectors(connection, name)
-			begin_epoch(connection)
+		drop_embedders_vectors(connection, embedder.name)
+		begin_epoch(connection)
+	return True
 
 
 def _stale_parts(
@@ -4332,12 +4502,27 @@ _EVERY_CHAT_WORDS = regex.compile(
 _THIS_PROJECT_WORDS = regex.compile(r"(?i)\b(?:in|for) this (?:folder|project|client|customer)\b")
 
 
-def end_of_day(day: date) -> float:
-	return float(calendar.timegm(day.timetuple()) + 86_399)
+def _zone_named(zone: str) -> tzinfo:
+	try:
+		return ZoneInfo(zone) if zone else UTC
+	except (LookupError, ValueError, OSError):
+		return UTC
 
 
-def date_of(seconds: float) -> date:
-	return datetime.fromtimestamp(seconds, UTC).date()
+def end_of_day(day: date, zone: str = "") -> float:
+	return datetime.combine(day, datetime.max.time(), _zone_named(zone)).replace(microsecond=0).timestamp()
+
+
+def date_of(seconds: float, zone: str = "") -> date:
+	return datetime.fromtimestamp(seconds, _zone_named(zone)).date()
+
+
+def last_moment(until: float | date | None, zone: str) -> float | None:
+	return end_of_day(until, zone) if isinstance(until, date) else until
+
+
+def last_day(until: float | None, zone: str) -> str | None:
+	return None if until is None else date_of(until, zone).isoformat()
 
 
 def day_in_words(day: date) -> str:
@@ -4357,15 +4542,18 @@ def _typed_date(text: str) -> date:
 	return days.pop()
 
 
-def _as_seconds(until: object) -> object:
+def _checked_end(until: object) -> float | date | None:
 	if isinstance(until, str):
 		until = _typed_date(until.strip()[:100]) if until.strip() else None
 	if isinstance(until, datetime):
-		return until.timestamp()
-	return end_of_day(until) if isinstance(until, date) else until
+		until = until.timestamp()
+	seconds: float | None = checked(_EndSeconds, end_of_day(until) if isinstance(until, date) else until, "until")
+	return until if isinstance(until, date) else seconds
 
 
-Until = Annotated[Annotated[float, Field(strict=True, ge=0, le=1e11)] | None, BeforeValidator(_as_seconds)]
+_EndSeconds = Annotated[float, Field(strict=True, ge=0, le=1e11)] | None
+
+Until = Annotated[float | date | None, PlainValidator(_checked_end)]
 
 Project = Annotated[NameOrBlank | None, BeforeValidator(lambda name: None if str(name).strip() == "" else name)]
 
@@ -4396,16 +4584,18 @@ def covers(newer: Lesson, older: Lesson) -> bool:
 	)
 
 
-def scope_phrase(always: bool, until: float | None, project: str | None) -> str:
-	folder = f" {'of' if always else 'in'} the folder “{project}”" if project else ""
-	end = "" if until is None else f", until {day_in_words(date_of(until))}"
-	return f"{'in every chat' if always else 'on similar requests'}{folder}{end}"
+def scope_phrase(scope: Lesson | Draft, zone: str, folders: Mapping[str, str]) -> str:
+	place = f" {'of' if scope.always else 'in'} {project_in_words(scope.project, folders)}" if scope.project else ""
+	end = "" if scope.until is None else f", until {day_in_words(date_of(scope.until, zone))}"
+	return f"{'in every chat' if scope.always else 'on similar requests'}{place}{end}"
 
 
 def dates_note(lesson: Lesson) -> str:
-	notes = [f"written on {day_in_words(date_of(lesson.taught_at))}"] if _RELATIVE_TIME.search(lesson.text) else []
-	if lesson.until is not None:
-		notes.append(f"holds until {day_in_words(date_of(lesson.until))}")
+	times = {
+		"written on": lesson.taught_at if _RELATIVE_TIME.search(lesson.text) else None,
+		"holds until": lesson.until,
+	}
+	notes = [f"{name} {day_in_words(date_of(at, lesson.zone))}" for name, at in times.items() if at is not None]
 	return f" ({'; '.join(notes)})" if notes else ""
 
 
@@ -4431,11 +4621,11 @@ def _end_named_in(text: str, today: date) -> date | None:
 	return next((day for day in days if day >= today), None)
 
 
-def scope_in_words(text: str, today: date, project: str | None) -> dict[str, Any]:
-	end = _end_named_in(text, today)
+def scope_in_words(text: str, now: float, zone: str, project: str | None) -> dict[str, Any]:
+	end = _end_named_in(text, date_of(now, zone))
 	scope = {
 		"always": bool(_EVERY_CHAT_WORDS.search(text)),
-		"until": end and end_of_day(end),
+		"until": end and end_of_day(end, zone),
 		"project": _THIS_PROJECT_WORDS.search(text) and project,
 	}
 	return {name: value for name, value in scope.items() if value}
@@ -4599,6 +4789,7 @@ class Chat:
 	fixed_tokens: int = 0
 	tokens_after: int = 0
 	temporary: bool = False
+	may_be_summarised: bool = False
 
 
 # ==== lessonbook/records/window.py ====
@@ -4778,6 +4969,8 @@ JobKind = Literal["expansion", "translation", "aptitude", "noticing", "capture",
 
 REPLAY_JOBS: tuple[JobKind, ...] = ("replay", "judging")
 
+LOCAL_PROVIDER = "local"
+
 Overrule = Literal["auto", "on", "off"]
 
 _STALE_FAILURE_SECONDS = 3_600
@@ -4789,6 +4982,7 @@ class JobQueue:
 	owner: str
 	chat_model: str = ""
 	urgent: bool = False
+	private: bool = True
 
 
 @dataclass(frozen=True)
@@ -4842,7 +5036,7 @@ class Aptitude:
 
 # ==== lessonbook/store/jobs.py ====
 
-_QUEUE_COLUMNS = JOBS.c.kind, JOBS.c.user_id, JOBS.c.chat_model, JOBS.c.urgent
+_QUEUE_COLUMNS = JOBS.c.kind, JOBS.c.user_id, JOBS.c.chat_model, JOBS.c.urgent, JOBS.c.private
 
 
 def _is_job(kind: JobKind, subject: str) -> ColumnElement[bool]:
@@ -4854,7 +5048,7 @@ def _in_queue(queue: JobQueue) -> list[ColumnElement[bool]]:
 
 
 def _job_from_row(row: Row[Any]) -> Job:
-	queue = JobQueue(row.kind, row.user_id, row.chat_model, row.urgent)
+	queue = JobQueue(row.kind, row.user_id, row.chat_model, row.urgent, row.private)
 	return Job(queue, row.subject, row.payload, row.attempts, row.lease)
 
 
@@ -5300,19 +5494,19 @@ def noticing_prompt(exchange: Exchange, lessons: Sequence[Lesson] = ()) -> str:
 	return "\n".join([NOTICING_FIRST_LINE, _NOTICING_REQUEST, chat_material(exchange, lessons, "Last message")])
 
 
-def _last_moment(until: str, today: date | None) -> float | None:
+def _end_of_rule(until: str, today: date | None, zone: str) -> float | None:
 	try:
 		day = date.fromisoformat(until)
 	except ValueError:
 		return None
-	return end_of_day(day) if today and today <= day < date(today.year + 10, 1, 1) else None
+	return end_of_day(day, zone) if today and today <= day < date(today.year + 10, 1, 1) else None
 
 
 def draft_of(found: Rule, text: str, exchange: Exchange, lessons: Sequence[Lesson], project: str | None) -> Draft:
 	return Draft(
 		text,
 		always=found.scope == "always",
-		until=_last_moment(found.until, exchange.today),
+		until=_end_of_rule(found.until, exchange.today, exchange.zone),
 		project=project if found.scope == "project" else None,
 		replaces=lessons[found.contradicts - 1].id if 0 < found.contradicts <= len(lessons) else None,
 	)
@@ -5509,14 +5703,15 @@ class ReplayPlan:
 	finished: list[Replay]
 	lessons: dict[str, Lesson]
 	without_examples: int
+	kept_private: int = 0
 
 	@property
 	def calls(self) -> int:
-		return sum(map(calls_for, self.replays))
+		return sum(replay.calls_left for replay in self.replays)
 
 
-def calls_for(replay: Replay) -> int:
-	return sum((trial.answer is None) + bool(replay.judge and not trial.judged) for trial in replay.trials)
+def is_private_replay(replay: Replay, lesson: Lesson) -> bool:
+	return not lesson.shared or not {one.prompt for one in replay.trials} <= {*lesson.examples, *lesson.near_misses}
 
 
 def is_current(replay: Replay, lesson: Lesson) -> bool:
@@ -5553,13 +5748,14 @@ def plan_replay(
 	triable = {lesson.id: lesson for lesson in lessons if trials_of(lesson)}
 	pairs = ((lesson, model) for lesson in triable.values() for model in models)
 	replays = [planned(lesson, model) for lesson, model in pairs if lesson_id or model in (lesson.models or models)]
-	waiting, finished = ([one for one in replays if bool(calls_for(one)) == wanted] for wanted in (True, False))
+	waiting, finished = ([one for one in replays if bool(one.calls_left) == wanted] for wanted in (True, False))
 	return ReplayPlan(waiting, finished, triable, len(lessons) - len(triable))
 
 
 def list_replays(context: Context, actor: Actor) -> list[tuple[Lesson, list[Replay]]]:
 	with context.reading() as tx:
-		replays, lessons = replays_of(tx.connection, actor.account), lessons_to_replay(tx.connection, actor, tried=True)
+		replays = standing_replays(tx.connection, actor.account)
+		lessons = lessons_to_replay(tx.connection, actor, tried=True)
 	found: dict[str, tuple[Lesson, list[Replay]]] = {lesson.id: (lesson, []) for lesson in lessons}
 	for replay in replays:
 		if replay.lesson_id in found and is_current(replay, found[replay.lesson_id][0]):
@@ -5567,12 +5763,14 @@ def list_replays(context: Context, actor: Actor) -> list[tuple[Lesson, list[Repl
 	return [pair for pair in found.values() if pair[1]]
 
 
-def queue_replay(tx: Transaction, owner: str, replay: Replay, total: str) -> None:
+def queue_replay(tx: Transaction, owner: str, replay: Replay, total: str, private: bool) -> None:
 	put_replays(tx.connection, owner, [replay])
 	answered = all(trial.answer is not None for trial in replay.trials)
-	queue = JobQueue("judging", owner, replay.judge) if answered else JobQueue("replay", owner, replay.model)
+	queue = JobQueue(
+		"judging" if answered else "replay", owner, replay.judge if answered else replay.model, False, private
+	)
 	payload = {"replayed": replay.lesson_id, "model": replay.model, "of": total}
-	if calls_for(replay):
+	if replay.calls_left:
 		add_jobs(tx.connection, tx.now, [Job(queue, f"{owner}:{replay.lesson_id}:{replay.model}", payload)])
 
 
@@ -5592,7 +5790,7 @@ def advance_replay(context: Context, job: Job, ask: AskModel, may_send: Callable
 
 	def queue_next_step(tx: Transaction) -> None:
 		if replays_of(tx.connection, owner, **wanted):
-			queue_replay(tx, owner, replay, job.payload["of"])
+			queue_replay(tx, owner, replay, job.payload["of"], job.queue.private)
 
 	return queue_next_step
 
@@ -6254,6 +6452,151 @@ def overrule_aptitude(context: Context, actor: Actor, model: Name, task: Name, o
 		save_task_model(tx.connection, get_task_model(tx.connection, model))
 
 
+# ==== lessonbook/records/health.py ====
+
+Shortfall = Literal["store", "time", "error", "embedder"]
+
+FunctionKind = Literal["filter", "action"]
+
+
+@dataclass(frozen=True)
+class LastError:
+	at: float
+	file: str
+	cause: str
+
+
+@dataclass
+class Observations:
+	versions: dict[str, str] = field(default_factory=dict)
+	error: LastError | None = None
+	good_chat_at: float = 0.0
+	shortfalls: Counter[tuple[int, Shortfall]] = field(default_factory=Counter)
+
+	def add_earlier(self, earlier: "Observations") -> None:
+		self.versions = earlier.versions | self.versions
+		self.error = self.error or earlier.error
+		self.good_chat_at = max(self.good_chat_at, earlier.good_chat_at)
+		self.shortfalls += earlier.shortfalls
+
+
+@dataclass(frozen=True)
+class HostSetup:
+	functions_enabled: bool = True
+	content_security_policy: str = ""
+	embedding_engine: str = ""
+	embedding_batch_size: int | None = None
+	on_no_model: tuple[FunctionKind, ...] = ()
+
+
+@dataclass(frozen=True)
+class HealthFinding:
+	check: str
+	state: Literal["ok", "warning", "problem"]
+	detail: str
+	fix: str = ""
+
+
+# ==== lessonbook/app/jobs/providers.py ====
+
+_UNASKED_JOBS: tuple[JobKind, ...] = ("expansion", "capture", "checking")
+
+
+class TaskModels(Protocol):
+	"""The host's models. Each call blocks, and may raise ModelError."""
+
+	def candidates(self, queue: JobQueue, named_model: str) -> list[str]:
+		"""The models that could do this queue's jobs, best first. `named_model` is the admin's, or blank."""
+
+	def providers(self, owner: str) -> Mapping[str, str]:
+		"""Where each model runs: LOCAL_PROVIDER, or a name for people."""
+
+	def has_opted_out(self, user: str) -> bool:
+		"""Of having a model read their chats and lessons unasked."""
+
+	def reason_not_to_test(self, owner: str, model: str) -> str:
+		"""Why a chat model must not be sent a test that no admin asked for. Blank if it may."""
+
+	def may_use(self, owner: str, model: str) -> bool:
+		"""Whether that user may chat with the model."""
+
+	def ask(self, owner: str, model: str, question: ModelRequest) -> str: ...
+
+
+@dataclass(frozen=True)
+class _Routing:
+	settings: Settings
+	providers: Mapping[str, str]
+	chatted_with: tuple[str, ...]
+
+	def allows(self, queue: JobQueue, model: str) -> bool:
+		provider, valve, replaying = self.providers.get(model), self.settings.task_providers, queue.kind in REPLAY_JOBS
+		if valve == "any" or queue.kind == "aptitude" or (replaying and not queue.private):
+			return True
+		of_chat = None if replaying else self.providers.get(queue.chat_model)
+		if valve == "local" or (queue.private and of_chat == LOCAL_PROVIDER):
+			return provider == LOCAL_PROVIDER
+		if model == self.settings.expansion_model.strip() and (provider == LOCAL_PROVIDER or not queue.private):
+			return True
+		in_use = {of_chat, *map(self.providers.get, self.chatted_with)} - {None}
+		return provider in in_use or len(set(self.providers.values())) == 1
+
+	def choose(self, models: TaskModels, queue: JobQueue) -> str:
+		for model in models.candidates(queue, self.settings.expansion_model.strip()):
+			if self.allows(queue, model):
+				return model
+		if self.settings.task_providers == "local":
+			raise ModelError("task_providers is local, but no local model is set. Name one in expansion_model.")
+		raise ModelError("No task model is at a provider that the author's chats use, so this waits for such a chat.")
+
+
+def _routing(context: Context, models: TaskModels, queue: JobQueue) -> _Routing:
+	providers = models.providers(queue.owner)
+	with context.reading() as tx:
+		chatted_with = models_chatted_with(tx.connection, queue.owner if queue.private else None)
+		return _Routing(tx.settings, providers, tuple(chatted_with))
+
+
+def choose_task_model(context: Context, models: TaskModels, queue: JobQueue) -> str:
+	return _routing(context, models, queue).choose(models, queue)
+
+
+def is_opted_out(models: TaskModels, queue: JobQueue) -> bool:
+	return queue.private and queue.kind in _UNASKED_JOBS and models.has_opted_out(queue.owner)
+
+
+def may_be_sent(context: Context, models: TaskModels, queue: JobQueue, model: str) -> bool:
+	return not is_opted_out(models, queue) and _routing(context, models, queue).allows(queue, model)
+
+
+def _route_lines(context: Context, models: TaskModels, admin: str) -> Iterator[tuple[str, bool]]:
+	shared = JobQueue("expansion", admin, private=False)
+	everyones = _routing(context, models, shared)
+	providers, named = everyones.providers, everyones.settings.expansion_model.strip()
+
+	def line(work: str, routing: _Routing, queue: JobQueue) -> tuple[str, bool]:
+		try:
+			model = routing.choose(models, queue)
+		except ModelError as error:
+			return f"{work}: no model. {error}", False
+		shown = "the chat's own model" if model == queue.chat_model else model
+		return f"{work}: {shown} ({providers.get(model, 'not listed')}).", named not in ("", model)
+
+	task_models = models.candidates(shared, named)[:1]
+	examples = {providers[model]: model for model in sorted(providers, key=lambda model: model not in task_models)}
+	for provider, chat_model in sorted(examples.items()):
+		chats = "Local chats" if provider == LOCAL_PROVIDER else f"Chats with {provider}"
+		routing = _Routing(everyones.settings, providers, ())
+		yield line(f"{chats} (noticing, checking, private lessons)", routing, JobQueue("capture", admin, chat_model))
+	yield line("Examples for shared lessons", everyones, shared)
+
+
+def routes_finding(context: Context, models: TaskModels, admin: Actor) -> HealthFinding:
+	lines = dict(_route_lines(context, models, admin.account))
+	fix = "The expansion_model is passed over where its provider is not the user's. task_providers can allow it."
+	return HealthFinding("background calls", "ok", "\n".join(lines), fix * any(lines.values()))
+
+
 # ==== lessonbook/records/privacy.py ====
 
 REDACTED = "[redacted]"
@@ -6305,6 +6648,8 @@ _SECRET_KEY = regex.compile(rf"(?i)(?:{_SECRET_NAME}|{_SECRET_HEADER}|passwords|
 
 _SECRET_ITEM = regex.compile(rf"(?i)--?[\w-]{{0,40}}{_SECRET_NAME}|(?:proxy-|set-)?{_SECRET_HEADER}")
 
+_JSON_STRING = regex.compile(r'''"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"''')
+
 _EMAIL_ADDRESS = r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
 
 _QUOTABLE_WORD = regex.compile(
@@ -6330,14 +6675,41 @@ def _patterns_in_force(settings: Settings) -> list[str]:
 	]
 
 
+def _without_secrets(text: str, settings: Settings) -> str:
+	for pattern in _patterns_in_force(settings):
+		text = regex.sub(pattern, REDACTED, text, timeout=0.5)
+	return text
+
+
 def redact(text: str, settings: Settings) -> str:
-	text = clipped(text, 20 * MAX_CUE_CHARS)
 	try:
-		for pattern in _patterns_in_force(settings):
-			text = regex.sub(pattern, REDACTED, text, timeout=0.5)
+		return clipped(_without_secrets(clipped(text, 20 * MAX_CUE_CHARS), settings))
 	except TimeoutError:
 		return ""
-	return clipped(text)
+
+
+def redacted_question(question: ModelRequest, settings: Settings) -> ModelRequest:
+
+	def redacted_string(quoted: regex.Match[str]) -> str:
+		kept = _without_secrets(typed := json.loads(quoted[0]), settings)
+		return quoted[0] if kept == typed else json.dumps(kept, ensure_ascii=False)
+
+	try:
+		prompt = _JSON_STRING.sub(redacted_string, question.prompt)
+		return replace(question, prompt=_without_secrets(prompt, settings))
+	except TimeoutError:
+		raise ModelError("Redacting the request took too long. An admin should check redact_patterns.", 413) from None
+
+
+@cache
+def _credential_patterns() -> list[regex.Pattern[str]]:
+	return [regex.compile(pattern) for pattern in _CREDENTIALS + _CREDENTIALS_IN_COMMANDS]
+
+
+def credentials_in(texts: Iterable[str]) -> set[str]:
+	text = "\n".join(texts)
+	found = (match[0] for pattern in _credential_patterns() for match in pattern.finditer(text))
+	return {secret for secret in found if not secret.lstrip("`'\"").startswith(("$", "<", "{", "%", "…", REDACTED))}
 
 
 class JsonRedactor:
@@ -6480,8 +6852,13 @@ def blames_request(error: ModelError) -> bool:
 	return isinstance(error, CutOffError) or error.status in _REQUEST_REFUSALS
 
 
-def ask_within_limits(context: Context, queue: JobQueue, model: str, ask: AskModel, question: ModelRequest) -> str:
-	oversized, call = len(question.prompt) > _OVERSIZED_PROMPT_CHARS, partial(_counted_call, context, queue, ask)
+def ask_model(context: Context, models: TaskModels, queue: JobQueue, model: str, question: ModelRequest) -> str:
+	if not may_be_sent(context, models, queue, model):
+		raise ModelError(f"{model} may not be sent this user's words.", 400)
+	if queue.kind != "aptitude":
+		question = redacted_question(question, current_settings(context))
+	oversized = len(question.prompt) > _OVERSIZED_PROMPT_CHARS
+	call = partial(_counted_call, context, queue, partial(models.ask, queue.owner, model))
 	with context.reading() as tx:
 		form, found_at = get_request_form(tx.connection, model)
 		if abs(tx.now - found_at) > _REQUEST_FORM_SECONDS and not oversized:
@@ -6579,10 +6956,10 @@ def note_model_answered(context: Context, model: str) -> None:
 			save_task_model(tx.connection, replace(state, error="", retry_at=0.0))
 
 
-def probe_model(context: Context, admin: Actor, model: str, ask: AskModel) -> None:
+def probe_model(context: Context, models: TaskModels, admin: Actor, model: str) -> None:
 	require_admin(admin)
 	with suppress(ModelError, OutOfCallsError):
-		ask_within_limits(context, JobQueue("aptitude", admin.account, urgent=True), model, ask, _PROBE_REQUEST)
+		ask_model(context, models, JobQueue("aptitude", admin.account, urgent=True), model, _PROBE_REQUEST)
 
 
 def retry_now(context: Context, actor: Actor) -> None:
@@ -6593,28 +6970,49 @@ def retry_now(context: Context, actor: Actor) -> None:
 		make_failed_jobs_due(tx.connection, tx.now)
 
 
+# ==== lessonbook/store/languages.py ====
+
+
+def most_used_languages(connection: Connection, since: float, limit: int) -> list[str]:
+	query = select(LANGUAGES.c.language).where(LANGUAGES.c.at >= since).group_by(LANGUAGES.c.language)
+	order = func.count().desc(), func.min(LANGUAGES.c.at), LANGUAGES.c.language
+	return list(connection.scalars(query.order_by(*order).limit(limit)))
+
+
+def renew_language(connection: Connection, user: str, language: str, now: float, seconds: float) -> bool:
+	connection.execute(LANGUAGES.delete().where(LANGUAGES.c.user_id == user, LANGUAGES.c.at < now - seconds))
+	if connection.scalar(select(LANGUAGES.c.at).filter_by(user_id=user)) is not None:
+		return False
+	connection.execute(LANGUAGES.insert(), {"user_id": user, "language": language, "at": now})
+	return True
+
+
 # ==== lessonbook/app/lessons/languages.py ====
 
 MAX_LANGUAGES = 4
 
+_LANGUAGE_SECONDS = 30 * SECONDS_PER_DAY
+
 
 def known_languages(tx: Transaction) -> list[str]:
-	return list(read_meta(tx.connection, "languages", []))
+	return most_used_languages(tx.connection, tx.now - 3 * _LANGUAGE_SECONDS, MAX_LANGUAGES)
 
 
-def note_language(context: Context, code: str) -> bool:
+def note_language(context: Context, user: str, code: str) -> bool:
 	language = code.partition("-")[0].lower()
-	if language == "en" or not regex.fullmatch("[a-z]{2,3}", language):
+	if language == "en" or not regex.fullmatch("[a-z]{2,3}", language) or language not in locale_alias:
 		return False
 	with context.writing() as tx:
-		known = known_languages(tx)
-		if language in known or len(known) >= MAX_LANGUAGES:
+		if not renew_language(tx.connection, user, language, tx.now, _LANGUAGE_SECONDS):
 			return False
-		write_meta(tx.connection, "languages", [*known, language])
+		translated = read_meta(tx.connection, "languages", [])
+		if language in translated or language not in known_languages(tx):
+			return False
+		write_meta(tx.connection, "languages", [*translated, language])
 		lessons = [
 			one for one in find_lessons(tx.connection, ["active"]) if one.shared and one.examples and not one.always
 		]
-		queue = JobQueue("translation", NOBODY)
+		queue = JobQueue("translation", user, private=False)
 		add_jobs(
 			tx.connection,
 			tx.now,
@@ -6652,6 +7050,9 @@ class LessonFields(BaseModel):
 
 	def given(self) -> dict[str, Any]:
 		return {name: getattr(self, name) for name in EDITABLE_FIELDS if name in self.model_fields_set}
+
+	def in_zone(self, zone: str) -> dict[str, Any]:
+		return {name: last_moment(value, zone) if name == "until" else value for name, value in self.given().items()}
 
 
 EDITABLE_FIELDS = ("text", "when", "examples", "near_misses", "always", "models", "until", "project")
@@ -6731,7 +7132,7 @@ def shareable_part(lesson: Lesson) -> Lesson:
 
 
 def with_content_of(lesson: Lesson, other: Lesson) -> Lesson:
-	copied = (*EDITABLE_FIELDS, "audience", "model_written", "typed_entries")
+	copied = (*EDITABLE_FIELDS, "zone", "audience", "model_written", "typed_entries")
 	return replace(lesson, **{name: getattr(other, name) for name in copied})
 
 
@@ -6778,6 +7179,19 @@ def check_teaching_rate(tx: Transaction, author: str, origin: Origin) -> None:
 def check_lesson_room(tx: Transaction, author: str | None, adding: int = 1) -> None:
 	if author and count_kept_lessons(tx.connection, author) + adding > MAX_LESSONS_PER_USER:
 		raise LimitError(f"The limit is {MAX_LESSONS_PER_USER:,} lessons per user. Delete some to make room.")
+
+
+def credentials_of(lesson: Lesson) -> set[str]:
+	return credentials_in([lesson.text, lesson.when, *lesson.examples, *lesson.near_misses])
+
+
+def refuse_new_credential(tx: Transaction, lesson: Lesson, before: Lesson | None = None) -> None:
+	if tx.credential_confirmed or not tx.settings.redact_credentials:
+		return
+	if (found := credentials_of(lesson)) and found - (credentials_of(before) if before else set()):
+		raise CredentialError(
+			"It seems to hold a key or a password, which would be stored and sent to models as it is."
+		)
 
 
 def same_lesson(tx: Transaction, lesson: Lesson) -> Lesson | None:
@@ -6850,8 +7264,10 @@ def wants_expansion(lesson: Lesson, before: Lesson | None = None) -> bool:
 	return lesson.status in ("active", "proposed") and not lesson.always and (dropped or not lesson.examples)
 
 
-def expansion_job(lesson_id: str, owner: str, chat_model: str = "", urgent: bool = False) -> Job:
-	return Job(JobQueue("expansion", owner, chat_model, urgent), lesson_id, {"lesson": lesson_id})
+def expansion_job(lesson: Lesson, owner: str, chat_model: str = "", urgent: bool = False) -> Job:
+	if not lesson.shared:
+		owner, chat_model = lesson.user or owner, chat_model or next(iter(lesson.models), "")
+	return Job(JobQueue("expansion", owner, chat_model, urgent, not lesson.shared), lesson.id, {"lesson": lesson.id})
 
 
 def renew_expansion(
@@ -6861,7 +7277,7 @@ def renew_expansion(
 	cancel_job(tx.connection, "expansion", lesson.id)
 	if wants_expansion(lesson, before):
 		chat_model = chat_model or (earlier.queue.chat_model if earlier else "")
-		add_jobs(tx.connection, tx.now, [expansion_job(lesson.id, owner, chat_model, tx.attended)])
+		add_jobs(tx.connection, tx.now, [expansion_job(lesson, owner, chat_model, tx.attended)])
 
 
 # ==== lessonbook/store/notices.py ====
@@ -7104,7 +7520,7 @@ def drop_user_episodes(connection: Connection, user: str) -> None:
 
 # ==== lessonbook/store/known_chats.py ====
 
-_CHAT_KEY = "chat:"
+HeldKind = Literal["chat", "user"]
 
 
 def chats_with_words(connection: Connection) -> list[str]:
@@ -7113,17 +7529,24 @@ def chats_with_words(connection: Connection) -> list[str]:
 	return list(connection.scalars(first.union(*others)))
 
 
+def users_with_records(connection: Connection) -> list[str]:
+	first, *others = (
+		select(table.c.user_id).distinct() for table in (LESSONS, CUES, REPLIES, RATINGS, OFFERS, REPLAYS)
+	)
+	return [user for user in connection.scalars(first.union(*others)) if user]
+
+
 def chats_with_cues_of(connection: Connection, user: str) -> list[str]:
 	return list(
 		connection.scalars(select(CUES.c.chat_id).where(CUES.c.user_id == user, CUES.c.chat_id != "").distinct())
 	)
 
 
-def chats_seen_on(connection: Connection, host: str, chat_ids: Sequence[str]) -> set[str]:
+def seen_on_host(connection: Connection, host: str, kind: HeldKind, ids: Sequence[str]) -> set[str]:
 	query = select(META.c.key).where(META.c.value == json.dumps(host))
-	batches = in_batches([_CHAT_KEY + name for name in chat_ids])
+	batches = in_batches([f"{kind}:{name}" for name in ids])
 	keys = (key for batch in batches for key in connection.scalars(query.where(META.c.key.in_(batch))))
-	return {key.removeprefix(_CHAT_KEY) for key in keys}
+	return {key.removeprefix(f"{kind}:") for key in keys}
 
 
 def chats_answered(connection: Connection, chat_ids: Sequence[str]) -> set[str]:
@@ -7131,12 +7554,12 @@ def chats_answered(connection: Connection, chat_ids: Sequence[str]) -> set[str]:
 	return {chat_id for query in queries for chat_id in connection.scalars(query.distinct())}
 
 
-def mark_chat_seen(connection: Connection, host: str, chat_id: str) -> None:
-	write_meta(connection, _CHAT_KEY + chat_id, host)
+def mark_seen(connection: Connection, host: str, kind: HeldKind, name: str) -> None:
+	write_meta(connection, f"{kind}:{name}", host)
 
 
-def forget_chat_seen(connection: Connection, chat_id: str) -> None:
-	connection.execute(META.delete().where(META.c.key == _CHAT_KEY + chat_id))
+def forget_seen(connection: Connection, kind: HeldKind, name: str) -> None:
+	connection.execute(META.delete().where(META.c.key == f"{kind}:{name}"))
 
 
 # ==== lessonbook/store/offers.py ====
@@ -7225,15 +7648,33 @@ def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
 
 def purge_chat_text(connection: Connection, chat_id: str) -> None:
 	drop_cues(connection, CUES.c.chat_id == chat_id)
-	forget_chat_seen(connection, chat_id)
+	forget_seen(connection, "chat", chat_id)
 	connection.execute(CHAT_STATES.delete().where(CHAT_STATES.c.scope == chat_id))
 	connection.execute(OFFERS.delete().where(OFFERS.c.chat_id == chat_id, OFFERS.c.status != "refused"))
 	connection.execute(OFFERS.update().where(OFFERS.c.chat_id == chat_id).values(chat_id="", said_key=""))
 	connection.execute(ERRORS.update().where(ERRORS.c.chat_id == chat_id).values(message=""))
 
 
+def purge_message_text(connection: Connection, chat_id: str, messages: Collection[str], before: float) -> None:
+	cues = connection.execute(
+		select(CUES.c.id, CUES.c.reply_id).where(CUES.c.chat_id == chat_id, CUES.c.reply_id != "")
+	)
+	drop_cues(connection, CUES.c.id.in_([name for name, reply_id in cues.all() if reply_id not in messages]))
+	offers = OFFERS.c.chat_id == chat_id, OFFERS.c.at < before
+	for name, content in connection.execute(select(OFFERS.c.id, OFFERS.c.content).where(*offers)).all():
+		if content and (content["reply_id"] if content["lesson_id"] else name) not in messages:
+			drop_offers(connection, OFFERS.c.chat_id == chat_id, OFFERS.c.id == name)
+	errors = connection.execute(
+		select(ERRORS.c.id, ERRORS.c.source, ERRORS.c.user_id).where(ERRORS.c.chat_id == chat_id)
+	)
+	for name, source, user in errors.all():
+		if name not in {reply_error_id(source, user, message) for message in messages}:
+			connection.execute(ERRORS.update().where(ERRORS.c.id == name, ERRORS.c.at < before).values(message=""))
+
+
 def purge_user_rows(connection: Connection, user: str) -> None:
 	drop_user_episodes(connection, user)
+	forget_seen(connection, "user", user)
 	drop_cues(connection, CUES.c.user_id == user)
 	connection.execute(HISTORY.delete().where(HISTORY.c.private_to == user))
 	for kind in ("noticing", *REPLAY_JOBS):
@@ -8059,8 +8500,10 @@ class Reader:
 		if lesson.models and not any(model in lesson.models for model in self.models):
 			return "it is only for other models"
 		if lesson.until is not None and has_expired(lesson, self.now):
-			return f"it ended on {day_in_words(date_of(lesson.until))}"
-		return "" if holds_in(lesson, self.projects) else f"it is only for the folder “{lesson.project}”"
+			return f"it ended on {day_in_words(date_of(lesson.until, lesson.zone))}"
+		if lesson.project and not holds_in(lesson, self.projects):
+			return f"it is only for {project_in_words(lesson.project, {})}"
+		return ""
 
 	def successors(self, lesson_id: str) -> list[Lesson]:
 		return [one for one in self.linked_to(lesson_id) if self.actor.receives(one) and not self._outside_scope(one)]
@@ -8589,11 +9032,12 @@ def _last_reply(messages: Sequence[dict[str, Any]]) -> str:
 	return _HIDDEN_PARTS.sub("", reply_text(replies[-1])[:_READ_REPLY_CHARS]).strip() if replies else ""
 
 
-def exchange_after(messages: Sequence[dict[str, Any]], message: str, today: date | None) -> Exchange:
+def exchange_after(messages: Sequence[dict[str, Any]], message: str, at: float | None, zone: str = "") -> Exchange:
 	positions = user_positions(list(messages))
-	asked = [typed_words(own_words(messages[at])) for at in dict.fromkeys(positions[:1] + positions[-1:])]
+	asked = [typed_words(own_words(messages[one])) for one in dict.fromkeys(positions[:1] + positions[-1:])]
 	reply = _last_reply(messages[positions[-1] if positions else 0 :])
-	return Exchange(message, asked[-1] if asked else "", reply, asked[0] if len(asked) > 1 else "", today)
+	today = None if at is None else date_of(at, zone)
+	return Exchange(message, asked[-1] if asked else "", reply, asked[0] if len(asked) > 1 else "", today, zone)
 
 
 def last_answered(messages: Sequence[dict[str, Any]]) -> Answered | None:
@@ -8604,10 +9048,10 @@ def last_answered(messages: Sequence[dict[str, Any]]) -> Answered | None:
 	return Answered(request, reply, "\n".join(earlier))
 
 
-def last_exchange(messages: Sequence[dict[str, Any]], today: date | None = None) -> Exchange | None:
+def last_exchange(messages: Sequence[dict[str, Any]], at: float | None = None, zone: str = "") -> Exchange | None:
 	if not (positions := user_positions(list(messages))):
 		return None
-	exchange = exchange_after(messages[: positions[-1]], typed_words(own_words(messages[positions[-1]])), today)
+	exchange = exchange_after(messages[: positions[-1]], typed_words(own_words(messages[positions[-1]])), at, zone)
 	return (
 		exchange
 		if (exchange.reply and says_something(exchange.message)) or words_to_remember(exchange.message)
@@ -8682,7 +9126,7 @@ def claim_message(context: Context, said: Said) -> bool:
 
 def _may_keep(context: Context, draft: Draft) -> bool:
 	settings = current_settings(context)
-	return all(redact(text, settings) == text for text in (draft.text, draft.question))
+	return all(redact(text, settings) == text and REDACTED not in text for text in (draft.text, draft.question))
 
 
 def _noting_repeat(context: Context, actor: User, reply_id: str, reading: Reading) -> Draft | None:
@@ -8693,17 +9137,22 @@ def _noting_repeat(context: Context, actor: User, reply_id: str, reading: Readin
 	return reading.draft
 
 
+def _fit_to_send(lessons: Sequence[Lesson], chat_model: str) -> list[Lesson]:
+	return [one for one in lessons if one.shared or not one.models or chat_model in one.models]
+
+
 def _draft_from(context: Context, said: Said, ask: AskModel | None) -> Draft | None:
 	exchange, words = said.exchange, words_to_remember(said.exchange.message)
 	if not (ask or words):
 		return None
 	with context.reading() as tx:
 		lessons = lessons_to_compare(tx, said.speaker, exchange, (said.reply_id, said.answer_id), said.project)
+	lessons = _fit_to_send(lessons, said.chat_model)
 	if ask:
 		draft = _noting_repeat(context, said.speaker, said.reply_id, notice(exchange, ask, lessons, said.project))
 	else:
 		older = next((one.id for one in lessons if may_conflict(words, one.text)), None)
-		scope = scope_in_words(words, exchange.today or date_of(said.at), said.project)
+		scope = scope_in_words(words, said.at, exchange.zone, said.project)
 		draft = Draft(clipped(words), replaces=older, **scope)
 	return draft if draft and _may_keep(context, draft) else None
 
@@ -8766,11 +9215,15 @@ def offer_for_lesson(
 	context: Context, actor: User, lesson: Lesson, exchange: Exchange, where: Conversation, ask: AskModel
 ) -> Offer | None:
 	with context.reading() as tx:
-		lessons = lessons_to_compare(tx, actor, exchange, [where.reply_id], where.project or lesson.project, lesson.id)
-	draft = None
+		lessons = lessons_to_compare(
+			tx, actor, exchange, [where.reply_id], where.place.project or lesson.project, lesson.id
+		)
+	lessons, draft = _fit_to_send(lessons, where.model), None
 	with suppress(ModelError, OutOfCallsError):
 		if lessons or exchange.request:
-			draft = _noting_repeat(context, actor, where.reply_id, draft_rule(exchange, ask, lessons, where.project))
+			draft = _noting_repeat(
+				context, actor, where.reply_id, draft_rule(exchange, ask, lessons, where.place.project)
+			)
 	if draft is None or (draft.text != lesson.text and not _may_keep(context, draft)):
 		return None
 	with context.writing() as tx:
@@ -8806,21 +9259,6 @@ _JOB_RETRY_SECONDS = (60, 3_600)
 _NO_MODEL_RETRY_SECONDS = 600
 
 _MOST_CALLS_OF_A_TEST = max(len(test.cases) for test in APTITUDE_TESTS.values())
-
-
-class TaskModels(Protocol):
-	"""The host's models. Both calls block, and raise ModelError."""
-
-	def choose(self, queue: JobQueue, chosen_model: str) -> str:
-		"""The id of the model for this queue's jobs. `chosen_model` is the admin's, or blank."""
-
-	def reason_not_to_test(self, owner: str, model: str) -> str:
-		"""Why a chat model must not be sent a test that no admin asked for. Blank if it may."""
-
-	def may_use(self, owner: str, model: str) -> bool:
-		"""Whether that user may chat with the model."""
-
-	def ask(self, owner: str, model: str, question: ModelRequest) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -8898,7 +9336,7 @@ def _run_job(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue]
 class JobRunner:
 	def __init__(self, context: Context, models: TaskModels, only: str = "") -> None:
 		self._context, self._models, self._only = context, models, only
-		self._chosen: dict[tuple[JobQueue, str], str] = {}
+		self._chosen: dict[tuple[JobQueue, Settings], str] = {}
 		self.wake_at: float | None = None
 
 	def models_with_work(self) -> set[str]:
@@ -8939,6 +9377,8 @@ class JobRunner:
 				continue
 			if calls_left(settings.daily_model_calls, spent, queue) < handler.calls:
 				self._wake_by((day_of(now) + 1) * SECONDS_PER_DAY)
+			elif is_opted_out(self._models, queue):
+				self._cancel(queue)
 			elif (model := self._model_for(queue, settings)) and self._is_answering(model, queue, queues[queue]):
 				yield queue, model, settings
 
@@ -8962,9 +9402,9 @@ class JobRunner:
 	def _model_for(self, queue: JobQueue, settings: Settings) -> str:
 		if queue.kind in ("aptitude", *REPLAY_JOBS):
 			return queue.chat_model
-		key = queue, settings.expansion_model.strip()
+		key = queue, settings
 		try:
-			self._chosen[key] = self._chosen.get(key) or self._models.choose(*key)
+			self._chosen[key] = self._chosen.get(key) or choose_task_model(self._context, self._models, queue)
 		except ModelError as error:
 			self._postpone(queue, storable_error(self._context, str(error)))
 			return ""
@@ -8987,9 +9427,54 @@ class JobRunner:
 				finish_job(tx.connection, job)
 				store_test_result(tx, model, job.payload["task"], AptitudeResult(False, 0, 0, (reason,)))
 		elif job:
-			ask = partial(ask_within_limits, self._context, queue, model, partial(self._models.ask, queue.owner, model))
-			_run_job(self._context, job, ask, lambda cue: bool(queue.chat_model or settings.expansion_model.strip()))
+			ask, named = partial(ask_model, self._context, self._models, queue, model), settings.expansion_model.strip()
+			_run_job(self._context, job, ask, lambda cue: bool(queue.chat_model or (named and not cue.chat_id)))
 		return job
+
+
+# ==== lessonbook/app/lessons/placing.py ====
+
+_HOST_ORIGINS: tuple[Origin, ...] = ("", "form", "comment", "chat", "page", "import")
+
+_CHOOSE_FOLDER = "Lessonbook cannot tell which folder some of your lessons are for. Choose it on the Lessons page."
+
+
+def unplaced_lessons(context: Context, host: str) -> dict[str, list[tuple[Lesson, str]]] | None:
+	with context.reading() as tx:
+		if read_meta(tx.connection, f"placed:{host}"):
+			return None
+		lessons = [one for one in find_lessons(tx.connection) if one.user and (one.project or dates_note(one))]
+		cues = own_cues(tx.connection, [one.source_id or one.id for one in lessons])
+	by_author: dict[str, list[tuple[Lesson, str]]] = {}
+	for lesson in lessons:
+		chats = (cue.chat_id for cue in cues.get(lesson.source_id or lesson.id, ()) if cue.user == lesson.user)
+		by_author.setdefault(lesson.user or NOBODY, []).append((lesson, next(filter(None, chats), "")))
+	return by_author
+
+
+def _folder_meant(name: str, folders: Mapping[str, str], taught_in: Sequence[str]) -> str | None:
+	named = [one for one in taught_in or folders if same_project(folders.get(one), name)]
+	return named[0] if len(named) == 1 else None
+
+
+def place_lessons(
+	context: Context, author: User, folders: Mapping[str, str], taught_in: Mapping[str, Sequence[str]]
+) -> None:
+	with context.writing() as tx:
+		for lesson in get_lessons(tx.connection, list(taught_in)).values():
+			until, project = lesson.until, lesson.project
+			if until and not lesson.zone and until == end_of_day(date_of(until)):
+				until = end_of_day(date_of(until), author.zone)
+			if project and not is_folder(project) and lesson.origin in _HOST_ORIGINS:
+				project = _folder_meant(project, folders, taught_in[lesson.id]) or project
+				if not is_folder(project) and lesson.status == "active":
+					leave_notice(tx.connection, tx.now, author.id, "folders", _CHOOSE_FOLDER)
+			save_lesson(tx.connection, replace(lesson, until=until, project=project, zone=lesson.zone or author.zone))
+
+
+def note_placed(context: Context, host: str) -> None:
+	with context.writing() as tx:
+		write_meta(tx.connection, f"placed:{host}", True)
 
 
 # ==== lessonbook/scoring/harm.py ====
@@ -9214,7 +9699,7 @@ def standing_issues(
 	reporters: Container[str] | None,
 	detail: Callable[[str], str] = lambda kind: "",
 ) -> list[KnownIssue]:
-	runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
+	runs: dict[tuple[str, bool], list[tuple[int, str]]] = {}
 	ups = 0
 	for kind, scope, reporter in signs:
 		if not kind:
@@ -9223,15 +9708,15 @@ def standing_issues(
 			run = runs.setdefault((kind, scope == "own"), [])
 			if run and ups - run[-1][0] >= UPS_TO_CLEAR:
 				run.clear()
-			run.append((ups, scope, reporter))
+			run.append((ups, reporter))
 	issues = []
 	for (kind, words), run in runs.items():
-		alone = len({reporter for _, _, reporter in run}) == 1
+		alone = len({reporter for _, reporter in run}) == 1
 		count = sum(
-			not alone or scope == "everyone" or reporters is None or reporter in reporters for _, scope, reporter in run
+			not alone or reporter == NOBODY or reporters is None or reporter in reporters for _, reporter in run
 		)
 		if count >= threshold and ups - run[-1][0] < UPS_TO_CLEAR:
-			worded = None if words else ISSUE_WORDING.get(kind)
+			worded = ISSUE_WORDING.get(kind)
 			label, advice = worded or ("repeated error" if words else kind, detail(kind))
 			issues.append(KnownIssue(model, domain, label, count, advice))
 	return sorted(issues, key=lambda issue: (-issue.count, issue.kind))
@@ -9357,6 +9842,7 @@ def rate(
 	reason: str | None = None,
 	verdicts: Mapping[str, Verdict] | None = None,
 	feedback_id: str = "",
+	guessed: bool = False,
 ) -> Rated:
 	connection, reply_id, user = tx.connection, occasion.reply_id, actor.account
 	reply, earlier = get_reply(connection, reply_id, user), get_rating(connection, reply_id, user)
@@ -9373,6 +9859,7 @@ def rate(
 		},
 		chat_id=(reply.chat_id if reply else "") or occasion.chat_id or kept.chat_id,
 		feedback_id=feedback_id,
+		guessed=guessed,
 		counted=reply is not None,
 		arm=earlier.arm if earlier and earlier.counted else arm,
 	)
@@ -9562,6 +10049,8 @@ KEEP_ERRORS_DAYS = 365
 
 _LOGGED_BY_PROGRAMS = ERRORS.c.source == "library"
 
+_QUOTABLE = (ERRORS.c.message != "") & ((ERRORS.c.user_id != NOBODY) | (ERRORS.c.call == ""))
+
 
 def _error_from_row(row: Row[Any]) -> ErrorRecord:
 	values = {name: value for name, value in row._asdict().items() if name != "chat_id"}
@@ -9587,7 +10076,7 @@ def own_errors(
 	connection: Connection, model: str, domain: str, limit: int, user: str, projects: Sequence[str]
 ) -> list[ErrorRecord]:
 	place = ERRORS.c.user_id == user, ERRORS.c.domain == domain, ERRORS.c.model == model
-	return _newest_errors(connection, limit, *place, _errors_in(connection, projects, *place))
+	return _newest_errors(connection, limit, *place, _QUOTABLE, _errors_in(connection, projects, *place))
 
 
 def lessons_from_errors(
@@ -9618,8 +10107,10 @@ UndoKind = Literal["import", "many"]
 KEEP_UNDO_DAYS: dict[UndoKind, int] = {"import": KEEP_DELETED_DAYS, "many": 1}
 
 
-def put_undo(connection: Connection, user: str, kind: UndoKind, label: str, at: float, content: object) -> str:
-	row = {"id": new_id(), "user_id": user, "kind": kind, "label": label, "at": at, "content": content}
+def put_undo(
+	connection: Connection, user: str, kind: UndoKind, label: str, at: float, content: object, undo_id: str = ""
+) -> str:
+	row = {"id": undo_id or new_id(), "user_id": user, "kind": kind, "label": label, "at": at, "content": content}
 	connection.execute(UNDOS.insert(), row)
 	return str(row["id"])
 
@@ -9631,6 +10122,16 @@ def latest_undos(connection: Connection, user: str, kind: UndoKind, limit: int) 
 
 def read_undo(connection: Connection, user: str, kind: UndoKind, undo_id: str) -> Any:
 	return connection.scalar(select(UNDOS.c.content).filter_by(id=undo_id, user_id=user, kind=kind))
+
+
+def steps_of_change(connection: Connection, user: str, change_id: str) -> Sequence[str]:
+	query = select(UNDOS.c.id).filter_by(user_id=user, kind="many", label=change_id)
+	return connection.scalars(query.order_by(UNDOS.c.id.desc())).all()
+
+
+def latest_step(connection: Connection, user: str) -> Any:
+	query = select(UNDOS.c.content).filter_by(user_id=user, kind="many")
+	return connection.scalar(query.order_by(UNDOS.c.at.desc(), UNDOS.c.id.desc()).limit(1))
 
 
 def drop_undo(connection: Connection, undo_id: str) -> None:
@@ -9811,6 +10312,11 @@ def erase_chats(context: Context, chat_ids: Sequence[str]) -> None:
 	scrub_log(context.store)
 
 
+def erase_messages(context: Context, chat_id: str, remaining: Collection[str], as_of: float) -> None:
+	with short_step(context, durable=True) as tx:
+		purge_message_text(tx.connection, chat_id, remaining, as_of)
+
+
 def _outlives_its_author(lesson: Lesson) -> bool:
 	return lesson.shared and lesson.status in ("active", "paused")
 
@@ -9851,35 +10357,6 @@ def expire_deleted(context: Context) -> None:
 	change_in_steps(context, record_expiry(now, current_settings(context).keep_unrated_days))
 
 
-# ==== lessonbook/app/retention/known_chats.py ====
-
-
-def chats_to_check(context: Context) -> list[str]:
-	with context.reading() as tx:
-		return chats_with_words(tx.connection)
-
-
-def unseen_chats_of(context: Context, host: str, user: str) -> list[str]:
-	with context.reading() as tx:
-		held = chats_with_cues_of(tx.connection, user)
-		return sorted(set(held) - chats_seen_on(tx.connection, host, held))
-
-
-def chats_once_on(context: Context, host: str, chat_ids: Sequence[str]) -> list[str]:
-	with context.reading() as tx:
-		return sorted(chats_seen_on(tx.connection, host, chat_ids) | chats_answered(tx.connection, chat_ids))
-
-
-def note_host_chats(context: Context, host: str, asked: Sequence[str], present: set[str]) -> list[str]:
-	with context.reading() as tx:
-		seen = chats_seen_on(tx.connection, host, asked)
-	if new := present - seen:
-		with short_step(context) as tx:
-			for chat_id in new:
-				mark_chat_seen(tx.connection, host, chat_id)
-	return sorted(seen - present)
-
-
 # ==== lessonbook/app/injection/lesson_index.py ====
 
 LOAD_BATCH_LESSONS = 100
@@ -9909,7 +10386,7 @@ class LessonIndex:
 		self._unembedded: dict[str, set[str]] = {}
 		self._users_loaded: set[str] = set()
 		self._has_other_width = False
-		self.depends_on_place = False
+		self.has_group_lessons = False
 
 	def refresh(self, embedder_name: str | None) -> None:
 		if self._position_in_store() == (self._epoch, self._position) and embedder_name == self._embedder_name:
@@ -9958,7 +10435,7 @@ class LessonIndex:
 	def _add(self, profile: Profile) -> None:
 		lesson = profile.lesson
 		self._index.add(profile)
-		self.depends_on_place |= lesson.audience.startswith("group:") or bool(lesson.project)
+		self.has_group_lessons |= lesson.audience.startswith("group:")
 		if lesson.always:
 			self._always[lesson.id] = lesson
 		if profile.lacks_vectors:
@@ -9998,7 +10475,7 @@ class LessonIndex:
 
 	def make_vectors(self, embedder: Embedder) -> None:
 		if self._has_other_width:
-			forget_other_lengths(self._store, embedder)
+			forget_if_changed(self._store, embedder)
 			embed_lessons(self._store, embedder)
 			return
 		with self._lock:
@@ -10388,6 +10865,11 @@ class FilterValves(BaseModel):
 	expansion_model: str = _setting_valve(
 		"expansion_model", "The id of the model for all background tasks. Blank: the task model."
 	)
+	task_providers: Literal["own", "local", "any"] = _setting_valve(
+		"task_providers",
+		"Who may get a user's chats and private lessons for background tasks. **own**: only a provider that this user "
+		"already chats with. **local**: only local connections. **any**: the task model, wherever it is.",
+	)
 	daily_model_calls: int = _setting_valve(
 		"daily_model_calls", "The most background calls to models in a day (UTC). One user gets at most half of them."
 	)
@@ -10395,7 +10877,7 @@ class FilterValves(BaseModel):
 		"keep_unrated_days", "How many days to remember which lessons an unrated reply was given."
 	)
 	redact_credentials: bool = _setting_valve(
-		"redact_credentials", "Keep keys, tokens and passwords out of stored prompts, errors and episodes."
+		"redact_credentials", "Keep keys, tokens and passwords out of background calls, and of what is stored."
 	)
 	redact_emails: bool = _setting_valve("redact_emails", "Keep e-mail addresses out of them too.")
 	redact_patterns: str = _setting_valve("redact_patterns", "More to keep out: regular expressions, one per line.")
@@ -10408,51 +10890,6 @@ class FilterValves(BaseModel):
 
 	def settings(self) -> Settings:
 		return Settings(**{name: getattr(self, name) for name in SETTING_NAMES})
-
-
-# ==== lessonbook/records/health.py ====
-
-Shortfall = Literal["store", "time", "error", "embedder"]
-
-FunctionKind = Literal["filter", "action"]
-
-
-@dataclass(frozen=True)
-class LastError:
-	at: float
-	file: str
-	cause: str
-
-
-@dataclass
-class Observations:
-	versions: dict[str, str] = field(default_factory=dict)
-	error: LastError | None = None
-	good_chat_at: float = 0.0
-	shortfalls: Counter[tuple[int, Shortfall]] = field(default_factory=Counter)
-
-	def add_earlier(self, earlier: "Observations") -> None:
-		self.versions = earlier.versions | self.versions
-		self.error = self.error or earlier.error
-		self.good_chat_at = max(self.good_chat_at, earlier.good_chat_at)
-		self.shortfalls += earlier.shortfalls
-
-
-@dataclass(frozen=True)
-class HostSetup:
-	functions_enabled: bool = True
-	content_security_policy: str = ""
-	embedding_engine: str = ""
-	embedding_batch_size: int | None = None
-	on_no_model: tuple[FunctionKind, ...] = ()
-
-
-@dataclass(frozen=True)
-class HealthFinding:
-	check: str
-	state: Literal["ok", "warning", "problem"]
-	detail: str
-	fix: str = ""
 
 
 # ==== lessonbook/openwebui/host/functions.py ====
@@ -10518,7 +10955,7 @@ async def functions_on_no_model(app: Any) -> tuple[FunctionKind, ...]:
 
 
 async def filter_user_valves(user_id: str) -> dict[str, Any]:
-	if (function := await _active_function("filter")) is None:
+	if (function := await saved_function("filter")) is None:
 		return {}
 	from open_webui.models.functions import Functions
 
@@ -10560,7 +10997,10 @@ def host_has(feature: HostFeature) -> bool:
 
 
 def newer_host_function(module: str, name: str) -> Any:
-	return getattr(import_module(f"open_webui.{module}"), name, None)
+	try:
+		return attrgetter(name)(import_module(f"open_webui.{module}"))
+	except AttributeError:
+		return None
 
 
 async def host_settings(app: Any, names: dict[str, str]) -> list[Any]:
@@ -10574,8 +11014,6 @@ async def host_settings(app: Any, names: dict[str, str]) -> list[Any]:
 
 
 # ==== lessonbook/openwebui/host/calls.py ====
-
-_MAX_PARENT_CHATS = 8
 
 Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
 
@@ -10618,45 +11056,11 @@ def is_temporary_chat(chat_id: str) -> bool:
 	return not chat_id or chat_id.startswith(("temporary:", "local:"))
 
 
-async def _parent_chats(chat_id: str) -> list[str] | None:
-	from open_webui.models.chats import Chats
+async def host_rows(query: Any) -> list[Any]:
+	from open_webui.internal.db import get_async_db_context
 
-	parents: list[str] = []
-	while len(parents) <= _MAX_PARENT_CHATS:
-		if chat_id.startswith("channel:") or is_temporary_chat(chat_id):
-			return parents or None
-		if (chat := await Chats.get_chat_by_id(chat_id)) is None:
-			return None
-		if not (chat_id := str((chat.meta or {}).get("parent_chat_id") or "")):
-			return parents or None
-		parents.append(chat_id)
-	return None
-
-
-async def several_people_read(chat_id: str, user_id: str, metadata: dict[str, Any]) -> bool:
-	folder_id = metadata.get("folder_id")
-	if metadata.get("internal"):
-		if (parents := await _parent_chats(chat_id)) is None:
-			return True
-		for parent in parents:
-			if await several_people_read(parent, user_id, {"folder_id": folder_id}):
-				return True
-	if chat_id.startswith("channel:"):
-		return True
-	if is_temporary_chat(chat_id) or not (in_host() and host_has("shared replies")):
-		return False
-	from open_webui.models.chats import Chats
-	from open_webui.models.folders import Folders
-	from open_webui.models.shared_chats import SharedChats
-
-	if not await Chats.is_chat_owner(chat_id, user_id):
-		return await Chats.get_chat_by_id(chat_id) is not None
-	shared = await SharedChats.get_by_chat_id(chat_id)
-	if shared and shared.chat.get("share_mode") == "continue":
-		return True
-	folder_id = await Chats.get_chat_folder_id(chat_id, user_id) or folder_id
-	folder = await Folders.get_folder_by_id(folder_id) if folder_id else None
-	return bool(folder and (folder.user_id != user_id or (folder.data or {}).get("share_mode") == "continue"))
+	async with get_async_db_context() as session:
+		return list(await session.execute(query))
 
 
 async def attached_texts(files: object, user_id: str) -> list[str]:
@@ -10688,6 +11092,11 @@ async def embedding_setup(app: Any) -> tuple[str, str | None, str | None] | None
 
 		query, content = RAG_EMBEDDING_QUERY_PREFIX, RAG_EMBEDDING_CONTENT_PREFIX
 	return ":".join(str(part) for part in (engine, model or "host", query, content) if part), query, content
+
+
+async def compacts_tool_loops(app: Any) -> bool:
+	names = {"chat.context_compaction.enable": "ENABLE_CONTEXT_COMPACTION"}
+	return in_host() and bool((await host_settings(app, names))[0])
 
 
 def host_security_policy() -> str:
@@ -10805,97 +11214,166 @@ async def ollama_loaded_models(app: Any) -> list[dict[str, Any]]:
 	return list((await get_ollama_loaded_models(request, user=admin))["models"])
 
 
-# ==== lessonbook/openwebui/host/chats.py ====
+# ==== lessonbook/openwebui/host/places.py ====
 
-_MAX_FOLDER_DEPTH = 8
+_MAX_PARENT_CHATS = 8
 
-MessageTree = dict[str, dict[str, Any]]
-
-
-async def chat_messages(chat_id: str) -> MessageTree:
-	from open_webui.models.chats import Chats
-
-	output_text = newer_host_function("utils.misc", "get_output_text") or (lambda output: "")
-	found = await Chats.get_messages_map_by_chat_id(chat_id) or {}
-	return {
-		name: {**one, "id": name, "content": one.get("content") or output_text(one.get("output"))}
-		for name, one in found.items()
-	}
+_ANYONE = "*"
 
 
-async def own_chat_messages(chat_id: str, user_id: str) -> MessageTree:
-	if not in_host() or is_temporary_chat(chat_id):
-		return {}
-	from open_webui.models.chats import Chats
+@dataclass
+class _Readers:
+	users: set[str] = field(default_factory=set)
+	groups: set[str] = field(default_factory=set)
 
-	return await chat_messages(chat_id) if await Chats.is_chat_owner(chat_id, user_id) else {}
-
-
-def branch_to(tree: MessageTree, message_id: str) -> list[dict[str, Any]]:
-	if message_id not in tree:
-		return []
-	from open_webui.utils.misc import get_message_list
-
-	return list(get_message_list(tree, message_id))
+	def add(self, grants: Iterable[Any]) -> None:
+		for grant in grants:
+			(self.groups if grant.principal_type == "group" else self.users).add(grant.principal_id)
 
 
-async def saved_chats_among(chat_ids: Sequence[str]) -> set[str]:
-	from open_webui.internal.db import get_async_db_context
-	from open_webui.models.chats import Chat
+async def _grants(kind: str, resource_id: str) -> list[Any]:
+	from open_webui.models.access_grants import AccessGrants
 
-	found: set[str] = set()
-	table = Chat.__table__
-	async with get_async_db_context() as session:
-		for batch in in_batches(chat_ids):
-			found.update(await session.scalars(table.select().with_only_columns(Chat.id).where(Chat.id.in_(batch))))
-	return found
+	return list(await AccessGrants.get_grants_by_resource(kind, resource_id))
 
 
-async def host_identity() -> str:
-	from open_webui.env import DATABASE_URL
+async def _with_outer_groups(group: str) -> set[str]:
+	from open_webui.models.groups import Groups
+
+	return {group, *(await Groups.get_ancestor_ids(group) if host_has("nested groups") else ())}
+
+
+async def _common_groups(readers: _Readers, user_id: str) -> tuple[str, ...] | None:
+	if not readers.groups and readers.users <= {user_id}:
+		return None
+	if _ANYONE in readers.users:
+		return ()
 	from open_webui.models.users import Users
 
-	first, place = await Users.get_first_user(), str(DATABASE_URL).rpartition("@")[2].partition("?")[0]
-	return hashlib.sha256(f"{first and first.id} {place}".encode()).hexdigest()[:16]
+	people = await Users.get_users_by_user_ids([user_id, *readers.users])
+	members = [one for one in people if one.role != "admin"]
+	groups = [await _with_outer_groups(group) for group in readers.groups]
+	groups += [set(await host_groups(one.id)) for one in (members if members or groups else people)]
+	return tuple(sorted(set.intersection(*groups or [set()]), key=lambda group: (group not in readers.groups, group)))
 
 
-async def latest_chat_ids(user_id: str, limit: int) -> list[str]:
-	from open_webui.models.chats import Chats
-
-	everything = {"include_archived": True, "include_folders": True, "include_pinned": True}
-	return [chat.id for chat in await Chats.get_chat_title_id_list_by_user_id(user_id, limit=limit, **everything)]
-
-
-async def folder_names(chat_id: str, user_id: str, folder_id: object = None) -> list[str]:
-	if not in_host():
-		return []
-	from open_webui.models.chats import Chats
+async def _add_folder(folder_id: object, readers: _Readers) -> dict[str, str]:
 	from open_webui.models.folders import Folders
 
-	names: list[str] = []
-	folder_id = (chat_id and await Chats.get_chat_folder_id(chat_id, user_id)) or folder_id
-	while isinstance(folder_id, str) and len(names) < _MAX_FOLDER_DEPTH:
+	names: dict[str, str] = {}
+	while isinstance(folder_id, str) and FOLDER_PREFIX + folder_id not in names:
 		if (folder := await Folders.get_folder_by_id(folder_id)) is None:
 			break
-		names.append(clipped(folder.name, MAX_NAME_CHARS))
+		names[FOLDER_PREFIX + folder.id] = clipped(folder.name, MAX_NAME_CHARS)
+		readers.users.add(folder.user_id)
+		readers.add(await _grants("folder", folder.id))
 		folder_id = folder.parent_id
 	return names
 
 
-async def host_actor(user_id: str) -> tuple[User, tzinfo]:
-	zone: tzinfo = UTC
+async def _add_channel(channel_id: str, readers: _Readers) -> None:
+	from open_webui.models.channels import Channels
+
+	channel = await Channels.get_channel_by_id(channel_id)
+	if channel and channel.type not in ("group", "dm"):
+		readers.users.add(channel.user_id)
+		readers.add(await _grants("channel", channel_id))
+	else:
+		members = await Channels.get_members_by_channel_id(channel_id) if channel else ()
+		readers.users.update([member.user_id for member in members] or [_ANYONE])
+
+
+async def _add_saved_chat(chat_id: str, readers: _Readers) -> str | None:
+	from open_webui.models.chats import Chat
+
+	query = Chat.__table__.select().with_only_columns(Chat.user_id, Chat.folder_id, Chat.share_id)
+	if not (found := await host_rows(query.where(Chat.id == chat_id))):
+		return None
+	[(owner, folder_id, share_id)] = found
+	readers.users.add(owner)
+	if share_id and host_has("shared replies"):
+		from open_webui.models.shared_chats import SharedChats
+
+		shared = await SharedChats.get_by_chat_id(chat_id)
+		if shared and shared.chat.get("share_mode") == "continue":
+			readers.add(grants := await _grants("shared_chat", chat_id))
+			readers.users.update(() if grants else [_ANYONE])
+	return str(folder_id) if folder_id else None
+
+
+async def _add_chat(chat_id: str, folder_id: object, readers: _Readers) -> dict[str, str]:
+	if chat_id.startswith("channel:"):
+		await _add_channel(chat_id.removeprefix("channel:"), readers)
+		return {}
+	if is_temporary_chat(chat_id):
+		return await _add_folder(folder_id, _Readers())
+	return await _add_folder(await _add_saved_chat(chat_id, readers) or folder_id, readers)
+
+
+async def _parent_chats(chat_id: str) -> list[str] | None:
+	from open_webui.models.chats import Chats
+
+	parents: list[str] = []
+	while len(parents) <= _MAX_PARENT_CHATS:
+		if chat_id.startswith("channel:") or is_temporary_chat(chat_id):
+			return parents or None
+		if (chat := await Chats.get_chat_by_id(chat_id)) is None:
+			return None
+		if not (chat_id := str((chat.meta or {}).get("parent_chat_id") or "")):
+			return parents or None
+		parents.append(chat_id)
+	return None
+
+
+async def place_of_chat(chat_id: str, user_id: str, folder_id: object = None, *, sub_agent: bool = False) -> Place:
 	if not in_host():
-		return User(user_id), zone
-	from open_webui.models.users import Users
+		return Place(common_groups=() if chat_id.startswith("channel:") or not user_id else None)
+	readers = _Readers(set() if user_id else {_ANYONE})
+	folders = await _add_chat(chat_id, folder_id, readers)
+	if (parents := await _parent_chats(chat_id) if sub_agent else []) is None:
+		readers.users.add(_ANYONE)
+	for parent in parents or ():
+		of_parent = await _add_chat(parent, folder_id, readers)
+		folders = folders or of_parent
+	return Place(folders, await _common_groups(readers, user_id))
 
-	user = await Users.get_user_by_id(user_id)
-	with suppress(LookupError, ValueError, OSError):
-		zone = ZoneInfo(getattr(user, "timezone", None) or "UTC")
-	return User(user_id, tuple(await host_groups(user_id)), getattr(user, "role", "") == "admin"), zone
+
+async def place_of_folder(project: str, user_id: str) -> Place:
+	readers = _Readers()
+	folders = await _add_folder(project.removeprefix(FOLDER_PREFIX), readers)
+	return Place(folders, await _common_groups(readers, user_id))
 
 
-def day_in(zone: tzinfo, seconds: float | None = None) -> date:
-	return (datetime.now(zone) if seconds is None else datetime.fromtimestamp(seconds, zone)).date()
+async def folders_of(user: User) -> dict[str, list[str]]:
+	if not in_host():
+		return {}
+	from open_webui.models.folders import Folders
+
+	shared_ids = newer_host_function("models.folders", "Folders.get_shared_folder_ids_for_user")
+	shared = set(await shared_ids(user.id, set(user.groups))) if shared_ids else set()
+	owners = {user.id} | {folder.user_id for name in shared if (folder := await Folders.get_folder_by_id(name))}
+	known = {folder.id: folder for owner in owners for folder in await Folders.get_folders_by_user_id(owner)}
+	paths = {}
+	for folder in known.values():
+		chain = [folder]
+		while (parent := known.get(chain[0].parent_id)) and parent not in chain:
+			chain.insert(0, parent)
+		while chain and chain[0].user_id != user.id and chain[0].id not in shared:
+			chain.pop(0)
+		if chain:
+			paths[FOLDER_PREFIX + folder.id] = [one.name for one in chain]
+	return paths
+
+
+async def folder_names(projects: Iterable[str]) -> dict[str, str]:
+	if not in_host():
+		return {}
+	from open_webui.models.folders import Folder
+
+	ids = [project.removeprefix(FOLDER_PREFIX) for project in projects if is_folder(project)]
+	query = Folder.__table__.select().with_only_columns(Folder.id, Folder.name)
+	batches = [await host_rows(query.where(Folder.id.in_(batch))) for batch in in_batches(ids)]
+	return {FOLDER_PREFIX + folder_id: name for rows in batches for folder_id, name in rows}
 
 
 # ==== lessonbook/openwebui/chat/conversation.py ====
@@ -10916,16 +11394,8 @@ def plain_id(value: object) -> str:
 async def placed_conversation(
 	messages: list[dict[str, Any]], chat_id: str, reply_id: str, user_id: str, model: str = ""
 ) -> Conversation:
-	folders, (_, zone) = await folder_names(chat_id, user_id), await host_actor(user_id)
-	conversation = conversation_of(messages, chat_id, reply_id, model)
-	return replace(conversation, project=next(iter(folders), None), today=day_in(zone))
-
-
-async def with_places(request: InjectionRequest, folder_id: object) -> InjectionRequest:
-	actor = request.actor
-	if isinstance(actor, User):
-		actor = User(actor.id, tuple(await host_groups(actor.id)))
-	return replace(request, actor=actor, projects=await folder_names(request.chat_id, actor.account, folder_id))
+	place = await place_of_chat(chat_id, user_id)
+	return replace(conversation_of(messages, chat_id, reply_id, model), place=place)
 
 
 def typed_turn(body: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
@@ -10957,17 +11427,83 @@ async def read_request(
 	body: dict[str, Any], turn: dict[str, Any], user_id: str, metadata: dict[str, Any], model: dict[str, Any]
 ) -> InjectionRequest:
 	chat_id = plain_id(metadata.get("chat_id"))
-	several = not user_id or await several_people_read(chat_id, user_id, metadata)
+	place = await place_of_chat(chat_id, user_id, metadata.get("folder_id"), sub_agent=bool(metadata.get("internal")))
 	return InjectionRequest(
 		plain_id(metadata.get("message_id")),
 		turn["prompt"],
-		Audience(user_id) if several else User(user_id),
+		place.readers(User(user_id)),
 		plain_id(body.get("model") or model.get("id")),
 		plain_id((model.get("info") or {}).get("base_model_id")),
 		previous=turn["previous"],
 		chat_id=chat_id,
 		attachments=await attached_texts(turn["files"], user_id),
+		projects=list(place.folders),
 	)
+
+
+# ==== lessonbook/openwebui/host/chats.py ====
+
+MessageTree = dict[str, dict[str, Any]]
+
+
+async def chat_messages(chat_id: str) -> MessageTree:
+	from open_webui.models.chats import Chats
+
+	output_text = newer_host_function("utils.misc", "get_output_text") or (lambda output: "")
+	found = await Chats.get_messages_map_by_chat_id(chat_id) or {}
+	return {
+		name: {**one, "id": name, "content": one.get("content") or output_text(one.get("output"))}
+		for name, one in found.items()
+	}
+
+
+async def own_chat_messages(chat_id: str, user_id: str) -> MessageTree:
+	if not in_host() or is_temporary_chat(chat_id):
+		return {}
+	from open_webui.models.chats import Chats
+
+	return await chat_messages(chat_id) if await Chats.is_chat_owner(chat_id, user_id) else {}
+
+
+def branch_to(tree: MessageTree, message_id: str) -> list[dict[str, Any]]:
+	if message_id not in tree:
+		return []
+	from open_webui.utils.misc import get_message_list
+
+	return list(get_message_list(tree, message_id))
+
+
+async def saved_chats_among(chat_ids: Sequence[str]) -> dict[str, float]:
+	from open_webui.models.chats import Chat
+
+	query = Chat.__table__.select().with_only_columns(Chat.id, Chat.updated_at)
+	batches = [await host_rows(query.where(Chat.id.in_(batch))) for batch in in_batches(chat_ids)]
+	return {chat_id: changed_at or 0 for rows in batches for chat_id, changed_at in rows}
+
+
+async def users_among(user_ids: Sequence[str]) -> set[str]:
+	from open_webui.models import users
+
+	query = users.User.__table__.select().with_only_columns(users.User.id)
+	batches = [await host_rows(query.where(users.User.id.in_(batch))) for batch in in_batches(user_ids)]
+	return {user_id for rows in batches for (user_id,) in rows}
+
+
+async def latest_chat_ids(user_id: str, limit: int) -> list[str]:
+	from open_webui.models.chats import Chats
+
+	everything = {"include_archived": True, "include_folders": True, "include_pinned": True}
+	return [chat.id for chat in await Chats.get_chat_title_id_list_by_user_id(user_id, limit=limit, **everything)]
+
+
+async def host_actor(user_id: str) -> User:
+	if not in_host():
+		return User(user_id)
+	from open_webui.models.users import Users
+
+	user = await Users.get_user_by_id(user_id)
+	admin, zone = getattr(user, "role", "") == "admin", getattr(user, "timezone", None) or ""
+	return User(user_id, tuple(await host_groups(user_id)), admin, clipped(zone, MAX_NAME_CHARS))
 
 
 # ==== lessonbook/openwebui/dialogs/user_messages.py ====
@@ -10975,7 +11511,7 @@ async def read_request(
 
 async def private_messages(chat_id: str, user_id: str) -> MessageTree:
 	tree = await own_chat_messages(chat_id, user_id)
-	return {} if not tree or await several_people_read(chat_id, user_id, {}) else tree
+	return {} if any(one.get("user_id") not in (None, user_id) for one in tree.values()) else tree
 
 
 def _time_of(message: Mapping[str, Any]) -> float:
@@ -10993,14 +11529,12 @@ def answer_to(tree: MessageTree, reply_id: str) -> str:
 	return words if says_something(words) and PASTED_MARK not in words and not words.endswith(("?", "？")) else ""
 
 
-def _said_of(
-	tree: MessageTree, message_id: str, speaker: User, zone: tzinfo, chat_id: str, project: str | None
-) -> Said | None:
+def _said_of(tree: MessageTree, message_id: str, speaker: User, chat_id: str, project: str | None) -> Said | None:
 	message = tree.get(message_id, {})
-	at, reply_id = _time_of(message), plain_id(message.get("parentId"))
+	at, reply_id = _time_of(message) or time.time(), plain_id(message.get("parentId"))
 	if message.get("role") != "user" or (message.get("meta") or {}).get("internal"):
 		return None
-	if (exchange := last_exchange(branch_to(tree, message_id), day_in(zone, at or None))) is None:
+	if (exchange := last_exchange(branch_to(tree, message_id), at, speaker.zone)) is None:
 		return None
 	answer = next(iter(_children_of(tree, message_id)), {})
 	model = plain_id(answer.get("model"))
@@ -11011,12 +11545,12 @@ def _said_of(
 	)
 
 
-async def said_in(chat_id: str, speaker: User, zone: tzinfo, ids: Sequence[str] | None = None) -> list[Said]:
+async def said_in(chat_id: str, speaker: User, ids: Sequence[str] | None = None) -> list[Said]:
 	if not (tree := await private_messages(chat_id, speaker.id)):
 		return []
-	project = next(iter(await folder_names(chat_id, speaker.id)), None)
+	project = (await place_of_chat(chat_id, speaker.id)).project
 	wanted = [name for name, one in tree.items() if one.get("parentId")] if ids is None else ids
-	found = await asyncio.to_thread(lambda: [_said_of(tree, name, speaker, zone, chat_id, project) for name in wanted])
+	found = await asyncio.to_thread(lambda: [_said_of(tree, name, speaker, chat_id, project) for name in wanted])
 	return list(filter(None, found))
 
 
@@ -11044,6 +11578,10 @@ class HostEmbedder:
 	def __init__(self, app: Any, setup: tuple[str, str | None, str | None], seconds: float) -> None:
 		self.name, self._query_prefix, self._content_prefix = setup
 		self.function, self._seconds, self._loop = app.state.EMBEDDING_FUNCTION, seconds, asyncio.get_running_loop()
+
+	@property
+	def is_remote(self) -> bool:
+		return self.name.startswith(("openai:", "azure_openai:", "ollama:"))
 
 	def embed(self, texts: list[str]) -> Any:
 		return self._wait_for(texts, self._content_prefix)
@@ -11116,6 +11654,150 @@ class PromptEmbedder:
 		self._overdue, late = None, time.monotonic() - began > seconds
 		problem = f"The embedder does not answer within {1000 * seconds:g} ms, half of time_budget_ms." if late else ""
 		return {"name": embedder.name, "problem": problem, "late": late}
+
+
+# ==== lessonbook/openwebui/host/identity.py ====
+
+
+async def host_identity() -> str:
+	from open_webui.env import DATABASE_URL
+	from open_webui.models.users import Users
+
+	first, place = await Users.get_first_user(), str(DATABASE_URL).rpartition("@")[2].partition("?")[0]
+	return hashlib.sha256(f"{first and first.id} {place}".encode()).hexdigest()[:16]
+
+
+async def swap_visit_number(number: int) -> int:
+	from open_webui.internal.db import get_async_db_context
+
+	async with get_async_db_context() as session:
+		run = (await session.connection()).exec_driver_sql
+		await run("CREATE TABLE IF NOT EXISTS lessonbook_visits (number BIGINT NOT NULL)")
+		before = (await run("SELECT max(number) FROM lessonbook_visits")).scalar()
+		await run(f"INSERT INTO lessonbook_visits (number) VALUES ({number:d})")
+		await run(f"DELETE FROM lessonbook_visits WHERE number < {number:d}")
+		await session.commit()
+	return int(before or 0)
+
+
+# ==== lessonbook/openwebui/host/model_choice.py ====
+
+NAME_A_MODEL = "An admin can name one in the Filter's expansion_model valve, or set a task model in Open WebUI."
+
+
+def task_request(app: Any, borrowed: Any) -> Any:
+	from fastapi import Request
+
+	headers = borrowed.scope["headers"] if borrowed is not None else []
+	scope = {"type": "http", "method": "POST", "path": "/", "query_string": b"", "headers": headers, "app": app}
+	request = Request(scope)
+	request.state.token = getattr(borrowed.state, "token", None) if borrowed is not None else None
+	return request
+
+
+async def task_user(user_id: str) -> Any:
+	from open_webui.models.users import Users
+
+	user = (await Users.get_user_by_id(user_id) if user_id else None) or await Users.get_super_admin_user()
+	if user is None:
+		raise ModelError("Open WebUI has no admin in whose name a model could be asked. Create an admin account.")
+	return user
+
+
+async def listed_models(request: Any, user: Any, wanted: str) -> dict[str, Any]:
+	from open_webui.utils.models import get_all_models
+
+	if not request.app.state.MODELS or (wanted and wanted not in request.app.state.MODELS):
+		await get_all_models(request, user=user)
+	return dict(request.app.state.MODELS.items())
+
+
+def _unfit_reason(model: dict[str, Any] | None, usable: dict[str, str]) -> str:
+	if model is None:
+		return "is not one of this server's models"
+	if model.get("pipe") or model.get("pipeline"):
+		return "is a Pipe, which may act on what it is sent"
+	if model.get("owned_by") == "arena":
+		return "is an arena of several models"
+	if ((model.get("info") or {}).get("meta") or {}).get("hidden"):
+		return "is hidden"
+	if model.get("preset") and not model.get("connection_type"):
+		return "has lost its base model"
+	return "" if model["id"] in usable else "is not available to this user"
+
+
+async def untestable_reason(app: Any, request: Any, user_id: str, model: str) -> str:
+	listed = (await listed_models(task_request(app, request), await task_user(user_id), model)).get(model)
+	reason = _unfit_reason(listed and {**listed, "info": None}, {model: model})
+	return reason and f"It was not tested, because it {reason}."
+
+
+async def may_chat_with(app: Any, request: Any, user_id: str, model: str) -> bool:
+	user = await task_user(user_id)
+	return (
+		user.id == user_id
+		and user.role != "pending"
+		and model in await usable_models(task_request(app, request), user_id)
+	)
+
+
+def _own_default_models(user: Any) -> list[str]:
+	chosen = (getattr(user.settings, "ui", None) or {}).get("models")
+	return [name for name in chosen if isinstance(name, str)] if isinstance(chosen, list) else []
+
+
+async def task_model_candidates(app: Any, request: Any, user_id: str, chat_model: str, named_model: str) -> list[str]:
+	from open_webui.utils.task import get_task_model_id
+
+	request, user = task_request(app, request), await task_user(user_id)
+	models = await listed_models(request, user, named_model)
+	if named_model and named_model not in models:
+		raise ModelError(
+			f"The expansion_model valve names {named_model}, which Open WebUI does not list. "
+			"An admin can correct the valve, or check that model's connection."
+		)
+	names = {
+		"task.model.default": "TASK_MODEL",
+		"task.model.external": "TASK_MODEL_EXTERNAL",
+		"ui.default_models": "DEFAULT_MODELS",
+	}
+	local, external, host_defaults = await host_settings(app, names)
+	configured = [str(name) for name in (named_model, local, external) if name in models]
+	usable = await usable_models(request, user.id)
+	if chat_model:
+		wanted = [named_model, get_task_model_id(chat_model, local, external, models), local, chat_model]
+		lack = f" for this chat: {chat_model} {_unfit_reason(models.get(chat_model), usable)}"
+	else:
+		own_defaults = _own_default_models(user) if user.id == user_id else []
+		wanted = [*configured, *own_defaults, *map(str.strip, str(host_defaults or "").split(",")), *usable]
+		lack = ": this user has none but Pipes, arenas and hidden ones"
+	if fit := [name for name in wanted if name in configured or not _unfit_reason(models.get(name), usable)]:
+		return list(dict.fromkeys(fit))
+	raise ModelError(f"No model can do background tasks{lack}. {NAME_A_MODEL}")
+
+
+def _provider_of(model: dict[str, Any], openai_urls: list[str], ollama_urls: list[str]) -> str:
+	if model.get("pipe"):
+		return f"the Pipe {model['id'].partition('.')[0]}"
+	if model.get("owned_by") == "ollama" and model["id"].endswith("cloud"):
+		return "Ollama's cloud"
+	if model.get("connection_type") == "local":
+		return LOCAL_PROVIDER
+	on_ollama = (model.get("ollama") or {}).get("urls")
+	urls, numbers = (ollama_urls, on_ollama) if on_ollama else (openai_urls, [model.get("urlIdx")])
+	servers = (urlsplit(url).netloc.rpartition("@")[2] for number, url in enumerate(urls) if number in numbers)
+	return ", ".join(servers) or model["id"]
+
+
+async def model_providers(app: Any, request: Any, user_id: str) -> dict[str, str]:
+	models = await listed_models(task_request(app, request), await task_user(user_id), "")
+	names = {"openai.api_base_urls": "OPENAI_API_BASE_URLS", "ollama.base_urls": "OLLAMA_BASE_URLS"}
+	openai_urls, ollama_urls = await host_settings(app, names)
+	return {
+		name: _provider_of(listed_model(app, model), openai_urls or [], ollama_urls or [])
+		for name, model in models.items()
+		if model.get("owned_by") != "arena" and (model.get("pipeline") or {}).get("type") != "filter"
+	}
 
 
 # ==== lessonbook/openwebui/host/ollama_queue.py ====
@@ -11360,110 +12042,9 @@ _LEAST_ANSWER_TOKENS = 200
 
 _WINDOW_WAIT_SECONDS = 10
 
-_NAME_A_MODEL = "An admin can name one in the Filter's expansion_model valve, or set a task model in Open WebUI."
-
 _ANSWER_SHAPING_PARAMS = {"stop", "max_tokens", "max_completion_tokens", "num_predict", "response_format", "format"}
 
 _InTime = TypeVar("_InTime")
-
-
-def _task_request(app: Any, borrowed: Any) -> Any:
-	from fastapi import Request
-
-	headers = borrowed.scope["headers"] if borrowed is not None else []
-	scope = {"type": "http", "method": "POST", "path": "/", "query_string": b"", "headers": headers, "app": app}
-	request = Request(scope)
-	request.state.token = getattr(borrowed.state, "token", None) if borrowed is not None else None
-	return request
-
-
-async def _task_user(user_id: str) -> Any:
-	from open_webui.models.users import Users
-
-	user = (await Users.get_user_by_id(user_id) if user_id else None) or await Users.get_super_admin_user()
-	if user is None:
-		raise ModelError("Open WebUI has no admin in whose name a model could be asked. Create an admin account.")
-	return user
-
-
-async def _listed_models(request: Any, user: Any, wanted: str) -> dict[str, Any]:
-	from open_webui.utils.models import get_all_models
-
-	if not request.app.state.MODELS or (wanted and wanted not in request.app.state.MODELS):
-		await get_all_models(request, user=user)
-	return dict(request.app.state.MODELS.items())
-
-
-def _unfit_reason(model: dict[str, Any] | None, usable: dict[str, str]) -> str:
-	if model is None:
-		return "is not one of this server's models"
-	if model.get("pipe") or model.get("pipeline"):
-		return "is a Pipe, which may act on what it is sent"
-	if model.get("owned_by") == "arena":
-		return "is an arena of several models"
-	if ((model.get("info") or {}).get("meta") or {}).get("hidden"):
-		return "is hidden"
-	if model.get("preset") and not model.get("connection_type"):
-		return "has lost its base model"
-	return "" if model["id"] in usable else "is not available to this user"
-
-
-async def untestable_reason(app: Any, request: Any, user_id: str, model: str) -> str:
-	listed = (await _listed_models(_task_request(app, request), await _task_user(user_id), model)).get(model)
-	reason = _unfit_reason(listed and {**listed, "info": None}, {model: model})
-	return reason and f"It was not tested, because it {reason}."
-
-
-async def may_chat_with(app: Any, request: Any, user_id: str, model: str) -> bool:
-	user = await _task_user(user_id)
-	return (
-		user.id == user_id
-		and user.role != "pending"
-		and model in await usable_models(_task_request(app, request), user_id)
-	)
-
-
-def _own_default_models(user: Any) -> list[str]:
-	chosen = (getattr(user.settings, "ui", None) or {}).get("models")
-	return [name for name in chosen if isinstance(name, str)] if isinstance(chosen, list) else []
-
-
-async def choose_task_model(app: Any, request: Any, user_id: str, chat_model: str, chosen_model: str) -> str:
-	from open_webui.utils.task import get_task_model_id
-
-	request, user = _task_request(app, request), await _task_user(user_id)
-	models = await _listed_models(request, user, chosen_model)
-	if chosen_model:
-		if chosen_model not in models:
-			raise ModelError(
-				f"The expansion_model valve names {chosen_model}, which Open WebUI does not list. "
-				"An admin can correct the valve, or check that model's connection."
-			)
-		return chosen_model
-	names = {
-		"task.model.default": "TASK_MODEL",
-		"task.model.external": "TASK_MODEL_EXTERNAL",
-		"ui.default_models": "DEFAULT_MODELS",
-	}
-	local, external, host_defaults = await host_settings(app, names)
-	configured = [str(name) for name in (local, external) if name in models]
-	usable = await usable_models(request, user.id)
-	if chat_model:
-		picked = str(get_task_model_id(chat_model, local, external, models))
-		if picked in configured or not (reason := _unfit_reason(models.get(picked), usable)):
-			return picked
-		if local in configured:
-			return str(local)
-		raise ModelError(f"No model can do background tasks for this chat: {chat_model} {reason}. {_NAME_A_MODEL}")
-	if configured:
-		return configured[0]
-	own_defaults = _own_default_models(user) if user.id == user_id else []
-	for name in (*own_defaults, *map(str.strip, str(host_defaults or "").split(",")), *usable):
-		if not _unfit_reason(models.get(name), usable):
-			return name
-	raise ModelError(
-		f"No model can do background tasks: this user has none but Pipes, arenas and hidden ones. {_NAME_A_MODEL}"
-	)
 
 
 def _without_shaping(params: dict[str, Any]) -> dict[str, Any]:
@@ -11588,7 +12169,7 @@ async def _completion(request: Any, user: Any, form: dict[str, Any], as_in_chat:
 	if hasattr(response, "body_iterator"):
 		with suppress(AttributeError):
 			await response.body_iterator.aclose()
-		raise ModelError(f"{model} streamed its answer, although it was asked not to. {_NAME_A_MODEL}")
+		raise ModelError(f"{model} streamed its answer, although it was asked not to. {NAME_A_MODEL}")
 	if hasattr(response, "body"):
 		content = bytes(response.body).decode(errors="replace")
 		with suppress(ValueError):
@@ -11616,8 +12197,19 @@ async def answer_in_time(call: Awaitable[_InTime]) -> _InTime:
 		raise ModelError(f"The model did not answer within {_MODEL_ANSWER_SECONDS} s.") from None
 
 
+async def _through_pipelines(request: Any, user: Any, models: dict[str, Any], form: dict[str, Any]) -> Any:
+	from fastapi import HTTPException
+	from open_webui.routers.pipelines import process_pipeline_inlet_filter
+
+	try:
+		return (await process_pipeline_inlet_filter(request, form, user, models))["messages"]
+	except HTTPException as error:
+		raise _provider_refusal("A Pipelines filter", error.detail, error.status_code) from error
+
+
 async def _answer(request: Any, user: Any, models: dict[str, Any], model: str, question: ModelRequest) -> str:
 	form, as_in_chat = await _task_form(request.app, models, model, question), question.task == REPLAY_TASK
+	form["messages"] = await answer_in_time(_through_pipelines(request, user, models, {**form, "model": model}))
 	answer, at_limit = await answer_in_time(_completion(request, user, form, as_in_chat))
 	if not as_in_chat and _is_cut_off(answer, at_limit):
 		raise CutOffError(f"{model} was cut off before it had answered. It may spend all its tokens on thinking.")
@@ -11626,12 +12218,12 @@ async def _answer(request: Any, user: Any, models: dict[str, Any], model: str, q
 
 async def _read_chat_again(app: Any, user_id: str, form: dict[str, Any]) -> None:
 	with suppress(ModelError):
-		await answer_in_time(_completion(_task_request(app, None), await _task_user(user_id), form, as_in_chat=True))
+		await answer_in_time(_completion(task_request(app, None), await task_user(user_id), form, as_in_chat=True))
 
 
 async def ask_task_model(app: Any, request: Any, user_id: str, model: str, question: ModelRequest) -> str:
-	request, user = _task_request(app, request), await _task_user(user_id)
-	models = await answer_in_time(_listed_models(request, user, model))
+	request, user = task_request(app, request), await task_user(user_id)
+	models = await answer_in_time(listed_models(request, user, model))
 	if model not in models:
 		raise ModelError(f"Open WebUI does not list {model}. An admin can check that model's connection.")
 	call = partial(_answer, request, user, models, model, question)
@@ -11739,7 +12331,7 @@ class Runtime:
 		with self._lock:
 			if now - self._last_time.get(name, -seconds - now) < seconds:
 				return False
-			if len(self._last_time) > 200:
+			if len(self._last_time) > 10_000:
 				self._last_time.clear()
 			self._last_time[name] = now
 			return True
@@ -11865,29 +12457,135 @@ class Runtime:
 		return cause
 
 
-# ==== lessonbook/openwebui/background.py ====
+# ==== lessonbook/app/retention/known_chats.py ====
 
-_CHATS_PER_QUESTION = 100
+DISPUTE_SECONDS = 7 * SECONDS_PER_DAY
+
+
+def held_by_us(context: Context) -> tuple[list[str], list[str]]:
+	with context.reading() as tx:
+		return chats_with_words(tx.connection), users_with_records(tx.connection)
+
+
+def unseen_of_user(context: Context, host: str, user: str, chat_ids: Sequence[str]) -> tuple[list[str], list[str]]:
+	with context.reading() as tx:
+		chats = [*chat_ids, *chats_with_cues_of(tx.connection, user)]
+		unseen = set(chats) - seen_on_host(tx.connection, host, "chat", chats)
+		return sorted(unseen), [] if seen_on_host(tx.connection, host, "user", [user]) else [user]
+
+
+def chats_once_on(context: Context, host: str, chat_ids: Sequence[str]) -> list[str]:
+	with context.reading() as tx:
+		return sorted(seen_on_host(tx.connection, host, "chat", chat_ids) | chats_answered(tx.connection, chat_ids))
+
+
+def note_present(
+	context: Context, host: str, kind: HeldKind, asked: Sequence[str], present: Collection[str]
+) -> list[str]:
+	with context.reading() as tx:
+		seen = seen_on_host(tx.connection, host, kind, asked)
+	for batch in in_batches(sorted(set(present) - seen), ROWS_PER_STEP):
+		with short_step(context) as tx:
+			for name in batch:
+				mark_seen(tx.connection, host, kind, name)
+	return sorted(seen.difference(present))
+
+
+def visit_number(context: Context, host: str) -> int:
+	with context.reading() as tx:
+		return int(read_meta(tx.connection, f"visits:{host}", 0))
+
+
+def is_disputed(tx: Transaction) -> bool:
+	return bool(abs(tx.now - read_meta(tx.connection, "disputed_at", -DISPUTE_SECONDS)) < DISPUTE_SECONDS)
+
+
+def note_visit(context: Context, host: str, number: int, *, met_another: bool) -> bool:
+	with context.writing() as tx:
+		write_meta(tx.connection, f"visits:{host}", max(number, read_meta(tx.connection, f"visits:{host}", 0)))
+		if met_another:
+			write_meta(tx.connection, "disputed_at", tx.now)
+		return not is_disputed(tx)
+
+
+def last_sweep(context: Context, host: str) -> float:
+	with context.reading() as tx:
+		return float(read_meta(tx.connection, f"swept:{host}", 0))
+
+
+def note_sweep(context: Context, host: str, began_at: float) -> None:
+	with context.writing(durable=False) as tx:
+		write_meta(tx.connection, f"swept:{host}", began_at)
+
+
+# ==== lessonbook/openwebui/sweeping.py ====
+
+_CLOCK_SLACK_SECONDS = 60
+
+
+async def may_erase(runtime: Runtime) -> bool:
+	if not in_host():
+		return True
+	host = await host_identity()
+	in_store = await runtime.call(partial(visit_number, host=host))
+	in_host_database = await swap_visit_number(in_store + 1)
+	return await runtime.call(
+		partial(note_visit, host=host, number=in_store + 1, met_another=in_host_database < in_store)
+	)
+
+
+async def note_new_chats(runtime: Runtime, user: str, *chat_ids: str) -> None:
+	host = await host_identity()
+	chats, users = await runtime.call(partial(unseen_of_user, host=host, user=user, chat_ids=chat_ids))
+	present_chats, present_users = await saved_chats_among(chats), await users_among(users)
+	if present_chats or present_users:
+		await may_erase(runtime)
+		await runtime.call(partial(note_present, host=host, kind="chat", asked=chats, present=present_chats))
+		await runtime.call(partial(note_present, host=host, kind="user", asked=users, present=present_users))
+
+
+async def erase_deleted_messages(runtime: Runtime, chat_id: str) -> None:
+	as_of = time.time()
+	if chat_id and (remaining := await chat_messages(chat_id)):
+		await runtime.call(partial(erase_messages, chat_id=chat_id, remaining=set(remaining), as_of=as_of))
+
+
+async def sweep(runtime: Runtime) -> None:
+	began_at, host = time.time(), await host_identity()
+	chats, users = await runtime.call(held_by_us)
+	present_chats, present_users = await saved_chats_among(chats), await users_among(users)
+	allowed = await may_erase(runtime)
+	gone_chats = await runtime.call(partial(note_present, host=host, kind="chat", asked=chats, present=present_chats))
+	gone_users = await runtime.call(partial(note_present, host=host, kind="user", asked=users, present=present_users))
+	if not allowed:
+		return
+	if gone_chats:
+		await runtime.call(partial(erase_chats, chat_ids=gone_chats))
+	for user in gone_users:
+		await runtime.call(partial(erase_user, user=user))
+	since = await runtime.call(partial(last_sweep, host=host)) - _CLOCK_SLACK_SECONDS
+	for chat_id in (name for name, changed_at in present_chats.items() if changed_at >= since):
+		await erase_deleted_messages(runtime, chat_id)
+	await runtime.call(partial(note_sweep, host=host, began_at=began_at))
+
+
+# ==== lessonbook/openwebui/background.py ====
 
 _EMBED_WAIT_SECONDS = 4
 
 _FromHost = TypeVar("_FromHost")
 
 
-async def check_chats(runtime: Runtime, chat_ids: Sequence[str]) -> None:
+async def place_stored_lessons(runtime: Runtime) -> None:
 	host = await host_identity()
-	for asked in in_batches(chat_ids, _CHATS_PER_QUESTION):
-		present = await saved_chats_among(asked)
-		if gone := await runtime.call(partial(note_host_chats, host=host, asked=asked, present=present)):
-			await runtime.call(partial(erase_chats, chat_ids=gone))
-
-
-async def check_new_chats(runtime: Runtime, user: str) -> None:
-	await check_chats(runtime, await runtime.call(partial(unseen_chats_of, host=await host_identity(), user=user)))
-
-
-async def sweep_chats(runtime: Runtime) -> None:
-	await check_chats(runtime, await runtime.call(chats_to_check))
+	if (by_author := await runtime.call(partial(unplaced_lessons, host=host))) is None:
+		return
+	for user in await users_among(list(by_author)):
+		author = await host_actor(user)
+		folders = {project: path[-1] for project, path in (await folders_of(author)).items()}
+		taught_in = {lesson.id: list((await place_of_chat(chat, user)).folders) for lesson, chat in by_author[user]}
+		await runtime.call(partial(place_lessons, author=author, folders=folders, taught_in=taught_in))
+	await runtime.call(partial(note_placed, host=host))
 
 
 async def embed_promptly(runtime: Runtime, app: Any, lesson_id: str) -> None:
@@ -11903,9 +12601,15 @@ class HostTaskModels:
 	def __init__(self, app: Any, request: Any, user: str) -> None:
 		self._app, self._requests, self.loop = app, {user: request}, asyncio.get_running_loop()
 
-	def choose(self, queue: JobQueue, chosen_model: str) -> str:
+	def candidates(self, queue: JobQueue, named_model: str) -> list[str]:
 		request = self._requests.get(queue.owner)
-		return self._wait_for(choose_task_model(self._app, request, queue.owner, queue.chat_model, chosen_model))
+		return self._wait_for(task_model_candidates(self._app, request, queue.owner, queue.chat_model, named_model))
+
+	def providers(self, owner: str) -> dict[str, str]:
+		return self._wait_for(model_providers(self._app, self._requests.get(owner), owner))
+
+	def has_opted_out(self, user: str) -> bool:
+		return bool(user) and not self._wait_for(filter_user_valves(user)).get("offers", True)
 
 	def reason_not_to_test(self, owner: str, model: str) -> str:
 		try:
@@ -11930,7 +12634,7 @@ class HostTaskModels:
 
 	def read_said(self, user: str, chat_id: str, message_id: str) -> Said | None:
 		async def read() -> list[Said]:
-			return await said_in(chat_id, *await host_actor(user), [message_id])
+			return await said_in(chat_id, await host_actor(user), [message_id])
 
 		return next(iter(self._wait_for(read())), None)
 
@@ -11957,12 +12661,14 @@ async def start_background_tasks(runtime: Runtime, app: Any, request: Any = None
 		runtime.run_in_background("expire", expire_deleted)
 	if runtime.due("credit", 60):
 		runtime.run_in_background("credit", credit_early_ratings)
+	if app is not None and in_host() and runtime.due("place lessons", 3600):
+		runtime.spawn(place_stored_lessons(runtime))
 	if app is None or (sharing := await sharing_valve()) is None:
 		return
 	if runtime.due("sweep", 3600):
-		runtime.spawn(sweep_chats(runtime))
+		runtime.spawn(sweep(runtime))
 	if user:
-		runtime.spawn(check_new_chats(runtime, user))
+		runtime.spawn(note_new_chats(runtime, user))
 	policy = SharingPolicy(sharing, tuple(sorted(await all_host_groups())))
 	models, embedder = HostTaskModels(app, request, user), await host_embedder(app)
 
@@ -12064,6 +12770,8 @@ def earlier_turns(
 		place = block._replace(turn=turn, warnings=warnings)
 		by_turn[turn] = print_block(place, unchanged(block.matches), unchanged(block.book if with_book else ()))
 	earlier.blocks = [by_turn[turn] for turn in sorted(by_turn) if by_turn[turn].text]
+	if chat.may_be_summarised and not all(lesson.shared for lesson in allowed.values()):
+		earlier.blocks = []
 	earlier.newer = [one.id for name in ids for one in later_lessons(name, reader) if one.id not in ids]
 	return earlier
 
@@ -12198,7 +12906,7 @@ def _issues_in(tx: Transaction, actor: Actor, model: str, domain: str, projects:
 		errors = (
 			one for user in own for one in own_errors(tx.connection, model, domain, _ERRORS_QUOTED_FROM, user, projects)
 		)
-		error = next((one for one in errors if one.message and kind_of_error(one) == kind), None)
+		error = next((one for one in errors if kind_of_error(one) == kind), None)
 		return f"last seen in {domain} as {quoted_error(tx, actor, error, projects)}" if error else ""
 
 	signs = latest_signs(tx.connection, model, domain, _signs_since(tx), next(iter(own), None), projects)
@@ -12527,19 +13235,22 @@ class Chooser:
 		self._index = None
 
 	async def choose(
-		self, app: Any, settings: Settings, request: InjectionRequest, chat: Chat, folder_id: object, seconds: float
+		self, app: Any, settings: Settings, request: InjectionRequest, chat: Chat, seconds: float
 	) -> tuple[ChatInjection, bool]:
 		budget, embedder = _TimeBudget(seconds), await self.prompts.embedder(app)
 		step = partial(self._step, budget, settings)
 		index = await step(partial(self._current_index, embedder=embedder))
 		self._make_missing_vectors(index, embedder)
-		if index.depends_on_place:
-			request = await with_places(request, folder_id)
+		if index.has_group_lessons and (user := request.actor.person):
+			request = replace(request, actor=User(user, tuple(await host_groups(user))))
 		turn = await step(lambda context: begin_turn(context, index, request, chat, api_client=not request.chat_id))
 		vectors, asks_embedder = None, bool(embedder and turn.texts_to_embed)
 		if embedder and asks_embedder:
+			texts = turn.texts_to_embed
+			if embedder.is_remote:
+				texts = await step(lambda _: [redact(text, settings) or REDACTED for text in turn.texts_to_embed])
 			began, allowed = time.monotonic(), min(EMBEDDER_SHARE * seconds, _EMBEDDER_SHARE_OF_REST * budget.left)
-			vectors = await self.prompts.vectors(embedder, turn.texts_to_embed, allowed)
+			vectors = await self.prompts.vectors(embedder, texts, allowed)
 			budget.spent += min(time.monotonic() - began, allowed)
 		return await step(lambda context: finish_turn(context, turn, vectors)), asks_embedder and vectors is None
 
@@ -12577,6 +13288,9 @@ class Chooser:
 	def _embed_lessons(self, context: Context, embedder: HostEmbedder | None) -> None:
 		index = self._current_index(context, embedder)
 		try:
+			is_due = embedder and self._runtime.due(f"probe {id(embedder.function)}", EMBEDDER_CHECK_SECONDS)
+			if embedder and is_due and forget_if_changed(context.store, embedder):
+				index.refresh(embedder.name)
 			if embedder and index.lacks_vectors:
 				index.make_vectors(embedder)
 				index.refresh(embedder.name)
@@ -12615,23 +13329,25 @@ def _file_error(tx: Transaction, error: ErrorRecord, sign: Sign, chat_id: str = 
 		add_sign(tx.connection, f"error:{error.id}", error.model, error.domain, error.at, sign, error.project)
 
 
-def _file_reply_error(tx: Transaction, reply: Reply, source: ErrorSource, kind: str, message: str, sign: str) -> None:
-	error_id = hashlib.sha256(repr((source, reply.user, reply.id)).encode()).hexdigest()[:15] if reply.id else new_id()
+def _file_reply_error(tx: Transaction, reply: Reply, source: ErrorSource, kind: str, message: str, sign: Sign) -> None:
+	error_id = reply_error_id(source, reply.user, reply.id) if reply.id else new_id()
 	if get_error(tx.connection, error_id) is None:
 		record = ErrorRecord(error_id, reply.model, reply.domain, kind, message, tx.now, user=reply.user, source=source)
-		_file_error(tx, record, Sign(sign, "everyone", reply.user), reply.chat_id)
+		_file_error(tx, record, sign, reply.chat_id)
 
 
 def log_provider_error(context: Context, reply: Reply, error: str, *, keep_words: bool) -> None:
 	kind, message = _type_and_message(context, error)
 	sign = next((name for name, pattern in _AVOIDABLE_ERRORS.items() if regex.search(pattern, message.lower())), "")
 	with context.writing() as tx:
-		_file_reply_error(tx, reply, "provider", sign or kind or "provider_error", message if keep_words else "", sign)
+		kind, message = sign or kind or "provider_error", message if keep_words else ""
+		_file_reply_error(tx, reply, "provider", kind, message, Sign(sign, "reporters", reply.user))
 
 
-def log_cut_off(context: Context, reply: Reply) -> None:
+def log_cut_off(context: Context, reply: Reply, *, had_limit: bool) -> None:
+	sign = Sign("cut_off", "own" if had_limit else "reporters", reply.user)
 	with context.writing(durable=False) as tx:
-		_file_reply_error(tx, reply, "length", "cut_off", "cut off at the length limit", "cut_off")
+		_file_reply_error(tx, reply, "length", "cut_off", "cut off at the length limit", sign)
 
 
 # ==== lessonbook/openwebui/chat/recorder.py ====
@@ -12855,7 +13571,9 @@ def apt_model(context: Context, models: TaskModels, queue: JobQueue) -> AptModel
 	if valve == "off" or calls_left(settings.daily_model_calls, spent, queue) <= 0:
 		return AptModel()
 	try:
-		model = models.choose(queue, settings.expansion_model.strip())
+		if is_opted_out(models, queue):
+			return AptModel()
+		model = choose_task_model(context, models, queue)
 	except ModelError:
 		return AptModel()
 	with context.reading() as tx:
@@ -12863,7 +13581,7 @@ def apt_model(context: Context, models: TaskModels, queue: JobQueue) -> AptModel
 	if paused or aptitude.overrule == "off":
 		return AptModel()
 	if aptitude.apt or valve == "on":
-		ask = partial(ask_within_limits, context, queue, model, partial(models.ask, queue.owner, model))
+		ask = partial(ask_model, context, models, queue, model)
 		return AptModel(ask, name=model)
 	if aptitude.decided:
 		return AptModel()
@@ -12962,6 +13680,7 @@ def share(
 		return wanted if wanted.source_id else lesson
 	if lesson.status != "active" and audience != lesson.audience:
 		raise InvalidInputError(f"Only an active lesson can be shared; this one is {lesson.status}.")
+	refuse_new_credential(tx, with_changes(lesson, typed or {}), lesson)
 	wanted = replace(with_changes(wanted, typed or {}), audience=audience)
 	if actor.wrote(lesson):
 		return submit(tx, actor, lesson, wanted, chat_model)
@@ -13063,10 +13782,11 @@ _FIELD_NAMES = {
 
 
 def _intended_changes(
-	current: Lesson, shown: Lesson, changes: LessonFields, seen: LessonFields | None
+	actor: Actor, current: Lesson, shown: Lesson, changes: LessonFields, seen: LessonFields | None
 ) -> dict[str, Any]:
-	was, typed = seen.given() if seen else {}, typed_part(current)
-	wanted = {name: value for name, value in changes.given().items() if value != was.get(name, getattr(shown, name))}
+	zone = (actor.wrote(current) and actor.zone) or current.zone
+	was, typed, given = seen.in_zone(zone) if seen else {}, typed_part(current), changes.in_zone(zone)
+	wanted = {name: value for name, value in given.items() if value != was.get(name, getattr(shown, name))}
 	for name in wanted.keys() & was.keys():
 		if not {getattr(current, name), getattr(typed, name)} & {was[name], wanted[name]}:
 			now = f" It now reads {quoted(current.text, 200)}" if name == "text" else ""
@@ -13074,7 +13794,7 @@ def _intended_changes(
 				f"Someone has changed its {_FIELD_NAMES.get(name, name)} since you opened it.{now}"
 				" Copy what you typed, and open the lesson again."
 			)
-	return wanted
+	return {**wanted, "zone": zone} if "until" in wanted else wanted
 
 
 def edit(
@@ -13083,10 +13803,12 @@ def edit(
 	before = lesson_to("edit", tx, actor, lesson_id)
 	if changes_by_proposal(actor, before):
 		waiting = wanted_form(tx, before)
-		if not (wanted := _intended_changes(waiting, before, changes, seen)):
+		if not (wanted := _intended_changes(actor, waiting, before, changes, seen)):
 			return waiting if waiting.source_id else before
-		return submit(tx, actor, before, with_changes(waiting, wanted))
-	after = with_changes(before, _intended_changes(before, before, changes, seen))
+		refuse_new_credential(tx, after := with_changes(waiting, wanted), waiting)
+		return submit(tx, actor, before, after)
+	after = with_changes(before, _intended_changes(actor, before, before, changes, seen))
+	refuse_new_credential(tx, after, before)
 	if before.status == "proposed":
 		return _edit_proposal(tx, actor, before, after)
 	if after == before:
@@ -13239,8 +13961,12 @@ def teach(
 	if not fields.text:
 		raise InvalidInputError("The lesson is blank.")
 	audience = PRIVATE if actor.person else EVERYONE
-	draft = Lesson(new_id(), user=actor.person, audience=audience, origin=origin, **fields.given())
-	if known := same_lesson(tx, draft):
+	draft = Lesson(
+		new_id(), user=actor.person, audience=audience, origin=origin, zone=actor.zone, **fields.in_zone(actor.zone)
+	)
+	known = same_lesson(tx, draft)
+	refuse_new_credential(tx, draft, known)
+	if known:
 		note_repeat(tx, actor, occasion.reply_id, known)
 		taught = _teach_again(tx, actor, known, draft)
 	else:
@@ -13302,6 +14028,7 @@ def _additions(known: Lesson, draft: Lesson, now: float) -> dict[str, Any]:
 		"always": known.always or (draft.always and bool(known.models or not draft.models)),
 		"models": joined("models", MAX_MODELS_PER_LESSON) if known.models else (),
 		"until": known.until if draft.until is None and not has_expired(known, now) else draft.until,
+		"zone": known.zone if draft.until is None else draft.zone,
 	}
 
 
@@ -13466,7 +14193,7 @@ def _carry_out(
 		raise InvalidInputError(NAME_THE_SUBJECT)
 	given = {"text": text, "always": draft.always, "until": draft.until, "project": draft.project}
 	if text != draft.text:
-		given |= scope_in_words(text, where.today or date_of(tx.now), where.project)
+		given |= scope_in_words(text, tx.now, actor.zone, where.place.project)
 	fields = lesson_fields(**given, **({"when": answer.subject} if answer.subject.strip() else {}))
 	taught = (
 		reteach(tx, actor, view.lesson, fields, occasion) if view.lesson else teach(tx, actor, fields, "chat", occasion)
@@ -13573,6 +14300,8 @@ def _review_warnings(tx: Transaction, actor: Actor, proposal: Lesson, source: Le
 		for rival in proposals_for(tx.connection, [source.older_id or ""]).values():
 			if rival.status == "proposed":
 				yield f"It may contradict another proposal: {rival.text}"
+	if credentials_of(proposal):
+		yield "It seems to hold a key or a password, which all who get it could read."
 	if lacks_subject(proposal):
 		yield "These words may not say what they are about. Edit it, and fill in when it applies."
 	twins = lessons_saying(tx.connection, proposal.text)
@@ -13668,6 +14397,11 @@ def browse_lessons(
 	with context.reading() as tx:
 		lessons, total, page = page_of_lessons(tx.connection, actor, view, words, order, page)
 		return LessonPage(lesson_views(tx, actor, lessons), total, page, page * LESSONS_PER_PAGE, tx.now)
+
+
+def projects_in_sight(context: Context, actor: Actor) -> Sequence[str]:
+	with context.reading() as tx:
+		return projects_seen_by(tx.connection, actor)
 
 
 @dataclass(frozen=True)
@@ -13790,24 +14524,29 @@ def open_form(context: Context, actor: User, reply_id: str) -> FormState:
 	return FormState(given, saved if saved.text or saved.reason or saved.verdicts else None, offered)
 
 
-def _scope_of_words(tx: Transaction, text: str, before: Lesson | None, where: Conversation) -> dict[str, Any]:
+def _scope_of_words(text: str, before: Lesson | None, now: float, zone: str, project: str | None) -> dict[str, Any]:
 	if before and before.text == text.strip():
 		return {}
-	had_end = before and "until" in scope_in_words(before.text, date_of(before.taught_at), None)
-	return ({"until": None} if had_end else {}) | scope_in_words(text, where.today or date_of(tx.now), where.project)
+	had_end = before and "until" in scope_in_words(before.text, before.taught_at, before.zone, None)
+	return ({"until": None} if had_end else {}) | scope_in_words(text, now, zone, project)
+
+
+def fields_in_words(
+	tx: Transaction, actor: User, text: str, before: Lesson | None, where: Conversation
+) -> dict[str, Any]:
+	return {"text": text, **_scope_of_words(text, before, tx.now, actor.zone, where.place.project)}
 
 
 def _form_fields_given(
-	tx: Transaction, correction: Correction, before: Lesson | None, where: Conversation
+	tx: Transaction, actor: User, correction: Correction, before: Lesson | None, where: Conversation
 ) -> LessonFields:
-	scope = _scope_of_words(tx, correction.text, before, where)
 	chosen: dict[FormScope, dict[str, Any]] = {
 		"auto": {},
 		"similar": {"always": False, "project": None},
 		"always": {"always": True},
-		"folder": {"project": where.project} if where.project else {},
+		"folder": {"project": where.place.project} if where.place.project else {},
 	}
-	return lesson_fields(text=correction.text, **scope | chosen[correction.scope])
+	return lesson_fields(**fields_in_words(tx, actor, correction.text, before, where) | chosen[correction.scope])
 
 
 def _called_wrong_now(tx: Transaction, actor: User, reply_id: str, correction: Correction) -> list[Lesson]:
@@ -13822,7 +14561,8 @@ def _replace_words(
 	tx: Transaction, actor: User, lesson_id: str, fields: LessonFields, occasion: Occasion
 ) -> Taught | None:
 	before = visible_lesson(tx, actor, lesson_id)
-	after = with_changes(before, fields.given())
+	after = with_changes(before, {**fields.in_zone(actor.zone), "zone": actor.zone})
+	refuse_new_credential(tx, after, before)
 	if same_lesson(tx, after):
 		return None
 	after = revise(tx, actor, before, with_status(after, "active"), "edited", afresh=True)
@@ -13847,8 +14587,9 @@ def _teach_correction(
 def _withdraw_lesson(tx: Transaction, actor: User, lesson: Lesson, reply_id: str) -> Lesson:
 	reply = get_reply(tx.connection, reply_id, actor.id)
 	if reply and any(given.lesson_id == lesson.id for given in reply.given):
-		words, then = words_at(tx, actor, lesson, reply.at), Conversation(reply_id, today=date_of(lesson.created_at))
-		edit(tx, actor, lesson.id, LessonFields(text=words, **_scope_of_words(tx, words, lesson, then)))
+		words = words_at(tx, actor, lesson, reply.at)
+		scope = _scope_of_words(words, lesson, lesson.created_at, lesson.zone, None)
+		edit(tx, actor, lesson.id, LessonFields(text=words, **scope))
 	else:
 		discard(tx, actor, lesson, "deleted_by_author")
 		undo_replacement(tx, actor, lesson)
@@ -13870,7 +14611,7 @@ def correct_reply(context: Context, actor: User, conversation: Conversation, cor
 		if not correction.text.strip():
 			return Corrected(paused=rated.paused, withdrawn=saved and _withdraw_lesson(tx, actor, saved, reply_id))
 		before = saved or next((lesson for lesson in wrong if not lesson.shared), None)
-		fields = _form_fields_given(tx, correction, before, conversation)
+		fields = _form_fields_given(tx, actor, correction, before, conversation)
 		for view in offer_views(tx, actor):
 			if view.offer.reply_id == reply_id:
 				close_offer(tx.connection, view.offer)
@@ -13901,6 +14642,66 @@ def withdraw_answers(context: Context, actor: User, reply_id: str) -> list[Lesso
 		return lessons
 
 
+# ==== lessonbook/openwebui/dialogs/toasts.py ====
+
+SHARED_PLACE_NOTE = "Others can read this chat, so it gets only lessons that are shared with all of them."
+
+
+@dataclass(frozen=True)
+class Teacher:
+	user: User
+	groups: Mapping[str, str]
+	place: Place
+
+
+def rated_up_toast(rated: Rated) -> str:
+	if rated.reply is None:
+		return "Thumbs-up saved. Lessonbook has no record of this reply, so it counts for no lesson or model."
+	used = sum(given.placement == "match" and not given.withheld for given in rated.reply.given)
+	return f"Thumbs-up saved. It counts for {counted(used, 'lesson') + ' and for ' if used else ''}the model."
+
+
+def audience_name(audience: str, groups: Mapping[str, str]) -> str:
+	if audience == EVERYONE:
+		return "everyone"
+	return f"the group {groups.get(audience.removeprefix('group:'), 'that you chose')}"
+
+
+def taught_toast(taught: Taught, done: str, teacher: Teacher) -> str:
+	groups, place = teacher.groups, teacher.place
+	lesson = taught.lesson
+	if lesson.status == "paused":
+		return f"Not in use: {quoted(lesson.text)} {taught.remark}"
+	readers = audience_name(lesson.audience, groups) if lesson.shared else "only you"
+	for_whom = " for you" if taught.older and taught.older.shared and lesson.relation == "overrides" else ""
+	parts = [
+		f"{done}: {quoted(lesson.text)}",
+		f"It reaches {readers}, {scope_phrase(lesson, lesson.zone, place.folders)}.",
+		"" if place.readers(teacher.user).receives(lesson) else "It is not used in this chat, which others can read.",
+		taught.older and f"It replaces {quoted(taught.older.text, 50)}{for_whom and for_whom + '.'}",
+		taught.remark,
+		taught.proposal and f"An admin will review it for {audience_name(taught.proposal.audience, groups)}.",
+	]
+	return " ".join(part for part in parts if part)
+
+
+def withdrawn_toast(lessons: Sequence[Lesson]) -> str:
+	return " ".join(["Thumbs-down withdrawn.", *(f"Lesson withdrawn: {quoted(lesson.text)}" for lesson in lessons)])
+
+
+def corrected_toast(corrected: Corrected, teacher: Teacher) -> str:
+	if taught := corrected.taught:
+		done = "Lesson corrected" if corrected.replaced else "Lesson saved" if taught.new else "Lesson saved again"
+		parts = [taught_toast(taught, done, teacher)]
+	elif corrected.withdrawn:
+		parts = [f"Thumbs-down saved. Lesson withdrawn: {quoted(corrected.withdrawn.text)}"]
+	else:
+		parts = ["Thumbs-down saved, with no new lesson."]
+	if corrected.held:
+		parts.append("It is shared once it says what it is about.")
+	return " ".join([*parts, *(f"Paused: {quoted(paused.text, 50)}" for paused in corrected.paused)])
+
+
 # ==== lessonbook/openwebui/dialogs/form.py ====
 
 DIALOG_SECONDS = 240
@@ -13920,28 +14721,31 @@ _VERDICT_LABELS = {
 
 _SCOPE_LABELS = {"auto": "As its words say", "similar": "For similar requests", "always": "Always"}
 
-FormStep = Literal["save", "again", "more", "change", "add", "withdraw", "cancel", "lost"]
+FormStep = Literal["save", "again", "more", "add", "withdraw", "cancel", "lost"]
 
 
 @dataclass(frozen=True)
 class FormAnswer:
 	correction: Correction
 	step: FormStep = "save"
+	confirms_credential: bool = False
 
 
 @dataclass(frozen=True)
 class FeedbackForm:
 	state: FormState
 	audiences: Mapping[str, str]
-	folder: str | None
+	place: Place
 	message: str
 	full: bool
+	asks_about_credential: bool = False
 
 	@property
 	def scopes(self) -> dict[str, str]:
 		saved_for_folder = self.state.saved and self.state.saved.scope == "folder"
-		folder = f"Only in the folder {quoted(self.folder, 40)}" if self.folder else "Only in its folder"
-		return _SCOPE_LABELS | ({"folder": folder} if self.folder or saved_for_folder else {})
+		name = next(iter(self.place.folders.values()), "")
+		folder = f"Only in the folder {quoted(name, 40)}" if name else "Only in its folder"
+		return _SCOPE_LABELS | ({"folder": folder} if name or saved_for_folder else {})
 
 	@property
 	def steps(self) -> dict[str, str]:
@@ -13949,17 +14753,17 @@ class FeedbackForm:
 		if not self.full:
 			steps["more"] = "More options: share it, say when it applies, or what went wrong"
 		if saved and saved.text:
-			steps |= {
-				"change": "Save in place of the earlier words",
-				"add": "Save as a further lesson",
-			}
+			steps["add"] = "Save as a further lesson, and keep the earlier one"
 		return steps | ({"withdraw": "Withdraw all of this, and the thumbs-down"} if saved else {})
 
 
-def audience_labels(abilities: Abilities, groups: Mapping[str, str]) -> dict[str, str]:
-	review = ", once an admin approves" if abilities.needs_review else ""
+def audience_labels(abilities: Abilities, teacher: Teacher) -> dict[str, str]:
+	review, place = ", once an admin approves" if abilities.needs_review else "", teacher.place
 	labels = {PRIVATE: "Only me", EVERYONE: f"Everyone{review}"}
-	labels |= {f"group:{group}": f"The group {name}{review}" for group, name in groups.items()}
+	labels |= {f"group:{group}": f"The group {name}{review}" for group, name in teacher.groups.items()}
+	if place.is_shared:
+		here = place.readers(teacher.user).audiences
+		labels = {one: f"{label} ({'holds' if one in here else 'not used'} here)" for one, label in labels.items()}
 	return {audience: label for audience, label in labels.items() if audience in abilities.audiences}
 
 
@@ -13970,13 +14774,18 @@ def _choice_field(title: str, labels: Mapping[str, str], default: str) -> dict[s
 
 def _form_fields(form: FeedbackForm, draft: FormAnswer) -> dict[str, Any]:
 	correction = draft.correction
-	fields = {"lesson": {"type": "string", "title": FORM_QUESTION, "description": _HINT, "default": correction.text}}
+	fields: dict[str, Any] = {
+		"lesson": {"type": "string", "title": FORM_QUESTION, "description": _HINT, "default": correction.text}
+	}
+	if form.asks_about_credential:
+		fields["credential"] = {"type": "boolean", "title": "Save it with the key or password", "default": False}
 	if form.full:
 		reasons = {"none": "No reason given", **REASONS}
 		fields["reason"] = _choice_field("What went wrong?", reasons, correction.reason or "none")
 		fields["scope"] = _choice_field("When does it apply?", form.scopes, correction.scope)
-		if len(form.audiences) > 1:
-			fields["audience"] = _choice_field("Who is it for?", form.audiences, correction.audience or PRIVATE)
+	if len(form.audiences) > 1 and (form.full or form.place.is_shared):
+		fields["audience"] = _choice_field("Who is it for?", form.audiences, correction.audience or PRIVATE)
+	if form.full:
 		for lesson, words in form.state.given:
 			title = (
 				f"This reply had the lesson {quoted(words, 160)}{'' if words == lesson.text else ' (changed since)'}"
@@ -13994,16 +14803,16 @@ def _read_form(content: Mapping[str, Any], form: FeedbackForm) -> FormAnswer:
 	text, step = content.get("lesson"), chosen("then", form.steps)
 	verdicts = {lesson.id: chosen(f"verdict_{lesson.id}", _VERDICT_LABELS) for lesson, _ in form.state.given}
 	text, saved = text if isinstance(text, str) else "", form.state.saved.text if form.state.saved else ""
-	edited = not text.strip() or nearly_the_same(clipped(text, MAX_LESSON_CHARS), saved)
 	correction = Correction(
 		text,
 		"" if content.get("reason") == "none" else chosen("reason", REASONS),
 		chosen("scope", form.scopes) or "auto",
 		chosen("audience", form.audiences),
 		{name: None if verdict == "fine" else verdict for name, verdict in verdicts.items() if verdict},
-		amends=bool(saved) and (step == "change" or (step in ("save", "again") and edited)),
+		amends=bool(saved) and step != "add",
 	)
-	return FormAnswer(correction, "again" if content.get("regenerate") is True else step or "save")
+	confirms = form.asks_about_credential and content.get("credential") is True
+	return FormAnswer(correction, "again" if content.get("regenerate") is True else step or "save", confirms)
 
 
 async def _show_dialog(call: Emitter, title: str, message: str, fields: dict[str, Any]) -> object:
@@ -14056,19 +14865,28 @@ def _card(header: str, question: str, options: Mapping[str, str], typed: bool = 
 	return {"id": "lessonbook", "header": header, "question": question, "options": listed, "allow_other": typed}
 
 
-def offer_choices(view: OfferView, needs_review: bool) -> dict[str, tuple[str, OfferAnswer]]:
+OfferChoices = dict[str, tuple[str, OfferAnswer]]
+
+
+def offer_choices(view: OfferView, needs_review: bool, place: Place, groups: Mapping[str, str]) -> OfferChoices:
 	review = ", once an admin approves" if needs_review else ""
 	asked, audience = view.offer.audience, view.share_with
 	readers = "everyone" if (audience if asked == PRIVATE else asked) == EVERYONE else "the group"
 	is_shared = asked != PRIVATE or bool(view.lesson and view.lesson.shared)
-	reach = f"Others get these words too{review}" if is_shared else "Only for you"
+	only_you = "Only for you, and so not in this chat" if place.is_shared else "Only for you"
+	reach = f"Others get these words too{review}" if is_shared else only_you
+	if view.older is None and place.is_shared and not is_shared and audience != PRIVATE:
+		return {
+			f"Save for {audience_name(audience, groups)}": (f"It holds here{review}", OfferAnswer(audience=audience)),
+			"Only me": (reach, OfferAnswer()),
+		}
 	if view.older is None:
 		choices = {"Save": (reach, OfferAnswer())}
 		if not is_shared and audience != PRIVATE:
 			choices["Save and share"] = f"For everyone{review}", OfferAnswer(audience=audience)
 		return choices
 	choices = {"Replace it": (reach, OfferAnswer(replacing=True))}
-	if not is_shared and view.older.shared and audience != PRIVATE:
+	if not is_shared and (view.older.shared or place.is_shared) and audience != PRIVATE:
 		choices = {
 			f"Replace it for {readers}": (
 				f"For you now, and for the others{review or ' too'}",
@@ -14079,16 +14897,18 @@ def offer_choices(view: OfferView, needs_review: bool) -> dict[str, tuple[str, O
 	return {**choices, "Keep both": ("They do not contradict each other", OfferAnswer(replacing=False))}
 
 
-def offer_card(view: OfferView, needs_review: bool, can_refuse: bool) -> dict[str, Any]:
+def offer_card(view: OfferView, choices: OfferChoices, zone: str, place: Place, can_refuse: bool) -> dict[str, Any]:
 	draft, lesson = view.offer.draft, view.lesson
 	question = quoted(draft.text, _SHOWN_RULE_CHARS)
 	if draft.always or draft.until or draft.project:
-		question += f" It would apply {scope_phrase(draft.always, draft.until, draft.project)}."
+		question += f" It would apply {scope_phrase(draft, zone, place.folders)}."
 	header = "Remember this for later chats?" if lesson is None else "Save your lesson like this?"
 	if view.older:
 		header = "Replace the older lesson?"
 		question += f" The older one says {quoted(view.older.text, 300)}"
-	options = {label: description for label, (description, _) in offer_choices(view, needs_review).items()}
+	if place.is_shared:
+		question += f" {SHARED_PLACE_NOTE}"
+	options = {label: description for label, (description, _) in choices.items()}
 	refusal = "Do not offer this again" if lesson is None else "Keep it as you wrote it"
 	return _card(
 		header, question, options | ({EDIT_OPTION: "Change the words first", NO_OPTION: refusal} if can_refuse else {})
@@ -14184,55 +15004,6 @@ async def forget_draft(emit: Emitter | None, reply_id: str) -> None:
 		await run_in_browser(emit, f"sessionStorage.removeItem({_draft_key(reply_id)});")
 
 
-# ==== lessonbook/openwebui/dialogs/toasts.py ====
-
-
-def rated_up_toast(rated: Rated) -> str:
-	if rated.reply is None:
-		return "Thumbs-up saved. Lessonbook has no record of this reply, so it counts for no lesson or model."
-	used = sum(given.placement == "match" and not given.withheld for given in rated.reply.given)
-	return f"Thumbs-up saved. It counts for {counted(used, 'lesson') + ' and for ' if used else ''}the model."
-
-
-def _audience_name(lesson: Lesson, groups: Mapping[str, str]) -> str:
-	if lesson.audience == EVERYONE:
-		return "everyone"
-	return f"the group {groups.get(lesson.audience.removeprefix('group:'), 'that you chose')}"
-
-
-def taught_toast(taught: Taught, done: str, groups: Mapping[str, str]) -> str:
-	lesson = taught.lesson
-	if lesson.status == "paused":
-		return f"Not in use: {quoted(lesson.text)} {taught.remark}"
-	readers = _audience_name(lesson, groups) if lesson.shared else "only you"
-	for_whom = " for you" if taught.older and taught.older.shared and lesson.relation == "overrides" else ""
-	parts = [
-		f"{done}: {quoted(lesson.text)}",
-		f"It reaches {readers}, {scope_phrase(lesson.always, lesson.until, lesson.project)}.",
-		taught.older and f"It replaces {quoted(taught.older.text, 50)}{for_whom and for_whom + '.'}",
-		taught.remark,
-		taught.proposal and f"An admin will review it for {_audience_name(taught.proposal, groups)}.",
-	]
-	return " ".join(part for part in parts if part)
-
-
-def withdrawn_toast(lessons: Sequence[Lesson]) -> str:
-	return " ".join(["Thumbs-down withdrawn.", *(f"Lesson withdrawn: {quoted(lesson.text)}" for lesson in lessons)])
-
-
-def corrected_toast(corrected: Corrected, groups: Mapping[str, str]) -> str:
-	if taught := corrected.taught:
-		done = "Lesson corrected" if corrected.replaced else "Lesson saved" if taught.new else "Lesson saved again"
-		parts = [taught_toast(taught, done, groups)]
-	elif corrected.withdrawn:
-		parts = [f"Thumbs-down saved. Lesson withdrawn: {quoted(corrected.withdrawn.text)}"]
-	else:
-		parts = ["Thumbs-down saved, with no new lesson."]
-	if corrected.held:
-		parts.append("It is shared once it says what it is about.")
-	return " ".join([*parts, *(f"Paused: {quoted(paused.text, 50)}" for paused in corrected.paused)])
-
-
 # ==== lessonbook/openwebui/dialogs/offering.py ====
 
 _CARD_POLL_SECONDS = 0.5
@@ -14254,6 +15025,7 @@ class Offering:
 	actor: User
 	policy: SharingPolicy
 	chat_id: str
+	place: Place
 	emit: Emitter | None
 	call: Emitter | None
 	since: float
@@ -14282,9 +15054,12 @@ class Offering:
 			shown.cancel()
 
 	async def _choose(self, view: OfferView, can_refuse: bool) -> tuple[str, OfferAnswer | None]:
-		needs_review = (await self.run(abilities_of)).needs_review
-		label, _ = await self.ask(offer_card(view, needs_review, can_refuse)) or ("", "")
-		return label, offer_choices(view, needs_review).get(label, ("", None))[1]
+		abilities, groups = await self.run(abilities_of), await host_groups(self.actor.id)
+		if here := self.place.audience_among(abilities.audiences):
+			view = replace(view, share_with=here)
+		choices = offer_choices(view, abilities.needs_review, self.place, groups)
+		label, _ = await self.ask(offer_card(view, choices, self.actor.zone, self.place, can_refuse)) or ("", "")
+		return label, choices.get(label, ("", None))[1]
 
 	async def _with_subject(self, view: OfferView, answer: OfferAnswer) -> OfferAnswer | None:
 		if not needs_subject(view, answer):
@@ -14294,7 +15069,8 @@ class Offering:
 		return replace(answer, subject=reply[1]) if reply[1] else replace(answer, audience=PRIVATE)
 
 	async def _tell(self, taught: Taught) -> Taught:
-		await toast(self.emit, "success", taught_toast(taught, "Lesson saved", await host_groups(self.actor.id)))
+		teacher = Teacher(self.actor, await host_groups(self.actor.id), self.place)
+		await toast(self.emit, "success", taught_toast(taught, "Lesson saved", teacher))
 		await embed_promptly(self.runtime, self.app, taught.lesson.id)
 		return taught
 
@@ -14422,10 +15198,11 @@ class Capturer:
 	async def _offering(self, tab: ChatTab, actor: User, behind_others: bool = False) -> AsyncIterator[Offering]:
 		since = time.time()
 		policy, key = SharingPolicy(await sharing_valve() or "review"), (actor.id, tab.chat_id)
+		place = await place_of_chat(tab.chat_id, actor.id)
 		while behind_others and key in self._offerings:
 			await self._offerings[key].dismissed.wait()
 		self.dismiss(*key)
-		offering = Offering(self._runtime, tab.app, actor, policy, tab.chat_id, tab.emit, tab.call, since)
+		offering = Offering(self._runtime, tab.app, actor, policy, tab.chat_id, place, tab.emit, tab.call, since)
 		self._offerings[key] = offering
 		try:
 			yield offering
@@ -14462,11 +15239,11 @@ class Capturer:
 		return found if self._waiting[found.name] < most_waiting else AptModel()
 
 	async def after_reply(self, tab: ChatTab, message_id: str, reply_id: str, messages: list[dict[str, Any]]) -> None:
-		since, (actor, zone) = time.time(), await host_actor(tab.user_id)
-		for said in await said_in(tab.chat_id, actor, zone, [message_id]) if message_id else ():
+		since, actor = time.time(), await host_actor(tab.user_id)
+		for said in await said_in(tab.chat_id, actor, [message_id]) if message_id else ():
 			if await self._read(tab, said, since):
 				return
-		if reply_id and not await several_people_read(tab.chat_id, actor.id, {}):
+		if reply_id:
 			await self._check(tab, actor, reply_id, messages, since)
 
 	async def _read(self, tab: ChatTab, said: Said, since: float) -> bool:
@@ -14492,6 +15269,8 @@ class Capturer:
 			return
 		if (due := await self._runtime.call(partial(lessons_to_check, actor=actor, reply_id=reply_id))) is None:
 			return
+		if not await private_messages(tab.chat_id, actor.id):
+			return
 		reply, lessons = due
 		model = await self._model_for(tab, JobQueue("checking", actor.id, reply.model), MAX_CALLS_FOR_CHECKS)
 		if (ask := model.ask) is None:
@@ -14510,7 +15289,7 @@ class Capturer:
 
 		def draft(context: Context) -> None:
 			if model.ask:
-				exchange = exchange_after(messages, lesson.text, where.today)
+				exchange = exchange_after(messages, lesson.text, context.store.now(), actor.zone)
 				offer_for_lesson(context, actor, lesson, exchange, where, model.ask)
 
 		await self._slowly(model.name, draft)
@@ -14519,13 +15298,12 @@ class Capturer:
 		self, tab: ChatTab, lesson_id: str, reply_id: str, chat_model: str, delay: float = 0
 	) -> None:
 		await asyncio.sleep(delay)
-		(actor, _), valves = await host_actor(tab.user_id), await filter_user_valves(tab.user_id)
-		where = await placed_conversation([], tab.chat_id, reply_id, actor.id)
+		actor, valves = await host_actor(tab.user_id), await filter_user_valves(tab.user_id)
+		where = await placed_conversation([], tab.chat_id, reply_id, actor.id, chat_model)
 		async with self._offering(tab, actor) as offering:
-			queue = JobQueue("capture", actor.id, chat_model, urgent=True)
 			if not valves.get("offers", True):
 				offering.call = None
-			model = await self._model_for(tab, queue) if valves.get("offers", True) else AptModel()
+			model = await self._model_for(tab, JobQueue("capture", actor.id, chat_model, urgent=True))
 			for _ in range(2):
 				if model.ask and (lesson := await offering.run(own_lesson, lesson_id)):
 					await self._draft(tab, actor, lesson, where, model)
@@ -14591,9 +15369,11 @@ class _Delivery(TypedDict):
 	model: str
 	domain: str
 	matched: bool
+	had_limit: bool
 
 
-def _delivery_of(request: InjectionRequest, chosen: ChatInjection) -> _Delivery:
+def _delivery_of(request: InjectionRequest, chosen: ChatInjection, body: dict[str, Any]) -> _Delivery:
+	parameters = {**body, **(body.get("options") or {})}
 	return _Delivery(
 		blocks=sorted(chosen.blocks.items()),
 		closing=chosen.closing,
@@ -14603,6 +15383,7 @@ def _delivery_of(request: InjectionRequest, chosen: ChatInjection) -> _Delivery:
 		model=request.model,
 		domain=chosen.injection.domain,
 		matched=any(one.placement == "match" and not one.withheld for one in chosen.reply.given),
+		had_limit=any(parameters.get(name) for name in ("max_tokens", "max_completion_tokens", "num_predict")),
 	)
 
 
@@ -14673,10 +15454,11 @@ class ChatHooks:
 		request = await read_request(body, metadata[_TURN], hook.user_id, metadata, hook.model)
 		window = await self._windows.of(hook.app, body, hook.model, _WINDOW_SHARE * hook.seconds)
 		request = replace(request, window=window)
-		folder_id = metadata.get("folder_id")
-		chosen, words_only = await self._chooser.choose(hook.app, settings, request, chat, folder_id, hook.seconds)
+		if body.get("tools") and len(chat.turns) > 1:
+			chat = replace(chat, may_be_summarised=await compacts_tool_loops(hook.app))
+		chosen, words_only = await self._chooser.choose(hook.app, settings, request, chat, hook.seconds)
 
-		delivery, earlier_line = _delivery_of(request, chosen), metadata.get(_DELIVERY, {}).get("status")
+		delivery, earlier_line = _delivery_of(request, chosen, body), metadata.get(_DELIVERY, {}).get("status")
 		metadata[_DELIVERY] = delivery
 		has_line = body["messages"][-1].get("role") == "assistant" or delivery["status"] == earlier_line
 		reads_notices = hook.emit and hook.is_watched and request.chat_id and request.actor.person
@@ -14708,8 +15490,13 @@ class ChatHooks:
 		if chosen.new_book and chosen.use.window.assumed and hook.model.get("owned_by") != "ollama":
 			test(WINDOW_TASK, 6 * 3600)
 		language = plain_id(variables.get("{{USER_LANGUAGE}}")) if isinstance(variables, dict) else ""
-		if language and request.chat_id and runtime.due(f"language {language}", 3600):
-			runtime.spawn(queue(lambda context: note_language(context, language)))
+		if (
+			language
+			and not language.startswith("en")
+			and request.chat_id
+			and runtime.due(f"language {hook.user_id}", 3600)
+		):
+			runtime.spawn(queue(lambda context: note_language(context, hook.user_id, language)))
 
 	async def outlet(self, body: dict[str, Any], hook: HookCall) -> None:
 		delivery, messages = hook.metadata.get(_DELIVERY), body.get("messages")
@@ -14722,7 +15509,7 @@ class ChatHooks:
 		self._runtime.spawn(self._windows.after_reply(hook.app, hook.model))
 		if cut_off := messages[-1].get("finish_reason") == "length":
 			reply = Reply(reply_id, hook.user_id, model, delivery["domain"], chat_id, time.time())
-			self._recorder.write(reply_id, partial(log_cut_off, reply=reply))
+			self._recorder.write(reply_id, partial(log_cut_off, reply=reply, had_limit=delivery["had_limit"]))
 		await self._recorder.finish(reply_id, min(hook.seconds, 1))
 		answer = reply_text(messages[-1])
 		note_chat_reply(hook.app, answer)
@@ -14742,11 +15529,12 @@ class ChatHooks:
 		typed, chat_id = hook.metadata.get("user_message"), plain_id(hook.metadata.get("chat_id"))
 		if not (in_host() and hook.is_watched and isinstance(typed, dict)) or is_temporary_chat(chat_id):
 			return
-		offers = hook.user_valve("offers")
-		exchange = await asyncio.to_thread(last_exchange, messages) if offers and hook.valves.capture != "off" else None
+		if not hook.user_valve("offers"):
+			return
+		exchange = await asyncio.to_thread(last_exchange, messages) if hook.valves.capture != "off" else None
 		to_read = plain_id(typed.get("id")) if exchange else ""
 		if (to_read or to_check) and await sharing_valve():
-			tab = ChatTab(hook.app, hook.request, hook.user_id, chat_id, hook.emit, hook.call if offers else None)
+			tab = ChatTab(hook.app, hook.request, hook.user_id, chat_id, hook.emit, hook.call)
 			await self._capturer.after_reply(tab, to_read, to_check, messages)
 
 
@@ -14822,6 +15610,10 @@ class Click:
 	runtime: Runtime
 	run: Callable[..., Coroutine[Any, Any, Any]]
 
+	@property
+	def teacher(self) -> Teacher:
+		return Teacher(self.actor, self.groups, self.conversation.place)
+
 
 def cause_of(runtime: Runtime, error: Exception) -> str:
 	return str(error) if isinstance(error, InvalidInputError | NotAllowedError) else runtime.report_error(error)
@@ -14843,9 +15635,10 @@ async def _first_form(click: Click) -> tuple[FeedbackForm, Correction]:
 		)
 	if not (await filter_user_valves(actor.id)).get("enabled", True):
 		message += f" {_LESSONS_OFF}"
-	return FeedbackForm(
-		state, audience_labels(abilities, click.groups), where.project, message, saved is not None
-	), start
+	if where.place.is_shared:
+		message += f" {SHARED_PLACE_NOTE}"
+	audiences = audience_labels(abilities, click.teacher)
+	return FeedbackForm(state, audiences, where.place, message, saved is not None), start
 
 
 async def run_dialog(click: Click, call: Emitter) -> tuple[Corrected, bool]:
@@ -14870,16 +15663,18 @@ async def run_dialog(click: Click, call: Emitter) -> tuple[Corrected, bool]:
 				await toast(click.emit, "info", withdrawn_toast(lessons))
 				return corrected, False
 			corrected = await click.run(
-				partial(correct_reply, actor=actor, conversation=where, correction=answer.correction)
+				partial(correct_reply, actor=actor, conversation=where, correction=answer.correction),
+				credential_confirmed=answer.confirms_credential,
 			)
 		except LessonbookError as error:
-			form = replace(form, message=f"The lesson was not saved. {cause_of(click.runtime, error)}")
+			message = f"The lesson was not saved. {cause_of(click.runtime, error)}"
+			form = replace(form, message=message, asks_about_credential=isinstance(error, CredentialError))
 			await toast(click.emit, "error", form.message)
 		else:
 			await forget_draft(click.emit, where.reply_id)
 			break
 	in_use = corrected.taught and corrected.taught.lesson.status == "active"
-	await toast(click.emit, "success" if in_use else "info", corrected_toast(corrected, click.groups))
+	await toast(click.emit, "success" if in_use else "info", corrected_toast(corrected, click.teacher))
 	return corrected, answer.step == "again"
 
 
@@ -14964,6 +15759,7 @@ class _LessonRow(_Row):
 	project: Project = None
 	older_id: Name | None = None
 	relation: Relation = ""
+	zone: NameOrBlank = ""
 
 
 class _CueRow(_Row):
@@ -15034,6 +15830,7 @@ class _RatingRow(_Row):
 	counted: Flag = False
 	arm: _ShortText = ""
 	muted: Annotated[tuple[NameOrBlank, ...], DISTINCT, Field(max_length=999)] = ()
+	guessed: Flag = False
 
 
 class _UsesRow(_Row):
@@ -15119,7 +15916,9 @@ def checked_row(name: str, fields: FileRow) -> FileRow:
 	return dict(vars(checked(FILE_TABLES[name], fields)))
 
 
-def lesson_in(fields: FileRow, history: Sequence[tuple[str, str]] = (), has_trigger: bool = False) -> Lesson:
+def lesson_in(
+	fields: FileRow, history: Sequence[tuple[str, str]] = (), has_trigger: bool = False, zone: str = ""
+) -> Lesson:
 	if fields.get("text") is None:
 		raise InvalidInputError('The lesson has no "text".')
 	row = checked_row("lessons", fields)
@@ -15127,7 +15926,9 @@ def lesson_in(fields: FileRow, history: Sequence[tuple[str, str]] = (), has_trig
 		row["reason"] = (codes := format_1_codes(row, history, has_trigger))["reason"]
 		if "reason" not in fields:
 			row |= {name: codes[name] for name in ("earlier_reason", "model_written")}
+	row["zone"] = row["zone"] or ("" if row["id"] else zone)
 	renamed = {
+		"until": last_moment(row["until"], row["zone"]),
 		"user": row.pop("user_id") or None,
 		"when": row.pop("applies_when"),
 		"source_id": row["source_id"] or None,
@@ -15232,7 +16033,8 @@ def with_import_owner(lesson: Lesson, actor: Actor, shared: bool, whole_store: b
 		relation = "overrides" if lesson.replaces else lesson.relation
 		return replace(lesson, user=actor.person, audience=PRIVATE, source_id=None, relation=relation)
 	if lesson.user or whole_store:
-		return replace(lesson, audience=lesson.audience or (EVERYONE if lesson.status == "proposed" else PRIVATE))
+		lesson = replace(lesson, audience=lesson.audience or (EVERYONE if lesson.status == "proposed" else PRIVATE))
+		return with_status(lesson, "proposed") if lesson.shared and lesson.status == "active" and not shared else lesson
 	audience = lesson.audience if lesson.audience.startswith("group:") else EVERYONE
 	if shared and lesson.audience != PRIVATE:
 		return replace(with_status(lesson, "active") if lesson.status == "proposed" else lesson, audience=audience)
@@ -15516,6 +16318,7 @@ class ImportedRow:
 	models: tuple[str, ...] = ()
 	until: float | None = None
 	project: str | None = None
+	zone: str = ""
 	conflict: str = ""
 
 
@@ -15626,6 +16429,7 @@ class ImportChoices(ReadingChoices):
 class KnownNames:
 	models: Mapping[str, str] | None = None
 	groups: Mapping[str, str] | None = None
+	folders: Mapping[str, str] | None = None
 
 
 @dataclass
@@ -15650,6 +16454,7 @@ class EntryChecker:
 	choices: ImportChoices
 	names: KnownNames
 	notes: FileNotes
+	store_is_unused: bool
 
 	def _with_ids(self, lesson: Lesson) -> Lesson:
 		models = {name: _id_named(name, self.names.models) for name in lesson.models}
@@ -15663,7 +16468,13 @@ class EntryChecker:
 				self.notes.warn("Only an admin can import lessons for a group, so these are yours alone.")
 			elif found is None:
 				self.notes.warn(f"No group is known as “{group}”. Lessons for it reach no other group.")
-		return replace(lesson, models=tuple(dict.fromkeys(models[one] or one for one in models)), audience=audience)
+		project = lesson.project and _id_named(lesson.project, self.names.folders)
+		if lesson.project and not project and not is_folder(lesson.project):
+			self.notes.warn(
+				f"You have no folder “{lesson.project}”, or several. Choose one for its lessons afterwards."
+			)
+		known_models = tuple(dict.fromkeys(models[one] or one for one in models))
+		return replace(lesson, models=known_models, audience=audience, project=project or lesson.project)
 
 	def _chosen(self, number: int, stated: FileRow) -> tuple[list[FileRow], str]:
 		choice = self.choices.rows.get(number, RowChoice())
@@ -15676,6 +16487,10 @@ class EntryChecker:
 			fields["audience"] = fields["audience"] if audience in (PRIVATE, EVERYONE) else f"group:{group}"
 		if audience == PRIVATE and not (owner or self.actor.person or stated.get("id")):
 			return [], "It is private, and names no owner. Name one with --user."
+		typed = (str(fields.get(name) or "") for name in ("applies_when", "examples", "near_misses"))
+		words = [clipped(text, MAX_LESSON_CHARS) for text in (*(choice.texts or [str(fields.get("text"))]), *typed)]
+		if self.settings.redact_credentials and not (choice.use or stated.get("id")) and credentials_in(words):
+			return [], "It seems to hold a key or a password. Keep it only if it should be stored and sent to models."
 		if len(choice.texts) > 1:
 			fields["id"] = ""
 		return [{**fields, "text": text} for text in choice.texts] or [fields], ""
@@ -15683,10 +16498,13 @@ class EntryChecker:
 	def _lesson(
 		self, stated: FileRow, history: Sequence[tuple[str, str]], cued: bool, whole_store: bool
 	) -> LessonWithTriggers:
-		lesson = lesson_in(stated, history, cued)
+		lesson = lesson_in(stated, history, cued, self.actor.zone)
 		lesson = replace(lesson, project=lesson.project or self.choices.project)
 		lesson = with_import_owner(
-			lesson if lesson.id else self._with_ids(lesson), self.actor, self.shared, whole_store
+			lesson if lesson.id else self._with_ids(lesson),
+			self.actor,
+			self.shared or (whole_store and self.store_is_unused),
+			whole_store,
 		)
 		return lesson, [
 			redact(text, self.settings) for text in checked(TriggerList, stated.get("triggers") or (), "triggers")
@@ -16825,7 +17643,7 @@ MAX_IMPORT_RECORDS = 200_000
 
 OWNER_ALLOWANCE = 20
 
-_SHOWN_FIELDS = ("text", "when", "audience", "status", "always", "models", "until", "project")
+_SHOWN_FIELDS = ("text", "when", "audience", "status", "always", "models", "until", "project", "zone")
 
 ImportProgress = Callable[[int, int], None]
 
@@ -16927,10 +17745,11 @@ def import_entries(
 	report, total, choices = options.progress or (lambda done, total: None), len(entries), options.choices
 	with context.reading() as tx:
 		names = options.names or _names_in_store(tx, entries)
-		checker = EntryChecker(actor, options.shared, tx.settings, choices, names, options.notes)
+		unused = not latest_change(tx.connection) and read_meta(tx.connection, "settings") is None
+		checker = EntryChecker(actor, options.shared, tx.settings, choices, names, options.notes, unused)
 	file = checker.check(entries, lambda done: report(done, 2 * total))
 	del entries
-	rivals = _rivals_of(context, actor, file)
+	rivals, context = _rivals_of(context, actor, file), replace(context, credential_confirmed=True)
 	with context.snapshot() if options.dry_run else context.writing() as tx:
 		plan, undo = ImportPlan(tx.connection, actor, tx.now), ""
 		rows, new = _planned_rows(tx, plan, file, rivals, choices.fill), plan.added.values()
@@ -16970,7 +17789,7 @@ def _write_plan(tx: Transaction, plan: ImportPlan, report: Callable[[float], Non
 		report(done / len(batches))
 		insert_rows(connection, name, batch)
 	unexpanded = filter(wants_expansion, plan.added.values())
-	add_jobs(connection, tx.now, [expansion_job(lesson.id, lesson.user or plan.actor.account) for lesson in unexpanded])
+	add_jobs(connection, tx.now, [expansion_job(lesson, lesson.user or plan.actor.account) for lesson in unexpanded])
 	mark_changed(connection, [*plan.added, *(cue["lesson_id"] for cue in plan.rows["cues"])])
 	mark_episodes_changed(connection, [row["id"] for row in plan.rows["episodes"]])
 	if rated := [(row["reply_id"], row["user_id"]) for row in plan.rows["ratings"] if row["counted"]]:
@@ -17775,12 +18594,23 @@ function dateAndTime(seconds) {
   return new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 }
 
-function lastDay(until) {
-  return until === null ? "" : new Date(until * 1000).toISOString().slice(0, 10);
+function endOfLesson({ until, zone }, locale) {
+  const date = new Date((until ?? 0) * 1000);
+  const dateStyle = locale ? "short" : "medium";
+  try {
+    return date.toLocaleDateString(locale, { dateStyle, timeZone: zone || "UTC" });
+  } catch {
+    return date.toLocaleDateString(locale, { dateStyle, timeZone: "UTC" });
+  }
 }
 
-function lastDayInWords(until) {
-  return new Date(until * 1000).toLocaleDateString([], { dateStyle: "medium", timeZone: "UTC" });
+function lastDay(scope) {
+  return scope.until === null ? "" : endOfLesson(scope, "sv");
+}
+
+function projectLabel(project) {
+  if (!project.startsWith("folder:")) return `Project: ${project}`;
+  return `Folder: ${session.folders[project]?.name ?? "(deleted)"}`;
 }
 
 function modelName(id) {
@@ -17933,6 +18763,7 @@ function closeDialog() {
 
 
 const MOUNT_RETRIES = 3;
+const HOLDS_CREDENTIAL = 409;
 
 class RefusalError extends Error {
   constructor(message, status) {
@@ -17979,7 +18810,13 @@ async function get(route, query) {
 }
 
 async function post(route, fields) {
-  return (await callServer(route, {}, JSON.stringify(fields))).json();
+  const body = JSON.stringify(fields);
+  const response = await callServer(route, {}, body).catch((/** @type {unknown} */ error) => {
+    const confirmed = isRefusal(error, HOLDS_CREDENTIAL) && confirm(`${errorMessage(error)} Save it all the same?`);
+    if (!confirmed) throw error;
+    return callServer(route, { allow_credential: true }, body);
+  });
+  return response.json();
 }
 
 
@@ -18099,8 +18936,9 @@ function lessonCard(lesson, { score, details, remarks = [], buttons, tick, inRev
     [note, ...remarks].map((remark) => remark && element("small", remark)),
     element("div.row.actions", buttons),
   );
+  const notes = [details, folderQuestion(lesson)];
   const idle = !inReview && (status !== "active" || muted || lesson.expired);
-  return element(idle ? "article.idle" : "article", { id: `lesson-${id}` }, tick, top, score, details, footer);
+  return element(idle ? "article.idle" : "article", { id: `lesson-${id}` }, tick, top, score, notes, footer);
 }
 
 function lessonChips(lesson, inReview) {
@@ -18115,13 +18953,23 @@ function lessonChips(lesson, inReview) {
   ];
 }
 
-function scopeChips({ always, until, project }, expired = false) {
+function scopeChips(scope, expired = false) {
+  const { always, until, project } = scope;
   return [
     always && chip("Always", "good"),
-    until !== null &&
-      chip(`${expired ? "Expired after" : "Until"} ${lastDayInWords(until)}`, expired ? "warn" : "soft"),
-    project && chip(`Folder: ${project}`),
+    until !== null && chip(`${expired ? "Expired after" : "Until"} ${endOfLesson(scope)}`, expired ? "warn" : "soft"),
+    project && chip(projectLabel(project), Object.hasOwn(session.folders, project) ? "soft" : "warn"),
   ];
+}
+
+function folderQuestion({ id, project, status, actions }) {
+  if (!project || Object.hasOwn(session.folders, project) || status !== "active") return null;
+  const cause = project.startsWith("folder:") ? "Its folder is gone" : `“${project}” is a name, and not one folder`;
+  return element(
+    "div.row.note.warn",
+    element("p.grow.words", `${cause}, so no chat gets this lesson.`),
+    actions.includes("edit") && button("Choose a folder", () => openLesson(id)),
+  );
 }
 
 function confidenceMeter({ confidence, ups, downs }) {
@@ -18185,13 +19033,16 @@ async function changeLesson(route, fields, message, undo) {
 }
 
 function savedMessage(lesson) {
-  const { status, expired, until, project } = lesson;
+  const { status, expired, until, project, barred } = lesson;
   if (status === "proposed") return "Saved. It reaches others once an admin approves.";
   if (status === "paused") return "Saved. It stays paused until you restore it.";
   if (status !== "active") return "Saved. It is not in use.";
   if (expired) return "Saved. Its last day has passed, so it is not in use.";
-  const place = project ? `, in a folder named “${project}”` : "";
-  return `Saved. It reaches ${readersOf(lesson)}${place}${until === null ? "" : `, until ${lastDayInWords(until)}`}.`;
+  if (barred) return "Saved, but not in use: others can read its folder, and it is not shared with all of them.";
+  const folder = project && session.folders[project];
+  if (project && !folder) return "Saved. No chat gets it until you choose its folder.";
+  const place = folder ? `, in the folder “${folder.name}”` : "";
+  return `Saved. It reaches ${readersOf(lesson)}${place}${until === null ? "" : `, until ${endOfLesson(lesson)}`}.`;
 }
 
 function readersOf({ audience, mine }) {
@@ -18221,6 +19072,7 @@ const BLANK_LESSON = {
   always: false,
   until: null,
   project: null,
+  zone: "",
   examples: [],
   near_misses: [],
   models: [],
@@ -18293,19 +19145,29 @@ function modelWrittenNote(fields) {
   return fields.length > 0 && element("small", note);
 }
 
-function lessonControls({ text, when, always, until, project, examples, near_misses, models }) {
+function lessonControls(lesson) {
+  const { text, when, always, project, examples, near_misses, models } = lesson;
   const placeholder = "What should the model do next time?";
   const modelIds = [...new Set([...models, ...Object.keys(session.models)])];
   return {
     text: element("textarea", { name: "text", value: text, required: true, placeholder }),
     when: element("input", { name: "when", value: when, placeholder: "writing an invoice" }),
     always: checkbox({ name: "always", checked: always }),
-    until: element("input", { name: "until", type: "date", max: "4999-12-31", value: lastDay(until) }),
-    project: element("input", { name: "project", value: project ?? "" }),
+    until: element("input", { name: "until", type: "date", max: "4999-12-31", value: lastDay(lesson) }),
+    project: folderDropdown(project ?? "", "In every folder"),
     examples: element("textarea", { name: "examples", value: examples.join("\n") }),
     nearMisses: element("textarea", { name: "near_misses", value: near_misses.join("\n") }),
     models: modelIds.map((id) => checkbox({ name: "models", value: id, checked: models.includes(id) })),
   };
+}
+
+function folderDropdown(chosen, none) {
+  const open = Object.entries(session.folders).filter(([, folder]) => folder.open);
+  const labels = open
+    .map(([project, { name }]) => [project, name])
+    .sort(([, a = ""], [, b = ""]) => a.localeCompare(b));
+  const other = chosen && !session.folders[chosen]?.open ? [[chosen, projectLabel(chosen)]] : [];
+  return dropdown(Object.fromEntries([["", none], ...other, ...labels]), chosen, { name: "project" });
 }
 
 function lessonFields(lesson, controls, audience) {
@@ -18314,8 +19176,8 @@ function lessonFields(lesson, controls, audience) {
     field("Near misses", controls.nearMisses, "Alike, but do not need it."),
   ];
   const limits = [
-    field("Last day", controls.until, "It ends at midnight UTC."),
-    field("Folder", controls.project, "Its name in the sidebar."),
+    field("Last day", controls.until, "It ends at its author's midnight."),
+    field("Folder", controls.project, "With the folders inside it."),
   ];
   return element(
     "fieldset.stack",
@@ -18342,8 +19204,8 @@ function typedLesson(original, controls) {
     text: controls.text.value,
     when: controls.when.value,
     always: controls.always.checked,
-    until: typedEnd(original.until, controls.until.value),
-    project: controls.project.value.trim() || null,
+    until: typedEnd(original, controls.until.value),
+    project: controls.project.value || null,
     examples: typedLines(original.examples, controls.examples.value),
     near_misses: typedLines(original.near_misses, controls.nearMisses.value),
     models: controls.models.filter((box) => box.checked).map((box) => box.value),
@@ -18351,8 +19213,7 @@ function typedLesson(original, controls) {
 }
 
 function typedEnd(original, day) {
-  if (day === lastDay(original)) return original;
-  return day ? Date.parse(`${day}T23:59:59Z`) / 1000 : null;
+  return day === lastDay(original) ? original.until : day || null;
 }
 
 function typedLines(original, typed) {
@@ -18519,9 +19380,45 @@ function manyButtons(view, count, chosen) {
   });
 }
 
+function howFar({ action, changed, done, total }) {
+  const reached = `${done.toLocaleString()} of ${total.toLocaleString()}`;
+  return `The change has got to ${reached}. ${MANY_ACTIONS[action][1]} ${plural(changed, "lesson")} so far.`;
+}
+
+async function undoMany(id) {
+  await showChange((await post("undo-many", { id })).summary);
+}
+
+async function unfinishedChangeNote() {
+  const { change } = await get("unfinished");
+  if (!change) return null;
+  const undo = button("Undo", () => undoMany(change.undo), { look: "plain" });
+  return element("div.row.note.warn", element("p.grow", `${howFar(change)} It has not finished.`), undo);
+}
+
+async function postMany(change) {
+  let running = true;
+  const timer = setInterval(async () => {
+    const latest = await get("unfinished").catch(() => null);
+    if (running && latest?.change) showToast(howFar(latest.change));
+  }, PROGRESS_POLL_MS);
+  closeDialog();
+  try {
+    return await post("many", change);
+  } catch (error) {
+    await drawPage();
+    showToast(errorMessage(error));
+    throw error;
+  } finally {
+    running = false;
+    clearInterval(timer);
+  }
+}
+
 async function changeMany(change) {
-  const { changed, proposed, refused, undo } = await post("many", change);
+  const { changed, proposed, refused, undo, done, total, problem } = await postMany(change);
   const parts = [
+    problem && `It stopped after ${done.toLocaleString()} of ${total.toLocaleString()}. ${problem}`,
     changed === 0 && "Nothing was changed.",
     changed > proposed && `${MANY_ACTIONS[change.action][1]} ${plural(changed - proposed, "lesson")}.`,
     proposed > 0 && `An admin will review the change to ${plural(proposed, "lesson")}.`,
@@ -18529,10 +19426,9 @@ async function changeMany(change) {
       .slice(0, 3)
       .map(([cause, ids]) => `Not changed, and still selected: ${plural(ids.length, "lesson")}. ${cause}`),
   ];
-  const takeBack = async () => showChange((await post("undo-many", { id: undo })).summary);
   clearSelection();
   for (const id of Object.values(refused).flat()) selection.ids.add(id);
-  await showChange(parts.filter(Boolean).join(" "), undo ? takeBack : undefined);
+  await showChange(parts.filter(Boolean).join(" "), changed ? () => undoMany(undo) : undefined);
 }
 
 function openSharingMany(count, chosen) {
@@ -18549,7 +19445,7 @@ function openScopeOfMany(count, chosen) {
   const fields = {
     always: checkboxField("Use them in every chat, whatever the subject", controls.always),
     until: field("Last day", controls.until, "Blank means no end."),
-    project: field("Folder", controls.project, "Blank means in every folder."),
+    project: field("Folder", controls.project),
     models: element("div.columns.tight", modelFields(controls), element("small", "None means all models.")),
   };
   const labels = { always: "Whether they always apply", until: "Last day", project: "Folder", models: "Models" };
@@ -18648,6 +19544,7 @@ async function lessonsSection() {
   const add = button("New lesson", openNewLesson, { look: "primary" });
   return [
     heading("Lessons", "Your corrections, and those shared with you.", add),
+    await unfinishedChangeNote(),
     searchBar(load),
     element("div.card", views, list),
   ];
@@ -18900,7 +19797,8 @@ async function reviewSection() {
     keepInAddress("review", { page: page ? `${page + 1}` : "" });
     return drawPage();
   });
-  return [heading("Review", REVIEW_INTROS[session.sharing]), element("div.card.list", cards, paging)];
+  const unfinished = await unfinishedChangeNote();
+  return [heading("Review", REVIEW_INTROS[session.sharing]), unfinished, element("div.card.list", cards, paging)];
 }
 
 function proposalCard(proposal, names) {
@@ -19099,7 +19997,7 @@ function trialFields() {
   const placeholder = "Type a prompt as you would in a chat";
   const prompt = element("textarea", { value: lastTrial.prompt, required: true, ariaLabel: "Prompt", placeholder });
   const model = dropdown(session.models, lastTrial.model, { ariaLabel: "Model" });
-  const project = element("input", { value: lastTrial.project, ariaLabel: "Folder", placeholder: "In no folder" });
+  const project = Object.assign(folderDropdown(lastTrial.project, "In no folder"), { ariaLabel: "Folder" });
   const read = () => {
     lastTrial = { prompt: prompt.value, model: model.value, project: project.value };
     return lastTrial;
@@ -19117,7 +20015,7 @@ function trySection() {
   return [heading("Try a prompt", "See which lessons it would get, and why. Nothing is recorded."), form, results];
 }
 
-function trialResults({ text, lessons, book, book_note, words_only, off }) {
+function trialResults({ text, lessons, book, book_note, words_only, off, shared_place }) {
   const given = lessons.filter((lesson) => lesson.used).map(trialCard);
   const leftOut = lessons.filter((lesson) => !lesson.used).map(trialCard);
   const nothing = emptyState("No lesson fits", "If one should, find it below and ask why not.");
@@ -19126,6 +20024,8 @@ function trialResults({ text, lessons, book, book_note, words_only, off }) {
   const exactText = text && element("details.pad", summary, element("div", element("pre", text)));
   return [
     off && hindranceNote(off, "", drawPage),
+    shared_place &&
+      element("p.note.info", "Others can read this folder, so it gets only lessons that are shared with all of them."),
     words_only && element("p.note.warn", "The embedder failed, so this was matched on words only."),
     element("p.note.info", `${modelName(lastTrial.model) || "This model"} ${book_note}`),
     element("h2", "Would be given"),
@@ -19560,13 +20460,15 @@ function replayPlanner(cost, choice) {
   return { update, start };
 }
 
-function replayCost({ calls, lessons, more, finished, without_examples, judge, judge_untested }) {
+function replayCost({ calls, lessons, more, finished, without_examples, kept_private, judge, judge_untested }) {
   const judging = `${modelName(judge)} judges the answers${judge_untested ? ", if it first passes a short test" : ""}.`;
   const unjudged = "No model here has passed the test of checking, so you get the answers without verdicts.";
   const notes = [
     calls > 0 && "The models and the judge get each lesson with its examples, or prompts that you taught it on.",
     finished > 0 && `Already done, and kept: ${plural(finished, "replay")}.`,
     without_examples > 0 && `Left out, for want of an example: ${plural(without_examples, "lesson")}.`,
+    kept_private > 0 &&
+      `Private, and so kept from providers that your chats do not use: ${plural(kept_private, "lesson")}.`,
     more && "These are the most used lessons. Run it again for the rest.",
   ];
   const price = `This takes ${plural(calls, "model call")}, for ${plural(lessons, "lesson")}. ${judge && judging}`;
@@ -19813,7 +20715,10 @@ function importPanel() {
     "A style guide or rule file in Markdown, a table, one lesson per line, or an export of Lessonbook's or " +
     "Open WebUI's. You see the lessons first.";
   const memory = button("Copy my Memory", () => copyMemory(form), { look: "plain" });
-  const sharedField = checkboxField("Share the lessons that name no owner with everyone", form.shared);
+  const sharedField = checkboxField(
+    "Share without review: lessons that name no owner, and those that the file shares",
+    form.shared,
+  );
   const sources = element("div.row", element("div.grow", picker), memory);
   return panel("Import", about, sources, session.actions.includes("import_shared") && sharedField, form.result);
 }
@@ -20141,10 +21046,13 @@ class Visit:
 	policy: SharingPolicy
 	groups: dict[str, str]
 	wake: Callable[[], None]
-	compare: Callable[[str], None] = lambda lesson_id: None
+	compare: Callable[[Lesson], None] = lambda lesson: None
 
 	async def run(self, use_case: Callable[[Context], _Answer], embedder: Embedder | None = None) -> _Answer:
-		return await self.runtime.call(use_case, policy=self.policy, attended=True, embedder=embedder)
+		confirmed = "allow_credential" in self.request.query_params
+		return await self.runtime.call(
+			use_case, policy=self.policy, attended=True, embedder=embedder, credential_confirmed=confirmed
+		)
 
 
 async def _visit_of(request: Request) -> Visit:
@@ -20165,7 +21073,12 @@ def refusal(runtime: Runtime, error: Exception) -> tuple[int, str]:
 		if isinstance(error.__cause__, RecursionError | UnicodeDecodeError):
 			return 400, _NOT_AN_OBJECT
 		return error.status_code, error.detail
-	for kind, status in ((InvalidInputError, 400), (NotAllowedError, 403), (NotFoundError, 404)):
+	for kind, status in (
+		(CredentialError, 409),
+		(InvalidInputError, 400),
+		(NotAllowedError, 403),
+		(NotFoundError, 404),
+	):
 		if isinstance(error, kind):
 			return status, str(error)
 	return 503, runtime.report_error(error)
@@ -20191,8 +21104,15 @@ def lesson_card(actor: Actor, view: LessonView) -> dict[str, Any]:
 		"source": related_card(view.source),
 		"older": related_card(view.older),
 		"older_id": view.older and view.older.id,
-		"editable": {name: getattr(view.editable, name) for name in (*EDITABLE_FIELDS, "model_written")},
+		"editable": {name: getattr(view.editable, name) for name in (*EDITABLE_FIELDS, "zone", "model_written")},
 	}
+
+
+async def _session_folders(visit: Visit) -> dict[str, dict[str, Any]]:
+	actor, paths = visit.actor, await folders_of(visit.actor)
+	named = await folder_names(await visit.run(lambda context: projects_in_sight(context, actor)))
+	folders: dict[str, dict[str, Any]] = {project: {"name": name} for project, name in named.items()}
+	return folders | {project: {"name": " / ".join(path), "open": True} for project, path in paths.items()}
 
 
 async def page_session(visit: ThisVisit) -> dict[str, Any]:
@@ -20203,6 +21123,7 @@ async def page_session(visit: ThisVisit) -> dict[str, Any]:
 		"sharing": visit.policy.mode,
 		"audiences": {PRIVATE: "Only me", EVERYONE: "Everyone", **groups},
 		"models": await usable_models(visit.request, visit.actor.id),
+		"folders": await _session_folders(visit),
 		"waiting": abilities.waiting,
 		"offers": abilities.offers,
 		"captures": abilities.captures,
@@ -20249,10 +21170,14 @@ class ManyChange(BaseModel):
 
 @dataclass(frozen=True)
 class ManyOutcome:
-	changed: int
-	proposed: int
-	refused: dict[str, list[str]]
+	action: str
+	total: int
 	undo: str
+	done: int = 0
+	changed: int = 0
+	proposed: int = 0
+	refused: dict[str, list[str]] = field(default_factory=dict)
+	problem: str = ""
 
 
 def _chosen_ids(tx: Transaction, actor: Actor, change: ManyChange) -> list[str]:
@@ -20297,30 +21222,56 @@ def _family_states(tx: Transaction, families: Sequence[Sequence[Lesson]]) -> lis
 	return [{name: lengths[name] for name in ids if name in lengths} for ids in members]
 
 
+def _change_step(
+	context: Context, actor: Actor, change: ManyChange, ids: Sequence[str], so_far: ManyOutcome
+) -> ManyOutcome:
+	families, proposed, refused = [], so_far.proposed, dict(so_far.refused)
+	with short_step(context, durable=True) as tx:
+		for name in ids:
+			try:
+				before = _family_of(tx, lesson := visible_lesson(tx, actor, name))
+				result = _change_one(replace(context, connection=tx.connection), actor, change, lesson)
+			except (InvalidInputError, NotAllowedError, NotFoundError) as error:
+				refused[str(error)] = [*refused.get(str(error), ()), name]
+				continue
+			after = get_lessons(tx.connection, [one.id for one in before])
+			made = proposals_for(tx.connection, [before[0].id]).keys() - {one.source_id for one in before}
+			if made or any(after.get(one.id) != one for one in before):
+				families.append(
+					[before[0], *(one for one in before[1:] if one.is_proposal or after.get(one.id) != one)]
+				)
+				proposed += result.status == "proposed" and not actor.is_admin
+		reached = replace(
+			so_far, done=so_far.done + len(ids), changed=so_far.changed + len(families), proposed=proposed
+		)
+		content = {
+			"outcome": asdict(replace(reached, refused={})),
+			"families": [list(map(asdict, rows)) for rows in families],
+			"states": _family_states(tx, families),
+		}
+		put_undo(
+			tx.connection, actor.account, "many", reached.undo, tx.now, content, f"{reached.undo}:{reached.done:06}"
+		)
+	return replace(reached, refused=refused)
+
+
 def change_many(context: Context, actor: Actor, change: ManyChange) -> ManyOutcome:
 	with context.reading() as tx:
 		ids = _chosen_ids(tx, actor, change)
-	families, proposed, refused = [], 0, dict[str, list[str]]()
-	for name in ids:
-		try:
-			with context.reading() as tx:
-				before = _family_of(tx, lesson := visible_lesson(tx, actor, name))
-			result = _change_one(context, actor, change, lesson)
-		except (InvalidInputError, NotAllowedError, NotFoundError) as error:
-			refused.setdefault(str(error), []).append(name)
-			continue
-		with context.reading() as tx:
-			after = get_lessons(tx.connection, [one.id for one in before])
-			made = proposals_for(tx.connection, [before[0].id]).keys() - {one.source_id for one in before}
-		if made or any(after.get(one.id) != one for one in before):
-			families.append([before[0], *(one for one in before[1:] if one.is_proposal or after.get(one.id) != one)])
-			proposed += result.status == "proposed" and not actor.is_admin
-	with context.snapshot() as tx:
-		states = _family_states(tx, families)
-	content = [[list(map(asdict, rows)), state] for rows, state in zip(families, states, strict=True)]
-	with context.writing() as tx:
-		undo = put_undo(tx.connection, actor.account, "many", change.action, tx.now, content) if content else ""
-	return ManyOutcome(len(families), proposed, refused, undo)
+	outcome = ManyOutcome(change.action, len(ids), new_id())
+	try:
+		for batch in in_batches(ids, EDITS_PER_STEP):
+			outcome = _change_step(context, actor, change, batch, outcome)
+	except StoreError as error:
+		return replace(outcome, problem=str(error))
+	return outcome
+
+
+def unfinished_change(context: Context, actor: Actor) -> ManyOutcome | None:
+	with context.reading() as tx:
+		step = latest_step(tx.connection, actor.account)
+	outcome = step and ManyOutcome(**step["outcome"])
+	return outcome if outcome and outcome.done < outcome.total else None
 
 
 def _may_not_share(tx: Transaction, actor: Actor, now: Lesson | None, earlier: Lesson) -> bool:
@@ -20361,20 +21312,19 @@ def _lesson_from_record(fields: dict[str, Any]) -> Lesson:
 
 def undo_many(context: Context, actor: Actor, undo_id: str) -> str:
 	with context.reading() as tx:
-		content = read_undo(tx.connection, actor.account, "many", undo_id)
-	if content is None:
+		steps = steps_of_change(tx.connection, actor.account, undo_id)
+	if not steps:
 		raise NotFoundError("That change has been undone already, or can no longer be.")
-
-	def put_back(tx: Transaction, batch: Sequence[Any]) -> int:
-		failed = sum(not _put_back(tx, actor, list(map(_lesson_from_record, rows)), state) for rows, state in batch)
-		announce_queue(tx)
-		return failed
-
-	kept = sum(edit_in_steps(context, content[::-1], put_back))
-	with context.writing() as tx:
-		drop_undo(tx.connection, undo_id)
-	left = f" Changed again since, and left as they are: {kept:,}." if kept else ""
-	return f"Undone for {counted(len(content) - kept, 'lesson')}.{left}"
+	results: list[bool] = []
+	for step in steps:
+		with short_step(context, durable=True) as tx:
+			content = read_undo(tx.connection, actor.account, "many", step) or {"families": [], "states": []}
+			for rows, state in reversed([*zip(content["families"], content["states"], strict=True)]):
+				results.append(_put_back(tx, actor, list(map(_lesson_from_record, rows)), state))
+			drop_undo(tx.connection, step)
+			announce_queue(tx)
+	left = "" if all(results) else f" Changed again since, and left as they are: {results.count(False):,}."
+	return f"Undone for {counted(sum(results), 'lesson')}.{left}"
 
 
 # ==== lessonbook/openwebui/page/changing.py ====
@@ -20416,6 +21366,12 @@ class Declining(ChosenLesson):
 	reason: DeclineReason = ""
 
 
+async def _is_barred_from_its_folder(lesson: Lesson) -> bool:
+	if not (lesson.project and lesson.user and is_folder(lesson.project)):
+		return False
+	return not (await place_of_folder(lesson.project, lesson.user)).readers(User(lesson.user)).receives(lesson)
+
+
 async def changed_card(visit: Visit, change: Callable[[Context], Lesson]) -> dict[str, Any]:
 	view = await visit.run(lambda context: view_lessons(context, visit.actor, [change(context)])[0])
 	if view.lesson.status == "active":
@@ -20424,19 +21380,19 @@ async def changed_card(visit: Visit, change: Callable[[Context], Lesson]) -> dic
 		except Exception as error:
 			visit.runtime.report_error(error)
 	visit.wake()
-	return lesson_card(visit.actor, view)
+	return {**lesson_card(visit.actor, view), "barred": await _is_barred_from_its_folder(view.lesson)}
 
 
 async def page_add(visit: ThisVisit, new: NewLesson) -> dict[str, Any]:
 	audience, fields = new.audience or PRIVATE, LessonFields(**new.given())
 	if new.guided:
-		scope = scope_in_words(new.text, day_in((await host_actor(visit.actor.id))[1]), None)
+		scope = scope_in_words(new.text, time.time(), visit.actor.zone, None)
 		fields = LessonFields(**new.given() | {name: getattr(new, name) or value for name, value in scope.items()})
-		if audience != PRIVATE and new.text and lacks_subject(Lesson("", **fields.given())):
+		if audience != PRIVATE and new.text and lacks_subject(Lesson("", **fields.in_zone(""))):
 			raise InvalidInputError("Others could not tell what this is about. Fill in when it applies.")
 	taught = await visit.run(lambda context: add_lesson(context, visit.actor, fields, "page", audience=audience))
 	if new.guided and taught.new:
-		visit.compare(taught.lesson.id)
+		visit.compare(taught.lesson)
 	card = await changed_card(visit, lambda _: taught.proposal or taught.lesson)
 	return {**card, "new": taught.new, "remark": taught.remark}
 
@@ -20490,6 +21446,11 @@ async def page_change_many(visit: ThisVisit, change: ManyChange) -> dict[str, An
 	outcome = await visit.run(lambda context: change_many(context, visit.actor, change))
 	visit.wake()
 	return vars(outcome)
+
+
+async def page_unfinished(visit: ThisVisit) -> dict[str, Any]:
+	outcome = await visit.run(lambda context: unfinished_change(context, visit.actor))
+	return {"change": outcome and vars(outcome)}
 
 
 async def page_undo_many(visit: ThisVisit, chosen: ChosenLesson) -> dict[str, Any]:
@@ -20648,8 +21609,7 @@ def _csv_export(tx: Transaction, actor: Actor, lessons: dict[str, Lesson]) -> It
 			reader = actor.person or lesson.user or NOBODY
 			own = (cue for cue in cues[lesson.id] if cue["public"] or cue["user_id"] == reader)
 			triggers = [cue["text"] for cue in own if cue["kind"] == "trigger"]
-			until = "" if lesson.until is None else date_of(lesson.until).isoformat()
-			cells = {**vars(lesson), "triggers": triggers, "until": until}
+			cells = {**vars(lesson), "triggers": triggers, "until": last_day(lesson.until, lesson.zone)}
 			yield csv_line(cells[name] for name in CSV_COLUMNS)
 
 
@@ -20741,7 +21701,8 @@ async def page_import(
 	await visit.run(lambda context: check_may_import(context, visit.actor, shared))
 	body, notes = await request.body(), FileNotes()
 	choices, data = _choices_in(body[:choices_bytes]), body[choices_bytes:]
-	names = KnownNames(await usable_models(visit.request, visit.actor.id), visit.groups)
+	folders = {project: path[-1] for project, path in (await folders_of(visit.actor)).items()}
+	names = KnownNames(await usable_models(visit.request, visit.actor.id), visit.groups, folders)
 	state: dict[str, object] = {"progress": 0}
 	finished = asyncio.Event()
 
@@ -21006,6 +21967,14 @@ def host_findings(report: HealthReport) -> Iterator[HealthFinding]:
 		yield HealthFinding("host's store", "problem", detail, fix)
 	else:
 		yield HealthFinding("host's store", "ok", where)
+	if report["disputed"]:
+		detail = (
+			"This store has been used by a copy of this Open WebUI, or the host's database was put back to an earlier "
+			"state. So what deleted chats and users left here is not erased."
+		)
+		yield HealthFinding(
+			"copied host", "warning", detail, "Give a copy its own store. Erasing resumes a week later."
+		)
 	if not report["filter_on"]:
 		detail = "The Filter is turned off or not installed, so no chat gets lessons."
 		yield HealthFinding(
@@ -21070,6 +22039,7 @@ class Health:
 	testing: list[Aptitude]
 	windows: dict[str, dict[str, Any]]
 	max_chars: int
+	disputed: bool
 
 
 def _expansion_problem(
@@ -21118,6 +22088,7 @@ def read_health(context: Context, actor: Actor) -> Health:
 			[one for _, aptitudes in models for one in aptitudes if is_being_tested(tx, one.model, one.task)],
 			window_notes(tx),
 			tx.settings.max_chars,
+			is_disputed(tx),
 		)
 
 
@@ -21179,6 +22150,7 @@ def health_report(
 	versions: dict[str, str],
 	replicated: bool = False,
 	setup: HostSetup | None = None,
+	models: TaskModels | None = None,
 ) -> dict[str, Any]:
 	report = store_report(context, actor) | {
 		"replicated": replicated,
@@ -21187,6 +22159,8 @@ def health_report(
 		"versions": versions,
 	}
 	findings = [*host_findings(report), *setup_findings(setup or HostSetup())]
+	with suppress(ModelError):
+		findings += [routes_finding(context, models, actor)] if models else []
 	warnings = [f"{one.detail} {one.fix}" for one in findings if one.state != "ok"]
 	return {**report, "findings": [asdict(one) for one in findings], "warnings": warnings}
 
@@ -21196,7 +22170,12 @@ async def page_health(visit: ThisVisit) -> dict[str, Any]:
 	app, valves = visit.request.app, await filter_valves() or FilterValves()
 	embedder = await visit.chooser.embedder_state(app, valves.time_budget_ms / 1000)
 	of_host = embedder, await saved_versions(), looks_replicated(), await host_setup(app)
-	return await visit.run(lambda context: health_report(context, visit.actor, *of_host))
+	models = HostTaskModels(app, visit.request, visit.actor.id)
+
+	def report(context: Context) -> dict[str, Any]:
+		return health_report(context, visit.actor, *of_host, models)
+
+	return await visit.run(report)
 
 
 async def _health_after(visit: Visit, change: Callable[[Context], None]) -> dict[str, Any]:
@@ -21210,7 +22189,7 @@ async def _retry_models(visit: Visit) -> None:
 
 	def probe(model: str, context: Context) -> None:
 		if not models.reason_not_to_test(admin.id, model):
-			probe_model(context, admin, model, partial(models.ask, admin.id, model))
+			probe_model(context, models, admin, model)
 
 	failing = await visit.run(failing_models)
 	for model in failing:
@@ -21279,12 +22258,21 @@ MAX_REPLAYED_LESSONS = 100
 def choose_judge(context: Context, host: TaskModels, actor: User, models: Sequence[str]) -> tuple[str, bool]:
 	settings, candidates = current_settings(context), list(models)
 	with suppress(ModelError):
-		candidates.insert(0, host.choose(JobQueue("judging", actor.id, models[0]), settings.expansion_model.strip()))
+		candidates.insert(0, choose_task_model(context, host, JobQueue("judging", actor.id, models[0])))
 	with context.reading() as tx:
 		known = [aptitude_of(tx, model, CHECKING_TASK) for model in candidates]
 	apt = [one.model for one in known if one.apt or (settings.check == "on" and one.overrule == "auto")]
 	untested = [one.model for one in known if not one.decided]
 	return (apt[0], False) if apt else (untested[0], True) if untested else ("", False)
+
+
+def within_own_providers(context: Context, host: TaskModels, actor: User, plan: ReplayPlan) -> ReplayPlan:
+	models = {model for replay in plan.replays for model in (replay.model, replay.judge) if model}
+	barred = {model for model in models if not may_be_sent(context, host, JobQueue("replay", actor.id), model)}
+	private = (one for one in plan.replays if is_private_replay(one, plan.lessons[one.lesson_id]))
+	kept = {(one.lesson_id, one.model) for one in private if barred & {one.model, one.judge}}
+	replays = [one for one in plan.replays if (one.lesson_id, one.model) not in kept]
+	return replace(plan, replays=replays, kept_private=len({lesson_id for lesson_id, _ in kept}))
 
 
 def first_run_of(plan: ReplayPlan) -> list[Replay]:
@@ -21294,7 +22282,7 @@ def first_run_of(plan: ReplayPlan) -> list[Replay]:
 
 def start_replay(context: Context, actor: User, plan: ReplayPlan, agreed_calls: int) -> None:
 	replays = first_run_of(plan)
-	if (calls := sum(map(calls_for, replays))) > agreed_calls:
+	if (calls := sum(replay.calls_left for replay in replays)) > agreed_calls:
 		raise InvalidInputError(f"The lessons have changed, and this would now take {calls:,} calls. Start it anew.")
 	with context.writing() as tx:
 		if any(waiting_jobs_of(tx.connection, kind, actor.id) for kind in REPLAY_JOBS):
@@ -21302,7 +22290,9 @@ def start_replay(context: Context, actor: User, plan: ReplayPlan, agreed_calls: 
 		for kind in REPLAY_JOBS:
 			cancel_jobs_of(tx.connection, kind, actor.id)
 		for replay in replays:
-			queue_replay(tx, actor.id, replay, str(len(replays)))
+			queue_replay(
+				tx, actor.id, replay, str(len(replays)), is_private_replay(replay, plan.lessons[replay.lesson_id])
+			)
 
 
 def stop_replay(context: Context, actor: User) -> None:
@@ -21604,7 +22594,8 @@ async def _planned(visit: Visit, choice: ReplayChoice) -> tuple[ReplayPlan, str,
 
 	def plan(context: Context) -> tuple[ReplayPlan, str, bool]:
 		judge, untested = choose_judge(context, host, actor, models)
-		return plan_replay(context, actor, models, judge, choice.id, choice.resume), judge, untested
+		whole = plan_replay(context, actor, models, judge, choice.id, choice.resume)
+		return within_own_providers(context, host, actor, whole), judge, untested
 
 	return await visit.run(plan)
 
@@ -21613,11 +22604,12 @@ async def page_plan_replay(visit: ThisVisit, choice: ReplayChoice) -> dict[str, 
 	plan, judge, untested = await _planned(visit, choice)
 	replays = first_run_of(plan)
 	return {
-		"calls": sum(map(calls_for, replays)),
+		"calls": sum(replay.calls_left for replay in replays),
 		"lessons": len({replay.lesson_id for replay in replays}),
 		"more": len(replays) < len(plan.replays),
 		"finished": len(plan.finished),
 		"without_examples": plan.without_examples,
+		"kept_private": plan.kept_private,
 		"judge": judge,
 		"judge_untested": untested,
 	}
@@ -21695,11 +22687,12 @@ class PastReading(BaseModel):
 	calls: Annotated[int, Field(strict=True, ge=1, le=MAX_PAST_MESSAGES)]
 
 
-def _offer_row(view: OfferView) -> dict[str, Any]:
+def _offer_row(view: OfferView, zone: str) -> dict[str, Any]:
 	offer = view.offer
 	return {
 		**{name: getattr(offer.draft, name) for name in ("text", "always", "until", "project", "question")},
 		**{name: getattr(offer, name) for name in ("id", "chat_id", "audience", "said_at")},
+		"zone": zone,
 		"lesson": related_card(view.lesson),
 		"older": related_card(view.older),
 		"lacks_subject": needs_subject(view, OfferAnswer()),
@@ -21710,7 +22703,7 @@ async def page_offers(visit: ThisVisit) -> dict[str, Any]:
 	views, progress = await visit.run(
 		lambda context: (list_offers(context, visit.actor), reading_progress(context, visit.actor))
 	)
-	return {"offers": list(map(_offer_row, views)), "reading": vars(progress)}
+	return {"offers": [_offer_row(view, visit.actor.zone) for view in views], "reading": vars(progress)}
 
 
 async def page_accept(visit: ThisVisit, chosen: Acceptance) -> dict[str, Any]:
@@ -21730,12 +22723,12 @@ async def page_refuse(visit: ThisVisit, chosen: ChosenLesson) -> dict[str, Any]:
 
 
 async def _past_messages(visit: Visit) -> tuple[list[Said], int]:
-	actor, (_, zone) = visit.actor, await host_actor(visit.actor.id)
+	actor = visit.actor
 	models, readable = HostTaskModels(visit.request.app, visit.request, actor.id), dict[str, bool]()
 	found: dict[str, Said] = {}
 	without_model = 0
 	for chat_id in await latest_chat_ids(actor.id, MAX_PAST_CHATS):
-		messages = await said_in(chat_id, actor, zone)
+		messages = await said_in(chat_id, actor)
 		for said in await visit.run(partial(unread_messages, actor=actor, messages=messages)) if messages else ():
 			if (model := said.chat_model) not in readable:
 				readable[model] = await visit.run(partial(has_reader, models=models, actor=actor, chat_model=model))
@@ -21818,21 +22811,23 @@ class Hindrance:
 	given: bool = False
 
 
-def _scope_hindrance(tx: Transaction, request: InjectionRequest, lesson: Lesson) -> Hindrance | None:
+def _scope_hindrance(tx: Transaction, user: User, request: InjectionRequest, lesson: Lesson) -> Hindrance | None:
 	actor = request.actor
 	if lesson.status != "active":
 		state = {"proposed": "waiting for review", "draft": "a draft"}.get(lesson.status, lesson.status)
 		return Hindrance(f"It is {state}. {lesson.note}".strip(), "restore")
-	if not actor.receives(lesson):
+	if not user.receives(lesson):
 		return Hindrance("It is shared with a group that you are not in.")
-	if lesson.id in (muted := muted_lessons(tx.connection, actor.account)):
+	if not actor.receives(lesson):
+		return Hindrance("Others can read the chats in this folder, and it is not shared with all of them.")
+	if lesson.id in (muted := muted_lessons(tx.connection, actor.person) if actor.person else set()):
 		return Hindrance("You muted it.", "unmute")
 	if lesson.until is not None and has_expired(lesson, tx.now):
-		return Hindrance(f"It expired after {day_in_words(date_of(lesson.until))}.", "no_end")
+		return Hindrance(f"It expired after {day_in_words(date_of(lesson.until, lesson.zone))}.", "no_end")
 	if lesson.models and not {request.model, request.base_model} & set(lesson.models):
 		return Hindrance(f"It is only for other models: {', '.join(lesson.models)}.", "add_model")
-	if not holds_in(lesson, request.projects):
-		return Hindrance(f"It is only for chats in the folder “{lesson.project}”.", "any_folder")
+	if lesson.project and not holds_in(lesson, request.projects):
+		return Hindrance(f"It is only for {project_in_words(lesson.project, {})}.", "any_folder")
 	linked = [one for one in lessons_linked_to(tx.connection, lesson.id) if one.status == "active" and one.replaces]
 	models = request.model, request.base_model
 	reader = Reader(actor, models, muted, tx.settings, False, tx.now, request.projects, lambda _: linked)
@@ -21849,7 +22844,8 @@ def _match_hindrance(tx: Transaction, request: InjectionRequest, lesson: Lesson,
 		return Hindrance("You said that it does not apply to prompts like this.", "does_apply")
 	direct = request.actor.wrote(lesson) and not changes_by_proposal(request.actor, lesson)
 	fits = len(request.prompt) <= MAX_EXAMPLE_CHARS and len(lesson.examples) < MAX_EXAMPLES
-	teach: LessonRemedy = "add_example" if direct and fits else "add_cue"
+	teach: Literal["", "add_example", "add_cue"] = "add_example" if direct and fits else "add_cue"
+	teach = teach if request.actor.person else ""
 	book = " The model does read it, with the whole book." if lesson.id in outcome["book"] else ""
 	relevance, needed = match.get("relevance", 0), tx.settings.min_relevance
 	if match.get("displaced"):
@@ -21861,14 +22857,16 @@ def _match_hindrance(tx: Transaction, request: InjectionRequest, lesson: Lesson,
 	return Hindrance(f"It matches, but {why}.{book}", teach if outranked else "")
 
 
-def hindrance_of(context: Context, request: InjectionRequest, lesson_id: str, outcome: PromptOutcome) -> Hindrance:
+def hindrance_of(
+	context: Context, user: User, request: InjectionRequest, lesson_id: str, outcome: PromptOutcome
+) -> Hindrance:
 	with context.reading() as tx:
-		lesson = visible_lesson(tx, request.actor, lesson_id)
-		if (found := _scope_hindrance(tx, request, lesson)) is None:
+		lesson = visible_lesson(tx, user, lesson_id)
+		if (found := _scope_hindrance(tx, user, request, lesson)) is None:
 			return _match_hindrance(tx, request, lesson, outcome)
 		if found.remedy in ("", "unmute"):
 			return found
-		refused = action_obstacle("restore" if found.remedy == "restore" else "edit", request.actor, lesson, tx.policy)
+		refused = action_obstacle("restore" if found.remedy == "restore" else "edit", user, lesson, tx.policy)
 	return Hindrance(f"{found.cause} Its author or an admin can change that.") if refused else found
 
 
@@ -21929,18 +22927,24 @@ async def _general_hindrance(visit: Visit, has_filter: bool) -> Hindrance | None
 
 
 async def page_try(visit: ThisVisit, trial: PromptTrial) -> dict[str, Any]:
-	app, actor, projects = visit.request.app, visit.actor, [trial.project] if trial.project else []
-	request = InjectionRequest("", trial.prompt, actor, trial.model, base_model_of(app, trial.model), projects=projects)
+	app, actor = visit.request.app, visit.actor
+	if trial.project and trial.project not in await folders_of(actor):
+		raise NotFoundError("That is not one of your folders.")
+	place = await place_of_folder(trial.project, actor.id) if trial.project else Place()
+	models = trial.model, base_model_of(app, trial.model)
+	request = InjectionRequest("", trial.prompt, place.readers(actor), *models, projects=list(place.folders))
 	outcome = await _outcome_of(visit, request, trial.id)
 	off = await _general_hindrance(visit, await model_has_filter(app, trial.model))
 	views = await visit.run(lambda context: view_lessons_by_id(context, actor, list(outcome["candidates"])))
-	asked = await visit.run(lambda context: hindrance_of(context, request, trial.id, outcome)) if trial.id else None
+	asked = (
+		await visit.run(lambda context: hindrance_of(context, actor, request, trial.id, outcome)) if trial.id else None
+	)
 	lessons = [
 		{**lesson_card(actor, view), **outcome["candidates"][name], "in_book": name in outcome["book"]}
 		for view in views
 		for name in [view.lesson.id]
 	]
-	hindrances = {"off": off and vars(off), "why_not": asked and vars(off or asked)}
+	hindrances = {"shared_place": place.is_shared, "off": off and vars(off), "why_not": asked and vars(off or asked)}
 	book = {"book": len(outcome["book"]), "book_note": outcome["book_note"]}
 	return {"text": outcome["text"], "lessons": lessons, "words_only": outcome["words_only"], **book, **hindrances}
 
@@ -21970,6 +22974,7 @@ READING_ROUTES: dict[str, Callable[..., Any]] = {
 	"health": page_health,
 	"export": page_export,
 	"files": page_files,
+	"unfinished": page_unfinished,
 }
 
 POSTED_ROUTES: dict[str, Callable[..., Any]] = {
@@ -22074,7 +23079,7 @@ async def _signed_in_actor(request: Request) -> tuple[User, dict[str, str]]:
 	if user.role not in ("user", "admin"):
 		raise HTTPException(403, "Your account is waiting for an admin's approval.")
 	own, admin = await host_groups(user.id), user.role == "admin"
-	return User(user.id, tuple(own), admin), await all_host_groups() if admin else own
+	return User(user.id, tuple(own), admin, plain_id(user.timezone)), await all_host_groups() if admin else own
 
 
 def _limited(receive: Receive, limit: int) -> Receive:
@@ -22138,9 +23143,9 @@ class Page:
 		actor, groups = await _signed_in_actor(request)
 		policy, wake = SharingPolicy(sharing, tuple(groups)), partial(self._wake, request.app, request, actor.id)
 
-		def compare(lesson_id: str) -> None:
+		def compare(lesson: Lesson) -> None:
 			tab = ChatTab(request.app, None, actor.id, "", None, None)
-			self._runtime.spawn(self._capturer.after_teaching(tab, lesson_id, "", ""))
+			self._runtime.spawn(self._capturer.after_teaching(tab, lesson.id, "", next(iter(lesson.models), "")))
 
 		visit = Visit(request, self._runtime, self._chooser, actor, policy, groups, wake, compare)
 		api = self._api = self._api or page_api()
@@ -22232,7 +23237,7 @@ class Buttons:
 	) -> Click:
 		user_id = checked(Name, user.get("id") or "", "The user's id")
 		groups = await host_groups(user_id)
-		actor = User(user_id, tuple(groups), user.get("role") == "admin")
+		actor = User(user_id, tuple(groups), user.get("role") == "admin", plain_id(user.get("timezone")))
 		reply_id = checked(Name, body.get("id") or "", "The reply's id")
 		chat_id, model = (str(body.get(name) or "") for name in ("chat_id", "model"))
 		conversation = await placed_conversation(body.get("messages") or [], chat_id, reply_id, user_id, model)
@@ -22251,7 +23256,7 @@ class Buttons:
 			finally:
 				self._open_dialogs.pop(key, None)
 			if call is None:
-				await toast(click.emit, "info", corrected_toast(corrected, click.groups))
+				await toast(click.emit, "info", corrected_toast(corrected, click.teacher))
 			try:
 				await self._after_dialog(click, call, rated, corrected, again)
 			except Exception as error:
@@ -22306,27 +23311,51 @@ def note_praise(context: Context, actor: User, reply_id: str, comment: str) -> N
 			save_comment(tx.connection, actor.id, reply_id, key, None)
 
 
+def _lesson_of_comment(tx: Transaction, actor: User, reply_id: str) -> tuple[str | None, Lesson | None]:
+	key, made = taught_comment(tx.connection, actor.id, reply_id) or (None, None)
+	lesson = get_lesson(tx.connection, made or "")
+	if lesson is None or lesson.status == "deleted" or not actor.wrote(lesson):
+		return key, None
+	taught_again = any(entry.event == "taught again" for entry in lesson_history(tx.connection, lesson.id, actor.id))
+	return key, None if taught_again else lesson
+
+
 def teach_comment(context: Context, actor: User, conversation: Conversation, comment: str) -> Taught | None:
 	text = checked(LessonText, comment, "comment")
 	occasion, key = occasion_of(context, actor, conversation, up=False), text_key(text)
 	with context.writing() as tx:
-		earlier_key, made = taught_comment(tx.connection, actor.id, occasion.reply_id) or (None, None)
-		old = get_lesson(tx.connection, made or "")
+		earlier_key, old = _lesson_of_comment(tx, actor, occasion.reply_id)
 		only_a_comment = old is not None and is_untouched(tx, old)
 		if earlier_key == key and not (old and only_a_comment and old.text != text):
 			return None
-		if old and only_a_comment and earlier_key != key:
-			discard(tx, actor, old, "comment_changed")
-		scope = scope_in_words(text, conversation.today or date_of(tx.now), conversation.project)
-		taught = teach(tx, actor, lesson_fields(text=text, **scope), "comment", occasion)
-		made = taught.lesson.id if taught.new or taught.lesson.id == made else None
+		fields = lesson_fields(**fields_in_words(tx, actor, text, None if only_a_comment else old, conversation))
+		if old and not only_a_comment:
+			taught = reteach(tx, actor, old, fields, occasion)
+		else:
+			if old and earlier_key != key:
+				discard(tx, actor, old, "comment_changed")
+			taught = teach(tx, actor, fields, "comment", occasion)
+		made = taught.lesson.id if taught.new or (old and taught.lesson.id == old.id) else None
 		save_comment(tx.connection, actor.id, occasion.reply_id, key, made)
 		return taught.on_prompt(conversation.prompt, occasion)
+
+
+def clear_comment(context: Context, actor: User, reply_id: str) -> Lesson | None:
+	with context.writing() as tx:
+		key, lesson = _lesson_of_comment(tx, actor, reply_id)
+		if key:
+			save_comment(tx.connection, actor.id, reply_id, "", None)
+		if lesson:
+			discard(tx, actor, lesson, "comment_changed")
+			undo_replacement(tx, actor, lesson)
+		return lesson
 
 
 # ==== lessonbook/openwebui/events.py ====
 
 _WAKING_EVENTS = ("system.startup.completed", "function.valves_updated", "group.created", "group.deleted")
+
+_DELETING_EVENTS = ("message.deleted", "chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted")
 
 
 class HostEvents:
@@ -22357,21 +23386,24 @@ class HostEvents:
 			await self._runtime.call(partial(remove_host_ratings, user=user))
 		elif name == "chat.failed":
 			await self._take_provider_error(event.get("data") or {})
-		elif name in ("chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted"):
-			await self._erase(name, subject_id, str((event.get("actor") or {}).get("id") or ""))
+		elif name in _DELETING_EVENTS and await may_erase(self._runtime):
+			await self._erase(str(name), subject_id, event)
 		if name in _WAKING_EVENTS or self._runtime.due("wake", 60):
 			self._wake(app)
 
 	async def _take_feedback(self, feedback_id: str, feedback: dict[str, Any], app: Any, first: bool) -> None:
-		actor, data = User(feedback["user_id"]), feedback["data"]
+		actor, data = await host_actor(feedback["user_id"]), feedback["data"]
 		chat_id, reply_id = (plain_id(feedback["meta"].get(name)) for name in ("chat_id", "message_id"))
 		thumb, comment = str(data.get("rating")), data.get("comment")
+		cleared = isinstance(comment, str) and not comment.strip()
 		comment = comment.strip() if isinstance(comment, str) else ""
 
 		async def tell(kind: str, text: str) -> None:
 			await toast(await reply_emitter(actor.id, chat_id, reply_id), kind, text)
 
 		try:
+			if cleared and (gone := await self._runtime.call(lambda context: clear_comment(context, actor, reply_id))):
+				await tell("info", f"Lesson withdrawn with its comment: {quoted(gone.text)}")
 			reply = await self._runtime.call(lambda context: recorded_reply(context, actor, reply_id))
 			if thumb not in ("1", "-1"):
 				await self._runtime.call(partial(remove_host_ratings, feedback_id=feedback_id))
@@ -22389,10 +23421,13 @@ class HostEvents:
 				await self._runtime.call(lambda context: rate_reply(context, actor, where, up, reason, feedback_id))
 			if comment and up:
 				await self._runtime.call(lambda context: note_praise(context, actor, reply_id, comment))
-			teach_it = partial(
-				teach_comment, actor=(await host_actor(actor.id))[0], conversation=where, comment=comment
-			)
+			teach_it = partial(teach_comment, actor=actor, conversation=where, comment=comment)
 			taught = await self._runtime.call(teach_it, attended=True) if comment and not up else None
+		except CredentialError as error:
+			await tell(
+				"error", f"Your comment was not saved as a lesson. {error} Add it on the Lessons page to confirm."
+			)
+			return
 		except InvalidInputError as error:
 			await tell("error", f"Your comment was not saved as a lesson. {error}")
 			return
@@ -22400,12 +23435,13 @@ class HostEvents:
 			if comment and thumb == "-1" and first:
 				await tell("error", f"Your comment is not a lesson yet; Lessonbook will try again. {error}")
 			raise
-		self._runtime.spawn(check_new_chats(self._runtime, actor.id))
+		self._runtime.spawn(note_new_chats(self._runtime, actor.id))
 		if taught and taught.lesson.status == "draft":
 			await tell("info", "This comment does not say what to do next time, so it stays a draft.")
 		elif taught:
 			in_use = taught.lesson.status == "active"
-			await tell("success" if in_use else "info", taught_toast(taught, "Lesson saved from your comment", {}))
+			teacher = Teacher(actor, await host_groups(actor.id), where.place)
+			await tell("success" if in_use else "info", taught_toast(taught, "Lesson saved from your comment", teacher))
 			self._wake(app)
 			if taught.new and await sharing_valve():
 				place = actor.id, chat_id, reply_id
@@ -22418,16 +23454,19 @@ class HostEvents:
 			error, saved = str(data.get("message") or ""), not is_temporary_chat(reply.chat_id)
 			await self._runtime.call(lambda context: log_provider_error(context, reply, error, keep_words=saved))
 			if saved and in_host():
-				self._runtime.spawn(check_chats(self._runtime, [reply.chat_id]))
+				self._runtime.spawn(note_new_chats(self._runtime, actor.id, reply.chat_id))
 
-	async def _erase(self, name: str, subject_id: str, actor_id: str) -> None:
+	async def _erase(self, name: str, subject_id: str, event: dict[str, Any]) -> None:
+		if name == "message.deleted":
+			await erase_deleted_messages(self._runtime, plain_id((event.get("data") or {}).get("chat_id")))
+			return
 		if name == "chat.deleted":
 			await self._runtime.call(partial(erase_chats, chat_ids=[subject_id]))
 			return
-		user = actor_id if name == "folder.deleted" else subject_id
+		user = plain_id((event.get("actor") or {}).get("id")) if name == "folder.deleted" else subject_id
 		held = await self._runtime.call(partial(chats_with_text, user=user))
 		try:
-			present = await saved_chats_among(held) if in_host() else set(held)
+			present = set(await saved_chats_among(held)) if in_host() else set(held)
 		except Exception as error:
 			self._runtime.report_error(error)
 			present = set(held)

@@ -195,6 +195,7 @@ class Settings:
     whole_book: Literal["auto", "on", "off"] = "auto"
     capture: Literal["auto", "on", "off"] = "auto"
     check: Literal["auto", "on", "off"] = "auto"
+    task_providers: Literal["own", "local", "any"] = "own"
 
     def __new__(cls, *positional: Any, **named: Any) -> Self:
         # `replace` passes its caller's changes, and then copies the rest in their order here, so `_given` first.
@@ -208,6 +209,8 @@ class Settings:
         for name in ("whole_book", "capture", "check"):
             if getattr(self, name) not in ("auto", "on", "off"):
                 raise InvalidInputError(f"{name} must be auto, on or off, not {getattr(self, name)!r}.")
+        if self.task_providers not in ("own", "local", "any"):
+            raise InvalidInputError(f"task_providers must be own, local or any, not {self.task_providers!r}.")
         for name, (low, high) in SETTING_RANGES.items():
             try:
                 _NUMBER_CHECKS[name].validate_python(value := getattr(self, name))
@@ -240,7 +243,7 @@ def given_settings(settings: Settings) -> dict[str, Any]:
 
 
 # ==== lessonbook/records/privacy.py ====
-# Keeps credentials, and whatever else an admin names, out of the prompts, errors and episodes that we store.
+# Keeps credentials, and whatever else an admin names, out of what we store and what we send to task models.
 
 
 def own_patterns(lines: str) -> list[str]:
@@ -315,6 +318,11 @@ class FilterValves(BaseModel):
     expansion_model: str = _setting_valve(
         "expansion_model", "The id of the model for all background tasks. Blank: the task model."
     )
+    task_providers: Literal["own", "local", "any"] = _setting_valve(
+        "task_providers",
+        "Who may get a user's chats and private lessons for background tasks. **own**: only a provider that this user "
+        "already chats with. **local**: only local connections. **any**: the task model, wherever it is.",
+    )
     daily_model_calls: int = _setting_valve(
         "daily_model_calls", "The most background calls to models in a day (UTC). One user gets at most half of them."
     )
@@ -322,7 +330,7 @@ class FilterValves(BaseModel):
         "keep_unrated_days", "How many days to remember which lessons an unrated reply was given."
     )
     redact_credentials: bool = _setting_valve(
-        "redact_credentials", "Keep keys, tokens and passwords out of stored prompts, errors and episodes."
+        "redact_credentials", "Keep keys, tokens and passwords out of background calls, and of what is stored."
     )
     redact_emails: bool = _setting_valve("redact_emails", "Keep e-mail addresses out of them too.")
     redact_patterns: str = _setting_valve("redact_patterns", "More to keep out: regular expressions, one per line.")
@@ -350,7 +358,10 @@ class Filter:
 
     class UserValves(BaseModel):
         enabled: bool = Field(True, description="Use lessons and known issues in my chats.")
-        offers: bool = Field(True, description="Show cards that offer to save my corrections, or to answer again.")
+        offers: bool = Field(
+            True,
+            description="Have a model read my chats and lessons in the background, to offer rules and check replies.",
+        )
 
     def __init__(self) -> None:
         self.valves = self.Valves()

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from lessonbook.app.agents.episodes import MIN_RECALL_SCORE, forget_episode, recall, recent_episodes, remember
 from lessonbook.app.checks.verify import check_own_reply, replay_on
+from lessonbook.app.context import Context
 from lessonbook.app.forking import open_forkable
 from lessonbook.app.injection.candidates import Injection
 from lessonbook.app.injection.lookup import inject_for, inject_into, search_lessons
@@ -117,17 +118,22 @@ class Lessonbook:
         until: float | date | None = None,
         project: str | None = None,
         replaces: Lesson | str | None = None,
+        allow_credential: bool = False,
     ) -> Lesson:
         """Store a lesson: private to `user`, or shared if there is none. The same text again only adds to it.
 
         It is given up to `until` (seconds since 1970, or its last day), and only where its `project` is named.
+        One that seems to hold a key or a password is refused, unless you `allow_credential`.
         """
         details = _stated(when=when, examples=examples, near_misses=near_misses, models=models)
         fields = lesson_fields(text=text, always=always, until=until, project=project, **details)
         actor, older = named_actor(user), None if replaces is None else _id_of(replaces)
         options = _stated(trigger=trigger, replaces=older)
-        taught = add_lesson(self._session.context, actor, fields, "script", **options)
+        taught = add_lesson(self._confirming(allow_credential), actor, fields, "script", **options)
         return self._session.make_ready(actor, taught.lesson)
+
+    def _confirming(self, allow_credential: bool) -> Context:
+        return replace(self._session.context, credential_confirmed=checked(Flag, allow_credential, "allow_credential"))
 
     def learn_from(self, messages: Sequence[Mapping[str, Any]], *, user: str | None = None) -> list[Draft]:
         """The rule that the last user message teaches, if it is a lasting correction. Nothing is stored.
@@ -136,10 +142,10 @@ class Lessonbook:
         """
         return learn_from(self._session, named_actor(user), cast(Any, messages))
 
-    def edit_lesson(self, lesson: Lesson | str, **changes: Any) -> Lesson:
+    def edit_lesson(self, lesson: Lesson | str, *, allow_credential: bool = False, **changes: Any) -> Lesson:
         """Change `text`, `when`, `examples`, `near_misses`, `always`, `models`, `until` or `project`."""
         return self._session.make_ready(
-            OWNER, edit_lesson(self._session.context, OWNER, _id_of(lesson), lesson_fields(**changes))
+            OWNER, edit_lesson(self._confirming(allow_credential), OWNER, _id_of(lesson), lesson_fields(**changes))
         )
 
     def pause_lesson(self, lesson: Lesson | str) -> Lesson:

@@ -17,6 +17,10 @@ class ConflictError(InvalidInputError):
     """The record has changed since the caller read it. Nothing was stored."""
 
 
+class CredentialError(InvalidInputError):
+    """A lesson seems to hold a key or a password, and its author has not confirmed that. Nothing was stored."""
+
+
 class NotFoundError(LessonbookError, LookupError):
     """No record has that id, or the caller may not see it."""
 

@@ -50,6 +50,7 @@ class Settings:
     whole_book: Literal["auto", "on", "off"] = "auto"
     capture: Literal["auto", "on", "off"] = "auto"
     check: Literal["auto", "on", "off"] = "auto"
+    task_providers: Literal["own", "local", "any"] = "own"
 
     def __new__(cls, *positional: Any, **named: Any) -> Self:
         # `replace` passes its caller's changes, and then copies the rest in their order here, so `_given` first.
@@ -63,6 +64,8 @@ class Settings:
         for name in ("whole_book", "capture", "check"):
             if getattr(self, name) not in ("auto", "on", "off"):
                 raise InvalidInputError(f"{name} must be auto, on or off, not {getattr(self, name)!r}.")
+        if self.task_providers not in ("own", "local", "any"):
+            raise InvalidInputError(f"task_providers must be own, local or any, not {self.task_providers!r}.")
         for name, (low, high) in SETTING_RANGES.items():
             try:
                 _NUMBER_CHECKS[name].validate_python(value := getattr(self, name))

@@ -97,11 +97,13 @@ def test_a_tie_follows_pausing_replacing_and_privacy(book):
 
 def test_nothing_of_one_project_reaches_another(book):
     for _ in range(3):
-        learn(book, fix="Wrote 2027-04-03", project="acme/shop")
+        learn(book, fix="Wrote 2027-04-03", project="acme/shop", user="ann")
 
     def told(project):
-        prompt = book.inject_for("fetch sales, time data format", "alpha", project=project, tools=["fetch_sales"])
-        again = book.log_error("gamma", "fetch_sales", BAD_DATE, project=project)
+        prompt = book.inject_for(
+            "fetch sales, time data format", "alpha", user="ann", project=project, tools=["fetch_sales"]
+        )
+        again = book.log_error("gamma", "fetch_sales", BAD_DATE, project=project, user="ann")
         return prompt.text, book.fixes_for(again)
 
     before, after = told("ACME/shop")
@@ -155,7 +157,7 @@ def test_an_error_gets_a_taught_lesson_that_it_matches_and_no_fix_whose_lesson_w
 @pytest.mark.parametrize("put_away", [Lessonbook.pause_lesson, Lessonbook.delete_lesson])
 def test_no_past_error_or_known_issue_quotes_the_fix_of_a_lesson_that_is_out_of_use(book, put_away):
     for _ in range(3):
-        lesson = learn(book, fix="Wrote 2027-04-03")
+        lesson = learn(book, fix="Wrote 2027-04-03", call=None)
 
     def quoted():
         text = book.inject_for(TASK, "alpha", domain="fetch_sales").text
@@ -170,7 +172,7 @@ def test_no_past_error_or_known_issue_quotes_the_fix_of_a_lesson_that_is_out_of_
 
 def test_the_fix_of_a_lesson_that_has_expired_is_quoted_no_more(clock):
     with Lessonbook(":memory:", clock=clock) as book:
-        book.edit_lesson(learn(book, fix="Wrote 2027-04-03"), until=clock() + 86_400)
+        book.edit_lesson(learn(book, fix="Wrote 2027-04-03", call=None), until=clock() + 86_400)
         assert "Wrote 2027-04-03" in book.inject_for(TASK, "alpha", domain="fetch_sales").text
         clock.advance(days=3)
         text = book.inject_for(TASK, "alpha", domain="fetch_sales").text

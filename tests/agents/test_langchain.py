@@ -8,7 +8,6 @@ from itertools import pairwise
 
 import pytest
 from langchain.agents import create_agent
-from langchain.agents.middleware import ToolRetryMiddleware
 from langchain.tools import ToolRuntime, tool
 from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.tools import ToolException
@@ -128,7 +127,6 @@ def test_a_resolved_error_is_warned_of_and_answered_in_its_own_project(agent, bo
     assert error_ids(run("Upgrade the router")) != [error]
     first, after_failure, _ = provider.calls[2:]
     assert PEERS in first.prompt and "Used the legacy flag." in str(after_failure.messages[-1]["content"])
-    assert ratings(book) == [(1, 1, 0)]
 
     agent([failing], project="blog", handle_errors=True)("Upgrade the router")
     assert PEERS not in provider.last.text and "Used the legacy flag." not in provider.last.text
@@ -139,22 +137,25 @@ def test_an_exception_still_ends_the_run_and_carries_its_id(agent, book, provide
     provider.script(BAD)
     with pytest.raises(ValueError, match=CONFLICT) as raised:
         agent()("Bump React to 19")
-    assert ratings(book) == [(1, 0, 1)]
+    assert ratings(book) == [(1, 0, 0)]
     [error] = error_ids(raised.value)
     assert book.resolve(error, lesson=PEERS).text == PEERS and error_ids(KeyError()) == []
 
 
-def test_a_run_that_other_middleware_saves_is_one_success(agent, book, provider):
+def test_a_tool_that_is_down_pauses_no_lesson_and_its_errors_reach_no_other_conversation(agent, book, provider):
     book.add_lesson(EUROS, always=True)
-    provider.script(BAD, GOOD, "Done.")
-    agent(outer=[ToolRetryMiddleware(max_retries=0)])("Bump React to 19")
-    assert ratings(book) == [(1, 1, 0)]
+    run = agent(handle_errors=True)
+    for _ in range(7):
+        provider.script(BAD, "I gave up.")
+        run("Bump React to 19")
+    assert EUROS in provider.last.prompt and "ValueError (x6)" in provider.last.prompt
+    assert CONFLICT not in provider.last.prompt and ratings(book) == [(7, 0, 0)]
 
 
 def test_an_interrupt_is_no_error_and_the_resumed_run_is_reported_once(agent, book, provider):
     book.add_lesson(EUROS, always=True)
     provider.script(GOOD, "Done.")
-    run = agent([npm_asking], checkpointer=InMemorySaver(), handle_errors=True)
+    run = agent([npm_asking], checkpointer=InMemorySaver(), handle_errors=True, success=lambda state: True)
     assert run("Bump React to 19")["__interrupt__"] and ratings(book) == [(1, 0, 0)]
     assert error_ids(run(Command(resume="Yes."))) == []
     assert (ratings(book), book.stats()["errors"]) == ([(1, 1, 0)], 0) and EUROS in provider.last.prompt
@@ -168,14 +169,14 @@ async def says_euros(state):
     ("answers", "success", "rated"),
     [
         (["Anything."], None, (1, 0, 0)),
-        ([BAD, "I gave up."], None, (1, 0, 1)),
+        ([BAD, "I gave up."], None, (1, 0, 0)),
         ([GOOD, "800 USD"], says_euros, (1, 0, 1)),
         ([BAD, "800 EUR"], says_euros, (1, 1, 0)),
         ([GOOD, "Done."], lambda state: None, (1, 0, 0)),
         ([GOOD, "Done."], lambda state: 1 / 0, (1, 0, 0)),
     ],
 )
-def test_a_run_is_judged_by_its_tools_or_by_the_program(agent, book, provider, answers, success, rated):
+def test_a_run_is_rated_only_by_the_program(agent, book, provider, answers, success, rated):
     book.add_lesson(EUROS, always=True)
     provider.script(*answers)
     result = agent([npm_handled], success=success)("Draft an invoice")
@@ -220,9 +221,7 @@ def test_runs_at_once_share_the_middleware_and_nothing_else(book, provider, awai
     for user, result in zip(users, results, strict=True):
         assert [other for other in users if f"<{other}>" in result["messages"][-1].text] == [user]
         assert [book.resolve(error, "Fixed.", user=user) for error in error_ids(result)] == [None] * (user not in lucky)
-    assert {one.user: (one.ups, one.downs) for one in book.lessons()} == {
-        user: (1, 0) if user in lucky else (0, 1) for user in users
-    }
+    assert {one.user: one.uses for one in book.lessons()} == dict.fromkeys(users, 1)
 
 
 @pytest.mark.parametrize("bad", [{"book": "lessons.db"}, {"user": 7}, {"success": True}, {"handle_errors": "yes"}])

@@ -32,7 +32,7 @@ def test_nothing_is_asked_before_the_user_agrees(run, endpoint, monkeypatch):
 
 
 def test_a_failure_names_its_cause_and_the_run_is_resumed(run, endpoint, monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    monkeypatch.setenv("LESSONBOOK_CHAT_KEY", "sk-secret")
     endpoint.script("14 days", Answer("sk-secret is over its quota", status=402))
     command = ("replay", "--url", endpoint.url, "--model", "beta", "--yes")
     failed = run(*command)
@@ -40,3 +40,9 @@ def test_a_failure_names_its_cause_and_the_run_is_resumed(run, endpoint, monkeyp
 
     assert [row["result"] for row in json.loads(run(*command, "--resume", "--json").out)] == ["follows"]
     assert len(endpoint.calls) == 5
+
+
+def test_openais_key_goes_to_no_other_endpoint(run, endpoint, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
+    run("replay", "--url", endpoint.url, "--model", "beta", "--yes")
+    assert endpoint.calls and endpoint.keys == {None}

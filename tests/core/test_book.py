@@ -14,7 +14,7 @@ from lessonbook import InvalidInputError, Lessonbook, LessonbookError, NotAllowe
 CALLS = [name for name in vars(Lessonbook) if not name.startswith("_") and name != "close"]
 NAN = float("nan")
 NEVER_RIGHT = [NAN, b"bytes", object(), -1, [None], {"a": 1}, np.zeros(2)]
-FLAGS = {"always", "record", "success", "whole_book", "resume"}
+FLAGS = {"allow_credential", "always", "record", "success", "whole_book", "resume"}
 # Prompts are clipped and cleaned, not refused.
 ANY_TEXT = {"query", "prompt", "previous", "trigger", "error", "reply", "call"}
 
@@ -206,10 +206,10 @@ def test_an_embedder_that_fails_on_a_prompt_is_left_alone_for_a_while(clock, cap
         book.add_lesson("Invoices are in EUR.")
         calls.clear()
         assert all("EUR" in book.inject_for("invoices").text for _ in range(3))
-        assert len(calls) == len(caplog.records) == 1
+        assert calls.count(["invoices"]) == len(caplog.records) == 1
         clock.advance(minutes=1)
         book.inject_for("invoices")
-        assert len(calls) == 2
+        assert calls.count(["invoices"]) == 2
 
 
 def exercise_from_threads(book):

@@ -106,10 +106,21 @@ def test_nobodys_words_reach_anothers_warning(desk):
     assert "invented" not in repr(desk(all_known_issues))
 
 
-def test_a_reply_that_is_cut_off_twice_counts_once(desk):
+CUT_OFF = ["cut off at the length limit (x3): be brief enough to finish"]
+
+
+def test_a_reply_that_is_cut_off_twice_counts_once_and_others_are_warned_once_two_people_meet_it(desk):
     for reply in ("r1", "r1", "r2", "r3"):
-        log_cut_off(desk.context, recorded(desk, user="bob", id=reply))
-    assert lines(desk) == ["cut off at the length limit (x3): be brief enough to finish"]
+        log_cut_off(desk.context, recorded(desk, user="bob", id=reply), had_limit=False)
+    assert (lines(desk, user="bob"), lines(desk)) == (CUT_OFF, [])
+    log_cut_off(desk.context, recorded(desk, user="cat"), had_limit=False)
+    assert lines(desk) == [CUT_OFF[0].replace("x3", "x4")]
+
+
+def test_a_cut_off_that_its_caller_asked_for_warns_nobody_else(desk):
+    for user in ["bob", "cat"] * 3:
+        log_cut_off(desk.context, recorded(desk, user=user), had_limit=True)
+    assert (lines(desk, user="bob"), lines(desk)) == (CUT_OFF, [])
 
 
 def test_only_provider_errors_that_a_model_can_avoid_become_warnings(desk):
@@ -117,7 +128,8 @@ def test_only_provider_errors_that_a_model_can_avoid_become_warnings(desk):
         provider_fails(desk, "RateLimitError: 429, try again later", user="bob")
         provider_fails(desk, "400: tool_use_failed MARKER", user="bob")
     assert sorted(error.type for error in errors(desk)) == ["RateLimitError"] * 3 + ["bad_tool_call"] * 3
-    assert lines(desk) == ["malformed tool calls (x3): call only listed tools, with valid JSON arguments"]
+    assert lines(desk) == []
+    assert lines(desk, user="bob") == ["malformed tool calls (x3): call only listed tools, with valid JSON arguments"]
     assert recent_errors(desk.connection, "m", 10, "") == []
 
 

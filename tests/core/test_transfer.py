@@ -29,7 +29,7 @@ from tests.support.filled_store import ADA, ADMIN, BO, exported, fill, import_in
 
 # Rebuilt after an import, or about this installation and not about what it has learned.
 NOT_EXPORTED = {
-    *("meta", "changes", "vectors", "episode_vectors", "episode_changes"),
+    *("meta", "languages", "changes", "vectors", "episode_vectors", "episode_changes"),
     *("notices", "notice_reads", "jobs", "task_models", "aptitudes", "model_calls", "chat_states", "offers"),
     *("checks", "habits", "repeats", "replays", "undos"),
 }

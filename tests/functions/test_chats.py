@@ -90,10 +90,10 @@ def test_what_the_reader_may_no_longer_get_is_taken_out(book, worker, change):
         book.report_outcome(first.id, False, verdicts={lesson.id: "wrong"})
     elif change == "opened to others":
 
-        async def several_people_read(*_):
-            return True
+        async def place_of_chat(*_, **__):
+            return worker.module.Place(common_groups=())
 
-        worker.module.several_people_read = several_people_read
+        worker.module.place_of_chat = place_of_chat
     else:
         options = {"model": "beta"} if change == "other model" else {"user": "bob"}
     assert EUR in first.text and chat.say(FOLLOW_UPS[0], **options).untouched

@@ -6,7 +6,7 @@ import pytest
 from sqlalchemy import select
 
 from lessonbook.app.context import open_context
-from lessonbook.app.retention.known_chats import note_host_chats
+from lessonbook.app.retention.known_chats import note_present
 from lessonbook.store.cues import add_cue
 from lessonbook.store.tables import CUES
 from tests.production.support import EUR, INVOICE, settle
@@ -28,12 +28,16 @@ def test_deleting_a_folder_leaves_imported_prompts_alone(worker, book, path, eve
     async def host_identity():
         return "this host"
 
+    async def swap_visit_number(number):
+        return number - 1
+
+    worker.module.swap_visit_number = swap_visit_number
     vars(worker.module).update(in_host=lambda: True, saved_chats_among=saved_chats_among, host_identity=host_identity)
     with closing((context := open_context(path)).store):
         with context.writing() as tx:
             for chat in ("present", "imported", "answered here", "seen here"):
                 add_cue(tx.connection, lesson.id, "ann", "widen", f"From {chat}", chat)
-        note_host_chats(context, "this host", ["seen here"], {"seen here"})
+        note_present(context, "this host", "chat", ["seen here"], {"seen here"})
 
         worker.engine.runtime.due("wake", 60)  # Waking would ask the host.
         worker.runner.run(sync._see_through({"event": event, "subject": {"id": "ann"}, "actor": {"id": "ann"}}, None))

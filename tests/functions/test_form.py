@@ -30,8 +30,11 @@ def test_saved_answers_are_shown_and_can_be_changed_or_added_to(worker, book):
     assert shown == {"lesson": EUR, "reason": "too_verbose", "scope": "always", "audience": "everyone", "then": "save"}
     assert [(lesson.text, lesson.always) for lesson in book.lessons()] == [(CHF, False)]
 
-    worker.click("down", reply, form(lesson="Put the number first.", then="save"))
+    worker.click("down", reply, form(lesson="Put the number first.", then="add"))
     assert texts(book) == [CHF, "Put the number first."]
+
+    worker.click("down", reply, form(lesson="Use Verdana.", then="save"))
+    assert texts(book) == [CHF, "Use Verdana."]
 
     worker.click("down", reply, form(then="withdraw"))
     assert texts(book) == []
@@ -108,3 +111,13 @@ def test_the_scope_follows_new_words_and_stays_for_the_same_ones(worker, book):
 
     worker.click("down", reply, form(lesson="Show VAT on invoices", then="change"))
     assert book.lessons()[0].until is None
+
+
+def test_a_lesson_with_a_key_is_saved_only_once_its_author_has_ticked_that(worker, book):
+    words, reply = "Log in to the portal with password: Tr0ub4dor-3", worker.ask(ASK)
+
+    worker.click("down", reply, form(lesson=words, credential=True), form(lesson=words))
+    assert texts(book) == [] and "a key or a password" in worker.dialogs[-1]["data"]["message"]
+
+    worker.click("down", reply, form(lesson=words), form(lesson=words, credential=True))
+    assert texts(book) == [words]

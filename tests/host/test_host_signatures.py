@@ -8,7 +8,7 @@ import pytest
 import lessonbook
 
 # Functions of ours that return, on an older host, before they import anything.
-ONLY_FROM = {"several_people_read": (0, 12)}
+ONLY_FROM = {"_add_saved_chat": (0, 12), "_with_outer_groups": (0, 12)}
 
 # Runs inside the host, where all its modules are loaded already.
 CHECKER = """

@@ -1,17 +1,21 @@
 """Chats that went while the Event function was off, and that function's manners toward others."""
 
 import sqlite3
+import time
 from contextlib import closing, contextmanager
 
 from sqlalchemy import select
 
+from lessonbook import Lessonbook
 from lessonbook.app.context import open_context
-from lessonbook.app.retention.known_chats import note_host_chats
+from lessonbook.app.retention.known_chats import DISPUTE_SECONDS, note_present
 from lessonbook.cli.installer import function_source
 from lessonbook.store.cues import add_cue
+from lessonbook.store.meta import write_meta
 from lessonbook.store.tables import CUES, META
 from tests.support.host import ACTION, EVENT, wait_until
 from tests.support.host_facts import LESSON, QUESTION, is_stored, lessons_of, texts_of
+from tests.support.page import api
 
 FUNCTIONS = "/api/v1/functions"
 NEIGHBOUR = """
@@ -65,9 +69,9 @@ def test_the_sweep_erases_only_what_this_host_had_and_has_lost(host, user):
         with context.writing() as tx:
             for chat in strangers:
                 add_cue(tx.connection, lessons_of(user)[0].id, user.id, "widen", f"From {chat}", chat)
-        note_host_chats(context, "another host", ["on another host"], {"on another host"})
+        note_present(context, "another host", "chat", ["on another host"], {"on another host"})
     for reply in (gone, archived):
-        wait_until(lambda reply=reply: host.rows(select(META).where(META.c.key.endswith(reply.chat_id))), "its mark")
+        wait_until(lambda reply=reply: is_marked(host, reply.chat_id), "its mark")
     held, logged = prompts_of(user), len(host.log())
     with switched_off(host, EVENT):
         user.delete(f"/api/v1/chats/{gone.chat_id}")
@@ -79,6 +83,52 @@ def test_the_sweep_erases_only_what_this_host_had_and_has_lost(host, user):
         sweep(host)
         wait_until(lambda: not is_stored(host, "potoroo"), "the prompt to go")
     assert (prompts_of(user), len(texts_of(user))) == (held - {"Describe the potoroo"}, 2)
+
+
+def is_marked(host, name):
+    return host.rows(select(META).where(META.c.key.endswith(name)))
+
+
+def test_a_deleted_message_loses_its_prompt_at_once_or_at_the_next_sweep(host, user):
+    first = user.ask("Describe the quokka")
+    second = user.ask("Describe the bilby", after=first)
+    third = user.ask("Describe the numbat", after=second)
+    for reply, lesson in ((first, "Give a weight."), (second, "Name the habitat."), (third, "List predators.")):
+        user.teach(reply, lesson)
+
+    user.delete(f"/api/v1/chats/{third.chat_id}/messages/{third.messages[-2]['id']}")
+    wait_until(lambda: prompts_of(user) == {"Describe the quokka", "Describe the bilby"}, "the event")
+    with switched_off(host, EVENT):
+        user.delete(f"/api/v1/chats/{second.chat_id}/messages/{second.messages[-2]['id']}")
+        sweep(host)
+        wait_until(lambda: prompts_of(user) == {"Describe the quokka"}, "the sweep")
+    assert len(texts_of(user)) == 3
+
+
+def test_the_sweep_finds_deleted_users_but_erases_nothing_while_a_copy_of_the_host_shares_the_store(host, user):
+    def disputed():
+        return any("a copy of this Open WebUI" in line for line in api(host.admin, "health")["warnings"])
+
+    user.teach(reply := user.ask("Describe the wombat"), "Wombats get a burrow length.")
+    wait_until(lambda: is_marked(host, user.id) and is_marked(host, reply.chat_id), "their marks")
+    with switched_off(host, EVENT), Lessonbook(host.store_target) as book:
+        book.add_lesson("Run the linter first.", user="an agent")
+        host.admin.delete(f"/api/v1/users/{user.id}")
+        # As a copy's own database is, once the original has been to the store again.
+        with closing(sqlite3.connect(host.data_dir / "webui.db", timeout=60, isolation_level=None)) as database:
+            database.execute("UPDATE lessonbook_visits SET number = number - 1")
+        try:
+            sweep(host)
+            wait_until(disputed, "the warning")
+            time.sleep(1)
+            assert len(texts_of(user)) == len(prompts_of(user)) == 1
+        finally:
+            with closing((context := open_context(host.store_target)).store), context.writing() as tx:
+                write_meta(tx.connection, "disputed_at", tx.now - DISPUTE_SECONDS)
+
+        sweep(host)
+        wait_until(lambda: not is_stored(host, "ombat"), "the user's data to go")
+        assert not disputed() and "Run the linter first." in [lesson.text for lesson in book.lessons()]
 
 
 def test_waiting_for_the_store_delays_no_other_event_function(host, user, tmp_path):

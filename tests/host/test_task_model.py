@@ -23,7 +23,7 @@ import sys
 
 sys.path.insert(0, {str(Path(lessonbook.__file__).parents[1])!r})
 from lessonbook.errors import ModelError
-from lessonbook.openwebui.host import task_model
+from lessonbook.openwebui.host import model_choice, task_model
 from lessonbook.records.models import ModelRequest
 del sys.path[0]
 
@@ -34,8 +34,9 @@ class Action:
         if "question" in arguments:
             arguments["question"] = ModelRequest(**arguments["question"])
         request = __request__ if body["borrow"] else None
+        function = (vars(task_model) | vars(model_choice))[body["call"]]
         try:
-            result = {{"value": await getattr(task_model, body["call"])(__request__.app, request, **arguments)}}
+            result = {{"value": await function(__request__.app, request, **arguments)}}
         except ModelError as error:
             result = {{"refusal": str(error), "status": error.status, "retry_after": error.retry_after}}
         return {{**result, "bypass_left_behind": hasattr(__request__.state, "bypass_filter")}}
@@ -78,8 +79,8 @@ def choose(drive, user):
     """The chosen model's id, or the sentence that says why there is none."""
 
     def call(chat_model="", chosen_model="", user_id=user.id):
-        result = drive("choose_task_model", user_id=user_id, chat_model=chat_model, chosen_model=chosen_model)
-        return result.get("value") or result["refusal"]
+        result = drive("task_model_candidates", user_id=user_id, chat_model=chat_model, named_model=chosen_model)
+        return result["value"][0] if "value" in result else result["refusal"]
 
     return call
 

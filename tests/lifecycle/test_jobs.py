@@ -14,9 +14,9 @@ from lessonbook.app.insights.health_report import read_health, store_report
 from lessonbook.app.jobs import runner as jobs
 from lessonbook.app.jobs.apt_model import AptModel, apt_model
 from lessonbook.app.jobs.aptitude import overrule_aptitude, repeat_aptitude_test
-from lessonbook.app.jobs.model_calls import ask_within_limits, note_model_answered, retry_now, share_to_check
+from lessonbook.app.jobs.model_calls import ask_model, note_model_answered, retry_now, share_to_check
 from lessonbook.app.lessons.comments import teach_comment
-from lessonbook.app.lessons.languages import note_language
+from lessonbook.app.lessons.languages import known_languages, note_language
 from lessonbook.app.sources.distil import rules_in_prose
 from lessonbook.app.sources.importing import import_data
 from lessonbook.errors import CutOffError, ModelError
@@ -271,7 +271,7 @@ def test_the_failure_of_an_oversized_request_reaches_its_caller_at_once_and_paus
     models, queue = ScriptedModels(failing(status)), JobQueue("noticing", "ann")
     question = ModelRequest("noticing", "A long log. " * 8_000, 3_000)
     with pytest.raises(ModelError) as refused:
-        ask_within_limits(office.context, queue, "alpha", lambda asked: models.ask("ann", "alpha", asked), question)
+        ask_model(office.context, models, queue, "alpha", question)
     assert (refused.value.status, len(models.asked), health(office).next_retry_at) == (status, 1, None)
 
 
@@ -282,7 +282,7 @@ def test_a_long_aptitude_test_is_asked_again_without_a_limit_that_the_model_refu
         return "Read."
 
     question = ModelRequest("window", "A long log. " * 8_000, 3_000)
-    assert ask_within_limits(office.context, JobQueue("aptitude", "ann"), "alpha", ask, question) == "Read."
+    assert ask_model(office.context, ScriptedModels(ask), JobQueue("aptitude", "ann"), "alpha", question) == "Read."
 
 
 def test_a_providers_retry_after_outlasts_teaching_and_answered_chats(office, clock, trusted):
@@ -345,7 +345,7 @@ def test_an_admin_can_forbid_a_model_and_a_user_has_no_say(office):
 
 def test_jobs_for_which_there_is_no_model_say_why_and_wait(office, clock):
     lesson, models = office.teach(), ScriptedModels()
-    models.choose = lambda *_: failing(None, "Only Pipes are left.")(None)
+    models.candidates = lambda *_: failing(None, "Only Pipes are left.")(None)
     clock.advance(run_jobs(office.context, models).wake_at - clock())
     assert health(office).expansion_problem == "Only Pipes are left."
     run_jobs(office.context)
@@ -431,7 +431,7 @@ GERMAN = ["Schreib eine Rechnung für den Blumenladen", "Stell dem Kunden die Re
 def test_a_new_interface_language_adds_examples_to_shared_lessons_and_is_asked_for_from_then_on(office, trusted):
     shared = office.book.add_lesson(EUR, when="billing", examples=["Bill ACME"])
     office.teach("Sign as zebrafinch.", examples=["Write a letter"])
-    assert [note_language(office.context, code) for code in ("en-GB", "de-DE", "de-CH", "<x>")] == [
+    assert [note_language(office.context, code, code) for code in ("en-GB", "de-DE", "de-CH", "<x>")] == [
         False,
         True,
         False,
@@ -444,6 +444,15 @@ def test_a_new_interface_language_adds_examples_to_shared_lessons_and_is_asked_f
     assert office.edit(shared, ADMIN, text=CHF).examples == ("Bill ACME",)
     run_jobs(office.context, models := ScriptedModels())
     assert re.search(r"\bde\b", models.prompts[0])
+
+
+def test_one_user_brings_in_one_real_language_and_holds_its_place_only_until_others_outnumber_them(office):
+    assert not any(note_language(office.context, "mallory", code) for code in ("qq", "xyz", "zz"))
+    assert [note_language(office.context, "mallory", code) for code in ("fi", "hu", "tr")] == [True, False, False]
+    for number, code in enumerate(["de", "fr", "es", "ja"] * 2):
+        note_language(office.context, f"user {number}", code)
+    with office.context.reading() as tx:
+        assert sorted(known_languages(tx)) == ["de", "es", "fr", "ja"]
 
 
 def test_a_chat_model_that_may_act_on_what_it_is_sent_is_tested_only_when_an_admin_asks(office):

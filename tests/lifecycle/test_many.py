@@ -1,15 +1,16 @@
 """One change to many lessons, and its undoing."""
 
+from contextlib import suppress
 from dataclasses import replace
+from itertools import count
 from unittest.mock import Mock
 
 import pytest
 
 from lessonbook import NotAllowedError, NotFoundError, StoreError
-from lessonbook.app import steps
 from lessonbook.app.lessons import bulk_edit as many
 from lessonbook.app.lessons.browse import browse_lessons
-from lessonbook.app.lessons.bulk_edit import ManyChange, change_many, undo_many
+from lessonbook.app.lessons.bulk_edit import ManyChange, change_many, undo_many, unfinished_change
 from lessonbook.app.retention.erase import erase_user
 from tests.support.interfaces import ADMIN, ANN, ASK, BOB, CHF, EUR, run_jobs
 
@@ -77,7 +78,7 @@ def test_what_a_person_changed_since_is_not_undone_but_a_models_examples_are_no_
 def test_nobody_changes_what_they_could_not_change_alone(office):
     private, shared = office.teach(EUR), office.shared("Quotes hold for a month.")
     outcome = change(office, BOB, "delete", ids=[private.id, shared.id])
-    assert (outcome.changed, sum(map(len, outcome.refused.values())), outcome.undo) == (0, 2, "")
+    assert (outcome.changed, sum(map(len, outcome.refused.values()))) == (0, 2)
     with pytest.raises(NotAllowedError):
         change(office, BOB, "approve", view="review")
 
@@ -121,11 +122,40 @@ def test_undo_shares_nothing_once_sharing_is_off(office):
 def test_an_undo_that_is_cut_off_can_be_finished(office, monkeypatch):
     for text in (EUR, CHF, "Dates are ISO."):
         office.teach(text, "")
+    monkeypatch.setattr(many, "EDITS_PER_STEP", 1)
     before, outcome = state(office), change(office, ANN, "delete")
-    monkeypatch.setattr(steps, "EDITS_PER_STEP", 1)
     with monkeypatch.context() as patch, pytest.raises(StoreError):
         patch.setattr(many, "announce_queue", Mock(side_effect=[None, StoreError("The store went away.")]))
         undo_many(office.context, ANN, outcome.undo)
 
+    assert unfinished_change(office.context, ANN).changed == 2
     assert undo_many(office.context, ANN, outcome.undo).startswith("Undone for 2 lessons.")
     assert state(office) == before
+
+
+class Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("failure", [StoreError("The store is busy."), Killed()], ids=["locked", "killed"])
+def test_a_change_that_is_cut_off_says_how_far_it_got_and_can_be_undone(either_office, monkeypatch, failure):
+    office, pause, calls = either_office, many.pause_lesson, count(1)
+    for number in range(25):
+        office.teach(f"Locker {number} is red.", "")
+    before = state(office)
+
+    def pause_until_the_17th(*arguments):
+        if next(calls) == 17:
+            raise failure
+        return pause(*arguments)
+
+    monkeypatch.setattr(many, "pause_lesson", pause_until_the_17th)
+    with suppress(Killed):
+        outcome = change(office, ANN, "pause")
+        assert (outcome.done, outcome.problem) == (10, "The store is busy.")
+
+    left = unfinished_change(office.context, ANN)
+    paused = sum(lesson.status == "paused" for lesson in office.book.lessons())
+    assert (left.changed, left.total, unfinished_change(office.context, BOB)) == (paused, 25, None) and paused == 10
+    assert undo_many(office.context, ANN, left.undo) == "Undone for 10 lessons."
+    assert (state(office), unfinished_change(office.context, ANN)) == (before, None)

@@ -67,6 +67,26 @@ def test_models_are_compared_in_the_stated_number_of_calls(either_office, models
     assert either_office.book.lessons()[0].uses == 0
 
 
+def test_earlier_answers_stand_until_asking_again_has_ended(either_office, models, clock):
+    office = either_office
+    teach(office)
+    start(office, ["follows", "ignores"])
+    run_jobs(office.context, models)
+    models.answer = lambda question: answer("misapplies", question.prompt)
+
+    for _ in range(2):
+        clock.advance(minutes=1)
+        plan = plan_replay(office.context, ANN, ["follows", "ignores"], "judge", None, resume=False)
+        start_replay(office.context, ANN, plan, plan.calls)
+        JobRunner(office.context, models).run_next()
+        stop_replay(office.context, ANN)
+        assert results(office) == {"follows": "follows", "ignores": "ignores"}
+
+    start(office, ["follows", "ignores"])
+    run_jobs(office.context, models)
+    assert results(office) == {"follows": "misapplies", "ignores": "misapplies"}
+
+
 def test_a_stopped_run_resumes_without_asking_again(office, models):
     teach(office)
     start(office, ["follows", "ignores"])

@@ -1,13 +1,17 @@
 """Lessons that hold until a date or in one project."""
 
-from datetime import date
+from dataclasses import replace
+from datetime import date, datetime
 
 import pytest
 
 from lessonbook import InvalidInputError
+from lessonbook.app.lessons.comments import teach_comment
+from lessonbook.app.lessons.placing import place_lessons, unplaced_lessons
 from lessonbook.app.sources.importing import import_data
+from lessonbook.records.ratings import Conversation
 from lessonbook.records.scope import end_of_day, scope_in_words
-from tests.support.interfaces import ANN, ASK, BOB, CHF, EUR
+from tests.support.interfaces import ADMIN, ANN, ASK, BOB, CHF, EUR
 
 TUESDAY, FRIDAY = date(2023, 11, 14), date(2023, 11, 17)
 
@@ -27,6 +31,67 @@ def test_a_lesson_names_its_last_day_to_the_model_and_ends_with_it(either_office
     assert (ended.text, ended.candidates[0].why) == ("", "it ended on Friday 2023-11-17")
     assert book.search("warehouse") == []
     assert either_office.view(lesson, BOB).expired
+
+
+@pytest.mark.parametrize(
+    ("zone", "ends"), [("America/Los_Angeles", "2023-11-18 08:00Z"), ("Asia/Tokyo", "2023-11-17 15:00Z")]
+)
+@pytest.mark.parametrize("way", ["typed", "edited by an admin", "imported"])
+def test_a_lesson_ends_at_its_authors_midnight_and_the_model_is_told_their_day(either_office, clock, zone, ends, way):
+    office = either_office
+    author = replace(ANN, zone=zone)
+    if way == "imported":
+        import_data(office.context, f"text,trigger,until\n{EUR},{ASK},{FRIDAY}".encode(), "rules.csv", author)
+    elif way == "typed":
+        office.teach(until=FRIDAY, by=author)
+    else:
+        office.edit(
+            office.approve(office.propose(office.teach(by=author))), replace(ADMIN, zone="Europe/Paris"), until=FRIDAY
+        )
+
+    clock.now = datetime.fromisoformat(ends).timestamp() - 2
+    assert "(holds until Friday 2023-11-17)" in office.book.inject_for(f"{ASK} {EUR}", user="ann").text
+    assert f'"{FRIDAY}"' in office.export(ANN, "csv")
+    clock.advance(2)
+    assert office.gets(ANN, f"{ASK} {EUR}") == []
+
+
+def test_tomorrow_on_a_los_angeles_evening_is_the_next_day_there(either_office, clock):
+    office = either_office
+    clock.now = datetime.fromisoformat("2023-11-15 04:00Z").timestamp()
+    author, words = replace(ANN, zone="America/Los_Angeles"), "The warehouse is closed until tomorrow."
+    teach_comment(office.context, author, Conversation("reply", "chat", "alpha", "Is the warehouse open?"), words)
+
+    told = office.book.inject_for("Is the warehouse open?", user="ann").text
+    assert "(written on Tuesday 2023-11-14; holds until Wednesday 2023-11-15)" in told
+
+
+FOLDERS = {"folder:1": "Acme", "folder:2": "Invoices", "folder:3": "Bolt", "folder:4": "invoices"}
+
+
+@pytest.mark.parametrize(
+    ("name", "taught_in", "project"),
+    [
+        ("acme", [], "folder:1"),
+        ("Invoices", [], "Invoices"),
+        ("Invoices", ["folder:4", "folder:3"], "folder:4"),
+        ("Acme", ["folder:3"], "Acme"),
+        ("Gone", [], "Gone"),
+    ],
+    ids=["one folder", "two namesakes", "its chat tells", "renamed, with a namesake", "no folder"],
+)
+def test_a_stored_name_is_bound_to_its_authors_folder_only_where_that_is_sure(office, name, taught_in, project):
+    lesson = office.teach(project=name, until=FRIDAY)
+    of_a_script = office.book.add_lesson(CHF, user="ann", project=name)
+    assert len(unplaced_lessons(office.context, "host")["ann"]) == 2
+
+    place_lessons(
+        office.context, replace(ANN, zone="Asia/Tokyo"), FOLDERS, dict.fromkeys([lesson.id, of_a_script.id], taught_in)
+    )
+
+    assert (office.now(lesson).project, office.now(of_a_script).project) == (project, name)
+    assert office.now(lesson).until == end_of_day(FRIDAY) - 9 * 3600
+    assert ("Choose it" in office.notices(ANN)) == (project == name)
 
 
 def test_an_ended_lesson_leaves_a_running_chat_and_teaching_it_again_renews_it(book, clock):
@@ -103,7 +168,7 @@ def test_an_unclear_end_is_refused_with_the_cause(book, until, cause):
     ],
 )
 def test_the_wording_proposes_a_scope(text, scope):
-    assert scope_in_words(text, TUESDAY, "Helvetia") == scope
+    assert scope_in_words(text, end_of_day(TUESDAY), "", "Helvetia") == scope
 
 
 def test_a_correction_can_narrow_an_always_lesson(office):

@@ -19,8 +19,9 @@ from lessonbook.app.ratings.rate import judge_reply, rate_reply, report_outcome
 from lessonbook.app.retention import erase
 from lessonbook.app.retention.erase import erase_chats
 from lessonbook.app.sources.importing import import_data
-from lessonbook.openwebui.dialogs.toasts import taught_toast
+from lessonbook.openwebui.dialogs.toasts import Teacher, taught_toast
 from lessonbook.records.lessons import Lesson
+from lessonbook.records.places import Place
 from lessonbook.records.privacy import TRIGGER_DROPPED
 from lessonbook.records.ratings import Conversation, Reply
 from lessonbook.records.wording import lesson_fields
@@ -42,7 +43,7 @@ TEACHING = {
 def test_whoever_teaches_is_told_when_slow_redaction_drops_the_prompt(office, way):
     context = replace(office.context, settings=SLOW)
     dropped = TEACHING[way](context, Conversation("one", "chat", "alpha", "a" * 70 + "!"))
-    assert TRIGGER_DROPPED in taught_toast(dropped, "Lesson saved", {})
+    assert TRIGGER_DROPPED in taught_toast(dropped, "Lesson saved", Teacher(ANN, {}, Place()))
     assert "aaaa" not in office.everything() and office.now(dropped.lesson).status == "active"
     for reply, prompt in (("two", ASK), ("three", "")):
         assert TEACHING[way](context, Conversation(reply, "chat", "alpha", prompt)).remark == ""

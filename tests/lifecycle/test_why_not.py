@@ -17,7 +17,7 @@ CAUSES = {
     "You muted it": lambda office, lesson: mute_lesson(office.context, ANN, lesson.id),
     "It expired": lambda office, lesson: office.edit(lesson, until=1_000_000_000),
     "only for other models": lambda office, lesson: office.edit(lesson, models=["beta"]),
-    "in the folder “ACME”": lambda office, lesson: office.edit(lesson, project="ACME"),
+    "for the project “ACME”": lambda office, lesson: office.edit(lesson, project="ACME"),
     "does not apply": said_not_to_apply,
 }
 

@@ -17,6 +17,7 @@ from lessonbook.app.context import Context
 from lessonbook.app.jobs.aptitude import repeat_aptitude_test
 from lessonbook.app.jobs.runner import JobRunner
 from lessonbook.app.lessons.comments import teach_comment
+from lessonbook.app.lessons.languages import note_language
 from lessonbook.app.sharing.review import approve_proposals, decline_proposal, share_lesson
 from lessonbook.app.sources.importing import import_data
 from lessonbook.app.suggestions.capture import claim_message, offer_for_message
@@ -28,9 +29,9 @@ from lessonbook.store.database import Store
 from lessonbook.store.migrations import latest_format
 from lessonbook.store.notices import take_notices
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, settle
-from tests.support.aptitude import apt_answer
 from tests.support.checking import checked
 from tests.support.functions import Worker
+from tests.support.interfaces import ScriptedModels
 from tests.support.provider import hashed_words
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -99,19 +100,11 @@ def use_sharing_and_comments(path):
             take_notices(connection, admin)
 
 
-class AptModels:
-    def choose(self, _queue, _chosen_model):
-        return "alpha"
-
-    def ask(self, _owner, _model, question):
-        return apt_answer(question.prompt)
-
-
 def use_a_task_model(path):
     """Only its aptitude test is run, so that the expansions stay queued."""
     with closing(Store(path)) as store:
         repeat_aptitude_test(Context(store), User("root", admin=True), "alpha", "expansion")
-        assert JobRunner(Context(store), AptModels()).run_next().queue.kind == "aptitude"
+        assert JobRunner(Context(store), ScriptedModels()).run_next().queue.kind == "aptitude"
 
 
 def leave_an_offer(path):
@@ -139,6 +132,7 @@ def main():
         check_and_replay(path)
         with closing(Store(path)) as store:
             import_data(Context(store), b"Quotes hold for a month.", "rules.txt", User("ann"))
+            note_language(Context(store), "ann", "de-DE")
         FIXTURES.mkdir(exist_ok=True)
         fixture.unlink(missing_ok=True)
         with closing(sqlite3.connect(path)) as connection:

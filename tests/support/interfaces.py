@@ -57,8 +57,14 @@ class ScriptedModels:
     def __init__(self, answer=lambda question: expansion()):
         self.answer, self.aptitude, self.asked = answer, lambda question: apt_answer(question.prompt), []
 
-    def choose(self, queue, chosen_model):
-        return chosen_model or queue.chat_model or "default"
+    def candidates(self, queue, named_model):
+        return [name for name in (named_model, queue.chat_model, "default") if name]
+
+    def providers(self, owner):
+        return {"default": "the one provider"}
+
+    def has_opted_out(self, user):
+        return False
 
     def reason_not_to_test(self, owner, model):
         return ""
@@ -243,7 +249,7 @@ class Page:
     """The page's own routes, for a user whom the host has signed in. Edits send every field, as its form does."""
 
     def __init__(self, office, by):
-        api, request = page_api(), SimpleNamespace(app=None)
+        api, request = page_api(), SimpleNamespace(app=None, query_params={})
 
         async def call(use_case, **given):
             return use_case(replace(office.context, **given))

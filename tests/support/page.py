@@ -16,6 +16,7 @@ READING = (
     "health",
     "export",
     "files",
+    "unfinished",
 )
 
 

@@ -105,6 +105,7 @@ class Provider:
 
     def __init__(self, models=MODELS):
         self.models = list(models)
+        self.redacts = ""  # With a word here, it is also a Pipelines server whose filter takes that word out.
         self._changed = threading.Condition()
         self.reset()
         self._server = _Server(("127.0.0.1", 0), _Handler)
@@ -121,7 +122,7 @@ class Provider:
 
     def reset(self):
         with self._changed:
-            self.calls, self.embedded, self._queue = [], [], []
+            self.calls, self.embedded, self._queue, self.keys = [], [], [], set()
             self.respond = lambda call: DEFAULT_TEXT
             self.expand = lambda call: json.dumps({"when": "", "examples": [], "near_misses": []})
             self.aptitude = lambda call: apt_answer(call.prompt) if expansion_case_of(call.prompt) else "No idea."
@@ -185,11 +186,18 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self):
         models = [{"id": name, "object": "model", "owned_by": "openai"} for name in self.server.provider.models]
+        if self.server.provider.redacts:
+            pipeline = {"type": "filter", "pipelines": ["*"], "priority": 0}
+            models.append({"id": "redactor", "name": "Redactor", "object": "model", "pipeline": pipeline})
         self._send({"object": "list", "data": models})
 
     def do_POST(self):
         provider = self.server.provider
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        provider.keys.add(self.headers["Authorization"])
+        if "/filter/" in self.path:
+            self._send(json.dumps(body["body"]).replace(provider.redacts, "***"))
+            return
         if self.path.endswith("/embeddings"):
             texts = [body["input"]] if isinstance(body["input"], str) else body["input"]
             provider.embedded.append((body["model"], texts))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 from lessonbook.records.lessons import SharingPolicy
@@ -23,11 +23,13 @@ class Context:
     policy: SharingPolicy | None = None
     attended: bool = False  # a person is acting in Open WebUI, rather than a program
     read_said: ReadSaid | None = None  # from the host's chats, for jobs
+    credential_confirmed: bool = False  # the author wants the lesson stored although it seems to hold a credential
+    connection: Connection | None = None  # of an open write, in which all use cases then take part
 
     @contextmanager
     def reading(self) -> Iterator["Transaction"]:
         """Each query sees the latest commits."""
-        with self.store.read() as connection:
+        with nullcontext(self.connection) if self.connection else self.store.read() as connection:
             yield Transaction(self, connection)
 
     @contextmanager
@@ -39,7 +41,11 @@ class Context:
     @contextmanager
     def writing(self, *, durable: bool = True) -> Iterator["Transaction"]:
         """All or nothing. Without `durable`, a power cut may undo it."""
-        with self.store.write(durable=durable) as connection:
+        with (
+            self.store.savepoint(self.connection)
+            if self.connection
+            else self.store.write(durable=durable) as connection
+        ):
             yield Transaction(self, connection)
 
 
@@ -48,6 +54,7 @@ class Transaction:
 
     def __init__(self, context: Context, connection: Connection) -> None:
         self.connection, self.now, self.attended = connection, context.store.now(), context.attended
+        self.credential_confirmed = context.credential_confirmed
         self._given, self._policy = context.settings, context.policy
         self._settings: Settings | None = None
 

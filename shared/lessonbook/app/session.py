@@ -1,14 +1,15 @@
 """A program's use of a store. With no background to leave work to, each call ends with its lesson ready to be found."""
 
 import logging
+import math
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 
 from lessonbook.app.agents.episode_memory import EpisodeMemory
 from lessonbook.app.awaiting import CallCancelled, call_and_wait
-from lessonbook.app.context import Context
-from lessonbook.app.injection.embedding import embed_lessons
+from lessonbook.app.context import Context, current_settings
+from lessonbook.app.injection.embedding import EMBEDDER_CHECK_SECONDS, embed_lessons, forget_if_changed
 from lessonbook.app.injection.lesson_index import LessonIndex
 from lessonbook.app.injection.optional_embedder import OptionalEmbedder
 from lessonbook.app.jobs.runner import run_own_job
@@ -18,7 +19,7 @@ from lessonbook.errors import InvalidInputError, ModelError, describe_error
 from lessonbook.records.actors import OWNER, Actor
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.models import AskModel, ChatFunction, ModelRequest
-from lessonbook.records.privacy import without_quotations
+from lessonbook.records.privacy import redacted_question, without_quotations
 from lessonbook.store.jobs import get_job
 from lessonbook.store.lessons import get_lesson
 from lessonbook.store.meta import read_meta
@@ -26,8 +27,11 @@ from lessonbook.store.meta import read_meta
 _TIDY_SECONDS = 3600
 
 
-def asking(chat: ChatFunction) -> AskModel:
+def asking(context: Context, chat: ChatFunction) -> AskModel:
+    """A program chose its own model, so of the rules for the host's only redaction applies."""
+
     def ask(question: ModelRequest) -> str:
+        question = redacted_question(question, current_settings(context))
         try:
             answer = call_and_wait(chat, [{"role": "user", "content": question.prompt}])
         except CallCancelled:  # As a failure of the model, it frees the lesson's job for another try.
@@ -49,7 +53,8 @@ class Session:
         self._context, self._chat = context, chat
         self._embedder = OptionalEmbedder(context.embedder, context.store.now)
         self._index = LessonIndex(context.store)
-        self.episodes = EpisodeMemory(context.store, self._embedder)
+        self._episodes = EpisodeMemory(context.store, self._embedder)
+        self._embedder_checked_at = -math.inf
         # The lessons that this session failed to expand. It never sends its model a lesson that it was not handed.
         self._unexpanded: deque[str] = deque()
         self._tidy_at = 0.0
@@ -57,6 +62,18 @@ class Session:
     @property
     def context(self) -> Context:
         return replace(self._context, embedder=self._embedder.ready)
+
+    @property
+    def episodes(self) -> EpisodeMemory:
+        self._check_embedder()
+        return self._episodes
+
+    def _check_embedder(self) -> None:
+        store = self._context.store
+        if abs(store.now() - self._embedder_checked_at) > EMBEDDER_CHECK_SECONDS:
+            self._embedder_checked_at = store.now()
+            if self._embedder.attempt(lambda embedder: forget_if_changed(store, embedder)):
+                self._episodes = EpisodeMemory(store, self._embedder)
 
     def close(self) -> None:
         self._context.store.close()
@@ -78,7 +95,7 @@ class Session:
     def own_model(self) -> AskModel:
         if self._chat is None:
             raise InvalidInputError("This needs a model: pass chat= when you open the Lessonbook.")
-        return asking(self._chat)
+        return asking(self._context, self._chat)
 
     def _expand(self, lesson_id: str) -> bool:
         if problem := run_own_job(self._context, "expansion", lesson_id, self.own_model()):
@@ -89,6 +106,7 @@ class Session:
         return not problem
 
     def current_index(self, actor: Actor = OWNER) -> LessonIndex:
+        self._check_embedder()
         self._index.refresh(self._embedder.name)
         self._index.load_user_examples(actor)
         if self._index.lacks_vectors:

@@ -118,7 +118,9 @@ def _print_import(report: ImportReport, notes: FileNotes) -> None:
 def import_file(
     command: typer.Context,
     file: Annotated[Path, typer.Argument(help="A file, errlore's data directory, or - for standard input.")],
-    shared: Annotated[bool, typer.Option("--shared", help="Share lessons that have no owner, without review.")] = False,
+    shared: Annotated[
+        bool, typer.Option("--shared", help="Share its ownerless and shared lessons without review.")
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would be stored, and change nothing.")] = False,
     user: Annotated[str | None, typer.Option(help="The owner of the lessons that name none.")] = None,
     project: Annotated[str | None, project_option("The project of the lessons that name none.")] = None,

@@ -1,6 +1,7 @@
 """`lessonbook lessons`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -19,7 +20,7 @@ from lessonbook.errors import InvalidInputError
 from lessonbook.records.actors import OWNER, named_actor
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.limits import KEEP_DELETED_DAYS
-from lessonbook.records.scope import date_of, same_project
+from lessonbook.records.scope import last_day, same_project
 from lessonbook.records.wording import lesson_fields
 
 app = command_group("List, change, try and review lessons. Alone, it lists them.")
@@ -35,6 +36,11 @@ LastDay = Annotated[str | None, typer.Option(metavar="DATE", help="Its last day,
 OwnProject = Annotated[str | None, project_option("Give it only in this project.")]
 
 
+AllowCredential = Annotated[
+    bool, typer.Option("--allow-credential", help="Store it even if it holds a key or password.")
+]
+
+
 class Status(StrEnum):
     active = "active"
     paused = "paused"
@@ -45,7 +51,7 @@ class Status(StrEnum):
 
 
 def _bounds(lesson: Lesson) -> list[str]:
-    end = [] if lesson.until is None else [f"until {date_of(lesson.until)}"]
+    end = [] if lesson.until is None else [f"until {last_day(lesson.until, lesson.zone)}"]
     return end + ([f"in {lesson.project}"] if lesson.project else [])
 
 
@@ -118,6 +124,7 @@ def add(
     user: Annotated[str | None, typer.Option(help="Keep it private to this user id (not an e-mail address).")] = None,
     project: OwnProject = None,
     until: LastDay = None,
+    allow_credential: AllowCredential = False,
     embedder: EmbedderName = None,
     as_json: AsJson = False,
 ) -> None:
@@ -126,7 +133,7 @@ def add(
     fields = lesson_fields(text=text, when=when or "", always=always, until=until, project=project, **lists)
     actor = named_actor(user)
     with open_store(command, create=True, embedder=embedder) as context:
-        session = Session(context)
+        session = Session(replace(context, credential_confirmed=allow_credential))
         taught = add_lesson(session.context, actor, fields, "command", trigger or "")
         lesson = session.make_ready(actor, taught.lesson)
     _print_change(lesson, as_json, "Saved", taught.remark)
@@ -144,6 +151,7 @@ def edit_command(
     always: Annotated[bool | None, typer.Option("--always/--no-always", help="Put it in every prompt, or not.")] = None,
     project: OwnProject = None,
     until: LastDay = None,
+    allow_credential: AllowCredential = False,
     embedder: EmbedderName = None,
     as_json: AsJson = False,
 ) -> None:
@@ -155,7 +163,7 @@ def edit_command(
             "Say what to change: --text, --when, --example, --near-miss, --model, --always, --project or --until."
         )
     with open_store(command, embedder=embedder) as context:
-        session = Session(context)
+        session = Session(replace(context, credential_confirmed=allow_credential))
         edited = edit_lesson(session.context, OWNER, lesson_id, lesson_fields(**changes))
         _print_change(session.make_ready(OWNER, edited), as_json, "Saved")
 

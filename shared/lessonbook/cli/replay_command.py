@@ -58,7 +58,8 @@ def replay(
     command: typer.Context,
     model: Annotated[list[str], typer.Option(help="A model to try. Repeat it to compare models.")],
     url: Annotated[
-        str, typer.Option(help="An OpenAI-compatible endpoint, such as http://localhost:11434/v1. Key: OPENAI_API_KEY.")
+        str,
+        typer.Option(help="An OpenAI-compatible endpoint, like http://localhost:11434/v1. Key: LESSONBOOK_CHAT_KEY."),
     ],
     judge: Annotated[str | None, typer.Option(help="The model that marks the answers. By default the first.")] = None,
     lesson: Annotated[str | None, typer.Option(metavar="ID", help="Only this lesson.")] = None,
@@ -70,9 +71,12 @@ def replay(
 ) -> None:
     """Put each lesson's examples to a model, without the lesson and with it, and say how it does."""
     models = list(dict.fromkeys(checked(Name, name, "--model") for name in model))
-    judge, actor, key = checked(Name, judge or models[0], "--judge"), named_actor(user), os.getenv("OPENAI_API_KEY", "")
-    asks = {name: asking(OpenAIChat(name, base_url=url, api_key=key)) for name in (*models, judge)}
+    judge, actor = checked(Name, judge or models[0], "--judge"), named_actor(user)
+    at_openai = url.strip().startswith("https://api.openai.com/")
+    key = os.getenv("LESSONBOOK_CHAT_KEY") or (os.getenv("OPENAI_API_KEY") if at_openai else None)
+    chats = {name: OpenAIChat(name, base_url=url, api_key=key) for name in (*models, judge)}
     with open_store(command) as context:
+        asks = {name: asking(context, chat) for name, chat in chats.items()}
         plan = plan_replay(context, actor, models, judge, lesson, resume)
         _state_cost(plan, models, judge)
         if plan.calls and not yes:

@@ -16,7 +16,7 @@ from lessonbook.records.format_1 import format_1_codes
 from lessonbook.records.lessons import Changer, CueKind, Lesson, LessonStatus, Origin, Reason, Relation
 from lessonbook.records.limits import MAX_CUES, MAX_EXAMPLES, MAX_LESSON_CHARS
 from lessonbook.records.ratings import SIGN_NAME, Verdict
-from lessonbook.records.scope import Project, Until
+from lessonbook.records.scope import Project, Until, last_moment
 from lessonbook.records.wording import ExampleList, LessonText, ModelList, WhenPhrase
 
 FILE_FORMAT = 1
@@ -96,6 +96,7 @@ class _LessonRow(_Row):
     project: Project = None
     older_id: Name | None = None
     relation: Relation = ""
+    zone: NameOrBlank = ""
 
 
 class _CueRow(_Row):
@@ -166,6 +167,7 @@ class _RatingRow(_Row):
     counted: Flag = False
     arm: _ShortText = ""
     muted: Annotated[tuple[NameOrBlank, ...], DISTINCT, Field(max_length=999)] = ()
+    guessed: Flag = False
 
 
 class _UsesRow(_Row):
@@ -252,10 +254,13 @@ def checked_row(name: str, fields: FileRow) -> FileRow:
     return dict(vars(checked(FILE_TABLES[name], fields)))
 
 
-def lesson_in(fields: FileRow, history: Sequence[tuple[str, str]] = (), has_trigger: bool = False) -> Lesson:
+def lesson_in(
+    fields: FileRow, history: Sequence[tuple[str, str]] = (), has_trigger: bool = False, zone: str = ""
+) -> Lesson:
     """A lesson as the file has it: the id, audience and times that it does not state are blank.
 
     Where the file has no codes, they follow from the lesson's status, its note and its `history` in the file.
+    A last day ends in `zone`, the importer's, unless the file names another.
     """
     if fields.get("text") is None:
         raise InvalidInputError('The lesson has no "text".')
@@ -264,7 +269,9 @@ def lesson_in(fields: FileRow, history: Sequence[tuple[str, str]] = (), has_trig
         row["reason"] = (codes := format_1_codes(row, history, has_trigger))["reason"]
         if "reason" not in fields:
             row |= {name: codes[name] for name in ("earlier_reason", "model_written")}
+    row["zone"] = row["zone"] or ("" if row["id"] else zone)
     renamed = {
+        "until": last_moment(row["until"], row["zone"]),
         "user": row.pop("user_id") or None,
         "when": row.pop("applies_when"),
         "source_id": row["source_id"] or None,

@@ -4,7 +4,7 @@ import asyncio
 import inspect
 import json
 import logging
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Annotated, Any, NotRequired
@@ -70,13 +70,6 @@ def error_ids(run: Mapping[str, Any] | BaseException) -> list[str]:
     return [error_id for error_id in found if error_id]
 
 
-def _tools_ended_well(messages: Sequence[Any], tools: Sequence[str]) -> bool | None:
-    """Whether each tool's last call worked. A run that called no tool has shown nothing, since any answer ends it."""
-    results = (message for message in since_last_turn(messages) if isinstance(message, ToolMessage))
-    last = {message.name: message.status for message in results if message.name in tools}
-    return "error" not in last.values() if last else None
-
-
 def _name_of_model(model: object) -> str:
     names = (getattr(model, field, None) for field in ("model_name", "model", "model_id", "deployment_name"))
     return next((name for name in names if isinstance(name, str) and name), type(model).__name__)
@@ -91,9 +84,9 @@ def _going_on(failed: str) -> Iterator[None]:
 
 
 class LessonbookMiddleware(AgentMiddleware[_State, Any, Any]):
-    """Gives an agent its lessons, records its tools' errors, answers them with past fixes, and reports each run.
+    """Gives an agent its lessons, records its tools' errors, and answers them with past fixes.
 
-    `user` and `project` are names, or functions from the run's Runtime to one. `success` judges a run by its final
+    `user` and `project` are names, or functions from the run's Runtime to one. `success` rates a run by its final
     state, and returns None to report nothing. With `handle_errors`, a tool's exception goes to the model.
     """
 
@@ -183,9 +176,6 @@ class LessonbookMiddleware(AgentMiddleware[_State, Any, Any]):
         )
         if fixes := book.fixes_for(error_id, user=scope["user"]):
             failure.response_metadata[FIXES] = fixes
-        # The exception is about to end the run. If other middleware recovers from it, a later report replaces this.
-        if raised and not self._handle_errors and not self._success and run and run["injection"]:
-            book.report_outcome(run["injection"], False)
 
     @staticmethod
     def _as_message(request: ToolCallRequest, raised: Exception) -> ToolMessage:
@@ -230,9 +220,8 @@ class LessonbookMiddleware(AgentMiddleware[_State, Any, Any]):
     # Reporting outcomes
 
     def _judge(self, state: Any) -> Any:
-        if self._success:
-            return self._success(state)
-        return _tools_ended_well(state["messages"], state["lessonbook_run"]["tools"])
+        """Whether the tools worked says nothing of the lessons, so only the program's own check rates a run."""
+        return self._success(state) if self._success else None
 
     @staticmethod
     def _ended(state: _State) -> dict[str, Any]:

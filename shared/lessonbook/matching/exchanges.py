@@ -1,7 +1,6 @@
 """Finds, in OpenAI-style messages, the exchange that a correction or a check is about."""
 
 from collections.abc import Sequence
-from datetime import date
 from typing import Any
 
 import regex
@@ -9,6 +8,7 @@ import regex
 from lessonbook.matching.messages import message_text, own_words, user_positions
 from lessonbook.matching.typed_words import PASTED_MARK, leans_on_chat, says_something, typed_words, words_to_remember
 from lessonbook.records.offers import Exchange
+from lessonbook.records.scope import date_of
 from lessonbook.records.verdicts import Answered
 
 # The host keeps reasoning and tool results inside a reply's text.
@@ -31,12 +31,13 @@ def _last_reply(messages: Sequence[dict[str, Any]]) -> str:
     return _HIDDEN_PARTS.sub("", reply_text(replies[-1])[:_READ_REPLY_CHARS]).strip() if replies else ""
 
 
-def exchange_after(messages: Sequence[dict[str, Any]], message: str, today: date | None) -> Exchange:
-    """`messages` end at the reply that `message` is about. Tool results and system messages are left out."""
+def exchange_after(messages: Sequence[dict[str, Any]], message: str, at: float | None, zone: str = "") -> Exchange:
+    """`messages` end at the reply that `message`, written `at` that time, is about. Only their words are read."""
     positions = user_positions(list(messages))
-    asked = [typed_words(own_words(messages[at])) for at in dict.fromkeys(positions[:1] + positions[-1:])]
+    asked = [typed_words(own_words(messages[one])) for one in dict.fromkeys(positions[:1] + positions[-1:])]
     reply = _last_reply(messages[positions[-1] if positions else 0 :])
-    return Exchange(message, asked[-1] if asked else "", reply, asked[0] if len(asked) > 1 else "", today)
+    today = None if at is None else date_of(at, zone)
+    return Exchange(message, asked[-1] if asked else "", reply, asked[0] if len(asked) > 1 else "", today, zone)
 
 
 def last_answered(messages: Sequence[dict[str, Any]]) -> Answered | None:
@@ -48,11 +49,11 @@ def last_answered(messages: Sequence[dict[str, Any]]) -> Answered | None:
     return Answered(request, reply, "\n".join(earlier))
 
 
-def last_exchange(messages: Sequence[dict[str, Any]], today: date | None = None) -> Exchange | None:
+def last_exchange(messages: Sequence[dict[str, Any]], at: float | None = None, zone: str = "") -> Exchange | None:
     """That of the user's last message. None if it plainly is no correction, so that no model need be asked."""
     if not (positions := user_positions(list(messages))):
         return None
-    exchange = exchange_after(messages[: positions[-1]], typed_words(own_words(messages[positions[-1]])), today)
+    exchange = exchange_after(messages[: positions[-1]], typed_words(own_words(messages[positions[-1]])), at, zone)
     return (
         exchange
         if (exchange.reply and says_something(exchange.message)) or words_to_remember(exchange.message)

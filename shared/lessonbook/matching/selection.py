@@ -8,6 +8,7 @@ from lessonbook.matching.rendering import lesson_entry
 from lessonbook.matching.room import Allowance
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import Lesson, Match
+from lessonbook.records.places import project_in_words
 from lessonbook.records.scope import date_of, day_in_words, has_expired, holds_in
 from lessonbook.records.text import text_key
 from lessonbook.settings import Settings
@@ -49,8 +50,10 @@ class Reader:
         if lesson.models and not any(model in lesson.models for model in self.models):
             return "it is only for other models"
         if lesson.until is not None and has_expired(lesson, self.now):
-            return f"it ended on {day_in_words(date_of(lesson.until))}"
-        return "" if holds_in(lesson, self.projects) else f"it is only for the folder “{lesson.project}”"
+            return f"it ended on {day_in_words(date_of(lesson.until, lesson.zone))}"
+        if lesson.project and not holds_in(lesson, self.projects):
+            return f"it is only for {project_in_words(lesson.project, {})}"
+        return ""
 
     def successors(self, lesson_id: str) -> list[Lesson]:
         """The newer lessons that, for this reader, go with that one or in its place."""

@@ -27,7 +27,7 @@ from lessonbook.records.checks import Count, checked
 from lessonbook.records.episodes import Episode, Outcome
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, LessonStatus
 from lessonbook.records.ratings import FailureReason, Verdict
-from lessonbook.records.scope import date_of, holds_in
+from lessonbook.records.scope import holds_in, last_day
 from lessonbook.records.tools import EVERY_TOOL
 from lessonbook.records.wording import lesson_fields
 
@@ -44,8 +44,7 @@ def _lesson_json(lesson: Lesson, *further: str) -> Result:
     """Without its author, whom others have no need to know."""
     names = ("id", "text", "when", "always", "shared", "status", "project", *further)
     fields = {name: getattr(lesson, name) for name in names}
-    until = None if lesson.until is None else date_of(lesson.until).isoformat()
-    return {**fields, "until": until, "confidence": round(lesson.confidence, 3)}
+    return {**fields, "until": last_day(lesson.until, lesson.zone), "confidence": round(lesson.confidence, 3)}
 
 
 def _own_lesson_json(lesson: Lesson) -> Result:
@@ -231,7 +230,7 @@ class UserTools:
         verdicts: dict[str, Verdict] | None = None,
     ) -> Result:
         """Say how the reply went. `reason` is for a failure; `verdicts` are by lesson id. A second report replaces."""
-        report_outcome(self._context, self._user, injection_id, success, reason, verdicts)
+        report_outcome(self._context, self._user, injection_id, success, reason, verdicts, guessed=True)
         return {"reported": injection_id}
 
     def log_error(self, model: str, domain: str, error: str, call: str = "") -> Result:

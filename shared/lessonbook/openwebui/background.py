@@ -1,7 +1,7 @@
 """The engine's slow work: running jobs on the host's models, embedding lessons, and clearing out what was deleted."""
 
 import asyncio
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import replace
@@ -12,51 +12,48 @@ from lessonbook.app.context import Context
 from lessonbook.app.host_state import publish_policy
 from lessonbook.app.injection.embedding import embed_if_possible
 from lessonbook.app.jobs.runner import JobRunner
+from lessonbook.app.lessons.placing import note_placed, place_lessons, unplaced_lessons
 from lessonbook.app.ratings.rate import credit_early_ratings
-from lessonbook.app.retention.erase import erase_chats, expire_deleted
-from lessonbook.app.retention.known_chats import chats_to_check, note_host_chats, unseen_chats_of
+from lessonbook.app.retention.erase import expire_deleted
 from lessonbook.errors import ModelError, describe_error
 from lessonbook.openwebui.dialogs.user_messages import said_in
+from lessonbook.openwebui.functions.link import in_host
 from lessonbook.openwebui.host.calls import all_host_groups
-from lessonbook.openwebui.host.chats import host_actor, host_identity, saved_chats_among
+from lessonbook.openwebui.host.chats import host_actor, users_among
 from lessonbook.openwebui.host.embedder import host_embedder
-from lessonbook.openwebui.host.functions import sharing_valve
-from lessonbook.openwebui.host.task_model import (
-    answer_in_time,
-    ask_task_model,
-    choose_task_model,
+from lessonbook.openwebui.host.functions import filter_user_valves, sharing_valve
+from lessonbook.openwebui.host.identity import host_identity
+from lessonbook.openwebui.host.model_choice import (
     may_chat_with,
+    model_providers,
+    task_model_candidates,
     untestable_reason,
 )
+from lessonbook.openwebui.host.places import folders_of, place_of_chat
+from lessonbook.openwebui.host.task_model import answer_in_time, ask_task_model
 from lessonbook.openwebui.runtime import Runtime
-from lessonbook.records.batches import in_batches
+from lessonbook.openwebui.sweeping import note_new_chats, sweep
 from lessonbook.records.jobs import JobQueue
 from lessonbook.records.lessons import SharingPolicy
 from lessonbook.records.models import ModelRequest
 from lessonbook.records.offers import Said
 
-_CHATS_PER_QUESTION = 100
 _EMBED_WAIT_SECONDS = 4
 
 _FromHost = TypeVar("_FromHost")
 
 
-async def check_chats(runtime: Runtime, chat_ids: Sequence[str]) -> None:
-    """Note those that the host has, and erase our text from those that it has lost since."""
+async def place_stored_lessons(runtime: Runtime) -> None:
+    """Once for a store, since only the host knows its users' folders and time zones."""
     host = await host_identity()
-    for asked in in_batches(chat_ids, _CHATS_PER_QUESTION):
-        present = await saved_chats_among(asked)
-        if gone := await runtime.call(partial(note_host_chats, host=host, asked=asked, present=present)):
-            await runtime.call(partial(erase_chats, chat_ids=gone))
-
-
-async def check_new_chats(runtime: Runtime, user: str) -> None:
-    """Right after a click, since the chat may not last until the next sweep."""
-    await check_chats(runtime, await runtime.call(partial(unseen_chats_of, host=await host_identity(), user=user)))
-
-
-async def sweep_chats(runtime: Runtime) -> None:
-    await check_chats(runtime, await runtime.call(chats_to_check))
+    if (by_author := await runtime.call(partial(unplaced_lessons, host=host))) is None:
+        return
+    for user in await users_among(list(by_author)):
+        author = await host_actor(user)
+        folders = {project: path[-1] for project, path in (await folders_of(author)).items()}
+        taught_in = {lesson.id: list((await place_of_chat(chat, user)).folders) for lesson, chat in by_author[user]}
+        await runtime.call(partial(place_lessons, author=author, folders=folders, taught_in=taught_in))
+    await runtime.call(partial(note_placed, host=host))
 
 
 async def embed_promptly(runtime: Runtime, app: Any, lesson_id: str) -> None:
@@ -78,9 +75,15 @@ class HostTaskModels:
     def __init__(self, app: Any, request: Any, user: str) -> None:
         self._app, self._requests, self.loop = app, {user: request}, asyncio.get_running_loop()
 
-    def choose(self, queue: JobQueue, chosen_model: str) -> str:
+    def candidates(self, queue: JobQueue, named_model: str) -> list[str]:
         request = self._requests.get(queue.owner)
-        return self._wait_for(choose_task_model(self._app, request, queue.owner, queue.chat_model, chosen_model))
+        return self._wait_for(task_model_candidates(self._app, request, queue.owner, queue.chat_model, named_model))
+
+    def providers(self, owner: str) -> dict[str, str]:
+        return self._wait_for(model_providers(self._app, self._requests.get(owner), owner))
+
+    def has_opted_out(self, user: str) -> bool:
+        return bool(user) and not self._wait_for(filter_user_valves(user)).get("offers", True)
 
     def reason_not_to_test(self, owner: str, model: str) -> str:
         try:
@@ -106,7 +109,7 @@ class HostTaskModels:
 
     def read_said(self, user: str, chat_id: str, message_id: str) -> Said | None:
         async def read() -> list[Said]:
-            return await said_in(chat_id, *await host_actor(user), [message_id])
+            return await said_in(chat_id, await host_actor(user), [message_id])
 
         return next(iter(self._wait_for(read())), None)
 
@@ -134,12 +137,14 @@ async def start_background_tasks(runtime: Runtime, app: Any, request: Any = None
         runtime.run_in_background("expire", expire_deleted)
     if runtime.due("credit", 60):
         runtime.run_in_background("credit", credit_early_ratings)
+    if app is not None and in_host() and runtime.due("place lessons", 3600):
+        runtime.spawn(place_stored_lessons(runtime))
     if app is None or (sharing := await sharing_valve()) is None:
         return
     if runtime.due("sweep", 3600):
-        runtime.spawn(sweep_chats(runtime))
+        runtime.spawn(sweep(runtime))
     if user:
-        runtime.spawn(check_new_chats(runtime, user))
+        runtime.spawn(note_new_chats(runtime, user))
     policy = SharingPolicy(sharing, tuple(sorted(await all_host_groups())))
     models, embedder = HostTaskModels(app, request, user), await host_embedder(app)
 

@@ -5,31 +5,36 @@ from functools import partial
 from typing import Any
 
 from lessonbook.app.known_issues.failures import log_provider_error
-from lessonbook.app.lessons.comments import note_praise, teach_comment
+from lessonbook.app.lessons.comments import clear_comment, note_praise, teach_comment
 from lessonbook.app.ratings.rate import rate_reply, recorded_reply, remove_host_ratings
 from lessonbook.app.retention.erase import chats_with_text, erase_chats, erase_user
 from lessonbook.app.retention.known_chats import chats_once_on
-from lessonbook.errors import InvalidInputError, StoreError
-from lessonbook.openwebui.background import check_chats, check_new_chats
+from lessonbook.errors import CredentialError, InvalidInputError, StoreError
 from lessonbook.openwebui.chat.conversation import placed_conversation, plain_id
 from lessonbook.openwebui.dialogs.capturing import Capturer
-from lessonbook.openwebui.dialogs.toasts import taught_toast
+from lessonbook.openwebui.dialogs.toasts import Teacher, taught_toast
 from lessonbook.openwebui.functions.link import in_host
-from lessonbook.openwebui.host.calls import ChatTab, host_feedback, is_temporary_chat, reply_caller, reply_emitter
-from lessonbook.openwebui.host.chats import (
-    branch_to,
-    chat_messages,
-    host_actor,
-    host_identity,
-    own_chat_messages,
-    saved_chats_among,
+from lessonbook.openwebui.host.calls import (
+    ChatTab,
+    host_feedback,
+    host_groups,
+    is_temporary_chat,
+    reply_caller,
+    reply_emitter,
 )
+from lessonbook.openwebui.host.chats import branch_to, chat_messages, host_actor, own_chat_messages, saved_chats_among
 from lessonbook.openwebui.host.functions import sharing_valve
+from lessonbook.openwebui.host.identity import host_identity
 from lessonbook.openwebui.runtime import Runtime, Wake, toast
+from lessonbook.openwebui.sweeping import erase_deleted_messages, may_erase, note_new_chats
 from lessonbook.records.actors import User
+from lessonbook.records.text import quoted
 
 # After these the engine is woken at once: to load the lessons, or to note the `sharing` valve and the host's groups.
 _WAKING_EVENTS = ("system.startup.completed", "function.valves_updated", "group.created", "group.deleted")
+
+
+_DELETING_EVENTS = ("message.deleted", "chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted")
 
 
 class HostEvents:
@@ -67,21 +72,24 @@ class HostEvents:
             await self._runtime.call(partial(remove_host_ratings, user=user))
         elif name == "chat.failed":
             await self._take_provider_error(event.get("data") or {})
-        elif name in ("chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted"):
-            await self._erase(name, subject_id, str((event.get("actor") or {}).get("id") or ""))
+        elif name in _DELETING_EVENTS and await may_erase(self._runtime):
+            await self._erase(str(name), subject_id, event)
         if name in _WAKING_EVENTS or self._runtime.due("wake", 60):
             self._wake(app)
 
     async def _take_feedback(self, feedback_id: str, feedback: dict[str, Any], app: Any, first: bool) -> None:
-        actor, data = User(feedback["user_id"]), feedback["data"]
+        actor, data = await host_actor(feedback["user_id"]), feedback["data"]
         chat_id, reply_id = (plain_id(feedback["meta"].get(name)) for name in ("chat_id", "message_id"))
         thumb, comment = str(data.get("rating")), data.get("comment")
+        cleared = isinstance(comment, str) and not comment.strip()
         comment = comment.strip() if isinstance(comment, str) else ""
 
         async def tell(kind: str, text: str) -> None:
             await toast(await reply_emitter(actor.id, chat_id, reply_id), kind, text)
 
         try:
+            if cleared and (gone := await self._runtime.call(lambda context: clear_comment(context, actor, reply_id))):
+                await tell("info", f"Lesson withdrawn with its comment: {quoted(gone.text)}")
             reply = await self._runtime.call(lambda context: recorded_reply(context, actor, reply_id))
             if thumb not in ("1", "-1"):
                 await self._runtime.call(partial(remove_host_ratings, feedback_id=feedback_id))
@@ -99,10 +107,13 @@ class HostEvents:
                 await self._runtime.call(lambda context: rate_reply(context, actor, where, up, reason, feedback_id))
             if comment and up:
                 await self._runtime.call(lambda context: note_praise(context, actor, reply_id, comment))
-            teach_it = partial(
-                teach_comment, actor=(await host_actor(actor.id))[0], conversation=where, comment=comment
-            )
+            teach_it = partial(teach_comment, actor=actor, conversation=where, comment=comment)
             taught = await self._runtime.call(teach_it, attended=True) if comment and not up else None
+        except CredentialError as error:
+            await tell(
+                "error", f"Your comment was not saved as a lesson. {error} Add it on the Lessons page to confirm."
+            )
+            return
         except InvalidInputError as error:
             await tell("error", f"Your comment was not saved as a lesson. {error}")
             return
@@ -110,12 +121,13 @@ class HostEvents:
             if comment and thumb == "-1" and first:
                 await tell("error", f"Your comment is not a lesson yet; Lessonbook will try again. {error}")
             raise
-        self._runtime.spawn(check_new_chats(self._runtime, actor.id))
+        self._runtime.spawn(note_new_chats(self._runtime, actor.id))
         if taught and taught.lesson.status == "draft":
             await tell("info", "This comment does not say what to do next time, so it stays a draft.")
         elif taught:
             in_use = taught.lesson.status == "active"
-            await tell("success" if in_use else "info", taught_toast(taught, "Lesson saved from your comment", {}))
+            teacher = Teacher(actor, await host_groups(actor.id), where.place)
+            await tell("success" if in_use else "info", taught_toast(taught, "Lesson saved from your comment", teacher))
             self._wake(app)  # It embeds and expands the lesson.
             if taught.new and await sharing_valve():
                 place = actor.id, chat_id, reply_id
@@ -128,17 +140,20 @@ class HostEvents:
             error, saved = str(data.get("message") or ""), not is_temporary_chat(reply.chat_id)
             await self._runtime.call(lambda context: log_provider_error(context, reply, error, keep_words=saved))
             if saved and in_host():
-                self._runtime.spawn(check_chats(self._runtime, [reply.chat_id]))
+                self._runtime.spawn(note_new_chats(self._runtime, actor.id, reply.chat_id))
 
-    async def _erase(self, name: str, subject_id: str, actor_id: str) -> None:
+    async def _erase(self, name: str, subject_id: str, event: dict[str, Any]) -> None:
+        if name == "message.deleted":
+            await erase_deleted_messages(self._runtime, plain_id((event.get("data") or {}).get("chat_id")))
+            return
         if name == "chat.deleted":
             await self._runtime.call(partial(erase_chats, chat_ids=[subject_id]))
             return
         # These events do not name the chats that went, and a user may have written in other people's.
-        user = actor_id if name == "folder.deleted" else subject_id
+        user = plain_id((event.get("actor") or {}).get("id")) if name == "folder.deleted" else subject_id
         held = await self._runtime.call(partial(chats_with_text, user=user))
         try:
-            present = await saved_chats_among(held) if in_host() else set(held)
+            present = set(await saved_chats_among(held)) if in_host() else set(held)
         except Exception as error:  # The sweep finds them later.
             self._runtime.report_error(error)
             present = set(held)

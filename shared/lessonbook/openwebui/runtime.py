@@ -83,7 +83,7 @@ class Runtime:
         with self._lock:
             if now - self._last_time.get(name, -seconds - now) < seconds:
                 return False
-            if len(self._last_time) > 200:
+            if len(self._last_time) > 10_000:
                 self._last_time.clear()
             self._last_time[name] = now
             return True

@@ -27,6 +27,11 @@ class Actor:
     def audiences(self) -> tuple[str, ...]:
         return (EVERYONE,)
 
+    @property
+    def zone(self) -> str:
+        """The name of the time zone in which this actor's days end. Blank for UTC."""
+        return ""
+
     def wrote(self, lesson: Lesson) -> bool:
         return self.person is not None and lesson.user == self.person
 
@@ -41,6 +46,7 @@ class User(Actor):
     id: str
     groups: tuple[str, ...] = ()
     admin: bool = False
+    zone: str = ""
 
     @property
     def is_admin(self) -> bool:
@@ -66,9 +72,14 @@ class StoreOwner(Actor):
 
 @dataclass(frozen=True)
 class Audience(Actor):
-    """The readers of a channel or of a chat that others can reply to. Only `asker` can rate the reply."""
+    """The readers of a chat that is not one person's alone. Only `asker` can rate the reply."""
 
     asker: str
+    groups: tuple[str, ...] = ()  # that all of them belong to
+
+    @property
+    def audiences(self) -> tuple[str, ...]:
+        return (EVERYONE, *(f"group:{group}" for group in self.groups))
 
     @property
     def account(self) -> str:

@@ -50,3 +50,4 @@ class Chat:
     fixed_tokens: int = 0  # of the tools, and of all that comes before the first turn
     tokens_after: int = 0  # of the messages after the last turn, as in a tool loop
     temporary: bool = False
+    may_be_summarised: bool = False  # during this reply, the host may have a model sum up the earlier turns

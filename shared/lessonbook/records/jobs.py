@@ -10,6 +10,8 @@ from lessonbook.records.models import AptitudeResult, ModelRequest
 JobKind = Literal["expansion", "translation", "aptitude", "noticing", "capture", "checking", "replay", "judging"]
 # One gets a replay's answers, and the other its verdicts.
 REPLAY_JOBS: tuple[JobKind, ...] = ("replay", "judging")
+# All local connections count as one provider: the organisation itself.
+LOCAL_PROVIDER = "local"
 # An admin's word on a model's aptitude. With "auto" the test decides.
 Overrule = Literal["auto", "on", "off"]
 # A model that is needed is tried again sooner than this, so an older failure is that of one no longer in use.
@@ -26,6 +28,7 @@ class JobQueue:
     # this very model.
     chat_model: str = ""
     urgent: bool = False  # a person is waiting, as they are not for an import or a script
+    private: bool = True  # the model is sent something that only the owner may read
 
 
 @dataclass(frozen=True)

@@ -134,9 +134,10 @@ class Lesson:
     model_written: tuple[str, ...] = ()  # which of `when`, `examples` and `near_misses` hold a model's words
     typed_entries: tuple[str, ...] = ()  # the entries that a person added to those
     until: float | None = None  # after this it is not given
-    project: str | None = None  # it is given only there: in a folder of that name, or where a program names it
+    project: str | None = None  # it is given only there: in that folder, or where a program names it
     older_id: str | None = None  # an older lesson, which does not go into a chat without this one
     relation: Relation = ""  # to that lesson
+    zone: str = ""  # its author's time zone, in which its dates are meant; blank for UTC
 
     @property
     def replaces(self) -> str | None:

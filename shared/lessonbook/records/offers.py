@@ -19,6 +19,7 @@ class Exchange:
     reply: str = ""
     topic: str = ""  # the user's first turn, if that is not the request
     today: date | None = None  # for the user, when they said it
+    zone: str = ""  # the user's
 
 
 @dataclass(frozen=True)

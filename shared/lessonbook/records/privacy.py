@@ -1,13 +1,17 @@
-"""Keeps credentials, and whatever else an admin names, out of the prompts, errors and episodes that we store."""
+"""Keeps credentials, and whatever else an admin names, out of what we store and what we send to task models."""
 
 import json
 import time
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import regex
 
-from lessonbook.errors import InvalidInputError
+from lessonbook.errors import InvalidInputError, ModelError
 from lessonbook.records.limits import MAX_CUE_CHARS
+from lessonbook.records.models import ModelRequest
 from lessonbook.records.text import clipped
 from lessonbook.settings import Settings
 
@@ -55,6 +59,7 @@ _SECRET_HEADER = r"(?:authorization|cookie|x-api-key)"
 # In JSON, the name that stands before a value: a key, or in a list a command's option or a header.
 _SECRET_KEY = regex.compile(rf"(?i)(?:{_SECRET_NAME}|{_SECRET_HEADER}|passwords|secrets|credentials?|api.?keys)$")
 _SECRET_ITEM = regex.compile(rf"(?i)--?[\w-]{{0,40}}{_SECRET_NAME}|(?:proxy-|set-)?{_SECRET_HEADER}")
+_JSON_STRING = regex.compile(r'''"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"''')
 _EMAIL_ADDRESS = r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
 _QUOTABLE_WORD = regex.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]+"
@@ -80,19 +85,52 @@ def _patterns_in_force(settings: Settings) -> list[str]:
     ]
 
 
+def _without_secrets(text: str, settings: Settings) -> str:
+    """Raises TimeoutError."""
+    for pattern in _patterns_in_force(settings):
+        text = regex.sub(pattern, REDACTED, text, timeout=0.5)
+    return text
+
+
 def redact(text: str, settings: Settings) -> str:
     """What we may store of a prompt or an error: its two ends, without secrets. Blank if that takes too long.
 
     An admin's pattern can be slow, so never call this under the write lock.
     """
     # Cut roughly first to bound the work, and finely last, so that no secret is cut in two and missed.
-    text = clipped(text, 20 * MAX_CUE_CHARS)
     try:
-        for pattern in _patterns_in_force(settings):
-            text = regex.sub(pattern, REDACTED, text, timeout=0.5)
+        return clipped(_without_secrets(clipped(text, 20 * MAX_CUE_CHARS), settings))
     except TimeoutError:
         return ""  # Unchecked text is not stored.
-    return clipped(text)
+
+
+def redacted_question(question: ModelRequest, settings: Settings) -> ModelRequest:
+    """What a model may be sent in the background.
+
+    Tasks quote people's words as JSON strings, whose escapes would hide a secret. So each is first read as typed.
+    """
+
+    def redacted_string(quoted: regex.Match[str]) -> str:
+        kept = _without_secrets(typed := json.loads(quoted[0]), settings)
+        return quoted[0] if kept == typed else json.dumps(kept, ensure_ascii=False)
+
+    try:
+        prompt = _JSON_STRING.sub(redacted_string, question.prompt)
+        return replace(question, prompt=_without_secrets(prompt, settings))
+    except TimeoutError:
+        raise ModelError("Redacting the request took too long. An admin should check redact_patterns.", 413) from None
+
+
+@cache
+def _credential_patterns() -> list[regex.Pattern[str]]:
+    return [regex.compile(pattern) for pattern in _CREDENTIALS + _CREDENTIALS_IN_COMMANDS]
+
+
+def credentials_in(texts: Iterable[str]) -> set[str]:
+    """What looks like a key or a password. A variable or a placeholder stands for one, and is none itself."""
+    text = "\n".join(texts)
+    found = (match[0] for pattern in _credential_patterns() for match in pattern.finditer(text))
+    return {secret for secret in found if not secret.lstrip("`'\"").startswith(("$", "<", "{", "%", "…", REDACTED))}
 
 
 class JsonRedactor:

@@ -1,11 +1,12 @@
 """Plain records about replies, ratings and what follows from them."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
 from typing import Literal, NamedTuple
 
 from lessonbook.records.lessons import NOBODY, Lesson
+from lessonbook.records.places import Place
 
 Verdict = Literal["wrong", "did_not_apply", "ignored"]
 FailureReason = Literal[
@@ -18,9 +19,8 @@ FailureReason = Literal[
     "being_lazy",
     "other",
 ]
-# Who is warned of a failure: everyone; everyone once two people have reported it; or only the one who did, because
-# its name is that person's words.
-WarningScope = Literal["everyone", "reporters", "own"]
+# Who is warned of a failure: everyone once two people have reported it, or only the one who did.
+WarningScope = Literal["reporters", "own"]
 Placement = Literal["match", "earlier", "book"]
 ErrorSource = Literal["library", "provider", "length"]
 
@@ -79,6 +79,7 @@ class Rating:
     counted: bool = False  # whether this person's reply was on record
     arm: str = ""  # in the holdout trial: "given" or "withheld"
     muted: tuple[str, ...] = ()  # the lessons that are muted on account of this rating
+    guessed: bool = False  # a model said how it went, so it counts against no lesson
 
 
 @dataclass(frozen=True)
@@ -155,6 +156,10 @@ class ErrorRecord:
     call: str = ""  # the arguments of the failed call, where `domain` is a tool
 
 
+def reply_error_id(source: str, user: str, reply_id: str) -> str:
+    return hashlib.sha256(repr((source, user, reply_id)).encode()).hexdigest()[:15]
+
+
 class Vote(NamedTuple):
     """What one rating says about one lesson."""
 
@@ -187,8 +192,7 @@ class Conversation:
     model: str = ""
     prompt: str = ""
     previous: Sequence[str] = ()
-    project: str | None = None  # the chat's folder
-    today: date | None = None  # for its user
+    place: Place = field(default_factory=Place)
 
 
 def background_lesson(lesson_id: str, placement: Placement) -> Given:

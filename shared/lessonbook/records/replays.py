@@ -54,3 +54,11 @@ class Replay:
     def result(self) -> ReplayResult | None:
         """None until every answer has been judged."""
         return result_of(self.trials) if all(trial.judged for trial in self.trials) else None
+
+    @property
+    def has_answers(self) -> bool:
+        return any(trial.answer is not None for trial in self.trials)
+
+    @property
+    def calls_left(self) -> int:
+        return sum((trial.answer is None) + bool(self.judge and not trial.judged) for trial in self.trials)

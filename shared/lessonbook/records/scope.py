@@ -1,16 +1,19 @@
 """How long and where a lesson holds, and what its words suggest about that."""
 
 import calendar
-from collections.abc import Sequence
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Mapping, Sequence
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Annotated, Any
+from zoneinfo import ZoneInfo
 
 import regex
 from dateutil.parser import parse as parse_date
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, PlainValidator
 
-from lessonbook.records.checks import NameOrBlank
+from lessonbook.records.checks import NameOrBlank, checked
 from lessonbook.records.lessons import EVERYONE, Lesson
+from lessonbook.records.offers import Draft
+from lessonbook.records.places import project_in_words
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _WEEKDAY = "|".join(_WEEKDAYS)
@@ -37,13 +40,28 @@ _EVERY_CHAT_WORDS = regex.compile(
 _THIS_PROJECT_WORDS = regex.compile(r"(?i)\b(?:in|for) this (?:folder|project|client|customer)\b")
 
 
-def end_of_day(day: date) -> float:
-    """A day ends at midnight UTC."""
-    return float(calendar.timegm(day.timetuple()) + 86_399)
+def _zone_named(zone: str) -> tzinfo:
+    try:
+        return ZoneInfo(zone) if zone else UTC
+    except (LookupError, ValueError, OSError):
+        return UTC
 
 
-def date_of(seconds: float) -> date:
-    return datetime.fromtimestamp(seconds, UTC).date()
+def end_of_day(day: date, zone: str = "") -> float:
+    return datetime.combine(day, datetime.max.time(), _zone_named(zone)).replace(microsecond=0).timestamp()
+
+
+def date_of(seconds: float, zone: str = "") -> date:
+    return datetime.fromtimestamp(seconds, _zone_named(zone)).date()
+
+
+def last_moment(until: float | date | None, zone: str) -> float | None:
+    return end_of_day(until, zone) if isinstance(until, date) else until
+
+
+def last_day(until: float | None, zone: str) -> str | None:
+    """As in 2027-03-31."""
+    return None if until is None else date_of(until, zone).isoformat()
 
 
 def day_in_words(day: date) -> str:
@@ -64,16 +82,18 @@ def _typed_date(text: str) -> date:
     return days.pop()
 
 
-def _as_seconds(until: object) -> object:
+def _checked_end(until: object) -> float | date | None:
     if isinstance(until, str):
         until = _typed_date(until.strip()[:100]) if until.strip() else None
     if isinstance(until, datetime):
-        return until.timestamp()
-    return end_of_day(until) if isinstance(until, date) else until
+        until = until.timestamp()
+    seconds: float | None = checked(_EndSeconds, end_of_day(until) if isinstance(until, date) else until, "until")
+    return until if isinstance(until, date) else seconds
 
 
-# Seconds since 1970, or the last day on which a lesson holds.
-Until = Annotated[Annotated[float, Field(strict=True, ge=0, le=1e11)] | None, BeforeValidator(_as_seconds)]
+_EndSeconds = Annotated[float, Field(strict=True, ge=0, le=1e11)] | None
+# Seconds since 1970, or the last day on which a lesson holds. When that day ends depends on the lesson's zone.
+Until = Annotated[float | date | None, PlainValidator(_checked_end)]
 Project = Annotated[NameOrBlank | None, BeforeValidator(lambda name: None if str(name).strip() == "" else name)]
 
 
@@ -105,18 +125,20 @@ def covers(newer: Lesson, older: Lesson) -> bool:
     )
 
 
-def scope_phrase(always: bool, until: float | None, project: str | None) -> str:
+def scope_phrase(scope: Lesson | Draft, zone: str, folders: Mapping[str, str]) -> str:
     """For people: "in every chat of the folder “Acme”, until Friday 2027-01-15"."""
-    folder = f" {'of' if always else 'in'} the folder “{project}”" if project else ""
-    end = "" if until is None else f", until {day_in_words(date_of(until))}"
-    return f"{'in every chat' if always else 'on similar requests'}{folder}{end}"
+    place = f" {'of' if scope.always else 'in'} {project_in_words(scope.project, folders)}" if scope.project else ""
+    end = "" if scope.until is None else f", until {day_in_words(date_of(scope.until, zone))}"
+    return f"{'in every chat' if scope.always else 'on similar requests'}{place}{end}"
 
 
 def dates_note(lesson: Lesson) -> str:
     """For the model, which cannot know what "next Friday" meant."""
-    notes = [f"written on {day_in_words(date_of(lesson.taught_at))}"] if _RELATIVE_TIME.search(lesson.text) else []
-    if lesson.until is not None:
-        notes.append(f"holds until {day_in_words(date_of(lesson.until))}")
+    times = {
+        "written on": lesson.taught_at if _RELATIVE_TIME.search(lesson.text) else None,
+        "holds until": lesson.until,
+    }
+    notes = [f"{name} {day_in_words(date_of(at, lesson.zone))}" for name, at in times.items() if at is not None]
     return f" ({'; '.join(notes)})" if notes else ""
 
 
@@ -143,12 +165,12 @@ def _end_named_in(text: str, today: date) -> date | None:
     return next((day for day in days if day >= today), None)
 
 
-def scope_in_words(text: str, today: date, project: str | None) -> dict[str, Any]:
-    """The fields that plain English wording asks for. `project` is the one that the chat is in."""
-    end = _end_named_in(text, today)
+def scope_in_words(text: str, now: float, zone: str, project: str | None) -> dict[str, Any]:
+    """The fields that plain English wording asks for, if it is written `now` in that zone and project."""
+    end = _end_named_in(text, date_of(now, zone))
     scope = {
         "always": bool(_EVERY_CHAT_WORDS.search(text)),
-        "until": end and end_of_day(end),
+        "until": end and end_of_day(end, zone),
         "project": _THIS_PROJECT_WORDS.search(text) and project,
     }
     return {name: value for name, value in scope.items() if value}

@@ -16,7 +16,7 @@ from lessonbook.records.limits import (
     MAX_MODELS_PER_LESSON,
     MAX_WHEN_CHARS,
 )
-from lessonbook.records.scope import Project, Until
+from lessonbook.records.scope import Project, Until, last_moment
 from lessonbook.records.text import text_key
 
 LessonText = Annotated[TrimmedText, Field(min_length=1, max_length=MAX_LESSON_CHARS)]
@@ -43,6 +43,10 @@ class LessonFields(BaseModel):
 
     def given(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in EDITABLE_FIELDS if name in self.model_fields_set}
+
+    def in_zone(self, zone: str) -> dict[str, Any]:
+        """The given fields as a lesson has them, with a last day that ends in that time zone."""
+        return {name: last_moment(value, zone) if name == "until" else value for name, value in self.given().items()}
 
 
 EDITABLE_FIELDS = ("text", "when", "examples", "near_misses", "always", "models", "until", "project")
@@ -132,5 +136,5 @@ def shareable_part(lesson: Lesson) -> Lesson:
 
 def with_content_of(lesson: Lesson, other: Lesson) -> Lesson:
     """With the other's words and reach, and with its own id, status and record."""
-    copied = (*EDITABLE_FIELDS, "audience", "model_written", "typed_entries")
+    copied = (*EDITABLE_FIELDS, "zone", "audience", "model_written", "typed_entries")
     return replace(lesson, **{name: getattr(other, name) for name in copied})

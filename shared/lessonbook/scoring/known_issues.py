@@ -4,6 +4,7 @@ from collections.abc import Callable, Container, Iterable
 
 import regex
 
+from lessonbook.records.lessons import NOBODY
 from lessonbook.records.ratings import SIGN_NAME, ErrorRecord, KnownIssue, Rating, Sign
 
 MAX_KNOWN_ISSUES = 3
@@ -58,10 +59,11 @@ def standing_issues(
 ) -> list[KnownIssue]:
     """From a model's signs, oldest first. What one person alone reported counts if they are among `reporters`.
 
+    What the store's owner reported counts for all.
     `detail` gives what may be said of a kind of error that has no wording of its own.
     """
-    # Of each kind of failure, the signs since its count was last wiped: the ups before each, its scope and reporter.
-    runs: dict[tuple[str, bool], list[tuple[int, str, str]]] = {}
+    # Of each kind of failure, the signs since its count was last wiped: the ups before each, and its reporter.
+    runs: dict[tuple[str, bool], list[tuple[int, str]]] = {}
     ups = 0
     for kind, scope, reporter in signs:
         if not kind:
@@ -70,15 +72,15 @@ def standing_issues(
             run = runs.setdefault((kind, scope == "own"), [])
             if run and ups - run[-1][0] >= UPS_TO_CLEAR:
                 run.clear()
-            run.append((ups, scope, reporter))
+            run.append((ups, reporter))
     issues = []
     for (kind, words), run in runs.items():
-        alone = len({reporter for _, _, reporter in run}) == 1
+        alone = len({reporter for _, reporter in run}) == 1
         count = sum(
-            not alone or scope == "everyone" or reporters is None or reporter in reporters for _, scope, reporter in run
+            not alone or reporter == NOBODY or reporters is None or reporter in reporters for _, reporter in run
         )
         if count >= threshold and ups - run[-1][0] < UPS_TO_CLEAR:
-            worded = None if words else ISSUE_WORDING.get(kind)
+            worded = ISSUE_WORDING.get(kind)
             label, advice = worded or ("repeated error" if words else kind, detail(kind))
             issues.append(KnownIssue(model, domain, label, count, advice))
     return sorted(issues, key=lambda issue: (-issue.count, issue.kind))

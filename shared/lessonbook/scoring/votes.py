@@ -36,6 +36,8 @@ def reined_in(totals: Mapping[tuple[str, str], RatingTotal]) -> dict[tuple[str, 
 
 def votes_of(rating: Rating, reply: Reply, judged_since: Mapping[str, float]) -> list[Vote]:
     """What a rating says about each lesson. One that is called wrong takes all the blame for a thumbs-down."""
+    if rating.guessed and (not rating.up or "wrong" in rating.verdicts.values()):
+        return []
     excused = not rating.up and "wrong" in rating.verdicts.values()
     matched = {given.lesson_id for given in reply.given if given.placement == "match"}
     return [

@@ -12,10 +12,11 @@ from pathlib import Path
 from sqlalchemy import Connection
 from sqlalchemy.exc import SQLAlchemyError
 
-from lessonbook.errors import StoreBusyError, StoreError
+from lessonbook.errors import LessonbookError, StoreBusyError, StoreError
 from lessonbook.store.engines import (
     LOCK_WAIT_SECONDS,
     execute_in_turn,
+    keep_from_other_accounts,
     make_engine,
     open_connections,
     parse_target,
@@ -82,6 +83,8 @@ class Store:
         refuse_newer_format(found, self.program)
         if not found and not create:
             raise StoreError(f"{self.location} holds no Lessonbook store.")
+        if self.path:
+            keep_from_other_accounts(self.path)
         if self.path and create:
             with self._named_failures():
                 prefer_wal(self.path)
@@ -145,6 +148,17 @@ class Store:
         with self._locked(durable) as connection:
             self.check_format(connection)
             yield connection
+
+    @contextmanager
+    def savepoint(self, connection: Connection) -> Iterator[Connection]:
+        """All or nothing, within a write that goes on either way."""
+        connection.exec_driver_sql("SAVEPOINT part")
+        try:
+            yield connection
+        except LessonbookError:
+            connection.exec_driver_sql("ROLLBACK TO part")
+            raise
+        connection.exec_driver_sql("RELEASE part")
 
     def damage(self) -> str:
         """What SQLite's own check finds wrong with the file. Blank if it is sound, and on PostgreSQL."""

@@ -79,6 +79,15 @@ def prefer_wal(path: Path) -> None:
             execute_in_turn(connection, "PRAGMA journal_mode=WAL")
 
 
+def keep_from_other_accounts(path: Path) -> None:
+    """A group that may write was let in on purpose, and stays. SQLite gives later side files the same mode."""
+    for ending in ("", "-wal", "-shm"):
+        with suppress(OSError):  # It is missing, or another account's.
+            file = Path(f"{path.resolve()}{ending}")
+            mode = file.stat().st_mode & 0o777
+            file.chmod(mode & (0o770 if mode & 0o020 else 0o700))
+
+
 def _prepare_sqlite(connection: sqlite3.Connection, _record: object) -> None:
     connection.execute("PRAGMA secure_delete=ON")  # Deleted words must not linger in free pages.
 

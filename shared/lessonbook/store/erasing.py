@@ -1,18 +1,19 @@
 """Removes rows for good, with all that was derived from them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection, select
 
 from lessonbook.records.batches import in_batches
 from lessonbook.records.jobs import REPLAY_JOBS
 from lessonbook.records.lessons import NOBODY
+from lessonbook.records.ratings import reply_error_id
 from lessonbook.store.cues import drop_cues
 from lessonbook.store.database import Store
 from lessonbook.store.episodes import drop_user_episodes
 from lessonbook.store.jobs import cancel_jobs_of
-from lessonbook.store.known_chats import forget_chat_seen
+from lessonbook.store.known_chats import forget_seen
 from lessonbook.store.lessons import mark_changed
 from lessonbook.store.offers import drop_offers
 from lessonbook.store.recounting import drop_lesson_totals, recount_raters
@@ -61,16 +62,35 @@ def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
 def purge_chat_text(connection: Connection, chat_id: str) -> None:
     """A chat's prompts, offers and checksums, and its provider errors, which may quote a prompt."""
     drop_cues(connection, CUES.c.chat_id == chat_id)
-    forget_chat_seen(connection, chat_id)
+    forget_seen(connection, "chat", chat_id)
     connection.execute(CHAT_STATES.delete().where(CHAT_STATES.c.scope == chat_id))
     connection.execute(OFFERS.delete().where(OFFERS.c.chat_id == chat_id, OFFERS.c.status != "refused"))
     connection.execute(OFFERS.update().where(OFFERS.c.chat_id == chat_id).values(chat_id="", said_key=""))
     connection.execute(ERRORS.update().where(ERRORS.c.chat_id == chat_id).values(message=""))
 
 
+def purge_message_text(connection: Connection, chat_id: str, messages: Collection[str], before: float) -> None:
+    """As `purge_chat_text`, for what came from other messages than these, which the chat had at that time."""
+    cues = connection.execute(
+        select(CUES.c.id, CUES.c.reply_id).where(CUES.c.chat_id == chat_id, CUES.c.reply_id != "")
+    )
+    drop_cues(connection, CUES.c.id.in_([name for name, reply_id in cues.all() if reply_id not in messages]))
+    offers = OFFERS.c.chat_id == chat_id, OFFERS.c.at < before
+    for name, content in connection.execute(select(OFFERS.c.id, OFFERS.c.content).where(*offers)).all():
+        if content and (content["reply_id"] if content["lesson_id"] else name) not in messages:
+            drop_offers(connection, OFFERS.c.chat_id == chat_id, OFFERS.c.id == name)
+    errors = connection.execute(
+        select(ERRORS.c.id, ERRORS.c.source, ERRORS.c.user_id).where(ERRORS.c.chat_id == chat_id)
+    )
+    for name, source, user in errors.all():
+        if name not in {reply_error_id(source, user, message) for message in messages}:
+            connection.execute(ERRORS.update().where(ERRORS.c.id == name, ERRORS.c.at < before).values(message=""))
+
+
 def purge_user_rows(connection: Connection, user: str) -> None:
     """All that is filed under a user but their lessons, and their part in every total but the count of uses."""
     drop_user_episodes(connection, user)
+    forget_seen(connection, "user", user)
     drop_cues(connection, CUES.c.user_id == user)
     connection.execute(HISTORY.delete().where(HISTORY.c.private_to == user))
     for kind in ("noticing", *REPLAY_JOBS):

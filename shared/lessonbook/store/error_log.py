@@ -16,6 +16,8 @@ from lessonbook.store.tables import ERRORS, LESSONS
 KEEP_ERRORS_DAYS = 365
 
 _LOGGED_BY_PROGRAMS = ERRORS.c.source == "library"
+# A tool's error has the words of one conversation. Without a user, the next conversation may be someone else's.
+_QUOTABLE = (ERRORS.c.message != "") & ((ERRORS.c.user_id != NOBODY) | (ERRORS.c.call == ""))
 
 
 def _error_from_row(row: Row[Any]) -> ErrorRecord:
@@ -44,7 +46,7 @@ def recent_errors(
 ) -> list[ErrorRecord]:
     """What programs logged for a model, as this user or as none, in these projects or in none. Newest first."""
     place = ERRORS.c.user_id.in_([NOBODY, user]), ERRORS.c.model == model
-    return _newest_errors(connection, limit, *place, ERRORS.c.message != "", _errors_in(connection, projects, *place))
+    return _newest_errors(connection, limit, *place, _QUOTABLE, _errors_in(connection, projects, *place))
 
 
 def own_errors(
@@ -52,7 +54,7 @@ def own_errors(
 ) -> list[ErrorRecord]:
     """Only this user's. Newest first."""
     place = ERRORS.c.user_id == user, ERRORS.c.domain == domain, ERRORS.c.model == model
-    return _newest_errors(connection, limit, *place, _errors_in(connection, projects, *place))
+    return _newest_errors(connection, limit, *place, _QUOTABLE, _errors_in(connection, projects, *place))
 
 
 def resolved_errors(

@@ -11,7 +11,7 @@ from lessonbook.records.jobs import Job, JobKind, JobQueue
 from lessonbook.records.lessons import new_id
 from lessonbook.store.tables import JOBS
 
-_QUEUE_COLUMNS = JOBS.c.kind, JOBS.c.user_id, JOBS.c.chat_model, JOBS.c.urgent
+_QUEUE_COLUMNS = JOBS.c.kind, JOBS.c.user_id, JOBS.c.chat_model, JOBS.c.urgent, JOBS.c.private
 
 
 def _is_job(kind: JobKind, subject: str) -> ColumnElement[bool]:
@@ -23,7 +23,7 @@ def _in_queue(queue: JobQueue) -> list[ColumnElement[bool]]:
 
 
 def _job_from_row(row: Row[Any]) -> Job:
-    queue = JobQueue(row.kind, row.user_id, row.chat_model, row.urgent)
+    queue = JobQueue(row.kind, row.user_id, row.chat_model, row.urgent, row.private)
     return Job(queue, row.subject, row.payload, row.attempts, row.lease)
 
 

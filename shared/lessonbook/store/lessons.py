@@ -122,6 +122,11 @@ def discarded_lesson_ids(connection: Connection, before: float) -> Sequence[str]
     return connection.scalars(select(LESSONS.c.id).where(*old)).all()
 
 
+def projects_seen_by(connection: Connection, reader: Actor) -> Sequence[str]:
+    confined = select(LESSONS.c.project).where(seen_by(reader), LESSONS.c.project.is_not(None))
+    return connection.scalars(confined.distinct()).all()
+
+
 def last_updated_at(connection: Connection) -> float | None:
     latest: float | None = connection.scalar(select(func.max(LESSONS.c.updated_at)))
     return latest

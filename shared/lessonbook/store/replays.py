@@ -1,6 +1,6 @@
 """Queries on replays. Each is its user's own, since it may hold their prompts."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -13,20 +13,40 @@ from lessonbook.store.lessons import lesson_from_row, shared_with, written_by
 from lessonbook.store.tables import LESSONS, REPLAYS, USES
 
 
-def _replay_from_row(row: Row[Any]) -> Replay:
-    trials = tuple(Trial(**trial) for trial in row.trials)
-    return Replay(row.lesson_id, row.model, trials, row.judge, row.at, row.checksum)
+def _replay_from_row(row: Mapping[Any, Any]) -> Replay:
+    trials = tuple(Trial(**trial) for trial in row["trials"])
+    return Replay(row["lesson_id"], row["model"], trials, row["judge"], row["at"], row["checksum"])
 
 
 def replays_of(connection: Connection, user: str, **wanted: str) -> list[Replay]:
-    """`wanted` may name a `lesson_id` and a `model`."""
-    return [_replay_from_row(row) for row in connection.execute(select(REPLAYS).filter_by(user_id=user, **wanted))]
+    """The latest runs, ended or not. `wanted` may name a `lesson_id` and a `model`."""
+    return [_replay_from_row(row._mapping) for row in _replay_rows(connection, user, **wanted)]
+
+
+def _replay_rows(connection: Connection, user: str, **wanted: str) -> Sequence[Row[Any]]:
+    return connection.execute(select(REPLAYS).filter_by(user_id=user, **wanted)).all()
+
+
+def _standing_replay(row: Row[Any]) -> Replay:
+    latest = _replay_from_row(row._mapping)
+    return _replay_from_row(row.earlier) if row.earlier and latest.calls_left else latest
+
+
+def standing_replays(connection: Connection, user: str) -> list[Replay]:
+    """Until a run has ended, the answers of the one before stand."""
+    return list(map(_standing_replay, _replay_rows(connection, user)))
 
 
 def put_replays(connection: Connection, user: str, replays: Sequence[Replay]) -> None:
     for replay in replays:
-        connection.execute(REPLAYS.delete().filter_by(user_id=user, lesson_id=replay.lesson_id, model=replay.model))
-        connection.execute(REPLAYS.insert(), {**asdict(replay), "user_id": user})
+        key = {"lesson_id": replay.lesson_id, "model": replay.model}
+        before = map(_standing_replay, _replay_rows(connection, user, **key))
+        kept = (one for one in before if one.checksum == replay.checksum and one.at != replay.at and one.has_answers)
+        earlier = next(kept, None)
+        connection.execute(REPLAYS.delete().filter_by(user_id=user, **key))
+        connection.execute(
+            REPLAYS.insert(), {**asdict(replay), "user_id": user, "earlier": asdict(earlier) if earlier else {}}
+        )
 
 
 def update_trials(connection: Connection, user: str, replay: Replay) -> bool:

@@ -5,11 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import Connection, Row, TextClause, bindparam, func, select
+from sqlalchemy import Connection, Row, TextClause, bindparam, false, func, select
 
 from lessonbook.records.ratings import Given, Reply, background_lesson
 from lessonbook.store.tables import REPLIES
 
+_LATEST_REPLIES = 1_000
 # Both databases spell these alike, where SQLAlchemy's constructs are one per dialect.
 _INSERT_REPLY = TextClause(
     "INSERT INTO lessonbook_replies (id, user_id, model, domain, chat_id, at, given, background, rated)"
@@ -97,3 +98,10 @@ def unrated_per_rating(connection: Connection, lesson_id: str, users: Collection
         for state in (False, True)
     )
     return unrated / max(rated, 1)
+
+
+def models_chatted_with(connection: Connection, user: str | None) -> Sequence[str]:
+    """In that user's latest replies or, with no user, in anyone's."""
+    whose = REPLIES.c.rated == false() if user is None else REPLIES.c.user_id == user
+    latest = select(REPLIES.c.model).where(whose).order_by(REPLIES.c.at.desc()).limit(_LATEST_REPLIES).subquery()
+    return connection.scalars(select(latest.c.model).distinct()).all()

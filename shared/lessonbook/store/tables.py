@@ -40,6 +40,7 @@ LESSONS = Table(
     Column("until", Double),
     Column("project", Text),
     Column("older_id", Text, index=True),
+    Column("zone", Text, nullable=False, server_default=""),
     Index("lessonbook_lessons_by_user", "user_id", "created_at"),
 )
 
@@ -157,6 +158,16 @@ JOBS = Table(
     Column("attempts", Integer, nullable=False),
     Column("error", Text, nullable=False),
     Column("failed_at", Double, nullable=False),
+    Column("private", Boolean, nullable=False, server_default="1"),
+)
+
+# Each user's interface language, if it is not English.
+LANGUAGES = Table(
+    "lessonbook_languages",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("language", Text, nullable=False),
+    Column("at", Double, nullable=False),
 )
 
 TASK_MODELS = Table(
@@ -220,6 +231,7 @@ RATINGS = Table(
     Column("counted", Boolean, nullable=False),
     Column("arm", Text, nullable=False, index=True),
     Column("muted", JSON, nullable=False),
+    Column("guessed", Boolean, nullable=False, server_default="0"),
     Index("lessonbook_ratings_by_time", "at", "up"),
 )
 
@@ -417,6 +429,8 @@ REPLAYS = Table(
     Column("judge", Text, nullable=False),
     Column("at", Double, nullable=False),
     Column("checksum", BigInteger, nullable=False),
+    # The trials, judge and time of the run before, which stand until this one has ended.
+    Column("earlier", JSON, nullable=False, server_default="{}"),
 )
 
 # What it takes to undo an import, or a change to many lessons.
@@ -436,7 +450,7 @@ CACHE_TABLES = (VOTES, RATING_TOTALS, MODEL_TOTALS, EVIDENCE)
 # Named one by one, so that every pasted file holds them all and can make a whole store.
 ALL_TABLES = (
     *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, OFFERS, VECTORS, CHAT_STATES),
-    *(JOBS, TASK_MODELS, APTITUDES, MODEL_CALLS),
+    *(JOBS, LANGUAGES, TASK_MODELS, APTITUDES, MODEL_CALLS),
     *(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS),
     *(REPLIES, RATINGS, USES, ERRORS, SIGNS),
     *CACHE_TABLES,

@@ -15,8 +15,10 @@ UndoKind = Literal["import", "many"]
 KEEP_UNDO_DAYS: dict[UndoKind, int] = {"import": KEEP_DELETED_DAYS, "many": 1}
 
 
-def put_undo(connection: Connection, user: str, kind: UndoKind, label: str, at: float, content: object) -> str:
-    row = {"id": new_id(), "user_id": user, "kind": kind, "label": label, "at": at, "content": content}
+def put_undo(
+    connection: Connection, user: str, kind: UndoKind, label: str, at: float, content: object, undo_id: str = ""
+) -> str:
+    row = {"id": undo_id or new_id(), "user_id": user, "kind": kind, "label": label, "at": at, "content": content}
     connection.execute(UNDOS.insert(), row)
     return str(row["id"])
 
@@ -29,6 +31,18 @@ def latest_undos(connection: Connection, user: str, kind: UndoKind, limit: int) 
 def read_undo(connection: Connection, user: str, kind: UndoKind, undo_id: str) -> Any:
     """Its content, or None."""
     return connection.scalar(select(UNDOS.c.content).filter_by(id=undo_id, user_id=user, kind=kind))
+
+
+def steps_of_change(connection: Connection, user: str, change_id: str) -> Sequence[str]:
+    """The ids of the records of a change to many lessons, which are labelled with its id. The latest comes first."""
+    query = select(UNDOS.c.id).filter_by(user_id=user, kind="many", label=change_id)
+    return connection.scalars(query.order_by(UNDOS.c.id.desc())).all()
+
+
+def latest_step(connection: Connection, user: str) -> Any:
+    """The content of this user's latest record of a change to many lessons, or None."""
+    query = select(UNDOS.c.content).filter_by(user_id=user, kind="many")
+    return connection.scalar(query.order_by(UNDOS.c.at.desc(), UNDOS.c.id.desc()).limit(1))
 
 
 def drop_undo(connection: Connection, undo_id: str) -> None:

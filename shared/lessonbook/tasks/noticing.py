@@ -124,12 +124,12 @@ def noticing_prompt(exchange: Exchange, lessons: Sequence[Lesson] = ()) -> str:
     return "\n".join([NOTICING_FIRST_LINE, _NOTICING_REQUEST, chat_material(exchange, lessons, "Last message")])
 
 
-def _last_moment(until: str, today: date | None) -> float | None:
+def _end_of_rule(until: str, today: date | None, zone: str) -> float | None:
     try:
         day = date.fromisoformat(until)
     except ValueError:
         return None
-    return end_of_day(day) if today and today <= day < date(today.year + 10, 1, 1) else None
+    return end_of_day(day, zone) if today and today <= day < date(today.year + 10, 1, 1) else None
 
 
 def draft_of(found: Rule, text: str, exchange: Exchange, lessons: Sequence[Lesson], project: str | None) -> Draft:
@@ -137,7 +137,7 @@ def draft_of(found: Rule, text: str, exchange: Exchange, lessons: Sequence[Lesso
     return Draft(
         text,
         always=found.scope == "always",
-        until=_last_moment(found.until, exchange.today),
+        until=_end_of_rule(found.until, exchange.today, exchange.zone),
         project=project if found.scope == "project" else None,
         replaces=lessons[found.contradicts - 1].id if 0 < found.contradicts <= len(lessons) else None,
     )

@@ -17,7 +17,7 @@ from lessonbook.records.scope import has_expired
 from lessonbook.store.cues import muted_lessons
 from lessonbook.store.jobs import add_jobs, holds_lease
 from lessonbook.store.lessons import get_lesson
-from lessonbook.store.replays import lessons_to_replay, put_replays, replays_of, update_trials
+from lessonbook.store.replays import lessons_to_replay, put_replays, replays_of, standing_replays, update_trials
 from lessonbook.tasks.replaying import answer_trial, judge_trial, trials_of
 
 
@@ -27,14 +27,16 @@ class ReplayPlan:
     finished: list[Replay]  # that stand as they are
     lessons: dict[str, Lesson]
     without_examples: int  # lessons that cannot be tried
+    kept_private: int = 0  # lessons that some model may not be sent
 
     @property
     def calls(self) -> int:
-        return sum(map(calls_for, self.replays))
+        return sum(replay.calls_left for replay in self.replays)
 
 
-def calls_for(replay: Replay) -> int:
-    return sum((trial.answer is None) + bool(replay.judge and not trial.judged) for trial in replay.trials)
+def is_private_replay(replay: Replay, lesson: Lesson) -> bool:
+    """Whether it sends a private lesson, or a prompt that its user taught on."""
+    return not lesson.shared or not {one.prompt for one in replay.trials} <= {*lesson.examples, *lesson.near_misses}
 
 
 def is_current(replay: Replay, lesson: Lesson) -> bool:
@@ -73,14 +75,15 @@ def plan_replay(
     triable = {lesson.id: lesson for lesson in lessons if trials_of(lesson)}
     pairs = ((lesson, model) for lesson in triable.values() for model in models)
     replays = [planned(lesson, model) for lesson, model in pairs if lesson_id or model in (lesson.models or models)]
-    waiting, finished = ([one for one in replays if bool(calls_for(one)) == wanted] for wanted in (True, False))
+    waiting, finished = ([one for one in replays if bool(one.calls_left) == wanted] for wanted in (True, False))
     return ReplayPlan(waiting, finished, triable, len(lessons) - len(triable))
 
 
 def list_replays(context: Context, actor: Actor) -> list[tuple[Lesson, list[Replay]]]:
     """The actor's own, of the lessons that they could replay now, and that have not been changed since."""
     with context.reading() as tx:
-        replays, lessons = replays_of(tx.connection, actor.account), lessons_to_replay(tx.connection, actor, tried=True)
+        replays = standing_replays(tx.connection, actor.account)
+        lessons = lessons_to_replay(tx.connection, actor, tried=True)
     found: dict[str, tuple[Lesson, list[Replay]]] = {lesson.id: (lesson, []) for lesson in lessons}
     for replay in replays:
         if replay.lesson_id in found and is_current(replay, found[replay.lesson_id][0]):
@@ -88,13 +91,15 @@ def list_replays(context: Context, actor: Actor) -> list[tuple[Lesson, list[Repl
     return [pair for pair in found.values() if pair[1]]
 
 
-def queue_replay(tx: Transaction, owner: str, replay: Replay, total: str) -> None:
+def queue_replay(tx: Transaction, owner: str, replay: Replay, total: str, private: bool) -> None:
     """Store it, with the job for its next step if it has one. `total` counts the replays of its run."""
     put_replays(tx.connection, owner, [replay])
     answered = all(trial.answer is not None for trial in replay.trials)
-    queue = JobQueue("judging", owner, replay.judge) if answered else JobQueue("replay", owner, replay.model)
+    queue = JobQueue(
+        "judging" if answered else "replay", owner, replay.judge if answered else replay.model, False, private
+    )
     payload = {"replayed": replay.lesson_id, "model": replay.model, "of": total}
-    if calls_for(replay):
+    if replay.calls_left:
         add_jobs(tx.connection, tx.now, [Job(queue, f"{owner}:{replay.lesson_id}:{replay.model}", payload)])
 
 
@@ -115,6 +120,6 @@ def advance_replay(context: Context, job: Job, ask: AskModel, may_send: Callable
 
     def queue_next_step(tx: Transaction) -> None:
         if replays_of(tx.connection, owner, **wanted):
-            queue_replay(tx, owner, replay, job.payload["of"])
+            queue_replay(tx, owner, replay, job.payload["of"], job.queue.private)
 
     return queue_next_step

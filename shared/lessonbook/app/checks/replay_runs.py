@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-from lessonbook.app.checks.replay import ReplayPlan, calls_for, queue_replay
+from lessonbook.app.checks.replay import ReplayPlan, is_private_replay, queue_replay
 from lessonbook.app.context import Context, current_settings
 from lessonbook.app.jobs.aptitude import aptitude_of
 from lessonbook.app.jobs.progress import Progress, progress_of
-from lessonbook.app.jobs.runner import TaskModels
+from lessonbook.app.jobs.providers import TaskModels, choose_task_model, may_be_sent
 from lessonbook.errors import ConflictError, InvalidInputError, ModelError
 from lessonbook.records.actors import User
 from lessonbook.records.jobs import REPLAY_JOBS, JobQueue
@@ -28,12 +29,22 @@ def choose_judge(context: Context, host: TaskModels, actor: User, models: Sequen
     """
     settings, candidates = current_settings(context), list(models)
     with suppress(ModelError):
-        candidates.insert(0, host.choose(JobQueue("judging", actor.id, models[0]), settings.expansion_model.strip()))
+        candidates.insert(0, choose_task_model(context, host, JobQueue("judging", actor.id, models[0])))
     with context.reading() as tx:
         known = [aptitude_of(tx, model, CHECKING_TASK) for model in candidates]
     apt = [one.model for one in known if one.apt or (settings.check == "on" and one.overrule == "auto")]
     untested = [one.model for one in known if not one.decided]
     return (apt[0], False) if apt else (untested[0], True) if untested else ("", False)
+
+
+def within_own_providers(context: Context, host: TaskModels, actor: User, plan: ReplayPlan) -> ReplayPlan:
+    """Without the replays that would send the user's private words to a provider that their chats do not use."""
+    models = {model for replay in plan.replays for model in (replay.model, replay.judge) if model}
+    barred = {model for model in models if not may_be_sent(context, host, JobQueue("replay", actor.id), model)}
+    private = (one for one in plan.replays if is_private_replay(one, plan.lessons[one.lesson_id]))
+    kept = {(one.lesson_id, one.model) for one in private if barred & {one.model, one.judge}}
+    replays = [one for one in plan.replays if (one.lesson_id, one.model) not in kept]
+    return replace(plan, replays=replays, kept_private=len({lesson_id for lesson_id, _ in kept}))
 
 
 def first_run_of(plan: ReplayPlan) -> list[Replay]:
@@ -43,7 +54,7 @@ def first_run_of(plan: ReplayPlan) -> list[Replay]:
 
 def start_replay(context: Context, actor: User, plan: ReplayPlan, agreed_calls: int) -> None:
     replays = first_run_of(plan)
-    if (calls := sum(map(calls_for, replays))) > agreed_calls:
+    if (calls := sum(replay.calls_left for replay in replays)) > agreed_calls:
         raise InvalidInputError(f"The lessons have changed, and this would now take {calls:,} calls. Start it anew.")
     with context.writing() as tx:
         if any(waiting_jobs_of(tx.connection, kind, actor.id) for kind in REPLAY_JOBS):
@@ -51,7 +62,9 @@ def start_replay(context: Context, actor: User, plan: ReplayPlan, agreed_calls: 
         for kind in REPLAY_JOBS:
             cancel_jobs_of(tx.connection, kind, actor.id)
         for replay in replays:
-            queue_replay(tx, actor.id, replay, str(len(replays)))
+            queue_replay(
+                tx, actor.id, replay, str(len(replays)), is_private_replay(replay, plan.lessons[replay.lesson_id])
+            )
 
 
 def stop_replay(context: Context, actor: User) -> None:

@@ -68,8 +68,8 @@ def replay_on(
     if not callable(chat):
         raise InvalidInputError("chat must be a function from messages to the model's answer.")
     tried: ChatFunction = chat
-    judge, name = (session.own_model(), "chat") if session.has_model else (asking(tried), model)
+    judge, name = (session.own_model(), "chat") if session.has_model else (asking(session.context, tried), model)
     plan = plan_replay(session.context, actor, [model], name, lesson, resume)
-    done = [*plan.finished, *run_replays(session.context, actor, plan, {model: asking(tried)}, judge)]
+    done = [*plan.finished, *run_replays(session.context, actor, plan, {model: asking(session.context, tried)}, judge)]
     places = {name: place for place, name in enumerate(plan.lessons)}
     return sorted(done, key=lambda replay: places[replay.lesson_id])

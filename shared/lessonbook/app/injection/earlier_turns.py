@@ -89,5 +89,7 @@ def earlier_turns(
         place = block._replace(turn=turn, warnings=warnings)
         by_turn[turn] = print_block(place, unchanged(block.matches), unchanged(block.book if with_book else ()))
     earlier.blocks = [by_turn[turn] for turn in sorted(by_turn) if by_turn[turn].text]
+    if chat.may_be_summarised and not all(lesson.shared for lesson in allowed.values()):
+        earlier.blocks = []  # That summary is saved with the chat. The host leaves this turn's block out of it.
     earlier.newer = [one.id for name in ids for one in later_lessons(name, reader) if one.id not in ids]
     return earlier

@@ -32,6 +32,11 @@ from lessonbook.store.vectors import CALIBRATION_ID, drop_embedders_vectors, get
 EMBED_BATCH_LESSONS = 16
 # So many cues' vectors are written under one hold of the write lock.
 EMBED_BATCH_CUES = 100
+# So often, and with so many of the everyday prompts, an embedder is asked whether it is still the same model.
+EMBEDDER_CHECK_SECONDS = 60
+_PROBED_PROMPTS = 2
+# Batching and quantising move a vector by a few hundredths of its size, and another model by more than all of it.
+_SAME_MODEL_DRIFT = 0.3
 
 
 def prompt_vectors(embedder: Embedder | None, texts: Sequence[str]) -> Floats | None:
@@ -66,14 +71,19 @@ def calibrate_embedder(store: Store, embedder: Embedder, name: str) -> int:
     return int(rows.shape[1])
 
 
-def forget_other_lengths(store: Store, embedder: Embedder) -> None:
-    """If another model now answers under the embedder's name, drop the vectors of the old one."""
-    name, width = embedder.name, embed_in_batches(embedder, CALIBRATION_PROMPTS[:1]).shape[1]
+def forget_if_changed(store: Store, embedder: Embedder) -> bool:
+    """If another model now answers under the embedder's name, drop the vectors of the old one, and return True."""
+    with store.read() as connection:
+        stored = _calibration_vectors(connection, embedder.name)
+    if stored is None:
+        return False
+    then, now = stored[:_PROBED_PROMPTS], embed_in_batches(embedder, CALIBRATION_PROMPTS[:_PROBED_PROMPTS])
+    if then.shape == now.shape and np.abs(then - now).sum() <= _SAME_MODEL_DRIFT * np.abs(then).sum():
+        return False
     with store.write(durable=False) as connection:
-        stored = _calibration_vectors(connection, name)
-        if stored is not None and stored.shape[1] != width:
-            drop_embedders_vectors(connection, name)
-            begin_epoch(connection)
+        drop_embedders_vectors(connection, embedder.name)
+        begin_epoch(connection)
+    return True
 
 
 def _stale_parts(

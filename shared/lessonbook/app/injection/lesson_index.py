@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from lessonbook.app.injection.embedding import embed_lessons, forget_other_lengths, prompt_vectors, read_calibration
+from lessonbook.app.injection.embedding import embed_lessons, forget_if_changed, prompt_vectors, read_calibration
 from lessonbook.matching.domains import Affinities
 from lessonbook.matching.index import Profile, ProfileIndex, profile_of
 from lessonbook.matching.passages import message_passages, texts_to_embed
@@ -48,7 +48,7 @@ class LessonIndex:
         self._unembedded: dict[str, set[str]] = {}  # by lesson, in the order of loading: whose cues to look at
         self._users_loaded: set[str] = set()  # whose cues on shared lessons are all in the index
         self._has_other_width = False  # the last prompt's vectors had another length than the lessons'
-        self.depends_on_place = False  # whether a user's groups or a chat's folder make a difference to what it gets
+        self.has_group_lessons = False
 
     def refresh(self, embedder_name: str | None) -> None:
         """Catch up with the store. Threads that come during a load wait for it."""
@@ -99,7 +99,7 @@ class LessonIndex:
     def _add(self, profile: Profile) -> None:
         lesson = profile.lesson
         self._index.add(profile)
-        self.depends_on_place |= lesson.audience.startswith("group:") or bool(lesson.project)
+        self.has_group_lessons |= lesson.audience.startswith("group:")
         if lesson.always:
             self._always[lesson.id] = lesson
         if profile.lacks_vectors:
@@ -141,7 +141,7 @@ class LessonIndex:
     def make_vectors(self, embedder: Embedder) -> None:
         """Store those that the index is known to lack, the latest first. The next `refresh` takes them in."""
         if self._has_other_width:
-            forget_other_lengths(self._store, embedder)
+            forget_if_changed(self._store, embedder)
             embed_lessons(self._store, embedder)
             return
         with self._lock:

@@ -15,9 +15,10 @@ from lessonbook.app.sharing.access import action_obstacle, changes_by_proposal, 
 from lessonbook.matching.messages import chat_in
 from lessonbook.matching.passages import texts_to_embed
 from lessonbook.matching.selection import Reader
-from lessonbook.records.actors import Actor
+from lessonbook.records.actors import Actor, User
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.limits import MAX_EXAMPLE_CHARS, MAX_EXAMPLES
+from lessonbook.records.places import project_in_words
 from lessonbook.records.privacy import redact
 from lessonbook.records.scope import date_of, day_in_words, has_expired, holds_in
 from lessonbook.records.text import quoted
@@ -73,21 +74,23 @@ class Hindrance:
     given: bool = False  # nothing hinders it
 
 
-def _scope_hindrance(tx: Transaction, request: InjectionRequest, lesson: Lesson) -> Hindrance | None:
+def _scope_hindrance(tx: Transaction, user: User, request: InjectionRequest, lesson: Lesson) -> Hindrance | None:
     actor = request.actor
     if lesson.status != "active":
         state = {"proposed": "waiting for review", "draft": "a draft"}.get(lesson.status, lesson.status)
         return Hindrance(f"It is {state}. {lesson.note}".strip(), "restore")
-    if not actor.receives(lesson):
+    if not user.receives(lesson):
         return Hindrance("It is shared with a group that you are not in.")
-    if lesson.id in (muted := muted_lessons(tx.connection, actor.account)):
+    if not actor.receives(lesson):
+        return Hindrance("Others can read the chats in this folder, and it is not shared with all of them.")
+    if lesson.id in (muted := muted_lessons(tx.connection, actor.person) if actor.person else set()):
         return Hindrance("You muted it.", "unmute")
     if lesson.until is not None and has_expired(lesson, tx.now):
-        return Hindrance(f"It expired after {day_in_words(date_of(lesson.until))}.", "no_end")
+        return Hindrance(f"It expired after {day_in_words(date_of(lesson.until, lesson.zone))}.", "no_end")
     if lesson.models and not {request.model, request.base_model} & set(lesson.models):
         return Hindrance(f"It is only for other models: {', '.join(lesson.models)}.", "add_model")
-    if not holds_in(lesson, request.projects):
-        return Hindrance(f"It is only for chats in the folder “{lesson.project}”.", "any_folder")
+    if lesson.project and not holds_in(lesson, request.projects):
+        return Hindrance(f"It is only for {project_in_words(lesson.project, {})}.", "any_folder")
     linked = [one for one in lessons_linked_to(tx.connection, lesson.id) if one.status == "active" and one.replaces]
     models = request.model, request.base_model
     reader = Reader(actor, models, muted, tx.settings, False, tx.now, request.projects, lambda _: linked)
@@ -104,7 +107,9 @@ def _match_hindrance(tx: Transaction, request: InjectionRequest, lesson: Lesson,
         return Hindrance("You said that it does not apply to prompts like this.", "does_apply")
     direct = request.actor.wrote(lesson) and not changes_by_proposal(request.actor, lesson)
     fits = len(request.prompt) <= MAX_EXAMPLE_CHARS and len(lesson.examples) < MAX_EXAMPLES
-    teach: LessonRemedy = "add_example" if direct and fits else "add_cue"
+    # A user's own prompts find a lesson only in chats that nobody else reads.
+    teach: Literal["", "add_example", "add_cue"] = "add_example" if direct and fits else "add_cue"
+    teach = teach if request.actor.person else ""
     book = " The model does read it, with the whole book." if lesson.id in outcome["book"] else ""
     relevance, needed = match.get("relevance", 0), tx.settings.min_relevance
     if match.get("displaced"):
@@ -116,15 +121,17 @@ def _match_hindrance(tx: Transaction, request: InjectionRequest, lesson: Lesson,
     return Hindrance(f"It matches, but {why}.{book}", teach if outranked else "")
 
 
-def hindrance_of(context: Context, request: InjectionRequest, lesson_id: str, outcome: PromptOutcome) -> Hindrance:
+def hindrance_of(
+    context: Context, user: User, request: InjectionRequest, lesson_id: str, outcome: PromptOutcome
+) -> Hindrance:
     """The first of them. `outcome` is what the prompt gets."""
     with context.reading() as tx:
-        lesson = visible_lesson(tx, request.actor, lesson_id)
-        if (found := _scope_hindrance(tx, request, lesson)) is None:
+        lesson = visible_lesson(tx, user, lesson_id)
+        if (found := _scope_hindrance(tx, user, request, lesson)) is None:
             return _match_hindrance(tx, request, lesson, outcome)
         if found.remedy in ("", "unmute"):
             return found
-        refused = action_obstacle("restore" if found.remedy == "restore" else "edit", request.actor, lesson, tx.policy)
+        refused = action_obstacle("restore" if found.remedy == "restore" else "edit", user, lesson, tx.policy)
     return Hindrance(f"{found.cause} Its author or an admin can change that.") if refused else found
 
 

@@ -220,6 +220,14 @@ def host_findings(report: HealthReport) -> Iterator[HealthFinding]:
         yield HealthFinding("host's store", "problem", detail, fix)
     else:
         yield HealthFinding("host's store", "ok", where)
+    if report["disputed"]:
+        detail = (
+            "This store has been used by a copy of this Open WebUI, or the host's database was put back to an earlier "
+            "state. So what deleted chats and users left here is not erased."
+        )
+        yield HealthFinding(
+            "copied host", "warning", detail, "Give a copy its own store. Erasing resumes a week later."
+        )
     if not report["filter_on"]:
         detail = "The Filter is turned off or not installed, so no chat gets lessons."
         yield HealthFinding(

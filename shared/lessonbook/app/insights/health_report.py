@@ -12,6 +12,7 @@ from lessonbook.app.injection.windows import window_notes
 from lessonbook.app.insights.observing import recent_shortfalls
 from lessonbook.app.jobs.aptitude import APTITUDE_TESTS, aptitude_of, is_being_tested
 from lessonbook.app.jobs.model_calls import calls_left, day_of, most_calls_of_a_user
+from lessonbook.app.retention.known_chats import is_disputed
 from lessonbook.app.sharing.access import require_admin
 from lessonbook.errors import StoreError
 from lessonbook.records.actors import Actor
@@ -43,6 +44,7 @@ class Health:
     testing: list[Aptitude]  # those whose test is queued or running
     windows: dict[str, dict[str, Any]]  # by chat model
     max_chars: int
+    disputed: bool  # two hosts with one identity have lately used the store
 
 
 def _expansion_problem(
@@ -91,6 +93,7 @@ def read_health(context: Context, actor: Actor) -> Health:
             [one for _, aptitudes in models for one in aptitudes if is_being_tested(tx, one.model, one.task)],
             window_notes(tx),
             tx.settings.max_chars,
+            is_disputed(tx),
         )
 
 

@@ -5,8 +5,8 @@ from functools import partial
 
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.jobs.aptitude import aptitude_of, queue_aptitude_test
-from lessonbook.app.jobs.model_calls import ask_within_limits, calls_left, day_of
-from lessonbook.app.jobs.runner import TaskModels
+from lessonbook.app.jobs.model_calls import ask_model, calls_left, day_of
+from lessonbook.app.jobs.providers import TaskModels, choose_task_model, is_opted_out
 from lessonbook.errors import ModelError
 from lessonbook.records.jobs import JobQueue
 from lessonbook.records.models import AskModel
@@ -35,7 +35,9 @@ def apt_model(context: Context, models: TaskModels, queue: JobQueue) -> AptModel
     if valve == "off" or calls_left(settings.daily_model_calls, spent, queue) <= 0:
         return AptModel()
     try:
-        model = models.choose(queue, settings.expansion_model.strip())
+        if is_opted_out(models, queue):
+            return AptModel()
+        model = choose_task_model(context, models, queue)
     except ModelError:
         return AptModel()
     with context.reading() as tx:
@@ -43,7 +45,7 @@ def apt_model(context: Context, models: TaskModels, queue: JobQueue) -> AptModel
     if paused or aptitude.overrule == "off":
         return AptModel()
     if aptitude.apt or valve == "on":
-        ask = partial(ask_within_limits, context, queue, model, partial(models.ask, queue.owner, model))
+        ask = partial(ask_model, context, models, queue, model)
         return AptModel(ask, name=model)
     if aptitude.decided:
         return AptModel()

@@ -1,4 +1,8 @@
-"""Calls to a task model: each is counted toward the day's cap, mended if it can be, and else pauses the model."""
+"""The one door to the host's models.
+
+Each call goes only to a provider that may have it, and is redacted. It is counted toward the day's cap, and mended if
+it can be. Otherwise it pauses the model.
+"""
 
 import math
 from collections.abc import Mapping
@@ -7,13 +11,14 @@ from dataclasses import replace
 from functools import partial
 
 from lessonbook.app.context import Context, current_settings
+from lessonbook.app.jobs.providers import TaskModels, may_be_sent
 from lessonbook.app.sharing.access import require_admin
 from lessonbook.errors import CutOffError, LessonbookError, ModelError
 from lessonbook.records.actors import Actor
 from lessonbook.records.jobs import REPLAY_JOBS, JobKind, JobQueue, RequestForm, TaskModel
 from lessonbook.records.limits import SECONDS_PER_DAY
 from lessonbook.records.models import AskModel, ModelRequest
-from lessonbook.records.privacy import redact, without_quotations
+from lessonbook.records.privacy import redact, redacted_question, without_quotations
 from lessonbook.records.text import clipped
 from lessonbook.store.jobs import make_failed_jobs_due
 from lessonbook.store.task_models import (
@@ -88,9 +93,14 @@ def blames_request(error: ModelError) -> bool:
     return isinstance(error, CutOffError) or error.status in _REQUEST_REFUSALS
 
 
-def ask_within_limits(context: Context, queue: JobQueue, model: str, ask: AskModel, question: ModelRequest) -> str:
+def ask_model(context: Context, models: TaskModels, queue: JobQueue, model: str, question: ModelRequest) -> str:
     """In the fullest form that the model answers. Raises ModelError or OutOfCallsError."""
-    oversized, call = len(question.prompt) > _OVERSIZED_PROMPT_CHARS, partial(_counted_call, context, queue, ask)
+    if not may_be_sent(context, models, queue, model):
+        raise ModelError(f"{model} may not be sent this user's words.", 400)
+    if queue.kind != "aptitude":  # A test holds nobody's words, and an admin's pattern must not fail it.
+        question = redacted_question(question, current_settings(context))
+    oversized = len(question.prompt) > _OVERSIZED_PROMPT_CHARS
+    call = partial(_counted_call, context, queue, partial(models.ask, queue.owner, model))
     with context.reading() as tx:
         form, found_at = get_request_form(tx.connection, model)
         if abs(tx.now - found_at) > _REQUEST_FORM_SECONDS and not oversized:
@@ -195,11 +205,11 @@ def note_model_answered(context: Context, model: str) -> None:
             save_task_model(tx.connection, replace(state, error="", retry_at=0.0))
 
 
-def probe_model(context: Context, admin: Actor, model: str, ask: AskModel) -> None:
+def probe_model(context: Context, models: TaskModels, admin: Actor, model: str) -> None:
     """Find out whether it answers again, as no job may be waiting for it."""
     require_admin(admin)
     with suppress(ModelError, OutOfCallsError):
-        ask_within_limits(context, JobQueue("aptitude", admin.account, urgent=True), model, ask, _PROBE_REQUEST)
+        ask_model(context, models, JobQueue("aptitude", admin.account, urgent=True), model, _PROBE_REQUEST)
 
 
 def retry_now(context: Context, actor: Actor) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Protocol
 
 from lessonbook.app.checks.replay import advance_replay
 from lessonbook.app.context import Context, JobOutcome
@@ -18,20 +17,21 @@ from lessonbook.app.jobs.aptitude import (
 )
 from lessonbook.app.jobs.model_calls import (
     OutOfCallsError,
-    ask_within_limits,
+    ask_model,
     blames_request,
     calls_left,
     day_of,
     is_told_to_wait,
     storable_error,
 )
+from lessonbook.app.jobs.providers import TaskModels, choose_task_model, is_opted_out
 from lessonbook.app.lessons.expand import expand_lesson, translate_lesson
 from lessonbook.app.suggestions.capture import notice_past_message
 from lessonbook.errors import ModelError, StoreError
 from lessonbook.records.jobs import REPLAY_JOBS, Job, JobKind, JobQueue
 from lessonbook.records.lessons import Cue
 from lessonbook.records.limits import SECONDS_PER_DAY
-from lessonbook.records.models import AptitudeResult, AskModel, ModelRequest
+from lessonbook.records.models import AptitudeResult, AskModel
 from lessonbook.settings import Settings
 from lessonbook.store.jobs import (
     cancel_queue,
@@ -59,21 +59,6 @@ LEASE_RENEWAL_SECONDS = 25.0
 _JOB_RETRY_SECONDS = (60, 3_600)
 _NO_MODEL_RETRY_SECONDS = 600
 _MOST_CALLS_OF_A_TEST = max(len(test.cases) for test in APTITUDE_TESTS.values())
-
-
-class TaskModels(Protocol):
-    """The host's models. Both calls block, and raise ModelError."""
-
-    def choose(self, queue: JobQueue, chosen_model: str) -> str:
-        """The id of the model for this queue's jobs. `chosen_model` is the admin's, or blank."""
-
-    def reason_not_to_test(self, owner: str, model: str) -> str:
-        """Why a chat model must not be sent a test that no admin asked for. Blank if it may."""
-
-    def may_use(self, owner: str, model: str) -> bool:
-        """Whether that user may chat with the model."""
-
-    def ask(self, owner: str, model: str, question: ModelRequest) -> str: ...
 
 
 @dataclass(frozen=True)
@@ -171,7 +156,7 @@ class JobRunner:
 
     def __init__(self, context: Context, models: TaskModels, only: str = "") -> None:
         self._context, self._models, self._only = context, models, only
-        self._chosen: dict[tuple[JobQueue, str], str] = {}
+        self._chosen: dict[tuple[JobQueue, Settings], str] = {}
         self.wake_at: float | None = None
 
     def models_with_work(self) -> set[str]:
@@ -215,6 +200,8 @@ class JobRunner:
                 continue
             if calls_left(settings.daily_model_calls, spent, queue) < handler.calls:
                 self._wake_by((day_of(now) + 1) * SECONDS_PER_DAY)
+            elif is_opted_out(self._models, queue):
+                self._cancel(queue)
             elif (model := self._model_for(queue, settings)) and self._is_answering(model, queue, queues[queue]):
                 yield queue, model, settings
 
@@ -240,9 +227,9 @@ class JobRunner:
         """Blank if there is none, in which case the queue's jobs say why and wait."""
         if queue.kind in ("aptitude", *REPLAY_JOBS):
             return queue.chat_model
-        key = queue, settings.expansion_model.strip()
+        key = queue, settings
         try:
-            self._chosen[key] = self._chosen.get(key) or self._models.choose(*key)
+            self._chosen[key] = self._chosen.get(key) or choose_task_model(self._context, self._models, queue)
         except ModelError as error:
             self._postpone(queue, storable_error(self._context, str(error)))
             return ""
@@ -266,7 +253,7 @@ class JobRunner:
                 finish_job(tx.connection, job)
                 store_test_result(tx, model, job.payload["task"], AptitudeResult(False, 0, 0, (reason,)))
         elif job:
-            ask = partial(ask_within_limits, self._context, queue, model, partial(self._models.ask, queue.owner, model))
-            # A prompt goes only to the task model of a chat, or to the one that the admin named.
-            _run_job(self._context, job, ask, lambda cue: bool(queue.chat_model or settings.expansion_model.strip()))
+            ask, named = partial(ask_model, self._context, self._models, queue, model), settings.expansion_model.strip()
+            # A chat's prompt goes only to that chat's task model, and a script's to the one that the admin named.
+            _run_job(self._context, job, ask, lambda cue: bool(queue.chat_model or (named and not cue.chat_id)))
         return job

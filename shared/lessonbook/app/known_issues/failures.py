@@ -1,7 +1,5 @@
 """Errors on a model's record: logged by a program, reported by the provider, or a reply that was cut off."""
 
-import hashlib
-
 import regex
 
 from lessonbook.app.context import Context, Transaction, current_settings
@@ -10,7 +8,7 @@ from lessonbook.records.actors import Actor
 from lessonbook.records.checks import AnyText, Name, checks_arguments
 from lessonbook.records.lessons import new_id
 from lessonbook.records.privacy import redact, redact_call
-from lessonbook.records.ratings import ErrorRecord, ErrorSource, Reply, Sign
+from lessonbook.records.ratings import ErrorRecord, ErrorSource, Reply, Sign, reply_error_id
 from lessonbook.records.scope import Project
 from lessonbook.scoring.known_issues import kind_of_error
 from lessonbook.store.error_log import get_error, save_error
@@ -63,17 +61,17 @@ def log_error(
         record = ErrorRecord(
             new_id(), model, domain, kind, message, tx.now, user=user, project=project or "", call=arguments
         )
-        sign = Sign(kind_of_error(record), "own" if not kind else "reporters" if actor.person else "everyone", user)
+        sign = Sign(kind_of_error(record), "reporters" if kind else "own", user)
         _file_error(tx, record, sign)
     return record.id
 
 
-def _file_reply_error(tx: Transaction, reply: Reply, source: ErrorSource, kind: str, message: str, sign: str) -> None:
+def _file_reply_error(tx: Transaction, reply: Reply, source: ErrorSource, kind: str, message: str, sign: Sign) -> None:
     """A second error from the same source about the same reply adds nothing."""
-    error_id = hashlib.sha256(repr((source, reply.user, reply.id)).encode()).hexdigest()[:15] if reply.id else new_id()
+    error_id = reply_error_id(source, reply.user, reply.id) if reply.id else new_id()
     if get_error(tx.connection, error_id) is None:
         record = ErrorRecord(error_id, reply.model, reply.domain, kind, message, tx.now, user=reply.user, source=source)
-        _file_error(tx, record, Sign(sign, "everyone", reply.user), reply.chat_id)
+        _file_error(tx, record, sign, reply.chat_id)
 
 
 def log_provider_error(context: Context, reply: Reply, error: str, *, keep_words: bool) -> None:
@@ -81,9 +79,12 @@ def log_provider_error(context: Context, reply: Reply, error: str, *, keep_words
     kind, message = _type_and_message(context, error)
     sign = next((name for name, pattern in _AVOIDABLE_ERRORS.items() if regex.search(pattern, message.lower())), "")
     with context.writing() as tx:
-        _file_reply_error(tx, reply, "provider", sign or kind or "provider_error", message if keep_words else "", sign)
+        kind, message = sign or kind or "provider_error", message if keep_words else ""
+        _file_reply_error(tx, reply, "provider", kind, message, Sign(sign, "reporters", reply.user))
 
 
-def log_cut_off(context: Context, reply: Reply) -> None:
+def log_cut_off(context: Context, reply: Reply, *, had_limit: bool) -> None:
+    """A reply that ran into its request's own limit says nothing of other people's."""
+    sign = Sign("cut_off", "own" if had_limit else "reporters", reply.user)
     with context.writing(durable=False) as tx:
-        _file_reply_error(tx, reply, "length", "cut_off", "cut off at the length limit", "cut_off")
+        _file_reply_error(tx, reply, "length", "cut_off", "cut off at the length limit", sign)

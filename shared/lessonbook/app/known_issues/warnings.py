@@ -41,7 +41,7 @@ def _issues_in(tx: Transaction, actor: Actor, model: str, domain: str, projects:
         errors = (
             one for user in own for one in own_errors(tx.connection, model, domain, _ERRORS_QUOTED_FROM, user, projects)
         )
-        error = next((one for one in errors if one.message and kind_of_error(one) == kind), None)
+        error = next((one for one in errors if kind_of_error(one) == kind), None)
         return f"last seen in {domain} as {quoted_error(tx, actor, error, projects)}" if error else ""
 
     signs = latest_signs(tx.connection, model, domain, _signs_since(tx), next(iter(own), None), projects)

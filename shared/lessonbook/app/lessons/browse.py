@@ -8,6 +8,7 @@ from typing import get_args
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lessons.describing import described
 from lessonbook.app.lessons.replacing import older_in_use
+from lessonbook.app.lessons.saving import credentials_of
 from lessonbook.app.sharing.access import (
     LessonAction,
     action_obstacle,
@@ -43,7 +44,14 @@ from lessonbook.store.cues import muted_lessons
 from lessonbook.store.history import lesson_history
 from lessonbook.store.jobs import untroubled_subjects
 from lessonbook.store.lesson_list import LESSONS_PER_PAGE, page_of_lessons
-from lessonbook.store.lessons import count_proposals, find_lessons, get_lessons, lessons_saying, proposals_for
+from lessonbook.store.lessons import (
+    count_proposals,
+    find_lessons,
+    get_lessons,
+    lessons_saying,
+    projects_seen_by,
+    proposals_for,
+)
 from lessonbook.store.ratings import get_rating
 from lessonbook.store.replies import get_reply
 
@@ -111,6 +119,8 @@ def _review_warnings(tx: Transaction, actor: Actor, proposal: Lesson, source: Le
         for rival in proposals_for(tx.connection, [source.older_id or ""]).values():
             if rival.status == "proposed":
                 yield f"It may contradict another proposal: {rival.text}"
+    if credentials_of(proposal):
+        yield "It seems to hold a key or a password, which all who get it could read."
     if lacks_subject(proposal):
         yield "These words may not say what they are about. Edit it, and fill in when it applies."
     twins = lessons_saying(tx.connection, proposal.text)
@@ -216,6 +226,11 @@ def list_lessons(
     statuses = [status] if status else [one for one in get_args(LessonStatus) if one != "deleted"]
     with context.snapshot() as tx:
         return described(tx, actor, find_lessons(tx.connection, statuses, author, actor))
+
+
+def projects_in_sight(context: Context, actor: Actor) -> Sequence[str]:
+    with context.reading() as tx:
+        return projects_seen_by(tx.connection, actor)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,10 @@
-"""One change to many lessons, and its undoing. Each lesson goes through the use case that it would alone."""
+"""One change to many lessons, and its undoing. Each lesson goes through the use case that it would alone.
+
+The change is made in short steps. Each is committed with the record that undoes it, and that says how far it has got.
+"""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -14,18 +17,19 @@ from lessonbook.app.sharing.access import may_change, require_admin, role_of, sh
 from lessonbook.app.sharing.notices import announce_queue
 from lessonbook.app.sharing.proposals import drop_proposal_of
 from lessonbook.app.sharing.review import approve_proposals, decline_proposal, share_lesson
-from lessonbook.app.steps import edit_in_steps
+from lessonbook.app.steps import EDITS_PER_STEP, short_step
 from lessonbook.app.suggestions.offers import lacks_subject
-from lessonbook.errors import ConflictError, InvalidInputError, LimitError, NotAllowedError, NotFoundError
+from lessonbook.errors import ConflictError, InvalidInputError, LimitError, NotAllowedError, NotFoundError, StoreError
 from lessonbook.records.actors import Actor
+from lessonbook.records.batches import in_batches
 from lessonbook.records.checks import Name, NameOrBlank
-from lessonbook.records.lessons import NOBODY, PRIVATE, Lesson, LessonFilter
+from lessonbook.records.lessons import NOBODY, PRIVATE, Lesson, LessonFilter, new_id
 from lessonbook.records.text import counted
 from lessonbook.records.wording import LessonFields
 from lessonbook.store.lesson_list import found_lesson_ids
 from lessonbook.store.lessons import get_lesson, get_lessons, proposals_for
 from lessonbook.store.notices import ALL_ADMINS, withdraw_notice
-from lessonbook.store.undos import drop_undo, history_lengths, put_undo, read_undo
+from lessonbook.store.undos import drop_undo, history_lengths, latest_step, put_undo, read_undo, steps_of_change
 
 MAX_CHANGED_AT_ONCE = 2_000
 _SCOPE_FIELDS = ("always", "models", "until", "project")
@@ -43,10 +47,14 @@ class ManyChange(BaseModel):
 
 @dataclass(frozen=True)
 class ManyOutcome:
-    changed: int
-    proposed: int  # of those, how many wait for an admin
-    refused: dict[str, list[str]]  # their ids, by cause
+    action: str
+    total: int
     undo: str
+    done: int = 0  # how many of the `total` it has come to
+    changed: int = 0
+    proposed: int = 0  # of those, how many wait for an admin
+    refused: dict[str, list[str]] = field(default_factory=dict)  # their ids, by cause
+    problem: str = ""  # that stopped it
 
 
 def _chosen_ids(tx: Transaction, actor: Actor, change: ManyChange) -> list[str]:
@@ -92,31 +100,58 @@ def _family_states(tx: Transaction, families: Sequence[Sequence[Lesson]]) -> lis
     return [{name: lengths[name] for name in ids if name in lengths} for ids in members]
 
 
+def _change_step(
+    context: Context, actor: Actor, change: ManyChange, ids: Sequence[str], so_far: ManyOutcome
+) -> ManyOutcome:
+    families, proposed, refused = [], so_far.proposed, dict(so_far.refused)
+    with short_step(context, durable=True) as tx:
+        for name in ids:
+            try:
+                before = _family_of(tx, lesson := visible_lesson(tx, actor, name))
+                result = _change_one(replace(context, connection=tx.connection), actor, change, lesson)
+            except (InvalidInputError, NotAllowedError, NotFoundError) as error:
+                refused[str(error)] = [*refused.get(str(error), ()), name]
+                continue
+            after = get_lessons(tx.connection, [one.id for one in before])
+            made = proposals_for(tx.connection, [before[0].id]).keys() - {one.source_id for one in before}
+            if made or any(after.get(one.id) != one for one in before):
+                families.append(
+                    [before[0], *(one for one in before[1:] if one.is_proposal or after.get(one.id) != one)]
+                )
+                proposed += result.status == "proposed" and not actor.is_admin
+        reached = replace(
+            so_far, done=so_far.done + len(ids), changed=so_far.changed + len(families), proposed=proposed
+        )
+        content = {
+            "outcome": asdict(replace(reached, refused={})),
+            "families": [list(map(asdict, rows)) for rows in families],
+            "states": _family_states(tx, families),
+        }
+        put_undo(
+            tx.connection, actor.account, "many", reached.undo, tx.now, content, f"{reached.undo}:{reached.done:06}"
+        )
+    return replace(reached, refused=refused)
+
+
 def change_many(context: Context, actor: Actor, change: ManyChange) -> ManyOutcome:
     """Those that cannot be changed are counted, and do not hold up the others."""
     with context.reading() as tx:
         ids = _chosen_ids(tx, actor, change)
-    families, proposed, refused = [], 0, dict[str, list[str]]()
-    for name in ids:
-        try:
-            with context.reading() as tx:
-                before = _family_of(tx, lesson := visible_lesson(tx, actor, name))
-            result = _change_one(context, actor, change, lesson)
-        except (InvalidInputError, NotAllowedError, NotFoundError) as error:
-            refused.setdefault(str(error), []).append(name)
-            continue
-        with context.reading() as tx:
-            after = get_lessons(tx.connection, [one.id for one in before])
-            made = proposals_for(tx.connection, [before[0].id]).keys() - {one.source_id for one in before}
-        if made or any(after.get(one.id) != one for one in before):
-            families.append([before[0], *(one for one in before[1:] if one.is_proposal or after.get(one.id) != one)])
-            proposed += result.status == "proposed" and not actor.is_admin
-    with context.snapshot() as tx:
-        states = _family_states(tx, families)
-    content = [[list(map(asdict, rows)), state] for rows, state in zip(families, states, strict=True)]
-    with context.writing() as tx:
-        undo = put_undo(tx.connection, actor.account, "many", change.action, tx.now, content) if content else ""
-    return ManyOutcome(len(families), proposed, refused, undo)
+    outcome = ManyOutcome(change.action, len(ids), new_id())
+    try:
+        for batch in in_batches(ids, EDITS_PER_STEP):
+            outcome = _change_step(context, actor, change, batch, outcome)
+    except StoreError as error:
+        return replace(outcome, problem=str(error))
+    return outcome
+
+
+def unfinished_change(context: Context, actor: Actor) -> ManyOutcome | None:
+    """The actor's latest change to many lessons, if it is still running or was cut off."""
+    with context.reading() as tx:
+        step = latest_step(tx.connection, actor.account)
+    outcome = step and ManyOutcome(**step["outcome"])
+    return outcome if outcome and outcome.done < outcome.total else None
 
 
 def _may_not_share(tx: Transaction, actor: Actor, now: Lesson | None, earlier: Lesson) -> bool:
@@ -160,20 +195,19 @@ def _lesson_from_record(fields: dict[str, Any]) -> Lesson:
 def undo_many(context: Context, actor: Actor, undo_id: str) -> str:
     """Puts the lessons and their proposals back as they were, and says how that went.
 
-    If it is cut off, it can be run again.
+    If it is cut off, the rest counts as an unfinished change, and can be undone in turn.
     """
     with context.reading() as tx:
-        content = read_undo(tx.connection, actor.account, "many", undo_id)
-    if content is None:
+        steps = steps_of_change(tx.connection, actor.account, undo_id)
+    if not steps:
         raise NotFoundError("That change has been undone already, or can no longer be.")
-
-    def put_back(tx: Transaction, batch: Sequence[Any]) -> int:
-        failed = sum(not _put_back(tx, actor, list(map(_lesson_from_record, rows)), state) for rows, state in batch)
-        announce_queue(tx)
-        return failed
-
-    kept = sum(edit_in_steps(context, content[::-1], put_back))
-    with context.writing() as tx:
-        drop_undo(tx.connection, undo_id)
-    left = f" Changed again since, and left as they are: {kept:,}." if kept else ""
-    return f"Undone for {counted(len(content) - kept, 'lesson')}.{left}"
+    results: list[bool] = []
+    for step in steps:
+        with short_step(context, durable=True) as tx:
+            content = read_undo(tx.connection, actor.account, "many", step) or {"families": [], "states": []}
+            for rows, state in reversed([*zip(content["families"], content["states"], strict=True)]):
+                results.append(_put_back(tx, actor, list(map(_lesson_from_record, rows)), state))
+            drop_undo(tx.connection, step)
+            announce_queue(tx)
+    left = "" if all(results) else f" Changed again since, and left as they are: {results.count(False):,}."
+    return f"Undone for {counted(sum(results), 'lesson')}.{left}"

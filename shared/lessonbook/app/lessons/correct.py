@@ -8,7 +8,7 @@ from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lessons.curate import discard, edit
 from lessonbook.app.lessons.replacing import undo_replacement
 from lessonbook.app.lessons.revising import revise
-from lessonbook.app.lessons.saving import renew_expansion, same_lesson
+from lessonbook.app.lessons.saving import refuse_new_credential, renew_expansion, same_lesson
 from lessonbook.app.lessons.teach import Taught, in_place_of, reteach, share_taught, teach, tie_to_occasion
 from lessonbook.app.ratings.rate import occasion_of
 from lessonbook.app.ratings.rules import rate, unrate
@@ -19,7 +19,7 @@ from lessonbook.app.suggestions.offers import hold_for_subject, lacks_subject, o
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import PRIVATE, Lesson, Occasion, with_status
 from lessonbook.records.ratings import Conversation, Verdict
-from lessonbook.records.scope import date_of, scope_in_words
+from lessonbook.records.scope import scope_in_words
 from lessonbook.records.wording import LessonFields, lesson_fields, with_changes
 from lessonbook.scoring.votes import judged_lessons
 from lessonbook.store.chat_states import taught_on
@@ -113,25 +113,31 @@ def open_form(context: Context, actor: User, reply_id: str) -> FormState:
     return FormState(given, saved if saved.text or saved.reason or saved.verdicts else None, offered)
 
 
-def _scope_of_words(tx: Transaction, text: str, before: Lesson | None, where: Conversation) -> dict[str, Any]:
+def _scope_of_words(text: str, before: Lesson | None, now: float, zone: str, project: str | None) -> dict[str, Any]:
     """The same words are not read again, since "tomorrow" has moved. An end that earlier words gave goes with them."""
     if before and before.text == text.strip():
         return {}
-    had_end = before and "until" in scope_in_words(before.text, date_of(before.taught_at), None)
-    return ({"until": None} if had_end else {}) | scope_in_words(text, where.today or date_of(tx.now), where.project)
+    had_end = before and "until" in scope_in_words(before.text, before.taught_at, before.zone, None)
+    return ({"until": None} if had_end else {}) | scope_in_words(text, now, zone, project)
+
+
+def fields_in_words(
+    tx: Transaction, actor: User, text: str, before: Lesson | None, where: Conversation
+) -> dict[str, Any]:
+    """With the scope that they ask for. They are typed now, in place of those of `before`."""
+    return {"text": text, **_scope_of_words(text, before, tx.now, actor.zone, where.place.project)}
 
 
 def _form_fields_given(
-    tx: Transaction, correction: Correction, before: Lesson | None, where: Conversation
+    tx: Transaction, actor: User, correction: Correction, before: Lesson | None, where: Conversation
 ) -> LessonFields:
-    scope = _scope_of_words(tx, correction.text, before, where)
     chosen: dict[FormScope, dict[str, Any]] = {
         "auto": {},
         "similar": {"always": False, "project": None},
         "always": {"always": True},
-        "folder": {"project": where.project} if where.project else {},
+        "folder": {"project": where.place.project} if where.place.project else {},
     }
-    return lesson_fields(text=correction.text, **scope | chosen[correction.scope])
+    return lesson_fields(**fields_in_words(tx, actor, correction.text, before, where) | chosen[correction.scope])
 
 
 def _called_wrong_now(tx: Transaction, actor: User, reply_id: str, correction: Correction) -> list[Lesson]:
@@ -148,7 +154,8 @@ def _replace_words(
 ) -> Taught | None:
     """None if another lesson has these words already."""
     before = visible_lesson(tx, actor, lesson_id)
-    after = with_changes(before, fields.given())
+    after = with_changes(before, {**fields.in_zone(actor.zone), "zone": actor.zone})
+    refuse_new_credential(tx, after, before)
     if same_lesson(tx, after):
         return None
     after = revise(tx, actor, before, with_status(after, "active"), "edited", afresh=True)
@@ -175,8 +182,9 @@ def _withdraw_lesson(tx: Transaction, actor: User, lesson: Lesson, reply_id: str
     """One that the reply already had gets back the words that it had then."""
     reply = get_reply(tx.connection, reply_id, actor.id)
     if reply and any(given.lesson_id == lesson.id for given in reply.given):
-        words, then = words_at(tx, actor, lesson, reply.at), Conversation(reply_id, today=date_of(lesson.created_at))
-        edit(tx, actor, lesson.id, LessonFields(text=words, **_scope_of_words(tx, words, lesson, then)))
+        words = words_at(tx, actor, lesson, reply.at)
+        scope = _scope_of_words(words, lesson, lesson.created_at, lesson.zone, None)
+        edit(tx, actor, lesson.id, LessonFields(text=words, **scope))
     else:
         discard(tx, actor, lesson, "deleted_by_author")
         undo_replacement(tx, actor, lesson)
@@ -199,7 +207,7 @@ def correct_reply(context: Context, actor: User, conversation: Conversation, cor
         if not correction.text.strip():
             return Corrected(paused=rated.paused, withdrawn=saved and _withdraw_lesson(tx, actor, saved, reply_id))
         before = saved or next((lesson for lesson in wrong if not lesson.shared), None)
-        fields = _form_fields_given(tx, correction, before, conversation)
+        fields = _form_fields_given(tx, actor, correction, before, conversation)
         for view in offer_views(tx, actor):
             if view.offer.reply_id == reply_id:
                 close_offer(tx.connection, view.offer)

@@ -7,7 +7,13 @@ from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lessons.describing import handed_out
 from lessonbook.app.lessons.replacing import bridge_links, reopen_links
 from lessonbook.app.lessons.revising import needs_fresh_start, revise
-from lessonbook.app.lessons.saving import check_lesson_room, refuse_duplicate, renew_expansion, save_change
+from lessonbook.app.lessons.saving import (
+    check_lesson_room,
+    refuse_duplicate,
+    refuse_new_credential,
+    renew_expansion,
+    save_change,
+)
 from lessonbook.app.sharing.access import changes_by_proposal, lesson_to, restores_by_proposal, role_of
 from lessonbook.app.sharing.notices import tell_author
 from lessonbook.app.sharing.proposals import drop_proposal_of, remove_proposal
@@ -33,11 +39,12 @@ _FIELD_NAMES = {
 
 
 def _intended_changes(
-    current: Lesson, shown: Lesson, changes: LessonFields, seen: LessonFields | None
+    actor: Actor, current: Lesson, shown: Lesson, changes: LessonFields, seen: LessonFields | None
 ) -> dict[str, Any]:
     """A form sends every field. Those that still have the value which it showed are no change, and undo nothing."""
-    was, typed = seen.given() if seen else {}, typed_part(current)
-    wanted = {name: value for name, value in changes.given().items() if value != was.get(name, getattr(shown, name))}
+    zone = (actor.wrote(current) and actor.zone) or current.zone
+    was, typed, given = seen.in_zone(zone) if seen else {}, typed_part(current), changes.in_zone(zone)
+    wanted = {name: value for name, value in given.items() if value != was.get(name, getattr(shown, name))}
     for name in wanted.keys() & was.keys():
         # What a model has filled in meanwhile is no conflict.
         if not {getattr(current, name), getattr(typed, name)} & {was[name], wanted[name]}:
@@ -46,7 +53,7 @@ def _intended_changes(
                 f"Someone has changed its {_FIELD_NAMES.get(name, name)} since you opened it.{now}"
                 " Copy what you typed, and open the lesson again."
             )
-    return wanted
+    return {**wanted, "zone": zone} if "until" in wanted else wanted
 
 
 def edit(
@@ -55,10 +62,12 @@ def edit(
     before = lesson_to("edit", tx, actor, lesson_id)
     if changes_by_proposal(actor, before):
         waiting = wanted_form(tx, before)
-        if not (wanted := _intended_changes(waiting, before, changes, seen)):
+        if not (wanted := _intended_changes(actor, waiting, before, changes, seen)):
             return waiting if waiting.source_id else before
-        return submit(tx, actor, before, with_changes(waiting, wanted))
-    after = with_changes(before, _intended_changes(before, before, changes, seen))
+        refuse_new_credential(tx, after := with_changes(waiting, wanted), waiting)
+        return submit(tx, actor, before, after)
+    after = with_changes(before, _intended_changes(actor, before, before, changes, seen))
+    refuse_new_credential(tx, after, before)
     if before.status == "proposed":
         return _edit_proposal(tx, actor, before, after)
     if after == before:

@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from lessonbook.app.context import Transaction
-from lessonbook.errors import InvalidInputError, LimitError
+from lessonbook.errors import CredentialError, InvalidInputError, LimitError
 from lessonbook.records.jobs import Job, JobQueue
 from lessonbook.records.lessons import Changer, HistoryEntry, HistoryEvent, Lesson, Origin
 from lessonbook.records.limits import MAX_LESSONS_PER_MINUTE, MAX_LESSONS_PER_USER
+from lessonbook.records.privacy import credentials_in
 from lessonbook.records.scope import same_project
 from lessonbook.records.wording import DETAIL_FIELDS, is_reworded, replaced_details
 from lessonbook.store.history import add_history, hide_earlier_wordings, lesson_history
@@ -30,6 +31,20 @@ def check_teaching_rate(tx: Transaction, author: str, origin: Origin) -> None:
 def check_lesson_room(tx: Transaction, author: str | None, adding: int = 1) -> None:
     if author and count_kept_lessons(tx.connection, author) + adding > MAX_LESSONS_PER_USER:
         raise LimitError(f"The limit is {MAX_LESSONS_PER_USER:,} lessons per user. Delete some to make room.")
+
+
+def credentials_of(lesson: Lesson) -> set[str]:
+    return credentials_in([lesson.text, lesson.when, *lesson.examples, *lesson.near_misses])
+
+
+def refuse_new_credential(tx: Transaction, lesson: Lesson, before: Lesson | None = None) -> None:
+    """A lesson's words are never changed, and every model that gets it reads them."""
+    if tx.credential_confirmed or not tx.settings.redact_credentials:
+        return
+    if (found := credentials_of(lesson)) and found - (credentials_of(before) if before else set()):
+        raise CredentialError(
+            "It seems to hold a key or a password, which would be stored and sent to models as it is."
+        )
 
 
 def same_lesson(tx: Transaction, lesson: Lesson) -> Lesson | None:
@@ -108,8 +123,11 @@ def wants_expansion(lesson: Lesson, before: Lesson | None = None) -> bool:
     return lesson.status in ("active", "proposed") and not lesson.always and (dropped or not lesson.examples)
 
 
-def expansion_job(lesson_id: str, owner: str, chat_model: str = "", urgent: bool = False) -> Job:
-    return Job(JobQueue("expansion", owner, chat_model, urgent), lesson_id, {"lesson": lesson_id})
+def expansion_job(lesson: Lesson, owner: str, chat_model: str = "", urgent: bool = False) -> Job:
+    """A private lesson goes in its author's name, and if it is for certain models, as a chat with one would."""
+    if not lesson.shared:
+        owner, chat_model = lesson.user or owner, chat_model or next(iter(lesson.models), "")
+    return Job(JobQueue("expansion", owner, chat_model, urgent, not lesson.shared), lesson.id, {"lesson": lesson.id})
 
 
 def renew_expansion(
@@ -120,4 +138,4 @@ def renew_expansion(
     cancel_job(tx.connection, "expansion", lesson.id)
     if wants_expansion(lesson, before):
         chat_model = chat_model or (earlier.queue.chat_model if earlier else "")
-        add_jobs(tx.connection, tx.now, [expansion_job(lesson.id, owner, chat_model, tx.attended)])
+        add_jobs(tx.connection, tx.now, [expansion_job(lesson, owner, chat_model, tx.attended)])

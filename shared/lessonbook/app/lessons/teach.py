@@ -10,7 +10,14 @@ from lessonbook.app.lessons.curate import edit
 from lessonbook.app.lessons.describing import handed_out
 from lessonbook.app.lessons.replacing import link_to_same_question, replace_older
 from lessonbook.app.lessons.revising import revise
-from lessonbook.app.lessons.saving import check_lesson_room, check_teaching_rate, renew_expansion, same_lesson, save_new
+from lessonbook.app.lessons.saving import (
+    check_lesson_room,
+    check_teaching_rate,
+    refuse_new_credential,
+    renew_expansion,
+    same_lesson,
+    save_new,
+)
 from lessonbook.app.sharing.access import action_obstacle, role_of, visible_lesson
 from lessonbook.app.sharing.proposals import waiting_proposal
 from lessonbook.app.sharing.review import share
@@ -73,8 +80,12 @@ def teach(
     if not fields.text:
         raise InvalidInputError("The lesson is blank.")
     audience = PRIVATE if actor.person else EVERYONE
-    draft = Lesson(new_id(), user=actor.person, audience=audience, origin=origin, **fields.given())
-    if known := same_lesson(tx, draft):
+    draft = Lesson(
+        new_id(), user=actor.person, audience=audience, origin=origin, zone=actor.zone, **fields.in_zone(actor.zone)
+    )
+    known = same_lesson(tx, draft)
+    refuse_new_credential(tx, draft, known)
+    if known:
         note_repeat(tx, actor, occasion.reply_id, known)
         taught = _teach_again(tx, actor, known, draft)
     else:
@@ -142,6 +153,7 @@ def _additions(known: Lesson, draft: Lesson, now: float) -> dict[str, Any]:
         "always": known.always or (draft.always and bool(known.models or not draft.models)),
         "models": joined("models", MAX_MODELS_PER_LESSON) if known.models else (),
         "until": known.until if draft.until is None and not has_expired(known, now) else draft.until,
+        "zone": known.zone if draft.until is None else draft.zone,
     }
 
 

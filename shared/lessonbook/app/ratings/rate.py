@@ -92,6 +92,7 @@ def report_outcome(
     reason: FailureReason | None = None,
     verdicts: Mapping[Name, Verdict] | None = None,
     prompt: AnyText = "",
+    guessed: bool = False,
 ) -> None:
     """A program's rating of the reply that had an injection. The store's owner reports as that reply's user."""
     if reason and success:
@@ -103,7 +104,8 @@ def report_outcome(
             raise NotFoundError(f"No injection has the id {id!r}; unreported ones expire.")
         if strangers := set(verdicts or ()) - {given.lesson_id for given in reply.given if not given.withheld}:
             raise InvalidInputError(f"The injection had no lesson with the id {min(strangers)!r} to give a verdict on.")
-        rate(tx, actor_for(reply.user), Occasion(kept, reply_id=reply.id), success, reason=reason, verdicts=verdicts)
+        occasion = Occasion(kept, reply_id=reply.id)
+        rate(tx, actor_for(reply.user), occasion, success, reason=reason, verdicts=verdicts, guessed=guessed)
 
 
 def remove_host_ratings(context: Context, *, feedback_id: str | None = None, user: str | None = None) -> int:

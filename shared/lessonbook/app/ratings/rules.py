@@ -30,6 +30,7 @@ def rate(
     reason: str | None = None,
     verdicts: Mapping[str, Verdict] | None = None,
     feedback_id: str = "",
+    guessed: bool = False,
 ) -> Rated:
     """Store a rating in place of this person's earlier one. What is left out carries over if the thumb is the same.
 
@@ -50,6 +51,7 @@ def rate(
         },
         chat_id=(reply.chat_id if reply else "") or occasion.chat_id or kept.chat_id,
         feedback_id=feedback_id,
+        guessed=guessed,
         counted=reply is not None,
         arm=earlier.arm if earlier and earlier.counted else arm,
     )

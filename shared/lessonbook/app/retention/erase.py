@@ -1,6 +1,6 @@
 """Removing for good: a chat's prompts, a user's data, and whatever has expired."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -13,7 +13,14 @@ from lessonbook.records.checks import Name, checks_arguments
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.limits import KEEP_DELETED_DAYS, SECONDS_PER_DAY
 from lessonbook.store.counts import user_row_counts
-from lessonbook.store.erasing import chats_holding_text, purge_chat_text, purge_lessons, purge_user_rows, scrub_log
+from lessonbook.store.erasing import (
+    chats_holding_text,
+    purge_chat_text,
+    purge_lessons,
+    purge_message_text,
+    purge_user_rows,
+    scrub_log,
+)
 from lessonbook.store.expiring import record_expiry, unrated_expiry
 from lessonbook.store.lessons import discarded_lesson_ids, find_lessons, get_lessons, last_updated_at, save_lesson
 from lessonbook.store.meta import read_meta, write_meta
@@ -55,6 +62,12 @@ def erase_chats(context: Context, chat_ids: Sequence[str]) -> None:
             for chat_id in batch:
                 purge_chat_text(tx.connection, chat_id)
     scrub_log(context.store)
+
+
+def erase_messages(context: Context, chat_id: str, remaining: Collection[str], as_of: float) -> None:
+    """Remove the text that we kept from those of a chat's messages that are gone."""
+    with short_step(context, durable=True) as tx:
+        purge_message_text(tx.connection, chat_id, remaining, as_of)
 
 
 @checks_arguments

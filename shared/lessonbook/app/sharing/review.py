@@ -10,11 +10,17 @@ from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lessons.describing import described, handed_out
 from lessonbook.app.lessons.replacing import decide_link, older_in_use, reopen_links, set_link
 from lessonbook.app.lessons.revising import needs_fresh_start, revise
-from lessonbook.app.lessons.saving import refuse_duplicate, renew_expansion, save_change, save_new
+from lessonbook.app.lessons.saving import (
+    refuse_duplicate,
+    refuse_new_credential,
+    renew_expansion,
+    save_change,
+    save_new,
+)
 from lessonbook.app.sharing.access import lesson_to, needs_review, require_admin, role_of, sharing_obstacle
 from lessonbook.app.sharing.notices import announce_queue, tell_author
 from lessonbook.app.sharing.proposals import asks_nothing, drop_proposal_of, remove_proposal, waiting_proposal
-from lessonbook.errors import ConflictError, InvalidInputError, LessonbookError, NotFoundError
+from lessonbook.errors import ConflictError, InvalidInputError, LessonbookError, NotFoundError, StoreError
 from lessonbook.records.actors import Actor
 from lessonbook.records.batches import in_batches
 from lessonbook.records.checks import Name, TrimmedText, checks_arguments
@@ -116,6 +122,7 @@ def share(
         return wanted if wanted.source_id else lesson
     if lesson.status != "active" and audience != lesson.audience:
         raise InvalidInputError(f"Only an active lesson can be shared; this one is {lesson.status}.")
+    refuse_new_credential(tx, with_changes(lesson, typed or {}), lesson)
     wanted = replace(with_changes(wanted, typed or {}), audience=audience)
     if actor.wrote(lesson):
         return submit(tx, actor, lesson, wanted, chat_model)
@@ -202,6 +209,17 @@ def approve_proposals(
         return described(tx, actor, [_approve(tx, actor, name, seen_at, replacing) for name in dict.fromkeys(ids)])
 
 
+def _approve_batch(context: Context, actor: Actor, ids: Sequence[str], refused: dict[str, str]) -> list[Lesson]:
+    with context.writing() as tx:
+        done = []
+        for name in ids:
+            try:
+                done.append(_approve(tx, actor, name, None))
+            except (InvalidInputError, NotFoundError) as error:  # Raised before anything is written.
+                refused[name] = str(error)
+        return described(tx, actor, done)
+
+
 def approve_queue(context: Context, actor: Actor) -> tuple[list[Lesson], dict[str, str]]:
     """Returns the approved lessons, and for each proposal that must stay in the queue, why."""
     require_admin(actor)
@@ -209,16 +227,14 @@ def approve_queue(context: Context, actor: Actor) -> tuple[list[Lesson], dict[st
         if obstacle := sharing_obstacle(actor, EVERYONE, tx.policy):
             raise obstacle
         queue = [proposal.id for proposal in find_lessons(tx.connection, ["proposed"])]
-    approved, refused = [], {}
+    approved, refused = list[Lesson](), dict[str, str]()
     for batch in in_batches(queue, _APPROVAL_BATCH):  # In small transactions, so that chats can write in between.
-        with context.writing() as tx:
-            done = []
-            for name in batch:
-                try:
-                    done.append(_approve(tx, actor, name, None))
-                except (InvalidInputError, NotFoundError) as error:  # Raised before anything is written.
-                    refused[name] = str(error)
-            approved += described(tx, actor, done)
+        try:
+            approved += _approve_batch(context, actor, batch, refused)
+        except StoreError as error:
+            raise StoreError(
+                f"{len(approved):,} of {len(queue):,} were approved, and the rest still wait. {error}"
+            ) from None
     return approved, refused
 
 

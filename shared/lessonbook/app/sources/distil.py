@@ -3,7 +3,7 @@
 from lessonbook.app.context import Context
 from lessonbook.app.jobs.apt_model import apt_model
 from lessonbook.app.jobs.model_calls import OutOfCallsError
-from lessonbook.app.jobs.runner import TaskModels
+from lessonbook.app.jobs.providers import TaskModels
 from lessonbook.errors import InvalidInputError, ModelError
 from lessonbook.records.actors import User
 from lessonbook.records.jobs import JobQueue

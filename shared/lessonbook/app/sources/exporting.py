@@ -17,7 +17,7 @@ from lessonbook.formats.rows import FILE_FORMAT, FILE_TABLES, FileRow
 from lessonbook.formats.spreadsheet import CSV_COLUMNS, csv_line
 from lessonbook.records.actors import Actor, StoreOwner
 from lessonbook.records.lessons import NOBODY, Lesson
-from lessonbook.records.scope import date_of, has_expired
+from lessonbook.records.scope import has_expired, last_day
 from lessonbook.store.copying import copy_store, write_backup
 from lessonbook.store.cues import muted_lessons
 from lessonbook.store.database import Store
@@ -75,8 +75,7 @@ def _csv_export(tx: Transaction, actor: Actor, lessons: dict[str, Lesson]) -> It
             reader = actor.person or lesson.user or NOBODY
             own = (cue for cue in cues[lesson.id] if cue["public"] or cue["user_id"] == reader)
             triggers = [cue["text"] for cue in own if cue["kind"] == "trigger"]
-            until = "" if lesson.until is None else date_of(lesson.until).isoformat()
-            cells = {**vars(lesson), "triggers": triggers, "until": until}
+            cells = {**vars(lesson), "triggers": triggers, "until": last_day(lesson.until, lesson.zone)}
             yield csv_line(cells[name] for name in CSV_COLUMNS)
 
 

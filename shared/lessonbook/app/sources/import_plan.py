@@ -33,7 +33,9 @@ def with_import_owner(lesson: Lesson, actor: Actor, shared: bool, whole_store: b
         relation = "overrides" if lesson.replaces else lesson.relation  # For others, that is an admin's decision.
         return replace(lesson, user=actor.person, audience=PRIVATE, source_id=None, relation=relation)
     if lesson.user or whole_store:
-        return replace(lesson, audience=lesson.audience or (EVERYONE if lesson.status == "proposed" else PRIVATE))
+        lesson = replace(lesson, audience=lesson.audience or (EVERYONE if lesson.status == "proposed" else PRIVATE))
+        # Nobody here has approved what another store shared.
+        return with_status(lesson, "proposed") if lesson.shared and lesson.status == "active" and not shared else lesson
     audience = lesson.audience if lesson.audience.startswith("group:") else EVERYONE
     if shared and lesson.audience != PRIVATE:
         return replace(with_status(lesson, "active") if lesson.status == "proposed" else lesson, audience=audience)

@@ -25,6 +25,7 @@ class ImportedRow:
     models: tuple[str, ...] = ()
     until: float | None = None
     project: str | None = None
+    zone: str = ""
     conflict: str = ""  # the words of a lesson that it may contradict
 
 

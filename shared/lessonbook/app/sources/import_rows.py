@@ -17,7 +17,9 @@ from lessonbook.records.actors import Actor, StoreOwner
 from lessonbook.records.checks import Flag, Name, checked
 from lessonbook.records.episodes import redacted_episode
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
-from lessonbook.records.privacy import redact
+from lessonbook.records.limits import MAX_LESSON_CHARS
+from lessonbook.records.places import is_folder
+from lessonbook.records.privacy import credentials_in, redact
 from lessonbook.records.scope import Project
 from lessonbook.records.text import clipped
 from lessonbook.settings import Settings
@@ -47,6 +49,7 @@ class KnownNames:
 
     models: Mapping[str, str] | None = None
     groups: Mapping[str, str] | None = None
+    folders: Mapping[str, str] | None = None  # by project
 
 
 @dataclass
@@ -71,6 +74,7 @@ class EntryChecker:
     choices: ImportChoices
     names: KnownNames
     notes: FileNotes
+    store_is_unused: bool  # so that the export of a whole store restores that store, with what it shared
 
     def _with_ids(self, lesson: Lesson) -> Lesson:
         """A name that is not known stays as it is, so the lesson never reaches further than the file meant."""
@@ -85,7 +89,13 @@ class EntryChecker:
                 self.notes.warn("Only an admin can import lessons for a group, so these are yours alone.")
             elif found is None:
                 self.notes.warn(f"No group is known as “{group}”. Lessons for it reach no other group.")
-        return replace(lesson, models=tuple(dict.fromkeys(models[one] or one for one in models)), audience=audience)
+        project = lesson.project and _id_named(lesson.project, self.names.folders)
+        if lesson.project and not project and not is_folder(lesson.project):
+            self.notes.warn(
+                f"You have no folder “{lesson.project}”, or several. Choose one for its lessons afterwards."
+            )
+        known_models = tuple(dict.fromkeys(models[one] or one for one in models))
+        return replace(lesson, models=known_models, audience=audience, project=project or lesson.project)
 
     def _chosen(self, number: int, stated: FileRow) -> tuple[list[FileRow], str]:
         """The lessons that a row stands for, or why it is left out."""
@@ -100,6 +110,11 @@ class EntryChecker:
             fields["audience"] = fields["audience"] if audience in (PRIVATE, EVERYONE) else f"group:{group}"
         if audience == PRIVATE and not (owner or self.actor.person or stated.get("id")):
             return [], "It is private, and names no owner. Name one with --user."
+        typed = (str(fields.get(name) or "") for name in ("applies_when", "examples", "near_misses"))
+        words = [clipped(text, MAX_LESSON_CHARS) for text in (*(choice.texts or [str(fields.get("text"))]), *typed)]
+        # A lesson with an id has been in a store, and so has been confirmed.
+        if self.settings.redact_credentials and not (choice.use or stated.get("id")) and credentials_in(words):
+            return [], "It seems to hold a key or a password. Keep it only if it should be stored and sent to models."
         if len(choice.texts) > 1:
             fields["id"] = ""
         return [{**fields, "text": text} for text in choice.texts] or [fields], ""
@@ -107,10 +122,13 @@ class EntryChecker:
     def _lesson(
         self, stated: FileRow, history: Sequence[tuple[str, str]], cued: bool, whole_store: bool
     ) -> LessonWithTriggers:
-        lesson = lesson_in(stated, history, cued)
+        lesson = lesson_in(stated, history, cued, self.actor.zone)
         lesson = replace(lesson, project=lesson.project or self.choices.project)
         lesson = with_import_owner(
-            lesson if lesson.id else self._with_ids(lesson), self.actor, self.shared, whole_store
+            lesson if lesson.id else self._with_ids(lesson),
+            self.actor,
+            self.shared or (whole_store and self.store_is_unused),
+            whole_store,
         )
         return lesson, [
             redact(text, self.settings) for text in checked(TriggerList, stated.get("triggers") or (), "triggers")

@@ -26,7 +26,8 @@ from lessonbook.records.lessons import Lesson, with_status
 from lessonbook.records.wording import lesson_fields
 from lessonbook.store.episodes import mark_episodes_changed
 from lessonbook.store.jobs import add_jobs
-from lessonbook.store.lessons import kept_lesson_counts, mark_changed
+from lessonbook.store.lessons import kept_lesson_counts, latest_change, mark_changed
+from lessonbook.store.meta import read_meta
 from lessonbook.store.recounting import recount_raters
 from lessonbook.store.replies import mark_rated
 from lessonbook.store.transfer import answering_models, insert_rows
@@ -35,14 +36,14 @@ from lessonbook.store.transfer import answering_models, insert_rows
 MAX_IMPORT_BYTES = 32_000_000
 MAX_IMPORT_RECORDS = 200_000
 OWNER_ALLOWANCE = 20
-_SHOWN_FIELDS = ("text", "when", "audience", "status", "always", "models", "until", "project")
+_SHOWN_FIELDS = ("text", "when", "audience", "status", "always", "models", "until", "project", "zone")
 
 ImportProgress = Callable[[int, int], None]
 
 
 @dataclass(frozen=True)
 class ImportOptions:
-    shared: bool = False  # publish the lessons that have no owner
+    shared: bool = False  # publish, without review, the lessons that have no owner or that the file shares
     dry_run: bool = False
     progress: ImportProgress | None = None  # is told the steps done and their total
     choices: ImportChoices = field(default_factory=ImportChoices)
@@ -142,11 +143,12 @@ def import_entries(
     report, total, choices = options.progress or (lambda done, total: None), len(entries), options.choices
     with context.reading() as tx:
         names = options.names or _names_in_store(tx, entries)
-        checker = EntryChecker(actor, options.shared, tx.settings, choices, names, options.notes)
+        unused = not latest_change(tx.connection) and read_meta(tx.connection, "settings") is None
+        checker = EntryChecker(actor, options.shared, tx.settings, choices, names, options.notes, unused)
     # Checking and comparing are the slow parts, so they come before the write lock is taken.
     file = checker.check(entries, lambda done: report(done, 2 * total))
     del entries
-    rivals = _rivals_of(context, actor, file)
+    rivals, context = _rivals_of(context, actor, file), replace(context, credential_confirmed=True)
     with context.snapshot() if options.dry_run else context.writing() as tx:
         plan, undo = ImportPlan(tx.connection, actor, tx.now), ""
         rows, new = _planned_rows(tx, plan, file, rivals, choices.fill), plan.added.values()
@@ -186,7 +188,7 @@ def _write_plan(tx: Transaction, plan: ImportPlan, report: Callable[[float], Non
         report(done / len(batches))
         insert_rows(connection, name, batch)
     unexpanded = filter(wants_expansion, plan.added.values())
-    add_jobs(connection, tx.now, [expansion_job(lesson.id, lesson.user or plan.actor.account) for lesson in unexpanded])
+    add_jobs(connection, tx.now, [expansion_job(lesson, lesson.user or plan.actor.account) for lesson in unexpanded])
     mark_changed(connection, [*plan.added, *(cue["lesson_id"] for cue in plan.rows["cues"])])
     mark_episodes_changed(connection, [row["id"] for row in plan.rows["episodes"]])
     if rated := [(row["reply_id"], row["user_id"]) for row in plan.rows["ratings"] if row["counted"]]:

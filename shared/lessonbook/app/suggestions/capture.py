@@ -1,6 +1,6 @@
 """From a user's words to an offer: noticing a typed correction, and drafting a rule for words that were taught."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -18,9 +18,9 @@ from lessonbook.records.jobs import Job
 from lessonbook.records.lessons import PRIVATE, Cue, Lesson
 from lessonbook.records.models import AskModel
 from lessonbook.records.offers import Draft, Exchange, Offer, Said
-from lessonbook.records.privacy import redact
+from lessonbook.records.privacy import REDACTED, redact
 from lessonbook.records.ratings import Conversation
-from lessonbook.records.scope import date_of, has_expired, holds_in, scope_in_words
+from lessonbook.records.scope import has_expired, holds_in, scope_in_words
 from lessonbook.records.text import clipped, text_key
 from lessonbook.store.lessons import get_lesson, lessons_saying
 from lessonbook.store.offers import (
@@ -53,7 +53,7 @@ def claim_message(context: Context, said: Said) -> bool:
 def _may_keep(context: Context, draft: Draft) -> bool:
     """An offer is stored before its user has agreed, so it must hold nothing that redaction would remove."""
     settings = current_settings(context)
-    return all(redact(text, settings) == text for text in (draft.text, draft.question))
+    return all(redact(text, settings) == text and REDACTED not in text for text in (draft.text, draft.question))
 
 
 def _noting_repeat(context: Context, actor: User, reply_id: str, reading: Reading) -> Draft | None:
@@ -64,6 +64,11 @@ def _noting_repeat(context: Context, actor: User, reply_id: str, reading: Readin
     return reading.draft
 
 
+def _fit_to_send(lessons: Sequence[Lesson], chat_model: str) -> list[Lesson]:
+    """A private lesson that is kept to certain models goes along only with their chats."""
+    return [one for one in lessons if one.shared or not one.models or chat_model in one.models]
+
+
 def _draft_from(context: Context, said: Said, ask: AskModel | None) -> Draft | None:
     """With no model, only what follows "remember"."""
     exchange, words = said.exchange, words_to_remember(said.exchange.message)
@@ -71,11 +76,12 @@ def _draft_from(context: Context, said: Said, ask: AskModel | None) -> Draft | N
         return None
     with context.reading() as tx:
         lessons = lessons_to_compare(tx, said.speaker, exchange, (said.reply_id, said.answer_id), said.project)
+    lessons = _fit_to_send(lessons, said.chat_model)
     if ask:
         draft = _noting_repeat(context, said.speaker, said.reply_id, notice(exchange, ask, lessons, said.project))
     else:
         older = next((one.id for one in lessons if may_conflict(words, one.text)), None)
-        scope = scope_in_words(words, exchange.today or date_of(said.at), said.project)
+        scope = scope_in_words(words, said.at, exchange.zone, said.project)
         draft = Draft(clipped(words), replaces=older, **scope)
     return draft if draft and _may_keep(context, draft) else None
 
@@ -141,11 +147,15 @@ def offer_for_lesson(
 ) -> Offer | None:
     """Fuller words, a scope or a question, for a lesson that was just taught. A conflict is noted on the lesson."""
     with context.reading() as tx:
-        lessons = lessons_to_compare(tx, actor, exchange, [where.reply_id], where.project or lesson.project, lesson.id)
-    draft = None
+        lessons = lessons_to_compare(
+            tx, actor, exchange, [where.reply_id], where.place.project or lesson.project, lesson.id
+        )
+    lessons, draft = _fit_to_send(lessons, where.model), None
     with suppress(ModelError, OutOfCallsError):
         if lessons or exchange.request:
-            draft = _noting_repeat(context, actor, where.reply_id, draft_rule(exchange, ask, lessons, where.project))
+            draft = _noting_repeat(
+                context, actor, where.reply_id, draft_rule(exchange, ask, lessons, where.place.project)
+            )
     if draft is None or (draft.text != lesson.text and not _may_keep(context, draft)):
         return None
     with context.writing() as tx:

@@ -10,14 +10,13 @@ from lessonbook.matching.messages import without_blocks
 from lessonbook.records.actors import Actor
 from lessonbook.records.checks import checks_arguments
 from lessonbook.records.offers import Draft
-from lessonbook.records.scope import date_of
 from lessonbook.tasks.noticing import notice
 
 
 @checks_arguments
 def learn_from(session: Session, actor: Actor, messages: MessageList) -> list[Draft]:
     context = session.context
-    exchange = last_exchange(without_blocks(messages), date_of(context.store.now()))
+    exchange = last_exchange(without_blocks(messages), context.store.now())
     with context.reading() as tx:
         lessons = lessons_to_compare(tx, actor, exchange, (), None) if exchange else []
     ask = session.own_model()

@@ -15,7 +15,7 @@ from lessonbook.records.actors import User
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, Occasion
 from lessonbook.records.offers import Draft, Exchange, Offer
 from lessonbook.records.ratings import Conversation
-from lessonbook.records.scope import date_of, scope_in_words
+from lessonbook.records.scope import scope_in_words
 from lessonbook.records.wording import lesson_fields, typed_part
 from lessonbook.store.lessons import get_lesson
 from lessonbook.store.offers import chat_moved_on, close_offer, open_offers, put_offer
@@ -126,7 +126,7 @@ def _carry_out(
         raise InvalidInputError(NAME_THE_SUBJECT)
     given = {"text": text, "always": draft.always, "until": draft.until, "project": draft.project}
     if text != draft.text:
-        given |= scope_in_words(text, where.today or date_of(tx.now), where.project)
+        given |= scope_in_words(text, tx.now, actor.zone, where.place.project)
     fields = lesson_fields(**given, **({"when": answer.subject} if answer.subject.strip() else {}))
     taught = (
         reteach(tx, actor, view.lesson, fields, occasion) if view.lesson else teach(tx, actor, fields, "chat", occasion)

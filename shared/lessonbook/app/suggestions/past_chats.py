@@ -6,7 +6,7 @@ from dataclasses import replace
 from lessonbook.app.context import Context
 from lessonbook.app.jobs.apt_model import AptModel, apt_model
 from lessonbook.app.jobs.progress import Progress, progress_of
-from lessonbook.app.jobs.runner import TaskModels
+from lessonbook.app.jobs.providers import TaskModels
 from lessonbook.app.suggestions.capture import said_key
 from lessonbook.errors import ConflictError
 from lessonbook.records.actors import User

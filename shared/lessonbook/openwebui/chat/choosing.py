@@ -12,13 +12,16 @@ from typing import Any, TypeVar
 from lessonbook.app.context import Context, check_store_format
 from lessonbook.app.injection.candidates import InjectionRequest
 from lessonbook.app.injection.chat import begin_turn, finish_turn
+from lessonbook.app.injection.embedding import EMBEDDER_CHECK_SECONDS, forget_if_changed
 from lessonbook.app.injection.lesson_index import LessonIndex
 from lessonbook.app.injection.turn import ChatInjection
 from lessonbook.errors import EmbedderError, LessonbookError
-from lessonbook.openwebui.chat.conversation import with_places
+from lessonbook.openwebui.host.calls import host_groups
 from lessonbook.openwebui.host.embedder import HostEmbedder, PromptEmbedder, host_embedder
 from lessonbook.openwebui.runtime import Runtime
+from lessonbook.records.actors import User
 from lessonbook.records.blocks import Chat
+from lessonbook.records.privacy import REDACTED, redact
 from lessonbook.settings import Settings
 
 # Shares of the budget. Half for the embedder leaves time to match on words instead, and the last tenth is for the
@@ -68,20 +71,23 @@ class Chooser:
         self._index = None
 
     async def choose(
-        self, app: Any, settings: Settings, request: InjectionRequest, chat: Chat, folder_id: object, seconds: float
+        self, app: Any, settings: Settings, request: InjectionRequest, chat: Chat, seconds: float
     ) -> tuple[ChatInjection, bool]:
         """Also returns whether the embedder failed or was late, so that the prompt was matched on words."""
         budget, embedder = _TimeBudget(seconds), await self.prompts.embedder(app)
         step = partial(self._step, budget, settings)
         index = await step(partial(self._current_index, embedder=embedder))
         self._make_missing_vectors(index, embedder)
-        if index.depends_on_place:  # Asking the host for groups and folders is slow, and few books need them.
-            request = await with_places(request, folder_id)
+        if index.has_group_lessons and (user := request.actor.person):
+            request = replace(request, actor=User(user, tuple(await host_groups(user))))
         turn = await step(lambda context: begin_turn(context, index, request, chat, api_client=not request.chat_id))
         vectors, asks_embedder = None, bool(embedder and turn.texts_to_embed)
         if embedder and asks_embedder:
+            texts = turn.texts_to_embed
+            if embedder.is_remote:
+                texts = await step(lambda _: [redact(text, settings) or REDACTED for text in turn.texts_to_embed])
             began, allowed = time.monotonic(), min(EMBEDDER_SHARE * seconds, _EMBEDDER_SHARE_OF_REST * budget.left)
-            vectors = await self.prompts.vectors(embedder, turn.texts_to_embed, allowed)
+            vectors = await self.prompts.vectors(embedder, texts, allowed)
             budget.spent += min(time.monotonic() - began, allowed)
         return await step(lambda context: finish_turn(context, turn, vectors)), asks_embedder and vectors is None
 
@@ -120,6 +126,10 @@ class Chooser:
     def _embed_lessons(self, context: Context, embedder: HostEmbedder | None) -> None:
         index = self._current_index(context, embedder)
         try:
+            # The host makes a new function whenever an admin saves the embedder's settings.
+            is_due = embedder and self._runtime.due(f"probe {id(embedder.function)}", EMBEDDER_CHECK_SECONDS)
+            if embedder and is_due and forget_if_changed(context.store, embedder):
+                index.refresh(embedder.name)
             if embedder and index.lacks_vectors:
                 index.make_vectors(embedder)
                 index.refresh(embedder.name)

@@ -7,10 +7,10 @@ from lessonbook.app.injection.candidates import InjectionRequest
 from lessonbook.matching.messages import chat_in, prompt_and_previous, user_turns
 from lessonbook.matching.tokens import text_tokens, tool_tokens
 from lessonbook.openwebui.functions.link import in_host
-from lessonbook.openwebui.host.calls import attached_texts, host_groups, is_temporary_chat, several_people_read
-from lessonbook.openwebui.host.chats import day_in, folder_names, host_actor
+from lessonbook.openwebui.host.calls import attached_texts, is_temporary_chat
+from lessonbook.openwebui.host.places import place_of_chat
 from lessonbook.openwebui.host.versions import host_has
-from lessonbook.records.actors import Audience, User
+from lessonbook.records.actors import User
 from lessonbook.records.blocks import Chat
 from lessonbook.records.limits import MAX_NAME_CHARS
 from lessonbook.records.ratings import Conversation
@@ -35,18 +35,8 @@ def plain_id(value: object) -> str:
 async def placed_conversation(
     messages: list[dict[str, Any]], chat_id: str, reply_id: str, user_id: str, model: str = ""
 ) -> Conversation:
-    """With its folder and its user's date, from which a lesson's scope may follow."""
-    folders, (_, zone) = await folder_names(chat_id, user_id), await host_actor(user_id)
-    conversation = conversation_of(messages, chat_id, reply_id, model)
-    return replace(conversation, project=next(iter(folders), None), today=day_in(zone))
-
-
-async def with_places(request: InjectionRequest, folder_id: object) -> InjectionRequest:
-    """With the user's groups and the chat's folders."""
-    actor = request.actor
-    if isinstance(actor, User):
-        actor = User(actor.id, tuple(await host_groups(actor.id)))
-    return replace(request, actor=actor, projects=await folder_names(request.chat_id, actor.account, folder_id))
+    place = await place_of_chat(chat_id, user_id)
+    return replace(conversation_of(messages, chat_id, reply_id, model), place=place)
 
 
 def typed_turn(body: dict[str, Any], metadata: dict[str, Any]) -> dict[str, Any]:
@@ -80,16 +70,17 @@ def measured_chat(body: dict[str, Any], turns: list[str], metadata: dict[str, An
 async def read_request(
     body: dict[str, Any], turn: dict[str, Any], user_id: str, metadata: dict[str, Any], model: dict[str, Any]
 ) -> InjectionRequest:
-    """Groups and folders are left out, since asking the host for them is slow and few books need them."""
+    """The user's own groups are left out, since asking the host for them is slow and few books need them."""
     chat_id = plain_id(metadata.get("chat_id"))
-    several = not user_id or await several_people_read(chat_id, user_id, metadata)
+    place = await place_of_chat(chat_id, user_id, metadata.get("folder_id"), sub_agent=bool(metadata.get("internal")))
     return InjectionRequest(
         plain_id(metadata.get("message_id")),
         turn["prompt"],
-        Audience(user_id) if several else User(user_id),
+        place.readers(User(user_id)),
         plain_id(body.get("model") or model.get("id")),
         plain_id((model.get("info") or {}).get("base_model_id")),
         previous=turn["previous"],
         chat_id=chat_id,
         attachments=await attached_texts(turn["files"], user_id),
+        projects=list(place.folders),
     )

@@ -26,7 +26,7 @@ from lessonbook.openwebui.chat.recorder import Recorder, status_line
 from lessonbook.openwebui.dialogs.capturing import Capturer
 from lessonbook.openwebui.functions.link import in_host
 from lessonbook.openwebui.functions.valves import FilterValves
-from lessonbook.openwebui.host.calls import ChatTab, Emitter, is_temporary_chat
+from lessonbook.openwebui.host.calls import ChatTab, Emitter, compacts_tool_loops, is_temporary_chat
 from lessonbook.openwebui.host.functions import sharing_valve
 from lessonbook.openwebui.host.ollama_queue import give_way_to_chat, note_chat_prompt, note_chat_reply
 from lessonbook.openwebui.host.versions import host_has
@@ -94,9 +94,11 @@ class _Delivery(TypedDict):
     model: str
     domain: str
     matched: bool
+    had_limit: bool  # on the length of the reply
 
 
-def _delivery_of(request: InjectionRequest, chosen: ChatInjection) -> _Delivery:
+def _delivery_of(request: InjectionRequest, chosen: ChatInjection, body: dict[str, Any]) -> _Delivery:
+    parameters = {**body, **(body.get("options") or {})}
     return _Delivery(
         blocks=sorted(chosen.blocks.items()),
         closing=chosen.closing,
@@ -106,6 +108,7 @@ def _delivery_of(request: InjectionRequest, chosen: ChatInjection) -> _Delivery:
         model=request.model,
         domain=chosen.injection.domain,
         matched=any(one.placement == "match" and not one.withheld for one in chosen.reply.given),
+        had_limit=any(parameters.get(name) for name in ("max_tokens", "max_completion_tokens", "num_predict")),
     )
 
 
@@ -182,10 +185,11 @@ class ChatHooks:
         request = await read_request(body, metadata[_TURN], hook.user_id, metadata, hook.model)
         window = await self._windows.of(hook.app, body, hook.model, _WINDOW_SHARE * hook.seconds)
         request = replace(request, window=window)
-        folder_id = metadata.get("folder_id")
-        chosen, words_only = await self._chooser.choose(hook.app, settings, request, chat, folder_id, hook.seconds)
+        if body.get("tools") and len(chat.turns) > 1:
+            chat = replace(chat, may_be_summarised=await compacts_tool_loops(hook.app))
+        chosen, words_only = await self._chooser.choose(hook.app, settings, request, chat, hook.seconds)
 
-        delivery, earlier_line = _delivery_of(request, chosen), metadata.get(_DELIVERY, {}).get("status")
+        delivery, earlier_line = _delivery_of(request, chosen, body), metadata.get(_DELIVERY, {}).get("status")
         metadata[_DELIVERY] = delivery
         # A reply that is continued, or is in a tool loop, has its line.
         has_line = body["messages"][-1].get("role") == "assistant" or delivery["status"] == earlier_line
@@ -219,8 +223,13 @@ class ChatHooks:
         if chosen.new_book and chosen.use.window.assumed and hook.model.get("owned_by") != "ollama":
             test(WINDOW_TASK, 6 * 3600)  # It is costly, and may have ended without a result.
         language = plain_id(variables.get("{{USER_LANGUAGE}}")) if isinstance(variables, dict) else ""
-        if language and request.chat_id and runtime.due(f"language {language}", 3600):
-            runtime.spawn(queue(lambda context: note_language(context, language)))
+        if (
+            language
+            and not language.startswith("en")
+            and request.chat_id
+            and runtime.due(f"language {hook.user_id}", 3600)
+        ):
+            runtime.spawn(queue(lambda context: note_language(context, hook.user_id, language)))
 
     async def outlet(self, body: dict[str, Any], hook: HookCall) -> None:
         """The host waits for this hook before it suggests follow-ups, so all slow work is spawned."""
@@ -234,7 +243,7 @@ class ChatHooks:
         self._runtime.spawn(self._windows.after_reply(hook.app, hook.model))
         if cut_off := messages[-1].get("finish_reason") == "length":
             reply = Reply(reply_id, hook.user_id, model, delivery["domain"], chat_id, time.time())
-            self._recorder.write(reply_id, partial(log_cut_off, reply=reply))
+            self._recorder.write(reply_id, partial(log_cut_off, reply=reply, had_limit=delivery["had_limit"]))
         await self._recorder.finish(reply_id, min(hook.seconds, 1))
         answer = reply_text(messages[-1])  # The host calls us after an error inside a stream too.
         note_chat_reply(hook.app, answer)
@@ -257,9 +266,10 @@ class ChatHooks:
         typed, chat_id = hook.metadata.get("user_message"), plain_id(hook.metadata.get("chat_id"))
         if not (in_host() and hook.is_watched and isinstance(typed, dict)) or is_temporary_chat(chat_id):
             return
-        offers = hook.user_valve("offers")
-        exchange = await asyncio.to_thread(last_exchange, messages) if offers and hook.valves.capture != "off" else None
+        if not hook.user_valve("offers"):
+            return
+        exchange = await asyncio.to_thread(last_exchange, messages) if hook.valves.capture != "off" else None
         to_read = plain_id(typed.get("id")) if exchange else ""
         if (to_read or to_check) and await sharing_valve():
-            tab = ChatTab(hook.app, hook.request, hook.user_id, chat_id, hook.emit, hook.call if offers else None)
+            tab = ChatTab(hook.app, hook.request, hook.user_id, chat_id, hook.emit, hook.call)
             await self._capturer.after_reply(tab, to_read, to_check, messages)

@@ -14,7 +14,7 @@ from lessonbook.app.lessons.correct import Corrected
 from lessonbook.app.ratings.rate import rate_reply
 from lessonbook.errors import InvalidInputError
 from lessonbook.openwebui.background import embed_promptly
-from lessonbook.openwebui.chat.conversation import placed_conversation
+from lessonbook.openwebui.chat.conversation import placed_conversation, plain_id
 from lessonbook.openwebui.dialogs.capturing import Capturer
 from lessonbook.openwebui.dialogs.flagging import answer_again
 from lessonbook.openwebui.dialogs.form_draft import run_in_browser
@@ -91,7 +91,7 @@ class Buttons:
     ) -> Click:
         user_id = checked(Name, user.get("id") or "", "The user's id")
         groups = await host_groups(user_id)
-        actor = User(user_id, tuple(groups), user.get("role") == "admin")
+        actor = User(user_id, tuple(groups), user.get("role") == "admin", plain_id(user.get("timezone")))
         reply_id = checked(Name, body.get("id") or "", "The reply's id")
         chat_id, model = (str(body.get(name) or "") for name in ("chat_id", "model"))
         conversation = await placed_conversation(body.get("messages") or [], chat_id, reply_id, user_id, model)
@@ -110,7 +110,7 @@ class Buttons:
             finally:
                 self._open_dialogs.pop(key, None)
             if call is None:
-                await toast(click.emit, "info", corrected_toast(corrected, click.groups))
+                await toast(click.emit, "info", corrected_toast(corrected, click.teacher))
             try:
                 await self._after_dialog(click, call, rated, corrected, again)
             except Exception as error:  # It is saved, so no toast may say otherwise.

@@ -24,9 +24,10 @@ from lessonbook.openwebui.dialogs.flagging import offer_fix, show_findings
 from lessonbook.openwebui.dialogs.offering import Offering
 from lessonbook.openwebui.dialogs.user_messages import private_messages, said_in
 from lessonbook.openwebui.functions.link import in_host
-from lessonbook.openwebui.host.calls import ChatTab, several_people_read
+from lessonbook.openwebui.host.calls import ChatTab
 from lessonbook.openwebui.host.chats import branch_to, host_actor
 from lessonbook.openwebui.host.functions import filter_user_valves, sharing_valve, wake_engine
+from lessonbook.openwebui.host.places import place_of_chat
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.records.actors import User
 from lessonbook.records.jobs import JobQueue
@@ -64,10 +65,11 @@ class Capturer:
         """A chat has one card at a time. A new one closes the one before, unless it is to wait `behind_others`."""
         since = time.time()
         policy, key = SharingPolicy(await sharing_valve() or "review"), (actor.id, tab.chat_id)
+        place = await place_of_chat(tab.chat_id, actor.id)
         while behind_others and key in self._offerings:
             await self._offerings[key].dismissed.wait()
         self.dismiss(*key)
-        offering = Offering(self._runtime, tab.app, actor, policy, tab.chat_id, tab.emit, tab.call, since)
+        offering = Offering(self._runtime, tab.app, actor, policy, tab.chat_id, place, tab.emit, tab.call, since)
         self._offerings[key] = offering
         try:
             yield offering
@@ -106,11 +108,11 @@ class Capturer:
 
     async def after_reply(self, tab: ChatTab, message_id: str, reply_id: str, messages: list[dict[str, Any]]) -> None:
         """Either id may be blank. A reply to a correction is not checked, since it was told the answer."""
-        since, (actor, zone) = time.time(), await host_actor(tab.user_id)
-        for said in await said_in(tab.chat_id, actor, zone, [message_id]) if message_id else ():
+        since, actor = time.time(), await host_actor(tab.user_id)
+        for said in await said_in(tab.chat_id, actor, [message_id]) if message_id else ():
             if await self._read(tab, said, since):
                 return
-        if reply_id and not await several_people_read(tab.chat_id, actor.id, {}):
+        if reply_id:
             await self._check(tab, actor, reply_id, messages, since)
 
     async def _read(self, tab: ChatTab, said: Said, since: float) -> bool:
@@ -137,6 +139,8 @@ class Capturer:
             return
         if (due := await self._runtime.call(partial(lessons_to_check, actor=actor, reply_id=reply_id))) is None:
             return
+        if not await private_messages(tab.chat_id, actor.id):
+            return
         reply, lessons = due
         model = await self._model_for(tab, JobQueue("checking", actor.id, reply.model), MAX_CALLS_FOR_CHECKS)
         if (ask := model.ask) is None:
@@ -155,7 +159,7 @@ class Capturer:
 
         def draft(context: Context) -> None:
             if model.ask:
-                exchange = exchange_after(messages, lesson.text, where.today)
+                exchange = exchange_after(messages, lesson.text, context.store.now(), actor.zone)
                 offer_for_lesson(context, actor, lesson, exchange, where, model.ask)
 
         await self._slowly(model.name, draft)
@@ -165,13 +169,12 @@ class Capturer:
     ) -> None:
         """`delay` lets a new answer begin first, which would otherwise close the card."""
         await asyncio.sleep(delay)
-        (actor, _), valves = await host_actor(tab.user_id), await filter_user_valves(tab.user_id)
-        where = await placed_conversation([], tab.chat_id, reply_id, actor.id)
+        actor, valves = await host_actor(tab.user_id), await filter_user_valves(tab.user_id)
+        where = await placed_conversation([], tab.chat_id, reply_id, actor.id, chat_model)
         async with self._offering(tab, actor) as offering:
-            queue = JobQueue("capture", actor.id, chat_model, urgent=True)
             if not valves.get("offers", True):
                 offering.call = None
-            model = await self._model_for(tab, queue) if valves.get("offers", True) else AptModel()
+            model = await self._model_for(tab, JobQueue("capture", actor.id, chat_model, urgent=True))
             for _ in range(2):  # Once more if the model had a question, and got its answer.
                 if model.ask and (lesson := await offering.run(own_lesson, lesson_id)):
                     await self._draft(tab, actor, lesson, where, model)

@@ -5,8 +5,10 @@ from typing import Any
 
 from lessonbook.app.suggestions.offers import NAME_THE_SUBJECT, OfferAnswer, OfferView
 from lessonbook.openwebui.dialogs.form import DIALOG_SECONDS
+from lessonbook.openwebui.dialogs.toasts import SHARED_PLACE_NOTE, audience_name
 from lessonbook.openwebui.host.calls import Emitter
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
+from lessonbook.records.places import Place
 from lessonbook.records.scope import scope_phrase
 from lessonbook.records.text import quoted
 
@@ -20,20 +22,29 @@ def _card(header: str, question: str, options: Mapping[str, str], typed: bool = 
     return {"id": "lessonbook", "header": header, "question": question, "options": listed, "allow_other": typed}
 
 
-def offer_choices(view: OfferView, needs_review: bool) -> dict[str, tuple[str, OfferAnswer]]:
+OfferChoices = dict[str, tuple[str, OfferAnswer]]
+
+
+def offer_choices(view: OfferView, needs_review: bool, place: Place, groups: Mapping[str, str]) -> OfferChoices:
     """Each way of saying yes, by its label, with what it does. The host marks the first as recommended."""
     review = ", once an admin approves" if needs_review else ""
     asked, audience = view.offer.audience, view.share_with
     readers = "everyone" if (audience if asked == PRIVATE else asked) == EVERYONE else "the group"
     is_shared = asked != PRIVATE or bool(view.lesson and view.lesson.shared)
-    reach = f"Others get these words too{review}" if is_shared else "Only for you"
+    only_you = "Only for you, and so not in this chat" if place.is_shared else "Only for you"
+    reach = f"Others get these words too{review}" if is_shared else only_you
+    if view.older is None and place.is_shared and not is_shared and audience != PRIVATE:
+        return {
+            f"Save for {audience_name(audience, groups)}": (f"It holds here{review}", OfferAnswer(audience=audience)),
+            "Only me": (reach, OfferAnswer()),
+        }
     if view.older is None:
         choices = {"Save": (reach, OfferAnswer())}
         if not is_shared and audience != PRIVATE:
             choices["Save and share"] = f"For everyone{review}", OfferAnswer(audience=audience)
         return choices
     choices = {"Replace it": (reach, OfferAnswer(replacing=True))}
-    if not is_shared and view.older.shared and audience != PRIVATE:
+    if not is_shared and (view.older.shared or place.is_shared) and audience != PRIVATE:
         choices = {
             f"Replace it for {readers}": (
                 f"For you now, and for the others{review or ' too'}",
@@ -44,16 +55,18 @@ def offer_choices(view: OfferView, needs_review: bool) -> dict[str, tuple[str, O
     return {**choices, "Keep both": ("They do not contradict each other", OfferAnswer(replacing=False))}
 
 
-def offer_card(view: OfferView, needs_review: bool, can_refuse: bool) -> dict[str, Any]:
+def offer_card(view: OfferView, choices: OfferChoices, zone: str, place: Place, can_refuse: bool) -> dict[str, Any]:
     draft, lesson = view.offer.draft, view.lesson
     question = quoted(draft.text, _SHOWN_RULE_CHARS)
     if draft.always or draft.until or draft.project:
-        question += f" It would apply {scope_phrase(draft.always, draft.until, draft.project)}."
+        question += f" It would apply {scope_phrase(draft, zone, place.folders)}."
     header = "Remember this for later chats?" if lesson is None else "Save your lesson like this?"
     if view.older:
         header = "Replace the older lesson?"
         question += f" The older one says {quoted(view.older.text, 300)}"
-    options = {label: description for label, (description, _) in offer_choices(view, needs_review).items()}
+    if place.is_shared:
+        question += f" {SHARED_PLACE_NOTE}"
+    options = {label: description for label, (description, _) in choices.items()}
     refusal = "Do not offer this again" if lesson is None else "Keep it as you wrote it"
     return _card(
         header, question, options | ({EDIT_OPTION: "Change the words first", NO_OPTION: refusal} if can_refuse else {})

@@ -7,13 +7,13 @@ from typing import Any, Literal
 
 from lessonbook.app.lessons.browse import Abilities
 from lessonbook.app.lessons.correct import Correction, FormState
-from lessonbook.matching.typed_words import nearly_the_same
+from lessonbook.openwebui.dialogs.toasts import Teacher
 from lessonbook.openwebui.host.calls import Emitter
 from lessonbook.openwebui.host.versions import host_has
 from lessonbook.records.lessons import EVERYONE, PRIVATE
-from lessonbook.records.limits import MAX_LESSON_CHARS
+from lessonbook.records.places import Place
 from lessonbook.records.ratings import REASONS
-from lessonbook.records.text import clipped, quoted
+from lessonbook.records.text import quoted
 
 # The longest that the host keeps a form or a card open. It sets no limit for a plain box.
 DIALOG_SECONDS = 240
@@ -29,13 +29,14 @@ _VERDICT_LABELS = {
 _SCOPE_LABELS = {"auto": "As its words say", "similar": "For similar requests", "always": "Always"}
 
 # What to do with the answers. "lost" stands for a form that timed out or lost its connection.
-FormStep = Literal["save", "again", "more", "change", "add", "withdraw", "cancel", "lost"]
+FormStep = Literal["save", "again", "more", "add", "withdraw", "cancel", "lost"]
 
 
 @dataclass(frozen=True)
 class FormAnswer:
     correction: Correction
     step: FormStep = "save"
+    confirms_credential: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,15 +45,17 @@ class FeedbackForm:
 
     state: FormState
     audiences: Mapping[str, str]
-    folder: str | None
+    place: Place
     message: str
     full: bool
+    asks_about_credential: bool = False
 
     @property
     def scopes(self) -> dict[str, str]:
         saved_for_folder = self.state.saved and self.state.saved.scope == "folder"
-        folder = f"Only in the folder {quoted(self.folder, 40)}" if self.folder else "Only in its folder"
-        return _SCOPE_LABELS | ({"folder": folder} if self.folder or saved_for_folder else {})
+        name = next(iter(self.place.folders.values()), "")
+        folder = f"Only in the folder {quoted(name, 40)}" if name else "Only in its folder"
+        return _SCOPE_LABELS | ({"folder": folder} if name or saved_for_folder else {})
 
     @property
     def steps(self) -> dict[str, str]:
@@ -60,17 +63,18 @@ class FeedbackForm:
         if not self.full:
             steps["more"] = "More options: share it, say when it applies, or what went wrong"
         if saved and saved.text:
-            steps |= {
-                "change": "Save in place of the earlier words",
-                "add": "Save as a further lesson",
-            }
+            steps["add"] = "Save as a further lesson, and keep the earlier one"
         return steps | ({"withdraw": "Withdraw all of this, and the thumbs-down"} if saved else {})
 
 
-def audience_labels(abilities: Abilities, groups: Mapping[str, str]) -> dict[str, str]:
-    review = ", once an admin approves" if abilities.needs_review else ""
+def audience_labels(abilities: Abilities, teacher: Teacher) -> dict[str, str]:
+    """Where others read the chat, each says whether the lesson would hold there."""
+    review, place = ", once an admin approves" if abilities.needs_review else "", teacher.place
     labels = {PRIVATE: "Only me", EVERYONE: f"Everyone{review}"}
-    labels |= {f"group:{group}": f"The group {name}{review}" for group, name in groups.items()}
+    labels |= {f"group:{group}": f"The group {name}{review}" for group, name in teacher.groups.items()}
+    if place.is_shared:
+        here = place.readers(teacher.user).audiences
+        labels = {one: f"{label} ({'holds' if one in here else 'not used'} here)" for one, label in labels.items()}
     return {audience: label for audience, label in labels.items() if audience in abilities.audiences}
 
 
@@ -82,13 +86,18 @@ def _choice_field(title: str, labels: Mapping[str, str], default: str) -> dict[s
 def _form_fields(form: FeedbackForm, draft: FormAnswer) -> dict[str, Any]:
     correction = draft.correction
     # No maxLength: the browser would cut a pasted text short without a word.
-    fields = {"lesson": {"type": "string", "title": FORM_QUESTION, "description": _HINT, "default": correction.text}}
+    fields: dict[str, Any] = {
+        "lesson": {"type": "string", "title": FORM_QUESTION, "description": _HINT, "default": correction.text}
+    }
+    if form.asks_about_credential:
+        fields["credential"] = {"type": "boolean", "title": "Save it with the key or password", "default": False}
     if form.full:
         reasons = {"none": "No reason given", **REASONS}
         fields["reason"] = _choice_field("What went wrong?", reasons, correction.reason or "none")
         fields["scope"] = _choice_field("When does it apply?", form.scopes, correction.scope)
-        if len(form.audiences) > 1:
-            fields["audience"] = _choice_field("Who is it for?", form.audiences, correction.audience or PRIVATE)
+    if len(form.audiences) > 1 and (form.full or form.place.is_shared):
+        fields["audience"] = _choice_field("Who is it for?", form.audiences, correction.audience or PRIVATE)
+    if form.full:
         for lesson, words in form.state.given:
             title = (
                 f"This reply had the lesson {quoted(words, 160)}{'' if words == lesson.text else ' (changed since)'}"
@@ -106,16 +115,16 @@ def _read_form(content: Mapping[str, Any], form: FeedbackForm) -> FormAnswer:
     text, step = content.get("lesson"), chosen("then", form.steps)
     verdicts = {lesson.id: chosen(f"verdict_{lesson.id}", _VERDICT_LABELS) for lesson, _ in form.state.given}
     text, saved = text if isinstance(text, str) else "", form.state.saved.text if form.state.saved else ""
-    edited = not text.strip() or nearly_the_same(clipped(text, MAX_LESSON_CHARS), saved)
     correction = Correction(
         text,
         "" if content.get("reason") == "none" else chosen("reason", REASONS),
         chosen("scope", form.scopes) or "auto",
         chosen("audience", form.audiences),
         {name: None if verdict == "fine" else verdict for name, verdict in verdicts.items() if verdict},
-        amends=bool(saved) and (step == "change" or (step in ("save", "again") and edited)),
+        amends=bool(saved) and step != "add",
     )
-    return FormAnswer(correction, "again" if content.get("regenerate") is True else step or "save")
+    confirms = form.asks_about_credential and content.get("credential") is True
+    return FormAnswer(correction, "again" if content.get("regenerate") is True else step or "save", confirms)
 
 
 async def _show_dialog(call: Emitter, title: str, message: str, fields: dict[str, Any]) -> object:

@@ -33,7 +33,7 @@ from lessonbook.openwebui.dialogs.cards import (
 )
 from lessonbook.openwebui.dialogs.form import ask_for_words
 from lessonbook.openwebui.dialogs.form_draft import forget_draft, keeping_draft
-from lessonbook.openwebui.dialogs.toasts import taught_toast
+from lessonbook.openwebui.dialogs.toasts import Teacher, taught_toast
 from lessonbook.openwebui.host.calls import Emitter, host_groups
 from lessonbook.openwebui.host.chats import branch_to, own_chat_messages
 from lessonbook.openwebui.host.versions import host_has
@@ -41,6 +41,7 @@ from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import PRIVATE, SharingPolicy
 from lessonbook.records.offers import Draft, Offer
+from lessonbook.records.places import Place
 from lessonbook.records.ratings import Conversation
 from lessonbook.records.text import quoted
 
@@ -65,6 +66,7 @@ class Offering:
     actor: User
     policy: SharingPolicy
     chat_id: str
+    place: Place
     emit: Emitter | None
     call: Emitter | None
     since: float
@@ -93,9 +95,12 @@ class Offering:
             shown.cancel()  # This closes the card.
 
     async def _choose(self, view: OfferView, can_refuse: bool) -> tuple[str, OfferAnswer | None]:
-        needs_review = (await self.run(abilities_of)).needs_review
-        label, _ = await self.ask(offer_card(view, needs_review, can_refuse)) or ("", "")
-        return label, offer_choices(view, needs_review).get(label, ("", None))[1]
+        abilities, groups = await self.run(abilities_of), await host_groups(self.actor.id)
+        if here := self.place.audience_among(abilities.audiences):
+            view = replace(view, share_with=here)
+        choices = offer_choices(view, abilities.needs_review, self.place, groups)
+        label, _ = await self.ask(offer_card(view, choices, self.actor.zone, self.place, can_refuse)) or ("", "")
+        return label, choices.get(label, ("", None))[1]
 
     async def _with_subject(self, view: OfferView, answer: OfferAnswer) -> OfferAnswer | None:
         if not needs_subject(view, answer):
@@ -105,7 +110,8 @@ class Offering:
         return replace(answer, subject=reply[1]) if reply[1] else replace(answer, audience=PRIVATE)
 
     async def _tell(self, taught: Taught) -> Taught:
-        await toast(self.emit, "success", taught_toast(taught, "Lesson saved", await host_groups(self.actor.id)))
+        teacher = Teacher(self.actor, await host_groups(self.actor.id), self.place)
+        await toast(self.emit, "success", taught_toast(taught, "Lesson saved", teacher))
         await embed_promptly(self.runtime, self.app, taught.lesson.id)
         return taught
 

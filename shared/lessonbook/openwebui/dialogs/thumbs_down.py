@@ -7,10 +7,10 @@ from typing import Any
 
 from lessonbook.app.lessons.browse import abilities_of
 from lessonbook.app.lessons.correct import Corrected, Correction, correct_reply, open_form, withdraw_answers
-from lessonbook.errors import InvalidInputError, LessonbookError, NotAllowedError
+from lessonbook.errors import CredentialError, InvalidInputError, LessonbookError, NotAllowedError
 from lessonbook.openwebui.dialogs.form import FeedbackForm, FormAnswer, ask_for_correction, audience_labels
 from lessonbook.openwebui.dialogs.form_draft import forget_draft, keeping_draft
-from lessonbook.openwebui.dialogs.toasts import corrected_toast, withdrawn_toast
+from lessonbook.openwebui.dialogs.toasts import SHARED_PLACE_NOTE, Teacher, corrected_toast, withdrawn_toast
 from lessonbook.openwebui.dialogs.user_messages import answer_to, private_messages
 from lessonbook.openwebui.host.calls import Emitter
 from lessonbook.openwebui.host.functions import filter_user_valves
@@ -37,6 +37,10 @@ class Click:
     runtime: Runtime
     run: Callable[..., Coroutine[Any, Any, Any]]  # a use case
 
+    @property
+    def teacher(self) -> Teacher:
+        return Teacher(self.actor, self.groups, self.conversation.place)
+
 
 def cause_of(runtime: Runtime, error: Exception) -> str:
     """A user's own mistake does not go into the log."""
@@ -59,9 +63,10 @@ async def _first_form(click: Click) -> tuple[FeedbackForm, Correction]:
         )
     if not (await filter_user_valves(actor.id)).get("enabled", True):
         message += f" {_LESSONS_OFF}"
-    return FeedbackForm(
-        state, audience_labels(abilities, click.groups), where.project, message, saved is not None
-    ), start
+    if where.place.is_shared:
+        message += f" {SHARED_PLACE_NOTE}"
+    audiences = audience_labels(abilities, click.teacher)
+    return FeedbackForm(state, audiences, where.place, message, saved is not None), start
 
 
 async def run_dialog(click: Click, call: Emitter) -> tuple[Corrected, bool]:
@@ -87,14 +92,16 @@ async def run_dialog(click: Click, call: Emitter) -> tuple[Corrected, bool]:
                 await toast(click.emit, "info", withdrawn_toast(lessons))
                 return corrected, False
             corrected = await click.run(
-                partial(correct_reply, actor=actor, conversation=where, correction=answer.correction)
+                partial(correct_reply, actor=actor, conversation=where, correction=answer.correction),
+                credential_confirmed=answer.confirms_credential,
             )
         except LessonbookError as error:
-            form = replace(form, message=f"The lesson was not saved. {cause_of(click.runtime, error)}")
+            message = f"The lesson was not saved. {cause_of(click.runtime, error)}"
+            form = replace(form, message=message, asks_about_credential=isinstance(error, CredentialError))
             await toast(click.emit, "error", form.message)
         else:
             await forget_draft(click.emit, where.reply_id)
             break
     in_use = corrected.taught and corrected.taught.lesson.status == "active"
-    await toast(click.emit, "success" if in_use else "info", corrected_toast(corrected, click.groups))
+    await toast(click.emit, "success" if in_use else "info", corrected_toast(corrected, click.teacher))
     return corrected, answer.step == "again"

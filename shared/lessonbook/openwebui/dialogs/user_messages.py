@@ -1,24 +1,24 @@
 """Finds the messages of saved chats that may be corrections."""
 
 import asyncio
+import time
 from collections.abc import Mapping, Sequence
-from datetime import tzinfo
 from typing import Any
 
 from lessonbook.matching.exchanges import last_exchange
 from lessonbook.matching.messages import own_words
 from lessonbook.matching.typed_words import PASTED_MARK, says_something, typed_words
 from lessonbook.openwebui.chat.conversation import plain_id
-from lessonbook.openwebui.host.calls import several_people_read
-from lessonbook.openwebui.host.chats import MessageTree, branch_to, day_in, folder_names, own_chat_messages
+from lessonbook.openwebui.host.chats import MessageTree, branch_to, own_chat_messages
+from lessonbook.openwebui.host.places import place_of_chat
 from lessonbook.records.actors import User
 from lessonbook.records.offers import Said
 
 
 async def private_messages(chat_id: str, user_id: str) -> MessageTree:
-    """Empty where others can write too, since their words are not this user's to learn from."""
+    """Empty once someone else has written in the chat, since their words are not this user's to learn from."""
     tree = await own_chat_messages(chat_id, user_id)
-    return {} if not tree or await several_people_read(chat_id, user_id, {}) else tree
+    return {} if any(one.get("user_id") not in (None, user_id) for one in tree.values()) else tree
 
 
 def _time_of(message: Mapping[str, Any]) -> float:
@@ -38,14 +38,12 @@ def answer_to(tree: MessageTree, reply_id: str) -> str:
     return words if says_something(words) and PASTED_MARK not in words and not words.endswith(("?", "？")) else ""
 
 
-def _said_of(
-    tree: MessageTree, message_id: str, speaker: User, zone: tzinfo, chat_id: str, project: str | None
-) -> Said | None:
+def _said_of(tree: MessageTree, message_id: str, speaker: User, chat_id: str, project: str | None) -> Said | None:
     message = tree.get(message_id, {})
-    at, reply_id = _time_of(message), plain_id(message.get("parentId"))
+    at, reply_id = _time_of(message) or time.time(), plain_id(message.get("parentId"))
     if message.get("role") != "user" or (message.get("meta") or {}).get("internal"):
         return None
-    if (exchange := last_exchange(branch_to(tree, message_id), day_in(zone, at or None))) is None:
+    if (exchange := last_exchange(branch_to(tree, message_id), at, speaker.zone)) is None:
         return None
     # The model that answered it has read all of this exchange already.
     answer = next(iter(_children_of(tree, message_id)), {})
@@ -57,11 +55,11 @@ def _said_of(
     )
 
 
-async def said_in(chat_id: str, speaker: User, zone: tzinfo, ids: Sequence[str] | None = None) -> list[Said]:
-    """Of those messages, or of all that follow a reply. Nothing, unless the chat is the speaker's alone."""
+async def said_in(chat_id: str, speaker: User, ids: Sequence[str] | None = None) -> list[Said]:
+    """Of those messages, or of all that follow a reply. Nothing, unless the speaker alone has written in the chat."""
     if not (tree := await private_messages(chat_id, speaker.id)):
         return []
-    project = next(iter(await folder_names(chat_id, speaker.id)), None)
+    project = (await place_of_chat(chat_id, speaker.id)).project
     wanted = [name for name, one in tree.items() if one.get("parentId")] if ids is None else ids
-    found = await asyncio.to_thread(lambda: [_said_of(tree, name, speaker, zone, chat_id, project) for name in wanted])
+    found = await asyncio.to_thread(lambda: [_said_of(tree, name, speaker, chat_id, project) for name in wanted])
     return list(filter(None, found))

@@ -26,7 +26,10 @@ class Filter:
 
     class UserValves(BaseModel):
         enabled: bool = Field(True, description="Use lessons and known issues in my chats.")
-        offers: bool = Field(True, description="Show cards that offer to save my corrections, or to answer again.")
+        offers: bool = Field(
+            True,
+            description="Have a model read my chats and lessons in the background, to offer rules and check replies.",
+        )
 
     def __init__(self) -> None:
         self.valves = self.Valves()

@@ -65,6 +65,11 @@ class FilterValves(BaseModel):
     expansion_model: str = _setting_valve(
         "expansion_model", "The id of the model for all background tasks. Blank: the task model."
     )
+    task_providers: Literal["own", "local", "any"] = _setting_valve(
+        "task_providers",
+        "Who may get a user's chats and private lessons for background tasks. **own**: only a provider that this user "
+        "already chats with. **local**: only local connections. **any**: the task model, wherever it is.",
+    )
     daily_model_calls: int = _setting_valve(
         "daily_model_calls", "The most background calls to models in a day (UTC). One user gets at most half of them."
     )
@@ -72,7 +77,7 @@ class FilterValves(BaseModel):
         "keep_unrated_days", "How many days to remember which lessons an unrated reply was given."
     )
     redact_credentials: bool = _setting_valve(
-        "redact_credentials", "Keep keys, tokens and passwords out of stored prompts, errors and episodes."
+        "redact_credentials", "Keep keys, tokens and passwords out of background calls, and of what is stored."
     )
     redact_emails: bool = _setting_valve("redact_emails", "Keep e-mail addresses out of them too.")
     redact_patterns: str = _setting_valve("redact_patterns", "More to keep out: regular expressions, one per line.")

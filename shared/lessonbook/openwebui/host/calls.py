@@ -15,8 +15,6 @@ from lessonbook.openwebui.host.functions import functions_on_no_model
 from lessonbook.openwebui.host.versions import host_has, host_settings, newer_host_function
 from lessonbook.records.health import HostSetup
 
-_MAX_PARENT_CHATS = 8
-
 Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
 
 
@@ -61,47 +59,12 @@ def is_temporary_chat(chat_id: str) -> bool:
     return not chat_id or chat_id.startswith(("temporary:", "local:"))
 
 
-async def _parent_chats(chat_id: str) -> list[str] | None:
-    """The chats that a sub-agent's answer flows into, nearest first. None if they cannot all be found."""
-    from open_webui.models.chats import Chats
+async def host_rows(query: Any) -> list[Any]:
+    """Raises if the host's database fails. The host's own look-ups would answer "there is none" then."""
+    from open_webui.internal.db import get_async_db_context
 
-    parents: list[str] = []
-    while len(parents) <= _MAX_PARENT_CHATS:
-        if chat_id.startswith("channel:") or is_temporary_chat(chat_id):
-            return parents or None
-        if (chat := await Chats.get_chat_by_id(chat_id)) is None:
-            return None
-        if not (chat_id := str((chat.meta or {}).get("parent_chat_id") or "")):
-            return parents or None
-        parents.append(chat_id)
-    return None
-
-
-async def several_people_read(chat_id: str, user_id: str, metadata: dict[str, Any]) -> bool:
-    """Whether this is a channel, a chat in which others may reply, or a sub-agent that was started in either."""
-    folder_id = metadata.get("folder_id")
-    if metadata.get("internal"):
-        if (parents := await _parent_chats(chat_id)) is None:
-            return True
-        for parent in parents:
-            if await several_people_read(parent, user_id, {"folder_id": folder_id}):
-                return True
-    if chat_id.startswith("channel:"):
-        return True
-    if is_temporary_chat(chat_id) or not (in_host() and host_has("shared replies")):
-        return False
-    from open_webui.models.chats import Chats
-    from open_webui.models.folders import Folders
-    from open_webui.models.shared_chats import SharedChats
-
-    if not await Chats.is_chat_owner(chat_id, user_id):
-        return await Chats.get_chat_by_id(chat_id) is not None
-    shared = await SharedChats.get_by_chat_id(chat_id)
-    if shared and shared.chat.get("share_mode") == "continue":
-        return True
-    folder_id = await Chats.get_chat_folder_id(chat_id, user_id) or folder_id
-    folder = await Folders.get_folder_by_id(folder_id) if folder_id else None
-    return bool(folder and (folder.user_id != user_id or (folder.data or {}).get("share_mode") == "continue"))
+    async with get_async_db_context() as session:
+        return list(await session.execute(query))
 
 
 async def attached_texts(files: object, user_id: str) -> list[str]:
@@ -135,6 +98,11 @@ async def embedding_setup(app: Any) -> tuple[str, str | None, str | None] | None
 
         query, content = RAG_EMBEDDING_QUERY_PREFIX, RAG_EMBEDDING_CONTENT_PREFIX
     return ":".join(str(part) for part in (engine, model or "host", query, content) if part), query, content
+
+
+async def compacts_tool_loops(app: Any) -> bool:
+    names = {"chat.context_compaction.enable": "ENABLE_CONTEXT_COMPACTION"}
+    return in_host() and bool((await host_settings(app, names))[0])
 
 
 def host_security_policy() -> str:

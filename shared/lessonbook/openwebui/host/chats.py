@@ -1,21 +1,15 @@
-"""Saved chats as Open WebUI has them, with their folders and their users' clocks."""
+"""Saved chats as Open WebUI has them, and their users."""
 
-import hashlib
 from collections.abc import Sequence
-from contextlib import suppress
-from datetime import UTC, date, datetime, tzinfo
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from lessonbook.openwebui.functions.link import in_host
-from lessonbook.openwebui.host.calls import host_groups, is_temporary_chat
+from lessonbook.openwebui.host.calls import host_groups, host_rows, is_temporary_chat
 from lessonbook.openwebui.host.versions import newer_host_function
 from lessonbook.records.actors import User
 from lessonbook.records.batches import in_batches
 from lessonbook.records.limits import MAX_NAME_CHARS
 from lessonbook.records.text import clipped
-
-_MAX_FOLDER_DEPTH = 8
 
 # A chat's messages by id, each with its `parentId`.
 MessageTree = dict[str, dict[str, Any]]
@@ -50,26 +44,22 @@ def branch_to(tree: MessageTree, message_id: str) -> list[dict[str, Any]]:
     return list(get_message_list(tree, message_id))
 
 
-async def saved_chats_among(chat_ids: Sequence[str]) -> set[str]:
-    """Raises if the host's database fails. The host's own look-ups would answer "no such chat" then."""
-    from open_webui.internal.db import get_async_db_context
+async def saved_chats_among(chat_ids: Sequence[str]) -> dict[str, float]:
+    """With the time of each one's last change. Raises if the host's database fails."""
     from open_webui.models.chats import Chat
 
-    found: set[str] = set()
-    table = Chat.__table__
-    async with get_async_db_context() as session:
-        for batch in in_batches(chat_ids):
-            found.update(await session.scalars(table.select().with_only_columns(Chat.id).where(Chat.id.in_(batch))))
-    return found
+    query = Chat.__table__.select().with_only_columns(Chat.id, Chat.updated_at)
+    batches = [await host_rows(query.where(Chat.id.in_(batch))) for batch in in_batches(chat_ids)]
+    return {chat_id: changed_at or 0 for rows in batches for chat_id, changed_at in rows}
 
 
-async def host_identity() -> str:
-    """The same on all replicas, and different for another host. A copy differs only if its database has another URL."""
-    from open_webui.env import DATABASE_URL
-    from open_webui.models.users import Users
+async def users_among(user_ids: Sequence[str]) -> set[str]:
+    """Raises if the host's database fails."""
+    from open_webui.models import users
 
-    first, place = await Users.get_first_user(), str(DATABASE_URL).rpartition("@")[2].partition("?")[0]
-    return hashlib.sha256(f"{first and first.id} {place}".encode()).hexdigest()[:16]
+    query = users.User.__table__.select().with_only_columns(users.User.id)
+    batches = [await host_rows(query.where(users.User.id.in_(batch))) for batch in in_batches(user_ids)]
+    return {user_id for rows in batches for (user_id,) in rows}
 
 
 async def latest_chat_ids(user_id: str, limit: int) -> list[str]:
@@ -79,35 +69,12 @@ async def latest_chat_ids(user_id: str, limit: int) -> list[str]:
     return [chat.id for chat in await Chats.get_chat_title_id_list_by_user_id(user_id, limit=limit, **everything)]
 
 
-async def folder_names(chat_id: str, user_id: str, folder_id: object = None) -> list[str]:
-    """The chat's folder, and then those that it lies in. `folder_id` serves for a chat that is not saved yet."""
+async def host_actor(user_id: str) -> User:
+    """With their groups, and their time zone if the host knows it."""
     if not in_host():
-        return []
-    from open_webui.models.chats import Chats
-    from open_webui.models.folders import Folders
-
-    names: list[str] = []
-    folder_id = (chat_id and await Chats.get_chat_folder_id(chat_id, user_id)) or folder_id
-    while isinstance(folder_id, str) and len(names) < _MAX_FOLDER_DEPTH:
-        if (folder := await Folders.get_folder_by_id(folder_id)) is None:
-            break
-        names.append(clipped(folder.name, MAX_NAME_CHARS))
-        folder_id = folder.parent_id
-    return names
-
-
-async def host_actor(user_id: str) -> tuple[User, tzinfo]:
-    """With the user's time zone, which is UTC unless the host knows another."""
-    zone: tzinfo = UTC
-    if not in_host():
-        return User(user_id), zone
+        return User(user_id)
     from open_webui.models.users import Users
 
     user = await Users.get_user_by_id(user_id)
-    with suppress(LookupError, ValueError, OSError):
-        zone = ZoneInfo(getattr(user, "timezone", None) or "UTC")
-    return User(user_id, tuple(await host_groups(user_id)), getattr(user, "role", "") == "admin"), zone
-
-
-def day_in(zone: tzinfo, seconds: float | None = None) -> date:
-    return (datetime.now(zone) if seconds is None else datetime.fromtimestamp(seconds, zone)).date()
+    admin, zone = getattr(user, "role", "") == "admin", getattr(user, "timezone", None) or ""
+    return User(user_id, tuple(await host_groups(user_id)), admin, clipped(zone, MAX_NAME_CHARS))

@@ -38,6 +38,10 @@ class HostEmbedder:
         self.name, self._query_prefix, self._content_prefix = setup
         self.function, self._seconds, self._loop = app.state.EMBEDDING_FUNCTION, seconds, asyncio.get_running_loop()
 
+    @property
+    def is_remote(self) -> bool:
+        return self.name.startswith(("openai:", "azure_openai:", "ollama:"))
+
     def embed(self, texts: list[str]) -> Any:
         return self._wait_for(texts, self._content_prefix)
 

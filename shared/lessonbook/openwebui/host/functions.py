@@ -74,8 +74,8 @@ async def functions_on_no_model(app: Any) -> tuple[FunctionKind, ...]:
 
 
 async def filter_user_valves(user_id: str) -> dict[str, Any]:
-    """What a user has set in our Filter."""
-    if (function := await _active_function("filter")) is None:
+    """What a user has set in our Filter. That holds while the Filter is off too."""
+    if (function := await saved_function("filter")) is None:
         return {}
     from open_webui.models.functions import Functions
 

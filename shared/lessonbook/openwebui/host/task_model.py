@@ -1,4 +1,4 @@
-"""Chooses the model that does our background tasks, and asks it by way of Open WebUI."""
+"""Asks a model to do a background task, by way of Open WebUI."""
 
 import asyncio
 import json
@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 from lessonbook.errors import CutOffError, ModelError, describe_error
 from lessonbook.matching.tokens import text_tokens
-from lessonbook.openwebui.host.calls import base_model_of, usable_models
+from lessonbook.openwebui.host.calls import base_model_of
+from lessonbook.openwebui.host.model_choice import NAME_A_MODEL, listed_models, task_request, task_user
 from lessonbook.openwebui.host.ollama_queue import between_chats, ollama_model_of, with_chat_options
 from lessonbook.openwebui.host.versions import host_settings
 from lessonbook.openwebui.host.windows import Windows
@@ -27,123 +28,10 @@ _MAX_PROVIDER_ERROR_CHARS = 300
 _RAMBLING_CHARS = 4_000
 _LEAST_ANSWER_TOKENS = 200
 _WINDOW_WAIT_SECONDS = 10
-_NAME_A_MODEL = "An admin can name one in the Filter's expansion_model valve, or set a task model in Open WebUI."
 # Parameters that were set for chats or titles, and that would cut our answer short or change its form.
 _ANSWER_SHAPING_PARAMS = {"stop", "max_tokens", "max_completion_tokens", "num_predict", "response_format", "format"}
 
 _InTime = TypeVar("_InTime")
-
-
-def _task_request(app: Any, borrowed: Any) -> Any:
-    """A request of our own, with only the credentials of a borrowed one.
-
-    The host merges a request's chat metadata into every call made with it, and writes its access bypass there.
-    """
-    from fastapi import Request
-
-    headers = borrowed.scope["headers"] if borrowed is not None else []
-    scope = {"type": "http", "method": "POST", "path": "/", "query_string": b"", "headers": headers, "app": app}
-    request = Request(scope)
-    request.state.token = getattr(borrowed.state, "token", None) if borrowed is not None else None
-    return request
-
-
-async def _task_user(user_id: str) -> Any:
-    """The host calls a model in someone's name. Work that has no living owner is done in the first admin's."""
-    from open_webui.models.users import Users
-
-    user = (await Users.get_user_by_id(user_id) if user_id else None) or await Users.get_super_admin_user()
-    if user is None:
-        raise ModelError("Open WebUI has no admin in whose name a model could be asked. Create an admin account.")
-    return user
-
-
-async def _listed_models(request: Any, user: Any, wanted: str) -> dict[str, Any]:
-    """The host's models by id. A worker has none until it is asked for them, and may not know a new one yet."""
-    from open_webui.utils.models import get_all_models
-
-    if not request.app.state.MODELS or (wanted and wanted not in request.app.state.MODELS):
-        await get_all_models(request, user=user)
-    return dict(request.app.state.MODELS.items())
-
-
-def _unfit_reason(model: dict[str, Any] | None, usable: dict[str, str]) -> str:
-    """Why a model must not get our tasks unless an admin names it. Blank if it may."""
-    if model is None:
-        return "is not one of this server's models"
-    if model.get("pipe") or model.get("pipeline"):
-        return "is a Pipe, which may act on what it is sent"
-    if model.get("owned_by") == "arena":
-        return "is an arena of several models"
-    if ((model.get("info") or {}).get("meta") or {}).get("hidden"):
-        return "is hidden"
-    if model.get("preset") and not model.get("connection_type"):
-        return "has lost its base model"
-    return "" if model["id"] in usable else "is not available to this user"
-
-
-async def untestable_reason(app: Any, request: Any, user_id: str, model: str) -> str:
-    """Why a model that people chat with is not sent a test unasked. Blank if it may be: being hidden is no reason."""
-    listed = (await _listed_models(_task_request(app, request), await _task_user(user_id), model)).get(model)
-    reason = _unfit_reason(listed and {**listed, "info": None}, {model: model})
-    return reason and f"It was not tested, because it {reason}."
-
-
-async def may_chat_with(app: Any, request: Any, user_id: str, model: str) -> bool:
-    user = await _task_user(user_id)
-    return (
-        user.id == user_id
-        and user.role != "pending"
-        and model in await usable_models(_task_request(app, request), user_id)
-    )
-
-
-def _own_default_models(user: Any) -> list[str]:
-    chosen = (getattr(user.settings, "ui", None) or {}).get("models")
-    return [name for name in chosen if isinstance(name, str)] if isinstance(chosen, list) else []
-
-
-async def choose_task_model(app: Any, request: Any, user_id: str, chat_model: str, chosen_model: str) -> str:
-    """`chosen_model`, or else the task model that goes with `chat_model`, which is blank for work outside a chat.
-
-    Raises ModelError when there is none. `request` may be None, and `user_id` blank or a deleted user's.
-    """
-    from open_webui.utils.task import get_task_model_id
-
-    request, user = _task_request(app, request), await _task_user(user_id)
-    models = await _listed_models(request, user, chosen_model)
-    if chosen_model:
-        if chosen_model not in models:
-            raise ModelError(
-                f"The expansion_model valve names {chosen_model}, which Open WebUI does not list. "
-                "An admin can correct the valve, or check that model's connection."
-            )
-        return chosen_model
-    names = {
-        "task.model.default": "TASK_MODEL",
-        "task.model.external": "TASK_MODEL_EXTERNAL",
-        "ui.default_models": "DEFAULT_MODELS",
-    }
-    local, external, host_defaults = await host_settings(app, names)
-    configured = [str(name) for name in (local, external) if name in models]
-    usable = await usable_models(request, user.id)
-    if chat_model:
-        picked = str(get_task_model_id(chat_model, local, external, models))
-        if picked in configured or not (reason := _unfit_reason(models.get(picked), usable)):
-            return picked
-        if local in configured:
-            return str(local)
-        # No stand-in: the prompt was typed to that model, and another may be another provider's.
-        raise ModelError(f"No model can do background tasks for this chat: {chat_model} {reason}. {_NAME_A_MODEL}")
-    if configured:
-        return configured[0]
-    own_defaults = _own_default_models(user) if user.id == user_id else []
-    for name in (*own_defaults, *map(str.strip, str(host_defaults or "").split(",")), *usable):
-        if not _unfit_reason(models.get(name), usable):
-            return name
-    raise ModelError(
-        f"No model can do background tasks: this user has none but Pipes, arenas and hidden ones. {_NAME_A_MODEL}"
-    )
 
 
 def _without_shaping(params: dict[str, Any]) -> dict[str, Any]:
@@ -278,7 +166,7 @@ async def _completion(request: Any, user: Any, form: dict[str, Any], as_in_chat:
     if hasattr(response, "body_iterator"):
         with suppress(AttributeError):
             await response.body_iterator.aclose()
-        raise ModelError(f"{model} streamed its answer, although it was asked not to. {_NAME_A_MODEL}")
+        raise ModelError(f"{model} streamed its answer, although it was asked not to. {NAME_A_MODEL}")
     if hasattr(response, "body"):
         content = bytes(response.body).decode(errors="replace")
         with suppress(ValueError):
@@ -308,8 +196,20 @@ async def answer_in_time(call: Awaitable[_InTime]) -> _InTime:
         raise ModelError(f"The model did not answer within {_MODEL_ANSWER_SECONDS} s.") from None
 
 
+async def _through_pipelines(request: Any, user: Any, models: dict[str, Any], form: dict[str, Any]) -> Any:
+    """The messages as the admin's Pipelines filters leave them. These redact, meter and limit the host's own tasks."""
+    from fastapi import HTTPException
+    from open_webui.routers.pipelines import process_pipeline_inlet_filter
+
+    try:
+        return (await process_pipeline_inlet_filter(request, form, user, models))["messages"]
+    except HTTPException as error:
+        raise _provider_refusal("A Pipelines filter", error.detail, error.status_code) from error
+
+
 async def _answer(request: Any, user: Any, models: dict[str, Any], model: str, question: ModelRequest) -> str:
     form, as_in_chat = await _task_form(request.app, models, model, question), question.task == REPLAY_TASK
+    form["messages"] = await answer_in_time(_through_pipelines(request, user, models, {**form, "model": model}))
     answer, at_limit = await answer_in_time(_completion(request, user, form, as_in_chat))
     if not as_in_chat and _is_cut_off(answer, at_limit):
         raise CutOffError(f"{model} was cut off before it had answered. It may spend all its tokens on thinking.")
@@ -318,7 +218,7 @@ async def _answer(request: Any, user: Any, models: dict[str, Any], model: str, q
 
 async def _read_chat_again(app: Any, user_id: str, form: dict[str, Any]) -> None:
     with suppress(ModelError):
-        await answer_in_time(_completion(_task_request(app, None), await _task_user(user_id), form, as_in_chat=True))
+        await answer_in_time(_completion(task_request(app, None), await task_user(user_id), form, as_in_chat=True))
 
 
 async def ask_task_model(app: Any, request: Any, user_id: str, model: str, question: ModelRequest) -> str:
@@ -327,8 +227,8 @@ async def ask_task_model(app: Any, request: Any, user_id: str, model: str, quest
     A question without a schema is sent without the admin's task parameters too, since either may be what a back end
     refused. `request` may be None; only connections that use the user's session need it.
     """
-    request, user = _task_request(app, request), await _task_user(user_id)
-    models = await answer_in_time(_listed_models(request, user, model))
+    request, user = task_request(app, request), await task_user(user_id)
+    models = await answer_in_time(listed_models(request, user, model))
     if model not in models:
         raise ModelError(f"Open WebUI does not list {model}. An admin can check that model's connection.")
     call = partial(_answer, request, user, models, model, question)

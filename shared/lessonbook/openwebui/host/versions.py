@@ -1,6 +1,7 @@
 """What differs between the versions of Open WebUI that we run on."""
 
 from importlib import import_module
+from operator import attrgetter
 from typing import Any, Literal
 
 import regex
@@ -34,7 +35,10 @@ def host_has(feature: HostFeature) -> bool:
 
 def newer_host_function(module: str, name: str) -> Any:
     """None on a host that does not have it yet."""
-    return getattr(import_module(f"open_webui.{module}"), name, None)
+    try:
+        return attrgetter(name)(import_module(f"open_webui.{module}"))
+    except AttributeError:
+        return None
 
 
 async def host_settings(app: Any, names: dict[str, str]) -> list[Any]:

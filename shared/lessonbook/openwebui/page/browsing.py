@@ -4,10 +4,11 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from lessonbook.app.lessons.browse import LessonView, abilities_of, browse_lessons, open_lesson
+from lessonbook.app.lessons.browse import LessonView, abilities_of, browse_lessons, open_lesson, projects_in_sight
 from lessonbook.app.sharing.access import may_change
 from lessonbook.openwebui.host.calls import host_user_names, usable_models
-from lessonbook.openwebui.page.visit import ThisVisit
+from lessonbook.openwebui.host.places import folder_names, folders_of
+from lessonbook.openwebui.page.visit import ThisVisit, Visit
 from lessonbook.records.actors import Actor
 from lessonbook.records.checks import NameOrBlank
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, LessonFilter, LessonOrder
@@ -32,8 +33,16 @@ def lesson_card(actor: Actor, view: LessonView) -> dict[str, Any]:
         "source": related_card(view.source),
         "older": related_card(view.older),
         "older_id": view.older and view.older.id,
-        "editable": {name: getattr(view.editable, name) for name in (*EDITABLE_FIELDS, "model_written")},
+        "editable": {name: getattr(view.editable, name) for name in (*EDITABLE_FIELDS, "zone", "model_written")},
     }
+
+
+async def _session_folders(visit: Visit) -> dict[str, dict[str, Any]]:
+    """By project: those that the user can choose, and the others to which a lesson that they see is confined."""
+    actor, paths = visit.actor, await folders_of(visit.actor)
+    named = await folder_names(await visit.run(lambda context: projects_in_sight(context, actor)))
+    folders: dict[str, dict[str, Any]] = {project: {"name": name} for project, name in named.items()}
+    return folders | {project: {"name": " / ".join(path), "open": True} for project, path in paths.items()}
 
 
 async def page_session(visit: ThisVisit) -> dict[str, Any]:
@@ -44,6 +53,7 @@ async def page_session(visit: ThisVisit) -> dict[str, Any]:
         "sharing": visit.policy.mode,
         "audiences": {PRIVATE: "Only me", EVERYONE: "Everyone", **groups},
         "models": await usable_models(visit.request, visit.actor.id),
+        "folders": await _session_folders(visit),
         "waiting": abilities.waiting,
         "offers": abilities.offers,
         "captures": abilities.captures,

@@ -1,5 +1,6 @@
 """The page's routes that change lessons. A change to one answers with it, or with a proposal for an admin."""
 
+import time
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -7,7 +8,7 @@ from pydantic import BaseModel, Strict
 
 from lessonbook.app.context import Context
 from lessonbook.app.lessons.browse import view_lessons
-from lessonbook.app.lessons.bulk_edit import ManyChange, change_many, undo_many
+from lessonbook.app.lessons.bulk_edit import ManyChange, change_many, undo_many, unfinished_change
 from lessonbook.app.lessons.curate import (
     delete_lesson,
     edit_lesson,
@@ -22,11 +23,13 @@ from lessonbook.app.sharing.review import DeclineReason, approve_proposals, decl
 from lessonbook.app.suggestions.offers import lacks_subject
 from lessonbook.errors import InvalidInputError
 from lessonbook.openwebui.background import embed_promptly
-from lessonbook.openwebui.host.chats import day_in, host_actor
+from lessonbook.openwebui.host.places import place_of_folder
 from lessonbook.openwebui.page.browsing import lesson_card
 from lessonbook.openwebui.page.visit import ThisVisit, Visit
+from lessonbook.records.actors import User
 from lessonbook.records.checks import Flag, Name, NameOrBlank
 from lessonbook.records.lessons import PRIVATE, Lesson
+from lessonbook.records.places import is_folder
 from lessonbook.records.scope import scope_in_words
 from lessonbook.records.wording import LessonFields, WhenPhrase
 
@@ -67,6 +70,13 @@ class Declining(ChosenLesson):
     reason: DeclineReason = ""
 
 
+async def _is_barred_from_its_folder(lesson: Lesson) -> bool:
+    """Whether others can read the chats there who do not receive it."""
+    if not (lesson.project and lesson.user and is_folder(lesson.project)):
+        return False
+    return not (await place_of_folder(lesson.project, lesson.user)).readers(User(lesson.user)).receives(lesson)
+
+
 async def changed_card(visit: Visit, change: Callable[[Context], Lesson]) -> dict[str, Any]:
     view = await visit.run(lambda context: view_lessons(context, visit.actor, [change(context)])[0])
     if view.lesson.status == "active":
@@ -75,19 +85,19 @@ async def changed_card(visit: Visit, change: Callable[[Context], Lesson]) -> dic
         except Exception as error:
             visit.runtime.report_error(error)
     visit.wake()
-    return lesson_card(visit.actor, view)
+    return {**lesson_card(visit.actor, view), "barred": await _is_barred_from_its_folder(view.lesson)}
 
 
 async def page_add(visit: ThisVisit, new: NewLesson) -> dict[str, Any]:
     audience, fields = new.audience or PRIVATE, LessonFields(**new.given())
     if new.guided:
-        scope = scope_in_words(new.text, day_in((await host_actor(visit.actor.id))[1]), None)
+        scope = scope_in_words(new.text, time.time(), visit.actor.zone, None)
         fields = LessonFields(**new.given() | {name: getattr(new, name) or value for name, value in scope.items()})
-        if audience != PRIVATE and new.text and lacks_subject(Lesson("", **fields.given())):
+        if audience != PRIVATE and new.text and lacks_subject(Lesson("", **fields.in_zone(""))):
             raise InvalidInputError("Others could not tell what this is about. Fill in when it applies.")
     taught = await visit.run(lambda context: add_lesson(context, visit.actor, fields, "page", audience=audience))
     if new.guided and taught.new:
-        visit.compare(taught.lesson.id)
+        visit.compare(taught.lesson)
     card = await changed_card(visit, lambda _: taught.proposal or taught.lesson)
     return {**card, "new": taught.new, "remark": taught.remark}
 
@@ -141,6 +151,11 @@ async def page_change_many(visit: ThisVisit, change: ManyChange) -> dict[str, An
     outcome = await visit.run(lambda context: change_many(context, visit.actor, change))
     visit.wake()
     return vars(outcome)
+
+
+async def page_unfinished(visit: ThisVisit) -> dict[str, Any]:
+    outcome = await visit.run(lambda context: unfinished_change(context, visit.actor))
+    return {"change": outcome and vars(outcome)}
 
 
 async def page_undo_many(visit: ThisVisit, chosen: ChosenLesson) -> dict[str, Any]:

@@ -21,6 +21,7 @@ from lessonbook.errors import InvalidInputError
 from lessonbook.formats.choices import FileNotes
 from lessonbook.openwebui.background import HostTaskModels
 from lessonbook.openwebui.host.calls import usable_models
+from lessonbook.openwebui.host.places import folders_of
 from lessonbook.openwebui.page.changing import ChosenLesson
 from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES, ThisVisit, refusal
 from lessonbook.records.checks import NameOrBlank, TrimmedText, checked
@@ -100,7 +101,8 @@ async def page_import(
     await visit.run(lambda context: check_may_import(context, visit.actor, shared))
     body, notes = await request.body(), FileNotes()
     choices, data = _choices_in(body[:choices_bytes]), body[choices_bytes:]
-    names = KnownNames(await usable_models(visit.request, visit.actor.id), visit.groups)
+    folders = {project: path[-1] for project, path in (await folders_of(visit.actor)).items()}
+    names = KnownNames(await usable_models(visit.request, visit.actor.id), visit.groups, folders)
     state: dict[str, object] = {"progress": 0}
     finished = asyncio.Event()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -14,7 +15,9 @@ from lessonbook.app.insights.health_report import store_report
 from lessonbook.app.insights.trust import read_insights
 from lessonbook.app.jobs.aptitude import overrule_aptitude, repeat_aptitude_test
 from lessonbook.app.jobs.model_calls import failing_models, probe_model, retry_now
+from lessonbook.app.jobs.providers import TaskModels, routes_finding
 from lessonbook.app.sharing.access import require_admin
+from lessonbook.errors import ModelError
 from lessonbook.openwebui.background import HostTaskModels
 from lessonbook.openwebui.functions.valves import FilterValves
 from lessonbook.openwebui.host.calls import host_setup, looks_replicated
@@ -52,6 +55,7 @@ def health_report(
     versions: dict[str, str],
     replicated: bool = False,
     setup: HostSetup | None = None,
+    models: TaskModels | None = None,
 ) -> dict[str, Any]:
     """`versions` are those of the functions that are turned on."""
     report = store_report(context, actor) | {
@@ -61,6 +65,8 @@ def health_report(
         "versions": versions,
     }
     findings = [*host_findings(report), *setup_findings(setup or HostSetup())]
+    with suppress(ModelError):  # The host cannot list its models, which the other checks report.
+        findings += [routes_finding(context, models, actor)] if models else []
     warnings = [f"{one.detail} {one.fix}" for one in findings if one.state != "ok"]
     return {**report, "findings": [asdict(one) for one in findings], "warnings": warnings}
 
@@ -70,7 +76,12 @@ async def page_health(visit: ThisVisit) -> dict[str, Any]:
     app, valves = visit.request.app, await filter_valves() or FilterValves()
     embedder = await visit.chooser.embedder_state(app, valves.time_budget_ms / 1000)
     of_host = embedder, await saved_versions(), looks_replicated(), await host_setup(app)
-    return await visit.run(lambda context: health_report(context, visit.actor, *of_host))
+    models = HostTaskModels(app, visit.request, visit.actor.id)
+
+    def report(context: Context) -> dict[str, Any]:
+        return health_report(context, visit.actor, *of_host, models)
+
+    return await visit.run(report)
 
 
 async def _health_after(visit: Visit, change: Callable[[Context], None]) -> dict[str, Any]:
@@ -84,7 +95,7 @@ async def _retry_models(visit: Visit) -> None:
 
     def probe(model: str, context: Context) -> None:
         if not models.reason_not_to_test(admin.id, model):
-            probe_model(context, admin, model, partial(models.ask, admin.id, model))
+            probe_model(context, models, admin, model)
 
     failing = await visit.run(failing_models)
     for model in failing:

@@ -12,6 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from lessonbook.app.sources.importing import MAX_IMPORT_BYTES
 from lessonbook.errors import NotAllowedError
 from lessonbook.openwebui.chat.choosing import Chooser
+from lessonbook.openwebui.chat.conversation import plain_id
 from lessonbook.openwebui.dialogs.capturing import Capturer
 from lessonbook.openwebui.functions.link import NoEngineError, any_engine
 from lessonbook.openwebui.host.calls import ChatTab, all_host_groups, host_groups, signed_in_user
@@ -21,7 +22,7 @@ from lessonbook.openwebui.page.routes import JsonAnswer, page_api
 from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES, VISIT_KEY, Visit, refusal
 from lessonbook.openwebui.runtime import Runtime, Wake
 from lessonbook.records.actors import User
-from lessonbook.records.lessons import SharingMode, SharingPolicy
+from lessonbook.records.lessons import Lesson, SharingMode, SharingPolicy
 
 PAGE_PATH = "/lessonbook"
 _ACTION_IS_OFF = "This page needs Lessonbook Feedback. An admin can turn that on in Admin Panel > Functions."
@@ -45,7 +46,7 @@ async def _signed_in_actor(request: Request) -> tuple[User, dict[str, str]]:
     if user.role not in ("user", "admin"):
         raise HTTPException(403, "Your account is waiting for an admin's approval.")
     own, admin = await host_groups(user.id), user.role == "admin"
-    return User(user.id, tuple(own), admin), await all_host_groups() if admin else own
+    return User(user.id, tuple(own), admin, plain_id(user.timezone)), await all_host_groups() if admin else own
 
 
 def _limited(receive: Receive, limit: int) -> Receive:
@@ -112,9 +113,9 @@ class Page:
         actor, groups = await _signed_in_actor(request)
         policy, wake = SharingPolicy(sharing, tuple(groups)), partial(self._wake, request.app, request, actor.id)
 
-        def compare(lesson_id: str) -> None:
+        def compare(lesson: Lesson) -> None:
             tab = ChatTab(request.app, None, actor.id, "", None, None)
-            self._runtime.spawn(self._capturer.after_teaching(tab, lesson_id, "", ""))
+            self._runtime.spawn(self._capturer.after_teaching(tab, lesson.id, "", next(iter(lesson.models), "")))
 
         visit = Visit(request, self._runtime, self._chooser, actor, policy, groups, wake, compare)
         api = self._api = self._api or page_api()

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from lessonbook.app.checks.check import overrule_checks
-from lessonbook.app.checks.replay import ReplayPlan, calls_for, list_replays, plan_replay
+from lessonbook.app.checks.replay import ReplayPlan, list_replays, plan_replay
 from lessonbook.app.checks.replay_runs import (
     MAX_REPLAYED_MODELS,
     choose_judge,
@@ -14,6 +14,7 @@ from lessonbook.app.checks.replay_runs import (
     replay_progress,
     start_replay,
     stop_replay,
+    within_own_providers,
 )
 from lessonbook.app.context import Context
 from lessonbook.app.insights.proof import UNUSED_AFTER_DAYS, read_proof
@@ -99,7 +100,8 @@ async def _planned(visit: Visit, choice: ReplayChoice) -> tuple[ReplayPlan, str,
 
     def plan(context: Context) -> tuple[ReplayPlan, str, bool]:
         judge, untested = choose_judge(context, host, actor, models)
-        return plan_replay(context, actor, models, judge, choice.id, choice.resume), judge, untested
+        whole = plan_replay(context, actor, models, judge, choice.id, choice.resume)
+        return within_own_providers(context, host, actor, whole), judge, untested
 
     return await visit.run(plan)
 
@@ -108,11 +110,12 @@ async def page_plan_replay(visit: ThisVisit, choice: ReplayChoice) -> dict[str, 
     plan, judge, untested = await _planned(visit, choice)
     replays = first_run_of(plan)
     return {
-        "calls": sum(map(calls_for, replays)),
+        "calls": sum(replay.calls_left for replay in replays),
         "lessons": len({replay.lesson_id for replay in replays}),
         "more": len(replays) < len(plan.replays),
         "finished": len(plan.finished),
         "without_examples": plan.without_examples,
+        "kept_private": plan.kept_private,
         "judge": judge,
         "judge_untested": untested,
     }

@@ -24,6 +24,7 @@ from lessonbook.openwebui.page.changing import (
     page_settle,
     page_share,
     page_undo_many,
+    page_unfinished,
     page_unmute,
 )
 from lessonbook.openwebui.page.explaining import page_rate, page_reply
@@ -61,6 +62,7 @@ READING_ROUTES: dict[str, Callable[..., Any]] = {
     "health": page_health,
     "export": page_export,
     "files": page_files,
+    "unfinished": page_unfinished,
 }
 POSTED_ROUTES: dict[str, Callable[..., Any]] = {
     "add": page_add,

@@ -26,7 +26,7 @@ from lessonbook.errors import NotFoundError
 from lessonbook.openwebui.background import HostTaskModels
 from lessonbook.openwebui.dialogs.offering import conversation_behind
 from lessonbook.openwebui.dialogs.user_messages import said_in
-from lessonbook.openwebui.host.chats import host_actor, latest_chat_ids
+from lessonbook.openwebui.host.chats import latest_chat_ids
 from lessonbook.openwebui.page.browsing import related_card
 from lessonbook.openwebui.page.changing import ChosenLesson, changed_card
 from lessonbook.openwebui.page.visit import ThisVisit, Visit
@@ -46,11 +46,12 @@ class PastReading(BaseModel):
     calls: Annotated[int, Field(strict=True, ge=1, le=MAX_PAST_MESSAGES)]  # the most that the user has agreed to
 
 
-def _offer_row(view: OfferView) -> dict[str, Any]:
+def _offer_row(view: OfferView, zone: str) -> dict[str, Any]:
     offer = view.offer
     return {
         **{name: getattr(offer.draft, name) for name in ("text", "always", "until", "project", "question")},
         **{name: getattr(offer, name) for name in ("id", "chat_id", "audience", "said_at")},
+        "zone": zone,
         "lesson": related_card(view.lesson),
         "older": related_card(view.older),
         "lacks_subject": needs_subject(view, OfferAnswer()),
@@ -61,7 +62,7 @@ async def page_offers(visit: ThisVisit) -> dict[str, Any]:
     views, progress = await visit.run(
         lambda context: (list_offers(context, visit.actor), reading_progress(context, visit.actor))
     )
-    return {"offers": list(map(_offer_row, views)), "reading": vars(progress)}
+    return {"offers": [_offer_row(view, visit.actor.zone) for view in views], "reading": vars(progress)}
 
 
 async def page_accept(visit: ThisVisit, chosen: Acceptance) -> dict[str, Any]:
@@ -82,12 +83,12 @@ async def page_refuse(visit: ThisVisit, chosen: ChosenLesson) -> dict[str, Any]:
 
 async def _past_messages(visit: Visit) -> tuple[list[Said], int]:
     """The unread ones that a model may read, from the latest chats, and how many have no such model."""
-    actor, (_, zone) = visit.actor, await host_actor(visit.actor.id)
+    actor = visit.actor
     models, readable = HostTaskModels(visit.request.app, visit.request, actor.id), dict[str, bool]()
     found: dict[str, Said] = {}  # A cloned chat keeps its messages' ids.
     without_model = 0
     for chat_id in await latest_chat_ids(actor.id, MAX_PAST_CHATS):
-        messages = await said_in(chat_id, actor, zone)
+        messages = await said_in(chat_id, actor)
         for said in await visit.run(partial(unread_messages, actor=actor, messages=messages)) if messages else ():
             if (model := said.chat_model) not in readable:
                 readable[model] = await visit.run(partial(has_reader, models=models, actor=actor, chat_model=model))

@@ -15,13 +15,16 @@ from lessonbook.app.injection.try_prompt import (
     try_prompt,
 )
 from lessonbook.app.lessons.browse import view_lessons_by_id
+from lessonbook.errors import NotFoundError
 from lessonbook.openwebui.host.calls import base_model_of
 from lessonbook.openwebui.host.embedder import TRY_EMBED_SECONDS, host_embedder
 from lessonbook.openwebui.host.functions import filter_user_valves, filter_valves, model_has_filter, turn_lessons_on
+from lessonbook.openwebui.host.places import folders_of, place_of_folder
 from lessonbook.openwebui.page.browsing import lesson_card
 from lessonbook.openwebui.page.changing import changed_card
 from lessonbook.openwebui.page.visit import ThisVisit, Visit
 from lessonbook.records.checks import NameOrBlank, TrimmedText
+from lessonbook.records.places import Place
 
 
 class PromptTrial(BaseModel):
@@ -54,18 +57,24 @@ async def _general_hindrance(visit: Visit, has_filter: bool) -> Hindrance | None
 
 
 async def page_try(visit: ThisVisit, trial: PromptTrial) -> dict[str, Any]:
-    app, actor, projects = visit.request.app, visit.actor, [trial.project] if trial.project else []
-    request = InjectionRequest("", trial.prompt, actor, trial.model, base_model_of(app, trial.model), projects=projects)
+    app, actor = visit.request.app, visit.actor
+    if trial.project and trial.project not in await folders_of(actor):
+        raise NotFoundError("That is not one of your folders.")
+    place = await place_of_folder(trial.project, actor.id) if trial.project else Place()
+    models = trial.model, base_model_of(app, trial.model)
+    request = InjectionRequest("", trial.prompt, place.readers(actor), *models, projects=list(place.folders))
     outcome = await _outcome_of(visit, request, trial.id)
     off = await _general_hindrance(visit, await model_has_filter(app, trial.model))
     views = await visit.run(lambda context: view_lessons_by_id(context, actor, list(outcome["candidates"])))
-    asked = await visit.run(lambda context: hindrance_of(context, request, trial.id, outcome)) if trial.id else None
+    asked = (
+        await visit.run(lambda context: hindrance_of(context, actor, request, trial.id, outcome)) if trial.id else None
+    )
     lessons = [
         {**lesson_card(actor, view), **outcome["candidates"][name], "in_book": name in outcome["book"]}
         for view in views
         for name in [view.lesson.id]
     ]
-    hindrances = {"off": off and vars(off), "why_not": asked and vars(off or asked)}
+    hindrances = {"shared_place": place.is_shared, "off": off and vars(off), "why_not": asked and vars(off or asked)}
     book = {"book": len(outcome["book"]), "book_note": outcome["book_note"]}
     return {"text": outcome["text"], "lessons": lessons, "words_only": outcome["words_only"], **book, **hindrances}
 

@@ -9,12 +9,12 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException as StarletteHTTPException
 
 from lessonbook.app.context import Context
-from lessonbook.errors import InvalidInputError, NotAllowedError, NotFoundError
+from lessonbook.errors import CredentialError, InvalidInputError, NotAllowedError, NotFoundError
 from lessonbook.openwebui.chat.choosing import Chooser
 from lessonbook.openwebui.runtime import Runtime
 from lessonbook.records.actors import User
 from lessonbook.records.checks import input_error
-from lessonbook.records.lessons import SharingPolicy
+from lessonbook.records.lessons import Lesson, SharingPolicy
 from lessonbook.records.models import Embedder
 
 MAX_REQUEST_BYTES = 1_000_000
@@ -34,10 +34,13 @@ class Visit:
     policy: SharingPolicy
     groups: dict[str, str]  # the names of the user's groups by id, and for an admin of all groups
     wake: Callable[[], None]  # starts the jobs that a change has queued
-    compare: Callable[[str], None] = lambda lesson_id: None  # has a model look for a lesson that this one contradicts
+    compare: Callable[[Lesson], None] = lambda lesson: None  # has a model look for a lesson that this one contradicts
 
     async def run(self, use_case: Callable[[Context], _Answer], embedder: Embedder | None = None) -> _Answer:
-        return await self.runtime.call(use_case, policy=self.policy, attended=True, embedder=embedder)
+        confirmed = "allow_credential" in self.request.query_params
+        return await self.runtime.call(
+            use_case, policy=self.policy, attended=True, embedder=embedder, credential_confirmed=confirmed
+        )
 
 
 async def _visit_of(request: Request) -> Visit:
@@ -59,7 +62,12 @@ def refusal(runtime: Runtime, error: Exception) -> tuple[int, str]:
         if isinstance(error.__cause__, RecursionError | UnicodeDecodeError):
             return 400, _NOT_AN_OBJECT
         return error.status_code, error.detail
-    for kind, status in ((InvalidInputError, 400), (NotAllowedError, 403), (NotFoundError, 404)):
+    for kind, status in (
+        (CredentialError, 409),
+        (InvalidInputError, 400),
+        (NotAllowedError, 403),
+        (NotFoundError, 404),
+    ):
         if isinstance(error, kind):
             return status, str(error)
     return 503, runtime.report_error(error)

@@ -14,6 +14,8 @@ type ReplayResult = "knows" | "follows" | "ignores" | "misapplies" | "unsure";
 type Names = Record<string, string>;
 
 interface Session {
+  /** By project. The user can choose those that are `open`. */
+  folders: Record<string, { name: string; open?: boolean }>;
   actions: SessionAction[];
   new_lesson_audiences: string[];
   /** Whether what this user shares waits for an admin. */
@@ -34,6 +36,7 @@ interface LessonScope {
   always: boolean;
   until: number | null;
   project: string | null;
+  zone: string;
 }
 
 interface EditableFields extends LessonScope {
@@ -44,6 +47,9 @@ interface EditableFields extends LessonScope {
   models: string[];
 }
 
+/** As a form sends them. A last day is a date, as in 2027-03-31. */
+type TypedFields = Omit<EditableFields, "until" | "zone"> & { until: number | string | null };
+
 interface RelatedLesson {
   id: string;
   text: string;
@@ -53,6 +59,8 @@ interface RelatedLesson {
 }
 
 interface Lesson extends EditableFields, RelatedLesson {
+  /** After a change: others can read its folder who do not receive it. */
+  barred?: boolean;
   /** Only admins learn who wrote a lesson. */
   user: string | null;
   mine: boolean;
@@ -184,6 +192,7 @@ interface RatingChange {
 }
 
 interface Trial {
+  shared_place: boolean;
   text: string;
   lessons: (MatchedLesson & { used: boolean; in_book: boolean })[];
   /** How many lessons the model gets besides the matches. */
@@ -280,6 +289,7 @@ interface ReplayChoice {
 }
 
 interface ReplayPlan {
+  kept_private: number;
   calls: number;
   lessons: number;
   more: boolean;
@@ -424,6 +434,10 @@ interface ChosenLessons {
 }
 
 interface ManyOutcome {
+  action: ManyAction;
+  done: number;
+  total: number;
+  problem: string;
   changed: number;
   proposed: number;
   /** Their ids, by cause. */
@@ -450,6 +464,7 @@ interface PromptTrial {
 }
 
 interface GetRoutes {
+  unfinished: { query: never; answer: { change: ManyOutcome | null } };
   session: { query: never; answer: Session };
   lessons: { query: LessonQuery; answer: LessonPage };
   lesson: { query: { id: string }; answer: LessonWithHistory };
@@ -464,8 +479,8 @@ interface GetRoutes {
 
 /** The fields of each route that answers with the changed lesson. */
 interface LessonChanges {
-  add: EditableFields & { audience?: string; guided: boolean };
-  edit: EditableFields & { id: string; seen: EditableFields };
+  add: TypedFields & { audience?: string; guided: boolean };
+  edit: TypedFields & { id: string; seen: EditableFields };
   share: { id: string; audience: string; when?: string };
   settle: { id: string; replacing: boolean };
   accept: { id: string; text: string; when: string; replacing?: boolean };
@@ -482,7 +497,7 @@ interface PostFields extends LessonChanges {
   rate: RatingChange & { reply: string };
   try: PromptTrial;
   mend: PromptTrial & { remedy: Remedy };
-  many: ChosenLessons & { action: ManyAction; audience?: string; scope?: Partial<EditableFields> };
+  many: ChosenLessons & { action: ManyAction; audience?: string; scope?: Partial<TypedFields> };
   "undo-many": { id: string };
   "undo-import": { id: string };
   distil: { text: string; when: string };

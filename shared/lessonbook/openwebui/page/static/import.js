@@ -15,7 +15,10 @@ function importPanel() {
     "A style guide or rule file in Markdown, a table, one lesson per line, or an export of Lessonbook's or " +
     "Open WebUI's. You see the lessons first.";
   const memory = button("Copy my Memory", () => copyMemory(form), { look: "plain" });
-  const sharedField = checkboxField("Share the lessons that name no owner with everyone", form.shared);
+  const sharedField = checkboxField(
+    "Share without review: lessons that name no owner, and those that the file shares",
+    form.shared,
+  );
   const sources = element("div.row", element("div.grow", picker), memory);
   return panel("Import", about, sources, session.actions.includes("import_shared") && sharedField, form.result);
 }

@@ -50,13 +50,16 @@ async function changeLesson(route, fields, message, undo) {
 
 /** @param {Lesson} lesson */
 function savedMessage(lesson) {
-  const { status, expired, until, project } = lesson;
+  const { status, expired, until, project, barred } = lesson;
   if (status === "proposed") return "Saved. It reaches others once an admin approves.";
   if (status === "paused") return "Saved. It stays paused until you restore it.";
   if (status !== "active") return "Saved. It is not in use.";
   if (expired) return "Saved. Its last day has passed, so it is not in use.";
-  const place = project ? `, in a folder named “${project}”` : "";
-  return `Saved. It reaches ${readersOf(lesson)}${place}${until === null ? "" : `, until ${lastDayInWords(until)}`}.`;
+  if (barred) return "Saved, but not in use: others can read its folder, and it is not shared with all of them.";
+  const folder = project && session.folders[project];
+  if (project && !folder) return "Saved. No chat gets it until you choose its folder.";
+  const place = folder ? `, in the folder “${folder.name}”` : "";
+  return `Saved. It reaches ${readersOf(lesson)}${place}${until === null ? "" : `, until ${endOfLesson(lesson)}`}.`;
 }
 
 /** @param {Lesson} lesson */

@@ -16,8 +16,9 @@ function lessonCard(lesson, { score, details, remarks = [], buttons, tick, inRev
     [note, ...remarks].map((remark) => remark && element("small", remark)),
     element("div.row.actions", buttons),
   );
+  const notes = [details, folderQuestion(lesson)];
   const idle = !inReview && (status !== "active" || muted || lesson.expired);
-  return element(idle ? "article.idle" : "article", { id: `lesson-${id}` }, tick, top, score, details, footer);
+  return element(idle ? "article.idle" : "article", { id: `lesson-${id}` }, tick, top, score, notes, footer);
 }
 
 /** @param {Lesson} lesson @param {boolean} inReview */
@@ -34,13 +35,24 @@ function lessonChips(lesson, inReview) {
 }
 
 /** @param {LessonScope} scope */
-function scopeChips({ always, until, project }, expired = false) {
+function scopeChips(scope, expired = false) {
+  const { always, until, project } = scope;
   return [
     always && chip("Always", "good"),
-    until !== null &&
-      chip(`${expired ? "Expired after" : "Until"} ${lastDayInWords(until)}`, expired ? "warn" : "soft"),
-    project && chip(`Folder: ${project}`),
+    until !== null && chip(`${expired ? "Expired after" : "Until"} ${endOfLesson(scope)}`, expired ? "warn" : "soft"),
+    project && chip(projectLabel(project), Object.hasOwn(session.folders, project) ? "soft" : "warn"),
   ];
+}
+
+/** @param {Lesson} lesson */
+function folderQuestion({ id, project, status, actions }) {
+  if (!project || Object.hasOwn(session.folders, project) || status !== "active") return null;
+  const cause = project.startsWith("folder:") ? "Its folder is gone" : `“${project}” is a name, and not one folder`;
+  return element(
+    "div.row.note.warn",
+    element("p.grow.words", `${cause}, so no chat gets this lesson.`),
+    actions.includes("edit") && button("Choose a folder", () => openLesson(id)),
+  );
 }
 
 /** @param {Lesson} lesson */

@@ -7,6 +7,7 @@ const BLANK_LESSON = {
   always: false,
   until: null,
   project: null,
+  zone: "",
   examples: [],
   near_misses: [],
   models: [],
@@ -89,19 +90,30 @@ function modelWrittenNote(fields) {
 }
 
 /** @param {EditableFields} lesson */
-function lessonControls({ text, when, always, until, project, examples, near_misses, models }) {
+function lessonControls(lesson) {
+  const { text, when, always, project, examples, near_misses, models } = lesson;
   const placeholder = "What should the model do next time?";
   const modelIds = [...new Set([...models, ...Object.keys(session.models)])];
   return {
     text: element("textarea", { name: "text", value: text, required: true, placeholder }),
     when: element("input", { name: "when", value: when, placeholder: "writing an invoice" }),
     always: checkbox({ name: "always", checked: always }),
-    until: element("input", { name: "until", type: "date", max: "4999-12-31", value: lastDay(until) }),
-    project: element("input", { name: "project", value: project ?? "" }),
+    until: element("input", { name: "until", type: "date", max: "4999-12-31", value: lastDay(lesson) }),
+    project: folderDropdown(project ?? "", "In every folder"),
     examples: element("textarea", { name: "examples", value: examples.join("\n") }),
     nearMisses: element("textarea", { name: "near_misses", value: near_misses.join("\n") }),
     models: modelIds.map((id) => checkbox({ name: "models", value: id, checked: models.includes(id) })),
   };
+}
+
+/** @param {string} chosen @param {string} none the label for no folder */
+function folderDropdown(chosen, none) {
+  const open = Object.entries(session.folders).filter(([, folder]) => folder.open);
+  const labels = open
+    .map(([project, { name }]) => [project, name])
+    .sort(([, a = ""], [, b = ""]) => a.localeCompare(b));
+  const other = chosen && !session.folders[chosen]?.open ? [[chosen, projectLabel(chosen)]] : [];
+  return dropdown(Object.fromEntries([["", none], ...other, ...labels]), chosen, { name: "project" });
 }
 
 /** @param {EditableFields} lesson @param {LessonControls} controls @param {HTMLSelectElement} [audience] */
@@ -111,8 +123,8 @@ function lessonFields(lesson, controls, audience) {
     field("Near misses", controls.nearMisses, "Alike, but do not need it."),
   ];
   const limits = [
-    field("Last day", controls.until, "It ends at midnight UTC."),
-    field("Folder", controls.project, "Its name in the sidebar."),
+    field("Last day", controls.until, "It ends at its author's midnight."),
+    field("Folder", controls.project, "With the folders inside it."),
   ];
   return element(
     "fieldset.stack",
@@ -136,14 +148,14 @@ function foldedFields(title, fields, open) {
   return element("details", { open }, element("summary", title), element("div.columns", fields));
 }
 
-/** @param {EditableFields} original @param {LessonControls} controls @returns {EditableFields} */
+/** @param {EditableFields} original @param {LessonControls} controls @returns {TypedFields} */
 function typedLesson(original, controls) {
   return {
     text: controls.text.value,
     when: controls.when.value,
     always: controls.always.checked,
-    until: typedEnd(original.until, controls.until.value),
-    project: controls.project.value.trim() || null,
+    until: typedEnd(original, controls.until.value),
+    project: controls.project.value || null,
     examples: typedLines(original.examples, controls.examples.value),
     near_misses: typedLines(original.near_misses, controls.nearMisses.value),
     models: controls.models.filter((box) => box.checked).map((box) => box.value),
@@ -152,11 +164,10 @@ function typedLesson(original, controls) {
 
 /**
  * A script may have set an end within a day, which stays unless the day is changed.
- * @param {number | null} original @param {string} day
+ * @param {LessonScope} original @param {string} day
  */
 function typedEnd(original, day) {
-  if (day === lastDay(original)) return original;
-  return day ? Date.parse(`${day}T23:59:59Z`) / 1000 : null;
+  return day === lastDay(original) ? original.until : day || null;
 }
 
 /** @param {string[]} original @param {string} typed */

@@ -89,6 +89,7 @@ async function lessonsSection() {
   const add = button("New lesson", openNewLesson, { look: "primary" });
   return [
     heading("Lessons", "Your corrections, and those shared with you.", add),
+    await unfinishedChangeNote(),
     searchBar(load),
     element("div.card", views, list),
   ];

@@ -30,10 +30,50 @@ function manyButtons(view, count, chosen) {
   });
 }
 
+/** @param {ManyOutcome} outcome */
+function howFar({ action, changed, done, total }) {
+  const reached = `${done.toLocaleString()} of ${total.toLocaleString()}`;
+  return `The change has got to ${reached}. ${MANY_ACTIONS[action][1]} ${plural(changed, "lesson")} so far.`;
+}
+
+/** @param {string} id */
+async function undoMany(id) {
+  await showChange((await post("undo-many", { id })).summary);
+}
+
+/** For a change that was cut off, or that runs in another tab. */
+async function unfinishedChangeNote() {
+  const { change } = await get("unfinished");
+  if (!change) return null;
+  const undo = button("Undo", () => undoMany(change.undo), { look: "plain" });
+  return element("div.row.note.warn", element("p.grow", `${howFar(change)} It has not finished.`), undo);
+}
+
+/** Shows its progress meanwhile. @param {PostFields["many"]} change */
+async function postMany(change) {
+  let running = true;
+  const timer = setInterval(async () => {
+    const latest = await get("unfinished").catch(() => null);
+    if (running && latest?.change) showToast(howFar(latest.change));
+  }, PROGRESS_POLL_MS);
+  closeDialog();
+  try {
+    return await post("many", change);
+  } catch (error) {
+    await drawPage();
+    showToast(errorMessage(error));
+    throw error;
+  } finally {
+    running = false;
+    clearInterval(timer);
+  }
+}
+
 /** @param {PostFields["many"]} change */
 async function changeMany(change) {
-  const { changed, proposed, refused, undo } = await post("many", change);
+  const { changed, proposed, refused, undo, done, total, problem } = await postMany(change);
   const parts = [
+    problem && `It stopped after ${done.toLocaleString()} of ${total.toLocaleString()}. ${problem}`,
     changed === 0 && "Nothing was changed.",
     changed > proposed && `${MANY_ACTIONS[change.action][1]} ${plural(changed - proposed, "lesson")}.`,
     proposed > 0 && `An admin will review the change to ${plural(proposed, "lesson")}.`,
@@ -41,10 +81,9 @@ async function changeMany(change) {
       .slice(0, 3)
       .map(([cause, ids]) => `Not changed, and still selected: ${plural(ids.length, "lesson")}. ${cause}`),
   ];
-  const takeBack = async () => showChange((await post("undo-many", { id: undo })).summary);
   clearSelection();
   for (const id of Object.values(refused).flat()) selection.ids.add(id);
-  await showChange(parts.filter(Boolean).join(" "), undo ? takeBack : undefined);
+  await showChange(parts.filter(Boolean).join(" "), changed ? () => undoMany(undo) : undefined);
 }
 
 /** @param {number} count @param {ChosenLessons} chosen */
@@ -63,7 +102,7 @@ function openScopeOfMany(count, chosen) {
   const fields = {
     always: checkboxField("Use them in every chat, whatever the subject", controls.always),
     until: field("Last day", controls.until, "Blank means no end."),
-    project: field("Folder", controls.project, "Blank means in every folder."),
+    project: field("Folder", controls.project),
     models: element("div.columns.tight", modelFields(controls), element("small", "None means all models.")),
   };
   const labels = { always: "Whether they always apply", until: "Last day", project: "Folder", models: "Models" };

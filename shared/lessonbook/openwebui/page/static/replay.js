@@ -82,13 +82,15 @@ function replayPlanner(cost, choice) {
 }
 
 /** @param {ReplayPlan} plan */
-function replayCost({ calls, lessons, more, finished, without_examples, judge, judge_untested }) {
+function replayCost({ calls, lessons, more, finished, without_examples, kept_private, judge, judge_untested }) {
   const judging = `${modelName(judge)} judges the answers${judge_untested ? ", if it first passes a short test" : ""}.`;
   const unjudged = "No model here has passed the test of checking, so you get the answers without verdicts.";
   const notes = [
     calls > 0 && "The models and the judge get each lesson with its examples, or prompts that you taught it on.",
     finished > 0 && `Already done, and kept: ${plural(finished, "replay")}.`,
     without_examples > 0 && `Left out, for want of an example: ${plural(without_examples, "lesson")}.`,
+    kept_private > 0 &&
+      `Private, and so kept from providers that your chats do not use: ${plural(kept_private, "lesson")}.`,
     more && "These are the most used lessons. Run it again for the rest.",
   ];
   const price = `This takes ${plural(calls, "model call")}, for ${plural(lessons, "lesson")}. ${judge && judging}`;

@@ -17,7 +17,8 @@ async function reviewSection() {
     keepInAddress("review", { page: page ? `${page + 1}` : "" });
     return drawPage();
   });
-  return [heading("Review", REVIEW_INTROS[session.sharing]), element("div.card.list", cards, paging)];
+  const unfinished = await unfinishedChangeNote();
+  return [heading("Review", REVIEW_INTROS[session.sharing]), unfinished, element("div.card.list", cards, paging)];
 }
 
 /** @param {Lesson} proposal @param {Names} names */

@@ -1,6 +1,7 @@
 // server.js: Calls to the server.
 
 const MOUNT_RETRIES = 3;
+const HOLDS_CREDENTIAL = 409;
 
 class RefusalError extends Error {
   /** @param {string} message @param {number} status */
@@ -62,5 +63,11 @@ async function get(route, query) {
  * @param {Route} route @param {PostFields[Route]} fields @returns {Promise<PostAnswers[Route]>}
  */
 async function post(route, fields) {
-  return (await callServer(route, {}, JSON.stringify(fields))).json();
+  const body = JSON.stringify(fields);
+  const response = await callServer(route, {}, body).catch((/** @type {unknown} */ error) => {
+    const confirmed = isRefusal(error, HOLDS_CREDENTIAL) && confirm(`${errorMessage(error)} Save it all the same?`);
+    if (!confirmed) throw error;
+    return callServer(route, { allow_credential: true }, body);
+  });
+  return response.json();
 }

@@ -12,7 +12,7 @@ function trialFields() {
   const placeholder = "Type a prompt as you would in a chat";
   const prompt = element("textarea", { value: lastTrial.prompt, required: true, ariaLabel: "Prompt", placeholder });
   const model = dropdown(session.models, lastTrial.model, { ariaLabel: "Model" });
-  const project = element("input", { value: lastTrial.project, ariaLabel: "Folder", placeholder: "In no folder" });
+  const project = Object.assign(folderDropdown(lastTrial.project, "In no folder"), { ariaLabel: "Folder" });
   const read = () => {
     lastTrial = { prompt: prompt.value, model: model.value, project: project.value };
     return lastTrial;
@@ -32,7 +32,7 @@ function trySection() {
 }
 
 /** @param {Trial} trial */
-function trialResults({ text, lessons, book, book_note, words_only, off }) {
+function trialResults({ text, lessons, book, book_note, words_only, off, shared_place }) {
   const given = lessons.filter((lesson) => lesson.used).map(trialCard);
   const leftOut = lessons.filter((lesson) => !lesson.used).map(trialCard);
   const nothing = emptyState("No lesson fits", "If one should, find it below and ask why not.");
@@ -41,6 +41,8 @@ function trialResults({ text, lessons, book, book_note, words_only, off }) {
   const exactText = text && element("details.pad", summary, element("div", element("pre", text)));
   return [
     off && hindranceNote(off, "", drawPage),
+    shared_place &&
+      element("p.note.info", "Others can read this folder, so it gets only lessons that are shared with all of them."),
     words_only && element("p.note.warn", "The embedder failed, so this was matched on words only."),
     element("p.note.info", `${modelName(lastTrial.model) || "This model"} ${book_note}`),
     element("h2", "Would be given"),

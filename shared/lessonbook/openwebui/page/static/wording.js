@@ -15,14 +15,27 @@ function dateAndTime(seconds) {
   return new Date(seconds * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
 }
 
-/** A lesson's last day, as a date field has it. Days end at midnight UTC. @param {number | null} until */
-function lastDay(until) {
-  return until === null ? "" : new Date(until * 1000).toISOString().slice(0, 10);
+/** The last day in its author's time zone. @param {LessonScope} scope @param {string} [locale] */
+function endOfLesson({ until, zone }, locale) {
+  const date = new Date((until ?? 0) * 1000);
+  const dateStyle = locale ? "short" : "medium";
+  try {
+    return date.toLocaleDateString(locale, { dateStyle, timeZone: zone || "UTC" });
+  } catch {
+    // The server takes a zone that it does not know for UTC too.
+    return date.toLocaleDateString(locale, { dateStyle, timeZone: "UTC" });
+  }
 }
 
-/** @param {number} until */
-function lastDayInWords(until) {
-  return new Date(until * 1000).toLocaleDateString([], { dateStyle: "medium", timeZone: "UTC" });
+/** As a date field has it, which is the Swedish way. @param {LessonScope} scope */
+function lastDay(scope) {
+  return scope.until === null ? "" : endOfLesson(scope, "sv");
+}
+
+/** A folder's name, or else one that a program gave. @param {string} project */
+function projectLabel(project) {
+  if (!project.startsWith("folder:")) return `Project: ${project}`;
+  return `Folder: ${session.folders[project]?.name ?? "(deleted)"}`;
 }
 
 /** @param {string} id */

@@ -1,0 +1,20 @@
+"""Queries on users' interface languages."""
+
+from sqlalchemy import Connection, func, select
+
+from lessonbook.store.tables import LANGUAGES
+
+
+def most_used_languages(connection: Connection, since: float, limit: int) -> list[str]:
+    query = select(LANGUAGES.c.language).where(LANGUAGES.c.at >= since).group_by(LANGUAGES.c.language)
+    order = func.count().desc(), func.min(LANGUAGES.c.at), LANGUAGES.c.language
+    return list(connection.scalars(query.order_by(*order).limit(limit)))
+
+
+def renew_language(connection: Connection, user: str, language: str, now: float, seconds: float) -> bool:
+    """False if this user's was noted less than `seconds` ago."""
+    connection.execute(LANGUAGES.delete().where(LANGUAGES.c.user_id == user, LANGUAGES.c.at < now - seconds))
+    if connection.scalar(select(LANGUAGES.c.at).filter_by(user_id=user)) is not None:
+        return False
+    connection.execute(LANGUAGES.insert(), {"user_id": user, "language": language, "at": now})
+    return True
