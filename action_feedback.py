@@ -6534,12 +6534,13 @@ class _Routing:
 		if valve == "any" or queue.kind == "aptitude" or (replaying and not queue.private):
 			return True
 		of_chat = None if replaying else self.providers.get(queue.chat_model)
-		if valve == "local" or (queue.private and of_chat == LOCAL_PROVIDER):
+		from_local_chat = bool(queue.chat_model) and not replaying and of_chat in (LOCAL_PROVIDER, None)
+		if valve == "local" or (queue.private and from_local_chat):
 			return provider == LOCAL_PROVIDER
 		if model == self.settings.expansion_model.strip() and (provider == LOCAL_PROVIDER or not queue.private):
 			return True
 		in_use = {of_chat, *map(self.providers.get, self.chatted_with)} - {None}
-		return provider in in_use or len(set(self.providers.values())) == 1
+		return provider in in_use or (not any(self.chatted_with) and len(set(self.providers.values())) == 1)
 
 	def choose(self, models: TaskModels, queue: JobQueue) -> str:
 		for model in models.candidates(queue, self.settings.expansion_model.strip()):
@@ -6650,6 +6651,8 @@ _SECRET_ITEM = regex.compile(rf"(?i)--?[\w-]{{0,40}}{_SECRET_NAME}|(?:proxy-|set
 
 _JSON_STRING = regex.compile(r'''"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"''')
 
+_STANDS_FOR_SECRET = regex.compile(r"""[`'"]*(?:[<{%…[]|\$[{(]|\$[A-Za-z_]+(?!\w)|[A-Za-z_.]+[(\[]['"])""")
+
 _EMAIL_ADDRESS = r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
 
 _QUOTABLE_WORD = regex.compile(
@@ -6675,9 +6678,13 @@ def _patterns_in_force(settings: Settings) -> list[str]:
 	]
 
 
-def _without_secrets(text: str, settings: Settings) -> str:
+def _without_secrets(text: str, settings: Settings, again: bool = False) -> str:
+
+	def mask(secret: regex.Match[str]) -> str:
+		return secret[0] if again and secret[0].startswith(REDACTED) else REDACTED
+
 	for pattern in _patterns_in_force(settings):
-		text = regex.sub(pattern, REDACTED, text, timeout=0.5)
+		text = regex.sub(pattern, mask, text, timeout=0.5)
 	return text
 
 
@@ -6696,7 +6703,7 @@ def redacted_question(question: ModelRequest, settings: Settings) -> ModelReques
 
 	try:
 		prompt = _JSON_STRING.sub(redacted_string, question.prompt)
-		return replace(question, prompt=_without_secrets(prompt, settings))
+		return replace(question, prompt=_without_secrets(prompt, settings, again=True))
 	except TimeoutError:
 		raise ModelError("Redacting the request took too long. An admin should check redact_patterns.", 413) from None
 
@@ -6709,7 +6716,7 @@ def _credential_patterns() -> list[regex.Pattern[str]]:
 def credentials_in(texts: Iterable[str]) -> set[str]:
 	text = "\n".join(texts)
 	found = (match[0] for pattern in _credential_patterns() for match in pattern.finditer(text))
-	return {secret for secret in found if not secret.lstrip("`'\"").startswith(("$", "<", "{", "%", "…", REDACTED))}
+	return {secret for secret in found if not _STANDS_FOR_SECRET.match(secret)}
 
 
 class JsonRedactor:
@@ -7265,9 +7272,9 @@ def wants_expansion(lesson: Lesson, before: Lesson | None = None) -> bool:
 
 
 def expansion_job(lesson: Lesson, owner: str, chat_model: str = "", urgent: bool = False) -> Job:
-	if not lesson.shared:
+	if private := lesson.is_proposal or not lesson.shared:
 		owner, chat_model = lesson.user or owner, chat_model or next(iter(lesson.models), "")
-	return Job(JobQueue("expansion", owner, chat_model, urgent, not lesson.shared), lesson.id, {"lesson": lesson.id})
+	return Job(JobQueue("expansion", owner, chat_model, urgent, private), lesson.id, {"lesson": lesson.id})
 
 
 def renew_expansion(
@@ -9717,7 +9724,7 @@ def standing_issues(
 		)
 		if count >= threshold and ups - run[-1][0] < UPS_TO_CLEAR:
 			worded = ISSUE_WORDING.get(kind)
-			label, advice = worded or ("repeated error" if words else kind, detail(kind))
+			label, advice = worded or ("repeated error" if words and not kind.isidentifier() else kind, detail(kind))
 			issues.append(KnownIssue(model, domain, label, count, advice))
 	return sorted(issues, key=lambda issue: (-issue.count, issue.kind))
 
@@ -11225,6 +11232,7 @@ _ANYONE = "*"
 class _Readers:
 	users: set[str] = field(default_factory=set)
 	groups: set[str] = field(default_factory=set)
+	admins: bool = False
 
 	def add(self, grants: Iterable[Any]) -> None:
 		for grant in grants:
@@ -11244,7 +11252,7 @@ async def _with_outer_groups(group: str) -> set[str]:
 
 
 async def _common_groups(readers: _Readers, user_id: str) -> tuple[str, ...] | None:
-	if not readers.groups and readers.users <= {user_id}:
+	if not (readers.groups or readers.admins) and readers.users <= {user_id}:
 		return None
 	if _ANYONE in readers.users:
 		return ()
@@ -11258,23 +11266,25 @@ async def _common_groups(readers: _Readers, user_id: str) -> tuple[str, ...] | N
 
 
 async def _add_folder(folder_id: object, readers: _Readers) -> dict[str, str]:
-	from open_webui.models.folders import Folders
+	from open_webui.models.folders import Folder
 
+	query = Folder.__table__.select().with_only_columns(Folder.name, Folder.user_id, Folder.parent_id)
 	names: dict[str, str] = {}
 	while isinstance(folder_id, str) and FOLDER_PREFIX + folder_id not in names:
-		if (folder := await Folders.get_folder_by_id(folder_id)) is None:
+		if not (found := await host_rows(query.where(Folder.id == folder_id))):
 			break
-		names[FOLDER_PREFIX + folder.id] = clipped(folder.name, MAX_NAME_CHARS)
-		readers.users.add(folder.user_id)
-		readers.add(await _grants("folder", folder.id))
-		folder_id = folder.parent_id
+		[(name, owner, parent_id)] = found
+		names[FOLDER_PREFIX + folder_id] = clipped(name, MAX_NAME_CHARS)
+		readers.users.add(owner)
+		readers.add(await _grants("folder", folder_id))
+		folder_id = parent_id
 	return names
 
 
 async def _add_channel(channel_id: str, readers: _Readers) -> None:
 	from open_webui.models.channels import Channels
 
-	channel = await Channels.get_channel_by_id(channel_id)
+	channel, readers.admins = await Channels.get_channel_by_id(channel_id), True
 	if channel and channel.type not in ("group", "dm"):
 		readers.users.add(channel.user_id)
 		readers.add(await _grants("channel", channel_id))
@@ -13794,7 +13804,7 @@ def _intended_changes(
 				f"Someone has changed its {_FIELD_NAMES.get(name, name)} since you opened it.{now}"
 				" Copy what you typed, and open the lesson again."
 			)
-	return {**wanted, "zone": zone} if "until" in wanted else wanted
+	return {**wanted, "zone": zone} if "until" in wanted or ("text" in wanted and not current.until) else wanted
 
 
 def edit(
@@ -14028,7 +14038,7 @@ def _additions(known: Lesson, draft: Lesson, now: float) -> dict[str, Any]:
 		"always": known.always or (draft.always and bool(known.models or not draft.models)),
 		"models": joined("models", MAX_MODELS_PER_LESSON) if known.models else (),
 		"until": known.until if draft.until is None and not has_expired(known, now) else draft.until,
-		"zone": known.zone if draft.until is None else draft.zone,
+		"zone": known.zone if known.until and draft.until is None else draft.zone or known.zone,
 	}
 
 
@@ -22780,7 +22790,8 @@ class PromptOutcome(TypedDict):
 def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, asked_id: str) -> PromptOutcome:
 	embedder, use = context.embedder, latest_use(context, request.model)
 	index.refresh(embedder.name if embedder else None)
-	texts = texts_to_embed(request.prompt)
+	settings = current_settings(context)
+	texts = [redact(text, settings) or REDACTED for text in texts_to_embed(request.prompt)]
 	vectors = prompt_vectors(embedder, texts)
 	chat = chat_in([{"role": "user", "content": request.prompt}], more_tokens=use.fixed_tokens)
 	turn = begin_turn(context, index, replace(request, window=use.window), chat, api_client=False)
@@ -23345,9 +23356,10 @@ def clear_comment(context: Context, actor: User, reply_id: str) -> Lesson | None
 		key, lesson = _lesson_of_comment(tx, actor, reply_id)
 		if key:
 			save_comment(tx.connection, actor.id, reply_id, "", None)
-		if lesson:
-			discard(tx, actor, lesson, "comment_changed")
-			undo_replacement(tx, actor, lesson)
+		if lesson is None or lesson.shared:
+			return None
+		discard(tx, actor, lesson, "comment_changed")
+		undo_replacement(tx, actor, lesson)
 		return lesson
 
 

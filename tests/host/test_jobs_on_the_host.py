@@ -64,7 +64,7 @@ def test_an_import_makes_few_calls_to_a_model_that_refuses_and_goes_on_when_an_a
 def test_a_failing_model_that_no_job_waits_for_is_a_warning_until_it_answers(host, user, provider, task_model):
     def warning(route):
         findings = api(host.admin, route)["findings"]
-        return next((one["detail"] for one in findings if task_model in one["detail"]), "")
+        return next((one["detail"] for one in findings if task_model in one["detail"] and one["state"] != "ok"), "")
 
     def fail_a_test():
         provider.aptitude = lambda call: Answer("Wrong key.", status=401)

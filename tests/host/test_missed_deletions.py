@@ -109,7 +109,7 @@ def test_the_sweep_finds_deleted_users_but_erases_nothing_while_a_copy_of_the_ho
     def disputed():
         return any("a copy of this Open WebUI" in line for line in api(host.admin, "health")["warnings"])
 
-    user.teach(reply := user.ask("Describe the wombat"), "Wombats get a burrow length.")
+    user.teach(reply := user.ask("Describe the potoroo"), "Potoroos get a burrow length.")
     wait_until(lambda: is_marked(host, user.id) and is_marked(host, reply.chat_id), "their marks")
     with switched_off(host, EVENT), Lessonbook(host.store_target) as book:
         book.add_lesson("Run the linter first.", user="an agent")
@@ -127,7 +127,7 @@ def test_the_sweep_finds_deleted_users_but_erases_nothing_while_a_copy_of_the_ho
                 write_meta(tx.connection, "disputed_at", tx.now - DISPUTE_SECONDS)
 
         sweep(host)
-        wait_until(lambda: not is_stored(host, "ombat"), "the user's data to go")
+        wait_until(lambda: not is_stored(host, "otoroo"), "the user's data to go")
         assert not disputed() and "Run the linter first." in [lesson.text for lesson in book.lessons()]
 
 

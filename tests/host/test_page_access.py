@@ -27,7 +27,7 @@ FOR_ANY_USER |= {
     "start-replay",
     "stop-replay",
 }
-FOR_ANY_USER |= {"files", "many"}
+FOR_ANY_USER |= {"files", "many", "unfinished"}
 FOR_ADMINS = {"insights", "health", "retry", "retest", "overrule"}
 FOR_REVIEWERS = {"approve", "decline"}
 

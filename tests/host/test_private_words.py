@@ -118,7 +118,7 @@ def test_the_summary_of_a_long_tool_loop_is_made_without_private_lessons(host, u
     host.admin.post(path, before | {"ENABLE_CONTEXT_COMPACTION": True, "CONTEXT_COMPACTION_TOKEN_THRESHOLD": 3_000})
     try:
         reply = user.ask("Now for Hamburg", model, after=user.ask(QUESTION, model))
-        provider.script(*[Answer(tools=[("get_current_timestamp", {"padding": "word " * 4_000})])] * 2, "Done.")
+        provider.script(*[Answer(tools=[("get_current_timestamp", {"padding": "word " * 4_000})])] * 3, "Done.")
         user.ask("Add the date", model, after=reply)
     finally:
         host.admin.post(path, before)

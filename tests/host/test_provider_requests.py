@@ -27,9 +27,8 @@ def taught(user, provider):
 
 def test_five_corrections_make_five_lessons_and_a_repeat_makes_none(user):
     corrections = [LESSON, "Dates are ISO 8601.", "Sign as Accounts.", "Terms are net 30.", "Name the VAT id."]
-    reply = user.ask(QUESTION)
     for text in [*corrections, "our invoices are in eur not usd", "Our invoices are in USD, not EUR."]:
-        assert user.teach(reply, text).toasts[0].startswith("Lesson saved")
+        assert user.teach(user.ask(QUESTION), text).toasts[0].startswith("Lesson saved")
 
     assert texts_of(user) == ["our invoices are in eur not usd", *corrections[1:], "Our invoices are in USD, not EUR."]
 

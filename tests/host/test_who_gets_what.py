@@ -81,6 +81,18 @@ def test_a_channel_gets_shared_lessons_only(host, user, provider):
     assert LESSON not in call.text
 
 
+def test_a_channel_without_grants_is_still_read_by_other_admins(host, provider):
+    lesson = api(host.admin, "add", text="Quokka invoices are in AUD.")
+    channel = host.admin.post("/api/v1/channels/create", {"name": "admins", "access_grants": []})
+    try:
+        host.admin.post(f"/api/v1/channels/{channel['id']}/messages/post", {"content": "<@M:alpha|a> Quokka invoices?"})
+        [call] = provider.wait_for("chat", "Quokka invoices?")
+    finally:
+        api(host.admin, "delete", id=lesson["id"])
+
+    assert "AUD" not in call.text
+
+
 def test_a_chat_that_others_may_continue_gets_shared_lessons_only(host, user, provider):
     host.require(0, 12)
     guest = host.add_user()

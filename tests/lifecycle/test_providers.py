@@ -140,3 +140,26 @@ def test_a_programs_own_model_gets_redacted_words_too(typed, secret):
     with Lessonbook(":memory:", chat=lambda messages: sent.append(messages[0]["content"]) or "{}") as book:
         book.learn_from(messages)
     assert ASK in sent[0] and "[redacted]" in sent[0] and secret not in sent[0]
+
+
+@pytest.mark.parametrize("chat_model", ["llama", ""])
+def test_local_words_wait_while_the_local_server_is_down(office, chat_model):
+    class LocalServerDown(ThreeProviders):
+        def providers(self, owner):
+            return {"mini": "openai.example"}
+
+    chats(office, ANN, "llama")
+
+    with pytest.raises(ModelError, match="waits"):
+        choose_task_model(office.context, LocalServerDown(), JobQueue("capture", ANN.id, chat_model))
+
+
+def test_a_proposal_is_its_authors_until_it_is_approved(office):
+    chats(office, ANN, "llama")
+    chats(office, BOB, "gpt")
+    office.propose(office.teach())
+    models = ThreeProviders()
+
+    run_jobs(office.context, models)
+
+    assert {call.model for call in models.asked} == {"llama"}

@@ -1,7 +1,9 @@
 """What must not happen unless someone has asked for it."""
 
+import json
 import os
 import stat
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -12,7 +14,10 @@ from lessonbook.app.sharing.review import approve_queue
 from lessonbook.app.sources.import_rows import ImportChoices
 from lessonbook.app.sources.importing import import_data
 from lessonbook.records.actors import OWNER
+from lessonbook.records.models import ModelRequest
+from lessonbook.records.privacy import credentials_in, redacted_question
 from lessonbook.records.ratings import Conversation
+from lessonbook.settings import Settings
 from tests.support.interfaces import ADMIN, ANN, ASK, BOB, CHF, EUR, Office, Refused
 from tests.support.provider import hashed_words
 
@@ -124,3 +129,44 @@ def test_changing_a_comment_changes_its_lesson_and_clearing_it_withdraws_the_les
     assert clear_comment(office.context, ANN, "reply").text == "Use Verdana."
     assert (office.book.lessons(), clear_comment(office.context, ANN, "reply")) == ([], None)
     assert teach_comment(office.context, ANN, where, "Use Verdana.").new
+
+
+def test_clearing_a_comment_leaves_the_lesson_that_was_shared_since(office):
+    taught = teach_comment(office.context, ANN, Conversation("reply", "chat", "alpha", ASK), EUR)
+    shared = office.approve(office.propose(taught.lesson))
+
+    assert clear_comment(office.context, ANN, "reply") is None
+    assert office.now(shared).status == "active"
+
+
+def test_new_words_are_dated_by_their_authors_day(office):
+    lesson = office.teach("The office is open on weekdays.")
+
+    edited = office.edit(lesson, by=replace(ANN, zone="America/Los_Angeles"), text="The office is closed tomorrow.")
+
+    assert edited.zone == "America/Los_Angeles"
+
+
+def test_what_a_program_logs_without_a_user_is_not_quoted_to_a_user(office):
+    for _ in range(3):
+        office.book.log_error("alpha", "fetch", ConnectionError("down"), call='{"page": 1}')
+    office.book.log_error("alpha", "ship", ValueError("cannot ship the parcel to 5 Elm Street"))
+
+    assert office.book.inject_for("fetch it", "alpha", domain="fetch", user="bob").text == ""
+    assert office.book.inject_for("ship the parcel", "alpha", user="bob").text == ""
+    assert "ConnectionError (x3)" in office.book.inject_for("fetch it", "alpha", domain="fetch").text
+    assert "Elm Street" in office.book.inject_for("ship the parcel", "alpha").text
+
+
+@pytest.mark.parametrize(
+    ("text", "is_one"),
+    [("The wifi password: $ummer2024!", True), ("Use password: $DB_PASSWORD", False), ("api_key=env['KEY']", False)],
+)
+def test_a_variable_is_no_credential(text, is_one):
+    assert bool(credentials_in([text])) == is_one
+
+
+def test_a_redacted_quotation_stays_one():
+    question = ModelRequest("task", json.dumps({"lesson": "The password: hunter2", "number": 1}), 100)
+
+    assert json.loads(redacted_question(question, Settings()).prompt)["lesson"] == "The password: [redacted]"

@@ -51,6 +51,13 @@ def expansion(when="billing a customer", examples=EXAMPLES):
     return json.dumps({"instruction": True, "when": when, "examples": examples, "near_misses": ["Who invented money?"]})
 
 
+class _OneProvider(dict):
+    """Has whatever model a test chats with."""
+
+    def get(self, model, default=None):
+        return self["default"] if model else default
+
+
 class ScriptedModels:
     """Stands in for the host's task models. `answer(question)` is asked for all but the aptitude cases."""
 
@@ -61,7 +68,7 @@ class ScriptedModels:
         return [name for name in (named_model, queue.chat_model, "default") if name]
 
     def providers(self, owner):
-        return {"default": "the one provider"}
+        return _OneProvider(default="the one provider")
 
     def has_opted_out(self, user):
         return False

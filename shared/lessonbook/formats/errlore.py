@@ -110,7 +110,7 @@ def _error_entries(place: str, error: FileRow, lesson_id: str | None, now: float
     # Only the name of an error's type may be shown to everyone. Anything else is someone's words.
     named = bool(regex.fullmatch(r"[A-Za-z]\w{0,59}", kind, regex.ASCII))
     if sign := kind if named else " ".join(message.casefold().split())[:120]:
-        reach = "everyone" if named else "own"
+        reach = "reporters" if named else "own"
         yield place, "signs", {**row, "id": f"error:{row['id']}", "turn": 1, "kind": sign, "reach": reach}
 
 

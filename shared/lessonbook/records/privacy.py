@@ -60,6 +60,8 @@ _SECRET_HEADER = r"(?:authorization|cookie|x-api-key)"
 _SECRET_KEY = regex.compile(rf"(?i)(?:{_SECRET_NAME}|{_SECRET_HEADER}|passwords|secrets|credentials?|api.?keys)$")
 _SECRET_ITEM = regex.compile(rf"(?i)--?[\w-]{{0,40}}{_SECRET_NAME}|(?:proxy-|set-)?{_SECRET_HEADER}")
 _JSON_STRING = regex.compile(r'''"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"''')
+# A variable, a placeholder, or code that looks a secret up.
+_STANDS_FOR_SECRET = regex.compile(r"""[`'"]*(?:[<{%…[]|\$[{(]|\$[A-Za-z_]+(?!\w)|[A-Za-z_.]+[(\[]['"])""")
 _EMAIL_ADDRESS = r"(?<![\w.+-])[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
 _QUOTABLE_WORD = regex.compile(
     r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]|[^\W\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]+"
@@ -85,10 +87,14 @@ def _patterns_in_force(settings: Settings) -> list[str]:
     ]
 
 
-def _without_secrets(text: str, settings: Settings) -> str:
-    """Raises TimeoutError."""
+def _without_secrets(text: str, settings: Settings, again: bool = False) -> str:
+    """Raises TimeoutError. With `again`, what follows an earlier redaction stays, such as a closing quote."""
+
+    def mask(secret: regex.Match[str]) -> str:
+        return secret[0] if again and secret[0].startswith(REDACTED) else REDACTED
+
     for pattern in _patterns_in_force(settings):
-        text = regex.sub(pattern, REDACTED, text, timeout=0.5)
+        text = regex.sub(pattern, mask, text, timeout=0.5)
     return text
 
 
@@ -116,7 +122,7 @@ def redacted_question(question: ModelRequest, settings: Settings) -> ModelReques
 
     try:
         prompt = _JSON_STRING.sub(redacted_string, question.prompt)
-        return replace(question, prompt=_without_secrets(prompt, settings))
+        return replace(question, prompt=_without_secrets(prompt, settings, again=True))
     except TimeoutError:
         raise ModelError("Redacting the request took too long. An admin should check redact_patterns.", 413) from None
 
@@ -130,7 +136,7 @@ def credentials_in(texts: Iterable[str]) -> set[str]:
     """What looks like a key or a password. A variable or a placeholder stands for one, and is none itself."""
     text = "\n".join(texts)
     found = (match[0] for pattern in _credential_patterns() for match in pattern.finditer(text))
-    return {secret for secret in found if not secret.lstrip("`'\"").startswith(("$", "<", "{", "%", "…", REDACTED))}
+    return {secret for secret in found if not _STANDS_FOR_SECRET.match(secret)}
 
 
 class JsonRedactor:

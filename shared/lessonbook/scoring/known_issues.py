@@ -81,6 +81,6 @@ def standing_issues(
         )
         if count >= threshold and ups - run[-1][0] < UPS_TO_CLEAR:
             worded = ISSUE_WORDING.get(kind)
-            label, advice = worded or ("repeated error" if words else kind, detail(kind))
+            label, advice = worded or ("repeated error" if words and not kind.isidentifier() else kind, detail(kind))
             issues.append(KnownIssue(model, domain, label, count, advice))
     return sorted(issues, key=lambda issue: (-issue.count, issue.kind))

@@ -44,8 +44,8 @@ def _newest_errors(connection: Connection, limit: int, *conditions: ColumnElemen
 def recent_errors(
     connection: Connection, model: str, limit: int, user: str, projects: Sequence[str] = ()
 ) -> list[ErrorRecord]:
-    """What programs logged for a model, as this user or as none, in these projects or in none. Newest first."""
-    place = ERRORS.c.user_id.in_([NOBODY, user]), ERRORS.c.model == model
+    """What programs logged for a model, as this user, in these projects or in none. Newest first."""
+    place = ERRORS.c.user_id == user, ERRORS.c.model == model
     return _newest_errors(connection, limit, *place, _QUOTABLE, _errors_in(connection, projects, *place))
 
 

@@ -19,7 +19,7 @@ from lessonbook.records.actors import Actor, User
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.limits import MAX_EXAMPLE_CHARS, MAX_EXAMPLES
 from lessonbook.records.places import project_in_words
-from lessonbook.records.privacy import redact
+from lessonbook.records.privacy import REDACTED, redact
 from lessonbook.records.scope import date_of, day_in_words, has_expired, holds_in
 from lessonbook.records.text import quoted
 from lessonbook.records.wording import lesson_fields
@@ -43,7 +43,8 @@ def try_prompt(context: Context, index: LessonIndex, request: InjectionRequest, 
     """As the first turn of a chat. Nothing is recorded."""
     embedder, use = context.embedder, latest_use(context, request.model)
     index.refresh(embedder.name if embedder else None)
-    texts = texts_to_embed(request.prompt)
+    settings = current_settings(context)
+    texts = [redact(text, settings) or REDACTED for text in texts_to_embed(request.prompt)]
     vectors = prompt_vectors(embedder, texts)
     chat = chat_in([{"role": "user", "content": request.prompt}], more_tokens=use.fixed_tokens)
     turn = begin_turn(context, index, replace(request, window=use.window), chat, api_client=False)

@@ -50,12 +50,14 @@ class _Routing:
         if valve == "any" or queue.kind == "aptitude" or (replaying and not queue.private):
             return True
         of_chat = None if replaying else self.providers.get(queue.chat_model)
-        if valve == "local" or (queue.private and of_chat == LOCAL_PROVIDER):
+        # The host does not list the models of a server that is down, so an unlisted model may be a local one.
+        from_local_chat = bool(queue.chat_model) and not replaying and of_chat in (LOCAL_PROVIDER, None)
+        if valve == "local" or (queue.private and from_local_chat):
             return provider == LOCAL_PROVIDER
         if model == self.settings.expansion_model.strip() and (provider == LOCAL_PROVIDER or not queue.private):
             return True
         in_use = {of_chat, *map(self.providers.get, self.chatted_with)} - {None}
-        return provider in in_use or len(set(self.providers.values())) == 1
+        return provider in in_use or (not any(self.chatted_with) and len(set(self.providers.values())) == 1)
 
     def choose(self, models: TaskModels, queue: JobQueue) -> str:
         for model in models.candidates(queue, self.settings.expansion_model.strip()):

@@ -61,7 +61,8 @@ def log_error(
         record = ErrorRecord(
             new_id(), model, domain, kind, message, tx.now, user=user, project=project or "", call=arguments
         )
-        sign = Sign(kind_of_error(record), "reporters" if kind else "own", user)
+        # What is logged without a user warns everyone, but a tool's outage says nothing about the model.
+        sign = Sign(kind_of_error(record), "reporters" if kind and (user or not call) else "own", user)
         _file_error(tx, record, sign)
     return record.id
 

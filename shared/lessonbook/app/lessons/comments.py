@@ -62,12 +62,13 @@ def teach_comment(context: Context, actor: User, conversation: Conversation, com
 
 
 def clear_comment(context: Context, actor: User, reply_id: str) -> Lesson | None:
-    """Deletes the lesson that the comment made, and returns it."""
+    """Deletes the lesson that the comment made, and returns it. A lesson that others have come to rely on stays."""
     with context.writing() as tx:
         key, lesson = _lesson_of_comment(tx, actor, reply_id)
         if key:
             save_comment(tx.connection, actor.id, reply_id, "", None)
-        if lesson:
-            discard(tx, actor, lesson, "comment_changed")
-            undo_replacement(tx, actor, lesson)
+        if lesson is None or lesson.shared:
+            return None
+        discard(tx, actor, lesson, "comment_changed")
+        undo_replacement(tx, actor, lesson)
         return lesson

@@ -53,7 +53,8 @@ def _intended_changes(
                 f"Someone has changed its {_FIELD_NAMES.get(name, name)} since you opened it.{now}"
                 " Copy what you typed, and open the lesson again."
             )
-    return {**wanted, "zone": zone} if "until" in wanted else wanted
+    # New words may say "tomorrow", which is their author's.
+    return {**wanted, "zone": zone} if "until" in wanted or ("text" in wanted and not current.until) else wanted
 
 
 def edit(

@@ -124,10 +124,10 @@ def wants_expansion(lesson: Lesson, before: Lesson | None = None) -> bool:
 
 
 def expansion_job(lesson: Lesson, owner: str, chat_model: str = "", urgent: bool = False) -> Job:
-    """A private lesson goes in its author's name, and if it is for certain models, as a chat with one would."""
-    if not lesson.shared:
+    """A private lesson or a proposal goes in its author's name, and as a chat with one of its models would."""
+    if private := lesson.is_proposal or not lesson.shared:
         owner, chat_model = lesson.user or owner, chat_model or next(iter(lesson.models), "")
-    return Job(JobQueue("expansion", owner, chat_model, urgent, not lesson.shared), lesson.id, {"lesson": lesson.id})
+    return Job(JobQueue("expansion", owner, chat_model, urgent, private), lesson.id, {"lesson": lesson.id})
 
 
 def renew_expansion(

@@ -153,7 +153,7 @@ def _additions(known: Lesson, draft: Lesson, now: float) -> dict[str, Any]:
         "always": known.always or (draft.always and bool(known.models or not draft.models)),
         "models": joined("models", MAX_MODELS_PER_LESSON) if known.models else (),
         "until": known.until if draft.until is None and not has_expired(known, now) else draft.until,
-        "zone": known.zone if draft.until is None else draft.zone,
+        "zone": known.zone if known.until and draft.until is None else draft.zone or known.zone,
     }
 
 

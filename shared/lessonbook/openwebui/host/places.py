@@ -24,6 +24,7 @@ class _Readers:
 
     users: set[str] = field(default_factory=set)
     groups: set[str] = field(default_factory=set)
+    admins: bool = False  # as well as these
 
     def add(self, grants: Iterable[Any]) -> None:
         for grant in grants:
@@ -44,7 +45,7 @@ async def _with_outer_groups(group: str) -> set[str]:
 
 async def _common_groups(readers: _Readers, user_id: str) -> tuple[str, ...] | None:
     """None if nobody but that user reads. Admins see every shared lesson, so they keep none from the others."""
-    if not readers.groups and readers.users <= {user_id}:
+    if not (readers.groups or readers.admins) and readers.users <= {user_id}:
         return None
     if _ANYONE in readers.users:
         return ()
@@ -60,23 +61,26 @@ async def _common_groups(readers: _Readers, user_id: str) -> tuple[str, ...] | N
 
 async def _add_folder(folder_id: object, readers: _Readers) -> dict[str, str]:
     """Returns the names of that folder and those around it. Whoever can read one of them can read the chat."""
-    from open_webui.models.folders import Folders
+    from open_webui.models.folders import Folder
 
+    # The host's own look-up takes a failed query for a missing folder, which would leave its readers out.
+    query = Folder.__table__.select().with_only_columns(Folder.name, Folder.user_id, Folder.parent_id)
     names: dict[str, str] = {}
     while isinstance(folder_id, str) and FOLDER_PREFIX + folder_id not in names:
-        if (folder := await Folders.get_folder_by_id(folder_id)) is None:
+        if not (found := await host_rows(query.where(Folder.id == folder_id))):
             break
-        names[FOLDER_PREFIX + folder.id] = clipped(folder.name, MAX_NAME_CHARS)
-        readers.users.add(folder.user_id)
-        readers.add(await _grants("folder", folder.id))
-        folder_id = folder.parent_id
+        [(name, owner, parent_id)] = found
+        names[FOLDER_PREFIX + folder_id] = clipped(name, MAX_NAME_CHARS)
+        readers.users.add(owner)
+        readers.add(await _grants("folder", folder_id))
+        folder_id = parent_id
     return names
 
 
 async def _add_channel(channel_id: str, readers: _Readers) -> None:
     from open_webui.models.channels import Channels
 
-    channel = await Channels.get_channel_by_id(channel_id)
+    channel, readers.admins = await Channels.get_channel_by_id(channel_id), True
     if channel and channel.type not in ("group", "dm"):
         readers.users.add(channel.user_id)
         readers.add(await _grants("channel", channel_id))
