@@ -1,7 +1,8 @@
 """Generate the files that admins paste into Open WebUI. With --check, fail if one is stale.
 
 Each is the top-level definitions that its entry module reaches, copied into one flat file. The engine in the Action
-loses its comments and docstrings on the way and is indented with tabs, so that it passes a proxy's limit of 1 MiB.
+loses its comments, docstrings and most annotations on the way and is indented with tabs, so that it passes a proxy's
+limit of 1 MiB.
 """
 
 import argparse
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import tokenize
 from dataclasses import dataclass, field
+from itertools import accumulate
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -22,6 +24,8 @@ ENTRIES = {
     "action_feedback.py": ("lessonbook.openwebui.functions.action", "Action"),
     "event_sync.py": ("lessonbook.openwebui.functions.event", "Event"),
 }
+# FastAPI reads the annotations of these modules' functions.
+ROUTES = "lessonbook.openwebui.page."
 # The files that keep their comments, for an admin to read before pasting.
 READABLE = ("filter_lessons.py", "event_sync.py")
 # What both the standard and the slim image of the host have.
@@ -166,9 +170,26 @@ def without_notes(text: str) -> str:
     return "\n".join(line for number, line in enumerate(lines, 1) if number not in dropped)
 
 
+def without_annotations(text: str) -> str:
+    """The same code, less the types of its functions. A decorator may read them, so a decorated one keeps its own."""
+    source, starts = text.encode(), [0, *accumulate(len(line) + 1 for line in text.encode().split(b"\n"))]
+    spans = []
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef) and not node.decorator_list:
+            typed = [(one.annotation, b":") for one in ast.walk(node.args) if isinstance(one, ast.arg)]
+            for annotation, mark in (*typed, (node.returns, b"->")):
+                if annotation:
+                    start = source.rindex(mark, 0, starts[annotation.lineno - 1] + annotation.col_offset)
+                    spans.append((start, starts[(annotation.end_lineno or 0) - 1] + (annotation.end_col_offset or 0)))
+    for start, end in sorted(spans, reverse=True):
+        source = source[:start] + source[end:]
+    return source.decode()
+
+
 def tidied(file_name: str, text: str) -> str:
     indent = f"format.indent-style='{'space' if file_name in READABLE else 'tab'}'"
-    for command in (["check", "--select", "I", "--fix-only"], ["format", "--config", indent]):
+    joined = [] if file_name in READABLE else ["--config", "format.skip-magic-trailing-comma=true"]
+    for command in (["check", "--select", "I,F401", "--fix-only"], ["format", "--config", indent, *joined]):
         ruff = [sys.executable, "-m", "ruff", *command, "--quiet", "--stdin-filename", file_name, "-"]
         text = subprocess.run(ruff, input=text, capture_output=True, encoding="utf-8", check=True, cwd=ROOT).stdout
     return text
@@ -194,7 +215,7 @@ def bundle(file_name: str) -> str:
     for name, module in modules.items():
         kept = [item.text for item in module.definitions if any(origins.get(own) == name for own in item.names)]
         if kept and file_name not in READABLE and name != entry:
-            kept = list(map(without_notes, kept))
+            kept = list(map(without_notes, kept if name.startswith(ROUTES) else map(without_annotations, kept)))
         if kept:
             about = f"\n# {module.doc.splitlines()[0]}" if file_name in READABLE and name != entry else ""
             parts += [f"# ==== {module.path.relative_to(SOURCE).as_posix()} ===={about}", *kept]

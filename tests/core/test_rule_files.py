@@ -2,14 +2,19 @@
 
 import io
 import sys
+from collections import Counter
 from datetime import datetime
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
+from docx import Document
 from openpyxl import Workbook
 
 from lessonbook import InvalidInputError
+from lessonbook.errors import LimitError
 from lessonbook.formats.choices import FileNotes, ReadingChoices
+from lessonbook.formats.files import MAX_OFFICE_MARKUP_BYTES
 from lessonbook.formats.reading import file_entries
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -27,85 +32,204 @@ def texts(*arguments, **choices):
     return [lesson["text"] for lesson in read(*arguments, **choices)[0]]
 
 
-def test_a_rule_file_keeps_wrapped_bullets_whole_and_prohibitions_forbidding():
-    lessons, _ = read("rules.mdc")
-    assert [lesson["text"] for lesson in lessons] == [
-        "Pin every provider to an exact version.",
-        "A Terraform module's variables each need a description, except in throwaway sandboxes.",
-        "Never do these: Commit the state file to git",
-        "Never do these: Run apply from a laptop",
-        "Save the plan with -out before applying.",
-    ]
-    assert lessons[0]["applies_when"] == "House rules for Terraform, files *.tf / Modules"
+def pieces(*arguments, **choices):
+    return [(lesson["applies_when"] or "", lesson["text"]) for lesson in read(*arguments, **choices)[0]]
 
 
-def test_a_style_guide_gives_whole_rules_under_their_sections():
-    lessons = {lesson["text"]: lesson["applies_when"] for lesson in read("style-guide.md")[0]}
-    assert lessons["On Instagram only: Emojis are fine."].endswith("/ Social media")
-    assert "Words we avoid: Don't write: ticket. Write: your message." in lessons
-    assert ["can never be returned" in text for text in lessons if "Gas cartridges" in text] == [True]
-    assert [text.count("\n") for text in lessons if "Greeting" in text] == [4]
-    assert not [text for text in lessons if "valued customer" in text or "Version 4" in text]
+def left_out(name, content=None):
+    data = (SAMPLES / name).read_bytes() if content is None else content.encode()
+    entries = file_entries(data, name, ReadingChoices(), FileNotes())
+    return [(lesson["text"], lesson["left_out"]) for _, _, lesson in entries if lesson.get("left_out")]
 
 
-MARKDOWN = {
-    "## Build\nRun the tests with:\n\n```sh\nmake test\n```\n": ["Run the tests with:\n```sh\nmake test\n```"],
-    "## Build\n```\nmake\n```\n": ["Build:\n```\nmake\n```"],
-    "- Name things well.\n\n  ```\n  - x = 1\n  ```\n- Be **brief**.": [
-        "Name things well.\n```\n- x = 1\n```",
-        "Be brief.",
+WHOLE = [
+    "Run the tests with:\n\n```sh\n# all of them\nmake test\n```",
+    "Use the active voice.\n\nBad: It was sent.\nGood: We sent it.",
+    "Never do any of the following.\n\n- Push to main.\n- Force-push.",
+    "- Gas cartridges\n- Flares\n\nThese can never be returned.",
+    "We never do:\n\nDeploys on Fridays.\n\nSilent fixes.",
+    "<details><summary>Never</summary>\n\n- Push to the main branch.\n\n</details>",
+    "Do not name competitors\n\n- Keep it under 100 words.",
+    "Rules:\n\n- Use tags.\n\nExceptions:\n\n- Legal notices.",
+    "1. Use EUR\n2. Use ISO dates",
+    "Returns take ~~14~~ 30 days. Keep `__init__` short, and see [the wiki](https://example.org).",
+    "다음은 하지 마세요.\n\n- 강제 push",
+    "Prices by tier:\n\n| Tier | Off |\n|-|-|\n| Gold | 5% |",
+]
+CUT = {
+    "- Name things well.\n\n  ```\n  - x = 1\n  ```\n- [ ] Be **brief**.": [
+        ("", "Name things well.\n\n```\n- x = 1\n```"),
+        ("", "Be **brief**."),
     ],
-    "## Don't\n### Git\n- Force-push to main": ["Don't: Force-push to main"],
-    "**Avoid**\n\n- Long mails to clients\n- Jargon in a subject": [
-        "Avoid: Long mails to clients",
-        "Avoid: Jargon in a subject",
-    ],
-    "- In tests:\n  - Use pytest.\n  - Mock nothing.": ["In tests: Use pytest.", "In tests: Mock nothing."],
-    "- Quote prices in EUR to all.\n  - Swiss ones get CHF.": ["Quote prices in EUR to all.\n- Swiss ones get CHF."],
-    "Use tabs\nKeep `__init__` short\nSee [the wiki](https://example.org)": [
-        "Use tabs",
-        "Keep `__init__` short",
-        "See the wiki (https://example.org)",
-    ],
-    "Use the active voice.\n\nBad: It was sent.\nGood: We sent it.": [
-        "Use the active voice. Bad: It was sent. Good: We sent it."
-    ],
-    "Never do any of the following.\n\n- Push to main.": ["Never do any of the following. Push to main."],
-    "We never do:\n\nDeploys on Fridays.\n\nSilent fixes.": [
-        "We never do: Deploys on Fridays.",
-        "We never do: Silent fixes.",
-    ],
-    "<details><summary>Never</summary>\n\n- Push to the main branch.\n\n</details>\n\nBe brief.": [
-        "Never: Push to the main branch.",
-        "Be brief.",
-    ],
-    "<rules>\n- Quote all prices in EUR.\n</rules>": ["Quote all prices in EUR."],
-    "Never do these\nUse the any type": ["Never do these: Use the any type"],
-    "##\xa0Off limits\n- Edit the lock file": ["Off limits: Edit the lock file"],
-    "Do not name competitors\n- Keep it under 100 words.": ["Do not name competitors", "Keep it under 100 words."],
-    "docker compose runs all of our local services\npnpm installs": [
-        "docker compose runs all of our local services",
-        "pnpm installs",
-    ],
-    "On X:\n- Use tags.\n\nOn Y:\n- But stay formal.": ["On X: Use tags.", "On Y: But stay formal."],
-    "Promise no dates.\n\n❌ It comes on Friday.": ["Promise no dates.\n❌ It comes on Friday."],
-    "| Rule | Owner |\n|-|-|\n| Use EUR. | Finance |": ["Rule: Use EUR. Owner: Finance."],
-    "## Changelog\n- Last modified dates are in UTC.": ["Last modified dates are in UTC."],
-    "Returns take ~~14~~ 30 days.\n## Old rules (no longer apply)\nWe fax.": ["Returns take 30 days."],
-    "| Tier | Off |\n|-|-|\n| Gold | 5% |\n| | 9% |": ["Tier: Gold. Off: 5%.", "Tier: Gold. Off: 9%."],
-    "Discounts below 10% need no approval.\n\nBe brief.": ["Discounts below 10% need no approval.", "Be brief."],
-    "Sign with the name below.\n\n---\n\nBe brief.": ["Sign with the name below.", "Be brief."],
-    "## Stack\n- React\n- Postgres": ["Stack: React; Postgres."],
-    "## Rules\n1. Use EUR\n2. Use ISO dates": ["Use EUR", "Use ISO dates"],
-    "| Rule | When |\n|---|---|\n| Use EUR. | invoices |": ["Use EUR."],
-    "---\nalwaysApply: true\n---\n## SQL\n• Keywords are in capitals.": ["SQL: Keywords are in capitals."],
-    "<!-- a note -->\n## Contents\n- [Tone](#tone)\n## Tone\n- [ ] Be warm and direct.": ["Be warm and direct."],
+    "## Don't\n### Git\n- Force-push to main": [("Don't / Git", "Force-push to main")],
+    "**Avoid:**\n\n- Long mails\n- Jargon": [("Avoid", "Long mails"), ("Avoid", "Jargon")],
+    "Tests\n- Use pytest.\n\nNaming\n- Be short.": [("", "Tests\n\n- Use pytest."), ("", "Naming\n\n- Be short.")],
+    "- In tests:\n  - Use pytest.\n- Be brief.": [("", "In tests:\n- Use pytest."), ("", "Be brief.")],
+    "##\xa0Off limits\n• Edit the lock file": [("Off limits", "Edit the lock file")],
+    "| Tier | Off |\n|-|-|\n| Gold | 5% |\n| | 9% |": [("", "Tier: Gold. Off: 5%."), ("", "Tier: Gold. Off: 9%.")],
+    "# A\n| Rule | When |\n|---|---|\n| Use EUR. | invoices |": [("A / invoices", "Use EUR.")],
+    "Sign with the name below.\n\n---\n\nBe brief.": [("", "Sign with the name below."), ("", "Be brief.")],
+    "# Names\nBe short.\n## Bad\n```\nlong_name\n```": [("Names", "Be short.\n\nBad:\n\n```\nlong_name\n```")],
+    "<!--\n# No\n- a note -->\n## Contents\n- [Tone](#tone)\n## Tone\n- Be warm.": [("Tone", "Be warm.")],
 }
 
 
-@pytest.mark.parametrize("markdown", MARKDOWN)
-def test_markdown_keeps_its_meaning(markdown):
-    assert texts("CLAUDE.md", markdown) == texts(".cursorrules", markdown.replace("\n", "\r\n")) == MARKDOWN[markdown]
+@pytest.mark.parametrize("markdown", [*WHOLE, *CUT])
+def test_markdown_is_cut_only_where_its_structure_makes_that_safe(markdown):
+    expected = CUT.get(markdown, [("", markdown)])
+
+    assert pieces("CLAUDE.md", markdown) == pieces(".cursorrules", markdown.replace("\n", "\r\n")) == expected
+
+
+def test_a_list_too_long_for_one_lesson_has_its_paragraph_before_each_part():
+    steps = [f"{number}. Tighten bolt {number} of the frame to the torque on its label." for number in range(1, 200)]
+
+    parts = texts("a.md", "Only on the tandem:\n\n" + "\n".join(steps))
+
+    assert len(parts) > 1 and all(part.startswith("Only on the tandem:\n") for part in parts)
+    assert [line for part in parts for line in part.split("\n")[1:]] == steps
+
+
+def test_a_list_nested_ten_deep_loses_nothing():
+    nested = "\n".join(f"{'  ' * depth}- Level {depth}" for depth in range(12))
+
+    assert texts("a.md", f"{nested}\n- The last rule.")[-1] == "The last rule."
+    assert "Level 11" in texts("a.md", nested)[0]
+
+
+def test_a_rule_file_keeps_its_front_matter_and_its_headings():
+    assert pieces("rules.mdc")[0] == (
+        "House rules for Terraform, files *.tf / Terraform / Modules",
+        "Pin every provider to an exact version.",
+    )
+
+
+def test_the_samples_of_documents_keep_their_meaning():
+    assert [text.count("\n- ") for text in texts("sources/style-samples.md")] == [2, 1, 3]
+    assert len(texts("sources/forty-bullets.md")) == 40
+    lead_ins = pieces("sources/lead-ins.md")
+    assert [when for when, text in lead_ins if "Offer a replacement" in text] == ["Support style guide / Apologies"]
+    assert ("Support style guide / Email archive", "Keep customer emails for 7 years.") in lead_ins
+    [procedure] = texts("sources/procedure.md")
+    assert procedure == (SAMPLES / "sources/procedure.md").read_text().partition("\n\n")[2].strip()
+    assert texts("sources/paths-and-pipes.md")[0].count(r"\\files\team\_drafts") == 1
+    assert "`grep ERROR app.log | wc -l` before you open a ticket" in texts("sources/paths-and-pipes.md")[-1]
+    assert texts("a.md", "| Task | Do |\n|-|-|\n| Count | Run `a | b` or c \\| d |") == [
+        "Task: Count. Do: Run `a | b` or c | d."
+    ]
+
+
+def test_the_samples_of_tables_keep_what_gives_a_row_its_meaning():
+    asked = "Question: May guests use the gym? Answer: No."
+    assert (texts("sources/faq.csv")[0], len(texts("sources/faq.csv"))) == (asked, 4)
+    assert texts("sources/faq.csv", columns={"Answer": "text"})[0] == "Question: May guests use the gym? No."
+    assert texts("a.csv", "No.,Kunde,Regel\n1,Acme,12% Rabatt.") == ["Kunde: Acme. 12% Rabatt."]
+    for name in ("merged.xlsx", "sheets.xlsx"):
+        topics = [when for when, _ in pieces(f"sources/{name}")]
+        assert Counter(topics) == dict.fromkeys(["Invoices", "Customer emails", "Social media", "Code", "Reports"], 8)
+    assert (
+        texts("sources/struck-out.xlsx") == ["Invoices are in EUR."] and len(left_out("sources/struck-out.xlsx")) == 2
+    )
+    assert [text.partition("Definition: ")[2] for text in texts("sources/number-formats.xlsx")] == [
+        *("19%.", "5%.", "35.00 €.", "02134.", "2027-03-31 17:00."),
+    ]
+
+
+def workbook_of(*rows, prepare=lambda sheet: None):
+    workbook, saved = Workbook(), io.BytesIO()
+    for row in rows:
+        workbook.active.append(row)
+    prepare(workbook.active)
+    workbook.save(saved)
+    return saved.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "shown"),
+    [
+        (-1234.5, "[$€-407] #,##0.00;[Red]-[$€-407] #,##0.00", "-€ 1,234.50"),
+        (2.5, "_($* #,##0_);_($* (#,##0)", "$3"),
+        (0.1 + 0.2, "General", "0.3"),
+        (0.25, "# ?/?", None),
+        (5551234, "000-0000", None),
+        (1500, "#,##0,", None),
+        (datetime(2027, 3, 1), "mmmm yyyy", None),
+    ],
+)
+def test_a_cell_reads_as_the_sheet_shows_it_or_is_flagged(value, number_format, shown):
+    data = workbook_of(["Rule"], [value], prepare=lambda sheet: setattr(sheet["A2"], "number_format", number_format))
+
+    [lesson], notes = read("a.xlsx", data)
+
+    assert (lesson["text"], notes.warnings) == (shown, []) if shown else "cell A2 is read as" in notes.warnings[0]
+
+
+def test_a_formula_without_a_result_is_flagged():
+    assert "no saved result" in read("a.xlsx", workbook_of(["Rule", "When"], ["Use EUR.", "=A2"]))[1].warnings[0]
+
+
+def test_a_word_file_is_read_as_a_document(monkeypatch):
+    document, saved = Document(), io.BytesIO()
+    document.add_heading("Handbook", 0)
+    document.add_heading("Never", 1)
+    for text, style in (("Blame the courier", "List Bullet"), ("Not even in jest", "List Bullet 2")):
+        document.add_paragraph(text, style)
+    document.add_paragraph("Promise ", "List Bullet").add_run("nothing but ").font.strike = True
+    document.paragraphs[-1].add_run("a date")
+    document.add_heading("Refunds", 1)
+    for text, style in (("Do this:", None), ("Find the order", "List Number"), ("Pay", "List Number")):
+        document.add_paragraph(text, style)
+    document.add_heading("Fees", 1)
+    table = document.add_table(3, 2)
+    for cell, text in zip(table._cells, ["Item", "Fee", "Keys", "18 euros", "", "22 at night"], strict=True):
+        cell.text = text
+    table.cell(1, 0).merge(table.cell(2, 0))
+    document.save(saved)
+
+    assert pieces("a.docx", saved.getvalue()) == [
+        ("Handbook / Never", "Blame the courier\n- Not even in jest"),
+        ("Handbook / Never", "Promise a date"),
+        ("Handbook / Refunds", "Do this:\n\n1. Find the order\n2. Pay"),
+        ("Handbook / Fees", "Item: Keys. Fee: 18 euros."),
+        ("Handbook / Fees", "Item: Keys. Fee: 22 at night."),
+    ]
+    assert read("a.docx", saved.getvalue())[1].warnings == ["Not read: hidden and struck-out words (1)."]
+    with pytest.raises(InvalidInputError, match="This Word file cannot be read"):
+        read("a.docx", b"PK\3\4")
+    monkeypatch.setitem(sys.modules, "docx", None)
+    with pytest.raises(InvalidInputError, match="needs python-docx"):
+        read("a.docx", saved.getvalue())
+
+
+def test_other_assistants_memories_are_private_lessons():
+    lessons = [*read("sources/memories-claude.json")[0], *read("sources/memories-mem0.json")[0]]
+
+    assert [(lesson["text"], lesson["audience"]) for lesson in lessons] == [
+        ("Sam keeps the books for a small bakery.", "private"),
+        ("Sam wants temperatures in Celsius.", "private"),
+        ("Does not eat shellfish", "private"),
+    ]
+    assert texts("a.json", '{"results": [{"memory": "Likes tea"}, {"memory": "Has a cat"}]}') == [
+        "Likes tea",
+        "Has a cat",
+    ]
+
+
+def test_a_file_past_a_limit_is_refused_before_it_is_read():
+    packed = io.BytesIO()
+    with ZipFile(packed, "w", ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", b" " * (MAX_OFFICE_MARKUP_BYTES + 1))
+    far = workbook_of(["Rule"], prepare=lambda sheet: sheet.cell(1_000_000, 9, "x"))
+    files = {
+        "a.md": "| a | b |\n" * 40_000,
+        "a.csv": "text\n" + "a\n" * 50_000,
+        "a.docx": packed.getvalue(),
+        "a.xlsx": far,
+    }
+
+    for name, content in files.items():
+        with pytest.raises(LimitError, match="The limit"):
+            read(name, content)
 
 
 def test_bullets_and_numbers_are_no_part_of_a_lesson_in_any_format():
@@ -181,7 +305,7 @@ def test_the_encoding_is_named_and_can_be_overruled():
 
 @pytest.mark.parametrize(
     ("name", "data", "kind"),
-    [("a.docx", b"PK\3\4", "word processor"), ("-", b"%PDF-1.7", "a PDF"), ("a.yaml", b"a: b", "configuration")],
+    [("a.odt", b"PK\3\4", "word processor"), ("-", b"%PDF-1.7", "a PDF"), ("a.yaml", b"a: b", "configuration")],
 )
 def test_another_kind_of_file_is_refused_by_name(name, data, kind):
     with pytest.raises(InvalidInputError, match=f"{kind}.*Save it as"):
@@ -217,8 +341,8 @@ def test_a_title_of_two_cells_hides_no_header_and_avoid_is_no_id():
     assert texts("a.csv", "Term ID,Avoid,Use instead\n1,utilise,use") == ["Avoid: utilise. Use instead: use."]
 
 
-def test_no_heading_vanishes_unlisted_and_endless_markup_is_refused():
-    entries = file_entries(b"## Never use var\n## Write tests", "a.md", ReadingChoices(), FileNotes())
-    assert [lesson["text"] for _, _, lesson in entries] == ["Never use var", "Write tests"]
+def test_nothing_vanishes_unlisted_and_endless_nesting_is_refused():
+    listed = left_out("a.md", "<!-- draft -->\n\n@docs/a.md\n## Never use var\n## Logo\n![logo](a.png)")
+    assert [text for text, _ in listed] == ["<!-- draft -->", "@docs/a.md", "Never use var", "![logo](a.png)"]
     with pytest.raises(InvalidInputError, match="nested too deeply"):
-        read("a.md", "*" * 2_000 + "a" + "*" * 2_000)
+        read("a.md", "> " * 2_000 + "a")

@@ -26,8 +26,10 @@ from lessonbook.records.lessons import EVERYONE
 from lessonbook.records.offers import Exchange, Said
 from lessonbook.records.ratings import Conversation
 from lessonbook.store.database import Store
+from lessonbook.store.lessons import find_lessons
 from lessonbook.store.migrations import latest_format
 from lessonbook.store.notices import take_notices
+from lessonbook.store.pairs import save_pair
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, settle
 from tests.support.checking import checked
 from tests.support.functions import Worker
@@ -132,6 +134,8 @@ def main():
         check_and_replay(path)
         with closing(Store(path)) as store:
             import_data(Context(store), b"Quotes hold for a month.", "rules.txt", User("ann"))
+            with store.write() as connection:
+                save_pair(connection, *(one.id for one in find_lessons(connection, ["active"])[:2]), "kept")
             note_language(Context(store), "ann", "de-DE")
         FIXTURES.mkdir(exist_ok=True)
         fixture.unlink(missing_ok=True)

@@ -6,6 +6,7 @@ from lessonbook.tasks.expansion import expansion_prompt
 from lessonbook.tasks.expansion_cases import EXPANSION_APTITUDE
 from tests.support.capture import apt_noticing
 from tests.support.checking import apt_checking
+from tests.support.comparing import apt_comparing
 from tests.support.reading import apt_reading
 
 APT_EXPANSIONS = {
@@ -103,4 +104,4 @@ def apt_answer(prompt):
     name = expansion_case_of(prompt)
     if name:
         return json.dumps(APT_EXPANSIONS[name], ensure_ascii=False)
-    return apt_reading(prompt) or apt_noticing(prompt) or apt_checking(prompt)
+    return apt_reading(prompt) or apt_noticing(prompt) or apt_checking(prompt) or apt_comparing(prompt)

@@ -35,6 +35,7 @@ from lessonbook.records.wording import lesson_fields
 from lessonbook.store.notices import take_notices
 from lessonbook.store.tables import ALL_TABLES
 from tests.support.aptitude import apt_answer
+from tests.support.comparing import is_comparing
 from tests.support.functions import Worker, form, toasts
 
 ANN, BOB = User("ann", ("sales",)), User("bob")
@@ -59,9 +60,13 @@ class _OneProvider(dict):
 
 
 class ScriptedModels:
-    """Stands in for the host's task models. `answer(question)` is asked for all but the aptitude cases."""
+    """Stands in for the host's task models. `answer(question)` is asked for all but the aptitude cases.
 
-    def __init__(self, answer=lambda question: expansion()):
+    It fails the test of comparing lessons, unless it is given `compare(prompt)`.
+    """
+
+    def __init__(self, answer=lambda question: expansion(), compare=None):
+        self.compare = compare
         self.answer, self.aptitude, self.asked = answer, lambda question: apt_answer(question.prompt), []
 
     def candidates(self, queue, named_model):
@@ -82,6 +87,8 @@ class ScriptedModels:
     def ask(self, owner, model, question):
         testing = apt_answer(question.prompt) is not None
         self.asked.append(SimpleNamespace(owner=owner, model=model, question=question, testing=testing))
+        if is_comparing(question.prompt) and not (testing and self.compare):
+            return self.compare(question.prompt) if self.compare else "No idea."
         return (self.aptitude if testing else self.answer)(question)
 
     @property

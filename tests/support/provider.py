@@ -11,6 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import pairwise
 
 from lessonbook.tasks.checking import CHECKING_FIRST_LINE, MISUSE_FIRST_LINE
+from lessonbook.tasks.comparing import COMPARING_FIRST_LINE
 from lessonbook.tasks.distilling import DISTILLING_FIRST_LINE
 from lessonbook.tasks.drafting import DRAFTING_FIRST_LINE
 from lessonbook.tasks.expansion import EXPANSION_FIRST_LINE
@@ -18,6 +19,7 @@ from lessonbook.tasks.noticing import NOTICING_FIRST_LINE
 from tests.support.aptitude import apt_answer, expansion_case_of
 from tests.support.capture import NOTHING_NOTICED, STANDS_ALONE
 from tests.support.checking import judged_by_words
+from tests.support.comparing import pairs_answer
 
 # Like some real chat templates, each of these models refuses a shape of conversation.
 STRICT_MODELS = {
@@ -27,6 +29,7 @@ STRICT_MODELS = {
 }
 MODELS = ("alpha", "beta", *STRICT_MODELS)
 OUR_TASKS = {
+    COMPARING_FIRST_LINE: "comparing",
     DISTILLING_FIRST_LINE: "drafting",
     EXPANSION_FIRST_LINE: "expansion",
     NOTICING_FIRST_LINE: "noticing",
@@ -59,8 +62,8 @@ class Answer:
 class Call:
     """One chat completion request.
 
-    `kind` is "chat", "task" (the host's own, as for search queries), "expansion", "noticing", "drafting", "checking"
-    "aptitude" (a built-in case) or "cache" (a chat that Ollama is to read again).
+    `kind` is "chat", "task" (the host's own, as for search queries), "expansion", "noticing", "drafting", "checking",
+    "comparing", "aptitude" (a built-in case) or "cache" (a chat that Ollama is to read again).
     """
 
     body: dict
@@ -127,6 +130,7 @@ class Provider:
             self.expand = lambda call: json.dumps({"when": "", "examples": [], "near_misses": []})
             self.aptitude = lambda call: apt_answer(call.prompt) if expansion_case_of(call.prompt) else "No idea."
             self.notice = lambda call: NOTHING_NOTICED
+            self.compare = lambda call: pairs_answer({})
             self.draft = lambda call: STANDS_ALONE
             self.check = lambda call: judged_by_words(call.prompt)
             self.task = lambda call: json.dumps({"queries": ["scripted search"], "title": "Scripted title"})
@@ -160,6 +164,7 @@ class Provider:
             queued = self._queue.pop(0) if call.kind == "chat" and self._queue else None
             sources = {"chat": self.respond, "task": self.task, "expansion": self.expand, "aptitude": self.aptitude}
             sources |= {"noticing": self.notice, "drafting": self.draft, "checking": self.check, "cache": self.cache}
+            sources["comparing"] = self.compare
             source = sources[call.kind]
         refuses = STRICT_MODELS.get(call.model)
         if refuses and refuses([message["role"] for message in call.messages]):

@@ -1,7 +1,7 @@
 """`lessonbook import` and `undo-import`."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, BinaryIO
@@ -16,23 +16,25 @@ from lessonbook.app.sources.import_report import ImportedRow, ImportReport
 from lessonbook.app.sources.import_rows import ImportChoices
 from lessonbook.app.sources.import_undo import past_imports, undo_import
 from lessonbook.app.sources.importing import (
-    MAX_IMPORT_BYTES,
     OWNER_ALLOWANCE,
     ImportOptions,
     ImportProgress,
     check_import_size,
-    import_data,
     import_entries,
+    import_limit,
 )
 from lessonbook.cli.options import AsJson, EmbedderName, chosen_store, open_store, project_option
 from lessonbook.cli.output import print_json, print_table, say
 from lessonbook.errors import InvalidInputError, NotFoundError
 from lessonbook.formats.choices import FileNotes
-from lessonbook.formats.errlore import errlore_entries, errlore_files
-from lessonbook.formats.rows import errors_at
+from lessonbook.formats.errlore import ERRLORE_FILES, errlore_entries
+from lessonbook.formats.folders import entries_at
+from lessonbook.formats.reading import file_entries
+from lessonbook.formats.rows import FileEntry, errors_at
 from lessonbook.records.actors import OWNER
 from lessonbook.records.checks import checked
 from lessonbook.records.lessons import PRIVATE
+from lessonbook.records.limits import MAX_IMPORT_BYTES
 from lessonbook.records.scope import date_of
 from lessonbook.records.text import counted
 
@@ -42,6 +44,9 @@ _OUTCOME_WORDS = {
     "known": "Already there.",
     "filled": "Its blank fields are filled in.",
     "left_out": "Left out.",
+    "changed": "Changed.",
+    "removed": "Removed.",
+    "kept": "Its lesson stays as it is.",
 }
 
 
@@ -71,6 +76,15 @@ def _contents(path: Path) -> bytes:
         return _bounded(stream)
 
 
+def _entries_in(file: Path, choices: ImportChoices, notes: FileNotes, now: float) -> Iterable[FileEntry]:
+    def read(path: Path) -> Iterable[FileEntry]:
+        return file_entries(_contents(path), path.name, choices, notes, import_limit(OWNER))
+
+    if of_errlore := [path for name in ERRLORE_FILES if (path := file / name).is_file()]:
+        return errlore_entries({path.name: _contents(path) for path in of_errlore}, now)
+    return read(file) if str(file) == "-" else entries_at(file, read, notes)
+
+
 def _column_choices(columns: Sequence[str]) -> dict[str, str]:
     if wrong := [one for one in columns if "=" not in one]:
         raise InvalidInputError(
@@ -89,11 +103,18 @@ def _reach_of(row: ImportedRow) -> str:
 
 def _print_import(report: ImportReport, notes: FileNotes) -> None:
     """A dry run lists every lesson, and an import those that need a look."""
-    rows = [row for row in report.rows if report.dry_run or row.why or row.conflict or report.remark]
+    rows = [row for row in report.rows if report.dry_run or row.needs_a_look or report.remark]
     cells = [
-        (row.number, row.place, row.text, row.when, _reach_of(row), f"{_OUTCOME_WORDS[row.outcome]} {remark}".strip())
+        (
+            row.number,
+            row.place or "gone",
+            row.text,
+            row.when,
+            _reach_of(row),
+            f"{_OUTCOME_WORDS[row.outcome]} {remark}".strip(),
+        )
         for row in rows[:_PRINTED_ROWS]
-        for remark in [row.why or (row.conflict and f"It may contradict: {row.conflict}")]
+        for remark in [f"{row.why.replace('Tick it', 'Use --keep')} {row.was and f'It read: {row.was}'}".strip()]
     ]
     if cells:
         print_table(("Row", "From", "Lesson", "When", "Who gets it", "Note"), cells)
@@ -103,11 +124,14 @@ def _print_import(report: ImportReport, notes: FileNotes) -> None:
         report.dry_run and notes.columns and "Columns: " + ", ".join(f"{name}={use}" for name, use in notes.columns),
         *notes.warnings,
         notes.layout == "lines" and notes.warnings and "--layout takes paragraphs or markdown.",
+        report.source
+        and f"It is a new version of {report.source_name}. With --source '' it would be a source of its own.",
         report.summary,
         report.fillable > report.filled
         and f"--fill would fill in blank fields of {counted(report.fillable, 'lesson')}.",
         report.model_calls
         and f"Open WebUI then writes their examples, in {counted(report.model_calls, 'model call')}.",
+        report.comparing,
         report.undo and "`lessonbook undo-import` takes it back.",
     ]
     say("\n".join(line for line in lines if line and isinstance(line, str)))
@@ -117,7 +141,7 @@ def _print_import(report: ImportReport, notes: FileNotes) -> None:
 
 def import_file(
     command: typer.Context,
-    file: Annotated[Path, typer.Argument(help="A file, errlore's data directory, or - for standard input.")],
+    file: Annotated[Path, typer.Argument(help="A file, a folder, or - for standard input.")],
     shared: Annotated[
         bool, typer.Option("--shared", help="Share its ownerless and shared lessons without review.")
     ] = False,
@@ -136,27 +160,34 @@ def import_file(
     ] = None,
     skip_bad: Annotated[bool, typer.Option("--skip-bad", help="Leave out the rows that cannot be read.")] = False,
     fill: Annotated[bool, typer.Option("--fill", help="Fill in the blank fields of known lessons.")] = False,
+    source: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The name or id of the source of which it is a new version, or '' for none."),
+    ] = None,
     embedder: EmbedderName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Import Markdown, a table, plain text, JSON, an export of Open WebUI's or errlore's data. All or nothing."""
-    refusal, is_errlore = f"Nothing was imported from {file}", file.is_dir()
+    """Import documents, a table, JSON, an export or errlore's data, or follow their changes. All or nothing."""
+    refusal, piped = f"Nothing was imported from {file}", str(file) == "-"
+    source = "" if piped and source is None else source
     rows = {number: {"use": use} for use, numbers in ((True, keep), (False, skip)) for number in numbers or ()}
     reading = {"encoding": encoding, "layout": layout, "columns": _column_choices(column or ()), "headless": no_header}
-    taking = {"rows": rows, "fill": fill, "skip_bad": skip_bad, "owner": user, "project": project}
+    taking = {"rows": rows, "fill": fill, "skip_bad": skip_bad, "owner": user, "project": project, "source": source}
     choices = checked(ImportChoices, {**reading, **taking})
-    with errors_at(refusal):
-        files = {path.name: _contents(path) for path in (errlore_files(file) if is_errlore else [file])}
+    notes = FileNotes()
+    if not piped:
+        file.stat()  # A missing file must not leave a new store behind.
     stand_in = ":memory:" if dry_run and is_missing_file(chosen_store(command)) else None
     with open_store(command, create=True, target=stand_in, embedder=embedder) as context, _progress_bar() as progress:
-        options = ImportOptions(shared, dry_run, progress, choices)
+        options = ImportOptions(
+            shared, dry_run, progress, choices, notes=notes, path="" if piped else str(file.resolve())
+        )
         try:
-            if is_errlore:
-                with errors_at(refusal):
-                    entries = errlore_entries(files, context.store.now())
-                    report = import_entries(context, entries, str(file), OWNER, options)
-            else:
-                report = import_data(context, files[file.name], str(file), OWNER, **vars(options))
+            with errors_at(refusal):
+                entries = _entries_in(file, choices, notes, context.store.now())
+                report = import_entries(
+                    context, entries, "standard input" if piped else file.resolve().name, OWNER, options
+                )
         except InvalidInputError as error:
             unheaded = options.notes.columns and not {"text", "detail"} & {use for _, use in options.notes.columns}
             raise type(error)(f"{error}{' For that, use --column and --no-header.' if unheaded else ''}") from None

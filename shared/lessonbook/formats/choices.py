@@ -25,6 +25,7 @@ ColumnUse = Literal[
     "status",
     "until",
     "project",
+    "ref",
     "none",
 ]
 

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import regex
@@ -178,9 +177,3 @@ def errlore_entries(files: dict[str, bytes], now: float) -> Iterator[FileEntry]:
     for up, replies in outcomes.items():
         for reply in replies:
             yield from rating_entries(reply["place"], {**reply, "given": json.dumps([*reply["had"].values()])}, up)
-
-
-def errlore_files(directory: Path) -> list[Path]:
-    if not (paths := [directory / name for name in ERRLORE_FILES if (directory / name).is_file()]):
-        raise InvalidInputError(f"It is a directory, but not errlore's: it has none of {', '.join(ERRLORE_FILES)}.")
-    return paths

@@ -21,12 +21,13 @@ _OWN_HEADINGS: dict[ColumnUse, str] = {
     "status": "status",
     "until": "until",
     "project": "project",
+    "ref": "lessonbookref",
 }
 # The labels of our forms, and what else people write. These count only where no column has one of the above.
 _USUAL_HEADINGS: dict[ColumnUse, str] = {
     "text": "rule rules lessons instruction instructions guideline guidelines correction regel règle regla regra"
     " whatshoulditdonexttime whatshouldthemodeldonexttime",
-    "when": "whenitapplies whendoesitapply appliesto wann quand cuándo",
+    "when": "whenitapplies whendoesitapply appliesto wann quand cuándo topic category thema",
     "trigger": "taughton",
     "examples": "example promptsthatneedit",
     "near_misses": "nearmiss",
@@ -43,6 +44,9 @@ _OWN_USES, _USUAL_USES = (
 _TERM_HEADING = regex.compile(
     "(source|preferred|approved)?terms?|abbreviation|acronym|phrase|word|begriff|terme|término|dont(write|say|use)"
     "|donot(write|say|use)|insteadof|avoid|target(term)?"
+)
+_QUESTION_HEADING = regex.compile(
+    "q|questions?|fragen?|preguntas?|perguntas?|domand[ae]|vra(ag|gen)|вопросы?|问题|質問|질문"
 )
 _LANGUAGE_HEADING = regex.compile(
     r"(?!id\b|no\b|nr\b)[a-z]{2}([-_][a-z]{2,4})?|(english|german|french|spanish|italian|portuguese|dutch|polish|russian"
@@ -64,17 +68,27 @@ def own_use(heading: str) -> ColumnUse:
     return _OWN_USES.get(_heading_letters(heading), "none")
 
 
+def is_clerical(heading: str) -> bool:
+    return bool(_CLERICAL_HEADING.fullmatch(heading[:99].lower()))
+
+
 def column_uses(headings: Sequence[str]) -> list[ColumnUse]:
-    """A glossary has no column of lessons, so all that it says of a term makes one."""
+    """A glossary or a list of questions has no column of lessons, so all that a row says makes one."""
     uses, names = list(map(own_use, headings)), list(map(_heading_letters, headings))
     for at, name in enumerate(names):
         if uses[at] == "none" and name in _USUAL_USES and _USUAL_USES[name] not in uses:
             uses[at] = _USUAL_USES[name]
+    unknown = [at for at, name in enumerate(names) if uses[at] == "none" and not is_clerical(headings[at])]
+    if "when" in uses and "text" not in uses and len(unknown) == 1 and len(headings[unknown[0]].split()) < 3:
+        uses[unknown[0]] = "text"
     languages = sum(bool(_LANGUAGE_HEADING.fullmatch(heading[:99].lower())) for heading in headings)
-    if "text" in uses or sum(map(bool, names)) < 2 or not (languages > 1 or any(map(_TERM_HEADING.fullmatch, names))):
+    has_subject = (
+        languages > 1 or any(map(_TERM_HEADING.fullmatch, names)) or any(map(_QUESTION_HEADING.fullmatch, names))
+    )
+    if "text" in uses or sum(map(bool, names)) < 2 or not has_subject:
         return uses
     return [
-        use if use in _GLOSSARY_USES else "none" if _CLERICAL_HEADING.fullmatch(heading.lower()) else "detail"
+        use if use in _GLOSSARY_USES else "none" if is_clerical(heading) else "detail"
         for use, heading in zip(uses, headings, strict=True)
     ]
 

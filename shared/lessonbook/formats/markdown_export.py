@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 
 import regex
 
-from lessonbook.formats.rows import FileEntry
+from lessonbook.formats.rows import FileEntry, export_ref
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.text import counted
 
 MARKDOWN_MARK = "<!-- Exported by Lessonbook."
 _ALWAYS_TITLE = "In every chat"
 _WHEN_TITLE = "When: "
+_OWN_TITLE = regex.compile(rf"Lessons|(?=.)(?P<always>{_ALWAYS_TITLE})?(?:\. )?(?:{_WHEN_TITLE}(?P<when>.*))?")
 
 
 def markdown_lines(lessons: Sequence[Lesson]) -> Iterator[str]:
@@ -22,14 +23,15 @@ def markdown_lines(lessons: Sequence[Lesson]) -> Iterator[str]:
         f"# Lessons\n\n{MARKDOWN_MARK} Left out: examples, owners, ratings, lessons that are not in use, and {limited}"
         " limited to a date, a folder or some models. -->\n"
     )
-    sections: dict[str, list[str]] = defaultdict(list, {"": [], _ALWAYS_TITLE: []})
+    sections: dict[str, list[Lesson]] = defaultdict(list, {"": [], _ALWAYS_TITLE: []})
     for lesson in unlimited:
-        when = " ".join(lesson.when.split())
-        sections[_ALWAYS_TITLE if lesson.always else when and _WHEN_TITLE + when].append(lesson.text)
-    for title, texts in sections.items():
-        for number, text in enumerate(texts):
+        when = " ".join(lesson.printed_when.split())
+        titles = [_ALWAYS_TITLE * lesson.always, when and _WHEN_TITLE + when]
+        sections[". ".join(filter(None, titles))].append(lesson)
+    for title, listed in sections.items():
+        for number, lesson in enumerate(listed):
             head = "" if number else f"\n## {title}\n\n" if title else "\n"
-            yield head + "- " + regex.sub(r"\r\n?|\n", "\n  ", text) + "\n"
+            yield head + "- " + regex.sub(r"\r\n?|\n", "\n  ", lesson.text) + f" <!-- {export_ref(lesson)} -->\n"
 
 
 def exported_entries(text: str) -> tuple[list[FileEntry], str]:
@@ -38,11 +40,16 @@ def exported_entries(text: str) -> tuple[list[FileEntry], str]:
     title, line, rest = "", 1, []
     for found in regex.finditer(r"(?m)^(?:#+ (.*)|- (.*(?:\n+  .*)*)|```(?s:.*?)\n```.*|.*)\n?", text):
         title = title if found[1] is None else found[1].strip()
-        ours = found[2] is not None and (title in ("Lessons", _ALWAYS_TITLE) or title.startswith(_WHEN_TITLE))
-        if ours:
-            when = title.removeprefix(_WHEN_TITLE) if title.startswith(_WHEN_TITLE) else ""
-            lesson = {"text": found[2].replace("\n  ", "\n"), "applies_when": when, "always": title == _ALWAYS_TITLE}
-            entries.append((f"line {line}", "lessons", lesson))
-        rest.append("\n" * found[0].count("\n") if ours else found[0])
+        ours = _OWN_TITLE.fullmatch(title)
+        if ours and found[2] is not None:
+            words, ref = (*regex.split(r" ?<!-- ([^\s<>]+\.\w+) -->\s*$", found[2]), "")[:2]
+            # The `when` of an `always` lesson may not have been printed.
+            when = {} if ours["always"] and not ours["when"] else {"applies_when": ours["when"] or ""}
+            lesson = {"text": words.replace("\n  ", "\n"), "always": bool(ours["always"]), "ref": ref, **when}
+            entries.append(
+                (f"line {line}", "lessons", {**lesson, "stated": ("text", "always", "when")[: 2 + len(when)]})
+            )
+        is_read = found[0].startswith(MARKDOWN_MARK) or (ours and found[2] is not None)
+        rest.append("\n" * found[0].count("\n") if is_read else found[0])
         line += found[0].count("\n")
     return entries, "".join(rest)

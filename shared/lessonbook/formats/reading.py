@@ -8,21 +8,25 @@ from typing import Any
 import regex
 from chardet import EncodingEra, detect
 
-from lessonbook.errors import InvalidInputError
+from lessonbook.errors import InvalidInputError, LimitError
 from lessonbook.formats.choices import FileNotes, ReadingChoices
 from lessonbook.formats.host_feedback import feedback_entries
-from lessonbook.formats.markdown_rules import markdown_entries
+from lessonbook.formats.markdown import markdown_entries
+from lessonbook.formats.memories import memory_entries
 from lessonbook.formats.plain_text import plain_entries
 from lessonbook.formats.rows import FILE_FORMAT, FileEntry
-from lessonbook.formats.table_files import csv_entries, has_table_header, workbook_entries
+from lessonbook.formats.table_files import csv_entries, has_table_header
 from lessonbook.formats.table_rows import own_field_names
+from lessonbook.formats.word import word_entries
+from lessonbook.formats.workbooks import workbook_entries
+from lessonbook.records.limits import MAX_IMPORT_RECORDS
 
 _JSON_GAP = regex.compile(r"[\s,\ufeff]*")
-_MARKDOWN_SUFFIXES = ("md", "mdc", "mdx", "markdown", "cursorrules", "windsurfrules", "clinerules")
+MARKDOWN_SUFFIXES = ("md", "mdc", "mdx", "markdown", "cursorrules", "windsurfrules", "clinerules")
 # What we cannot read: its suffixes, how such a file begins, and what to save it as.
 _UNREAD_KINDS = (
     ("a PDF", "pdf", rb"%PDF-", "Markdown or plain text"),
-    ("a word processor's document", "doc docx odt pages rtf", rb"\{\\rtf", "Markdown or plain text"),
+    ("a word processor's document", "doc odt pages rtf", rb"\{\\rtf", ".docx or plain text"),
     ("a presentation", "ppt pptx odp key", rb"(?!)", "Markdown or plain text"),
     ("a spreadsheet of another kind", "xls xlsb ods numbers", rb"\xd0\xcf\x11\xe0", ".xlsx or CSV"),
     ("a web page", "html htm mhtml", rb"(?i)\s*<(!doctype html|html)", "Markdown or plain text"),
@@ -86,8 +90,8 @@ def _json_entries(text: str) -> Iterator[FileEntry]:
             yield place, "header", value
         elif "data" in value and "text" not in value:
             yield from feedback_entries(place, value)
-        elif "content" in value and "text" not in value and {"user_id", "created_at"} & value.keys():  # a Memory
-            yield place, "lessons", {"text": value["content"], "audience": "private", "memory_of": value.get("user_id")}
+        elif "text" not in value and (memories := memory_entries(place, value)) is not None:
+            yield from memories
         elif "solution" in value:
             raise InvalidInputError(f"{place}: This is errlore's. Give its whole directory to `lessonbook import`.")
         else:
@@ -100,17 +104,21 @@ def _refuse_other_kinds(data: bytes, suffix: str) -> None:
         raise InvalidInputError(f"This is {name}, which cannot be imported. Save it as {remedy}.")
 
 
-def file_entries(data: bytes, file_name: str, choices: ReadingChoices, notes: FileNotes) -> Iterable[FileEntry]:
+def file_entries(
+    data: bytes, file_name: str, choices: ReadingChoices, notes: FileNotes, most_rows: int = MAX_IMPORT_RECORDS
+) -> Iterable[FileEntry]:
     suffix = file_name.lower().rpartition(".")[2] if "." in file_name else ""
     if suffix in ("xlsx", "xlsm"):
         return workbook_entries(data, choices, notes)
+    if suffix == "docx":
+        return word_entries(data, notes)
     _refuse_other_kinds(data, suffix)
     text, notes.encoding = decoded_file(data, choices.encoding)
     if fenced := regex.fullmatch(r"(\s*)```\w*(\n(?:(?!```).*\n)*+)```\s*", text):  # As copied out of a chat.
         text = fenced[1] + fenced[2]
     if not text.strip():
         raise InvalidInputError("line 1: The file is empty.")
-    is_markdown = suffix in _MARKDOWN_SUFFIXES or (not suffix and regex.match(r"\s*#{1,3} \S", text))
+    is_markdown = suffix in MARKDOWN_SUFFIXES or (not suffix and regex.match(r"\s*#{1,3} \S", text))
     if not choices.layout:
         is_json = suffix in ("json", "jsonl", "ndjson")
         with suppress(InvalidInputError):
@@ -118,6 +126,8 @@ def file_entries(data: bytes, file_name: str, choices: ReadingChoices, notes: Fi
         if is_json:
             return _json_entries(text)
         if suffix in ("csv", "tsv") or choices.columns or (not is_markdown and has_table_header(text)):
-            return csv_entries(text, choices, notes)
+            return csv_entries(text, choices, notes, most_rows)
     notes.layout = choices.layout or ("markdown" if is_markdown else "lines")
+    if notes.layout != "markdown" and text.count("\n") > 2 * most_rows:
+        raise LimitError(f"The limit for an import is {most_rows:,} records. Split the file.")
     return markdown_entries(text) if notes.layout == "markdown" else plain_entries(text, notes)

@@ -17,7 +17,8 @@ from lessonbook.records.lessons import Changer, CueKind, Lesson, LessonStatus, O
 from lessonbook.records.limits import MAX_CUES, MAX_EXAMPLES, MAX_LESSON_CHARS
 from lessonbook.records.ratings import SIGN_NAME, Verdict
 from lessonbook.records.scope import Project, Until, last_moment
-from lessonbook.records.wording import ExampleList, LessonText, ModelList, WhenPhrase
+from lessonbook.records.sources import EARLIER_IMPORT
+from lessonbook.records.wording import EDITABLE_FIELDS, ExampleList, LessonText, ModelList, WhenPhrase, typed_part
 
 FILE_FORMAT = 1
 LESSON_TIMES = ("created_at", "updated_at", "taught_at", "judged_since")
@@ -43,6 +44,17 @@ def unusable_entry(place: str, text: str, why: str) -> FileEntry:
 def stable_id(*parts: object) -> str:
     """The same on every import of a file."""
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:15]
+
+
+def content_checksum(lesson: Lesson) -> str:
+    """Of all that people have said in a lesson. While it stays the same, nobody has edited the lesson."""
+    typed = typed_part(lesson)
+    return stable_id(*(getattr(typed, name) for name in EDITABLE_FIELDS))[:8]
+
+
+def export_ref(lesson: Lesson) -> str:
+    """By this an edited export finds its lesson again, and knows whether that has changed meanwhile."""
+    return f"{lesson.id}.{content_checksum(lesson)}"
 
 
 _ShortText = Annotated[StorableText, Field(max_length=1_000)]
@@ -97,6 +109,7 @@ class _LessonRow(_Row):
     older_id: Name | None = None
     relation: Relation = ""
     zone: NameOrBlank = ""
+    imported_from: NameOrBlank = ""
 
 
 class _CueRow(_Row):
@@ -269,6 +282,8 @@ def lesson_in(
         row["reason"] = (codes := format_1_codes(row, history, has_trigger))["reason"]
         if "reason" not in fields:
             row |= {name: codes[name] for name in ("earlier_reason", "model_written")}
+    if fields.get("origin") == "import" and "imported_from" not in fields:  # As in the migration of a store.
+        row["imported_from"] = EARLIER_IMPORT
     row["zone"] = row["zone"] or ("" if row["id"] else zone)
     renamed = {
         "until": last_moment(row["until"], row["zone"]),

@@ -8,7 +8,7 @@ import regex
 
 CSV_COLUMNS = (
     *("text", "when", "triggers", "examples", "near_misses", "always", "models", "user", "audience", "status"),
-    *("until", "project"),
+    *("until", "project", "lessonbook_ref"),
 )
 # A spreadsheet that expects semicolons starts new cells inside ours, so those places are guarded too.
 FORMULA_START = r"(?='*[=+\-@＝＋－＠])(?:^|(?<=[;\t\n])(?!'*- ))"

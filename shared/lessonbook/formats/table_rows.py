@@ -1,7 +1,7 @@
 """The rows of a table as lessons, whether it came as CSV, in a workbook or in Markdown."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,7 +9,7 @@ import regex
 
 from lessonbook.errors import InvalidInputError
 from lessonbook.formats.choices import ColumnUse, FileNotes, ReadingChoices
-from lessonbook.formats.headings import column_uses, header_score, own_use
+from lessonbook.formats.headings import column_uses, header_score, is_clerical, own_use
 from lessonbook.formats.host_feedback import FEEDBACK_COLUMNS, feedback_in_row
 from lessonbook.formats.plain_text import ends_sentence, without_list_marks
 from lessonbook.formats.rows import FileEntry, FileRow, unusable_entry
@@ -79,12 +79,18 @@ def labelled(heading: str, cell: str) -> str:
     return f"{label[:1].upper()}{label[1:]}: {cell}" if label else cell
 
 
-def _lesson_in_row(headings: Sequence[str], uses: Sequence[ColumnUse], cells: Sequence[str]) -> FileRow:
+def as_sentences(parts: Iterable[str]) -> str:
+    return " ".join(part if ends_sentence(part) else f"{part}." for part in parts)
+
+
+def lesson_in_row(headings: Sequence[str], uses: Sequence[ColumnUse], cells: Sequence[str]) -> FileRow:
     columns = [(use, heading, cell) for use, heading, cell in zip(uses, headings, cells, strict=False) if cell]
     fields: FileRow = {use: _cell_value(use, cell) for use, _, cell in columns if use not in ("none", "detail")}
-    if details := [labelled(heading, _cell_value(use, cell)) for use, heading, cell in columns if use == "detail"]:
-        parts = filter(None, [fields.get("text"), *details])
-        fields["text"] = " ".join(part if ends_sentence(part) else f"{part}." for part in parts)
+    if "detail" in (use for use, _, _ in columns):
+        said = [(use, heading, _cell_value(use, cell)) for use, heading, cell in columns if use in ("text", "detail")]
+        fields["text"] = as_sentences(cell if use == "text" else labelled(heading, cell) for use, heading, cell in said)
+    if ref := fields.pop("ref", None):  # In an export, a blank cell says that the field is blank.
+        return {**own_field_names(fields), "ref": ref, "stated": tuple(uses)}
     return own_field_names(fields)
 
 
@@ -101,6 +107,10 @@ def _chosen_uses(place: str, headings: Sequence[str], choices: ReadingChoices, n
     uses = [
         chosen.get(at, "none" if use != "detail" and use in chosen.values() else use) for at, use in enumerate(uses)
     ]
+    # What stands before the lesson says what it is about: a question, a customer, a product.
+    for at in range(uses.index("text") if "text" in uses else 0):
+        if uses[at] == "none" and at not in chosen and not is_clerical(headings[at]):
+            uses[at] = "detail"
     shown = [heading or str(number) for number, heading in enumerate(headings, 1)]
     notes.columns = notes.columns or list(zip(shown, uses, strict=True))
     if twice := [use for use in uses if use not in ("none", "detail") and uses.count(use) > 1]:
@@ -132,7 +142,7 @@ def _table_lessons(rows: Sequence[TableRow], choices: ReadingChoices, notes: Fil
         elif any(cells):
             columns = enumerate(zip(header, uses, cells, strict=False), 1)
             unused |= {f"“{heading or at}”": None for at, (heading, use, cell) in columns if cell and use == "none"}
-            yield place, "lessons", _lesson_in_row(header, uses, cells)
+            yield place, "lessons", lesson_in_row(header, uses, cells)
         after_gap = not any(cells)
     if unused:
         notes.warn(f"Columns that are not used: {', '.join(unused)}.")

@@ -44,7 +44,7 @@ def turn_anchor(scope: str, turn: str) -> str:
 
 
 def block_entry(lesson: Lesson) -> BlockEntry:
-    return BlockEntry(lesson.id, zlib.crc32(lesson_entry(lesson).encode()), bool(lesson.when and not lesson.always))
+    return BlockEntry(lesson.id, zlib.crc32(lesson_entry(lesson).encode()), bool(lesson.printed_when))
 
 
 def as_printed(entry: BlockEntry, lesson: Lesson) -> Lesson | None:

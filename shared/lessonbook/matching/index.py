@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -205,6 +205,16 @@ class ProfileIndex:
             self.columns[row] = self.centres[row] = 0
             if user:
                 del self._replaced_rows[user][row]
+
+    def rows_of(self, lesson_ids: Iterable[str]) -> list[int]:
+        return [row for name in lesson_ids for row in self._rows.get(name, {}).values()]
+
+    def rows_to_compare(self, author: str | None) -> Rows:
+        """Of all shared lessons and that user's own. With None, of everyone's private lessons."""
+        shared, authors = self.columns["audience"] > 0, self.columns["author"]
+        if author is None:
+            return np.flatnonzero(~shared & (authors > 0))
+        return np.flatnonzero(shared | (authors == self._codes.get(("user", author), -1)))
 
     def rows_for(self, actor: Actor) -> Rows:
         """One row for each lesson that this actor receives, in ascending order."""

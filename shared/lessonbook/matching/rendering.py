@@ -9,16 +9,13 @@ from lessonbook.records.scope import dates_note
 # Small models follow "facts and rules" more often than "corrections", and more often with the `when` first.
 LESSONS_HEADING = "Facts and rules that hold throughout this chat, even where the usual answer differs:"
 STRESS_HEADING = "IMPORTANT. Earlier answers got this wrong. Wherever it bears on the request, yours must follow it:"
+CORRECTIONS_HEADING = "Corrections, which win over any other rule here that conflicts with them:"
 WARNINGS_HEADING = "KNOWN ISSUES: "
-
-
-def printed_when(lesson: Lesson) -> str:
-    return "" if lesson.always else lesson.when
 
 
 def lesson_entry(lesson: Lesson) -> str:
     """The author's words, unchanged, after the `when` that lets the model judge whether they apply."""
-    when = f"For {lesson.when}: " if printed_when(lesson) else ""
+    when = f"For {lesson.when}: " if lesson.printed_when else ""
     return f"- {when}{lesson.text}{dates_note(lesson)}"
 
 
@@ -26,9 +23,26 @@ def entry_under_when(lesson: Lesson) -> str:
     return f"  - {lesson.text}{dates_note(lesson)}"
 
 
+class EntryLines:
+    """The line that each further lesson adds to a block, in which a `when` is said once."""
+
+    def __init__(self) -> None:
+        self.by_when: dict[str, list[Lesson]] = {}
+
+    def line_of(self, lesson: Lesson) -> str:
+        return entry_under_when(lesson) if lesson.printed_when in self.by_when else lesson_entry(lesson)
+
+    def add(self, lesson: Lesson) -> None:
+        self.by_when.setdefault(lesson.printed_when or lesson.id, []).append(lesson)
+
+    @property
+    def lessons(self) -> list[Lesson]:
+        return [lesson for group in self.by_when.values() for lesson in group]
+
+
 def _entries(lessons: Sequence[Lesson]) -> Iterator[str]:
     """Neighbours that have the same `when` stand under one line with it."""
-    for when, neighbours in groupby(lessons, printed_when):
+    for when, neighbours in groupby(lessons, lambda lesson: lesson.printed_when):
         group = list(neighbours)
         if when and len(group) > 1:
             yield f"- For {when}:"
@@ -38,8 +52,16 @@ def _entries(lessons: Sequence[Lesson]) -> Iterator[str]:
 
 
 def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson], side: str) -> list[str]:
-    oldest_first = len(matches) > 1 and all(one.taught_at <= other.taught_at for one, other in pairwise(matches))
-    lines = [LESSONS_HEADING, *_entries(book)]
+    has_files = any(lesson.imported_from for lesson in (*matches, *book))
+
+    def entries(lessons: Sequence[Lesson]) -> list[str]:
+        """A file may be out of date, also where no model has found that it is."""
+        taught = [one for one in lessons if not one.imported_from]
+        heading = [CORRECTIONS_HEADING] if has_files and taught else []
+        return [*_entries([one for one in lessons if one.imported_from]), *heading, *_entries(taught)]
+
+    oldest_first = len(matches) > 1 and all(one.standing <= other.standing for one, other in pairwise(matches))
+    lines = [LESSONS_HEADING, *entries(book)]
     closing = f"Answer the request {side}. Use those that apply to it, and ignore the rest."
     if book and matches:
         # The book is in order of relevance, so the note on conflicts is true of the matches alone.
@@ -48,7 +70,7 @@ def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson], side: str) 
         lines.append(f"These may bear on the request {side}{conflict}:")
     elif oldest_first:
         closing += " If two conflict, the later one wins."
-    return [*lines, *_entries(matches), closing]
+    return [*lines, *entries(matches), closing]
 
 
 def render_block(

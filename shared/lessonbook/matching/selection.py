@@ -11,6 +11,7 @@ from lessonbook.records.lessons import Lesson, Match
 from lessonbook.records.places import project_in_words
 from lessonbook.records.scope import date_of, day_in_words, has_expired, holds_in
 from lessonbook.records.text import text_key
+from lessonbook.records.wording import typed_when
 from lessonbook.settings import Settings
 
 # Confidence moves a lesson among those that are about as relevant, but not past a clearly better match.
@@ -42,7 +43,8 @@ class Reader:
     held_out: bool = False
     now: float = 0.0
     projects: Sequence[str] = ()  # the chat's folder, and those that it lies in
-    linked_to: Callable[[str], Sequence[Lesson]] = lambda lesson_id: ()  # the active lessons with that `older_id`
+    linked_to: Callable[[str], Sequence[Lesson]] = lambda lesson_id: ()  # the active lessons that win over that one
+    same_as: Callable[[str], Collection[str]] = lambda lesson_id: ()  # the ids of its restatements
 
     def _outside_scope(self, lesson: Lesson) -> str:
         if lesson.id in self.muted:
@@ -75,6 +77,28 @@ class Reader:
     def may_get(self, lesson: Lesson) -> bool:
         receives = lesson.status == "active" and self.actor.receives(lesson)
         return receives and not self.objection(lesson) and not self.goes_without(lesson)
+
+
+class _AlreadySaid:
+    """The lessons that a prompt has, so that a restatement takes no further place."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._same_as = reader.same_as
+        self._words: set[tuple[str, str]] = set()
+        self._restated: set[str] = set()
+
+    @staticmethod
+    def _words_of(lesson: Lesson) -> tuple[str, str]:
+        return text_key(lesson.text), typed_when(lesson)
+
+    def add(self, lesson: Lesson) -> None:
+        self._words.add(self._words_of(lesson))
+        self._restated.update(self._same_as(lesson.id))
+
+    def has(self, lesson: Lesson) -> bool:
+        if lesson.id in self._restated:
+            self.add(lesson)  # What says the same as this is said too.
+        return self._words_of(lesson) in self._words
 
 
 def _match_objection(lesson: Lesson, match: Match, settings: Settings) -> str:
@@ -145,14 +169,14 @@ def _fill_places(
 ) -> list[Candidate]:
     settings, candidates = reader.settings, []
     room, places = Allowance(settings.max_chars, tokens), settings.top_k
-    said: set[str] = set()
+    said = _AlreadySaid(reader)
     for lesson in _in_order_of_claim(lessons, matches, objections):
         match, why = matches[lesson.id], objections[lesson.id]
         crowded_out = why == _NO_ROOM_FOR_NEWER
         if not why:
-            key, entry, is_new = text_key(lesson.text), lesson_entry(lesson), lesson.id not in present
+            entry, is_new = lesson_entry(lesson), lesson.id not in present
             takes_place = is_new and not (lesson.always or match.pinned or match.tied)
-            if key in said:
+            if said.has(lesson):
                 why = "another lesson says the same"
             elif takes_place and not places:
                 why, crowded_out = f"better matches filled all {settings.top_k} places", True
@@ -162,7 +186,7 @@ def _fill_places(
                 )
                 why, crowded_out = f"it did not fit in {limit}", True
             else:
-                said.add(key)
+                said.add(lesson)
                 places -= takes_place
         withheld = not why and reader.goes_without(lesson)
         if withheld:
@@ -176,11 +200,12 @@ def _fill_places(
 
 def book_lessons(lessons: Iterable[Lesson], given: Sequence[Lesson], reader: Reader) -> Iterator[Lesson]:
     """Those that may go beside the ones already `given`, in their order."""
-    said = {text_key(lesson.text) for lesson in given}
+    said = _AlreadySaid(reader)
+    for lesson in given:
+        said.add(lesson)
     for lesson in lessons:
-        key = text_key(lesson.text)
-        if key not in said and reader.may_get(lesson) and lesson.confidence >= reader.settings.min_confidence:
-            said.add(key)
+        if reader.may_get(lesson) and lesson.confidence >= reader.settings.min_confidence and not said.has(lesson):
+            said.add(lesson)
             yield lesson
 
 

@@ -1,11 +1,9 @@
 """Tells what a user typed from what they pasted, and words that stand alone from those that lean on the chat."""
 
-from difflib import SequenceMatcher
-
 import regex
 
 from lessonbook.matching.small_talk import is_small_talk
-from lessonbook.matching.terms import UNSPACED_START, split_words, stem_word
+from lessonbook.matching.terms import UNSPACED_START, split_words
 from lessonbook.matching.vocabulary import FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES, word_set
 
 PASTED_MARK = "[pasted text]"
@@ -14,7 +12,6 @@ MAX_TYPED_CHARS = 600
 # What follows a colon is material, unless it is so short that it may be the rule itself.
 _MAX_LISTED_CHARS = 160
 _EXAMINED_CHARS = 20_000
-_NEARLY_THE_SAME = 0.75  # the share of their words that two texts have in common, in order
 _MARKED_MATERIAL = regex.compile(
     r'(?sm)```.*?(?:```|\Z)|^[ \t]*>[^\n]*|"{3}.*?(?:"{3}|\Z)|<(\w+)[^<>\n]*>.{100,}?</\1>'
     r'|["“«„][^"“”«»„]{120,}["”»“]'
@@ -130,19 +127,3 @@ def leans_on_chat(text: str) -> bool:
     # "No emoji" is a rule, and "no, emoji" an answer.
     answers = bool(words) and words[0] in _CONTRADICTIONS and not regex.match(r"(?i)(?:no|não|non|нет) ", text)
     return subjects < (4 if points_back else 3 if answers else 2 if regex.search(r"\d", text) else 1)
-
-
-def nearly_the_same(text: str, other: str) -> bool:
-    """As "Invoices are in EUR" and "Invoices are in CHF" are."""
-    return SequenceMatcher(None, split_words(text), split_words(other)).ratio() >= _NEARLY_THE_SAME
-
-
-def may_conflict(text: str, older: str) -> bool:
-    """Whether it is nearly the same, or gives another number for the same thing: "it's 59 now" after "Free from 49"."""
-    if nearly_the_same(text, older):
-        return True
-    numbers, old_numbers = (set(regex.findall(r"\d+(?:[.,]\d+)*", one)) for one in (text, older))
-    if not (numbers - old_numbers and old_numbers - numbers):
-        return False
-    named, old_named = ({stem_word(word) for word in subject_words(one)} for one in (text, older))
-    return leans_on_chat(text) or len(named & old_named) > len(named) / 2

@@ -1,7 +1,7 @@
 """The engine's slow work: running jobs on the host's models, embedding lessons, and clearing out what was deleted."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from concurrent.futures import wait
 from contextlib import suppress
 from dataclasses import replace
@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from lessonbook.app.context import Context
 from lessonbook.app.host_state import publish_policy
 from lessonbook.app.injection.embedding import embed_if_possible
+from lessonbook.app.injection.lesson_index import LessonIndex
 from lessonbook.app.jobs.runner import JobRunner
 from lessonbook.app.lessons.placing import note_placed, place_lessons, unplaced_lessons
 from lessonbook.app.ratings.rate import credit_early_ratings
@@ -131,7 +132,9 @@ class HostTaskModels:
             future.cancel()
 
 
-async def start_background_tasks(runtime: Runtime, app: Any, request: Any = None, user: str = "") -> None:
+async def start_background_tasks(
+    runtime: Runtime, index_of: Callable[[Context], LessonIndex], app: Any, request: Any = None, user: str = ""
+) -> None:
     """Jobs wait while the Action is turned off."""
     if runtime.due("expire", 3600):
         runtime.run_in_background("expire", expire_deleted)
@@ -160,7 +163,7 @@ async def start_background_tasks(runtime: Runtime, app: Any, request: Any = None
     def run_jobs(model: str, context: Context) -> None:
         """Each model has a thread of its own, so that a slow one holds up no other."""
         context = replace(context, embedder=embedder, read_said=models.read_said)
-        runner = JobRunner(context, models, model)
+        runner = JobRunner(context, models, model, index_of(context))
         while not runtime.retired and models.is_wanted() and (job := runner.run_next()):
             embed_if_possible(context, [job.payload["lesson"]] if "lesson" in job.payload else [])
             hand_out_jobs(runner, but_for=model)  # A replay's answers go on to their judge.

@@ -51,7 +51,7 @@ class LessonEngine:
             return
         self.runtime.note_version(ENGINE_FILE)
         self.runtime.spawn(self.chooser.catch_up(app))
-        self.runtime.spawn(start_background_tasks(self.runtime, app, request, user))
+        self.runtime.spawn(start_background_tasks(self.runtime, self.chooser.index_of, app, request, user))
 
     def set_retired(self, retired: bool) -> None:
         """While another engine has taken over. What is under way, such as an open form, may still end."""

@@ -7,7 +7,9 @@ from typing import Literal
 from lessonbook.records.models import AptitudeResult, ModelRequest
 
 # "capture" and "checking" follow a reply at once, and are never stored. "noticing" reads past chats.
-JobKind = Literal["expansion", "translation", "aptitude", "noticing", "capture", "checking", "replay", "judging"]
+JobKind = Literal[
+    "expansion", "translation", "comparison", "aptitude", "noticing", "capture", "checking", "replay", "judging"
+]
 # One gets a replay's answers, and the other its verdicts.
 REPLAY_JOBS: tuple[JobKind, ...] = ("replay", "judging")
 # All local connections count as one provider: the organisation itself.

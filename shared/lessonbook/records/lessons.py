@@ -21,6 +21,7 @@ Reason = Literal[
     "deleted_by_author",
     "deleted_by_admin",
     "comment_changed",
+    "left_its_file",
     "declined",
     "outdated",
     "replaced",
@@ -67,6 +68,7 @@ REASON_NOTES: dict[Reason, str] = {
     "deleted_by_author": "Deleted by its author.",
     "deleted_by_admin": "Deleted by an admin.",
     "comment_changed": "Its comment changed.",
+    "left_its_file": "Its file no longer has it.",
     "replaced": "A newer lesson has replaced it.",
     "outdated": "An admin has changed the lesson since this was proposed. Edit the proposal to agree, or decline it.",
 }
@@ -119,7 +121,7 @@ class Lesson:
     source_id: str | None = None  # of a proposal: the lesson that approval will update
     created_at: float = 0.0
     updated_at: float = 0.0
-    taught_at: float = 0.0  # when these words were last taught; the newer of two conflicting lessons wins
+    taught_at: float = 0.0  # when these words were last taught
     judged_since: float = 0.0  # earlier replies were about other words, or came before a restore, and do not count
     # These five are derived, and filled in where a lesson is handed out.
     triggers: tuple[str, ...] = ()
@@ -138,6 +140,17 @@ class Lesson:
     older_id: str | None = None  # an older lesson, which does not go into a chat without this one
     relation: Relation = ""  # to that lesson
     zone: str = ""  # its author's time zone, in which its dates are meant; blank for UTC
+    imported_from: str = ""  # the id of its source, if it came from a file
+
+    @property
+    def printed_when(self) -> str:
+        """A file's headings may say "never do this", so they reach the model even with an `always` lesson."""
+        return "" if self.always and not self.imported_from else self.when
+
+    @property
+    def standing(self) -> tuple[bool, float]:
+        """Of two lessons that conflict, the greater wins: a correction over a file, and otherwise the newer."""
+        return not self.imported_from, self.taught_at
 
     @property
     def replaces(self) -> str | None:

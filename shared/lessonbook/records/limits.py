@@ -1,7 +1,7 @@
 """The limits on what is stored."""
 
 MAX_LESSON_CHARS = 4_000
-MAX_WHEN_CHARS = 300
+MAX_WHEN_CHARS = 1_000  # It may hold all the headings above a rule.
 MAX_EXAMPLES = 20
 MAX_EXAMPLE_CHARS = 500
 MAX_NAME_CHARS = 400
@@ -12,6 +12,9 @@ MAX_LESSONS_PER_MINUTE = 120
 MAX_CUE_CHARS = 1_000
 # For each lesson, user and kind of cue; the oldest gives way.
 MAX_CUES = 10
+# On the Lessons page, so that a preview takes under 300 MB. Whoever holds the store may import far more.
+MAX_IMPORT_BYTES = 16_000_000
+MAX_IMPORT_RECORDS = 40_000
 
 
 # How long a deleted or declined lesson, and a notice for the admins, are kept.

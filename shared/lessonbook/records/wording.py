@@ -16,7 +16,7 @@ from lessonbook.records.limits import (
     MAX_MODELS_PER_LESSON,
     MAX_WHEN_CHARS,
 )
-from lessonbook.records.scope import Project, Until, last_moment
+from lessonbook.records.scope import Project, Until, last_moment, same_project
 from lessonbook.records.text import text_key
 
 LessonText = Annotated[TrimmedText, Field(min_length=1, max_length=MAX_LESSON_CHARS)]
@@ -69,6 +69,17 @@ def _entries_of(lesson: Lesson, name: str) -> tuple[str, ...]:
 def is_reworded(before: Lesson, after: Lesson) -> bool:
     """Whether the text says something else, beyond its capitals and punctuation."""
     return before.text != after.text and text_key(before.text) != text_key(after.text)
+
+
+def typed_when(lesson: Lesson) -> str:
+    return "" if "when" in lesson.model_written else " ".join(lesson.when.casefold().split())
+
+
+def same_scope(one: Lesson, other: Lesson) -> bool:
+    """A file's words mean what their headings make of them: "Use emoji" may stand under both "Do" and "Don't"."""
+    if not same_project(one.project, other.project):
+        return False
+    return not one.imported_from or (typed_when(one), set(one.models)) == (typed_when(other), set(other.models))
 
 
 def typed_part(lesson: Lesson) -> Lesson:

@@ -1,9 +1,10 @@
 """Removes rows for good, with all that was derived from them."""
 
+import json
 import time
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Text, select
 
 from lessonbook.records.batches import in_batches
 from lessonbook.records.jobs import REPLAY_JOBS
@@ -16,11 +17,13 @@ from lessonbook.store.jobs import cancel_jobs_of
 from lessonbook.store.known_chats import forget_seen
 from lessonbook.store.lessons import mark_changed
 from lessonbook.store.offers import drop_offers
+from lessonbook.store.pairs import drop_pairs
 from lessonbook.store.recounting import drop_lesson_totals, recount_raters
 from lessonbook.store.tables import (
     ALL_TABLES,
     CHAT_STATES,
     CHECKS,
+    COMPARISONS,
     CUES,
     ERRORS,
     HABITS,
@@ -35,6 +38,7 @@ from lessonbook.store.tables import (
     REPEATS,
     REPLAYS,
     REPLIES,
+    SOURCES,
     UNDOS,
     USES,
     VECTORS,
@@ -47,7 +51,8 @@ def purge_lessons(connection: Connection, ids: Sequence[str]) -> None:
     """The ratings of their replies stay, since those are about the model too."""
     for batch in in_batches(ids):
         drop_lesson_totals(connection, list(batch))
-        for table in (CUES, MUTES, HISTORY, VECTORS, USES, CHECKS, HABITS, REPEATS, REPLAYS):
+        drop_pairs(connection, batch)
+        for table in (CUES, MUTES, HISTORY, VECTORS, USES, CHECKS, HABITS, REPEATS, REPLAYS, COMPARISONS):
             connection.execute(table.delete().where(table.c.lesson_id.in_(batch)))
         for table in (NOTICES, NOTICE_READS):
             connection.execute(table.delete().where(table.c.topic.in_(batch)))
@@ -95,7 +100,12 @@ def purge_user_rows(connection: Connection, user: str) -> None:
     connection.execute(HISTORY.delete().where(HISTORY.c.private_to == user))
     for kind in ("noticing", *REPLAY_JOBS):
         cancel_jobs_of(connection, kind, user)
-    connection.execute(UNDOS.delete().where(UNDOS.c.kind == "many"))  # An admin's may quote this user's lessons.
+    # An admin's record may quote this user's lessons.
+    quoting = UNDOS.c.content.cast(Text).contains(f'"user": {json.dumps(user)}', autoescape=True)
+    connection.execute(UNDOS.delete().where(quoting))
+    connection.execute(
+        SOURCES.update().where(SOURCES.c.user_id == user, SOURCES.c.reach != "private"), {"user_id": NOBODY}
+    )
     connection.execute(JOBS.update().where(JOBS.c.user_id == user), {"user_id": NOBODY})
     for table in ALL_TABLES:
         if "user_id" in table.c and table not in (LESSONS, RATING_TOTALS):

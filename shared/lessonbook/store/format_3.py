@@ -1,11 +1,19 @@
 """The migration from format 2 to format 3. It spells out its own columns, so that later tables cannot change it."""
 
-from sqlalchemy import Column, Connection, Double, MetaData, Table, Text
+from functools import partial
+from typing import Any
+
+from sqlalchemy import JSON, Column, Connection, Double, MetaData, Row, Table, Text, column, select, table
+
+from lessonbook.records.batches import in_batches
 
 _AUTHOR_IF_PRIVATE = "(SELECT user_id FROM lessonbook_lessons WHERE id = subject AND audience = 'private')"
 _FORMAT_3_CHANGES = (
     "ALTER TABLE lessonbook_task_models DROP COLUMN takes_schema",
     "ALTER TABLE lessonbook_lessons ADD COLUMN zone TEXT NOT NULL DEFAULT ''",
+    "ALTER TABLE lessonbook_lessons ADD COLUMN imported_from TEXT NOT NULL DEFAULT ''",
+    "CREATE INDEX ix_lessonbook_lessons_imported_from ON lessonbook_lessons (imported_from)",
+    "UPDATE lessonbook_lessons SET imported_from = 'earlier' WHERE origin = 'import'",
     "ALTER TABLE lessonbook_jobs ADD COLUMN private BOOLEAN NOT NULL DEFAULT '1'",
     "ALTER TABLE lessonbook_ratings ADD COLUMN guessed BOOLEAN NOT NULL DEFAULT '0'",
     "ALTER TABLE lessonbook_replays ADD COLUMN earlier JSON NOT NULL DEFAULT '{}'",
@@ -26,9 +34,43 @@ def _format_3_totals(connection: Connection) -> None:
     connection.exec_driver_sql("DROP TABLE lessonbook_backlog")
 
 
+def _format_3_tables(connection: Connection) -> MetaData:
+    def texts(*names: str, key: bool = False, index: bool = False) -> list[Column[str]]:
+        return [Column(name, Text, primary_key=key, nullable=False, index=index) for name in names]
+
+    def time() -> Column[Any]:
+        return Column("at", Double, nullable=False)
+
+    tables, lesson = MetaData(), partial(texts, "lesson_id", key=True)
+    Table("lessonbook_languages", tables, *texts("user_id", key=True), *texts("language"), time())
+    Table("lessonbook_pairs", tables, *lesson(), *texts("other_id", key=True, index=True), *texts("finding"))
+    Table("lessonbook_comparisons", tables, *lesson(), *texts("job", index=True))
+    named = *texts("id", key=True), *texts("user_id", "name", "place", "scope", "title", "reach")
+    Table("lessonbook_sources", tables, *named, time(), *texts("undo_id"), Column("pieces", JSON, nullable=False))
+    tables.create_all(connection)
+    return tables
+
+
+def _imports_as_sources(connection: Connection, sources: Table) -> None:
+    """The records from which imports are undone name their files and their lessons."""
+    undos = table("lessonbook_undos", *map(column, ("id", "user_id", "kind", "label", "at")), column("content", JSON))
+    lessons = table("lessonbook_lessons", *map(column, ("id", "audience", "status", "imported_from")))
+    for undo in connection.execute(select(undos).where(undos.c.kind == "import").order_by(undos.c.at)).all():
+        found: list[Row[Any]] = []
+        for batch in in_batches(list(undo.content["lessons"])):
+            added = lessons.c.id.in_(batch), lessons.c.imported_from == "earlier", lessons.c.status != "draft"
+            found += connection.execute(select(lessons).where(*added))
+            connection.execute(lessons.update().where(*added).values(imported_from=undo.id))
+        if found:
+            shared = all(row.audience != "private" for row in found)
+            source = {"id": undo.id, "user_id": undo.user_id, "name": undo.label.rpartition(", ")[0], "at": undo.at}
+            source |= {"place": "", "scope": "", "title": "", "reach": "reviewed" if shared else "private"}
+            pieces = [["", [row.id], "", []] for row in found]
+            connection.execute(sources.insert(), {**source, "undo_id": undo.id, "pieces": pieces})
+
+
 def migrate_to_format_3(connection: Connection) -> None:
     _format_3_totals(connection)
     for statement in _FORMAT_3_CHANGES:
         connection.exec_driver_sql(statement)
-    languages = Column("user_id", Text, primary_key=True), Column("language", Text, nullable=False)
-    Table("lessonbook_languages", MetaData(), *languages, Column("at", Double, nullable=False)).create(connection)
+    _imports_as_sources(connection, _format_3_tables(connection).tables["lessonbook_sources"])

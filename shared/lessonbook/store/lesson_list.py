@@ -56,12 +56,16 @@ def lessons_with_most_words(connection: Connection, actor: Actor, words: Sequenc
 
 
 def found_lesson_ids(
-    connection: Connection, actor: Actor, view: LessonFilter, words: str, order: LessonOrder
+    connection: Connection, actor: Actor, view: LessonFilter, words: str, order: LessonOrder, source: str = ""
 ) -> list[str]:
     """The words are looked for here, since neither database can ignore accents by itself."""
     wanted = searchable(words).split()[:_SEARCH_WORDS]
     query = select(LESSONS.c.id, *([LESSONS.c.text + " " + LESSONS.c.applies_when] if wanted else []))
     query = query.where(_lesson_filters(actor)[view])
+    if source:  # The pieces of one heading come together, at the place of the first.
+        first_of_heading = func.min(LESSONS.c.created_at).over(partition_by=LESSONS.c.applies_when)
+        query = query.where(LESSONS.c.imported_from == source)
+        query = query.order_by(first_of_heading, LESSONS.c.applies_when) if order == "oldest" else query
     if (count := {"uses": USES.c.uses, "downs": EVIDENCE.c.downs}.get(order)) is not None:
         query = query.outerjoin(count.table, count.table.c.lesson_id == LESSONS.c.id)
         query = query.order_by(func.coalesce(count, 0).desc())
@@ -71,10 +75,16 @@ def found_lesson_ids(
 
 
 def page_of_lessons(
-    connection: Connection, actor: Actor, view: LessonFilter, words: str, order: LessonOrder, page: int
+    connection: Connection,
+    actor: Actor,
+    view: LessonFilter,
+    words: str,
+    order: LessonOrder,
+    page: int,
+    source: str = "",
 ) -> tuple[list[Lesson], int, int]:
     """The lessons on a page, their total on all pages, and the page's number. A page past the end is the last."""
-    ids = found_lesson_ids(connection, actor, view, words, order)
+    ids = found_lesson_ids(connection, actor, view, words, order, source)
     page = min(page, max(len(ids) - 1, 0) // LESSONS_PER_PAGE)
     shown = ids[page * LESSONS_PER_PAGE :][:LESSONS_PER_PAGE]
     found = get_lessons(connection, shown)

@@ -10,7 +10,7 @@ from lessonbook.records.lessons import Lesson
 from lessonbook.store.lessons import UNINDEXED_STATUS, lesson_from_row, seen_by, shared_with, written_by
 from lessonbook.store.tables import CHECKS, LESSONS, REPEATS, USES
 
-Neglect = Literal["expired", "conflicting", "unused"]
+Neglect = Literal["expired", "unused"]
 
 
 def _counted_for(actor: Actor, table: Table) -> ColumnElement[bool]:
@@ -59,13 +59,10 @@ def neglected_lessons(
     connection: Connection, actor: Actor, now: float, unused_since: float, limit: int
 ) -> dict[Neglect, tuple[list[Lesson], int, int]]:
     """For each kind: the oldest that the actor can mend, how many of those there are, and how many private ones."""
-    older, current = LESSONS.alias(), func.coalesce(LESSONS.c.until, now) >= now
-    in_force = older.c.id == LESSONS.c.older_id, older.c.status == "active", func.coalesce(older.c.until, now) >= now
-    linked = LESSONS.c.older_id > "", LESSONS.c.relation == "conflict"  # An index serves the first.
+    current = func.coalesce(LESSONS.c.until, now) >= now
     was_used = select(USES).where(USES.c.lesson_id == LESSONS.c.id).exists()
     conditions: dict[Neglect, Sequence[ColumnElement[bool]]] = {
         "expired": [LESSONS.c.until < now],
-        "conflicting": [*linked, current, select(older.c.id).where(*in_force).exists()],
         "unused": [LESSONS.c.created_at < unused_since, current, ~was_used],
     }
     counts = select(func.count().filter(_is_shown_to(actor)), func.count()).select_from(LESSONS)

@@ -41,6 +41,7 @@ LESSONS = Table(
     Column("project", Text),
     Column("older_id", Text, index=True),
     Column("zone", Text, nullable=False, server_default=""),
+    Column("imported_from", Text, nullable=False, server_default="", index=True),
     Index("lessonbook_lessons_by_user", "user_id", "created_at"),
 )
 
@@ -445,13 +446,46 @@ UNDOS = Table(
     Column("content", JSON, nullable=False),
 )
 
+# The files that lessons follow. See records/sources.py.
+SOURCES = Table(
+    "lessonbook_sources",
+    METADATA,
+    Column("id", Text, primary_key=True),
+    Column("user_id", Text, nullable=False),
+    Column("name", Text, nullable=False),
+    Column("place", Text, nullable=False),
+    Column("scope", Text, nullable=False),
+    Column("title", Text, nullable=False),
+    Column("reach", Text, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("undo_id", Text, nullable=False),
+    Column("pieces", JSON, nullable=False),
+)
+
+# What a model found of two lessons, or a person decided. Each pair has a row in both directions.
+PAIRS = Table(
+    "lessonbook_pairs",
+    METADATA,
+    Column("lesson_id", Text, primary_key=True),
+    Column("other_id", Text, primary_key=True, index=True),
+    Column("finding", Text, nullable=False),
+)
+
+# The lessons that wait for `job` to compare them with their neighbours. With a blank `job`, that is done.
+COMPARISONS = Table(
+    "lessonbook_comparisons",
+    METADATA,
+    Column("lesson_id", Text, primary_key=True),
+    Column("job", Text, nullable=False, index=True),
+)
+
 # A recount can rebuild these from the facts.
 CACHE_TABLES = (VOTES, RATING_TOTALS, MODEL_TOTALS, EVIDENCE)
 # Named one by one, so that every pasted file holds them all and can make a whole store.
 ALL_TABLES = (
     *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, OFFERS, VECTORS, CHAT_STATES),
     *(JOBS, LANGUAGES, TASK_MODELS, APTITUDES, MODEL_CALLS),
-    *(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS),
+    *(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS, SOURCES, PAIRS, COMPARISONS),
     *(REPLIES, RATINGS, USES, ERRORS, SIGNS),
     *CACHE_TABLES,
     *(EPISODES, EPISODE_VECTORS, EPISODE_CHANGES),

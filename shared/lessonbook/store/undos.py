@@ -23,9 +23,9 @@ def put_undo(
     return str(row["id"])
 
 
-def latest_undos(connection: Connection, user: str, kind: UndoKind, limit: int) -> Sequence[Row[Any]]:
+def latest_undos(connection: Connection, user: str, kind: UndoKind) -> Sequence[Row[Any]]:
     query = select(UNDOS.c.id, UNDOS.c.label, UNDOS.c.at).filter_by(user_id=user, kind=kind)
-    return connection.execute(query.order_by(UNDOS.c.at.desc()).limit(limit)).all()
+    return connection.execute(query.order_by(UNDOS.c.at.desc())).all()
 
 
 def read_undo(connection: Connection, user: str, kind: UndoKind, undo_id: str) -> Any:

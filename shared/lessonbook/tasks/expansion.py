@@ -9,11 +9,12 @@ from pydantic import BaseModel, ConfigDict
 from lessonbook.matching.terms import split_words, text_terms
 from lessonbook.matching.vocabulary import FUNCTION_WORDS, word_set
 from lessonbook.records.lessons import Lesson
-from lessonbook.records.limits import MAX_EXAMPLE_CHARS, MAX_EXAMPLES, MAX_WHEN_CHARS
+from lessonbook.records.limits import MAX_EXAMPLE_CHARS, MAX_EXAMPLES
 from lessonbook.records.models import AskModel
 from lessonbook.records.text import clipped
 from lessonbook.tasks.answers import ask_for_answer
 
+_MAX_WRITTEN_WHEN_CHARS = 300
 EXPANSION_TASK = "expansion"
 EXPANSION_FIRST_LINE = "### Task: work out when a correction applies."
 # The answer takes a few hundred tokens. The rest is for a model that reasons first; many back ends stop at 4,096.
@@ -107,7 +108,7 @@ def screen_expansion(found: Expansion, lesson: Lesson, triggers: Sequence[str]) 
     near_misses = _distinct_requests(found.near_misses[: 2 * WANTED_NEAR_MISSES], seen)
     if len(examples) < MIN_EXAMPLES:
         return None
-    fit_to_print = len(found.when) <= MAX_WHEN_CHARS and _term_share(found.when, _EXPANSION_WORDING) <= 0.9
+    fit_to_print = len(found.when) <= _MAX_WRITTEN_WHEN_CHARS and _term_share(found.when, _EXPANSION_WORDING) <= 0.9
     when = lesson.when or (found.when if fit_to_print else "")
     return Expansion(when=when, examples=tuple(examples), near_misses=tuple(near_misses))
 

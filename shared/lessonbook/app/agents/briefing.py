@@ -5,7 +5,7 @@ from dataclasses import replace
 from lessonbook.app.context import current_settings
 from lessonbook.app.injection.candidates import MAX_RANKED, InjectionRequest, choose_candidates, oldest_first, reader_of
 from lessonbook.app.session import Session
-from lessonbook.matching.rendering import lesson_entry, render_block
+from lessonbook.matching.rendering import EntryLines, render_block
 from lessonbook.matching.room import Allowance
 from lessonbook.matching.selection import book_lessons, without_outdone
 from lessonbook.records.lessons import Lesson
@@ -16,17 +16,24 @@ from lessonbook.store.lessons import received_lessons
 def opening_lessons(session: Session, request: InjectionRequest, room: int) -> tuple[str, int]:
     """A block with lessons of at most `room` characters, and the number of those that did not fit.
 
-    The room goes to those that always apply, then to the project's, then to the general ones, and to newer ones first.
+    The room goes to those that always apply, then to the project's, then to the general ones, and to corrections and
+    newer ones first.
     """
     index = session.current_index()
     with session.context.reading() as tx:
         reader = replace(reader_of(tx, index, request), held_out=False)
         theirs = [lesson for lesson in received_lessons(tx.connection, request.actor) if reader.may_get(lesson)]
         lessons = with_evidence(tx.connection, tx.settings, tx.now, theirs)
-    lessons.sort(key=lambda lesson: (not lesson.always, not lesson.project, -lesson.taught_at))
+    lessons.sort(
+        key=lambda lesson: (not lesson.always, not lesson.project, bool(lesson.imported_from), -lesson.taught_at)
+    )
     wanted, allowance = list(book_lessons(lessons, (), reader)), Allowance(room)
-    book = [lesson for lesson in wanted if allowance.take(lesson_entry(lesson))]
-    return render_block(oldest_first(without_outdone(book, (), reader)), ()), len(wanted) - len(book)
+    taken = EntryLines()
+    for lesson in wanted:
+        if allowance.take(taken.line_of(lesson)):
+            taken.add(lesson)
+    book = oldest_first(without_outdone(taken.lessons, (), reader))
+    return render_block(book, ()), len(wanted) - len(taken.lessons)
 
 
 def _matches(session: Session, request: InjectionRequest, room: int | None = None) -> list[Lesson]:

@@ -1,17 +1,17 @@
 """Replay: which lessons are tried on which models, at what cost, the jobs that do it, and what came of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lessonbook.app.context import Context, JobOutcome, Transaction
+from lessonbook.app.jobs.tools import JobTools
 from lessonbook.app.lessons.describing import described
 from lessonbook.app.sharing.access import visible_lesson
 from lessonbook.errors import InvalidInputError
 from lessonbook.matching.blocks import block_entry
 from lessonbook.records.actors import Actor, Audience
 from lessonbook.records.jobs import Job, JobQueue
-from lessonbook.records.lessons import Cue, Lesson
-from lessonbook.records.models import AskModel
+from lessonbook.records.lessons import Lesson
 from lessonbook.records.replays import Replay
 from lessonbook.records.scope import has_expired
 from lessonbook.store.cues import muted_lessons
@@ -103,7 +103,7 @@ def queue_replay(tx: Transaction, owner: str, replay: Replay, total: str, privat
         add_jobs(tx.connection, tx.now, [Job(queue, f"{owner}:{replay.lesson_id}:{replay.model}", payload)])
 
 
-def advance_replay(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue], bool]) -> JobOutcome:
+def advance_replay(context: Context, job: Job, tools: JobTools) -> JobOutcome:
     """Nothing is asked about a lesson that has changed since the run was started."""
     owner, wanted = job.queue.owner, {"lesson_id": job.payload["replayed"], "model": job.payload["model"]}
     with context.reading() as tx:
@@ -112,7 +112,7 @@ def advance_replay(context: Context, job: Job, ask: AskModel, may_send: Callable
         return lambda tx: None
     step, replay = answer_trial if job.queue.kind == "replay" else judge_trial, found[0]
     for number, trial in enumerate(replay.trials):
-        trials = (*replay.trials[:number], step(trial, lesson, ask), *replay.trials[number + 1 :])
+        trials = (*replay.trials[:number], step(trial, lesson, tools.ask), *replay.trials[number + 1 :])
         replay = replace(replay, trials=trials)
         with context.writing(durable=False) as tx:  # At once, so that no answer is paid for twice.
             if not (holds_lease(tx.connection, job) and update_trials(tx.connection, owner, replay)):

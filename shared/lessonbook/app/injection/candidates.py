@@ -72,7 +72,9 @@ def reader_of(tx: Transaction, index: LessonIndex, request: InjectionRequest) ->
     muted = muted_lessons(tx.connection, person) if person else ()
     without = held_out(request.chat_id or request.id, settings.holdout)
     models = request.model, request.base_model
-    return Reader(request.actor, models, muted, settings, without, tx.now, request.projects, index.linked_to)
+    return Reader(
+        request.actor, models, muted, settings, without, tx.now, request.projects, index.linked_to, index.same_as
+    )
 
 
 def always_matches(index: LessonIndex, actor: Actor) -> list[Match]:
@@ -128,8 +130,10 @@ def choose_candidates(
 
 
 def oldest_first(lessons: Iterable[Lesson]) -> list[Lesson]:
-    """The model is told that of two conflicting lessons the later wins."""
-    return sorted(lessons, key=lambda lesson: lesson.taught_at)
+    """The model is told that of two conflicting lessons the later wins. A file's come first, each under its heading."""
+    ordered = sorted(lessons, key=lambda lesson: lesson.standing)
+    places = {(one.imported_from, one.when): at for at, one in enumerate(ordered) if one.imported_from}
+    return sorted(ordered, key=lambda one: places.get((one.imported_from, one.when), len(ordered)))
 
 
 def may_stress(lesson_id: str, reader: Reader) -> bool:

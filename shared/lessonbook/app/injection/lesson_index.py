@@ -2,15 +2,18 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
+
+import numpy as np
 
 from lessonbook.app.injection.embedding import embed_lessons, forget_if_changed, prompt_vectors, read_calibration
 from lessonbook.matching.domains import Affinities
 from lessonbook.matching.index import Profile, ProfileIndex, profile_of
 from lessonbook.matching.passages import message_passages, texts_to_embed
 from lessonbook.matching.ranking import Query, rank_lessons
-from lessonbook.matching.terms import Floats, text_terms
+from lessonbook.matching.terms import Floats, Rows, text_terms
 from lessonbook.records.actors import Actor
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import NOBODY, Lesson, Match
@@ -18,6 +21,7 @@ from lessonbook.records.models import Embedder
 from lessonbook.store.cues import general_cues, get_cues, lessons_cued_by
 from lessonbook.store.database import Connection, Store
 from lessonbook.store.lessons import changes_since, get_lessons, index_position, latest_change
+from lessonbook.store.pairs import PairFinding, pairs_of
 from lessonbook.store.vectors import get_vectors
 
 LOAD_BATCH_LESSONS = 100
@@ -44,6 +48,7 @@ class LessonIndex:
         self._index = ProfileIndex()
         self._always: dict[str, Lesson] = {}
         self._linked: dict[str, tuple[Lesson, ...]] = {}  # by their `older_id`
+        self._pairs: dict[str, dict[str, PairFinding]] = {}
         self._shared: set[str] = set()
         self._unembedded: dict[str, set[str]] = {}  # by lesson, in the order of loading: whose cues to look at
         self._users_loaded: set[str] = set()  # whose cues on shared lessons are all in the index
@@ -74,6 +79,7 @@ class LessonIndex:
         name, calibration = self._embedder_name, self._index.calibration
         with self._store.read() as connection:
             lessons, cues = get_lessons(connection, ids), general_cues(connection, ids)
+            pairs = pairs_of(connection, ids)
             stored = {} if name is None else get_vectors(connection, name, ids, chain(*cues.values()))
             if name is not None and stored and calibration is None:
                 calibration = read_calibration(connection, name)
@@ -84,6 +90,8 @@ class LessonIndex:
                 self._index.calibrate(calibration)
             for lesson_id in ids:
                 self._remove(lesson_id)
+                self._pairs.pop(lesson_id, None)
+            self._pairs |= pairs
             for profile in profiles:
                 self._add(profile)
 
@@ -156,9 +164,22 @@ class LessonIndex:
             found = {lesson.id: lesson for lesson in held}
         return found | get_lessons(connection, [name for name in ids if name not in found])
 
+    def _paired(self, lesson_id: str, finding: PairFinding) -> list[Lesson]:
+        others = (name for name, found in self._pairs.get(lesson_id, {}).items() if found == finding)
+        return list(filter(None, map(self._index.lesson, others)))
+
     def linked_to(self, lesson_id: str) -> Sequence[Lesson]:
+        """The lessons without which that one goes nowhere: those linked to it, and those found to win over it."""
         with self._lock:
-            return self._linked.get(lesson_id, ())
+            linked, rivals = self._linked.get(lesson_id, ()), self._paired(lesson_id, "contradicts")
+            if not (rivals and (lesson := self._index.lesson(lesson_id))):
+                return linked
+            winners = [one for one in rivals if one.standing > lesson.standing and lesson.replaces != one.id]
+            return [*linked, *(replace(one, older_id=lesson_id, relation="conflict") for one in winners)]
+
+    def same_as(self, lesson_id: str) -> list[str]:
+        with self._lock:
+            return [one.id for one in self._paired(lesson_id, "same")]
 
     def always(self, actor: Actor) -> list[str]:
         """The ids of the `always` lessons that this actor receives."""
@@ -194,21 +215,45 @@ class LessonIndex:
         """
         with self._busy:
             self.load_user_examples(actor)
-            rows, calibration = self._index.rows_for(actor), self._index.calibration
-            if not len(rows) or limit <= 0:
-                return RankedLessons([], {})
-            passages = message_passages(prompt, attachments, earlier)
-            query = Query([prompt, *earlier], passages, [text_terms(one.text) for one in passages], None, None)
-            affinities: Affinities = {}
-            if vectors is not None and calibration:
-                self._has_other_width = vectors.shape[1] != calibration.width
-                if not self._has_other_width:
-                    query = query._replace(
-                        vectors=calibration.centred(vectors), unreadable=calibration.unreadable(vectors)
-                    )
-                    asked = [at for at, one in enumerate(passages) if one.is_request and not one.is_earlier]
-                    affinities = calibration.domains.affinities(vectors[asked]) if asked else {}
-            return RankedLessons(rank_lessons(self._index, rows, query, limit, floor), affinities)
+            query = Query([prompt, *earlier], message_passages(prompt, attachments, earlier), [], None, None)
+            ranked = self._rank_rows(rows := self._index.rows_for(actor), query, vectors, limit, floor)
+            if not (restated := self._restatements(ranked.matches)):
+                return ranked
+            # Many wordings of one rule make its words seem common, and would hide other lessons that have them.
+            rest = self._rank_rows(np.setdiff1d(rows, self._index.rows_of(restated)), query, vectors, limit, floor)
+            matches = [*rest.matches, *(one for one in ranked.matches if one.lesson_id in restated)]
+            return ranked._replace(matches=sorted(matches, key=lambda match: -match.relevance))
+
+    def _restatements(self, matches: Sequence[Match]) -> set[str]:
+        """Of lessons that match better than they do."""
+        first, restated = set[str](), set[str]()
+        for name in (match.lesson_id for match in matches if match.lesson_id in self._pairs):
+            first |= {name} - restated
+            restated |= {*self.same_as(name)} - first
+        return restated
+
+    def neighbours(
+        self, text: str, vectors: Floats | None, author: str | None, limit: int, floor: float = 0.0
+    ) -> list[Lesson]:
+        """Nearest first, among all shared lessons and that user's. With None, among everyone's private lessons."""
+        with self._busy:
+            query = Query([text], message_passages(text, (), ()), [], None, None)
+            matches, _ = self._rank_rows(self._index.rows_to_compare(author), query, vectors, limit, floor)
+            return list(filter(None, (self._index.lesson(match.lesson_id) for match in matches)))
+
+    def _rank_rows(self, rows: Rows, query: Query, vectors: Floats | None, limit: int, floor: float) -> RankedLessons:
+        if not len(rows) or limit <= 0:
+            return RankedLessons([], {})
+        passages, calibration = query.passages, self._index.calibration
+        query = query._replace(terms=[text_terms(one.text) for one in passages])
+        affinities: Affinities = {}
+        if vectors is not None and calibration:
+            self._has_other_width = vectors.shape[1] != calibration.width
+            if not self._has_other_width:
+                query = query._replace(vectors=calibration.centred(vectors), unreadable=calibration.unreadable(vectors))
+                asked = [at for at, one in enumerate(passages) if one.is_request and not one.is_earlier]
+                affinities = calibration.domains.affinities(vectors[asked]) if asked else {}
+        return RankedLessons(rank_lessons(self._index, rows, query, limit, floor), affinities)
 
     def embed_and_rank(
         self,

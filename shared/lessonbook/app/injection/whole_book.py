@@ -7,7 +7,7 @@ from typing import Literal
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.injection.lesson_index import LessonIndex
 from lessonbook.app.jobs.aptitude import aptitude_of, queue_aptitude_test
-from lessonbook.matching.rendering import entry_under_when, lesson_entry, printed_when
+from lessonbook.matching.rendering import EntryLines, lesson_entry
 from lessonbook.matching.room import Allowance
 from lessonbook.matching.selection import Reader, book_lessons, without_outdone
 from lessonbook.matching.tokens import text_tokens
@@ -84,12 +84,11 @@ def rest_of_book(
     lines, allowance = list(map(lesson_entry, matches)), Allowance(tx.settings.max_chars, tokens)
     allowance.chars -= sum(map(len, lines))
     allowance.tokens -= text_tokens("\n".join(lines))
-    by_when: dict[str, list[Lesson]] = {}
+    taken = EntryLines()
     for lesson in wanted:
-        when = printed_when(lesson)
-        lines.append(entry_under_when(lesson) if when and when in by_when else lesson_entry(lesson))
+        lines.append(taken.line_of(lesson))
         if allowance.take(lines[-1]):
-            by_when.setdefault(when or lesson.id, []).append(lesson)
-    book = [lesson for group in by_when.values() for lesson in group]
+            taken.add(lesson)
+    book = taken.lessons
     size = BookSize(len(had) + len(wanted), len(had) + len(book), sum(map(len, lines)), text_tokens("\n".join(lines)))
     return without_outdone(book, given, reader), None if top_up else size

@@ -4,10 +4,11 @@ An admin is told of all users, and anyone else of their own replies. Other peopl
 """
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from lessonbook.app.checks.violations import habits_of
+from lessonbook.app.conflicts.settling import BookState, book_state
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lessons.browse import LessonView, lesson_views
 from lessonbook.records.actors import Actor
@@ -74,6 +75,7 @@ class Proof:
     repeats: Repeats
     following: Following
     neglected: dict[Neglect, Neglected]
+    book: BookState  # without its pairs
     check: str  # the valve
 
 
@@ -128,5 +130,5 @@ def _neglected(tx: Transaction, actor: Actor) -> dict[Neglect, Neglected]:
 def read_proof(context: Context, actor: Actor) -> Proof:
     with context.snapshot() as tx:
         since = tx.now - PROOF_WEEKS * _SECONDS_PER_WEEK
-        neglected = _neglected(tx, actor)
-        return Proof(_repeats(tx, actor, since), _following(tx, actor, since), neglected, tx.settings.check)
+        neglected, book = _neglected(tx, actor), replace(book_state(tx, actor), pairs=[])
+        return Proof(_repeats(tx, actor, since), _following(tx, actor, since), neglected, book, tx.settings.check)

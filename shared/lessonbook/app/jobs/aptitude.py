@@ -1,28 +1,35 @@
 """Testing a model before we rely on it for a task, and an admin's say in that."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 from lessonbook.app.context import Context, JobOutcome, Transaction
+from lessonbook.app.jobs.tools import JobTools
 from lessonbook.app.sharing.access import require_admin
 from lessonbook.errors import InvalidInputError
 from lessonbook.records.actors import Actor
 from lessonbook.records.checks import Name, checks_arguments
 from lessonbook.records.jobs import Aptitude, Job, JobQueue, Overrule
-from lessonbook.records.lessons import Cue
-from lessonbook.records.models import AptitudeResult, AskModel
+from lessonbook.records.models import AptitudeResult
 from lessonbook.store.jobs import add_jobs, get_job
 from lessonbook.store.task_models import get_aptitude, get_task_model, save_aptitude, save_task_model
 from lessonbook.tasks.aptitude import run_aptitude_test
 from lessonbook.tasks.capture_cases import CAPTURE_APTITUDE
 from lessonbook.tasks.checking_cases import CHECKING_APTITUDE
+from lessonbook.tasks.comparing import COMPARING_APTITUDE
 from lessonbook.tasks.expansion_cases import EXPANSION_APTITUDE
 from lessonbook.tasks.long_reading import WINDOW_APTITUDE
 from lessonbook.tasks.reading import READING_APTITUDE
 
 APTITUDE_TESTS = {
     test.task: test
-    for test in (EXPANSION_APTITUDE, READING_APTITUDE, WINDOW_APTITUDE, CAPTURE_APTITUDE, CHECKING_APTITUDE)
+    for test in (
+        EXPANSION_APTITUDE,
+        READING_APTITUDE,
+        WINDOW_APTITUDE,
+        CAPTURE_APTITUDE,
+        CHECKING_APTITUDE,
+        COMPARING_APTITUDE,
+    )
 }
 
 
@@ -57,9 +64,9 @@ def store_test_result(tx: Transaction, model: str, task: str, result: AptitudeRe
     save_aptitude(tx.connection, tested)
 
 
-def take_aptitude_test(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue], bool]) -> JobOutcome:
+def take_aptitude_test(context: Context, job: Job, tools: JobTools) -> JobOutcome:
     """A failed test is a result like any other, and is not repeated."""
-    result = run_aptitude_test(APTITUDE_TESTS[job.payload["task"]], ask)
+    result = run_aptitude_test(APTITUDE_TESTS[job.payload["task"]], tools.ask)
     return lambda tx: store_test_result(tx, job.payload["model"], job.payload["task"], result)
 
 

@@ -14,7 +14,7 @@ from lessonbook.settings import Settings
 from lessonbook.store.replies import models_chatted_with
 
 # These start by themselves. A user asks for all others on the page.
-_UNASKED_JOBS: tuple[JobKind, ...] = ("expansion", "capture", "checking")
+_UNASKED_JOBS: tuple[JobKind, ...] = ("expansion", "comparison", "capture", "checking")
 
 
 class TaskModels(Protocol):

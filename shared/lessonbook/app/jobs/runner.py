@@ -4,10 +4,12 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from lessonbook.app.checks.replay import advance_replay
+from lessonbook.app.conflicts.comparing import compare_next_lessons
 from lessonbook.app.context import Context, JobOutcome
+from lessonbook.app.injection.lesson_index import LessonIndex
 from lessonbook.app.jobs.aptitude import (
     APTITUDE_TESTS,
     aptitude_of,
@@ -24,12 +26,12 @@ from lessonbook.app.jobs.model_calls import (
     is_told_to_wait,
     storable_error,
 )
-from lessonbook.app.jobs.providers import TaskModels, choose_task_model, is_opted_out
+from lessonbook.app.jobs.providers import TaskModels, choose_task_model, is_opted_out, may_be_sent
+from lessonbook.app.jobs.tools import JobTools
 from lessonbook.app.lessons.expand import expand_lesson, translate_lesson
 from lessonbook.app.suggestions.capture import notice_past_message
 from lessonbook.errors import ModelError, StoreError
 from lessonbook.records.jobs import REPLAY_JOBS, Job, JobKind, JobQueue
-from lessonbook.records.lessons import Cue
 from lessonbook.records.limits import SECONDS_PER_DAY
 from lessonbook.records.models import AptitudeResult, AskModel
 from lessonbook.settings import Settings
@@ -48,6 +50,7 @@ from lessonbook.store.jobs import (
 from lessonbook.store.task_models import get_task_model, model_calls_on
 from lessonbook.tasks.capture_cases import CAPTURE_TASK
 from lessonbook.tasks.checking import CHECKING_TASK
+from lessonbook.tasks.comparing import COMPARING_TASK
 from lessonbook.tasks.expansion_cases import EXPANSION_APTITUDE
 from lessonbook.tasks.replaying import MAX_TRIALS
 
@@ -63,8 +66,8 @@ _MOST_CALLS_OF_A_TEST = max(len(test.cases) for test in APTITUDE_TESTS.values())
 
 @dataclass(frozen=True)
 class JobHandler:
-    # Returns None if the model's answer was of no use. The last argument says which prompts this model may be sent.
-    run: Callable[[Context, Job, AskModel, Callable[[Cue], bool]], JobOutcome | None]
+    # Returns None if the model's answer was of no use.
+    run: Callable[[Context, Job, JobTools], JobOutcome | None]
     wanted: Callable[[Settings], bool]
     task: str = ""  # whose aptitude test the model must have passed
     calls: int = 1
@@ -74,6 +77,7 @@ class JobHandler:
 _JOB_HANDLERS: dict[JobKind, JobHandler] = {
     "expansion": JobHandler(expand_lesson, lambda settings: settings.expansion, EXPANSION_APTITUDE.task),
     "translation": JobHandler(translate_lesson, lambda settings: settings.expansion, EXPANSION_APTITUDE.task),
+    "comparison": JobHandler(compare_next_lessons, lambda settings: settings.expansion, COMPARING_TASK),
     "noticing": JobHandler(
         notice_past_message,
         lambda settings: settings.capture != "off",
@@ -109,12 +113,12 @@ def _keeping_lease(context: Context, job: Job) -> Iterator[None]:
         ended.set()
 
 
-def _run_job(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue], bool]) -> str:
+def _run_job(context: Context, job: Job, tools: JobTools) -> str:
     """Run a job that is leased, and settle it. Returns what went wrong, or "" if nothing did."""
     outcome, problem, blames_job = None, "The model's answer was not usable.", True
     try:
         with _keeping_lease(context, job):
-            outcome = _JOB_HANDLERS[job.queue.kind].run(context, job, ask, may_send)
+            outcome = _JOB_HANDLERS[job.queue.kind].run(context, job, tools)
     except OutOfCallsError:
         problem, blames_job = "", False
     except ModelError as error:
@@ -145,7 +149,7 @@ def run_own_job(context: Context, kind: JobKind, subject: str, ask: AskModel) ->
     with context.writing() as tx:
         wanted = _JOB_HANDLERS[kind].wanted(tx.settings)
         job = take_job(tx.connection, tx.now, JOB_LEASE_SECONDS, kind, subject) if wanted else None
-    return _run_job(context, job, ask, lambda cue: not cue.chat_id) if job else ""
+    return _run_job(context, job, JobTools(ask, lambda cue: not cue.chat_id)) if job else ""
 
 
 class JobRunner:
@@ -154,8 +158,9 @@ class JobRunner:
     With `only`, it runs just that model's jobs, so that each model can have a thread and none waits for another.
     """
 
-    def __init__(self, context: Context, models: TaskModels, only: str = "") -> None:
+    def __init__(self, context: Context, models: TaskModels, only: str = "", index: LessonIndex | None = None) -> None:
         self._context, self._models, self._only = context, models, only
+        self._index = index or LessonIndex(context.store)
         self._chosen: dict[tuple[JobQueue, Settings], str] = {}
         self.wake_at: float | None = None
 
@@ -253,7 +258,15 @@ class JobRunner:
                 finish_job(tx.connection, job)
                 store_test_result(tx, model, job.payload["task"], AptitudeResult(False, 0, 0, (reason,)))
         elif job:
-            ask, named = partial(ask_model, self._context, self._models, queue, model), settings.expansion_model.strip()
-            # A chat's prompt goes only to that chat's task model, and a script's to the one that the admin named.
-            _run_job(self._context, job, ask, lambda cue: bool(queue.chat_model or (named and not cue.chat_id)))
+            _run_job(self._context, job, self._tools_for(queue, model, settings))
         return job
+
+    def _tools_for(self, queue: JobQueue, model: str, settings: Settings) -> JobTools:
+        context, models, named = self._context, self._models, settings.expansion_model.strip()
+        return JobTools(
+            partial(ask_model, context, models, queue, model),
+            # A chat's prompt goes only to that chat's task model, and a script's to the one that the admin named.
+            lambda cue: bool(queue.chat_model or (named and not cue.chat_id)),
+            cache(lambda user: may_be_sent(context, models, JobQueue(queue.kind, user), model)),
+            self._index,
+        )

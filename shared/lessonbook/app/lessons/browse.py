@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import get_args
 
+from lessonbook.app.conflicts.settling import undecided_pairs
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lessons.describing import described
 from lessonbook.app.lessons.replacing import older_in_use
@@ -35,9 +36,9 @@ from lessonbook.records.lessons import (
     Relation,
 )
 from lessonbook.records.ratings import Rating, Reply
-from lessonbook.records.scope import has_expired, same_project
+from lessonbook.records.scope import has_expired
 from lessonbook.records.verdicts import Check
-from lessonbook.records.wording import is_reworded
+from lessonbook.records.wording import is_reworded, same_scope
 from lessonbook.scoring.votes import judged_lessons
 from lessonbook.store.checks import checks_of
 from lessonbook.store.cues import muted_lessons
@@ -52,6 +53,7 @@ from lessonbook.store.lessons import (
     projects_seen_by,
     proposals_for,
 )
+from lessonbook.store.pairs import comparisons_of, pairs_of
 from lessonbook.store.ratings import get_rating
 from lessonbook.store.replies import get_reply
 
@@ -71,6 +73,8 @@ class LessonView:
     relation: Relation  # to that one
     expired: bool
     lacks_subject: bool  # its author must say what it is about before sharing it
+    compared: bool  # with its neighbours, by a model
+    rivals: list[Lesson]  # in use, and found to contradict it
 
 
 def _audience_choices(tx: Transaction, actor: Actor, lesson: Lesson, proposal: Lesson | None) -> tuple[str, ...]:
@@ -119,6 +123,16 @@ def _review_warnings(tx: Transaction, actor: Actor, proposal: Lesson, source: Le
         for rival in proposals_for(tx.connection, [source.older_id or ""]).values():
             if rival.status == "proposed":
                 yield f"It may contradict another proposal: {rival.text}"
+    pairs = pairs_of(tx.connection, [proposal.id]).get(proposal.id, {})
+    for other in get_lessons(tx.connection, list(pairs)).values():
+        verb = {"contradicts": "contradicts", "same": "says the same as"}.get(pairs[other.id])
+        if (
+            verb
+            and other.status in ("active", "proposed")
+            and other.shared
+            and other.id != (source or proposal).older_id
+        ):
+            yield f"It {verb} {'another proposal' if other.is_proposal else 'a shared lesson'}: {other.text}"
     if credentials_of(proposal):
         yield "It seems to hold a key or a password, which all who get it could read."
     if lacks_subject(proposal):
@@ -128,7 +142,7 @@ def _review_warnings(tx: Transaction, actor: Actor, proposal: Lesson, source: Le
         twin.audience == proposal.audience
         and twin.id != proposal.source_id
         and twin.reason != "replaced"
-        and same_project(twin.project, proposal.project)
+        and same_scope(proposal, twin)
         for twin in twins
     ):
         yield "A lesson with the same words is shared already."
@@ -141,6 +155,14 @@ def lesson_views(tx: Transaction, actor: Actor, lessons: Sequence[Lesson]) -> li
     proposals = proposals_for(connection, ids)
     sources = get_lessons(connection, [lesson.source_id for lesson in lessons if lesson.source_id])
     expanding = untroubled_subjects(connection, "expansion", ids) if tx.settings.expansion else set()
+
+    comparisons, pairs = comparisons_of(connection, ids), pairs_of(connection, ids)
+
+    def rivals(lesson: Lesson) -> list[Lesson]:
+        found = get_lessons(
+            connection, [name for name, kind in pairs.get(lesson.id, {}).items() if kind == "contradicts"]
+        )
+        return [one for one in found.values() if one.status == "active" and may_see(actor, one)]
 
     def view(lesson: Lesson) -> LessonView:
         proposal, source = proposals.get(lesson.id), sources.get(lesson.source_id or "")
@@ -176,6 +198,8 @@ def lesson_views(tx: Transaction, actor: Actor, lessons: Sequence[Lesson]) -> li
             linked.relation if older else "",
             has_expired(lesson, tx.now),
             not lesson.shared and lacks_subject(lesson),
+            comparisons.get(lesson.id) == "",
+            [one for one in rivals(lesson) if one != older and one.replaces != lesson.id and not lesson.is_proposal],
         )
 
     return [view(lesson) for lesson in described(tx, actor, lessons)]
@@ -210,12 +234,12 @@ class LessonPage:
 
 
 def browse_lessons(
-    context: Context, actor: Actor, view: LessonFilter, words: str, order: LessonOrder, page: int
+    context: Context, actor: Actor, view: LessonFilter, words: str, order: LessonOrder, page: int, source: str = ""
 ) -> LessonPage:
     if view == "review" and not actor.is_admin:
         raise NotAllowedError("Only an admin can review lessons.")
     with context.reading() as tx:
-        lessons, total, page = page_of_lessons(tx.connection, actor, view, words, order, page)
+        lessons, total, page = page_of_lessons(tx.connection, actor, view, words, order, page, source)
         return LessonPage(lesson_views(tx, actor, lessons), total, page, page * LESSONS_PER_PAGE, tx.now)
 
 
@@ -242,6 +266,7 @@ class Abilities:
     needs_review: bool
     waiting: int  # proposals that this actor could review
     offers: int  # that wait for this actor's answer
+    conflicts: int  # that wait for this actor's decision
     captures: bool  # whether the `capture` valve lets chats be read
 
 
@@ -251,9 +276,9 @@ def abilities_of(context: Context, actor: Actor) -> Abilities:
         actions = ("review", "insights", "health", *(["import_shared"] if audiences else [])) if actor.is_admin else ()
         waiting = count_proposals(tx.connection) if actor.is_admin else 0
         offers = len(offer_views(tx, actor)) if isinstance(actor, User) else 0
-        return Abilities(
-            actions, (PRIVATE, *audiences), needs_review(tx, actor), waiting, offers, tx.settings.capture != "off"
-        )
+        conflicts = sum(pair.finding == "contradicts" for pair in undecided_pairs(tx, actor))
+        counts = waiting, offers, conflicts
+        return Abilities(actions, (PRIVATE, *audiences), needs_review(tx, actor), *counts, tx.settings.capture != "off")
 
 
 @dataclass(frozen=True)

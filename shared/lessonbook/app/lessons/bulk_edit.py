@@ -6,16 +6,15 @@ The change is made in short steps. Each is committed with the record that undoes
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lessons.curate import delete_lesson, edit_lesson, pause_lesson, restore_lesson
-from lessonbook.app.lessons.saving import renew_expansion, same_lesson, save_change, save_new
-from lessonbook.app.sharing.access import may_change, require_admin, role_of, sharing_obstacle, visible_lesson
+from lessonbook.app.lessons.putting_back import family_of, put_back, record_of_change
+from lessonbook.app.sharing.access import require_admin, visible_lesson
 from lessonbook.app.sharing.notices import announce_queue
-from lessonbook.app.sharing.proposals import drop_proposal_of
 from lessonbook.app.sharing.review import approve_proposals, decline_proposal, share_lesson
 from lessonbook.app.steps import EDITS_PER_STEP, short_step
 from lessonbook.app.suggestions.offers import lacks_subject
@@ -23,13 +22,12 @@ from lessonbook.errors import ConflictError, InvalidInputError, LimitError, NotA
 from lessonbook.records.actors import Actor
 from lessonbook.records.batches import in_batches
 from lessonbook.records.checks import Name, NameOrBlank
-from lessonbook.records.lessons import NOBODY, PRIVATE, Lesson, LessonFilter, new_id
+from lessonbook.records.lessons import PRIVATE, Lesson, LessonFilter, new_id
 from lessonbook.records.text import counted
 from lessonbook.records.wording import LessonFields
 from lessonbook.store.lesson_list import found_lesson_ids
-from lessonbook.store.lessons import get_lesson, get_lessons, proposals_for
-from lessonbook.store.notices import ALL_ADMINS, withdraw_notice
-from lessonbook.store.undos import drop_undo, history_lengths, latest_step, put_undo, read_undo, steps_of_change
+from lessonbook.store.lessons import get_lessons, proposals_for
+from lessonbook.store.undos import drop_undo, latest_step, put_undo, read_undo, steps_of_change
 
 MAX_CHANGED_AT_ONCE = 2_000
 _SCOPE_FIELDS = ("always", "models", "until", "project")
@@ -40,6 +38,7 @@ class ManyChange(BaseModel):
     ids: Annotated[list[Name], Field(max_length=MAX_CHANGED_AT_ONCE)] = []
     view: LessonFilter | None = None  # in place of `ids`: all that this search finds
     q: NameOrBlank = ""
+    source: NameOrBlank = ""
     seen_at: float  # when the list was read; what has come or changed since is not taken or approved unseen
     audience: Name = PRIVATE
     scope: LessonFields = Field(default_factory=LessonFields)
@@ -62,7 +61,7 @@ def _chosen_ids(tx: Transaction, actor: Actor, change: ManyChange) -> list[str]:
         return list(dict.fromkeys(change.ids))
     if change.view == "review":
         require_admin(actor)
-    ids = found_lesson_ids(tx.connection, actor, change.view, change.q, "oldest")
+    ids = found_lesson_ids(tx.connection, actor, change.view, change.q, "oldest", change.source)
     if len(ids) > MAX_CHANGED_AT_ONCE:
         raise LimitError(f"The limit is {MAX_CHANGED_AT_ONCE:,} lessons at a time. Narrow the search.")
     return [lesson.id for lesson in get_lessons(tx.connection, ids).values() if lesson.created_at <= change.seen_at]
@@ -86,20 +85,6 @@ def _change_one(context: Context, actor: Actor, change: ManyChange, lesson: Less
     return use_cases[change.action](context, actor, lesson.id)
 
 
-def _family_of(tx: Transaction, lesson: Lesson) -> list[Lesson]:
-    """All that a change to it may touch: the lesson first, then its proposal and the one that it may replace."""
-    main = get_lesson(tx.connection, lesson.source_id or "") or lesson
-    proposal = proposals_for(tx.connection, [main.id]).get(main.id)
-    return [one for one in (main, proposal, get_lesson(tx.connection, main.older_id or "")) if one]
-
-
-def _family_states(tx: Transaction, families: Sequence[Sequence[Lesson]]) -> list[dict[str, int]]:
-    proposals = proposals_for(tx.connection, [rows[0].id for rows in families])
-    members = [[one.id for one in (*rows, proposals.get(rows[0].id)) if one] for rows in families]
-    lengths = history_lengths(tx.connection, [name for ids in members for name in ids])
-    return [{name: lengths[name] for name in ids if name in lengths} for ids in members]
-
-
 def _change_step(
     context: Context, actor: Actor, change: ManyChange, ids: Sequence[str], so_far: ManyOutcome
 ) -> ManyOutcome:
@@ -107,7 +92,7 @@ def _change_step(
     with short_step(context, durable=True) as tx:
         for name in ids:
             try:
-                before = _family_of(tx, lesson := visible_lesson(tx, actor, name))
+                before = family_of(tx, lesson := visible_lesson(tx, actor, name))
                 result = _change_one(replace(context, connection=tx.connection), actor, change, lesson)
             except (InvalidInputError, NotAllowedError, NotFoundError) as error:
                 refused[str(error)] = [*refused.get(str(error), ()), name]
@@ -124,8 +109,7 @@ def _change_step(
         )
         content = {
             "outcome": asdict(replace(reached, refused={})),
-            "families": [list(map(asdict, rows)) for rows in families],
-            "states": _family_states(tx, families),
+            **record_of_change(tx, families),
         }
         put_undo(
             tx.connection, actor.account, "many", reached.undo, tx.now, content, f"{reached.undo}:{reached.done:06}"
@@ -154,44 +138,6 @@ def unfinished_change(context: Context, actor: Actor) -> ManyOutcome | None:
     return outcome if outcome and outcome.done < outcome.total else None
 
 
-def _may_not_share(tx: Transaction, actor: Actor, now: Lesson | None, earlier: Lesson) -> bool:
-    """The sharing valve or the actor's groups may have changed since."""
-    moves = earlier.shared and (now is None or now.audience != earlier.audience)
-    return moves and sharing_obstacle(actor, earlier.audience, tx.policy) is not None
-
-
-def _put_back(tx: Transaction, actor: Actor, rows: Sequence[Lesson], state: dict[str, int]) -> bool:
-    """False if someone has changed them since, has taught the same words again, or if it is no longer allowed."""
-    current = get_lessons(tx.connection, [one.id for one in rows])
-    main = current.get(rows[0].id)
-    returns = main and main.status == "deleted" and same_lesson(tx, rows[0])
-    if _family_states(tx, [rows]) != [state] or returns or not (main or rows[0].is_proposal):
-        return False
-    if not any(may_change(actor, one) for one in rows) or _may_not_share(tx, actor, main, rows[0]):
-        return False
-    if main and not any(one.source_id == main.id and one.id in current for one in rows):
-        drop_proposal_of(tx, main, role_of(actor, main))
-    for row in rows:
-        if (now := current.get(row.id)) is None:
-            back = save_new(tx, row, "proposed", role_of(actor, row))
-        elif replace(now, updated_at=row.updated_at) != row:
-            back = save_change(tx, now, row, "undone", role_of(actor, row))
-        else:
-            continue
-        if back.status != "active" or actor.is_admin or not back.shared:  # Approved words get no new examples unseen.
-            renew_expansion(tx, actor.account, back)
-        for reader in (ALL_ADMINS, row.user or NOBODY):
-            withdraw_notice(tx.connection, reader, row.source_id or row.id)
-    return True
-
-
-def _lesson_from_record(fields: dict[str, Any]) -> Lesson:
-    lesson: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value for name, value in fields.items()
-    }
-    return Lesson(**lesson)
-
-
 def undo_many(context: Context, actor: Actor, undo_id: str) -> str:
     """Puts the lessons and their proposals back as they were, and says how that went.
 
@@ -204,9 +150,7 @@ def undo_many(context: Context, actor: Actor, undo_id: str) -> str:
     results: list[bool] = []
     for step in steps:
         with short_step(context, durable=True) as tx:
-            content = read_undo(tx.connection, actor.account, "many", step) or {"families": [], "states": []}
-            for rows, state in reversed([*zip(content["families"], content["states"], strict=True)]):
-                results.append(_put_back(tx, actor, list(map(_lesson_from_record, rows)), state))
+            results += put_back(tx, actor, read_undo(tx.connection, actor.account, "many", step) or {})
             drop_undo(tx.connection, step)
             announce_queue(tx)
     left = "" if all(results) else f" Changed again since, and left as they are: {results.count(False):,}."

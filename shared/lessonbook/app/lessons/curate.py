@@ -5,7 +5,7 @@ from typing import Any
 
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lessons.describing import handed_out
-from lessonbook.app.lessons.replacing import bridge_links, reopen_links
+from lessonbook.app.lessons.replacing import bridge_links, reopen_links, undo_replacement
 from lessonbook.app.lessons.revising import needs_fresh_start, revise
 from lessonbook.app.lessons.saving import (
     check_lesson_room,
@@ -23,7 +23,7 @@ from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import DRAFT_REASONS, Lesson, LessonStatus, Reason, with_status
 from lessonbook.records.scope import same_project
 from lessonbook.records.text import quoted
-from lessonbook.records.wording import LessonFields, is_reworded, typed_part, with_changes
+from lessonbook.records.wording import LessonFields, is_reworded, same_scope, typed_part, with_changes
 from lessonbook.store.cues import set_muted
 from lessonbook.store.jobs import cancel_job
 from lessonbook.store.lessons import lessons_saying
@@ -118,8 +118,7 @@ def _refuse_second_copy(tx: Transaction, lesson: Lesson) -> None:
     refuse_duplicate(tx, lesson)
     others = lessons_saying(tx.connection, lesson.text) if lesson.shared else []
     if any(
-        other.status == "active" and other.audience == lesson.audience and same_project(other.project, lesson.project)
-        for other in others
+        other.status == "active" and other.audience == lesson.audience and same_scope(lesson, other) for other in others
     ):
         raise InvalidInputError("Another shared lesson already says this. Use that one, or delete it first.")
 
@@ -167,7 +166,7 @@ def discard(tx: Transaction, actor: Actor, lesson: Lesson, reason: Reason) -> Le
 
 
 def delete_lesson(context: Context, actor: Actor, lesson_id: str) -> Lesson:
-    """It can be restored for KEEP_DELETED_DAYS. A proposal is withdrawn at once."""
+    """It can be restored for KEEP_DELETED_DAYS. What it replaced comes back. A proposal is withdrawn at once."""
     with context.writing() as tx:
         lesson = lesson_to("delete", tx, actor, lesson_id)
         reason: Reason = "deleted_by_author" if actor.wrote(lesson) else "deleted_by_admin"
@@ -176,7 +175,11 @@ def delete_lesson(context: Context, actor: Actor, lesson_id: str) -> Lesson:
             if lesson.status == "proposed" and not actor.wrote(lesson):
                 tell_author(tx, lesson, f"An admin removed your proposal {quoted(lesson.text)}")
             return with_status(lesson, "deleted", reason)
-        return handed_out(tx, actor, lesson if lesson.status == "deleted" else discard(tx, actor, lesson, reason))
+        if lesson.status == "deleted":
+            return handed_out(tx, actor, lesson)
+        deleted = discard(tx, actor, lesson, reason)
+        undo_replacement(tx, actor, lesson)
+        return handed_out(tx, actor, deleted)
 
 
 def mute_lesson(context: Context, actor: Actor, lesson_id: str, muted: bool = True) -> Lesson:

@@ -9,10 +9,11 @@ from dataclasses import replace
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lessons.describing import handed_out
 from lessonbook.app.lessons.revising import revise
+from lessonbook.app.lessons.saving import same_lesson
 from lessonbook.app.sharing.access import lesson_to, may_change, may_relink, may_see, role_of
 from lessonbook.app.sharing.proposals import drop_proposal_of, waiting_proposal
 from lessonbook.errors import InvalidInputError, NotAllowedError
-from lessonbook.matching.typed_words import leans_on_chat, may_conflict
+from lessonbook.matching.typed_words import leans_on_chat
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import NOBODY, Lesson, Occasion, Relation, with_status
 from lessonbook.records.scope import covers, has_expired, same_project
@@ -20,6 +21,7 @@ from lessonbook.records.text import text_key
 from lessonbook.records.wording import with_model_details
 from lessonbook.store.cues import add_cue, get_cues, set_muted
 from lessonbook.store.lessons import get_lesson, get_lessons, lessons_linked_to, lessons_taught_on, save_lesson
+from lessonbook.store.pairs import pairs_of, save_pair
 from lessonbook.store.replies import get_reply
 
 
@@ -64,10 +66,10 @@ def link_to_same_question(
         if newer.status == "active" and actor.wrote(newer)
     }
     others = [one for one in others if one.id not in overridden]
-    if conflicting := [one for one in others if may_conflict(lesson.text, one.text)]:
-        return set_link(tx, lesson, max(conflicting, key=lambda one: one.taught_at).id, "conflict")
-    related = [one for one in others if one in same_prompt or one.id not in carried or leans_on_chat(lesson.text)]
-    return set_link(tx, lesson, related[0].id, "same_question") if related else lesson
+    # "No, it's 45" says nothing by itself, and so answers the lesson that the reply had.
+    answers = leans_on_chat(lesson.text)
+    related = [one for one in others if one in same_prompt or one.id not in carried or answers]
+    return set_link(tx, lesson, related[0].id, "conflict" if answers else "same_question") if related else lesson
 
 
 def _take_over(tx: Transaction, lesson: Lesson, older: Lesson) -> Lesson:
@@ -101,6 +103,9 @@ def replace_older(tx: Transaction, actor: Actor, lesson: Lesson, older: Lesson) 
         set_muted(tx.connection, actor.account, older.id, True)  # All that can be done for this user alone.
         return lesson
     if not may_change(actor, older) or (older.shared and not lesson.shared):
+        if lesson.replaces not in (None, older.id) and actor.person:  # A lesson has one link.
+            set_muted(tx.connection, actor.person, older.id, True)
+            return lesson
         return set_link(tx, lesson, older.id, "overrides")
     if lesson.status != "active" or not covers(lesson, older):
         return set_link(tx, lesson, older.id, "replaces")
@@ -109,16 +114,25 @@ def replace_older(tx: Transaction, actor: Actor, lesson: Lesson, older: Lesson) 
         older = revise(tx, actor, older, with_status(older, "paused", "replaced"), "replaced")
         lesson = _take_over(tx, lesson, older)
         _pass_on_rivals(tx, lesson, older)
+        save_pair(tx.connection, lesson.id, older.id, "replaced")
     if (eldest := older_in_use(tx, actor, older)) and eldest.id != lesson.id:
         return set_link(tx, lesson, eldest.id, older.relation)
     return set_link(tx, lesson, older.id, "replaces")
+
+
+def keep_both(tx: Transaction, lesson: Lesson, other: Lesson) -> Lesson:
+    """No model raises the question again, until one of the two is reworded."""
+    save_pair(tx.connection, lesson.id, other.id, "kept")
+    if other.older_id == lesson.id and not other.replaces:
+        set_link(tx, other, None)
+    return set_link(tx, lesson, None) if lesson.older_id == other.id else lesson
 
 
 def decide_link(tx: Transaction, actor: Actor, lesson: Lesson, replacing: bool) -> Lesson:
     older = older_in_use(tx, actor, lesson)
     if older is None:
         raise InvalidInputError("This lesson is not linked to an older one that is in use.")
-    return replace_older(tx, actor, lesson, older) if replacing else set_link(tx, lesson, None)
+    return replace_older(tx, actor, lesson, older) if replacing else keep_both(tx, lesson, older)
 
 
 def settle_conflict(context: Context, actor: Actor, lesson_id: str, replacing: bool) -> Lesson:
@@ -140,17 +154,14 @@ def reopen_links(tx: Transaction, restored: Lesson) -> None:
 
 
 def undo_replacement(tx: Transaction, actor: Actor, withdrawn: Lesson) -> None:
-    """Put back in use the lesson that this one paused, if the actor may."""
-    near = (
-        [get_lesson(tx.connection, withdrawn.older_id), *lessons_linked_to(tx.connection, withdrawn.older_id)]
-        if withdrawn.older_id
-        else []
-    )
-    paused = [one for one in near if one and one.reason == "replaced" and one.updated_at >= withdrawn.created_at]
-    if older := max(
-        (one for one in paused if may_relink(tx, actor, one)), key=lambda one: one.updated_at, default=None
-    ):
-        revise(tx, actor, older, with_status(older, "active"), "restored")
+    """Put back in use the lessons that this one paused, so that their readers are not left with neither."""
+    pairs = pairs_of(tx.connection, [withdrawn.id]).get(withdrawn.id, {})
+    paired = [name for name, finding in pairs.items() if finding == "replaced"]
+    for older in get_lessons(tx.connection, [*paired, withdrawn.replaces or ""]).values():
+        # What was shared stood in for an approved lesson, whose return needs no new approval.
+        allowed = may_change(actor, older) or (withdrawn.shared and older.shared)
+        if older.reason == "replaced" and withdrawn.reason != "replaced" and allowed and not same_lesson(tx, older):
+            revise(tx, actor if may_change(actor, older) else "author", older, with_status(older, "active"), "restored")
 
 
 def bridge_links(tx: Transaction, deleted: Lesson) -> None:

@@ -2,17 +2,18 @@
 
 from dataclasses import replace
 
+from lessonbook.app.conflicts.queueing import compared_state, request_comparison
 from lessonbook.app.context import Transaction
 from lessonbook.errors import CredentialError, InvalidInputError, LimitError
 from lessonbook.records.jobs import Job, JobQueue
-from lessonbook.records.lessons import Changer, HistoryEntry, HistoryEvent, Lesson, Origin
+from lessonbook.records.lessons import NOBODY, Changer, HistoryEntry, HistoryEvent, Lesson, Origin
 from lessonbook.records.limits import MAX_LESSONS_PER_MINUTE, MAX_LESSONS_PER_USER
 from lessonbook.records.privacy import credentials_in
-from lessonbook.records.scope import same_project
-from lessonbook.records.wording import DETAIL_FIELDS, is_reworded, replaced_details
+from lessonbook.records.wording import DETAIL_FIELDS, is_reworded, replaced_details, same_scope, typed_when
 from lessonbook.store.history import add_history, hide_earlier_wordings, lesson_history
 from lessonbook.store.jobs import add_jobs, cancel_job, get_job
 from lessonbook.store.lessons import count_kept_lessons, count_new_lessons, lessons_saying, proposals_for, save_lesson
+from lessonbook.store.pairs import comparisons_of, drop_pairs
 from lessonbook.store.recounting import rejudge
 from lessonbook.store.vectors import drop_own_vectors
 
@@ -58,7 +59,7 @@ def same_lesson(tx: Transaction, lesson: Lesson) -> Lesson | None:
             and not other.models
             and other.until in (None, lesson.until)
         )
-        if other.reason == "replaced" or not same_project(other.project, lesson.project):
+        if other.reason == "replaced" or not same_scope(lesson, other):
             continue
         if other.id != lesson.id and other.user == lesson.user and (other.audience == lesson.audience or stands_in):
             return other
@@ -80,6 +81,7 @@ def save_new(tx: Transaction, lesson: Lesson, event: HistoryEvent, changer: Chan
     lesson = replace(lesson, created_at=tx.now, updated_at=tx.now, taught_at=tx.now, judged_since=tx.now)
     save_lesson(tx.connection, lesson)
     add_history(tx.connection, lesson.id, HistoryEntry(tx.now, event, lesson.text, changer), _history_owner(lesson))
+    request_comparison(tx, [lesson], lesson.user or NOBODY)
     return lesson
 
 
@@ -105,6 +107,10 @@ def save_change(
     add_history(connection, after.id, entry, _history_owner(after))
     if any(getattr(before, name) != getattr(after, name) for name in ("text", *DETAIL_FIELDS)):
         drop_own_vectors(connection, after.id)
+    if reworded or typed_when(before) != typed_when(after):
+        drop_pairs(connection, [after.id], but_for="replaced")
+    if compared_state(before) != compared_state(after):
+        request_comparison(tx, [after], after.user or NOBODY)
     if (reworded or afresh) and not after.is_proposal:
         rejudge(connection, after)
     return after
@@ -133,9 +139,14 @@ def expansion_job(lesson: Lesson, owner: str, chat_model: str = "", urgent: bool
 def renew_expansion(
     tx: Transaction, owner: str, lesson: Lesson, before: Lesson | None = None, chat_model: str = ""
 ) -> None:
-    """Replace the lesson's expansion job, whose answer would be about other words. Its chat's model carries over."""
+    """Replace the lesson's expansion job, whose answer would be about other words. Its chat's model carries over.
+
+    That model also decides where a waiting comparison goes.
+    """
     earlier = get_job(tx.connection, "expansion", lesson.id)
     cancel_job(tx.connection, "expansion", lesson.id)
+    if chat_model and comparisons_of(tx.connection, [lesson.id]).get(lesson.id):
+        request_comparison(tx, [lesson], owner, chat_model)
     if wants_expansion(lesson, before):
         chat_model = chat_model or (earlier.queue.chat_model if earlier else "")
         add_jobs(tx.connection, tx.now, [expansion_job(lesson, owner, chat_model, tx.attended)])

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lessons.describing import described, handed_out
-from lessonbook.app.lessons.replacing import decide_link, older_in_use, reopen_links, set_link
+from lessonbook.app.lessons.replacing import decide_link, keep_both, older_in_use, reopen_links, undo_replacement
 from lessonbook.app.lessons.revising import needs_fresh_start, revise
 from lessonbook.app.lessons.saving import (
     refuse_duplicate,
@@ -25,7 +25,7 @@ from lessonbook.records.actors import Actor
 from lessonbook.records.batches import in_batches
 from lessonbook.records.checks import Name, TrimmedText, checks_arguments
 from lessonbook.records.lessons import EVERYONE, PRIVATE, RATING_REASONS, HistoryEvent, Lesson, new_id, with_status
-from lessonbook.records.limits import MAX_CUES, MAX_WHEN_CHARS
+from lessonbook.records.limits import MAX_CUES
 from lessonbook.records.text import quoted
 from lessonbook.records.wording import WhenPhrase, is_reworded, shareable_part, with_changes, with_content_of
 from lessonbook.store.cues import add_cue, get_cues
@@ -33,7 +33,7 @@ from lessonbook.store.history import hide_earlier_wordings
 from lessonbook.store.jobs import cancel_job
 from lessonbook.store.lessons import find_lessons, get_lesson
 
-DeclineReason = Annotated[TrimmedText, Field(max_length=MAX_WHEN_CHARS)]
+DeclineReason = Annotated[TrimmedText, Field(max_length=300)]
 _APPROVAL_BATCH = 100
 
 
@@ -146,6 +146,8 @@ def _make_private(tx: Transaction, actor: Actor, lesson: Lesson) -> Lesson:
         refuse_duplicate(tx, private)
     private = revise(tx, actor, lesson, private, "made private")
     renew_expansion(tx, lesson.user, private, lesson)
+    if lesson.status == "active":
+        undo_replacement(tx, actor, lesson)
     return private
 
 
@@ -187,8 +189,8 @@ def _approve(
         return approved
     remove_proposal(tx, proposal)
     asked = lesson.older_id
-    if replacing is False and older_in_use(tx, actor, lesson):
-        lesson = set_link(tx, lesson, None)
+    if replacing is False and (older := older_in_use(tx, actor, lesson)):
+        lesson = keep_both(tx, lesson, older)
     lesson = _publish(tx, actor, lesson, proposal, "approved", approval_resumes(proposal, lesson))
     return (
         decide_link(tx, actor, lesson, True)

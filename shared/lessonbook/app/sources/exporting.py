@@ -13,7 +13,7 @@ from lessonbook.app.context import Context, Transaction
 from lessonbook.errors import InvalidInputError
 from lessonbook.formats.files import replacing
 from lessonbook.formats.markdown_export import markdown_lines
-from lessonbook.formats.rows import FILE_FORMAT, FILE_TABLES, FileRow
+from lessonbook.formats.rows import FILE_FORMAT, FILE_TABLES, FileRow, export_ref
 from lessonbook.formats.spreadsheet import CSV_COLUMNS, csv_line
 from lessonbook.records.actors import Actor, StoreOwner
 from lessonbook.records.lessons import NOBODY, Lesson
@@ -27,7 +27,7 @@ from lessonbook.store.transfer import readable_rows
 
 # For whoever chooses a format.
 EXPORT_OMISSIONS = {
-    "jsonl": "It leaves out settings, vectors, offers, checks and replays; a backup has those.",
+    "jsonl": "It leaves out settings, vectors, offers, checks, replays, sources and comparisons; a backup has those.",
     "csv": "It leaves out history, ratings, proposals, deleted lessons and the links between lessons.",
     "md": "It leaves out examples, owners, ratings, other people's private lessons, and lessons that are not in use"
     " or are limited to a date, a folder or some models.",
@@ -76,13 +76,15 @@ def _csv_export(tx: Transaction, actor: Actor, lessons: dict[str, Lesson]) -> It
             own = (cue for cue in cues[lesson.id] if cue["public"] or cue["user_id"] == reader)
             triggers = [cue["text"] for cue in own if cue["kind"] == "trigger"]
             cells = {**vars(lesson), "triggers": triggers, "until": last_day(lesson.until, lesson.zone)}
+            cells["lessonbook_ref"] = export_ref(lesson)
             yield csv_line(cells[name] for name in CSV_COLUMNS)
 
 
 def _visible_rows(tx: Transaction, actor: Actor, name: str, lessons: dict[str, Lesson]) -> Iterator[FileRow]:
     if name == "lessons":
         for _, lesson in sorted(lessons.items()):
-            yield {key: value for key, value in lesson_to_row(lesson).items() if key != "text_key"}
+            row = {key: value for key, value in lesson_to_row(lesson).items() if key != "text_key"}
+            yield {**row, "ref": export_ref(lesson)}
     else:
         yield from readable_rows(tx.connection, name, actor)
 

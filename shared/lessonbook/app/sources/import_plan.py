@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from lessonbook.app.sharing.access import changes_by_proposal, may_change, may_see, role_of
@@ -11,8 +11,9 @@ from lessonbook.records.actors import Actor, User
 from lessonbook.records.lessons import EVERYONE, NOBODY, PRIVATE, Lesson, new_id, with_status
 from lessonbook.records.limits import MAX_CUES
 from lessonbook.records.scope import same_project
+from lessonbook.records.sources import EARLIER_IMPORT
 from lessonbook.records.text import text_key
-from lessonbook.records.wording import typed_part
+from lessonbook.records.wording import typed_part, typed_when
 from lessonbook.store.database import Connection
 from lessonbook.store.lessons import get_lessons, lesson_to_row
 from lessonbook.store.transfer import row_key, stored_cues, stored_feedback, stored_keys, stored_twins
@@ -52,8 +53,12 @@ class ImportPlan:
     Of the store it reads only what the file names or repeats.
     """
 
-    def __init__(self, connection: Connection, actor: Actor, now: float) -> None:
+    def __init__(
+        self, connection: Connection, actor: Actor, now: float, headed: bool, leaving: Collection[str]
+    ) -> None:
+        """In a `headed` file, a lesson's `when` is part of what it says. The import removes the lessons `leaving`."""
         self.connection, self.actor, self.now = connection, actor, now
+        self._headed, self._leaving = headed, leaving
         self.rows: dict[str, list[FileRow]] = defaultdict(list)
         self.added: dict[str, Lesson] = {}
         self.known = self.left_out = 0
@@ -91,10 +96,21 @@ class ImportPlan:
             for at in range(len(lessons))
         ]
 
+    def _holds_for(self, old: Lesson, lesson: Lesson) -> bool:
+        """Whether a lesson with the same words holds wherever the file's would."""
+        when, old_when = typed_when(lesson), typed_when(old)
+        unsaid = not old_when or not (when or old.imported_from)
+        models = not old.models or (bool(lesson.models) and {*lesson.models} <= {*old.models})
+        return (
+            same_project(old.project, lesson.project) and models and (when == old_when or (unsaid and not self._headed))
+        )
+
     def _same(self, lesson: Lesson, key: str, ids: tuple[str, str]) -> Lesson | None:
         actor = self.actor
         found = [old for name in ids if (old := self._stored.get(name)) and (actor.is_admin or may_see(actor, old))]
-        for old in (one for one in self._twins[key] if same_project(one.project, lesson.project)):
+        # A source knows which of its lessons were edited. For the others, only the id tells that they had these words.
+        found = [old for old in found if lesson.id or old.imported_from in ("", EARLIER_IMPORT)]
+        for old in (one for one in self._twins[key] if one.id not in self._leaving and self._holds_for(one, lesson)):
             theirs = old.user == lesson.user and (
                 old.audience == lesson.audience or not (lesson.shared or old.source_id)
             )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import BaseModel, Field
 
@@ -12,27 +12,32 @@ from lessonbook.app.sources.import_plan import LessonWithTriggers, with_import_o
 from lessonbook.app.sources.import_report import ImportedRow
 from lessonbook.errors import InvalidInputError
 from lessonbook.formats.choices import FileNotes, ReadingChoices
-from lessonbook.formats.rows import FileEntry, FileRow, TriggerList, checked_row, errors_at, lesson_in
+from lessonbook.formats.rows import FileEntry, FileRow, TriggerList, checked_row, content_checksum, errors_at, lesson_in
 from lessonbook.records.actors import Actor, StoreOwner
-from lessonbook.records.checks import Flag, Name, checked
+from lessonbook.records.checks import Flag, Name, NameOrBlank, checked
 from lessonbook.records.episodes import redacted_episode
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
 from lessonbook.records.limits import MAX_LESSON_CHARS
 from lessonbook.records.places import is_folder
 from lessonbook.records.privacy import credentials_in, redact
 from lessonbook.records.scope import Project
+from lessonbook.records.sources import UNTICKED, Piece
 from lessonbook.records.text import clipped
+from lessonbook.records.wording import EDITABLE_FIELDS
 from lessonbook.settings import Settings
 
 # The fields that hold a prompt or an error's words.
 _REDACTED_FIELDS = {"cues": ("text",), "errors": ("message", "resolution", "call"), "signs": ("kind",)}
 _SHOWN_LEFT_OUT_CHARS = 20_000
+# No lesson has this checksum, so a later change in the file is a question.
+_EDITED_IN_PREVIEW = "edited"
 
 
 class RowChoice(BaseModel):
     use: Flag | None = None  # None: unless the reader has left it out
-    texts: Annotated[list[str], Field(max_length=50)] = []  # in place of its own; each becomes a lesson
+    texts: Annotated[list[str], Field(max_length=500)] = []  # in place of its own; each becomes a lesson
     when: str | None = None
+    join: Flag | None = None  # to the row before it. None: as at its source's last import
 
 
 class ImportChoices(ReadingChoices):
@@ -41,6 +46,7 @@ class ImportChoices(ReadingChoices):
     skip_bad: Flag = False  # a lesson that cannot be read is left out, and does not refuse the file
     owner: Name | None = None  # of the lessons that name none
     project: Project = None  # of the lessons that name none
+    source: NameOrBlank | None = None  # of which the file is a new version. Blank: of none. None: tell it from the file
 
 
 @dataclass(frozen=True)
@@ -52,9 +58,26 @@ class KnownNames:
     folders: Mapping[str, str] | None = None  # by project
 
 
+class FileLesson(NamedTuple):
+    number: int
+    place: str
+    lesson: Lesson
+    triggers: list[str]
+    key: str
+    state: str  # of its piece, if that is not its lesson's checksum
+    joined: Mapping[int, str]  # the keys of the rows that were joined to it, by their numbers
+    ref: str  # of an export's row
+    stated: Sequence[str]  # the fields that its export has
+
+    def as_piece(self, ids: list[str]) -> Piece:
+        return Piece(self.key, ids, self.state or content_checksum(self.lesson), list(self.joined.values()))
+
+
 @dataclass
 class CheckedFile:
-    lessons: list[tuple[int, str, Lesson, list[str]]] = field(default_factory=list)  # with number, place and triggers
+    count: int = 0  # of the file's rows of lessons
+    lessons: list[FileLesson] = field(default_factory=list)
+    unticked: list[Piece] = field(default_factory=list)
     left_out: list[ImportedRow] = field(default_factory=list)
     rows: dict[str, list[FileRow]] = field(default_factory=lambda: defaultdict(list))  # of the other tables
 
@@ -75,6 +98,8 @@ class EntryChecker:
     names: KnownNames
     notes: FileNotes
     store_is_unused: bool  # so that the export of a whole store restores that store, with what it shared
+    source_id: str
+    states: Mapping[str, str]  # of the pieces of its source's last version, by their keys
 
     def _with_ids(self, lesson: Lesson) -> Lesson:
         """A name that is not known stays as it is, so the lesson never reaches further than the file meant."""
@@ -100,8 +125,11 @@ class EntryChecker:
     def _chosen(self, number: int, stated: FileRow) -> tuple[list[FileRow], str]:
         """The lessons that a row stands for, or why it is left out."""
         choice = self.choices.rows.get(number, RowChoice())
-        if choice.use is False or (stated.get("left_out") and not choice.use):
-            return [], stated.get("left_out") or "You left it out."
+        state = self.states.get(stated["key"])
+        if choice.use is None and state == UNTICKED:
+            return [], "You left it out before."
+        if stated.get("left_out") and not (choice.use or state not in (None, UNTICKED)):
+            return [], stated["left_out"]
         # On the page a Memory becomes the importer's, since it may come from another server.
         owner = stated.get("user_id") or self.choices.owner or (None if self.actor.person else stated.get("memory_of"))
         fields = {**stated, "user_id": owner, **({} if choice.when is None else {"applies_when": choice.when})}
@@ -113,8 +141,11 @@ class EntryChecker:
         typed = (str(fields.get(name) or "") for name in ("applies_when", "examples", "near_misses"))
         words = [clipped(text, MAX_LESSON_CHARS) for text in (*(choice.texts or [str(fields.get("text"))]), *typed)]
         # A lesson with an id has been in a store, and so has been confirmed.
-        if self.settings.redact_credentials and not (choice.use or stated.get("id")) and credentials_in(words):
+        confirmed = choice.use is not None or stated.get("id") or state
+        if self.settings.redact_credentials and not confirmed and credentials_in(words):
             return [], "It seems to hold a key or a password. Keep it only if it should be stored and sent to models."
+        if state and not (choice.texts or choice.use):  # It may have been split to fit, and its lessons stand.
+            fields["text"] = clipped(str(fields.get("text")), MAX_LESSON_CHARS)
         if len(choice.texts) > 1:
             fields["id"] = ""
         return [{**fields, "text": text} for text in choice.texts] or [fields], ""
@@ -123,7 +154,8 @@ class EntryChecker:
         self, stated: FileRow, history: Sequence[tuple[str, str]], cued: bool, whole_store: bool
     ) -> LessonWithTriggers:
         lesson = lesson_in(stated, history, cued, self.actor.zone)
-        lesson = replace(lesson, project=lesson.project or self.choices.project)
+        source = lesson.imported_from if lesson.id else self.source_id
+        lesson = replace(lesson, project=lesson.project or self.choices.project, imported_from=source)
         lesson = with_import_owner(
             lesson if lesson.id else self._with_ids(lesson),
             self.actor,
@@ -143,16 +175,24 @@ class EntryChecker:
         read: Callable[[FileRow], LessonWithTriggers],
     ) -> None:
         chosen, why = self._chosen(number, stated)
+        choice, key, joined = self.choices.rows.get(number), stated["key"], stated["joined"]
+        state = _EDITED_IN_PREVIEW if choice and (choice.texts or choice.when is not None) else ""
+        export = (
+            str(stated.get("ref") or ""),
+            stated["stated"] if type(stated.get("stated")) is tuple else EDITABLE_FIELDS,
+        )
+        if choice.use is False if choice and choice.use is not None else self.states.get(key) == UNTICKED:
+            found.unticked.append(Piece(key, [], UNTICKED, list(joined.values())))
         try:
-            found.lessons += [(number, place, *read(one)) for one in chosen]
+            found.lessons += [FileLesson(number, place, *read(one), key, state, joined, *export) for one in chosen]
         except InvalidInputError as error:
             why, self.notes.bad_row = str(error), True
-            if not self.choices.skip_bad:
+            if not (self.choices.skip_bad or (choice and choice.use is False)):
                 raise
         if why:
             text, when = (str(stated.get(part) or "") for part in ("text", "applies_when"))
             shown = clipped(text, _SHOWN_LEFT_OUT_CHARS), clipped(when), clipped(str(why))
-            found.left_out.append(ImportedRow(number, place, "left_out", *shown))
+            found.left_out.append(ImportedRow(number, place, "left_out", *shown, joined=tuple(joined)))
 
     def check(self, entries: Sequence[FileEntry], report: Callable[[int], None]) -> CheckedFile:
         found, whole_store, number = CheckedFile(), False, 0
@@ -172,7 +212,8 @@ class EntryChecker:
                     read = partial(
                         self._lesson, history=history.get(key, ()), cued=key in cued, whole_store=whole_store
                     )
-                    self._take_row(found, number, place, stated, read)
+                    if stated["key"]:
+                        self._take_row(found, number, place, stated, read)
                 else:
                     row = stated if name == "unusable" else checked_row(name, stated)
                     row |= {key: redact(row[key], self.settings) for key in _REDACTED_FIELDS.get(name, ()) if row[key]}
@@ -182,6 +223,7 @@ class EntryChecker:
                     if name == "unusable":
                         self.notes.warn(f"Left out, as neither a lesson nor a thumb on a model's reply: {place}.")
         _mark_public_cues(found.rows)
+        found.count = number
         return found
 
 

@@ -1,42 +1,50 @@
 """Imports a file: all of it or nothing, and nothing twice."""
 
+import math
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import islice
 from typing import Any
 
+from lessonbook.app.conflicts.comparing import LESSONS_PER_COMPARISON
+from lessonbook.app.conflicts.queueing import request_comparison
+from lessonbook.app.conflicts.settling import comparing_obstacle
 from lessonbook.app.context import Context, Transaction
+from lessonbook.app.lessons.bulk_edit import MAX_CHANGED_AT_ONCE
 from lessonbook.app.lessons.curate import edit
 from lessonbook.app.lessons.saving import check_lesson_room, expansion_job, wants_expansion
-from lessonbook.app.sharing.access import may_see
+from lessonbook.app.sharing.access import may_change, may_see
 from lessonbook.app.sharing.notices import announce_queue
-from lessonbook.app.sources.import_conflicts import ImportRival, find_import_rivals, link_import_rivals
-from lessonbook.app.sources.import_plan import ImportPlan, LessonWithTriggers
-from lessonbook.app.sources.import_report import ImportedRow, ImportReport, RowOutcome
+from lessonbook.app.sources.identity import SourceVersion, follow_source, with_joined_rows
+from lessonbook.app.sources.import_plan import ImportPlan
+from lessonbook.app.sources.import_report import ImportedRow, ImportReport, imported_row
 from lessonbook.app.sources.import_rows import CheckedFile, EntryChecker, ImportChoices, KnownNames
 from lessonbook.app.sources.import_undo import remember_import
-from lessonbook.errors import InvalidInputError, LimitError, NotAllowedError
+from lessonbook.app.sources.revision import Reviser, Revision, apply_changes
+from lessonbook.errors import ConflictError, InvalidInputError, LimitError, NotAllowedError
 from lessonbook.formats.choices import FileNotes
 from lessonbook.formats.reading import file_entries
-from lessonbook.formats.rows import FILE_TABLES, FileEntry
+from lessonbook.formats.rows import FILE_TABLES, FileEntry, FileRow
 from lessonbook.records.actors import Actor, StoreOwner
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import Lesson, with_status
+from lessonbook.records.limits import MAX_IMPORT_BYTES, MAX_IMPORT_RECORDS
+from lessonbook.records.sources import Piece, SourceReach
+from lessonbook.records.text import counted
 from lessonbook.records.wording import lesson_fields
 from lessonbook.store.episodes import mark_episodes_changed
 from lessonbook.store.jobs import add_jobs
-from lessonbook.store.lessons import kept_lesson_counts, latest_change, mark_changed
+from lessonbook.store.lessons import get_lessons, kept_lesson_counts, latest_change, mark_changed, save_lesson
 from lessonbook.store.meta import read_meta
 from lessonbook.store.recounting import recount_raters
 from lessonbook.store.replies import mark_rated
+from lessonbook.store.sources import get_source, save_source
 from lessonbook.store.transfer import answering_models, insert_rows
 
-# On the Lessons page. Whoever holds the store may import OWNER_ALLOWANCE times as much.
-MAX_IMPORT_BYTES = 32_000_000
-MAX_IMPORT_RECORDS = 200_000
-OWNER_ALLOWANCE = 20
-_SHOWN_FIELDS = ("text", "when", "audience", "status", "always", "models", "until", "project", "zone")
+# Whoever holds the store may import so many times as much as the page takes.
+OWNER_ALLOWANCE = 100
 
 ImportProgress = Callable[[int, int], None]
 
@@ -49,10 +57,15 @@ class ImportOptions:
     choices: ImportChoices = field(default_factory=ImportChoices)
     names: KnownNames | None = None  # by default, as far as the store knows them
     notes: FileNotes = field(default_factory=FileNotes)  # is filled in, also if the file is refused
+    path: str = ""  # where the command found the file
+
+
+def import_limit(actor: Actor, limit: int = MAX_IMPORT_RECORDS) -> int:
+    return limit * (OWNER_ALLOWANCE if isinstance(actor, StoreOwner) else 1)
 
 
 def check_import_size(size: int, actor: Actor, limit: int = MAX_IMPORT_BYTES, unit: str = "bytes") -> None:
-    if size > (limit := limit * (OWNER_ALLOWANCE if isinstance(actor, StoreOwner) else 1)):
+    if size > (limit := import_limit(actor, limit)):
         raise LimitError(f"The limit for an import is {limit:,} {unit}. Split the file.")
 
 
@@ -61,7 +74,7 @@ def import_data(context: Context, data: bytes, file_name: str, actor: Actor, **g
     options = ImportOptions(**given)
     try:
         check_import_size(len(data), actor)
-        entries = file_entries(data, file_name, options.choices, options.notes)
+        entries = file_entries(data, file_name, options.choices, options.notes, import_limit(actor))
         return import_entries(context, entries, file_name, actor, options)
     except InvalidInputError as error:
         raise type(error)(f"Nothing was imported from {file_name}: {error}") from None
@@ -85,20 +98,35 @@ def _names_in_store(tx: Transaction, entries: Sequence[FileEntry]) -> KnownNames
     return KnownNames({name: name for name in models} or None, {name: name for name in groups})
 
 
-def _stated_lessons(tx: Transaction, actor: Actor, file: CheckedFile) -> list[LessonWithTriggers]:
-    waits = not _shares_on_import(tx, actor)
-    return [
-        (with_status(one, "proposed") if waits and one.shared and one.status == "active" else one, triggers)
-        for _, _, one, triggers in file.lessons
-    ]
-
-
-def _rivals_of(context: Context, actor: Actor, file: CheckedFile) -> dict[int, ImportRival]:
-    if all(lesson.id for _, _, lesson, _ in file.lessons):  # Exported lessons are not compared.
-        return {}
-    with context.snapshot() as tx:
-        plan, lessons = ImportPlan(tx.connection, actor, tx.now), _stated_lessons(tx, actor, file)
-        return find_import_rivals(plan, [lesson for lesson, _ in lessons], plan.add_lessons(lessons))
+def _checked_file(
+    context: Context, entries: list[FileEntry], file_name: str, actor: Actor, options: ImportOptions
+) -> tuple[CheckedFile, SourceVersion]:
+    """This is the slow part, so it comes before the write lock is taken."""
+    rows, choices = [fields for _, table, fields in entries if table == "lessons"], options.choices
+    with context.reading() as tx:
+        refs = [str(row["ref"]).rpartition(".")[0] for row in rows if row.get("ref")]
+        if any(row.get("id") for row in rows) or get_lessons(tx.connection, refs):  # An export follows its own lessons.
+            choices = choices.model_copy(update={"source": ""})
+        following = follow_source(tx, actor, rows, file_name, options.path, choices, options.shared)
+        # A new version reaches those whom the last one did.
+        reach, may_share = following.source.reach, _shares_on_import(tx, actor)
+        shared = options.shared or (
+            may_share and (reach == "published" or (reach == "reviewed" and bool(actor.person)))
+        )
+        if shared:
+            following = replace(following, source=replace(following.source, reach="published"))
+        names = options.names or _names_in_store(tx, entries)
+        unused = not latest_change(tx.connection) and read_meta(tx.connection, "settings") is None
+        states = {piece.key: piece.state for piece in following.pieces}
+        checker = EntryChecker(
+            actor, shared, tx.settings, choices, names, options.notes, unused, following.source.id, states
+        )
+    report, total = options.progress or (lambda done, total: None), len(entries)
+    file = checker.check(with_joined_rows(entries, following, choices), lambda done: report(done, 2 * total))
+    for at, row in enumerate(() if may_share else file.lessons):
+        if row.lesson.shared and row.lesson.status == "active":
+            file.lessons[at] = row._replace(lesson=with_status(row.lesson, "proposed"))
+    return file, following
 
 
 def _check_room_for(tx: Transaction, new: Iterable[Lesson]) -> None:
@@ -108,67 +136,116 @@ def _check_room_for(tx: Transaction, new: Iterable[Lesson]) -> None:
         check_lesson_room(tx, user, adding[user])
 
 
-def _planned_rows(
-    tx: Transaction, plan: ImportPlan, file: CheckedFile, rivals: dict[int, ImportRival], fill: bool
-) -> list[ImportedRow]:
-    """Hands the file to the plan. Returns its lessons as they will be stored, in its order."""
-    rows, lessons = list(file.left_out), _stated_lessons(tx, plan.actor, file)
-    placed = plan.add_lessons(lessons)
-    conflicts = link_import_rivals(plan, placed, rivals)
+def _revision_of(
+    tx: Transaction, actor: Actor, file: CheckedFile, following: SourceVersion, choices: ImportChoices
+) -> Revision:
+    if following.before and get_source(tx.connection, following.before.id) != following.before:
+        raise ConflictError("Its source was imported by someone else meanwhile. Try again.")
+    reviser = Reviser(tx, actor, choices)
+    reviser.follow_pieces(following.pieces, file, reviser.follow_export(file.lessons))
+    applied = sum(change.applied for change in reviser.revision.changes)
+    check_import_size(applied, actor, MAX_CHANGED_AT_ONCE, "changed and removed lessons")
+    return reviser.revision
+
+
+def _planned_rows(plan: ImportPlan, file: CheckedFile, revision: Revision, fill: bool) -> list[ImportedRow]:
+    """Hands the fresh rows to the plan, and adds their pieces to the revision. Returns all rows in order."""
+    rows = [*file.left_out, *revision.settled, *(change.as_row() for change in revision.changes)]
+    placed = plan.add_lessons([(row.lesson, row.triggers) for row in revision.fresh])
     plan.add_tables(file.rows)
     plan.finish()
-    for (number, place, _, _), (stated, _), found in zip(file.lessons, lessons, placed, strict=True):
+    pieces: dict[str, Piece] = {}
+    is_on_record = cache(lambda name: get_source(plan.connection, name) is not None)
+
+    def is_orphan(lesson: Lesson) -> bool:
+        """A source takes over the lessons of an import that is no longer on record."""
+        imported = lesson.imported_from and lesson.id not in plan.added and may_change(plan.actor, lesson)
+        return bool(imported) and not is_on_record(lesson.imported_from)
+
+    for row, found in zip(revision.fresh, placed, strict=True):
         if found is None:
-            rows.append(ImportedRow(number, place, "left_out", stated.text, stated.when, "It is a deleted lesson."))
+            rows.append(imported_row(row.number, row.place, "left_out", row.lesson, why="It is a deleted lesson."))
             continue
         stored, is_new = found
         fills = plan.fills.get(stored.id, {}) if fill else {}
-        lesson = (
-            replace(stored, **fills) if may_see(plan.actor, stored) and not is_new else stored if is_new else stated
-        )
-        outcome: RowOutcome = "new" if is_new else "filled" if fills else "known"
-        shown = {name: getattr(lesson, name) for name in _SHOWN_FIELDS}
-        shown["user"] = lesson.user if plan.actor.is_admin or plan.actor.wrote(lesson) else None
-        rival = conflicts.get(stored.id, "") if is_new else ""
-        rows.append(ImportedRow(number, place, outcome, **shown, conflict=rival))
+        shown = stored if is_new else replace(stored, **fills) if may_see(plan.actor, stored) else row.lesson
+        rows.append(imported_row(row.number, row.place, "new" if is_new else "filled" if fills else "known", shown))
+        if not row.lesson.id and (is_new or is_orphan(stored)):
+            pieces.setdefault(row.key, row.as_piece([])).ids.append(stored.id)
+    revision.pieces += pieces.values()
+    joined = {row.number: tuple(row.joined) for row in file.lessons if row.joined}
+    for at, one in enumerate(rows):
+        if one.number in joined or not (plan.actor.is_admin or one.user in (None, plan.actor.person)):
+            user = one.user if plan.actor.is_admin or one.user == plan.actor.person else None
+            rows[at] = replace(one, user=user, joined=joined.get(one.number, one.joined))
     return sorted(rows, key=lambda row: row.number)
+
+
+def _carry_out_import(
+    tx: Transaction, plan: ImportPlan, revision: Revision, following: SourceVersion, fills: Mapping[str, FileRow]
+) -> str:
+    """What follows once the plan's rows are written. Returns the id by which it can be undone."""
+    actor, source = plan.actor, following.source
+    families = apply_changes(tx, actor, revision.changes)
+    for name, blanks in fills.items():
+        edit(tx, actor, name, lesson_fields(**blanks))
+    undo = remember_import(tx, plan, fills, following, families)
+    if following.before or any(piece.ids for piece in revision.pieces):
+        ids = [name for piece in revision.pieces for name in piece.ids]
+        lessons = get_lessons(tx.connection, ids).values()
+        for orphan in (one for one in lessons if one.imported_from != source.id):
+            save_lesson(tx.connection, replace(orphan, imported_from=source.id))
+        shared = actor.is_admin and all(one.shared for one in lessons)
+        reach: SourceReach = "private" if not shared else "published" if source.reach == "published" else "reviewed"
+        owner = source.user_id if shared else actor.account
+        latest = undo or (following.before or source).undo_id
+        save_source(
+            tx.connection, replace(source, user_id=owner, reach=reach, at=tx.now, undo_id=latest), revision.pieces
+        )
+    return undo
+
+
+def _comparing_note(tx: Transaction, lessons: int) -> str:
+    if obstacle := comparing_obstacle(tx):
+        return f"These lessons have not been compared with the others. {obstacle}"
+    calls = counted(math.ceil(lessons / LESSONS_PER_COMPARISON), "call")
+    return f"A model then compares them with the others, in at least {calls}. What it finds is listed under Conflicts."
 
 
 def import_entries(
     context: Context, source: Iterable[FileEntry], file_name: str, actor: Actor, options: ImportOptions
 ) -> ImportReport:
     check_may_import(context, actor, options.shared)
-    entries = list(islice(source, MAX_IMPORT_RECORDS * (OWNER_ALLOWANCE if isinstance(actor, StoreOwner) else 1) + 1))
+    entries = list(islice(source, import_limit(actor) + 1))
     check_import_size(len(entries), actor, MAX_IMPORT_RECORDS, "records")
     report, total, choices = options.progress or (lambda done, total: None), len(entries), options.choices
-    with context.reading() as tx:
-        names = options.names or _names_in_store(tx, entries)
-        unused = not latest_change(tx.connection) and read_meta(tx.connection, "settings") is None
-        checker = EntryChecker(actor, options.shared, tx.settings, choices, names, options.notes, unused)
-    # Checking and comparing are the slow parts, so they come before the write lock is taken.
-    file = checker.check(entries, lambda done: report(done, 2 * total))
+    file, following = _checked_file(context, entries, file_name, actor, options)
+    headed = any("headed" in fields for _, _, fields in entries)
     del entries
-    rivals, context = _rivals_of(context, actor, file), replace(context, credential_confirmed=True)
+    # Nobody waits for the background work of an import.
+    context = replace(context, credential_confirmed=True, attended=False)
     with context.snapshot() if options.dry_run else context.writing() as tx:
-        plan, undo = ImportPlan(tx.connection, actor, tx.now), ""
-        rows, new = _planned_rows(tx, plan, file, rivals, choices.fill), plan.added.values()
+        revision, undo = _revision_of(tx, actor, file, following, choices), ""
+        leaving = {lesson.id for change in revision.changes if change.applied for lesson in change.old}
+        plan = ImportPlan(tx.connection, actor, tx.now, headed, leaving)
+        rows, new = _planned_rows(plan, file, revision, choices.fill), plan.added.values()
         _check_room_for(tx, new)
-        fills = plan.fills if choices.fill else {}
+        fills, outcomes = plan.fills if choices.fill else {}, Counter(row.outcome for row in rows)
         if not options.dry_run:
             _write_plan(tx, plan, lambda share: report(total + int(share * total), 2 * total))
-            for name, blanks in fills.items():
-                edit(tx, actor, name, lesson_fields(**blanks))
-            undo = remember_import(tx, plan, fills, file_name)
+            undo = _carry_out_import(tx, plan, revision, following, fills)
         calls = sum(map(wants_expansion, new)) if tx.settings.expansion else 0
+        compared = len(new) + outcomes["changed"]
+        comparing = _comparing_note(tx, compared) if compared else ""
     report(2 * total, 2 * total)
-    encoding = options.notes.encoding
+    encoding, settled = options.notes.encoding, Counter(row.outcome for row in revision.settled)
     return ImportReport(
         {name: len(plan.rows[name]) for name in FILE_TABLES if plan.rows[name]},
         sum(lesson.shared and lesson.status == "active" for lesson in new),
         sum(lesson.status == "proposed" for lesson in new),
         sum(lesson.status == "draft" for lesson in new),
-        plan.known,
-        plan.left_out + len(file.rows["unusable"]) + len(file.left_out),
+        plan.known + settled["known"],
+        plan.left_out + len(file.rows["unusable"]) + len(file.left_out) + settled["left_out"],
         options.dry_run,
         ""
         if encoding.lower().startswith(("utf", "ascii")) or not encoding
@@ -178,6 +255,11 @@ def import_entries(
         len(plan.fills),
         calls,
         undo,
+        *((following.before.id, following.before.name) if following.before else ("", "")),
+        outcomes["changed"],
+        outcomes["removed"],
+        outcomes["kept"],
+        comparing,
     )
 
 
@@ -189,6 +271,7 @@ def _write_plan(tx: Transaction, plan: ImportPlan, report: Callable[[float], Non
         insert_rows(connection, name, batch)
     unexpanded = filter(wants_expansion, plan.added.values())
     add_jobs(connection, tx.now, [expansion_job(lesson, lesson.user or plan.actor.account) for lesson in unexpanded])
+    request_comparison(tx, plan.added.values(), plan.actor.account)
     mark_changed(connection, [*plan.added, *(cue["lesson_id"] for cue in plan.rows["cues"])])
     mark_episodes_changed(connection, [row["id"] for row in plan.rows["episodes"]])
     if rated := [(row["reply_id"], row["user_id"]) for row in plan.rows["ratings"] if row["counted"]]:

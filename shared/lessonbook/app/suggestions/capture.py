@@ -1,21 +1,22 @@
 """From a user's words to an offer: noticing a typed correction, and drafting a rule for words that were taught."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from lessonbook.app.checks.violations import note_repeat
 from lessonbook.app.context import Context, JobOutcome, Transaction, current_settings
 from lessonbook.app.jobs.model_calls import OutOfCallsError
+from lessonbook.app.jobs.tools import JobTools
 from lessonbook.app.lessons.neighbours import lessons_to_compare
 from lessonbook.app.lessons.replacing import set_link
 from lessonbook.app.sharing.access import may_relink
 from lessonbook.errors import ModelError
 from lessonbook.matching.exchanges import trigger_of
-from lessonbook.matching.typed_words import may_conflict, nearly_the_same, words_to_remember
+from lessonbook.matching.typed_words import words_to_remember
 from lessonbook.records.actors import User
 from lessonbook.records.jobs import Job
-from lessonbook.records.lessons import PRIVATE, Cue, Lesson
+from lessonbook.records.lessons import PRIVATE, Lesson
 from lessonbook.records.models import AskModel
 from lessonbook.records.offers import Draft, Exchange, Offer, Said
 from lessonbook.records.privacy import REDACTED, redact
@@ -80,9 +81,8 @@ def _draft_from(context: Context, said: Said, ask: AskModel | None) -> Draft | N
     if ask:
         draft = _noting_repeat(context, said.speaker, said.reply_id, notice(exchange, ask, lessons, said.project))
     else:
-        older = next((one.id for one in lessons if may_conflict(words, one.text)), None)
         scope = scope_in_words(words, said.at, exchange.zone, said.project)
-        draft = Draft(clipped(words), replaces=older, **scope)
+        draft = Draft(clipped(words), **scope)
     return draft if draft and _may_keep(context, draft) else None
 
 
@@ -124,9 +124,9 @@ def offer_for_message(context: Context, said: Said, ask: AskModel | None) -> Off
     return None
 
 
-def notice_past_message(context: Context, job: Job, ask: AskModel, may_send: Callable[[Cue], bool]) -> JobOutcome:
+def notice_past_message(context: Context, job: Job, tools: JobTools) -> JobOutcome:
     said = context.read_said and context.read_said(job.queue.owner, job.payload["chat"], job.payload["message"])
-    draft = _draft_from(context, said, ask) if said else None
+    draft = _draft_from(context, said, tools.ask) if said else None
 
     def store_offer(tx: Transaction) -> None:
         if said and mark_message_read(tx.connection, tx.now, said.speaker.id, said.id, said.chat_id) and draft:
@@ -162,11 +162,7 @@ def offer_for_lesson(
         current = get_lesson(tx.connection, lesson.id)
         if current is None or (current.status, current.text) != ("active", lesson.text):
             return None
-        # A rewording contradicts nothing, and its author should still be asked whether it takes the other's place.
-        reworded = any(one.id == current.older_id and nearly_the_same(one.text, current.text) for one in lessons)
-        judged = draft.replaces or (
-            not draft.question and not reworded and any(one.id == current.older_id for one in lessons)
-        )
+        judged = draft.replaces or (not draft.question and any(one.id == current.older_id for one in lessons))
         if judged and not current.replaces and may_relink(tx, actor, current):
             current = set_link(tx, current, draft.replaces, "conflict")
         held = next(iter(open_offers(tx.connection, tx.now, actor.id, lesson.id)), None)

@@ -3,17 +3,16 @@
 from dataclasses import dataclass, replace
 
 from lessonbook.app.context import Context, Transaction
-from lessonbook.app.lessons.neighbours import lessons_to_compare
-from lessonbook.app.lessons.replacing import older_in_use, set_link
+from lessonbook.app.lessons.replacing import keep_both, older_in_use, set_link
 from lessonbook.app.lessons.teach import Taught, in_place_of, reteach, share_taught, teach
 from lessonbook.app.ratings.rate import occasion_of
 from lessonbook.app.sharing.access import may_relink, may_see, open_audiences
 from lessonbook.app.sharing.proposals import waiting_proposal
 from lessonbook.errors import InvalidInputError, NotFoundError
-from lessonbook.matching.typed_words import leans_on_chat, may_conflict
+from lessonbook.matching.typed_words import leans_on_chat
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, Occasion
-from lessonbook.records.offers import Draft, Exchange, Offer
+from lessonbook.records.offers import Draft, Offer
 from lessonbook.records.ratings import Conversation
 from lessonbook.records.scope import scope_in_words
 from lessonbook.records.wording import lesson_fields, typed_part
@@ -106,18 +105,6 @@ def _waiting_view(tx: Transaction, actor: User, offer_id: str) -> OfferView:
     return views[0]
 
 
-def _link_as_the_model_found(tx: Transaction, actor: User, lesson: Lesson, offer: Offer) -> Lesson:
-    """It found no conflict, which is worth more than a shared prompt. It could not see lessons that came after it."""
-    since = [
-        one
-        for one in lessons_to_compare(tx, actor, Exchange(lesson.text), (), lesson.project, lesson.id)
-        if one.created_at >= offer.at
-    ]
-    if older := next((one for one in since if may_conflict(lesson.text, one.text)), None):
-        return set_link(tx, lesson, older.id, "conflict")
-    return lesson if lesson.relation == "conflict" else set_link(tx, lesson, None)
-
-
 def _carry_out(
     tx: Transaction, actor: User, view: OfferView, answer: OfferAnswer, where: Conversation, occasion: Occasion
 ) -> Taught:
@@ -135,10 +122,10 @@ def _carry_out(
         if answer.replacing:
             taught = in_place_of(tx, actor, taught, view.older.id)
         elif may_relink(tx, actor, taught.lesson):
-            undecided = view.older.id if answer.replacing is None else None
-            taught = replace(taught, lesson=set_link(tx, taught.lesson, undecided, "conflict"))
-    elif taught.new and view.offer.stands_alone:
-        taught = replace(taught, lesson=_link_as_the_model_found(tx, actor, taught.lesson, view.offer))
+            linked = set_link(tx, taught.lesson, view.older.id, "conflict")
+            taught = replace(taught, lesson=linked if answer.replacing is None else keep_both(tx, linked, view.older))
+    elif taught.new and view.offer.stands_alone:  # A model found no conflict, which outweighs a shared prompt.
+        taught = replace(taught, lesson=set_link(tx, taught.lesson, None))
     return share_taught(tx, actor, taught, answer.audience or view.offer.audience, {}, occasion.model)
 
 

@@ -25,7 +25,8 @@ def lesson_card(actor: Actor, view: LessonView) -> dict[str, Any]:
     return {
         **vars(lesson),
         **{name: getattr(view, name) for name in ("actions", "audiences", "muted", "expanding", "warnings")},
-        **{name: getattr(view, name) for name in ("relation", "expired", "lacks_subject")},
+        **{name: getattr(view, name) for name in ("relation", "expired", "lacks_subject", "compared")},
+        "rivals": list(map(related_card, view.rivals)),
         "user": lesson.user if actor.is_admin else None,
         "mine": actor.wrote(lesson),
         "changeable": may_change(actor, lesson),
@@ -56,6 +57,7 @@ async def page_session(visit: ThisVisit) -> dict[str, Any]:
         "folders": await _session_folders(visit),
         "waiting": abilities.waiting,
         "offers": abilities.offers,
+        "conflicts": abilities.conflicts,
         "captures": abilities.captures,
         "actions": abilities.actions,
         "new_lesson_audiences": abilities.audiences,
@@ -69,8 +71,9 @@ async def page_lessons(
     q: NameOrBlank = "",
     sort: LessonOrder = "newest",
     page: Annotated[int, Field(ge=0)] = 0,
+    source: NameOrBlank = "",
 ) -> dict[str, Any]:
-    found = await visit.run(lambda context: browse_lessons(context, visit.actor, view, q, sort, page))
+    found = await visit.run(lambda context: browse_lessons(context, visit.actor, view, q, sort, page, source))
     cards = [lesson_card(visit.actor, one) for one in found.lessons]
     authors = [card["user"] for card in cards if card["user"]]
     return {**vars(found), "lessons": cards, "names": await host_user_names(authors) if authors else {}}

@@ -27,6 +27,7 @@ _PAGE_SCRIPT = page_asset(
     "many.js",
     "lesson-list.js",
     "conflicts.js",
+    "book-check.js",
     "suggestions.js",
     "past-chats.js",
     "review.js",

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 from lessonbook.app.context import Context
 from lessonbook.app.sources.distil import rules_in_prose
 from lessonbook.app.sources.exporting import EXPORT_OMISSIONS, export_data
+from lessonbook.app.sources.identity import list_sources
 from lessonbook.app.sources.import_report import ImportReport
 from lessonbook.app.sources.import_rows import ImportChoices, KnownNames
 from lessonbook.app.sources.import_undo import past_imports, undo_import
@@ -45,7 +46,11 @@ async def page_export(visit: ThisVisit, format: Literal["jsonl", "csv", "md"] = 
 
 async def page_files(visit: ThisVisit) -> dict[str, Any]:
     imports = await visit.run(lambda context: past_imports(context, visit.actor))
-    return {"imports": [vars(one) for one in imports], "omissions": EXPORT_OMISSIONS}
+    return {"imports": [vars(one) for one in imports], "omissions": EXPORT_OMISSIONS, **await page_sources(visit)}
+
+
+async def page_sources(visit: ThisVisit) -> dict[str, Any]:
+    return {"sources": [vars(one) for one in await visit.run(lambda context: list_sources(context, visit.actor))]}
 
 
 async def page_undo_import(visit: ThisVisit, chosen: ChosenLesson) -> dict[str, Any]:
@@ -77,13 +82,14 @@ def _choices_in(data: bytes) -> ImportChoices:
 
 def _shown_report(report: ImportReport, user_id: str) -> dict[str, object]:
     """Of a long file, the first rows, and beyond those the ones that need a look."""
-    notable = [row for row in report.rows[MAX_PREVIEW_ROWS:] if row.why or row.conflict]
+    notable = [row for row in report.rows[MAX_PREVIEW_ROWS:] if row.needs_a_look]
     rows = [*report.rows[:MAX_PREVIEW_ROWS], *notable[:MAX_PREVIEW_ROWS]]
     shown = {
         "rows": [{**vars(row), "someone_elses": row.user != user_id} for row in rows],
         "more": len(report.rows) - len(rows),
     }
-    return {**vars(report), **shown, "summary": report.summary, "adds": bool(report.added or report.filled)}
+    adds = bool(report.added or report.filled or report.changed or report.removed or report.kept)
+    return {**vars(report), **shown, "summary": report.summary, "adds": adds}
 
 
 async def page_import(

@@ -9,7 +9,6 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lessonbook.app.sources.importing import MAX_IMPORT_BYTES
 from lessonbook.errors import NotAllowedError
 from lessonbook.openwebui.chat.choosing import Chooser
 from lessonbook.openwebui.chat.conversation import plain_id
@@ -23,6 +22,7 @@ from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES, VISIT_KEY, Visit,
 from lessonbook.openwebui.runtime import Runtime, Wake
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import Lesson, SharingMode, SharingPolicy
+from lessonbook.records.limits import MAX_IMPORT_BYTES
 
 PAGE_PATH = "/lessonbook"
 _ACTION_IS_OFF = "This page needs Lessonbook Feedback. An admin can turn that on in Admin Panel > Functions."

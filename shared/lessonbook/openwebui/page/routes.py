@@ -27,8 +27,16 @@ from lessonbook.openwebui.page.changing import (
     page_unfinished,
     page_unmute,
 )
+from lessonbook.openwebui.page.conflicts import page_check_book, page_conflicts, page_settle_pair
 from lessonbook.openwebui.page.explaining import page_rate, page_reply
-from lessonbook.openwebui.page.files import page_distil, page_export, page_files, page_import, page_undo_import
+from lessonbook.openwebui.page.files import (
+    page_distil,
+    page_export,
+    page_files,
+    page_import,
+    page_sources,
+    page_undo_import,
+)
 from lessonbook.openwebui.page.insights import page_health, page_insights, page_overrule, page_retest, page_retry
 from lessonbook.openwebui.page.proving import (
     page_fine,
@@ -62,6 +70,8 @@ READING_ROUTES: dict[str, Callable[..., Any]] = {
     "health": page_health,
     "export": page_export,
     "files": page_files,
+    "sources": page_sources,
+    "conflicts": page_conflicts,
     "unfinished": page_unfinished,
 }
 POSTED_ROUTES: dict[str, Callable[..., Any]] = {
@@ -74,6 +84,8 @@ POSTED_ROUTES: dict[str, Callable[..., Any]] = {
     "unmute": page_unmute,
     "share": page_share,
     "settle": page_settle,
+    "settle-pair": page_settle_pair,
+    "check-book": page_check_book,
     "many": page_change_many,
     "undo-many": page_undo_many,
     "accept": page_accept,

@@ -28,6 +28,8 @@ interface Session {
   waiting: number;
   /** How many suggestions wait for this user. */
   offers: number;
+  /** How many conflicts wait for this user's decision. */
+  conflicts: number;
   /** Whether the capture valve lets chats be read. */
   captures: boolean;
 }
@@ -73,6 +75,13 @@ interface Lesson extends EditableFields, RelatedLesson {
   /** For the admin who reviews a proposal. */
   warnings: string[];
   origin: string;
+  /** The id of its source, if it came from a file. */
+  imported_from: string;
+  taught_at: number;
+  changeable: boolean;
+  /** Whether a model has compared it with its neighbours, and those that it contradicts. */
+  compared: boolean;
+  rivals: RelatedLesson[];
   muted: boolean;
   expanding: boolean;
   proposal: RelatedLesson | null;
@@ -109,6 +118,7 @@ interface LessonQuery {
   q?: string;
   sort: string;
   page: number;
+  source?: string;
 }
 
 interface LessonPage {
@@ -253,7 +263,8 @@ interface Proof {
     overruled: number;
     unsure: number;
   };
-  neglected: Record<"expired" | "conflicting" | "unused", Neglected>;
+  neglected: Record<"expired" | "unused", Neglected>;
+  book: BookState;
   check: "auto" | "on" | "off";
   unused_days: number;
 }
@@ -363,11 +374,13 @@ type ExportFormat = "md" | "csv" | "jsonl";
 type FileColumn = [heading: string, use: string];
 
 interface Files {
+  sources: LessonSource[];
   imports: { id: string; label: string; at: number }[];
   omissions: Record<ExportFormat, string>;
 }
 
 interface RowChoice {
+  join?: boolean;
   use?: boolean;
   /** In place of the row's own words. Each becomes a lesson. */
   texts?: string[];
@@ -385,12 +398,42 @@ interface ImportChoices {
   fill: boolean;
   skip_bad: boolean;
   rows: Record<number, RowChoice>;
+  /** Of which the file is a new version. Blank: of none. Left out: the server tells it from the file. */
+  source?: string;
+}
+
+interface LessonSource {
+  id: string;
+  name: string;
+  at: number;
+  lessons: number;
+  followable: boolean;
+}
+
+type PairDecision = "replace" | "merge" | "both";
+
+interface OpenPair {
+  finding: "contradicts" | "same";
+  winner: Lesson;
+  loser: Lesson;
+}
+
+/** Of the lessons whose conflicts this user can settle. */
+interface BookState {
+  pairs: OpenPair[];
+  conflicts: number;
+  restatements: number;
+  lessons: number;
+  compared: number;
+  waiting: number;
+  calls: number;
+  obstacle: string;
 }
 
 interface ImportedRow extends LessonScope {
   number: number;
   place: string;
-  outcome: "new" | "known" | "filled" | "left_out";
+  outcome: "new" | "known" | "filled" | "left_out" | "changed" | "removed" | "kept";
   text: string;
   when: string;
   /** Why it is left out. */
@@ -399,8 +442,11 @@ interface ImportedRow extends LessonScope {
   audience: string;
   status: LessonStatus | "";
   models: string[];
-  /** The words of a lesson that it may contradict. */
-  conflict: string;
+  /** What its lesson says before the change. */
+  was: string;
+  was_when: string;
+  /** The numbers of the rows that were joined to it. */
+  joined: number[];
 }
 
 /** One line of an import's answer. The last has a `summary`, or a refusal's `detail`. */
@@ -414,6 +460,8 @@ interface ImportState {
   more?: number;
   fillable?: number;
   model_calls?: number;
+  comparing?: string;
+  source?: string;
   undo?: string;
   encoding?: string;
   layout?: string;
@@ -430,6 +478,7 @@ interface ChosenLessons {
   ids?: string[];
   view?: LessonQuery["view"];
   q?: string;
+  source?: string;
   seen_at: number;
 }
 
@@ -475,6 +524,8 @@ interface GetRoutes {
   replays: { query: { id: string }; answer: Replays };
   health: { query: never; answer: Health };
   files: { query: never; answer: Files };
+  sources: { query: never; answer: { sources: LessonSource[] } };
+  conflicts: { query: never; answer: BookState };
 }
 
 /** The fields of each route that answers with the changed lesson. */
@@ -483,6 +534,7 @@ interface LessonChanges {
   edit: TypedFields & { id: string; seen: EditableFields };
   share: { id: string; audience: string; when?: string };
   settle: { id: string; replacing: boolean };
+  "settle-pair": { id: string; other: string; decision: PairDecision; text: string | undefined };
   accept: { id: string; text: string; when: string; replacing?: boolean };
   pause: { id: string };
   restore: { id: string; undo?: boolean };
@@ -500,6 +552,7 @@ interface PostFields extends LessonChanges {
   many: ChosenLessons & { action: ManyAction; audience?: string; scope?: Partial<TypedFields> };
   "undo-many": { id: string };
   "undo-import": { id: string };
+  "check-book": Record<string, never>;
   distil: { text: string; when: string };
   refuse: { id: string };
   fine: { reply: string; id: string; fine: boolean };
@@ -521,6 +574,7 @@ interface PostAnswers extends Record<keyof LessonChanges, Lesson> {
   many: ManyOutcome;
   "undo-many": { summary: string };
   "undo-import": { summary: string };
+  "check-book": object;
   /** The rules are null while the model takes its test. */
   distil: { rules: string[] | null };
   add: Lesson & { new: boolean; remark: string };

@@ -10,9 +10,24 @@ const EXPORT_FORMATS = [
 ];
 
 async function filesSection() {
-  const { imports, omissions } = await get("files");
+  const { imports, omissions, sources } = await get("files");
   const top = heading("Import and export", "Take lessons with you, or bring them in.");
-  return [top, importPanel(), element("div", { id: "past-imports" }, pastImports(imports)), exportPanel(omissions)];
+  const earlier = element("div.stack", { id: "past-imports" }, sourcesPanel(sources), pastImports(imports));
+  return [top, importPanel(sources), earlier, exportPanel(omissions)];
+}
+
+/** @param {LessonSource[]} sources */
+function sourcesPanel(sources) {
+  const rows = sources.map(({ id, name, at, lessons }) =>
+    element(
+      "div.row",
+      element("p.grow.words", name, element("small", ` ${dateAndTime(at)}`)),
+      element("a.button", { href: `#lessons?source=${id}&sort=oldest` }, plural(lessons, "lesson")),
+    ),
+  );
+  return (
+    rows.length > 0 && panel("Sources", "The files that lessons come from, and when each was last imported.", rows)
+  );
 }
 
 /** @param {Files["imports"]} imports */
@@ -20,7 +35,7 @@ function pastImports(imports) {
   const rows = imports.map(({ id, label, at }) =>
     element("div.row", element("p.grow.words", label, element("small", ` ${dateAndTime(at)}`)), undoImportButton(id)),
   );
-  return rows.length > 0 && panel("Your latest imports", "Each can be undone for 30 days.", rows);
+  return rows.length > 0 && panel("Your imports", "Each can be undone for 30 days.", rows);
 }
 
 /** @param {string} id */

@@ -18,6 +18,7 @@ const COLUMN_LABELS = {
   group: "Group",
   user: "Owner",
   status: "Status",
+  ref: "Its lesson in Lessonbook",
 };
 const USUAL_ENCODINGS = ["utf-8", "utf-16", "windows-1252", "windows-1250", "windows-1251", "mac-roman", "shift-jis"];
 
@@ -40,6 +41,18 @@ function readingChoices(form, { encoding, layout, columns = [], fillable, detail
       choiceBox(choices, reread, "fill", `Fill in blank fields of ${plural(fillable, "lesson")} that you have`),
     (bad_row || choices.skip_bad) && choiceBox(choices, reread, "skip_bad", "Leave out the rows that cannot be read"),
   ];
+}
+
+/** @param {ImportForm} form @param {ImportState} state */
+function sourceChoice(form, { source = "" }) {
+  const own = form.sources.filter(({ followable }) => followable);
+  const versions = own.map(({ id, name, at }) => [id, `A new version of ${name} (${dateAndTime(at)})`]);
+  const choice = dropdown({ "": "A new source", ...Object.fromEntries(versions) }, source, { name: "source" });
+  choice.onchange = () => {
+    form.choices = { ...form.choices, source: choice.value, rows: {} };
+    return runImport(form, true);
+  };
+  return own.length > 0 && field("This file is", choice, source !== "" && "Its lessons are changed to match it.");
 }
 
 /**

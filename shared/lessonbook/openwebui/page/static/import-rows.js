@@ -1,14 +1,24 @@
-// import-rows.js: The lessons of a file, to be unticked, edited, or turned from prose into rules.
+// import-rows.js: The lessons of a file, to be unticked, edited, split, joined, or turned from prose into rules.
 
 const LONGEST_LESSON = 4000;
 const PROSE_SENTENCES = 3;
 const MODEL_TEST_POLL_MS = 2000;
 const MODEL_TEST_POLLS = 90;
-const OUTCOME_CHIPS = { new: "", known: "Already there", filled: "Blank fields filled in", left_out: "Left out" };
+const OUTCOME_CHIPS = {
+  new: "",
+  known: "Already there",
+  filled: "Blank fields filled in",
+  left_out: "Left out",
+  changed: "Changed",
+  removed: "Will be removed",
+  kept: "Its lesson stays as it is",
+};
+const LONGEST_WHEN = 1000;
 
 /** @param {ImportForm} form @param {number} more */
 function previewRows(form, more) {
-  const rows = form.rows ?? [];
+  const unchanged = (/** @type {ImportedRow} */ row) => Number(row.outcome === "known");
+  const rows = [...(form.rows ?? [])].sort((one, other) => unchanged(one) - unchanged(other));
   const prose = rows.filter((row) => isProse(row) && !form.choices.rows[row.number]?.texts);
   const label = `Turn ${plural(prose.length, "paragraph")} into short rules (${plural(prose.length, "model call")})`;
   const distil = button(label, () => distilRows(form, prose), { look: "plain" });
@@ -58,7 +68,7 @@ async function rulesIn(text, when) {
 
 /** @param {ImportForm} form @param {ImportedRow} row @param {number} place */
 function previewRow(form, row, place) {
-  const { number, text, when, outcome, why, conflict } = row;
+  const { number, text, when, outcome, why } = row;
   const siblings = (form.rows ?? []).filter((other) => other.number === number);
   const choice = form.choices.rows[number];
   /** @param {RowChoice} changes */
@@ -66,17 +76,70 @@ function previewRow(form, row, place) {
     form.choices.rows[number] = { ...choice, ...changes };
     return runImport(form, true);
   };
-  const tick = checkbox({ ariaLabel: `Import: ${text}`, name: "use", checked: outcome !== "left_out" });
+  const checked = !["left_out", "kept"].includes(outcome);
+  const tick = checkbox({ ariaLabel: `${row.place ? "Import" : "Remove"}: ${text}`, name: "use", checked });
   const others = siblings.filter((other) => other !== row).map((other) => other.text);
   tick.onchange = () => choose(others.length > 0 ? { texts: others } : { use: tick.checked });
-  const edit = button("Edit", () => openRowEdit(row, siblings, choose));
-  const back = choice?.texts && button("Back to the file's words", () => choose({ texts: undefined, byModel: false }));
   const top = element("div.top", element("p.words.whole", text), when && element("p.soft.words", `When: ${when}`));
-  const remarks = [choice?.byModel && chip("Written by a model", "warn"), element("small", `${row.place}. ${why}`)];
-  const footer = element("div.row", rowChips(row), remarks, element("div.row.actions", back, edit));
-  const warning = conflict && element("p.note.warn.words", `May contradict: ${conflict}`);
-  const kind = outcome === "new" || outcome === "filled" ? "article" : "article.idle";
-  return element(kind, { id: `row-${place}` }, element("label.tick", tick), top, warning, footer);
+  const origin = element("small", `${row.place || "No longer in the file"}. ${why}`);
+  const buttons = element("div.row.actions", row.place && rowButtons(form, row, siblings, choose));
+  const footer = element(
+    "div.row",
+    rowChips(row),
+    choice?.byModel && chip("Written by a model", "warn"),
+    origin,
+    buttons,
+  );
+  const kind = checked && outcome !== "known" ? "article" : "article.idle";
+  return element(kind, { id: `row-${place}` }, element("label.tick", tick), top, earlierWords(row), footer);
+}
+
+/** @param {ImportedRow} row */
+function earlierWords({ outcome, text, was, was_when }) {
+  const intro = outcome === "kept" ? "Its lesson reads: " : "It read: ";
+  return was && element("p.note.info.words.whole", intro, lostWords(was, text), was_when && ` (When: ${was_when})`);
+}
+
+/**
+ * @param {ImportForm} form @param {ImportedRow} row @param {ImportedRow[]} siblings
+ * @param {(changes: RowChoice) => Promise<void>} choose
+ */
+function rowButtons(form, row, siblings, choose) {
+  const { rows } = form.choices;
+  const part = () => {
+    for (const other of row.joined) rows[other] = { ...rows[other], join: false };
+    return choose({ texts: undefined });
+  };
+  return [
+    rows[row.number]?.texts && button("Back to the file's words", () => choose({ texts: undefined, byModel: false })),
+    row.number > 1 && button("Join to previous", () => joinRow(form, row.number)),
+    row.joined.length > 0 && button("Part again", part),
+    row.text.includes("\n") && button("Split", () => openRowSplit(row, siblings, choose)),
+    button("Edit", () => openRowEdit(row, siblings, choose)),
+  ];
+}
+
+/** @param {ImportForm} form @param {number} number */
+function joinRow(form, number) {
+  const before = form.rows?.filter((row) => row.number < number).at(-1)?.number ?? 0;
+  if ([before, number].some((one) => form.choices.rows[one]?.texts)) {
+    throw new Error("One of the two has been edited or split. Go back to the file's words first.");
+  }
+  form.choices.rows[number] = { join: true };
+  return runImport(form, true);
+}
+
+/** @param {ImportedRow} row @param {ImportedRow[]} siblings @param {(changes: RowChoice) => Promise<void>} choose */
+function openRowSplit(row, siblings, choose) {
+  const value = row.text.replace(/\n+(?=([-*+]|\d+[.)]) )/g, "\n\n");
+  const text = element("textarea", { name: "text", value, required: true, rows: 14 });
+  const save = async () => {
+    const parts = text.value.split(/\n\s*\n/).map((part) => part.trim().replace(/^[-*+] /, ""));
+    closeDialog();
+    await choose({ use: true, texts: siblings.flatMap((one) => (one === row ? parts.filter(Boolean) : one.text)) });
+  };
+  const hint = "A blank line begins another lesson. Each must be true by itself, under its headings.";
+  openDialog("Split before importing", field("Lessons", text, hint), { label: "Split", save });
 }
 
 /** @param {ImportedRow} row */
@@ -85,7 +148,7 @@ function rowChips(row) {
   const readers = someone_elses && audience === "private" ? "Only its owner" : audienceName(audience);
   const state = status && STATUS_LABELS[status];
   return [
-    OUTCOME_CHIPS[outcome] && chip(OUTCOME_CHIPS[outcome], "warn"),
+    OUTCOME_CHIPS[outcome] && chip(OUTCOME_CHIPS[outcome], outcome === "removed" ? "bad" : "warn"),
     audience && chip(readers, audience === "private" ? "soft" : "info"),
     state && chip(state, "warn"),
     scopeChips(row, row.until !== null && row.until < Date.now() / 1000),
@@ -96,7 +159,7 @@ function rowChips(row) {
 /** @param {ImportedRow} row @param {ImportedRow[]} siblings @param {(changes: RowChoice) => Promise<void>} choose */
 function openRowEdit(row, siblings, choose) {
   const text = element("textarea", { name: "text", value: row.text, required: true, maxLength: LONGEST_LESSON });
-  const when = element("input", { name: "when", value: row.when, maxLength: 300 });
+  const when = element("input", { name: "when", value: row.when, maxLength: LONGEST_WHEN });
   const save = async () => {
     closeDialog();
     const texts = siblings.map((one) => (one === row ? text.value : one.text));

@@ -1,8 +1,9 @@
 // import.js: Sending a file to be previewed or imported.
 
-function importPanel() {
+/** @param {LessonSource[]} sources */
+function importPanel(sources) {
   /** @type {ImportForm} */
-  const form = { shared: checkbox({}), result: element("div.stack"), choices: blankChoices(), turn: 0 };
+  const form = { shared: checkbox({}), result: element("div.stack"), choices: blankChoices(), turn: 0, sources };
   const picker = element("input", { type: "file", ariaLabel: "File to import" });
   picker.onchange = () => runImport(Object.assign(form, { file: picker.files?.[0], choices: blankChoices() }), true);
   form.shared.onchange = () => runImport(form, true);
@@ -12,15 +13,15 @@ function importPanel() {
     fill(Object.assign(form, { file: undefined }).result);
   };
   const about =
-    "A style guide or rule file in Markdown, a table, one lesson per line, or an export of Lessonbook's or " +
-    "Open WebUI's. You see the lessons first.";
+    "A guide in Word or Markdown, a table, one lesson per line, or an export of lessons or memories. " +
+    "You see the lessons first. Import a new version of a file, and its lessons follow it.";
   const memory = button("Copy my Memory", () => copyMemory(form), { look: "plain" });
   const sharedField = checkboxField(
     "Share without review: lessons that name no owner, and those that the file shares",
     form.shared,
   );
-  const sources = element("div.row", element("div.grow", picker), memory);
-  return panel("Import", about, sources, session.actions.includes("import_shared") && sharedField, form.result);
+  const ways = element("div.row", element("div.grow", picker), memory);
+  return panel("Import", about, ways, session.actions.includes("import_shared") && sharedField, form.result);
 }
 
 /** @returns {ImportChoices} */
@@ -34,7 +35,8 @@ async function copyMemory(form) {
   if (!response.ok) throw new Error("Open WebUI does not let you read your Memory.");
   const memories = await response.json();
   if (!memories?.length) throw new Error("Your Memory is empty.");
-  Object.assign(form, { file: new File([JSON.stringify(memories)], "Memory.json"), choices: blankChoices() });
+  Object.assign(form, { file: new File([JSON.stringify(memories)], "Memory.json") });
+  form.choices = { ...blankChoices(), source: "" };
   await runImport(form, false);
 }
 
@@ -53,17 +55,20 @@ async function runImport(form, preview) {
   refill(result, done ? importOutcome(state) : importPreview(form, state));
   if (!done) return;
   form.file = undefined;
-  const earlier = (await get("files")).imports.filter(({ id }) => id !== state.undo);
-  if (result.isConnected) fill(find("div", "#past-imports"), pastImports(earlier));
+  const { imports, sources } = await get("files");
+  form.sources = sources;
+  const earlier = imports.filter(({ id }) => id !== state.undo);
+  if (result.isConnected) fill(find("div", "#past-imports"), sourcesPanel(sources), pastImports(earlier));
 }
 
 /** @param {ImportState} state */
-function importOutcome({ summary, undo, model_calls }) {
+function importOutcome({ summary, undo, model_calls, comparing }) {
   const examples = "They work at once, and are found in more wordings once a model has written their examples.";
   const next = [element("a.button", { href: "#lessons" }, "See the lessons"), undo && undoImportButton(undo)];
   return [
     element("p.note.good", { role: "status" }, summary),
     model_calls && element("small", examples),
+    comparing && element("small", comparing),
     element("div.row", next),
   ];
 }
@@ -78,7 +83,9 @@ function importPreview(form, state) {
   if (!detail || !Object.keys(form.choices.rows).length) form.rows = state.rows ?? [];
   return [
     detail ? element("p.note.error", { role: "alert" }, detail) : total,
+    !detail && sourceChoice(form, state),
     warnings.map((warning) => element("p.note.warn.words", warning)),
+    state.comparing && element("small", state.comparing),
     readingChoices(form, state),
     previewRows(form, state.more ?? 0),
   ];

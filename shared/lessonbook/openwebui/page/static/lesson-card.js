@@ -4,12 +4,13 @@
 const STATUS_LABELS = { paused: "Paused", draft: "Draft", proposed: "Waiting for review", declined: "Declined" };
 
 /** @param {Lesson} lesson @param {CardParts} parts */
-function lessonCard(lesson, { score, details, remarks = [], buttons, tick, inReview = false }) {
-  const { id, text, when, always, status, muted, note } = lesson;
+function lessonCard(lesson, { score, details, remarks = [], buttons, tick, inReview = false, underHeading = false }) {
+  const { id, text, when, always, imported_from, status, muted, note } = lesson;
   const words = inReview
     ? element("p.words.whole", text)
     : element("a.words", { href: "#lessons", onclick: guarded(() => openLesson(id)) }, text);
-  const top = element("div.top", words, when && !always && element("p.soft.words", `When: ${when}`));
+  const saysWhen = when && !underHeading && (!always || imported_from);
+  const top = element("div.top", words, saysWhen && element("p.soft.words", `When: ${when}`));
   const footer = element(
     "div.row",
     lessonChips(lesson, inReview),

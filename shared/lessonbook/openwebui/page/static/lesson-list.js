@@ -51,22 +51,23 @@ const LIST_VIEWS = [
 ];
 
 /** What the list shows, as the address has it. @type {Required<LessonQuery>} */
-const listQuery = { view: "all", q: "", sort: "newest", page: 0 };
+const listQuery = { view: "all", q: "", sort: "newest", page: 0, source: "" };
 
 function queryInAddress() {
-  const [view, q, sort] = ["view", "q", "sort"].map((name) => addressQuery().get(name) ?? "");
+  const [view, q, sort, source] = ["view", "q", "sort", "source"].map((name) => addressQuery().get(name) ?? "");
   return {
     view: LIST_VIEWS.find((known) => known.view === view)?.view ?? "all",
     q: q?.slice(0, 400),
     sort: sort && Object.hasOwn(SORT_LABELS, sort) ? sort : "newest",
     page: pageInAddress(),
+    source,
   };
 }
 
 /** @param {number} page */
 function keepListInAddress(page) {
-  const { view, q, sort } = listQuery;
-  const values = { view: view === "all" ? "" : view, q, sort: sort === "newest" ? "" : sort };
+  const { view, q, sort, source } = listQuery;
+  const values = { view: view === "all" ? "" : view, q, sort: sort === "newest" ? "" : sort, source };
   keepInAddress("lessons", { ...values, page: page ? `${page + 1}` : "" });
 }
 
@@ -82,15 +83,19 @@ async function lessonsSection() {
     if (list.isConnected) keepListInAddress(found.page);
     refill(views, viewButtons(load));
     const bar = selectionBar(found, listQuery);
-    const cards = found.lessons.map((lesson) => listedCard(lesson, found.names));
+    const byHeading = listQuery.source !== "" && listQuery.sort === "oldest";
+    const cards = found.lessons.map((lesson, at) => [
+      byHeading && lesson.when !== found.lessons[at - 1]?.when && element("h2.pad.words", lesson.when || "No heading"),
+      listedCard(lesson, found.names, byHeading),
+    ]);
     refill(list, [cards.length > 0 ? [bar, cards] : emptyList(), pager(found, (page) => load({ page }))]);
   };
-  await load(queryInAddress());
+  const [{ sources }] = await Promise.all([get("sources"), load(queryInAddress())]);
   const add = button("New lesson", openNewLesson, { look: "primary" });
   return [
     heading("Lessons", "Your corrections, and those shared with you.", add),
     await unfinishedChangeNote(),
-    searchBar(load),
+    searchBar(load, sources),
     element("div.card", views, list),
   ];
 }
@@ -100,8 +105,8 @@ function viewButtons(load) {
   return LIST_VIEWS.map(({ view, label }) => button(label, () => load({ view }), { pressed: view === listQuery.view }));
 }
 
-/** @param {LoadList} load */
-function searchBar(load) {
+/** @param {LoadList} load @param {LessonSource[]} sources */
+function searchBar(load, sources) {
   const label = "Search lessons";
   const search = element("input.grow", {
     type: "search",
@@ -111,16 +116,23 @@ function searchBar(load) {
     ariaLabel: label,
   });
   const sort = dropdown(SORT_LABELS, listQuery.sort, { ariaLabel: "Order" });
+  const names = Object.fromEntries(sources.map(({ id, name }) => [id, name]));
+  const source = dropdown({ "": "From anywhere", ...names }, listQuery.source, { ariaLabel: "Source" });
   let timer = 0;
   const loadSoon = () => {
     listQuery.q = search.value;
     listQuery.sort = sort.value;
+    listQuery.source = source.value;
     clearTimeout(timer);
     timer = setTimeout(() => load({}).catch((error) => showToast(errorMessage(error))), SEARCH_DELAY_MS);
   };
   search.oninput = loadSoon;
   sort.onchange = loadSoon;
-  return element("div.row", search, sort);
+  source.onchange = () => {
+    sort.value = source.value ? "oldest" : "newest"; // The order of the file.
+    loadSoon();
+  };
+  return element("div.row", search, sources.length > 0 && source, sort);
 }
 
 function emptyList() {
@@ -134,12 +146,13 @@ function emptyList() {
   return current && emptyState(current.empty, current.hint, ["all", "mine"].includes(current.view) && firstSteps);
 }
 
-/** @param {Lesson} lesson @param {Names} names */
-function listedCard(lesson, names) {
+/** @param {Lesson} lesson @param {Names} names @param {boolean} underHeading */
+function listedCard(lesson, names, underHeading) {
   return lessonCard(lesson, {
+    underHeading,
     tick: lessonTick(lesson),
     score: confidenceMeter(lesson),
-    details: [proposalNote(lesson), olderNote(lesson)],
+    details: [proposalNote(lesson), olderNote(lesson), rivalNotes(lesson)],
     remarks: [plural(lesson.uses, "use"), !lesson.mine && byline(lesson, names)],
     buttons: actionButtons(lesson, actionsInList(lesson)),
   });

@@ -5,6 +5,7 @@ const SECTIONS = [
   { name: "reply", title: "This reply", draw: replySection, offered: () => Boolean(replyId) },
   { name: "lessons", title: "Lessons", draw: lessonsSection },
   { name: "suggestions", title: "Suggestions", draw: suggestionsSection, badge: () => session.offers },
+  { name: "conflicts", title: "Conflicts", draw: conflictsSection, badge: () => session.conflicts },
   { name: "try", title: "Try a prompt", draw: trySection },
   { name: "replay", title: "Replay", draw: replaySection },
   {

@@ -41,14 +41,15 @@ function lessonLink({ id, text }) {
 }
 
 /** @param {Proof} proof */
-function neglectPanel({ neglected, unused_days }) {
+function neglectPanel({ neglected, unused_days, book }) {
   const groups = [
     neglectGroup("Expired", "Give them a new last day, or delete them.", neglected.expired),
-    neglectGroup("Conflicting", "Say whether the newer one replaces the older.", neglected.conflicting),
     neglectGroup("Never used", `No prompt has matched them in ${unused_days} days. Add examples.`, neglected.unused),
   ].filter(Boolean);
-  const fine = element("p.soft", "None is expired, conflicting or unused.");
-  return panel("Which lessons need care?", "", groups.length > 0 ? groups : fine);
+  const fine = element("p.soft", "None is expired or unused.");
+  const link = element("a.button", { href: "#conflicts" }, "Conflicts");
+  const conflicts = element("div.row", element("p.grow", bookSentence(book)), link);
+  return panel("Which lessons need care?", "", conflicts, groups.length > 0 ? groups : fine);
 }
 
 /** @param {string} name @param {string} remedy @param {Neglected} found */

@@ -8,7 +8,7 @@ const REVIEW_INTROS = {
 
 async function reviewSection() {
   /** @type {Required<LessonQuery>} */
-  const query = { view: "review", q: "", sort: "oldest", page: pageInAddress() };
+  const query = { view: "review", q: "", source: "", sort: "oldest", page: pageInAddress() };
   const found = await get("lessons", query);
   const cards = found.total
     ? [selectionBar(found, query), found.lessons.map((proposal) => proposalCard(proposal, found.names))]
@@ -39,7 +39,7 @@ function proposalCard(proposal, names) {
       warnings.map((warning) => element("p.note.warn.words", warning)),
       expanding && expansionNote(),
     ],
-    remarks: [byline(proposal, names)],
+    remarks: [byline(proposal, names), !proposal.compared && "Not compared with other lessons"],
     buttons: [actionButtons(proposal, ["edit", "decline"]), approvalButtons(proposal)],
   });
 }

@@ -24,11 +24,11 @@ function lessonTicks() {
 }
 
 /** @param {LessonPage} found @param {Required<LessonQuery>} query */
-function selectionBar(found, { view, q }) {
-  if (selection.search !== `${view} ${q}`) clearSelection();
+function selectionBar(found, { view, q, source = "" }) {
+  if (selection.search !== `${view} ${q} ${source}`) clearSelection();
   const bar = element("div.row.selection");
-  const chosen = () => ({ seen_at: found.at, ...(selection.all ? { view, q } : { ids: [...selection.ids] }) });
-  selection.search = `${view} ${q}`;
+  const chosen = () => ({ seen_at: found.at, ...(selection.all ? { view, q, source } : { ids: [...selection.ids] }) });
+  selection.search = `${view} ${q} ${source}`;
   selection.redraw = () => {
     const count = selection.all ? found.total : selection.ids.size;
     const buttons = count > 0 && element("div.row.actions", manyButtons(view, count, chosen));

@@ -7,6 +7,7 @@ const TASK_NAMES = {
   window: "Reading long requests",
   capture: "Noticing corrections",
   checking: "Checking replies",
+  comparing: "Comparing lessons",
 };
 /** What follows when a model is apt for a task, and when it is not. @type {Record<string, [string, string]>} */
 const TASK_EFFECTS = {
@@ -15,6 +16,7 @@ const TASK_EFFECTS = {
   window: ["Counts as a large window", "Counts as small, unless its window is published"],
   capture: ["In use", "Not in use"],
   checking: ["In use", "Not in use"],
+  comparing: ["In use", "Not in use"],
 };
 /** @type {Record<Overrule, string>} */
 const OVERRULE_NAMES = { auto: "If it passes", on: "Always", off: "Never" };

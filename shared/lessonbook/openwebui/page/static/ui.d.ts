@@ -33,6 +33,8 @@ interface ActionButton {
 }
 
 interface CardParts {
+  /** The list has said its `when` already. */
+  underHeading?: boolean;
   tick?: Content;
   score?: Content;
   details?: Content;
@@ -56,6 +58,7 @@ type OfferRow = ReturnType<typeof offerRow>;
 type LoadList = (changes: Partial<LessonQuery>) => Promise<void>;
 
 interface ImportForm {
+  sources: LessonSource[];
   file?: File;
   shared: HTMLInputElement;
   result: HTMLElement;

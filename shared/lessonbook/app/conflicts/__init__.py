@@ -1,0 +1,1 @@
+"""Comparing each lesson with its neighbours, and settling what that finds."""

@@ -1,0 +1,229 @@
+"""What a new version of a file, or an edited export, changes in the lessons that are stored."""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any
+
+from lessonbook.app.context import Transaction
+from lessonbook.app.lessons.curate import discard, edit
+from lessonbook.app.lessons.putting_back import family_of
+from lessonbook.app.sharing.access import may_change, may_see, role_of
+from lessonbook.app.sharing.proposals import remove_proposal
+from lessonbook.app.sources.import_report import ImportedRow, RowOutcome, imported_row
+from lessonbook.app.sources.import_rows import CheckedFile, FileLesson, ImportChoices, RowChoice
+from lessonbook.formats.documents import HEADING_JOINT
+from lessonbook.formats.rows import content_checksum, errors_at
+from lessonbook.matching.terms import split_words
+from lessonbook.records.actors import Actor
+from lessonbook.records.lessons import Lesson
+from lessonbook.records.scope import last_day
+from lessonbook.records.sources import UNTICKED, Piece
+from lessonbook.records.text import text_key
+from lessonbook.records.wording import EDITABLE_FIELDS, lesson_fields, typed_part, typed_when
+from lessonbook.store.cues import add_cue
+from lessonbook.store.lessons import get_lessons
+
+# Of their words in common, from which a new row is taken for an old one reworded.
+_REWORDED_LIKENESS = 0.4
+_MOST_LIKENESSES = 200
+_EDITED_SINCE = "Someone has edited its lesson since. Tick it to follow the file all the same."
+
+
+@dataclass(frozen=True)
+class LessonChange:
+    number: int
+    old: list[Lesson]  # several, where a person split the piece
+    new: FileLesson | None  # None: the file no longer has it
+    fields: dict[str, Any]  # that differ
+    question: bool
+    applied: bool
+
+    def as_row(self) -> ImportedRow:
+        old, why = self.old[0], _EDITED_SINCE * (self.question and not self.applied)
+        outcome: RowOutcome = "kept" if not self.applied else "changed" if self.new else "removed"
+        if self.new is None:
+            return imported_row(self.number, "", outcome, old, why=why)
+        was = "\n".join(one.text for one in self.old)
+        was_when = old.when if "when" in self.fields else ""
+        shown = replace(old, **self.fields)
+        return imported_row(self.number, self.new.place, outcome, shown, why=why, was=was, was_when=was_when)
+
+
+@dataclass
+class Revision:
+    fresh: list[FileLesson] = field(default_factory=list)  # for the plan, which may yet find them in the store
+    changes: list[LessonChange] = field(default_factory=list)
+    settled: list[ImportedRow] = field(default_factory=list)  # rows that are as they were
+    pieces: list[Piece] = field(default_factory=list)  # of all but the fresh rows
+
+
+def _differences(old: Lesson, new: Lesson, names: Iterable[str] = EDITABLE_FIELDS) -> dict[str, Any]:
+    """What a model wrote stays, unless the file says something else."""
+
+    def value(lesson: Lesson, name: str) -> object:
+        return last_day(lesson.until, lesson.zone) if name == "until" else getattr(lesson, name)
+
+    versions = old, typed_part(old)
+    differing = (name for name in EDITABLE_FIELDS if name in names)
+    return {
+        name: getattr(new, name) for name in differing if value(new, name) not in (value(one, name) for one in versions)
+    }
+
+
+def _is_live(lesson: Lesson) -> bool:
+    return lesson.status not in ("deleted", "declined")
+
+
+def _likeness(one: set[str], other: set[str]) -> float:
+    return len(one & other) / max(len(one | other), 1)
+
+
+def _pair_up(gone: Mapping[int, Lesson], rows: Sequence[FileLesson]) -> dict[int, FileLesson]:
+    """By the number of an old piece, the row that it has become: the same words, or like ones under its heading."""
+    by_words: dict[str, list[int]] = defaultdict(list)
+    for number, lesson in gone.items():
+        by_words[text_key(lesson.text)].append(number)
+    paired, rest = dict[int, FileLesson](), list[FileLesson]()
+    for row in rows:
+        if numbers := by_words[text_key(row.lesson.text)]:
+            paired[numbers.pop(0)] = row
+        else:
+            rest.append(row)
+    by_heading: dict[str, dict[int, set[str]]] = defaultdict(dict)
+    for number, lesson in gone.items():
+        if number not in paired:
+            by_heading[typed_when(lesson).rpartition(HEADING_JOINT)[2]][number] = set(split_words(lesson.text))
+    scored = []
+    for at, row in enumerate(rest):
+        words, olds = set(split_words(row.lesson.text)), by_heading[typed_when(row.lesson).rpartition(HEADING_JOINT)[2]]
+        alike = ((_likeness(words, theirs), at, number) for number, theirs in islice(olds.items(), _MOST_LIKENESSES))
+        scored += heapq.nlargest(3, alike)
+    taken = set[int]()
+    for likeness, at, number in sorted(scored, reverse=True):
+        if likeness >= _REWORDED_LIKENESS and at not in taken and number not in paired:
+            paired[number] = rest[at]
+            taken.add(at)
+    return paired
+
+
+class Reviser:
+    """Reads the store, and changes nothing."""
+
+    def __init__(self, tx: Transaction, actor: Actor, choices: ImportChoices) -> None:
+        self._tx, self._actor, self._choices = tx, actor, choices
+        self.revision = Revision()
+
+    def _choice(self, number: int) -> RowChoice:
+        return self._choices.rows.get(number) or RowChoice()
+
+    def _change(
+        self, number: int, old: list[Lesson], new: FileLesson | None, fields: dict[str, Any], question: bool
+    ) -> LessonChange:
+        use = self._choice(number).use
+        change = LessonChange(number, old, new, fields, question, not question if use is None else use)
+        self.revision.changes.append(change)
+        return change
+
+    def follow_export(self, rows: Sequence[FileLesson]) -> list[FileLesson]:
+        """Returns the rows that change no stored lesson. One that the file lacks stays, since an export may be cut."""
+        stored, rest = get_lessons(self._tx.connection, [row.ref.rpartition(".")[0] for row in rows if row.ref]), []
+        for row in rows:
+            name, _, state = row.ref.rpartition(".")
+            old = stored.get(name)
+            is_theirs = old and _is_live(old) and may_change(self._actor, old) and content_checksum(row.lesson) != state
+            if old and is_theirs and (fields := _differences(old, row.lesson, row.stated)):
+                self._change(row.number, [stored.pop(name)], row, fields, content_checksum(old) != state)
+            else:
+                rest.append(row)
+        return rest
+
+    def follow_pieces(self, pieces: Sequence[Piece], file: CheckedFile, rows: Sequence[FileLesson]) -> None:
+        """The old pieces are numbered on from the file's rows."""
+        revision, stored = self.revision, get_lessons(self._tx.connection, [name for one in pieces for name in one.ids])
+        live = {name: lesson for name, lesson in stored.items() if _is_live(lesson)}
+        by_key = {piece.key: piece for piece in pieces if piece.state != UNTICKED}
+        kept, fresh = dict[str, Piece](), list[FileLesson]()
+        for row in rows:
+            piece, choice = by_key.get(row.key), self._choice(row.number)
+            lessons = [live[name] for name in piece.ids if name in live] if piece else []
+            if (
+                piece is None
+                or choice.use is False
+                or choice.texts
+                or choice.when is not None
+                or (choice.use and not lessons)
+            ):
+                fresh.append(row)
+                continue
+            kept[piece.key] = piece
+            why = "" if lessons else "Its lesson has been deleted or declined. Tick it to bring it back."
+            for lesson in [one for one in lessons if may_see(self._actor, one)] or [row.lesson]:
+                revision.settled.append(
+                    imported_row(row.number, row.place, "left_out" if why else "known", lesson, why=why)
+                )
+        gone: dict[int, tuple[Piece, list[Lesson]]] = {}
+        for number, piece in enumerate(pieces, file.count + 1):
+            if piece.key not in kept and (lessons := [live[name] for name in piece.ids if name in live]):
+                if all(may_change(self._actor, lesson) for lesson in lessons):
+                    gone[number] = piece, lessons
+                else:
+                    revision.pieces.append(piece)
+        # A correction has replaced the old words, and says nothing of new ones.
+        olds = {number: lessons[0] for number, (_, lessons) in gone.items() if lessons[0].reason != "replaced"}
+        # Unticking a row that would change a lesson keeps that lesson. Unticking one that has not changed removes it.
+        paired = _pair_up(
+            olds, [row for row in fresh if row.key not in by_key or self._choice(row.number).use is not False]
+        )
+        for number, (piece, lessons) in gone.items():
+            self._follow_piece(number, piece, lessons, paired.get(number))
+        taken = set(map(id, paired.values()))
+        for row in (one for one in fresh if id(one) not in taken):
+            if self._choice(row.number).use is False:
+                revision.settled.append(
+                    imported_row(row.number, row.place, "left_out", row.lesson, why="You left it out.")
+                )
+            else:
+                revision.fresh.append(row)
+        changed = {row.key for row in paired.values()}
+        revision.pieces += [*kept.values(), *(piece for piece in file.unticked if piece.key not in changed)]
+
+    def _follow_piece(self, number: int, piece: Piece, old: list[Lesson], row: FileLesson | None) -> None:
+        revision = self.revision
+        edited = any(
+            content_checksum(one) != piece.state if piece.state else one.taught_at > one.created_at for one in old
+        )
+        if row is None:
+            if not self._change(number, old, None, {}, edited).applied and self._choice(number).use is None:
+                revision.pieces.append(piece)  # The question comes again with the next import.
+            return
+        fields = _differences(old[0], row.lesson)
+        if not fields and len(old) == 1:
+            revision.settled.append(imported_row(row.number, row.place, "known", old[0]))
+        elif not self._change(row.number, old, row, fields, edited and not self._choice(row.number).texts).applied:
+            answered = self._choice(row.number).use is False
+            revision.pieces.append(row.as_piece(piece.ids) if answered else piece)
+            return
+        revision.pieces.append(row.as_piece([old[0].id]))
+
+
+def apply_changes(tx: Transaction, actor: Actor, changes: Sequence[LessonChange]) -> list[list[Lesson]]:
+    """Returns the families of the lessons as they were. Removals come first, so that their words are free."""
+    families = []
+    for change in sorted((one for one in changes if one.applied), key=lambda one: one.new is not None):
+        families += [
+            [one for one in family_of(tx, lesson) if lesson.id in (one.id, one.source_id)] for lesson in change.old
+        ]
+        for lesson in change.old[1 if change.new else 0 :]:
+            if lesson.is_proposal:
+                remove_proposal(tx, lesson, role_of(actor, lesson))
+            else:
+                discard(tx, actor, lesson, "left_its_file")
+        if change.new:
+            with errors_at(change.new.place):
+                edit(tx, actor, change.old[0].id, lesson_fields(**change.fields))
+            for trigger in change.new.triggers:
+                add_cue(tx.connection, change.old[0].id, actor.account, "trigger", trigger)
+    return families
