@@ -39,7 +39,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Coro
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, asynccontextmanager, closing, contextmanager, nullcontext, suppress
 from copy import deepcopy
-from dataclasses import InitVar, asdict, astuple, dataclass, field, fields, replace
+from dataclasses import InitVar, asdict, astuple, dataclass, field, replace
+from dataclasses import fields as dataclass_fields
 from datetime import UTC, date, datetime, timedelta
 from datetime import time as time_of_day
 from decimal import ROUND_HALF_UP, Decimal
@@ -52,7 +53,7 @@ from locale import locale_alias
 from operator import attrgetter
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
-from textwrap import dedent
+from textwrap import dedent, indent
 from types import SimpleNamespace
 from typing import (
 	Annotated,
@@ -126,7 +127,6 @@ from sqlalchemy import (
 	make_url,
 	or_,
 	select,
-	table,
 	true,
 	union_all,
 )
@@ -891,7 +891,7 @@ class Settings:
 		return f"Settings({', '.join(f'{name}={given[name]!r}' for name in SETTING_NAMES if name in given)})"
 
 
-SETTING_NAMES = tuple(each.name for each in fields(Settings))
+SETTING_NAMES = tuple(each.name for each in dataclass_fields(Settings))
 
 _NUMBER_CHECKS: dict[str, TypeAdapter[Any]] = {
 	name: TypeAdapter(Annotated[type(getattr(Settings, name)), Field(strict=True, ge=low, le=high)])
@@ -1764,8 +1764,10 @@ def _format_3_tables(connection):
 
 
 def _imports_as_sources(connection, sources):
-	undos = table("lessonbook_undos", *map(column, ("id", "user_id", "kind", "label", "at")), column("content", JSON))
-	lessons = table("lessonbook_lessons", *map(column, ("id", "audience", "status", "imported_from")))
+	undos = TableClause(
+		"lessonbook_undos", *map(column, ("id", "user_id", "kind", "label", "at")), column("content", JSON)
+	)
+	lessons = TableClause("lessonbook_lessons", *map(column, ("id", "audience", "status", "imported_from")))
 	for undo in connection.execute(select(undos).where(undos.c.kind == "import").order_by(undos.c.at)).all():
 		found: list[Row[Any]] = []
 		for batch in in_batches(list(undo.content["lessons"])):
@@ -4785,11 +4787,11 @@ def open_pairs(connection, reader):
 	return [*((one, other, finding) for one, other, finding in pairs), *((*link, "contradicts") for link in links)]
 
 
-def set_comparisons(connection, ids, job):
-	for batch in in_batches(ids):
+def set_comparisons(connection, jobs):
+	for batch in in_batches(list(jobs)):
 		connection.execute(COMPARISONS.delete().where(COMPARISONS.c.lesson_id.in_(batch)))
-		if job is not None:
-			connection.execute(COMPARISONS.insert(), [{"lesson_id": name, "job": job} for name in batch])
+		if rows := [{"lesson_id": name, "job": jobs[name]} for name in batch if jobs[name] is not None]:
+			connection.execute(COMPARISONS.insert(), rows)
 
 
 def lessons_waiting_for(connection, job, limit):
@@ -5360,13 +5362,18 @@ CORRECTIONS_HEADING = "Corrections, which win over any other rule here that conf
 WARNINGS_HEADING = "KNOWN ISSUES: "
 
 
+def _words_of(lesson, margin):
+	is_piece = lesson.imported_from and "\n" in lesson.text
+	return (f"\n{indent(lesson.text, margin)}" if is_piece else lesson.text) + dates_note(lesson)
+
+
 def lesson_entry(lesson):
 	when = f"For {lesson.when}: " if lesson.printed_when else ""
-	return f"- {when}{lesson.text}{dates_note(lesson)}"
+	return f"- {when}{_words_of(lesson, '  ')}"
 
 
 def entry_under_when(lesson):
-	return f"  - {lesson.text}{dates_note(lesson)}"
+	return f"  - {_words_of(lesson, '    ')}"
 
 
 class EntryLines:
@@ -5795,6 +5802,14 @@ def add_jobs(connection, now, jobs):
 			for job in batch
 		]
 		connection.execute(JOBS.insert(), rows)
+
+
+def renew_jobs(connection, now, jobs):
+	for batch in in_batches(jobs):
+		kind, subjects = batch[0].queue.kind, [job.subject for job in batch]
+		connection.execute(JOBS.delete().where(JOBS.c.kind == kind, JOBS.c.subject.in_(subjects), JOBS.c.error != ""))
+		waiting = untroubled_subjects(connection, kind, subjects)
+		add_jobs(connection, now, [job for job in batch if job.subject not in waiting])
 
 
 def cancel_job(connection, kind, subject):
@@ -6649,21 +6664,15 @@ def with_content_of(lesson, other):
 
 
 def request_comparison(tx, lessons, owner, chat_model=""):
-	waiting: dict[JobQueue, list[str]] = defaultdict(list)
+	queues: dict[str, JobQueue] = {}
 	for lesson in lessons:
 		if lesson.status in ("active", "proposed"):
 			model = "" if lesson.shared else chat_model or next(iter(lesson.models), "")
 			author = owner if lesson.shared else lesson.user or owner
-			waiting[JobQueue("comparison", author, model, private=not lesson.shared)].append(lesson.id)
-	for queue, ids in waiting.items():
-		set_comparisons(tx.connection, ids, subject := text_key(repr(queue)))
-		keep_comparing(tx, Job(queue, subject, {}))
-
-
-def keep_comparing(tx, job):
-	if not untroubled_subjects(tx.connection, "comparison", [job.subject]):
-		cancel_job(tx.connection, "comparison", job.subject)
-		add_jobs(tx.connection, tx.now, [job])
+			queues[lesson.id] = JobQueue("comparison", author, model, private=not lesson.shared)
+	jobs = {queue: Job(queue, text_key(repr(queue)), {}) for queue in set(queues.values())}
+	set_comparisons(tx.connection, {name: jobs[queue].subject for name, queue in queues.items()})
+	renew_jobs(tx.connection, tx.now, list(jobs.values()))
 
 
 def compared_state(lesson):
@@ -6991,14 +7000,13 @@ def compare_next_lessons(context, job, tools):
 			at for at, one in enumerate(listed) if one.id in now and compared_state(now[one.id]) == compared_state(one)
 		}
 		_store_findings(tx, listed, {places: finding for places, finding in (found or {}).items() if same >= {*places}})
-		set_comparisons(tx.connection, [one.id for one in withheld], None)
-		done = [one.id for at, one in enumerate(new) if at in same]
-		set_comparisons(tx.connection, done, None if found is None else "")
+		done = {one.id: None if found is None else "" for at, one in enumerate(new) if at in same}
+		set_comparisons(tx.connection, done | {one.id: None for one in withheld})
 		jobs = comparisons_of(tx.connection, list(private))
 		again = get_lessons(tx.connection, [name for name in private if not jobs.get(name)])
 		request_comparison(tx, (one for one in again.values() if not one.shared), job.queue.owner)
 		if lessons_waiting_for(tx.connection, job.subject, 1):
-			keep_comparing(tx, job)
+			renew_jobs(tx.connection, tx.now, [job])
 
 	return store
 
@@ -17961,7 +17969,7 @@ function bookSentence({ conflicts, lessons, compared, waiting, obstacle }) {
   if (lessons === 0) return found || "You have no lessons of your own to compare.";
   if (compared === lessons)
     return found || "A model has compared each lesson with its neighbours, and no conflict is open.";
-  const open = `Not compared with the others: ${(lessons - compared).toLocaleString()} of ${plural(lessons, "lesson")}.`;
+  const open = `Not compared yet: ${(lessons - compared).toLocaleString()} of ${plural(lessons, "lesson")}.`;
   return [found, open, obstacle || (waiting > 0 && `Waiting for the task model: ${waiting}.`)]
     .filter(Boolean)
     .join(" ");
@@ -19256,7 +19264,10 @@ function sourceChoice(form, { source = "" }) {
     form.choices = { ...form.choices, source: choice.value, rows: {} };
     return runImport(form, true);
   };
-  return own.length > 0 && field("This file is", choice, source !== "" && "Its lessons are changed to match it.");
+  return (
+    own.length > 0 &&
+    field("Source", choice, source !== "" && "Its lessons will follow this file, for the same readers.")
+  );
 }
 
 function choiceBox(choices, reread, name, label) {
@@ -21546,6 +21557,8 @@ _WORDLESS_MARKUP = regex.compile(
 	r"(?s:<!--.*?-->)|\[?!\[[^]]*\]\([^)]*\)(?:\]\([^)]*\))?|\[[^]]*\]\(#[^)]*\)|</?\w[^<>]*>"
 )
 
+_NOT_FLAT = regex.compile(r"\A\s*\S +\[[ xX]\] |\n\s*(?:[-*+]|\d+[.)]) ")
+
 INCLUDE_LINES = regex.compile(r"(?:\s*@\S+)+")
 
 
@@ -21591,6 +21604,8 @@ def _title_words(title):
 def _aside_of(block):
 	if block.text.startswith("<!--") and not regex.sub(r"(?s)<!--.*?-->", "", block.text).strip():
 		return "It is a comment."
+	if block.kind == "prose" and all(regex.match(r"\[[^]^]+\]: *\S+$", line) for line in block.text.split("\n")):
+		return "It only gives the addresses of links."
 	links = block.items and all(
 		not regex.search(r"\p{L}", _WORDLESS_MARKUP.sub("", item[:9_999])) for _, item in block.items
 	)
@@ -21611,17 +21626,20 @@ def _document_sections(blocks, above, asides):
 			asides.append(_piece(block.line, block.text, sections[-1].headings, why))
 		else:
 			sections[-1].blocks.append(block)
-	return _with_their_samples([section for section in sections if section.blocks])
+	return _with_their_subsections([section for section in sections if section.blocks])
 
 
-def _with_their_samples(sections):
+def _with_their_subsections(sections):
 	joined: list[_DocumentSection] = []
+	leads_in = False
 	for section in sections:
 		*outer, title = section.headings or [""]
-		if joined and joined[-1].headings == tuple(outer) and all(one.kind == "sample" for one in section.blocks):
-			joined[-1].blocks += [DocumentBlock("prose", section.blocks[0].line, f"{title}:"), *section.blocks]
+		is_under = joined and joined[-1].headings == tuple(outer)
+		if is_under and (leads_in or all(one.kind == "sample" for one in section.blocks)):
+			joined[-1].blocks += [DocumentBlock("prose", section.blocks[0].line, f"**{title}**"), *section.blocks]
 		else:
 			joined.append(section)
+			leads_in = section.blocks[-1].text.endswith((":", "："))
 	return joined
 
 
@@ -21635,8 +21653,15 @@ def _whole_text(blocks):
 	return "\n\n".join(block.text for block in blocks)
 
 
+def _is_flat(block):
+	texts = [text for _, text in block.items]
+	if block.kind != "bullets" or any(_NOT_FLAT.search(text) for text in texts):
+		return bool(block.cells[1:])
+	return 2 * sum(map(ends_sentence, texts)) > len(texts) or len(texts) == 1
+
+
 def _without_mark(item):
-	mark = regex.match(r"\s*\S+ *(?:\[[ xX]\] +)?", item)
+	mark = regex.match(r"\s*\S+ *", item)
 	first, _, rest = item[mark.end() if mark else 0 :].partition("\n")
 	return f"{first}\n{dedent(rest)}".strip()
 
@@ -21703,11 +21728,11 @@ def _section_pieces(blocks, headings):
 	labelled_lists = len(blocks) % 2 == 0 and all(
 		_is_label(label) and items.kind == "bullets" for label, items in zip(blocks[::2], blocks[1::2], strict=True)
 	)
-	if {block.kind for block in blocks} in ({"bullets"}, {"table"}) and (blocks[0].items or blocks[0].cells[1:]):
+	if all(block.kind == blocks[0].kind and _is_flat(block) for block in blocks):
 		yield from (piece for block in blocks for piece in _flat_pieces(block, headings))
 	elif labelled_lists:
 		for label, items in zip(blocks[::2], blocks[1::2], strict=True):
-			if is_bold(label):
+			if is_bold(label) and _is_flat(items):
 				yield from _flat_pieces(items, [*headings, _title_words(label.text)])
 			else:
 				yield from (_piece(line, text, headings) for line, text in _parts_of_paragraph([label, items]))
@@ -22129,8 +22154,10 @@ class Reviser:
 					imported_row(row.number, row.place, "left_out" if why else "known", lesson, why=why)
 				)
 		gone: dict[int, tuple[Piece, list[Lesson]]] = {}
+		for name in (name for piece in kept.values() for name in piece.ids):
+			live.pop(name, None)
 		for number, piece in enumerate(pieces, file.count + 1):
-			if piece.key not in kept and (lessons := [live[name] for name in piece.ids if name in live]):
+			if piece.key not in kept and (lessons := [live.pop(name) for name in piece.ids if name in live]):
 				if all(may_change(self._actor, lesson) for lesson in lessons):
 					gone[number] = piece, lessons
 				else:
@@ -22818,7 +22845,7 @@ def _planned_rows(plan, file, revision, fill):
 	is_on_record = cache(lambda name: get_source(plan.connection, name) is not None)
 
 	def is_orphan(lesson):
-		imported = lesson.imported_from and lesson.id not in plan.added and may_change(plan.actor, lesson)
+		imported = lesson.imported_from and may_change(plan.actor, lesson)
 		return bool(imported) and not is_on_record(lesson.imported_from)
 
 	for row, found in zip(revision.fresh, placed, strict=True):
@@ -22829,8 +22856,9 @@ def _planned_rows(plan, file, revision, fill):
 		fills = plan.fills.get(stored.id, {}) if fill else {}
 		shown = stored if is_new else replace(stored, **fills) if may_see(plan.actor, stored) else row.lesson
 		rows.append(imported_row(row.number, row.place, "new" if is_new else "filled" if fills else "known", shown))
-		if not row.lesson.id and (is_new or is_orphan(stored)):
-			pieces.setdefault(row.key, row.as_piece([])).ids.append(stored.id)
+		if not row.lesson.id and (stored.id in plan.added or is_orphan(stored)):
+			ids = pieces.setdefault(row.key, row.as_piece([])).ids
+			ids += [stored.id] * (stored.id not in ids)
 	revision.pieces += pieces.values()
 	joined = {row.number: tuple(row.joined) for row in file.lessons if row.joined}
 	for at, one in enumerate(rows):
@@ -22887,7 +22915,9 @@ def import_entries(context, source, file_name, actor, options):
 		if not options.dry_run:
 			_write_plan(tx, plan, lambda share: report(total + int(share * total), 2 * total))
 			undo = _carry_out_import(tx, plan, revision, following, fills)
-		calls = sum(map(wants_expansion, new)) if tx.settings.expansion else 0
+		edits = ((one.old[0], one.fields) for one in revision.changes if one.applied and one.new)
+		changed = sum(wants_expansion(with_changes(old, fields), old) for old, fields in edits)
+		calls = sum(map(wants_expansion, new)) + changed if tx.settings.expansion else 0
 		compared = len(new) + outcomes["changed"]
 		comparing = _comparing_note(tx, compared) if compared else ""
 	report(2 * total, 2 * total)

@@ -17,7 +17,8 @@ import os
 import sys
 import time
 from contextlib import suppress
-from dataclasses import InitVar, dataclass, field, fields
+from dataclasses import InitVar, dataclass, field
+from dataclasses import fields as dataclass_fields
 from itertools import takewhile
 from types import SimpleNamespace
 from typing import Annotated, Any, Literal, Self
@@ -229,7 +230,7 @@ class Settings:
         return f"Settings({', '.join(f'{name}={given[name]!r}' for name in SETTING_NAMES if name in given)})"
 
 
-SETTING_NAMES = tuple(each.name for each in fields(Settings))
+SETTING_NAMES = tuple(each.name for each in dataclass_fields(Settings))
 
 _NUMBER_CHECKS: dict[str, TypeAdapter[Any]] = {
     name: TypeAdapter(Annotated[type(getattr(Settings, name)), Field(strict=True, ge=low, le=high)])

@@ -1,6 +1,7 @@
 """The settings that decide what is injected and what is learned."""
 
-from dataclasses import InitVar, dataclass, field, fields
+from dataclasses import InitVar, dataclass, field
+from dataclasses import fields as dataclass_fields
 from itertools import takewhile
 from typing import Annotated, Any, Literal, Self
 
@@ -84,7 +85,7 @@ class Settings:
         return f"Settings({', '.join(f'{name}={given[name]!r}' for name in SETTING_NAMES if name in given)})"
 
 
-SETTING_NAMES = tuple(each.name for each in fields(Settings))
+SETTING_NAMES = tuple(each.name for each in dataclass_fields(Settings))
 _NUMBER_CHECKS: dict[str, TypeAdapter[Any]] = {
     name: TypeAdapter(Annotated[type(getattr(Settings, name)), Field(strict=True, ge=low, le=high)])
     for name, (low, high) in SETTING_RANGES.items()

@@ -253,7 +253,7 @@ def test_reading_a_missing_store_says_so_and_creates_nothing(run, tmp_path, line
         ("episodes remember x --outcome fail --steps-json {", "not valid JSON"),
         ("episodes forget x", "'x'"),
         ("import absent.csv", "absent.csv: No such file"),
-        ("import .", "not errlore's"),
+        ("import .", "no Markdown or Word file"),
         ("export lessons.db", "is a database"),
         ("export absent/a.csv", "no directory"),
         ("backup lessons.db", "exists already"),

@@ -184,7 +184,7 @@ def test_a_backup_that_fills_the_disk_at_the_very_end_fails_and_leaves_no_file(r
 
 def test_a_dry_run_lists_the_lessons_and_flags_change_how_a_file_is_read(run):
     samples = Path(__file__).parents[1] / "samples"
-    assert "Never do these: Run apply from a laptop" in run("import", samples / "rules.mdc", "--dry-run").out
+    assert "Run apply from a laptop" in run("import", samples / "rules.mdc", "--dry-run").out
     assert "--layout takes paragraphs" in run("import", samples / "wrapped.txt", "--dry-run").out
     assert "--column and --no-header" in run("import", samples / "headerless.csv").err
     assert "Grüße" in run("import", samples / "macroman.csv", "--encoding", "mac-roman", "--dry-run").out

@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from lessonbook import InvalidInputError, Lessonbook, ModelError
-from lessonbook.matching.typed_words import leans_on_chat, may_conflict, words_to_remember
+from lessonbook.matching.typed_words import leans_on_chat, words_to_remember
 from lessonbook.records.scope import end_of_day
 from lessonbook.tasks.aptitude import run_aptitude_test
 from lessonbook.tasks.capture_cases import CAPTURE_APTITUDE
@@ -177,12 +177,3 @@ def test_words_that_lean_on_the_chat(text):
 @pytest.mark.parametrize("text", [RULE, "Use EUR.", "No emoji in customer mail.", "发票一律使用欧元"])
 def test_words_that_stand_alone(text):
     assert not leans_on_chat(text)
-
-
-def test_a_conflict_needs_another_value_on_the_same_subject():
-    older = "Free shipping starts at 49 EUR."
-    assert may_conflict("it's 59 now", older)
-    assert may_conflict("Free shipping starts at 59 EUR.", older)
-    assert may_conflict("Free shipping starts at 49 CHF.", older)
-    assert not may_conflict("Parcels over 30 kg go by freight.", older)
-    assert not may_conflict("Free shipping from 49 EUR is for members.", older)

@@ -52,24 +52,32 @@ WHOLE = [
     "Do not name competitors\n\n- Keep it under 100 words.",
     "Rules:\n\n- Use tags.\n\nExceptions:\n\n- Legal notices.",
     "1. Use EUR\n2. Use ISO dates",
+    "- React\n- Postgres",
+    "- [ ] Tag the release.\n- [ ] Then announce it.",
+    "- If it is empty, ask:\n  - Which name?\n- Once that is known, begin.",
+    "**Avoid**\n\n- Long mails\n- Jargon",
     "Returns take ~~14~~ 30 days. Keep `__init__` short, and see [the wiki](https://example.org).",
     "다음은 하지 마세요.\n\n- 강제 push",
     "Prices by tier:\n\n| Tier | Off |\n|-|-|\n| Gold | 5% |",
 ]
 CUT = {
-    "- Name things well.\n\n  ```\n  - x = 1\n  ```\n- [ ] Be **brief**.": [
-        ("", "Name things well.\n\n```\n- x = 1\n```"),
+    "- Name things well.\n\n  ```\n  x = 1\n  ```\n- Be **brief**.\n- Be kind.": [
+        ("", "Name things well.\n\n```\nx = 1\n```"),
         ("", "Be **brief**."),
+        ("", "Be kind."),
     ],
     "## Don't\n### Git\n- Force-push to main": [("Don't / Git", "Force-push to main")],
-    "**Avoid:**\n\n- Long mails\n- Jargon": [("Avoid", "Long mails"), ("Avoid", "Jargon")],
+    "**Avoid:**\n\n- Long mails.\n- Jargon.": [("Avoid", "Long mails."), ("Avoid", "Jargon.")],
+    "# Jobs\nSome examples:\n## OK\nTeaching.\n# Pay\nMonthly.\n\n[a]: https://example.org": [
+        ("Jobs", "Some examples:\n\n**OK**\n\nTeaching."),
+        ("Pay", "Monthly."),
+    ],
     "Tests\n- Use pytest.\n\nNaming\n- Be short.": [("", "Tests\n\n- Use pytest."), ("", "Naming\n\n- Be short.")],
-    "- In tests:\n  - Use pytest.\n- Be brief.": [("", "In tests:\n- Use pytest."), ("", "Be brief.")],
     "##\xa0Off limits\n• Edit the lock file": [("Off limits", "Edit the lock file")],
     "| Tier | Off |\n|-|-|\n| Gold | 5% |\n| | 9% |": [("", "Tier: Gold. Off: 5%."), ("", "Tier: Gold. Off: 9%.")],
     "# A\n| Rule | When |\n|---|---|\n| Use EUR. | invoices |": [("A / invoices", "Use EUR.")],
     "Sign with the name below.\n\n---\n\nBe brief.": [("", "Sign with the name below."), ("", "Be brief.")],
-    "# Names\nBe short.\n## Bad\n```\nlong_name\n```": [("Names", "Be short.\n\nBad:\n\n```\nlong_name\n```")],
+    "# Names\nBe short.\n## Bad\n```\nlong_name\n```": [("Names", "Be short.\n\n**Bad**\n\n```\nlong_name\n```")],
     "<!--\n# No\n- a note -->\n## Contents\n- [Tone](#tone)\n## Tone\n- Be warm.": [("Tone", "Be warm.")],
 }
 
@@ -93,8 +101,7 @@ def test_a_list_too_long_for_one_lesson_has_its_paragraph_before_each_part():
 def test_a_list_nested_ten_deep_loses_nothing():
     nested = "\n".join(f"{'  ' * depth}- Level {depth}" for depth in range(12))
 
-    assert texts("a.md", f"{nested}\n- The last rule.")[-1] == "The last rule."
-    assert "Level 11" in texts("a.md", nested)[0]
+    assert texts("a.md", f"{nested}\n# More\n- The last rule.") == [nested, "The last rule."]
 
 
 def test_a_rule_file_keeps_its_front_matter_and_its_headings():
@@ -187,8 +194,7 @@ def test_a_word_file_is_read_as_a_document(monkeypatch):
     document.save(saved)
 
     assert pieces("a.docx", saved.getvalue()) == [
-        ("Handbook / Never", "Blame the courier\n- Not even in jest"),
-        ("Handbook / Never", "Promise a date"),
+        ("Handbook / Never", "- Blame the courier\n   - Not even in jest\n- Promise a date"),
         ("Handbook / Refunds", "Do this:\n\n1. Find the order\n2. Pay"),
         ("Handbook / Fees", "Item: Keys. Fee: 18 euros."),
         ("Handbook / Fees", "Item: Keys. Fee: 22 at night."),

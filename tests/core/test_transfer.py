@@ -158,16 +158,15 @@ def test_whose_an_imported_lesson_becomes(blank, viewer, shared, fields, expecte
     assert bool(rows_of(blank, NOTICES)) == (expected[2] == "proposed")
 
 
-def test_a_second_import_adds_nothing_even_after_an_edit_but_brings_back_the_deleted(target, store):
+def test_a_second_import_adds_nothing_even_after_an_edit_or_a_deletion(target, store):
     data = b"Use EUR.\nuse eur\nUse tabs.\nBe brief."
     assert import_into(store, data, "a.txt", ADA).summary == "Imported 3 lessons; 1 already there."
     with Lessonbook(target) as book:
         euro, tabs, _ = book.lessons()
         book.edit_lesson(euro, text="Use USD.")
         book.delete_lesson(tabs)
-        assert import_into(store, data, "a.txt", ADA).added["lessons"] == 1
-        assert import_into(store, data, "a.txt", ADA).summary == "Imported nothing new; 4 already there."
-        assert sorted(lesson.text for lesson in book.lessons()) == ["Be brief.", "Use USD.", "Use tabs."]
+        assert import_into(store, data, "a.txt", ADA).summary == "Imported nothing new; 3 already there; 1 left out."
+        assert sorted(lesson.text for lesson in book.lessons()) == ["Be brief.", "Use USD."]
 
 
 def test_ratings_follow_a_lesson_that_the_store_knows_by_another_id(filled, blank, clock):
@@ -214,7 +213,7 @@ def test_secrets_are_kept_out_and_lessons_without_examples_wait_for_expansion(bl
     import_into(blank, data, "a.jsonl", OWNER)
     assert b"hunter22" not in exported(blank)
     assert rows_of(blank, ERRORS)[0]["message"] == "token=[redacted] was refused"
-    assert [job["subject"] for job in rows_of(blank, JOBS)] == [lessons_of(blank)[0].id]
+    assert [job["subject"] for job in rows_of(blank, JOBS) if job["kind"] == "expansion"] == [lessons_of(blank)[0].id]
 
 
 def test_each_limit_is_named(blank, monkeypatch):

@@ -96,7 +96,7 @@ def test_commas_and_brackets_in_a_single_column_are_text(name):
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.csv", b"idea,topic\nUse EUR,money", 'line 1: No column is headed "text"'),
+        ("a.csv", b"idea,field\nUse EUR,money", 'line 1: No column is headed "text"'),
         ("a.csv", b"text,lesson\na,b", "two columns"),
         ("a.csv", b'text,when\n"two\nlines",x\n,y', 'line 4: The lesson has no "text"'),
         ("a.csv", b"text,when\nEUR, not USD,money", "line 2: .*more cells than headings"),

@@ -4,6 +4,7 @@ A test that changes what all users see (valves, shared lessons, functions) puts 
 """
 
 import re
+import uuid
 from contextlib import ExitStack
 
 import pytest
@@ -135,3 +136,14 @@ def visit(open_tab):
 
     yield opened
     assert problems == []
+
+
+@pytest.fixture
+def task_model(host, request):
+    """A model of its own for each test, named in the valve, so that its pauses and results touch no other test."""
+    model = host.add_model(f"tasks-{uuid.uuid4().hex[:6]}", base="beta")
+    with host.valves(FILTER, expansion_model=model):
+        host.admin.ask("Hello")  # The Filter writes its valves at the next chat.
+        yield model
+    host.admin.post("/api/v1/models/model/delete", {"id": model})
+    host.admin.ask("Hello")

@@ -11,7 +11,7 @@ import requests
 from lessonbook.app.context import open_context
 from lessonbook.cli.main import main
 from tests.support.aptitude import apt_answer
-from tests.support.host import ACTION, FILTER, wait_until
+from tests.support.host import ACTION, wait_until
 from tests.support.page import api, open_page, settled
 from tests.support.provider import Answer
 
@@ -19,17 +19,6 @@ expect = pytest.importorskip("playwright.sync_api").expect
 
 EXAMPLES = ["Bill the client for May", "Draft a receipt for the order", "Charge them for the repair"]
 EXPANSION = json.dumps({"when": "billing a customer", "examples": EXAMPLES, "near_misses": []})
-
-
-@pytest.fixture
-def task_model(host, request):
-    """A model of its own for each test, named in the valve, so that its pauses and results touch no other test."""
-    model = host.add_model(f"tasks-{uuid.uuid4().hex[:6]}", base="beta")
-    with host.valves(FILTER, expansion_model=model):
-        host.admin.ask("Hello")  # The Filter writes its valves at the next chat.
-        yield model
-    host.admin.post("/api/v1/models/model/delete", {"id": model})
-    host.admin.ask("Hello")
 
 
 def state_of(host, model):

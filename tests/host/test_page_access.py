@@ -27,7 +27,7 @@ FOR_ANY_USER |= {
     "start-replay",
     "stop-replay",
 }
-FOR_ANY_USER |= {"files", "many", "unfinished"}
+FOR_ANY_USER |= {"files", "many", "unfinished", "sources", "conflicts", "check-book"}
 FOR_ADMINS = {"insights", "health", "retry", "retest", "overrule"}
 FOR_REVIEWERS = {"approve", "decline"}
 
@@ -69,6 +69,7 @@ def attempt(user, route, private, **options):
         "rate": {"thumb": "up"},
     }
     extra |= {"many": {"action": "restore", "ids": [private["id"]]}, "distil": {"text": "Be brief."}}
+    extra |= {"settle-pair": {"other": private["id"], "decision": "both"}}
     extra |= {"mend": {"prompt": "Sign this note", "remedy": "unmute"}}
     extra |= {"settle": {"replacing": True}, "start-reading": {"calls": 1}}
     extra |= {name: {"models": ["alpha"], "calls": 100, "id": None} for name in ("plan-replay", "start-replay")}
@@ -91,6 +92,8 @@ def test_a_route_answers_each_kind_of_person_as_it_should(host, people, private,
         expected = {"owner": 200, "other": 200, "admin": 200}
     elif route in FOR_ADMINS | FOR_REVIEWERS:
         expected = {"owner": 403, "other": 403, "admin": 200 if route in FOR_ADMINS else 404}
+    elif route == "settle-pair":  # A lesson is no pair with itself.
+        expected = {"owner": 403, "other": 404, "admin": 404}
     elif route in ("settle", "accept", "refuse", "fine", "undo-many", "undo-import"):  # It has no link, offer or flag.
         expected = {"owner": 400 if route == "settle" else 404, "other": 404, "admin": 404}
     else:

@@ -255,12 +255,11 @@ def test_a_conflict_needs_care_for_as_long_as_both_lessons_are_in_force(either_o
         set_link(tx, newer, older.id, "conflict")
 
     def conflicts(user):
-        found = read_proof(office.context, user).neglected["conflicting"]
-        return [view.lesson.id for view in found.lessons], found.total, found.private
+        return read_proof(office.context, user).book.conflicts
 
-    assert [conflicts(user) for user in (ANN, ADMIN, BOB)] == [([newer.id], 1, 0), ([], 0, 1), ([], 0, 0)]
+    assert [conflicts(user) for user in (ANN, ADMIN, BOB)] == [1, 0, 0]
     office.book.pause_lesson(older)
-    assert conflicts(ANN) == conflicts(ADMIN) == ([], 0, 0)
+    assert conflicts(ANN) == 0
 
 
 def test_lessons_that_need_care_are_listed_for_whoever_can_mend_them(either_office, clock):

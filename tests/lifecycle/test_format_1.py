@@ -37,6 +37,7 @@ def test_each_note_becomes_its_reason(old):
     reasons = {(one.status, one.note if one.status != "declined" else "", one.reason) for one in every_lesson(old)}
     assert {reason for _, _, reason in reasons} == set(get_args(Reason)) - {
         "outdated",
+        "left_its_file",
         "paused_elsewhere",
         "replaced",
         "noticed",

@@ -7,7 +7,7 @@ import pytest
 from errlore.lessons.graduation import is_quarantined
 
 from lessonbook import InvalidInputError, NotFoundError
-from lessonbook.app.lessons.replacing import settle_conflict
+from lessonbook.app.conflicts.settling import settle_pair
 from lessonbook.app.sources.import_rows import ImportChoices, KnownNames
 from lessonbook.app.sources.import_undo import past_imports, undo_import
 from lessonbook.app.sources.importing import import_data
@@ -37,8 +37,7 @@ def test_the_preview_lists_what_is_then_stored(either_office):
     office = either_office
     preview = bring(office, "style-guide.md", dry_run=True)
     assert (stored(office), preview.undo) == ([], "")
-    assert {row.why for row in preview.rows} == {"", "It is about the document.", "It is an example, not a rule."}
-    assert not [row.conflict for row in preview.rows if row.conflict]
+    assert "have not been compared" in preview.comparing
 
     assert bring(office, "style-guide.md").rows == preview.rows
 
@@ -49,21 +48,14 @@ def test_the_preview_lists_what_is_then_stored(either_office):
 
 def test_rows_are_unticked_ticked_edited_and_split(office):
     rows = {1: {"use": False}, 2: {"texts": ["Be brief.", "Be warm."], "when": "mail"}, 3: {"use": True}}
-    report = bring(office, "a.md", "- Use tabs.\n- Be brief and warm.\n## Example\nHi Sam.", choices={"rows": rows})
-    assert (stored(office), report.left_out) == (["Be brief.", "Be warm.", "Example: Hi Sam."], 1)
+    report = bring(office, "a.md", "- Use tabs.\n- Be brief and warm.\n## Never use var", choices={"rows": rows})
+    assert (stored(office), report.left_out) == (["Be brief.", "Be warm.", "Never use var"], 1)
     assert office.book.lessons()[1].when == "mail"
 
 
 def test_the_same_rules_from_a_list_and_a_sheet_are_not_doubled(office):
-    bring(office, "a.md", f"# Money\n1. {EUR}\n2. Quotes hold for a month.")
-    assert bring(office, "a.csv", f"Rule\n{EUR}\nQuotes hold for a month").known == 2
-
-
-def test_a_conflict_is_shown_and_left_to_be_settled(office):
-    old, private = office.teach(EUR), office.teach("Returns take 14 days.", by=BOB)
-    rows = bring(office, "a.txt", f"{CHF}\nReturns take 30 days.").rows
-    assert [row.conflict for row in rows] == [EUR, ""] and private.text not in str(rows)
-    assert office.book.lessons()[2].older_id == old.id and set(office.gets(ANN)) == {EUR, CHF}
+    bring(office, "a.md", f"# Money\n- {EUR}\n- Quotes hold for a month.")
+    assert bring(office, "a.csv", f"Rule,When\n{EUR},money\nQuotes hold for a month,Money").known == 2
 
 
 def test_models_and_groups_go_by_their_shown_names_and_unknown_ones_are_reported(office):
@@ -72,7 +64,7 @@ def test_models_and_groups_go_by_their_shown_names_and_unknown_ones_are_reported
     assert row.models == ("gpt-x", "llama3:8b") and ["gpt-x" in warning for warning in notes.warnings] == [True]
     [row] = bring(office, "singular.csv", by=ADMIN, shared=True, names=names).rows
     assert (row.audience, row.models) == ("group:sales", ("gpt-x",))
-    [row] = bring(office, "singular.csv", by=OWNER, shared=True, dry_run=True, notes=notes).rows
+    [row] = bring(office, "singular.csv", by=OWNER, shared=True, dry_run=True, notes=notes, choices={"source": ""}).rows
     assert row.audience == "group:finance" and "No group is known as “finance”" in notes.warnings[-1]
 
 
@@ -89,14 +81,14 @@ def test_a_private_row_is_never_shared(office):
 
 def test_importing_again_fills_blank_fields_only_when_asked_and_that_is_undone_too(either_office):
     office, sheet = either_office, f"text,when,examples\n{EUR},billing,Charge them"
-    lesson = office.teach(EUR, when="invoices")
+    lesson = office.teach(EUR)
     assert (bring(office, "a.csv", sheet).fillable, office.now(lesson).examples) == (1, ())
 
     report = bring(office, "a.csv", sheet, choices={"fill": True})
 
-    assert (office.now(lesson).when, office.now(lesson).examples) == ("invoices", ("Charge them",))
+    assert (office.now(lesson).when, office.now(lesson).examples) == ("billing", ("Charge them",))
     undo_import(office.context, ANN, report.undo)
-    assert (office.now(lesson).when, office.now(lesson).examples) == ("invoices", ())
+    assert (office.now(lesson).when, office.now(lesson).examples) == ("", ())
 
 
 def test_an_import_is_undone_in_one_step_and_what_was_used_or_edited_can_be_restored(either_office):
@@ -148,7 +140,9 @@ def test_markdown_holds_what_the_reader_gets_and_comes_back_word_for_word(office
     assert "1 lesson limited to" in markdown and "Bob" not in office.export(OWNER, "md")
     assert {(row.text, row.when, row.always) for row in bring(office, "AGENTS.md", markdown, BOB).rows} == wanted
     typed = bring(office, "AGENTS.md", f"{markdown}\n## Never\n- Push to the main branch.\n", BOB).rows
-    assert [row.text for row in typed if row.outcome == "new"] == ["Never: Push to the main branch."]
+    assert [(row.when, row.text) for row in typed if row.outcome == "new"] == [
+        ("Lessons / Never", "Push to the main branch.")
+    ]
 
 
 @pytest.mark.parametrize(
@@ -160,9 +154,10 @@ def test_prose_becomes_rules_only_with_its_own_numbers(answer, rules):
 
 
 def test_undoing_an_import_brings_back_the_lesson_that_one_of_its_own_replaced(office):
-    office.teach(EUR)
-    report = bring(office, "a.txt", CHF)
-    settle_conflict(office.context, ANN, next(one.id for one in office.book.lessons() if one.text == CHF), True)
+    old, report = office.teach(EUR), bring(office, "a.txt", CHF)
+    settle_pair(
+        office.context, ANN, next(one.id for one in office.book.lessons() if one.text == CHF), old.id, "replace"
+    )
     undo_import(office.context, ANN, report.undo)
     assert office.gets(ANN) == [EUR]
 
@@ -187,10 +182,9 @@ def test_a_row_that_cannot_be_read_is_left_out_only_when_asked(office):
     assert stored(office) == [EUR]
 
 
-def test_review_shows_that_two_proposals_conflict_and_undo_leaves_what_others_have(office):
+def test_undo_leaves_what_others_have(office):
     reports = [bring(office, "a.txt", text) for text in (EUR, CHF)]
     proposals = {lesson.text: office.propose(lesson) for lesson in office.book.lessons()}
-    assert office.view(proposals[CHF], ADMIN).warnings == (f"It may contradict another proposal: {EUR}",)
     office.approve(proposals[EUR])
     assert "Left in use" in undo_import(office.context, ANN, reports[0].undo)
     assert office.gets(BOB, "Which currency are invoices in?") == [EUR]

@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 
 from lessonbook import InvalidInputError, Lessonbook, NotAllowedError, Settings
+from lessonbook.app.conflicts import queueing
 from lessonbook.app.host_state import publish_settings
 from lessonbook.app.injection.whole_book import request_chat_model_test
 from lessonbook.app.insights.health_checks import book_findings
@@ -31,7 +32,9 @@ from tests.support.interfaces import ADMIN, ANN, ASK, BOB, CHF, EUR, EXAMPLES, S
 
 
 @pytest.fixture
-def office(either_office):
+def office(either_office, monkeypatch):
+    """Calls are counted here, so lessons are not compared as well. That is in test_conflicts.py."""
+    monkeypatch.setattr(queueing, "renew_jobs", lambda connection, now, jobs: None)
     return either_office
 
 

@@ -16,6 +16,7 @@ from lessonbook.records.offers import Exchange, Said
 from lessonbook.records.ratings import Conversation
 from tests.support.ageing import let_days_pass
 from tests.support.capture import STANDS_ALONE, drafted, noticed, number_of
+from tests.support.comparing import finding
 from tests.support.interfaces import ANN, BOB, ScriptedModels, run_jobs
 
 ASK, TERSE, RULE = "How long can people send things back?", "no, it's 30 days", "Returns are accepted for 30 days."
@@ -225,13 +226,14 @@ def test_a_typed_correction_renews_an_expired_lesson(office):
     assert office.gets(ANN, ASK) == [RULE]
 
 
-def test_two_waiting_offers_that_disagree_are_linked_when_both_are_saved(office):
+def test_two_waiting_offers_that_disagree_are_compared_when_both_are_saved(office):
     newer = "Returns are accepted for 45 days."
     made = [offer(office), offer(office, said("45 now", "Return period?"), noticed("45 now", newer))]
 
     first, second = (accept_offer(office.context, ANN, one.id, OfferAnswer(), Conversation("")).lesson for one in made)
 
-    assert (second.older_id, second.relation) == (first.id, "conflict")
+    run_jobs(office.context, ScriptedModels(compare=finding([(RULE, newer)])))
+    assert office.view(second, ANN).rivals[0].id == first.id
 
 
 def test_lessons_on_one_question_are_not_linked_once_a_model_has_compared_them(office):

@@ -162,4 +162,4 @@ def test_a_proposal_is_its_authors_until_it_is_approved(office):
 
     run_jobs(office.context, models)
 
-    assert {call.model for call in models.asked} == {"llama"}
+    assert {call.model for call in models.asked if not call.testing} == {"llama"}

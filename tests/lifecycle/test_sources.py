@@ -191,7 +191,7 @@ def test_every_heading_reaches_the_model_once(office):
 
     text = office.book.inject_for("Hello there, what is the time?", "alpha", user=ANN.id).text
 
-    assert "- For 개발 규칙 / 하지 말아야 할 것 / Git:\n  - main 브랜치에 바로 push 하기\n" in text
+    assert "- For 개발 규칙 / 하지 말아야 할 것 / Git: \n  - main 브랜치에 바로 push 하기\n  - 공유" in text
     assert "하지 말아야 할 것" in office.export(ANN, "md")
 
 

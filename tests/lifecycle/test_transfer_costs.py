@@ -13,14 +13,12 @@ from lessonbook import LimitError, NotFoundError
 from lessonbook.app.lessons import saving
 from lessonbook.app.lessons.browse import browse_lessons, list_lessons
 from lessonbook.app.lessons.bulk_edit import ManyChange, change_many, undo_many
-from lessonbook.app.lessons.curate import delete_lesson, edit_lesson
 from lessonbook.app.sharing.access import may_see
-from lessonbook.app.sources import import_conflicts, import_undo, importing
+from lessonbook.app.sources import import_undo, importing
 from lessonbook.app.sources.exporting import export_data
 from lessonbook.app.steps import EDITS_PER_STEP
 from lessonbook.records.actors import OWNER, Audience
 from lessonbook.records.lessons import Lesson, LessonStatus
-from lessonbook.records.wording import lesson_fields
 from lessonbook.store.database import Store
 from lessonbook.store.lessons import find_lessons, received_lessons, save_lesson
 from tests.support.interfaces import ADMIN, ANN, BOB, CHF, EUR
@@ -168,22 +166,14 @@ def test_the_fullest_owner_in_a_file_needs_room(office, monkeypatch):
     assert bring(office, lines, "a.csv", OWNER).added["lessons"] == 2
 
 
-@pytest.mark.parametrize("meanwhile", ["nothing", "deleted", "reworded", "taught"])
-def test_others_can_write_while_a_file_is_compared(office, monkeypatch, meanwhile):
-    old, compare = office.teach(EUR), import_conflicts.possible_conflicts
-    changes = {
-        "nothing": lambda: office.teach("Be brief.", by=BOB),
-        "deleted": lambda: delete_lesson(office.context, ANN, old.id),
-        "reworded": lambda: edit_lesson(office.context, ANN, old.id, lesson_fields(text="Be brief.")),
-        "taught": lambda: office.teach(CHF, trigger="Something else"),
-    }
-    monkeypatch.setattr(import_conflicts, "possible_conflicts", lambda *both: changes[meanwhile]() and compare(*both))
+def test_others_can_write_while_a_file_is_checked(office):
+    def teach_meanwhile(done, total):
+        if not office.book.lessons():
+            office.teach(CHF)
 
-    [row] = bring(office, [CHF]).rows
+    [row] = bring(office, [CHF], progress=teach_meanwhile).rows
 
-    [new] = [lesson for lesson in office.book.lessons() if lesson.text == CHF]
-    assert row.outcome == ("known" if meanwhile == "taught" else "new")
-    assert (row.conflict, new.older_id) == ((EUR, old.id) if meanwhile == "nothing" else ("", None))
+    assert (row.outcome, len(office.book.lessons())) == ("known", 1)
 
 
 def paused_import(office, count):

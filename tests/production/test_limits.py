@@ -27,7 +27,7 @@ STATED = {
     "An episode's steps": ["records.episodes.MAX_STEPS_CHARS", "records.episodes.MAX_STEP_DEPTH"],
     "An episode's tags": ["records.episodes.MAX_TAGS", "records.episodes.MAX_TAG_CHARS"],
     "A request to the page": ["openwebui.page.visit.MAX_REQUEST_BYTES"],
-    "An import on the page": ["app.sources.importing.MAX_IMPORT_BYTES", "app.sources.importing.MAX_IMPORT_RECORDS"],
+    "An import on the page": ["records.limits.MAX_IMPORT_BYTES", "records.limits.MAX_IMPORT_RECORDS"],
     "An import by": ["app.sources.importing.OWNER_ALLOWANCE"],
     "Outcomes in errlore": ["formats.errlore.MAX_OUTCOMES"],
     "Examined of a message": ["matching.passages.MAX_EXAMINED_CHARS", "matching.passages.MAX_ATTACHMENTS"],

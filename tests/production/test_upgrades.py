@@ -8,6 +8,11 @@ import pytest
 from sqlalchemy import func, inspect, select
 
 from lessonbook import Lessonbook
+from lessonbook.app.context import Context
+from lessonbook.app.sources.identity import list_sources
+from lessonbook.app.sources.import_undo import past_imports, undo_import
+from lessonbook.app.sources.importing import import_data
+from lessonbook.records.actors import User
 from lessonbook.store.database import Store
 from lessonbook.store.meta import read_settings
 from lessonbook.store.migrations import latest_format
@@ -110,3 +115,20 @@ def test_files_that_are_older_than_the_store_say_which_to_update(worker_on, targ
     assert "Update the function action_feedback.py" in said(chat.events)
     told = said(worker.click("down", chat, METRIC))
     assert "Not saved" in told and "Update the function action_feedback.py" in told
+
+
+def test_an_import_of_release_1_1_becomes_a_source_that_a_new_version_changes(tmp_path):
+    path = shutil.copy(FIXTURES / "format-2.sqlite", tmp_path / "fixture.db")
+    with closing(sqlite3.connect(path)) as raw:
+        [(then,)] = raw.execute("SELECT max(at) FROM lessonbook_undos")
+    with closing(Store(path, clock=lambda: then + 60)) as store:
+        context, ann = Context(store), User("ann")
+        [earlier] = past_imports(context, ann)
+        assert [(one.name, one.lessons) for one in list_sources(context, ann)] == [("rules.txt", 1)]
+
+        report = import_data(context, b"Quotes hold for a week.", "rules.txt", ann)
+
+        assert [(row.outcome, row.was) for row in report.rows] == [("changed", "Quotes hold for a month.")]
+        for undo in (report.undo, earlier.id):
+            undo_import(context, ann, undo)
+        assert list_sources(context, ann) == []

@@ -17,6 +17,8 @@ READING = (
     "export",
     "files",
     "unfinished",
+    "sources",
+    "conflicts",
 )
 
 

@@ -30,6 +30,8 @@ _BOLD_LINE = regex.compile(r"(\*\*|__)([^*_\n]+)\1[:：]?")
 _WORDLESS_MARKUP = regex.compile(
     r"(?s:<!--.*?-->)|\[?!\[[^]]*\]\([^)]*\)(?:\]\([^)]*\))?|\[[^]]*\]\(#[^)]*\)|</?\w[^<>]*>"
 )
+# A task's box, or a list inside an item.
+_NOT_FLAT = regex.compile(r"\A\s*\S +\[[ xX]\] |\n\s*(?:[-*+]|\d+[.)]) ")
 INCLUDE_LINES = regex.compile(r"(?:\s*@\S+)+")
 
 
@@ -78,6 +80,8 @@ def _aside_of(block: DocumentBlock) -> str:
     """Why it is no part of the rules, if it is none."""
     if block.text.startswith("<!--") and not regex.sub(r"(?s)<!--.*?-->", "", block.text).strip():
         return "It is a comment."
+    if block.kind == "prose" and all(regex.match(r"\[[^]^]+\]: *\S+$", line) for line in block.text.split("\n")):
+        return "It only gives the addresses of links."
     links = block.items and all(
         not regex.search(r"\p{L}", _WORDLESS_MARKUP.sub("", item[:9_999])) for _, item in block.items
     )
@@ -100,18 +104,21 @@ def _document_sections(
             asides.append(_piece(block.line, block.text, sections[-1].headings, why))
         else:
             sections[-1].blocks.append(block)
-    return _with_their_samples([section for section in sections if section.blocks])
+    return _with_their_subsections([section for section in sections if section.blocks])
 
 
-def _with_their_samples(sections: Sequence[_DocumentSection]) -> list[_DocumentSection]:
-    """A subsection of nothing but samples illustrates the words above it."""
+def _with_their_subsections(sections: Sequence[_DocumentSection]) -> list[_DocumentSection]:
+    """A subsection belongs to the words above it if those end in a colon, or if it has nothing but samples."""
     joined: list[_DocumentSection] = []
+    leads_in = False
     for section in sections:
         *outer, title = section.headings or [""]
-        if joined and joined[-1].headings == tuple(outer) and all(one.kind == "sample" for one in section.blocks):
-            joined[-1].blocks += [DocumentBlock("prose", section.blocks[0].line, f"{title}:"), *section.blocks]
+        is_under = joined and joined[-1].headings == tuple(outer)
+        if is_under and (leads_in or all(one.kind == "sample" for one in section.blocks)):
+            joined[-1].blocks += [DocumentBlock("prose", section.blocks[0].line, f"**{title}**"), *section.blocks]
         else:
             joined.append(section)
+            leads_in = section.blocks[-1].text.endswith((":", "："))
     return joined
 
 
@@ -126,8 +133,16 @@ def _whole_text(blocks: Sequence[DocumentBlock]) -> str:
     return "\n\n".join(block.text for block in blocks)
 
 
+def _is_flat(block: DocumentBlock) -> bool:
+    """A table, or a list of sentences with nothing nested. Names, topics and tasks make sense only all together."""
+    texts = [text for _, text in block.items]
+    if block.kind != "bullets" or any(_NOT_FLAT.search(text) for text in texts):
+        return bool(block.cells[1:])
+    return 2 * sum(map(ends_sentence, texts)) > len(texts) or len(texts) == 1
+
+
 def _without_mark(item: str) -> str:
-    mark = regex.match(r"\s*\S+ *(?:\[[ xX]\] +)?", item)
+    mark = regex.match(r"\s*\S+ *", item)
     first, _, rest = item[mark.end() if mark else 0 :].partition("\n")
     return f"{first}\n{dedent(rest)}".strip()
 
@@ -199,11 +214,11 @@ def _section_pieces(blocks: Sequence[DocumentBlock], headings: Sequence[str]) ->
     labelled_lists = len(blocks) % 2 == 0 and all(
         _is_label(label) and items.kind == "bullets" for label, items in zip(blocks[::2], blocks[1::2], strict=True)
     )
-    if {block.kind for block in blocks} in ({"bullets"}, {"table"}) and (blocks[0].items or blocks[0].cells[1:]):
+    if all(block.kind == blocks[0].kind and _is_flat(block) for block in blocks):
         yield from (piece for block in blocks for piece in _flat_pieces(block, headings))
     elif labelled_lists:
         for label, items in zip(blocks[::2], blocks[1::2], strict=True):
-            if is_bold(label):
+            if is_bold(label) and _is_flat(items):
                 yield from _flat_pieces(items, [*headings, _title_words(label.text)])
             else:
                 yield from (_piece(line, text, headings) for line, text in _parts_of_paragraph([label, items]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby, pairwise
+from textwrap import indent
 
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.scope import dates_note
@@ -13,14 +14,20 @@ CORRECTIONS_HEADING = "Corrections, which win over any other rule here that conf
 WARNINGS_HEADING = "KNOWN ISSUES: "
 
 
+def _words_of(lesson: Lesson, margin: str) -> str:
+    """The lines of a document's piece are indented, so that its bullets do not pass for rules without a heading."""
+    is_piece = lesson.imported_from and "\n" in lesson.text
+    return (f"\n{indent(lesson.text, margin)}" if is_piece else lesson.text) + dates_note(lesson)
+
+
 def lesson_entry(lesson: Lesson) -> str:
     """The author's words, unchanged, after the `when` that lets the model judge whether they apply."""
     when = f"For {lesson.when}: " if lesson.printed_when else ""
-    return f"- {when}{lesson.text}{dates_note(lesson)}"
+    return f"- {when}{_words_of(lesson, '  ')}"
 
 
 def entry_under_when(lesson: Lesson) -> str:
-    return f"  - {lesson.text}{dates_note(lesson)}"
+    return f"  - {_words_of(lesson, '    ')}"
 
 
 class EntryLines:

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import Any
 
-from sqlalchemy import JSON, Column, Connection, Double, MetaData, Row, Table, Text, column, select, table
+from sqlalchemy import JSON, Column, Connection, Double, MetaData, Row, Table, TableClause, Text, column, select
 
 from lessonbook.records.batches import in_batches
 
@@ -53,8 +53,10 @@ def _format_3_tables(connection: Connection) -> MetaData:
 
 def _imports_as_sources(connection: Connection, sources: Table) -> None:
     """The records from which imports are undone name their files and their lessons."""
-    undos = table("lessonbook_undos", *map(column, ("id", "user_id", "kind", "label", "at")), column("content", JSON))
-    lessons = table("lessonbook_lessons", *map(column, ("id", "audience", "status", "imported_from")))
+    undos = TableClause(
+        "lessonbook_undos", *map(column, ("id", "user_id", "kind", "label", "at")), column("content", JSON)
+    )
+    lessons = TableClause("lessonbook_lessons", *map(column, ("id", "audience", "status", "imported_from")))
     for undo in connection.execute(select(undos).where(undos.c.kind == "import").order_by(undos.c.at)).all():
         found: list[Row[Any]] = []
         for batch in in_batches(list(undo.content["lessons"])):

@@ -44,6 +44,15 @@ def add_jobs(connection: Connection, now: float, jobs: Sequence[Job]) -> None:
         connection.execute(JOBS.insert(), rows)
 
 
+def renew_jobs(connection: Connection, now: float, jobs: Sequence[Job]) -> None:
+    """Of one kind. One that has failed starts afresh, and one that waits or runs goes on."""
+    for batch in in_batches(jobs):
+        kind, subjects = batch[0].queue.kind, [job.subject for job in batch]
+        connection.execute(JOBS.delete().where(JOBS.c.kind == kind, JOBS.c.subject.in_(subjects), JOBS.c.error != ""))
+        waiting = untroubled_subjects(connection, kind, subjects)
+        add_jobs(connection, now, [job for job in batch if job.subject not in waiting])
+
+
 def cancel_job(connection: Connection, kind: JobKind, subject: str) -> None:
     """If the job is running, its result will be thrown away."""
     connection.execute(JOBS.delete().where(_is_job(kind, subject)))

@@ -1,6 +1,6 @@
 """Queries on what comparing lessons has found, and on which lessons are still to be compared."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from sqlalchemy import ColumnElement, Connection, func, select, true
@@ -49,12 +49,12 @@ def open_pairs(connection: Connection, reader: Actor) -> list[tuple[str, str, Pa
     return [*((one, other, finding) for one, other, finding in pairs), *((*link, "contradicts") for link in links)]
 
 
-def set_comparisons(connection: Connection, ids: Sequence[str], job: str | None) -> None:
-    """They wait for that job. With a blank one they have been compared, and with None they have not."""
-    for batch in in_batches(ids):
+def set_comparisons(connection: Connection, jobs: Mapping[str, str | None]) -> None:
+    """By lesson, the job that it waits for. With a blank one it has been compared, and with None it has not."""
+    for batch in in_batches(list(jobs)):
         connection.execute(COMPARISONS.delete().where(COMPARISONS.c.lesson_id.in_(batch)))
-        if job is not None:
-            connection.execute(COMPARISONS.insert(), [{"lesson_id": name, "job": job} for name in batch])
+        if rows := [{"lesson_id": name, "job": jobs[name]} for name in batch if jobs[name] is not None]:
+            connection.execute(COMPARISONS.insert(), rows)
 
 
 def lessons_waiting_for(connection: Connection, job: str, limit: int) -> list[Lesson]:

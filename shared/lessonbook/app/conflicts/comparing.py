@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import chain, islice, zip_longest
 
-from lessonbook.app.conflicts.queueing import compared_state, keep_comparing, request_comparison
+from lessonbook.app.conflicts.queueing import compared_state, request_comparison
 from lessonbook.app.context import Context, JobOutcome, Transaction
 from lessonbook.app.injection.embedding import prompt_vectors
 from lessonbook.app.injection.lesson_index import LessonIndex
@@ -17,6 +17,7 @@ from lessonbook.records.jobs import Job, JobQueue
 from lessonbook.records.lessons import EVERYONE, NOBODY, PRIVATE, Lesson
 from lessonbook.records.scope import has_expired, same_project
 from lessonbook.records.text import clipped
+from lessonbook.store.jobs import renew_jobs
 from lessonbook.store.lessons import get_lessons
 from lessonbook.store.notices import ALL_ADMINS, leave_notice
 from lessonbook.store.pairs import (
@@ -150,13 +151,12 @@ def compare_next_lessons(context: Context, job: Job, tools: JobTools) -> JobOutc
             at for at, one in enumerate(listed) if one.id in now and compared_state(now[one.id]) == compared_state(one)
         }
         _store_findings(tx, listed, {places: finding for places, finding in (found or {}).items() if same >= {*places}})
-        set_comparisons(tx.connection, [one.id for one in withheld], None)
-        done = [one.id for at, one in enumerate(new) if at in same]
-        set_comparisons(tx.connection, done, None if found is None else "")
+        done = {one.id: None if found is None else "" for at, one in enumerate(new) if at in same}
+        set_comparisons(tx.connection, done | {one.id: None for one in withheld})
         jobs = comparisons_of(tx.connection, list(private))
         again = get_lessons(tx.connection, [name for name in private if not jobs.get(name)])
         request_comparison(tx, (one for one in again.values() if not one.shared), job.queue.owner)
         if lessons_waiting_for(tx.connection, job.subject, 1):
-            keep_comparing(tx, job)
+            renew_jobs(tx.connection, tx.now, [job])
 
     return store

@@ -1,6 +1,5 @@
 """Which lessons are to be compared, and by which job."""
 
-from collections import defaultdict
 from collections.abc import Iterable
 
 from lessonbook.app.context import Transaction
@@ -8,7 +7,7 @@ from lessonbook.records.jobs import Job, JobQueue
 from lessonbook.records.lessons import Lesson
 from lessonbook.records.text import text_key
 from lessonbook.records.wording import typed_when
-from lessonbook.store.jobs import add_jobs, cancel_job, untroubled_subjects
+from lessonbook.store.jobs import renew_jobs
 from lessonbook.store.pairs import set_comparisons
 
 
@@ -17,22 +16,15 @@ def request_comparison(tx: Transaction, lessons: Iterable[Lesson], owner: str, c
 
     `chat_model` is that of the chat in which they were taught.
     """
-    waiting: dict[JobQueue, list[str]] = defaultdict(list)
+    queues: dict[str, JobQueue] = {}
     for lesson in lessons:
         if lesson.status in ("active", "proposed"):
             model = "" if lesson.shared else chat_model or next(iter(lesson.models), "")
             author = owner if lesson.shared else lesson.user or owner
-            waiting[JobQueue("comparison", author, model, private=not lesson.shared)].append(lesson.id)
-    for queue, ids in waiting.items():
-        set_comparisons(tx.connection, ids, subject := text_key(repr(queue)))
-        keep_comparing(tx, Job(queue, subject, {}))
-
-
-def keep_comparing(tx: Transaction, job: Job) -> None:
-    """A job that has failed starts afresh, and one that is running goes on."""
-    if not untroubled_subjects(tx.connection, "comparison", [job.subject]):
-        cancel_job(tx.connection, "comparison", job.subject)
-        add_jobs(tx.connection, tx.now, [job])
+            queues[lesson.id] = JobQueue("comparison", author, model, private=not lesson.shared)
+    jobs = {queue: Job(queue, text_key(repr(queue)), {}) for queue in set(queues.values())}
+    set_comparisons(tx.connection, {name: jobs[queue].subject for name, queue in queues.items()})
+    renew_jobs(tx.connection, tx.now, list(jobs.values()))
 
 
 def compared_state(lesson: Lesson) -> tuple[object, ...]:

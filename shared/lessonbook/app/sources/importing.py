@@ -33,7 +33,7 @@ from lessonbook.records.lessons import Lesson, with_status
 from lessonbook.records.limits import MAX_IMPORT_BYTES, MAX_IMPORT_RECORDS
 from lessonbook.records.sources import Piece, SourceReach
 from lessonbook.records.text import counted
-from lessonbook.records.wording import lesson_fields
+from lessonbook.records.wording import lesson_fields, with_changes
 from lessonbook.store.episodes import mark_episodes_changed
 from lessonbook.store.jobs import add_jobs
 from lessonbook.store.lessons import get_lessons, kept_lesson_counts, latest_change, mark_changed, save_lesson
@@ -159,7 +159,7 @@ def _planned_rows(plan: ImportPlan, file: CheckedFile, revision: Revision, fill:
 
     def is_orphan(lesson: Lesson) -> bool:
         """A source takes over the lessons of an import that is no longer on record."""
-        imported = lesson.imported_from and lesson.id not in plan.added and may_change(plan.actor, lesson)
+        imported = lesson.imported_from and may_change(plan.actor, lesson)
         return bool(imported) and not is_on_record(lesson.imported_from)
 
     for row, found in zip(revision.fresh, placed, strict=True):
@@ -170,8 +170,9 @@ def _planned_rows(plan: ImportPlan, file: CheckedFile, revision: Revision, fill:
         fills = plan.fills.get(stored.id, {}) if fill else {}
         shown = stored if is_new else replace(stored, **fills) if may_see(plan.actor, stored) else row.lesson
         rows.append(imported_row(row.number, row.place, "new" if is_new else "filled" if fills else "known", shown))
-        if not row.lesson.id and (is_new or is_orphan(stored)):
-            pieces.setdefault(row.key, row.as_piece([])).ids.append(stored.id)
+        if not row.lesson.id and (stored.id in plan.added or is_orphan(stored)):
+            ids = pieces.setdefault(row.key, row.as_piece([])).ids
+            ids += [stored.id] * (stored.id not in ids)
     revision.pieces += pieces.values()
     joined = {row.number: tuple(row.joined) for row in file.lessons if row.joined}
     for at, one in enumerate(rows):
@@ -234,7 +235,9 @@ def import_entries(
         if not options.dry_run:
             _write_plan(tx, plan, lambda share: report(total + int(share * total), 2 * total))
             undo = _carry_out_import(tx, plan, revision, following, fills)
-        calls = sum(map(wants_expansion, new)) if tx.settings.expansion else 0
+        edits = ((one.old[0], one.fields) for one in revision.changes if one.applied and one.new)
+        changed = sum(wants_expansion(with_changes(old, fields), old) for old, fields in edits)
+        calls = sum(map(wants_expansion, new)) + changed if tx.settings.expansion else 0
         compared = len(new) + outcomes["changed"]
         comparing = _comparing_note(tx, compared) if compared else ""
     report(2 * total, 2 * total)

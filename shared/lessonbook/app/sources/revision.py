@@ -165,8 +165,10 @@ class Reviser:
                     imported_row(row.number, row.place, "left_out" if why else "known", lesson, why=why)
                 )
         gone: dict[int, tuple[Piece, list[Lesson]]] = {}
+        for name in (name for piece in kept.values() for name in piece.ids):  # Two rows may have become one lesson.
+            live.pop(name, None)
         for number, piece in enumerate(pieces, file.count + 1):
-            if piece.key not in kept and (lessons := [live[name] for name in piece.ids if name in live]):
+            if piece.key not in kept and (lessons := [live.pop(name) for name in piece.ids if name in live]):
                 if all(may_change(self._actor, lesson) for lesson in lessons):
                     gone[number] = piece, lessons
                 else:

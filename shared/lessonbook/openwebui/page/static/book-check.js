@@ -22,7 +22,7 @@ function bookSentence({ conflicts, lessons, compared, waiting, obstacle }) {
   if (lessons === 0) return found || "You have no lessons of your own to compare.";
   if (compared === lessons)
     return found || "A model has compared each lesson with its neighbours, and no conflict is open.";
-  const open = `Not compared with the others: ${(lessons - compared).toLocaleString()} of ${plural(lessons, "lesson")}.`;
+  const open = `Not compared yet: ${(lessons - compared).toLocaleString()} of ${plural(lessons, "lesson")}.`;
   return [found, open, obstacle || (waiting > 0 && `Waiting for the task model: ${waiting}.`)]
     .filter(Boolean)
     .join(" ");

@@ -52,7 +52,10 @@ function sourceChoice(form, { source = "" }) {
     form.choices = { ...form.choices, source: choice.value, rows: {} };
     return runImport(form, true);
   };
-  return own.length > 0 && field("This file is", choice, source !== "" && "Its lessons are changed to match it.");
+  return (
+    own.length > 0 &&
+    field("Source", choice, source !== "" && "Its lessons will follow this file, for the same readers.")
+  );
 }
 
 /**
