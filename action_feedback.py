@@ -494,7 +494,11 @@ MAX_CUES = 10
 
 MAX_IMPORT_BYTES = 16_000_000
 
-MAX_IMPORT_RECORDS = 40_000
+MAX_IMPORT_RECORDS = 25_000
+
+MAX_OWNERS_IMPORT_BYTES = 640_000_000
+
+MAX_OWNERS_IMPORT_RECORDS = 4_000_000
 
 KEEP_DELETED_DAYS = 30
 
@@ -11213,7 +11217,7 @@ class FilterValves(BaseModel):
 	)
 	priority: int = Field(default=0, description="The order among filters: lower runs first. Range: any whole number.")
 	expansion: bool = _setting_valve(
-		"expansion", "Ask a model once per lesson when it applies, so that it is found in other wordings."
+		"expansion", "Have a model write examples for each lesson, and compare it with the others."
 	)
 	expansion_model: str = _setting_valve(
 		"expansion_model", "The id of the model for all background tasks. Blank: the task model."
@@ -12650,6 +12654,7 @@ class Runtime:
 		self._opening = threading.Lock()
 		self._publishing = threading.Lock()
 		self._threads = ThreadPoolExecutor(8, "lessonbook")
+		self.import_thread = ThreadPoolExecutor(1, "lessonbook-import")
 		self._tasks: set[asyncio.Task[None]] = set()
 		self._background_tasks: dict[str, Callable[[Context], object] | None] = {}
 		self._alarm: asyncio.TimerHandle | None = None
@@ -21543,7 +21548,7 @@ def table_entries(rows, choices, notes):
 
 MAX_DOCUMENT_CHARS = 2_000_000
 
-MAX_DOCUMENT_LINES = 30_000
+MAX_DOCUMENT_LINES = 25_000
 
 HEADING_JOINT = " / "
 
@@ -22742,8 +22747,6 @@ def file_entries(data, file_name, choices, notes, most_rows=MAX_IMPORT_RECORDS):
 
 # ==== lessonbook/app/sources/importing.py ====
 
-OWNER_ALLOWANCE = 100
-
 ImportProgress = Callable[[int, int], None]
 
 
@@ -22758,20 +22761,20 @@ class ImportOptions:
 	path: str = ""
 
 
-def import_limit(actor, limit=MAX_IMPORT_RECORDS):
-	return limit * (OWNER_ALLOWANCE if isinstance(actor, StoreOwner) else 1)
+def record_limit(actor):
+	return MAX_OWNERS_IMPORT_RECORDS if isinstance(actor, StoreOwner) else MAX_IMPORT_RECORDS
 
 
-def check_import_size(size, actor, limit=MAX_IMPORT_BYTES, unit="bytes"):
-	if size > (limit := import_limit(actor, limit)):
+def check_import_size(size, limit, unit="bytes"):
+	if size > limit:
 		raise LimitError(f"The limit for an import is {limit:,} {unit}. Split the file.")
 
 
 def import_data(context, data, file_name, actor, **given):
 	options = ImportOptions(**given)
 	try:
-		check_import_size(len(data), actor)
-		entries = file_entries(data, file_name, options.choices, options.notes, import_limit(actor))
+		check_import_size(len(data), MAX_OWNERS_IMPORT_BYTES if isinstance(actor, StoreOwner) else MAX_IMPORT_BYTES)
+		entries = file_entries(data, file_name, options.choices, options.notes, record_limit(actor))
 		return import_entries(context, entries, file_name, actor, options)
 	except InvalidInputError as error:
 		raise type(error)(f"Nothing was imported from {file_name}: {error}") from None
@@ -22832,7 +22835,8 @@ def _revision_of(tx, actor, file, following, choices):
 	reviser = Reviser(tx, actor, choices)
 	reviser.follow_pieces(following.pieces, file, reviser.follow_export(file.lessons))
 	applied = sum(change.applied for change in reviser.revision.changes)
-	check_import_size(applied, actor, MAX_CHANGED_AT_ONCE, "changed and removed lessons")
+	if not isinstance(actor, StoreOwner):
+		check_import_size(applied, MAX_CHANGED_AT_ONCE, "changed and removed lessons")
 	return reviser.revision
 
 
@@ -22898,8 +22902,8 @@ def _comparing_note(tx, lessons):
 
 def import_entries(context, source, file_name, actor, options):
 	check_may_import(context, actor, options.shared)
-	entries = list(islice(source, import_limit(actor) + 1))
-	check_import_size(len(entries), actor, MAX_IMPORT_RECORDS, "records")
+	entries = list(islice(source, record_limit(actor) + 1))
+	check_import_size(len(entries), record_limit(actor), "records")
 	report, total, choices = options.progress or (lambda done, total: None), len(entries), options.choices
 	file, following = _checked_file(context, entries, file_name, actor, options)
 	headed = any("headed" in fields for _, _, fields in entries)
@@ -23057,7 +23061,7 @@ async def page_import(
 
 	async def run() -> None:
 		try:
-			state.update(await visit.run(work))
+			state.update(await visit.runtime.call(work, visit.runtime.import_thread, policy=visit.policy))
 			visit.wake()
 		except Exception as error:
 			state["detail"] = refusal(visit.runtime, error)[1]

@@ -15,14 +15,7 @@ from lessonbook.app.sources.exporting import is_missing_file
 from lessonbook.app.sources.import_report import ImportedRow, ImportReport
 from lessonbook.app.sources.import_rows import ImportChoices
 from lessonbook.app.sources.import_undo import past_imports, undo_import
-from lessonbook.app.sources.importing import (
-    OWNER_ALLOWANCE,
-    ImportOptions,
-    ImportProgress,
-    check_import_size,
-    import_entries,
-    import_limit,
-)
+from lessonbook.app.sources.importing import ImportOptions, ImportProgress, check_import_size, import_entries
 from lessonbook.cli.options import AsJson, EmbedderName, chosen_store, open_store, project_option
 from lessonbook.cli.output import print_json, print_table, say
 from lessonbook.errors import InvalidInputError, NotFoundError
@@ -34,7 +27,7 @@ from lessonbook.formats.rows import FileEntry, errors_at
 from lessonbook.records.actors import OWNER
 from lessonbook.records.checks import checked
 from lessonbook.records.lessons import PRIVATE
-from lessonbook.records.limits import MAX_IMPORT_BYTES
+from lessonbook.records.limits import MAX_OWNERS_IMPORT_BYTES, MAX_OWNERS_IMPORT_RECORDS
 from lessonbook.records.scope import date_of
 from lessonbook.records.text import counted
 
@@ -63,7 +56,7 @@ def _progress_bar() -> Iterator[ImportProgress | None]:
 def _bounded(stream: BinaryIO) -> bytes:
     """A pipe has no size to look at beforehand."""
     data = bytearray()
-    while len(data) <= MAX_IMPORT_BYTES * OWNER_ALLOWANCE and (piece := stream.read(1 << 20)):
+    while len(data) <= MAX_OWNERS_IMPORT_BYTES and (piece := stream.read(1 << 20)):
         data += piece
     return bytes(data)
 
@@ -71,14 +64,14 @@ def _bounded(stream: BinaryIO) -> bytes:
 def _contents(path: Path) -> bytes:
     if str(path) == "-":
         return _bounded(sys.stdin.buffer)
-    check_import_size(path.stat().st_size, OWNER)
+    check_import_size(path.stat().st_size, MAX_OWNERS_IMPORT_BYTES)
     with path.open("rb") as stream:
         return _bounded(stream)
 
 
 def _entries_in(file: Path, choices: ImportChoices, notes: FileNotes, now: float) -> Iterable[FileEntry]:
     def read(path: Path) -> Iterable[FileEntry]:
-        return file_entries(_contents(path), path.name, choices, notes, import_limit(OWNER))
+        return file_entries(_contents(path), path.name, choices, notes, MAX_OWNERS_IMPORT_RECORDS)
 
     if of_errlore := [path for name in ERRLORE_FILES if (path := file / name).is_file()]:
         return errlore_entries({path.name: _contents(path) for path in of_errlore}, now)

@@ -19,9 +19,9 @@ from lessonbook.formats.rows import FileEntry
 from lessonbook.formats.table_rows import as_sentences, labelled, lesson_in_row
 from lessonbook.records.limits import MAX_LESSON_CHARS, MAX_WHEN_CHARS
 
-# Reading a document takes about 60 bytes of memory for each of its own, and 4 KB for each line.
+# Set by benchmarks/import_speed.py, as are the limits on other files.
 MAX_DOCUMENT_CHARS = 2_000_000
-MAX_DOCUMENT_LINES = 30_000
+MAX_DOCUMENT_LINES = 25_000
 HEADING_JOINT = " / "
 BARE_HEADING = "It is a heading with nothing under it."
 _MAX_LABEL_CHARS = 80

@@ -10,7 +10,7 @@ from zipfile import ZipFile
 
 from lessonbook.errors import InvalidInputError, LimitError, describe_error
 
-# A small file can unpack to any size, and its markup takes about 20 times that in memory.
+# A small file can unpack to any size.
 MAX_OFFICE_MARKUP_BYTES = 8_000_000
 _MAX_UNPACKED_BYTES = 50_000_000
 

@@ -51,6 +51,8 @@ class Runtime:
         self._publishing = threading.Lock()
         # Our own threads: a stuck store must not use up the host's, which its embedder needs.
         self._threads = ThreadPoolExecutor(8, "lessonbook")
+        # One at a time bounds their memory, and no chat waits for a thread behind them.
+        self.import_thread = ThreadPoolExecutor(1, "lessonbook-import")
         self._tasks: set[asyncio.Task[None]] = set()
         self._background_tasks: dict[str, Callable[[Context], object] | None] = {}
         self._alarm: asyncio.TimerHandle | None = None

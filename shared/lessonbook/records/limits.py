@@ -12,9 +12,12 @@ MAX_LESSONS_PER_MINUTE = 120
 MAX_CUE_CHARS = 1_000
 # For each lesson, user and kind of cue; the oldest gives way.
 MAX_CUES = 10
-# On the Lessons page, so that a preview takes under 300 MB. Whoever holds the store may import far more.
+# On the Lessons page, so that a preview takes under 300 MB. Set by benchmarks/import_speed.py.
 MAX_IMPORT_BYTES = 16_000_000
-MAX_IMPORT_RECORDS = 40_000
+MAX_IMPORT_RECORDS = 25_000
+# For whoever holds the store, whose import has a process of its own.
+MAX_OWNERS_IMPORT_BYTES = 640_000_000
+MAX_OWNERS_IMPORT_RECORDS = 4_000_000
 
 
 # How long a deleted or declined lesson, and a notice for the admins, are kept.

@@ -30,7 +30,12 @@ from lessonbook.formats.rows import FILE_TABLES, FileEntry, FileRow
 from lessonbook.records.actors import Actor, StoreOwner
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import Lesson, with_status
-from lessonbook.records.limits import MAX_IMPORT_BYTES, MAX_IMPORT_RECORDS
+from lessonbook.records.limits import (
+    MAX_IMPORT_BYTES,
+    MAX_IMPORT_RECORDS,
+    MAX_OWNERS_IMPORT_BYTES,
+    MAX_OWNERS_IMPORT_RECORDS,
+)
 from lessonbook.records.sources import Piece, SourceReach
 from lessonbook.records.text import counted
 from lessonbook.records.wording import lesson_fields, with_changes
@@ -42,9 +47,6 @@ from lessonbook.store.recounting import recount_raters
 from lessonbook.store.replies import mark_rated
 from lessonbook.store.sources import get_source, save_source
 from lessonbook.store.transfer import answering_models, insert_rows
-
-# Whoever holds the store may import so many times as much as the page takes.
-OWNER_ALLOWANCE = 100
 
 ImportProgress = Callable[[int, int], None]
 
@@ -60,12 +62,12 @@ class ImportOptions:
     path: str = ""  # where the command found the file
 
 
-def import_limit(actor: Actor, limit: int = MAX_IMPORT_RECORDS) -> int:
-    return limit * (OWNER_ALLOWANCE if isinstance(actor, StoreOwner) else 1)
+def record_limit(actor: Actor) -> int:
+    return MAX_OWNERS_IMPORT_RECORDS if isinstance(actor, StoreOwner) else MAX_IMPORT_RECORDS
 
 
-def check_import_size(size: int, actor: Actor, limit: int = MAX_IMPORT_BYTES, unit: str = "bytes") -> None:
-    if size > (limit := import_limit(actor, limit)):
+def check_import_size(size: int, limit: int, unit: str = "bytes") -> None:
+    if size > limit:
         raise LimitError(f"The limit for an import is {limit:,} {unit}. Split the file.")
 
 
@@ -73,8 +75,8 @@ def import_data(context: Context, data: bytes, file_name: str, actor: Actor, **g
     """`given` are fields of ImportOptions."""
     options = ImportOptions(**given)
     try:
-        check_import_size(len(data), actor)
-        entries = file_entries(data, file_name, options.choices, options.notes, import_limit(actor))
+        check_import_size(len(data), MAX_OWNERS_IMPORT_BYTES if isinstance(actor, StoreOwner) else MAX_IMPORT_BYTES)
+        entries = file_entries(data, file_name, options.choices, options.notes, record_limit(actor))
         return import_entries(context, entries, file_name, actor, options)
     except InvalidInputError as error:
         raise type(error)(f"Nothing was imported from {file_name}: {error}") from None
@@ -144,7 +146,8 @@ def _revision_of(
     reviser = Reviser(tx, actor, choices)
     reviser.follow_pieces(following.pieces, file, reviser.follow_export(file.lessons))
     applied = sum(change.applied for change in reviser.revision.changes)
-    check_import_size(applied, actor, MAX_CHANGED_AT_ONCE, "changed and removed lessons")
+    if not isinstance(actor, StoreOwner):  # Each takes a few milliseconds of the write lock.
+        check_import_size(applied, MAX_CHANGED_AT_ONCE, "changed and removed lessons")
     return reviser.revision
 
 
@@ -217,8 +220,8 @@ def import_entries(
     context: Context, source: Iterable[FileEntry], file_name: str, actor: Actor, options: ImportOptions
 ) -> ImportReport:
     check_may_import(context, actor, options.shared)
-    entries = list(islice(source, import_limit(actor) + 1))
-    check_import_size(len(entries), actor, MAX_IMPORT_RECORDS, "records")
+    entries = list(islice(source, record_limit(actor) + 1))
+    check_import_size(len(entries), record_limit(actor), "records")
     report, total, choices = options.progress or (lambda done, total: None), len(entries), options.choices
     file, following = _checked_file(context, entries, file_name, actor, options)
     headed = any("headed" in fields for _, _, fields in entries)

@@ -60,7 +60,7 @@ class FilterValves(BaseModel):
     )
     priority: int = Field(default=0, description="The order among filters: lower runs first. Range: any whole number.")
     expansion: bool = _setting_valve(
-        "expansion", "Ask a model once per lesson when it applies, so that it is found in other wordings."
+        "expansion", "Have a model write examples for each lesson, and compare it with the others."
     )
     expansion_model: str = _setting_valve(
         "expansion_model", "The id of the model for all background tasks. Blank: the task model."

@@ -123,7 +123,7 @@ async def page_import(
 
     async def run() -> None:
         try:
-            state.update(await visit.run(work))
+            state.update(await visit.runtime.call(work, visit.runtime.import_thread, policy=visit.policy))
             visit.wake()
         except Exception as error:
             state["detail"] = refusal(visit.runtime, error)[1]
