@@ -26,6 +26,8 @@ from lessonbook.records.actors import User
 from lessonbook.records.lessons import Occasion, new_id
 from lessonbook.records.ratings import Given, Reply
 from lessonbook.store.database import Store
+from lessonbook.store.lessons import active_lesson_ids
+from lessonbook.store.pairs import save_pair, set_comparisons
 from lessonbook.store.replies import record_reply
 from scripts.bootstrap import ROOT
 from scripts.screenshots import LESSON, Studio
@@ -120,6 +122,18 @@ def replay_three_lessons(studio: Studio) -> Any:
     return user
 
 
+def plant_conflict(host: Any) -> None:
+    """As the task model would have found it."""
+    page = import_module("tests.support.page")
+    new = page.api(host.admin, "add", text="Door plates cost 22 euros.", audience="everyone")
+    handbook = b"# Handbook\n## Fees\n- Door plates are ordered by us and cost 18 euros."
+    page.call(host.admin, "import", data=handbook, name="handbook.md", shared="true")
+    [old] = page.api(host.admin, "lessons", q="ordered by us")["lessons"]
+    with closing(Store(host.store_target)) as store, store.write() as connection:
+        save_pair(connection, new["id"], old["id"], "contradicts")
+        set_comparisons(connection, dict.fromkeys(active_lesson_ids(connection), ""))
+
+
 def take_pictures(studio: Studio, user: Any, reply: Any) -> None:
     open_page, admin = import_module("tests.support.page").open_page, studio.host.admin
     phone = {"viewport": {"width": 390, "height": 780}, "color_scheme": "dark"}
@@ -132,8 +146,11 @@ def take_pictures(studio: Studio, user: Any, reply: Any) -> None:
         ("replay", replay_three_lessons(studio), "#replay", {}),
         ("import", user, "#files", {"viewport": {"width": 1000, "height": 900}}),
         ("phone", user, "#lessons", phone),
+        ("conflicts", admin, "#conflicts", {}),
     ]:
         window: dict[str, Any] = {"viewport": {"width": 1000, "height": 420}, **cast(dict[str, Any], options)}
+        if name == "conflicts":
+            plant_conflict(studio.host)
         with closing(studio.tab(who, **window)) as tab:
             page = open_page(tab, place)
             if name == "try":
