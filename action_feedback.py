@@ -298,8 +298,12 @@ class Lesson:
 		return "" if self.always and not self.imported_from else self.when
 
 	@property
+	def from_file(self) -> bool:
+		return bool(self.imported_from) and self.origin == "import"
+
+	@property
 	def standing(self) -> tuple[bool, float]:
-		return not self.imported_from, self.taught_at
+		return not self.from_file, self.taught_at
 
 	@property
 	def replaces(self) -> str | None:
@@ -4755,7 +4759,7 @@ def _displaced_by_rivals(index, rows, query):
 
 # ==== lessonbook/store/pairs.py ====
 
-PairFinding = Literal["same", "contradicts", "kept", "replaced"]
+PairFinding = Literal["same", "contradicts", "kept", "replaced", "gave_way"]
 
 _IN_USE_OR_PROPOSED = UNINDEXED_STATUS.in_(["active", "proposed"])
 
@@ -4770,13 +4774,16 @@ def pairs_of(connection, ids):
 
 def save_pair(connection, one, other, finding):
 	connection.execute(PAIRS.delete().where(PAIRS.c.lesson_id.in_([one, other]), PAIRS.c.other_id.in_([one, other])))
-	rows = [{"lesson_id": name, "other_id": rest, "finding": finding} for name, rest in ((one, other), (other, one))]
-	connection.execute(PAIRS.insert(), rows)
+	if finding == "replaced":
+		connection.execute(PAIRS.delete().filter_by(lesson_id=other, finding="gave_way"))
+		connection.execute(PAIRS.delete().filter_by(other_id=other, finding="replaced"))
+	rows = (one, other, finding), (other, one, "gave_way" if finding == "replaced" else finding)
+	connection.execute(PAIRS.insert(), [dict(zip(PAIRS.c.keys(), row, strict=True)) for row in rows])
 	mark_changed(connection, [one, other])
 
 
-def drop_pairs(connection, ids, but_for=None):
-	paired = PAIRS.c.lesson_id.in_(ids) | PAIRS.c.other_id.in_(ids), PAIRS.c.finding != (but_for or "")
+def drop_pairs(connection, ids, but_for=()):
+	paired = PAIRS.c.lesson_id.in_(ids) | PAIRS.c.other_id.in_(ids), PAIRS.c.finding.not_in(but_for)
 	if changed := connection.scalars(select(PAIRS.c.lesson_id).where(*paired)).all():
 		connection.execute(PAIRS.delete().where(*paired))
 		mark_changed(connection, changed)
@@ -4821,8 +4828,9 @@ def book_of(connection, actor):
 
 
 def comparison_counts(connection, actor):
+	jobs = select(JOBS.c.subject).where(JOBS.c.kind == "comparison", JOBS.c.due_at.is_not(None))
 	counts = select(
-		func.count(), func.count().filter(COMPARISONS.c.job == ""), func.count().filter(COMPARISONS.c.job > "")
+		func.count(), func.count().filter(COMPARISONS.c.job == ""), func.count().filter(COMPARISONS.c.job.in_(jobs))
 	)
 	joined = counts.select_from(LESSONS).outerjoin(COMPARISONS, COMPARISONS.c.lesson_id == LESSONS.c.id)
 	total, done, waiting = connection.execute(joined.where(_in_book_of(actor))).one()
@@ -5053,6 +5061,7 @@ class JobTools:
 	ask: AskModel
 	may_send: Callable[[Cue], bool]
 	may_quote: Callable[[str], bool] = lambda user: True
+	groups_of: Callable[[str], tuple[str, ...]] = lambda user: ()
 	index: LessonIndex | None = None
 
 
@@ -5406,12 +5415,12 @@ def _entries(lessons):
 
 
 def _lesson_lines(matches, book, side):
-	has_files = any(lesson.imported_from for lesson in (*matches, *book))
+	has_files = any(lesson.from_file for lesson in (*matches, *book))
 
 	def entries(lessons):
-		taught = [one for one in lessons if not one.imported_from]
+		taught = [one for one in lessons if not one.from_file]
 		heading = [CORRECTIONS_HEADING] if has_files and taught else []
-		return [*_entries([one for one in lessons if one.imported_from]), *heading, *_entries(taught)]
+		return [*_entries([one for one in lessons if one.from_file]), *heading, *_entries(taught)]
 
 	oldest_first = len(matches) > 1 and all(one.standing <= other.standing for one, other in pairwise(matches))
 	lines = [LESSONS_HEADING, *entries(book)]
@@ -6625,7 +6634,9 @@ def _models_texts(lesson):
 
 def with_changes(lesson, changes):
 	changed = _marked(replace(lesson, **changes), _models_texts(lesson))
-	return typed_part(changed) if is_reworded(lesson, changed) else changed
+	if not is_reworded(lesson, changed):
+		return changed
+	return replace(typed_part(changed), origin="page" if lesson.from_file else lesson.origin)
 
 
 def with_model_details(lesson, when, examples, near_misses):
@@ -6660,21 +6671,23 @@ def shareable_part(lesson):
 
 
 def with_content_of(lesson, other):
-	copied = (*EDITABLE_FIELDS, "zone", "audience", "model_written", "typed_entries")
+	copied = (*EDITABLE_FIELDS, "zone", "audience", "origin", "model_written", "typed_entries")
 	return replace(lesson, **{name: getattr(other, name) for name in copied})
 
 
 # ==== lessonbook/app/conflicts/queueing.py ====
 
 
-def request_comparison(tx, lessons, owner, chat_model=""):
+def request_comparison(tx, lessons, owner, chat_model="", again=False):
 	queues: dict[str, JobQueue] = {}
 	for lesson in lessons:
 		if lesson.status in ("active", "proposed"):
 			model = "" if lesson.shared else chat_model or next(iter(lesson.models), "")
 			author = owner if lesson.shared else lesson.user or owner
 			queues[lesson.id] = JobQueue("comparison", author, model, private=not lesson.shared)
-	jobs = {queue: Job(queue, text_key(repr(queue)), {}) for queue in set(queues.values())}
+	jobs = {
+		queue: Job(queue, text_key(repr((queue, again))), {"again": "yes" * again}) for queue in set(queues.values())
+	}
 	set_comparisons(tx.connection, {name: jobs[queue].subject for name, queue in queues.items()})
 	renew_jobs(tx.connection, tx.now, list(jobs.values()))
 
@@ -6927,13 +6940,16 @@ class _NeighbourFinder:
 		with context.reading() as tx:
 			self._now, self._floor = tx.now, tx.settings.min_relevance
 			self._proposals = [] if queue.private else latest_proposals(tx.connection, _COMPARED_PROPOSALS)
+		self._author = User(queue.owner, tools.groups_of(queue.owner) if queue.private else ())
 		self._terms = {one.id: text_terms(f"{one.when} {one.text}").keys() for one in self._proposals}
 
 	def may_send(self, lesson):
+		queue = self._queue
 		if lesson.is_proposal:
-			return not lesson.user or self._tools.may_quote(lesson.user)
-		own = self._queue.private and lesson.user == self._queue.owner
-		return lesson.shared or (own and (not lesson.models or self._queue.chat_model in lesson.models))
+			return not lesson.user or (not lesson.models and self._tools.may_quote(lesson.user))
+		if lesson.shared:
+			return not queue.private or self._author.receives(lesson)
+		return queue.private and lesson.user == queue.owner and (not lesson.models or queue.chat_model in lesson.models)
 
 	def _ranked(self, lesson, author, limit, floor=0.0):
 		text = clipped(" ".join(f"{lesson.printed_when} {lesson.text}".split()))
@@ -6996,7 +7012,7 @@ def compare_next_lessons(context, job, tools):
 	new, others = _fill_call([one for one in waiting if one not in withheld], finder)
 	listed = [*new, *others]
 	found = compare_lessons(new, others, tools.ask) if len(listed) > 1 else {}
-	private = {one.id: one for lesson in new for one in finder.private_near(lesson)}
+	private = {one.id: one for lesson in new if not job.payload["again"] for one in finder.private_near(lesson)}
 
 	def store(tx):
 		now = get_lessons(tx.connection, [one.id for one in listed])
@@ -7702,6 +7718,8 @@ class TaskModels(Protocol):
 	def has_opted_out(self, user):
 		"""Of having a model read their chats and lessons unasked."""
 
+	def groups_of(self, user): ...
+
 	def reason_not_to_test(self, owner, model):
 		"""Why a chat model must not be sent a test that no admin asked for. Blank if it may."""
 
@@ -7804,7 +7822,7 @@ _CREDENTIALS = (
 	r"(?i)\b(?:bearer|authorization\W{1,4}basic) +\K(?=\S*[\d=]|\S{20})[\w.~+/=-]{8,}",
 	r"://[^\s:/@]*:\K[^\s/]+(?=@)",
 	rf"""(?i){_SECRET_NAME}["']? ?[:=：] ?(?:"\K[^"\n]+(?=")|'\K[^'\n]+(?=')|\K[^\s&]+)""",
-	rf"(?i){_SECRET_NAME} (?:is |ist )?\K(?=\S*[\d_@#$%*])\S{{6,}}",
+	rf"(?i){_SECRET_NAME} (?:is |ist )?\K(?=\S*[\d_@#$%])\S{{6,}}",
 	r"(?i)\bmy pass(?:word|phrase) is \K\S+",
 	r"(?<![\w+])(?=[A-Za-z+]*\d)(?=[\da-z+]*[A-Z])(?=[\dA-Z+]*[a-z])[A-Za-z\d+]{32,}",
 )
@@ -8326,7 +8344,7 @@ def save_change(tx, before, after, event, changer, *, afresh=False):
 	if any(getattr(before, name) != getattr(after, name) for name in ("text", *DETAIL_FIELDS)):
 		drop_own_vectors(connection, after.id)
 	if reworded or typed_when(before) != typed_when(after):
-		drop_pairs(connection, [after.id], but_for="replaced")
+		drop_pairs(connection, [after.id], but_for=("replaced", "gave_way"))
 	if compared_state(before) != compared_state(after):
 		request_comparison(tx, [after], after.user or NOBODY)
 	if (reworded or afresh) and not after.is_proposal:
@@ -9486,9 +9504,9 @@ def undo_replacement(tx, actor, withdrawn):
 	pairs = pairs_of(tx.connection, [withdrawn.id]).get(withdrawn.id, {})
 	paired = [name for name, finding in pairs.items() if finding == "replaced"]
 	for older in get_lessons(tx.connection, [*paired, withdrawn.replaces or ""]).values():
-		allowed = may_change(actor, older) or (withdrawn.shared and older.shared)
+		allowed = may_change(actor, older) or withdrawn.shared
 		if older.reason == "replaced" and withdrawn.reason != "replaced" and allowed and not same_lesson(tx, older):
-			revise(tx, actor if may_change(actor, older) else "author", older, with_status(older, "active"), "restored")
+			revise(tx, actor if may_change(actor, older) else "", older, with_status(older, "active"), "restored")
 
 
 def bridge_links(tx, deleted):
@@ -9978,9 +9996,12 @@ class JobRunner:
 			settings, now = tx.settings, tx.now
 			spent, queues = model_calls_on(tx.connection, day_of(now)), due_queues(tx.connection, now)
 			self.wake_at = next_job_due(tx.connection, now)
-		for queue in sorted(
-			queues, key=lambda queue: (not queue.urgent, queue.kind != "aptitude", spent.get(queue.owner, 0))
-		):
+
+		def turn(queue):
+			shared_comparison = queue.kind == "comparison" and not queue.private
+			return not queue.urgent, queue.kind != "aptitude", not shared_comparison, spent.get(queue.owner, 0)
+
+		for queue in sorted(queues, key=turn):
 			handler = _JOB_HANDLERS.get(queue.kind)
 			if handler is None or not handler.wanted(settings):
 				continue
@@ -10045,6 +10066,7 @@ class JobRunner:
 			partial(ask_model, context, models, queue, model),
 			lambda cue: bool(queue.chat_model or (named and not cue.chat_id)),
 			cache(lambda user: may_be_sent(context, models, JobQueue(queue.kind, user), model)),
+			models.groups_of,
 			self._index,
 		)
 
@@ -11043,8 +11065,8 @@ def choose_candidates(tx, index, reader, ranked, certain, present=(), tokens=mat
 
 def oldest_first(lessons):
 	ordered = sorted(lessons, key=lambda lesson: lesson.standing)
-	places = {(one.imported_from, one.when): at for at, one in enumerate(ordered) if one.imported_from}
-	return sorted(ordered, key=lambda one: places.get((one.imported_from, one.when), len(ordered)))
+	places = {(one.imported_from, one.when): at for at, one in enumerate(ordered) if one.from_file}
+	return sorted(ordered, key=lambda one: places[one.imported_from, one.when] if one.from_file else len(ordered))
 
 
 def may_stress(lesson_id, reader):
@@ -12960,6 +12982,9 @@ class HostTaskModels:
 	def has_opted_out(self, user):
 		return bool(user) and not self._wait_for(filter_user_valves(user)).get("offers", True)
 
+	def groups_of(self, user):
+		return tuple(self._wait_for(host_groups(user)))
+
 	def reason_not_to_test(self, owner, model):
 		try:
 			return self._wait_for(untestable_reason(self._app, self._requests.get(owner), owner, model))
@@ -14582,7 +14607,7 @@ def check_book(context, actor):
 	with context.writing() as tx:
 		if not tx.settings.expansion:
 			raise InvalidInputError(comparing_obstacle(tx))
-		request_comparison(tx, book_of(tx.connection, actor), actor.account)
+		request_comparison(tx, book_of(tx.connection, actor), actor.account, again=True)
 
 
 def _drop_for(tx, actor, kept, other):
@@ -18011,7 +18036,7 @@ function pairSide(lesson, other) {
   const top = element("div.top", element("p.words.whole", lostWords(lesson.text, other.text)), when);
   const origin = element(
     "small",
-    lesson.imported_from ? "From a file" : "Taught",
+    lesson.imported_from && lesson.origin === "import" ? "From a file" : "Taught",
     `, ${dateAndTime(lesson.taught_at)}`,
   );
   const replace = button("Replace the other", () => settlePair(lesson, other, "replace"), { look: "plain" });
@@ -19185,10 +19210,13 @@ function importPreview(form, state) {
   const calls = model_calls && ` A model then writes their examples, in ${plural(model_calls, "call")}.`;
   const start = adds && button("Import", () => runImport(form, false), { look: "primary" });
   const total = element("div.row.note.info", element("p.grow", { role: "status" }, summary, calls), start);
+  const refusal = state.may_follow
+    ? element("p.note.warn", { role: "status" }, "This file resembles one that was imported before. Say which it is.")
+    : element("p.note.error", { role: "alert" }, detail);
   if (!detail || !Object.keys(form.choices.rows).length) form.rows = state.rows ?? [];
   return [
-    detail ? element("p.note.error", { role: "alert" }, detail) : total,
-    !detail && sourceChoice(form, state),
+    detail ? refusal : total,
+    (!detail || state.may_follow) && sourceChoice(form, state),
     warnings.map((warning) => element("p.note.warn.words", warning)),
     state.comparing && element("small", state.comparing),
     readingChoices(form, state),
@@ -19261,10 +19289,12 @@ function readingChoices(form, { encoding, layout, columns = [], fillable, detail
   ];
 }
 
-function sourceChoice(form, { source = "" }) {
+function sourceChoice(form, { source = "", may_follow }) {
   const own = form.sources.filter(({ followable }) => followable);
   const versions = own.map(({ id, name, at }) => [id, `A new version of ${name} (${dateAndTime(at)})`]);
   const choice = dropdown({ "": "A new source", ...Object.fromEntries(versions) }, source, { name: "source" });
+  if (may_follow) choice.prepend(element("option", { disabled: true }, "Choose…"));
+  if (may_follow) choice.selectedIndex = 0;
   choice.onchange = () => {
     form.choices = { ...form.choices, source: choice.value, rows: {} };
     return runImport(form, true);
@@ -20978,6 +21008,7 @@ class FileNotes:
 	layout: Layout = ""
 	columns: list[tuple[str, ColumnUse]] = field(default_factory=list)
 	bad_row: bool = False
+	may_follow: str = ""
 	warnings: list[str] = field(default_factory=list)
 
 	def warn(self, warning):
@@ -21394,6 +21425,8 @@ TableRow = tuple[str, list[str]]
 
 HEADER_ROWS = 30
 
+_MAX_HEADING_CHARS = 100
+
 _LIST_COLUMNS = ("triggers", "examples", "near_misses", "models")
 
 _YES_WORDS = ["true", "yes", "y", "1", "x", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "vero", "waar", "истина"]
@@ -21451,7 +21484,7 @@ def own_field_names(fields):
 
 
 def labelled(heading, cell):
-	label = heading.replace("_", " ").rstrip(": ")
+	label = heading[:_MAX_HEADING_CHARS].replace("_", " ").rstrip(": ")
 	return f"{label[:1].upper()}{label[1:]}: {cell}" if label else cell
 
 
@@ -21559,10 +21592,10 @@ _MAX_LABEL_CHARS = 80
 _BOLD_LINE = regex.compile(r"(\*\*|__)([^*_\n]+)\1[:：]?")
 
 _WORDLESS_MARKUP = regex.compile(
-	r"(?s:<!--.*?-->)|\[?!\[[^]]*\]\([^)]*\)(?:\]\([^)]*\))?|\[[^]]*\]\(#[^)]*\)|</?\w[^<>]*>"
+	r"(?s:<!--.*?(?:-->|\Z))|\[?!\[[^][]*\]\([^()]*\)(?:\]\([^()]*\))?|\[[^][]*\]\(#[^()]*\)|</?\w[^<>]*>"
 )
 
-_NOT_FLAT = regex.compile(r"\A\s*\S +\[[ xX]\] |\n\s*(?:[-*+]|\d+[.)]) ")
+_NOT_FLAT = regex.compile(r"\A\s*\S +\[[ xX]\] |\n[ \t]*(?:[-*+]|\d+[.)]) |[:：]\Z")
 
 INCLUDE_LINES = regex.compile(r"(?:\s*@\S+)+")
 
@@ -21602,12 +21635,12 @@ def _piece(line, text, headings, why=""):
 
 
 def _title_words(title):
-	bold = _BOLD_LINE.fullmatch(title)
+	bold = _BOLD_LINE.fullmatch(title := title[: MAX_WHEN_CHARS + 5])
 	return (bold[2] if bold else title).rstrip(":： ")
 
 
 def _aside_of(block):
-	if block.text.startswith("<!--") and not regex.sub(r"(?s)<!--.*?-->", "", block.text).strip():
+	if block.text.startswith("<!--") and not block.text.partition("-->")[2].strip():
 		return "It is a comment."
 	if block.kind == "prose" and all(regex.match(r"\[[^]^]+\]: *\S+$", line) for line in block.text.split("\n")):
 		return "It only gives the addresses of links."
@@ -21619,8 +21652,9 @@ def _aside_of(block):
 
 def _document_sections(blocks, above, asides):
 	sections, path = [_DocumentSection(tuple(above), [])], dict[int, str]()
-	for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+	for at, block in enumerate(blocks):
 		if block.kind == "heading":
+			following = next((one for one in blocks[at + 1 : at + 9] if one.kind != "break"), None)
 			path = {level: title for level, title in path.items() if level < block.level}
 			if following is None or (following.kind == "heading" and following.level <= block.level):
 				asides.append(_piece(block.line, block.text, [*above, *path.values()], BARE_HEADING))
@@ -21638,9 +21672,10 @@ def _with_their_subsections(sections):
 	joined: list[_DocumentSection] = []
 	leads_in = False
 	for section in sections:
-		*outer, title = section.headings or [""]
-		is_under = joined and joined[-1].headings == tuple(outer)
-		if is_under and (leads_in or all(one.kind == "sample" for one in section.blocks)):
+		above = joined[-1].headings if joined else section.headings
+		inner = section.headings[len(above) :] if section.headings[: len(above)] == above else ()
+		if inner and (leads_in or all(one.kind == "sample" for one in section.blocks)):
+			title = HEADING_JOINT.join(inner)
 			joined[-1].blocks += [DocumentBlock("prose", section.blocks[0].line, f"**{title}**"), *section.blocks]
 		else:
 			joined.append(section)
@@ -21675,7 +21710,7 @@ def _row_texts(table):
 	(_, header), *rows = table.cells
 	above = ""
 	for line, (first, *rest) in rows:
-		above = first or above * any(rest)
+		above = first or above[:_MAX_LABEL_CHARS] * any(rest)
 		if parts := [
 			labelled(title, cell) for title, cell in zip_longest(header, [above, *rest], fillvalue="") if cell
 		]:
@@ -21716,9 +21751,10 @@ def _packed(parts, lead=""):
 
 def _parts_of_paragraph(blocks):
 	lead = list(takewhile(lambda block: block.kind == "prose", blocks))
-	if len(text := _whole_text(blocks)) <= MAX_LESSON_CHARS:
+	text, is_all_prose = _whole_text(blocks), len(lead) == len(blocks)
+	if len(text) <= MAX_LESSON_CHARS or (not is_all_prose and len(_whole_text(lead)) > MAX_LESSON_CHARS / 2):
 		return [(blocks[0].line, text)]
-	if len(lead) == len(blocks):
+	if is_all_prose:
 		return _packed(enumerate(text.split("\n"), blocks[0].line))
 	parts = (
 		_row_texts(block) if block.cells else block.items or [(block.line, block.text)] for block in blocks[len(lead) :]
@@ -21800,10 +21836,9 @@ def lesson_counts_by_source(connection, reader):
 
 # ==== lessonbook/app/sources/identity.py ====
 
-_KEYED_FIELDS = (
-	*("applies_when", "always", "examples", "near_misses", "models", "until", "project", "triggers"),
-	*("user_id", "audience", "status"),
-)
+_CONTENT_FIELDS = ("applies_when", "always", "examples", "near_misses", "models", "until", "project", "triggers")
+
+_REACH_FIELDS = ("user_id", "memory_of", "audience", "status")
 
 
 @dataclass(frozen=True)
@@ -21814,8 +21849,12 @@ class SourceVersion:
 
 
 def piece_key(fields):
-	rest = [fields.get(name) or None for name in _KEYED_FIELDS]
-	return f"{stable_id(fields.get('text'))[:10]}.{stable_id(rest)[:6]}"
+	reach, rest = ([fields.get(name) or None for name in names] for names in (_REACH_FIELDS, _CONTENT_FIELDS))
+	return f"{stable_id(fields.get('text'))[:10]}.{stable_id(reach)[:6]}.{stable_id(rest)[:6]}"
+
+
+def _without_headings(key):
+	return key.rpartition(".")[0]
 
 
 def may_follow(actor, source):
@@ -21828,38 +21867,58 @@ def _title_of(rows, name):
 	return stable_id(title) if title.casefold() not in ("", name.casefold()) else ""
 
 
-def _is_version_of(tx, file, texts, source):
-	if source.scope != file.scope:
+def _is_version_of(tx, file, texts, source, shared):
+	same_name, is_old = source.name == file.name, not source.scope
+	if source.scope not in (file.scope, "") or (file.place and not same_name):
 		return False
-	same_name = source.name == file.name
-	if file.place and (file.place == source.place or not same_name):
-		return file.place == source.place
-	known = [piece.key.partition(".")[0] for piece in pieces_of(tx.connection, source.id)]
-	common = len(texts.intersection(known))
-	if 2 * common > len(known) or (same_name and not any(known)):
+	if file.place == source.place != "":
 		return True
-	same_title = source.title == file.title != ""
-	if file.place and same_title:
+	pieces = pieces_of(tx.connection, source.id)
+	lessons = get_lessons(tx.connection, [name for piece in pieces for name in piece.ids] * (is_old or shared))
+	if shared and not any(lesson.shared for lesson in lessons.values()):
+		return False
+	keys = [piece_key({"text": one.text}) for one in lessons.values()] if is_old else [one.key for one in pieces]
+	common = len(texts.intersection(key.partition(".")[0] for key in keys))
+	most = 2 * common > len(keys)
+	if same_name and (most or (common and not file.place)) and not (is_old and file.place):
+		return True
+	return None if most or (same_name and (is_old or source.title == file.title != "")) else False
+
+
+def _earlier_version(tx, file, rows, own, shared, notes):
+	texts, doubtful = {piece_key(row).partition(".")[0] for row in rows}, None
+	for source in sorted(own, key=lambda one: (not one.place == file.place != "", one.name != file.name)):
+		if found := _is_version_of(tx, file, texts, source, shared):
+			return source
+		doubtful = doubtful or (source if found is None else None)
+	if doubtful:
+		notes.may_follow = doubtful.id
 		raise InvalidInputError(
-			f"Another {file.name} with the same title has been imported. If this is its new version,"
-			f" add --source {source.id}, and if not, --source ''."
+			f"It may be a new version of the source {doubtful.name}, whose lessons would then follow it."
 		)
-	return same_title or (same_name and common > 0 and not file.place)
+	return None
 
 
-def follow_source(tx, actor, rows, name, path, choices, shared):
+def _under_new_headings(tx, pieces, rows):
+	keys = set(map(piece_key, rows))
+	moved = {_without_headings(key): key for key in keys - {piece.key for piece in pieces}}
+	left = [piece for piece in pieces if piece.key not in keys and _without_headings(piece.key) in moved]
+	lessons = get_lessons(tx.connection, [name for piece in left for name in piece.ids]).values()
+	in_force = {one.id for one in lessons if one.status not in ("deleted", "declined") and one.reason != "replaced"}
+	out = {piece.key for piece in left if not in_force.intersection(piece.ids)}
+	return [one._replace(key=moved[_without_headings(one.key)]) if one.key in out else one for one in pieces]
+
+
+def follow_source(tx, actor, rows, name, path, choices, shared, notes):
 	name = clipped(PurePath(name).name, 200)
-	scope = stable_id(choices.owner, (choices.project or "").casefold()) if choices.owner or choices.project else ""
+	scope = stable_id(choices.owner, (choices.project or "").casefold())
 	file = Source(new_id(), actor.account, name, path and stable_id(path), scope, _title_of(rows, name))
 	kept = lesson_counts_by_source(tx.connection, actor)
 	own = [
 		source for source in sources_seen_by(tx.connection, actor) if may_follow(actor, source) and source.id in kept
 	]
 	if choices.source is None:
-		texts = {piece_key(row).partition(".")[0] for row in rows}
-		own.sort(key=lambda one: (not one.place == file.place != "", one.name != name))
-		fit = (one for one in own if not (shared and one.reach == "private"))
-		before = next((one for one in fit if _is_version_of(tx, file, texts, one)), None)
+		before = _earlier_version(tx, file, rows, own, shared, notes)
 	else:
 		before = next((source for source in own if choices.source in (source.id, source.name)), None)
 		if choices.source and before is None:
@@ -21867,11 +21926,11 @@ def follow_source(tx, actor, rows, name, path, choices, shared):
 	if before is None:
 		return SourceVersion(file)
 	source = replace(file, id=before.id, user_id=before.user_id, place=file.place or before.place, reach=before.reach)
-	return SourceVersion(source, before, pieces_of(tx.connection, before.id))
+	return SourceVersion(source, before, _under_new_headings(tx, pieces_of(tx.connection, before.id), rows))
 
 
 def with_joined_rows(entries, following, choices):
-	remembered = {key for piece in following.pieces for key in piece.joined}
+	remembered = {_without_headings(key) for piece in following.pieces for key in piece.joined}
 	result: list[FileEntry] = []
 	head: FileRow | None = None
 	numbers = count(1)
@@ -21879,7 +21938,7 @@ def with_joined_rows(entries, following, choices):
 		if table == "lessons":
 			number, key = next(numbers), piece_key(fields)
 			wanted = choices.rows.get(number, RowChoice()).join
-			if head is not None and (key in remembered if wanted is None else wanted):
+			if head is not None and (_without_headings(key) in remembered if wanted is None else wanted):
 				when = fields.get("applies_when")
 				own_heading = f"{when}:" if when and when != head.get("applies_when") else ""
 				head["text"] = "\n".join(
@@ -22031,6 +22090,8 @@ _REWORDED_LIKENESS = 0.4
 
 _MOST_LIKENESSES = 200
 
+_DELETED_SINCE = "Its lesson has been deleted or declined. Tick it to bring it back."
+
 _EDITED_SINCE = "Someone has edited its lesson since. Tick it to follow the file all the same."
 
 
@@ -22042,9 +22103,11 @@ class LessonChange:
 	fields: dict[str, Any]
 	question: bool
 	applied: bool
+	proposed: bool
 
 	def as_row(self):
 		old, why = self.old[0], _EDITED_SINCE * (self.question and not self.applied)
+		why = "The change waits for review." if self.proposed else why
 		outcome: RowOutcome = "kept" if not self.applied else "changed" if self.new else "removed"
 		if self.new is None:
 			return imported_row(self.number, "", outcome, old, why=why)
@@ -22060,6 +22123,8 @@ class Revision:
 	changes: list[LessonChange] = field(default_factory=list)
 	settled: list[ImportedRow] = field(default_factory=list)
 	pieces: list[Piece] = field(default_factory=list)
+	handed_over: dict[str, str] = field(default_factory=dict)
+	adopted: set[str] = field(default_factory=set)
 
 
 def _differences(old, new, names=EDITABLE_FIELDS):
@@ -22076,6 +22141,10 @@ def _differences(old, new, names=EDITABLE_FIELDS):
 
 def _is_live(lesson):
 	return lesson.status not in ("deleted", "declined")
+
+
+def _words_in_scope(lesson):
+	return text_key(lesson.text), typed_when(lesson), lesson.models, lesson.project, lesson.user, lesson.audience
 
 
 def _likeness(one, other):
@@ -22119,7 +22188,9 @@ class Reviser:
 
 	def _change(self, number, old, new, fields, question):
 		use = self._choice(number).use
-		change = LessonChange(number, old, new, fields, question, not question if use is None else use)
+		applied = not question if use is None else use
+		proposed = applied and new is not None and changes_by_proposal(self._actor, old[0])
+		change = LessonChange(number, old, new, fields, question, applied, proposed)
 		self.revision.changes.append(change)
 		return change
 
@@ -22135,54 +22206,78 @@ class Reviser:
 				rest.append(row)
 		return rest
 
-	def follow_pieces(self, pieces, file, rows):
-		revision, stored = self.revision, get_lessons(self._tx.connection, [name for one in pieces for name in one.ids])
+	def follow_pieces(self, version, file, rows):
+		revision, pieces = self.revision, version.pieces
+		stored = get_lessons(self._tx.connection, [name for one in pieces for name in one.ids])
 		live = {name: lesson for name, lesson in stored.items() if _is_live(lesson)}
-		by_key = {piece.key: piece for piece in pieces if piece.state != UNTICKED}
-		kept, fresh = dict[str, Piece](), list[FileLesson]()
-		for row in rows:
-			piece, choice = by_key.get(row.key), self._choice(row.number)
-			lessons = [live[name] for name in piece.ids if name in live] if piece else []
-			if (
-				piece is None
-				or choice.use is False
-				or choice.texts
-				or choice.when is not None
-				or (choice.use and not lessons)
-			):
-				fresh.append(row)
-				continue
-			kept[piece.key] = piece
-			why = "" if lessons else "Its lesson has been deleted or declined. Tick it to bring it back."
-			for lesson in [one for one in lessons if may_see(self._actor, one)] or [row.lesson]:
-				revision.settled.append(
-					imported_row(row.number, row.place, "left_out" if why else "known", lesson, why=why)
-				)
-		gone: dict[int, tuple[Piece, list[Lesson]]] = {}
-		for name in (name for piece in kept.values() for name in piece.ids):
-			live.pop(name, None)
-		for number, piece in enumerate(pieces, file.count + 1):
-			if piece.key not in kept and (lessons := [live.pop(name) for name in piece.ids if name in live]):
-				if all(may_change(self._actor, lesson) for lesson in lessons):
-					gone[number] = piece, lessons
-				else:
-					revision.pieces.append(piece)
-		olds = {number: lessons[0] for number, (_, lessons) in gone.items() if lessons[0].reason != "replaced"}
-		paired = _pair_up(
-			olds, [row for row in fresh if row.key not in by_key or self._choice(row.number).use is not False]
-		)
+		known = {piece.key: piece for piece in pieces if piece.state != UNTICKED}
+		kept, fresh = self._unchanged(known, live, rows)
+		gone = self._gone(version, file.count + 1, kept, live)
+		paired = self._paired(gone, [one for one in fresh if one.key not in known or not self._is_unticked(one)])
 		for number, (piece, lessons) in gone.items():
 			self._follow_piece(number, piece, lessons, paired.get(number))
-		taken = set(map(id, paired.values()))
+		taken, said = set(map(id, paired.values())), {_words_in_scope(row.lesson) for row in paired.values()}
 		for row in (one for one in fresh if id(one) not in taken):
-			if self._choice(row.number).use is False:
-				revision.settled.append(
-					imported_row(row.number, row.place, "left_out", row.lesson, why="You left it out.")
-				)
+			if self._is_unticked(row):
+				self._settle(row, row.lesson, "You left it out.")
+			elif said and _words_in_scope(row.lesson) in said:
+				self._settle(row, row.lesson)
 			else:
 				revision.fresh.append(row)
 		changed = {row.key for row in paired.values()}
 		revision.pieces += [*kept.values(), *(piece for piece in file.unticked if piece.key not in changed)]
+
+	def _is_unticked(self, row):
+		return self._choice(row.number).use is False
+
+	def _settle(self, row, lesson, why=""):
+		outcome: RowOutcome = "left_out" if why else "known"
+		self.revision.settled.append(imported_row(row.number, row.place, outcome, lesson, why=why))
+
+	def _unchanged(self, known, live, rows):
+		kept, fresh = dict[str, Piece](), list[FileLesson]()
+		for row in rows:
+			piece, choice = known.get(row.key), self._choice(row.number)
+			lessons = [live[name] for name in piece.ids if name in live] if piece else []
+			overruled = choice.use is False or choice.texts or choice.when is not None or (choice.use and not lessons)
+			if piece is None or overruled:
+				fresh.append(row)
+				continue
+			kept[piece.key] = piece
+			for lesson in [one for one in lessons if may_see(self._actor, one)] or [row.lesson]:
+				self._settle(row, lesson, "" if lessons else _DELETED_SINCE)
+		return kept, fresh
+
+	def _gone(self, version, first, kept, live):
+		held = {name for piece in kept.values() for name in piece.ids}
+		free, gone = {name: lesson for name, lesson in live.items() if name not in held}, {}
+		for other in sources_seen_by(self._tx.connection, self._actor) if free else ():
+			for piece in pieces_of(self._tx.connection, other.id) if other.id != version.source.id else ():
+				self.revision.handed_over |= {name: other.id for name in piece.ids if free.pop(name, None)}
+		for number, piece in enumerate(version.pieces, first):
+			if lessons := [free.pop(name) for name in piece.ids if name in free]:
+				if all(may_change(self._actor, lesson) for lesson in lessons):
+					gone[number] = piece, lessons
+				else:
+					self.revision.pieces.append(piece)
+		return gone
+
+	def _paired(self, gone, rows):
+		groups: dict[object, tuple[dict[int, Lesson], list[FileLesson]]] = defaultdict(lambda: ({}, []))
+		keyed = all(piece.key for piece, _ in gone.values())
+		for number, (piece, (lesson, *_)) in gone.items():
+			if lesson.reason != "replaced":
+				groups[piece.key.split(".")[1] if keyed else (lesson.user, lesson.audience)][0][number] = lesson
+		for row in {_words_in_scope(one.lesson): one for one in reversed(rows if gone else ())}.values():
+			groups[row.key.split(".")[1] if keyed else (row.lesson.user, row.lesson.audience)][1].insert(0, row)
+		paired = {number: row for group in groups.values() for number, row in _pair_up(*group).items()}
+		leaving = {lesson.id for _, lessons in gone.values() for lesson in lessons}
+
+		def is_said(old, row):
+			twin = same_lesson(self._tx, with_changes(old, _differences(old, row.lesson)))
+			return twin is not None and twin.id not in leaving
+
+		return {number: row for number, row in paired.items() if not is_said(gone[number][1][0], row)}
 
 	def _follow_piece(self, number, piece, old, row):
 		revision = self.revision
@@ -22195,7 +22290,7 @@ class Reviser:
 			return
 		fields = _differences(old[0], row.lesson)
 		if not fields and len(old) == 1:
-			revision.settled.append(imported_row(row.number, row.place, "known", old[0]))
+			self._settle(row, old[0])
 		elif not self._change(row.number, old, row, fields, edited and not self._choice(row.number).texts).applied:
 			answered = self._choice(row.number).use is False
 			revision.pieces.append(row.as_piece(piece.ids) if answered else piece)
@@ -22206,17 +22301,20 @@ class Reviser:
 def apply_changes(tx, actor, changes):
 	families = []
 	for change in sorted((one for one in changes if one.applied), key=lambda one: one.new is not None):
-		families += [
-			[one for one in family_of(tx, lesson) if lesson.id in (one.id, one.source_id)] for lesson in change.old
-		]
+		for lesson in change.old:
+			family = family_of(tx, lesson)
+			families.append([one for one in family if lesson.id in (one.id, one.source_id) or one.reason == "replaced"])
 		for lesson in change.old[1 if change.new else 0 :]:
 			if lesson.is_proposal:
 				remove_proposal(tx, lesson, role_of(actor, lesson))
 			else:
 				discard(tx, actor, lesson, "left_its_file")
+				undo_replacement(tx, actor, lesson)
 		if change.new:
 			with errors_at(change.new.place):
-				edit(tx, actor, change.old[0].id, lesson_fields(**change.fields))
+				edited = edit(tx, actor, change.old[0].id, lesson_fields(**change.fields))
+			if edited.origin != "import" and not change.new.ref:
+				save_lesson(tx.connection, replace(edited, origin="import"))
 			for trigger in change.new.triggers:
 				add_cue(tx.connection, change.old[0].id, actor.account, "trigger", trigger)
 	return families
@@ -22224,7 +22322,7 @@ def apply_changes(tx, actor, changes):
 
 # ==== lessonbook/formats/markdown.py ====
 
-_FRONT_MATTER = regex.compile(r"\s*---[ \t]*\n((?:[\w-]+:.*\n|[ \t#-].*\n|\n)+?)---[ \t]*(?:\n|$)")
+_FRONT_MATTER = regex.compile(r"\s*---[ \t]*\n(?=(?:#.*\n)*[\w-]+:)((?:[\w-]+:.*\n|[ \t#-].*\n|\n)+?)---[ \t]*(?:\n|$)")
 
 _MAX_NESTING = 100
 
@@ -22272,7 +22370,7 @@ def _paragraph_blocks(line, lines):
 def _markdown_blocks(text):
 	text = regex.sub(r"(?m)^([ \t]*)[•◦▪‣●][ \t]*", r"\1- ", text.replace("\xa0", " "))
 	parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING + 2}).disable(["code", "inline", "reference"])
-	lines, tokens = text.split("\n"), parser.parse(text)
+	lines, tokens = [line.rstrip() for line in text.split("\n")], parser.parse(text)
 	items: list[tuple[int, str]] = []
 	for at, token in enumerate(tokens):
 		start, end = token.map or (0, 0)
@@ -22379,6 +22477,10 @@ _IS_ON = '[not(@w:val="0" or @w:val="false")]'
 
 _STRUCK_RUN = f"w:rPr/*[self::w:strike or self::w:dstrike or self::w:vanish]{_IS_ON}"
 
+_HEADER_SIGNS = (
+	f'w:trPr/w:tblHeader | w:trPr/w:cnfStyle[@w:firstRow="1"] | self::*[not(.//w:r[w:t][not(w:rPr/w:b{_IS_ON})])]'
+)
+
 _UNREAD_PARTS = {
 	"pictures and drawings": ".//w:drawing | .//w:pict",
 	"footnotes": ".//w:footnoteReference | .//w:endnoteReference",
@@ -22397,14 +22499,17 @@ def _paragraph_text(paragraph):
 
 def _table_block(table, number):
 	rows: list[list[str]] = []
-	for row in table.tr_lst:
+	elements = table.xpath("w:tr | w:sdt/w:sdtContent/w:tr")
+	for row in elements:
 		cells = [""] * row.grid_before
-		for cell in row.tc_lst:
+		for cell in row.xpath("w:tc | w:sdt/w:sdtContent/w:tc"):
 			above = rows[-1][len(cells) :] if rows and cell.vMerge == "continue" else []
 			own = " ".join(filter(None, map(_paragraph_text, cell.iter(f"{_WORD_NAMESPACE}p"))))
-			cells += [above[0] if above else own] * min(cell.grid_span, 99)
+			cells += [above[0][:200] if above else own] + [own[:200]] * min(cell.grid_span - 1, 20)
 		rows.append(cells or [""])
-	text = "\n".join(" | ".join(cells) for cells in rows)
+	text = "\n".join(" | ".join(cells) for cells in rows) or "|"
+	if not (elements and elements[0].xpath(_HEADER_SIGNS)):
+		return DocumentBlock("table", number, text, items=[(number, line) for line in text.split("\n")])
 	return DocumentBlock("table", number, text, cells=[(number, cells) for cells in rows])
 
 
@@ -22465,7 +22570,7 @@ class _WordReader:
 
 
 def _with_whole_lists(blocks):
-	for listed, run in groupby(blocks, lambda block: bool(block.items)):
+	for listed, run in groupby(blocks, lambda block: block.kind in ("bullets", "steps")):
 		first, *rest = run
 		if not listed:
 			yield from (first, *rest)
@@ -22545,7 +22650,7 @@ def _shown_moment(value, number_format):
 def _cell_text(cell, notes):
 	value, shown = cell.value, None
 	if value is None or isinstance(value, str | bool | list):
-		return str("" if value is None else value).strip()
+		return str("" if value is None else value).replace("\xa0", " ").strip()
 	if isinstance(value, datetime | time_of_day):
 		shown = _shown_moment(value, cell.number_format)
 	elif isinstance(value, int | float) and abs(value) < 1e15:
@@ -22802,7 +22907,7 @@ def _checked_file(context, entries, file_name, actor, options):
 		refs = [str(row["ref"]).rpartition(".")[0] for row in rows if row.get("ref")]
 		if any(row.get("id") for row in rows) or get_lessons(tx.connection, refs):
 			choices = choices.model_copy(update={"source": ""})
-		following = follow_source(tx, actor, rows, file_name, options.path, choices, options.shared)
+		following = follow_source(tx, actor, rows, file_name, options.path, choices, options.shared, options.notes)
 		reach, may_share = following.source.reach, _shares_on_import(tx, actor)
 		shared = options.shared or (
 			may_share and (reach == "published" or (reach == "reviewed" and bool(actor.person)))
@@ -22833,7 +22938,7 @@ def _revision_of(tx, actor, file, following, choices):
 	if following.before and get_source(tx.connection, following.before.id) != following.before:
 		raise ConflictError("Its source was imported by someone else meanwhile. Try again.")
 	reviser = Reviser(tx, actor, choices)
-	reviser.follow_pieces(following.pieces, file, reviser.follow_export(file.lessons))
+	reviser.follow_pieces(following, file, reviser.follow_export(file.lessons))
 	applied = sum(change.applied for change in reviser.revision.changes)
 	if not isinstance(actor, StoreOwner):
 		check_import_size(applied, MAX_CHANGED_AT_ONCE, "changed and removed lessons")
@@ -22861,8 +22966,11 @@ def _planned_rows(plan, file, revision, fill):
 		shown = stored if is_new else replace(stored, **fills) if may_see(plan.actor, stored) else row.lesson
 		rows.append(imported_row(row.number, row.place, "new" if is_new else "filled" if fills else "known", shown))
 		if not row.lesson.id and (stored.id in plan.added or is_orphan(stored)):
+			revision.adopted |= {stored.id} - plan.added.keys()
 			ids = pieces.setdefault(row.key, row.as_piece([])).ids
 			ids += [stored.id] * (stored.id not in ids)
+		elif not row.lesson.id and stored.imported_from and plan.added:
+			pieces.setdefault(row.key, row.as_piece([stored.id]))
 	revision.pieces += pieces.values()
 	joined = {row.number: tuple(row.joined) for row in file.lessons if row.joined}
 	for at, one in enumerate(rows):
@@ -22875,13 +22983,15 @@ def _planned_rows(plan, file, revision, fill):
 def _carry_out_import(tx, plan, revision, following, fills):
 	actor, source = plan.actor, following.source
 	families = apply_changes(tx, actor, revision.changes)
+	for lesson in get_lessons(tx.connection, list(revision.handed_over)).values():
+		save_lesson(tx.connection, replace(lesson, imported_from=revision.handed_over[lesson.id]))
 	for name, blanks in fills.items():
 		edit(tx, actor, name, lesson_fields(**blanks))
 	undo = remember_import(tx, plan, fills, following, families)
 	if following.before or any(piece.ids for piece in revision.pieces):
 		ids = [name for piece in revision.pieces for name in piece.ids]
 		lessons = get_lessons(tx.connection, ids).values()
-		for orphan in (one for one in lessons if one.imported_from != source.id):
+		for orphan in (one for one in lessons if one.id in revision.adopted):
 			save_lesson(tx.connection, replace(orphan, imported_from=source.id))
 		shared = actor.is_admin and all(one.shared for one in lessons)
 		reach: SourceReach = "private" if not shared else "published" if source.reach == "published" else "reviewed"
@@ -22929,7 +23039,7 @@ def import_entries(context, source, file_name, actor, options):
 	return ImportReport(
 		{name: len(plan.rows[name]) for name in FILE_TABLES if plan.rows[name]},
 		sum(lesson.shared and lesson.status == "active" for lesson in new),
-		sum(lesson.status == "proposed" for lesson in new),
+		sum(lesson.status == "proposed" for lesson in new) + sum(one.proposed for one in revision.changes),
 		sum(lesson.status == "draft" for lesson in new),
 		plan.known + settled["known"],
 		plan.left_out + len(file.rows["unusable"]) + len(file.left_out) + settled["left_out"],

@@ -53,6 +53,7 @@ WHOLE = [
     "Rules:\n\n- Use tags.\n\nExceptions:\n\n- Legal notices.",
     "1. Use EUR\n2. Use ISO dates",
     "- React\n- Postgres",
+    "- Never do any of these:\n- Push to main.\n- Rewrite history.",
     "- [ ] Tag the release.\n- [ ] Then announce it.",
     "- If it is empty, ask:\n  - Which name?\n- Once that is known, begin.",
     "**Avoid**\n\n- Long mails\n- Jargon",
@@ -66,6 +67,8 @@ CUT = {
         ("", "Be **brief**."),
         ("", "Be kind."),
     ],
+    "---\n# Keys\n- Never commit one.\n\n---\n": [("Keys", "Never commit one.")],
+    "# A\nNever do these:\n## B\n### C\n- Push.": [("A", "Never do these:\n\n**B / C**\n\n- Push.")],
     "## Don't\n### Git\n- Force-push to main": [("Don't / Git", "Force-push to main")],
     "**Avoid:**\n\n- Long mails.\n- Jargon.": [("Avoid", "Long mails."), ("Avoid", "Jargon.")],
     "# Jobs\nSome examples:\n## OK\nTeaching.\n# Pay\nMonthly.\n\n[a]: https://example.org": [
@@ -190,7 +193,12 @@ def test_a_word_file_is_read_as_a_document(monkeypatch):
     table = document.add_table(3, 2)
     for cell, text in zip(table._cells, ["Item", "Fee", "Keys", "18 euros", "", "22 at night"], strict=True):
         cell.text = text
+    for cell in table.rows[0].cells:
+        cell.paragraphs[0].runs[0].bold = True
     table.cell(1, 0).merge(table.cell(2, 0))
+    document.add_heading("Hours", 1)
+    for cell, text in zip(document.add_table(2, 2)._cells, ["Monday", "9", "Friday", "10"], strict=True):
+        cell.text = text
     document.save(saved)
 
     assert pieces("a.docx", saved.getvalue()) == [
@@ -198,6 +206,7 @@ def test_a_word_file_is_read_as_a_document(monkeypatch):
         ("Handbook / Refunds", "Do this:\n\n1. Find the order\n2. Pay"),
         ("Handbook / Fees", "Item: Keys. Fee: 18 euros."),
         ("Handbook / Fees", "Item: Keys. Fee: 22 at night."),
+        ("Handbook / Hours", "Monday | 9\nFriday | 10"),
     ]
     assert read("a.docx", saved.getvalue())[1].warnings == ["Not read: hidden and struck-out words (1)."]
     with pytest.raises(InvalidInputError, match="This Word file cannot be read"):

@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lessonbook import InvalidInputError, Lessonbook
+from lessonbook.app.sources.import_rows import ImportChoices
 from lessonbook.formats.rows import FILE_TABLES
 from lessonbook.records.actors import OWNER
 from lessonbook.store.database import Store
@@ -166,13 +167,13 @@ def memory_store():
     name=st.sampled_from(["a.csv", "a.jsonl", "a.txt"]),
 )
 def test_any_bytes_give_a_result_or_an_error_that_names_the_line(memory_store, start, cut, noise, name):
-    data = start[:cut] + noise + start[cut:]
+    data, choices = start[:cut] + noise + start[cut:], ImportChoices(source="")
     try:
-        import_into(memory_store, data, name, ADA)
+        import_into(memory_store, data, name, ADA, choices=choices)
     except InvalidInputError as error:
         assert re.search(r"line \d+: \w", str(error))
     else:
-        assert not import_into(memory_store, data, name, ADA).added
+        assert not import_into(memory_store, data, name, ADA, choices=choices).added
 
 
 @settings(PROPERTY, max_examples=40)

@@ -69,7 +69,9 @@ def test_corrections_outlast_an_older_handbook_and_the_book_follows_a_revised_on
 
     page.get_by_role("link", name="Import and export").click()
     choose(page, "handbook-2026.md", REVISED)
-    expect(page.locator("select[name=source]")).to_contain_text("A new version of handbook-2025.md")
+    expect(page.get_by_text("resembles one that was imported before")).to_be_visible()
+    [source] = (one["id"] for one in api(host.admin, "sources")["sources"] if one["name"] == "handbook-2025.md")
+    page.locator("select[name=source]").select_option(source)
     expect(page.get_by_text("Would import 1 lesson; 1 shared; 2 changed; 1 removed")).to_be_visible()
     press(page, "Import")
     expect(page.get_by_text("Imported 1 lesson")).to_be_visible()

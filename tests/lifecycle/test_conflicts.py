@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from lessonbook.app.conflicts.settling import check_book, open_book, settle_pair
-from lessonbook.app.lessons.curate import delete_lesson
+from lessonbook.app.lessons.curate import delete_lesson, restore_lesson
 from lessonbook.app.sharing.review import share_lesson
 from lessonbook.app.sources.importing import import_data
 from lessonbook.errors import NotAllowedError
@@ -186,3 +186,40 @@ def test_a_book_is_checked_in_the_calls_that_it_states_and_a_useless_answer_coun
     check_book(office.context, ANN)
 
     assert len(compare(office)) == book.calls == 5 and open_book(office.context, ANN).compared == 40
+
+
+def test_an_imported_lesson_that_a_person_reworded_outranks_a_later_file(office):
+    office.edit(handbook(office, "Schilder kosten 20 Euro."), by=ADMIN, text=NEW)
+    import_data(office.context, OLD.encode(), "older.txt", ADMIN, shared=True)
+
+    compare(office)
+
+    assert pairs(office, ADMIN) == [("contradicts", NEW, OLD)]
+
+
+def test_only_what_replaced_a_lesson_last_brings_it_back(office):
+    old, first = handbook(office), office.shared(NEW, trigger="")
+    settle_pair(office.context, ADMIN, first.id, old.id, "replace")
+    restore_lesson(office.context, ADMIN, old.id)
+    settle_pair(office.context, ADMIN, office.shared("Plates cost 25.", trigger="").id, old.id, "replace")
+
+    delete_lesson(office.context, ANN, first.id)
+
+    assert office.now(old).status == "paused"
+
+
+def test_a_private_lesson_is_not_compared_with_another_groups(office):
+    office.approve(office.propose(office.teach(OLD, ""), "group:sales"))
+    office.teach(NEW, "", by=BOB)
+
+    assert not any(OLD in prompt and NEW in prompt for prompt in compare(office))
+
+
+def test_checking_the_book_queues_nobodys_private_lessons(office):
+    handbook(office)
+    office.teach("Door plates cost 22 Euro.", ASK)
+    compare(office)
+
+    check_book(office.context, ADMIN)
+
+    assert len(compare(office)) == open_book(office.context, ADMIN).calls == 1

@@ -160,7 +160,12 @@ def test_what_a_program_logs_without_a_user_is_not_quoted_to_a_user(office):
 
 @pytest.mark.parametrize(
     ("text", "is_one"),
-    [("The wifi password: $ummer2024!", True), ("Use password: $DB_PASSWORD", False), ("api_key=env['KEY']", False)],
+    [
+        ("The wifi password: $ummer2024!", True),
+        ("Use password: $DB_PASSWORD", False),
+        ("api_key=env['KEY']", False),
+        ("**Token Revocation**: ends it", False),
+    ],
 )
 def test_a_variable_is_no_credential(text, is_one):
     assert bool(credentials_in([text])) == is_one

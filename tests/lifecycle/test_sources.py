@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from lessonbook.app.agents.briefing import opening_lessons
+from lessonbook.app.conflicts.settling import settle_pair
 from lessonbook.app.injection.candidates import InjectionRequest
 from lessonbook.app.lessons.browse import browse_lessons
 from lessonbook.app.lessons.curate import delete_lesson
@@ -16,7 +17,8 @@ from lessonbook.app.sources.import_rows import ImportChoices
 from lessonbook.app.sources.import_undo import past_imports, undo_import
 from lessonbook.app.sources.importing import import_data
 from lessonbook.cli.main import main
-from lessonbook.errors import ConflictError
+from lessonbook.errors import ConflictError, InvalidInputError
+from lessonbook.records.actors import OWNER
 from tests.support.interfaces import ADMIN, ANN, BOB, OTHER_ADMIN, Office, ScriptedModels, run_jobs
 
 SOURCES = Path(__file__).parents[1] / "samples" / "sources"
@@ -93,7 +95,7 @@ def test_after_a_revised_sample_the_book_equals_it(office, tmp_path, capsys, sam
 
 def test_a_file_from_another_place_with_only_its_name_and_title_in_common_is_a_question(office, capsys):
     run(office, capsys, "import", SOURCES / "reimport/v1/RULES.md", "--shared")
-    with pytest.raises(AssertionError, match="If this is its new version"):
+    with pytest.raises(AssertionError, match=r"may be a new version of the source RULES.*--source"):
         run(office, capsys, "import", SOURCES / "reimport/v2/RULES.md")
 
     run(office, capsys, "import", SOURCES / "reimport/v2/RULES.md", "--source", "RULES.md")
@@ -119,7 +121,9 @@ def test_a_renamed_file_is_followed_by_any_admin_and_by_nobody_else(office):
     bring(office, V1, by=ADMIN, shared=True)
 
     assert bring(office, V2, "desk-2027.md", by=BOB, dry_run=True).source == ""
-    assert bring(office, V2, "desk-2027.md", by=OTHER_ADMIN).removed == 1
+    with pytest.raises(InvalidInputError, match=r"may be a new version of the source desk\.md"):
+        bring(office, V1.replace("free", "extra"), "desk-2027.md", by=OTHER_ADMIN)
+    assert bring(office, V2, "desk-2027.md", by=OTHER_ADMIN, source="desk.md").removed == 1
 
     assert office.gets(BOB, "Are Sundays off?") == ["Sundays are off."]
     assert [(one.name, one.lessons, one.followable) for one in list_sources(office.context, BOB)] == [
@@ -262,3 +266,48 @@ def test_a_store_that_was_restored_from_an_export_follows_its_files_again(office
         bring(restored, V1)
 
         assert (bring(restored, V2).removed, len(book(restored))) == (1, 4)
+
+
+def test_a_new_title_brings_back_nothing_that_was_unticked_deleted_or_replaced(office):
+    bring(office, V1, rows={2: {"use": False}})
+    delete_lesson(office.context, ANN, saying(office, "nine").id)
+    settle_pair(office.context, ANN, office.teach("Keys cost 22.", "").id, saying(office, "18").id, "replace")
+
+    bring(office, V1.replace("# Desk", "# Desk 2027"))
+
+    assert book(office) == [("", "Keys cost 22."), ("Desk 2027 / Hours", "We close at five.")]
+
+
+@pytest.mark.parametrize("row", ["The fee is 7 euros.,bob,", "The fee is 7 euros.,,group:sales"])
+def test_a_lesson_never_gets_the_words_of_a_row_for_other_readers(office, row):
+    head = "text,user,audience\nBe brief.,,\n"
+    bring(office, f"{head}The fee is 5 euros.,cat,", "fees.csv", OWNER, shared=True)
+
+    report = bring(office, head + row, "fees.csv", OWNER, shared=True)
+
+    assert outcomes(report) == [("new", "The fee is 7 euros."), ("removed", "The fee is 5 euros.")]
+
+
+def test_a_rule_of_two_files_stays_until_both_have_dropped_it(office):
+    both, first, second = "Ask for photo ID.\n", "Be brief.\nBe kind.", "Use EUR.\nUse tabs."
+    for name, text in (("a.txt", both + first), ("b.txt", both + second), ("a.txt", first)):
+        bring(office, text, name)
+    assert ("", both.strip()) in book(office)
+
+    assert bring(office, second, "b.txt").removed == 1
+
+
+def test_a_row_that_changes_into_another_lessons_words_is_that_lesson(office):
+    bring(office, "Keys cost 18 euros.\nKeys cost 19 euros.\nBe brief.", "a.txt")
+    office.teach("Keys cost 22 euros.", "")
+
+    bring(office, "Keys cost 22 euros.\nBe brief.", "a.txt")
+
+    assert book(office) == [("", "Be brief."), ("", "Keys cost 22 euros.")]
+
+
+def test_a_members_new_version_of_a_shared_lesson_waits_for_review(office):
+    bring(office, V1)
+    office.approve(office.propose(saying(office, "Keys")))
+
+    assert bring(office, V2).waiting == 1 and office.gets(BOB, "What do keys cost?") == ["Keys cost 18 euros."]

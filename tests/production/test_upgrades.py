@@ -10,6 +10,7 @@ from sqlalchemy import func, inspect, select
 from lessonbook import Lessonbook
 from lessonbook.app.context import Context
 from lessonbook.app.sources.identity import list_sources
+from lessonbook.app.sources.import_rows import ImportChoices
 from lessonbook.app.sources.import_undo import past_imports, undo_import
 from lessonbook.app.sources.importing import import_data
 from lessonbook.records.actors import User
@@ -126,7 +127,9 @@ def test_an_import_of_release_1_1_becomes_a_source_that_a_new_version_changes(tm
         [earlier] = past_imports(context, ann)
         assert [(one.name, one.lessons) for one in list_sources(context, ann)] == [("rules.txt", 1)]
 
-        report = import_data(context, b"Quotes hold for a week.", "rules.txt", ann)
+        report = import_data(
+            context, b"Quotes hold for a week.", "rules.txt", ann, choices=ImportChoices(source="rules.txt")
+        )
 
         assert [(row.outcome, row.was) for row in report.rows] == [("changed", "Quotes hold for a month.")]
         for undo in (report.undo, earlier.id):

@@ -78,6 +78,9 @@ class ScriptedModels:
     def has_opted_out(self, user):
         return False
 
+    def groups_of(self, user):
+        return ANN.groups * (user == ANN.id)
+
     def reason_not_to_test(self, owner, model):
         return ""
 

@@ -183,7 +183,9 @@ def import_file(
                 )
         except InvalidInputError as error:
             unheaded = options.notes.columns and not {"text", "detail"} & {use for _, use in options.notes.columns}
-            raise type(error)(f"{error}{' For that, use --column and --no-header.' if unheaded else ''}") from None
+            hint = " For that, use --column and --no-header." if unheaded else ""
+            hint = f" If it is, add --source {notes.may_follow}, and if not, --source ''." if notes.may_follow else hint
+            raise type(error)(f"{error}{hint}") from None
         if context.embedder and not dry_run:
             Session(context).current_index()  # Makes the vectors now, so that the next prompt need not wait for them.
     if as_json:

@@ -49,6 +49,7 @@ class FileNotes:
     layout: Layout = ""  # blank for a table or JSON
     columns: list[tuple[str, ColumnUse]] = field(default_factory=list)  # of the first table
     bad_row: bool = False  # the refusal is about one lesson
+    may_follow: str = ""  # the refusal asks whether the file is a new version of this source
     warnings: list[str] = field(default_factory=list)
 
     def warn(self, warning: str) -> None:

@@ -28,10 +28,10 @@ _MAX_LABEL_CHARS = 80
 _BOLD_LINE = regex.compile(r"(\*\*|__)([^*_\n]+)\1[:：]?")
 # Comments, pictures, links to the document's own headings, and tags that stand alone.
 _WORDLESS_MARKUP = regex.compile(
-    r"(?s:<!--.*?-->)|\[?!\[[^]]*\]\([^)]*\)(?:\]\([^)]*\))?|\[[^]]*\]\(#[^)]*\)|</?\w[^<>]*>"
+    r"(?s:<!--.*?(?:-->|\Z))|\[?!\[[^][]*\]\([^()]*\)(?:\]\([^()]*\))?|\[[^][]*\]\(#[^()]*\)|</?\w[^<>]*>"
 )
-# A task's box, or a list inside an item.
-_NOT_FLAT = regex.compile(r"\A\s*\S +\[[ xX]\] |\n\s*(?:[-*+]|\d+[.)]) ")
+# A task's box, a list inside an item, or an item that leads in to the next.
+_NOT_FLAT = regex.compile(r"\A\s*\S +\[[ xX]\] |\n[ \t]*(?:[-*+]|\d+[.)]) |[:：]\Z")
 INCLUDE_LINES = regex.compile(r"(?:\s*@\S+)+")
 
 
@@ -72,13 +72,13 @@ def _piece(line: int, text: str, headings: Sequence[str], why: str = "") -> File
 
 
 def _title_words(title: str) -> str:
-    bold = _BOLD_LINE.fullmatch(title)
+    bold = _BOLD_LINE.fullmatch(title := title[: MAX_WHEN_CHARS + 5])  # Each piece has a copy.
     return (bold[2] if bold else title).rstrip(":： ")
 
 
 def _aside_of(block: DocumentBlock) -> str:
     """Why it is no part of the rules, if it is none."""
-    if block.text.startswith("<!--") and not regex.sub(r"(?s)<!--.*?-->", "", block.text).strip():
+    if block.text.startswith("<!--") and not block.text.partition("-->")[2].strip():
         return "It is a comment."
     if block.kind == "prose" and all(regex.match(r"\[[^]^]+\]: *\S+$", line) for line in block.text.split("\n")):
         return "It only gives the addresses of links."
@@ -92,8 +92,9 @@ def _document_sections(
     blocks: Sequence[DocumentBlock], above: Sequence[str], asides: list[FileEntry]
 ) -> list[_DocumentSection]:
     sections, path = [_DocumentSection(tuple(above), [])], dict[int, str]()
-    for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+    for at, block in enumerate(blocks):
         if block.kind == "heading":
+            following = next((one for one in blocks[at + 1 : at + 9] if one.kind != "break"), None)
             path = {level: title for level, title in path.items() if level < block.level}
             if following is None or (following.kind == "heading" and following.level <= block.level):
                 asides.append(_piece(block.line, block.text, [*above, *path.values()], BARE_HEADING))
@@ -112,9 +113,10 @@ def _with_their_subsections(sections: Sequence[_DocumentSection]) -> list[_Docum
     joined: list[_DocumentSection] = []
     leads_in = False
     for section in sections:
-        *outer, title = section.headings or [""]
-        is_under = joined and joined[-1].headings == tuple(outer)
-        if is_under and (leads_in or all(one.kind == "sample" for one in section.blocks)):
+        above = joined[-1].headings if joined else section.headings
+        inner = section.headings[len(above) :] if section.headings[: len(above)] == above else ()
+        if inner and (leads_in or all(one.kind == "sample" for one in section.blocks)):
+            title = HEADING_JOINT.join(inner)
             joined[-1].blocks += [DocumentBlock("prose", section.blocks[0].line, f"**{title}**"), *section.blocks]
         else:
             joined.append(section)
@@ -152,7 +154,7 @@ def _row_texts(table: DocumentBlock) -> Iterator[tuple[int, str]]:
     (_, header), *rows = table.cells
     above = ""
     for line, (first, *rest) in rows:
-        above = first or above * any(rest)
+        above = first or above[:_MAX_LABEL_CHARS] * any(rest)
         if parts := [
             labelled(title, cell) for title, cell in zip_longest(header, [above, *rest], fillvalue="") if cell
         ]:
@@ -197,9 +199,10 @@ def _packed(parts: Iterable[tuple[int, str]], lead: str = "") -> list[tuple[int,
 def _parts_of_paragraph(blocks: Sequence[DocumentBlock]) -> list[tuple[int, str]]:
     """A paragraph with what follows it. If that is too long, the paragraph stands before each part of the rest."""
     lead = list(takewhile(lambda block: block.kind == "prose", blocks))
-    if len(text := _whole_text(blocks)) <= MAX_LESSON_CHARS:
+    text, is_all_prose = _whole_text(blocks), len(lead) == len(blocks)
+    if len(text) <= MAX_LESSON_CHARS or (not is_all_prose and len(_whole_text(lead)) > MAX_LESSON_CHARS / 2):
         return [(blocks[0].line, text)]
-    if len(lead) == len(blocks):  # Many rule files have a rule on each line, and no bullets.
+    if is_all_prose:  # Many rule files have a rule on each line, and no bullets.
         return _packed(enumerate(text.split("\n"), blocks[0].line))
     parts = (
         _row_texts(block) if block.cells else block.items or [(block.line, block.text)] for block in blocks[len(lead) :]

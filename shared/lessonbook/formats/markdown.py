@@ -17,7 +17,7 @@ from lessonbook.formats.documents import (
 from lessonbook.formats.markdown_export import MARKDOWN_MARK, exported_entries
 from lessonbook.formats.rows import FileEntry
 
-_FRONT_MATTER = regex.compile(r"\s*---[ \t]*\n((?:[\w-]+:.*\n|[ \t#-].*\n|\n)+?)---[ \t]*(?:\n|$)")
+_FRONT_MATTER = regex.compile(r"\s*---[ \t]*\n(?=(?:#.*\n)*[\w-]+:)((?:[\w-]+:.*\n|[ \t#-].*\n|\n)+?)---[ \t]*(?:\n|$)")
 # The parser drops what is nested deeper than its own limit, so ours is lower.
 _MAX_NESTING = 100
 _TABLE_RULE = regex.compile(r"(?=.*\|)[ |:]*-[ |:-]*")
@@ -66,7 +66,7 @@ def _markdown_blocks(text: str) -> Iterator[DocumentBlock]:
     """Bullets and spaces that were pasted from a word processor count as Markdown's, and indenting makes no code."""
     text = regex.sub(r"(?m)^([ \t]*)[•◦▪‣●][ \t]*", r"\1- ", text.replace("\xa0", " "))
     parser = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING + 2}).disable(["code", "inline", "reference"])
-    lines, tokens = text.split("\n"), parser.parse(text)
+    lines, tokens = [line.rstrip() for line in text.split("\n")], parser.parse(text)
     items: list[tuple[int, str]] = []
     for at, token in enumerate(tokens):
         start, end = token.map or (0, 0)

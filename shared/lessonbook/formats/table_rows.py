@@ -19,6 +19,7 @@ from lessonbook.formats.spreadsheet import CSV_COLUMNS, FORMULA_START
 TableRow = tuple[str, list[str]]
 
 HEADER_ROWS = 30
+_MAX_HEADING_CHARS = 100  # Each row has a copy.
 _LIST_COLUMNS = ("triggers", "examples", "near_misses", "models")
 _YES_WORDS = ["true", "yes", "y", "1", "x", "wahr", "ja", "vrai", "oui", "verdadero", "sí", "vero", "waar", "истина"]
 _NO_WORDS = ["false", "no", "n", "0", "falsch", "nein", "faux", "non", "falso", "onwaar", "ложь"]
@@ -75,7 +76,7 @@ def own_field_names(fields: FileRow) -> FileRow:
 
 
 def labelled(heading: str, cell: str) -> str:
-    label = heading.replace("_", " ").rstrip(": ")
+    label = heading[:_MAX_HEADING_CHARS].replace("_", " ").rstrip(": ")
     return f"{label[:1].upper()}{label[1:]}: {cell}" if label else cell
 
 

@@ -17,6 +17,10 @@ from lessonbook.formats.rows import FileEntry
 _WORD_NAMESPACE = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 _IS_ON = '[not(@w:val="0" or @w:val="false")]'
 _STRUCK_RUN = f"w:rPr/*[self::w:strike or self::w:dstrike or self::w:vanish]{_IS_ON}"
+# A row that is marked or styled as a header, or is all in bold.
+_HEADER_SIGNS = (
+    f'w:trPr/w:tblHeader | w:trPr/w:cnfStyle[@w:firstRow="1"] | self::*[not(.//w:r[w:t][not(w:rPr/w:b{_IS_ON})])]'
+)
 _UNREAD_PARTS = {
     "pictures and drawings": ".//w:drawing | .//w:pict",
     "footnotes": ".//w:footnoteReference | .//w:endnoteReference",
@@ -36,14 +40,17 @@ def _paragraph_text(paragraph: Any) -> str:
 def _table_block(table: Any, number: int) -> DocumentBlock:
     """A merged cell counts for each row and column that it spans."""
     rows: list[list[str]] = []
-    for row in table.tr_lst:
+    elements = table.xpath("w:tr | w:sdt/w:sdtContent/w:tr")
+    for row in elements:
         cells = [""] * row.grid_before
-        for cell in row.tc_lst:
+        for cell in row.xpath("w:tc | w:sdt/w:sdtContent/w:tc"):
             above = rows[-1][len(cells) :] if rows and cell.vMerge == "continue" else []
             own = " ".join(filter(None, map(_paragraph_text, cell.iter(f"{_WORD_NAMESPACE}p"))))
-            cells += [above[0] if above else own] * min(cell.grid_span, 99)
+            cells += [above[0][:200] if above else own] + [own[:200]] * min(cell.grid_span - 1, 20)
         rows.append(cells or [""])
-    text = "\n".join(" | ".join(cells) for cells in rows)
+    text = "\n".join(" | ".join(cells) for cells in rows) or "|"
+    if not (elements and elements[0].xpath(_HEADER_SIGNS)):  # Its first row may be data like the others.
+        return DocumentBlock("table", number, text, items=[(number, line) for line in text.split("\n")])
     return DocumentBlock("table", number, text, cells=[(number, cells) for cells in rows])
 
 
@@ -108,7 +115,7 @@ class _WordReader:
 
 
 def _with_whole_lists(blocks: Iterable[DocumentBlock]) -> Iterator[DocumentBlock]:
-    for listed, run in groupby(blocks, lambda block: bool(block.items)):
+    for listed, run in groupby(blocks, lambda block: block.kind in ("bullets", "steps")):
         first, *rest = run
         if not listed:
             yield from (first, *rest)

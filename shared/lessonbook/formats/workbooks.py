@@ -65,7 +65,7 @@ def _shown_moment(value: datetime | time_of_day, number_format: str) -> str | No
 def _cell_text(cell: Any, notes: FileNotes) -> str:
     value, shown = cell.value, None
     if value is None or isinstance(value, str | bool | list):
-        return str("" if value is None else value).strip()
+        return str("" if value is None else value).replace("\xa0", " ").strip()
     if isinstance(value, datetime | time_of_day):
         shown = _shown_moment(value, cell.number_format)
     elif isinstance(value, int | float) and abs(value) < 1e15:

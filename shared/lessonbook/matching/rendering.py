@@ -59,13 +59,13 @@ def _entries(lessons: Sequence[Lesson]) -> Iterator[str]:
 
 
 def _lesson_lines(matches: Sequence[Lesson], book: Sequence[Lesson], side: str) -> list[str]:
-    has_files = any(lesson.imported_from for lesson in (*matches, *book))
+    has_files = any(lesson.from_file for lesson in (*matches, *book))
 
     def entries(lessons: Sequence[Lesson]) -> list[str]:
         """A file may be out of date, also where no model has found that it is."""
-        taught = [one for one in lessons if not one.imported_from]
+        taught = [one for one in lessons if not one.from_file]
         heading = [CORRECTIONS_HEADING] if has_files and taught else []
-        return [*_entries([one for one in lessons if one.imported_from]), *heading, *_entries(taught)]
+        return [*_entries([one for one in lessons if one.from_file]), *heading, *_entries(taught)]
 
     oldest_first = len(matches) > 1 and all(one.standing <= other.standing for one, other in pairwise(matches))
     lines = [LESSONS_HEADING, *entries(book)]

@@ -19,7 +19,7 @@ from lessonbook.app.retention.erase import expire_deleted
 from lessonbook.errors import ModelError, describe_error
 from lessonbook.openwebui.dialogs.user_messages import said_in
 from lessonbook.openwebui.functions.link import in_host
-from lessonbook.openwebui.host.calls import all_host_groups
+from lessonbook.openwebui.host.calls import all_host_groups, host_groups
 from lessonbook.openwebui.host.chats import host_actor, users_among
 from lessonbook.openwebui.host.embedder import host_embedder
 from lessonbook.openwebui.host.functions import filter_user_valves, sharing_valve
@@ -85,6 +85,9 @@ class HostTaskModels:
 
     def has_opted_out(self, user: str) -> bool:
         return bool(user) and not self._wait_for(filter_user_valves(user)).get("offers", True)
+
+    def groups_of(self, user: str) -> tuple[str, ...]:
+        return tuple(self._wait_for(host_groups(user)))
 
     def reason_not_to_test(self, owner: str, model: str) -> str:
         try:

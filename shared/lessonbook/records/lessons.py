@@ -148,9 +148,14 @@ class Lesson:
         return "" if self.always and not self.imported_from else self.when
 
     @property
+    def from_file(self) -> bool:
+        """Once a person has reworded it, it is a correction."""
+        return bool(self.imported_from) and self.origin == "import"
+
+    @property
     def standing(self) -> tuple[bool, float]:
         """Of two lessons that conflict, the greater wins: a correction over a file, and otherwise the newer."""
-        return not self.imported_from, self.taught_at
+        return not self.from_file, self.taught_at
 
     @property
     def replaces(self) -> str | None:

@@ -30,7 +30,7 @@ _CREDENTIALS = (
     r"(?i)\b(?:bearer|authorization\W{1,4}basic) +\K(?=\S*[\d=]|\S{20})[\w.~+/=-]{8,}",
     r"://[^\s:/@]*:\K[^\s/]+(?=@)",
     rf"""(?i){_SECRET_NAME}["']? ?[:=：] ?(?:"\K[^"\n]+(?=")|'\K[^'\n]+(?=')|\K[^\s&]+)""",
-    rf"(?i){_SECRET_NAME} (?:is |ist )?\K(?=\S*[\d_@#$%*])\S{{6,}}",
+    rf"(?i){_SECRET_NAME} (?:is |ist )?\K(?=\S*[\d_@#$%])\S{{6,}}",
     r"(?i)\bmy pass(?:word|phrase) is \K\S+",
     r"(?<![\w+])(?=[A-Za-z+]*\d)(?=[\da-z+]*[A-Z])(?=[\dA-Z+]*[a-z])[A-Za-z\d+]{32,}",
 )

@@ -14,7 +14,7 @@ SourceReach = Literal["private", "reviewed", "published"]
 class Piece(NamedTuple):
     """A row of a file, as it was last imported. It holds no words."""
 
-    key: str  # checksums of its text, and after a dot of its other fields. Release 1.1.0 kept none.
+    key: str  # its `piece_key`. Release 1.1.0 kept none.
     ids: list[str]  # of the lessons that it became
     state: str  # the `content_checksum` that such a lesson has while nobody has edited it
     joined: list[str]  # the keys of the rows that a person joined to it
@@ -26,7 +26,7 @@ class Source:
     user_id: str  # who first imported it
     name: str
     place: str = ""  # a checksum of its path, on the command line
-    scope: str = ""  # a checksum of the project and the owner that were named for its lessons
+    scope: str = ""  # a checksum of the project and owner named for its lessons; blank for release 1.1.0
     title: str = ""  # a checksum of the heading that all its lessons stand under
     reach: SourceReach = "private"
     at: float = 0.0

@@ -105,9 +105,11 @@ def _models_texts(lesson: Lesson) -> dict[str, set[str]]:
 
 
 def with_changes(lesson: Lesson, changes: Mapping[str, Any]) -> Lesson:
-    """After a person's edit. New words drop what a model wrote about the old ones."""
+    """After a person's edit. New words drop what a model wrote about the old ones, and are no longer a file's."""
     changed = _marked(replace(lesson, **changes), _models_texts(lesson))
-    return typed_part(changed) if is_reworded(lesson, changed) else changed
+    if not is_reworded(lesson, changed):
+        return changed
+    return replace(typed_part(changed), origin="page" if lesson.from_file else lesson.origin)
 
 
 def with_model_details(lesson: Lesson, when: str, examples: Sequence[str], near_misses: Sequence[str]) -> Lesson:
@@ -147,5 +149,5 @@ def shareable_part(lesson: Lesson) -> Lesson:
 
 def with_content_of(lesson: Lesson, other: Lesson) -> Lesson:
     """With the other's words and reach, and with its own id, status and record."""
-    copied = (*EDITABLE_FIELDS, "zone", "audience", "model_written", "typed_entries")
+    copied = (*EDITABLE_FIELDS, "zone", "audience", "origin", "model_written", "typed_entries")
     return replace(lesson, **{name: getattr(other, name) for name in copied})

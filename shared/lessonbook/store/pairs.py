@@ -9,10 +9,10 @@ from lessonbook.records.actors import Actor
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import PRIVATE, Lesson
 from lessonbook.store.lessons import UNINDEXED_STATUS, lesson_from_row, mark_changed, seen_by, written_by
-from lessonbook.store.tables import COMPARISONS, LESSONS, PAIRS
+from lessonbook.store.tables import COMPARISONS, JOBS, LESSONS, PAIRS
 
-# A model finds the first two. A person then keeps both, or has one replace the other.
-PairFinding = Literal["same", "contradicts", "kept", "replaced"]
+# A model finds the first two. A person then keeps both, or one has "replaced" the other, which "gave_way".
+PairFinding = Literal["same", "contradicts", "kept", "replaced", "gave_way"]
 _IN_USE_OR_PROPOSED = UNINDEXED_STATUS.in_(["active", "proposed"])
 
 
@@ -26,14 +26,17 @@ def pairs_of(connection: Connection, ids: Sequence[str]) -> dict[str, dict[str, 
 
 def save_pair(connection: Connection, one: str, other: str, finding: PairFinding) -> None:
     connection.execute(PAIRS.delete().where(PAIRS.c.lesson_id.in_([one, other]), PAIRS.c.other_id.in_([one, other])))
-    rows = [{"lesson_id": name, "other_id": rest, "finding": finding} for name, rest in ((one, other), (other, one))]
-    connection.execute(PAIRS.insert(), rows)
+    if finding == "replaced":  # Whatever replaced it earlier no longer stands in for it.
+        connection.execute(PAIRS.delete().filter_by(lesson_id=other, finding="gave_way"))
+        connection.execute(PAIRS.delete().filter_by(other_id=other, finding="replaced"))
+    rows = (one, other, finding), (other, one, "gave_way" if finding == "replaced" else finding)
+    connection.execute(PAIRS.insert(), [dict(zip(PAIRS.c.keys(), row, strict=True)) for row in rows])
     mark_changed(connection, [one, other])
 
 
-def drop_pairs(connection: Connection, ids: Sequence[str], but_for: PairFinding | None = None) -> None:
+def drop_pairs(connection: Connection, ids: Sequence[str], but_for: Sequence[PairFinding] = ()) -> None:
     """Of at most one batch of lessons."""
-    paired = PAIRS.c.lesson_id.in_(ids) | PAIRS.c.other_id.in_(ids), PAIRS.c.finding != (but_for or "")
+    paired = PAIRS.c.lesson_id.in_(ids) | PAIRS.c.other_id.in_(ids), PAIRS.c.finding.not_in(but_for)
     if changed := connection.scalars(select(PAIRS.c.lesson_id).where(*paired)).all():
         connection.execute(PAIRS.delete().where(*paired))
         mark_changed(connection, changed)
@@ -83,9 +86,10 @@ def book_of(connection: Connection, actor: Actor) -> list[Lesson]:
 
 
 def comparison_counts(connection: Connection, actor: Actor) -> tuple[int, int, int]:
-    """Of the lessons in `book_of`: how many there are, have been compared, and wait."""
+    """Of the lessons in `book_of`: how many there are, have been compared, and wait for a job that will run."""
+    jobs = select(JOBS.c.subject).where(JOBS.c.kind == "comparison", JOBS.c.due_at.is_not(None))
     counts = select(
-        func.count(), func.count().filter(COMPARISONS.c.job == ""), func.count().filter(COMPARISONS.c.job > "")
+        func.count(), func.count().filter(COMPARISONS.c.job == ""), func.count().filter(COMPARISONS.c.job.in_(jobs))
     )
     joined = counts.select_from(LESSONS).outerjoin(COMPARISONS, COMPARISONS.c.lesson_id == LESSONS.c.id)
     total, done, waiting = connection.execute(joined.where(_in_book_of(actor))).one()

@@ -24,9 +24,7 @@ def opening_lessons(session: Session, request: InjectionRequest, room: int) -> t
         reader = replace(reader_of(tx, index, request), held_out=False)
         theirs = [lesson for lesson in received_lessons(tx.connection, request.actor) if reader.may_get(lesson)]
         lessons = with_evidence(tx.connection, tx.settings, tx.now, theirs)
-    lessons.sort(
-        key=lambda lesson: (not lesson.always, not lesson.project, bool(lesson.imported_from), -lesson.taught_at)
-    )
+    lessons.sort(key=lambda lesson: (not lesson.always, not lesson.project, lesson.from_file, -lesson.taught_at))
     wanted, allowance = list(book_lessons(lessons, (), reader)), Allowance(room)
     taken = EntryLines()
     for lesson in wanted:

@@ -13,6 +13,7 @@ from lessonbook.errors import EmbedderError
 from lessonbook.matching.passages import texts_to_embed
 from lessonbook.matching.terms import text_terms
 from lessonbook.matching.tokens import text_tokens
+from lessonbook.records.actors import User
 from lessonbook.records.jobs import Job, JobQueue
 from lessonbook.records.lessons import EVERYONE, NOBODY, PRIVATE, Lesson
 from lessonbook.records.scope import has_expired, same_project
@@ -69,14 +70,17 @@ class _NeighbourFinder:
         with context.reading() as tx:
             self._now, self._floor = tx.now, tx.settings.min_relevance
             self._proposals = [] if queue.private else latest_proposals(tx.connection, _COMPARED_PROPOSALS)
+        self._author = User(queue.owner, tools.groups_of(queue.owner) if queue.private else ())
         self._terms = {one.id: text_terms(f"{one.when} {one.text}").keys() for one in self._proposals}
 
     def may_send(self, lesson: Lesson) -> bool:
-        """A proposal is its author's until it is approved. A private lesson for certain models stays with those."""
+        """A proposal is its author's until it is approved. One's own lesson for certain models stays with those."""
+        queue = self._queue
         if lesson.is_proposal:
-            return not lesson.user or self._tools.may_quote(lesson.user)
-        own = self._queue.private and lesson.user == self._queue.owner
-        return lesson.shared or (own and (not lesson.models or self._queue.chat_model in lesson.models))
+            return not lesson.user or (not lesson.models and self._tools.may_quote(lesson.user))
+        if lesson.shared:
+            return not queue.private or self._author.receives(lesson)
+        return queue.private and lesson.user == queue.owner and (not lesson.models or queue.chat_model in lesson.models)
 
     def _ranked(self, lesson: Lesson, author: str | None, limit: int, floor: float = 0.0) -> list[Lesson]:
         text = clipped(" ".join(f"{lesson.printed_when} {lesson.text}".split()))
@@ -143,7 +147,7 @@ def compare_next_lessons(context: Context, job: Job, tools: JobTools) -> JobOutc
     new, others = _fill_call([one for one in waiting if one not in withheld], finder)
     listed = [*new, *others]
     found = compare_lessons(new, others, tools.ask) if len(listed) > 1 else {}
-    private = {one.id: one for lesson in new for one in finder.private_near(lesson)}
+    private = {one.id: one for lesson in new if not job.payload["again"] for one in finder.private_near(lesson)}
 
     def store(tx: Transaction) -> None:
         now = get_lessons(tx.connection, [one.id for one in listed])

@@ -97,7 +97,7 @@ def check_book(context: Context, actor: Actor) -> None:
     with context.writing() as tx:
         if not tx.settings.expansion:
             raise InvalidInputError(comparing_obstacle(tx))
-        request_comparison(tx, book_of(tx.connection, actor), actor.account)
+        request_comparison(tx, book_of(tx.connection, actor), actor.account, again=True)
 
 
 def _drop_for(tx: Transaction, actor: Actor, kept: Lesson, other: Lesson) -> None:

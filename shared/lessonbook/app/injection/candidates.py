@@ -132,8 +132,8 @@ def choose_candidates(
 def oldest_first(lessons: Iterable[Lesson]) -> list[Lesson]:
     """The model is told that of two conflicting lessons the later wins. A file's come first, each under its heading."""
     ordered = sorted(lessons, key=lambda lesson: lesson.standing)
-    places = {(one.imported_from, one.when): at for at, one in enumerate(ordered) if one.imported_from}
-    return sorted(ordered, key=lambda one: places.get((one.imported_from, one.when), len(ordered)))
+    places = {(one.imported_from, one.when): at for at, one in enumerate(ordered) if one.from_file}
+    return sorted(ordered, key=lambda one: places[one.imported_from, one.when] if one.from_file else len(ordered))
 
 
 def may_stress(lesson_id: str, reader: Reader) -> bool:

@@ -29,6 +29,8 @@ class TaskModels(Protocol):
     def has_opted_out(self, user: str) -> bool:
         """Of having a model read their chats and lessons unasked."""
 
+    def groups_of(self, user: str) -> tuple[str, ...]: ...
+
     def reason_not_to_test(self, owner: str, model: str) -> str:
         """Why a chat model must not be sent a test that no admin asked for. Blank if it may."""
 

@@ -196,10 +196,16 @@ class JobRunner:
             settings, now = tx.settings, tx.now
             spent, queues = model_calls_on(tx.connection, day_of(now)), due_queues(tx.connection, now)
             self.wake_at = next_job_due(tx.connection, now)
-        # A person who is waiting goes first, and among equals whoever has had the fewest calls today.
-        for queue in sorted(
-            queues, key=lambda queue: (not queue.urgent, queue.kind != "aptitude", spent.get(queue.owner, 0))
-        ):
+
+        def turn(queue: JobQueue) -> tuple[object, ...]:
+            """A person who is waiting goes first, and among equals whoever has had the fewest calls today.
+
+            Shared lessons are compared early, since each batch of them has private lessons compared again.
+            """
+            shared_comparison = queue.kind == "comparison" and not queue.private
+            return not queue.urgent, queue.kind != "aptitude", not shared_comparison, spent.get(queue.owner, 0)
+
+        for queue in sorted(queues, key=turn):
             handler = _JOB_HANDLERS.get(queue.kind)
             if handler is None or not handler.wanted(settings):
                 continue
@@ -268,5 +274,6 @@ class JobRunner:
             # A chat's prompt goes only to that chat's task model, and a script's to the one that the admin named.
             lambda cue: bool(queue.chat_model or (named and not cue.chat_id)),
             cache(lambda user: may_be_sent(context, models, JobQueue(queue.kind, user), model)),
+            models.groups_of,
             self._index,
         )

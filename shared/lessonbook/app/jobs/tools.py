@@ -13,4 +13,5 @@ class JobTools:
     ask: AskModel
     may_send: Callable[[Cue], bool]  # whether this model may have that prompt
     may_quote: Callable[[str], bool] = lambda user: True  # whether it may have that user's private words
+    groups_of: Callable[[str], tuple[str, ...]] = lambda user: ()
     index: LessonIndex | None = None

@@ -158,10 +158,10 @@ def undo_replacement(tx: Transaction, actor: Actor, withdrawn: Lesson) -> None:
     pairs = pairs_of(tx.connection, [withdrawn.id]).get(withdrawn.id, {})
     paired = [name for name, finding in pairs.items() if finding == "replaced"]
     for older in get_lessons(tx.connection, [*paired, withdrawn.replaces or ""]).values():
-        # What was shared stood in for an approved lesson, whose return needs no new approval.
-        allowed = may_change(actor, older) or (withdrawn.shared and older.shared)
+        # What was shared stood in for a lesson that was in use, whose return needs no new approval.
+        allowed = may_change(actor, older) or withdrawn.shared
         if older.reason == "replaced" and withdrawn.reason != "replaced" and allowed and not same_lesson(tx, older):
-            revise(tx, actor if may_change(actor, older) else "author", older, with_status(older, "active"), "restored")
+            revise(tx, actor if may_change(actor, older) else "", older, with_status(older, "active"), "restored")
 
 
 def bridge_links(tx: Transaction, deleted: Lesson) -> None:

@@ -108,7 +108,7 @@ def save_change(
     if any(getattr(before, name) != getattr(after, name) for name in ("text", *DETAIL_FIELDS)):
         drop_own_vectors(connection, after.id)
     if reworded or typed_when(before) != typed_when(after):
-        drop_pairs(connection, [after.id], but_for="replaced")
+        drop_pairs(connection, [after.id], but_for=("replaced", "gave_way"))
     if compared_state(before) != compared_state(after):
         request_comparison(tx, [after], after.user or NOBODY)
     if (reworded or afresh) and not after.is_proposal:

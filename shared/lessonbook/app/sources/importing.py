@@ -109,7 +109,7 @@ def _checked_file(
         refs = [str(row["ref"]).rpartition(".")[0] for row in rows if row.get("ref")]
         if any(row.get("id") for row in rows) or get_lessons(tx.connection, refs):  # An export follows its own lessons.
             choices = choices.model_copy(update={"source": ""})
-        following = follow_source(tx, actor, rows, file_name, options.path, choices, options.shared)
+        following = follow_source(tx, actor, rows, file_name, options.path, choices, options.shared, options.notes)
         # A new version reaches those whom the last one did.
         reach, may_share = following.source.reach, _shares_on_import(tx, actor)
         shared = options.shared or (
@@ -144,7 +144,7 @@ def _revision_of(
     if following.before and get_source(tx.connection, following.before.id) != following.before:
         raise ConflictError("Its source was imported by someone else meanwhile. Try again.")
     reviser = Reviser(tx, actor, choices)
-    reviser.follow_pieces(following.pieces, file, reviser.follow_export(file.lessons))
+    reviser.follow_pieces(following, file, reviser.follow_export(file.lessons))
     applied = sum(change.applied for change in reviser.revision.changes)
     if not isinstance(actor, StoreOwner):  # Each takes a few milliseconds of the write lock.
         check_import_size(applied, MAX_CHANGED_AT_ONCE, "changed and removed lessons")
@@ -174,8 +174,11 @@ def _planned_rows(plan: ImportPlan, file: CheckedFile, revision: Revision, fill:
         shown = stored if is_new else replace(stored, **fills) if may_see(plan.actor, stored) else row.lesson
         rows.append(imported_row(row.number, row.place, "new" if is_new else "filled" if fills else "known", shown))
         if not row.lesson.id and (stored.id in plan.added or is_orphan(stored)):
+            revision.adopted |= {stored.id} - plan.added.keys()
             ids = pieces.setdefault(row.key, row.as_piece([])).ids
             ids += [stored.id] * (stored.id not in ids)
+        elif not row.lesson.id and stored.imported_from and plan.added:  # It stays for as long as either file has it.
+            pieces.setdefault(row.key, row.as_piece([stored.id]))
     revision.pieces += pieces.values()
     joined = {row.number: tuple(row.joined) for row in file.lessons if row.joined}
     for at, one in enumerate(rows):
@@ -191,13 +194,15 @@ def _carry_out_import(
     """What follows once the plan's rows are written. Returns the id by which it can be undone."""
     actor, source = plan.actor, following.source
     families = apply_changes(tx, actor, revision.changes)
+    for lesson in get_lessons(tx.connection, list(revision.handed_over)).values():
+        save_lesson(tx.connection, replace(lesson, imported_from=revision.handed_over[lesson.id]))
     for name, blanks in fills.items():
         edit(tx, actor, name, lesson_fields(**blanks))
     undo = remember_import(tx, plan, fills, following, families)
     if following.before or any(piece.ids for piece in revision.pieces):
         ids = [name for piece in revision.pieces for name in piece.ids]
         lessons = get_lessons(tx.connection, ids).values()
-        for orphan in (one for one in lessons if one.imported_from != source.id):
+        for orphan in (one for one in lessons if one.id in revision.adopted):
             save_lesson(tx.connection, replace(orphan, imported_from=source.id))
         shared = actor.is_admin and all(one.shared for one in lessons)
         reach: SourceReach = "private" if not shared else "published" if source.reach == "published" else "reviewed"
@@ -248,7 +253,7 @@ def import_entries(
     return ImportReport(
         {name: len(plan.rows[name]) for name in FILE_TABLES if plan.rows[name]},
         sum(lesson.shared and lesson.status == "active" for lesson in new),
-        sum(lesson.status == "proposed" for lesson in new),
+        sum(lesson.status == "proposed" for lesson in new) + sum(one.proposed for one in revision.changes),
         sum(lesson.status == "draft" for lesson in new),
         plan.known + settled["known"],
         plan.left_out + len(file.rows["unusable"]) + len(file.left_out) + settled["left_out"],

@@ -10,8 +10,11 @@ from typing import Any
 from lessonbook.app.context import Transaction
 from lessonbook.app.lessons.curate import discard, edit
 from lessonbook.app.lessons.putting_back import family_of
-from lessonbook.app.sharing.access import may_change, may_see, role_of
+from lessonbook.app.lessons.replacing import undo_replacement
+from lessonbook.app.lessons.saving import same_lesson
+from lessonbook.app.sharing.access import changes_by_proposal, may_change, may_see, role_of
 from lessonbook.app.sharing.proposals import remove_proposal
+from lessonbook.app.sources.identity import SourceVersion
 from lessonbook.app.sources.import_report import ImportedRow, RowOutcome, imported_row
 from lessonbook.app.sources.import_rows import CheckedFile, FileLesson, ImportChoices, RowChoice
 from lessonbook.formats.documents import HEADING_JOINT
@@ -22,13 +25,15 @@ from lessonbook.records.lessons import Lesson
 from lessonbook.records.scope import last_day
 from lessonbook.records.sources import UNTICKED, Piece
 from lessonbook.records.text import text_key
-from lessonbook.records.wording import EDITABLE_FIELDS, lesson_fields, typed_part, typed_when
+from lessonbook.records.wording import EDITABLE_FIELDS, lesson_fields, typed_part, typed_when, with_changes
 from lessonbook.store.cues import add_cue
-from lessonbook.store.lessons import get_lessons
+from lessonbook.store.lessons import get_lessons, save_lesson
+from lessonbook.store.sources import pieces_of, sources_seen_by
 
 # Of their words in common, from which a new row is taken for an old one reworded.
 _REWORDED_LIKENESS = 0.4
 _MOST_LIKENESSES = 200
+_DELETED_SINCE = "Its lesson has been deleted or declined. Tick it to bring it back."
 _EDITED_SINCE = "Someone has edited its lesson since. Tick it to follow the file all the same."
 
 
@@ -40,9 +45,11 @@ class LessonChange:
     fields: dict[str, Any]  # that differ
     question: bool
     applied: bool
+    proposed: bool  # it waits for an admin
 
     def as_row(self) -> ImportedRow:
         old, why = self.old[0], _EDITED_SINCE * (self.question and not self.applied)
+        why = "The change waits for review." if self.proposed else why
         outcome: RowOutcome = "kept" if not self.applied else "changed" if self.new else "removed"
         if self.new is None:
             return imported_row(self.number, "", outcome, old, why=why)
@@ -58,6 +65,8 @@ class Revision:
     changes: list[LessonChange] = field(default_factory=list)
     settled: list[ImportedRow] = field(default_factory=list)  # rows that are as they were
     pieces: list[Piece] = field(default_factory=list)  # of all but the fresh rows
+    handed_over: dict[str, str] = field(default_factory=dict)  # by lesson, the other source that still has it
+    adopted: set[str] = field(default_factory=set)  # lessons whose source is no longer on record
 
 
 def _differences(old: Lesson, new: Lesson, names: Iterable[str] = EDITABLE_FIELDS) -> dict[str, Any]:
@@ -75,6 +84,10 @@ def _differences(old: Lesson, new: Lesson, names: Iterable[str] = EDITABLE_FIELD
 
 def _is_live(lesson: Lesson) -> bool:
     return lesson.status not in ("deleted", "declined")
+
+
+def _words_in_scope(lesson: Lesson) -> tuple[object, ...]:
+    return text_key(lesson.text), typed_when(lesson), lesson.models, lesson.project, lesson.user, lesson.audience
 
 
 def _likeness(one: set[str], other: set[str]) -> float:
@@ -123,7 +136,9 @@ class Reviser:
         self, number: int, old: list[Lesson], new: FileLesson | None, fields: dict[str, Any], question: bool
     ) -> LessonChange:
         use = self._choice(number).use
-        change = LessonChange(number, old, new, fields, question, not question if use is None else use)
+        applied = not question if use is None else use
+        proposed = applied and new is not None and changes_by_proposal(self._actor, old[0])
+        change = LessonChange(number, old, new, fields, question, applied, proposed)
         self.revision.changes.append(change)
         return change
 
@@ -140,57 +155,89 @@ class Reviser:
                 rest.append(row)
         return rest
 
-    def follow_pieces(self, pieces: Sequence[Piece], file: CheckedFile, rows: Sequence[FileLesson]) -> None:
-        """The old pieces are numbered on from the file's rows."""
-        revision, stored = self.revision, get_lessons(self._tx.connection, [name for one in pieces for name in one.ids])
+    def follow_pieces(self, version: SourceVersion, file: CheckedFile, rows: Sequence[FileLesson]) -> None:
+        """Rows are matched with the old pieces by their keys, and what is left of both by their words."""
+        revision, pieces = self.revision, version.pieces
+        stored = get_lessons(self._tx.connection, [name for one in pieces for name in one.ids])
         live = {name: lesson for name, lesson in stored.items() if _is_live(lesson)}
-        by_key = {piece.key: piece for piece in pieces if piece.state != UNTICKED}
-        kept, fresh = dict[str, Piece](), list[FileLesson]()
-        for row in rows:
-            piece, choice = by_key.get(row.key), self._choice(row.number)
-            lessons = [live[name] for name in piece.ids if name in live] if piece else []
-            if (
-                piece is None
-                or choice.use is False
-                or choice.texts
-                or choice.when is not None
-                or (choice.use and not lessons)
-            ):
-                fresh.append(row)
-                continue
-            kept[piece.key] = piece
-            why = "" if lessons else "Its lesson has been deleted or declined. Tick it to bring it back."
-            for lesson in [one for one in lessons if may_see(self._actor, one)] or [row.lesson]:
-                revision.settled.append(
-                    imported_row(row.number, row.place, "left_out" if why else "known", lesson, why=why)
-                )
-        gone: dict[int, tuple[Piece, list[Lesson]]] = {}
-        for name in (name for piece in kept.values() for name in piece.ids):  # Two rows may have become one lesson.
-            live.pop(name, None)
-        for number, piece in enumerate(pieces, file.count + 1):
-            if piece.key not in kept and (lessons := [live.pop(name) for name in piece.ids if name in live]):
-                if all(may_change(self._actor, lesson) for lesson in lessons):
-                    gone[number] = piece, lessons
-                else:
-                    revision.pieces.append(piece)
-        # A correction has replaced the old words, and says nothing of new ones.
-        olds = {number: lessons[0] for number, (_, lessons) in gone.items() if lessons[0].reason != "replaced"}
+        known = {piece.key: piece for piece in pieces if piece.state != UNTICKED}
+        kept, fresh = self._unchanged(known, live, rows)
+        gone = self._gone(version, file.count + 1, kept, live)
         # Unticking a row that would change a lesson keeps that lesson. Unticking one that has not changed removes it.
-        paired = _pair_up(
-            olds, [row for row in fresh if row.key not in by_key or self._choice(row.number).use is not False]
-        )
+        paired = self._paired(gone, [one for one in fresh if one.key not in known or not self._is_unticked(one)])
         for number, (piece, lessons) in gone.items():
             self._follow_piece(number, piece, lessons, paired.get(number))
-        taken = set(map(id, paired.values()))
+        taken, said = set(map(id, paired.values())), {_words_in_scope(row.lesson) for row in paired.values()}
         for row in (one for one in fresh if id(one) not in taken):
-            if self._choice(row.number).use is False:
-                revision.settled.append(
-                    imported_row(row.number, row.place, "left_out", row.lesson, why="You left it out.")
-                )
+            if self._is_unticked(row):
+                self._settle(row, row.lesson, "You left it out.")
+            elif said and _words_in_scope(row.lesson) in said:
+                self._settle(row, row.lesson)
             else:
                 revision.fresh.append(row)
         changed = {row.key for row in paired.values()}
         revision.pieces += [*kept.values(), *(piece for piece in file.unticked if piece.key not in changed)]
+
+    def _is_unticked(self, row: FileLesson) -> bool:
+        return self._choice(row.number).use is False
+
+    def _settle(self, row: FileLesson, lesson: Lesson, why: str = "") -> None:
+        outcome: RowOutcome = "left_out" if why else "known"
+        self.revision.settled.append(imported_row(row.number, row.place, outcome, lesson, why=why))
+
+    def _unchanged(
+        self, known: Mapping[str, Piece], live: Mapping[str, Lesson], rows: Sequence[FileLesson]
+    ) -> tuple[dict[str, Piece], list[FileLesson]]:
+        """The pieces that stay as they are, and the other rows."""
+        kept, fresh = dict[str, Piece](), list[FileLesson]()
+        for row in rows:
+            piece, choice = known.get(row.key), self._choice(row.number)
+            lessons = [live[name] for name in piece.ids if name in live] if piece else []
+            overruled = choice.use is False or choice.texts or choice.when is not None or (choice.use and not lessons)
+            if piece is None or overruled:
+                fresh.append(row)
+                continue
+            kept[piece.key] = piece
+            for lesson in [one for one in lessons if may_see(self._actor, one)] or [row.lesson]:
+                self._settle(row, lesson, "" if lessons else _DELETED_SINCE)
+        return kept, fresh
+
+    def _gone(
+        self, version: SourceVersion, first: int, kept: Mapping[str, Piece], live: Mapping[str, Lesson]
+    ) -> dict[int, tuple[Piece, list[Lesson]]]:
+        """The other pieces with their lessons, numbered on from the file's rows. Two rows may share a lesson."""
+        held = {name for piece in kept.values() for name in piece.ids}
+        free, gone = {name: lesson for name, lesson in live.items() if name not in held}, {}
+        for other in sources_seen_by(self._tx.connection, self._actor) if free else ():
+            for piece in pieces_of(self._tx.connection, other.id) if other.id != version.source.id else ():
+                self.revision.handed_over |= {name: other.id for name in piece.ids if free.pop(name, None)}
+        for number, piece in enumerate(version.pieces, first):
+            if lessons := [free.pop(name) for name in piece.ids if name in free]:
+                if all(may_change(self._actor, lesson) for lesson in lessons):
+                    gone[number] = piece, lessons
+                else:
+                    self.revision.pieces.append(piece)
+        return gone
+
+    def _paired(
+        self, gone: Mapping[int, tuple[Piece, list[Lesson]]], rows: Sequence[FileLesson]
+    ) -> dict[int, FileLesson]:
+        """A lesson never gets the words of a row that is for other readers."""
+        groups: dict[object, tuple[dict[int, Lesson], list[FileLesson]]] = defaultdict(lambda: ({}, []))
+        keyed = all(piece.key for piece, _ in gone.values())
+        for number, (piece, (lesson, *_)) in gone.items():
+            if lesson.reason != "replaced":  # A correction has replaced the old words, and says nothing of new ones.
+                groups[piece.key.split(".")[1] if keyed else (lesson.user, lesson.audience)][0][number] = lesson
+        for row in {_words_in_scope(one.lesson): one for one in reversed(rows if gone else ())}.values():
+            groups[row.key.split(".")[1] if keyed else (row.lesson.user, row.lesson.audience)][1].insert(0, row)
+        paired = {number: row for group in groups.values() for number, row in _pair_up(*group).items()}
+        leaving = {lesson.id for _, lessons in gone.values() for lesson in lessons}
+
+        def is_said(old: Lesson, row: FileLesson) -> bool:
+            twin = same_lesson(self._tx, with_changes(old, _differences(old, row.lesson)))
+            return twin is not None and twin.id not in leaving
+
+        return {number: row for number, row in paired.items() if not is_said(gone[number][1][0], row)}
 
     def _follow_piece(self, number: int, piece: Piece, old: list[Lesson], row: FileLesson | None) -> None:
         revision = self.revision
@@ -203,7 +250,7 @@ class Reviser:
             return
         fields = _differences(old[0], row.lesson)
         if not fields and len(old) == 1:
-            revision.settled.append(imported_row(row.number, row.place, "known", old[0]))
+            self._settle(row, old[0])
         elif not self._change(row.number, old, row, fields, edited and not self._choice(row.number).texts).applied:
             answered = self._choice(row.number).use is False
             revision.pieces.append(row.as_piece(piece.ids) if answered else piece)
@@ -215,17 +262,20 @@ def apply_changes(tx: Transaction, actor: Actor, changes: Sequence[LessonChange]
     """Returns the families of the lessons as they were. Removals come first, so that their words are free."""
     families = []
     for change in sorted((one for one in changes if one.applied), key=lambda one: one.new is not None):
-        families += [
-            [one for one in family_of(tx, lesson) if lesson.id in (one.id, one.source_id)] for lesson in change.old
-        ]
+        for lesson in change.old:  # With those that it has replaced, which may come back.
+            family = family_of(tx, lesson)
+            families.append([one for one in family if lesson.id in (one.id, one.source_id) or one.reason == "replaced"])
         for lesson in change.old[1 if change.new else 0 :]:
             if lesson.is_proposal:
                 remove_proposal(tx, lesson, role_of(actor, lesson))
             else:
                 discard(tx, actor, lesson, "left_its_file")
+                undo_replacement(tx, actor, lesson)
         if change.new:
             with errors_at(change.new.place):
-                edit(tx, actor, change.old[0].id, lesson_fields(**change.fields))
+                edited = edit(tx, actor, change.old[0].id, lesson_fields(**change.fields))
+            if edited.origin != "import" and not change.new.ref:  # Its words are the file's again.
+                save_lesson(tx.connection, replace(edited, origin="import"))
             for trigger in change.new.triggers:
                 add_cue(tx.connection, change.old[0].id, actor.account, "trigger", trigger)
     return families

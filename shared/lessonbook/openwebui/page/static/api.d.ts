@@ -461,6 +461,8 @@ interface ImportState {
   fillable?: number;
   model_calls?: number;
   comparing?: string;
+  /** The refusal asks whether the file is a new version of this source. */
+  may_follow?: string;
   source?: string;
   undo?: string;
   encoding?: string;

@@ -63,7 +63,7 @@ function pairSide(lesson, other) {
   const top = element("div.top", element("p.words.whole", lostWords(lesson.text, other.text)), when);
   const origin = element(
     "small",
-    lesson.imported_from ? "From a file" : "Taught",
+    lesson.imported_from && lesson.origin === "import" ? "From a file" : "Taught",
     `, ${dateAndTime(lesson.taught_at)}`,
   );
   const replace = button("Replace the other", () => settlePair(lesson, other, "replace"), { look: "plain" });

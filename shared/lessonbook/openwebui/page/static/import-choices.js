@@ -44,10 +44,12 @@ function readingChoices(form, { encoding, layout, columns = [], fillable, detail
 }
 
 /** @param {ImportForm} form @param {ImportState} state */
-function sourceChoice(form, { source = "" }) {
+function sourceChoice(form, { source = "", may_follow }) {
   const own = form.sources.filter(({ followable }) => followable);
   const versions = own.map(({ id, name, at }) => [id, `A new version of ${name} (${dateAndTime(at)})`]);
   const choice = dropdown({ "": "A new source", ...Object.fromEntries(versions) }, source, { name: "source" });
+  if (may_follow) choice.prepend(element("option", { disabled: true }, "Choose…"));
+  if (may_follow) choice.selectedIndex = 0;
   choice.onchange = () => {
     form.choices = { ...form.choices, source: choice.value, rows: {} };
     return runImport(form, true);

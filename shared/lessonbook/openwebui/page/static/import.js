@@ -79,11 +79,14 @@ function importPreview(form, state) {
   const calls = model_calls && ` A model then writes their examples, in ${plural(model_calls, "call")}.`;
   const start = adds && button("Import", () => runImport(form, false), { look: "primary" });
   const total = element("div.row.note.info", element("p.grow", { role: "status" }, summary, calls), start);
+  const refusal = state.may_follow
+    ? element("p.note.warn", { role: "status" }, "This file resembles one that was imported before. Say which it is.")
+    : element("p.note.error", { role: "alert" }, detail);
   // A refused edit must stay in sight, to be mended.
   if (!detail || !Object.keys(form.choices.rows).length) form.rows = state.rows ?? [];
   return [
-    detail ? element("p.note.error", { role: "alert" }, detail) : total,
-    !detail && sourceChoice(form, state),
+    detail ? refusal : total,
+    (!detail || state.may_follow) && sourceChoice(form, state),
     warnings.map((warning) => element("p.note.warn.words", warning)),
     state.comparing && element("small", state.comparing),
     readingChoices(form, state),
