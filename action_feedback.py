@@ -228,7 +228,7 @@ REASON_NOTES: dict[Reason, str] = {
 	"deleted_by_admin": "Deleted by an admin.",
 	"comment_changed": "Its comment changed.",
 	"left_its_file": "Its file no longer has it.",
-	"replaced": "A newer lesson has replaced it.",
+	"replaced": "Another lesson has replaced it.",
 	"outdated": "An admin has changed the lesson since this was proposed. Edit the proposal to agree, or decline it.",
 }
 
@@ -7795,7 +7795,7 @@ def _route_lines(context, models, admin):
 		chats = "Local chats" if provider == LOCAL_PROVIDER else f"Chats with {provider}"
 		routing = _Routing(everyones.settings, providers, ())
 		yield line(f"{chats} (noticing, checking, private lessons)", routing, JobQueue("capture", admin, chat_model))
-	yield line("Examples for shared lessons", everyones, shared)
+	yield line("Shared lessons (examples, comparing)", everyones, shared)
 
 
 def routes_finding(context, models, admin):
@@ -8387,7 +8387,7 @@ _AUTHOR_NOTICES: dict[HistoryEvent, str] = {
 	"edited": "An admin edited your lesson. It now reads {text}",
 	"paused": "Your lesson {text} is paused. {note} To get it back, press Restore on the Lessons page.",
 	"deleted": "An admin deleted your lesson {text} It can be restored on the Lessons page for {days} days.",
-	"replaced": "Your lesson {text} is paused, because an admin has replaced it with a newer one.",
+	"replaced": "Your lesson {text} is paused, because an admin has replaced it with another.",
 	"restored": "An admin restored your lesson {text}",
 	"approved": "Your lesson {text} is now shared.",
 	"shared": "An admin changed who gets your lesson {text}",
@@ -14007,7 +14007,8 @@ def share(tx, actor, lesson_id, audience, typed=None, chat_model=""):
 		return wanted if wanted.source_id else lesson
 	if lesson.status != "active" and audience != lesson.audience:
 		raise InvalidInputError(f"Only an active lesson can be shared; this one is {lesson.status}.")
-	refuse_new_credential(tx, with_changes(lesson, typed or {}), lesson)
+	unreviewed = tx.attended and not lesson.shared and not needs_review(tx, actor)
+	refuse_new_credential(tx, with_changes(lesson, typed or {}), None if unreviewed else lesson)
 	wanted = replace(with_changes(wanted, typed or {}), audience=audience)
 	if actor.wrote(lesson):
 		return submit(tx, actor, lesson, wanted, chat_model)
@@ -17994,8 +17995,13 @@ async function conflictsSection() {
   ];
 }
 
-function bookSentence({ conflicts, lessons, compared, waiting, obstacle }) {
-  const found = conflicts > 0 && `${plural(conflicts, "conflict")} to settle.`;
+function bookSentence({ conflicts, restatements, lessons, compared, waiting, obstacle }) {
+  const found = [
+    conflicts > 0 && `${plural(conflicts, "conflict")} to settle.`,
+    restatements > 0 && `${plural(restatements, "pair")} of lessons that say the same.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
   if (lessons === 0) return found || "You have no lessons of your own to compare.";
   if (compared === lessons)
     return found || "A model has compared each lesson with its neighbours, and no conflict is open.";
@@ -18028,7 +18034,14 @@ function openBookCheck({ lessons, calls }) {
 
 function settlePair(kept, other, decision, text) {
   const done = { replace: "It replaces the other.", merge: "Merged.", both: "Both are kept." }[decision];
-  return changeLesson("settle-pair", { id: kept.id, other: other.id, decision, text }, done);
+  const undo = () => changeLesson("restore", { id: other.id }, "Both are in use again, and the question is open.");
+  const wasPaused = decision === "replace" && other.changeable && kept.audience === other.audience;
+  return changeLesson(
+    "settle-pair",
+    { id: kept.id, other: other.id, decision, text },
+    done,
+    wasPaused ? undo : undefined,
+  );
 }
 
 function pairSide(lesson, other) {
@@ -18051,7 +18064,8 @@ function openMerging({ winner, loser }) {
   const [kept, other] = winner.changeable ? [winner, loser] : [loser, winner];
   const text = element("textarea", { name: "text", value: `${kept.text}\n${other.text}`, required: true, rows: 8 });
   const save = () => settlePair(kept, other, "merge", text.value);
-  openDialog("Merge into one lesson", field("Lesson", text, "Keep what is true of both."), { label: "Merge", save });
+  const hint = `It reaches ${readersOf(kept)}. Keep what is true of both.`;
+  openDialog("Merge into one lesson", field("Lesson", text, hint), { label: "Merge", save });
 }
 
 function pairPanel(pair) {
@@ -19119,7 +19133,10 @@ function pastImports(imports) {
 }
 
 function undoImportButton(id) {
-  const undo = async () => showChange((await post("undo-import", { id })).summary);
+  const undo = async () => {
+    if (!confirm("Remove the lessons that this import added, and put back those that it changed?")) return;
+    await showChange((await post("undo-import", { id })).summary);
+  };
   return button("Undo this import", undo, { look: "plain", name: id });
 }
 
@@ -20957,7 +20974,7 @@ class ImportReport:
 			"in draft": self.drafts,
 			"changed": self.changed,
 			"removed": self.removed,
-			"not following the file": self.kept,
+			"kept unlike the file": self.kept,
 			"already there": self.known,
 			"filled in": self.filled,
 			"left out": self.left_out,
@@ -21555,6 +21572,15 @@ def _table_lessons(rows, choices, notes):
 		notes.warn(f"Columns that are not used: {', '.join(unused)}.")
 
 
+def _heads_numbers(header, rows):
+	if _filled(header) < 2 or any(ends_sentence(cell) or regex.search(r"\d", cell) for cell in header):
+		return False
+	columns = ([cell for cell in column if cell] for column in zip(*filter(any, rows), strict=False))
+	return any(
+		len(cells) > 1 and all(regex.search(r"\d", cell) and len(cell) < 20 for cell in cells) for cells in columns
+	)
+
+
 def table_entries(rows, choices, notes):
 	score, start = (0, 0) if choices.headless else find_header([cells for _, cells in rows[:HEADER_ROWS]])
 	widest = max(_filled(cells) for _, cells in rows[:HEADER_ROWS])
@@ -21562,6 +21588,11 @@ def table_entries(rows, choices, notes):
 		rows = [(rows[0][0], [""] * max(len(cells) for _, cells in rows)), *rows]
 	elif not score:
 		start = next(at for at, (_, cells) in enumerate(rows) if _filled(cells) >= min(widest, 2))
+		if not choices.columns and _heads_numbers(
+			rows[start][1], [cells for _, cells in rows[start + 1 :][:HEADER_ROWS]]
+		):
+			unknown = (at for at, use in enumerate(column_uses(rows[start][1]), 1) if use == "none")
+			choices = choices.model_copy(update={"columns": {str(at): "detail" for at in unknown}})
 	if set(header := [cell.lower() for cell in rows[start][1]]) >= FEEDBACK_COLUMNS:
 		for place, cells in rows[start + 1 :]:
 			yield from feedback_in_row(place, dict(zip(header, cells, strict=False))) if any(cells) else ()
@@ -21879,10 +21910,10 @@ def _is_version_of(tx, file, texts, source, shared):
 		return False
 	keys = [piece_key({"text": one.text}) for one in lessons.values()] if is_old else [one.key for one in pieces]
 	common = len(texts.intersection(key.partition(".")[0] for key in keys))
-	most = 2 * common > len(keys)
+	most, half = 2 * common > len(keys), common > 1 and 2 * common == len(keys)
 	if same_name and (most or (common and not file.place)) and not (is_old and file.place):
 		return True
-	return None if most or (same_name and (is_old or source.title == file.title != "")) else False
+	return None if most or half or (same_name and (is_old or source.title == file.title != "")) else False
 
 
 def _earlier_version(tx, file, rows, own, shared, notes):
@@ -22078,7 +22109,7 @@ def undo_import(context: Context, actor: Actor, import_id: Name) -> str:
 		f"Undone: {counted(purged + deleted, 'lesson')} removed.",
 		any(restored) and f"Put back as before: {sum(restored):,}.",
 		not all(restored) and f"Changed again since, and left as they are: {restored.count(False):,}.",
-		deleted and f"Used or changed since, and so kept under Deleted: {deleted:,}.",
+		deleted and f"Of those, used or changed since, and so kept under Deleted: {deleted:,}.",
 		left and f"Left in use, since other people have them: {left:,}.",
 	]
 	return " ".join(part for part in parts if isinstance(part, str))
@@ -22086,13 +22117,17 @@ def undo_import(context: Context, actor: Actor, import_id: Name) -> str:
 
 # ==== lessonbook/app/sources/revision.py ====
 
-_REWORDED_LIKENESS = 0.4
+_PAIRING_ROUNDS: tuple[tuple[Callable[[Lesson], str], float], ...] = (
+	(lambda lesson: text_key(lesson.text), 0.0),
+	(lambda lesson: typed_when(lesson).rpartition(HEADING_JOINT)[2], 0.4),
+	(lambda lesson: "", 0.7),
+)
 
 _MOST_LIKENESSES = 200
 
 _DELETED_SINCE = "Its lesson has been deleted or declined. Tick it to bring it back."
 
-_EDITED_SINCE = "Someone has edited its lesson since. Tick it to follow the file all the same."
+_EDITED_SINCE = "Its lesson has been edited or split. Tick it to follow the file all the same."
 
 
 @dataclass(frozen=True)
@@ -22151,30 +22186,32 @@ def _likeness(one, other):
 	return len(one & other) / max(len(one | other), 1)
 
 
-def _pair_up(gone, rows):
-	by_words: dict[str, list[int]] = defaultdict(list)
+def _pair_alike(gone, rows, group_of, least):
+
+	def words_of(lesson):
+		return {word for word in split_words(lesson.text) if not word[0].isdigit()}
+
+	groups: dict[str, dict[int, set[str]]] = defaultdict(dict)
 	for number, lesson in gone.items():
-		by_words[text_key(lesson.text)].append(number)
-	paired, rest = dict[int, FileLesson](), list[FileLesson]()
-	for row in rows:
-		if numbers := by_words[text_key(row.lesson.text)]:
-			paired[numbers.pop(0)] = row
-		else:
-			rest.append(row)
-	by_heading: dict[str, dict[int, set[str]]] = defaultdict(dict)
-	for number, lesson in gone.items():
-		if number not in paired:
-			by_heading[typed_when(lesson).rpartition(HEADING_JOINT)[2]][number] = set(split_words(lesson.text))
+		groups[group_of(lesson)][number] = words_of(lesson)
 	scored = []
-	for at, row in enumerate(rest):
-		words, olds = set(split_words(row.lesson.text)), by_heading[typed_when(row.lesson).rpartition(HEADING_JOINT)[2]]
-		alike = ((_likeness(words, theirs), at, number) for number, theirs in islice(olds.items(), _MOST_LIKENESSES))
-		scored += heapq.nlargest(3, alike)
-	taken = set[int]()
+	for at, row in enumerate(rows if gone else ()):
+		words, olds = words_of(row.lesson), islice(groups[group_of(row.lesson)].items(), _MOST_LIKENESSES)
+		scored += heapq.nlargest(5, ((_likeness(words, theirs), -at, -number) for number, theirs in olds))
+	paired, taken = dict[int, FileLesson](), set[int]()
 	for likeness, at, number in sorted(scored, reverse=True):
-		if likeness >= _REWORDED_LIKENESS and at not in taken and number not in paired:
-			paired[number] = rest[at]
+		if likeness >= least and at not in taken and -number not in paired:
+			paired[-number] = rows[-at]
 			taken.add(at)
+	return paired
+
+
+def _pair_up(gone, rows):
+	paired: dict[int, FileLesson] = {}
+	for group_of, least in _PAIRING_ROUNDS:
+		taken = set(map(id, paired.values()))
+		left = {number: lesson for number, lesson in gone.items() if number not in paired}
+		paired |= _pair_alike(left, [row for row in rows if id(row) not in taken], group_of, least)
 	return paired
 
 
@@ -22901,11 +22938,21 @@ def _names_in_store(tx, entries):
 	return KnownNames({name: name for name in models} or None, {name: name for name in groups})
 
 
+def _is_export(tx, rows, notes):
+	named = {str(row["ref"]).rpartition(".")[0]: row for row in rows if row.get("ref")}
+	stored = get_lessons(tx.connection, list(named))
+	for name, lesson in stored.items():
+		if any(named[name].get(part) not in (None, getattr(lesson, part)) for part in ("audience", "status")):
+			notes.warn(
+				"An import changes neither who gets a stored lesson nor its status. Do that on the Lessons page."
+			)
+	return bool(stored) or any(row.get("id") for row in rows)
+
+
 def _checked_file(context, entries, file_name, actor, options):
 	rows, choices = [fields for _, table, fields in entries if table == "lessons"], options.choices
 	with context.reading() as tx:
-		refs = [str(row["ref"]).rpartition(".")[0] for row in rows if row.get("ref")]
-		if any(row.get("id") for row in rows) or get_lessons(tx.connection, refs):
+		if _is_export(tx, rows, options.notes):
 			choices = choices.model_copy(update={"source": ""})
 		following = follow_source(tx, actor, rows, file_name, options.path, choices, options.shared, options.notes)
 		reach, may_share = following.source.reach, _shares_on_import(tx, actor)
@@ -23084,6 +23131,8 @@ MAX_PREVIEW_ROWS = 300
 
 _PROGRESS_SECONDS = 0.2
 
+_SWITCH_SECONDS = 0.0002
+
 _MEDIA_TYPES = {"jsonl": "application/jsonl", "csv": "text/csv", "md": "text/markdown"}
 
 
@@ -23144,6 +23193,16 @@ def _shown_report(report: ImportReport, user_id: str) -> dict[str, object]:
 	return {**vars(report), **shown, "summary": report.summary, "adds": adds}
 
 
+@contextmanager
+def _giving_way() -> Iterator[None]:
+	usual = sys.getswitchinterval()
+	sys.setswitchinterval(min(usual, _SWITCH_SECONDS))
+	try:
+		yield
+	finally:
+		sys.setswitchinterval(usual)
+
+
 async def page_import(
 	visit: ThisVisit,
 	request: Request,
@@ -23165,9 +23224,9 @@ async def page_import(
 
 	def work(context: Context) -> dict[str, object]:
 		options = ImportOptions(shared, dry_run, note, choices, names, notes)
-		return _shown_report(
-			import_data(context, data, name or "the file", visit.actor, **vars(options)), visit.actor.id
-		)
+		with _giving_way():
+			report = import_data(context, data, name or "the file", visit.actor, **vars(options))
+			return _shown_report(report, visit.actor.id)
 
 	async def run() -> None:
 		try:

@@ -134,6 +134,7 @@ def test_the_samples_of_tables_keep_what_gives_a_row_its_meaning():
     assert (texts("sources/faq.csv")[0], len(texts("sources/faq.csv"))) == (asked, 4)
     assert texts("sources/faq.csv", columns={"Answer": "text"})[0] == "Question: May guests use the gym? No."
     assert texts("a.csv", "No.,Kunde,Regel\n1,Acme,12% Rabatt.") == ["Kunde: Acme. 12% Rabatt."]
+    assert texts("a.csv", "Item,Price\nPoster,18.50\nFlyer,3")[0] == "Item: Poster. Price: 18.50."
     for name in ("merged.xlsx", "sheets.xlsx"):
         topics = [when for when, _ in pieces(f"sources/{name}")]
         assert Counter(topics) == dict.fromkeys(["Invoices", "Customer emails", "Social media", "Code", "Reports"], 8)

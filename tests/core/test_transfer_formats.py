@@ -171,7 +171,7 @@ def test_any_bytes_give_a_result_or_an_error_that_names_the_line(memory_store, s
     try:
         import_into(memory_store, data, name, ADA, choices=choices)
     except InvalidInputError as error:
-        assert re.search(r"line \d+: \w", str(error))
+        assert re.search(r"line \d+: \w|This is an? .*, which cannot be imported", str(error))
     else:
         assert not import_into(memory_store, data, name, ADA, choices=choices).added
 

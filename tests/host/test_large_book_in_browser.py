@@ -35,6 +35,7 @@ def test_a_style_guide_goes_from_file_to_working_lessons_and_is_undone_in_one_st
     user.ask("Quote a Swiss customer for two tents")
     assert "Swiss customers are quoted in francs." in provider.last.prompt
     page.reload()
+    page.once("dialog", lambda dialog: dialog.accept())
     press(page, "Undo this import")
     expect(page.locator("#toast")).to_contain_text("Undone: 23 lessons removed.")
     assert listed(user, view="mine") == []

@@ -102,7 +102,7 @@ def test_an_import_is_undone_in_one_step_and_what_was_used_or_edited_can_be_rest
 
     summary = undo_import(office.context, ANN, report.undo)
 
-    assert summary == "Undone: 3 lessons removed. Used or changed since, and so kept under Deleted: 1."
+    assert summary == "Undone: 3 lessons removed. Of those, used or changed since, and so kept under Deleted: 1."
     assert (stored(office), past_imports(office.context, ANN)) == (["Be brief."], [])
     assert [word in office.everything() for word in ("Use spaces", "kestrel", "zanzibar")] == [True, False, False]
 

@@ -117,7 +117,7 @@ def test_health_says_which_provider_gets_which_task(office):
         "Local chats (noticing, checking, private lessons): the chat's own model (local).",
         "Chats with openai.example (noticing, checking, private lessons): mini (openai.example).",
         "Chats with other.example (noticing, checking, private lessons): the chat's own model (other.example).",
-        "Examples for shared lessons: llama (local).",
+        "Shared lessons (examples, comparing): llama (local).",
     ]
 
 

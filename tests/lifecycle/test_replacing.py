@@ -108,7 +108,7 @@ def test_review_shows_the_older_lesson_and_approval_replaces_it(office, overridd
 
     assert [office.gets(user, REWORDED) for user in (ANN, BOB, CAT)] == [[NEW]] * 3
     assert office.gets(BOB, ASK) == [NEW]
-    assert "replaced it with a newer one" in office.notices(BOB)
+    assert "replaced it with another" in office.notices(BOB)
     assert ASK not in office.export(ANN) + office.export(ADMIN)
 
 

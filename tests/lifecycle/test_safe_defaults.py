@@ -10,13 +10,16 @@ import pytest
 
 from lessonbook import Lessonbook
 from lessonbook.app.lessons.comments import clear_comment, teach_comment
-from lessonbook.app.sharing.review import approve_queue
+from lessonbook.app.lessons.teach import add_lesson
+from lessonbook.app.sharing.review import approve_queue, share_lesson
 from lessonbook.app.sources.import_rows import ImportChoices
 from lessonbook.app.sources.importing import import_data
+from lessonbook.errors import CredentialError
 from lessonbook.records.actors import OWNER
 from lessonbook.records.models import ModelRequest
 from lessonbook.records.privacy import credentials_in, redacted_question
 from lessonbook.records.ratings import Conversation
+from lessonbook.records.wording import lesson_fields
 from lessonbook.settings import Settings
 from tests.support.interfaces import ADMIN, ANN, ASK, BOB, CHF, EUR, Office, Refused
 from tests.support.provider import hashed_words
@@ -175,3 +178,13 @@ def test_a_redacted_quotation_stays_one():
     question = ModelRequest("task", json.dumps({"lesson": "The password: hunter2", "number": 1}), 100)
 
     assert json.loads(redacted_question(question, Settings()).prompt)["lesson"] == "The password: [redacted]"
+
+
+def test_an_admin_is_asked_again_before_a_credential_is_shared(office):
+    confirmed = replace(office.context, credential_confirmed=True)
+    lesson = add_lesson(confirmed, ADMIN, lesson_fields(text="The wifi password: Kestrel4410"), "page").lesson
+
+    with pytest.raises(CredentialError):
+        office.propose(lesson, by=ADMIN)
+
+    assert share_lesson(confirmed, ADMIN, lesson.id, "everyone").shared

@@ -18,6 +18,7 @@ from lessonbook.app.sources.import_undo import past_imports, undo_import
 from lessonbook.app.sources.importing import import_data
 from lessonbook.cli.main import main
 from lessonbook.errors import ConflictError, InvalidInputError
+from lessonbook.formats.choices import FileNotes
 from lessonbook.records.actors import OWNER
 from tests.support.interfaces import ADMIN, ANN, BOB, OTHER_ADMIN, Office, ScriptedModels, run_jobs
 
@@ -311,3 +312,21 @@ def test_a_members_new_version_of_a_shared_lesson_waits_for_review(office):
     office.approve(office.propose(saying(office, "Keys")))
 
     assert bring(office, V2).waiting == 1 and office.gets(BOB, "What do keys cost?") == ["Keys cost 18 euros."]
+
+
+def test_an_edited_lesson_is_still_a_question_under_a_new_heading(office):
+    bring(office, V1)
+    office.edit(saying(office, "Keys"), text="Keys cost 20 euros.")
+
+    report = bring(office, V1.replace("Fees", "Fees and fines").replace("18", "22"))
+
+    assert outcomes(report) == [("kept", "Keys cost 22 euros."), ("changed", "Parking is free.")]
+
+
+def test_an_export_says_that_it_changes_no_status(office):
+    office.teach()
+    notes, edited = FileNotes(), office.export(ANN, "csv").replace("active", "paused")
+
+    import_data(office.context, edited.encode(), "lessons.csv", ANN, notes=notes)
+
+    assert "nor its status" in notes.warnings[0]

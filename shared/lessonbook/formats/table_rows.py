@@ -149,6 +149,16 @@ def _table_lessons(rows: Sequence[TableRow], choices: ReadingChoices, notes: Fil
         notes.warn(f"Columns that are not used: {', '.join(unused)}.")
 
 
+def _heads_numbers(header: Sequence[str], rows: Sequence[Sequence[str]]) -> bool:
+    """Whether it heads a list of facts, such as prices: words, above a column that has numbers throughout."""
+    if _filled(header) < 2 or any(ends_sentence(cell) or regex.search(r"\d", cell) for cell in header):
+        return False
+    columns = ([cell for cell in column if cell] for column in zip(*filter(any, rows), strict=False))
+    return any(
+        len(cells) > 1 and all(regex.search(r"\d", cell) and len(cell) < 20 for cell in cells) for cells in columns
+    )
+
+
 def table_entries(rows: Sequence[TableRow], choices: ReadingChoices, notes: FileNotes) -> Iterator[FileEntry]:
     score, start = (0, 0) if choices.headless else find_header([cells for _, cells in rows[:HEADER_ROWS]])
     widest = max(_filled(cells) for _, cells in rows[:HEADER_ROWS])
@@ -156,6 +166,11 @@ def table_entries(rows: Sequence[TableRow], choices: ReadingChoices, notes: File
         rows = [(rows[0][0], [""] * max(len(cells) for _, cells in rows)), *rows]
     elif not score:
         start = next(at for at, (_, cells) in enumerate(rows) if _filled(cells) >= min(widest, 2))
+        if not choices.columns and _heads_numbers(
+            rows[start][1], [cells for _, cells in rows[start + 1 :][:HEADER_ROWS]]
+        ):
+            unknown = (at for at, use in enumerate(column_uses(rows[start][1]), 1) if use == "none")
+            choices = choices.model_copy(update={"columns": {str(at): "detail" for at in unknown}})
     if set(header := [cell.lower() for cell in rows[start][1]]) >= FEEDBACK_COLUMNS:
         for place, cells in rows[start + 1 :]:
             yield from feedback_in_row(place, dict(zip(header, cells, strict=False))) if any(cells) else ()

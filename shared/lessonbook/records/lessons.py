@@ -69,7 +69,7 @@ REASON_NOTES: dict[Reason, str] = {
     "deleted_by_admin": "Deleted by an admin.",
     "comment_changed": "Its comment changed.",
     "left_its_file": "Its file no longer has it.",
-    "replaced": "A newer lesson has replaced it.",
+    "replaced": "Another lesson has replaced it.",
     "outdated": "An admin has changed the lesson since this was proposed. Edit the proposal to agree, or decline it.",
 }
 # A pause for any other reason is somebody's decision, which no rating undoes.

@@ -111,7 +111,7 @@ def _route_lines(context: Context, models: TaskModels, admin: str) -> Iterator[t
         chats = "Local chats" if provider == LOCAL_PROVIDER else f"Chats with {provider}"
         routing = _Routing(everyones.settings, providers, ())
         yield line(f"{chats} (noticing, checking, private lessons)", routing, JobQueue("capture", admin, chat_model))
-    yield line("Examples for shared lessons", everyones, shared)
+    yield line("Shared lessons (examples, comparing)", everyones, shared)
 
 
 def routes_finding(context: Context, models: TaskModels, admin: Actor) -> HealthFinding:

@@ -14,7 +14,7 @@ _AUTHOR_NOTICES: dict[HistoryEvent, str] = {
     "edited": "An admin edited your lesson. It now reads {text}",
     "paused": "Your lesson {text} is paused. {note} To get it back, press Restore on the Lessons page.",
     "deleted": "An admin deleted your lesson {text} It can be restored on the Lessons page for {days} days.",
-    "replaced": "Your lesson {text} is paused, because an admin has replaced it with a newer one.",
+    "replaced": "Your lesson {text} is paused, because an admin has replaced it with another.",
     "restored": "An admin restored your lesson {text}",
     "approved": "Your lesson {text} is now shared.",
     "shared": "An admin changed who gets your lesson {text}",

@@ -122,7 +122,9 @@ def share(
         return wanted if wanted.source_id else lesson
     if lesson.status != "active" and audience != lesson.audience:
         raise InvalidInputError(f"Only an active lesson can be shared; this one is {lesson.status}.")
-    refuse_new_credential(tx, with_changes(lesson, typed or {}), lesson)
+    # Where no reviewer would be warned, its author is asked again before others can read a credential.
+    unreviewed = tx.attended and not lesson.shared and not needs_review(tx, actor)
+    refuse_new_credential(tx, with_changes(lesson, typed or {}), None if unreviewed else lesson)
     wanted = replace(with_changes(wanted, typed or {}), audience=audience)
     if actor.wrote(lesson):
         return submit(tx, actor, lesson, wanted, chat_model)

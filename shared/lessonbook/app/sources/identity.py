@@ -66,10 +66,10 @@ def _is_version_of(tx: Transaction, file: Source, texts: set[str], source: Sourc
         return False
     keys = [piece_key({"text": one.text}) for one in lessons.values()] if is_old else [one.key for one in pieces]
     common = len(texts.intersection(key.partition(".")[0] for key in keys))
-    most = 2 * common > len(keys)
+    most, half = 2 * common > len(keys), common > 1 and 2 * common == len(keys)
     if same_name and (most or (common and not file.place)) and not (is_old and file.place):
         return True
-    return None if most or (same_name and (is_old or source.title == file.title != "")) else False
+    return None if most or half or (same_name and (is_old or source.title == file.title != "")) else False
 
 
 def _earlier_version(

@@ -77,7 +77,7 @@ class ImportReport:
             "in draft": self.drafts,
             "changed": self.changed,
             "removed": self.removed,
-            "not following the file": self.kept,
+            "kept unlike the file": self.kept,
             "already there": self.known,
             "filled in": self.filled,
             "left out": self.left_out,

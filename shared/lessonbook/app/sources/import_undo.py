@@ -152,7 +152,7 @@ def undo_import(context: Context, actor: Actor, import_id: Name) -> str:
         f"Undone: {counted(purged + deleted, 'lesson')} removed.",
         any(restored) and f"Put back as before: {sum(restored):,}.",
         not all(restored) and f"Changed again since, and left as they are: {restored.count(False):,}.",
-        deleted and f"Used or changed since, and so kept under Deleted: {deleted:,}.",
+        deleted and f"Of those, used or changed since, and so kept under Deleted: {deleted:,}.",
         left and f"Left in use, since other people have them: {left:,}.",
     ]
     return " ".join(part for part in parts if isinstance(part, str))

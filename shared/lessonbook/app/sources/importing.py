@@ -100,14 +100,24 @@ def _names_in_store(tx: Transaction, entries: Sequence[FileEntry]) -> KnownNames
     return KnownNames({name: name for name in models} or None, {name: name for name in groups})
 
 
+def _is_export(tx: Transaction, rows: Sequence[FileRow], notes: FileNotes) -> bool:
+    named = {str(row["ref"]).rpartition(".")[0]: row for row in rows if row.get("ref")}
+    stored = get_lessons(tx.connection, list(named))
+    for name, lesson in stored.items():
+        if any(named[name].get(part) not in (None, getattr(lesson, part)) for part in ("audience", "status")):
+            notes.warn(
+                "An import changes neither who gets a stored lesson nor its status. Do that on the Lessons page."
+            )
+    return bool(stored) or any(row.get("id") for row in rows)
+
+
 def _checked_file(
     context: Context, entries: list[FileEntry], file_name: str, actor: Actor, options: ImportOptions
 ) -> tuple[CheckedFile, SourceVersion]:
     """This is the slow part, so it comes before the write lock is taken."""
     rows, choices = [fields for _, table, fields in entries if table == "lessons"], options.choices
     with context.reading() as tx:
-        refs = [str(row["ref"]).rpartition(".")[0] for row in rows if row.get("ref")]
-        if any(row.get("id") for row in rows) or get_lessons(tx.connection, refs):  # An export follows its own lessons.
+        if _is_export(tx, rows, options.notes):  # It follows its own lessons.
             choices = choices.model_copy(update={"source": ""})
         following = follow_source(tx, actor, rows, file_name, options.path, choices, options.shared, options.notes)
         # A new version reaches those whom the last one did.

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any
@@ -30,11 +30,15 @@ from lessonbook.store.cues import add_cue
 from lessonbook.store.lessons import get_lessons, save_lesson
 from lessonbook.store.sources import pieces_of, sources_seen_by
 
-# Of their words in common, from which a new row is taken for an old one reworded.
-_REWORDED_LIKENESS = 0.4
+# A new row is an old one if it has the same words; or this share of words in common, under its heading or anywhere.
+_PAIRING_ROUNDS: tuple[tuple[Callable[[Lesson], str], float], ...] = (
+    (lambda lesson: text_key(lesson.text), 0.0),
+    (lambda lesson: typed_when(lesson).rpartition(HEADING_JOINT)[2], 0.4),
+    (lambda lesson: "", 0.7),
+)
 _MOST_LIKENESSES = 200
 _DELETED_SINCE = "Its lesson has been deleted or declined. Tick it to bring it back."
-_EDITED_SINCE = "Someone has edited its lesson since. Tick it to follow the file all the same."
+_EDITED_SINCE = "Its lesson has been edited or split. Tick it to follow the file all the same."
 
 
 @dataclass(frozen=True)
@@ -94,31 +98,36 @@ def _likeness(one: set[str], other: set[str]) -> float:
     return len(one & other) / max(len(one | other), 1)
 
 
-def _pair_up(gone: Mapping[int, Lesson], rows: Sequence[FileLesson]) -> dict[int, FileLesson]:
-    """By the number of an old piece, the row that it has become: the same words, or like ones under its heading."""
-    by_words: dict[str, list[int]] = defaultdict(list)
+def _pair_alike(
+    gone: Mapping[int, Lesson], rows: Sequence[FileLesson], group_of: Callable[[Lesson], str], least: float
+) -> dict[int, FileLesson]:
+    """Within each group, the most alike first. Numbers are what changes most often, so they do not count."""
+
+    def words_of(lesson: Lesson) -> set[str]:
+        return {word for word in split_words(lesson.text) if not word[0].isdigit()}
+
+    groups: dict[str, dict[int, set[str]]] = defaultdict(dict)
     for number, lesson in gone.items():
-        by_words[text_key(lesson.text)].append(number)
-    paired, rest = dict[int, FileLesson](), list[FileLesson]()
-    for row in rows:
-        if numbers := by_words[text_key(row.lesson.text)]:
-            paired[numbers.pop(0)] = row
-        else:
-            rest.append(row)
-    by_heading: dict[str, dict[int, set[str]]] = defaultdict(dict)
-    for number, lesson in gone.items():
-        if number not in paired:
-            by_heading[typed_when(lesson).rpartition(HEADING_JOINT)[2]][number] = set(split_words(lesson.text))
+        groups[group_of(lesson)][number] = words_of(lesson)
     scored = []
-    for at, row in enumerate(rest):
-        words, olds = set(split_words(row.lesson.text)), by_heading[typed_when(row.lesson).rpartition(HEADING_JOINT)[2]]
-        alike = ((_likeness(words, theirs), at, number) for number, theirs in islice(olds.items(), _MOST_LIKENESSES))
-        scored += heapq.nlargest(3, alike)
-    taken = set[int]()
+    for at, row in enumerate(rows if gone else ()):
+        words, olds = words_of(row.lesson), islice(groups[group_of(row.lesson)].items(), _MOST_LIKENESSES)
+        scored += heapq.nlargest(5, ((_likeness(words, theirs), -at, -number) for number, theirs in olds))
+    paired, taken = dict[int, FileLesson](), set[int]()
     for likeness, at, number in sorted(scored, reverse=True):
-        if likeness >= _REWORDED_LIKENESS and at not in taken and number not in paired:
-            paired[number] = rest[at]
+        if likeness >= least and at not in taken and -number not in paired:
+            paired[-number] = rows[-at]
             taken.add(at)
+    return paired
+
+
+def _pair_up(gone: Mapping[int, Lesson], rows: Sequence[FileLesson]) -> dict[int, FileLesson]:
+    """By the number of an old piece, the row that it has become."""
+    paired: dict[int, FileLesson] = {}
+    for group_of, least in _PAIRING_ROUNDS:
+        taken = set(map(id, paired.values()))
+        left = {number: lesson for number, lesson in gone.items() if number not in paired}
+        paired |= _pair_alike(left, [row for row in rows if id(row) not in taken], group_of, least)
     return paired
 
 

@@ -2,8 +2,10 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+import sys
+from collections.abc import AsyncIterator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Annotated, Any, Literal
 
 from fastapi import Request, Response
@@ -30,6 +32,7 @@ from lessonbook.records.wording import WhenPhrase
 
 MAX_PREVIEW_ROWS = 300
 _PROGRESS_SECONDS = 0.2
+_SWITCH_SECONDS = 0.0002
 _MEDIA_TYPES = {"jsonl": "application/jsonl", "csv": "text/csv", "md": "text/markdown"}
 
 
@@ -92,6 +95,17 @@ def _shown_report(report: ImportReport, user_id: str) -> dict[str, object]:
     return {**vars(report), **shown, "summary": report.summary, "adds": adds}
 
 
+@contextmanager
+def _giving_way() -> Iterator[None]:
+    """A chat waits for the interpreter at each of its many steps, and by default a busy thread keeps that for 5 ms."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(min(usual, _SWITCH_SECONDS))
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
+
+
 async def page_import(
     visit: ThisVisit,
     request: Request,
@@ -117,9 +131,9 @@ async def page_import(
 
     def work(context: Context) -> dict[str, object]:
         options = ImportOptions(shared, dry_run, note, choices, names, notes)
-        return _shown_report(
-            import_data(context, data, name or "the file", visit.actor, **vars(options)), visit.actor.id
-        )
+        with _giving_way():
+            report = import_data(context, data, name or "the file", visit.actor, **vars(options))
+            return _shown_report(report, visit.actor.id)
 
     async def run() -> None:
         try:

@@ -17,8 +17,13 @@ async function conflictsSection() {
 }
 
 /** It says that nothing conflicts only if every lesson was compared. @param {BookState} book */
-function bookSentence({ conflicts, lessons, compared, waiting, obstacle }) {
-  const found = conflicts > 0 && `${plural(conflicts, "conflict")} to settle.`;
+function bookSentence({ conflicts, restatements, lessons, compared, waiting, obstacle }) {
+  const found = [
+    conflicts > 0 && `${plural(conflicts, "conflict")} to settle.`,
+    restatements > 0 && `${plural(restatements, "pair")} of lessons that say the same.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
   if (lessons === 0) return found || "You have no lessons of your own to compare.";
   if (compared === lessons)
     return found || "A model has compared each lesson with its neighbours, and no conflict is open.";
@@ -54,7 +59,14 @@ function openBookCheck({ lessons, calls }) {
 /** @param {Lesson} kept @param {Lesson} other @param {PairDecision} decision @param {string} [text] */
 function settlePair(kept, other, decision, text) {
   const done = { replace: "It replaces the other.", merge: "Merged.", both: "Both are kept." }[decision];
-  return changeLesson("settle-pair", { id: kept.id, other: other.id, decision, text }, done);
+  const undo = () => changeLesson("restore", { id: other.id }, "Both are in use again, and the question is open.");
+  const wasPaused = decision === "replace" && other.changeable && kept.audience === other.audience;
+  return changeLesson(
+    "settle-pair",
+    { id: kept.id, other: other.id, decision, text },
+    done,
+    wasPaused ? undo : undefined,
+  );
 }
 
 /** @param {Lesson} lesson @param {Lesson} other */
@@ -79,7 +91,8 @@ function openMerging({ winner, loser }) {
   const [kept, other] = winner.changeable ? [winner, loser] : [loser, winner];
   const text = element("textarea", { name: "text", value: `${kept.text}\n${other.text}`, required: true, rows: 8 });
   const save = () => settlePair(kept, other, "merge", text.value);
-  openDialog("Merge into one lesson", field("Lesson", text, "Keep what is true of both."), { label: "Merge", save });
+  const hint = `It reaches ${readersOf(kept)}. Keep what is true of both.`;
+  openDialog("Merge into one lesson", field("Lesson", text, hint), { label: "Merge", save });
 }
 
 /** @param {OpenPair} pair */

@@ -40,7 +40,10 @@ function pastImports(imports) {
 
 /** @param {string} id */
 function undoImportButton(id) {
-  const undo = async () => showChange((await post("undo-import", { id })).summary);
+  const undo = async () => {
+    if (!confirm("Remove the lessons that this import added, and put back those that it changed?")) return;
+    await showChange((await post("undo-import", { id })).summary);
+  };
   return button("Undo this import", undo, { look: "plain", name: id });
 }
 
