@@ -2660,7 +2660,7 @@ class Store:
 		self._dispose = weakref.finalize(self, self._engine.dispose)
 		try:
 			self._open(create)
-			self._inode = self._file_inode()
+			self._seen_file = self._file_state()
 		except BaseException:
 			self.close()
 			raise
@@ -2685,10 +2685,10 @@ class Store:
 			with self._locked(durable=True) as connection:
 				migrate(connection, self.program)
 
-	def _file_inode(self):
+	def _file_state(self):
 		with self._named_failures():
 			try:
-				return self.path.stat().st_ino if self.path else 0
+				return ((found := self.path.stat()).st_ino, found.st_mode, found.st_uid) if self.path else ()
 			except FileNotFoundError:
 				raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.") from None
 
@@ -2728,9 +2728,9 @@ class Store:
 
 	@contextmanager
 	def write(self, *, durable: bool = True) -> Iterator[Connection]:
-		if not self._closed and (inode := self._file_inode()) != self._inode:
+		if not self._closed and (state := self._file_state()) != self._seen_file:
 			self._engine.dispose()
-			self._inode = inode
+			self._seen_file = state
 		with self._locked(durable) as connection:
 			self.check_format(connection)
 			yield connection
@@ -10018,7 +10018,7 @@ class JobRunner:
 	def _is_barred(self, queue, model, apt):
 		if queue.kind == "replay":
 			return not self._models.may_use(queue.owner, model)
-		return queue.kind == "judging" and not apt
+		return queue.kind in ("judging", "comparison") and not apt
 
 	def _cancel(self, queue):
 		with self._context.writing(durable=False) as tx:

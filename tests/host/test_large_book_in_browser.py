@@ -21,28 +21,28 @@ def test_a_style_guide_goes_from_file_to_working_lessons_and_is_undone_in_one_st
     page = visit(user)
     page.get_by_role("link", name="Import the rules that you have").click()
     choose(page, "style-guide.md")
-    expect(row(page, "valued customer")).to_contain_text("It is an example, not a rule.")
-    page.get_by_label("Import: Use contractions.").click()
-    expect(page.get_by_text("Would import 23 lessons")).to_be_visible()
-    expect(page.get_by_label("Import: Use contractions.")).to_be_focused()
+    expect(row(page, "valued customer")).to_contain_text("Keep replies under 120 words.")
+    page.get_by_label("Import: Version 4").click()
+    expect(page.get_by_text("Would import 15 lessons")).to_be_visible()
+    expect(page.get_by_label("Import: Version 4")).to_be_focused()
     press(row(page, "Swiss"), "Edit")
     page.get_by_role("textbox", name="Lesson", exact=True).fill("Swiss customers are quoted in francs.")
     press(page, "Done")
     expect(row(page, "francs")).to_contain_text("Only me")
     press(page, "Import")
-    expect(page.get_by_text("Imported 23 lessons")).to_be_visible()
+    expect(page.get_by_text("Imported 15 lessons")).to_be_visible()
 
     user.ask("Quote a Swiss customer for two tents")
     assert "Swiss customers are quoted in francs." in provider.last.prompt
     page.reload()
     page.once("dialog", lambda dialog: dialog.accept())
     press(page, "Undo this import")
-    expect(page.locator("#toast")).to_contain_text("Undone: 23 lessons removed.")
+    expect(page.locator("#toast")).to_contain_text("Undone: 15 lessons removed.")
     assert listed(user, view="mine") == []
 
 
 PREVIEWS = {
-    "rules.mdc": ("Would import 5 lessons", "Never do these: Run apply from a laptop"),
+    "rules.mdc": ("Would import 4 lessons", "Terraform / Never do these"),
     "glossary.csv": ("Would import 2 lessons", "Do not use: FieldApp."),
     "host-memories.json": ("Would import 1 lesson", "Danish kroner"),
     "memories.txt": ("Would import 6 lessons", "Is vegetarian."),

@@ -38,7 +38,7 @@ def new_model(host, proxy):
     def add(**params):
         model = host.add_model(f"local-{uuid.uuid4().hex[:6]}", base="smol:latest", params=params)
         api(host.admin, "overrule", model=model, task="expansion", overrule="on")
-        for task in ("capture", "checking"):
+        for task in ("capture", "checking", "comparing"):
             api(host.admin, "overrule", model=model, task=task, overrule="off")
         return model
 

@@ -67,7 +67,7 @@ class Store:
         self._dispose = weakref.finalize(self, self._engine.dispose)
         try:
             self._open(create)
-            self._inode = self._file_inode()
+            self._seen_file = self._file_state()
         except BaseException:
             self.close()
             raise
@@ -92,11 +92,11 @@ class Store:
             with self._locked(durable=True) as connection:
                 migrate(connection, self.program)
 
-    def _file_inode(self) -> int:
-        """SQLite goes on writing to a file that was removed or replaced, so each write looks first."""
+    def _file_state(self) -> tuple[int, ...]:
+        """A connection goes on writing to a file that was replaced, and stays read-only once it was. So writes look."""
         with self._named_failures():
             try:
-                return self.path.stat().st_ino if self.path else 0
+                return ((found := self.path.stat()).st_ino, found.st_mode, found.st_uid) if self.path else ()
             except FileNotFoundError:
                 raise StoreError(f"The store at {self.location} was removed. Restart to begin a new one.") from None
 
@@ -142,9 +142,9 @@ class Store:
     @contextmanager
     def write(self, *, durable: bool = True) -> Iterator[Connection]:
         """All or nothing, under the write lock. Without `durable`, a power cut (but no crash of ours) may undo it."""
-        if not self._closed and (inode := self._file_inode()) != self._inode:
+        if not self._closed and (state := self._file_state()) != self._seen_file:
             self._engine.dispose()
-            self._inode = inode
+            self._seen_file = state
         with self._locked(durable) as connection:
             self.check_format(connection)
             yield connection

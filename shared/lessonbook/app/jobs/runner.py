@@ -220,10 +220,10 @@ class JobRunner:
         self.wake_at = min(at, self.wake_at or at)
 
     def _is_barred(self, queue: JobQueue, model: str, apt: bool) -> bool:
-        """Without a judge, a replay's answers can still be read."""
+        """Without a judge, a replay's answers can still be read. Lessons that nothing compares are shown as such."""
         if queue.kind == "replay":
             return not self._models.may_use(queue.owner, model)
-        return queue.kind == "judging" and not apt
+        return queue.kind in ("judging", "comparison") and not apt
 
     def _cancel(self, queue: JobQueue) -> None:
         with self._context.writing(durable=False) as tx:
