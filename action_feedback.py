@@ -213,23 +213,25 @@ HistoryEvent = Literal[
 	"replaced",
 ]
 
-Changer = Literal["", "author", "admin", "owner", "ratings", "model"]
+Changer = Literal["", "author", "admin", "reviewer", "owner", "ratings", "model"]
+
+DECIDERS: tuple[Changer, ...] = ("admin", "reviewer")
 
 SharingMode = Literal["review", "everyone", "off"]
 
 REASON_NOTES: dict[Reason, str] = {
 	"paused_by_author": "Paused by its author.",
-	"paused_by_admin": "Paused by an admin.",
+	"paused_by_admin": "Paused by an admin or a reviewer.",
 	"marked_wrong": "Its author marked it as wrong.",
 	"rated_down": "Replies with it were rated clearly worse than replies without it.",
 	"no_instruction": "This comment does not say what to do next time. Edit it to make it a lesson.",
 	"noticed": "Noticed in a session of a coding agent. Restore or edit it to make it a lesson.",
 	"deleted_by_author": "Deleted by its author.",
-	"deleted_by_admin": "Deleted by an admin.",
+	"deleted_by_admin": "Deleted by an admin or a reviewer.",
 	"comment_changed": "Its comment changed.",
 	"left_its_file": "Its file no longer has it.",
 	"replaced": "Another lesson has replaced it.",
-	"outdated": "An admin has changed the lesson since this was proposed. Edit the proposal to agree, or decline it.",
+	"outdated": "The lesson has been changed since this was proposed. Edit the proposal to agree, or decline it.",
 }
 
 RATING_REASONS: tuple[Reason, ...] = ("marked_wrong", "rated_down")
@@ -713,6 +715,17 @@ class Actor:
 	def zone(self) -> str:
 		return ""
 
+	@property
+	def reviewed_audiences(self) -> tuple[str, ...]:
+		return ()
+
+	@property
+	def is_reviewer(self) -> bool:
+		return self.is_admin or bool(self.reviewed_audiences)
+
+	def manages(self, audience):
+		return audience != PRIVATE and (self.is_admin or audience in self.reviewed_audiences)
+
 	def wrote(self, lesson):
 		return self.person is not None and lesson.user == self.person
 
@@ -728,6 +741,7 @@ class User(Actor):
 	groups: tuple[str, ...] = ()
 	admin: bool = False
 	zone: str = ""
+	reviews: tuple[str, ...] = ()
 
 	@property
 	def is_admin(self) -> bool:
@@ -736,6 +750,10 @@ class User(Actor):
 	@property
 	def person(self) -> str:
 		return self.id
+
+	@property
+	def reviewed_audiences(self) -> tuple[str, ...]:
+		return tuple(audience for audience in self.reviews if audience in self.audiences)
 
 	@property
 	def audiences(self) -> tuple[str, ...]:
@@ -1446,6 +1464,13 @@ UNDOS = Table(
 	Column("content", JSON, nullable=False),
 )
 
+REVIEWERS = Table(
+	"lessonbook_reviewers",
+	METADATA,
+	Column("user_id", Text, primary_key=True),
+	Column("audience", Text, primary_key=True),
+)
+
 SOURCES = Table(
 	"lessonbook_sources",
 	METADATA,
@@ -1456,6 +1481,7 @@ SOURCES = Table(
 	Column("scope", Text, nullable=False),
 	Column("title", Text, nullable=False),
 	Column("reach", Text, nullable=False),
+	Column("audience", Text, nullable=False),
 	Column("at", Double, nullable=False),
 	Column("undo_id", Text, nullable=False),
 	Column("pieces", JSON, nullable=False),
@@ -1481,7 +1507,7 @@ CACHE_TABLES = (VOTES, RATING_TOTALS, MODEL_TOTALS, EVIDENCE)
 ALL_TABLES = (
 	*(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, OFFERS, VECTORS, CHAT_STATES),
 	*(JOBS, LANGUAGES, TASK_MODELS, APTITUDES, MODEL_CALLS),
-	*(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS, SOURCES, PAIRS, COMPARISONS),
+	*(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS, SOURCES, PAIRS, COMPARISONS, REVIEWERS),
 	*(REPLIES, RATINGS, USES, ERRORS, SIGNS),
 	*CACHE_TABLES,
 	*(EPISODES, EPISODE_VECTORS, EPISODE_CHANGES),
@@ -1763,9 +1789,10 @@ def _format_3_tables(connection):
 
 	tables, lesson = MetaData(), partial(texts, "lesson_id", key=True)
 	Table("lessonbook_languages", tables, *texts("user_id", key=True), *texts("language"), time())
+	Table("lessonbook_reviewers", tables, *texts("user_id", "audience", key=True))
 	Table("lessonbook_pairs", tables, *lesson(), *texts("other_id", key=True, index=True), *texts("finding"))
 	Table("lessonbook_comparisons", tables, *lesson(), *texts("job", index=True))
-	named = *texts("id", key=True), *texts("user_id", "name", "place", "scope", "title", "reach")
+	named = *texts("id", key=True), *texts("user_id", "name", "place", "scope", "title", "reach", "audience")
 	Table("lessonbook_sources", tables, *named, time(), *texts("undo_id"), Column("pieces", JSON, nullable=False))
 	tables.create_all(connection)
 	return tables
@@ -1786,6 +1813,8 @@ def _imports_as_sources(connection, sources):
 			shared = all(row.audience != "private" for row in found)
 			source = {"id": undo.id, "user_id": undo.user_id, "name": undo.label.rpartition(", ")[0], "at": undo.at}
 			source |= {"place": "", "scope": "", "title": "", "reach": "reviewed" if shared else "private"}
+			audiences = {row.audience for row in found}
+			source["audience"] = audiences.pop() if shared and len(audiences) == 1 else ""
 			pieces = [["", [row.id], "", []] for row in found]
 			connection.execute(sources.insert(), {**source, "undo_id": undo.id, "pieces": pieces})
 
@@ -3860,8 +3889,8 @@ def last_updated_at(connection):
 	return latest
 
 
-def count_proposals(connection):
-	return count_lessons(connection, LESSONS.c.status == "proposed")
+def count_proposals(connection, reviewer=OWNER):
+	return count_lessons(connection, LESSONS.c.status == "proposed", managed_by(reviewer))
 
 
 def count_kept_lessons(connection, author):
@@ -3925,6 +3954,10 @@ def shared_with(reader):
 	return LESSONS.c.audience != PRIVATE if reader.is_admin else LESSONS.c.audience.in_(reader.audiences)
 
 
+def managed_by(actor):
+	return LESSONS.c.audience != PRIVATE if actor.is_admin else LESSONS.c.audience.in_(actor.reviewed_audiences)
+
+
 def _own_or(actor, *others):
 	return LESSONS.c.id.in_(
 		union_all(*(select(LESSONS.c.id).where(part).correlate(None) for part in (written_by(actor), *others)))
@@ -3945,7 +3978,8 @@ def seen_by(reader):
 		return true()
 	if reader.is_admin:
 		return _own_or(reader, *_SHARED_RANGES)
-	return _own_or(reader, audience.in_(reader.audiences) & UNINDEXED_STATUS.in_(["active", "paused"]))
+	in_use = audience.in_(reader.audiences) & UNINDEXED_STATUS.in_(["active", "paused"])
+	return _own_or(reader, in_use, *[managed_by(reader)] * reader.is_reviewer)
 
 
 # ==== lessonbook/records/replays.py ====
@@ -4820,7 +4854,7 @@ def comparisons_of(connection, ids):
 
 def _in_book_of(actor):
 	own = written_by(actor) & (LESSONS.c.audience == PRIVATE)
-	return (UNINDEXED_STATUS == "active") & seen_by(actor) & (true() if actor.is_admin else own)
+	return (UNINDEXED_STATUS == "active") & seen_by(actor) & (true() if actor.is_admin else own | managed_by(actor))
 
 
 def book_of(connection, actor):
@@ -5071,19 +5105,19 @@ LessonAction = Literal[
 	"edit", "share", "pause", "restore", "delete", "mute", "unmute", "approve", "decline", "withdraw", "settle"
 ]
 
+_FOR_REVIEWERS = "Only an admin, or a reviewer for its audience, can review a lesson."
+
 _SHARING_IS_OFF = "Sharing is turned off on this server."
 
 
 def may_see(actor, lesson):
 	if isinstance(actor, StoreOwner) or actor.wrote(lesson):
 		return True
-	if actor.is_admin:
-		return lesson.shared
-	return lesson.status in ("active", "paused") and actor.receives(lesson)
+	return actor.manages(lesson.audience) or (lesson.status in ("active", "paused") and actor.receives(lesson))
 
 
 def may_change(actor, lesson):
-	return isinstance(actor, StoreOwner) or actor.wrote(lesson) or (actor.is_admin and lesson.shared)
+	return isinstance(actor, StoreOwner) or actor.wrote(lesson) or actor.manages(lesson.audience)
 
 
 def may_read_cue(actor, cue):
@@ -5091,7 +5125,13 @@ def may_read_cue(actor, cue):
 
 
 def role_of(actor, lesson):
-	return "author" if actor.wrote(lesson) else "owner" if isinstance(actor, StoreOwner) else "admin"
+	if actor.wrote(lesson):
+		return "author"
+	return "owner" if isinstance(actor, StoreOwner) else "admin" if actor.is_admin else "reviewer"
+
+
+def may_know_author(actor, lesson):
+	return actor.is_admin or actor.manages(lesson.audience)
 
 
 def require_admin(actor):
@@ -5099,16 +5139,23 @@ def require_admin(actor):
 		raise NotAllowedError("This is for admins only.")
 
 
-def needs_review(tx, actor):
-	return not actor.is_admin and not (tx.attended and tx.policy.mode == "everyone")
+def require_reviewer(actor):
+	if not actor.is_reviewer:
+		raise NotAllowedError(_FOR_REVIEWERS)
+
+
+def needs_review(tx, actor, audience):
+	return not actor.manages(audience) and not (tx.attended and tx.policy.mode == "everyone")
 
 
 def changes_by_proposal(actor, lesson):
-	return lesson.shared and not lesson.is_proposal and not actor.is_admin
+	return lesson.shared and not lesson.is_proposal and not actor.manages(lesson.audience)
 
 
 def may_relink(tx, actor, lesson):
-	return may_change(actor, lesson) and not (changes_by_proposal(actor, lesson) and needs_review(tx, actor))
+	return may_change(actor, lesson) and not (
+		changes_by_proposal(actor, lesson) and needs_review(tx, actor, lesson.audience)
+	)
 
 
 def restores_by_proposal(actor, lesson):
@@ -5134,8 +5181,8 @@ def open_audiences(actor, policy):
 
 
 def _review_obstacle(action, actor, lesson, policy):
-	if not actor.is_admin:
-		return NotAllowedError("Only an admin can review lessons.")
+	if not actor.manages(lesson.audience):
+		return NotAllowedError(_FOR_REVIEWERS)
 	if lesson.status != "proposed":
 		return InvalidInputError("This lesson is not waiting for review.")
 	if action == "decline":
@@ -5148,13 +5195,15 @@ def _review_obstacle(action, actor, lesson, policy):
 def _change_obstacle(action, actor, lesson, policy):
 	status = lesson.status
 	if not may_change(actor, lesson):
-		return NotAllowedError("Only its author or an admin can change a shared lesson. You can mute it for yourself.")
+		return NotAllowedError(
+			"Only its author or a reviewer can change a shared lesson. You can mute it for yourself."
+		)
 	if action == "edit" and status in ("deleted", "declined"):
 		return InvalidInputError(f"This lesson is {status}, so it cannot be edited.")
 	if action == "pause" and status not in ("active", "paused"):
 		return InvalidInputError(f"Only an active lesson can be paused; this one is {status}.")
 	if action == "restore" and lesson.is_proposal:
-		return InvalidInputError("This is a proposal; only an admin's approval makes it active.")
+		return InvalidInputError("This is a proposal; only approval makes it active.")
 	if action == "share" and lesson.is_proposal:
 		return InvalidInputError("This is a proposal. Delete it to withdraw it.")
 	if action == "settle" and status != "active":
@@ -6747,6 +6796,97 @@ def expire_admin_notices(connection, before):
 		withdraw_notice(connection, ALL_ADMINS, topic)
 
 
+# ==== lessonbook/store/reviewers.py ====
+
+
+def all_reviewers(connection):
+	return list(connection.execute(select(REVIEWERS).order_by(REVIEWERS.c.audience, REVIEWERS.c.user_id)).tuples())
+
+
+def audiences_reviewed_by(connection, user):
+	return tuple(connection.scalars(select(REVIEWERS.c.audience).filter_by(user_id=user).order_by("audience")))
+
+
+def set_reviewer(connection, user, audience, reviews):
+	connection.execute(REVIEWERS.delete().filter_by(user_id=user, audience=audience))
+	if reviews:
+		connection.execute(REVIEWERS.insert(), {"user_id": user, "audience": audience})
+
+
+def proposals_by_reviewer(connection):
+	waiting = (LESSONS.c.audience == REVIEWERS.c.audience) & (LESSONS.c.status == "proposed")
+	query = select(REVIEWERS.c.user_id, func.count(LESSONS.c.id)).outerjoin(LESSONS, waiting)
+	return dict(connection.execute(query.group_by(REVIEWERS.c.user_id)).tuples().all())
+
+
+# ==== lessonbook/app/sharing/notices.py ====
+
+REVIEW_TOPIC = "review"
+
+_AUTHOR_NOTICES: dict[HistoryEvent, str] = {
+	"edited": "{who} edited your lesson. It now reads {text}",
+	"paused": "Your lesson {text} is paused. {note} To get it back, press Restore on the Lessons page.",
+	"deleted": "{who} deleted your lesson {text} It can be restored on the Lessons page for {days} days.",
+	"replaced": "Your lesson {text} is paused, since another has replaced it.",
+	"restored": "{who} restored your lesson {text}",
+	"approved": "Your lesson {text} is now shared.",
+	"shared": "{who} changed who gets your lesson {text}",
+	"made private": "{who} stopped sharing your lesson {text} It still reaches you.",
+	"made a draft": "Your comment did not say what to do next time, so it is a draft on the Lessons page.",
+}
+
+_ADMIN_NOTICES: dict[HistoryEvent, str] = {
+	"paused": "The shared lesson {text} is paused. {note} You can restore it on the Lessons page.",
+	"deleted": "The shared lesson {text} was deleted by its author.",
+	"made private": "The shared lesson {text} was taken back by its author.",
+}
+
+
+def reviewers_of(tx, audiences):
+	named = {user for user, audience in all_reviewers(tx.connection) if audience in audiences}
+	return named | {ALL_ADMINS} if audiences else named
+
+
+def announce_queue(tx, *, grown=()):
+	told_again = reviewers_of(tx, grown)
+	for reader, waiting in (
+		{ALL_ADMINS: count_proposals(tx.connection)} | proposals_by_reviewer(tx.connection)
+	).items():
+		text = (
+			f"{counted(waiting, 'lesson')} {'waits' if waiting == 1 else 'wait'} for your review on the Lessons page."
+		)
+		if not waiting:
+			withdraw_notice(tx.connection, reader, REVIEW_TOPIC)
+		elif reader in told_again:
+			leave_notice(tx.connection, tx.now, reader, REVIEW_TOPIC, text)
+		else:
+			reword_notice(tx.connection, reader, REVIEW_TOPIC, text)
+
+
+def who_decided(actor):
+	return "An admin" if actor is None or actor.is_admin else "A reviewer"
+
+
+def tell_author(tx, lesson, text):
+	if lesson.user:
+		leave_notice(tx.connection, tx.now, lesson.user, lesson.source_id or lesson.id, text)
+
+
+def tell_of_change(tx, before, after, event, changer, actor):
+	connection = tx.connection
+	facts = {"text": quoted(after.text), "note": after.note, "days": KEEP_DELETED_DAYS, "who": who_decided(actor)}
+	if before.status != "active" and after.status == "active":
+		for reader in (ALL_ADMINS, after.user or NOBODY):
+			withdraw_notice(connection, reader, after.id)
+	if changer != "author" and event in _AUTHOR_NOTICES:
+		tell_author(tx, after, _AUTHOR_NOTICES[event].format(**facts))
+	if before.shared and event in _ADMIN_NOTICES and (event == "paused" or changer == "author"):
+		notice = _ADMIN_NOTICES[event].format(**{**facts, "text": quoted(before.text)})
+		leave_notice(connection, tx.now, ALL_ADMINS, after.id, notice)
+		if informed := actor.person if actor else after.user:
+			mark_notice_read(connection, informed, after.id)
+
+
 # ==== lessonbook/tasks/aptitude.py ====
 
 
@@ -7001,7 +7141,9 @@ def _store_findings(tx, listed, found):
 			in_use = one.status == other.status == "active"
 			if finding == "contradicts" and in_use and one.replaces != other.id and other.replaces != one.id:
 				author = next((lesson.user for lesson in (one, other) if not lesson.shared), None)
-				leave_notice(tx.connection, tx.now, author or ALL_ADMINS, "conflicts", _CONFLICT_NOTICE)
+				readers = reviewers_of(tx, [one.audience]) & reviewers_of(tx, [other.audience])
+				for reader in [author] if author else readers:
+					leave_notice(tx.connection, tx.now, reader, "conflicts", _CONFLICT_NOTICE)
 
 
 def compare_next_lessons(context, job, tools):
@@ -8379,60 +8521,6 @@ def renew_expansion(tx, owner, lesson, before=None, chat_model=""):
 		add_jobs(tx.connection, tx.now, [expansion_job(lesson, owner, chat_model, tx.attended)])
 
 
-# ==== lessonbook/app/sharing/notices.py ====
-
-_REVIEW_TOPIC = "review"
-
-_AUTHOR_NOTICES: dict[HistoryEvent, str] = {
-	"edited": "An admin edited your lesson. It now reads {text}",
-	"paused": "Your lesson {text} is paused. {note} To get it back, press Restore on the Lessons page.",
-	"deleted": "An admin deleted your lesson {text} It can be restored on the Lessons page for {days} days.",
-	"replaced": "Your lesson {text} is paused, because an admin has replaced it with another.",
-	"restored": "An admin restored your lesson {text}",
-	"approved": "Your lesson {text} is now shared.",
-	"shared": "An admin changed who gets your lesson {text}",
-	"made private": "An admin stopped sharing your lesson {text} It still reaches you.",
-	"made a draft": "Your comment did not say what to do next time, so it is a draft on the Lessons page.",
-}
-
-_ADMIN_NOTICES: dict[HistoryEvent, str] = {
-	"paused": "The shared lesson {text} is paused. {note} You can restore it on the Lessons page.",
-	"deleted": "The shared lesson {text} was deleted by its author.",
-	"made private": "The shared lesson {text} was taken back by its author.",
-}
-
-
-def announce_queue(tx, *, grown=False):
-	waiting = count_proposals(tx.connection)
-	text = f"{counted(waiting, 'lesson')} {'waits' if waiting == 1 else 'wait'} for your review on the Lessons page."
-	if not waiting:
-		withdraw_notice(tx.connection, ALL_ADMINS, _REVIEW_TOPIC)
-	elif grown:
-		leave_notice(tx.connection, tx.now, ALL_ADMINS, _REVIEW_TOPIC, text)
-	else:
-		reword_notice(tx.connection, ALL_ADMINS, _REVIEW_TOPIC, text)
-
-
-def tell_author(tx, lesson, text):
-	if lesson.user:
-		leave_notice(tx.connection, tx.now, lesson.user, lesson.source_id or lesson.id, text)
-
-
-def tell_of_change(tx, before, after, event, changer, actor):
-	connection = tx.connection
-	facts = {"text": quoted(after.text), "note": after.note, "days": KEEP_DELETED_DAYS}
-	if before.status != "active" and after.status == "active":
-		for reader in (ALL_ADMINS, after.user or NOBODY):
-			withdraw_notice(connection, reader, after.id)
-	if changer != "author" and event in _AUTHOR_NOTICES:
-		tell_author(tx, after, _AUTHOR_NOTICES[event].format(**facts))
-	if before.shared and event in _ADMIN_NOTICES and (event == "paused" or changer == "author"):
-		notice = _ADMIN_NOTICES[event].format(**{**facts, "text": quoted(before.text)})
-		leave_notice(connection, tx.now, ALL_ADMINS, after.id, notice)
-		if informed := actor.person if actor else after.user:
-			mark_notice_read(connection, informed, after.id)
-
-
 # ==== lessonbook/records/episodes.py ====
 
 Outcome = Literal["success", "fail", "partial"]
@@ -9284,9 +9372,10 @@ def _lesson_filters(actor):
 		"paused": in_use & (status == "paused"),
 		"drafts": own & (status == "draft"),
 		"muted": in_use & LESSONS.c.id.in_(select(MUTES.c.lesson_id).where(MUTES.c.user_id == actor.account)),
-		"deleted": (status == "deleted") & (own | shared if actor.is_admin else own),
+		"deleted": (status == "deleted") & (own | managed_by(actor)),
 	}
-	return {view: seen_by(actor) & chosen for view, chosen in seen.items()} | {"review": LESSONS.c.status == "proposed"}
+	waiting = (LESSONS.c.status == "proposed") & managed_by(actor)
+	return {view: seen_by(actor) & chosen for view, chosen in seen.items()} | {"review": waiting}
 
 
 def _holds_word(word):
@@ -9488,7 +9577,7 @@ def decide_link(tx, actor, lesson, replacing):
 def settle_conflict(context, actor, lesson_id, replacing):
 	with context.writing() as tx:
 		if not may_relink(tx, actor, lesson := lesson_to("settle", tx, actor, lesson_id)):
-			raise NotAllowedError("This lesson is shared, so an admin decides whether it replaces another.")
+			raise NotAllowedError("This lesson is shared, so a reviewer decides whether it replaces another.")
 		return handed_out(tx, actor, decide_link(tx, actor, lesson, replacing))
 
 
@@ -13949,7 +14038,7 @@ def submit(tx, actor, lesson, wanted, chat_model=""):
 	if asks_nothing(wanted, lesson):
 		drop_proposal_of(tx, lesson, changer)
 		return lesson
-	if not needs_review(tx, actor):
+	if not needs_review(tx, actor, wanted.audience):
 		drop_proposal_of(tx, lesson, "")
 		event: HistoryEvent = (
 			"shared" if wanted.audience != lesson.audience else "restored" if wanted.earlier_reason else "edited"
@@ -13964,7 +14053,7 @@ def submit(tx, actor, lesson, wanted, chat_model=""):
 		drop_proposal_of(tx, lesson, "")
 		copy = replace(with_content_of(lesson, wanted), id=new_id(), source_id=lesson.id, older_id=None, relation="")
 		result = save_new(tx, with_status(copy, "proposed", "", wanted.earlier_reason), "proposed", changer)
-		announce_queue(tx, grown=True)
+		announce_queue(tx, grown=[result.audience])
 	renew_expansion(tx, actor.account, result, waiting or lesson, chat_model)
 	return result
 
@@ -13980,6 +14069,8 @@ def _publish(tx, actor, lesson, wanted, event, resume):
 		after = with_status(after, "active")
 	cancel_job(tx.connection, "expansion", lesson.id)
 	after = revise(tx, actor, lesson, after, event, afresh=resumed and needs_fresh_start(lesson))
+	if event == "approved" and wants_expansion(after):
+		add_jobs(tx.connection, tx.now, [expansion_job(after, actor.account)])
 	if resumed and "replaced" in (lesson.reason, lesson.earlier_reason):
 		reopen_links(tx, after)
 	if lesson.user and not lesson.shared:
@@ -14007,13 +14098,15 @@ def share(tx, actor, lesson_id, audience, typed=None, chat_model=""):
 		return wanted if wanted.source_id else lesson
 	if lesson.status != "active" and audience != lesson.audience:
 		raise InvalidInputError(f"Only an active lesson can be shared; this one is {lesson.status}.")
-	unreviewed = tx.attended and not lesson.shared and not needs_review(tx, actor)
+	unreviewed = tx.attended and not lesson.shared and not needs_review(tx, actor, audience)
 	refuse_new_credential(tx, with_changes(lesson, typed or {}), None if unreviewed else lesson)
 	wanted = replace(with_changes(wanted, typed or {}), audience=audience)
 	if actor.wrote(lesson):
 		return submit(tx, actor, lesson, wanted, chat_model)
 	if obstacle := sharing_obstacle(actor, audience, tx.policy):
 		raise obstacle
+	if not actor.manages(audience):
+		raise NotAllowedError("You do not review for those readers. Its author can propose it to them.")
 	refuse_duplicate(tx, with_content_of(lesson, wanted))
 	return _publish(tx, actor, lesson, wanted, "shared", resume=False)
 
@@ -14051,6 +14144,11 @@ def approval_obstacle(proposal, lesson):
 	return None
 
 
+def _authors_words(tx, proposal):
+	history = lesson_history(tx.connection, proposal.id, proposal.user)
+	return next((entry.text for entry in reversed(history) if entry.made_by == "author"), proposal.text)
+
+
 def _approve(tx, actor, proposal_id, seen_at, replacing=None):
 	proposal = lesson_to("approve", tx, actor, proposal_id)
 	if seen_at is not None and seen_at != proposal.updated_at:
@@ -14064,11 +14162,14 @@ def _approve(tx, actor, proposal_id, seen_at, replacing=None):
 		approved = _publish(tx, actor, replace(proposal, source_id=None), proposal, "approved", resume=True)
 		announce_queue(tx)
 		return approved
+	rewritten = proposal.text != _authors_words(tx, proposal)
 	remove_proposal(tx, proposal)
 	asked = lesson.older_id
 	if replacing is False and (older := older_in_use(tx, actor, lesson)):
 		lesson = keep_both(tx, lesson, older)
 	lesson = _publish(tx, actor, lesson, proposal, "approved", approval_resumes(proposal, lesson))
+	if rewritten and not actor.wrote(lesson):
+		tell_author(tx, lesson, f"{who_decided(actor)} has shared your lesson in other words: {quoted(lesson.text)}")
 	return (
 		decide_link(tx, actor, lesson, True)
 		if replacing and lesson.older_id == asked and older_in_use(tx, actor, lesson)
@@ -14077,21 +14178,25 @@ def _approve(tx, actor, proposal_id, seen_at, replacing=None):
 
 
 def approve_proposals(context, actor, ids, seen_at=None, replacing=None):
-	require_admin(actor)
+	require_reviewer(actor)
 	with context.writing() as tx:
 		return described(tx, actor, [_approve(tx, actor, name, seen_at, replacing) for name in dict.fromkeys(ids)])
 
 
 @checks_arguments
 def decline_proposal(context: Context, actor: Actor, proposal_id: str, reason: DeclineReason = "") -> Lesson:
-	require_admin(actor)
+	require_reviewer(actor)
 	with context.writing() as tx:
 		proposal = lesson_to("decline", tx, actor, proposal_id)
 		cancel_job(tx.connection, "expansion", proposal.id)
 		declined = replace(with_status(proposal, "declined", "declined"), note=reason)
 		declined = save_change(tx, proposal, declined, "declined", role_of(actor, proposal))
 		announce_queue(tx)
-		tell_author(tx, declined, f"An admin declined to share {quoted(declined.text)} {reason}".strip())
+		lesson, words = get_lesson(tx.connection, proposal.source_id or ""), quoted(declined.text)
+		what = (
+			f"your change to {words} The lesson stays as it was." if lesson and lesson.shared else f"to share {words}"
+		)
+		tell_author(tx, declined, f"{who_decided(actor)} declined {what} {reason}".strip())
 		return handed_out(tx, actor, declined)
 
 
@@ -14145,14 +14250,16 @@ def edit(tx, actor, lesson_id, changes, seen=None):
 
 
 def _edit_proposal(tx, actor, before, after):
-	if actor.is_admin:
+	if actor.manages(before.audience):
 		after = with_status(after, "proposed", "", after.earlier_reason)
 	if after == before:
 		return before
 	after = save_change(tx, before, after, "edited", role_of(actor, before))
 	renew_expansion(tx, actor.account, after, before)
 	if not actor.wrote(after):
-		tell_author(tx, after, f"An admin edited the lesson that you proposed. It now reads {quoted(after.text)}")
+		tell_author(
+			tx, after, f"{who_decided(actor)} edited the lesson that you proposed. It now reads {quoted(after.text)}"
+		)
 	return after
 
 
@@ -14204,7 +14311,7 @@ def undo_deletion(context, actor, lesson_id):
 		lesson = lesson_to("delete", tx, actor, lesson_id)
 		if lesson.status != "deleted":
 			return handed_out(tx, actor, lesson)
-		own_doing = actor.is_admin or not lesson.shared or lesson.reason == "deleted_by_author"
+		own_doing = actor.manages(lesson.audience) or not lesson.shared or lesson.reason == "deleted_by_author"
 		if lesson.earlier_reason and own_doing:
 			_refuse_second_copy(tx, lesson)
 			status: LessonStatus = "draft" if lesson.earlier_reason in DRAFT_REASONS else "paused"
@@ -14227,7 +14334,7 @@ def delete_lesson(context, actor, lesson_id):
 		if lesson.is_proposal:
 			remove_proposal(tx, lesson, role_of(actor, lesson))
 			if lesson.status == "proposed" and not actor.wrote(lesson):
-				tell_author(tx, lesson, f"An admin removed your proposal {quoted(lesson.text)}")
+				tell_author(tx, lesson, f"{who_decided(actor)} removed your proposal {quoted(lesson.text)}")
 			return with_status(lesson, "deleted", reason)
 		if lesson.status == "deleted":
 			return handed_out(tx, actor, lesson)
@@ -14328,7 +14435,7 @@ def _spelling(tx, known, draft):
 	if known.text == draft.text:
 		return known.text
 	history = lesson_history(tx.connection, known.id, known.user)
-	edited = any((entry.event, entry.made_by, entry.text) == ("edited", "admin", known.text) for entry in history)
+	edited = any((entry.event, entry.text) == ("edited", known.text) and entry.made_by in DECIDERS for entry in history)
 	return known.text if edited else draft.text
 
 
@@ -14402,6 +14509,36 @@ def add_lesson(
 			taught = in_place_of(tx, actor, taught, replaces)
 		taught = share_taught(tx, actor, taught, audience, typed)
 		return replace(taught, lesson=handed_out(tx, actor, taught.lesson)).on_prompt(trigger, occasion)
+
+
+# ==== lessonbook/app/sharing/reviewers.py ====
+
+
+def with_reviews(context, user):
+	with context.reading() as tx:
+		return replace(user, reviews=audiences_reviewed_by(tx.connection, user.id))
+
+
+def list_reviewers(context, admin):
+	require_admin(admin)
+	with context.reading() as tx:
+		return all_reviewers(tx.connection)
+
+
+def name_reviewer(context, admin, reviewer, audience):
+	require_admin(admin)
+	if audience not in reviewer.audiences:
+		raise InvalidInputError("A reviewer must belong to the group. Add them to it in Open WebUI first.")
+	with context.writing() as tx:
+		set_reviewer(tx.connection, reviewer.id, audience, True)
+		announce_queue(tx, grown=[audience])
+
+
+def remove_reviewer(context, admin, user, audience):
+	require_admin(admin)
+	with context.writing() as tx:
+		set_reviewer(tx.connection, user, audience, False)
+		withdraw_notice(tx.connection, user, REVIEW_TOPIC)
 
 
 # ==== lessonbook/app/suggestions/offers.py ====
@@ -14698,13 +14835,13 @@ def _review_warnings(tx, actor, proposal, source):
 		yield f"The lesson is {source.status}. {why} Approving {effect}, {words}."
 	history = lesson_history(tx.connection, proposal.id, actor.person)
 	edits = [
-		entry.text for before, entry in pairwise(history) if entry.made_by == "admin" and entry.text != before.text
+		entry.text for before, entry in pairwise(history) if entry.made_by in DECIDERS and entry.text != before.text
 	]
 	if edits and edits[-1] != proposal.text:
-		yield f"Its author has reworded it since an admin's edit, which read: {edits[-1]}"
+		yield f"Its author has reworded it since a reviewer's edit, which read: {edits[-1]}"
 	if source and source.relation == "conflict":
 		for rival in proposals_for(tx.connection, [source.older_id or ""]).values():
-			if rival.status == "proposed":
+			if rival.status == "proposed" and may_see(actor, rival):
 				yield f"It may contradict another proposal: {rival.text}"
 	pairs = pairs_of(tx.connection, [proposal.id]).get(proposal.id, {})
 	for other in get_lessons(tx.connection, list(pairs)).values():
@@ -14713,6 +14850,7 @@ def _review_warnings(tx, actor, proposal, source):
 			verb
 			and other.status in ("active", "proposed")
 			and other.shared
+			and may_see(actor, other)
 			and other.id != (source or proposal).older_id
 		):
 			yield f"It {verb} {'another proposal' if other.is_proposal else 'a shared lesson'}: {other.text}"
@@ -14762,7 +14900,7 @@ def lesson_views(tx, actor, lessons):
 		actions = _offered_actions(
 			tx, actor, lesson, lesson.id in muted, len(audiences) > 1, lesson.is_proposal or bool(proposal), undecided
 		)
-		reviewing = actor.is_admin and lesson.status == "proposed"
+		reviewing = actor.manages(lesson.audience) and lesson.status == "proposed"
 		if "approve" in actions and approval_obstacle(lesson, source):
 			actions.remove("approve")
 		waiting = proposal if proposal and proposal.status == "proposed" and actor.wrote(lesson) else None
@@ -14816,8 +14954,8 @@ class LessonPage:
 
 
 def browse_lessons(context, actor, view, words, order, page, source=""):
-	if view == "review" and not actor.is_admin:
-		raise NotAllowedError("Only an admin can review lessons.")
+	if view == "review":
+		require_reviewer(actor)
 	with context.reading() as tx:
 		lessons, total, page = page_of_lessons(tx.connection, actor, view, words, order, page, source)
 		return LessonPage(lesson_views(tx, actor, lessons), total, page, page * LESSONS_PER_PAGE, tx.now)
@@ -14832,7 +14970,8 @@ def projects_in_sight(context, actor):
 class Abilities:
 	actions: tuple[str, ...]
 	audiences: tuple[str, ...]
-	needs_review: bool
+	needing_review: tuple[str, ...]
+	reviews: tuple[str, ...]
 	waiting: int
 	offers: int
 	conflicts: int
@@ -14842,12 +14981,14 @@ class Abilities:
 def abilities_of(context, actor):
 	with context.reading() as tx:
 		audiences = open_audiences(actor, tx.policy)
-		actions = ("review", "insights", "health", *(["import_shared"] if audiences else [])) if actor.is_admin else ()
-		waiting = count_proposals(tx.connection) if actor.is_admin else 0
+		managed = tuple(filter(actor.manages, audiences))
+		actions = (*["review"] * actor.is_reviewer, *["insights", "health", "name_reviewers"] * actor.is_admin)
+		waiting = count_proposals(tx.connection, actor) if actor.is_reviewer else 0
 		offers = len(offer_views(tx, actor)) if isinstance(actor, User) else 0
 		conflicts = sum(pair.finding == "contradicts" for pair in undecided_pairs(tx, actor))
 		counts = waiting, offers, conflicts
-		return Abilities(actions, (PRIVATE, *audiences), needs_review(tx, actor), *counts, tx.settings.capture != "off")
+		reviewed = tuple(audience for audience in audiences if needs_review(tx, actor, audience))
+		return Abilities(actions, (PRIVATE, *audiences), reviewed, managed, *counts, tx.settings.capture != "off")
 
 
 @dataclass(frozen=True)
@@ -15061,6 +15202,8 @@ def withdraw_answers(context, actor, reply_id):
 
 # ==== lessonbook/openwebui/dialogs/toasts.py ====
 
+ONCE_APPROVED = ", once it is approved"
+
 SHARED_PLACE_NOTE = "Others can read this chat, so it gets only lessons that are shared with all of them."
 
 
@@ -15097,7 +15240,7 @@ def taught_toast(taught, done, teacher):
 		"" if place.readers(teacher.user).receives(lesson) else "It is not used in this chat, which others can read.",
 		taught.older and f"It replaces {quoted(taught.older.text, 50)}{for_whom and for_whom + '.'}",
 		taught.remark,
-		taught.proposal and f"An admin will review it for {audience_name(taught.proposal.audience, groups)}.",
+		taught.proposal and f"Once it is approved, it reaches {audience_name(taught.proposal.audience, groups)}.",
 	]
 	return " ".join(part for part in parts if part)
 
@@ -15175,9 +15318,10 @@ class FeedbackForm:
 
 
 def audience_labels(abilities, teacher):
-	review, place = ", once an admin approves" if abilities.needs_review else "", teacher.place
-	labels = {PRIVATE: "Only me", EVERYONE: f"Everyone{review}"}
-	labels |= {f"group:{group}": f"The group {name}{review}" for group, name in teacher.groups.items()}
+	labels = {PRIVATE: "Only me", EVERYONE: "Everyone"}
+	labels |= {f"group:{group}": f"The group {name}" for group, name in teacher.groups.items()}
+	labels = {one: label + ONCE_APPROVED * (one in abilities.needing_review) for one, label in labels.items()}
+	place = teacher.place
 	if place.is_shared:
 		here = place.readers(teacher.user).audiences
 		labels = {one: f"{label} ({'holds' if one in here else 'not used'} here)" for one, label in labels.items()}
@@ -15285,9 +15429,10 @@ def _card(header, question, options, typed=False):
 OfferChoices = dict[str, tuple[str, OfferAnswer]]
 
 
-def offer_choices(view, needs_review, place, groups):
-	review = ", once an admin approves" if needs_review else ""
+def offer_choices(view, needing_review, place, groups):
 	asked, audience = view.offer.audience, view.share_with
+	others = view.lesson.audience if view.lesson and view.lesson.shared else audience if asked == PRIVATE else asked
+	review = ONCE_APPROVED * (others in needing_review)
 	readers = "everyone" if (audience if asked == PRIVATE else asked) == EVERYONE else "the group"
 	is_shared = asked != PRIVATE or bool(view.lesson and view.lesson.shared)
 	only_you = "Only for you, and so not in this chat" if place.is_shared else "Only for you"
@@ -15474,7 +15619,7 @@ class Offering:
 		abilities, groups = await self.run(abilities_of), await host_groups(self.actor.id)
 		if here := self.place.audience_among(abilities.audiences):
 			view = replace(view, share_with=here)
-		choices = offer_choices(view, abilities.needs_review, self.place, groups)
+		choices = offer_choices(view, abilities.needing_review, self.place, groups)
 		label, _ = await self.ask(offer_card(view, choices, self.actor.zone, self.place, can_refuse)) or ("", "")
 		return label, choices.get(label, ("", None))[1]
 
@@ -15616,6 +15761,7 @@ class Capturer:
 		since = time.time()
 		policy, key = SharingPolicy(await sharing_valve() or "review"), (actor.id, tab.chat_id)
 		place = await place_of_chat(tab.chat_id, actor.id)
+		actor = await self._runtime.call(partial(with_reviews, user=actor))
 		while behind_others and key in self._offerings:
 			await self._offerings[key].dismissed.wait()
 		self.dismiss(*key)
@@ -17120,9 +17266,9 @@ const SECTIONS = [
   { name: "reply", title: "This reply", draw: replySection, offered: () => Boolean(replyId) },
   { name: "lessons", title: "Lessons", draw: lessonsSection },
   { name: "suggestions", title: "Suggestions", draw: suggestionsSection, badge: () => session.offers },
-  { name: "conflicts", title: "Conflicts", draw: conflictsSection, badge: () => session.conflicts },
-  { name: "try", title: "Try a prompt", draw: trySection },
-  { name: "replay", title: "Replay", draw: replaySection },
+  { name: "conflicts", title: "Conflicts", draw: conflictsSection, badge: () => session.conflicts, tool: true },
+  { name: "try", title: "Try a prompt", draw: trySection, tool: true },
+  { name: "replay", title: "Replay", draw: replaySection, tool: true },
   {
     name: "review",
     title: "Review",
@@ -17132,7 +17278,7 @@ const SECTIONS = [
   },
   { name: "insights", title: "Insights", draw: insightsSection },
   { name: "health", title: "Health", draw: healthSection, offered: () => session.actions.includes("health") },
-  { name: "files", title: "Import and export", draw: filesSection },
+  { name: "files", title: "Import and export", draw: filesSection, tool: true },
 ];
 
 let session;
@@ -17154,7 +17300,8 @@ async function drawPage() {
 }
 
 function drawNavigation(offered, current) {
-  const links = offered.map((section) => {
+  const listed = offered.filter((section) => !section.tool || section === current || section.badge?.());
+  const links = listed.map((section) => {
     const count = section.badge?.();
     const properties = { href: `#${section.name}`, ariaCurrent: section === current ? "page" : null };
     return element("a", properties, section.title, count && chip(`${count}`, "info"));
@@ -17162,6 +17309,13 @@ function drawNavigation(offered, current) {
   refill(find("nav"), links);
   find("a", "[aria-current]").scrollIntoView({ block: "nearest", inline: "nearest" });
   document.title = `${current.title} · Lessonbook`;
+}
+
+function toolLinks() {
+  const links = SECTIONS.filter(({ tool }) => tool).map(({ name, title }) =>
+    element("a.button", { href: `#${name}` }, title),
+  );
+  return element("div.row", links);
 }
 
 function addressQuery() {
@@ -17270,10 +17424,11 @@ function folderQuestion({ id, project, status, actions }) {
   );
 }
 
-function confidenceMeter({ confidence, ups, downs }) {
-  const title = `The chance that a reply with this lesson is rated up. So far: ${ups} up, ${downs} down.`;
-  const tone = confidence < 0.5 ? "bad" : "good";
-  return meter("Confidence", confidence, ups + downs > 0 ? tone : "soft", title);
+function ratingsOfReplies({ ups, downs }) {
+  return (
+    ups + downs > 0 &&
+    element("small.score", { title: "How the replies that had it were rated" }, `${ups} up, ${downs} down`)
+  );
 }
 
 function relevanceMeter({ relevance, always }, used) {
@@ -17332,7 +17487,7 @@ async function changeLesson(route, fields, message, undo) {
 
 function savedMessage(lesson) {
   const { status, expired, until, project, barred } = lesson;
-  if (status === "proposed") return "Saved. It reaches others once an admin approves.";
+  if (status === "proposed") return "Saved. It reaches others once it is approved.";
   if (status === "paused") return "Saved. It stays paused until you restore it.";
   if (status !== "active") return "Saved. It is not in use.";
   if (expired) return "Saved. Its last day has passed, so it is not in use.";
@@ -17387,7 +17542,12 @@ const ORIGIN_NAMES = {
   error: "A resolved error",
   import: "An import",
 };
-const CHANGER_NAMES = { admin: " by an admin", owner: " by a script or the command", ratings: " by ratings" };
+const CHANGER_NAMES = {
+  admin: " by an admin",
+  reviewer: " by a reviewer",
+  owner: " by a script or the command",
+  ratings: " by ratings",
+};
 
 function openNewLesson() {
   const controls = lessonControls(BLANK_LESSON);
@@ -17545,7 +17705,7 @@ function audienceDropdown(audiences, chosen) {
 }
 
 function audienceField(audience) {
-  return field("Who gets it", audience, session.needs_review && "Sharing needs an admin's approval.");
+  return field("Who gets it", audience, session.needs_review && "Sharing needs a reviewer's approval.");
 }
 
 function openSharing(lesson) {
@@ -17586,7 +17746,7 @@ function proposalNote(lesson) {
   if (!proposal) return null;
   const waiting = proposal.status === "proposed";
   const state = waiting
-    ? `Proposed for “${audienceName(proposal.audience)}”. An admin will review it.`
+    ? `Proposed for “${audienceName(proposal.audience)}”. It waits for review.`
     : `An admin declined it. ${proposal.note}`;
   const withdraw = button(waiting ? "Withdraw" : "Dismiss", () => withdrawProposal(lesson));
   return element(
@@ -17719,7 +17879,7 @@ async function changeMany(change) {
     problem && `It stopped after ${done.toLocaleString()} of ${total.toLocaleString()}. ${problem}`,
     changed === 0 && "Nothing was changed.",
     changed > proposed && `${MANY_ACTIONS[change.action][1]} ${plural(changed - proposed, "lesson")}.`,
-    proposed > 0 && `An admin will review the change to ${plural(proposed, "lesson")}.`,
+    proposed > 0 && `The change to ${plural(proposed, "lesson")} waits for review.`,
     ...Object.entries(refused)
       .slice(0, 3)
       .map(([cause, ids]) => `Not changed, and still selected: ${plural(ids.length, "lesson")}. ${cause}`),
@@ -17836,21 +17996,26 @@ async function lessonsSection() {
     if (list.isConnected) keepListInAddress(found.page);
     refill(views, viewButtons(load));
     const bar = selectionBar(found, listQuery);
-    const byHeading = listQuery.source !== "" && listQuery.sort === "oldest";
-    const cards = found.lessons.map((lesson, at) => [
-      byHeading && lesson.when !== found.lessons[at - 1]?.when && element("h2.pad.words", lesson.when || "No heading"),
-      listedCard(lesson, found.names, byHeading),
-    ]);
+    const cards = listedCards(found);
     refill(list, [cards.length > 0 ? [bar, cards] : emptyList(), pager(found, (page) => load({ page }))]);
   };
   const [{ sources }] = await Promise.all([get("sources"), load(queryInAddress())]);
   const add = button("New lesson", openNewLesson, { look: "primary" });
   return [
     heading("Lessons", "Your corrections, and those shared with you.", add),
+    toolLinks(),
     await unfinishedChangeNote(),
     searchBar(load, sources),
     element("div.card", views, list),
   ];
+}
+
+function listedCards({ lessons, names }) {
+  const byHeading = listQuery.source !== "" && listQuery.sort === "oldest";
+  return lessons.map((lesson, at) => [
+    byHeading && lesson.when !== lessons[at - 1]?.when && element("h2.pad.words", lesson.when || "No heading"),
+    listedCard(lesson, names, byHeading),
+  ]);
 }
 
 function viewButtons(load) {
@@ -17901,7 +18066,7 @@ function listedCard(lesson, names, underHeading) {
   return lessonCard(lesson, {
     underHeading,
     tick: lessonTick(lesson),
-    score: confidenceMeter(lesson),
+    score: ratingsOfReplies(lesson),
     details: [proposalNote(lesson), olderNote(lesson), rivalNotes(lesson)],
     remarks: [plural(lesson.uses, "use"), !lesson.mine && byline(lesson, names)],
     buttons: actionButtons(lesson, actionsInList(lesson)),
@@ -18232,13 +18397,14 @@ async function reviewSection() {
     return drawPage();
   });
   const unfinished = await unfinishedChangeNote();
-  return [heading("Review", REVIEW_INTROS[session.sharing]), unfinished, element("div.card.list", cards, paging)];
+  const reviewers = session.actions.includes("name_reviewers") && (await reviewersPanel());
+  const queue = element("div.card.list", cards, paging);
+  return [heading("Review", REVIEW_INTROS[session.sharing]), unfinished, queue, reviewers];
 }
 
 function proposalCard(proposal, names) {
-  const { text, source, examples, near_misses, triggers, expanding, warnings } = proposal;
-  const facts = factList([
-    ["Replaces", source?.text !== text && source?.text],
+  const { examples, near_misses, triggers, warnings } = proposal;
+  const prompts = factList([
     ["Applies to", examples.join("\n")],
     ["Not to", near_misses.join("\n")],
     ["Taught on", triggers.join("\n")],
@@ -18247,19 +18413,31 @@ function proposalCard(proposal, names) {
     inReview: true,
     tick: lessonTick(proposal),
     details: [
-      facts,
+      proposedChanges(proposal),
       olderInReview(proposal),
       warnings.map((warning) => element("p.note.warn.words", warning)),
-      expanding && expansionNote(),
+      prompts.hasChildNodes() && element("details", element("summary", "Examples"), prompts),
     ],
     remarks: [byline(proposal, names), !proposal.compared && "Not compared with other lessons"],
     buttons: [actionButtons(proposal, ["edit", "decline"]), approvalButtons(proposal)],
   });
 }
 
-function expansionNote() {
-  const text = "A model is still writing its examples. Approved now, it goes without them.";
-  return element("div.row.note.info", element("p.grow", text), button("Refresh", drawPage));
+function proposedChanges(proposal) {
+  const { source } = proposal;
+  if (!source) return null;
+  const shown = (lesson) => ({
+    Words: lesson.text,
+    When: lesson.when || "Not said",
+    Readers: audienceName(lesson.audience),
+    Applies: lesson.always ? "Always" : "To similar requests",
+    Models: lesson.models.map(modelName).join(", ") || "All",
+    Until: lesson.until === null ? "No end" : endOfLesson(lesson),
+    Folder: lesson.project ? projectLabel(lesson.project) : "Any",
+  });
+  const wanted = shown(proposal);
+  const changed = Object.entries(shown(source)).filter(([name, value]) => value !== wanted[name]);
+  return factList(changed.map(([name, value]) => [`${name}, until now`, value]));
 }
 
 async function approveProposal({ id, updated_at }, replacing) {
@@ -18276,6 +18454,37 @@ function openDeclining({ id, text }) {
   const body = [element("p.words", text), field("Reason", reason, "Its author will see this.")];
   const save = () => changeLesson("decline", { id, reason: reason.value }, "Declined.");
   openDialog("Decline this lesson", body, { label: "Decline", save });
+}
+
+
+async function reviewersPanel() {
+  const { reviewers } = await get("reviewers");
+  const rows = reviewers.map(({ user, name, audience }) => {
+    const remove = async () => {
+      await post("remove-reviewer", { user, audience });
+      await showChange(`${name} no longer reviews for ${audienceName(audience)}.`);
+    };
+    return element(
+      "div.row",
+      element("p.grow.words", name),
+      chip(audienceName(audience), "info"),
+      button("Remove", remove),
+    );
+  });
+  const about = "They approve, edit, pause and import lessons for their audience. They see nothing private.";
+  return panel("Reviewers", about, rows, element("div", button("Name a reviewer", openNewReviewer, { look: "plain" })));
+}
+
+function openNewReviewer() {
+  const email = element("input", { type: "email", name: "email", required: true });
+  const readers = Object.entries(session.audiences).filter(([audience]) => audience !== "private");
+  const audience = dropdown(Object.fromEntries(readers), "everyone", { name: "audience" });
+  const save = async () => {
+    const { name } = await post("name-reviewer", { email: email.value, audience: audience.value });
+    await showChange(`${name} now reviews for ${audienceName(audience.value)}.`);
+  };
+  const fields = [field("Their e-mail address in Open WebUI", email), field("Reviews the lessons for", audience)];
+  openDialog("Name a reviewer", fields, { label: "Save", save });
 }
 
 
@@ -18521,7 +18730,7 @@ function hindranceNote({ cause, remedy, given }, id, mended) {
   const mend = async () => {
     try {
       const { status } = await post("mend", { ...lastTrial, id, remedy });
-      if (status === "proposed") fill(note, element("p", "The change waits for an admin's approval."));
+      if (status === "proposed") fill(note, element("p", "The change waits for review."));
       else await mended();
     } catch (error) {
       fill(words, errorMessage(error));
@@ -18752,14 +18961,24 @@ async function insightsSection() {
     get("replays"),
     session.actions.includes("insights") ? get("insights") : null,
   ]);
-  const about = team ? "Of all users. Private lessons are only counted." : "Of your own chats and lessons.";
+  const own =
+    session.reviews.length > 0 ? "Of the lessons that you review, and your own." : "Of your own chats and lessons.";
+  const copy = async () => {
+    await navigator.clipboard.writeText(proof.summary);
+    showToast("Copied.");
+  };
+  const month = [
+    element("p.words", proof.summary),
+    navigator.clipboard && element("div", button("Copy", copy, { look: "plain" })),
+  ];
+  const details = [bestModelPanel(proof.following, team?.trust ?? [], replays), team && teamFigures(team)];
   return [
-    heading("Insights", about),
+    heading("Insights", team ? "Of all users. Private lessons are only counted." : own),
+    panel("The last month", "", month),
+    neglectPanel(proof),
     repeatsPanel(proof.repeats),
     followingPanel(proof),
-    bestModelPanel(proof.following, team?.trust ?? [], replays),
-    neglectPanel(proof),
-    team && teamFigures(team),
+    element("details", element("summary", "Details: models, trust and lift"), element("div.stack", details)),
   ];
 }
 
@@ -19157,10 +19376,16 @@ async function download(format) {
 
 
 function importPanel(sources) {
-  const form = { shared: checkbox({}), result: element("div.stack"), choices: blankChoices(), turn: 0, sources };
+  const form = {
+    shared: checkbox({}),
+    audience: reviewedAudiences(),
+    result: element("div.stack"),
+    choices: blankChoices(),
+    turn: 0,
+    sources,
+  };
   const picker = element("input", { type: "file", ariaLabel: "File to import" });
   picker.onchange = () => runImport(Object.assign(form, { file: picker.files?.[0], choices: blankChoices() }), true);
-  form.shared.onchange = () => runImport(form, true);
   picker.onclick = () => {
     picker.value = "";
     fill(Object.assign(form, { file: undefined }).result);
@@ -19169,12 +19394,23 @@ function importPanel(sources) {
     "A guide in Word or Markdown, a table, one lesson per line, or an export of lessons or memories. " +
     "You see the lessons first. Import a new version of a file, and its lessons follow it.";
   const memory = button("Copy my Memory", () => copyMemory(form), { look: "plain" });
-  const sharedField = checkboxField(
-    "Share without review: lessons that name no owner, and those that the file shares",
-    form.shared,
-  );
   const ways = element("div.row", element("div.grow", picker), memory);
-  return panel("Import", about, ways, session.actions.includes("import_shared") && sharedField, form.result);
+  return panel("Import", about, ways, session.reviews.length > 0 && sharingFields(form), form.result);
+}
+
+function reviewedAudiences() {
+  const names = Object.fromEntries(session.reviews.map((audience) => [audience, audienceName(audience)]));
+  return dropdown(names, session.reviews[0] ?? "", { ariaLabel: "Share with" });
+}
+
+function sharingFields(form) {
+  form.shared.onchange = () => runImport(form, true);
+  form.audience.onchange = () => runImport(form, true);
+  return element(
+    "div.row",
+    checkboxField("Share without review, unless a row says otherwise, with", form.shared),
+    form.audience,
+  );
 }
 
 function blankChoices() {
@@ -19197,7 +19433,9 @@ async function runImport(form, preview) {
   const [turn, bar] = [++form.turn, element("progress", { ariaLabel: "Import" })];
   result.querySelector("progress")?.remove();
   result.append(bar);
-  const state = await upload(file, { dry_run: preview, shared: form.shared.checked }, form.choices, bar).catch(
+  const shared = form.shared.checked;
+  const choices = { ...form.choices, ...(shared && { audience: form.audience.value }) };
+  const state = await upload(file, { dry_run: preview, shared }, choices, bar).catch(
     (error) => /** @type {ImportState} */ ({ detail: errorMessage(error) }),
   );
   const done = !preview && !state.detail;
@@ -19627,6 +19865,10 @@ def related_card(lesson: Lesson | None) -> dict[str, Any] | None:
 	return {name: getattr(lesson, name) for name in ("id", "text", "audience", "status", "note")} if lesson else None
 
 
+def _scope_of(lesson: Lesson) -> dict[str, Any]:
+	return {name: getattr(lesson, name) for name in ("when", "always", "models", "until", "project", "zone")}
+
+
 def lesson_card(actor: Actor, view: LessonView) -> dict[str, Any]:
 	lesson = view.lesson
 	return {
@@ -19634,11 +19876,11 @@ def lesson_card(actor: Actor, view: LessonView) -> dict[str, Any]:
 		**{name: getattr(view, name) for name in ("actions", "audiences", "muted", "expanding", "warnings")},
 		**{name: getattr(view, name) for name in ("relation", "expired", "lacks_subject", "compared")},
 		"rivals": list(map(related_card, view.rivals)),
-		"user": lesson.user if actor.is_admin else None,
+		"user": lesson.user if may_know_author(actor, lesson) else None,
 		"mine": actor.wrote(lesson),
 		"changeable": may_change(actor, lesson),
 		"proposal": related_card(view.proposal),
-		"source": related_card(view.source),
+		"source": view.source and {**(related_card(view.source) or {}), **_scope_of(view.source)},
 		"older": related_card(view.older),
 		"older_id": view.older and view.older.id,
 		"editable": {name: getattr(view.editable, name) for name in (*EDITABLE_FIELDS, "zone", "model_written")},
@@ -19667,7 +19909,8 @@ async def page_session(visit: ThisVisit) -> dict[str, Any]:
 		"captures": abilities.captures,
 		"actions": abilities.actions,
 		"new_lesson_audiences": abilities.audiences,
-		"needs_review": abilities.needs_review,
+		"needs_review": bool(abilities.needing_review),
+		"reviews": abilities.reviews,
 	}
 
 
@@ -19732,7 +19975,7 @@ def _put_family_back(tx, actor, rows, state):
 			back = save_change(tx, now, row, "undone", role_of(actor, row))
 		else:
 			continue
-		if back.status != "active" or actor.is_admin or not back.shared:
+		if back.status != "active" or not changes_by_proposal(actor, back):
 			renew_expansion(tx, actor.account, back)
 		for reader in (ALL_ADMINS, row.user or NOBODY):
 			withdraw_notice(tx.connection, reader, row.source_id or row.id)
@@ -19792,7 +20035,7 @@ def _chosen_ids(tx, actor, change):
 	if change.view is None:
 		return list(dict.fromkeys(change.ids))
 	if change.view == "review":
-		require_admin(actor)
+		require_reviewer(actor)
 	ids = found_lesson_ids(tx.connection, actor, change.view, change.q, "oldest", change.source)
 	if len(ids) > MAX_CHANGED_AT_ONCE:
 		raise LimitError(f"The limit is {MAX_CHANGED_AT_ONCE:,} lessons at a time. Narrow the search.")
@@ -19833,7 +20076,7 @@ def _change_step(context, actor, change, ids, so_far):
 				families.append(
 					[before[0], *(one for one in before[1:] if one.is_proposal or after.get(one.id) != one)]
 				)
-				proposed += result.status == "proposed" and not actor.is_admin
+				proposed += result.status == "proposed" and not actor.manages(result.audience)
 		reached = replace(
 			so_far, done=so_far.done + len(ids), changed=so_far.changed + len(families), proposed=proposed
 		)
@@ -20202,6 +20445,7 @@ class Source:
 	scope: str = ""
 	title: str = ""
 	reach: SourceReach = "private"
+	audience: str = ""
 	at: float = 0.0
 	undo_id: str = ""
 
@@ -20642,7 +20886,9 @@ def export_data(context, actor, format):
 	def lines():
 		with context.snapshot() as tx:
 			lessons = {
-				lesson.id: lesson if actor.is_admin or actor.wrote(lesson) else replace(lesson, user=None)
+				lesson.id: lesson
+				if may_know_author(actor, lesson) or actor.wrote(lesson)
+				else replace(lesson, user=None)
 				for lesson in find_lessons(tx.connection, reader=actor)
 			}
 			yield from writers[format](tx, actor, lessons)
@@ -20702,7 +20948,10 @@ LessonWithTriggers = tuple[Lesson, list[str]]
 PlacedLesson = tuple[Lesson, bool] | None
 
 
-def with_import_owner(lesson, actor, shared, whole_store):
+def with_import_owner(lesson, actor, shared, whole_store, readers):
+	if not actor.is_admin and shared and actor.manages(audience := lesson.audience or readers):
+		lesson = with_status(lesson, "active") if lesson.is_proposal else lesson
+		return replace(lesson, user=None, audience=audience, source_id=None, older_id=None, relation="")
 	if not actor.is_admin:
 		lesson = with_status(lesson, "active") if lesson.is_proposal else lesson
 		relation = "overrides" if lesson.replaces else lesson.relation
@@ -20710,11 +20959,11 @@ def with_import_owner(lesson, actor, shared, whole_store):
 	if lesson.user or whole_store:
 		lesson = replace(lesson, audience=lesson.audience or (EVERYONE if lesson.status == "proposed" else PRIVATE))
 		return with_status(lesson, "proposed") if lesson.shared and lesson.status == "active" and not shared else lesson
-	audience = lesson.audience if lesson.audience.startswith("group:") else EVERYONE
+	audience = lesson.audience if lesson.audience.startswith("group:") or lesson.audience == EVERYONE else readers
 	if shared and lesson.audience != PRIVATE:
 		return replace(with_status(lesson, "active") if lesson.status == "proposed" else lesson, audience=audience)
 	if actor.person and lesson.audience in ("", PRIVATE):
-		return with_import_owner(lesson, User(actor.person), False, False)
+		return with_import_owner(lesson, User(actor.person), False, False, readers)
 	if lesson.audience == PRIVATE:
 		return lesson
 	return replace(lesson, audience=audience, status="proposed" if lesson.status == "active" else lesson.status)
@@ -21055,6 +21304,7 @@ class ImportChoices(ReadingChoices):
 	skip_bad: Flag = False
 	owner: Name | None = None
 	project: Project = None
+	audience: Name = EVERYONE
 	source: NameOrBlank | None = None
 
 
@@ -21116,8 +21366,8 @@ class EntryChecker:
 		if audience.startswith("group:"):
 			group = audience.removeprefix("group:")
 			audience = f"group:{(found := _id_named(group, self.names.groups)) or group}"
-			if not self.actor.is_admin:
-				self.notes.warn("Only an admin can import lessons for a group, so these are yours alone.")
+			if not self.actor.manages(audience):
+				self.notes.warn("Only its reviewers can import lessons for a group, so these are yours alone.")
 			elif found is None:
 				self.notes.warn(f"No group is known as “{group}”. Lessons for it reach no other group.")
 		project = lesson.project and _id_named(lesson.project, self.names.folders)
@@ -21162,6 +21412,7 @@ class EntryChecker:
 			self.actor,
 			self.shared or (whole_store and self.store_is_unused),
 			whole_store,
+			self.choices.audience,
 		)
 		return lesson, [
 			redact(text, self.settings) for text in checked(TriggerList, stated.get("triggers") or (), "triggers")
@@ -21889,7 +22140,9 @@ def _without_headings(key):
 
 
 def may_follow(actor, source):
-	return actor.is_admin if source.reach != "private" else source.user_id == actor.account
+	if source.reach == "private":
+		return source.user_id == actor.account
+	return actor.is_admin or actor.manages(source.audience)
 
 
 def _title_of(rows, name):
@@ -21949,14 +22202,22 @@ def follow_source(tx, actor, rows, name, path, choices, shared, notes):
 		source for source in sources_seen_by(tx.connection, actor) if may_follow(actor, source) and source.id in kept
 	]
 	if choices.source is None:
-		before = _earlier_version(tx, file, rows, own, shared, notes)
+		for_them = [one for one in own if not shared or file.place or one.audience in ("", choices.audience)]
+		before = _earlier_version(tx, file, rows, for_them, shared, notes)
 	else:
 		before = next((source for source in own if choices.source in (source.id, source.name)), None)
 		if choices.source and before is None:
 			raise InvalidInputError(f"There is no source {choices.source!r} of yours.")
 	if before is None:
 		return SourceVersion(file)
-	source = replace(file, id=before.id, user_id=before.user_id, place=file.place or before.place, reach=before.reach)
+	source = replace(
+		file,
+		id=before.id,
+		user_id=before.user_id,
+		place=file.place or before.place,
+		reach=before.reach,
+		audience=before.audience,
+	)
 	return SourceVersion(source, before, _under_new_headings(tx, pieces_of(tx.connection, before.id), rows))
 
 
@@ -22922,14 +23183,16 @@ def import_data(context, data, file_name, actor, **given):
 		raise type(error)(f"Nothing was imported from {file_name}: {error}") from None
 
 
-def _shares_on_import(tx, actor):
-	return isinstance(actor, StoreOwner) or (actor.is_admin and tx.policy.mode != "off")
+def _shares_on_import(tx, actor, audience):
+	return isinstance(actor, StoreOwner) or (
+		actor.manages(audience) and not sharing_obstacle(actor, audience, tx.policy)
+	)
 
 
-def check_may_import(context, actor, shared):
+def check_may_import(context, actor, shared, audience):
 	with context.reading() as tx:
-		if shared and not _shares_on_import(tx, actor):
-			raise NotAllowedError("Only an admin can import lessons for everyone, and not while sharing is off.")
+		if shared and not _shares_on_import(tx, actor, audience):
+			raise NotAllowedError("Only an admin or their reviewer can import lessons for others, while sharing is on.")
 
 
 def _names_in_store(tx, entries):
@@ -22955,7 +23218,9 @@ def _checked_file(context, entries, file_name, actor, options):
 		if _is_export(tx, rows, options.notes):
 			choices = choices.model_copy(update={"source": ""})
 		following = follow_source(tx, actor, rows, file_name, options.path, choices, options.shared, options.notes)
-		reach, may_share = following.source.reach, _shares_on_import(tx, actor)
+		if following.source.audience and not options.shared:
+			choices = choices.model_copy(update={"audience": following.source.audience})
+		reach, may_share = following.source.reach, _shares_on_import(tx, actor, choices.audience)
 		shared = options.shared or (
 			may_share and (reach == "published" or (reach == "reviewed" and bool(actor.person)))
 		)
@@ -23040,7 +23305,9 @@ def _carry_out_import(tx, plan, revision, following, fills):
 		lessons = get_lessons(tx.connection, ids).values()
 		for orphan in (one for one in lessons if one.id in revision.adopted):
 			save_lesson(tx.connection, replace(orphan, imported_from=source.id))
-		shared = actor.is_admin and all(one.shared for one in lessons)
+		shared = actor.is_reviewer and all(actor.manages(one.audience) for one in lessons)
+		audiences = {one.audience for one in lessons}
+		source = replace(source, audience=audiences.pop() if shared and len(audiences) == 1 else "")
 		reach: SourceReach = "private" if not shared else "published" if source.reach == "published" else "reviewed"
 		owner = source.user_id if shared else actor.account
 		latest = undo or (following.before or source).undo_id
@@ -23058,7 +23325,7 @@ def _comparing_note(tx, lessons):
 
 
 def import_entries(context, source, file_name, actor, options):
-	check_may_import(context, actor, options.shared)
+	check_may_import(context, actor, options.shared, options.choices.audience)
 	entries = list(islice(source, record_limit(actor) + 1))
 	check_import_size(len(entries), record_limit(actor), "records")
 	report, total, choices = options.progress or (lambda done, total: None), len(entries), options.choices
@@ -23121,8 +23388,8 @@ def _write_plan(tx, plan, report):
 	if rated := [(row["reply_id"], row["user_id"]) for row in plan.rows["ratings"] if row["counted"]]:
 		mark_rated(connection, rated)
 		recount_raters(connection, {user for _, user in rated})
-	if any(lesson.status == "proposed" for lesson in plan.added.values()):
-		announce_queue(tx, grown=True)
+	if grown := {lesson.audience for lesson in plan.added.values() if lesson.status == "proposed"}:
+		announce_queue(tx, grown=grown)
 
 
 # ==== lessonbook/openwebui/page/files.py ====
@@ -23211,9 +23478,11 @@ async def page_import(
 	dry_run: bool = False,
 	choices_bytes: Annotated[int, Field(ge=0, le=MAX_REQUEST_BYTES)] = 0,
 ) -> Response:
-	await visit.run(lambda context: check_may_import(context, visit.actor, shared))
+	if shared:
+		require_reviewer(visit.actor)
 	body, notes = await request.body(), FileNotes()
 	choices, data = _choices_in(body[:choices_bytes]), body[choices_bytes:]
+	await visit.run(lambda context: check_may_import(context, visit.actor, shared, choices.audience))
 	folders = {project: path[-1] for project, path in (await folders_of(visit.actor)).items()}
 	names = KnownNames(await usable_models(visit.request, visit.actor.id), visit.groups, folders)
 	state: dict[str, object] = {"progress": 0}
@@ -23817,40 +24086,13 @@ def replay_progress(context, actor):
 		return progress_of(tx, actor.id, REPLAY_JOBS)
 
 
-# ==== lessonbook/scoring/following.py ====
-
-_CLEARLY_AHEAD = 0.95
-
-
-@dataclass(frozen=True)
-class FollowRate:
-	followed: int
-	count: int
-	low: float
-	high: float
-
-	@property
-	def posterior(self) -> tuple[int, int]:
-		return 1 + self.followed, 1 + self.count - self.followed
-
-
-def follow_rate(followed, broken):
-	return FollowRate(followed, followed + broken, *beta_interval(1 + followed, 1 + broken))
-
-
-def clear_leader(rates):
-	best = max(rates, key=lambda model: rates[model].low, default="")
-	chances = [chance_below(rate.posterior, rates[best].posterior) for name, rate in rates.items() if name != best]
-	return best if chances and min(chances) >= _CLEARLY_AHEAD else None
-
-
 # ==== lessonbook/store/proof.py ====
 
 Neglect = Literal["expired", "unused"]
 
 
 def _counted_for(actor, table):
-	return true() if actor.is_admin else table.c.user_id == actor.account
+	return true() if actor.is_admin else (table.c.user_id == actor.account) | managed_by(actor)
 
 
 def _is_shown_to(actor):
@@ -23905,6 +24147,81 @@ def neglected_lessons(connection, actor, now, unused_since, limit):
 		listed = connection.execute(oldest.where(*wanted).limit(limit)) if shown else ()
 		found[why] = [lesson_from_row(row) for row in listed], shown, total - shown
 	return found
+
+
+def lessons_taught_since(connection, actor, since):
+	counts = select(func.count(), func.count().filter(LESSONS.c.audience != PRIVATE)).select_from(LESSONS)
+	taught = LESSONS.c.created_at >= since, LESSONS.c.origin != "import", UNINDEXED_STATUS == "active"
+	total, shared = connection.execute(counts.where(*taught, _counted_for(actor, LESSONS))).one()
+	return total, shared
+
+
+def colleagues_chats_since(connection, actor, since):
+	shared = select(LESSONS.c.id, LESSONS.c.user_id).where(IS_SHARED, _counted_for(actor, LESSONS))
+	authors = dict(connection.execute(shared).tuples().all())
+	replies = select(REPLIES).where(REPLIES.c.at >= since, REPLIES.c.chat_id != "", REPLIES.c.given != "[]")
+	return len(
+		{
+			reply.chat_id
+			for reply in map(reply_from_row, connection.execute(replies) if authors else ())
+			for given in reply.given
+			if given.placement == "match"
+			and not given.withheld
+			and authors.get(given.lesson_id, reply.user) != reply.user
+		}
+	)
+
+
+# ==== lessonbook/app/insights/summary.py ====
+
+SUMMARY_DAYS = 30
+
+
+def month_summary(tx, actor):
+	connection, since = tx.connection, tx.now - SUMMARY_DAYS * SECONDS_PER_DAY
+	taught, shared = lessons_taught_since(connection, actor, since)
+	chats, checks = colleagues_chats_since(connection, actor, since), check_counts(connection, actor, since)
+	followed, checked = sum(row.followed for row in checks), sum(row.followed + row.broken for row in checks)
+	repeats = len(repeats_since(connection, actor, since))
+	at_least = "at least " * (tx.settings.keep_unrated_days < SUMMARY_DAYS)
+	following = f"A model checked {counted(checked, 'use')} of a lesson, and found it followed in {followed:,}."
+	sentences = [
+		f"In the last {SUMMARY_DAYS} days, Lessonbook was taught {counted(taught, 'lesson')},",
+		f"{shared:,} of them shared.",
+		f"Colleagues got a shared lesson that someone else had written in {at_least}{counted(chats, 'chat')}.",
+		following if checked else "No reply was checked against its lessons.",
+		f"{counted(repeats, 'correction')} had to be repeated."
+		if repeats
+		else "Nobody was seen to repeat a correction.",
+	]
+	return " ".join(sentences)
+
+
+# ==== lessonbook/scoring/following.py ====
+
+_CLEARLY_AHEAD = 0.95
+
+
+@dataclass(frozen=True)
+class FollowRate:
+	followed: int
+	count: int
+	low: float
+	high: float
+
+	@property
+	def posterior(self) -> tuple[int, int]:
+		return 1 + self.followed, 1 + self.count - self.followed
+
+
+def follow_rate(followed, broken):
+	return FollowRate(followed, followed + broken, *beta_interval(1 + followed, 1 + broken))
+
+
+def clear_leader(rates):
+	best = max(rates, key=lambda model: rates[model].low, default="")
+	chances = [chance_below(rate.posterior, rates[best].posterior) for name, rate in rates.items() if name != best]
+	return best if chances and min(chances) >= _CLEARLY_AHEAD else None
 
 
 # ==== lessonbook/app/insights/proof.py ====
@@ -23971,6 +24288,7 @@ class Proof:
 	neglected: dict[Neglect, Neglected]
 	book: BookState
 	check: str
+	summary: str
 
 
 def _repeats(tx, actor, since):
@@ -24025,7 +24343,8 @@ def read_proof(context, actor):
 	with context.snapshot() as tx:
 		since = tx.now - PROOF_WEEKS * _SECONDS_PER_WEEK
 		neglected, book = _neglected(tx, actor), replace(book_state(tx, actor), pairs=[])
-		return Proof(_repeats(tx, actor, since), _following(tx, actor, since), neglected, book, tx.settings.check)
+		figures = _repeats(tx, actor, since), _following(tx, actor, since), neglected, book
+		return Proof(*figures, tx.settings.check, month_summary(tx, actor))
 
 
 # ==== lessonbook/openwebui/page/proving.py ====
@@ -24061,7 +24380,13 @@ async def page_proof(visit: ThisVisit) -> dict[str, Any]:
 		for why, found in proof.neglected.items()
 	}
 	parts = {"repeats": with_cards(proof.repeats), "following": with_cards(proof.following), "neglected": neglected}
-	return {**parts, "book": vars(proof.book), "check": proof.check, "unused_days": UNUSED_AFTER_DAYS}
+	return {
+		**parts,
+		"book": vars(proof.book),
+		"summary": proof.summary,
+		"check": proof.check,
+		"unused_days": UNUSED_AFTER_DAYS,
+	}
 
 
 async def page_fine(visit: ThisVisit, said: CheckOverruling) -> dict[str, Any]:
@@ -24132,6 +24457,40 @@ async def page_start_replay(visit: ThisVisit, agreed: AgreedReplay) -> dict[str,
 async def page_stop_replay(visit: ThisVisit) -> dict[str, Any]:
 	await visit.run(lambda context: stop_replay(context, visit.actor))
 	return await page_replays(visit)
+
+
+# ==== lessonbook/openwebui/page/reviewers.py ====
+
+
+class NewReviewer(BaseModel):
+	email: Name
+	audience: Name
+
+
+class NamedReviewer(BaseModel):
+	user: Name
+	audience: Name
+
+
+async def page_reviewers(visit: ThisVisit) -> dict[str, Any]:
+	named = await visit.run(lambda context: list_reviewers(context, visit.actor))
+	names = await host_user_names([user for user, _ in named]) if named else {}
+	return {"reviewers": [{"user": user, "name": names.get(user, user), "audience": one} for user, one in named]}
+
+
+async def page_name_reviewer(visit: ThisVisit, new: NewReviewer) -> dict[str, Any]:
+	from open_webui.models.users import Users
+
+	if (account := await Users.get_user_by_email(new.email.strip().lower())) is None:
+		raise NotFoundError(f"Nobody in Open WebUI has the address {new.email}.")
+	reviewer = await host_actor(account.id)
+	await visit.run(lambda context: name_reviewer(context, visit.actor, reviewer, new.audience))
+	return {"name": account.name}
+
+
+async def page_remove_reviewer(visit: ThisVisit, named: NamedReviewer) -> dict[str, Any]:
+	await visit.run(lambda context: remove_reviewer(context, visit.actor, named.user, named.audience))
+	return {}
 
 
 # ==== lessonbook/app/suggestions/past_chats.py ====
@@ -24373,7 +24732,7 @@ def hindrance_of(context, user, request, lesson_id, outcome):
 		if found.remedy in ("", "unmute"):
 			return found
 		refused = action_obstacle("restore" if found.remedy == "restore" else "edit", user, lesson, tx.policy)
-	return Hindrance(f"{found.cause} Its author or an admin can change that.") if refused else found
+	return Hindrance(f"{found.cause} Its author or a reviewer can change that.") if refused else found
 
 
 def apply_remedy(context, actor, lesson_id, remedy, prompt, model):
@@ -24479,6 +24838,7 @@ READING_ROUTES: dict[str, Callable[..., Any]] = {
 	"export": page_export,
 	"files": page_files,
 	"sources": page_sources,
+	"reviewers": page_reviewers,
 	"conflicts": page_conflicts,
 	"unfinished": page_unfinished,
 }
@@ -24504,6 +24864,8 @@ POSTED_ROUTES: dict[str, Callable[..., Any]] = {
 	"stop-reading": page_stop_reading,
 	"approve": page_approve,
 	"decline": page_decline,
+	"name-reviewer": page_name_reviewer,
+	"remove-reviewer": page_remove_reviewer,
 	"rate": page_rate,
 	"fine": page_fine,
 	"plan-replay": page_plan_replay,
@@ -24519,7 +24881,9 @@ POSTED_ROUTES: dict[str, Callable[..., Any]] = {
 	"overrule": page_overrule,
 }
 
-_ADMIN_ROUTES = ("approve", "decline", "retest", "overrule")
+_ADMIN_ROUTES = ("retest", "overrule", "name-reviewer", "remove-reviewer")
+
+_REVIEWER_ROUTES = ("approve", "decline")
 
 
 class JsonAnswer(JSONResponse):
@@ -24547,6 +24911,10 @@ async def _admins_only(visit: ThisVisit) -> None:
 	require_admin(visit.actor)
 
 
+async def _reviewers_only(visit: ThisVisit) -> None:
+	require_reviewer(visit.actor)
+
+
 async def _no_such_route() -> None:
 	raise NotFoundError("The Lessons page has no such route.")
 
@@ -24557,6 +24925,7 @@ def page_api() -> FastAPI:
 	for method, routes in (("GET", READING_ROUTES), ("POST", POSTED_ROUTES)):
 		for name, handler in routes.items():
 			guards = [Depends(_admins_only)] if name in _ADMIN_ROUTES else []
+			guards += [Depends(_reviewers_only)] if name in _REVIEWER_ROUTES else []
 			api.add_api_route(
 				f"{PAGE_API_PATH}/{name}", handler, methods=[method], response_model=None, dependencies=guards
 			)
@@ -24649,6 +25018,7 @@ class Page:
 		if scheme.lower() != "bearer" or not token:
 			raise HTTPException(401, "Sign in to Open WebUI, or send a Bearer token.")
 		actor, groups = await _signed_in_actor(request)
+		actor = await self._runtime.call(partial(with_reviews, user=actor))
 		policy, wake = SharingPolicy(sharing, tuple(groups)), partial(self._wake, request.app, request, actor.id)
 
 		def compare(lesson: Lesson) -> None:
@@ -24735,6 +25105,7 @@ class Buttons:
 		user_id = checked(Name, user.get("id") or "", "The user's id")
 		groups = await host_groups(user_id)
 		actor = User(user_id, tuple(groups), user.get("role") == "admin", plain_id(user.get("timezone")))
+		actor = await self._runtime.call(partial(with_reviews, user=actor))
 		reply_id = checked(Name, body.get("id") or "", "The reply's id")
 		chat_id, model = (str(body.get(name) or "") for name in ("chat_id", "model"))
 		conversation = await placed_conversation(body.get("messages") or [], chat_id, reply_id, user_id, model)
@@ -25034,7 +25405,7 @@ class Action:
 	class Valves(BaseModel):
 		sharing: Literal["review", "everyone", "off"] = Field(
 			default="review",
-			description="**review**: an admin approves each lesson before it reaches others. "
+			description="**review**: each lesson is approved before it reaches others. "
 			"**everyone**: users share without review. **off**: no new lessons are shared.",
 		)
 

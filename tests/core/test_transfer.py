@@ -31,7 +31,7 @@ from tests.support.filled_store import ADA, ADMIN, BO, exported, fill, import_in
 NOT_EXPORTED = {
     *("meta", "languages", "changes", "vectors", "episode_vectors", "episode_changes"),
     *("notices", "notice_reads", "jobs", "task_models", "aptitudes", "model_calls", "chat_states", "offers"),
-    *("checks", "habits", "repeats", "replays", "undos", "sources", "pairs", "comparisons"),
+    *("checks", "habits", "repeats", "replays", "undos", "sources", "pairs", "comparisons", "reviewers"),
 }
 
 

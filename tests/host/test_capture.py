@@ -85,7 +85,7 @@ def test_a_typed_correction_is_saved_shared_and_later_replaced_for_all(
     expect(tab.page.locator("#chat-input")).to_be_focused()
     assert texts_of(user) == []
     tab.choose("Save and share")
-    tab.toast("An admin will review it for everyone")
+    tab.toast("Once it is approved, it reaches everyone")
     approve(admin, "Approve")
     colleague.ask(REWORDED)
     assert RULE in provider.last.prompt
@@ -176,7 +176,7 @@ def test_without_a_model_the_form_is_filled_in_and_the_author_names_the_subject(
     expect(tab.card).to_contain_text("What is this lesson about?")
     tab.card.locator("input").fill("returns")
     tab.page.keyboard.press("Enter")
-    tab.toast("An admin will review it")
+    tab.toast("Once it is approved")
 
     [proposal] = api(host.admin, "lessons", view="review", q="30 days")["lessons"]
     api(host.admin, "approve", id=proposal["id"], seen_at=proposal["updated_at"])

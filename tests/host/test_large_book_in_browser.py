@@ -49,7 +49,7 @@ PREVIEWS = {
     "numbered-header.csv": ("Would import 2 lessons", "Use ISO dates."),
     "models-commas.csv": ("gpt-x, llama3", "No model is known as “llama3”"),
     "two-tables.csv": ("Would import 2 lessons", "Use ISO.When: dates"),
-    "singular.csv": ("Only an admin can import lessons for a group", "Only megpt-x"),
+    "singular.csv": ("Only its reviewers can import lessons for a group", "Only megpt-x"),
     "private-no-owner.csv": ("My salary is 90k.", "Only me"),
     "trigger-and-triggers.jsonl": ("Would import 1 lesson", "Use EUR."),
     "cp1250-pl.csv": ("read as cp1250", "złotych"),

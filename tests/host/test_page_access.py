@@ -28,7 +28,7 @@ FOR_ANY_USER |= {
     "stop-replay",
 }
 FOR_ANY_USER |= {"files", "many", "unfinished", "sources", "conflicts", "check-book"}
-FOR_ADMINS = {"insights", "health", "retry", "retest", "overrule"}
+FOR_ADMINS = {"reviewers", "name-reviewer", "remove-reviewer", "insights", "health", "retry", "retest", "overrule"}
 FOR_REVIEWERS = {"approve", "decline"}
 
 # Runs inside the host.
@@ -70,6 +70,7 @@ def attempt(user, route, private, **options):
     }
     extra |= {"many": {"action": "restore", "ids": [private["id"]]}, "distil": {"text": "Be brief."}}
     extra |= {"settle-pair": {"other": private["id"], "decision": "both"}}
+    extra |= {"name-reviewer": {"email": "nobody@example.com"}, "remove-reviewer": {"user": "nobody"}}
     extra |= {"mend": {"prompt": "Sign this note", "remedy": "unmute"}}
     extra |= {"settle": {"replacing": True}, "start-reading": {"calls": 1}}
     extra |= {name: {"models": ["alpha"], "calls": 100, "id": None} for name in ("plan-replay", "start-replay")}
@@ -91,7 +92,7 @@ def test_a_route_answers_each_kind_of_person_as_it_should(host, people, private,
     elif route in FOR_ANY_USER:
         expected = {"owner": 200, "other": 200, "admin": 200}
     elif route in FOR_ADMINS | FOR_REVIEWERS:
-        expected = {"owner": 403, "other": 403, "admin": 200 if route in FOR_ADMINS else 404}
+        expected = {"owner": 403, "other": 403, "admin": 200 if route in FOR_ADMINS - {"name-reviewer"} else 404}
     elif route == "settle-pair":  # A lesson is no pair with itself.
         expected = {"owner": 403, "other": 404, "admin": 404}
     elif route in ("settle", "accept", "refuse", "fine", "undo-many", "undo-import"):  # It has no link, offer or flag.

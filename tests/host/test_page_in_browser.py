@@ -16,7 +16,9 @@ AWKWARD = '=SUM(A1) <script>alert(1)</script><img src=x onerror=alert(2)> {{USER
 
 def go(page, section):
     link = page.get_by_role("navigation").get_by_role("link", name=section)
-    link.click()
+    if not link.count():
+        page.get_by_role("navigation").get_by_role("link", name="Lessons").click()
+    page.get_by_role("link", name=section).first.click()
     expect(link).to_have_attribute("aria-current", "page")
 
 
@@ -34,7 +36,7 @@ def test_a_taught_lesson_reaches_a_second_user_once_an_admin_approves_it(host, u
     press(row(page, LESSON), "Share")
     page.get_by_label("Who gets it").select_option(label="Everyone")
     press(page, "Save")
-    expect(row(page, LESSON)).to_contain_text("An admin will review it")
+    expect(row(page, LESSON)).to_contain_text("It waits for review")
     (lesson,) = api(user, "lessons", view="mine")["lessons"]
     try:
         settled(user, lesson["proposal"])
@@ -204,7 +206,9 @@ def test_an_authors_waiting_edit_survives_their_other_buttons_and_an_admins_edit
 
         api(host.admin, "pause", id=lesson["id"])
         review = visit(host.admin, "#review")
-        expect(row(review, new)).to_contain_text("Paused by an admin. Approving leaves it so, with new words.")
+        expect(row(review, new)).to_contain_text(
+            "Paused by an admin or a reviewer. Approving leaves it so, with new words."
+        )
         press(row(review, new), "Approve")
         expect(review.get_by_role("status")).to_contain_text("stays paused")
         after = api(user, "lesson", id=lesson["id"])

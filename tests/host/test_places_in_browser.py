@@ -61,10 +61,12 @@ def test_a_shared_folder_gets_what_all_its_readers_may_have(host, open_tab, prov
     with tab.action("down"):
         expect(tab.dialog).to_contain_text("Others can read this chat")
         tab.dialog.get_by_label("Who is it for?").select_option(
-            label="The group Billing, once an admin approves (holds here)"
+            label="The group Billing, once it is approved (holds here)"
         )
         tab.submit_form(LESSON)
-        tab.toast("It is not used in this chat, which others can read. An admin will review it for the group Billing.")
+        tab.toast(
+            "It is not used in this chat, which others can read. Once it is approved, it reaches the group Billing."
+        )
     [proposal] = [one for one in api(host.admin, "lessons", view="review")["lessons"] if one["user"] == owner.id]
     wait_until(lambda: not api(host.admin, "lesson", id=proposal["id"])["expanding"], "its examples")
     api(host.admin, "approve", id=proposal["id"], seen_at=api(host.admin, "lesson", id=proposal["id"])["updated_at"])

@@ -60,6 +60,7 @@ def test_corrections_outlast_an_older_handbook_and_the_book_follows_a_revised_on
         assert provider.last.text.rindex(new) > provider.last.text.rfind(old)
 
     wait_until(lambda: api(host.admin, "conflicts")["conflicts"] == 3, "the comparison")
+    page.reload()
     page.get_by_role("link", name="Conflicts").click()
     expect(row(page, "ordered by us").locator("mark").first).to_have_text("are ordered by us and ")
     press(row(page, "cost 22 euros"), "Replace the other")
@@ -67,6 +68,7 @@ def test_corrections_outlast_an_older_handbook_and_the_book_follows_a_revised_on
     colleague.ask("What does a dugong plate cost?")
     assert "22 euros" in provider.last.text and "cost 18" not in provider.last.text
 
+    page.get_by_role("navigation").get_by_role("link", name="Lessons").click()
     page.get_by_role("link", name="Import and export").click()
     choose(page, "handbook-2026.md", REVISED)
     expect(page.get_by_text("resembles one that was imported before")).to_be_visible()

@@ -108,7 +108,7 @@ def test_review_shows_the_older_lesson_and_approval_replaces_it(office, overridd
 
     assert [office.gets(user, REWORDED) for user in (ANN, BOB, CAT)] == [[NEW]] * 3
     assert office.gets(BOB, ASK) == [NEW]
-    assert "replaced it with another" in office.notices(BOB)
+    assert "another has replaced it" in office.notices(BOB)
     assert ASK not in office.export(ANN) + office.export(ADMIN)
 
 
@@ -207,7 +207,7 @@ def test_an_author_cannot_relink_a_reviewed_lesson(office, overridden):
     office.approve(office.propose(newer))
     assert office.gets(CAT, REWORDED) == [NEW]
 
-    with pytest.raises(NotAllowedError, match="an admin decides"):
+    with pytest.raises(NotAllowedError, match="a reviewer decides"):
         settle_conflict(office.context, ANN, newer.id, False)
     office.book.add_lesson(older.text, user=BOB.id, replaces=newer)
 

@@ -90,10 +90,17 @@ def test_examples_that_the_admin_did_not_see_are_not_approved(book, office, do, 
         do(approve, ADMIN, proposal.id, proposal.updated_at)
 
 
-def test_an_expansion_that_ends_after_approval_is_thrown_away(book, office, do, lesson):
+def test_a_lesson_that_is_approved_before_its_examples_come_gets_them_afterwards(book, office, do, lesson):
     proposal = do(share_lesson, ANN, lesson.id, "everyone")
-    run_jobs(office.context, ScriptedModels(lambda _: do(approve, ADMIN, proposal.id) and expansion()))
-    assert [(kept.shared, kept.examples) for kept in book.lessons()] == [(True, ())]
+
+    def answer(question):
+        if office.queue():
+            do(approve, ADMIN, proposal.id)
+        return expansion()
+
+    run_jobs(office.context, ScriptedModels(answer))
+
+    assert [(kept.shared, len(kept.examples)) for kept in book.lessons()] == [(True, 4)]
 
 
 def test_an_authors_edit_needs_approval_again(book, do, shared):

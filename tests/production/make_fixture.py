@@ -30,6 +30,7 @@ from lessonbook.store.lessons import find_lessons
 from lessonbook.store.migrations import latest_format
 from lessonbook.store.notices import take_notices
 from lessonbook.store.pairs import save_pair
+from lessonbook.store.reviewers import set_reviewer
 from tests.production.support import EUR, INVOICE, METRIC, PARCEL, PATIENT_MS, settle
 from tests.support.checking import checked
 from tests.support.functions import Worker
@@ -135,6 +136,7 @@ def main():
         with closing(Store(path)) as store:
             import_data(Context(store), b"Quotes hold for a month.", "rules.txt", User("ann"))
             with store.write() as connection:
+                set_reviewer(connection, "bob", "group:sales", True)
                 save_pair(connection, *(one.id for one in find_lessons(connection, ["active"])[:2]), "kept")
             note_language(Context(store), "ann", "de-DE")
         FIXTURES.mkdir(exist_ok=True)

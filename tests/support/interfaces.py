@@ -24,6 +24,7 @@ from lessonbook.app.lessons.browse import list_lessons, open_lesson
 from lessonbook.app.lessons.curate import edit_lesson
 from lessonbook.app.lessons.teach import add_lesson
 from lessonbook.app.sharing.review import approve_proposals, share_lesson
+from lessonbook.app.sharing.reviewers import with_reviews
 from lessonbook.app.sources.exporting import export_data
 from lessonbook.cli.main import main
 from lessonbook.mcp.server import mcp_server
@@ -274,7 +275,7 @@ class Page:
         async def signed_in(scope, receive, send):
             runtime = SimpleNamespace(call=call, report_error=repr)
             chooser = SimpleNamespace(index_of=lambda context: LessonIndex(context.store))
-            visit = Visit(request, runtime, chooser, by, office.policy, {}, lambda: None)
+            visit = Visit(request, runtime, chooser, with_reviews(office.context, by), office.policy, {}, lambda: None)
             await api({**scope, VISIT_KEY: visit}, receive, send)
 
         self.client = TestClient(signed_in)

@@ -18,6 +18,7 @@ READING = (
     "files",
     "unfinished",
     "sources",
+    "reviewers",
     "conflicts",
 )
 

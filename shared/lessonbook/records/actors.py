@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from lessonbook.records.checks import Name, checked
-from lessonbook.records.lessons import EVERYONE, NOBODY, Lesson
+from lessonbook.records.lessons import EVERYONE, NOBODY, PRIVATE, Lesson
 
 
 class Actor:
@@ -32,6 +32,19 @@ class Actor:
         """The name of the time zone in which this actor's days end. Blank for UTC."""
         return ""
 
+    @property
+    def reviewed_audiences(self) -> tuple[str, ...]:
+        """Those for which an admin has named this actor a reviewer."""
+        return ()
+
+    @property
+    def is_reviewer(self) -> bool:
+        return self.is_admin or bool(self.reviewed_audiences)
+
+    def manages(self, audience: str) -> bool:
+        """Whether this actor decides which lessons that audience gets."""
+        return audience != PRIVATE and (self.is_admin or audience in self.reviewed_audiences)
+
     def wrote(self, lesson: Lesson) -> bool:
         return self.person is not None and lesson.user == self.person
 
@@ -47,6 +60,7 @@ class User(Actor):
     groups: tuple[str, ...] = ()
     admin: bool = False
     zone: str = ""
+    reviews: tuple[str, ...] = ()  # audiences; only where a person acts in Open WebUI
 
     @property
     def is_admin(self) -> bool:
@@ -55,6 +69,11 @@ class User(Actor):
     @property
     def person(self) -> str:
         return self.id
+
+    @property
+    def reviewed_audiences(self) -> tuple[str, ...]:
+        """Whoever leaves a group no longer reviews for it."""
+        return tuple(audience for audience in self.reviews if audience in self.audiences)
 
     @property
     def audiences(self) -> tuple[str, ...]:

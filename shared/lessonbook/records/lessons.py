@@ -54,23 +54,24 @@ HistoryEvent = Literal[
     "replaced",
 ]
 # Who or what made a change. The owner is a script or the command.
-Changer = Literal["", "author", "admin", "owner", "ratings", "model"]
+Changer = Literal["", "author", "admin", "reviewer", "owner", "ratings", "model"]
+DECIDERS: tuple[Changer, ...] = ("admin", "reviewer")
 SharingMode = Literal["review", "everyone", "off"]
 
 # What people are told of a reason. No code reads these sentences back.
 REASON_NOTES: dict[Reason, str] = {
     "paused_by_author": "Paused by its author.",
-    "paused_by_admin": "Paused by an admin.",
+    "paused_by_admin": "Paused by an admin or a reviewer.",
     "marked_wrong": "Its author marked it as wrong.",
     "rated_down": "Replies with it were rated clearly worse than replies without it.",
     "no_instruction": "This comment does not say what to do next time. Edit it to make it a lesson.",
     "noticed": "Noticed in a session of a coding agent. Restore or edit it to make it a lesson.",
     "deleted_by_author": "Deleted by its author.",
-    "deleted_by_admin": "Deleted by an admin.",
+    "deleted_by_admin": "Deleted by an admin or a reviewer.",
     "comment_changed": "Its comment changed.",
     "left_its_file": "Its file no longer has it.",
     "replaced": "Another lesson has replaced it.",
-    "outdated": "An admin has changed the lesson since this was proposed. Edit the proposal to agree, or decline it.",
+    "outdated": "The lesson has been changed since this was proposed. Edit the proposal to agree, or decline it.",
 }
 # A pause for any other reason is somebody's decision, which no rating undoes.
 RATING_REASONS: tuple[Reason, ...] = ("marked_wrong", "rated_down")

@@ -29,5 +29,6 @@ class Source:
     scope: str = ""  # a checksum of the project and owner named for its lessons; blank for release 1.1.0
     title: str = ""  # a checksum of the heading that all its lessons stand under
     reach: SourceReach = "private"
+    audience: str = ""  # of all its lessons, if they are shared with the same
     at: float = 0.0
     undo_id: str = ""  # of its latest import

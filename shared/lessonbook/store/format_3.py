@@ -43,9 +43,10 @@ def _format_3_tables(connection: Connection) -> MetaData:
 
     tables, lesson = MetaData(), partial(texts, "lesson_id", key=True)
     Table("lessonbook_languages", tables, *texts("user_id", key=True), *texts("language"), time())
+    Table("lessonbook_reviewers", tables, *texts("user_id", "audience", key=True))
     Table("lessonbook_pairs", tables, *lesson(), *texts("other_id", key=True, index=True), *texts("finding"))
     Table("lessonbook_comparisons", tables, *lesson(), *texts("job", index=True))
-    named = *texts("id", key=True), *texts("user_id", "name", "place", "scope", "title", "reach")
+    named = *texts("id", key=True), *texts("user_id", "name", "place", "scope", "title", "reach", "audience")
     Table("lessonbook_sources", tables, *named, time(), *texts("undo_id"), Column("pieces", JSON, nullable=False))
     tables.create_all(connection)
     return tables
@@ -67,6 +68,8 @@ def _imports_as_sources(connection: Connection, sources: Table) -> None:
             shared = all(row.audience != "private" for row in found)
             source = {"id": undo.id, "user_id": undo.user_id, "name": undo.label.rpartition(", ")[0], "at": undo.at}
             source |= {"place": "", "scope": "", "title": "", "reach": "reviewed" if shared else "private"}
+            audiences = {row.audience for row in found}
+            source["audience"] = audiences.pop() if shared and len(audiences) == 1 else ""
             pieces = [["", [row.id], "", []] for row in found]
             connection.execute(sources.insert(), {**source, "undo_id": undo.id, "pieces": pieces})
 

@@ -13,6 +13,7 @@ from lessonbook.store.lessons import (
     active_for,
     get_lessons,
     lesson_from_row,
+    managed_by,
     seen_by,
     shared_with,
     written_by,
@@ -35,9 +36,10 @@ def _lesson_filters(actor: Actor) -> dict[str, ColumnElement[bool]]:
         "paused": in_use & (status == "paused"),
         "drafts": own & (status == "draft"),
         "muted": in_use & LESSONS.c.id.in_(select(MUTES.c.lesson_id).where(MUTES.c.user_id == actor.account)),
-        "deleted": (status == "deleted") & (own | shared if actor.is_admin else own),
+        "deleted": (status == "deleted") & (own | managed_by(actor)),
     }
-    return {view: seen_by(actor) & chosen for view, chosen in seen.items()} | {"review": LESSONS.c.status == "proposed"}
+    waiting = (LESSONS.c.status == "proposed") & managed_by(actor)
+    return {view: seen_by(actor) & chosen for view, chosen in seen.items()} | {"review": waiting}
 
 
 def _holds_word(word: str) -> ColumnElement[bool]:

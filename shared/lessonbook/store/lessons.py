@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import JSON, ColumnElement, Connection, Row, bindparam, func, select, true, union_all
 
-from lessonbook.records.actors import Actor, StoreOwner
+from lessonbook.records.actors import OWNER, Actor, StoreOwner
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import NOBODY, PRIVATE, Lesson, LessonStatus, Origin, new_id
 from lessonbook.records.text import text_key
@@ -132,8 +132,8 @@ def last_updated_at(connection: Connection) -> float | None:
     return latest
 
 
-def count_proposals(connection: Connection) -> int:
-    return count_lessons(connection, LESSONS.c.status == "proposed")
+def count_proposals(connection: Connection, reviewer: Actor = OWNER) -> int:
+    return count_lessons(connection, LESSONS.c.status == "proposed", managed_by(reviewer))
 
 
 def count_kept_lessons(connection: Connection, author: str) -> int:
@@ -207,6 +207,11 @@ def shared_with(reader: Actor) -> ColumnElement[bool]:
     return LESSONS.c.audience != PRIVATE if reader.is_admin else LESSONS.c.audience.in_(reader.audiences)
 
 
+def managed_by(actor: Actor) -> ColumnElement[bool]:
+    """The rule of `Actor.manages`, for a query."""
+    return LESSONS.c.audience != PRIVATE if actor.is_admin else LESSONS.c.audience.in_(actor.reviewed_audiences)
+
+
 def _own_or(actor: Actor, *others: ColumnElement[bool]) -> ColumnElement[bool]:
     """A union, so that each part is read through its own index."""
     return LESSONS.c.id.in_(
@@ -229,4 +234,5 @@ def seen_by(reader: Actor) -> ColumnElement[bool]:
         return true()
     if reader.is_admin:
         return _own_or(reader, *_SHARED_RANGES)
-    return _own_or(reader, audience.in_(reader.audiences) & UNINDEXED_STATUS.in_(["active", "paused"]))
+    in_use = audience.in_(reader.audiences) & UNINDEXED_STATUS.in_(["active", "paused"])
+    return _own_or(reader, in_use, *[managed_by(reader)] * reader.is_reviewer)

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement, Connection, func, select, true
 from lessonbook.records.actors import Actor
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import PRIVATE, Lesson
-from lessonbook.store.lessons import UNINDEXED_STATUS, lesson_from_row, mark_changed, seen_by, written_by
+from lessonbook.store.lessons import UNINDEXED_STATUS, lesson_from_row, managed_by, mark_changed, seen_by, written_by
 from lessonbook.store.tables import COMPARISONS, JOBS, LESSONS, PAIRS
 
 # A model finds the first two. A person then keeps both, or one has "replaced" the other, which "gave_way".
@@ -78,7 +78,7 @@ def comparisons_of(connection: Connection, ids: Sequence[str]) -> dict[str, str]
 def _in_book_of(actor: Actor) -> ColumnElement[bool]:
     """The lessons in use whose conflicts this actor can settle."""
     own = written_by(actor) & (LESSONS.c.audience == PRIVATE)
-    return (UNINDEXED_STATUS == "active") & seen_by(actor) & (true() if actor.is_admin else own)
+    return (UNINDEXED_STATUS == "active") & seen_by(actor) & (true() if actor.is_admin else own | managed_by(actor))
 
 
 def book_of(connection: Connection, actor: Actor) -> list[Lesson]:

@@ -1,4 +1,7 @@
-"""The counts behind Insights. An admin's are of all users, and anyone else's of their own replies and lessons."""
+"""The counts behind Insights.
+
+An admin's are of all users. Anyone else's are of their own replies and lessons, and of the lessons that they review.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Literal
@@ -6,15 +9,24 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, Row, Table, case, func, select, true
 
 from lessonbook.records.actors import Actor
-from lessonbook.records.lessons import Lesson
-from lessonbook.store.lessons import UNINDEXED_STATUS, lesson_from_row, seen_by, shared_with, written_by
-from lessonbook.store.tables import CHECKS, LESSONS, REPEATS, USES
+from lessonbook.records.lessons import PRIVATE, Lesson
+from lessonbook.store.lessons import (
+    IS_SHARED,
+    UNINDEXED_STATUS,
+    lesson_from_row,
+    managed_by,
+    seen_by,
+    shared_with,
+    written_by,
+)
+from lessonbook.store.replies import reply_from_row
+from lessonbook.store.tables import CHECKS, LESSONS, REPEATS, REPLIES, USES
 
 Neglect = Literal["expired", "unused"]
 
 
 def _counted_for(actor: Actor, table: Table) -> ColumnElement[bool]:
-    return true() if actor.is_admin else table.c.user_id == actor.account
+    return true() if actor.is_admin else (table.c.user_id == actor.account) | managed_by(actor)
 
 
 def _is_shown_to(actor: Actor) -> ColumnElement[bool]:
@@ -74,3 +86,28 @@ def neglected_lessons(
         listed = connection.execute(oldest.where(*wanted).limit(limit)) if shown else ()
         found[why] = [lesson_from_row(row) for row in listed], shown, total - shown
     return found
+
+
+def lessons_taught_since(connection: Connection, actor: Actor, since: float) -> tuple[int, int]:
+    """How many were not imported and are in use, and how many of those are shared."""
+    counts = select(func.count(), func.count().filter(LESSONS.c.audience != PRIVATE)).select_from(LESSONS)
+    taught = LESSONS.c.created_at >= since, LESSONS.c.origin != "import", UNINDEXED_STATUS == "active"
+    total, shared = connection.execute(counts.where(*taught, _counted_for(actor, LESSONS))).one()
+    return total, shared
+
+
+def colleagues_chats_since(connection: Connection, actor: Actor, since: float) -> int:
+    """Those in which a prompt matched a shared lesson that someone else wrote, and that the actor wrote or reviews."""
+    shared = select(LESSONS.c.id, LESSONS.c.user_id).where(IS_SHARED, _counted_for(actor, LESSONS))
+    authors = dict(connection.execute(shared).tuples().all())
+    replies = select(REPLIES).where(REPLIES.c.at >= since, REPLIES.c.chat_id != "", REPLIES.c.given != "[]")
+    return len(
+        {
+            reply.chat_id
+            for reply in map(reply_from_row, connection.execute(replies) if authors else ())
+            for given in reply.given
+            if given.placement == "match"
+            and not given.withheld
+            and authors.get(given.lesson_id, reply.user) != reply.user
+        }
+    )

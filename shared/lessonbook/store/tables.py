@@ -446,6 +446,13 @@ UNDOS = Table(
     Column("content", JSON, nullable=False),
 )
 
+REVIEWERS = Table(
+    "lessonbook_reviewers",
+    METADATA,
+    Column("user_id", Text, primary_key=True),
+    Column("audience", Text, primary_key=True),
+)
+
 # The files that lessons follow. See records/sources.py.
 SOURCES = Table(
     "lessonbook_sources",
@@ -457,6 +464,7 @@ SOURCES = Table(
     Column("scope", Text, nullable=False),
     Column("title", Text, nullable=False),
     Column("reach", Text, nullable=False),
+    Column("audience", Text, nullable=False),
     Column("at", Double, nullable=False),
     Column("undo_id", Text, nullable=False),
     Column("pieces", JSON, nullable=False),
@@ -485,7 +493,7 @@ CACHE_TABLES = (VOTES, RATING_TOTALS, MODEL_TOTALS, EVIDENCE)
 ALL_TABLES = (
     *(META, LESSONS, CUES, MUTES, HISTORY, CHANGES, NOTICES, NOTICE_READS, COMMENTS, OFFERS, VECTORS, CHAT_STATES),
     *(JOBS, LANGUAGES, TASK_MODELS, APTITUDES, MODEL_CALLS),
-    *(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS, SOURCES, PAIRS, COMPARISONS),
+    *(CHECKS, HABITS, REPEATS, REPLAYS, UNDOS, SOURCES, PAIRS, COMPARISONS, REVIEWERS),
     *(REPLIES, RATINGS, USES, ERRORS, SIGNS),
     *CACHE_TABLES,
     *(EPISODES, EPISODE_VECTORS, EPISODE_CHANGES),

@@ -9,6 +9,7 @@ from lessonbook.app.context import Context, JobOutcome, Transaction
 from lessonbook.app.injection.embedding import prompt_vectors
 from lessonbook.app.injection.lesson_index import LessonIndex
 from lessonbook.app.jobs.tools import JobTools
+from lessonbook.app.sharing.notices import reviewers_of
 from lessonbook.errors import EmbedderError
 from lessonbook.matching.passages import texts_to_embed
 from lessonbook.matching.terms import text_terms
@@ -20,7 +21,7 @@ from lessonbook.records.scope import has_expired, same_project
 from lessonbook.records.text import clipped
 from lessonbook.store.jobs import renew_jobs
 from lessonbook.store.lessons import get_lessons
-from lessonbook.store.notices import ALL_ADMINS, leave_notice
+from lessonbook.store.notices import leave_notice
 from lessonbook.store.pairs import (
     comparisons_of,
     latest_proposals,
@@ -135,7 +136,9 @@ def _store_findings(tx: Transaction, listed: Sequence[Lesson], found: FoundPairs
             in_use = one.status == other.status == "active"
             if finding == "contradicts" and in_use and one.replaces != other.id and other.replaces != one.id:
                 author = next((lesson.user for lesson in (one, other) if not lesson.shared), None)
-                leave_notice(tx.connection, tx.now, author or ALL_ADMINS, "conflicts", _CONFLICT_NOTICE)
+                readers = reviewers_of(tx, [one.audience]) & reviewers_of(tx, [other.audience])
+                for reader in [author] if author else readers:
+                    leave_notice(tx.connection, tx.now, reader, "conflicts", _CONFLICT_NOTICE)
 
 
 def compare_next_lessons(context: Context, job: Job, tools: JobTools) -> JobOutcome:

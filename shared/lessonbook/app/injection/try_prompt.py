@@ -133,7 +133,7 @@ def hindrance_of(
         if found.remedy in ("", "unmute"):
             return found
         refused = action_obstacle("restore" if found.remedy == "restore" else "edit", user, lesson, tx.policy)
-    return Hindrance(f"{found.cause} Its author or an admin can change that.") if refused else found
+    return Hindrance(f"{found.cause} Its author or a reviewer can change that.") if refused else found
 
 
 def apply_remedy(

@@ -10,6 +10,7 @@ from itertools import pairwise
 from lessonbook.app.checks.violations import habits_of
 from lessonbook.app.conflicts.settling import BookState, book_state
 from lessonbook.app.context import Context, Transaction
+from lessonbook.app.insights.summary import month_summary
 from lessonbook.app.lessons.browse import LessonView, lesson_views
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import Lesson
@@ -77,6 +78,7 @@ class Proof:
     neglected: dict[Neglect, Neglected]
     book: BookState  # without its pairs
     check: str  # the valve
+    summary: str
 
 
 def _repeats(tx: Transaction, actor: Actor, since: float) -> Repeats:
@@ -131,4 +133,5 @@ def read_proof(context: Context, actor: Actor) -> Proof:
     with context.snapshot() as tx:
         since = tx.now - PROOF_WEEKS * _SECONDS_PER_WEEK
         neglected, book = _neglected(tx, actor), replace(book_state(tx, actor), pairs=[])
-        return Proof(_repeats(tx, actor, since), _following(tx, actor, since), neglected, book, tx.settings.check)
+        figures = _repeats(tx, actor, since), _following(tx, actor, since), neglected, book
+        return Proof(*figures, tx.settings.check, month_summary(tx, actor))

@@ -19,13 +19,15 @@ from lessonbook.app.sharing.access import (
     may_see,
     needs_review,
     open_audiences,
+    require_reviewer,
     visible_lesson,
 )
 from lessonbook.app.sharing.review import approval_obstacle, approval_resumes
 from lessonbook.app.suggestions.offers import lacks_subject, offer_views
-from lessonbook.errors import NotAllowedError, NotFoundError
+from lessonbook.errors import NotFoundError
 from lessonbook.records.actors import Actor, User
 from lessonbook.records.lessons import (
+    DECIDERS,
     PRIVATE,
     REASON_NOTES,
     HistoryEntry,
@@ -115,13 +117,13 @@ def _review_warnings(tx: Transaction, actor: Actor, proposal: Lesson, source: Le
         yield f"The lesson is {source.status}. {why} Approving {effect}, {words}."
     history = lesson_history(tx.connection, proposal.id, actor.person)
     edits = [
-        entry.text for before, entry in pairwise(history) if entry.made_by == "admin" and entry.text != before.text
+        entry.text for before, entry in pairwise(history) if entry.made_by in DECIDERS and entry.text != before.text
     ]
     if edits and edits[-1] != proposal.text:
-        yield f"Its author has reworded it since an admin's edit, which read: {edits[-1]}"
+        yield f"Its author has reworded it since a reviewer's edit, which read: {edits[-1]}"
     if source and source.relation == "conflict":  # The older lesson may be private, but its proposal is not.
         for rival in proposals_for(tx.connection, [source.older_id or ""]).values():
-            if rival.status == "proposed":
+            if rival.status == "proposed" and may_see(actor, rival):
                 yield f"It may contradict another proposal: {rival.text}"
     pairs = pairs_of(tx.connection, [proposal.id]).get(proposal.id, {})
     for other in get_lessons(tx.connection, list(pairs)).values():
@@ -130,6 +132,7 @@ def _review_warnings(tx: Transaction, actor: Actor, proposal: Lesson, source: Le
             verb
             and other.status in ("active", "proposed")
             and other.shared
+            and may_see(actor, other)
             and other.id != (source or proposal).older_id
         ):
             yield f"It {verb} {'another proposal' if other.is_proposal else 'a shared lesson'}: {other.text}"
@@ -180,7 +183,7 @@ def lesson_views(tx: Transaction, actor: Actor, lessons: Sequence[Lesson]) -> li
         actions = _offered_actions(
             tx, actor, lesson, lesson.id in muted, len(audiences) > 1, lesson.is_proposal or bool(proposal), undecided
         )
-        reviewing = actor.is_admin and lesson.status == "proposed"
+        reviewing = actor.manages(lesson.audience) and lesson.status == "proposed"
         if "approve" in actions and approval_obstacle(lesson, source):
             actions.remove("approve")
         waiting = proposal if proposal and proposal.status == "proposed" and actor.wrote(lesson) else None
@@ -236,8 +239,8 @@ class LessonPage:
 def browse_lessons(
     context: Context, actor: Actor, view: LessonFilter, words: str, order: LessonOrder, page: int, source: str = ""
 ) -> LessonPage:
-    if view == "review" and not actor.is_admin:
-        raise NotAllowedError("Only an admin can review lessons.")
+    if view == "review":
+        require_reviewer(actor)
     with context.reading() as tx:
         lessons, total, page = page_of_lessons(tx.connection, actor, view, words, order, page, source)
         return LessonPage(lesson_views(tx, actor, lessons), total, page, page * LESSONS_PER_PAGE, tx.now)
@@ -263,7 +266,8 @@ class Abilities:
 
     actions: tuple[str, ...]
     audiences: tuple[str, ...]  # of a new lesson
-    needs_review: bool
+    needing_review: tuple[str, ...]  # those of them
+    reviews: tuple[str, ...]  # the audiences for which this actor can import
     waiting: int  # proposals that this actor could review
     offers: int  # that wait for this actor's answer
     conflicts: int  # that wait for this actor's decision
@@ -273,12 +277,14 @@ class Abilities:
 def abilities_of(context: Context, actor: Actor) -> Abilities:
     with context.reading() as tx:
         audiences = open_audiences(actor, tx.policy)
-        actions = ("review", "insights", "health", *(["import_shared"] if audiences else [])) if actor.is_admin else ()
-        waiting = count_proposals(tx.connection) if actor.is_admin else 0
+        managed = tuple(filter(actor.manages, audiences))
+        actions = (*["review"] * actor.is_reviewer, *["insights", "health", "name_reviewers"] * actor.is_admin)
+        waiting = count_proposals(tx.connection, actor) if actor.is_reviewer else 0
         offers = len(offer_views(tx, actor)) if isinstance(actor, User) else 0
         conflicts = sum(pair.finding == "contradicts" for pair in undecided_pairs(tx, actor))
         counts = waiting, offers, conflicts
-        return Abilities(actions, (PRIVATE, *audiences), needs_review(tx, actor), *counts, tx.settings.capture != "off")
+        reviewed = tuple(audience for audience in audiences if needs_review(tx, actor, audience))
+        return Abilities(actions, (PRIVATE, *audiences), reviewed, managed, *counts, tx.settings.capture != "off")
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lessons.curate import delete_lesson, edit_lesson, pause_lesson, restore_lesson
 from lessonbook.app.lessons.putting_back import family_of, put_back, record_of_change
-from lessonbook.app.sharing.access import require_admin, visible_lesson
+from lessonbook.app.sharing.access import require_reviewer, visible_lesson
 from lessonbook.app.sharing.notices import announce_queue
 from lessonbook.app.sharing.review import approve_proposals, decline_proposal, share_lesson
 from lessonbook.app.steps import EDITS_PER_STEP, short_step
@@ -60,7 +60,7 @@ def _chosen_ids(tx: Transaction, actor: Actor, change: ManyChange) -> list[str]:
     if change.view is None:
         return list(dict.fromkeys(change.ids))
     if change.view == "review":
-        require_admin(actor)
+        require_reviewer(actor)
     ids = found_lesson_ids(tx.connection, actor, change.view, change.q, "oldest", change.source)
     if len(ids) > MAX_CHANGED_AT_ONCE:
         raise LimitError(f"The limit is {MAX_CHANGED_AT_ONCE:,} lessons at a time. Narrow the search.")
@@ -103,7 +103,7 @@ def _change_step(
                 families.append(
                     [before[0], *(one for one in before[1:] if one.is_proposal or after.get(one.id) != one)]
                 )
-                proposed += result.status == "proposed" and not actor.is_admin
+                proposed += result.status == "proposed" and not actor.manages(result.audience)
         reached = replace(
             so_far, done=so_far.done + len(ids), changed=so_far.changed + len(families), proposed=proposed
         )

@@ -15,7 +15,7 @@ from lessonbook.app.lessons.saving import (
     save_change,
 )
 from lessonbook.app.sharing.access import changes_by_proposal, lesson_to, restores_by_proposal, role_of
-from lessonbook.app.sharing.notices import tell_author
+from lessonbook.app.sharing.notices import tell_author, who_decided
 from lessonbook.app.sharing.proposals import drop_proposal_of, remove_proposal
 from lessonbook.app.sharing.review import submit, wanted_form
 from lessonbook.errors import ConflictError, InvalidInputError
@@ -83,14 +83,16 @@ def edit(
 
 
 def _edit_proposal(tx: Transaction, actor: Actor, before: Lesson, after: Lesson) -> Lesson:
-    if actor.is_admin:  # Saving an outdated proposal, even unchanged, says that it stands.
+    if actor.manages(before.audience):  # Saving an outdated proposal, even unchanged, says that it stands.
         after = with_status(after, "proposed", "", after.earlier_reason)
     if after == before:
         return before
     after = save_change(tx, before, after, "edited", role_of(actor, before))
     renew_expansion(tx, actor.account, after, before)
     if not actor.wrote(after):
-        tell_author(tx, after, f"An admin edited the lesson that you proposed. It now reads {quoted(after.text)}")
+        tell_author(
+            tx, after, f"{who_decided(actor)} edited the lesson that you proposed. It now reads {quoted(after.text)}"
+        )
     return after
 
 
@@ -149,7 +151,7 @@ def undo_deletion(context: Context, actor: Actor, lesson_id: str) -> Lesson:
         lesson = lesson_to("delete", tx, actor, lesson_id)
         if lesson.status != "deleted":
             return handed_out(tx, actor, lesson)
-        own_doing = actor.is_admin or not lesson.shared or lesson.reason == "deleted_by_author"
+        own_doing = actor.manages(lesson.audience) or not lesson.shared or lesson.reason == "deleted_by_author"
         if lesson.earlier_reason and own_doing:
             _refuse_second_copy(tx, lesson)
             status: LessonStatus = "draft" if lesson.earlier_reason in DRAFT_REASONS else "paused"
@@ -173,7 +175,7 @@ def delete_lesson(context: Context, actor: Actor, lesson_id: str) -> Lesson:
         if lesson.is_proposal:
             remove_proposal(tx, lesson, role_of(actor, lesson))
             if lesson.status == "proposed" and not actor.wrote(lesson):
-                tell_author(tx, lesson, f"An admin removed your proposal {quoted(lesson.text)}")
+                tell_author(tx, lesson, f"{who_decided(actor)} removed your proposal {quoted(lesson.text)}")
             return with_status(lesson, "deleted", reason)
         if lesson.status == "deleted":
             return handed_out(tx, actor, lesson)

@@ -6,7 +6,7 @@ from typing import Any
 
 from lessonbook.app.context import Transaction
 from lessonbook.app.lessons.saving import renew_expansion, same_lesson, save_change, save_new
-from lessonbook.app.sharing.access import may_change, role_of, sharing_obstacle
+from lessonbook.app.sharing.access import changes_by_proposal, may_change, role_of, sharing_obstacle
 from lessonbook.app.sharing.proposals import drop_proposal_of
 from lessonbook.records.actors import Actor
 from lessonbook.records.lessons import NOBODY, Lesson
@@ -58,7 +58,7 @@ def _put_family_back(tx: Transaction, actor: Actor, rows: Sequence[Lesson], stat
             back = save_change(tx, now, row, "undone", role_of(actor, row))
         else:
             continue
-        if back.status != "active" or actor.is_admin or not back.shared:  # Approved words get no new examples unseen.
+        if back.status != "active" or not changes_by_proposal(actor, back):
             renew_expansion(tx, actor.account, back)
         for reader in (ALL_ADMINS, row.user or NOBODY):
             withdraw_notice(tx.connection, reader, row.source_id or row.id)

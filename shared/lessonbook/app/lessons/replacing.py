@@ -139,7 +139,7 @@ def settle_conflict(context: Context, actor: Actor, lesson_id: str, replacing: b
     """Replace the older lesson that this one is linked to, or keep both."""
     with context.writing() as tx:
         if not may_relink(tx, actor, lesson := lesson_to("settle", tx, actor, lesson_id)):
-            raise NotAllowedError("This lesson is shared, so an admin decides whether it replaces another.")
+            raise NotAllowedError("This lesson is shared, so a reviewer decides whether it replaces another.")
         return handed_out(tx, actor, decide_link(tx, actor, lesson, replacing))
 
 

@@ -24,7 +24,17 @@ from lessonbook.app.sharing.review import share
 from lessonbook.errors import InvalidInputError
 from lessonbook.records.actors import Actor
 from lessonbook.records.checks import AnyText, Name, checks_arguments
-from lessonbook.records.lessons import EVERYONE, PRIVATE, HistoryEntry, Lesson, Occasion, Origin, new_id, with_status
+from lessonbook.records.lessons import (
+    DECIDERS,
+    EVERYONE,
+    PRIVATE,
+    HistoryEntry,
+    Lesson,
+    Occasion,
+    Origin,
+    new_id,
+    with_status,
+)
 from lessonbook.records.limits import MAX_EXAMPLES, MAX_MODELS_PER_LESSON
 from lessonbook.records.privacy import TRIGGER_DROPPED, redact
 from lessonbook.records.scope import has_expired
@@ -135,7 +145,7 @@ def _spelling(tx: Transaction, known: Lesson, draft: Lesson) -> str:
     if known.text == draft.text:
         return known.text
     history = lesson_history(tx.connection, known.id, known.user)
-    edited = any((entry.event, entry.made_by, entry.text) == ("edited", "admin", known.text) for entry in history)
+    edited = any((entry.event, entry.text) == ("edited", known.text) and entry.made_by in DECIDERS for entry in history)
     return known.text if edited else draft.text
 
 

@@ -13,19 +13,18 @@ LessonAction = Literal[
     "edit", "share", "pause", "restore", "delete", "mute", "unmute", "approve", "decline", "withdraw", "settle"
 ]
 
+_FOR_REVIEWERS = "Only an admin, or a reviewer for its audience, can review a lesson."
 _SHARING_IS_OFF = "Sharing is turned off on this server."
 
 
 def may_see(actor: Actor, lesson: Lesson) -> bool:
     if isinstance(actor, StoreOwner) or actor.wrote(lesson):
         return True
-    if actor.is_admin:
-        return lesson.shared
-    return lesson.status in ("active", "paused") and actor.receives(lesson)
+    return actor.manages(lesson.audience) or (lesson.status in ("active", "paused") and actor.receives(lesson))
 
 
 def may_change(actor: Actor, lesson: Lesson) -> bool:
-    return isinstance(actor, StoreOwner) or actor.wrote(lesson) or (actor.is_admin and lesson.shared)
+    return isinstance(actor, StoreOwner) or actor.wrote(lesson) or actor.manages(lesson.audience)
 
 
 def may_read_cue(actor: Actor, cue: Cue) -> bool:
@@ -33,7 +32,13 @@ def may_read_cue(actor: Actor, cue: Cue) -> bool:
 
 
 def role_of(actor: Actor, lesson: Lesson) -> Changer:
-    return "author" if actor.wrote(lesson) else "owner" if isinstance(actor, StoreOwner) else "admin"
+    if actor.wrote(lesson):
+        return "author"
+    return "owner" if isinstance(actor, StoreOwner) else "admin" if actor.is_admin else "reviewer"
+
+
+def may_know_author(actor: Actor, lesson: Lesson) -> bool:
+    return actor.is_admin or actor.manages(lesson.audience)
 
 
 def require_admin(actor: Actor) -> None:
@@ -41,19 +46,26 @@ def require_admin(actor: Actor) -> None:
         raise NotAllowedError("This is for admins only.")
 
 
-def needs_review(tx: Transaction, actor: Actor) -> bool:
+def require_reviewer(actor: Actor) -> None:
+    if not actor.is_reviewer:
+        raise NotAllowedError(_FOR_REVIEWERS)
+
+
+def needs_review(tx: Transaction, actor: Actor, audience: str) -> bool:
     """What a program proposes in a user's name is always reviewed, since a model may have written it."""
-    return not actor.is_admin and not (tx.attended and tx.policy.mode == "everyone")
+    return not actor.manages(audience) and not (tx.attended and tx.policy.mode == "everyone")
 
 
 def changes_by_proposal(actor: Actor, lesson: Lesson) -> bool:
     """Whether this actor's changes to the lesson would reach other people, and so go the way of a proposal."""
-    return lesson.shared and not lesson.is_proposal and not actor.is_admin
+    return lesson.shared and not lesson.is_proposal and not actor.manages(lesson.audience)
 
 
 def may_relink(tx: Transaction, actor: Actor, lesson: Lesson) -> bool:
     """A link changes where a lesson goes, and is not reviewed. So a lesson that needs review keeps the one it has."""
-    return may_change(actor, lesson) and not (changes_by_proposal(actor, lesson) and needs_review(tx, actor))
+    return may_change(actor, lesson) and not (
+        changes_by_proposal(actor, lesson) and needs_review(tx, actor, lesson.audience)
+    )
 
 
 def restores_by_proposal(actor: Actor, lesson: Lesson) -> bool:
@@ -84,8 +96,8 @@ def open_audiences(actor: Actor, policy: SharingPolicy) -> list[str]:
 def _review_obstacle(
     action: LessonAction, actor: Actor, lesson: Lesson, policy: SharingPolicy
 ) -> LessonbookError | None:
-    if not actor.is_admin:
-        return NotAllowedError("Only an admin can review lessons.")
+    if not actor.manages(lesson.audience):
+        return NotAllowedError(_FOR_REVIEWERS)
     if lesson.status != "proposed":
         return InvalidInputError("This lesson is not waiting for review.")
     if action == "decline":
@@ -100,13 +112,15 @@ def _change_obstacle(
 ) -> LessonbookError | None:
     status = lesson.status
     if not may_change(actor, lesson):
-        return NotAllowedError("Only its author or an admin can change a shared lesson. You can mute it for yourself.")
+        return NotAllowedError(
+            "Only its author or a reviewer can change a shared lesson. You can mute it for yourself."
+        )
     if action == "edit" and status in ("deleted", "declined"):
         return InvalidInputError(f"This lesson is {status}, so it cannot be edited.")
     if action == "pause" and status not in ("active", "paused"):
         return InvalidInputError(f"Only an active lesson can be paused; this one is {status}.")
     if action == "restore" and lesson.is_proposal:
-        return InvalidInputError("This is a proposal; only an admin's approval makes it active.")
+        return InvalidInputError("This is a proposal; only approval makes it active.")
     if action == "share" and lesson.is_proposal:
         return InvalidInputError("This is a proposal. Delete it to withdraw it.")
     if action == "settle" and status != "active":

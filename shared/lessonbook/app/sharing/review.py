@@ -1,4 +1,4 @@
-"""Sharing a lesson, and the admins' review. What an admin approved is what runs."""
+"""Sharing a lesson, and its review. The words that were approved are the words that run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,16 +11,32 @@ from lessonbook.app.lessons.describing import described, handed_out
 from lessonbook.app.lessons.replacing import decide_link, keep_both, older_in_use, reopen_links, undo_replacement
 from lessonbook.app.lessons.revising import needs_fresh_start, revise
 from lessonbook.app.lessons.saving import (
+    expansion_job,
     refuse_duplicate,
     refuse_new_credential,
     renew_expansion,
     save_change,
     save_new,
+    wants_expansion,
 )
-from lessonbook.app.sharing.access import lesson_to, needs_review, require_admin, role_of, sharing_obstacle
-from lessonbook.app.sharing.notices import announce_queue, tell_author
+from lessonbook.app.sharing.access import (
+    lesson_to,
+    needs_review,
+    require_admin,
+    require_reviewer,
+    role_of,
+    sharing_obstacle,
+)
+from lessonbook.app.sharing.notices import announce_queue, tell_author, who_decided
 from lessonbook.app.sharing.proposals import asks_nothing, drop_proposal_of, remove_proposal, waiting_proposal
-from lessonbook.errors import ConflictError, InvalidInputError, LessonbookError, NotFoundError, StoreError
+from lessonbook.errors import (
+    ConflictError,
+    InvalidInputError,
+    LessonbookError,
+    NotAllowedError,
+    NotFoundError,
+    StoreError,
+)
 from lessonbook.records.actors import Actor
 from lessonbook.records.batches import in_batches
 from lessonbook.records.checks import Name, TrimmedText, checks_arguments
@@ -29,8 +45,8 @@ from lessonbook.records.limits import MAX_CUES
 from lessonbook.records.text import quoted
 from lessonbook.records.wording import WhenPhrase, is_reworded, shareable_part, with_changes, with_content_of
 from lessonbook.store.cues import add_cue, get_cues
-from lessonbook.store.history import hide_earlier_wordings
-from lessonbook.store.jobs import cancel_job
+from lessonbook.store.history import hide_earlier_wordings, lesson_history
+from lessonbook.store.jobs import add_jobs, cancel_job
 from lessonbook.store.lessons import find_lessons, get_lesson
 
 DeclineReason = Annotated[TrimmedText, Field(max_length=300)]
@@ -50,7 +66,7 @@ def submit(tx: Transaction, actor: Actor, lesson: Lesson, wanted: Lesson, chat_m
     if asks_nothing(wanted, lesson):
         drop_proposal_of(tx, lesson, changer)
         return lesson
-    if not needs_review(tx, actor):
+    if not needs_review(tx, actor, wanted.audience):
         drop_proposal_of(tx, lesson, "")
         event: HistoryEvent = (
             "shared" if wanted.audience != lesson.audience else "restored" if wanted.earlier_reason else "edited"
@@ -65,7 +81,7 @@ def submit(tx: Transaction, actor: Actor, lesson: Lesson, wanted: Lesson, chat_m
         drop_proposal_of(tx, lesson, "")
         copy = replace(with_content_of(lesson, wanted), id=new_id(), source_id=lesson.id, older_id=None, relation="")
         result = save_new(tx, with_status(copy, "proposed", "", wanted.earlier_reason), "proposed", changer)
-        announce_queue(tx, grown=True)
+        announce_queue(tx, grown=[result.audience])
     renew_expansion(tx, actor.account, result, waiting or lesson, chat_model)
     return result
 
@@ -82,9 +98,11 @@ def _publish(
     resumed = resume and lesson.status != "active"
     if resumed:
         after = with_status(after, "active")
-    # An expansion that is still to come must not change what was approved, and may have read private prompts.
+    # An expansion that is still to come may have read private prompts.
     cancel_job(tx.connection, "expansion", lesson.id)
     after = revise(tx, actor, lesson, after, event, afresh=resumed and needs_fresh_start(lesson))
+    if event == "approved" and wants_expansion(after):
+        add_jobs(tx.connection, tx.now, [expansion_job(after, actor.account)])
     if resumed and "replaced" in (lesson.reason, lesson.earlier_reason):
         reopen_links(tx, after)
     if lesson.user and not lesson.shared:
@@ -123,13 +141,15 @@ def share(
     if lesson.status != "active" and audience != lesson.audience:
         raise InvalidInputError(f"Only an active lesson can be shared; this one is {lesson.status}.")
     # Where no reviewer would be warned, its author is asked again before others can read a credential.
-    unreviewed = tx.attended and not lesson.shared and not needs_review(tx, actor)
+    unreviewed = tx.attended and not lesson.shared and not needs_review(tx, actor, audience)
     refuse_new_credential(tx, with_changes(lesson, typed or {}), None if unreviewed else lesson)
     wanted = replace(with_changes(wanted, typed or {}), audience=audience)
     if actor.wrote(lesson):
         return submit(tx, actor, lesson, wanted, chat_model)
     if obstacle := sharing_obstacle(actor, audience, tx.policy):
         raise obstacle
+    if not actor.manages(audience):
+        raise NotAllowedError("You do not review for those readers. Its author can propose it to them.")
     refuse_duplicate(tx, with_content_of(lesson, wanted))
     return _publish(tx, actor, lesson, wanted, "shared", resume=False)
 
@@ -174,6 +194,11 @@ def approval_obstacle(proposal: Lesson, lesson: Lesson | None) -> LessonbookErro
     return None
 
 
+def _authors_words(tx: Transaction, proposal: Lesson) -> str:
+    history = lesson_history(tx.connection, proposal.id, proposal.user)
+    return next((entry.text for entry in reversed(history) if entry.made_by == "author"), proposal.text)
+
+
 def _approve(
     tx: Transaction, actor: Actor, proposal_id: str, seen_at: float | None, replacing: bool | None = None
 ) -> Lesson:
@@ -189,11 +214,14 @@ def _approve(
         approved = _publish(tx, actor, replace(proposal, source_id=None), proposal, "approved", resume=True)
         announce_queue(tx)
         return approved
+    rewritten = proposal.text != _authors_words(tx, proposal)
     remove_proposal(tx, proposal)
     asked = lesson.older_id
     if replacing is False and (older := older_in_use(tx, actor, lesson)):
         lesson = keep_both(tx, lesson, older)
     lesson = _publish(tx, actor, lesson, proposal, "approved", approval_resumes(proposal, lesson))
+    if rewritten and not actor.wrote(lesson):
+        tell_author(tx, lesson, f"{who_decided(actor)} has shared your lesson in other words: {quoted(lesson.text)}")
     return (
         decide_link(tx, actor, lesson, True)
         if replacing and lesson.older_id == asked and older_in_use(tx, actor, lesson)
@@ -208,7 +236,7 @@ def approve_proposals(
 
     `replacing` decides about the older lesson that each is linked to. Without it, that goes as its author asked.
     """
-    require_admin(actor)
+    require_reviewer(actor)
     with context.writing() as tx:
         return described(tx, actor, [_approve(tx, actor, name, seen_at, replacing) for name in dict.fromkeys(ids)])
 
@@ -244,12 +272,16 @@ def approve_queue(context: Context, actor: Actor) -> tuple[list[Lesson], dict[st
 
 @checks_arguments
 def decline_proposal(context: Context, actor: Actor, proposal_id: str, reason: DeclineReason = "") -> Lesson:
-    require_admin(actor)
+    require_reviewer(actor)
     with context.writing() as tx:
         proposal = lesson_to("decline", tx, actor, proposal_id)
         cancel_job(tx.connection, "expansion", proposal.id)
         declined = replace(with_status(proposal, "declined", "declined"), note=reason)
         declined = save_change(tx, proposal, declined, "declined", role_of(actor, proposal))
         announce_queue(tx)
-        tell_author(tx, declined, f"An admin declined to share {quoted(declined.text)} {reason}".strip())
+        lesson, words = get_lesson(tx.connection, proposal.source_id or ""), quoted(declined.text)
+        what = (
+            f"your change to {words} The lesson stays as it was." if lesson and lesson.shared else f"to share {words}"
+        )
+        tell_author(tx, declined, f"{who_decided(actor)} declined {what} {reason}".strip())
         return handed_out(tx, actor, declined)

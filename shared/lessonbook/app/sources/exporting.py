@@ -10,6 +10,7 @@ from pathlib import Path
 import regex
 
 from lessonbook.app.context import Context, Transaction
+from lessonbook.app.sharing.access import may_know_author
 from lessonbook.errors import InvalidInputError
 from lessonbook.formats.files import replacing
 from lessonbook.formats.markdown_export import markdown_lines
@@ -45,7 +46,9 @@ def export_data(context: Context, actor: Actor, format: str) -> Iterator[str]:
     def lines() -> Iterator[str]:
         with context.snapshot() as tx:
             lessons = {
-                lesson.id: lesson if actor.is_admin or actor.wrote(lesson) else replace(lesson, user=None)
+                lesson.id: lesson
+                if may_know_author(actor, lesson) or actor.wrote(lesson)
+                else replace(lesson, user=None)
                 for lesson in find_lessons(tx.connection, reader=actor)
             }
             yield from writers[format](tx, actor, lessons)

@@ -42,7 +42,9 @@ def _without_headings(key: str) -> str:
 
 
 def may_follow(actor: Actor, source: Source) -> bool:
-    return actor.is_admin if source.reach != "private" else source.user_id == actor.account
+    if source.reach == "private":
+        return source.user_id == actor.account
+    return actor.is_admin or actor.manages(source.audience)
 
 
 def _title_of(rows: Sequence[FileRow], name: str) -> str:
@@ -118,14 +120,22 @@ def follow_source(
         source for source in sources_seen_by(tx.connection, actor) if may_follow(actor, source) and source.id in kept
     ]
     if choices.source is None:
-        before = _earlier_version(tx, file, rows, own, shared, notes)
+        for_them = [one for one in own if not shared or file.place or one.audience in ("", choices.audience)]
+        before = _earlier_version(tx, file, rows, for_them, shared, notes)
     else:
         before = next((source for source in own if choices.source in (source.id, source.name)), None)
         if choices.source and before is None:
             raise InvalidInputError(f"There is no source {choices.source!r} of yours.")
     if before is None:
         return SourceVersion(file)
-    source = replace(file, id=before.id, user_id=before.user_id, place=file.place or before.place, reach=before.reach)
+    source = replace(
+        file,
+        id=before.id,
+        user_id=before.user_id,
+        place=file.place or before.place,
+        reach=before.reach,
+        audience=before.audience,
+    )
     return SourceVersion(source, before, _under_new_headings(tx, pieces_of(tx.connection, before.id), rows))
 
 

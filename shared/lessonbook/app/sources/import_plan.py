@@ -27,8 +27,11 @@ LessonWithTriggers = tuple[Lesson, list[str]]
 PlacedLesson = tuple[Lesson, bool] | None
 
 
-def with_import_owner(lesson: Lesson, actor: Actor, shared: bool, whole_store: bool) -> Lesson:
-    """Only an admin's file says whose a lesson is and who gets it."""
+def with_import_owner(lesson: Lesson, actor: Actor, shared: bool, whole_store: bool, readers: str) -> Lesson:
+    """Only an admin's file says whose a lesson is. With `shared`, one that names no audience is for the `readers`."""
+    if not actor.is_admin and shared and actor.manages(audience := lesson.audience or readers):
+        lesson = with_status(lesson, "active") if lesson.is_proposal else lesson
+        return replace(lesson, user=None, audience=audience, source_id=None, older_id=None, relation="")
     if not actor.is_admin:
         lesson = with_status(lesson, "active") if lesson.is_proposal else lesson
         relation = "overrides" if lesson.replaces else lesson.relation  # For others, that is an admin's decision.
@@ -37,11 +40,11 @@ def with_import_owner(lesson: Lesson, actor: Actor, shared: bool, whole_store: b
         lesson = replace(lesson, audience=lesson.audience or (EVERYONE if lesson.status == "proposed" else PRIVATE))
         # Nobody here has approved what another store shared.
         return with_status(lesson, "proposed") if lesson.shared and lesson.status == "active" and not shared else lesson
-    audience = lesson.audience if lesson.audience.startswith("group:") else EVERYONE
+    audience = lesson.audience if lesson.audience.startswith("group:") or lesson.audience == EVERYONE else readers
     if shared and lesson.audience != PRIVATE:
         return replace(with_status(lesson, "active") if lesson.status == "proposed" else lesson, audience=audience)
     if actor.person and lesson.audience in ("", PRIVATE):
-        return with_import_owner(lesson, User(actor.person), False, False)
+        return with_import_owner(lesson, User(actor.person), False, False, readers)
     if lesson.audience == PRIVATE:
         return lesson
     return replace(lesson, audience=audience, status="proposed" if lesson.status == "active" else lesson.status)

@@ -46,6 +46,7 @@ class ImportChoices(ReadingChoices):
     skip_bad: Flag = False  # a lesson that cannot be read is left out, and does not refuse the file
     owner: Name | None = None  # of the lessons that name none
     project: Project = None  # of the lessons that name none
+    audience: Name = EVERYONE  # of the lessons that are shared at once, and name none
     source: NameOrBlank | None = None  # of which the file is a new version. Blank: of none. None: tell it from the file
 
 
@@ -110,8 +111,8 @@ class EntryChecker:
         if audience.startswith("group:"):
             group = audience.removeprefix("group:")
             audience = f"group:{(found := _id_named(group, self.names.groups)) or group}"
-            if not self.actor.is_admin:
-                self.notes.warn("Only an admin can import lessons for a group, so these are yours alone.")
+            if not self.actor.manages(audience):
+                self.notes.warn("Only its reviewers can import lessons for a group, so these are yours alone.")
             elif found is None:
                 self.notes.warn(f"No group is known as “{group}”. Lessons for it reach no other group.")
         project = lesson.project and _id_named(lesson.project, self.names.folders)
@@ -161,6 +162,7 @@ class EntryChecker:
             self.actor,
             self.shared or (whole_store and self.store_is_unused),
             whole_store,
+            self.choices.audience,
         )
         return lesson, [
             redact(text, self.settings) for text in checked(TriggerList, stated.get("triggers") or (), "triggers")

@@ -15,7 +15,7 @@ from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lessons.bulk_edit import MAX_CHANGED_AT_ONCE
 from lessonbook.app.lessons.curate import edit
 from lessonbook.app.lessons.saving import check_lesson_room, expansion_job, wants_expansion
-from lessonbook.app.sharing.access import may_change, may_see
+from lessonbook.app.sharing.access import may_change, may_see, sharing_obstacle
 from lessonbook.app.sharing.notices import announce_queue
 from lessonbook.app.sources.identity import SourceVersion, follow_source, with_joined_rows
 from lessonbook.app.sources.import_plan import ImportPlan
@@ -82,15 +82,17 @@ def import_data(context: Context, data: bytes, file_name: str, actor: Actor, **g
         raise type(error)(f"Nothing was imported from {file_name}: {error}") from None
 
 
-def _shares_on_import(tx: Transaction, actor: Actor) -> bool:
+def _shares_on_import(tx: Transaction, actor: Actor, audience: str) -> bool:
     """Whoever owns the store can always bring in shared lessons, as restoring an export needs."""
-    return isinstance(actor, StoreOwner) or (actor.is_admin and tx.policy.mode != "off")
+    return isinstance(actor, StoreOwner) or (
+        actor.manages(audience) and not sharing_obstacle(actor, audience, tx.policy)
+    )
 
 
-def check_may_import(context: Context, actor: Actor, shared: bool) -> None:
+def check_may_import(context: Context, actor: Actor, shared: bool, audience: str) -> None:
     with context.reading() as tx:
-        if shared and not _shares_on_import(tx, actor):
-            raise NotAllowedError("Only an admin can import lessons for everyone, and not while sharing is off.")
+        if shared and not _shares_on_import(tx, actor, audience):
+            raise NotAllowedError("Only an admin or their reviewer can import lessons for others, while sharing is on.")
 
 
 def _names_in_store(tx: Transaction, entries: Sequence[FileEntry]) -> KnownNames:
@@ -121,7 +123,9 @@ def _checked_file(
             choices = choices.model_copy(update={"source": ""})
         following = follow_source(tx, actor, rows, file_name, options.path, choices, options.shared, options.notes)
         # A new version reaches those whom the last one did.
-        reach, may_share = following.source.reach, _shares_on_import(tx, actor)
+        if following.source.audience and not options.shared:
+            choices = choices.model_copy(update={"audience": following.source.audience})
+        reach, may_share = following.source.reach, _shares_on_import(tx, actor, choices.audience)
         shared = options.shared or (
             may_share and (reach == "published" or (reach == "reviewed" and bool(actor.person)))
         )
@@ -214,7 +218,9 @@ def _carry_out_import(
         lessons = get_lessons(tx.connection, ids).values()
         for orphan in (one for one in lessons if one.id in revision.adopted):
             save_lesson(tx.connection, replace(orphan, imported_from=source.id))
-        shared = actor.is_admin and all(one.shared for one in lessons)
+        shared = actor.is_reviewer and all(actor.manages(one.audience) for one in lessons)
+        audiences = {one.audience for one in lessons}
+        source = replace(source, audience=audiences.pop() if shared and len(audiences) == 1 else "")
         reach: SourceReach = "private" if not shared else "published" if source.reach == "published" else "reviewed"
         owner = source.user_id if shared else actor.account
         latest = undo or (following.before or source).undo_id
@@ -234,7 +240,7 @@ def _comparing_note(tx: Transaction, lessons: int) -> str:
 def import_entries(
     context: Context, source: Iterable[FileEntry], file_name: str, actor: Actor, options: ImportOptions
 ) -> ImportReport:
-    check_may_import(context, actor, options.shared)
+    check_may_import(context, actor, options.shared, options.choices.audience)
     entries = list(islice(source, record_limit(actor) + 1))
     check_import_size(len(entries), record_limit(actor), "records")
     report, total, choices = options.progress or (lambda done, total: None), len(entries), options.choices
@@ -298,5 +304,5 @@ def _write_plan(tx: Transaction, plan: ImportPlan, report: Callable[[float], Non
     if rated := [(row["reply_id"], row["user_id"]) for row in plan.rows["ratings"] if row["counted"]]:
         mark_rated(connection, rated)
         recount_raters(connection, {user for _, user in rated})
-    if any(lesson.status == "proposed" for lesson in plan.added.values()):
-        announce_queue(tx, grown=True)
+    if grown := {lesson.audience for lesson in plan.added.values() if lesson.status == "proposed"}:
+        announce_queue(tx, grown=grown)

@@ -12,6 +12,7 @@ from lessonbook.app.host_state import publish_policy
 from lessonbook.app.insights.trust import better_rated
 from lessonbook.app.lessons.correct import Corrected
 from lessonbook.app.ratings.rate import rate_reply
+from lessonbook.app.sharing.reviewers import with_reviews
 from lessonbook.errors import InvalidInputError
 from lessonbook.openwebui.background import embed_promptly
 from lessonbook.openwebui.chat.conversation import placed_conversation, plain_id
@@ -92,6 +93,7 @@ class Buttons:
         user_id = checked(Name, user.get("id") or "", "The user's id")
         groups = await host_groups(user_id)
         actor = User(user_id, tuple(groups), user.get("role") == "admin", plain_id(user.get("timezone")))
+        actor = await self._runtime.call(partial(with_reviews, user=actor))
         reply_id = checked(Name, body.get("id") or "", "The reply's id")
         chat_id, model = (str(body.get(name) or "") for name in ("chat_id", "model"))
         conversation = await placed_conversation(body.get("messages") or [], chat_id, reply_id, user_id, model)

@@ -14,6 +14,7 @@ from lessonbook.app.checks.violations import repeats_a_lesson
 from lessonbook.app.context import Context
 from lessonbook.app.jobs.apt_model import AptModel, apt_model, awaits_test
 from lessonbook.app.lessons.teach import own_lesson
+from lessonbook.app.sharing.reviewers import with_reviews
 from lessonbook.app.suggestions.capture import claim_message, offer_for_lesson, offer_for_message
 from lessonbook.app.suggestions.offers import has_moved_on, list_offers
 from lessonbook.matching.exchanges import exchange_after, last_answered
@@ -66,6 +67,7 @@ class Capturer:
         since = time.time()
         policy, key = SharingPolicy(await sharing_valve() or "review"), (actor.id, tab.chat_id)
         place = await place_of_chat(tab.chat_id, actor.id)
+        actor = await self._runtime.call(partial(with_reviews, user=actor))
         while behind_others and key in self._offerings:
             await self._offerings[key].dismissed.wait()
         self.dismiss(*key)

@@ -1,11 +1,11 @@
 """The card above the chat's input. The host reads descriptions as markup, so people's words go in the question."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from lessonbook.app.suggestions.offers import NAME_THE_SUBJECT, OfferAnswer, OfferView
 from lessonbook.openwebui.dialogs.form import DIALOG_SECONDS
-from lessonbook.openwebui.dialogs.toasts import SHARED_PLACE_NOTE, audience_name
+from lessonbook.openwebui.dialogs.toasts import ONCE_APPROVED, SHARED_PLACE_NOTE, audience_name
 from lessonbook.openwebui.host.calls import Emitter
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson
 from lessonbook.records.places import Place
@@ -25,10 +25,13 @@ def _card(header: str, question: str, options: Mapping[str, str], typed: bool = 
 OfferChoices = dict[str, tuple[str, OfferAnswer]]
 
 
-def offer_choices(view: OfferView, needs_review: bool, place: Place, groups: Mapping[str, str]) -> OfferChoices:
+def offer_choices(
+    view: OfferView, needing_review: Collection[str], place: Place, groups: Mapping[str, str]
+) -> OfferChoices:
     """Each way of saying yes, by its label, with what it does. The host marks the first as recommended."""
-    review = ", once an admin approves" if needs_review else ""
     asked, audience = view.offer.audience, view.share_with
+    others = view.lesson.audience if view.lesson and view.lesson.shared else audience if asked == PRIVATE else asked
+    review = ONCE_APPROVED * (others in needing_review)
     readers = "everyone" if (audience if asked == PRIVATE else asked) == EVERYONE else "the group"
     is_shared = asked != PRIVATE or bool(view.lesson and view.lesson.shared)
     only_you = "Only for you, and so not in this chat" if place.is_shared else "Only for you"

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from lessonbook.app.lessons.browse import Abilities
 from lessonbook.app.lessons.correct import Correction, FormState
-from lessonbook.openwebui.dialogs.toasts import Teacher
+from lessonbook.openwebui.dialogs.toasts import ONCE_APPROVED, Teacher
 from lessonbook.openwebui.host.calls import Emitter
 from lessonbook.openwebui.host.versions import host_has
 from lessonbook.records.lessons import EVERYONE, PRIVATE
@@ -69,9 +69,10 @@ class FeedbackForm:
 
 def audience_labels(abilities: Abilities, teacher: Teacher) -> dict[str, str]:
     """Where others read the chat, each says whether the lesson would hold there."""
-    review, place = ", once an admin approves" if abilities.needs_review else "", teacher.place
-    labels = {PRIVATE: "Only me", EVERYONE: f"Everyone{review}"}
-    labels |= {f"group:{group}": f"The group {name}{review}" for group, name in teacher.groups.items()}
+    labels = {PRIVATE: "Only me", EVERYONE: "Everyone"}
+    labels |= {f"group:{group}": f"The group {name}" for group, name in teacher.groups.items()}
+    labels = {one: label + ONCE_APPROVED * (one in abilities.needing_review) for one, label in labels.items()}
+    place = teacher.place
     if place.is_shared:
         here = place.readers(teacher.user).audiences
         labels = {one: f"{label} ({'holds' if one in here else 'not used'} here)" for one, label in labels.items()}

@@ -98,7 +98,7 @@ class Offering:
         abilities, groups = await self.run(abilities_of), await host_groups(self.actor.id)
         if here := self.place.audience_among(abilities.audiences):
             view = replace(view, share_with=here)
-        choices = offer_choices(view, abilities.needs_review, self.place, groups)
+        choices = offer_choices(view, abilities.needing_review, self.place, groups)
         label, _ = await self.ask(offer_card(view, choices, self.actor.zone, self.place, can_refuse)) or ("", "")
         return label, choices.get(label, ("", None))[1]
 

@@ -12,6 +12,7 @@ from lessonbook.records.ratings import Rated
 from lessonbook.records.scope import scope_phrase
 from lessonbook.records.text import counted, quoted
 
+ONCE_APPROVED = ", once it is approved"
 SHARED_PLACE_NOTE = "Others can read this chat, so it gets only lessons that are shared with all of them."
 
 
@@ -48,7 +49,7 @@ def taught_toast(taught: Taught, done: str, teacher: Teacher) -> str:
         "" if place.readers(teacher.user).receives(lesson) else "It is not used in this chat, which others can read.",
         taught.older and f"It replaces {quoted(taught.older.text, 50)}{for_whom and for_whom + '.'}",
         taught.remark,
-        taught.proposal and f"An admin will review it for {audience_name(taught.proposal.audience, groups)}.",
+        taught.proposal and f"Once it is approved, it reaches {audience_name(taught.proposal.audience, groups)}.",
     ]
     return " ".join(part for part in parts if part)
 

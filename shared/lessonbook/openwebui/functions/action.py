@@ -19,7 +19,7 @@ class Action:
     class Valves(BaseModel):
         sharing: Literal["review", "everyone", "off"] = Field(
             default="review",
-            description="**review**: an admin approves each lesson before it reaches others. "
+            description="**review**: each lesson is approved before it reaches others. "
             "**everyone**: users share without review. **off**: no new lessons are shared.",
         )
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from lessonbook.app.lessons.browse import LessonView, abilities_of, browse_lessons, open_lesson, projects_in_sight
-from lessonbook.app.sharing.access import may_change
+from lessonbook.app.sharing.access import may_change, may_know_author
 from lessonbook.openwebui.host.calls import host_user_names, usable_models
 from lessonbook.openwebui.host.places import folder_names, folders_of
 from lessonbook.openwebui.page.visit import ThisVisit, Visit
@@ -19,19 +19,24 @@ def related_card(lesson: Lesson | None) -> dict[str, Any] | None:
     return {name: getattr(lesson, name) for name in ("id", "text", "audience", "status", "note")} if lesson else None
 
 
+def _scope_of(lesson: Lesson) -> dict[str, Any]:
+    """Of a proposal's lesson, so that Review can show what would change."""
+    return {name: getattr(lesson, name) for name in ("when", "always", "models", "until", "project", "zone")}
+
+
 def lesson_card(actor: Actor, view: LessonView) -> dict[str, Any]:
-    """Only admins learn who wrote a lesson."""
+    """Only its reviewers learn who wrote a lesson."""
     lesson = view.lesson
     return {
         **vars(lesson),
         **{name: getattr(view, name) for name in ("actions", "audiences", "muted", "expanding", "warnings")},
         **{name: getattr(view, name) for name in ("relation", "expired", "lacks_subject", "compared")},
         "rivals": list(map(related_card, view.rivals)),
-        "user": lesson.user if actor.is_admin else None,
+        "user": lesson.user if may_know_author(actor, lesson) else None,
         "mine": actor.wrote(lesson),
         "changeable": may_change(actor, lesson),
         "proposal": related_card(view.proposal),
-        "source": related_card(view.source),
+        "source": view.source and {**(related_card(view.source) or {}), **_scope_of(view.source)},
         "older": related_card(view.older),
         "older_id": view.older and view.older.id,
         "editable": {name: getattr(view.editable, name) for name in (*EDITABLE_FIELDS, "zone", "model_written")},
@@ -61,7 +66,8 @@ async def page_session(visit: ThisVisit) -> dict[str, Any]:
         "captures": abilities.captures,
         "actions": abilities.actions,
         "new_lesson_audiences": abilities.audiences,
-        "needs_review": abilities.needs_review,
+        "needs_review": bool(abilities.needing_review),
+        "reviews": abilities.reviews,
     }
 
 

@@ -31,6 +31,7 @@ _PAGE_SCRIPT = page_asset(
     "suggestions.js",
     "past-chats.js",
     "review.js",
+    "reviewers.js",
     "reply.js",
     "try.js",
     "why-not.js",

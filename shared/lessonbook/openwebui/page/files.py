@@ -13,6 +13,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from lessonbook.app.context import Context
+from lessonbook.app.sharing.access import require_reviewer
 from lessonbook.app.sources.distil import rules_in_prose
 from lessonbook.app.sources.exporting import EXPORT_OMISSIONS, export_data
 from lessonbook.app.sources.identity import list_sources
@@ -118,9 +119,11 @@ async def page_import(
 
     Answers with lines of JSON: `progress`, and at last a `summary` or a refusal's `detail`, with the file's notes.
     """
-    await visit.run(lambda context: check_may_import(context, visit.actor, shared))
+    if shared:
+        require_reviewer(visit.actor)
     body, notes = await request.body(), FileNotes()
     choices, data = _choices_in(body[:choices_bytes]), body[choices_bytes:]
+    await visit.run(lambda context: check_may_import(context, visit.actor, shared, choices.audience))
     folders = {project: path[-1] for project, path in (await folders_of(visit.actor)).items()}
     names = KnownNames(await usable_models(visit.request, visit.actor.id), visit.groups, folders)
     state: dict[str, object] = {"progress": 0}

@@ -9,6 +9,7 @@ from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from lessonbook.app.sharing.reviewers import with_reviews
 from lessonbook.errors import NotAllowedError
 from lessonbook.openwebui.chat.choosing import Chooser
 from lessonbook.openwebui.chat.conversation import plain_id
@@ -111,6 +112,7 @@ class Page:
         if scheme.lower() != "bearer" or not token:
             raise HTTPException(401, "Sign in to Open WebUI, or send a Bearer token.")
         actor, groups = await _signed_in_actor(request)
+        actor = await self._runtime.call(partial(with_reviews, user=actor))
         policy, wake = SharingPolicy(sharing, tuple(groups)), partial(self._wake, request.app, request, actor.id)
 
         def compare(lesson: Lesson) -> None:

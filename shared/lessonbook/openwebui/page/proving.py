@@ -58,7 +58,13 @@ async def page_proof(visit: ThisVisit) -> dict[str, Any]:
         for why, found in proof.neglected.items()
     }
     parts = {"repeats": with_cards(proof.repeats), "following": with_cards(proof.following), "neglected": neglected}
-    return {**parts, "book": vars(proof.book), "check": proof.check, "unused_days": UNUSED_AFTER_DAYS}
+    return {
+        **parts,
+        "book": vars(proof.book),
+        "summary": proof.summary,
+        "check": proof.check,
+        "unused_days": UNUSED_AFTER_DAYS,
+    }
 
 
 async def page_fine(visit: ThisVisit, said: CheckOverruling) -> dict[str, Any]:

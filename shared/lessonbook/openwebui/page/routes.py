@@ -8,7 +8,7 @@ from fastapi import Depends, FastAPI, Request, Response
 from fastapi.routing import APIRoute
 from starlette.responses import JSONResponse
 
-from lessonbook.app.sharing.access import require_admin
+from lessonbook.app.sharing.access import require_admin, require_reviewer
 from lessonbook.errors import NotFoundError
 from lessonbook.openwebui.page.browsing import page_lesson, page_lessons, page_session
 from lessonbook.openwebui.page.changing import (
@@ -46,6 +46,7 @@ from lessonbook.openwebui.page.proving import (
     page_start_replay,
     page_stop_replay,
 )
+from lessonbook.openwebui.page.reviewers import page_name_reviewer, page_remove_reviewer, page_reviewers
 from lessonbook.openwebui.page.suggestions import (
     page_accept,
     page_offers,
@@ -71,6 +72,7 @@ READING_ROUTES: dict[str, Callable[..., Any]] = {
     "export": page_export,
     "files": page_files,
     "sources": page_sources,
+    "reviewers": page_reviewers,
     "conflicts": page_conflicts,
     "unfinished": page_unfinished,
 }
@@ -95,6 +97,8 @@ POSTED_ROUTES: dict[str, Callable[..., Any]] = {
     "stop-reading": page_stop_reading,
     "approve": page_approve,
     "decline": page_decline,
+    "name-reviewer": page_name_reviewer,
+    "remove-reviewer": page_remove_reviewer,
     "rate": page_rate,
     "fine": page_fine,
     "plan-replay": page_plan_replay,
@@ -110,7 +114,8 @@ POSTED_ROUTES: dict[str, Callable[..., Any]] = {
     "overrule": page_overrule,
 }
 # Their use cases refuse other people too. This does so before the request's fields are looked at.
-_ADMIN_ROUTES = ("approve", "decline", "retest", "overrule")
+_ADMIN_ROUTES = ("retest", "overrule", "name-reviewer", "remove-reviewer")
+_REVIEWER_ROUTES = ("approve", "decline")
 
 
 class JsonAnswer(JSONResponse):
@@ -138,6 +143,10 @@ async def _admins_only(visit: ThisVisit) -> None:
     require_admin(visit.actor)
 
 
+async def _reviewers_only(visit: ThisVisit) -> None:
+    require_reviewer(visit.actor)
+
+
 async def _no_such_route() -> None:
     raise NotFoundError("The Lessons page has no such route.")
 
@@ -148,6 +157,7 @@ def page_api() -> FastAPI:
     for method, routes in (("GET", READING_ROUTES), ("POST", POSTED_ROUTES)):
         for name, handler in routes.items():
             guards = [Depends(_admins_only)] if name in _ADMIN_ROUTES else []
+            guards += [Depends(_reviewers_only)] if name in _REVIEWER_ROUTES else []
             api.add_api_route(
                 f"{PAGE_API_PATH}/{name}", handler, methods=[method], response_model=None, dependencies=guards
             )

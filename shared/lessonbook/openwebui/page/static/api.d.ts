@@ -3,7 +3,7 @@
 type LessonAction =
   "edit" | "share" | "pause" | "restore" | "delete" | "mute" | "unmute" | "approve" | "decline" | "withdraw";
 type Relation = "" | "same_question" | "conflict" | "overrides" | "replaces";
-type SessionAction = "review" | "insights" | "health" | "import_shared";
+type SessionAction = "review" | "insights" | "health" | "name_reviewers";
 type LessonStatus = "active" | "paused" | "draft" | "proposed" | "declined" | "deleted";
 type LessonView = "all" | "mine" | "shared" | "paused" | "drafts" | "muted" | "deleted";
 type Thumb = "up" | "down" | "none";
@@ -20,6 +20,8 @@ interface Session {
   new_lesson_audiences: string[];
   /** Whether what this user shares waits for an admin. */
   needs_review: boolean;
+  /** The audiences for which this user can import without review. */
+  reviews: string[];
   sharing: "review" | "everyone" | "off";
   /** By audience code: "private", "everyone" or "group:<id>". */
   audiences: Names;
@@ -86,7 +88,7 @@ interface Lesson extends EditableFields, RelatedLesson {
   expanding: boolean;
   proposal: RelatedLesson | null;
   /** Of a proposal: the lesson that approval will update. */
-  source: RelatedLesson | null;
+  source: ProposedOver | null;
   /** A lesson in use that this one, or its source, is linked to. */
   older: RelatedLesson | null;
   relation: Relation;
@@ -265,6 +267,7 @@ interface Proof {
   };
   neglected: Record<"expired" | "unused", Neglected>;
   book: BookState;
+  summary: string;
   check: "auto" | "on" | "off";
   unused_days: number;
 }
@@ -400,7 +403,11 @@ interface ImportChoices {
   rows: Record<number, RowChoice>;
   /** Of which the file is a new version. Blank: of none. Left out: the server tells it from the file. */
   source?: string;
+  /** Of the lessons that are shared at once. */
+  audience?: string;
 }
+
+type ProposedOver = RelatedLesson & LessonScope & { when: string; models: string[] };
 
 interface LessonSource {
   id: string;
@@ -527,6 +534,7 @@ interface GetRoutes {
   health: { query: never; answer: Health };
   files: { query: never; answer: Files };
   sources: { query: never; answer: { sources: LessonSource[] } };
+  reviewers: { query: never; answer: { reviewers: { user: string; name: string; audience: string }[] } };
   conflicts: { query: never; answer: BookState };
 }
 
@@ -555,6 +563,8 @@ interface PostFields extends LessonChanges {
   "undo-many": { id: string };
   "undo-import": { id: string };
   "check-book": Record<string, never>;
+  "name-reviewer": { email: string; audience: string };
+  "remove-reviewer": { user: string; audience: string };
   distil: { text: string; when: string };
   refuse: { id: string };
   fine: { reply: string; id: string; fine: boolean };
@@ -577,6 +587,8 @@ interface PostAnswers extends Record<keyof LessonChanges, Lesson> {
   "undo-many": { summary: string };
   "undo-import": { summary: string };
   "check-book": object;
+  "name-reviewer": { name: string };
+  "remove-reviewer": object;
   /** The rules are null while the model takes its test. */
   distil: { rules: string[] | null };
   add: Lesson & { new: boolean; remark: string };

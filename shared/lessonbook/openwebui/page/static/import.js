@@ -3,10 +3,16 @@
 /** @param {LessonSource[]} sources */
 function importPanel(sources) {
   /** @type {ImportForm} */
-  const form = { shared: checkbox({}), result: element("div.stack"), choices: blankChoices(), turn: 0, sources };
+  const form = {
+    shared: checkbox({}),
+    audience: reviewedAudiences(),
+    result: element("div.stack"),
+    choices: blankChoices(),
+    turn: 0,
+    sources,
+  };
   const picker = element("input", { type: "file", ariaLabel: "File to import" });
   picker.onchange = () => runImport(Object.assign(form, { file: picker.files?.[0], choices: blankChoices() }), true);
-  form.shared.onchange = () => runImport(form, true);
   // Emptied first, so that choosing the same file again, once it is mended, counts as a change.
   picker.onclick = () => {
     picker.value = "";
@@ -16,12 +22,24 @@ function importPanel(sources) {
     "A guide in Word or Markdown, a table, one lesson per line, or an export of lessons or memories. " +
     "You see the lessons first. Import a new version of a file, and its lessons follow it.";
   const memory = button("Copy my Memory", () => copyMemory(form), { look: "plain" });
-  const sharedField = checkboxField(
-    "Share without review: lessons that name no owner, and those that the file shares",
-    form.shared,
-  );
   const ways = element("div.row", element("div.grow", picker), memory);
-  return panel("Import", about, ways, session.actions.includes("import_shared") && sharedField, form.result);
+  return panel("Import", about, ways, session.reviews.length > 0 && sharingFields(form), form.result);
+}
+
+function reviewedAudiences() {
+  const names = Object.fromEntries(session.reviews.map((audience) => [audience, audienceName(audience)]));
+  return dropdown(names, session.reviews[0] ?? "", { ariaLabel: "Share with" });
+}
+
+/** @param {ImportForm} form */
+function sharingFields(form) {
+  form.shared.onchange = () => runImport(form, true);
+  form.audience.onchange = () => runImport(form, true);
+  return element(
+    "div.row",
+    checkboxField("Share without review, unless a row says otherwise, with", form.shared),
+    form.audience,
+  );
 }
 
 /** @returns {ImportChoices} */
@@ -47,7 +65,9 @@ async function runImport(form, preview) {
   const [turn, bar] = [++form.turn, element("progress", { ariaLabel: "Import" })];
   result.querySelector("progress")?.remove();
   result.append(bar);
-  const state = await upload(file, { dry_run: preview, shared: form.shared.checked }, form.choices, bar).catch(
+  const shared = form.shared.checked;
+  const choices = { ...form.choices, ...(shared && { audience: form.audience.value }) };
+  const state = await upload(file, { dry_run: preview, shared }, choices, bar).catch(
     (error) => /** @type {ImportState} */ ({ detail: errorMessage(error) }),
   );
   const done = !preview && !state.detail;

@@ -6,14 +6,25 @@ async function insightsSection() {
     get("replays"),
     session.actions.includes("insights") ? get("insights") : null,
   ]);
-  const about = team ? "Of all users. Private lessons are only counted." : "Of your own chats and lessons.";
+  const own =
+    session.reviews.length > 0 ? "Of the lessons that you review, and your own." : "Of your own chats and lessons.";
+  const copy = async () => {
+    await navigator.clipboard.writeText(proof.summary);
+    showToast("Copied.");
+  };
+  // Browsers give a page the clipboard only over HTTPS and on localhost.
+  const month = [
+    element("p.words", proof.summary),
+    navigator.clipboard && element("div", button("Copy", copy, { look: "plain" })),
+  ];
+  const details = [bestModelPanel(proof.following, team?.trust ?? [], replays), team && teamFigures(team)];
   return [
-    heading("Insights", about),
+    heading("Insights", team ? "Of all users. Private lessons are only counted." : own),
+    panel("The last month", "", month),
+    neglectPanel(proof),
     repeatsPanel(proof.repeats),
     followingPanel(proof),
-    bestModelPanel(proof.following, team?.trust ?? [], replays),
-    neglectPanel(proof),
-    team && teamFigures(team),
+    element("details", element("summary", "Details: models, trust and lift"), element("div.stack", details)),
   ];
 }
 

@@ -51,7 +51,7 @@ async function changeLesson(route, fields, message, undo) {
 /** @param {Lesson} lesson */
 function savedMessage(lesson) {
   const { status, expired, until, project, barred } = lesson;
-  if (status === "proposed") return "Saved. It reaches others once an admin approves.";
+  if (status === "proposed") return "Saved. It reaches others once it is approved.";
   if (status === "paused") return "Saved. It stays paused until you restore it.";
   if (status !== "active") return "Saved. It is not in use.";
   if (expired) return "Saved. Its last day has passed, so it is not in use.";

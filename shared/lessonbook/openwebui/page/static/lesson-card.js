@@ -57,10 +57,11 @@ function folderQuestion({ id, project, status, actions }) {
 }
 
 /** @param {Lesson} lesson */
-function confidenceMeter({ confidence, ups, downs }) {
-  const title = `The chance that a reply with this lesson is rated up. So far: ${ups} up, ${downs} down.`;
-  const tone = confidence < 0.5 ? "bad" : "good";
-  return meter("Confidence", confidence, ups + downs > 0 ? tone : "soft", title);
+function ratingsOfReplies({ ups, downs }) {
+  return (
+    ups + downs > 0 &&
+    element("small.score", { title: "How the replies that had it were rated" }, `${ups} up, ${downs} down`)
+  );
 }
 
 /** @param {MatchedLesson} lesson @param {boolean} used */

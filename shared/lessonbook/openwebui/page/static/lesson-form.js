@@ -27,7 +27,12 @@ const ORIGIN_NAMES = {
   import: "An import",
 };
 /** @type {Names} */
-const CHANGER_NAMES = { admin: " by an admin", owner: " by a script or the command", ratings: " by ratings" };
+const CHANGER_NAMES = {
+  admin: " by an admin",
+  reviewer: " by a reviewer",
+  owner: " by a script or the command",
+  ratings: " by ratings",
+};
 
 function openNewLesson() {
   const controls = lessonControls(BLANK_LESSON);

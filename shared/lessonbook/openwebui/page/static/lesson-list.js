@@ -83,21 +83,27 @@ async function lessonsSection() {
     if (list.isConnected) keepListInAddress(found.page);
     refill(views, viewButtons(load));
     const bar = selectionBar(found, listQuery);
-    const byHeading = listQuery.source !== "" && listQuery.sort === "oldest";
-    const cards = found.lessons.map((lesson, at) => [
-      byHeading && lesson.when !== found.lessons[at - 1]?.when && element("h2.pad.words", lesson.when || "No heading"),
-      listedCard(lesson, found.names, byHeading),
-    ]);
+    const cards = listedCards(found);
     refill(list, [cards.length > 0 ? [bar, cards] : emptyList(), pager(found, (page) => load({ page }))]);
   };
   const [{ sources }] = await Promise.all([get("sources"), load(queryInAddress())]);
   const add = button("New lesson", openNewLesson, { look: "primary" });
   return [
     heading("Lessons", "Your corrections, and those shared with you.", add),
+    toolLinks(),
     await unfinishedChangeNote(),
     searchBar(load, sources),
     element("div.card", views, list),
   ];
+}
+
+/** A source's lessons stand under their headings. @param {LessonPage} found */
+function listedCards({ lessons, names }) {
+  const byHeading = listQuery.source !== "" && listQuery.sort === "oldest";
+  return lessons.map((lesson, at) => [
+    byHeading && lesson.when !== lessons[at - 1]?.when && element("h2.pad.words", lesson.when || "No heading"),
+    listedCard(lesson, names, byHeading),
+  ]);
 }
 
 /** @param {LoadList} load */
@@ -151,7 +157,7 @@ function listedCard(lesson, names, underHeading) {
   return lessonCard(lesson, {
     underHeading,
     tick: lessonTick(lesson),
-    score: confidenceMeter(lesson),
+    score: ratingsOfReplies(lesson),
     details: [proposalNote(lesson), olderNote(lesson), rivalNotes(lesson)],
     remarks: [plural(lesson.uses, "use"), !lesson.mine && byline(lesson, names)],
     buttons: actionButtons(lesson, actionsInList(lesson)),

@@ -76,7 +76,7 @@ async function changeMany(change) {
     problem && `It stopped after ${done.toLocaleString()} of ${total.toLocaleString()}. ${problem}`,
     changed === 0 && "Nothing was changed.",
     changed > proposed && `${MANY_ACTIONS[change.action][1]} ${plural(changed - proposed, "lesson")}.`,
-    proposed > 0 && `An admin will review the change to ${plural(proposed, "lesson")}.`,
+    proposed > 0 && `The change to ${plural(proposed, "lesson")} waits for review.`,
     ...Object.entries(refused)
       .slice(0, 3)
       .map(([cause, ids]) => `Not changed, and still selected: ${plural(ids.length, "lesson")}. ${cause}`),

@@ -5,9 +5,9 @@ const SECTIONS = [
   { name: "reply", title: "This reply", draw: replySection, offered: () => Boolean(replyId) },
   { name: "lessons", title: "Lessons", draw: lessonsSection },
   { name: "suggestions", title: "Suggestions", draw: suggestionsSection, badge: () => session.offers },
-  { name: "conflicts", title: "Conflicts", draw: conflictsSection, badge: () => session.conflicts },
-  { name: "try", title: "Try a prompt", draw: trySection },
-  { name: "replay", title: "Replay", draw: replaySection },
+  { name: "conflicts", title: "Conflicts", draw: conflictsSection, badge: () => session.conflicts, tool: true },
+  { name: "try", title: "Try a prompt", draw: trySection, tool: true },
+  { name: "replay", title: "Replay", draw: replaySection, tool: true },
   {
     name: "review",
     title: "Review",
@@ -17,7 +17,7 @@ const SECTIONS = [
   },
   { name: "insights", title: "Insights", draw: insightsSection },
   { name: "health", title: "Health", draw: healthSection, offered: () => session.actions.includes("health") },
-  { name: "files", title: "Import and export", draw: filesSection },
+  { name: "files", title: "Import and export", draw: filesSection, tool: true },
 ];
 
 /** Read anew before each drawing. @type {Session} */
@@ -42,7 +42,8 @@ async function drawPage() {
 
 /** @param {Section[]} offered @param {Section} current */
 function drawNavigation(offered, current) {
-  const links = offered.map((section) => {
+  const listed = offered.filter((section) => !section.tool || section === current || section.badge?.());
+  const links = listed.map((section) => {
     const count = section.badge?.();
     const properties = { href: `#${section.name}`, ariaCurrent: section === current ? "page" : null };
     return element("a", properties, section.title, count && chip(`${count}`, "info"));
@@ -50,6 +51,13 @@ function drawNavigation(offered, current) {
   refill(find("nav"), links);
   find("a", "[aria-current]").scrollIntoView({ block: "nearest", inline: "nearest" });
   document.title = `${current.title} · Lessonbook`;
+}
+
+function toolLinks() {
+  const links = SECTIONS.filter(({ tool }) => tool).map(({ name, title }) =>
+    element("a.button", { href: `#${name}` }, title),
+  );
+  return element("div.row", links);
 }
 
 /** What the address says after its section, such as a search. */

@@ -18,14 +18,15 @@ async function reviewSection() {
     return drawPage();
   });
   const unfinished = await unfinishedChangeNote();
-  return [heading("Review", REVIEW_INTROS[session.sharing]), unfinished, element("div.card.list", cards, paging)];
+  const reviewers = session.actions.includes("name_reviewers") && (await reviewersPanel());
+  const queue = element("div.card.list", cards, paging);
+  return [heading("Review", REVIEW_INTROS[session.sharing]), unfinished, queue, reviewers];
 }
 
 /** @param {Lesson} proposal @param {Names} names */
 function proposalCard(proposal, names) {
-  const { text, source, examples, near_misses, triggers, expanding, warnings } = proposal;
-  const facts = factList([
-    ["Replaces", source?.text !== text && source?.text],
+  const { examples, near_misses, triggers, warnings } = proposal;
+  const prompts = factList([
     ["Applies to", examples.join("\n")],
     ["Not to", near_misses.join("\n")],
     ["Taught on", triggers.join("\n")],
@@ -34,19 +35,33 @@ function proposalCard(proposal, names) {
     inReview: true,
     tick: lessonTick(proposal),
     details: [
-      facts,
+      proposedChanges(proposal),
       olderInReview(proposal),
       warnings.map((warning) => element("p.note.warn.words", warning)),
-      expanding && expansionNote(),
+      prompts.hasChildNodes() && element("details", element("summary", "Examples"), prompts),
     ],
     remarks: [byline(proposal, names), !proposal.compared && "Not compared with other lessons"],
     buttons: [actionButtons(proposal, ["edit", "decline"]), approvalButtons(proposal)],
   });
 }
 
-function expansionNote() {
-  const text = "A model is still writing its examples. Approved now, it goes without them.";
-  return element("div.row.note.info", element("p.grow", text), button("Refresh", drawPage));
+/** What a shared lesson has now, of each field that the proposal would change. @param {Lesson} proposal */
+function proposedChanges(proposal) {
+  const { source } = proposal;
+  if (!source) return null;
+  /** @param {ProposedOver} lesson @returns {Names} */
+  const shown = (lesson) => ({
+    Words: lesson.text,
+    When: lesson.when || "Not said",
+    Readers: audienceName(lesson.audience),
+    Applies: lesson.always ? "Always" : "To similar requests",
+    Models: lesson.models.map(modelName).join(", ") || "All",
+    Until: lesson.until === null ? "No end" : endOfLesson(lesson),
+    Folder: lesson.project ? projectLabel(lesson.project) : "Any",
+  });
+  const wanted = shown(proposal);
+  const changed = Object.entries(shown(source)).filter(([name, value]) => value !== wanted[name]);
+  return factList(changed.map(([name, value]) => [`${name}, until now`, value]));
 }
 
 /** @param {Lesson} proposal @param {boolean} [replacing] the older lesson that it is linked to */

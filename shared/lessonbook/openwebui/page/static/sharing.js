@@ -8,7 +8,7 @@ function audienceDropdown(audiences, chosen) {
 
 /** @param {HTMLSelectElement} audience */
 function audienceField(audience) {
-  return field("Who gets it", audience, session.needs_review && "Sharing needs an admin's approval.");
+  return field("Who gets it", audience, session.needs_review && "Sharing needs a reviewer's approval.");
 }
 
 /** @param {Lesson} lesson */
@@ -53,7 +53,7 @@ function proposalNote(lesson) {
   if (!proposal) return null;
   const waiting = proposal.status === "proposed";
   const state = waiting
-    ? `Proposed for “${audienceName(proposal.audience)}”. An admin will review it.`
+    ? `Proposed for “${audienceName(proposal.audience)}”. It waits for review.`
     : `An admin declined it. ${proposal.note}`;
   const withdraw = button(waiting ? "Withdraw" : "Dismiss", () => withdrawProposal(lesson));
   return element(

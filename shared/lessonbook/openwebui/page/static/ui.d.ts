@@ -45,6 +45,8 @@ interface CardParts {
 }
 
 interface Section {
+  /** It is reached from the Lessons section, and is in the navigation only while it is open or something waits. */
+  tool?: boolean;
   name: string;
   title: string;
   draw: () => Content | Promise<Content>;
@@ -58,6 +60,7 @@ type OfferRow = ReturnType<typeof offerRow>;
 type LoadList = (changes: Partial<LessonQuery>) => Promise<void>;
 
 interface ImportForm {
+  audience: HTMLSelectElement;
   sources: LessonSource[];
   file?: File;
   shared: HTMLInputElement;

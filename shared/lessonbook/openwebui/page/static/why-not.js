@@ -44,7 +44,7 @@ function hindranceNote({ cause, remedy, given }, id, mended) {
   const mend = async () => {
     try {
       const { status } = await post("mend", { ...lastTrial, id, remedy });
-      if (status === "proposed") fill(note, element("p", "The change waits for an admin's approval."));
+      if (status === "proposed") fill(note, element("p", "The change waits for review."));
       else await mended();
     } catch (error) {
       fill(words, errorMessage(error));
