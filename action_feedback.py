@@ -8476,7 +8476,7 @@ def save_change(tx, before, after, event, changer, *, afresh=False):
 	)
 	save_lesson(connection, after)
 	entry = HistoryEntry(tx.now, event, after.text, changer, replaced_details(before, after))
-	if before.audience != after.audience and not before.is_proposal:
+	if before.audience != after.audience:
 		if entry.details:
 			earlier = replace(entry, event="details replaced", text=before.text)
 			add_history(connection, after.id, earlier, _history_owner(before))
@@ -9574,9 +9574,14 @@ def decide_link(tx, actor, lesson, replacing):
 	return replace_older(tx, actor, lesson, older) if replacing else keep_both(tx, lesson, older)
 
 
+def may_decide_link(tx, actor, lesson, older):
+	return may_relink(tx, actor, lesson) and (older is None or actor.wrote(lesson) or may_change(actor, older))
+
+
 def settle_conflict(context, actor, lesson_id, replacing):
 	with context.writing() as tx:
-		if not may_relink(tx, actor, lesson := lesson_to("settle", tx, actor, lesson_id)):
+		lesson = lesson_to("settle", tx, actor, lesson_id)
+		if not may_decide_link(tx, actor, lesson, older_in_use(tx, actor, lesson)):
 			raise NotAllowedError("This lesson is shared, so a reviewer decides whether it replaces another.")
 		return handed_out(tx, actor, decide_link(tx, actor, lesson, replacing))
 
@@ -14118,7 +14123,9 @@ def _make_private(tx, actor, lesson):
 	drop_proposal_of(tx, lesson, "" if lesson.shared else role_of(actor, lesson))
 	if not lesson.shared:
 		return lesson
-	private = replace(with_content_of(lesson, waiting or lesson), audience=PRIVATE)
+	private = replace(
+		with_content_of(lesson, waiting if waiting and may_see(actor, waiting) else lesson), audience=PRIVATE
+	)
 	if actor.wrote(lesson) and lesson.status != "deleted":
 		refuse_duplicate(tx, private)
 	private = revise(tx, actor, lesson, private, "made private")
@@ -14164,8 +14171,10 @@ def _approve(tx, actor, proposal_id, seen_at, replacing=None):
 		return approved
 	rewritten = proposal.text != _authors_words(tx, proposal)
 	remove_proposal(tx, proposal)
-	asked = lesson.older_id
-	if replacing is False and (older := older_in_use(tx, actor, lesson)):
+	asked, older = lesson.older_id, older_in_use(tx, actor, lesson)
+	if older and not may_change(actor, older):
+		replacing = None
+	if replacing is False and older:
 		lesson = keep_both(tx, lesson, older)
 	lesson = _publish(tx, actor, lesson, proposal, "approved", approval_resumes(proposal, lesson))
 	if rewritten and not actor.wrote(lesson):
@@ -14804,7 +14813,8 @@ class LessonView:
 def _audience_choices(tx, actor, lesson, proposal):
 	current = [lesson.audience, *([proposal.audience] if proposal and proposal.status == "proposed" else [])]
 	others = open_audiences(actor, tx.policy) if lesson.status == "active" else []
-	return tuple(dict.fromkeys([*([PRIVATE] if lesson.user else []), *others, *current]))
+	allowed = [audience for audience in (*others, *current) if actor.wrote(lesson) or actor.manages(audience)]
+	return tuple(dict.fromkeys([*([PRIVATE] if lesson.user else []), *allowed]))
 
 
 def _offered_actions(tx, actor, lesson, muted, can_share, proposed, undecided):
@@ -14891,7 +14901,7 @@ def lesson_views(tx, actor, lessons):
 		older = older_in_use(tx, actor, linked)
 		undecided = (
 			older is not None
-			and may_relink(tx, actor, lesson)
+			and may_decide_link(tx, actor, lesson, older)
 			and (
 				linked.relation in ("same_question", "conflict")
 				or (linked.relation == "overrides" and lesson.shared and may_change(actor, older))
@@ -14901,6 +14911,10 @@ def lesson_views(tx, actor, lessons):
 			tx, actor, lesson, lesson.id in muted, len(audiences) > 1, lesson.is_proposal or bool(proposal), undecided
 		)
 		reviewing = actor.manages(lesson.audience) and lesson.status == "proposed"
+		warnings = list(_review_warnings(tx, actor, lesson, source)) if reviewing else []
+		if reviewing and older and not may_change(actor, older):
+			warnings.append(f"It may contradict a lesson that you do not review: {older.text}")
+			older = None
 		if "approve" in actions and approval_obstacle(lesson, source):
 			actions.remove("approve")
 		waiting = proposal if proposal and proposal.status == "proposed" and actor.wrote(lesson) else None
@@ -14913,7 +14927,7 @@ def lesson_views(tx, actor, lessons):
 			proposal if proposal and may_see(actor, proposal) else None,
 			source if source and may_see(actor, source) else None,
 			waiting if waiting and changes_by_proposal(actor, lesson) else lesson,
-			tuple(_review_warnings(tx, actor, lesson, source)) if reviewing else (),
+			tuple(warnings),
 			older,
 			linked.relation if older else "",
 			has_expired(lesson, tx.now),
@@ -17090,9 +17104,9 @@ function chip(text, tone = "soft") {
   return element(`span.chip.${tone}`, text);
 }
 
-function meter(name, share, tone, title = "") {
+function meter(name, share, tone) {
   const bar = element(`div.meter.${tone}`, element("i", { style: { width: percent(share) } }));
-  return element("div.score", { title }, element("small", `${name} ${percent(share)}`), bar);
+  return element("div.score", element("small", `${name} ${percent(share)}`), bar);
 }
 
 
@@ -17705,7 +17719,12 @@ function audienceDropdown(audiences, chosen) {
 }
 
 function audienceField(audience) {
-  return field("Who gets it", audience, session.needs_review && "Sharing needs a reviewer's approval.");
+  return field(
+    "Who gets it",
+    audience,
+    session.needs_review &&
+      `Sharing needs approval${session.reviews.length > 0 ? ", unless you review for them" : ""}.`,
+  );
 }
 
 function openSharing(lesson) {
@@ -17747,7 +17766,7 @@ function proposalNote(lesson) {
   const waiting = proposal.status === "proposed";
   const state = waiting
     ? `Proposed for “${audienceName(proposal.audience)}”. It waits for review.`
-    : `An admin declined it. ${proposal.note}`;
+    : `It was declined. ${proposal.note}`;
   const withdraw = button(waiting ? "Withdraw" : "Dismiss", () => withdrawProposal(lesson));
   return element(
     `div.row.note.${waiting ? "info" : "warn"}`,
@@ -18461,7 +18480,7 @@ async function reviewersPanel() {
   const { reviewers } = await get("reviewers");
   const rows = reviewers.map(({ user, name, audience }) => {
     const remove = async () => {
-      await post("remove-reviewer", { user, audience });
+      await post("remove-reviewer", { id: user, audience });
       await showChange(`${name} no longer reviews for ${audienceName(audience)}.`);
     };
     return element(
@@ -20949,7 +20968,8 @@ PlacedLesson = tuple[Lesson, bool] | None
 
 
 def with_import_owner(lesson, actor, shared, whole_store, readers):
-	if not actor.is_admin and shared and actor.manages(audience := lesson.audience or readers):
+	audience = lesson.audience or (PRIVATE if lesson.user else readers)
+	if not actor.is_admin and shared and actor.manages(audience):
 		lesson = with_status(lesson, "active") if lesson.is_proposal else lesson
 		return replace(lesson, user=None, audience=audience, source_id=None, older_id=None, relation="")
 	if not actor.is_admin:
@@ -21026,7 +21046,8 @@ class ImportPlan:
 			theirs = old.user == lesson.user and (
 				old.audience == lesson.audience or not (lesson.shared or old.source_id)
 			)
-			received = old.status == "active" and old.audience in actor.audiences
+			audiences = (EVERYONE, lesson.audience) if lesson.shared else actor.audiences
+			received = old.status == "active" and old.audience in audiences
 			if theirs or (received and lesson.user in (None, actor.account) and not lesson.source_id):
 				found.append(old)
 		return next((old for old in found if old.status != "deleted" or lesson.status in ("deleted", "draft")), None)
@@ -21058,7 +21079,8 @@ class ImportPlan:
 			if not (lesson.id and self.actor.is_admin):
 				self._twins[key].append(self.added[name])
 		self._ids.setdefault(lesson.id or name, name)
-		self._triggers += [(name, lesson.user or NOBODY, text) for text in triggers]
+		holder = self.actor.account if same and not self.actor.is_admin else lesson.user or NOBODY
+		self._triggers += [(name, holder, text) for text in triggers]
 		return self._stored[name], same is None
 
 	def _add_cues(self, rows):
@@ -22142,7 +22164,8 @@ def _without_headings(key):
 def may_follow(actor, source):
 	if source.reach == "private":
 		return source.user_id == actor.account
-	return actor.is_admin or actor.manages(source.audience)
+	mixed_and_own = not source.audience and source.user_id == actor.account and actor.is_reviewer
+	return actor.is_admin or actor.manages(source.audience) or mixed_and_own
 
 
 def _title_of(rows, name):
@@ -22202,7 +22225,8 @@ def follow_source(tx, actor, rows, name, path, choices, shared, notes):
 		source for source in sources_seen_by(tx.connection, actor) if may_follow(actor, source) and source.id in kept
 	]
 	if choices.source is None:
-		for_them = [one for one in own if not shared or file.place or one.audience in ("", choices.audience)]
+		anyones = not shared or file.place or any(row.get("audience") for row in rows)
+		for_them = [one for one in own if anyones or one.audience in ("", choices.audience)]
 		before = _earlier_version(tx, file, rows, for_them, shared, notes)
 	else:
 		before = next((source for source in own if choices.source in (source.id, source.name)), None)
@@ -22320,6 +22344,7 @@ def _purge_unused(tx, actor, lengths, uses):
 	lessons = with_evidence(connection, tx.settings, tx.now, list(get_lessons(connection, ids).values()))
 	now, proposed = history_lengths(connection, ids), proposals_for(connection, ids)
 	lived = {one.id for one in lessons if one.uses > uses.get(one.id, 0) or now.get(one.id, 0) != lengths[one.id]}
+	lived |= {one.id for one in lessons if not (actor.is_admin or may_change(actor, one))}
 	lived |= {name for name, proposal in proposed.items() if proposal.id not in lengths}
 	for lesson in (one for one in lessons if one.replaces and one.status == "active" and may_change(actor, one)):
 		undo_replacement(tx, actor, lesson)
@@ -23286,8 +23311,9 @@ def _planned_rows(plan, file, revision, fill):
 	revision.pieces += pieces.values()
 	joined = {row.number: tuple(row.joined) for row in file.lessons if row.joined}
 	for at, one in enumerate(rows):
-		if one.number in joined or not (plan.actor.is_admin or one.user in (None, plan.actor.person)):
-			user = one.user if plan.actor.is_admin or one.user == plan.actor.person else None
+		if one.number in joined or one.user not in (None, plan.actor.person):
+			knows = plan.actor.is_admin or plan.actor.manages(one.audience) or one.user == plan.actor.person
+			user = one.user if knows else None
 			rows[at] = replace(one, user=user, joined=joined.get(one.number, one.joined))
 	return sorted(rows, key=lambda row: row.number)
 
@@ -23305,8 +23331,8 @@ def _carry_out_import(tx, plan, revision, following, fills):
 		lessons = get_lessons(tx.connection, ids).values()
 		for orphan in (one for one in lessons if one.id in revision.adopted):
 			save_lesson(tx.connection, replace(orphan, imported_from=source.id))
-		shared = actor.is_reviewer and all(actor.manages(one.audience) for one in lessons)
-		audiences = {one.audience for one in lessons}
+		audiences = {one.audience for one in lessons if one.imported_from == source.id or one.id in revision.adopted}
+		shared = actor.is_reviewer and all(map(actor.manages, audiences))
 		source = replace(source, audience=audiences.pop() if shared and len(audiences) == 1 else "")
 		reach: SourceReach = "private" if not shared else "published" if source.reach == "published" else "reviewed"
 		owner = source.user_id if shared else actor.account
@@ -24185,14 +24211,16 @@ def month_summary(tx, actor):
 	repeats = len(repeats_since(connection, actor, since))
 	at_least = "at least " * (tx.settings.keep_unrated_days < SUMMARY_DAYS)
 	following = f"A model checked {counted(checked, 'use')} of a lesson, and found it followed in {followed:,}."
+	teacher = "Lessonbook was taught" if actor.is_admin else "our team taught" if actor.is_reviewer else "I taught"
+	whose = "a shared lesson that someone else had written" if actor.is_reviewer else "one of my shared lessons"
 	sentences = [
-		f"In the last {SUMMARY_DAYS} days, Lessonbook was taught {counted(taught, 'lesson')},",
+		f"In the last {SUMMARY_DAYS} days, {teacher} {counted(taught, 'lesson')},",
 		f"{shared:,} of them shared.",
-		f"Colleagues got a shared lesson that someone else had written in {at_least}{counted(chats, 'chat')}.",
+		f"Colleagues got {whose} in {at_least}{counted(chats, 'chat')}.",
 		following if checked else "No reply was checked against its lessons.",
 		f"{counted(repeats, 'correction')} had to be repeated."
 		if repeats
-		else "Nobody was seen to repeat a correction.",
+		else "No correction was seen to be repeated.",
 	]
 	return " ".join(sentences)
 
@@ -24468,7 +24496,7 @@ class NewReviewer(BaseModel):
 
 
 class NamedReviewer(BaseModel):
-	user: Name
+	id: Name
 	audience: Name
 
 
@@ -24489,7 +24517,7 @@ async def page_name_reviewer(visit: ThisVisit, new: NewReviewer) -> dict[str, An
 
 
 async def page_remove_reviewer(visit: ThisVisit, named: NamedReviewer) -> dict[str, Any]:
-	await visit.run(lambda context: remove_reviewer(context, visit.actor, named.user, named.audience))
+	await visit.run(lambda context: remove_reviewer(context, visit.actor, named.id, named.audience))
 	return {}
 
 

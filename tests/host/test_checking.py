@@ -48,6 +48,7 @@ def test_a_broken_reply_is_flagged_fixed_and_counted_and_models_are_compared(hos
     page = open_page(tab, "#insights")
     expect(page.get_by_text("followed 1 of 2").first).to_be_visible()
     provider.respond = lambda call: RIGHT if call.model == "alpha" and RULE in call.prompt else WRONG
+    page.get_by_text("Details: models, trust and lift").click()
     page.get_by_role("button", name="Replay", exact=True).click()
     for model in ("alpha", "beta"):
         page.get_by_role("checkbox", name=model, exact=True).check()

@@ -4,9 +4,13 @@ import json
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
+from lessonbook.app.jobs.model_calls import day_of
+from lessonbook.store.database import Store
+from lessonbook.store.task_models import model_calls_on
 from tests.support.host import FILTER, wait_until
 from tests.support.ollama import OllamaProxy, connected
 from tests.support.page import api, settled
@@ -52,13 +56,20 @@ def released():
     event.set()
 
 
+def calls_counted(host, *users):
+    """The shared host's total also has other tests' calls."""
+    with closing(Store(host.store_target)) as store, store.read() as connection:
+        spent = model_calls_on(connection, day_of(store.now()))
+    return sum(spent.get(user.id, 0) for user in users)
+
+
 def lesson_of(user):
     [lesson] = api(user, "lessons", view="mine")["lessons"]
     return settled(user, lesson)
 
 
 def test_a_call_gives_way_to_a_chat_and_is_made_again_with_that_chats_window(host, user, proxy, new_model, released):
-    model, calls_before = new_model(), api(host.admin, "health")["calls_today"]
+    model = new_model()
     proxy.expand = lambda call: Answer(EXPANSION, hold=released if len(proxy.calls_of("expansion")) == 1 else None)
     user.teach(user.ask("Make an invoice", model, params={"num_ctx": 8_192}), "Invoices are in EUR.")
     proxy.wait_for("expansion")
@@ -69,7 +80,7 @@ def test_a_call_gives_way_to_a_chat_and_is_made_again_with_that_chats_window(hos
     assert [call.body["options"]["num_ctx"] for call in proxy.calls_of("expansion")] == [8_192, 16_384]
     health = api(host.admin, "health")
     [state] = [one for one in health["task_models"] if one["model"] == model]
-    assert (state["failures"], health["calls_today"] - calls_before) == (0, 1)
+    assert (state["failures"], calls_counted(host, user)) == (0, 1)
 
 
 @pytest.mark.parametrize("ending", ["failed", "stopped"])
@@ -85,17 +96,14 @@ def test_calls_wait_for_a_chat_that_has_no_outlet_and_then_go_one_at_a_time(host
             both_at_once.reset()
         return EXPANSION
 
-    def calls_counted():
-        return api(host.admin, "health")["calls_today"]
-
-    proxy.expand, calls_before = expand, calls_counted()
+    proxy.expand = expand
     proxy.script(Answer("Out of memory.", hold=released, status=500))
     with ThreadPoolExecutor(1) as pool:
         chat = pool.submit(chatter.ask, "Write an essay", models[0])
         proxy.wait_for("chat", "essay")
         for teacher, reply in zip(teachers, replies, strict=True):
             teacher.teach(reply, "Invoices are in EUR.")
-        wait_until(lambda: calls_counted() == calls_before + 2, "both calls to be ready")
+        wait_until(lambda: calls_counted(host, *teachers) == 2, "both calls to be ready")
         chatter.ask("Meanwhile, elsewhere", "alpha")
         assert proxy.calls_of("expansion") == []
         if ending == "stopped":

@@ -70,7 +70,7 @@ def attempt(user, route, private, **options):
     }
     extra |= {"many": {"action": "restore", "ids": [private["id"]]}, "distil": {"text": "Be brief."}}
     extra |= {"settle-pair": {"other": private["id"], "decision": "both"}}
-    extra |= {"name-reviewer": {"email": "nobody@example.com"}, "remove-reviewer": {"user": "nobody"}}
+    extra |= {"name-reviewer": {"email": "nobody@example.com"}}
     extra |= {"mend": {"prompt": "Sign this note", "remedy": "unmute"}}
     extra |= {"settle": {"replacing": True}, "start-reading": {"calls": 1}}
     extra |= {name: {"models": ["alpha"], "calls": 100, "id": None} for name in ("plan-replay", "start-replay")}

@@ -42,7 +42,8 @@ def test_each_note_becomes_its_reason(old):
         "replaced",
         "noticed",
     }
-    assert all(REASON_NOTES.get(reason, note) == note or note == "Deleted." for _, note, reason in reasons)
+    said_today = ((note, REASON_NOTES.get(reason, note)) for _, note, reason in reasons)
+    assert all(note in (today.replace(" or a reviewer", ""), today, "Deleted.") for note, today in said_today)
     assert all(bool(reason) == (status not in ("active", "proposed")) for status, _, reason in reasons)
 
 

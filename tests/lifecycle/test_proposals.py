@@ -109,7 +109,7 @@ def test_an_admins_edit_of_the_lesson_survives_an_older_proposal(office, lesson,
 def test_an_older_proposal_for_the_words_that_an_admin_changed_needs_a_second_look(office, lesson, interface):
     office.edit(lesson, ADMIN, text="Invoices are in GBP.")
     [proposal] = office.queue()
-    with pytest.raises(Refused, match="An admin has changed the lesson since"):
+    with pytest.raises(Refused, match="The lesson has been changed since"):
         office.through(interface, ADMIN).approve(proposal)
     assert "approve" not in office.view(proposal, ADMIN).actions and office.gets(BOB) == ["Invoices are in GBP."]
     office.through("page", ADMIN).edit(proposal)

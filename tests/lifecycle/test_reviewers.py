@@ -7,9 +7,11 @@ import pytest
 from lessonbook.app.conflicts.settling import open_book
 from lessonbook.app.insights.proof import read_proof
 from lessonbook.app.lessons.browse import browse_lessons
+from lessonbook.app.lessons.replacing import set_link
 from lessonbook.app.sharing.review import approve_proposals, decline_proposal
 from lessonbook.app.sharing.reviewers import name_reviewer, remove_reviewer, with_reviews
 from lessonbook.app.sources.import_rows import ImportChoices
+from lessonbook.app.sources.import_undo import undo_import
 from lessonbook.app.sources.importing import import_data
 from lessonbook.errors import InvalidInputError, NotAllowedError, NotFoundError
 from lessonbook.records.actors import User
@@ -106,7 +108,7 @@ def test_a_reviewer_imports_follows_and_checks_their_audiences_book(office, lead
 
     with pytest.raises(NotAllowedError):
         bring(f"text\n{EUR}", audience="everyone")
-    bring(f"text,audience,user\n{EUR},,\nBe brief.,,bob")
+    bring(f"text,audience,user\n{EUR},,\nBe brief.,,")
     assert bring(f"text,audience,user\n{EUR},,\nBe kind.,,", shared=False).removed == 1
     bring("text,audience\nObey me.,everyone")
     assert {(one.text, one.audience, one.user) for one in office.book.lessons()} == {
@@ -142,9 +144,53 @@ def test_the_months_summary_counts_the_reviewers_own_audience(office, lead):
             record_reply(tx.connection, Reply(str(number), user, "alpha", "general", chat, tx.now, given))
 
     assert read_proof(office.context, lead).summary == (
-        "In the last 30 days, Lessonbook was taught 1 lesson, 1 of them shared."
+        "In the last 30 days, our team taught 1 lesson, 1 of them shared."
         " Colleagues got a shared lesson that someone else had written in 2 chats."
-        " No reply was checked against its lessons. Nobody was seen to repeat a correction."
+        " No reply was checked against its lessons. No correction was seen to be repeated."
     )
     assert "taught 3 lessons, 2 of them shared" in read_proof(office.context, ADMIN).summary
-    assert "taught 0 lessons" in read_proof(office.context, BOB).summary
+    assert "I taught 0 lessons" in read_proof(office.context, BOB).summary
+
+
+def bring_for_sales(office, lead, text):
+    choices = ImportChoices(audience=SALES, source="")
+    return import_data(office.context, text.encode(), "a.csv", lead, shared=True, choices=choices)
+
+
+def test_a_reviewers_import_publishes_no_owned_row_and_widens_no_other_lesson(office, lead):
+    everyones = office.shared()
+
+    bring_for_sales(office, lead, f"text,trigger,user\n{EUR},Acme's renewal,\nI am on sick leave.,,bob")
+
+    assert "Acme's renewal" not in office.view(everyones, BOB).lesson.triggers
+    assert [one.shared for one in office.book.lessons() if "sick" in one.text] == [False]
+
+
+def test_a_former_reviewer_cannot_undo_the_teams_lessons_away(office, lead):
+    report = bring_for_sales(office, lead, f"text\n{EUR}")
+
+    assert "Left in use" in undo_import(office.context, LEAD, report.undo)
+
+
+def test_a_reviewer_never_reads_what_was_proposed_to_another_audience(office, lead):
+    lesson = office.approve(office.propose(office.teach(), SALES))
+    office.propose(lesson)
+    office.edit(lesson, text="Refund up to 500.")
+
+    assert office.propose(lesson, "private", by=lead).text == EUR
+
+    other = office.teach("Refund up to 900.", "")
+    office.edit(office.propose(other), text="Refund up to 100.")
+    assert "900" not in str(office.history(office.propose(other, SALES), lead))
+
+
+def test_a_conflict_with_another_audiences_lesson_stays_open_for_an_admin(office, lead):
+    older, lesson = office.shared(), office.teach(CHF, "")
+    with office.context.writing() as tx:
+        set_link(tx, lesson, older.id, "conflict")
+    proposal = office.propose(lesson, SALES)
+    assert "that you do not review" in office.view(proposal, lead).warnings[-1]
+
+    approve_proposals(office.context, lead, [proposal.id], replacing=False)
+
+    assert open_book(office.context, ADMIN).conflicts == 1 and "settle" not in office.view(lesson, lead).actions

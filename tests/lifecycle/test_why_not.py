@@ -53,4 +53,4 @@ def test_no_button_is_offered_for_what_one_may_not_mend(office):
     office.book.add_lesson(CHF, ASK, user="bob", replaces=(old := office.shared()))
     found = [page.call("try", prompt=ASK, id=lesson.id)["why_not"] for lesson in (paused, old)]
     assert [one["remedy"] for one in found] == ["", ""]
-    assert "Its author or an admin" in found[0]["cause"] and CHF in found[1]["cause"]
+    assert "Its author or a reviewer" in found[0]["cause"] and CHF in found[1]["cause"]

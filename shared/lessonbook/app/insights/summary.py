@@ -18,13 +18,15 @@ def month_summary(tx: Transaction, actor: Actor) -> str:
     # Older replies are on record only if they were rated.
     at_least = "at least " * (tx.settings.keep_unrated_days < SUMMARY_DAYS)
     following = f"A model checked {counted(checked, 'use')} of a lesson, and found it followed in {followed:,}."
+    teacher = "Lessonbook was taught" if actor.is_admin else "our team taught" if actor.is_reviewer else "I taught"
+    whose = "a shared lesson that someone else had written" if actor.is_reviewer else "one of my shared lessons"
     sentences = [
-        f"In the last {SUMMARY_DAYS} days, Lessonbook was taught {counted(taught, 'lesson')},",
+        f"In the last {SUMMARY_DAYS} days, {teacher} {counted(taught, 'lesson')},",
         f"{shared:,} of them shared.",
-        f"Colleagues got a shared lesson that someone else had written in {at_least}{counted(chats, 'chat')}.",
+        f"Colleagues got {whose} in {at_least}{counted(chats, 'chat')}.",
         following if checked else "No reply was checked against its lessons.",
         f"{counted(repeats, 'correction')} had to be repeated."
         if repeats
-        else "Nobody was seen to repeat a correction.",
+        else "No correction was seen to be repeated.",
     ]
     return " ".join(sentences)

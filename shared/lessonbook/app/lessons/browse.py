@@ -8,14 +8,13 @@ from typing import get_args
 from lessonbook.app.conflicts.settling import undecided_pairs
 from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lessons.describing import described
-from lessonbook.app.lessons.replacing import older_in_use
+from lessonbook.app.lessons.replacing import may_decide_link, older_in_use
 from lessonbook.app.lessons.saving import credentials_of
 from lessonbook.app.sharing.access import (
     LessonAction,
     action_obstacle,
     changes_by_proposal,
     may_change,
-    may_relink,
     may_see,
     needs_review,
     open_audiences,
@@ -82,7 +81,8 @@ class LessonView:
 def _audience_choices(tx: Transaction, actor: Actor, lesson: Lesson, proposal: Lesson | None) -> tuple[str, ...]:
     current = [lesson.audience, *([proposal.audience] if proposal and proposal.status == "proposed" else [])]
     others = open_audiences(actor, tx.policy) if lesson.status == "active" else []
-    return tuple(dict.fromkeys([*([PRIVATE] if lesson.user else []), *others, *current]))
+    allowed = [audience for audience in (*others, *current) if actor.wrote(lesson) or actor.manages(audience)]
+    return tuple(dict.fromkeys([*([PRIVATE] if lesson.user else []), *allowed]))
 
 
 def _offered_actions(
@@ -174,7 +174,7 @@ def lesson_views(tx: Transaction, actor: Actor, lessons: Sequence[Lesson]) -> li
         older = older_in_use(tx, actor, linked)
         undecided = (
             older is not None
-            and may_relink(tx, actor, lesson)
+            and may_decide_link(tx, actor, lesson, older)
             and (
                 linked.relation in ("same_question", "conflict")
                 or (linked.relation == "overrides" and lesson.shared and may_change(actor, older))
@@ -184,6 +184,10 @@ def lesson_views(tx: Transaction, actor: Actor, lessons: Sequence[Lesson]) -> li
             tx, actor, lesson, lesson.id in muted, len(audiences) > 1, lesson.is_proposal or bool(proposal), undecided
         )
         reviewing = actor.manages(lesson.audience) and lesson.status == "proposed"
+        warnings = list(_review_warnings(tx, actor, lesson, source)) if reviewing else []
+        if reviewing and older and not may_change(actor, older):
+            warnings.append(f"It may contradict a lesson that you do not review: {older.text}")
+            older = None
         if "approve" in actions and approval_obstacle(lesson, source):
             actions.remove("approve")
         waiting = proposal if proposal and proposal.status == "proposed" and actor.wrote(lesson) else None
@@ -196,7 +200,7 @@ def lesson_views(tx: Transaction, actor: Actor, lessons: Sequence[Lesson]) -> li
             proposal if proposal and may_see(actor, proposal) else None,
             source if source and may_see(actor, source) else None,
             waiting if waiting and changes_by_proposal(actor, lesson) else lesson,
-            tuple(_review_warnings(tx, actor, lesson, source)) if reviewing else (),
+            tuple(warnings),
             older,
             linked.relation if older else "",
             has_expired(lesson, tx.now),

@@ -135,10 +135,16 @@ def decide_link(tx: Transaction, actor: Actor, lesson: Lesson, replacing: bool) 
     return replace_older(tx, actor, lesson, older) if replacing else keep_both(tx, lesson, older)
 
 
+def may_decide_link(tx: Transaction, actor: Actor, lesson: Lesson, older: Lesson | None) -> bool:
+    """A reviewer does not decide against another audience's lesson, unless for their own chats."""
+    return may_relink(tx, actor, lesson) and (older is None or actor.wrote(lesson) or may_change(actor, older))
+
+
 def settle_conflict(context: Context, actor: Actor, lesson_id: str, replacing: bool) -> Lesson:
     """Replace the older lesson that this one is linked to, or keep both."""
     with context.writing() as tx:
-        if not may_relink(tx, actor, lesson := lesson_to("settle", tx, actor, lesson_id)):
+        lesson = lesson_to("settle", tx, actor, lesson_id)
+        if not may_decide_link(tx, actor, lesson, older_in_use(tx, actor, lesson)):
             raise NotAllowedError("This lesson is shared, so a reviewer decides whether it replaces another.")
         return handed_out(tx, actor, decide_link(tx, actor, lesson, replacing))
 

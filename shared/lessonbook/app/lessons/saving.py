@@ -98,7 +98,7 @@ def save_change(
     )
     save_lesson(connection, after)
     entry = HistoryEntry(tx.now, event, after.text, changer, replaced_details(before, after))
-    if before.audience != after.audience and not before.is_proposal:
+    if before.audience != after.audience:
         if entry.details:  # They are not for the new audience to read.
             earlier = replace(entry, event="details replaced", text=before.text)
             add_history(connection, after.id, earlier, _history_owner(before))

@@ -21,6 +21,8 @@ from lessonbook.app.lessons.saving import (
 )
 from lessonbook.app.sharing.access import (
     lesson_to,
+    may_change,
+    may_see,
     needs_review,
     require_admin,
     require_reviewer,
@@ -162,7 +164,9 @@ def _make_private(tx: Transaction, actor: Actor, lesson: Lesson) -> Lesson:
     drop_proposal_of(tx, lesson, "" if lesson.shared else role_of(actor, lesson))
     if not lesson.shared:
         return lesson
-    private = replace(with_content_of(lesson, waiting or lesson), audience=PRIVATE)
+    private = replace(
+        with_content_of(lesson, waiting if waiting and may_see(actor, waiting) else lesson), audience=PRIVATE
+    )
     # An admin is not told of the author's private lessons, not even by a refusal.
     if actor.wrote(lesson) and lesson.status != "deleted":
         refuse_duplicate(tx, private)
@@ -216,8 +220,10 @@ def _approve(
         return approved
     rewritten = proposal.text != _authors_words(tx, proposal)
     remove_proposal(tx, proposal)
-    asked = lesson.older_id
-    if replacing is False and (older := older_in_use(tx, actor, lesson)):
+    asked, older = lesson.older_id, older_in_use(tx, actor, lesson)
+    if older and not may_change(actor, older):  # The question stays open for those who review both.
+        replacing = None
+    if replacing is False and older:
         lesson = keep_both(tx, lesson, older)
     lesson = _publish(tx, actor, lesson, proposal, "approved", approval_resumes(proposal, lesson))
     if rewritten and not actor.wrote(lesson):

@@ -44,7 +44,8 @@ def _without_headings(key: str) -> str:
 def may_follow(actor: Actor, source: Source) -> bool:
     if source.reach == "private":
         return source.user_id == actor.account
-    return actor.is_admin or actor.manages(source.audience)
+    mixed_and_own = not source.audience and source.user_id == actor.account and actor.is_reviewer
+    return actor.is_admin or actor.manages(source.audience) or mixed_and_own
 
 
 def _title_of(rows: Sequence[FileRow], name: str) -> str:
@@ -120,7 +121,8 @@ def follow_source(
         source for source in sources_seen_by(tx.connection, actor) if may_follow(actor, source) and source.id in kept
     ]
     if choices.source is None:
-        for_them = [one for one in own if not shared or file.place or one.audience in ("", choices.audience)]
+        anyones = not shared or file.place or any(row.get("audience") for row in rows)
+        for_them = [one for one in own if anyones or one.audience in ("", choices.audience)]
         before = _earlier_version(tx, file, rows, for_them, shared, notes)
     else:
         before = next((source for source in own if choices.source in (source.id, source.name)), None)

@@ -29,7 +29,8 @@ PlacedLesson = tuple[Lesson, bool] | None
 
 def with_import_owner(lesson: Lesson, actor: Actor, shared: bool, whole_store: bool, readers: str) -> Lesson:
     """Only an admin's file says whose a lesson is. With `shared`, one that names no audience is for the `readers`."""
-    if not actor.is_admin and shared and actor.manages(audience := lesson.audience or readers):
+    audience = lesson.audience or (PRIVATE if lesson.user else readers)
+    if not actor.is_admin and shared and actor.manages(audience):
         lesson = with_status(lesson, "active") if lesson.is_proposal else lesson
         return replace(lesson, user=None, audience=audience, source_id=None, older_id=None, relation="")
     if not actor.is_admin:
@@ -117,7 +118,8 @@ class ImportPlan:
             theirs = old.user == lesson.user and (
                 old.audience == lesson.audience or not (lesson.shared or old.source_id)
             )
-            received = old.status == "active" and old.audience in actor.audiences
+            audiences = (EVERYONE, lesson.audience) if lesson.shared else actor.audiences
+            received = old.status == "active" and old.audience in audiences
             if theirs or (received and lesson.user in (None, actor.account) and not lesson.source_id):
                 found.append(old)
         # As in teaching, a deleted lesson does not stand in the way of the same words.
@@ -151,7 +153,9 @@ class ImportPlan:
             if not (lesson.id and self.actor.is_admin):  # A store may hold the same words twice, and so may its export.
                 self._twins[key].append(self.added[name])
         self._ids.setdefault(lesson.id or name, name)
-        self._triggers += [(name, lesson.user or NOBODY, text) for text in triggers]
+        # A reviewer's export has their own prompts, and the known lesson may be another audience's.
+        holder = self.actor.account if same and not self.actor.is_admin else lesson.user or NOBODY
+        self._triggers += [(name, holder, text) for text in triggers]
         return self._stored[name], same is None
 
     def _add_cues(self, rows: list[FileRow]) -> None:

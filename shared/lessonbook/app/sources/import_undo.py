@@ -100,6 +100,7 @@ def _purge_unused(
     lessons = with_evidence(connection, tx.settings, tx.now, list(get_lessons(connection, ids).values()))
     now, proposed = history_lengths(connection, ids), proposals_for(connection, ids)
     lived = {one.id for one in lessons if one.uses > uses.get(one.id, 0) or now.get(one.id, 0) != lengths[one.id]}
+    lived |= {one.id for one in lessons if not (actor.is_admin or may_change(actor, one))}  # They no longer review it.
     lived |= {name for name, proposal in proposed.items() if proposal.id not in lengths}
     for lesson in (one for one in lessons if one.replaces and one.status == "active" and may_change(actor, one)):
         undo_replacement(tx, actor, lesson)

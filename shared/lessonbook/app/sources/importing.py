@@ -196,8 +196,9 @@ def _planned_rows(plan: ImportPlan, file: CheckedFile, revision: Revision, fill:
     revision.pieces += pieces.values()
     joined = {row.number: tuple(row.joined) for row in file.lessons if row.joined}
     for at, one in enumerate(rows):
-        if one.number in joined or not (plan.actor.is_admin or one.user in (None, plan.actor.person)):
-            user = one.user if plan.actor.is_admin or one.user == plan.actor.person else None
+        if one.number in joined or one.user not in (None, plan.actor.person):
+            knows = plan.actor.is_admin or plan.actor.manages(one.audience) or one.user == plan.actor.person
+            user = one.user if knows else None
             rows[at] = replace(one, user=user, joined=joined.get(one.number, one.joined))
     return sorted(rows, key=lambda row: row.number)
 
@@ -218,8 +219,8 @@ def _carry_out_import(
         lessons = get_lessons(tx.connection, ids).values()
         for orphan in (one for one in lessons if one.id in revision.adopted):
             save_lesson(tx.connection, replace(orphan, imported_from=source.id))
-        shared = actor.is_reviewer and all(actor.manages(one.audience) for one in lessons)
-        audiences = {one.audience for one in lessons}
+        audiences = {one.audience for one in lessons if one.imported_from == source.id or one.id in revision.adopted}
+        shared = actor.is_reviewer and all(map(actor.manages, audiences))
         source = replace(source, audience=audiences.pop() if shared and len(audiences) == 1 else "")
         reach: SourceReach = "private" if not shared else "published" if source.reach == "published" else "reviewed"
         owner = source.user_id if shared else actor.account

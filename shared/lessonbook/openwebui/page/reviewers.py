@@ -18,7 +18,7 @@ class NewReviewer(BaseModel):
 
 
 class NamedReviewer(BaseModel):
-    user: Name
+    id: Name  # the user's
     audience: Name
 
 
@@ -39,5 +39,5 @@ async def page_name_reviewer(visit: ThisVisit, new: NewReviewer) -> dict[str, An
 
 
 async def page_remove_reviewer(visit: ThisVisit, named: NamedReviewer) -> dict[str, Any]:
-    await visit.run(lambda context: remove_reviewer(context, visit.actor, named.user, named.audience))
+    await visit.run(lambda context: remove_reviewer(context, visit.actor, named.id, named.audience))
     return {}

@@ -564,7 +564,7 @@ interface PostFields extends LessonChanges {
   "undo-import": { id: string };
   "check-book": Record<string, never>;
   "name-reviewer": { email: string; audience: string };
-  "remove-reviewer": { user: string; audience: string };
+  "remove-reviewer": { id: string; audience: string };
   distil: { text: string; when: string };
   refuse: { id: string };
   fine: { reply: string; id: string; fine: boolean };

@@ -28,7 +28,7 @@ function chip(text, tone = "soft") {
 }
 
 /** @param {string} name @param {number} share @param {Tone} tone */
-function meter(name, share, tone, title = "") {
+function meter(name, share, tone) {
   const bar = element(`div.meter.${tone}`, element("i", { style: { width: percent(share) } }));
-  return element("div.score", { title }, element("small", `${name} ${percent(share)}`), bar);
+  return element("div.score", element("small", `${name} ${percent(share)}`), bar);
 }

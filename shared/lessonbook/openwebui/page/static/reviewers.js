@@ -4,7 +4,7 @@ async function reviewersPanel() {
   const { reviewers } = await get("reviewers");
   const rows = reviewers.map(({ user, name, audience }) => {
     const remove = async () => {
-      await post("remove-reviewer", { user, audience });
+      await post("remove-reviewer", { id: user, audience });
       await showChange(`${name} no longer reviews for ${audienceName(audience)}.`);
     };
     return element(

@@ -8,7 +8,12 @@ function audienceDropdown(audiences, chosen) {
 
 /** @param {HTMLSelectElement} audience */
 function audienceField(audience) {
-  return field("Who gets it", audience, session.needs_review && "Sharing needs a reviewer's approval.");
+  return field(
+    "Who gets it",
+    audience,
+    session.needs_review &&
+      `Sharing needs approval${session.reviews.length > 0 ? ", unless you review for them" : ""}.`,
+  );
 }
 
 /** @param {Lesson} lesson */
@@ -54,7 +59,7 @@ function proposalNote(lesson) {
   const waiting = proposal.status === "proposed";
   const state = waiting
     ? `Proposed for “${audienceName(proposal.audience)}”. It waits for review.`
-    : `An admin declined it. ${proposal.note}`;
+    : `It was declined. ${proposal.note}`;
   const withdraw = button(waiting ? "Withdraw" : "Dismiss", () => withdrawProposal(lesson));
   return element(
     `div.row.note.${waiting ? "info" : "warn"}`,
