@@ -2825,7 +2825,7 @@ class Store:
 			if self.path:
 				cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
 				if "readonly" in cause:
-					self._engine.dispose()
+					self._engine.pool.dispose()
 			kind = StoreBusyError if "database is locked" in cause or "lock timeout" in cause else StoreError
 			raise kind(f"The store at {self.location} failed: {cause}") from error
 

@@ -212,7 +212,9 @@ class Store:
             cause = str(getattr(error, "orig", None) or error).strip().partition("\n")[0]
             if self.path:
                 cause += "".join(hint for words, hint in _LIKELY_CAUSES.items() if words in cause)
-                if "readonly" in cause:  # A connection stays read-only after the file has become writable.
-                    self._engine.dispose()
+                # One connection that was opened read-only keeps all others so. The pool itself stays, since those that
+                # are in use would return to a replaced pool, and never be closed.
+                if "readonly" in cause:
+                    self._engine.pool.dispose()
             kind = StoreBusyError if "database is locked" in cause or "lock timeout" in cause else StoreError
             raise kind(f"The store at {self.location} failed: {cause}") from error
