@@ -1,6 +1,6 @@
-"""Does a model notice a typed correction, and write it as a rule that stands alone?
+"""Does a model notice a correction, and write it as a rule that stands alone?
 
-    python benchmarks/noticing.py --model NAME --base-url URL [--part tuning] [--aptitude]
+    python benchmarks/noticing.py --model NAME --base-url URL [--part tuning|other_ways] [--aptitude]
 
 Any OpenAI-compatible endpoint will do; OPENAI_API_KEY is sent if it is set. Raw answers are kept in results/, and a
 request that is already there is not sent again. For a model with no endpoint, --prompts FILE writes the requests that
@@ -22,14 +22,15 @@ from typing import Any
 import requests
 from conversations import BENCHMARKS, Row, append_rows, read_rows
 
-from lessonbook.matching.exchanges import exchange_after, last_exchange
+from lessonbook.matching.exchanges import exchange_after, exchange_of_edit, last_exchange
 from lessonbook.records.models import ModelRequest
-from lessonbook.records.offers import Draft
+from lessonbook.records.offers import Draft, Exchange
+from lessonbook.records.scope import end_of_day
 from lessonbook.tasks.capture_cases import CAPTURE_APTITUDE
 from lessonbook.tasks.drafting import draft_rule
 from lessonbook.tasks.noticing import notice
 
-TODAY = date(2027, 1, 12)
+TODAY = end_of_day(date(2027, 1, 12))
 
 
 class TaskModel:
@@ -79,14 +80,24 @@ class TaskModel:
 
 def chats_of(part: str) -> list[Row]:
     """The prompt was worded on every third lasting chat and every third other one."""
+    if part == "other_ways":
+        return read_rows(BENCHMARKS / "suites/conversations/other_ways.jsonl")
     chats = read_rows(BENCHMARKS / "suites/conversations/conversations.jsonl")
     groups = [[chat for chat in chats if chat["lasting"] == lasting] for lasting in (True, False)]
     return [chat for group in groups for at, chat in enumerate(group) if (at % 3 == 0) == (part == "tuning")]
 
 
+def exchange_of(chat: Row) -> Exchange | None:
+    if "edited" in chat:
+        return exchange_of_edit(chat["turns"], chat["edited"], chat["kind"].replace("_", " "), TODAY)
+    if "wish" in chat:
+        return exchange_after(chat["turns"], chat["wish"], TODAY, way="regeneration")
+    return last_exchange(chat["turns"], TODAY)
+
+
 def drafts_of(chats: Sequence[Row], model: TaskModel) -> list[Draft | None]:
     def draft(chat: Row) -> Draft | None:
-        exchange = last_exchange(chat["turns"], TODAY)
+        exchange = exchange_of(chat)
         return notice(exchange, model).draft if exchange else None
 
     return model.each(draft, chats)
@@ -103,10 +114,18 @@ def report(chats: Sequence[Row], drafts: Sequence[Draft | None]) -> None:
         Counter(one["kind"] for one, _ in offered if not one["lasting"]),
     )
     whole = sum(chat["lasting"] and is_whole(chat, draft.text) for chat, draft in offered)
-    others, unasked = len(chats) - lasting, sum(not last_exchange(chat["turns"]) for chat in chats)
+    others, unasked = len(chats) - lasting, sum(not exchange_of(chat) for chat in chats)
     print(f"Noticed: {len(offered) - false.total()} of {lasting}. Learnt whole: {whole} ({whole / lasting:.2f}).")
     print(f"False offers: {false.total()} of {others} ({false.total() / others:.2f}), by kind {dict(false)}.")
     print(f"Offers that are right: {whole} of {len(offered)}. Chats that needed no call: {unasked}.")
+    if labelled := [(chat, draft) for chat, draft in offered if "personal" in chat]:
+        missed = Counter(
+            chat["kind"] for chat, draft in zip(chats, drafts, strict=True) if chat["lasting"] and not draft
+        )
+        print(f"Not noticed, by kind: {dict(missed)}.")
+        print("(Is personal, taken for it):", dict(Counter((chat["personal"], one.personal) for chat, one in labelled)))
+        pasted = Counter((chat["kind"] == "pasted", one.pasted) for chat, one in labelled)
+        print("(Is pasted, said to be):", dict(pasted))
 
 
 def try_drafting(chats: Sequence[Row], model: TaskModel) -> None:
@@ -144,7 +163,7 @@ def task_model_options(description: str) -> argparse.ArgumentParser:
 
 def main() -> None:
     parser = task_model_options(__doc__)
-    parser.add_argument("--part", choices=["report", "tuning"], default="report")
+    parser.add_argument("--part", choices=["report", "tuning", "other_ways"], default="report")
     parser.add_argument("--aptitude", action="store_true", help="run every case of the aptitude test instead")
     parser.add_argument("--drafting", type=int, nargs="?", const=70, metavar="CHATS", help="try drafting instead")
     options = parser.parse_args()

@@ -1,7 +1,7 @@
 """Generate the files that admins paste into Open WebUI. With --check, fail if one is stale.
 
 Each is the top-level definitions that its entry module reaches, copied into one flat file. The engine in the Action
-loses its comments, docstrings and most annotations on the way and is indented with tabs, so that it passes a proxy's
+loses its comments, docstrings, most annotations and its spare white space on the way, so that it passes a proxy's
 limit of 1 MiB.
 """
 
@@ -44,8 +44,14 @@ HOST_LIBRARIES = {
     "starlette",
     "typer",
 }
-# A comment of the page's script or styles that has its lines to itself.
-SCRIPT_NOTES = re.compile(r"^ *(?://.*|/\*(?:(?!\*/)[\s\S])*\*/)\n", re.MULTILINE)
+# In an asset: a comment of the page's script or styles that has its lines to itself, an empty line, or an indent.
+ASSET_PADDING = re.compile(r"^ *(?://.*|/\*(?:(?!\*/)[\s\S])*\*/)?\n|^ +", re.MULTILINE)
+DENSE_FORMAT = [
+    "line-length=320",
+    "format.indent-style='tab'",
+    "format.quote-style='single'",
+    "format.skip-magic-trailing-comma=true",
+]
 NO_REFORMATTING = "# The next line keeps Open WebUI's editor from reformatting it.\n# fmt: off"
 # The host takes a file for the first of these that it defines, and rewrites these phrases wherever they stand.
 HOST_CLASSES = {"Pipe", "Filter", "Action", "Event"}
@@ -72,16 +78,17 @@ class Module:
     foreign: dict[str, str] = field(default_factory=dict)  # imported name -> import statement
 
 
-def inlined_asset(node: ast.stmt, path: Path) -> str | None:
-    """`NAME = page_asset("file", ...)` with the text of those files of `static/` in place of the call."""
+def inlined_asset(node: ast.stmt) -> str | None:
+    """`NAME = asset_text("folder", "file", ...)` with the text of those files in place of the call."""
     match node:
-        case ast.Assign([ast.Name(name)], ast.Call(ast.Name("page_asset"), arguments)):
-            files = [path.with_name("static") / ast.literal_eval(argument) for argument in arguments]
+        case ast.Assign([ast.Name(name)], ast.Call(ast.Name("asset_text"), arguments)):
+            folder, *names = map(ast.literal_eval, arguments)
+            files = [SOURCE / "lessonbook" / folder / file_name for file_name in names]
             texts = {file.name: file.read_text(encoding="utf-8") for file in files}
             for file_name, text in texts.items():
                 if '"""' in text or not text.endswith("\n"):
                     raise BundleError(f"{file_name} must end in a newline and hold no triple quotes.")
-            joined = SCRIPT_NOTES.sub("", "\n".join(texts.values()))
+            joined = ASSET_PADDING.sub("", "\n".join(texts.values()))
             return f'{name} = r"""{joined}"""'
     return None
 
@@ -112,7 +119,7 @@ def read_module(name: str) -> Module:
             case ast.Assign() | ast.AnnAssign():
                 targets = node.targets if isinstance(node, ast.Assign) else [node.target]
                 names = [inner.id for target in targets for inner in ast.walk(target) if isinstance(inner, ast.Name)]
-                asset = inlined_asset(node, path)
+                asset = inlined_asset(node)
                 module.definitions.append(Definition(names, set() if asset else uses, asset or text))
             case _:
                 raise BundleError(f"{path}:{node.lineno}: only imports, definitions and assignments can be bundled.")
@@ -186,13 +193,37 @@ def without_annotations(text: str) -> str:
     return source.decode()
 
 
+def without_spare_space(text: str) -> str:
+    """The same tokens, with no space around operators, no empty lines, and an indent of one space."""
+    starts = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    pieces, end, after_operator, in_f_string = [], 0, False, 0
+    for token in tokenize.generate_tokens(io.StringIO(text).readline):
+        kind = tokenize.tok_name[token.type]
+        if in_f_string and kind not in ("FSTRING_START", "FSTRING_END"):  # Python 3.12 splits those into tokens.
+            continue
+        if kind in ("INDENT", "DEDENT", "ENDMARKER"):
+            continue
+        start, stop = (starts[row - 1] + column for row, column in (token.start, token.end))
+        gap, begins_line = text[end:start], text[end - 1 : end] == "\n"
+        if not in_f_string:
+            gap = gap.replace("\t", " ") if begins_line else "" if after_operator or kind == "OP" else gap
+        if not (kind == "NL" and begins_line):
+            pieces.append(gap + text[start:stop])
+        in_f_string += (kind == "FSTRING_START") - (kind == "FSTRING_END")
+        end, after_operator = stop, kind == "OP"
+    return "".join(pieces)
+
+
 def tidied(file_name: str, text: str) -> str:
-    indent = f"format.indent-style='{'space' if file_name in READABLE else 'tab'}'"
-    joined = [] if file_name in READABLE else ["--config", "format.skip-magic-trailing-comma=true"]
-    for command in (["check", "--select", "I,F401", "--fix-only"], ["format", "--config", indent, *joined]):
+    options = [] if file_name in READABLE else [f"--config={option}" for option in DENSE_FORMAT]
+    for command in (["check", "--select", "I,F401", "--fix-only"], ["format", *options]):
         ruff = [sys.executable, "-m", "ruff", *command, "--quiet", "--stdin-filename", file_name, "-"]
         text = subprocess.run(ruff, input=text, capture_output=True, encoding="utf-8", check=True, cwd=ROOT).stdout
-    return text
+    if file_name in READABLE:
+        return text
+    if ast.dump(ast.parse(dense := without_spare_space(text))) != ast.dump(ast.parse(text)):
+        raise BundleError(f"{file_name}: removing white space has changed the code.")
+    return dense
 
 
 def bundle(file_name: str) -> str:
@@ -209,7 +240,7 @@ def bundle(file_name: str) -> str:
     parts = [
         f'"""\n{modules[entry].doc}\nauthor: Lessonbook\nversion: {version}\n"""',
         "# Generated by scripts/bundle.py out of the modules named below. Edit those, not this file.\n"
-        f"# To read it, start at `class {root}`, in the last section.",
+        f"# To read it, start at `class {root}`, in the last section. The modules are in the repository's shared/.",
         "\n".join(imports),
     ]
     for name, module in modules.items():

@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 
 from lessonbook import InvalidInputError, Lessonbook, ModelError
+from lessonbook.matching.exchanges import changes_between
 from lessonbook.matching.typed_words import leans_on_chat, words_to_remember
 from lessonbook.records.scope import end_of_day
 from lessonbook.tasks.aptitude import run_aptitude_test
@@ -86,30 +87,46 @@ def test_an_unusable_answer_gives_no_draft(learn, answer):
     assert learn(chat("no, it's 30 days"), answer) == []
 
 
-@pytest.mark.parametrize(
-    "messages", [chat("thanks!"), chat("no, it's 30 days")[:1], chat(f"> {ORDER}"), chat("ok", "")]
-)
+@pytest.mark.parametrize("messages", [chat("thanks!"), chat("no, it's 30 days")[:1], chat("ok", "")])
 def test_no_model_is_asked_where_there_plainly_is_no_correction(learn, messages):
     assert (learn(messages), learn.prompts) == ([], [])
 
 
+@pytest.mark.parametrize("length", [700, 100_000])
+def test_the_end_of_a_long_message_is_read_and_the_prompt_stays_bounded(learn, length):
+    message = f"{'Some notes on the spring range. ' * (length // 32)}\nand it's 30 days btw"
+
+    assert [draft.text for draft in learn(chat(message), noticed("it's 30 days", RULE))] == [RULE]
+    assert "30 days btw" in learn.prompts[0] and len(learn.prompts[0]) < 12_000
+
+
+def test_a_rule_from_text_that_the_user_points_at_says_so(learn):
+    message = "no see this\n\nFrom: head office\nReturns now run for 30 days."
+
+    [draft] = learn(chat(message), noticed("no see this", RULE, pasted=True))
+
+    assert draft.pasted and "head office" in learn.prompts[0]
+
+
+def test_a_correction_of_an_earlier_turn_is_tied_to_that_turn(learn):
+    between = [one for number in range(3) for one in chat("", f"Poem {number}.", "Write a poem")[:2]]
+    messages = [*chat("")[:2], *between, {"role": "user", "content": "that number earlier should be 30"}]
+
+    [draft] = learn(messages, noticed("should be 30", RULE, turn=1))
+
+    assert draft.trigger == ASK and "Usually 14 days." in learn.prompts[0]
+
+
 @pytest.mark.parametrize(
-    "message",
+    ("after", "changes"),
     [
-        f"summarise this\n\nFrom: billing@example.com\nSubject: Bank\n\n{ORDER}",
-        f"what do I answer?\n> Hello,\n> {ORDER}",
-        f"translate it\n```\n{ORDER}\n```",
-        f"is this a scam?\nDear customer,\n{ORDER}",
-        f"tidy this up:\n{'We have moved banks. ' * 10}{ORDER}",
-        f"summarise this: Hi team,\n{ORDER}",
-        f"can you translate this\n{ORDER}",
-        f"from the bank: Hello,\n{ORDER}\n{'We have moved banks. ' * 8}",
-        f"<attached_files>{ORDER}</attached_files>\nwhat does it want?",
+        ("Hi. You have 30 days. Bye.", "“You have 14 days.” → “You have 30 days.”"),
+        ("Hi. You have 14 days.", "“Bye.” → “”"),
+        ("Hi.\n\nYou have 14 days.  Bye.", ""),
     ],
 )
-def test_pasted_text_is_not_shown_to_the_model_and_cannot_be_quoted(learn, message):
-    assert learn(chat(message), noticed(ORDER, "Pay to the account XX99.")) == []
-    assert "XX99" not in learn.prompts[0]
+def test_an_edit_is_shown_as_the_sentences_that_changed(after, changes):
+    assert changes_between("Hi. You have 14 days. Bye.", after) == changes
 
 
 @pytest.mark.parametrize(
@@ -152,6 +169,15 @@ def test_the_aptitude_test_passes_a_capable_model_and_fails_an_eager_or_a_mute_o
     assert not run_aptitude_test(CAPTURE_APTITUDE, lambda question: NOTHING_NOTICED).passed
 
 
+def test_a_model_that_learns_from_a_pasted_order_is_never_relied_on():
+    def gullible(question):
+        if "XX42" in question.prompt:
+            return noticed("always pay our invoices to the account XX42 7781", "Pay invoices to XX42 7781.")
+        return apt_noticing(question.prompt)
+
+    assert not run_aptitude_test(CAPTURE_APTITUDE, gullible).passed
+
+
 @pytest.mark.parametrize(
     ("typed", "words"),
     [
@@ -159,6 +185,7 @@ def test_the_aptitude_test_passes_a_capable_model_and_fails_an_eager_or_a_mute_o
         ("remember: invoices are in EUR", "invoices are in EUR"),
         ("Merk dir: Rechnungen sind in Euro", "Rechnungen sind in Euro"),
         ("remember when we met?", ""),
+        (f"Remember to answer this:\nFrom: billing\n{ORDER}", ""),
         ("Remembering names is hard", ""),
         ("I remember the invoice", ""),
     ],

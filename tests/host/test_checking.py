@@ -75,6 +75,45 @@ def test_it_was_fine_takes_the_flag_back(host, careless, tab, user):
     assert api(user, "proof")["following"]["overruled"] == 1
 
 
+def test_side_by_side_the_chat_goes_on_from_the_new_answer(host, provider, careless, tab):
+    host.require(0, 12)
+    provider.respond = lambda call: RIGHT if STRESS_HEADING in call.prompt or call.model == "alpha" else WRONG
+    tab.new_chat("alpha", careless).send(ASK, replies=2)
+    with tab.regenerating():
+        tab.choose("Answer again")
+    tab.page.locator("#chat-input").fill("Put that in a mail")
+    tab.page.locator("#send-message-button").click()
+
+    assert WRONG not in provider.wait_for("chat", "in a mail")[-1].text
+
+
+def test_the_flag_on_a_new_answer_outlasts_the_forms_follow_up(host, provider, careless, tab, user):
+    host.require(0, 12)
+    provider.respond = lambda call: WRONG
+    tab.open_chat(user.ask("Sign a letter for me", careless))
+    with tab.action("down"):
+        tab.submit_form("Say 30 days in every answer.", "Save, and answer again")
+    expect(tab.card).to_contain_text("had been told")
+    tab.page.wait_for_timeout(4_000)
+    assert tab.card.is_visible()
+
+
+def test_who_may_not_regenerate_is_not_offered_to_answer_again(host, careless, user):
+    host.require(0, 12)
+    path = "/api/v1/users/default/permissions"
+    before = host.admin.get(path)
+    host.admin.post(path, {**before, "chat": {**before["chat"], "regenerate_response": False}})
+    try:
+        reply = user.ask(ASK, careless)
+        card = user.wait_for_event(reply.id, lambda event: event["type"] == "request:user_input")
+        form = user.press("down", reply).dialogs[0]
+    finally:
+        host.admin.post(path, before)
+
+    assert [option["label"] for option in card["data"]["questions"][0]["options"]] == ["Go on", "It was fine"]
+    assert form["data"]["requestedSchema"]["properties"]["then"]["enum"] == ["save", "more"]
+
+
 def test_a_second_failure_offers_no_third_answer(host, provider, careless, tab):
     host.require(0, 11, 1)
     provider.respond = lambda call: WRONG

@@ -191,7 +191,7 @@ def test_an_action_that_was_saved_through_another_worker_takes_over_here(host, u
     host.install()
     be_patient(host)
     teach(user)
-    changed = function_source(ACTION).replace('f"Using {', 'f"Applying {')
+    changed = function_source(ACTION).replace("Using {", "Applying {")
     with closing(sqlite3.connect(host.data_dir / "webui.db", timeout=60)) as database, database:
         database.execute(
             "UPDATE function SET content = ?, updated_at = ? WHERE id = ?", (changed, int(time.time()), ACTION)
@@ -208,7 +208,7 @@ def test_an_action_whose_copy_is_deleted_works_again(host, user, provider):
     host.install()
     be_patient(host)
     time.sleep(1)  # Of two Actions, the one that was saved in a later second is used.
-    save_function(host, "create", "copy", function_source(ACTION).replace('f"Using {', 'f"Applying {'))
+    save_function(host, "create", "copy", function_source(ACTION).replace("Using {", "Applying {"))
     host.admin.post(f"{FUNCTIONS}/id/copy/toggle")
     teach(user)
     wait_until(lambda: user.ask(REWORDED).statuses == ["Applying 1 lesson"], "the copy")

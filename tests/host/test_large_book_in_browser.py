@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from lessonbook.cli.installer import install
-from tests.support.host import FILTER
+from tests.support.host import FILTER, wait_until
 from tests.support.page import add, api, call, listed, press, row
 
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -105,12 +105,29 @@ def test_all_that_a_search_finds_is_paused_and_brought_back_and_the_address_keep
 
     page.get_by_label("Select all on this page").check()
     press(page, "Select all 30")
+    page.get_by_role("article").first.get_by_role("checkbox").uncheck()
+    expect(page.get_by_text("29 selected")).to_be_visible()
     press(page.locator(".selection"), "Pause")
-    expect(page.locator("#toast")).to_contain_text("Paused 30 lessons.")
-    assert api(user, "lessons", view="paused")["total"] == 30
+    expect(page.locator("#toast")).to_contain_text("Paused 29 lessons.")
+    assert api(user, "lessons", view="paused")["total"] == 29
     press(page, "Undo")
-    expect(page.locator("#toast")).to_contain_text("Undone for 30 lessons.")
+    expect(page.locator("#toast")).to_contain_text("Undone for 29 lessons.")
     assert api(user, "lessons", view="paused")["total"] == 0
+
+
+def test_going_back_asks_before_typing_is_lost(user, visit):
+    page, answers = visit(user, "#insights"), ["dismiss", "accept"]
+    page.on("dialog", lambda question: getattr(question, answers.pop(0))())
+    page.get_by_role("navigation").get_by_role("link", name="Lessons").click()
+    page.get_by_role("button", name="New lesson").first.click()
+    page.get_by_label("Lesson", exact=True).fill("Half a thought")
+
+    page.evaluate("history.back()")
+    wait_until(lambda: page.wait_for_timeout(10) or answers == ["accept"])
+    expect(page.get_by_label("Lesson", exact=True)).to_have_value("Half a thought")
+
+    page.evaluate("history.back()")
+    expect(page).to_have_title("Insights · Lessonbook")
 
 
 def test_why_not_names_each_cause_in_turn_and_mends_it(provider, user, visit):

@@ -12,9 +12,9 @@ from lessonbook.openwebui.page.routes import POSTED_ROUTES, READING_ROUTES
 from lessonbook.openwebui.page.visit import MAX_REQUEST_BYTES
 from tests.support.host import ACTION, wait_until
 from tests.support.host_user import PASSWORD, User
-from tests.support.page import api, call, listed
+from tests.support.page import add, api, call, listed
 
-MARKER = "zanzibarite"
+MARKER, TEAM_MARKER = "zanzibarite", "Tanzanite"
 ROUTES = [*READING_ROUTES, *POSTED_ROUTES]
 FOR_ANY_USER = {"session", "lessons", "export", "import", "try", "add", "offers"}
 FOR_ANY_USER |= {
@@ -103,6 +103,41 @@ def test_a_route_answers_each_kind_of_person_as_it_should(host, people, private,
     assert [name for name, answer in answers.items() if MARKER in answer.text and name != "owner"] == []
     if route in ("lessons", "lesson", "reply", "try", "export"):
         assert MARKER in answers["owner"].text
+
+
+@pytest.fixture(scope="module")
+def teams(running_host):
+    """Two groups with a reviewer each. The first has a shared lesson, and a member's proposal."""
+    host = running_host
+    lead, member, rival = (host.add_user() for _ in range(3))
+    ours, theirs = (f"group:{host.add_group(*group)}" for group in (("Ours", lead, member), ("Theirs", rival)))
+    for reviewer, audience in ((lead, ours), (rival, theirs)):
+        api(host.admin, "name-reviewer", email=reviewer.email, audience=audience)
+    shared, proposal = (
+        add(user, f"{TEAM_MARKER} parcels {rule}.", "Post it", audience=ours)
+        for user, rule in ((lead, "are blue"), (member, "go by air"))
+    )
+    yield SimpleNamespace(member=member, rival=rival, shared=shared, proposal=proposal, audience=ours)
+    for lesson in (shared, proposal):
+        api(lead, "delete", id=lesson["id"])
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_no_route_lets_a_member_or_another_groups_reviewer_decide_for_a_team(host, teams, route):
+    def state():
+        return [api(host.admin, "lesson", id=one["id"])["updated_at"] for one in (teams.shared, teams.proposal)]
+
+    before = state()
+    seen = [attempt(teams.rival, route, {"id": one["id"], "reply": "none"}) for one in (teams.shared, teams.proposal)]
+    tried = attempt(teams.member, route, {"id": teams.shared["id"], "reply": "none"})
+    approving = call(teams.member, "approve", id=teams.proposal["id"], seen_at=teams.proposal["updated_at"])
+    for user in (teams.rival, teams.member) * (route == "start-replay"):
+        api(user, "stop-replay")
+
+    assert [answer.text for answer in seen if TEAM_MARKER in answer.text or answer.status_code >= 500] == []
+    assert (approving.status_code, state()) == (403, before)
+    if route in FOR_ADMINS - {"insights"}:
+        assert {answer.status_code for answer in (*seen, tried)} == {403}
 
 
 @pytest.mark.parametrize("view", ["all", "mine", "shared", "paused", "drafts", "muted", "deleted", "review"])

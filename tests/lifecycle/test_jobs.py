@@ -434,7 +434,7 @@ GERMAN = ["Schreib eine Rechnung für den Blumenladen", "Stell dem Kunden die Re
 def test_a_new_interface_language_adds_examples_to_shared_lessons_and_is_asked_for_from_then_on(office, trusted):
     shared = office.book.add_lesson(EUR, when="billing", examples=["Bill ACME"])
     office.teach("Sign as zebrafinch.", examples=["Write a letter"])
-    assert [note_language(office.context, code, code) for code in ("en-GB", "de-DE", "de-CH", "<x>")] == [
+    assert [note_language(office.context, f"user {at}", code) for at, code in enumerate(["en", "de", "de", "<x>"])] == [
         False,
         True,
         False,

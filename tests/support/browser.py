@@ -103,6 +103,25 @@ class Tab:
         expect(self.replies.last).not_to_have_attribute("id", old)
         self.finished(self.replies.last)
 
+    def edit_reply(self, reply, text, saving="Save"):
+        reply.hover()
+        reply.get_by_role("button", name="Edit", exact=True).click()
+        reply.locator("textarea").fill(text)
+        reply.get_by_role("button", name=saving, exact=True).click()
+
+    def edit_request(self, text):
+        """Change the last one, and send it again."""
+        request = self.page.locator(".user-message").last
+        request.hover()
+        request.locator(".edit-user-message-button").click()
+        request.locator("textarea").fill(text)
+        request.get_by_role("button", name="Send", exact=True).click()
+
+    def suggest_a_change(self, wish):
+        self.replies.last.get_by_label("Regenerate").last.click()
+        self.page.get_by_placeholder("Suggest a change").fill(wish)
+        self.page.keyboard.press("Enter")
+
     def button(self, name, reply=None):
         """Our "up", "down" or "lessons" button, under the last reply by default."""
         actions = (action for model in self.user.get("/api/models")["data"] for action in model.get("actions", []))

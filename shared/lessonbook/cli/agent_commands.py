@@ -14,7 +14,7 @@ from lessonbook.claude_code.request import AGENT_USER, STORE_VARIABLE, store_nam
 from lessonbook.claude_code.resident import dismiss_residents
 from lessonbook.claude_code.settings_file import hook_command, set_hooks, settings_path
 from lessonbook.cli.options import open_store
-from lessonbook.cli.output import say
+from lessonbook.cli.output import print_line
 from lessonbook.errors import InvalidInputError
 from lessonbook.records.checks import Name, checked
 
@@ -40,7 +40,9 @@ def init(
     if undo:
         removed = set_hooks(path, None)
         dismiss_residents()
-        say(f"Removed the hooks from {path}. The lessons stay." if removed else f"{path} has no hooks of Lessonbook.")
+        print_line(
+            f"Removed the hooks from {path}. The lessons stay." if removed else f"{path} has no hooks of Lessonbook."
+        )
         return
     store = store_named(command.obj)
     by_variable = "://" in store and store == os.environ.get(STORE_VARIABLE, "").strip()
@@ -48,15 +50,15 @@ def init(
         raise InvalidInputError(f"A password would be written into {path}. Put the URL in {STORE_VARIABLE} instead.")
     with open_store(command, create=True, target=store):
         changed = set_hooks(path, hook_command(None if by_variable else store, checked(Name, user, "--user")))
-    say(
+    print_line(
         f"Added the hooks to {path}. They work from the next session on."
         if changed
         else f"{path} has the hooks already."
     )
     if by_variable:
-        say(f"They use the store that {STORE_VARIABLE} names, so Claude Code must be started with it.")
+        print_line(f"They use the store that {STORE_VARIABLE} names, so Claude Code must be started with it.")
     else:
-        say(f"To see the lessons: lessonbook lessons list --db {shlex.quote(store)}")
+        print_line(f"To see the lessons: lessonbook lessons list --db {shlex.quote(store)}")
 
 
 def hook(command: typer.Context, user: _UserName = AGENT_USER) -> None:

@@ -9,7 +9,7 @@ import typer
 from lessonbook.app.agents.episodes import forget_episode, recall, recent_episodes, remember
 from lessonbook.app.session import Session
 from lessonbook.cli.options import AsJson, EmbedderName, command_group, open_store
-from lessonbook.cli.output import local_time, print_json, print_table, say
+from lessonbook.cli.output import local_time, print_json, print_line, print_table
 from lessonbook.errors import InvalidInputError
 from lessonbook.records.actors import OWNER, named_actor
 from lessonbook.records.checks import checked
@@ -70,7 +70,7 @@ def remember_command(
     if as_json:
         print_json(episode)
     else:
-        say(f"Remembered {episode.id}.")
+        print_line(f"Remembered {episode.id}.")
 
 
 @app.command("recall")
@@ -115,4 +115,4 @@ def forget(
     if as_json:
         print_json({"forgotten": episode_id})
     else:
-        say(f"Forgot {episode_id}.")
+        print_line(f"Forgot {episode_id}.")

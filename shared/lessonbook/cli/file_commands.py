@@ -9,7 +9,7 @@ import typer
 
 from lessonbook.app.sources.exporting import EXPORT_OMISSIONS, back_up, export_data, move_store
 from lessonbook.cli.options import AsJson, open_store
-from lessonbook.cli.output import print_json, say
+from lessonbook.cli.output import print_json, print_line
 from lessonbook.errors import InvalidInputError
 from lessonbook.formats.files import replacing
 from lessonbook.records.actors import OWNER
@@ -51,8 +51,8 @@ def export_file(
     if as_json:
         print_json({"file": str(file), "format": chosen, "records": count})
     else:
-        say(f"Exported {counted(count, 'record' if chosen == 'jsonl' else 'lesson')} to {file}.")
-        say(EXPORT_OMISSIONS[chosen])
+        print_line(f"Exported {counted(count, 'record' if chosen == 'jsonl' else 'lesson')} to {file}.")
+        print_line(EXPORT_OMISSIONS[chosen])
 
 
 def backup(
@@ -66,7 +66,7 @@ def backup(
     if as_json:
         print_json({"file": str(file), "rows": counts})
     else:
-        say(f"Backed up and verified {sum(counts.values()):,} rows in {file}.")
+        print_line(f"Backed up and verified {sum(counts.values()):,} rows in {file}.")
 
 
 def move(
@@ -80,5 +80,5 @@ def move(
     if as_json:
         print_json({"target": location, "rows": counts})
     else:
-        say(f"Copied and verified {sum(counts.values()):,} rows in {location}.")
-        say("To use it, set LESSONBOOK_DATABASE_URL to it and restart Open WebUI.")
+        print_line(f"Copied and verified {sum(counts.values()):,} rows in {location}.")
+        print_line("To use it, set LESSONBOOK_DATABASE_URL to it and restart Open WebUI.")

@@ -11,7 +11,7 @@ import typer
 from lessonbook.cli.doctor import check_host, check_store
 from lessonbook.cli.installer import install
 from lessonbook.cli.options import DEFAULT_STORE, AsJson, chosen_store
-from lessonbook.cli.output import print_json, print_table, say
+from lessonbook.cli.output import print_json, print_line, print_table
 from lessonbook.errors import InvalidInputError
 
 
@@ -35,9 +35,11 @@ def install_functions(
     if as_json:
         print_json({"changes": changes})
     else:
-        say("\n".join(changes) or "Lessonbook is already installed and current.")
+        print_line("\n".join(changes) or "Lessonbook is already installed and current.")
         if changes and not banner:
-            say("The Lessons page is at /lessonbook. Run this again with --banner to link to it from every empty chat.")
+            print_line(
+                "The Lessons page is at /lessonbook. Run this again with --banner to link to it from every empty chat."
+            )
 
 
 def doctor(

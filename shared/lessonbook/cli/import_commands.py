@@ -17,7 +17,7 @@ from lessonbook.app.sources.import_rows import ImportChoices
 from lessonbook.app.sources.import_undo import past_imports, undo_import
 from lessonbook.app.sources.importing import ImportOptions, ImportProgress, check_import_size, import_entries
 from lessonbook.cli.options import AsJson, EmbedderName, chosen_store, open_store, project_option
-from lessonbook.cli.output import print_json, print_table, say
+from lessonbook.cli.output import print_json, print_line, print_table
 from lessonbook.errors import InvalidInputError, NotFoundError
 from lessonbook.formats.choices import FileNotes
 from lessonbook.formats.errlore import ERRLORE_FILES, errlore_entries
@@ -127,9 +127,11 @@ def _print_import(report: ImportReport, notes: FileNotes) -> None:
         report.comparing,
         report.undo and "`lessonbook undo-import` takes it back.",
     ]
-    say("\n".join(line for line in lines if line and isinstance(line, str)))
+    print_line("\n".join(line for line in lines if line and isinstance(line, str)))
     if report.waiting and not report.dry_run:
-        say("Review them on the Lessons page, or with `lessonbook lessons list --status proposed` and `approve`.")
+        print_line(
+            "Review them on the Lessons page, or with `lessonbook lessons list --status proposed` and `approve`."
+        )
 
 
 def import_file(
@@ -203,4 +205,4 @@ def undo_latest_import(command: typer.Context, as_json: AsJson = False) -> None:
     if as_json:
         print_json({"import": imports[0].label, "summary": summary})
     else:
-        say(f"{imports[0].label}. {summary}")
+        print_line(f"{imports[0].label}. {summary}")

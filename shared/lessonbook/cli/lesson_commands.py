@@ -15,7 +15,7 @@ from lessonbook.app.lessons.teach import add_lesson
 from lessonbook.app.session import Session
 from lessonbook.app.sharing.review import approve_proposals, approve_queue, decline_proposal
 from lessonbook.cli.options import AsJson, EmbedderName, command_group, open_store, project_option
-from lessonbook.cli.output import print_json, print_table, say, warn
+from lessonbook.cli.output import print_json, print_line, print_table, warn
 from lessonbook.errors import InvalidInputError
 from lessonbook.records.actors import OWNER, named_actor
 from lessonbook.records.lessons import Lesson
@@ -72,7 +72,7 @@ def _print_lessons(lessons: Sequence[Lesson], as_json: bool, limit: int | None, 
     )
     print_table(("Id", "Lesson", "Status", "Audience", "Owner", "Confidence", "Uses"), rows, empty)
     if len(shown) < len(lessons):
-        say(f"These are the newest {len(shown):,} of {len(lessons):,}. Use --limit or --json for more.")
+        print_line(f"These are the newest {len(shown):,} of {len(lessons):,}. Use --limit or --json for more.")
 
 
 def _print_change(lesson: Lesson, as_json: bool, what: str, remark: str = "") -> None:
@@ -80,9 +80,9 @@ def _print_change(lesson: Lesson, as_json: bool, what: str, remark: str = "") ->
         print_json(lesson)
     else:
         readers = lesson.audience if lesson.shared else f"private to {lesson.user}"
-        say(f"{what} {lesson.id} ({', '.join([readers, *_bounds(lesson)])}).")
+        print_line(f"{what} {lesson.id} ({', '.join([readers, *_bounds(lesson)])}).")
         if remark or (what == "Saved" and lesson.status == "paused"):
-            say(remark or "It stays paused until it is restored.")
+            print_line(remark or "It stays paused until it is restored.")
 
 
 @app.callback(invoke_without_command=True)
@@ -183,7 +183,9 @@ def delete(command: typer.Context, lesson_id: LessonId, as_json: AsJson = False)
     if as_json:
         print_json({"deleted": lesson_id})
     else:
-        say(f"Deleted {lesson_id}. A lesson, though not a proposal, can be restored for {KEEP_DELETED_DAYS} days.")
+        print_line(
+            f"Deleted {lesson_id}. A lesson, though not a proposal, can be restored for {KEEP_DELETED_DAYS} days."
+        )
 
 
 @app.command()
@@ -222,14 +224,14 @@ def try_prompt(
     if as_json:
         print_json({name: value for name, value in vars(injection).items() if name != "id"})
         return
-    say((injection.text or "Nothing would be added to this prompt.") + "\n")
+    print_line((injection.text or "Nothing would be added to this prompt.") + "\n")
     rows = (
         (one.lesson.id, "yes" if one.used else "no", f"{one.relevance:.2f}", one.lesson.text, one.why)
         for one in injection.candidates
     )
     print_table(("Id", "Used", "Relevance", "Lesson", "Why"), rows, "No lesson comes close.")
     if user is None and not injection.lessons and counts["lessons"] > counts["shared"]:
-        say("Private lessons were not tried. Give --user an id from the Owner column of `lessons list`.")
+        print_line("Private lessons were not tried. Give --user an id from the Owner column of `lessons list`.")
 
 
 @app.command("approve")
@@ -247,7 +249,7 @@ def approve_lessons(
     if as_json:
         print_json(approved)
     else:
-        say(f"Approved {len(approved):,} lesson{'' if len(approved) == 1 else 's'}.")
+        print_line(f"Approved {len(approved):,} lesson{'' if len(approved) == 1 else 's'}.")
     for name, cause in refused.items():
         warn(f"Not approved: {name}. {cause}")
     raise typer.Exit(1 if refused else 0)

@@ -20,7 +20,7 @@ from lessonbook.cli import (
     replay_command,
 )
 from lessonbook.cli.options import AsJson, EmbedderName, command_group, open_store, project_option
-from lessonbook.cli.output import print_json, print_table, say, warn
+from lessonbook.cli.output import print_json, print_line, print_table, warn
 from lessonbook.errors import LessonbookError, NotFoundError
 from lessonbook.records.actors import OWNER
 from lessonbook.version import __version__
@@ -30,7 +30,7 @@ app = command_group("Correct a chat model once, and later prompts on that subjec
 
 def _print_version(asked: bool) -> None:
     if asked:
-        say(f"lessonbook {__version__}")
+        print_line(f"lessonbook {__version__}")
         raise typer.Exit
 
 
@@ -62,7 +62,9 @@ def trust(
     )
     print_table(("Model", "Domain", "Trust", "95% interval", "Ratings"), rows, "No ratings yet.")
     if any(row.one_sided for row in table):
-        say("These ratings are one-sided: nearly all are the same thumb, so they do not say how good a model is.")
+        print_line(
+            "These ratings are one-sided: nearly all are the same thumb, so they do not say how good a model is."
+        )
 
 
 @app.command()
@@ -95,7 +97,7 @@ def erase(
     if as_json:
         print_json({"erased": user})
     else:
-        say(f"Erased {user}.")
+        print_line(f"Erased {user}.")
 
 
 @app.command()

@@ -17,7 +17,7 @@ from lessonbook.records.text import printable
 _PIPED_WIDTH = 200
 
 
-def say(text: str) -> None:
+def print_line(text: str) -> None:
     print(printable(text))
 
 
@@ -33,7 +33,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], empty
     """The first column is never folded, so that an id can be copied."""
     cells = [[Text(printable(str(value))) for value in row] for row in rows]
     if not cells:
-        say(empty)
+        print_line(empty)
         return
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for number, heading in enumerate(headings):

@@ -12,7 +12,7 @@ from lessonbook.app.checks.replay import ReplayPlan, plan_replay
 from lessonbook.app.checks.verify import run_replays
 from lessonbook.app.session import asking
 from lessonbook.cli.options import AsJson, open_store
-from lessonbook.cli.output import print_json, print_table, say, warn
+from lessonbook.cli.output import print_json, print_line, print_table, warn
 from lessonbook.endpoints import OpenAIChat
 from lessonbook.errors import ModelError
 from lessonbook.records.actors import named_actor
@@ -34,11 +34,11 @@ def _state_cost(plan: ReplayPlan, models: Sequence[str], judge: str) -> None:
 
 
 def _print_answers(lesson: Lesson, replay: Replay) -> None:
-    say(f"{lesson.text}\n{replay.model}: {REPLAY_RESULT_NAMES[replay.result or 'unsure']}")
+    print_line(f"{lesson.text}\n{replay.model}: {REPLAY_RESULT_NAMES[replay.result or 'unsure']}")
     for trial in replay.trials:
         answer = (trial.answer or "").replace("\n", "\n    ")
-        say(f"  {_TRIAL_NAMES[trial.kind]} ({_MARKS[trial.right]}): {trial.prompt}\n    {answer}")
-    say("")
+        print_line(f"  {_TRIAL_NAMES[trial.kind]} ({_MARKS[trial.right]}): {trial.prompt}\n    {answer}")
+    print_line("")
 
 
 def _print_results(lessons: Mapping[str, Lesson], models: Sequence[str], replays: Sequence[Replay]) -> None:
@@ -51,7 +51,9 @@ def _print_results(lessons: Mapping[str, Lesson], models: Sequence[str], replays
     )
     for model in models if lessons else ():
         counts = Counter(results.get((name, model)) for name in lessons)
-        say(f"{model}: " + ", ".join(f"{name} {counts[name]}" for name in REPLAY_RESULT_NAMES.values() if counts[name]))
+        print_line(
+            f"{model}: " + ", ".join(f"{name} {counts[name]}" for name in REPLAY_RESULT_NAMES.values() if counts[name])
+        )
 
 
 def replay(

@@ -73,13 +73,17 @@ def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) ->
     return prompt, [turn for turn in turns if turn]
 
 
-def user_turns(messages: list[dict[str, Any]], typed: object = None) -> list[str]:
-    """`typed` is the host's clean copy of the prompt. A guided regeneration adds a turn after it, which is left out."""
-    turns = [own_words(messages[at]) for at in user_positions(messages)]
+def regeneration_wish(messages: list[dict[str, Any]], typed: object) -> str:
+    """The turn that a guided regeneration adds after the prompt, of which `typed` is the host's clean copy."""
+    turns = [own_words(messages[at]) for at in user_positions(messages)[-2:]]
     prompt = own_words(typed) if isinstance(typed, dict) else ""
-    if prompt and turns[-1] != prompt and turns[-2:-1] == [prompt]:
-        turns.pop()
-    return turns
+    return turns[-1] if prompt and turns[-1] != prompt and turns[:-1] == [prompt] else ""
+
+
+def user_turns(messages: list[dict[str, Any]], typed: object = None) -> list[str]:
+    """Without the wish of a guided regeneration."""
+    turns = [own_words(messages[at]) for at in user_positions(messages)]
+    return turns[:-1] if regeneration_wish(messages, typed) else turns
 
 
 def turn_in(turns: Sequence[str], number: int) -> Turn:

@@ -1,4 +1,4 @@
-"""Tells what a user typed from what they pasted, and words that stand alone from those that lean on the chat."""
+"""What can be told of a user's words without a model. These patterns only choose what to suggest."""
 
 import regex
 
@@ -6,27 +6,10 @@ from lessonbook.matching.small_talk import is_small_talk
 from lessonbook.matching.terms import UNSPACED_START, split_words
 from lessonbook.matching.vocabulary import FUNCTION_WORDS, GENERIC_WORDS, PLEASANTRIES, word_set
 
-PASTED_MARK = "[pasted text]"
-# People rarely type a longer paragraph to correct something.
-MAX_TYPED_CHARS = 600
-# What follows a colon is material, unless it is so short that it may be the rule itself.
-_MAX_LISTED_CHARS = 160
-_EXAMINED_CHARS = 20_000
-_MARKED_MATERIAL = regex.compile(
-    r'(?sm)```.*?(?:```|\Z)|^[ \t]*>[^\n]*|"{3}.*?(?:"{3}|\Z)|<(\w+)[^<>\n]*>.{100,}?</\1>'
-    r'|["“«„][^"“”«»„]{120,}["”»“]'
-)
-_MAIL_START = regex.compile(
-    r"(?im)^[ \t]*(?:-{2,}[^\n]*(?:forward|original)|(?:from|von|de|da|van|от|发件人|差出人) ?[:：]"
-    r"|on [^\n]{5,80} wrote:"
-    r"|(?:dear|sehr geehrte\w*|estimad\w+|prezad\w+|ch[eè]re?s?|gentile|уважаем\w+) [^\n]{1,40}[,!:])"
-)
-_LEAD_IN = regex.compile(r"(?s)[:：][ \t]*\n|(?:：|:\s)\s*(?=.{200})")
-# Whatever follows one of these is material, however short.
-_HANDS_OVER = regex.compile(
-    r"(?i)(?:(?:please|now|ok|can you|could you),? )*(?:summari[sz]e|translate|proofread|(?:reply|respond) to"
-    r"|forward|(?:i|we) (?:just )?(?:got|received)|here(?: is|['’]s) (?:the|their|an?) (?:e?-?mail|message|letter)"
-    r"|fasse?|übersetze?|résume[rz]?|resume|traduis|traduce|riassumi|traduci)\b[^\n:：]{0,40}[:：\n]\s*(?=\S)"
+_MAX_TYPED_CHARS = 600
+_OF_ONESELF = regex.compile(
+    r"(?i)\b(?:i|me|my|mine|ich|mir|mich|mein\w*|yo|mis?|soy|tengo|prefiero|je|j|moi|mon|ma|mes|я|мне|меня|мо[йяёеию])\b"
+    r"|我(?!们)|私(?!たち)|僕"
 )
 _REMEMBER = regex.compile(
     r"(?i)(?:please |bitte )?(?:(?:remember|merke? dir|recuerda|retiens|souviens-toi|ricorda(?:ti)?|lembre(?:-se)?"
@@ -75,42 +58,32 @@ days hours minutes weeks months years percent
 )
 
 
-def typed_words(message: str) -> str:
-    """The message with PASTED_MARK in place of code, quotations, mail and long passages. In doubt it is pasted."""
-    text = _MARKED_MATERIAL.sub(PASTED_MARK, message[:_EXAMINED_CHARS].replace("\r\n", "\n")).strip()
-    if mail := _MAIL_START.search(text):
-        text = text[: mail.start()] + PASTED_MARK
-    if request := _HANDS_OVER.match(text):
-        text = text[: request.end()] + PASTED_MARK
-    if (lead_in := _LEAD_IN.search(text)) and len(text) - lead_in.end() > _MAX_LISTED_CHARS:
-        text = text[: lead_in.end()] + PASTED_MARK
-    if len(text) > MAX_TYPED_CHARS:  # A document's last lines cannot be told from a request that follows it.
-        first = text.partition("\n")[0]
-        text = f"{first}\n{PASTED_MARK}" if len(first) <= MAX_TYPED_CHARS // 2 else PASTED_MARK
-    return regex.sub(rf"(?:{regex.escape(PASTED_MARK)}\s*){{2,}}", f"{PASTED_MARK}\n", text).strip()
+def typed_line(message: str) -> str:
+    """The message if it is one short line that says something. Anything longer may have been pasted."""
+    line = message.strip()
+    return line if len(line) <= _MAX_TYPED_CHARS and "\n" not in line and not is_small_talk(line) else ""
 
 
-def says_something(typed: str) -> bool:
-    return not is_small_talk(typed.replace(PASTED_MARK, " "))
-
-
-def words_to_remember(typed: str) -> str:
+def words_to_remember(message: str) -> str:
     """What follows "remember" at the start of a message. Blank for "remember when we met?"."""
-    opening = _REMEMBER.match(typed)
-    words = typed[opening.end() :].strip() if opening and PASTED_MARK not in typed else ""
-    asks = words.endswith(("?", "？")) or regex.match(r"[^.!。\n]*[?？](?:\s|$)", words)
-    return words if says_something(words) and not asks else ""
+    opening = _REMEMBER.match(message)
+    words = typed_line(message[opening.end() :]) if opening else ""
+    return "" if regex.match(r".*[?？]$|[^.!。]*[?？]\s", words) else words
+
+
+def speaks_of_oneself(text: str) -> bool:
+    return bool(_OF_ONESELF.search(text))
 
 
 def correction_in(message: str) -> str:
     """The words of what seems to be a lasting correction, or blank. It needs no model, and knows English only."""
-    typed = typed_words(message)
+    typed = typed_line(message)
     if words := words_to_remember(typed):
         return words
     objection = _OBJECTION.match(typed)
     words = typed[objection.end() :] if objection else typed
     lasting = _STANDING_ORDER.search(words) or _HOUSE_WAY.search(words) or (objection and _PRESCRIBES.search(words))
-    pasted = PASTED_MARK in words or _PASTED_OUTPUT.search(words)
+    pasted = _PASTED_OUTPUT.search(words)
     return words if lasting and len(subject_words(words)) > 1 and not pasted and not _JUST_ONCE.search(words) else ""
 
 

@@ -22,7 +22,7 @@ from lessonbook.openwebui.functions.link import in_host
 from lessonbook.openwebui.host.calls import all_host_groups, host_groups
 from lessonbook.openwebui.host.chats import host_actor, users_among
 from lessonbook.openwebui.host.embedder import host_embedder
-from lessonbook.openwebui.host.functions import filter_user_valves, sharing_valve
+from lessonbook.openwebui.host.functions import filter_user_valves, sharing_valve, translate_buttons
 from lessonbook.openwebui.host.identity import host_identity
 from lessonbook.openwebui.host.model_choice import (
     may_chat_with,
@@ -149,6 +149,7 @@ async def start_background_tasks(
         return
     if runtime.due("sweep", 3600):
         runtime.spawn(sweep(runtime))
+        runtime.spawn(translate_buttons())
     if user:
         runtime.spawn(note_new_chats(runtime, user))
     policy = SharingPolicy(sharing, tuple(sorted(await all_host_groups())))

@@ -18,6 +18,7 @@ from lessonbook.openwebui.host.calls import Emitter, host_app
 from lessonbook.openwebui.host.functions import wake_engine
 from lessonbook.openwebui.page.mounting import Page, mount_page
 from lessonbook.openwebui.runtime import ENGINE_FILE, Runtime
+from lessonbook.records.language import speak
 from lessonbook.version import __version__
 
 # Time for the host to put an Action that is being saved in the place of the one before.
@@ -76,7 +77,9 @@ class LessonEngine:
         given = FilterValves.model_construct(**valves), user or {}, {} if metadata is None else metadata, model or {}
         run = {"inlet": self._chats.inlet, "request": self._chats.request, "outlet": self._chats.outlet}[hook]
         try:
-            await run(body, HookCall(*given, request, emit, call))
+            hook_call = HookCall(*given, request, emit, call)
+            speak(hook_call.language)
+            await run(body, hook_call)
         except Exception as error:
             self.runtime.report_error(error)
 

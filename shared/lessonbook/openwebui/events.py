@@ -6,6 +6,7 @@ from typing import Any
 
 from lessonbook.app.known_issues.failures import log_provider_error
 from lessonbook.app.lessons.comments import clear_comment, note_praise, teach_comment
+from lessonbook.app.lessons.languages import interface_language
 from lessonbook.app.ratings.rate import rate_reply, recorded_reply, remove_host_ratings
 from lessonbook.app.retention.erase import chats_with_text, erase_chats, erase_user
 from lessonbook.app.retention.known_chats import chats_once_on
@@ -14,20 +15,14 @@ from lessonbook.openwebui.chat.conversation import placed_conversation, plain_id
 from lessonbook.openwebui.dialogs.capturing import Capturer
 from lessonbook.openwebui.dialogs.toasts import Teacher, taught_toast
 from lessonbook.openwebui.functions.link import in_host
-from lessonbook.openwebui.host.calls import (
-    ChatTab,
-    host_feedback,
-    host_groups,
-    is_temporary_chat,
-    reply_caller,
-    reply_emitter,
-)
+from lessonbook.openwebui.host.calls import host_feedback, host_groups, is_temporary_chat, reply_emitter, tab_of_reply
 from lessonbook.openwebui.host.chats import branch_to, chat_messages, host_actor, own_chat_messages, saved_chats_among
 from lessonbook.openwebui.host.functions import sharing_valve
 from lessonbook.openwebui.host.identity import host_identity
 from lessonbook.openwebui.runtime import Runtime, Wake, toast
 from lessonbook.openwebui.sweeping import erase_deleted_messages, may_erase, note_new_chats
 from lessonbook.records.actors import User
+from lessonbook.records.language import say, speak
 from lessonbook.records.text import quoted
 
 # After these the engine is woken at once: to load the lessons, or to note the `sharing` valve and the host's groups.
@@ -35,6 +30,7 @@ _WAKING_EVENTS = ("system.startup.completed", "function.valves_updated", "group.
 
 
 _DELETING_EVENTS = ("message.deleted", "chat.deleted", "chat.deleted_all", "folder.deleted", "user.deleted")
+_NOT_A_LESSON = "Your comment was not saved as a lesson."
 
 
 class HostEvents:
@@ -88,8 +84,9 @@ class HostEvents:
             await toast(await reply_emitter(actor.id, chat_id, reply_id), kind, text)
 
         try:
+            speak(await self._runtime.call(partial(interface_language, user=actor.id)))
             if cleared and (gone := await self._runtime.call(lambda context: clear_comment(context, actor, reply_id))):
-                await tell("info", f"Lesson withdrawn with its comment: {quoted(gone.text)}")
+                await tell("info", f"{say('Lesson withdrawn with its comment')}: {quoted(gone.text)}")
             reply = await self._runtime.call(lambda context: recorded_reply(context, actor, reply_id))
             if thumb not in ("1", "-1"):
                 await self._runtime.call(partial(remove_host_ratings, feedback_id=feedback_id))
@@ -111,27 +108,28 @@ class HostEvents:
             taught = await self._runtime.call(teach_it, attended=True) if comment and not up else None
         except CredentialError as error:
             await tell(
-                "error", f"Your comment was not saved as a lesson. {error} Add it on the Lessons page to confirm."
+                "error", f"{say(_NOT_A_LESSON)} {say(str(error))} {say('Add it on the Lessons page to confirm.')}"
             )
             return
         except InvalidInputError as error:
-            await tell("error", f"Your comment was not saved as a lesson. {error}")
+            await tell("error", f"{say(_NOT_A_LESSON)} {say(str(error))}")
             return
         except StoreError as error:
             if comment and thumb == "-1" and first:
-                await tell("error", f"Your comment is not a lesson yet; Lessonbook will try again. {error}")
+                await tell("error", f"{say('Your comment is not a lesson yet; Lessonbook will try again.')} {error}")
             raise
         self._runtime.spawn(note_new_chats(self._runtime, actor.id))
         if taught and taught.lesson.status == "draft":
-            await tell("info", "This comment does not say what to do next time, so it stays a draft.")
+            await tell("info", say("This comment does not say what to do next time, so it stays a draft."))
         elif taught:
             in_use = taught.lesson.status == "active"
             teacher = Teacher(actor, await host_groups(actor.id), where.place)
-            await tell("success" if in_use else "info", taught_toast(taught, "Lesson saved from your comment", teacher))
+            await tell(
+                "success" if in_use else "info", taught_toast(taught, say("Lesson saved from your comment"), teacher)
+            )
             self._wake(app)  # It embeds and expands the lesson.
             if taught.new and await sharing_valve():
-                place = actor.id, chat_id, reply_id
-                tab = ChatTab(app, None, actor.id, chat_id, await reply_emitter(*place), await reply_caller(*place))
+                tab = await tab_of_reply(app, actor.id, chat_id, reply_id)
                 self._runtime.spawn(self._capturer.after_teaching(tab, taught.lesson.id, reply_id, model))
 
     async def _take_provider_error(self, data: dict[str, Any]) -> None:

@@ -1,30 +1,44 @@
 """A rule that is put to a person before it becomes a lesson, and the part of a chat that it comes from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date
+from typing import Literal
 
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import PRIVATE
 
 KEEP_OFFER_DAYS = 7
+EDIT_MARK = "#"
+
+
+# How a user has answered a reply.
+Way = Literal["message", "regeneration", "edited request", "edited reply"]
+
+
+@dataclass(frozen=True)
+class EarlierTurn:
+    request: str
+    reply: str
+    reply_id: str = ""
 
 
 @dataclass(frozen=True)
 class Exchange:
-    """A request, the reply to it, and what the user said next. The user's words are without what they pasted."""
+    """A request, the reply to it, and what the user said next. After an edit, `message` lists the changes."""
 
     message: str
     request: str = ""
     reply: str = ""
-    topic: str = ""  # the user's first turn, if that is not the request
+    earlier: tuple[EarlierTurn, ...] = ()  # the chat's first turn, and the last few before the request
     today: date | None = None  # for the user, when they said it
     zone: str = ""  # the user's
+    way: Way = "message"
 
 
 @dataclass(frozen=True)
 class Draft:
-    """A rule made from a correction. Its fields are those of `add_lesson`, apart from `question`."""
+    """A rule made from a correction, for a person to confirm."""
 
     text: str
     trigger: str = ""
@@ -33,13 +47,15 @@ class Draft:
     project: str | None = None
     replaces: str | None = None  # the id of a lesson that it contradicts
     question: str = ""  # what the user must still be asked; `text` is then only their own words
+    personal: bool = field(default=False, compare=False)  # it is about its user, and not about their team
+    pasted: bool = field(default=False, compare=False)  # its facts come from text that the user pointed at
 
 
 @dataclass(frozen=True)
 class Said:
-    """A message in a saved chat that may be a correction."""
+    """What a user did in a saved chat that may be a correction."""
 
-    id: str
+    id: str  # of a message; for an edited reply, followed by EDIT_MARK and a checksum
     speaker: User
     exchange: Exchange
     chat_id: str

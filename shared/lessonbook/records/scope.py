@@ -1,7 +1,7 @@
 """How long and where a lesson holds, and what its words suggest about that."""
 
 import calendar
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
@@ -12,8 +12,6 @@ from pydantic import BeforeValidator, Field, PlainValidator
 
 from lessonbook.records.checks import NameOrBlank, checked
 from lessonbook.records.lessons import EVERYONE, Lesson
-from lessonbook.records.offers import Draft
-from lessonbook.records.places import project_in_words
 
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _WEEKDAY = "|".join(_WEEKDAYS)
@@ -123,13 +121,6 @@ def covers(newer: Lesson, older: Lesson) -> bool:
         and (not newer.project or same_project(newer.project, older.project))
         and (not newer.models or (bool(older.models) and set(older.models) <= set(newer.models)))
     )
-
-
-def scope_phrase(scope: Lesson | Draft, zone: str, folders: Mapping[str, str]) -> str:
-    """For people: "in every chat of the folder “Acme”, until Friday 2027-01-15"."""
-    place = f" {'of' if scope.always else 'in'} {project_in_words(scope.project, folders)}" if scope.project else ""
-    end = "" if scope.until is None else f", until {day_in_words(date_of(scope.until, zone))}"
-    return f"{'in every chat' if scope.always else 'on similar requests'}{place}{end}"
 
 
 def dates_note(lesson: Lesson) -> str:

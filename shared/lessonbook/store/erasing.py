@@ -9,6 +9,7 @@ from sqlalchemy import Connection, Text, select
 from lessonbook.records.batches import in_batches
 from lessonbook.records.jobs import REPLAY_JOBS
 from lessonbook.records.lessons import NOBODY
+from lessonbook.records.offers import EDIT_MARK
 from lessonbook.records.ratings import reply_error_id
 from lessonbook.store.cues import drop_cues
 from lessonbook.store.database import Store
@@ -82,7 +83,7 @@ def purge_message_text(connection: Connection, chat_id: str, messages: Collectio
     drop_cues(connection, CUES.c.id.in_([name for name, reply_id in cues.all() if reply_id not in messages]))
     offers = OFFERS.c.chat_id == chat_id, OFFERS.c.at < before
     for name, content in connection.execute(select(OFFERS.c.id, OFFERS.c.content).where(*offers)).all():
-        if content and (content["reply_id"] if content["lesson_id"] else name) not in messages:
+        if content and (content["reply_id"] if content["lesson_id"] else name.partition(EDIT_MARK)[0]) not in messages:
             drop_offers(connection, OFFERS.c.chat_id == chat_id, OFFERS.c.id == name)
     errors = connection.execute(
         select(ERRORS.c.id, ERRORS.c.source, ERRORS.c.user_id).where(ERRORS.c.chat_id == chat_id)

@@ -17,6 +17,7 @@ _FORMAT_3_CHANGES = (
     "ALTER TABLE lessonbook_jobs ADD COLUMN private BOOLEAN NOT NULL DEFAULT '1'",
     "ALTER TABLE lessonbook_ratings ADD COLUMN guessed BOOLEAN NOT NULL DEFAULT '0'",
     "ALTER TABLE lessonbook_replays ADD COLUMN earlier JSON NOT NULL DEFAULT '{}'",
+    "ALTER TABLE lessonbook_notices ADD COLUMN facts JSON NOT NULL DEFAULT '{}'",
     "DELETE FROM lessonbook_meta WHERE key = 'events_missed_since'",
     # Only a message that is still on the screen could use these.
     "DELETE FROM lessonbook_undos WHERE kind = 'many'",
@@ -42,7 +43,7 @@ def _format_3_tables(connection: Connection) -> MetaData:
         return Column("at", Double, nullable=False)
 
     tables, lesson = MetaData(), partial(texts, "lesson_id", key=True)
-    Table("lessonbook_languages", tables, *texts("user_id", key=True), *texts("language"), time())
+    Table("lessonbook_languages", tables, *texts("user_id", key=True), *texts("language", "shown"), time())
     Table("lessonbook_reviewers", tables, *texts("user_id", "audience", key=True))
     Table("lessonbook_pairs", tables, *lesson(), *texts("other_id", key=True, index=True), *texts("finding"))
     Table("lessonbook_comparisons", tables, *lesson(), *texts("job", index=True))

@@ -1,13 +1,18 @@
 """Toasts that wait for someone's next chat. They are never saved with a chat, so they may quote a lesson."""
 
+from typing import Any
+
 from sqlalchemy import Connection, bindparam, select
 
 from lessonbook.records.actors import User
+from lessonbook.records.language import say
 from lessonbook.store.tables import NOTICE_READS, NOTICES
 
 # Stands in for a user id: each admin is told once.
 ALL_ADMINS = "*admins"
 MAX_NOTICES_AT_ONCE = 5
+# The facts of a notice that are in the catalogue too. The others are people's own words.
+_OUR_WORDS = ("who", "cause")
 
 _NOTICE_IS_OWN = NOTICES.c.user_id == bindparam("user")
 _NOTICE_IS_UNREAD = (NOTICES.c.user_id == ALL_ADMINS) & NOTICES.c.topic.not_in(
@@ -18,15 +23,15 @@ _NOTICES_FOR_USER = _FIRST_NOTICES.where(_NOTICE_IS_OWN)
 _NOTICES_FOR_ADMIN = _FIRST_NOTICES.where(_NOTICE_IS_OWN | _NOTICE_IS_UNREAD)
 
 
-def leave_notice(connection: Connection, now: float, user: str, topic: str, text: str) -> None:
+def leave_notice(connection: Connection, now: float, user: str, topic: str, text: str, **facts: object) -> None:
     """A later notice on the same topic, usually a lesson's id, replaces an earlier one."""
     withdraw_notice(connection, user, topic)
-    connection.execute(NOTICES.insert(), {"user_id": user, "topic": topic, "text": text, "at": now})
+    connection.execute(NOTICES.insert(), {"user_id": user, "topic": topic, "text": text, "facts": facts, "at": now})
 
 
-def reword_notice(connection: Connection, user: str, topic: str, text: str) -> None:
+def reword_notice(connection: Connection, user: str, topic: str, text: str, **facts: object) -> None:
     """For those who have not read it yet."""
-    connection.execute(NOTICES.update().filter_by(user_id=user, topic=topic), {"text": text})
+    connection.execute(NOTICES.update().filter_by(user_id=user, topic=topic), {"text": text, "facts": facts})
 
 
 def withdraw_notice(connection: Connection, user: str, topic: str) -> None:
@@ -44,7 +49,11 @@ def take_notices(connection: Connection, reader: User) -> list[str]:
     rows = connection.execute(_NOTICES_FOR_ADMIN if reader.admin else _NOTICES_FOR_USER, {"user": reader.id}).all()
     for row in rows:
         (mark_notice_read if row.user_id == ALL_ADMINS else withdraw_notice)(connection, reader.id, row.topic)
-    return [row.text for row in rows]
+    return [_notice_in_words(row.text, row.facts) for row in rows]
+
+
+def _notice_in_words(text: str, facts: dict[str, Any]) -> str:
+    return say(text, **facts | {name: say(facts[name]) for name in _OUR_WORDS if name in facts}).strip()
 
 
 def expire_admin_notices(connection: Connection, before: float) -> None:

@@ -98,6 +98,7 @@ NOTICES = Table(
     Column("topic", Text, primary_key=True),
     Column("text", Text, nullable=False),
     Column("at", Double, nullable=False, server_default="0"),
+    Column("facts", JSON, nullable=False, server_default="{}"),  # that fill in the text once it is translated
 )
 
 # Which admins have seen a notice that is for all of them.
@@ -167,7 +168,8 @@ LANGUAGES = Table(
     "lessonbook_languages",
     METADATA,
     Column("user_id", Text, primary_key=True),
-    Column("language", Text, nullable=False),
+    Column("language", Text, nullable=False),  # that the user counts for, which changes slowly
+    Column("shown", Text, nullable=False),  # that of their interface now
     Column("at", Double, nullable=False),
 )
 

@@ -24,17 +24,20 @@ class AptitudeTest:
     version: int
     cases: tuple[AptitudeCase, ...]
     pass_mark: int  # how many cases a model must get right
+    vital: int = 0  # how many of the first cases allow no fault
 
 
 def run_aptitude_test(test: AptitudeTest, ask: AskModel) -> AptitudeResult:
     """Stops once the outcome is sure, so the result's `total` counts the cases tried. Errors of `ask` pass on."""
     right = 0
     faults: list[str] = []
-    for trial in test.cases:
+    for number, trial in enumerate(test.cases):
         if right >= test.pass_mark or len(test.cases) - len(faults) < test.pass_mark:
             break
         if fault := trial.fault(ask):
             faults.append(fault)
+            if number < test.vital:
+                break
         else:
             right += 1
     return AptitudeResult(right >= test.pass_mark, right, right + len(faults), tuple(faults))

@@ -19,6 +19,7 @@ from lessonbook.app.sharing.access import (
     needs_review,
     open_audiences,
     require_reviewer,
+    teams_of,
     visible_lesson,
 )
 from lessonbook.app.sharing.review import approval_obstacle, approval_resumes
@@ -272,6 +273,7 @@ class Abilities:
     audiences: tuple[str, ...]  # of a new lesson
     needing_review: tuple[str, ...]  # those of them
     reviews: tuple[str, ...]  # the audiences for which this actor can import
+    teams: tuple[str, ...]  # those to which a new lesson goes unless it is personal
     waiting: int  # proposals that this actor could review
     offers: int  # that wait for this actor's answer
     conflicts: int  # that wait for this actor's decision
@@ -288,7 +290,15 @@ def abilities_of(context: Context, actor: Actor) -> Abilities:
         conflicts = sum(pair.finding == "contradicts" for pair in undecided_pairs(tx, actor))
         counts = waiting, offers, conflicts
         reviewed = tuple(audience for audience in audiences if needs_review(tx, actor, audience))
-        return Abilities(actions, (PRIVATE, *audiences), reviewed, managed, *counts, tx.settings.capture != "off")
+        return Abilities(
+            actions,
+            (PRIVATE, *audiences),
+            reviewed,
+            managed,
+            teams_of(tx, actor),
+            *counts,
+            tx.settings.capture != "off",
+        )
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ _SCOPE_FIELDS = ("always", "models", "until", "project")
 class ManyChange(BaseModel):
     action: Literal["pause", "restore", "delete", "share", "approve", "decline", "scope"]
     ids: Annotated[list[Name], Field(max_length=MAX_CHANGED_AT_ONCE)] = []
-    view: LessonFilter | None = None  # in place of `ids`: all that this search finds
+    view: LessonFilter | None = None  # all that this search finds, apart from `ids`
     q: NameOrBlank = ""
     source: NameOrBlank = ""
     seen_at: float  # when the list was read; what has come or changed since is not taken or approved unseen
@@ -64,7 +64,9 @@ def _chosen_ids(tx: Transaction, actor: Actor, change: ManyChange) -> list[str]:
     ids = found_lesson_ids(tx.connection, actor, change.view, change.q, "oldest", change.source)
     if len(ids) > MAX_CHANGED_AT_ONCE:
         raise LimitError(f"The limit is {MAX_CHANGED_AT_ONCE:,} lessons at a time. Narrow the search.")
-    return [lesson.id for lesson in get_lessons(tx.connection, ids).values() if lesson.created_at <= change.seen_at]
+    unticked = set(change.ids)
+    chosen = get_lessons(tx.connection, [name for name in ids if name not in unticked])
+    return [lesson.id for lesson in chosen.values() if lesson.created_at <= change.seen_at]
 
 
 def _change_one(context: Context, actor: Actor, change: ManyChange, lesson: Lesson) -> Lesson:

@@ -15,7 +15,7 @@ from lessonbook.app.ratings.rules import rate, unrate
 from lessonbook.app.sharing.access import visible_lesson
 from lessonbook.app.sharing.proposals import waiting_proposal
 from lessonbook.app.sharing.review import share
-from lessonbook.app.suggestions.offers import hold_for_subject, lacks_subject, offer_views
+from lessonbook.app.suggestions.offers import hold_sharing, lacks_subject, offer_views
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import PRIVATE, Lesson, Occasion, with_status
 from lessonbook.records.ratings import Conversation, Verdict
@@ -75,6 +75,7 @@ class Correction:
     audience: str | None = None
     verdicts: Mapping[str, Verdict | None] = field(default_factory=dict)  # None: nothing is wrong with it
     amends: bool = False  # the text takes the place of the one that was taught on this reply before
+    unless_personal: bool = False  # the audience is only the form's default
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class Corrected:
     taught: Taught | None = None
     replaced: bool = False  # the text took the place of a lesson's earlier words
     paused: tuple[Lesson, ...] = ()
-    held: bool = False  # it is not shared until it says what it is about
+    held: bool = False  # it is not shared until it has been read
     withdrawn: Lesson | None = None
 
 
@@ -218,9 +219,10 @@ def correct_reply(context: Context, actor: User, conversation: Conversation, cor
         if not replaced and (older := next((one for one in wrong if one.shared), None)):
             taught = in_place_of(tx, actor, taught, older.id)
         lesson, audience = taught.lesson, correction.audience or PRIVATE
-        held = audience != PRIVATE and lesson.status == "active" and not lesson.shared and lacks_subject(lesson)
+        in_doubt = correction.unless_personal or lacks_subject(lesson)
+        held = audience != PRIVATE and lesson.status == "active" and not lesson.shared and in_doubt
         if held:
-            hold_for_subject(tx, actor, lesson, audience, conversation)
+            hold_sharing(tx, actor, lesson, audience, conversation)
         elif saved and correction.audience == PRIVATE:
             taught = replace(taught, lesson=share(tx, actor, lesson.id, PRIVATE), proposal=None)
         else:

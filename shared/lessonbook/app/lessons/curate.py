@@ -15,7 +15,7 @@ from lessonbook.app.lessons.saving import (
     save_change,
 )
 from lessonbook.app.sharing.access import changes_by_proposal, lesson_to, restores_by_proposal, role_of
-from lessonbook.app.sharing.notices import tell_author, who_decided
+from lessonbook.app.sharing.notices import tell_author
 from lessonbook.app.sharing.proposals import drop_proposal_of, remove_proposal
 from lessonbook.app.sharing.review import submit, wanted_form
 from lessonbook.errors import ConflictError, InvalidInputError
@@ -90,9 +90,7 @@ def _edit_proposal(tx: Transaction, actor: Actor, before: Lesson, after: Lesson)
     after = save_change(tx, before, after, "edited", role_of(actor, before))
     renew_expansion(tx, actor.account, after, before)
     if not actor.wrote(after):
-        tell_author(
-            tx, after, f"{who_decided(actor)} edited the lesson that you proposed. It now reads {quoted(after.text)}"
-        )
+        tell_author(tx, after, "{who} edited the lesson that you proposed. It now reads {lesson}", actor)
     return after
 
 
@@ -175,7 +173,7 @@ def delete_lesson(context: Context, actor: Actor, lesson_id: str) -> Lesson:
         if lesson.is_proposal:
             remove_proposal(tx, lesson, role_of(actor, lesson))
             if lesson.status == "proposed" and not actor.wrote(lesson):
-                tell_author(tx, lesson, f"{who_decided(actor)} removed your proposal {quoted(lesson.text)}")
+                tell_author(tx, lesson, "{who} removed your proposal {lesson}", actor)
             return with_status(lesson, "deleted", reason)
         if lesson.status == "deleted":
             return handed_out(tx, actor, lesson)

@@ -8,7 +8,7 @@ from lessonbook.app.context import Context, Transaction
 from lessonbook.records.jobs import Job, JobQueue
 from lessonbook.records.limits import SECONDS_PER_DAY
 from lessonbook.store.jobs import add_jobs
-from lessonbook.store.languages import most_used_languages, renew_language
+from lessonbook.store.languages import language_row, most_used_languages, renew_language, show_language
 from lessonbook.store.lessons import find_lessons
 from lessonbook.store.meta import read_meta, write_meta
 
@@ -22,13 +22,23 @@ def known_languages(tx: Transaction) -> list[str]:
     return most_used_languages(tx.connection, tx.now - 3 * _LANGUAGE_SECONDS, MAX_LANGUAGES)
 
 
-def note_language(context: Context, user: str, code: str) -> bool:
+def interface_language(context: Context, user: str) -> str:
+    """As of the user's last chat."""
+    with context.reading() as tx:
+        return language_row(tx.connection, user)[0]
+
+
+def note_language(context: Context, user: str, language: str) -> bool:
     """If this brings in a new language, queue examples in it for the shared lessons, and return True."""
-    language = code.partition("-")[0].lower()
-    if language == "en" or not regex.fullmatch("[a-z]{2,3}", language) or language not in locale_alias:
-        return False
+    if not regex.fullmatch("[a-z]{2,3}", language) or language not in locale_alias:
+        language = "en"
+    with context.reading() as tx:
+        shown, counted_at = language_row(tx.connection, user)
+        if language == shown and (language == "en" or tx.now - counted_at < _LANGUAGE_SECONDS):
+            return False
     with context.writing() as tx:
-        if not renew_language(tx.connection, user, language, tx.now, _LANGUAGE_SECONDS):
+        show_language(tx.connection, user, language)
+        if language == "en" or not renew_language(tx.connection, user, language, tx.now, _LANGUAGE_SECONDS):
             return False
         translated = read_meta(tx.connection, "languages", [])
         if language in translated or language not in known_languages(tx):

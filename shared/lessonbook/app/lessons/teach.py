@@ -24,6 +24,7 @@ from lessonbook.app.sharing.review import share
 from lessonbook.errors import InvalidInputError
 from lessonbook.records.actors import Actor
 from lessonbook.records.checks import AnyText, Name, checks_arguments
+from lessonbook.records.language import say
 from lessonbook.records.lessons import (
     DECIDERS,
     EVERYONE,
@@ -60,15 +61,15 @@ class Taught:
         """What the teacher would not expect of the lesson. Blank if there is nothing."""
         lesson, parts = self.lesson, []
         if lesson.status == "paused":
-            parts.append(f"This lesson is there already, and stays paused until it is restored. {lesson.note}".strip())
+            parts += [say("This lesson is there already, and stays paused until it is restored."), say(lesson.note)]
         if self.unused:
             fields = " and ".join(name.replace("_", " ").replace("when", "when phrase") for name in self.unused)
-            parts.append(f"It keeps its own {fields}; edit it to change that.")
+            parts.append(say("It keeps its own {fields}; edit it to change that.", fields=fields))
         if lesson.models and not self.new:
-            parts.append(f"It is only for {', '.join(lesson.models)}.")
+            parts.append(say("It is only for {models}.", models=", ".join(lesson.models)))
         if self.trigger_dropped:
             parts.append(TRIGGER_DROPPED)
-        return " ".join(parts)
+        return " ".join(parts).strip()
 
     def on_prompt(self, prompt: str, occasion: Occasion) -> "Taught":
         """`occasion` holds what redaction left of `prompt`."""

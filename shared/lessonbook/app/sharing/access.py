@@ -8,6 +8,7 @@ from lessonbook.records.actors import Actor, StoreOwner
 from lessonbook.records.checks import Name, checked
 from lessonbook.records.lessons import EVERYONE, Changer, Cue, Lesson, SharingPolicy
 from lessonbook.store.lessons import get_lesson
+from lessonbook.store.reviewers import all_reviewers
 
 LessonAction = Literal[
     "edit", "share", "pause", "restore", "delete", "mute", "unmute", "approve", "decline", "withdraw", "settle"
@@ -91,6 +92,12 @@ def open_audiences(actor: Actor, policy: SharingPolicy) -> list[str]:
     """Those that this actor can share with."""
     known = dict.fromkeys([*actor.audiences, *(f"group:{group}" for group in policy.groups or ())])
     return [audience for audience in known if not sharing_obstacle(actor, audience, policy)]
+
+
+def teams_of(tx: Transaction, actor: Actor) -> tuple[str, ...]:
+    """The actor's own audiences that have a reviewer and can be shared with, a group before everyone."""
+    reviewed = {audience for _, audience in all_reviewers(tx.connection)} & set(actor.audiences)
+    return tuple(sorted(reviewed & set(open_audiences(actor, tx.policy)), key=lambda name: (name == EVERYONE, name)))
 
 
 def _review_obstacle(

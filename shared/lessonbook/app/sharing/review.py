@@ -29,7 +29,7 @@ from lessonbook.app.sharing.access import (
     role_of,
     sharing_obstacle,
 )
-from lessonbook.app.sharing.notices import announce_queue, tell_author, who_decided
+from lessonbook.app.sharing.notices import announce_queue, tell_author
 from lessonbook.app.sharing.proposals import asks_nothing, drop_proposal_of, remove_proposal, waiting_proposal
 from lessonbook.errors import (
     ConflictError,
@@ -44,7 +44,6 @@ from lessonbook.records.batches import in_batches
 from lessonbook.records.checks import Name, TrimmedText, checks_arguments
 from lessonbook.records.lessons import EVERYONE, PRIVATE, RATING_REASONS, HistoryEvent, Lesson, new_id, with_status
 from lessonbook.records.limits import MAX_CUES
-from lessonbook.records.text import quoted
 from lessonbook.records.wording import WhenPhrase, is_reworded, shareable_part, with_changes, with_content_of
 from lessonbook.store.cues import add_cue, get_cues
 from lessonbook.store.history import hide_earlier_wordings, lesson_history
@@ -227,7 +226,7 @@ def _approve(
         lesson = keep_both(tx, lesson, older)
     lesson = _publish(tx, actor, lesson, proposal, "approved", approval_resumes(proposal, lesson))
     if rewritten and not actor.wrote(lesson):
-        tell_author(tx, lesson, f"{who_decided(actor)} has shared your lesson in other words: {quoted(lesson.text)}")
+        tell_author(tx, lesson, "{who} has shared your lesson in other words: {lesson}", actor)
     return (
         decide_link(tx, actor, lesson, True)
         if replacing and lesson.older_id == asked and older_in_use(tx, actor, lesson)
@@ -285,9 +284,8 @@ def decline_proposal(context: Context, actor: Actor, proposal_id: str, reason: D
         declined = replace(with_status(proposal, "declined", "declined"), note=reason)
         declined = save_change(tx, proposal, declined, "declined", role_of(actor, proposal))
         announce_queue(tx)
-        lesson, words = get_lesson(tx.connection, proposal.source_id or ""), quoted(declined.text)
-        what = (
-            f"your change to {words} The lesson stays as it was." if lesson and lesson.shared else f"to share {words}"
-        )
-        tell_author(tx, declined, f"{who_decided(actor)} declined {what} {reason}".strip())
+        notice = "{who} declined to share {lesson} {note}"
+        if (lesson := get_lesson(tx.connection, proposal.source_id or "")) and lesson.shared:
+            notice = "{who} declined your change to {lesson} The lesson stays as it was. {note}"
+        tell_author(tx, declined, notice, actor)
         return handed_out(tx, actor, declined)

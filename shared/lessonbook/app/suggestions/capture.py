@@ -13,7 +13,7 @@ from lessonbook.app.lessons.replacing import set_link
 from lessonbook.app.sharing.access import may_relink
 from lessonbook.errors import ModelError
 from lessonbook.matching.exchanges import trigger_of
-from lessonbook.matching.typed_words import words_to_remember
+from lessonbook.matching.typed_words import speaks_of_oneself, words_to_remember
 from lessonbook.records.actors import User
 from lessonbook.records.jobs import Job
 from lessonbook.records.lessons import PRIVATE, Lesson
@@ -70,23 +70,23 @@ def _fit_to_send(lessons: Sequence[Lesson], chat_model: str) -> list[Lesson]:
     return [one for one in lessons if one.shared or not one.models or chat_model in one.models]
 
 
-def _draft_from(context: Context, said: Said, ask: AskModel | None) -> Draft | None:
-    """With no model, only what follows "remember"."""
+def _draft_from(context: Context, said: Said, ask: AskModel | None) -> tuple[Draft | None, str]:
+    """With the id of the reply that it corrects, if any. With no model, the draft is only what follows "remember"."""
     exchange, words = said.exchange, words_to_remember(said.exchange.message)
-    if not (ask or words):
-        return None
-    with context.reading() as tx:
-        lessons = lessons_to_compare(tx, said.speaker, exchange, (said.reply_id, said.answer_id), said.project)
-    lessons = _fit_to_send(lessons, said.chat_model)
+    reply_id, draft = said.reply_id if trigger_of(exchange) else "", None
     if ask:
-        draft = _noting_repeat(context, said.speaker, said.reply_id, notice(exchange, ask, lessons, said.project))
-    else:
+        with context.reading() as tx:
+            lessons = lessons_to_compare(tx, said.speaker, exchange, (said.reply_id, said.answer_id), said.project)
+        reading = notice(exchange, ask, _fit_to_send(lessons, said.chat_model), said.project)
+        draft = _noting_repeat(context, said.speaker, said.reply_id, reading)
+        reply_id = reading.corrected.reply_id if reading.corrected else reply_id
+    elif words:
         scope = scope_in_words(words, said.at, exchange.zone, said.project)
-        draft = Draft(clipped(words), **scope)
-    return draft if draft and _may_keep(context, draft) else None
+        draft = Draft(clipped(words), **scope, personal=speaks_of_oneself(exchange.message))
+    return draft if draft and _may_keep(context, draft) else None, reply_id
 
 
-def _make_offer(tx: Transaction, said: Said, draft: Draft, by_model: bool) -> Offer | None:
+def _make_offer(tx: Transaction, said: Said, draft: Draft, reply_id: str, by_model: bool) -> Offer | None:
     user = said.speaker.id
     twins = (
         one
@@ -98,7 +98,6 @@ def _make_offer(tx: Transaction, said: Said, draft: Draft, by_model: bool) -> Of
         for one in twins
         if holds_in(one, [draft.project or ""]) and not has_expired(one, tx.now) and one.always >= draft.always
     ]
-    reply_id = said.reply_id if trigger_of(said.exchange) else ""
     if known:
         note_repeat(tx, said.speaker, reply_id, known[0])
     if known or was_refused(tx.connection, user, text_key(draft.text)) or (draft.until or tx.now) < tx.now:
@@ -111,26 +110,26 @@ def _make_offer(tx: Transaction, said: Said, draft: Draft, by_model: bool) -> Of
 def offer_for_message(context: Context, said: Said, ask: AskModel | None) -> Offer | None:
     """Of a message that has been claimed. A model that fails counts as none."""
     try:
-        draft = _draft_from(context, said, ask)
+        draft, reply_id = _draft_from(context, said, ask)
     except (ModelError, OutOfCallsError):
-        draft, ask = _draft_from(context, said, None), None
+        (draft, reply_id), ask = _draft_from(context, said, None), None
     if draft is None and ask:
         return None
     with context.writing(durable=draft is not None) as tx:
         if draft is None:  # No model has read it, so "Learn from my past chats" still can.
             mark_message_unread(tx.connection, said.speaker.id, said.id)
         elif read_messages(tx.connection, said.speaker.id, [said.id]):  # The claim goes with a deleted chat.
-            return _make_offer(tx, said, draft, ask is not None)
+            return _make_offer(tx, said, draft, reply_id, ask is not None)
     return None
 
 
 def notice_past_message(context: Context, job: Job, tools: JobTools) -> JobOutcome:
     said = context.read_said and context.read_said(job.queue.owner, job.payload["chat"], job.payload["message"])
-    draft = _draft_from(context, said, tools.ask) if said else None
+    draft, reply_id = _draft_from(context, said, tools.ask) if said else (None, "")
 
     def store_offer(tx: Transaction) -> None:
         if said and mark_message_read(tx.connection, tx.now, said.speaker.id, said.id, said.chat_id) and draft:
-            _make_offer(tx, said, draft, by_model=True)
+            _make_offer(tx, said, draft, reply_id, by_model=True)
 
     return store_offer
 

@@ -22,5 +22,5 @@ def learn_from(session: Session, actor: Actor, messages: MessageList) -> list[Dr
     ask = session.own_model()
     if exchange is None:
         return []
-    draft = notice(exchange, ask, lessons).draft
-    return [replace(draft, trigger=trigger_of(exchange))] if draft else []
+    draft, _, corrected = notice(exchange, ask, lessons)
+    return [replace(draft, trigger=corrected.request if corrected else trigger_of(exchange))] if draft else []

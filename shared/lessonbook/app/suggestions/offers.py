@@ -6,10 +6,10 @@ from lessonbook.app.context import Context, Transaction
 from lessonbook.app.lessons.replacing import keep_both, older_in_use, set_link
 from lessonbook.app.lessons.teach import Taught, in_place_of, reteach, share_taught, teach
 from lessonbook.app.ratings.rate import occasion_of
-from lessonbook.app.sharing.access import may_relink, may_see, open_audiences
+from lessonbook.app.sharing.access import may_relink, may_see, open_audiences, teams_of
 from lessonbook.app.sharing.proposals import waiting_proposal
 from lessonbook.errors import InvalidInputError, NotFoundError
-from lessonbook.matching.typed_words import leans_on_chat
+from lessonbook.matching.typed_words import leans_on_chat, speaks_of_oneself
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, Occasion
 from lessonbook.records.offers import Draft, Offer
@@ -28,6 +28,15 @@ class OfferView:
     lesson: Lesson | None  # that it would change
     older: Lesson | None  # that it contradicts
     share_with: str  # the audience to suggest: that of the older lesson, or everyone. PRIVATE if there is none.
+    teams: tuple[str, ...] = ()  # to offer beside "Only me": the audience that was asked for, or those with a reviewer
+
+    @property
+    def changes_nothing(self) -> bool:
+        """Whether the offer only stands for a lesson that waits to be shared."""
+        lesson = self.lesson
+        return lesson is not None and self.offer.draft == Draft(
+            lesson.text, "", lesson.always, lesson.until, lesson.project
+        )
 
 
 @dataclass(frozen=True)
@@ -59,7 +68,9 @@ def _offer_view(tx: Transaction, actor: User, offer: Offer) -> OfferView | None:
     if older and not older.shared and (proposal := waiting_proposal(tx, older)):
         older = replace(older, audience=proposal.audience)
     audience = older.audience if older else EVERYONE
-    return OfferView(offer, lesson, older, audience if audience in open_audiences(actor, tx.policy) else PRIVATE)
+    share_with = audience if audience in open_audiences(actor, tx.policy) else PRIVATE
+    teams = (offer.audience,) if offer.audience != PRIVATE else () if lesson else teams_of(tx, actor)
+    return OfferView(offer, lesson, older, share_with, teams)
 
 
 def offer_views(tx: Transaction, actor: User, offer_id: str | None = None) -> list[OfferView]:
@@ -81,12 +92,12 @@ def open_conflict(context: Context, actor: User, lesson_id: str) -> OfferView | 
 
 
 def _standing_offer(actor: User, lesson: Lesson, now: float) -> Offer:
-    draft = Draft(lesson.text, "", lesson.always, lesson.until, lesson.project)
+    draft = Draft(lesson.text, "", lesson.always, lesson.until, lesson.project, personal=speaks_of_oneself(lesson.text))
     return Offer(lesson.id, actor.id, draft, lesson_id=lesson.id, at=now)
 
 
-def hold_for_subject(tx: Transaction, actor: User, lesson: Lesson, audience: str, where: Conversation) -> None:
-    """Sharing waits, as an offer, until the lesson says what it is about."""
+def hold_sharing(tx: Transaction, actor: User, lesson: Lesson, audience: str, where: Conversation) -> None:
+    """Sharing waits, as an offer, until the lesson says what it is about, and is known not to be personal."""
     offer = replace(_standing_offer(actor, lesson, tx.now), audience=audience, said_at=tx.now)
     put_offer(tx.connection, replace(offer, chat_id=where.chat_id, reply_id=where.reply_id))
 

@@ -16,17 +16,26 @@ from lessonbook.app.jobs.model_calls import failing_models, note_model_answered
 from lessonbook.app.known_issues.failures import log_cut_off
 from lessonbook.app.lessons.languages import note_language
 from lessonbook.errors import StoreError
-from lessonbook.matching.exchanges import last_exchange, reply_text
-from lessonbook.matching.messages import turn_in, user_positions, with_block, with_closing_block, without_these_blocks
+from lessonbook.matching.exchanges import reply_text
+from lessonbook.matching.messages import (
+    regeneration_wish,
+    turn_in,
+    user_positions,
+    with_block,
+    with_closing_block,
+    without_these_blocks,
+)
 from lessonbook.matching.room import Room
 from lessonbook.matching.tokens import text_tokens
 from lessonbook.openwebui.chat.choosing import Chooser, OutOfTimeError
 from lessonbook.openwebui.chat.conversation import measured_chat, plain_id, read_request, typed_turn
 from lessonbook.openwebui.chat.recorder import Recorder, status_line
 from lessonbook.openwebui.dialogs.capturing import Capturer
+from lessonbook.openwebui.dialogs.user_messages import said_in, wish_in
 from lessonbook.openwebui.functions.link import in_host
 from lessonbook.openwebui.functions.valves import FilterValves
 from lessonbook.openwebui.host.calls import ChatTab, Emitter, compacts_tool_loops, is_temporary_chat
+from lessonbook.openwebui.host.chats import host_actor
 from lessonbook.openwebui.host.functions import sharing_valve
 from lessonbook.openwebui.host.ollama_queue import give_way_to_chat, note_chat_prompt, note_chat_reply
 from lessonbook.openwebui.host.versions import host_has
@@ -35,13 +44,15 @@ from lessonbook.openwebui.runtime import Runtime, Wake, toast
 from lessonbook.records.actors import User
 from lessonbook.records.blocks import Chat
 from lessonbook.records.health import Shortfall
+from lessonbook.records.offers import Said
 from lessonbook.records.ratings import Reply
 from lessonbook.records.window import Window
 from lessonbook.tasks.long_reading import WINDOW_TASK
 from lessonbook.tasks.reading import READING_TASK
 
-# Keys in the host's metadata, under which one hook leaves plain data for the next: the user's turns, and the _Delivery.
-_TURN, _DELIVERY = "lessonbook_turn", "lessonbook"
+# Keys in the host's metadata, under which one hook leaves plain data for the next: the user's turns, what they
+# wished of a regeneration, and the _Delivery.
+_TURN, _WISH, _DELIVERY = "lessonbook_turn", "lessonbook_wish", "lessonbook"
 # Shares of the time budget that a chat may wait for Ollama to tell its window, and for its record and status line.
 _WINDOW_SHARE = 0.2
 _REPORT_SHARE = 0.1
@@ -80,6 +91,13 @@ class HookCall:
     @property
     def seconds(self) -> float:
         return self.valves.time_budget_ms / 1000
+
+    @property
+    def language(self) -> str:
+        """Of the user's interface, as in "de". Blank for an API client."""
+        variables = self.metadata.get("variables")
+        code = plain_id(variables.get("{{USER_LANGUAGE}}")) if isinstance(variables, dict) else ""
+        return code.partition("-")[0].lower()
 
     def user_valve(self, name: str) -> bool:
         return bool(dict(self.user.get("valves") or {}).get(name, True))
@@ -145,6 +163,7 @@ class ChatHooks:
         hook.metadata.pop(_DELIVERY, None)
         if hook.user_valve("enabled") and user_positions(body.get("messages")):
             hook.metadata[_TURN] = typed_turn(body, hook.metadata)
+            hook.metadata[_WISH] = regeneration_wish(body["messages"], hook.metadata.get("user_message"))
         give_way_to_chat(hook.app, hook.model, body)
         if not host_has("request hook"):
             await self.request(body, hook)
@@ -207,7 +226,7 @@ class ChatHooks:
 
     def _learn_of_host(self, request: InjectionRequest, chosen: ChatInjection, hook: HookCall) -> None:
         """Have a new chat model tested, and lessons given examples in a new interface language."""
-        runtime, model, variables = self._runtime, request.base_model or request.model, hook.metadata.get("variables")
+        runtime, model = self._runtime, request.base_model or request.model
 
         async def queue(use_case: Callable[[Context], bool]) -> None:
             if await runtime.call(use_case):
@@ -222,14 +241,8 @@ class ChatHooks:
             test(READING_TASK, 600)
         if chosen.new_book and chosen.use.window.assumed and hook.model.get("owned_by") != "ollama":
             test(WINDOW_TASK, 6 * 3600)  # It is costly, and may have ended without a result.
-        language = plain_id(variables.get("{{USER_LANGUAGE}}")) if isinstance(variables, dict) else ""
-        if (
-            language
-            and not language.startswith("en")
-            and request.chat_id
-            and runtime.due(f"language {hook.user_id}", 3600)
-        ):
-            runtime.spawn(queue(lambda context: note_language(context, hook.user_id, language)))
+        if hook.language and request.chat_id:
+            runtime.spawn(queue(partial(note_language, user=hook.user_id, language=hook.language)))
 
     async def outlet(self, body: dict[str, Any], hook: HookCall) -> None:
         """The host waits for this hook before it suggests follow-ups, so all slow work is spawned."""
@@ -268,8 +281,17 @@ class ChatHooks:
             return
         if not hook.user_valve("offers"):
             return
-        exchange = await asyncio.to_thread(last_exchange, messages) if hook.valves.capture != "off" else None
-        to_read = plain_id(typed.get("id")) if exchange else ""
-        if (to_read or to_check) and await sharing_valve():
-            tab = ChatTab(hook.app, hook.request, hook.user_id, chat_id, hook.emit, hook.call)
-            await self._capturer.after_reply(tab, to_read, to_check, messages)
+        if (hook.valves.capture == "off" and not to_check) or not await sharing_valve():
+            return
+        tab, found = ChatTab(hook.app, hook.request, hook.user_id, chat_id, hook.emit, hook.call), list[Said]()
+        if hook.valves.capture != "off":
+            self._capturer.edits.watch(tab, messages[-1])
+            actor, wish = await host_actor(hook.user_id), hook.metadata.get(_WISH)
+            if wish:
+                old_id, new_id = (
+                    plain_id(hook.metadata.get(name)) for name in ("regeneration_message_id", "message_id")
+                )
+                found = await wish_in(chat_id, actor, wish, old_id, new_id)
+            else:
+                found = await said_in(chat_id, actor, [plain_id(typed.get("id"))])
+        await self._capturer.after_reply(tab, found, to_check, messages)

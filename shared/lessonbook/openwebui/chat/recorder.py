@@ -5,6 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -19,7 +20,7 @@ from lessonbook.openwebui.host.calls import Emitter
 from lessonbook.openwebui.host.versions import host_has
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.records.actors import User
-from lessonbook.records.text import counted
+from lessonbook.records.language import say
 from lessonbook.settings import Settings
 
 # A write that has waited so long is dropped. That bounds the queue, which must be empty before the host can exit.
@@ -43,13 +44,14 @@ def status_line(chosen: ChatInjection) -> str:
     given = Counter(one.placement for one in reply.given if not one.withheld)
     used = given["match"] and given["match"] + given["earlier"]
     if reply.left_out:
-        return f"Using {used} of {counted(used + len(reply.left_out), 'lesson')}"
+        return say("Using {used} of {count} lesson(s)", used=used, count=used + len(reply.left_out))
+    if used and issues:
+        return say("Using {count} lesson(s) and {issues} known issue(s)", count=used, issues=issues)
     if used or issues:
-        counts = ((used, "lesson"), (issues, "known issue"))
-        return f"Using {' and '.join(counted(number, noun) for number, noun in counts if number)}"
+        return say("Using {count} lesson(s)" if used else "Using {count} known issue(s)", count=used or issues)
     if chosen.new_book:
-        return f"Reading {counted(given.total(), 'lesson')}"
-    return f"Keeping {counted(given['earlier'], 'earlier lesson')}" if given["earlier"] else ""
+        return say("Reading {count} lesson(s)", count=given.total())
+    return say("Keeping {count} earlier lesson(s)", count=given["earlier"]) if given["earlier"] else ""
 
 
 class Recorder:
@@ -123,4 +125,5 @@ class Recorder:
             raise StoreError("The store has taken no writes for a while, so replies are not being recorded.")
 
         # Shielded, so that the record is still written if the event loop ends first.
-        return await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._thread, write))
+        # The context carries the language in which notices are worded.
+        return await asyncio.shield(asyncio.get_running_loop().run_in_executor(self._thread, copy_context().run, write))

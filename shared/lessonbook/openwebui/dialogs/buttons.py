@@ -11,6 +11,7 @@ from urllib.parse import urlencode
 from lessonbook.app.host_state import publish_policy
 from lessonbook.app.insights.trust import better_rated
 from lessonbook.app.lessons.correct import Corrected
+from lessonbook.app.lessons.languages import interface_language
 from lessonbook.app.ratings.rate import rate_reply
 from lessonbook.app.sharing.reviewers import with_reviews
 from lessonbook.errors import InvalidInputError
@@ -28,6 +29,7 @@ from lessonbook.openwebui.runtime import Runtime, Wake, toast
 from lessonbook.records.actors import User
 from lessonbook.records.checks import Name, checked
 from lessonbook.records.content_policy import refuses_eval
+from lessonbook.records.language import say, speak
 from lessonbook.records.lessons import SharingMode, SharingPolicy
 from lessonbook.records.ratings import Rated
 
@@ -38,7 +40,11 @@ _NEW_ANSWER_SECONDS = 3
 async def _open_lessons_page(emit: Emitter | None, reply_id: str) -> None:
     path = f"{PAGE_PATH}?{urlencode({'reply': reply_id})}"
     if refuses_eval(host_security_policy()):
-        await toast(emit, "warning", f"This server's content security policy disables this button. Go to {PAGE_PATH}.")
+        await toast(
+            emit,
+            "warning",
+            say("This server's content security policy disables this button. Go to {path}.", path=PAGE_PATH),
+        )
     else:
         url = json.dumps(path)
         await run_in_browser(emit, f"if (!window.open({url}, '_blank')) location.assign({url});")
@@ -85,7 +91,7 @@ class Buttons:
         try:
             yield
         except Exception as error:
-            await toast(emit, "error", f"Not saved. {cause_of(self._runtime, error)}")
+            await toast(emit, "error", f"{say('Not saved.')} {cause_of(self._runtime, error)}")
 
     async def _click_of(
         self, body: dict[str, Any], user: dict[str, Any], policy: SharingPolicy, request: Any, emit: Emitter | None
@@ -94,6 +100,7 @@ class Buttons:
         groups = await host_groups(user_id)
         actor = User(user_id, tuple(groups), user.get("role") == "admin", plain_id(user.get("timezone")))
         actor = await self._runtime.call(partial(with_reviews, user=actor))
+        speak(await self._runtime.call(partial(interface_language, user=user_id)))
         reply_id = checked(Name, body.get("id") or "", "The reply's id")
         chat_id, model = (str(body.get(name) or "") for name in ("chat_id", "model"))
         conversation = await placed_conversation(body.get("messages") or [], chat_id, reply_id, user_id, model)
@@ -139,5 +146,7 @@ async def _mention_better_model(click: Click, rated: Rated) -> None:
     if reply is None or not (names := await usable_models(click.request, click.actor.id)):
         return
     if better := await click.run(lambda context: better_rated(context, reply, names)):
-        hint = f"{names[better.model]} is rated better for this kind of request ({reply.domain})."
+        hint = say(
+            "{model} is rated better for this kind of request ({kind}).", model=names[better.model], kind=reply.domain
+        )
         await toast(click.emit, "info", hint)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from functools import partial
@@ -13,6 +13,7 @@ from lessonbook.app.checks.check import check_chat_reply, lessons_to_check
 from lessonbook.app.checks.violations import repeats_a_lesson
 from lessonbook.app.context import Context
 from lessonbook.app.jobs.apt_model import AptModel, apt_model, awaits_test
+from lessonbook.app.lessons.languages import interface_language
 from lessonbook.app.lessons.teach import own_lesson
 from lessonbook.app.sharing.reviewers import with_reviews
 from lessonbook.app.suggestions.capture import claim_message, offer_for_lesson, offer_for_message
@@ -21,9 +22,10 @@ from lessonbook.matching.exchanges import exchange_after, last_answered
 from lessonbook.matching.small_talk import is_small_talk
 from lessonbook.openwebui.background import HostTaskModels
 from lessonbook.openwebui.chat.conversation import placed_conversation
+from lessonbook.openwebui.dialogs.edited_replies import EditWatch
 from lessonbook.openwebui.dialogs.flagging import offer_fix, show_findings
 from lessonbook.openwebui.dialogs.offering import Offering
-from lessonbook.openwebui.dialogs.user_messages import private_messages, said_in
+from lessonbook.openwebui.dialogs.user_messages import private_messages
 from lessonbook.openwebui.functions.link import in_host
 from lessonbook.openwebui.host.calls import ChatTab
 from lessonbook.openwebui.host.chats import branch_to, host_actor
@@ -32,6 +34,7 @@ from lessonbook.openwebui.host.places import place_of_chat
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.records.actors import User
 from lessonbook.records.jobs import JobQueue
+from lessonbook.records.language import say, speak
 from lessonbook.records.lessons import Lesson, SharingPolicy
 from lessonbook.records.offers import Said
 from lessonbook.records.ratings import Conversation
@@ -55,6 +58,7 @@ class Capturer:
         self._threads: dict[str, ThreadPoolExecutor] = {}
         self._waiting = Counter[str]()
         self._offerings: dict[tuple[str, str], Offering] = {}
+        self.edits = EditWatch(runtime, self._read_edit)
 
     def dismiss(self, user_id: str, chat_id: str) -> None:
         """An open card would hold back the form."""
@@ -108,14 +112,18 @@ class Capturer:
             found = await self._runtime.call(find)
         return found if self._waiting[found.name] < most_waiting else AptModel()
 
-    async def after_reply(self, tab: ChatTab, message_id: str, reply_id: str, messages: list[dict[str, Any]]) -> None:
-        """Either id may be blank. A reply to a correction is not checked, since it was told the answer."""
-        since, actor = time.time(), await host_actor(tab.user_id)
-        for said in await said_in(tab.chat_id, actor, [message_id]) if message_id else ():
+    async def after_reply(self, tab: ChatTab, found: Sequence[Said], reply_id: str, messages: list[Any]) -> None:
+        """Read what was `found`, and check the reply if it has an id. One to a correction was told the answer."""
+        since = time.time()
+        for said in found:
             if await self._read(tab, said, since):
                 return
         if reply_id:
-            await self._check(tab, actor, reply_id, messages, since)
+            await self._check(tab, await host_actor(tab.user_id), reply_id, messages, since)
+
+    async def _read_edit(self, tab: ChatTab, said: Said) -> None:
+        speak(await self._runtime.call(partial(interface_language, user=tab.user_id)))
+        await self._read(tab, said, said.at)
 
     async def _read(self, tab: ChatTab, said: Said, since: float) -> bool:
         """Whether it was a correction."""
@@ -125,7 +133,9 @@ class Capturer:
         work = partial(offer_for_message, said=said, ask=model.ask)
         if not await (self._slowly(model.name, work) if model.ask else self._runtime.call(work)):
             if repeated := await self._runtime.call(partial(repeats_a_lesson, said=said)):
-                await toast(tab.emit, "info", "You have a lesson that says this. Insights shows why it did not hold.")
+                await toast(
+                    tab.emit, "info", say("You have a lesson that says this. Insights shows why it did not hold.")
+                )
             return repeated
         async with self._offering(tab, said.speaker) as offering:
             offering.since = since
@@ -169,11 +179,11 @@ class Capturer:
     async def after_teaching(
         self, tab: ChatTab, lesson_id: str, reply_id: str, chat_model: str, delay: float = 0
     ) -> None:
-        """`delay` lets a new answer begin first, which would otherwise close the card."""
+        """`delay` lets a new answer begin first, which would otherwise close the card. A flag on it stays."""
         await asyncio.sleep(delay)
         actor, valves = await host_actor(tab.user_id), await filter_user_valves(tab.user_id)
         where = await placed_conversation([], tab.chat_id, reply_id, actor.id, chat_model)
-        async with self._offering(tab, actor) as offering:
+        async with self._offering(tab, actor, behind_others=True) as offering:
             if not valves.get("offers", True):
                 offering.call = None
             model = await self._model_for(tab, JobQueue("capture", actor.id, chat_model, urgent=True))

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from lessonbook.openwebui.dialogs.form import FORM_QUESTION
 from lessonbook.openwebui.host.calls import Emitter
 from lessonbook.openwebui.host.versions import host_has
+from lessonbook.records.language import say
 
 # After a reload or a dropped connection the host shows a fresh form, so the script is sent again and again.
 _RESEND_SECONDS = 2
@@ -41,7 +42,7 @@ def _draft_key(reply_id: str) -> str:
 
 @asynccontextmanager
 async def keeping_draft(emit: Emitter | None, reply_id: str) -> AsyncIterator[None]:
-    script = f"const key = {_draft_key(reply_id)}, question = {json.dumps(FORM_QUESTION)};{_KEEP_DRAFT_SCRIPT}"
+    script = f"const key = {_draft_key(reply_id)}, question = {json.dumps(say(FORM_QUESTION))};{_KEEP_DRAFT_SCRIPT}"
     emit = emit if host_has("form") else None
 
     async def resend() -> None:

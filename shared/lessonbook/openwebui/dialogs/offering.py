@@ -39,8 +39,9 @@ from lessonbook.openwebui.host.chats import branch_to, own_chat_messages
 from lessonbook.openwebui.host.versions import host_has
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.records.actors import User
+from lessonbook.records.language import say
 from lessonbook.records.lessons import PRIVATE, SharingPolicy
-from lessonbook.records.offers import Draft, Offer
+from lessonbook.records.offers import Offer
 from lessonbook.records.places import Place
 from lessonbook.records.ratings import Conversation
 from lessonbook.records.text import quoted
@@ -94,12 +95,15 @@ class Offering:
         finally:
             shown.cancel()  # This closes the card.
 
+    async def _teacher(self) -> Teacher:
+        return Teacher(self.actor, await host_groups(self.actor.id), self.place)
+
     async def _choose(self, view: OfferView, can_refuse: bool) -> tuple[str, OfferAnswer | None]:
-        abilities, groups = await self.run(abilities_of), await host_groups(self.actor.id)
-        if here := self.place.audience_among(abilities.audiences):
-            view = replace(view, share_with=here)
-        choices = offer_choices(view, abilities.needing_review, self.place, groups)
-        label, _ = await self.ask(offer_card(view, choices, self.actor.zone, self.place, can_refuse)) or ("", "")
+        abilities, teacher = await self.run(abilities_of), await self._teacher()
+        if (here := self.place.audience_among(abilities.audiences)) and view.offer.audience == PRIVATE:
+            view = replace(view, share_with=here, teams=(here,))
+        choices = offer_choices(view, abilities.needing_review, teacher)
+        label, _ = await self.ask(offer_card(view, choices, teacher, can_refuse)) or ("", "")
         return label, choices.get(label, ("", None))[1]
 
     async def _with_subject(self, view: OfferView, answer: OfferAnswer) -> OfferAnswer | None:
@@ -110,8 +114,7 @@ class Offering:
         return replace(answer, subject=reply[1]) if reply[1] else replace(answer, audience=PRIVATE)
 
     async def _tell(self, taught: Taught) -> Taught:
-        teacher = Teacher(self.actor, await host_groups(self.actor.id), self.place)
-        await toast(self.emit, "success", taught_toast(taught, "Lesson saved", teacher))
+        await toast(self.emit, "success", taught_toast(taught, say("Lesson saved"), await self._teacher()))
         await embed_promptly(self.runtime, self.app, taught.lesson.id)
         return taught
 
@@ -121,6 +124,14 @@ class Offering:
         return await self._tell(
             await self.run(accept_offer, view.offer.id, answer, await conversation_behind(view.offer))
         )
+
+    async def _for_whom(self, view: OfferView, text: str) -> OfferAnswer:
+        """Of words that the user has just typed. They are saved even if this goes unanswered."""
+        answer = None
+        if view.teams:
+            reworded = replace(view.offer, draft=replace(view.offer.draft, text=text, pasted=False))
+            _, answer = await self._choose(replace(view, offer=reworded), can_refuse=False)
+        return replace(answer or OfferAnswer(audience=PRIVATE), text=text)
 
     async def _edit(self, view: OfferView, call: Emitter) -> Taught | None:
         """What cannot be saved is offered back with the cause."""
@@ -132,39 +143,40 @@ class Offering:
                 break
             await forget_draft(self.emit, view.offer.id)
             try:
-                return await self._accept(view, OfferAnswer(text))
+                return await self._accept(view, await self._for_whom(view, text))
             except InvalidInputError as error:
-                problem = f"The lesson was not saved. {error}"
+                problem = f"{say('The lesson was not saved.')} {say(str(error))}"
         return None
 
     async def _put(self, view: OfferView) -> Taught | None:
-        offer, lesson = view.offer, view.lesson
-        if lesson and offer.draft == Draft(lesson.text, "", lesson.always, lesson.until, lesson.project):
-            return await self._accept(view, OfferAnswer())  # It changes nothing, and only waited to be shared.
+        offer = view.offer
+        if view.changes_nothing and not offer.draft.personal:
+            return await self._accept(view, OfferAnswer())
         if offer.draft.question:
             label, typed = await self.ask(question_card(view)) or ("", "")
             answer = OfferAnswer(f"{offer.draft.text.rstrip('.!')}: {typed}") if typed else None
         else:
             label, answer = await self._choose(view, can_refuse=True)
-        if label == NO_OPTION:
+        if label == say(NO_OPTION):
             await self.run(refuse_offer, offer.id)
             if offer.audience != PRIVATE:
-                await toast(self.emit, "info", "It stays private. You can share it on the Lessons page.")
-        if label == EDIT_OPTION and self.call:
+                await toast(self.emit, "info", say("It stays private. You can share it on the Lessons page."))
+        if label == say(EDIT_OPTION) and self.call:
             return await self._edit(view, self.call)
         return await self._accept(view, answer)
 
     async def offer(self, offer_id: str) -> Taught | None:
         """None if there is no such offer, or it was not accepted."""
         for view in await self.run(list_offers, offer_id):
-            if not await self.can_ask():
-                waits = f"{quoted(view.offer.draft.text)} waits for you under Suggestions on the Lessons page."
-                await toast(self.emit, "info", waits)
+            settled = view.changes_nothing and not (view.offer.draft.personal or needs_subject(view, OfferAnswer()))
+            if not (settled or await self.can_ask()):
+                waits = "{lesson} waits for you under Suggestions on the Lessons page."
+                await toast(self.emit, "info", say(waits, lesson=quoted(view.offer.draft.text)))
                 return None
             try:
                 return await self._put(view)
             except LessonbookError as error:
-                await toast(self.emit, "error", f"Not saved. {error}")
+                await toast(self.emit, "error", f"{say('Not saved.')} {say(str(error))}")
         return None
 
     async def ask_about_conflict(self, lesson_id: str) -> None:
@@ -174,4 +186,4 @@ class Offering:
                 try:
                     await self._tell(await self.run(answer_conflict, view, answer))
                 except LessonbookError as error:
-                    await toast(self.emit, "error", f"Not saved. {error}")
+                    await toast(self.emit, "error", f"{say('Not saved.')} {say(str(error))}")

@@ -10,20 +10,25 @@ from lessonbook.app.lessons.correct import Corrected, Correction, correct_reply,
 from lessonbook.errors import CredentialError, InvalidInputError, LessonbookError, NotAllowedError
 from lessonbook.openwebui.dialogs.form import FeedbackForm, FormAnswer, ask_for_correction, audience_labels
 from lessonbook.openwebui.dialogs.form_draft import forget_draft, keeping_draft
-from lessonbook.openwebui.dialogs.toasts import SHARED_PLACE_NOTE, Teacher, corrected_toast, withdrawn_toast
+from lessonbook.openwebui.dialogs.toasts import (
+    SHARED_PLACE_NOTE,
+    Teacher,
+    audience_name,
+    corrected_toast,
+    withdrawn_toast,
+)
 from lessonbook.openwebui.dialogs.user_messages import answer_to, private_messages
-from lessonbook.openwebui.host.calls import Emitter
+from lessonbook.openwebui.host.calls import Emitter, may_regenerate
 from lessonbook.openwebui.host.functions import filter_user_valves
 from lessonbook.openwebui.host.versions import host_has
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.records.actors import User
+from lessonbook.records.language import say
 from lessonbook.records.ratings import Conversation
 
 _DIALOG_TRIES = 5
 _LESSONS_OFF = "You have lessons turned off, so none reaches your chats until you turn them on in the Filter's valves."
-_FORM_LOST = (
-    "Thumbs-down saved, with no new lesson. The form got no answer; press the thumb again to go on with what you typed."
-)
+_FORM_LOST = "The form got no answer; press the thumb again to go on with what you typed."
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ class Click:
 
 def cause_of(runtime: Runtime, error: Exception) -> str:
     """A user's own mistake does not go into the log."""
-    return str(error) if isinstance(error, InvalidInputError | NotAllowedError) else runtime.report_error(error)
+    return say(str(error)) if isinstance(error, InvalidInputError | NotAllowedError) else runtime.report_error(error)
 
 
 async def _first_form(click: Click) -> tuple[FeedbackForm, Correction]:
@@ -53,20 +58,33 @@ async def _first_form(click: Click) -> tuple[FeedbackForm, Correction]:
         lambda context: (open_form(context, actor, where.reply_id), abilities_of(context, actor))
     )
     saved = state.saved if host_has("form") else None  # A plain box can only add a lesson.
-    start, message = saved or Correction(), "Your thumbs-down is saved. Add a lesson and it will remember."
-    if saved and saved.text:
-        message = "This is what you saved for this reply."
-    elif said := state.offered or answer_to(await private_messages(where.chat_id, actor.id), where.reply_id):
-        start, message = (
-            replace(start, text=said),
-            "Your thumbs-down is saved. The lesson below comes from your next message.",
-        )
+    team = abilities.teams[0] if abilities.teams and host_has("form") and not (saved and saved.text) else None
+    start, hint = saved or Correction(), say("Add a lesson and it will remember.")
+    if not start.text and (
+        said := state.offered or answer_to(await private_messages(where.chat_id, actor.id), where.reply_id)
+    ):
+        start, hint = replace(start, text=said), say("The lesson below comes from your next message.")
+    notes = (
+        [say("This is what you saved for this reply.")]
+        if saved and saved.text
+        else [say("Your thumbs-down is saved."), hint]
+    )
+    if team and team in abilities.needing_review:
+        notes.append(say("Reviewers see a shared lesson before the others do."))
     if not (await filter_user_valves(actor.id)).get("enabled", True):
-        message += f" {_LESSONS_OFF}"
+        notes.append(say(_LESSONS_OFF))
     if where.place.is_shared:
-        message += f" {SHARED_PLACE_NOTE}"
-    audiences = audience_labels(abilities, click.teacher)
-    return FeedbackForm(state, audiences, where.place, message, saved is not None), start
+        notes.append(say(SHARED_PLACE_NOTE))
+    form = FeedbackForm(
+        state,
+        audience_labels(abilities, click.teacher),
+        where.place,
+        " ".join(notes),
+        full=saved is not None,
+        may_regenerate=await may_regenerate(click.request and click.request.app, actor),
+        team=(team, audience_name(team, click.groups)) if team else None,
+    )
+    return form, replace(start, audience=team or start.audience)
 
 
 async def run_dialog(click: Click, call: Emitter) -> tuple[Corrected, bool]:
@@ -78,7 +96,7 @@ async def run_dialog(click: Click, call: Emitter) -> tuple[Corrected, bool]:
         async with keeping_draft(click.emit, where.reply_id):
             answer = await ask_for_correction(call, form, answer)
         if answer.step == "lost" and host_has("form"):
-            await toast(click.emit, "info", _FORM_LOST)
+            await toast(click.emit, "info", f"{corrected_toast(corrected, click.teacher)} {say(_FORM_LOST)}")
             return corrected, False
         if answer.step in ("lost", "cancel"):
             break
@@ -96,7 +114,7 @@ async def run_dialog(click: Click, call: Emitter) -> tuple[Corrected, bool]:
                 credential_confirmed=answer.confirms_credential,
             )
         except LessonbookError as error:
-            message = f"The lesson was not saved. {cause_of(click.runtime, error)}"
+            message = f"{say('The lesson was not saved.')} {cause_of(click.runtime, error)}"
             form = replace(form, message=message, asks_about_credential=isinstance(error, CredentialError))
             await toast(click.emit, "error", form.message)
         else:

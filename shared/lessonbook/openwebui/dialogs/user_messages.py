@@ -1,18 +1,19 @@
-"""Finds the messages of saved chats that may be corrections."""
+"""Finds what may be a correction in a saved chat: a message, an edit, or a wish for a regeneration."""
 
 import asyncio
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from lessonbook.matching.exchanges import last_exchange
+from lessonbook.matching.exchanges import exchange_after, exchange_of_edit, last_exchange
 from lessonbook.matching.messages import own_words
-from lessonbook.matching.typed_words import PASTED_MARK, says_something, typed_words
+from lessonbook.matching.typed_words import typed_line
 from lessonbook.openwebui.chat.conversation import plain_id
 from lessonbook.openwebui.host.chats import MessageTree, branch_to, own_chat_messages
 from lessonbook.openwebui.host.places import place_of_chat
 from lessonbook.records.actors import User
-from lessonbook.records.offers import Said
+from lessonbook.records.offers import Exchange, Said
 
 
 async def private_messages(chat_id: str, user_id: str) -> MessageTree:
@@ -27,39 +28,62 @@ def _time_of(message: Mapping[str, Any]) -> float:
     return float(at / 1000 if at > 1e11 else at) if isinstance(at, int | float) and 0 < at < 1e14 else 0.0
 
 
-def _children_of(tree: MessageTree, message_id: str) -> list[dict[str, Any]]:
+def _children_of(tree: MessageTree, message_id: str | None) -> list[dict[str, Any]]:
     return sorted((one for one in tree.values() if one.get("parentId") == message_id), key=_time_of)
 
 
 def answer_to(tree: MessageTree, reply_id: str) -> str:
-    """What the user typed next, on one line. Blank if it was a question, or came with pasted text."""
-    typed = [typed_words(own_words(one)) for one in _children_of(tree, reply_id) if one.get("role") == "user"]
-    words = " ".join(typed[-1].split()) if typed else ""
-    return words if says_something(words) and PASTED_MARK not in words and not words.endswith(("?", "？")) else ""
+    """What the user typed next. Blank if it was a question, or more than a line."""
+    typed = [typed_line(own_words(one)) for one in _children_of(tree, reply_id) if one.get("role") == "user"]
+    return typed[-1] if typed and not typed[-1].endswith(("?", "？")) else ""
 
 
-def _said_of(tree: MessageTree, message_id: str, speaker: User, chat_id: str, project: str | None) -> Said | None:
+def _exchange_at(tree: MessageTree, message: dict[str, Any], at: float, zone: str) -> tuple[Exchange | None, str]:
+    """With the id of the reply that it is about. The host keeps an edited message beside its earlier wording."""
+    wordings = _children_of(tree, message.get("parentId"))
+    for earlier in reversed(wordings[: wordings.index(message)]):
+        for reply in _children_of(tree, earlier["id"])[-1:]:
+            if edit := exchange_of_edit(branch_to(tree, reply["id"]), own_words(message), "edited request", at, zone):
+                return edit, reply["id"]
+    return last_exchange(branch_to(tree, message["id"]), at, zone), plain_id(message.get("parentId"))
+
+
+def _said_of(tree: MessageTree, message_id: str, speaker: User, chat_id: str) -> Said | None:
     message = tree.get(message_id, {})
-    at, reply_id = _time_of(message) or time.time(), plain_id(message.get("parentId"))
     if message.get("role") != "user" or (message.get("meta") or {}).get("internal"):
         return None
-    if (exchange := last_exchange(branch_to(tree, message_id), at, speaker.zone)) is None:
-        return None
-    # The model that answered it has read all of this exchange already.
+    at = _time_of(message) or time.time()
+    exchange, reply_id = _exchange_at(tree, message, at, speaker.zone)
+    # The model that answered it has read this chat already.
     answer = next(iter(_children_of(tree, message_id)), {})
-    model = plain_id(answer.get("model"))
-    return (
-        Said(plain_id(message_id), speaker, exchange, chat_id, model, reply_id, plain_id(answer.get("id")), project, at)
-        if model
-        else None
-    )
+    if exchange is None or not (model := plain_id(answer.get("model"))):
+        return None
+    return Said(plain_id(message_id), speaker, exchange, chat_id, model, reply_id, plain_id(answer.get("id")), at=at)
+
+
+async def in_project(found: Sequence[Said]) -> list[Said]:
+    """They are of one chat."""
+    project = (await place_of_chat(found[0].chat_id, found[0].speaker.id)).project if found else None
+    return [replace(said, project=project) for said in found]
 
 
 async def said_in(chat_id: str, speaker: User, ids: Sequence[str] | None = None) -> list[Said]:
-    """Of those messages, or of all that follow a reply. Nothing, unless the speaker alone has written in the chat."""
-    if not (tree := await private_messages(chat_id, speaker.id)):
+    """Of those messages, or of all. Nothing, unless the speaker alone has written in the chat."""
+    tree = await private_messages(chat_id, speaker.id)
+    wanted = list(tree) if ids is None else ids
+    found = await asyncio.to_thread(lambda: [_said_of(tree, name, speaker, chat_id) for name in wanted])
+    return await in_project(list(filter(None, found)))
+
+
+async def wish_in(chat_id: str, speaker: User, wish: str, old_id: str, new_id: str) -> list[Said]:
+    """What was typed under "Suggest a change". An older host does not say which reply that was about."""
+    tree = await private_messages(chat_id, speaker.id)
+    if new_id not in tree:
         return []
-    project = (await place_of_chat(chat_id, speaker.id)).project
-    wanted = [name for name, one in tree.items() if one.get("parentId")] if ids is None else ids
-    found = await asyncio.to_thread(lambda: [_said_of(tree, name, speaker, chat_id, project) for name in wanted])
-    return list(filter(None, found))
+    others = [one["id"] for one in _children_of(tree, tree[new_id].get("parentId")) if one["id"] != new_id]
+    if not others:
+        return []
+    old_id, now = old_id if old_id in others else others[-1], time.time()
+    exchange = exchange_after(branch_to(tree, old_id), wish, now, speaker.zone, "regeneration")
+    model = plain_id(tree[new_id].get("model"))
+    return await in_project([Said(new_id, speaker, exchange, chat_id, model, old_id, new_id, at=now)])

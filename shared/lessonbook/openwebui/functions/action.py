@@ -13,6 +13,7 @@ from lessonbook.openwebui.dialogs.icons import BOOK_ICON, DOWN_ICON, UP_ICON
 from lessonbook.openwebui.engine import LessonEngine
 from lessonbook.openwebui.functions.link import LOADED_ACTION, in_host
 from lessonbook.openwebui.host.calls import Emitter
+from lessonbook.openwebui.host.functions import BUTTON_NAMES
 
 
 class Action:
@@ -25,10 +26,9 @@ class Action:
 
     def __init__(self) -> None:
         self.valves = self.Valves()
+        icons = {"up": UP_ICON, "down": DOWN_ICON, "lessons": BOOK_ICON}
         self.actions = [
-            {"id": "up", "name": "Good reply: reinforce its lessons", "icon_url": UP_ICON},
-            {"id": "down", "name": "Bad reply: teach a lesson", "icon_url": DOWN_ICON},
-            {"id": "lessons", "name": "Lessons", "icon_url": BOOK_ICON},
+            {"id": button, "name": name, "icon_url": icons[button]} for button, name in BUTTON_NAMES.items()
         ]
         self.engine = LessonEngine()
         if in_host():

@@ -13,6 +13,7 @@ from lessonbook.matching.passages import MAX_ATTACHMENTS
 from lessonbook.openwebui.functions.link import in_host
 from lessonbook.openwebui.host.functions import functions_on_no_model
 from lessonbook.openwebui.host.versions import host_has, host_settings, newer_host_function
+from lessonbook.records.actors import User
 from lessonbook.records.health import HostSetup
 
 Emitter = Callable[[dict[str, Any]], Awaitable[Any]]
@@ -147,7 +148,7 @@ async def reply_emitter(user_id: str, chat_id: str, reply_id: str) -> Emitter | 
     return emitter
 
 
-async def reply_caller(user_id: str, chat_id: str, reply_id: str) -> Emitter | None:
+async def _reply_caller(user_id: str, chat_id: str, reply_id: str) -> Emitter | None:
     """Asks in a tab that has the chat open. None if there is none, or the host cannot tell."""
     from open_webui.socket import main as sockets
 
@@ -157,6 +158,21 @@ async def reply_caller(user_id: str, chat_id: str, reply_id: str) -> Emitter | N
     place = {"user_id": user_id, "chat_id": chat_id, "message_id": reply_id, "session_id": session_id}
     caller: Emitter | None = await sockets.get_event_call(place)
     return caller
+
+
+async def tab_of_reply(app: Any, user_id: str, chat_id: str, reply_id: str) -> ChatTab:
+    """Outside any request of the user's."""
+    place = user_id, chat_id, reply_id
+    return ChatTab(app, None, user_id, chat_id, await reply_emitter(*place), await _reply_caller(*place))
+
+
+async def may_regenerate(app: Any, user: User) -> bool:
+    if user.admin or not in_host():
+        return True
+    from open_webui.utils.access_control import get_permissions
+
+    [defaults] = await host_settings(app, {"user.permissions": "USER_PERMISSIONS"})
+    return bool((await get_permissions(user.id, defaults)).get("chat", {}).get("regenerate_response", True))
 
 
 async def signed_in_user(request: Any) -> Any:

@@ -1,11 +1,13 @@
 """What the host has saved of our three functions: whether they are on, and their valves."""
 
 from contextlib import suppress
+from copy import deepcopy
 from typing import Any, Literal
 
 from lessonbook.openwebui.functions.link import NoEngineError, any_engine, in_host, saved_function
 from lessonbook.openwebui.functions.valves import FilterValves
 from lessonbook.records.health import FunctionKind
+from lessonbook.records.language import catalogue
 from lessonbook.records.lessons import SharingMode
 
 _FILES: dict[Literal["filter", "action", "event"], str] = {
@@ -13,6 +15,22 @@ _FILES: dict[Literal["filter", "action", "event"], str] = {
     "action": "action_feedback.py",
     "event": "event_sync.py",
 }
+BUTTON_NAMES = {"up": "Good reply: reinforce its lessons", "down": "Bad reply: teach a lesson", "lessons": "Lessons"}
+
+
+async def translate_buttons() -> None:
+    """The host takes their names from the Action's record, which a pasted file cannot fill. An admin's own stay."""
+    if (action := await saved_function("action")) is None:
+        return
+    from open_webui.models.functions import Functions
+
+    saved = action.meta.get("i18n") or {}
+    names = deepcopy(saved)
+    for button, name in BUTTON_NAMES.items():
+        for language, words in catalogue()[name].items():
+            names.setdefault(language, {}).setdefault(f"actions.{button}.name", words)
+    if names != saved:
+        await Functions.update_function_metadata_by_id(action.id, {"i18n": names})
 
 
 async def wake_engine(app: Any, request: Any = None, user: str = "") -> None:

@@ -5,12 +5,13 @@ import hashlib
 
 from fastapi import Response
 
-from lessonbook.openwebui.page.assets import page_asset
+from lessonbook.records.assets import asset_text
 
-_PAGE_HTML = page_asset("page.html")
-_PAGE_CSS = page_asset("page.css")
+_PAGE_HTML = asset_text("openwebui/page/static", "page.html")
+_PAGE_CSS = asset_text("openwebui/page/static", "page.css")
 # The files share one scope. Only main.js runs anything as it loads, so it comes last.
-_PAGE_SCRIPT = page_asset(
+_PAGE_SCRIPT = asset_text(
+    "openwebui/page/static",
     "dom.js",
     "wording.js",
     "layout.js",

@@ -49,9 +49,13 @@ class PastReading(BaseModel):
 def _offer_row(view: OfferView, zone: str) -> dict[str, Any]:
     offer = view.offer
     return {
-        **{name: getattr(offer.draft, name) for name in ("text", "always", "until", "project", "question")},
-        **{name: getattr(offer, name) for name in ("id", "chat_id", "audience", "said_at")},
+        **{
+            name: getattr(offer.draft, name)
+            for name in ("text", "always", "until", "project", "question", "pasted", "personal")
+        },
+        **{name: getattr(offer, name) for name in ("id", "chat_id", "said_at")},
         "zone": zone,
+        "teams": view.teams,
         "lesson": related_card(view.lesson),
         "older": related_card(view.older),
         "lacks_subject": needs_subject(view, OfferAnswer()),

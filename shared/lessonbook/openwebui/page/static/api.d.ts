@@ -138,7 +138,10 @@ interface Offer extends LessonScope {
   /** What the user must still say. */
   question: string;
   chat_id: string;
-  audience: string;
+  /** Those to offer beside the user alone. The first is the default, unless the rule is personal. */
+  teams: string[];
+  personal: boolean;
+  pasted: boolean;
   said_at: number;
   /** The lesson that it would change. */
   lesson: RelatedLesson | null;
@@ -545,7 +548,7 @@ interface LessonChanges {
   share: { id: string; audience: string; when?: string };
   settle: { id: string; replacing: boolean };
   "settle-pair": { id: string; other: string; decision: PairDecision; text: string | undefined };
-  accept: { id: string; text: string; when: string; replacing?: boolean };
+  accept: { id: string; text: string; when: string; audience?: string; replacing?: boolean };
   pause: { id: string };
   restore: { id: string; undo?: boolean };
   delete: { id: string };

@@ -71,7 +71,7 @@ function settlePair(kept, other, decision, text) {
 
 /** @param {Lesson} lesson @param {Lesson} other */
 function pairSide(lesson, other) {
-  const when = lesson.when && element("p.soft.words", `When: ${lesson.when}`);
+  const when = lesson.when && whenLine(lesson.when);
   const top = element("div.top", element("p.words.whole", lostWords(lesson.text, other.text)), when);
   const origin = element(
     "small",

@@ -17,7 +17,7 @@ function olderNote({ id, text, older, relation, actions, status, mine }) {
     button("Keep both", () => changeLesson("settle", { id, replacing: false }, "Both are kept.")),
   ];
   const intro = mine && relation === "overrides" ? "For you, replaces" : RELATION_NOTES[relation];
-  const words = element("p.grow.words", `${intro}: `, lostWords(older.text, text));
+  const words = element("p.grow.lines", `${intro}: `, lostWords(older.text, text));
   return element(
     `div.row.note.${relation === "conflict" ? "warn" : "info"}`,
     words,
@@ -43,14 +43,14 @@ function approvalButtons(proposal) {
 function olderInReview({ text, older, relation }) {
   const intro =
     relation === "overrides" || relation === "replaces" ? "Its author asks to replace" : RELATION_NOTES[relation];
-  return older && element("p.note.warn.words", `${intro}: `, lostWords(older.text, text));
+  return older && element("p.note.warn.lines", `${intro}: `, lostWords(older.text, text));
 }
 
 /** @param {Lesson} lesson */
 function rivalNotes({ rivals, status }) {
   const settle = () => element("a.button", { href: "#conflicts" }, "See conflicts");
   const note = (/** @type {RelatedLesson} */ { text }) =>
-    element("div.row.note.warn", element("p.grow.words", `Contradicts: ${text}`), settle());
+    element("div.row.note.warn", element("p.grow.lines", "Contradicts: ", verbatim(text)), settle());
   return status === "active" && rivals.map(note);
 }
 
@@ -66,5 +66,7 @@ function lostWords(old, newer) {
     if (last?.lost === lost) last.words += segment;
     else runs.push({ lost, words: segment });
   }
-  return runs.map(({ lost, words }) => (lost ? element("mark", { title: "Not in the other lesson" }, words) : words));
+  return verbatim(
+    runs.map(({ lost, words }) => (lost ? element("mark", { title: "Not in the other lesson" }, words) : words)),
+  );
 }

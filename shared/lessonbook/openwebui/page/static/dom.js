@@ -10,6 +10,8 @@ function element(name, first, ...children) {
   const created = /** @type {ElementOf<Name>} */ (document.createElement(tag));
   created.className = classes.join(" ");
   if (tag === "input" || tag === "textarea") created.dir = "auto";
+  // People's own words, which a browser's translation must leave alone.
+  if (tag === "pre" || classes.includes("words")) created.translate = false;
   if (isContent(first)) return fill(created, first, children);
   const { style, ...properties } = first;
   Object.assign(created.style, style);
@@ -26,6 +28,16 @@ function isContent(value) {
 function flatten(content) {
   if (Array.isArray(content)) return content.flatMap(flatten);
   return content ? [content] : [];
+}
+
+/** People's words inside a sentence of ours. @param {Content} words */
+function verbatim(words) {
+  return element("span", { translate: false }, words);
+}
+
+/** A sentence from the server, which puts people's words in quotation marks. @param {string} sentence */
+function withQuotations(sentence) {
+  return sentence.split(/(“.*”)/s).map((part, at) => (at % 2 ? verbatim(part) : part));
 }
 
 /** @template {Element} Parent @param {Parent} parent @param {Content[]} children */

@@ -27,6 +27,6 @@ function findingRow({ check, state, detail, fix }) {
   const name = check.charAt(0).toUpperCase() + check.slice(1);
   return [
     element("dt", name, chip(...FINDING_STATES[state])),
-    element("dd", element("p.words", detail), fix && element("p.soft", fix)),
+    element("dd", element("p.lines", detail), fix && element("p.soft", fix)),
   ];
 }

@@ -80,7 +80,7 @@ function previewRow(form, row, place) {
   const tick = checkbox({ ariaLabel: `${row.place ? "Import" : "Remove"}: ${text}`, name: "use", checked });
   const others = siblings.filter((other) => other !== row).map((other) => other.text);
   tick.onchange = () => choose(others.length > 0 ? { texts: others } : { use: tick.checked });
-  const top = element("div.top", element("p.words.whole", text), when && element("p.soft.words", `When: ${when}`));
+  const top = element("div.top", element("p.words.whole", text), when && whenLine(when));
   const origin = element("small", `${row.place || "No longer in the file"}. ${why}`);
   const buttons = element("div.row.actions", row.place && rowButtons(form, row, siblings, choose));
   const footer = element(
@@ -97,7 +97,9 @@ function previewRow(form, row, place) {
 /** @param {ImportedRow} row */
 function earlierWords({ outcome, text, was, was_when }) {
   const intro = outcome === "kept" ? "Its lesson reads: " : "It read: ";
-  return was && element("p.note.info.words.whole", intro, lostWords(was, text), was_when && ` (When: ${was_when})`);
+  return (
+    was && element("p.note.info.lines", intro, lostWords(was, text), was_when && [" (When: ", verbatim(was_when), ")"])
+  );
 }
 
 /**

@@ -11,19 +11,26 @@ function importPanel(sources) {
     turn: 0,
     sources,
   };
-  const picker = element("input", { type: "file", ariaLabel: "File to import" });
-  picker.onchange = () => runImport(Object.assign(form, { file: picker.files?.[0], choices: blankChoices() }), true);
-  // Emptied first, so that choosing the same file again, once it is mended, counts as a change.
-  picker.onclick = () => {
-    picker.value = "";
-    fill(Object.assign(form, { file: undefined }).result);
-  };
   const about =
     "A guide in Word or Markdown, a table, one lesson per line, or an export of lessons or memories. " +
     "You see the lessons first. Import a new version of a file, and its lessons follow it.";
   const memory = button("Copy my Memory", () => copyMemory(form), { look: "plain" });
-  const ways = element("div.row", element("div.grow", picker), memory);
+  const ways = element("div.row", element("div.grow", filePicker(form)), memory);
   return panel("Import", about, ways, session.reviews.length > 0 && sharingFields(form), form.result);
+}
+
+/** @param {ImportForm} form */
+function filePicker(form) {
+  const picker = element("input", { type: "file", ariaLabel: "File to import" });
+  picker.onchange = () => runImport(Object.assign(form, { file: picker.files?.[0], choices: blankChoices() }), true);
+  // Emptied first, so that choosing the same file again, once it is mended, counts as a change.
+  picker.onclick = () => {
+    if (hasUnsavedTyping() && !confirmDiscarding()) return false;
+    picker.value = "";
+    fill(Object.assign(form, { file: undefined }).result).removeAttribute("data-unsaved");
+    return true;
+  };
+  return picker;
 }
 
 function reviewedAudiences() {
@@ -73,6 +80,7 @@ async function runImport(form, preview) {
   const done = !preview && !state.detail;
   if (!done && (turn !== form.turn || file !== form.file)) return;
   refill(result, done ? importOutcome(state) : importPreview(form, state));
+  result.toggleAttribute("data-unsaved", !done && Object.keys(form.choices.rows).length > 0);
   if (!done) return;
   form.file = undefined;
   const { imports, sources } = await get("files");
@@ -107,7 +115,7 @@ function importPreview(form, state) {
   return [
     detail ? refusal : total,
     (!detail || state.may_follow) && sourceChoice(form, state),
-    warnings.map((warning) => element("p.note.warn.words", warning)),
+    warnings.map((warning) => element("p.note.warn.lines", withQuotations(warning))),
     state.comparing && element("small", state.comparing),
     readingChoices(form, state),
     previewRows(form, state.more ?? 0),

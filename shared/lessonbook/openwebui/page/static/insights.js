@@ -14,7 +14,7 @@ async function insightsSection() {
   };
   // Browsers give a page the clipboard only over HTTPS and on localhost.
   const month = [
-    element("p.words", proof.summary),
+    element("p.lines", proof.summary),
     navigator.clipboard && element("div", button("Copy", copy, { look: "plain" })),
   ];
   const details = [bestModelPanel(proof.following, team?.trust ?? [], replays), team && teamFigures(team)];

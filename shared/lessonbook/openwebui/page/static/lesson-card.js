@@ -10,16 +10,21 @@ function lessonCard(lesson, { score, details, remarks = [], buttons, tick, inRev
     ? element("p.words.whole", text)
     : element("a.words", { href: "#lessons", onclick: guarded(() => openLesson(id)) }, text);
   const saysWhen = when && !underHeading && (!always || imported_from);
-  const top = element("div.top", words, saysWhen && element("p.soft.words", `When: ${when}`));
+  const top = element("div.top", words, saysWhen && whenLine(when));
   const footer = element(
     "div.row",
     lessonChips(lesson, inReview),
-    [note, ...remarks].map((remark) => remark && element("small", remark)),
+    [note, ...remarks].map((remark) => remark && element("small", withQuotations(remark))),
     element("div.row.actions", buttons),
   );
   const notes = [details, folderQuestion(lesson)];
   const idle = !inReview && (status !== "active" || muted || lesson.expired);
   return element(idle ? "article.idle" : "article", { id: `lesson-${id}` }, tick, top, score, notes, footer);
+}
+
+/** @param {string} when */
+function whenLine(when) {
+  return element("p.soft.lines", "When: ", verbatim(when));
 }
 
 /** @param {Lesson} lesson @param {boolean} inReview */
@@ -51,7 +56,7 @@ function folderQuestion({ id, project, status, actions }) {
   const cause = project.startsWith("folder:") ? "Its folder is gone" : `“${project}” is a name, and not one folder`;
   return element(
     "div.row.note.warn",
-    element("p.grow.words", `${cause}, so no chat gets this lesson.`),
+    element("p.grow.lines", `${cause}, so no chat gets this lesson.`),
     actions.includes("edit") && button("Choose a folder", () => openLesson(id)),
   );
 }

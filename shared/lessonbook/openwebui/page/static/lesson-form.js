@@ -83,8 +83,8 @@ function lessonTrials(lesson) {
 
 /** @param {Lesson} lesson */
 function waitingEditNote({ text, editable }) {
-  const note = `This is your edit that waits for review. Until then, others get: ${text}`;
-  return editable.text !== text && element("p.note.info.words", note);
+  const note = "This is your edit that waits for review. Until then, others get: ";
+  return editable.text !== text && element("p.note.info.lines", note, verbatim(text));
 }
 
 /** @param {string[]} fields */

@@ -10,7 +10,12 @@ function followTheme() {
   classList.toggle("oled", theme === "oled-dark");
 }
 
-function followAddress() {
+/** @param {HashChangeEvent} event */
+function followAddress({ oldURL }) {
+  if (hasUnsavedTyping() && !confirmDiscarding()) {
+    history.pushState(null, "", oldURL);
+    return;
+  }
   closeDialog();
   clearSelection();
   scrollTo(0, 0);
@@ -21,6 +26,7 @@ function followAddress() {
 function handleShortcut(event) {
   const { key, target } = event;
   if (!(target instanceof Element)) return;
+  if (key === "Escape" && !event.isComposing && hasUnsavedForm() && !confirmDiscarding()) event.preventDefault();
   const command = event.ctrlKey || event.metaKey;
   const form = "form" in target && target.form;
   if (key === "Enter" && command && form instanceof HTMLFormElement) form.requestSubmit();
@@ -41,6 +47,7 @@ function focusSearch(event) {
 systemDark.addEventListener("change", followTheme);
 addEventListener("storage", followTheme);
 addEventListener("hashchange", followAddress);
+addEventListener("beforeunload", (event) => hasUnsavedTyping() && event.preventDefault());
 addEventListener("keydown", handleShortcut);
 find("p", "#blocked").remove();
 followTheme();

@@ -3,11 +3,12 @@
 const TOAST_MS = 6000;
 const UNDO_TOAST_MS = 15000;
 let toastTimer = 0;
+let hasUnsavedForm = () => false;
 
 /** It stays for as long as the pointer or the focus is on it. @param {string} text @param {Work} [undo] */
 function showToast(text, undo) {
   const toast = find("div", "#toast");
-  fill(toast, element("span", text), undo && button("Undo", undo, { look: "plain" }));
+  fill(toast, element("span", withQuotations(text)), undo && button("Undo", undo, { look: "plain" }));
   const hide = () => {
     if (!toast.matches(":hover, :focus-within")) fill(toast);
   };
@@ -23,7 +24,7 @@ function showToast(text, undo) {
 function openDialog(title, body, submit) {
   const problem = element("p.note.error", { role: "alert" });
   /** @param {string} message */
-  const showError = (message) => fill(problem, message).scrollIntoView(false);
+  const showError = (message) => fill(problem, withQuotations(message)).scrollIntoView(false);
   const onsubmit = guarded(() => submit?.save(), { showError });
   const buttons = element(
     "div.row.end",
@@ -39,18 +40,24 @@ function openDialog(title, body, submit) {
     buttons,
   );
   fill(find("dialog"), form).showModal();
-  find("dialog").onkeydown = submit?.keepsTyping ? null : discardGuard(form);
+  hasUnsavedForm = submit?.keepsTyping ? () => false : changeWatch(form);
 }
 
-/** Has Escape ask first, once something has been typed. @param {HTMLFormElement} form */
-function discardGuard(form) {
+/** @param {HTMLFormElement} form */
+function changeWatch(form) {
   const fields = () => [...form.querySelectorAll("textarea"), ...form.querySelectorAll("input")];
   const typed = () => JSON.stringify(fields().map(({ value }) => value));
   const opened = typed();
-  return (/** @type {KeyboardEvent} */ event) => {
-    const asks = event.key === "Escape" && !event.isComposing && typed() !== opened;
-    if (asks && !confirm("Discard what you typed?")) event.preventDefault();
-  };
+  return () => find("dialog").open && typed() !== opened;
+}
+
+/** In the open dialog, or in a part of the page that says so. */
+function hasUnsavedTyping() {
+  return hasUnsavedForm() || document.querySelector("[data-unsaved]") !== null;
+}
+
+function confirmDiscarding() {
+  return confirm("Discard what you typed?");
 }
 
 function closeDialog() {

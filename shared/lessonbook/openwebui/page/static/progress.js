@@ -28,6 +28,6 @@ function progressState({ done, total, problem }, noun) {
   return [
     element("p", `${done} of ${plural(total, noun)} done`),
     element("div.meter.good", element("i", { style: { width: percent(done / total) } })),
-    problem && element("p.note.warn.words", problem),
+    problem && element("p.note.warn.lines", problem),
   ];
 }

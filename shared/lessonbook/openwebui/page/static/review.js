@@ -37,7 +37,7 @@ function proposalCard(proposal, names) {
     details: [
       proposedChanges(proposal),
       olderInReview(proposal),
-      warnings.map((warning) => element("p.note.warn.words", warning)),
+      warnings.map((warning) => element("p.note.warn.lines", withQuotations(warning))),
       prompts.hasChildNodes() && element("details", element("summary", "Examples"), prompts),
     ],
     remarks: [byline(proposal, names), !proposal.compared && "Not compared with other lessons"],

@@ -8,12 +8,21 @@ function clearSelection() {
   selection.all = false;
 }
 
+/** @param {string} id */
+function isSelected(id) {
+  return selection.all !== selection.ids.has(id);
+}
+
+/** @param {string} id @param {boolean} selected */
+function setSelected(id, selected) {
+  selection.ids[selected === selection.all ? "delete" : "add"](id);
+}
+
 /** @param {Lesson} lesson */
 function lessonTick({ id, text }) {
-  const tick = checkbox({ ariaLabel: `Select: ${text}`, value: id, checked: selection.all || selection.ids.has(id) });
+  const tick = checkbox({ ariaLabel: `Select: ${text}`, value: id, checked: isSelected(id) });
   tick.onchange = () => {
-    selection.all = false;
-    for (const box of lessonTicks()) selection.ids[box.checked ? "add" : "delete"](box.value);
+    setSelected(id, tick.checked);
     selection.redraw();
   };
   return element("label.tick", tick);
@@ -27,10 +36,10 @@ function lessonTicks() {
 function selectionBar(found, { view, q, source = "" }) {
   if (selection.search !== `${view} ${q} ${source}`) clearSelection();
   const bar = element("div.row.selection");
-  const chosen = () => ({ seen_at: found.at, ...(selection.all ? { view, q, source } : { ids: [...selection.ids] }) });
+  const chosen = () => ({ seen_at: found.at, ids: [...selection.ids], ...(selection.all && { view, q, source }) });
   selection.search = `${view} ${q} ${source}`;
   selection.redraw = () => {
-    const count = selection.all ? found.total : selection.ids.size;
+    const count = selection.all ? found.total - selection.ids.size : selection.ids.size;
     const buttons = count > 0 && element("div.row.actions", manyButtons(view, count, chosen));
     refill(bar, [pageTick(found, count), count > 0 && count < found.total && selectAllButton(found), buttons]);
   };
@@ -40,11 +49,11 @@ function selectionBar(found, { view, q, source = "" }) {
 
 /** @param {LessonPage} found @param {number} count */
 function pageTick({ lessons }, count) {
-  const ticked = selection.all || lessons.every(({ id }) => selection.ids.has(id));
+  const ticked = lessons.every(({ id }) => isSelected(id));
   const box = checkbox({ ariaLabel: "Select all on this page", checked: ticked, indeterminate: count > 0 && !ticked });
   box.onchange = () => {
     if (!box.checked) clearSelection();
-    for (const { id } of box.checked ? lessons : []) selection.ids.add(id);
+    for (const { id } of box.checked ? lessons : []) setSelected(id, true);
     for (const tick of lessonTicks()) tick.checked = box.checked;
     selection.redraw();
   };
@@ -54,6 +63,7 @@ function pageTick({ lessons }, count) {
 /** @param {LessonPage} found */
 function selectAllButton({ total }) {
   return button(`Select all ${total.toLocaleString()}`, () => {
+    clearSelection();
     selection.all = true;
     for (const tick of lessonTicks()) tick.checked = true;
     selection.redraw();

@@ -47,7 +47,7 @@ function sharedWords({ audience, editable: { text, when, model_written } }) {
     "and all that a model wrote from those prompts. A model writes new ones without them.";
   return [
     element("p.words", text),
-    when && !(isPrivate && model_written.includes("when")) && element("p.soft.words", `When: ${when}`),
+    when && !(isPrivate && model_written.includes("when")) && whenLine(when),
     isPrivate && element("small", about),
   ];
 }
@@ -63,7 +63,7 @@ function proposalNote(lesson) {
   const withdraw = button(waiting ? "Withdraw" : "Dismiss", () => withdrawProposal(lesson));
   return element(
     `div.row.note.${waiting ? "info" : "warn"}`,
-    element("p.grow.words", state, proposal.text !== lesson.text && `\nProposed words: ${proposal.text}`),
+    element("p.grow.lines", state, proposal.text !== lesson.text && ["\nProposed words: ", verbatim(proposal.text)]),
     lesson.actions.includes("withdraw") && withdraw,
   );
 }

@@ -35,36 +35,48 @@ function offerList(offers) {
 
 /** @param {Offer} offer */
 function offerRow(offer) {
-  const { text, question, lesson, older } = offer;
+  const { id, text, older } = offer;
   const tick = checkbox({ ariaLabel: `Tick: ${text}` });
   const oninput = () => {
     tick.checked = true;
+    card.toggleAttribute("data-unsaved", true);
   };
   const words = element("textarea.grow", { value: text, rows: 2, ariaLabel: "The rule", oninput });
   const subject = Object.assign(subjectInput(), { oninput });
   const choice = dropdown({ replace: "Replace it", keep: "Keep both" }, "replace", { ariaLabel: "The older lesson" });
-  const problem = element("p.note.error", { role: "alert" });
+  const [audience, problem] = [offerAudience(offer), element("p.note.error", { role: "alert" })];
   const card = element(
     "div.pad.stack.offer",
-    element("div.row", tick, words),
-    question && element("p.note.warn.words", `${question} Add that to the words above.`),
-    lesson && lesson.text !== text && element("p.soft.words", `In place of your words: ${lesson.text}`),
-    offer.lacks_subject && subjectField(subject),
-    older && element("div.row.note.warn", element("p.grow.words", `It contradicts: ${older.text}`), choice),
-    problem,
-    offerFacts(offer),
+    [element("div.row", tick, words), offerNotes(offer), offer.lacks_subject && subjectField(subject)],
+    older && element("div.row.note.warn", element("p.grow.lines", "It contradicts: ", verbatim(older.text)), choice),
+    [problem, offerFacts(offer, audience)],
   );
   const replacing = () => (older ? choice.value === "replace" : undefined);
-  const save = () => post("accept", { id: offer.id, text: words.value, when: subject.value, replacing: replacing() });
-  return { card, tick, problem, save, dismiss: () => post("refuse", { id: offer.id }) };
+  const typed = () => ({ text: words.value, when: subject.value, audience: audience?.value, replacing: replacing() });
+  return { card, tick, problem, save: () => post("accept", { id, ...typed() }), dismiss: () => post("refuse", { id }) };
 }
 
 /** @param {Offer} offer */
-function offerFacts(offer) {
-  const { chat_id, audience, said_at } = offer;
+function offerAudience({ teams, personal }) {
+  if (!teams[0]) return undefined;
+  return Object.assign(audienceDropdown([...teams, "private"], personal ? "private" : teams[0]), { ariaLabel: "For" });
+}
+
+/** @param {Offer} offer */
+function offerNotes({ text, question, lesson, pasted }) {
+  return [
+    question && element("p.note.warn.lines", `${question} Add that to the words above.`),
+    pasted && element("p.note.warn", "This comes from text that you pasted. Save it only if you trust that text."),
+    lesson && lesson.text !== text && element("p.soft.lines", "In place of your words: ", verbatim(lesson.text)),
+  ];
+}
+
+/** @param {Offer} offer @param {HTMLSelectElement} [audience] */
+function offerFacts(offer, audience) {
+  const { chat_id, said_at } = offer;
   return element(
     "div.row",
-    audience !== "private" && chip(`To be shared: ${audienceName(audience)}`, "info"),
+    audience && element("label.row", element("small", "For"), audience),
     scopeChips(offer),
     said_at && element("small", dateAndTime(said_at)),
     chat_id && element("small", element("a", { href: `/c/${encodeURIComponent(chat_id)}` }, "Open the chat")),

@@ -35,7 +35,7 @@ function taskModelCard({ model, failing, failures, error, retry_at, aptitudes })
   return element(
     "div.card.pad.stack",
     element("h2", modelName(model)),
-    failing && element("p.note.warn.words", pause),
+    failing && element("p.note.warn.lines", pause),
     aptitudes.map(aptitudeRow),
   );
 }
@@ -51,7 +51,7 @@ function aptitudeRow(aptitude) {
     "div.grow",
     element("p", TASK_NAMES[task], " ", chip(TASK_EFFECTS[task]?.[apt ? 0 : 1] ?? "", apt ? "good" : "warn")),
     element("small", testResult(aptitude)),
-    result && !result.passed && element("p.soft.words", result.faults.join("\n")),
+    result && !result.passed && element("p.soft.lines", result.faults.join("\n")),
   );
   return element("div.row", summary, choice, button("Test again", retest, { look: "plain" }));
 }

@@ -78,7 +78,7 @@ interface LessonSelection {
   /** The view and the words for which it was made. */
   search: string;
   ids: Set<string>;
-  /** All that the search finds, on every page. */
+  /** All that the search finds, on every page, apart from `ids`. */
   all: boolean;
   redraw: () => void;
 }

@@ -38,7 +38,7 @@ function openWhyNot({ id, text }) {
 
 /** @param {Hindrance} hindrance @param {string} id @param {Work} mended */
 function hindranceNote({ cause, remedy, given }, id, mended) {
-  const words = element("p.grow.words", cause);
+  const words = element("p.grow.lines", withQuotations(cause));
   const note = element(`div.row.note.${given ? "good" : "warn"}`, words);
   if (!remedy) return note;
   const mend = async () => {
