@@ -203,7 +203,9 @@ def without_spare_space(text: str) -> str:
             continue
         if kind in ("INDENT", "DEDENT", "ENDMARKER"):
             continue
-        start, stop = (starts[row - 1] + column for row, column in (token.start, token.end))
+        # Python 3.12.1 miscounts the columns around a string of several lines, so other tokens are found by their text.
+        start = starts[token.start[0] - 1] + token.start[1] if in_f_string else text.index(token.string, end)
+        stop = start + len(token.string)
         gap, begins_line = text[end:start], text[end - 1 : end] == "\n"
         if not in_f_string:
             gap = gap.replace("\t", " ") if begins_line else "" if after_operator or kind == "OP" else gap
