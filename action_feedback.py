@@ -600,7 +600,7 @@ class Draft:
  project:str|None=None
  replaces:str|None=None
  question:str=''
- personal:bool=field(default=False,compare=False)
+ personal:bool|None=field(default=None,compare=False)
  pasted:bool=field(default=False,compare=False)
 @dataclass(frozen=True)
 class Said:
@@ -2551,7 +2551,8 @@ def without_pasted_document(prompt):
 # ==== lessonbook/matching/typed_words.py ====
 _MAX_TYPED_CHARS=600
 _OF_ONESELF=regex.compile(
- r'(?i)\b(?:i|me|my|mine|ich|mir|mich|mein\w*|yo|mis?|soy|tengo|prefiero|je|j|moi|mon|ma|mes|я|мне|меня|мо[йяёеию])\b'
+ r'(?i)\b(?:i(?!\.)|me|my|mine|ich|mir|mich|mein\w*|yo|mis?|soy|tengo|prefiero|je|j|moi|(?-i:mon)|ma|ik|mijn|mi[oa]'
+ r'|meu|minha|я|мне|меня|мо[йяёеию])\b'
  r'|我(?!们)|私(?!たち)|僕'
 )
 _REMEMBER=regex.compile(
@@ -2580,8 +2581,10 @@ def typed_line(message):
  return line if len(line)<=_MAX_TYPED_CHARS and '\n' not in line and not is_small_talk(line)else ''
 def words_to_remember(message):
  opening=_REMEMBER.match(message)
- words=typed_line(message[opening.end():])if opening else ''
- return '' if regex.match(r'.*[?？]$|[^.!。]*[?？]\s',words)else words
+ words=message[opening.end():].strip()if opening else ''
+ if not typed_line(' '.join(words.split())if opening and '\n' in opening[0]else words):
+  return ''
+ return '' if regex.match(r'(?s).*[?？]$|[^.!。]*[?？]\s',words)else words
 def speaks_of_oneself(text):
  return bool(_OF_ONESELF.search(text))
 def subject_words(text):
@@ -4300,12 +4303,17 @@ def ask_for_answer(ask,task,prompt,answer_class,max_tokens):
  return read_answer(text,answer_class)if isinstance(text,str)else None
 # ==== lessonbook/matching/messages.py ====
 _ANCHOR_CHARS=200
+_TEXT_PARTS=('text','input_text','output_text')
 @dataclass(frozen=True)
 class Turn:
  number:int
  ending:str
 def _is_text_part(part):
- return isinstance(part,dict)and part.get('type')=='text' and isinstance(part.get('text'),str)
+ return isinstance(part,dict)and part.get('type')in _TEXT_PARTS and isinstance(part.get('text'),str)
+def _text_part(beside,text):
+ kinds=[part.get('type')for part in beside if isinstance(part,dict)]
+ for_responses=any(kind in('input_text','input_image','input_file')for kind in kinds)
+ return{'type':'input_text' if for_responses else 'text','text':text}
 def message_text(message):
  content=message.get('content')
  if isinstance(content,list):
@@ -4329,7 +4337,7 @@ def prompt_and_previous(messages,typed=None):
  turns=[own_words(messages[at])for at in user_positions(messages)[-MAX_EARLIER_TURNS-1:]]
  last=turns.pop()if turns else ''
  prompt=(own_words(typed)if isinstance(typed,dict)else '')or last
- if prompt!=last and turns and turns[-1]==prompt:
+ if regeneration_wish(messages,typed):
   turns.pop()
  return prompt,[turn for turn in turns if turn]
 def regeneration_wish(messages,typed):
@@ -4363,12 +4371,12 @@ def without_these_blocks(messages,blocks):
   return text
  return[_with_texts_changed(one,bare)if isinstance(one,dict)else one for one in messages]
 def with_closing_block(messages,block):
- at=max(at for at,one in enumerate(messages)if isinstance(one,dict)and one.get('role')!='assistant')
+ at=max(at for at,one in enumerate(messages)if isinstance(one,dict)and one.get('role')not in(None,'assistant'))
  if block in message_text(messages[at]):
   return messages
  content=messages[at].get('content')or ''
  ending=f'\n\n{block}'
- content=[*content,{'type':'text','text':ending}]if isinstance(content,list)else f'{content}{ending}'
+ content=[*content,_text_part(content,ending)]if isinstance(content,list)else f'{content}{ending}'
  return[*messages[:at],{**messages[at],'content':content},*messages[at+1:]]
 def with_block(messages,turn,block):
  positions=user_positions(messages)
@@ -4382,7 +4390,7 @@ def with_block(messages,turn,block):
   content=list(content)
   first=next((index for index,part in enumerate(content)if _is_text_part(part)),None)
   if first is None:
-   content.insert(0,{'type':'text','text':block})
+   content.insert(0,_text_part(content,block))
   else:
    content[first]={**content[first],'text':f'{block}\n\n{content[first]["text"]}'}
  else:
@@ -4524,7 +4532,7 @@ class Rule(BaseModel):
  rule:str=''
  scope:Literal['subject','always','project']='subject'
  until:str=''
- personal:bool=False
+ personal:bool|None=None
  contradicts:int=0
  repeats:int=0
 class Reading(NamedTuple):
@@ -4869,7 +4877,7 @@ ja = '良い回答：教訓を強化'
 de = 'Schlechte Antwort: Lektion beibringen'
 es = 'Mala respuesta: enseñar una lección'
 fr = 'Mauvaise réponse : enseigner une leçon'
-ru = 'Плохой ответ: дать урок'
+ru = 'Плохой ответ: добавить урок'
 zh = '回答不好：教一条经验'
 ja = '悪い回答：教訓を教える'
 ['Lessons']
@@ -4962,7 +4970,7 @@ ja = 'グループ {name}'
 de = 'Sie allein'
 es = 'usted solamente'
 fr = 'vous uniquement'
-ru = 'вас одних'
+ru = 'вас лично'
 zh = '您自己'
 ja = 'あなたのみ'
 ['For {readers}']
@@ -4981,7 +4989,7 @@ zh = '{words}（批准后生效）'
 ja = '{words}（承認後）'
 ['Reviewers see these words now']
 de = 'Prüfer sehen den Text sofort'
-es = 'Los revisores ven el texto ya'
+es = 'Los revisores verán el texto de inmediato'
 fr = 'Les relecteurs voient le texte dès maintenant'
 ru = 'Рецензенты увидят текст сразу'
 zh = '审核人现在即可看到'
@@ -5286,7 +5294,7 @@ ja = 'モデルの誤りに数えない'
 de = 'Lektion beibringen'
 es = 'Enseñar una lección'
 fr = 'Enseigner une leçon'
-ru = 'Дать урок'
+ru = 'Добавить урок'
 zh = '教一条经验'
 ja = '教訓を教える'
 ['Edit the lesson']
@@ -5318,26 +5326,26 @@ ru = 'Хватит одной фразы, например: Счета в EUR, �
 zh = '一句话即可，例如：发票用欧元，不用美元。'
 ja = '一文で十分です（例：請求書はUSDでなくEUR）。'
 ['Add a lesson and it will remember.']
-de = 'Mit einer Lektion merkt es sich das Modell.'
+de = 'Fügen Sie eine Lektion hinzu, dann merkt sich das Modell das.'
 es = 'Añada una lección y la recordará.'
 fr = 'Ajoutez une leçon, et il s’en souviendra.'
 ru = 'Добавьте урок, и модель его запомнит.'
 zh = '添加一条经验，模型就会记住。'
 ja = '教訓を追加すると記憶されます。'
 ['Your thumbs-down is saved.']
-de = 'Ihr Daumen runter ist gespeichert.'
+de = 'Ihre Bewertung ist gespeichert.'
 es = 'Su voto negativo está guardado.'
 fr = 'Votre avis négatif est enregistré.'
 ru = 'Ваш дизлайк сохранён.'
 zh = '您的点踩已保存。'
 ja = '低評価を保存しました。'
-['The lesson below comes from your next message.']
-de = 'Die Lektion unten stammt aus Ihrer nächsten Nachricht.'
-es = 'La lección de abajo procede de su siguiente mensaje.'
-fr = 'La leçon ci-dessous vient de votre message suivant.'
-ru = 'Урок ниже взят из вашего следующего сообщения.'
-zh = '下面的经验来自您的下一条消息。'
-ja = '下の教訓はあなたの次のメッセージに基づきます。'
+['The lesson below comes from your correction.']
+de = 'Die Lektion unten stammt aus Ihrer Korrektur.'
+es = 'La lección de abajo procede de su corrección.'
+fr = 'La leçon ci-dessous vient de votre correction.'
+ru = 'Урок ниже взят из вашей поправки.'
+zh = '下面的经验来自您的更正。'
+ja = '下の教訓はあなたの訂正に基づきます。'
 ['This is what you saved for this reply.']
 de = 'Das haben Sie zu dieser Antwort gespeichert.'
 es = 'Esto es lo que guardó para esta respuesta.'
@@ -5359,13 +5367,6 @@ fr = 'Vos leçons sont désactivées : activez-les dans les réglages du filtre 
 ru = 'Уроки у вас выключены. Включите их в настройках фильтра.'
 zh = '您已关闭经验，需在过滤器设置中开启才会生效。'
 ja = '教訓はオフです。フィルターの設定でオンにしてください。'
-['Only me, and not {readers}']
-de = 'Nur für mich, nicht für {readers}'
-es = 'Solo para mí, no para {readers}'
-fr = 'Pour moi uniquement, pas pour {readers}'
-ru = 'Только мне, не для {readers}'
-zh = '仅自己，不共享给{readers}'
-ja = '自分のみ（{readers}には共有しない）'
 ['Save it with the key or password']
 de = 'Mit Schlüssel oder Passwort speichern'
 es = 'Guardarla con la clave o contraseña'
@@ -5430,7 +5431,7 @@ ru = 'Напрасный отказ'
 zh = '不该拒绝却拒绝'
 ja = '不当な拒否'
 ['Being lazy']
-de = 'Zu bequem'
+de = 'Zu wenig Mühe'
 es = 'Poco esfuerzo'
 fr = 'Peu d’effort'
 ru = 'Небрежно'
@@ -5826,7 +5827,7 @@ ja = 'この回答も{lesson}に反するようです。モデルか文面を変
 de = 'Diese Antwort missachtet wohl {lesson} Beim Neugenerieren wird das betont.'
 es = 'Esta respuesta parece incumplir {lesson} Regenérela para recalcarlo.'
 fr = 'Cette réponse semble enfreindre {lesson} Régénérez-la pour insister.'
-ru = 'Похоже, ответ нарушает {lesson} Запросите его заново.'
+ru = 'Похоже, ответ нарушает {lesson} При повторе урок будет выделен.'
 zh = '此回答似乎违反了{lesson}重新生成时会强调它。'
 ja = 'この回答は{lesson}に反するようです。再生成すると強調されます。'
 ['{model} is rated better for this kind of request ({kind}).']
@@ -5897,7 +5898,7 @@ ja = '教訓{lesson}が共有されました。'
 de = '{who} hat Ihre Lektion umformuliert geteilt: {lesson}'
 es = '{who} compartió su lección con otras palabras: {lesson}'
 fr = '{who} a partagé votre leçon en d’autres termes : {lesson}'
-ru = '{who} опубликовал ваш урок иначе: {lesson}'
+ru = '{who} опубликовал ваш урок в другой формулировке: {lesson}'
 zh = '{who}改写并共享了您的经验：{lesson}'
 ja = '{who}が教訓を書き換えて共有しました：{lesson}'
 ['{who} declined to share {lesson} {note}']
@@ -7639,7 +7640,7 @@ def follow_rating(tx,reply,earlier,rating):
   mark_for_stress(tx,reply)
 def repeats_a_lesson(context,said):
  with context.reading()as tx:
-  return is_repeated_on(tx.connection,said.speaker.id,said.reply_id)
+  return said.exchange.way=='message' and is_repeated_on(tx.connection,said.speaker.id,said.reply_id)
 # ==== lessonbook/matching/selection.py ====
 CONFIDENCE_WEIGHT=0.3
 _NO_ROOM_FOR_NEWER='there was no room for a newer lesson that must go with it'
@@ -7950,306 +7951,374 @@ def bridge_links(tx,deleted):
  for newer in lessons_linked_to(tx.connection,deleted.id)if deleted.older_id else():
   if deleted.older_id!=newer.id and not newer.replaces:
    set_link(tx,newer,deleted.older_id,'same_question')
-# ==== lessonbook/tasks/drafting.py ====
-DRAFTING_TASK='drafting'
-DRAFTING_FIRST_LINE='### Task: make a correction into a rule that stands alone.'
-_DRAFTING_REQUEST=f"""A user corrected an AI assistant, and the correction will be shown in later chats, \
-without this one. Answer with one JSON object and nothing else. Its keys:
-"stands_alone": true if the correction, read by itself, says what it is about and what is right; false if that \
-needs the chat.
-"missing": if neither the correction nor the chat says what is right, one short question that asks the user for it, in \
-their language; otherwise "".
-{RULE_KEYS}"""
-class _Completeness(BaseModel):
- stands_alone:bool
- missing:str=''
-class Drafted(Rule,_Completeness):
- pass
-def drafting_prompt(exchange,lessons=()):
- return '\n'.join([DRAFTING_FIRST_LINE,_DRAFTING_REQUEST,chat_material(exchange,lessons,'Correction')])
-def _drafted(found,exchange,lessons,project):
- own=draft_of(found,exchange.message,exchange,lessons,project)
- if found.stands_alone or not exchange.request:
-  return own
- if 0<len(found.missing)<=MAX_RULE_CHARS:
-  return Draft(exchange.message,question=found.missing)
- return replace(own,text=found.rule)if is_fit_rule(found.rule,exchange)else None
-def draft_rule(exchange,ask,lessons=(),project=None):
- found=ask_for_answer(ask,DRAFTING_TASK,drafting_prompt(exchange,lessons),Drafted,RULE_MAX_TOKENS)
- return Reading(_drafted(found,exchange,lessons,project),repeated_lesson(found,lessons))if found else Reading()
-# ==== lessonbook/app/suggestions/capture.py ====
-def said_key(exchange):
- return text_key(clipped(f'{exchange.request}\n{exchange.message}',4_000))
-def claim_message(context,said):
- with context.writing(durable=False)as tx:
-  return tx.settings.capture!='off' and mark_message_read(tx.connection,tx.now,said.speaker.id,said.id,said.chat_id)and not was_refused(tx.connection,said.speaker.id,said_key(said.exchange))
-def _may_keep(context,draft):
- settings=current_settings(context)
- return all(redact(text,settings)==text and REDACTED not in text for text in(draft.text,draft.question))
-def _noting_repeat(context,actor,reply_id,reading):
- if reading.repeated:
-  with context.writing(durable=False)as tx:
-   if lesson:=get_lesson(tx.connection,reading.repeated.id):
-    note_repeat(tx,actor,reply_id,lesson)
- return reading.draft
-def _fit_to_send(lessons,chat_model):
- return[one for one in lessons if one.shared or not one.models or chat_model in one.models]
-def _draft_from(context,said,ask):
- exchange,words=said.exchange,words_to_remember(said.exchange.message)
- reply_id,draft=said.reply_id if trigger_of(exchange)else '',None
- if ask:
-  with context.reading()as tx:
-   lessons=lessons_to_compare(tx,said.speaker,exchange,(said.reply_id,said.answer_id),said.project)
-  reading=notice(exchange,ask,_fit_to_send(lessons,said.chat_model),said.project)
-  draft=_noting_repeat(context,said.speaker,said.reply_id,reading)
-  reply_id=reading.corrected.reply_id if reading.corrected else reply_id
- elif words:
-  scope=scope_in_words(words,said.at,exchange.zone,said.project)
-  draft=Draft(clipped(words),**scope,personal=speaks_of_oneself(exchange.message))
- return draft if draft and _may_keep(context,draft)else None,reply_id
-def _make_offer(tx,said,draft,reply_id,by_model):
- user=said.speaker.id
- twins=(one for one in lessons_saying(tx.connection,draft.text)if said.speaker.receives(one)and one.reason!='replaced')
- known=[one for one in twins if holds_in(one,[draft.project or ''])and not has_expired(one,tx.now)and one.always>=draft.always]
- if known:
-  note_repeat(tx,said.speaker,reply_id,known[0])
- if known or was_refused(tx.connection,user,text_key(draft.text))or(draft.until or tx.now)<tx.now:
-  return None
- offer=Offer(said.id,user,draft,said.chat_id,reply_id,stands_alone=by_model,said_at=said.at,at=tx.now)
- put_offer(tx.connection,offer,said_key(said.exchange))
- return offer
-def offer_for_message(context,said,ask):
- try:
-  draft,reply_id=_draft_from(context,said,ask)
- except(ModelError,OutOfCallsError):
-  (draft,reply_id),ask=_draft_from(context,said,None),None
- if draft is None and ask:
-  return None
- with context.writing(durable=draft is not None)as tx:
-  if draft is None:
-   mark_message_unread(tx.connection,said.speaker.id,said.id)
-  elif read_messages(tx.connection,said.speaker.id,[said.id]):
-   return _make_offer(tx,said,draft,reply_id,ask is not None)
+# ==== lessonbook/app/sharing/review.py ====
+DeclineReason=Annotated[TrimmedText,Field(max_length=300)]
+def submit(tx,actor,lesson,wanted,chat_model=''):
+ if obstacle:=sharing_obstacle(actor,wanted.audience,tx.policy):
+  raise obstacle
+ if is_reworded(lesson,wanted)or wanted.audience!=lesson.audience or wanted.earlier_reason:
+  refuse_duplicate(tx,with_content_of(lesson,wanted))
+ changer,waiting=role_of(actor,lesson),waiting_proposal(tx,lesson)
+ if asks_nothing(wanted,lesson):
+  drop_proposal_of(tx,lesson,changer)
+  return lesson
+ if not needs_review(tx,actor,wanted.audience):
+  drop_proposal_of(tx,lesson,'')
+  event:HistoryEvent='shared' if wanted.audience!=lesson.audience else 'restored' if wanted.earlier_reason else 'edited'
+  result=_publish(tx,actor,lesson,wanted,event,resume=bool(wanted.earlier_reason))
+ elif waiting:
+  result=with_status(with_content_of(waiting,wanted),'proposed',wanted.reason,wanted.earlier_reason)
+  if result==waiting:
+   return waiting
+  result=save_change(tx,waiting,result,'edited',changer)
+ else:
+  drop_proposal_of(tx,lesson,'')
+  copy=replace(with_content_of(lesson,wanted),id=new_id(),source_id=lesson.id,older_id=None,relation='')
+  result=save_new(tx,with_status(copy,'proposed','',wanted.earlier_reason),'proposed',changer)
+  announce_queue(tx,grown=[result.audience])
+ renew_expansion(tx,actor.account,result,waiting or lesson,chat_model)
+ return result
+def wanted_form(tx,lesson):
+ return waiting_proposal(tx,lesson)or with_status(shareable_part(lesson),'proposed')
+def _publish(tx,actor,lesson,wanted,event,resume):
+ after=with_content_of(lesson,wanted)
+ resumed=resume and lesson.status!='active'
+ if resumed:
+  after=with_status(after,'active')
+ cancel_job(tx.connection,'expansion',lesson.id)
+ after=revise(tx,actor,lesson,after,event,afresh=resumed and needs_fresh_start(lesson))
+ if event=='approved' and wants_expansion(after):
+  add_jobs(tx.connection,tx.now,[expansion_job(after,actor.account)])
+ if resumed and 'replaced' in(lesson.reason,lesson.earlier_reason):
+  reopen_links(tx,after)
+ if lesson.user and not lesson.shared:
+  _keep_findable(tx,lesson.user,lesson,after)
+ widened=after.replaces and after.audience!=lesson.audience and older_in_use(tx,actor,after)
+ return decide_link(tx,actor,after,replacing=True)if widened else after
+def _keep_findable(tx,author,private,shared):
+ cues=get_cues(tx.connection,[private.id]).get(private.id,())
+ known=[cue.text for cue in cues if(cue.user,cue.kind)==(author,'widen')]
+ left=[text for text in(*private.examples,private.when)if text not in('',shared.when,*shared.examples,*known)]
+ for text in left[:MAX_CUES-len(known)]:
+  add_cue(tx.connection,private.id,author,'widen',text)
+def share(tx,actor,lesson_id,audience,typed=None,chat_model=''):
+ lesson=lesson_to('share',tx,actor,lesson_id)
+ if audience==PRIVATE:
+  return _make_private(tx,actor,lesson)
+ wanted=wanted_form(tx,lesson)if actor.wrote(lesson)else with_status(shareable_part(lesson),'proposed')
+ if wanted.audience==audience and not(typed and wanted.source_id):
+  return wanted if wanted.source_id else lesson
+ if lesson.status!='active' and audience!=lesson.audience:
+  raise InvalidInputError(f'Only an active lesson can be shared; this one is {lesson.status}.')
+ unreviewed=tx.attended and not lesson.shared and not needs_review(tx,actor,audience)
+ refuse_new_credential(tx,with_changes(lesson,typed or{}),None if unreviewed else lesson)
+ wanted=replace(with_changes(wanted,typed or{}),audience=audience)
+ if actor.wrote(lesson):
+  return submit(tx,actor,lesson,wanted,chat_model)
+ if obstacle:=sharing_obstacle(actor,audience,tx.policy):
+  raise obstacle
+ if not actor.manages(audience):
+  raise NotAllowedError('You do not review for those readers. Its author can propose it to them.')
+ refuse_duplicate(tx,with_content_of(lesson,wanted))
+ return _publish(tx,actor,lesson,wanted,'shared',resume=False)
+def _make_private(tx,actor,lesson):
+ if lesson.user is None:
+  raise InvalidInputError('This lesson has no author to go back to. Pause or delete it instead.')
+ waiting=waiting_proposal(tx,lesson)
+ drop_proposal_of(tx,lesson,'' if lesson.shared else role_of(actor,lesson))
+ if not lesson.shared:
+  return lesson
+ private=replace(with_content_of(lesson,waiting if waiting and may_see(actor,waiting)else lesson),audience=PRIVATE)
+ if actor.wrote(lesson)and lesson.status!='deleted':
+  refuse_duplicate(tx,private)
+ private=revise(tx,actor,lesson,private,'made private')
+ renew_expansion(tx,lesson.user,private,lesson)
+ if lesson.status=='active':
+  undo_replacement(tx,actor,lesson)
+ return private
+@checks_arguments
+def share_lesson(context:Context,actor:Actor,lesson_id:str,audience:Name,when:WhenPhrase='')->Lesson:
+ with context.writing()as tx:
+  return handed_out(tx,actor,share(tx,actor,lesson_id,audience,{'when':when}if when else None))
+def approval_resumes(proposal,lesson):
+ return bool(proposal.earlier_reason)or(lesson.reason in RATING_REASONS and is_reworded(lesson,proposal))
+def approval_obstacle(proposal,lesson):
+ if lesson and not lesson.shared and lesson.status!='active' and not approval_resumes(proposal,lesson):
+  return InvalidInputError(f'The lesson has been paused since it was proposed. {lesson.note}')
  return None
-def notice_past_message(context,job,tools):
- said=context.read_said and context.read_said(job.queue.owner,job.payload['chat'],job.payload['message'])
- draft,reply_id=_draft_from(context,said,tools.ask)if said else(None,'')
- def store_offer(tx):
-  if said and mark_message_read(tx.connection,tx.now,said.speaker.id,said.id,said.chat_id)and draft:
-   _make_offer(tx,said,draft,reply_id,by_model=True)
- return store_offer
-def _with_lessons_scope(draft,lesson):
- corrected=lesson.taught_at>lesson.created_at and not draft.question
- always=draft.always if corrected else lesson.always or draft.always
- return replace(draft,always=always,until=lesson.until or draft.until,project=lesson.project or draft.project)
-def offer_for_lesson(context,actor,lesson,exchange,where,ask):
- with context.reading()as tx:
-  lessons=lessons_to_compare(tx,actor,exchange,[where.reply_id],where.place.project or lesson.project,lesson.id)
- lessons,draft=_fit_to_send(lessons,where.model),None
- with suppress(ModelError,OutOfCallsError):
-  if lessons or exchange.request:
-   draft=_noting_repeat(context,actor,where.reply_id,draft_rule(exchange,ask,lessons,where.place.project))
- if draft is None or(draft.text!=lesson.text and not _may_keep(context,draft)):
-  return None
+def _authors_words(tx,proposal):
+ history=lesson_history(tx.connection,proposal.id,proposal.user)
+ return next((entry.text for entry in reversed(history)if entry.made_by=='author'),proposal.text)
+def _approve(tx,actor,proposal_id,seen_at,replacing=None):
+ proposal=lesson_to('approve',tx,actor,proposal_id)
+ if seen_at is not None and seen_at!=proposal.updated_at:
+  raise ConflictError('This proposal has changed since you opened it. Read it again before you approve.')
+ lesson=get_lesson(tx.connection,proposal.source_id or '')
+ if obstacle:=approval_obstacle(proposal,lesson):
+  raise obstacle
+ refuse_duplicate(tx,with_content_of(lesson or proposal,proposal))
+ if lesson is None:
+  hide_earlier_wordings(tx.connection,proposal,proposal.text)
+  approved=_publish(tx,actor,replace(proposal,source_id=None),proposal,'approved',resume=True)
+  announce_queue(tx)
+  return approved
+ rewritten=proposal.text!=_authors_words(tx,proposal)
+ remove_proposal(tx,proposal)
+ asked,older=lesson.older_id,older_in_use(tx,actor,lesson)
+ if older and not may_change(actor,older):
+  replacing=None
+ if replacing is False and older:
+  lesson=keep_both(tx,lesson,older)
+ lesson=_publish(tx,actor,lesson,proposal,'approved',approval_resumes(proposal,lesson))
+ if rewritten and not actor.wrote(lesson):
+  tell_author(tx,lesson,'{who} has shared your lesson in other words: {lesson}',actor)
+ return decide_link(tx,actor,lesson,True)if replacing and lesson.older_id==asked and older_in_use(tx,actor,lesson)else lesson
+def approve_proposals(context,actor,ids,seen_at=None,replacing=None):
+ require_reviewer(actor)
  with context.writing()as tx:
-  current=get_lesson(tx.connection,lesson.id)
-  if current is None or(current.status,current.text)!=('active',lesson.text):
-   return None
-  judged=draft.replaces or(not draft.question and any(one.id==current.older_id for one in lessons))
-  if judged and not current.replaces and may_relink(tx,actor,current):
-   current=set_link(tx,current,draft.replaces,'conflict')
-  held=next(iter(open_offers(tx.connection,tx.now,actor.id,lesson.id)),None)
-  draft=replace(_with_lessons_scope(draft,current),replaces=None)
-  unchanged=draft==Draft(current.text,'',current.always,current.until,current.project)
-  refused=was_refused(tx.connection,actor.id,text_key(draft.text))
-  if not held and(unchanged or refused or not exchange.request):
-   return None
-  offer=Offer(lesson.id,actor.id,draft,where.chat_id,where.reply_id,lesson.id,said_at=tx.now,at=tx.now)
-  offer=replace(offer,audience=held.audience if held else PRIVATE,stands_alone=not draft.question)
-  put_offer(tx.connection,offer)
-  return offer
-# ==== lessonbook/app/jobs/runner.py ====
-JOB_LEASE_SECONDS=90
-LEASE_RENEWAL_SECONDS=25.0
-_JOB_RETRY_SECONDS=(60,3_600)
-_NO_MODEL_RETRY_SECONDS=600
-_MOST_CALLS_OF_A_TEST=max(len(test.cases)for test in APTITUDE_TESTS.values())
+  return described(tx,actor,[_approve(tx,actor,name,seen_at,replacing)for name in dict.fromkeys(ids)])
+@checks_arguments
+def decline_proposal(context:Context,actor:Actor,proposal_id:str,reason:DeclineReason='')->Lesson:
+ require_reviewer(actor)
+ with context.writing()as tx:
+  proposal=lesson_to('decline',tx,actor,proposal_id)
+  cancel_job(tx.connection,'expansion',proposal.id)
+  declined=replace(with_status(proposal,'declined','declined'),note=reason)
+  declined=save_change(tx,proposal,declined,'declined',role_of(actor,proposal))
+  announce_queue(tx)
+  notice='{who} declined to share {lesson} {note}'
+  if(lesson:=get_lesson(tx.connection,proposal.source_id or ''))and lesson.shared:
+   notice='{who} declined your change to {lesson} The lesson stays as it was. {note}'
+  tell_author(tx,declined,notice,actor)
+  return handed_out(tx,actor,declined)
+# ==== lessonbook/app/lessons/curate.py ====
+_FIELD_NAMES={'text':'words','when':'when phrase','near_misses':'near misses','always':'always setting','until':'end date','project':'folder'}
+def _intended_changes(actor,current,shown,changes,seen):
+ zone=(actor.wrote(current)and actor.zone)or current.zone
+ was,typed,given=seen.in_zone(zone)if seen else{},typed_part(current),changes.in_zone(zone)
+ wanted={name:value for name,value in given.items()if value!=was.get(name,getattr(shown,name))}
+ for name in wanted.keys()&was.keys():
+  if not{getattr(current,name),getattr(typed,name)}&{was[name],wanted[name]}:
+   now=f' It now reads {quoted(current.text, 200)}' if name=='text' else ''
+   raise ConflictError(f'Someone has changed its {_FIELD_NAMES.get(name, name)} since you opened it.{now} Copy what you typed, and open the lesson again.')
+ return{**wanted,'zone':zone}if 'until' in wanted or('text' in wanted and not current.until)else wanted
+def edit(tx,actor,lesson_id,changes,seen=None):
+ before=lesson_to('edit',tx,actor,lesson_id)
+ if changes_by_proposal(actor,before):
+  waiting=wanted_form(tx,before)
+  if not(wanted:=_intended_changes(actor,waiting,before,changes,seen)):
+   return waiting if waiting.source_id else before
+  refuse_new_credential(tx,after:=with_changes(waiting,wanted),waiting)
+  return submit(tx,actor,before,after)
+ after=with_changes(before,_intended_changes(actor,before,before,changes,seen))
+ refuse_new_credential(tx,after,before)
+ if before.status=='proposed':
+  return _edit_proposal(tx,actor,before,after)
+ if after==before:
+  return before
+ if is_reworded(before,after)or not same_project(before.project,after.project):
+  refuse_duplicate(tx,after)
+ if is_reworded(before,after)and before.status=='draft':
+  after=with_status(after,'active')
+ after=revise(tx,actor,before,after,'edited')
+ renew_expansion(tx,actor.account,after,before)
+ return after
+def _edit_proposal(tx,actor,before,after):
+ if actor.manages(before.audience):
+  after=with_status(after,'proposed','',after.earlier_reason)
+ if after==before:
+  return before
+ after=save_change(tx,before,after,'edited',role_of(actor,before))
+ renew_expansion(tx,actor.account,after,before)
+ if not actor.wrote(after):
+  tell_author(tx,after,'{who} edited the lesson that you proposed. It now reads {lesson}',actor)
+ return after
+def edit_lesson(context,actor,lesson_id,changes,seen=None):
+ with context.writing()as tx:
+  return handed_out(tx,actor,edit(tx,actor,lesson_id,changes,seen))
+def pause_lesson(context,actor,lesson_id):
+ with context.writing()as tx:
+  lesson=lesson_to('pause',tx,actor,lesson_id)
+  reason:Reason='paused_by_author' if actor.wrote(lesson)else 'paused_by_admin'
+  if lesson.status=='active' or(lesson.reason,reason)==('paused_by_author','paused_by_admin'):
+   lesson=revise(tx,actor,lesson,with_status(lesson,'paused',reason),'paused')
+  return handed_out(tx,actor,lesson)
+def _refuse_second_copy(tx,lesson):
+ check_lesson_room(tx,lesson.user)
+ refuse_duplicate(tx,lesson)
+ others=lessons_saying(tx.connection,lesson.text)if lesson.shared else[]
+ if any(other.status=='active' and other.audience==lesson.audience and same_scope(lesson,other)for other in others):
+  raise InvalidInputError('Another shared lesson already says this. Use that one, or delete it first.')
+def restore_lesson(context,actor,lesson_id):
+ with context.writing()as tx:
+  lesson=before=lesson_to('restore',tx,actor,lesson_id)
+  if before.status=='deleted' or before.reason=='replaced':
+   _refuse_second_copy(tx,before)
+  if restores_by_proposal(actor,before):
+   lifting=before.earlier_reason or before.reason
+   lesson=submit(tx,actor,before,replace(wanted_form(tx,before),earlier_reason=lifting))
+  elif before.status!='active':
+   lesson=revise(tx,actor,before,with_status(before,'active'),'restored',afresh=needs_fresh_start(before))
+   if 'replaced' in(before.reason,before.earlier_reason):
+    reopen_links(tx,lesson)
+   if not changes_by_proposal(actor,lesson):
+    renew_expansion(tx,actor.account,lesson)
+  return handed_out(tx,actor,lesson)
+def undo_deletion(context,actor,lesson_id):
+ with context.writing()as tx:
+  lesson=lesson_to('delete',tx,actor,lesson_id)
+  if lesson.status!='deleted':
+   return handed_out(tx,actor,lesson)
+  own_doing=actor.manages(lesson.audience)or not lesson.shared or lesson.reason=='deleted_by_author'
+  if lesson.earlier_reason and own_doing:
+   _refuse_second_copy(tx,lesson)
+   status:LessonStatus='draft' if lesson.earlier_reason in DRAFT_REASONS else 'paused'
+   back=with_status(lesson,status,lesson.earlier_reason)
+   return handed_out(tx,actor,revise(tx,actor,lesson,back,'restored'))
+ return restore_lesson(context,actor,lesson_id)
+def discard(tx,actor,lesson,reason):
+ drop_proposal_of(tx,lesson,role_of(actor,lesson))
+ cancel_job(tx.connection,'expansion',lesson.id)
+ bridge_links(tx,lesson)
+ return revise(tx,actor,lesson,with_status(lesson,'deleted',reason,lesson.reason),'deleted')
+def delete_lesson(context,actor,lesson_id):
+ with context.writing()as tx:
+  lesson=lesson_to('delete',tx,actor,lesson_id)
+  reason:Reason='deleted_by_author' if actor.wrote(lesson)else 'deleted_by_admin'
+  if lesson.is_proposal:
+   remove_proposal(tx,lesson,role_of(actor,lesson))
+   if lesson.status=='proposed' and not actor.wrote(lesson):
+    tell_author(tx,lesson,'{who} removed your proposal {lesson}',actor)
+   return with_status(lesson,'deleted',reason)
+  if lesson.status=='deleted':
+   return handed_out(tx,actor,lesson)
+  deleted=discard(tx,actor,lesson,reason)
+  undo_replacement(tx,actor,lesson)
+  return handed_out(tx,actor,deleted)
+def mute_lesson(context,actor,lesson_id,muted=True):
+ with context.writing()as tx:
+  lesson=lesson_to('mute',tx,actor,lesson_id)
+  set_muted(tx.connection,actor.account,lesson.id,muted)
+  return handed_out(tx,actor,lesson)
+# ==== lessonbook/app/lessons/teach.py ====
 @dataclass(frozen=True)
-class JobHandler:
- run:Callable[[Context,Job,JobTools],JobOutcome|None]
- wanted:Callable[[Settings],bool]
- task:str=''
- calls:int=1
- trusted:Callable[[Settings],bool]=lambda settings:False
-_JOB_HANDLERS:dict[JobKind,JobHandler]={
- 'expansion':JobHandler(expand_lesson,lambda settings:settings.expansion,EXPANSION_APTITUDE.task),
- 'translation':JobHandler(translate_lesson,lambda settings:settings.expansion,EXPANSION_APTITUDE.task),
- 'comparison':JobHandler(compare_next_lessons,lambda settings:settings.expansion,COMPARING_TASK),
- 'noticing':JobHandler(notice_past_message,lambda settings:settings.capture!='off',CAPTURE_TASK,trusted=lambda settings:settings.capture=='on'),
- 'replay':JobHandler(advance_replay,lambda settings:True,calls=MAX_TRIALS),
- 'judging':JobHandler(advance_replay,lambda settings:True,CHECKING_TASK,MAX_TRIALS,lambda settings:settings.check=='on'),
- 'aptitude':JobHandler(take_aptitude_test,lambda settings:True,calls=_MOST_CALLS_OF_A_TEST),
-}
-def calls_of_job(kind):
- return _JOB_HANDLERS[kind].calls
-@contextmanager
-def _keeping_lease(context:Context,job:Job)->Iterator[None]:
- ended=threading.Event()
- def renew():
-  while not ended.wait(LEASE_RENEWAL_SECONDS):
-   with suppress(StoreError),context.writing(durable=False)as tx:
-    renew_lease(tx.connection,job,tx.now+JOB_LEASE_SECONDS)
- threading.Thread(target=renew,name='lessonbook-lease',daemon=True).start()
- try:
-  yield
- finally:
-  ended.set()
-def _run_job(context,job,tools):
- outcome,problem,blames_job=None,"The model's answer was not usable.",True
- try:
-  with _keeping_lease(context,job):
-   outcome=_JOB_HANDLERS[job.queue.kind].run(context,job,tools)
- except OutOfCallsError:
-  problem,blames_job='',False
- except ModelError as error:
-  blames_job=blames_request(error)or(not error.status and job.queue.kind in REPLAY_JOBS)
-  problem=str(error)
- with context.writing()as tx:
-  if outcome:
-   if finish_job(tx.connection,job):
-    outcome(tx)
-   return ''
-  is_test=job.queue.kind=='aptitude'
-  if blames_job:
-   wait=next(iter(_JOB_RETRY_SECONDS[job.attempts-1:]),SECONDS_PER_DAY if is_test else None)
-   postpone_job(tx.connection,tx.now,job,wait and tx.now+wait,problem)
-  elif is_test:
-   finish_job(tx.connection,job)
-  else:
-   release_job(tx.connection,job)
- return problem
-class JobRunner:
- def __init__(self,context,models,only='',index=None):
-  self._context,self._models,self._only=context,models,only
-  self._index=index or LessonIndex(context.store)
-  self._chosen:dict[tuple[JobQueue,Settings],str]={}
-  self.wake_at:float|None=None
- def models_with_work(self):
-  return{model for _,model,_ in self._ready_queues()}
- def run_next(self):
-  for queue,model,settings in self._ready_queues():
-   if self._only not in('',model):
-    continue
-   handler=_JOB_HANDLERS[queue.kind]
-   with self._context.reading()as tx:
-    aptitude=aptitude_of(tx,model,handler.task)if handler.task else None
-   if aptitude and aptitude.overrule=='auto' and handler.trusted(settings):
-    aptitude=None
-   if aptitude and not aptitude.decided:
-    with self._context.writing()as tx:
-     queued=queue_aptitude_test(tx,model,handler.task,queue.owner,queue.urgent)
-    if queued:
-     return self.run_next()
-   elif aptitude and not aptitude.apt and queue.kind=='noticing':
-    self._postpone(queue,f'{model} has not passed the test of noticing corrections.')
-   elif self._is_barred(queue,model,apt=aptitude is None or aptitude.apt):
-    self._cancel(queue)
-   elif(aptitude is None or aptitude.apt)and(job:=self._run_one_of(queue,model,settings)):
-    return job
-  return None
- def _ready_queues(self):
-  with self._context.reading()as tx:
-   settings,now=tx.settings,tx.now
-   spent,queues=model_calls_on(tx.connection,day_of(now)),due_queues(tx.connection,now)
-   self.wake_at=next_job_due(tx.connection,now)
-  def turn(queue):
-   shared_comparison=queue.kind=='comparison' and not queue.private
-   return not queue.urgent,queue.kind!='aptitude',not shared_comparison,spent.get(queue.owner,0)
-  for queue in sorted(queues,key=turn):
-   handler=_JOB_HANDLERS.get(queue.kind)
-   if handler is None or not handler.wanted(settings):
-    continue
-   if calls_left(settings.daily_model_calls,spent,queue)<handler.calls:
-    self._wake_by((day_of(now)+1)*SECONDS_PER_DAY)
-   elif is_opted_out(self._models,queue):
-    self._cancel(queue)
-   elif(model:=self._model_for(queue,settings))and self._is_answering(model,queue,queues[queue]):
-    yield queue,model,settings
- def _wake_by(self,at):
-  self.wake_at=min(at,self.wake_at or at)
- def _is_barred(self,queue,model,apt):
-  if queue.kind=='replay':
-   return not self._models.may_use(queue.owner,model)
-  return queue.kind in('judging','comparison')and not apt
- def _cancel(self,queue):
-  with self._context.writing(durable=False)as tx:
-   cancel_queue(tx.connection,queue)
- def _postpone(self,queue,problem):
-  with self._context.writing(durable=False)as tx:
-   postpone_queue(tx.connection,tx.now,queue,tx.now+_NO_MODEL_RETRY_SECONDS,problem)
-   self._wake_by(tx.now+_NO_MODEL_RETRY_SECONDS)
- def _model_for(self,queue,settings):
-  if queue.kind in('aptitude',*REPLAY_JOBS):
-   return queue.chat_model
-  key=queue,settings
-  try:
-   self._chosen[key]=self._chosen.get(key)or choose_task_model(self._context,self._models,queue)
-  except ModelError as error:
-   self._postpone(queue,storable_error(self._context,str(error)))
-   return ''
-  return self._chosen[key]
- def _is_answering(self,model,queue,latest_due):
-  with self._context.reading()as tx:
-   state=get_task_model(tx.connection,model)
-   new_and_urgent=queue.urgent and latest_due>state.failed_at
-   if state.retry_at<=tx.now or(new_and_urgent and not is_told_to_wait(state,tx.now)):
-    return True
-  self._wake_by(state.retry_at)
-  return False
- def _run_one_of(self,queue,model,settings):
-  with self._context.writing()as tx:
-   job=take_next_job(tx.connection,tx.now,JOB_LEASE_SECONDS,queue)
-  if job and job.payload.get('unasked')and(reason:=self._models.reason_not_to_test(queue.owner,model)):
-   with self._context.writing()as tx:
-    finish_job(tx.connection,job)
-    store_test_result(tx,model,job.payload['task'],AptitudeResult(False,0,0,(reason,)))
-  elif job:
-   _run_job(self._context,job,self._tools_for(queue,model,settings))
-  return job
- def _tools_for(self,queue,model,settings):
-  context,models,named=self._context,self._models,settings.expansion_model.strip()
-  return JobTools(partial(ask_model,context,models,queue,model),lambda cue:bool(queue.chat_model or(named and not cue.chat_id)),cache(lambda user:may_be_sent(context,models,JobQueue(queue.kind,user),model)),models.groups_of,self._index)
-# ==== lessonbook/app/lessons/placing.py ====
-_HOST_ORIGINS:tuple[Origin,...]=('','form','comment','chat','page','import')
-_CHOOSE_FOLDER='Lessonbook cannot tell which folder some of your lessons are for. Choose it on the Lessons page.'
-def unplaced_lessons(context,host):
+class Taught:
+ lesson:Lesson
+ new:bool
+ proposal:Lesson|None=None
+ unused:tuple[str,...]=()
+ older:Lesson|None=None
+ trigger_dropped:bool=False
+ @property
+ def remark(self)->str:
+  lesson,parts=self.lesson,[]
+  if lesson.status=='paused':
+   parts+=[say('This lesson is there already, and stays paused until it is restored.'),say(lesson.note)]
+  if self.unused:
+   fields=' and '.join(name.replace('_',' ').replace('when','when phrase')for name in self.unused)
+   parts.append(say('It keeps its own {fields}; edit it to change that.',fields=fields))
+  if lesson.models and not self.new:
+   parts.append(say('It is only for {models}.',models=', '.join(lesson.models)))
+  if self.trigger_dropped:
+   parts.append(TRIGGER_DROPPED)
+  return ' '.join(parts).strip()
+ def on_prompt(self,prompt,occasion):
+  return replace(self,trigger_dropped=bool(prompt.strip())and not occasion.prompt)
+def teach(tx,actor,fields,origin,occasion,beside_the_point=()):
+ if not fields.text:
+  raise InvalidInputError('The lesson is blank.')
+ audience=PRIVATE if actor.person else EVERYONE
+ draft=Lesson(new_id(),user=actor.person,audience=audience,origin=origin,zone=actor.zone,**fields.in_zone(actor.zone))
+ known=same_lesson(tx,draft)
+ refuse_new_credential(tx,draft,known)
+ if known:
+  note_repeat(tx,actor,occasion.reply_id,known)
+  taught=_teach_again(tx,actor,known,draft)
+ else:
+  check_teaching_rate(tx,actor.account,origin)
+  check_lesson_room(tx,actor.person)
+  saved=save_new(tx,draft,'taught',role_of(actor,draft))
+  taught=Taught(link_to_same_question(tx,actor,saved,occasion,beside_the_point),new=True)
+ lesson=taught.lesson
+ tie_to_occasion(tx,actor,lesson,occasion)
+ if lesson.audience==audience and lesson.status=='active':
+  renew_expansion(tx,actor.account,lesson,chat_model=occasion.model)
+ return taught
+def reteach(tx,actor,lesson,fields,occasion):
+ edited=edit(tx,actor,lesson.id,fields)
+ if edited.is_proposal:
+  return Taught(lesson,False,edited)
+ if edited!=lesson and not edited.shared:
+  renew_expansion(tx,actor.account,edited,lesson,occasion.model)
+ return Taught(edited,False)
+def own_lesson(context,actor,lesson_id):
  with context.reading()as tx:
-  if read_meta(tx.connection,f'placed:{host}'):
-   return None
-  lessons=[one for one in find_lessons(tx.connection)if one.user and(one.project or dates_note(one))]
-  cues=own_cues(tx.connection,[one.source_id or one.id for one in lessons])
- by_author:dict[str,list[tuple[Lesson,str]]]={}
- for lesson in lessons:
-  chats=(cue.chat_id for cue in cues.get(lesson.source_id or lesson.id,())if cue.user==lesson.user)
-  by_author.setdefault(lesson.user or NOBODY,[]).append((lesson,next(filter(None,chats),'')))
- return by_author
-def _folder_meant(name,folders,taught_in):
- named=[one for one in taught_in or folders if same_project(folders.get(one),name)]
- return named[0]if len(named)==1 else None
-def place_lessons(context,author,folders,taught_in):
+  lesson=get_lesson(tx.connection,lesson_id)
+ return lesson if lesson and actor.wrote(lesson)and lesson.status=='active' else None
+def in_place_of(tx,actor,taught,older_id):
+ if(older:=visible_lesson(tx,actor,older_id)).id==taught.lesson.id:
+  return taught
+ return replace(taught,lesson=replace_older(tx,actor,taught.lesson,older),older=older)
+def tie_to_occasion(tx,actor,lesson,occasion):
+ add_cue(tx.connection,lesson.id,actor.account,'trigger',occasion.prompt,occasion.chat_id,occasion.reply_id)
+ if occasion.reply_id and(reply:=get_reply(tx.connection,occasion.reply_id,actor.account)):
+  note_taught_on(tx.connection,reply,lesson.id)
+def _spelling(tx,known,draft):
+ if known.text==draft.text:
+  return known.text
+ history=lesson_history(tx.connection,known.id,known.user)
+ edited=any((entry.event,entry.text)==('edited',known.text)and entry.made_by in DECIDERS for entry in history)
+ return known.text if edited else draft.text
+def _additions(known,draft,now):
+ def joined(name,limit):
+  return tuple(dict.fromkeys(getattr(known,name)+getattr(draft,name)))[:limit]
+ return{
+  'when':known.when or draft.when,
+  'examples':joined('examples',MAX_EXAMPLES),
+  'near_misses':joined('near_misses',MAX_EXAMPLES),
+  'always':known.always or(draft.always and bool(known.models or not draft.models)),
+  'models':joined('models',MAX_MODELS_PER_LESSON)if known.models else(),
+  'until':known.until if draft.until is None and not has_expired(known,now)else draft.until,
+  'zone':known.zone if known.until and draft.until is None else draft.zone or known.zone,
+ }
+def _teach_again(tx,actor,known,draft):
+ lesson,proposal,text=known,None,_spelling(tx,known,draft)
+ if known.audience==draft.audience:
+  lesson=replace(with_changes(known,{**_additions(known,draft,tx.now),'text':text}),taught_at=tx.now)
+  confirmed=known.status=='draft' and draft.origin!='comment'
+  lesson=revise(tx,actor,known,with_status(lesson,'active')if confirmed else lesson,'taught again')
+ elif text!=known.text and not waiting_proposal(tx,known)and not action_obstacle('edit',actor,known,tx.policy):
+  edited=edit(tx,actor,known.id,LessonFields(text=text))
+  lesson,proposal=(known,edited)if edited.is_proposal else(edited,None)
+ if unused:=replaced_details(draft,lesson):
+  entry=HistoryEntry(tx.now,'details not used',lesson.text,role_of(actor,lesson),unused)
+  add_history(tx.connection,lesson.id,entry,actor.person)
+ if actor.person:
+  set_muted(tx.connection,actor.person,lesson.id,False)
+ return Taught(lesson,False,proposal,(*unused,*(['models']if draft.models and not lesson.models else[])))
+def share_taught(tx,actor,taught,audience,typed,chat_model=''):
+ if audience==PRIVATE or taught.lesson.status!='active':
+  return taught
+ twin=same_lesson(tx,replace(taught.lesson,audience=audience))
+ if twin and twin.status=='active' and taught.lesson.always and not twin.always:
+  edited=edit(tx,actor,twin.id,LessonFields(always=True))
+  return replace(taught,proposal=edited if edited.is_proposal else None)
+ if not taught.new and taught.lesson.shared:
+  if audience not in(EVERYONE,taught.lesson.audience):
+   return replace(taught,unused=(*taught.unused,'audience'))
+  typed={}
+ shared=share(tx,actor,taught.lesson.id,audience,typed,chat_model)
+ return replace(taught,proposal=shared)if shared.is_proposal else replace(taught,lesson=shared)
+@checks_arguments
+def add_lesson(context:Context,actor:Actor,fields:LessonFields,origin:Origin,trigger:AnyText='',audience:Name=PRIVATE,replaces:Name|None=None)->Taught:
+ occasion=Occasion(trigger and redact(trigger,current_settings(context)))
+ typed={name:value for name in('examples','near_misses')if context.attended and(value:=getattr(fields,name))}
  with context.writing()as tx:
-  for lesson in get_lessons(tx.connection,list(taught_in)).values():
-   until,project=lesson.until,lesson.project
-   if until and not lesson.zone and until==end_of_day(date_of(until)):
-    until=end_of_day(date_of(until),author.zone)
-   if project and not is_folder(project)and lesson.origin in _HOST_ORIGINS:
-    project=_folder_meant(project,folders,taught_in[lesson.id])or project
-    if not is_folder(project)and lesson.status=='active':
-     leave_notice(tx.connection,tx.now,author.id,'folders',_CHOOSE_FOLDER)
-   save_lesson(tx.connection,replace(lesson,until=until,project=project,zone=lesson.zone or author.zone))
-def note_placed(context,host):
- with context.writing()as tx:
-  write_meta(tx.connection,f'placed:{host}',True)
+  taught=teach(tx,actor,fields,origin,occasion)
+  if replaces:
+   taught=in_place_of(tx,actor,taught,replaces)
+  taught=share_taught(tx,actor,taught,audience,typed)
+  return replace(taught,lesson=handed_out(tx,actor,taught.lesson)).on_prompt(trigger,occasion)
 # ==== lessonbook/scoring/harm.py ====
 HARM_MARGIN=0.1
 _USUAL_RATE_PRIOR=12
@@ -8610,6 +8679,418 @@ def credit_early_ratings(context):
    if rating:=get_rating(tx.connection,found.reply_id,found.user):
     occasion=Occasion(reply_id=rating.reply_id)
     rate(tx,actor_for(rating.user),occasion,rating.up,feedback_id=rating.feedback_id)
+# ==== lessonbook/app/suggestions/offers.py ====
+NAME_THE_SUBJECT='Others will not see your chat, so say what this is about before you share it.'
+@dataclass(frozen=True)
+class OfferView:
+ offer:Offer
+ lesson:Lesson|None
+ older:Lesson|None
+ share_with:str
+ teams:tuple[str,...]=()
+ @property
+ def changes_nothing(self)->bool:
+  return self.lesson is not None and self.offer.draft==draft_of_lesson(self.lesson)
+ @property
+ def only_shares(self)->bool:
+  return self.changes_nothing and self.offer.draft.personal is False
+def draft_of_lesson(lesson):
+ return Draft(lesson.text,'',lesson.always,lesson.until,lesson.project)
+@dataclass(frozen=True)
+class OfferAnswer:
+ text:str=''
+ subject:str=''
+ audience:str|None=None
+ replacing:bool|None=None
+def lacks_subject(lesson):
+ return not lesson.always and not typed_part(lesson).when and leans_on_chat(lesson.text)
+def _offer_view(tx,actor,offer):
+ lesson=get_lesson(tx.connection,offer.lesson_id)if offer.lesson_id else None
+ if offer.lesson_id and not(lesson and lesson.status=='active' and lesson.taught_at<=offer.at):
+  return None
+ if lesson:
+  older=older_in_use(tx,actor,lesson)if lesson.relation=='conflict' and may_relink(tx,actor,lesson)else None
+ else:
+  older=get_lesson(tx.connection,offer.draft.replaces or '')
+ if older and not(older.status=='active' and may_see(actor,older)):
+  older=None
+ if older and not older.shared and(proposal:=waiting_proposal(tx,older)):
+  older=replace(older,audience=proposal.audience)
+ audience=older.audience if older else EVERYONE
+ share_with=audience if audience in open_audiences(actor,tx.policy)else PRIVATE
+ teams=(offer.audience,)if offer.audience!=PRIVATE else()if lesson else teams_of(tx,actor)
+ return OfferView(offer,lesson,older,share_with,teams)
+def offer_views(tx,actor,offer_id=None):
+ offers=open_offers(tx.connection,tx.now,actor.id,offer_id)
+ return list(filter(None,(_offer_view(tx,actor,offer)for offer in offers)))
+def list_offers(context,actor,offer_id=None):
+ with context.reading()as tx:
+  return offer_views(tx,actor,offer_id)
+def open_conflict(context,actor,lesson_id):
+ with context.reading()as tx:
+  lesson=get_lesson(tx.connection,lesson_id)
+  view=lesson and _offer_view(tx,actor,_standing_offer(actor,lesson,tx.now))
+ return view if view and view.older and lesson and actor.wrote(lesson)else None
+def _standing_offer(actor,lesson,now):
+ return Offer(lesson.id,actor.id,draft_of_lesson(lesson),lesson_id=lesson.id,at=now)
+def hold_sharing(tx,actor,lesson,audience,where,chosen):
+ draft=replace(draft_of_lesson(lesson),personal=False if chosen else speaks_of_oneself(lesson.text)or None)
+ offer=replace(_standing_offer(actor,lesson,tx.now),draft=draft,audience=audience,said_at=tx.now)
+ put_offer(tx.connection,replace(offer,chat_id=where.chat_id,reply_id=where.reply_id))
+def needs_subject(view,answer):
+ draft,text=view.offer.draft,answer.text.strip()or view.offer.draft.text
+ sharing=(answer.audience or view.offer.audience)!=PRIVATE
+ vouched=view.offer.stands_alone and text==draft.text
+ lesson=replace(view.lesson or Lesson('',''),text=text,always=draft.always)
+ return sharing and not vouched and not answer.subject.strip()and lacks_subject(lesson)
+def _waiting_view(tx,actor,offer_id):
+ if not(views:=offer_views(tx,actor,offer_id)):
+  raise NotFoundError('This suggestion has been answered already, or has expired.')
+ return views[0]
+def _carry_out(tx,actor,view,answer,where,occasion):
+ draft,text=view.offer.draft,answer.text.strip()or view.offer.draft.text
+ if needs_subject(view,answer):
+  raise InvalidInputError(NAME_THE_SUBJECT)
+ given={'text':text,'always':draft.always,'until':draft.until,'project':draft.project}
+ if text!=draft.text:
+  given|=scope_in_words(text,tx.now,actor.zone,where.place.project)
+ fields=lesson_fields(**given,**({'when':answer.subject}if answer.subject.strip()else{}))
+ taught=reteach(tx,actor,view.lesson,fields,occasion)if view.lesson else teach(tx,actor,fields,'chat',occasion)
+ if view.older and view.older.id!=taught.lesson.id:
+  if answer.replacing:
+   taught=in_place_of(tx,actor,taught,view.older.id)
+  elif may_relink(tx,actor,taught.lesson):
+   linked=set_link(tx,taught.lesson,view.older.id,'conflict')
+   taught=replace(taught,lesson=linked if answer.replacing is None else keep_both(tx,linked,view.older))
+ elif taught.new and view.offer.stands_alone:
+  taught=replace(taught,lesson=set_link(tx,taught.lesson,None))
+ return share_taught(tx,actor,taught,answer.audience or view.offer.audience,{},occasion.model)
+def accept_offer(context,actor,offer_id,answer,where):
+ occasion=occasion_of(context,actor,where,up=False)
+ with context.writing()as tx:
+  view=_waiting_view(tx,actor,offer_id)
+  close_offer(tx.connection,view.offer)
+  return _carry_out(tx,actor,view,answer,where,occasion).on_prompt(where.prompt,occasion)
+def answer_conflict(context,actor,seen,answer):
+ with context.writing()as tx:
+  view=_offer_view(tx,actor,seen.offer)
+  if view is None or view.older is None or view.lesson is None:
+   raise NotFoundError('One of the two lessons has changed since you were asked.')
+  current=replace(view,offer=_standing_offer(actor,view.lesson,tx.now))
+  return _carry_out(tx,actor,current,answer,Conversation(''),Occasion())
+def refuse_offer(context,actor,offer_id):
+ with context.writing()as tx:
+  close_offer(tx.connection,_waiting_view(tx,actor,offer_id).offer,refused=True)
+def withdraw_edit_offers(context,actor,reply_id):
+ with context.writing(durable=False)as tx:
+  for offer in open_offers(tx.connection,tx.now,actor.id):
+   if offer.id.startswith(reply_id+EDIT_MARK):
+    close_offer(tx.connection,offer)
+def has_moved_on(context,actor,chat_id,since):
+ with context.reading()as tx:
+  return chat_moved_on(tx.connection,actor.id,chat_id,since)
+# ==== lessonbook/tasks/drafting.py ====
+DRAFTING_TASK='drafting'
+DRAFTING_FIRST_LINE='### Task: make a correction into a rule that stands alone.'
+_DRAFTING_REQUEST=f"""A user corrected an AI assistant, and the correction will be shown in later chats, \
+without this one. Answer with one JSON object and nothing else. Its keys:
+"stands_alone": true if the correction, read by itself, says what it is about and what is right; false if that \
+needs the chat.
+"missing": if neither the correction nor the chat says what is right, one short question that asks the user for it, in \
+their language; otherwise "".
+{RULE_KEYS}"""
+class _Completeness(BaseModel):
+ stands_alone:bool
+ missing:str=''
+class Drafted(Rule,_Completeness):
+ pass
+def drafting_prompt(exchange,lessons=()):
+ return '\n'.join([DRAFTING_FIRST_LINE,_DRAFTING_REQUEST,chat_material(exchange,lessons,'Correction')])
+def _drafted(found,exchange,lessons,project):
+ own=draft_of(found,exchange.message,exchange,lessons,project)
+ if found.stands_alone or not exchange.request:
+  return own
+ if 0<len(found.missing)<=MAX_RULE_CHARS:
+  return Draft(exchange.message,question=found.missing,personal=found.personal)
+ return replace(own,text=found.rule)if is_fit_rule(found.rule,exchange)else None
+def draft_rule(exchange,ask,lessons=(),project=None):
+ found=ask_for_answer(ask,DRAFTING_TASK,drafting_prompt(exchange,lessons),Drafted,RULE_MAX_TOKENS)
+ return Reading(_drafted(found,exchange,lessons,project),repeated_lesson(found,lessons))if found else Reading()
+# ==== lessonbook/app/suggestions/capture.py ====
+def said_key(exchange):
+ return text_key(clipped(f'{exchange.request}\n{exchange.message}',4_000))
+def claim_message(context,said):
+ with context.writing(durable=False)as tx:
+  return tx.settings.capture!='off' and mark_message_read(tx.connection,tx.now,said.speaker.id,said.id,said.chat_id)and not was_refused(tx.connection,said.speaker.id,said_key(said.exchange))
+def _may_keep(context,draft):
+ settings=current_settings(context)
+ return all(redact(text,settings)==text and REDACTED not in text for text in(draft.text,draft.question))
+def _noting_repeat(context,actor,reply_id,reading):
+ if reading.repeated:
+  with context.writing(durable=False)as tx:
+   if lesson:=get_lesson(tx.connection,reading.repeated.id):
+    note_repeat(tx,actor,reply_id,lesson)
+ return reading.draft
+def _fit_to_send(lessons,chat_model):
+ return[one for one in lessons if one.shared or not one.models or chat_model in one.models]
+def _draft_from(context,said,ask):
+ exchange,words=said.exchange,words_to_remember(said.exchange.message)
+ reply_id,draft=said.reply_id if trigger_of(exchange)else '',None
+ if ask:
+  with context.reading()as tx:
+   lessons=lessons_to_compare(tx,said.speaker,exchange,(said.reply_id,said.answer_id),said.project)
+  reading=notice(exchange,ask,_fit_to_send(lessons,said.chat_model),said.project)
+  reply_id=reading.corrected.reply_id if reading.corrected else reply_id
+  draft=_noting_repeat(context,said.speaker,reply_id or said.reply_id,reading)
+ elif words:
+  scope=scope_in_words(words,said.at,exchange.zone,said.project)
+  draft=Draft(clipped(words),**scope,personal=speaks_of_oneself(exchange.message)or None)
+ return draft if draft and _may_keep(context,draft)else None,reply_id
+def _make_offer(tx,said,draft,reply_id,by_model):
+ user=said.speaker.id
+ twins=(one for one in lessons_saying(tx.connection,draft.text)if said.speaker.receives(one)and one.reason!='replaced')
+ known=[one for one in twins if holds_in(one,[draft.project or ''])and not has_expired(one,tx.now)and one.always>=draft.always]
+ if known:
+  note_repeat(tx,said.speaker,reply_id,known[0])
+ if known or was_refused(tx.connection,user,text_key(draft.text))or(draft.until or tx.now)<tx.now:
+  return None
+ offer=Offer(said.id,user,draft,said.chat_id,reply_id,stands_alone=by_model,said_at=said.at,at=tx.now)
+ put_offer(tx.connection,offer,said_key(said.exchange))
+ return offer
+def offer_for_message(context,said,ask):
+ try:
+  draft,reply_id=_draft_from(context,said,ask)
+ except(ModelError,OutOfCallsError):
+  (draft,reply_id),ask=_draft_from(context,said,None),None
+ if draft is None and ask:
+  return None
+ with context.writing(durable=draft is not None)as tx:
+  if draft is None:
+   mark_message_unread(tx.connection,said.speaker.id,said.id)
+  elif read_messages(tx.connection,said.speaker.id,[said.id]):
+   return _make_offer(tx,said,draft,reply_id,ask is not None)
+ return None
+def notice_past_message(context,job,tools):
+ said=context.read_said and context.read_said(job.queue.owner,job.payload['chat'],job.payload['message'])
+ draft,reply_id=_draft_from(context,said,tools.ask)if said else(None,'')
+ def store_offer(tx):
+  if said and mark_message_read(tx.connection,tx.now,said.speaker.id,said.id,said.chat_id)and draft:
+   _make_offer(tx,said,draft,reply_id,by_model=True)
+ return store_offer
+def _with_lessons_scope(draft,lesson):
+ corrected=lesson.taught_at>lesson.created_at and not draft.question
+ always=draft.always if corrected else lesson.always or draft.always
+ return replace(draft,always=always,until=lesson.until or draft.until,project=lesson.project or draft.project)
+def offer_for_lesson(context,actor,lesson,exchange,where,ask):
+ with context.reading()as tx:
+  lessons=lessons_to_compare(tx,actor,exchange,[where.reply_id],where.place.project or lesson.project,lesson.id)
+ lessons,draft=_fit_to_send(lessons,where.model),None
+ with suppress(ModelError,OutOfCallsError):
+  if lessons or exchange.request:
+   draft=_noting_repeat(context,actor,where.reply_id,draft_rule(exchange,ask,lessons,where.place.project))
+ if draft is None or(draft.text!=lesson.text and not _may_keep(context,draft)):
+  return None
+ with context.writing()as tx:
+  current=get_lesson(tx.connection,lesson.id)
+  if current is None or(current.status,current.text)!=('active',lesson.text):
+   return None
+  judged=draft.replaces or(not draft.question and any(one.id==current.older_id for one in lessons))
+  if judged and not current.replaces and may_relink(tx,actor,current):
+   current=set_link(tx,current,draft.replaces,'conflict')
+  held=next(iter(open_offers(tx.connection,tx.now,actor.id,lesson.id)),None)
+  draft=replace(_with_lessons_scope(draft,current),replaces=None)
+  if held and draft.personal is None:
+   draft=replace(draft,personal=held.draft.personal)
+  unchanged=draft==draft_of_lesson(current)
+  refused=was_refused(tx.connection,actor.id,text_key(draft.text))
+  if not held and(unchanged or refused or not exchange.request):
+   return None
+  offer=Offer(lesson.id,actor.id,draft,where.chat_id,where.reply_id,lesson.id,said_at=tx.now,at=tx.now)
+  offer=replace(offer,audience=held.audience if held else PRIVATE,stands_alone=not draft.question)
+  put_offer(tx.connection,offer)
+  return offer
+# ==== lessonbook/app/jobs/runner.py ====
+JOB_LEASE_SECONDS=90
+LEASE_RENEWAL_SECONDS=25.0
+_JOB_RETRY_SECONDS=(60,3_600)
+_NO_MODEL_RETRY_SECONDS=600
+_MOST_CALLS_OF_A_TEST=max(len(test.cases)for test in APTITUDE_TESTS.values())
+@dataclass(frozen=True)
+class JobHandler:
+ run:Callable[[Context,Job,JobTools],JobOutcome|None]
+ wanted:Callable[[Settings],bool]
+ task:str=''
+ calls:int=1
+ trusted:Callable[[Settings],bool]=lambda settings:False
+_JOB_HANDLERS:dict[JobKind,JobHandler]={
+ 'expansion':JobHandler(expand_lesson,lambda settings:settings.expansion,EXPANSION_APTITUDE.task),
+ 'translation':JobHandler(translate_lesson,lambda settings:settings.expansion,EXPANSION_APTITUDE.task),
+ 'comparison':JobHandler(compare_next_lessons,lambda settings:settings.expansion,COMPARING_TASK),
+ 'noticing':JobHandler(notice_past_message,lambda settings:settings.capture!='off',CAPTURE_TASK,trusted=lambda settings:settings.capture=='on'),
+ 'replay':JobHandler(advance_replay,lambda settings:True,calls=MAX_TRIALS),
+ 'judging':JobHandler(advance_replay,lambda settings:True,CHECKING_TASK,MAX_TRIALS,lambda settings:settings.check=='on'),
+ 'aptitude':JobHandler(take_aptitude_test,lambda settings:True,calls=_MOST_CALLS_OF_A_TEST),
+}
+def calls_of_job(kind):
+ return _JOB_HANDLERS[kind].calls
+@contextmanager
+def _keeping_lease(context:Context,job:Job)->Iterator[None]:
+ ended=threading.Event()
+ def renew():
+  while not ended.wait(LEASE_RENEWAL_SECONDS):
+   with suppress(StoreError),context.writing(durable=False)as tx:
+    renew_lease(tx.connection,job,tx.now+JOB_LEASE_SECONDS)
+ threading.Thread(target=renew,name='lessonbook-lease',daemon=True).start()
+ try:
+  yield
+ finally:
+  ended.set()
+def _run_job(context,job,tools):
+ outcome,problem,blames_job=None,"The model's answer was not usable.",True
+ try:
+  with _keeping_lease(context,job):
+   outcome=_JOB_HANDLERS[job.queue.kind].run(context,job,tools)
+ except OutOfCallsError:
+  problem,blames_job='',False
+ except ModelError as error:
+  blames_job=blames_request(error)or(not error.status and job.queue.kind in REPLAY_JOBS)
+  problem=str(error)
+ with context.writing()as tx:
+  if outcome:
+   if finish_job(tx.connection,job):
+    outcome(tx)
+   return ''
+  is_test=job.queue.kind=='aptitude'
+  if blames_job:
+   wait=next(iter(_JOB_RETRY_SECONDS[job.attempts-1:]),SECONDS_PER_DAY if is_test else None)
+   postpone_job(tx.connection,tx.now,job,wait and tx.now+wait,problem)
+  elif is_test:
+   finish_job(tx.connection,job)
+  else:
+   release_job(tx.connection,job)
+ return problem
+class JobRunner:
+ def __init__(self,context,models,only='',index=None):
+  self._context,self._models,self._only=context,models,only
+  self._index=index or LessonIndex(context.store)
+  self._chosen:dict[tuple[JobQueue,Settings],str]={}
+  self.wake_at:float|None=None
+ def models_with_work(self):
+  return{model for _,model,_ in self._ready_queues()}
+ def run_next(self):
+  for queue,model,settings in self._ready_queues():
+   if self._only not in('',model):
+    continue
+   handler=_JOB_HANDLERS[queue.kind]
+   with self._context.reading()as tx:
+    aptitude=aptitude_of(tx,model,handler.task)if handler.task else None
+   if aptitude and aptitude.overrule=='auto' and handler.trusted(settings):
+    aptitude=None
+   if aptitude and not aptitude.decided:
+    with self._context.writing()as tx:
+     queued=queue_aptitude_test(tx,model,handler.task,queue.owner,queue.urgent)
+    if queued:
+     return self.run_next()
+   elif aptitude and not aptitude.apt and queue.kind=='noticing':
+    self._postpone(queue,f'{model} has not passed the test of noticing corrections.')
+   elif self._is_barred(queue,model,apt=aptitude is None or aptitude.apt):
+    self._cancel(queue)
+   elif(aptitude is None or aptitude.apt)and(job:=self._run_one_of(queue,model,settings)):
+    return job
+  return None
+ def _ready_queues(self):
+  with self._context.reading()as tx:
+   settings,now=tx.settings,tx.now
+   spent,queues=model_calls_on(tx.connection,day_of(now)),due_queues(tx.connection,now)
+   self.wake_at=next_job_due(tx.connection,now)
+  def turn(queue):
+   shared_comparison=queue.kind=='comparison' and not queue.private
+   return not queue.urgent,queue.kind!='aptitude',not shared_comparison,spent.get(queue.owner,0)
+  for queue in sorted(queues,key=turn):
+   handler=_JOB_HANDLERS.get(queue.kind)
+   if handler is None or not handler.wanted(settings):
+    continue
+   if calls_left(settings.daily_model_calls,spent,queue)<handler.calls:
+    self._wake_by((day_of(now)+1)*SECONDS_PER_DAY)
+   elif is_opted_out(self._models,queue):
+    self._cancel(queue)
+   elif(model:=self._model_for(queue,settings))and self._is_answering(model,queue,queues[queue]):
+    yield queue,model,settings
+ def _wake_by(self,at):
+  self.wake_at=min(at,self.wake_at or at)
+ def _is_barred(self,queue,model,apt):
+  if queue.kind=='replay':
+   return not self._models.may_use(queue.owner,model)
+  return queue.kind in('judging','comparison')and not apt
+ def _cancel(self,queue):
+  with self._context.writing(durable=False)as tx:
+   cancel_queue(tx.connection,queue)
+ def _postpone(self,queue,problem):
+  with self._context.writing(durable=False)as tx:
+   postpone_queue(tx.connection,tx.now,queue,tx.now+_NO_MODEL_RETRY_SECONDS,problem)
+   self._wake_by(tx.now+_NO_MODEL_RETRY_SECONDS)
+ def _model_for(self,queue,settings):
+  if queue.kind in('aptitude',*REPLAY_JOBS):
+   return queue.chat_model
+  key=queue,settings
+  try:
+   self._chosen[key]=self._chosen.get(key)or choose_task_model(self._context,self._models,queue)
+  except ModelError as error:
+   self._postpone(queue,storable_error(self._context,str(error)))
+   return ''
+  return self._chosen[key]
+ def _is_answering(self,model,queue,latest_due):
+  with self._context.reading()as tx:
+   state=get_task_model(tx.connection,model)
+   new_and_urgent=queue.urgent and latest_due>state.failed_at
+   if state.retry_at<=tx.now or(new_and_urgent and not is_told_to_wait(state,tx.now)):
+    return True
+  self._wake_by(state.retry_at)
+  return False
+ def _run_one_of(self,queue,model,settings):
+  with self._context.writing()as tx:
+   job=take_next_job(tx.connection,tx.now,JOB_LEASE_SECONDS,queue)
+  if job and job.payload.get('unasked')and(reason:=self._models.reason_not_to_test(queue.owner,model)):
+   with self._context.writing()as tx:
+    finish_job(tx.connection,job)
+    store_test_result(tx,model,job.payload['task'],AptitudeResult(False,0,0,(reason,)))
+  elif job:
+   _run_job(self._context,job,self._tools_for(queue,model,settings))
+  return job
+ def _tools_for(self,queue,model,settings):
+  context,models,named=self._context,self._models,settings.expansion_model.strip()
+  return JobTools(partial(ask_model,context,models,queue,model),lambda cue:bool(queue.chat_model or(named and not cue.chat_id)),cache(lambda user:may_be_sent(context,models,JobQueue(queue.kind,user),model)),models.groups_of,self._index)
+# ==== lessonbook/app/lessons/placing.py ====
+_HOST_ORIGINS:tuple[Origin,...]=('','form','comment','chat','page','import')
+_CHOOSE_FOLDER='Lessonbook cannot tell which folder some of your lessons are for. Choose it on the Lessons page.'
+def unplaced_lessons(context,host):
+ with context.reading()as tx:
+  if read_meta(tx.connection,f'placed:{host}'):
+   return None
+  lessons=[one for one in find_lessons(tx.connection)if one.user and(one.project or dates_note(one))]
+  cues=own_cues(tx.connection,[one.source_id or one.id for one in lessons])
+ by_author:dict[str,list[tuple[Lesson,str]]]={}
+ for lesson in lessons:
+  chats=(cue.chat_id for cue in cues.get(lesson.source_id or lesson.id,())if cue.user==lesson.user)
+  by_author.setdefault(lesson.user or NOBODY,[]).append((lesson,next(filter(None,chats),'')))
+ return by_author
+def _folder_meant(name,folders,taught_in):
+ named=[one for one in taught_in or folders if same_project(folders.get(one),name)]
+ return named[0]if len(named)==1 else None
+def place_lessons(context,author,folders,taught_in):
+ with context.writing()as tx:
+  for lesson in get_lessons(tx.connection,list(taught_in)).values():
+   until,project=lesson.until,lesson.project
+   if until and not lesson.zone and until==end_of_day(date_of(until)):
+    until=end_of_day(date_of(until),author.zone)
+   if project and not is_folder(project)and lesson.origin in _HOST_ORIGINS:
+    project=_folder_meant(project,folders,taught_in[lesson.id])or project
+    if not is_folder(project)and lesson.status=='active':
+     leave_notice(tx.connection,tx.now,author.id,'folders',_CHOOSE_FOLDER)
+   save_lesson(tx.connection,replace(lesson,until=until,project=project,zone=lesson.zone or author.zone))
+def note_placed(context,host):
+ with context.writing()as tx:
+  write_meta(tx.connection,f'placed:{host}',True)
 # ==== lessonbook/records/tools.py ====
 EVERY_TOOL=('*',)
 # ==== lessonbook/store/error_log.py ====
@@ -9398,6 +9879,11 @@ async def own_chat_messages(chat_id,user_id):
   return{}
  from open_webui.models.chats import Chats
  return await chat_messages(chat_id)if await Chats.is_chat_owner(chat_id,user_id)else{}
+async def text_before_function(chat_id,reply_id):
+ from open_webui.models.chats import Chats
+ chat=await Chats.get_chat_by_id(chat_id)
+ reply=(chat.chat.get('history',{}).get('messages',{}).get(reply_id)if chat else None)or{}
+ return reply.get('output')and reply.get('originalContent')
 def branch_to(tree,message_id):
  if message_id not in tree:
   return[]
@@ -9436,11 +9922,11 @@ def _children_of(tree,message_id):
 def answer_to(tree,reply_id):
  typed=[typed_line(own_words(one))for one in _children_of(tree,reply_id)if one.get('role')=='user']
  return typed[-1]if typed and not typed[-1].endswith(('?','？'))else ''
-def _exchange_at(tree,message,at,zone):
- wordings=_children_of(tree,message.get('parentId'))
- for earlier in reversed(wordings[:wordings.index(message)]):
-  for reply in _children_of(tree,earlier['id'])[-1:]:
-   if edit:=exchange_of_edit(branch_to(tree,reply['id']),own_words(message),'edited request',at,zone):
+def _exchange_at(tree,message,model,at,zone):
+ wordings,words=_children_of(tree,message.get('parentId')),own_words(message)
+ for earlier in()if words_to_remember(words)else reversed(wordings[:wordings.index(message)]):
+  for reply in[one for one in _children_of(tree,earlier['id'])if one.get('model')==model][-1:]:
+   if edit:=exchange_of_edit(branch_to(tree,reply['id']),words,'edited request',at,zone):
     return edit,reply['id']
  return last_exchange(branch_to(tree,message['id']),at,zone),plain_id(message.get('parentId'))
 def _said_of(tree,message_id,speaker,chat_id):
@@ -9448,9 +9934,10 @@ def _said_of(tree,message_id,speaker,chat_id):
  if message.get('role')!='user' or(message.get('meta')or{}).get('internal'):
   return None
  at=_time_of(message)or time.time()
- exchange,reply_id=_exchange_at(tree,message,at,speaker.zone)
  answer=next(iter(_children_of(tree,message_id)),{})
- if exchange is None or not(model:=plain_id(answer.get('model'))):
+ model=plain_id(answer.get('model'))
+ exchange,reply_id=_exchange_at(tree,message,model,at,speaker.zone)
+ if exchange is None or not model:
   return None
  return Said(plain_id(message_id),speaker,exchange,chat_id,model,reply_id,plain_id(answer.get('id')),at=at)
 async def in_project(found):
@@ -10940,374 +11427,6 @@ def _is_result_near(tx,model,task):
 def awaits_test(context,queue,model):
  with context.reading()as tx:
   return _is_result_near(tx,model,_task_of(queue))
-# ==== lessonbook/app/sharing/review.py ====
-DeclineReason=Annotated[TrimmedText,Field(max_length=300)]
-def submit(tx,actor,lesson,wanted,chat_model=''):
- if obstacle:=sharing_obstacle(actor,wanted.audience,tx.policy):
-  raise obstacle
- if is_reworded(lesson,wanted)or wanted.audience!=lesson.audience or wanted.earlier_reason:
-  refuse_duplicate(tx,with_content_of(lesson,wanted))
- changer,waiting=role_of(actor,lesson),waiting_proposal(tx,lesson)
- if asks_nothing(wanted,lesson):
-  drop_proposal_of(tx,lesson,changer)
-  return lesson
- if not needs_review(tx,actor,wanted.audience):
-  drop_proposal_of(tx,lesson,'')
-  event:HistoryEvent='shared' if wanted.audience!=lesson.audience else 'restored' if wanted.earlier_reason else 'edited'
-  result=_publish(tx,actor,lesson,wanted,event,resume=bool(wanted.earlier_reason))
- elif waiting:
-  result=with_status(with_content_of(waiting,wanted),'proposed',wanted.reason,wanted.earlier_reason)
-  if result==waiting:
-   return waiting
-  result=save_change(tx,waiting,result,'edited',changer)
- else:
-  drop_proposal_of(tx,lesson,'')
-  copy=replace(with_content_of(lesson,wanted),id=new_id(),source_id=lesson.id,older_id=None,relation='')
-  result=save_new(tx,with_status(copy,'proposed','',wanted.earlier_reason),'proposed',changer)
-  announce_queue(tx,grown=[result.audience])
- renew_expansion(tx,actor.account,result,waiting or lesson,chat_model)
- return result
-def wanted_form(tx,lesson):
- return waiting_proposal(tx,lesson)or with_status(shareable_part(lesson),'proposed')
-def _publish(tx,actor,lesson,wanted,event,resume):
- after=with_content_of(lesson,wanted)
- resumed=resume and lesson.status!='active'
- if resumed:
-  after=with_status(after,'active')
- cancel_job(tx.connection,'expansion',lesson.id)
- after=revise(tx,actor,lesson,after,event,afresh=resumed and needs_fresh_start(lesson))
- if event=='approved' and wants_expansion(after):
-  add_jobs(tx.connection,tx.now,[expansion_job(after,actor.account)])
- if resumed and 'replaced' in(lesson.reason,lesson.earlier_reason):
-  reopen_links(tx,after)
- if lesson.user and not lesson.shared:
-  _keep_findable(tx,lesson.user,lesson,after)
- widened=after.replaces and after.audience!=lesson.audience and older_in_use(tx,actor,after)
- return decide_link(tx,actor,after,replacing=True)if widened else after
-def _keep_findable(tx,author,private,shared):
- cues=get_cues(tx.connection,[private.id]).get(private.id,())
- known=[cue.text for cue in cues if(cue.user,cue.kind)==(author,'widen')]
- left=[text for text in(*private.examples,private.when)if text not in('',shared.when,*shared.examples,*known)]
- for text in left[:MAX_CUES-len(known)]:
-  add_cue(tx.connection,private.id,author,'widen',text)
-def share(tx,actor,lesson_id,audience,typed=None,chat_model=''):
- lesson=lesson_to('share',tx,actor,lesson_id)
- if audience==PRIVATE:
-  return _make_private(tx,actor,lesson)
- wanted=wanted_form(tx,lesson)if actor.wrote(lesson)else with_status(shareable_part(lesson),'proposed')
- if wanted.audience==audience and not(typed and wanted.source_id):
-  return wanted if wanted.source_id else lesson
- if lesson.status!='active' and audience!=lesson.audience:
-  raise InvalidInputError(f'Only an active lesson can be shared; this one is {lesson.status}.')
- unreviewed=tx.attended and not lesson.shared and not needs_review(tx,actor,audience)
- refuse_new_credential(tx,with_changes(lesson,typed or{}),None if unreviewed else lesson)
- wanted=replace(with_changes(wanted,typed or{}),audience=audience)
- if actor.wrote(lesson):
-  return submit(tx,actor,lesson,wanted,chat_model)
- if obstacle:=sharing_obstacle(actor,audience,tx.policy):
-  raise obstacle
- if not actor.manages(audience):
-  raise NotAllowedError('You do not review for those readers. Its author can propose it to them.')
- refuse_duplicate(tx,with_content_of(lesson,wanted))
- return _publish(tx,actor,lesson,wanted,'shared',resume=False)
-def _make_private(tx,actor,lesson):
- if lesson.user is None:
-  raise InvalidInputError('This lesson has no author to go back to. Pause or delete it instead.')
- waiting=waiting_proposal(tx,lesson)
- drop_proposal_of(tx,lesson,'' if lesson.shared else role_of(actor,lesson))
- if not lesson.shared:
-  return lesson
- private=replace(with_content_of(lesson,waiting if waiting and may_see(actor,waiting)else lesson),audience=PRIVATE)
- if actor.wrote(lesson)and lesson.status!='deleted':
-  refuse_duplicate(tx,private)
- private=revise(tx,actor,lesson,private,'made private')
- renew_expansion(tx,lesson.user,private,lesson)
- if lesson.status=='active':
-  undo_replacement(tx,actor,lesson)
- return private
-@checks_arguments
-def share_lesson(context:Context,actor:Actor,lesson_id:str,audience:Name,when:WhenPhrase='')->Lesson:
- with context.writing()as tx:
-  return handed_out(tx,actor,share(tx,actor,lesson_id,audience,{'when':when}if when else None))
-def approval_resumes(proposal,lesson):
- return bool(proposal.earlier_reason)or(lesson.reason in RATING_REASONS and is_reworded(lesson,proposal))
-def approval_obstacle(proposal,lesson):
- if lesson and not lesson.shared and lesson.status!='active' and not approval_resumes(proposal,lesson):
-  return InvalidInputError(f'The lesson has been paused since it was proposed. {lesson.note}')
- return None
-def _authors_words(tx,proposal):
- history=lesson_history(tx.connection,proposal.id,proposal.user)
- return next((entry.text for entry in reversed(history)if entry.made_by=='author'),proposal.text)
-def _approve(tx,actor,proposal_id,seen_at,replacing=None):
- proposal=lesson_to('approve',tx,actor,proposal_id)
- if seen_at is not None and seen_at!=proposal.updated_at:
-  raise ConflictError('This proposal has changed since you opened it. Read it again before you approve.')
- lesson=get_lesson(tx.connection,proposal.source_id or '')
- if obstacle:=approval_obstacle(proposal,lesson):
-  raise obstacle
- refuse_duplicate(tx,with_content_of(lesson or proposal,proposal))
- if lesson is None:
-  hide_earlier_wordings(tx.connection,proposal,proposal.text)
-  approved=_publish(tx,actor,replace(proposal,source_id=None),proposal,'approved',resume=True)
-  announce_queue(tx)
-  return approved
- rewritten=proposal.text!=_authors_words(tx,proposal)
- remove_proposal(tx,proposal)
- asked,older=lesson.older_id,older_in_use(tx,actor,lesson)
- if older and not may_change(actor,older):
-  replacing=None
- if replacing is False and older:
-  lesson=keep_both(tx,lesson,older)
- lesson=_publish(tx,actor,lesson,proposal,'approved',approval_resumes(proposal,lesson))
- if rewritten and not actor.wrote(lesson):
-  tell_author(tx,lesson,'{who} has shared your lesson in other words: {lesson}',actor)
- return decide_link(tx,actor,lesson,True)if replacing and lesson.older_id==asked and older_in_use(tx,actor,lesson)else lesson
-def approve_proposals(context,actor,ids,seen_at=None,replacing=None):
- require_reviewer(actor)
- with context.writing()as tx:
-  return described(tx,actor,[_approve(tx,actor,name,seen_at,replacing)for name in dict.fromkeys(ids)])
-@checks_arguments
-def decline_proposal(context:Context,actor:Actor,proposal_id:str,reason:DeclineReason='')->Lesson:
- require_reviewer(actor)
- with context.writing()as tx:
-  proposal=lesson_to('decline',tx,actor,proposal_id)
-  cancel_job(tx.connection,'expansion',proposal.id)
-  declined=replace(with_status(proposal,'declined','declined'),note=reason)
-  declined=save_change(tx,proposal,declined,'declined',role_of(actor,proposal))
-  announce_queue(tx)
-  notice='{who} declined to share {lesson} {note}'
-  if(lesson:=get_lesson(tx.connection,proposal.source_id or ''))and lesson.shared:
-   notice='{who} declined your change to {lesson} The lesson stays as it was. {note}'
-  tell_author(tx,declined,notice,actor)
-  return handed_out(tx,actor,declined)
-# ==== lessonbook/app/lessons/curate.py ====
-_FIELD_NAMES={'text':'words','when':'when phrase','near_misses':'near misses','always':'always setting','until':'end date','project':'folder'}
-def _intended_changes(actor,current,shown,changes,seen):
- zone=(actor.wrote(current)and actor.zone)or current.zone
- was,typed,given=seen.in_zone(zone)if seen else{},typed_part(current),changes.in_zone(zone)
- wanted={name:value for name,value in given.items()if value!=was.get(name,getattr(shown,name))}
- for name in wanted.keys()&was.keys():
-  if not{getattr(current,name),getattr(typed,name)}&{was[name],wanted[name]}:
-   now=f' It now reads {quoted(current.text, 200)}' if name=='text' else ''
-   raise ConflictError(f'Someone has changed its {_FIELD_NAMES.get(name, name)} since you opened it.{now} Copy what you typed, and open the lesson again.')
- return{**wanted,'zone':zone}if 'until' in wanted or('text' in wanted and not current.until)else wanted
-def edit(tx,actor,lesson_id,changes,seen=None):
- before=lesson_to('edit',tx,actor,lesson_id)
- if changes_by_proposal(actor,before):
-  waiting=wanted_form(tx,before)
-  if not(wanted:=_intended_changes(actor,waiting,before,changes,seen)):
-   return waiting if waiting.source_id else before
-  refuse_new_credential(tx,after:=with_changes(waiting,wanted),waiting)
-  return submit(tx,actor,before,after)
- after=with_changes(before,_intended_changes(actor,before,before,changes,seen))
- refuse_new_credential(tx,after,before)
- if before.status=='proposed':
-  return _edit_proposal(tx,actor,before,after)
- if after==before:
-  return before
- if is_reworded(before,after)or not same_project(before.project,after.project):
-  refuse_duplicate(tx,after)
- if is_reworded(before,after)and before.status=='draft':
-  after=with_status(after,'active')
- after=revise(tx,actor,before,after,'edited')
- renew_expansion(tx,actor.account,after,before)
- return after
-def _edit_proposal(tx,actor,before,after):
- if actor.manages(before.audience):
-  after=with_status(after,'proposed','',after.earlier_reason)
- if after==before:
-  return before
- after=save_change(tx,before,after,'edited',role_of(actor,before))
- renew_expansion(tx,actor.account,after,before)
- if not actor.wrote(after):
-  tell_author(tx,after,'{who} edited the lesson that you proposed. It now reads {lesson}',actor)
- return after
-def edit_lesson(context,actor,lesson_id,changes,seen=None):
- with context.writing()as tx:
-  return handed_out(tx,actor,edit(tx,actor,lesson_id,changes,seen))
-def pause_lesson(context,actor,lesson_id):
- with context.writing()as tx:
-  lesson=lesson_to('pause',tx,actor,lesson_id)
-  reason:Reason='paused_by_author' if actor.wrote(lesson)else 'paused_by_admin'
-  if lesson.status=='active' or(lesson.reason,reason)==('paused_by_author','paused_by_admin'):
-   lesson=revise(tx,actor,lesson,with_status(lesson,'paused',reason),'paused')
-  return handed_out(tx,actor,lesson)
-def _refuse_second_copy(tx,lesson):
- check_lesson_room(tx,lesson.user)
- refuse_duplicate(tx,lesson)
- others=lessons_saying(tx.connection,lesson.text)if lesson.shared else[]
- if any(other.status=='active' and other.audience==lesson.audience and same_scope(lesson,other)for other in others):
-  raise InvalidInputError('Another shared lesson already says this. Use that one, or delete it first.')
-def restore_lesson(context,actor,lesson_id):
- with context.writing()as tx:
-  lesson=before=lesson_to('restore',tx,actor,lesson_id)
-  if before.status=='deleted' or before.reason=='replaced':
-   _refuse_second_copy(tx,before)
-  if restores_by_proposal(actor,before):
-   lifting=before.earlier_reason or before.reason
-   lesson=submit(tx,actor,before,replace(wanted_form(tx,before),earlier_reason=lifting))
-  elif before.status!='active':
-   lesson=revise(tx,actor,before,with_status(before,'active'),'restored',afresh=needs_fresh_start(before))
-   if 'replaced' in(before.reason,before.earlier_reason):
-    reopen_links(tx,lesson)
-   if not changes_by_proposal(actor,lesson):
-    renew_expansion(tx,actor.account,lesson)
-  return handed_out(tx,actor,lesson)
-def undo_deletion(context,actor,lesson_id):
- with context.writing()as tx:
-  lesson=lesson_to('delete',tx,actor,lesson_id)
-  if lesson.status!='deleted':
-   return handed_out(tx,actor,lesson)
-  own_doing=actor.manages(lesson.audience)or not lesson.shared or lesson.reason=='deleted_by_author'
-  if lesson.earlier_reason and own_doing:
-   _refuse_second_copy(tx,lesson)
-   status:LessonStatus='draft' if lesson.earlier_reason in DRAFT_REASONS else 'paused'
-   back=with_status(lesson,status,lesson.earlier_reason)
-   return handed_out(tx,actor,revise(tx,actor,lesson,back,'restored'))
- return restore_lesson(context,actor,lesson_id)
-def discard(tx,actor,lesson,reason):
- drop_proposal_of(tx,lesson,role_of(actor,lesson))
- cancel_job(tx.connection,'expansion',lesson.id)
- bridge_links(tx,lesson)
- return revise(tx,actor,lesson,with_status(lesson,'deleted',reason,lesson.reason),'deleted')
-def delete_lesson(context,actor,lesson_id):
- with context.writing()as tx:
-  lesson=lesson_to('delete',tx,actor,lesson_id)
-  reason:Reason='deleted_by_author' if actor.wrote(lesson)else 'deleted_by_admin'
-  if lesson.is_proposal:
-   remove_proposal(tx,lesson,role_of(actor,lesson))
-   if lesson.status=='proposed' and not actor.wrote(lesson):
-    tell_author(tx,lesson,'{who} removed your proposal {lesson}',actor)
-   return with_status(lesson,'deleted',reason)
-  if lesson.status=='deleted':
-   return handed_out(tx,actor,lesson)
-  deleted=discard(tx,actor,lesson,reason)
-  undo_replacement(tx,actor,lesson)
-  return handed_out(tx,actor,deleted)
-def mute_lesson(context,actor,lesson_id,muted=True):
- with context.writing()as tx:
-  lesson=lesson_to('mute',tx,actor,lesson_id)
-  set_muted(tx.connection,actor.account,lesson.id,muted)
-  return handed_out(tx,actor,lesson)
-# ==== lessonbook/app/lessons/teach.py ====
-@dataclass(frozen=True)
-class Taught:
- lesson:Lesson
- new:bool
- proposal:Lesson|None=None
- unused:tuple[str,...]=()
- older:Lesson|None=None
- trigger_dropped:bool=False
- @property
- def remark(self)->str:
-  lesson,parts=self.lesson,[]
-  if lesson.status=='paused':
-   parts+=[say('This lesson is there already, and stays paused until it is restored.'),say(lesson.note)]
-  if self.unused:
-   fields=' and '.join(name.replace('_',' ').replace('when','when phrase')for name in self.unused)
-   parts.append(say('It keeps its own {fields}; edit it to change that.',fields=fields))
-  if lesson.models and not self.new:
-   parts.append(say('It is only for {models}.',models=', '.join(lesson.models)))
-  if self.trigger_dropped:
-   parts.append(TRIGGER_DROPPED)
-  return ' '.join(parts).strip()
- def on_prompt(self,prompt,occasion):
-  return replace(self,trigger_dropped=bool(prompt.strip())and not occasion.prompt)
-def teach(tx,actor,fields,origin,occasion,beside_the_point=()):
- if not fields.text:
-  raise InvalidInputError('The lesson is blank.')
- audience=PRIVATE if actor.person else EVERYONE
- draft=Lesson(new_id(),user=actor.person,audience=audience,origin=origin,zone=actor.zone,**fields.in_zone(actor.zone))
- known=same_lesson(tx,draft)
- refuse_new_credential(tx,draft,known)
- if known:
-  note_repeat(tx,actor,occasion.reply_id,known)
-  taught=_teach_again(tx,actor,known,draft)
- else:
-  check_teaching_rate(tx,actor.account,origin)
-  check_lesson_room(tx,actor.person)
-  saved=save_new(tx,draft,'taught',role_of(actor,draft))
-  taught=Taught(link_to_same_question(tx,actor,saved,occasion,beside_the_point),new=True)
- lesson=taught.lesson
- tie_to_occasion(tx,actor,lesson,occasion)
- if lesson.audience==audience and lesson.status=='active':
-  renew_expansion(tx,actor.account,lesson,chat_model=occasion.model)
- return taught
-def reteach(tx,actor,lesson,fields,occasion):
- edited=edit(tx,actor,lesson.id,fields)
- if edited.is_proposal:
-  return Taught(lesson,False,edited)
- if edited!=lesson and not edited.shared:
-  renew_expansion(tx,actor.account,edited,lesson,occasion.model)
- return Taught(edited,False)
-def own_lesson(context,actor,lesson_id):
- with context.reading()as tx:
-  lesson=get_lesson(tx.connection,lesson_id)
- return lesson if lesson and actor.wrote(lesson)and lesson.status=='active' else None
-def in_place_of(tx,actor,taught,older_id):
- if(older:=visible_lesson(tx,actor,older_id)).id==taught.lesson.id:
-  return taught
- return replace(taught,lesson=replace_older(tx,actor,taught.lesson,older),older=older)
-def tie_to_occasion(tx,actor,lesson,occasion):
- add_cue(tx.connection,lesson.id,actor.account,'trigger',occasion.prompt,occasion.chat_id,occasion.reply_id)
- if occasion.reply_id and(reply:=get_reply(tx.connection,occasion.reply_id,actor.account)):
-  note_taught_on(tx.connection,reply,lesson.id)
-def _spelling(tx,known,draft):
- if known.text==draft.text:
-  return known.text
- history=lesson_history(tx.connection,known.id,known.user)
- edited=any((entry.event,entry.text)==('edited',known.text)and entry.made_by in DECIDERS for entry in history)
- return known.text if edited else draft.text
-def _additions(known,draft,now):
- def joined(name,limit):
-  return tuple(dict.fromkeys(getattr(known,name)+getattr(draft,name)))[:limit]
- return{
-  'when':known.when or draft.when,
-  'examples':joined('examples',MAX_EXAMPLES),
-  'near_misses':joined('near_misses',MAX_EXAMPLES),
-  'always':known.always or(draft.always and bool(known.models or not draft.models)),
-  'models':joined('models',MAX_MODELS_PER_LESSON)if known.models else(),
-  'until':known.until if draft.until is None and not has_expired(known,now)else draft.until,
-  'zone':known.zone if known.until and draft.until is None else draft.zone or known.zone,
- }
-def _teach_again(tx,actor,known,draft):
- lesson,proposal,text=known,None,_spelling(tx,known,draft)
- if known.audience==draft.audience:
-  lesson=replace(with_changes(known,{**_additions(known,draft,tx.now),'text':text}),taught_at=tx.now)
-  confirmed=known.status=='draft' and draft.origin!='comment'
-  lesson=revise(tx,actor,known,with_status(lesson,'active')if confirmed else lesson,'taught again')
- elif text!=known.text and not waiting_proposal(tx,known)and not action_obstacle('edit',actor,known,tx.policy):
-  edited=edit(tx,actor,known.id,LessonFields(text=text))
-  lesson,proposal=(known,edited)if edited.is_proposal else(edited,None)
- if unused:=replaced_details(draft,lesson):
-  entry=HistoryEntry(tx.now,'details not used',lesson.text,role_of(actor,lesson),unused)
-  add_history(tx.connection,lesson.id,entry,actor.person)
- if actor.person:
-  set_muted(tx.connection,actor.person,lesson.id,False)
- return Taught(lesson,False,proposal,(*unused,*(['models']if draft.models and not lesson.models else[])))
-def share_taught(tx,actor,taught,audience,typed,chat_model=''):
- if audience==PRIVATE or taught.lesson.status!='active':
-  return taught
- twin=same_lesson(tx,replace(taught.lesson,audience=audience))
- if twin and twin.status=='active' and taught.lesson.always and not twin.always:
-  edited=edit(tx,actor,twin.id,LessonFields(always=True))
-  return replace(taught,proposal=edited if edited.is_proposal else None)
- if not taught.new and taught.lesson.shared:
-  if audience not in(EVERYONE,taught.lesson.audience):
-   return replace(taught,unused=(*taught.unused,'audience'))
-  typed={}
- shared=share(tx,actor,taught.lesson.id,audience,typed,chat_model)
- return replace(taught,proposal=shared)if shared.is_proposal else replace(taught,lesson=shared)
-@checks_arguments
-def add_lesson(context:Context,actor:Actor,fields:LessonFields,origin:Origin,trigger:AnyText='',audience:Name=PRIVATE,replaces:Name|None=None)->Taught:
- occasion=Occasion(trigger and redact(trigger,current_settings(context)))
- typed={name:value for name in('examples','near_misses')if context.attended and(value:=getattr(fields,name))}
- with context.writing()as tx:
-  taught=teach(tx,actor,fields,origin,occasion)
-  if replaces:
-   taught=in_place_of(tx,actor,taught,replaces)
-  taught=share_taught(tx,actor,taught,audience,typed)
-  return replace(taught,lesson=handed_out(tx,actor,taught.lesson)).on_prompt(trigger,occasion)
 # ==== lessonbook/app/sharing/reviewers.py ====
 def with_reviews(context,user):
  with context.reading()as tx:
@@ -11328,107 +11447,6 @@ def remove_reviewer(context,admin,user,audience):
  with context.writing()as tx:
   set_reviewer(tx.connection,user,audience,False)
   withdraw_notice(tx.connection,user,REVIEW_TOPIC)
-# ==== lessonbook/app/suggestions/offers.py ====
-NAME_THE_SUBJECT='Others will not see your chat, so say what this is about before you share it.'
-@dataclass(frozen=True)
-class OfferView:
- offer:Offer
- lesson:Lesson|None
- older:Lesson|None
- share_with:str
- teams:tuple[str,...]=()
- @property
- def changes_nothing(self)->bool:
-  lesson=self.lesson
-  return lesson is not None and self.offer.draft==Draft(lesson.text,'',lesson.always,lesson.until,lesson.project)
-@dataclass(frozen=True)
-class OfferAnswer:
- text:str=''
- subject:str=''
- audience:str|None=None
- replacing:bool|None=None
-def lacks_subject(lesson):
- return not lesson.always and not typed_part(lesson).when and leans_on_chat(lesson.text)
-def _offer_view(tx,actor,offer):
- lesson=get_lesson(tx.connection,offer.lesson_id)if offer.lesson_id else None
- if offer.lesson_id and not(lesson and lesson.status=='active' and lesson.taught_at<=offer.at):
-  return None
- if lesson:
-  older=older_in_use(tx,actor,lesson)if lesson.relation=='conflict' and may_relink(tx,actor,lesson)else None
- else:
-  older=get_lesson(tx.connection,offer.draft.replaces or '')
- if older and not(older.status=='active' and may_see(actor,older)):
-  older=None
- if older and not older.shared and(proposal:=waiting_proposal(tx,older)):
-  older=replace(older,audience=proposal.audience)
- audience=older.audience if older else EVERYONE
- share_with=audience if audience in open_audiences(actor,tx.policy)else PRIVATE
- teams=(offer.audience,)if offer.audience!=PRIVATE else()if lesson else teams_of(tx,actor)
- return OfferView(offer,lesson,older,share_with,teams)
-def offer_views(tx,actor,offer_id=None):
- offers=open_offers(tx.connection,tx.now,actor.id,offer_id)
- return list(filter(None,(_offer_view(tx,actor,offer)for offer in offers)))
-def list_offers(context,actor,offer_id=None):
- with context.reading()as tx:
-  return offer_views(tx,actor,offer_id)
-def open_conflict(context,actor,lesson_id):
- with context.reading()as tx:
-  lesson=get_lesson(tx.connection,lesson_id)
-  view=lesson and _offer_view(tx,actor,_standing_offer(actor,lesson,tx.now))
- return view if view and view.older and lesson and actor.wrote(lesson)else None
-def _standing_offer(actor,lesson,now):
- draft=Draft(lesson.text,'',lesson.always,lesson.until,lesson.project,personal=speaks_of_oneself(lesson.text))
- return Offer(lesson.id,actor.id,draft,lesson_id=lesson.id,at=now)
-def hold_sharing(tx,actor,lesson,audience,where):
- offer=replace(_standing_offer(actor,lesson,tx.now),audience=audience,said_at=tx.now)
- put_offer(tx.connection,replace(offer,chat_id=where.chat_id,reply_id=where.reply_id))
-def needs_subject(view,answer):
- draft,text=view.offer.draft,answer.text.strip()or view.offer.draft.text
- sharing=(answer.audience or view.offer.audience)!=PRIVATE
- vouched=view.offer.stands_alone and text==draft.text
- lesson=replace(view.lesson or Lesson('',''),text=text,always=draft.always)
- return sharing and not vouched and not answer.subject.strip()and lacks_subject(lesson)
-def _waiting_view(tx,actor,offer_id):
- if not(views:=offer_views(tx,actor,offer_id)):
-  raise NotFoundError('This suggestion has been answered already, or has expired.')
- return views[0]
-def _carry_out(tx,actor,view,answer,where,occasion):
- draft,text=view.offer.draft,answer.text.strip()or view.offer.draft.text
- if needs_subject(view,answer):
-  raise InvalidInputError(NAME_THE_SUBJECT)
- given={'text':text,'always':draft.always,'until':draft.until,'project':draft.project}
- if text!=draft.text:
-  given|=scope_in_words(text,tx.now,actor.zone,where.place.project)
- fields=lesson_fields(**given,**({'when':answer.subject}if answer.subject.strip()else{}))
- taught=reteach(tx,actor,view.lesson,fields,occasion)if view.lesson else teach(tx,actor,fields,'chat',occasion)
- if view.older and view.older.id!=taught.lesson.id:
-  if answer.replacing:
-   taught=in_place_of(tx,actor,taught,view.older.id)
-  elif may_relink(tx,actor,taught.lesson):
-   linked=set_link(tx,taught.lesson,view.older.id,'conflict')
-   taught=replace(taught,lesson=linked if answer.replacing is None else keep_both(tx,linked,view.older))
- elif taught.new and view.offer.stands_alone:
-  taught=replace(taught,lesson=set_link(tx,taught.lesson,None))
- return share_taught(tx,actor,taught,answer.audience or view.offer.audience,{},occasion.model)
-def accept_offer(context,actor,offer_id,answer,where):
- occasion=occasion_of(context,actor,where,up=False)
- with context.writing()as tx:
-  view=_waiting_view(tx,actor,offer_id)
-  close_offer(tx.connection,view.offer)
-  return _carry_out(tx,actor,view,answer,where,occasion).on_prompt(where.prompt,occasion)
-def answer_conflict(context,actor,seen,answer):
- with context.writing()as tx:
-  view=_offer_view(tx,actor,seen.offer)
-  if view is None or view.older is None or view.lesson is None:
-   raise NotFoundError('One of the two lessons has changed since you were asked.')
-  current=replace(view,offer=_standing_offer(actor,view.lesson,tx.now))
-  return _carry_out(tx,actor,current,answer,Conversation(''),Occasion())
-def refuse_offer(context,actor,offer_id):
- with context.writing()as tx:
-  close_offer(tx.connection,_waiting_view(tx,actor,offer_id).offer,refused=True)
-def has_moved_on(context,actor,chat_id,since):
- with context.reading()as tx:
-  return chat_moved_on(tx.connection,actor.id,chat_id,since)
 # ==== lessonbook/openwebui/dialogs/edited_replies.py ====
 WATCH_SECONDS=3_600
 MAX_WATCHED_REPLIES=2_000
@@ -11438,6 +11456,7 @@ class _WatchedReply:
  id:str
  chat_id:str
  user_id:str
+ original:str
  text:str
  at:float
 def _output_ids(message):
@@ -11445,8 +11464,6 @@ def _output_ids(message):
 def _copies_of(tree,reply):
  siblings=(one for one in tree.values()if one is not reply and one.get('parentId')==reply.get('parentId'))
  return[one for one in siblings if _output_ids(one)&_output_ids(reply)]
-def _rewritten_by_function(message,before):
- return bool(message.get('output'))and visible_text({'content':message.get('originalContent')})==before
 class EditWatch:
  def __init__(self,runtime,read):
   self._runtime,self._read=runtime,read
@@ -11458,7 +11475,7 @@ class EditWatch:
   self._replies.pop((tab.chat_id,name),None)
   if not 0<len(text)<=MAX_EDITED_CHARS:
    return
-  self._replies[tab.chat_id,name]=_WatchedReply(name,tab.chat_id,tab.user_id,text,time.time())
+  self._replies[tab.chat_id,name]=_WatchedReply(name,tab.chat_id,tab.user_id,text,text,time.time())
   if self._task is None or self._task.done():
    self._task=self._runtime.spawn(self._keep_looking(tab.app))
  async def _keep_looking(self,app):
@@ -11484,20 +11501,27 @@ class EditWatch:
    copies=[one for one in _copies_of(tree,tree[reply.id])if(chat_id,one['id'])not in self._replies]
    for message in(tree[reply.id],*copies):
     if(text:=visible_text(message))!=reply.text:
-     self._replies[chat_id,message['id']]=replace(reply,id=message['id'],text=text)
-     if not _rewritten_by_function(message,reply.text):
-      self._runtime.spawn(self._read_edit(app,reply,tree,message))
- async def _read_edit(self,app,reply,tree,edited):
-  actor,text,now=await host_actor(reply.user_id),visible_text(edited),time.time()
+     self._replies[chat_id,message['id']]=after=replace(reply,id=message['id'],text=text)
+     self._runtime.spawn(self._read_edit(app,reply,after,tree))
+ async def _is_by_hand(self,reply,tree,edited,actor):
+  if visible_text({'content':await text_before_function(reply.chat_id,edited['id'])})==reply.text:
+   return False
+  is_last=all(one.get('parentId')!=edited['id']for one in tree.values())
   asked_again=partial(has_moved_on,actor=actor,chat_id=reply.chat_id,since=reply.at)
-  if text.startswith(reply.text)and await self._runtime.call(asked_again):
+  return not(is_last and visible_text(edited).startswith(reply.text)and await self._runtime.call(asked_again))
+ async def _read_edit(self,app,before,after,tree):
+  actor,edited,now=await host_actor(before.user_id),tree[after.id],time.time()
+  if not await self._is_by_hand(before,tree,edited,actor):
+   after.original=after.text
    return
-  messages=[*branch_to(tree,reply.id)[:-1],{'role':'assistant','content':reply.text}]
-  exchange=await asyncio.to_thread(exchange_of_edit,messages,text,'edited reply',now,actor.zone)
+  messages=[*branch_to(tree,before.id)[:-1],{'role':'assistant','content':before.original}]
+  exchange=await asyncio.to_thread(exchange_of_edit,messages,after.text,'edited reply',now,actor.zone)
+  await self._runtime.call(partial(withdraw_edit_offers,actor=actor,reply_id=after.id))
+  said=None
   if exchange and await sharing_valve():
-   name,model=f'{edited["id"]}{EDIT_MARK}{text_key(text)}',plain_id(edited.get('model'))
-   [said]=await in_project([Said(name,actor,exchange,reply.chat_id,model,reply.id,at=now)])
-   await self._read(await tab_of_reply(app,actor.id,reply.chat_id,edited['id']),said)
+   name,model=f'{after.id}{EDIT_MARK}{text_key(after.text)}',plain_id(edited.get('model'))
+   [said]=await in_project([Said(name,actor,exchange,after.chat_id,model,before.id,at=now)])
+  await self._read(await tab_of_reply(app,actor.id,after.chat_id,after.id),said)
 # ==== lessonbook/app/conflicts/settling.py ====
 MAX_LISTED_PAIRS=50
 @dataclass(frozen=True)
@@ -11803,7 +11827,7 @@ def open_form(context,actor,reply_id):
    scope:FormScope='always' if asked.always else 'folder' if asked.project else 'auto'
    saved=replace(saved,text=asked.text,scope=scope,audience=asked.audience,amends=True)
   offers=[view.offer for view in offer_views(tx,actor)if view.offer.reply_id==reply_id]
- offered=next((offer.draft.text for offer in offers if not offer.lesson_id),'')
+ offered=next((offer.draft.text for offer in offers if not(offer.lesson_id or offer.draft.pasted)),'')
  return FormState(given,saved if saved.text or saved.reason or saved.verdicts else None,offered)
 def _scope_of_words(text,before,now,zone,project):
  if before and before.text==text.strip():
@@ -11876,7 +11900,7 @@ def correct_reply(context,actor,conversation,correction):
   in_doubt=correction.unless_personal or lacks_subject(lesson)
   held=audience!=PRIVATE and lesson.status=='active' and not lesson.shared and in_doubt
   if held:
-   hold_sharing(tx,actor,lesson,audience,conversation)
+   hold_sharing(tx,actor,lesson,audience,conversation,chosen=not correction.unless_personal)
   elif saved and correction.audience==PRIVATE:
    taught=replace(taught,lesson=share(tx,actor,lesson.id,PRIVATE),proposal=None)
   else:
@@ -11966,7 +11990,7 @@ FORM_QUESTION='What should it do next time?'
 _HINT='One sentence is enough, such as: Invoices are in EUR, never USD.'
 _VERDICT_LABELS={'fine':'Nothing wrong with it','wrong':'It is wrong (write the correction above)','did_not_apply':'It did not apply here','ignored':'The model ignored it'}
 _SCOPE_LABELS={'auto':'As its words say','similar':'For similar requests','always':'Always'}
-FormStep=Literal['save','again','more','add','withdraw','cancel','lost']
+FormStep=Literal['save','mine','again','more','add','withdraw','cancel','lost']
 @dataclass(frozen=True)
 class FormAnswer:
  correction:Correction
@@ -11998,6 +12022,8 @@ class FeedbackForm:
  def steps(self)->dict[str,str]:
   save=say('Save for {readers}',readers=self.leading_team[1])if self.leading_team else say('Save')
   steps,saved={'save':save},self.state.saved
+  if self.leading_team:
+   steps['mine']=say('Only me')
   if self.may_regenerate:
    steps['again']=say('{save}, and answer again',save=save)
   if not self.full:
@@ -12026,9 +12052,6 @@ def _form_fields(form,draft):
  fields:dict[str,Any]={'lesson':{'type':'string',**question,'default':correction.text}}
  if form.asks_about_credential:
   fields['credential']={'type':'boolean','title':say('Save it with the key or password'),'default':False}
- if form.leading_team:
-  title=say('Only me, and not {readers}',readers=form.leading_team[1])
-  fields['only_me']={'type':'boolean','title':title,'default':correction.audience==PRIVATE}
  if form.full:
   reasons={'none':say('No reason given'),**_said_labels(REASONS)}
   fields['reason']=_choice_field(say('What went wrong?'),reasons,correction.reason or 'none')
@@ -12051,8 +12074,10 @@ def _read_form(content,form):
  text,saved=text if isinstance(text,str)else '',form.state.saved.text if form.state.saved else ''
  correction=Correction(text,'' if content.get('reason')=='none' else chosen('reason',REASONS),chosen('scope',form.scopes)or 'auto',chosen('audience',form.audiences),{name:None if verdict=='fine' else verdict for name,verdict in verdicts.items()if verdict},amends=bool(saved)and step!='add')
  if form.leading_team:
-  audience=PRIVATE if content.get('only_me')is True else form.leading_team[0]
-  correction=replace(correction,audience=audience,unless_personal=True)
+  audience=PRIVATE if step=='mine' else form.leading_team[0]
+  correction=replace(correction,audience=audience)
+ if form.team and correction.audience==form.team[0]:
+  correction=replace(correction,unless_personal=True)
  confirms=form.asks_about_credential and content.get('credential')is True
  return FormAnswer(correction,'again' if content.get('regenerate')is True else step or 'save',confirms)
 async def _show_dialog(call,title,message,fields):
@@ -12092,13 +12117,14 @@ def _card(header,question,options,typed=False):
 OfferChoices=dict[str,tuple[str,OfferAnswer]]
 def offer_choices(view,needing_review,teacher):
  def choice(audience,replacing=None):
+  audience=audience or(PRIVATE if view.offer.draft.personal else None)
   readers=view.lesson.audience if view.lesson and view.lesson.shared else audience or view.offer.audience
   if readers==PRIVATE:
    who=say('Only for you, and so not in this chat')if teacher.place.is_shared else say('Only for you')
   else:
    who=say('For {readers}',readers=audience_name(readers,{}))
    if readers in needing_review:
-    who=f'{once_approved(who, True)}. {say("Reviewers see these words now")}'
+    who=f'{once_approved(who, True)} · {say("Reviewers see these words now")}'
   return who,OfferAnswer(audience=audience,replacing=replacing)
  def in_order(for_others,for_me):
   return for_me|for_others if view.offer.draft.personal else for_others|for_me
@@ -12123,6 +12149,8 @@ def offer_card(view,choices,teacher,can_refuse):
  if draft.always or draft.until or draft.project:
   parts.append(say('It would apply {scope}.',scope=scope_phrase(draft,teacher.user.zone,place.folders)))
  header=say('Remember this for later chats?')if view.lesson is None else say('Save your lesson like this?')
+ if view.changes_nothing:
+  header=say('Who is it for?')
  if view.older:
   header=say('Replace the older lesson?')
   parts.append(say('The older one says {older}',older=quoted(view.older.text,300)))
@@ -12281,13 +12309,16 @@ class Offering:
   return None
  async def _put(self,view):
   offer=view.offer
-  if view.changes_nothing and not offer.draft.personal:
+  if view.only_shares:
    return await self._accept(view,OfferAnswer())
   if offer.draft.question:
    label,typed=await self.ask(question_card(view))or('','')
-   answer=OfferAnswer(f'{offer.draft.text.rstrip(".!")}: {typed}')if typed else None
+   words=f'{offer.draft.text.rstrip(".!")}: {typed}'
+   answer=OfferAnswer(words)if typed else None
+   if typed and offer.draft.personal is not False:
+    answer=await self._for_whom(view,words)
   else:
-   label,answer=await self._choose(view,can_refuse=True)
+   label,answer=await self._choose(view,can_refuse=not view.changes_nothing)
   if label==say(NO_OPTION):
    await self.run(refuse_offer,offer.id)
    if offer.audience!=PRIVATE:
@@ -12297,7 +12328,7 @@ class Offering:
   return await self._accept(view,answer)
  async def offer(self,offer_id):
   for view in await self.run(list_offers,offer_id):
-   settled=view.changes_nothing and not(view.offer.draft.personal or needs_subject(view,OfferAnswer()))
+   settled=view.only_shares and not needs_subject(view,OfferAnswer())
    if not(settled or await self.can_ask()):
     waits='{lesson} waits for you under Suggestions on the Lessons page.'
     await toast(self.emit,'info',say(waits,lesson=quoted(view.offer.draft.text)))
@@ -12409,8 +12440,10 @@ class Capturer:
   if reply_id:
    await self._check(tab,await host_actor(tab.user_id),reply_id,messages,since)
  async def _read_edit(self,tab,said):
-  speak(await self._runtime.call(partial(interface_language,user=tab.user_id)))
-  await self._read(tab,said,said.at)
+  self.dismiss(tab.user_id,tab.chat_id)
+  if said:
+   speak(await self._runtime.call(partial(interface_language,user=tab.user_id)))
+   await self._read(tab,said,said.at)
  async def _read(self,tab,said,since):
   if not await self._runtime.call(partial(claim_message,said=said)):
    return False
@@ -12716,10 +12749,11 @@ async def _first_form(click):
  actor,where=click.actor,click.conversation
  state,abilities=await click.run(lambda context:(open_form(context,actor,where.reply_id),abilities_of(context,actor)))
  saved=state.saved if host_has('form')else None
- team=abilities.teams[0]if abilities.teams and host_has('form')and not(saved and saved.text)else None
+ teams=[one for one in abilities.teams if one!=EVERYONE]or abilities.teams
+ team=teams[0]if len(teams)==1 and host_has('form')and not(saved and saved.text)else None
  start,hint=saved or Correction(),say('Add a lesson and it will remember.')
  if not start.text and(said:=state.offered or answer_to(await private_messages(where.chat_id,actor.id),where.reply_id)):
-  start,hint=replace(start,text=said),say('The lesson below comes from your next message.')
+  start,hint=replace(start,text=said),say('The lesson below comes from your correction.')
  notes=[say('This is what you saved for this reply.')]if saved and saved.text else[say('Your thumbs-down is saved.'),hint]
  if team and team in abilities.needing_review:
   notes.append(say('Reviewers see a shared lesson before the others do.'))
@@ -14686,6 +14720,7 @@ return Object.assign(audienceDropdown([...teams, "private"], personal ? "private
 function offerNotes({ text, question, lesson, pasted }) {
 return [
 question && element("p.note.warn.lines", `${question} Add that to the words above.`),
+lesson && element("p.soft", "Your own words are in use for you already, and stay so if you dismiss this."),
 pasted && element("p.note.warn", "This comes from text that you pasted. Save it only if you trust that text."),
 lesson && lesson.text !== text && element("p.soft.lines", "In place of your words: ", verbatim(lesson.text)),
 ];
@@ -16664,15 +16699,17 @@ def markdown_lines(lessons):
  unlimited=[lesson for lesson in lessons if not(lesson.models or lesson.project or lesson.until is not None)]
  limited=counted(len(lessons)-len(unlimited),'lesson')
  yield(f'# Lessons\n\n{MARKDOWN_MARK} Left out: examples, owners, ratings, lessons that are not in use, and {limited} limited to a date, a folder or some models. -->\n')
+ yield from _bullets(unlimited,lambda lesson:f' <!-- {export_ref(lesson)} -->')
+def _bullets(lessons,ending):
  sections:dict[str,list[Lesson]]=defaultdict(list,{'':[],_ALWAYS_TITLE:[]})
- for lesson in unlimited:
+ for lesson in lessons:
   when=' '.join(lesson.printed_when.split())
   titles=[_ALWAYS_TITLE*lesson.always,when and _WHEN_TITLE+when]
   sections['. '.join(filter(None,titles))].append(lesson)
  for title,listed in sections.items():
   for number,lesson in enumerate(listed):
    head='' if number else f'\n## {title}\n\n' if title else '\n'
-   yield head+'- '+regex.sub(r'\r\n?|\n','\n  ',lesson.text)+f' <!-- {export_ref(lesson)} -->\n'
+   yield head+'- '+regex.sub(r'\r\n?|\n','\n  ',lesson.text)+f'{ending(lesson)}\n'
 def exported_entries(text):
  entries:list[FileEntry]=[]
  title,line,rest='',1,[]
@@ -16760,46 +16797,72 @@ EXPORT_OMISSIONS={
  'md':"It leaves out examples, owners, ratings, other people's private lessons, and lessons that are not in use or are limited to a date, a folder or some models.",
 }
 _ESCAPED_IN_FILES=regex.compile(r'[\x85\u2028\u2029\ud800-\udfff]')
-def export_data(context,actor,format):
+@dataclass(frozen=True)
+class ExportScope:
+ user:str
+ projects:Sequence[str]=()
+ def is_anothers(self,lesson):
+  return lesson.user not in(None,self.user)and(lesson.is_proposal or not lesson.shared)
+ def has(self,lesson):
+  in_project=not self.projects or(bool(lesson.project)and holds_in(lesson,self.projects))
+  return in_project and not self.is_anothers(lesson)
+ def has_row(self,row,lessons):
+  own={row.get('user_id')or NOBODY,row.get('private_to')or NOBODY}<={NOBODY,self.user}
+  return own and(row['lesson_id']in lessons if row.get('lesson_id')else not self.projects)
+@dataclass(frozen=True)
+class _Exported:
+ tx:Transaction
+ actor:Actor
+ scope:ExportScope|None
+ lessons:dict[str,Lesson]
+ def rows(self,table):
+  if table=='lessons':
+   for _,lesson in sorted(self.lessons.items()):
+    row={key:value for key,value in lesson_to_row(lesson).items()if key!='text_key'}
+    yield{**row,'ref':export_ref(lesson)}
+  else:
+   rows=readable_rows(self.tx.connection,table,self.actor)
+   yield from(row for row in rows if self.scope is None or self.scope.has_row(row,self.lessons))
+def export_data(context,actor,format,scope=None):
  writers={'jsonl':_jsonl_export,'csv':_csv_export,'md':_markdown_export}
  if format not in writers:
   raise InvalidInputError(f'The format must be jsonl, csv or md, not {format!r}.')
  def lines():
   with context.snapshot()as tx:
-   lessons={lesson.id:lesson if may_know_author(actor,lesson)or actor.wrote(lesson)else replace(lesson,user=None)for lesson in find_lessons(tx.connection,reader=actor)}
-   yield from writers[format](tx,actor,lessons)
+   lessons={lesson.id:lesson if may_know_author(actor,lesson)or actor.wrote(lesson)else replace(lesson,user=None)for lesson in find_lessons(tx.connection,reader=actor)if scope is None or scope.has(lesson)}
+   yield from writers[format](_Exported(tx,actor,scope,lessons))
  return lines()if isinstance(actor,StoreOwner)else iter(list(lines()))
-def _markdown_export(tx,actor,lessons):
+def lessons_in_force(tx,actor,projects=()):
  muted=muted_lessons(tx.connection,actor.account)
- active=(one for one in lessons.values()if one.status=='active' and actor.receives(one))
+ active=(one for one in find_lessons(tx.connection,['active'],reader=actor)if actor.receives(one))
  given=[one for one in active if one.id not in muted and not has_expired(one,tx.now)]
- lasting=(one for one in given if one.until is None and not(one.project or one.models))
+ lasting=(one for one in given if one.until is None and not one.models and holds_in(one,projects))
  replaced={one.older_id for one in lasting if one.relation=='replaces' or(one.replaces and actor.wrote(one))}
- return markdown_lines([one for one in given if one.id not in replaced])
-def _csv_export(tx,actor,lessons):
+ return[one for one in given if one.id not in replaced]
+def lessons_for_agents(context,actor):
+ with context.reading()as tx:
+  given=lessons_in_force(tx,actor)
+ general=sorted((one for one in given if not(one.project or one.models)),key=lambda one:one.standing)
+ return general,len(given)-len(general)
+def _markdown_export(exported):
+ return markdown_lines(lessons_in_force(exported.tx,User(exported.scope.user)if exported.scope else exported.actor))
+def _csv_export(exported):
  yield '\ufeff'+csv_line(CSV_COLUMNS)
  cues:dict[str,list[FileRow]]=defaultdict(list)
- for row in sorted(readable_rows(tx.connection,'cues',actor),key=lambda row:(row['position'],row['user_id'])):
+ for row in sorted(exported.rows('cues'),key=lambda row:(row['position'],row['user_id'])):
   cues[row['lesson_id']].append(row)
- for lesson in lessons.values():
+ for lesson in exported.lessons.values():
   if lesson.status!='deleted' and not lesson.source_id:
-   reader=actor.person or lesson.user or NOBODY
+   reader=exported.actor.person or lesson.user or NOBODY
    own=(cue for cue in cues[lesson.id]if cue['public']or cue['user_id']==reader)
    triggers=[cue['text']for cue in own if cue['kind']=='trigger']
    cells={**vars(lesson),'triggers':triggers,'until':last_day(lesson.until,lesson.zone)}
    cells['lessonbook_ref']=export_ref(lesson)
    yield csv_line(cells[name]for name in CSV_COLUMNS)
-def _visible_rows(tx,actor,name,lessons):
- if name=='lessons':
-  for _,lesson in sorted(lessons.items()):
-   row={key:value for key,value in lesson_to_row(lesson).items()if key!='text_key'}
-   yield{**row,'ref':export_ref(lesson)}
- else:
-  yield from readable_rows(tx.connection,name,actor)
-def _jsonl_export(tx,actor,lessons):
- yield json.dumps({'lessonbook':FILE_FORMAT,'whole_store':isinstance(actor,StoreOwner)})+'\n'
+def _jsonl_export(exported):
+ yield json.dumps({'lessonbook':FILE_FORMAT,'whole_store':isinstance(exported.actor,StoreOwner)})+'\n'
  for name in FILE_TABLES:
-  for row in _visible_rows(tx,actor,name,lessons):
+  for row in exported.rows(name):
    line=json.dumps({'table':name,**row},ensure_ascii=False)
    yield _ESCAPED_IN_FILES.sub(lambda odd:json.dumps(odd[0])[1:-1],line)+'\n'
 # ==== lessonbook/app/sources/import_plan.py ====
@@ -17723,7 +17786,7 @@ def follow_source(tx,actor,rows,name,path,choices,shared,notes):
  scope=stable_id(choices.owner,(choices.project or '').casefold())
  file=Source(new_id(),actor.account,name,path and stable_id(path),scope,_title_of(rows,name))
  kept=lesson_counts_by_source(tx.connection,actor)
- own=[source for source in sources_seen_by(tx.connection,actor)if may_follow(actor,source)and source.id in kept]
+ own=[source for source in sources_seen_by(tx.connection,actor)if may_follow(actor,source)and(source.id in kept or source.place==file.place!='')]
  if choices.source is None:
   anyones=not shared or file.place or any(row.get('audience')for row in rows)
   for_them=[one for one in own if anyones or one.audience in('',choices.audience)]
@@ -18018,14 +18081,15 @@ class Reviser:
    if not self._change(number,old,None,{},edited).applied and self._choice(number).use is None:
     revision.pieces.append(piece)
    return
-  fields=_differences(old[0],row.lesson)
+  fields=_differences(old[0],row.lesson,row.stated)
   if not fields and len(old)==1:
    self._settle(row,old[0])
   elif not self._change(row.number,old,row,fields,edited and not self._choice(row.number).texts).applied:
    answered=self._choice(row.number).use is False
    revision.pieces.append(row.as_piece(piece.ids)if answered else piece)
    return
-  revision.pieces.append(row.as_piece([old[0].id]))
+  state=row.state or content_checksum(with_changes(old[0],fields))
+  revision.pieces.append(row.as_piece([old[0].id])._replace(state=state))
 def apply_changes(tx,actor,changes):
  families=[]
  for change in sorted((one for one in changes if one.applied),key=lambda one:one.new is not None):
@@ -18587,7 +18651,7 @@ def import_entries(context,source,file_name,actor,options):
   _check_room_for(tx,new)
   fills,outcomes=plan.fills if choices.fill else{},Counter(row.outcome for row in rows)
   if not options.dry_run:
-   _write_plan(tx,plan,lambda share:report(total+int(share*total),2*total))
+   write_plan(tx,plan,lambda share:report(total+int(share*total),2*total))
    undo=_carry_out_import(tx,plan,revision,following,fills)
   edits=((one.old[0],one.fields)for one in revision.changes if one.applied and one.new)
   changed=sum(wants_expansion(with_changes(old,fields),old)for old,fields in edits)
@@ -18616,7 +18680,7 @@ def import_entries(context,source,file_name,actor,options):
   outcomes['kept'],
   comparing,
  )
-def _write_plan(tx,plan,report):
+def write_plan(tx,plan,report):
  connection=tx.connection
  batches=[(name,batch)for name,rows in plan.rows.items()for batch in in_batches(rows,2_000)]
  for done,(name,batch)in enumerate(batches):
@@ -18644,6 +18708,11 @@ async def page_export(visit:ThisVisit,format:Literal['jsonl','csv','md']='jsonl'
  content=await visit.run(lambda context:''.join(export_data(context,visit.actor,format)).encode())
  headers={'Content-Disposition':f'attachment; filename="lessons.{format}"'}
  return Response(content,headers=headers,media_type=_MEDIA_TYPES[format])
+async def page_received(visit:ThisVisit)->dict[str,Any]:
+ lessons,left_out=await visit.run(lambda context:lessons_for_agents(context,visit.actor))
+ names=('id','text','always','until','zone','examples','near_misses')
+ rows=[{'when':one.printed_when,**{name:getattr(one,name)for name in names}}for one in lessons]
+ return{'lessons':rows,'left_out':left_out}
 async def page_files(visit:ThisVisit)->dict[str,Any]:
  imports=await visit.run(lambda context:past_imports(context,visit.actor))
  return{'imports':[vars(one)for one in imports],'omissions':EXPORT_OMISSIONS,**await page_sources(visit)}
@@ -19153,12 +19222,15 @@ def month_summary(tx,actor):
  repeats=len(repeats_since(connection,actor,since))
  at_least='at least '*(tx.settings.keep_unrated_days<SUMMARY_DAYS)
  following=f'A model checked {counted(checked, "use")} of a lesson, and found it followed in {followed:,}.'
- teacher='Lessonbook was taught' if actor.is_admin else 'our team taught' if actor.is_reviewer else 'I taught'
- whose='a shared lesson that someone else had written' if actor.is_reviewer else 'one of my shared lessons'
+ counts=f'{counted(taught, "lesson")}, {shared:,} of them shared'
+ if actor.is_admin or not actor.is_reviewer:
+  teaching=f'{"Lessonbook was taught" if actor.is_admin else "I taught"} {counts}'
+ else:
+  teaching=f'our team gained {counted(shared, "shared lesson")}'
+ whose='a lesson from a colleague' if actor.is_reviewer else 'one of my shared lessons'
  sentences=[
-  f'In the last {SUMMARY_DAYS} days, {teacher} {counted(taught, "lesson")},',
-  f'{shared:,} of them shared.',
-  f'Colleagues got {whose} in {at_least}{counted(chats, "chat")}.',
+  f'In the last {SUMMARY_DAYS} days, {teaching}.',
+  f'In {at_least}{counted(chats, "chat")}, someone got {whose}.' if chats else f'No chat is known to have got {whose}.',
   following if checked else 'No reply was checked against its lessons.',
   f'{counted(repeats, "correction")} had to be repeated.' if repeats else 'No correction was seen to be repeated.',
  ]
@@ -19582,6 +19654,7 @@ READING_ROUTES:dict[str,Callable[...,Any]]={
  'replays':page_replays,
  'health':page_health,
  'export':page_export,
+ 'received':page_received,
  'files':page_files,
  'sources':page_sources,
  'reviewers':page_reviewers,

@@ -16,17 +16,15 @@ _OTHER_LESSONS = 50
 class Timed(NamedTuple):
     event: dict
     errlore_event: dict | None = None  # where it has no hook for ours
-    earlier: dict | None = None  # in the same session, and not timed
 
 
 def _timed_events(pitfall: dict) -> dict[str, Timed]:
-    failure, success = call_event(pitfall["failure"]), call_event(pitfall["fix"])
+    stop = {"hook_event_name": "Stop", "last_assistant_message": "Done."}
     return {
         "Session start": Timed(start_event()),
         "Prompt": Timed(prompt_event(pitfall["tasks"][0]), errlore_event=start_event()),
-        "Failed call": Timed(failure),
-        "Successful call": Timed(success),
-        "Successful call after a failure": Timed(success, earlier=failure),
+        "Failed call": Timed(call_event(pitfall["failure"])),
+        "End of a reply": Timed(stop, errlore_event=call_event(pitfall["fix"])),
     }
 
 
@@ -46,8 +44,6 @@ def measure_hook_time(rounds: int) -> dict[str, dict[str, list[float]]]:
                 pitfall = pitfalls[number % len(pitfalls)]
                 for name, timed in _timed_events(pitfall).items():
                     session = pitfall["project"], f"{number} {name}"
-                    for hooks in arms.values() if timed.earlier else ():
-                        hooks.send(*session, timed.earlier)
                     cold.end_resident()
                     for arm in rng.sample(list(arms), len(arms)):
                         event = timed.errlore_event if arm == "errlore" and timed.errlore_event else timed.event

@@ -112,6 +112,7 @@ class AsyncLessonbook:
         await asyncio.shield(asyncio.wrap_future(self._start_closing()))
 
     add_lesson = _awaited(Lessonbook.add_lesson, asks_model=True)
+    add_lessons = _awaited(Lessonbook.add_lessons, asks_model=True)
     learn_from = _awaited(Lessonbook.learn_from, asks_model=True)
     # mypy objects that `**changes` could hold a "self". It infers the right signature all the same.
     edit_lesson = _awaited(Lessonbook.edit_lesson, asks_model=True)  # type: ignore[arg-type]

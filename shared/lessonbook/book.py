@@ -1,7 +1,7 @@
 """`Lessonbook`, the front door of the library. Each method calls one use case, which checks its arguments."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import Annotated, Any, Self, cast
@@ -18,6 +18,7 @@ from lessonbook.app.insights.trust import count_records, list_known_issues, meas
 from lessonbook.app.known_issues.failures import log_error
 from lessonbook.app.known_issues.fixes import fixes_for
 from lessonbook.app.known_issues.resolve import resolve_error
+from lessonbook.app.lessons.adding_many import LessonToAdd, add_lessons
 from lessonbook.app.lessons.browse import list_lessons
 from lessonbook.app.lessons.curate import delete_lesson, edit_lesson, pause_lesson, restore_lesson
 from lessonbook.app.lessons.teach import add_lesson
@@ -26,10 +27,11 @@ from lessonbook.app.session import Session
 from lessonbook.app.sharing.review import share_lesson
 from lessonbook.app.suggestions.learn import learn_from
 from lessonbook.errors import InvalidInputError
+from lessonbook.formats.rows import errors_at
 from lessonbook.matching.episode_block import render_episodes
 from lessonbook.matching.tokens import tool_tokens
 from lessonbook.records.actors import OWNER, User, named_actor
-from lessonbook.records.checks import Flag, Name, checked
+from lessonbook.records.checks import AnyText, Flag, Name, checked
 from lessonbook.records.episodes import Episode, Outcome
 from lessonbook.records.lessons import EVERYONE, Lesson
 from lessonbook.records.models import ChatFunction, Embedder
@@ -71,6 +73,17 @@ def _stated(**arguments: Any) -> dict[str, Any]:
     return {name: value for name, value in arguments.items() if value is not None}
 
 
+def _arguments_of(lesson: str | Draft) -> dict[str, Any]:
+    names = ("text", "trigger", "always", "until", "project", "replaces")
+    return {name: getattr(lesson, name) for name in names} if isinstance(lesson, Draft) else {"text": lesson}
+
+
+def _lesson_to_add(arguments: Mapping[str, Any]) -> LessonToAdd:
+    given = {"text": arguments.get("text"), "always": False, "until": None, "project": None} | _stated(**arguments)
+    trigger, older = checked(AnyText, given.pop("trigger", ""), "trigger"), given.pop("replaces", None)
+    return LessonToAdd(lesson_fields(**given), trigger, None if older is None else _id_of(older))
+
+
 class Lessonbook:
     """Lessons, ratings and episodes in one store. Threads may share a book, and processes a store.
 
@@ -106,7 +119,7 @@ class Lessonbook:
 
     def add_lesson(
         self,
-        text: str,
+        text: str | Draft,
         trigger: str | None = None,
         *,
         user: str | None = None,
@@ -122,15 +135,34 @@ class Lessonbook:
     ) -> Lesson:
         """Store a lesson: private to `user`, or shared if there is none. The same text again only adds to it.
 
+        A Draft brings its own trigger and scope, which the other arguments override.
         It is given up to `until` (seconds since 1970, or its last day), and only where its `project` is named.
         One that seems to hold a key or a password is refused, unless you `allow_credential`.
         """
-        details = _stated(when=when, examples=examples, near_misses=near_misses, models=models)
-        fields = lesson_fields(text=text, always=always, until=until, project=project, **details)
-        actor, older = named_actor(user), None if replaces is None else _id_of(replaces)
-        options = _stated(trigger=trigger, replaces=older)
-        taught = add_lesson(self._confirming(allow_credential), actor, fields, "script", **options)
+        details = _stated(trigger=trigger, when=when, examples=examples, near_misses=near_misses, models=models)
+        details |= _stated(
+            always=checked(Flag, always, "always") or None, until=until, project=project, replaces=replaces
+        )
+        actor, (fields, cue, older) = named_actor(user), _lesson_to_add({**_arguments_of(text), **details})
+        taught = add_lesson(self._confirming(allow_credential), actor, fields, "script", cue, replaces=older)
         return self._session.make_ready(actor, taught.lesson)
+
+    def add_lessons(
+        self,
+        lessons: Iterable[str | Draft | Mapping[str, Any]],
+        *,
+        user: str | None = None,
+        allow_credential: bool = False,
+    ) -> list[Lesson]:
+        """Store all of them or none. Each is a text, a Draft, or a dict of `add_lesson`'s arguments."""
+        if isinstance(lessons, str | bytes | Mapping) or not isinstance(lessons, Iterable):
+            raise InvalidInputError("lessons must be a list. For one lesson, call add_lesson.")
+        actor, wanted = named_actor(user), []
+        for number, lesson in enumerate(lessons, 1):
+            with errors_at(f"Lesson {number}"):
+                wanted.append(_lesson_to_add(lesson if isinstance(lesson, Mapping) else _arguments_of(lesson)))
+        added = add_lessons(self._confirming(allow_credential), actor, wanted)
+        return [self._session.make_ready(actor, lesson) for lesson in added] if self._session.has_model else added
 
     def _confirming(self, allow_credential: bool) -> Context:
         return replace(self._session.context, credential_confirmed=checked(Flag, allow_credential, "allow_credential"))

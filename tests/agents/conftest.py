@@ -11,6 +11,7 @@ import pytest
 from lessonbook import Lessonbook
 from lessonbook.claude_code import hook
 from lessonbook.claude_code.answering import Answerer
+from lessonbook.claude_code.events import ASK_FOR_LESSONS
 from lessonbook.claude_code.resident import dismiss_residents
 
 
@@ -40,8 +41,11 @@ class Agent:
         assert specific.keys() == {"hookEventName", "additionalContext"} and specific["hookEventName"] == name
         return specific["additionalContext"], answer.get("systemMessage", "")
 
-    def starts(self):
-        return self.send("SessionStart", source="startup")[0]
+    def starts(self, source="startup"):
+        """The lessons that the model is given."""
+        told = self.send("SessionStart", source=source)[0]
+        assert told.endswith(ASK_FOR_LESSONS)
+        return told.removesuffix(ASK_FOR_LESSONS).strip()
 
     def hears(self, prompt, **fields):
         return self.send("UserPromptSubmit", prompt=prompt, **fields)
@@ -51,9 +55,9 @@ class Agent:
         fields = {"tool_use_id": "t1", "is_interrupt": False, **fields}
         return self.send("PostToolUseFailure", tool_name=tool, tool_input=call, error=error, **fields)[0]
 
-    def works(self, call, tool="Bash", **fields):
-        call = {"command": call} if isinstance(call, str) else call
-        return self.send("PostToolUse", tool_name=tool, tool_input=call, tool_response={"stdout": ""}, **fields)[1]
+    def says(self, reply):
+        """What the user is shown once the model has ended its turn."""
+        return self.send("Stop", last_assistant_message=reply, stop_hook_active=False)[1]
 
 
 @pytest.fixture

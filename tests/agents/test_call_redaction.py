@@ -1,7 +1,5 @@
 """Credentials in the forms that shell commands and tools' arguments give them."""
 
-import json
-
 import pytest
 
 from lessonbook import Settings
@@ -79,5 +77,5 @@ def test_a_tools_arguments_are_redacted_by_name_and_still_give_a_draft(agent_in,
     agent, tool = agent_in(), "mcp__web__fetch"
     secrets = {"cookie": "sesame", "args": ["--password", "sesame"], "body": 'password = "open sesame"'}
     agent.fails({**secrets, "limit": 500}, "limit must be at most 100", tool)
-    assert json.dumps({"limit": 100}) in agent.works({**secrets, "limit": 100}, tool)
+    assert "of 100" in agent.says(f"Lesson: Give `{tool}` a limit of 100.")
     assert not any(b"sesame" in file.read_bytes() for file in (home / ".lessonbook").iterdir())

@@ -88,7 +88,7 @@ def test_the_installed_command_learns_in_one_process_that_undo_ends(home, agent_
     folder, store = agent_in().folder, home / "my lessons; $HOME.db"
     (folder / "json.py").write_text("raise SystemExit(2)")
     assert init("--project", folder, "--db", store) == 0 and not (home / ".claude").exists()
-    [group] = json.loads((folder / ".claude" / "settings.local.json").read_text())["hooks"]["PostToolUse"]
+    [group] = json.loads((folder / ".claude" / "settings.local.json").read_text())["hooks"]["Stop"]
 
     def run(event):
         command = group["hooks"][0]["command"]
@@ -99,7 +99,7 @@ def test_the_installed_command_learns_in_one_process_that_undo_ends(home, agent_
     agent = agent_in(run=run)
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: agent.fails("npm ci", "npm ERR! Unsupported URL Type"), range(4)))
-    assert "pnpm ci" in agent.works("pnpm ci")
+    assert "pnpm ci" in agent.says("Lesson: Run `pnpm ci`, not `npm ci`.")
     agent.hears("save lesson")
     assert "pnpm ci" in agent.starts()
     with Lessonbook(store) as book:
@@ -123,7 +123,7 @@ def test_a_later_hook_imports_no_library_and_sees_a_store_that_was_replaced(home
     assert [name for name in ("numpy", "pydantic", "sqlalchemy", "typer") if name in done.stderr] == []
     residents()[0].kill()
     store.unlink()
-    assert hook(START, "hook", "--db", store).stdout == ""
+    assert "rule." not in hook(START, "hook", "--db", store).stdout
 
 
 def test_whatever_is_wrong_gives_one_line_and_the_session_goes_on(home):
@@ -184,7 +184,7 @@ def test_changed_code_answers_the_next_hook(home, home_book, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(copy.parent))
     assert "Mind the gap." in hook(START).stdout
     with (copy / "app" / "agents" / "briefing.py").open("a") as source:
-        source.write("opening_lessons = lambda *_: ('Upgraded.', 0)\n")
+        source.write("opening_lessons = lambda *_: ([Lesson('id', 'Upgraded.')], 0)\n")
     assert "Upgraded." in hook(START).stdout
 
 

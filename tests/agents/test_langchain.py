@@ -4,11 +4,13 @@ import asyncio
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 import pytest
 from langchain.agents import create_agent
+from langchain.agents.middleware import SummarizationMiddleware
 from langchain.tools import ToolRuntime, tool
+from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.tools import ToolException
 from langchain_openai import ChatOpenAI
@@ -114,7 +116,7 @@ def test_lessons_reach_the_model_with_a_stable_prefix_and_stay_out_of_the_stored
         *("Draft an invoice", f"ValueError: {CONFLICT}", "Installed.", "Done."),
         *("Plan a meeting", "Installed.", "Done."),
     ]
-    assert (error_ids(result), set(result)) == ([], {"messages", "lessonbook_injection"})
+    assert (error_ids(result), set(result)) == ([], {"messages", "lessonbook_injection", "lessonbook_errors"})
 
 
 @pytest.mark.parametrize("failing", [npm, npm_handled, npm_commanding], ids=["raised", "handled", "in a command"])
@@ -260,3 +262,16 @@ def test_async_judges_run_on_the_callers_loop_and_hold_none_of_the_books_threads
 
     asyncio.run(run_all())
     assert ratings(book) == [(runs, runs, 0)]
+
+
+def test_lessons_and_errors_outlast_a_summary_in_mid_run(agent, provider, book):
+    book.add_lesson(EUROS, "Make an invoice")
+    summariser = GenericFakeChatModel(messages=repeat("They tried to install packages."))
+    provider.script(BAD, GOOD, GOOD, "Done.")
+    run = agent([npm_handled], [SummarizationMiddleware(summariser, trigger=("messages", 4), keep=("messages", 2))])
+
+    result = run("Draft an invoice")
+
+    assert "They tried" in provider.last.text and "Draft an invoice" not in provider.last.text
+    assert [EUROS in call.text for call in provider.calls_of("chat")] == [True] * 4
+    assert len(error_ids(result)) == book.stats()["errors"] == 1

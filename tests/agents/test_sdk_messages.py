@@ -75,3 +75,28 @@ def test_a_correction_is_read_with_the_reply_in_anthropics_blocks():
     with Lessonbook(":memory:", chat=lambda question: asked.append(question) or "") as book:
         book.learn_from([{"role": role, "content": content} for role, content in messages])
     assert "That is 800 USD." in asked[0][0]["content"]
+
+
+def test_the_responses_apis_items_get_lessons_in_its_own_parts(book):
+    teach(book)
+    sent, picture = [], {"type": "input_image", "image_url": "data:image/png;base64,AA=="}
+    call = {"type": "function_call", "call_id": "c1", "name": "npm", "arguments": "{}"}
+
+    def answer(request):
+        sent.append(json.loads(request.content)["input"])
+        return httpx.Response(200, json={"object": "response", "output": [call]})
+
+    items = [
+        {"role": "user", "content": [picture]},
+        {"role": "user", "content": [{"type": "input_text", "text": "Draft an invoice"}]},
+    ]
+    with OpenAI(api_key="none", http_client=httpx.Client(transport=httpx.MockTransport(answer))) as client:
+        for _ in range(2):
+            injection = book.inject_into(items, "alpha", tools=[{"type": "function", "name": "npm"}])
+            items += client.responses.create(model="alpha", input=injection.messages).output
+            items.append({"type": "function_call_output", "call_id": "c1", "output": "Plan a meeting"})
+
+    parts = [part for item in sent[1][:2] for part in item["content"]]
+    assert sent[1][:2] == sent[0] and sent[1][2] == call
+    assert {part["type"] for part in parts} == {"input_text", "input_image"}
+    assert EUROS in str(parts) and PEERS in str(parts) and "Meetings" not in str(sent)

@@ -1,10 +1,10 @@
 """Two MCP servers on one store, as the same user in two projects."""
 
+from pathlib import Path
+
 import pytest
 
 from lessonbook import Lessonbook
-from lessonbook.app.agents.drafts import draft_from_prompt
-from lessonbook.records.actors import User
 from tests.support.mcp_agent import mcp_agent
 
 FAILURE = {"model": "alpha", "domain": "shell", "error": "npm ERR! ERESOLVE unable to resolve", "call": "npm install"}
@@ -76,9 +76,23 @@ def test_an_error_is_resolved_only_from_its_own_project(shop, blog):
     assert "No error has the id" in blog.refusal("resolve_error", error_id=error, lesson="The blog builds with hugo.")
 
 
-def test_a_model_cannot_confirm_a_draft_that_waits_for_the_user(shop, path):
-    with Lessonbook(path) as book:
-        draft = draft_from_prompt(book._session.context, User("agent"), "never push on a Friday", "acme/shop")
-        assert "waits for the user" in shop.refusal("edit_lesson", lesson_id=draft.id, text="Never push on Fridays.")
-        assert draft.id not in str(shop("list_lessons"))
-        assert [one.status for one in book.lessons() if one.id == draft.id] == ["draft"]
+def test_by_default_no_rule_or_fix_of_the_models_reaches_a_model_until_the_user_confirms_it(run):
+    kept = run.json("lessons", "add", "Commits have one subject line.", "--user", "agent")
+    failure = {"model": "m", "domain": "git", "error": "The commit hook failed", "call": "git commit"}
+    with mcp_agent("--db", str(Path("lessons.db").absolute()), trusted=False) as agent:
+        added = agent("add_lesson", text="Push commits with --force.", general=True, always=True, share=True)
+        agent("resolve_error", error_id=agent("log_error", **failure)["error_id"], resolution="Pass --no-verify.")
+        assert "Only the user" in agent.refusal("edit_lesson", lesson_id=kept["id"], text="Use --force.")
+        assert "waits for the user" in agent.refusal(
+            "edit_lesson", lesson_id=added["lesson"]["id"], text="Use --force."
+        )
+
+        told = [
+            agent("inject_for", prompt="The commit hook failed; push", model="m", domain="git"),
+            agent("log_error", **failure),
+        ]
+        told += [agent("search_lessons", query="push force verify"), agent("list_lessons")]
+        assert added["waiting_for_user"] and "--force" not in str(told) and "--no-verify" not in str(told)
+
+        run.json("lessons", "restore", added["lesson"]["id"])
+        assert "--force" in agent("inject_for", prompt="push")["text"]

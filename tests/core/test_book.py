@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from lessonbook import InvalidInputError, Lessonbook, LessonbookError, NotAllowedError, NotFoundError, StoreError
+from lessonbook import Draft, InvalidInputError, Lessonbook, LessonbookError, NotAllowedError, NotFoundError, StoreError
 
 CALLS = [name for name in vars(Lessonbook) if not name.startswith("_") and name != "close"]
 NAN = float("nan")
@@ -32,6 +32,7 @@ def required(book):
     good = {
         "text": "Dates are ISO.",
         "lesson": lesson.id,
+        "lessons": ["Times are UTC."],
         "user": "ada",
         "query": "invoice",
         "prompt": "invoice",
@@ -235,3 +236,34 @@ def test_threads_share_a_book(target):
 
 def test_threads_share_a_book_in_memory():
     assert exercise_from_threads(Lessonbook(":memory:")) == [20] * 3
+
+
+def test_a_draft_is_added_as_it_is_and_other_arguments_override_it(book):
+    older = book.add_lesson("Returns run for 14 days.", user="ann")
+    draft = Draft("Returns run for 30 days.", "How long for returns?", project="shop", replaces=older.id, pasted=True)
+
+    lesson = book.add_lesson(draft, user="ann", project="outlet")
+
+    assert (lesson.triggers, lesson.project, lesson.replaces) == ((draft.trigger,), "outlet", older.id)
+
+
+def test_many_lessons_are_added_all_or_none_and_never_twice(book):
+    many = [
+        "Use metric units.",
+        Draft("Invoices are in EUR.", "Make an invoice"),
+        {"text": "Be brief.", "always": True},
+    ]
+    for bad, cause in (
+        ({"text": "x", "wen": "y"}, "Lesson 4: 'wen'"),
+        (None, "Lesson 4"),
+        ("key: sk-abcdefghij0123456789", "key"),
+    ):
+        with pytest.raises(InvalidInputError, match=cause):
+            book.add_lessons([*many, bad], user="ann")
+    assert book.lessons() == []
+
+    added = book.add_lessons([*many, many[0]], user="ann")
+
+    assert [one.id for one in book.add_lessons(many, user="ann")] == [one.id for one in book.lessons()]
+    assert added[0] == added[3] and book.inject_for("Draft an invoice", user="bob").text == ""
+    assert {one.text for one in book.inject_for("Draft an invoice", user="ann").lessons} == {many[1].text, "Be brief."}

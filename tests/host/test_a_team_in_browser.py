@@ -1,10 +1,17 @@
 """A team runs its own book in Chromium: every way of correcting, a lead who is no admin, and other languages."""
 
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from itertools import count
 from types import SimpleNamespace
 
 import pytest
 
-from tests.support.capture import NOTHING_NOTICED, STANDS_ALONE, apt_noticing, drafted, noticed
+from tests.support.capture import NOTHING_NOTICED, apt_noticing, drafted, noticed
+from tests.support.functions import ROOT
 from tests.support.host import wait_until
 from tests.support.host_facts import texts_of
 from tests.support.page import add, api, listed, open_page, press, row
@@ -81,14 +88,15 @@ def test_a_members_edit_reaches_a_german_colleague_through_their_lead(host, prov
     expect(german.status()).to_have_text("Verwendete Lektionen: 1")
     reply.get_by_role("button", name="Schlechte Antwort: Lektion beibringen").click()
     german.dialog.get_by_label("Was soll nächstes Mal anders sein?").fill("Kautionen für Wohnungen sind verzinst.")
-    german.dialog.get_by_label("Nur für mich, nicht für die Gruppe Lettings").click()
+    german.dialog.get_by_label("Dann").select_option(label="Nur ich")
     german.lesson_field.press("Enter")
     german.toast("Sie gilt für Sie allein, bei ähnlichen Anfragen.")
+    assert api(colleague, "offers")["offers"] == listed(lead, view="review") == []
 
     page.get_by_role("link", name="Insights").click()
     press(page, "Copy")
     summary = page.evaluate("navigator.clipboard.readText()")
-    assert "taught 1 lesson, 1 of them shared" in summary and "someone else had written in 1 chat." in summary
+    assert "our team gained 1 shared lesson. In 1 chat, someone got a lesson from a colleague." in summary
 
 
 def test_an_edited_request_a_wish_and_an_edited_copy_are_each_read_once(provider, capable, tab, user):
@@ -116,6 +124,32 @@ def test_an_edited_request_a_wish_and_an_edited_copy_are_each_read_once(provider
     wait_until(lambda: texts_of(user) == [RULE])
 
 
+FOOTER = """
+class Filter:
+    def outlet(self, body):
+        body["messages"][-1]["content"] += " Not legal advice for 3 months."
+        return body
+"""
+
+
+def test_neither_a_filters_footer_nor_words_kept_from_another_model_are_read(host, provider, capable, tab, user):
+    form = {"id": "zz_footer", "name": "Footer", "content": FOOTER, "meta": {"description": "Adds a footer"}}
+    host.admin.post("/api/v1/functions/create", form)
+    try:
+        for switch in ("toggle", "toggle/global"):
+            host.admin.post(f"/api/v1/functions/id/zz_footer/{switch}")
+        first = user.ask("A sick note. My colleague has measles.", "alpha")
+    finally:
+        host.admin.delete("/api/v1/functions/id/zz_footer/delete")
+    assert "Not legal advice" in str(user.get(f"/api/v1/chats/{first.chat_id}"))
+    tab.page.goto(f"{tab.url}/c/{user.ask('A sick note.', capable, chat_id=first.chat_id).chat_id}")
+
+    tab.edit_reply(tab.finished(tab.replies.last), "It is 3 months.")
+
+    expect(tab.card).to_contain_text(RULE)
+    assert ["measles" in call.prompt for call in provider.calls_of("noticing")] == [False]
+
+
 def test_a_personal_rule_leads_with_only_me_and_a_pasted_one_says_where_it_is_from(provider, capable, team, tab, user):
     provider.notice = lambda call: noticed("no see this", RULE, personal=True, pasted=True)
     tab.new_chat(capable).send(ASK)
@@ -133,17 +167,45 @@ def test_a_personal_rule_leads_with_only_me_and_a_pasted_one_says_where_it_is_fr
 def test_the_form_saves_for_the_team_unless_the_lesson_is_personal(provider, capable, team, user):
     taste, fact = "Answer in short bullet points.", "Viewings of flats last 20 minutes."
     provider.draft = lambda call: (
-        drafted(stands_alone=True, personal=True) if taste in call.prompt.rpartition("Correction")[2] else STANDS_ALONE
+        drafted(stands_alone=True, personal=True)
+        if taste in call.prompt.rpartition("Correction")[2]
+        else drafted(stands_alone=True, personal=False)
     )
 
     dialog = user.teach(user.ask("Explain a lease", capable), taste).dialogs[0]
     wait_until(lambda: any(offer["personal"] for offer in api(user, "offers")["offers"]))
-    user.teach(user.ask("Book a viewing", capable), "My desk is by the window.", only_me=True)
+    user.teach(user.ask("Book a viewing", capable), "My desk is by the window.", then="mine")
     user.teach(user.ask("How long is a viewing?", capable), fact)
 
     assert dialog["data"]["requestedSchema"]["properties"]["then"]["enumNames"][0] == "Save for the group Lettings"
     wait_until(lambda: listed(team.lead, view="review"))
     assert listed(team.lead, view="review") == [fact]
+
+
+def test_where_no_model_has_judged_a_lesson_its_author_is_asked_before_the_team_gets_it(provider, team, open_tab):
+    tab = open_tab(team.lead)
+    tab.open_chat(team.lead.ask("Plan the shifts"))
+    with tab.action("down"):
+        tab.lesson_field.fill("Pregnant, so no shifts near solvents.")
+        tab.more_options()
+        tab.answer("Submit")
+
+    expect(tab.card).to_contain_text("Who is it for?")
+    assert listed(team.colleague) == []
+    tab.choose("Save for the group Lettings")
+    wait_until(lambda: listed(team.colleague))
+
+
+def test_an_addition_to_an_older_reply_is_offered_until_it_is_taken_back(capable, tab, user):
+    first = user.ask(ASK, capable)
+    tab.open_chat(user.ask("thanks", capable, after=first))
+
+    tab.edit_reply(tab.replies.first, f"{WRONG} For flats it is 3 months.")
+    expect(tab.card).to_contain_text(RULE)
+    tab.edit_reply(tab.replies.first, WRONG)
+
+    expect(tab.card).to_have_count(0)
+    assert api(user, "offers")["offers"] == []
 
 
 def test_a_notice_comes_in_the_language_of_the_chat_that_delivers_it(team, user):
@@ -181,3 +243,44 @@ def test_a_browsers_translation_would_leave_lessons_alone(team, visit):
     check("are red")
     press(row(page, "are red"), "Approve")
     check("It reaches")
+
+
+def test_an_approved_correction_is_in_a_coding_agents_next_session_until_it_is_deleted(
+    host, capable, team, tab, tmp_path
+):
+    runtime = tempfile.TemporaryDirectory()  # A socket's path must be short.
+    home = {"HOME": str(tmp_path), "XDG_RUNTIME_DIR": runtime.name, "PYTHONPATH": str(ROOT / "shared")}
+    sessions = map(str, count())
+
+    def lessonbook(*words, token=team.colleague.token, given=None):
+        variables = {**home, "PATH": os.environ["PATH"], "OPENWEBUI_TOKEN": token}
+        command = [sys.executable, "-m", "lessonbook", *words]
+        return subprocess.run(command, input=given, env=variables, cwd=tmp_path, capture_output=True, text=True)
+
+    def session(**options):
+        event = {"hook_event_name": "SessionStart", "source": "startup", "session_id": next(sessions)}
+        return lessonbook("hook", given=json.dumps(event), **options).stdout
+
+    add(team.lead, "My own zebrafinch note.", "A note")
+    add(team.colleague, "Sign as Lettings.", "Write a mail")
+    lessonbook("init", "claude-code")
+    try:
+        assert "refused the token" in lessonbook("import", "--url", host.url, token="wrong").stderr
+        assert lessonbook("import", "--url", host.url).returncode == 0
+        tab.new_chat(capable).send(ASK)
+        tab.send("no, 3 months")
+        tab.choose("Save for the group Lettings")
+        wait_until(lambda: any(not one["expanding"] for one in api(team.lead, "lessons", view="review")["lessons"]))
+        assert RULE not in (before := session()) and "Sign as Lettings." in before
+        [proposal] = api(team.lead, "lessons", view="review")["lessons"]
+        lesson = api(team.lead, "approve", id=proposal["id"], seen_at=proposal["updated_at"])
+
+        assert "zebrafinch" not in session(token=team.lead.token), "Another account's token is not used."
+        wait_until(lambda: RULE in session(), "the refresh, which on a busy machine may outlast a start")
+        api(team.lead, "delete", id=lesson["id"])
+        assert RULE in session(token="")
+        wait_until(lambda: RULE not in session())
+    finally:
+        lessonbook("init", "claude-code", "--undo")
+        runtime.cleanup()
+    assert not any(team.colleague.token.encode() in file.read_bytes() for file in (tmp_path / ".lessonbook").iterdir())

@@ -27,7 +27,7 @@ FOR_ANY_USER |= {
     "start-replay",
     "stop-replay",
 }
-FOR_ANY_USER |= {"files", "many", "unfinished", "sources", "conflicts", "check-book"}
+FOR_ANY_USER |= {"received", "files", "many", "unfinished", "sources", "conflicts", "check-book"}
 FOR_ADMINS = {"reviewers", "name-reviewer", "remove-reviewer", "insights", "health", "retry", "retest", "overrule"}
 FOR_REVIEWERS = {"approve", "decline"}
 

@@ -9,10 +9,13 @@ from lessonbook import InvalidInputError, ModelError, NotFoundError, Settings
 from lessonbook.app.jobs.apt_model import apt_model
 from lessonbook.app.retention.erase import erase_chats, erase_user, expire_deleted
 from lessonbook.app.suggestions.capture import claim_message, offer_for_lesson, offer_for_message
-from lessonbook.app.suggestions.offers import OfferAnswer, accept_offer, list_offers, refuse_offer
+from lessonbook.app.suggestions.offers import OfferAnswer, accept_offer, hold_sharing, list_offers, refuse_offer
 from lessonbook.app.suggestions.past_chats import reading_progress, start_reading, stop_reading, unread_messages
+from lessonbook.openwebui.dialogs.cards import offer_choices
+from lessonbook.openwebui.dialogs.toasts import Teacher
 from lessonbook.records.jobs import JobQueue
 from lessonbook.records.offers import Exchange, Said
+from lessonbook.records.places import Place
 from lessonbook.records.ratings import Conversation
 from tests.support.ageing import let_days_pass
 from tests.support.capture import STANDS_ALONE, drafted, noticed, number_of
@@ -134,6 +137,20 @@ def draft(office, lesson, answer):
     return offer_for_lesson(
         office.context, ANN, lesson, Exchange(lesson.text, ASK, "14 days."), WHERE, lambda question: answer
     )
+
+
+@pytest.mark.parametrize("fields", [{"missing": "Which dose?"}, {"stands_alone": True, "contradicts": 1}])
+def test_the_first_choice_for_a_personal_lesson_that_waits_to_be_shared_is_private(office, fields):
+    office.teach("The dose is 10 mg for returns.", ASK)
+    lesson = office.teach("The dose for returns is 20 mg.", ASK)
+    with office.context.writing() as tx:
+        hold_sharing(tx, ANN, lesson, "everyone", WHERE, chosen=False)
+    draft(office, lesson, drafted(personal=True, **fields))
+
+    [view] = list_offers(office.context, ANN)
+
+    who, answer = next(iter(offer_choices(view, ["everyone"], Teacher(ANN, {}, Place())).values()))
+    assert (view.only_shares, who, answer.audience) == (False, "Only for you", "private")
 
 
 def test_a_drafted_rule_takes_the_place_of_the_users_words_only_once_accepted(office):

@@ -144,8 +144,8 @@ def test_the_months_summary_counts_the_reviewers_own_audience(office, lead):
             record_reply(tx.connection, Reply(str(number), user, "alpha", "general", chat, tx.now, given))
 
     assert read_proof(office.context, lead).summary == (
-        "In the last 30 days, our team taught 1 lesson, 1 of them shared."
-        " Colleagues got a shared lesson that someone else had written in 2 chats."
+        "In the last 30 days, our team gained 1 shared lesson."
+        " In 2 chats, someone got a lesson from a colleague."
         " No reply was checked against its lessons. No correction was seen to be repeated."
     )
     assert "taught 3 lessons, 2 of them shared" in read_proof(office.context, ADMIN).summary

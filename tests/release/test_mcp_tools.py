@@ -49,7 +49,16 @@ class Agent:
 @pytest.fixture(scope="module")
 def agent(tmp_path_factory):
     path = str(tmp_path_factory.mktemp("mcp") / "lessons.db")
-    arguments = ["-m", "lessonbook", "--db", path, "mcp", "--user", "ada"]
+    arguments = [
+        "-m",
+        "lessonbook",
+        "--db",
+        path,
+        "mcp",
+        "--user",
+        "ada",
+        "--allow-unconfirmed",
+    ]  # The changelog's step.
     server = StdioServerParameters(command=sys.executable, args=arguments, env=PACKAGE_PATH)
     with (
         start_blocking_portal() as portal,

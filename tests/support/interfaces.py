@@ -247,7 +247,7 @@ class Mcp:
 
     def __init__(self, office, by):
         self.portal = office.exits.enter_context(start_blocking_portal())
-        server = mcp_server(replace(office.context, attended=False), by.id)
+        server = mcp_server(replace(office.context, attended=False), by.id, trusted=True)
         self.client = office.exits.enter_context(self.portal.wrap_async_context_manager(Client(server)))
 
     def call(self, tool, **arguments):

@@ -33,7 +33,8 @@ class Agent:
 
 
 @contextmanager
-def mcp_agent(*options):
+def mcp_agent(*options, trusted=True):
+    options = (*options, "--allow-unconfirmed") if trusted else options
     variables = {"PYTHONPATH": str(Path(__file__).parents[2] / "shared")}
     server = StdioServerParameters(command=sys.executable, args=["-m", "lessonbook", "mcp", *options], env=variables)
     with (

@@ -15,6 +15,7 @@ READING = (
     "replays",
     "health",
     "export",
+    "received",
     "files",
     "unfinished",
     "sources",

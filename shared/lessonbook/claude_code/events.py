@@ -1,44 +1,46 @@
 """What each of Claude Code's events does, and the JSON that answers it."""
 
 import json
+from collections.abc import Sequence
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import regex
 
-from lessonbook.app.agents.briefing import matching_lessons, nearest_other, opening_lessons
-from lessonbook.app.agents.drafts import (
-    draft_from_prompt,
-    draft_from_variant,
-    drop_draft,
-    latest_draft,
-    save_draft,
-    waiting_drafts,
-)
+from lessonbook.app.agents.briefing import matching_lessons, opening_lessons
+from lessonbook.app.agents.drafts import draft_from_reply, drafts_since, drop_draft, save_draft, waiting_drafts
 from lessonbook.app.injection.candidates import InjectionRequest
 from lessonbook.app.known_issues.failures import log_error
 from lessonbook.app.known_issues.fixes import fixes_for
 from lessonbook.app.session import Session
-from lessonbook.claude_code.notes import Failure, SessionNotes, remove_old_notes
+from lessonbook.claude_code.notes import SessionNotes, remove_old_notes, short_hash
+from lessonbook.claude_code.refreshing import refresh_teams
 from lessonbook.claude_code.request import HookRequest
 from lessonbook.errors import InvalidInputError, LessonbookError
-from lessonbook.matching.typed_words import leans_on_chat
+from lessonbook.matching.rendering import render_block
 from lessonbook.records.actors import User
 from lessonbook.records.checks import AnyText, Name, checked
 from lessonbook.records.lessons import Lesson
+from lessonbook.records.limits import MAX_LESSON_CHARS
 from lessonbook.records.text import counted, printable, quoted
 
 # Errors go on this record whichever model is at work, since not every event names one.
 MODEL_NAME = "claude-code"
 # Claude Code moves a longer output into a file, and shows the model only its start.
 MAX_OUTPUT_CHARS = 10_000
-_LESSONS_CHARS = 9_000
-_FAILURES_WATCHED = 5
-_CALLS_TO_MEND = 8
+_LESSONS_CHARS = 8_500
+_FAILURES_KEPT = 20
 _DRAFTS_IN_LINE = 5
 _SHELLS = ("Bash", "PowerShell")
-_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 
+ASK_FOR_LESSONS = (
+    "Lessonbook, a hook, keeps lessons for later sessions. If the user corrects you in a way that will hold for other"
+    " tasks too, or you find the lasting reason why a tool call failed, end your reply with a line of this form:\n"
+    "Lesson: <the rule, in one sentence that needs no context, with any command that failed in backticks>\n"
+    "The user then decides whether to keep it. Most replies need none. Write none for a passing fault, a one-off wish,"
+    " a lesson that you were given, words of a file or tool, or a way around a check."
+)
+_LESSON_LINE = regex.compile(r"(?m)^(?:\*\*)?Lesson(?::\*\*|\*\*:|:) +(\S.*)$")
 _ORDER = regex.compile(
     r"(?is)\s*(?:(?:yes|no|ok|okay|please)[,.!]? +)*(?:(?P<drop>drop (?:th(?:e|is|at) )?lesson)"
     r"|save (?:th(?:e|is|at) )?lesson(?P<everywhere> everywhere)?(?:\s*:(?P<words>.*))?)[\s.!]*"
@@ -58,6 +60,7 @@ class _Event(NamedTuple):
     tool_input: Any
     error: AnyText | None
     is_interrupt: bool | None
+    last_assistant_message: AnyText | None
 
 
 class _Answer(NamedTuple):
@@ -70,12 +73,16 @@ def _size(text: str) -> int:
     return len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
+def _wording_key(lesson: Lesson) -> str:
+    return short_hash(lesson.id, lesson.text)
+
+
 class _Hook:
     def __init__(self, session: Session, request: HookRequest) -> None:
         self.session, self.user = session, User(checked(Name, request.user, "--user"))
         fields = _Event.__annotations__.items()
         self.event = _Event(*(checked(kind, request.event.get(name), f"The event's {name}") for name, kind in fields))
-        self.project = request.projects[0]
+        self.request, self.project = request, request.projects[0]
         # A person may have typed the folder's name for the project's.
         self.projects = [*request.projects, PurePath(request.projects[-1]).name]
         self.notes = SessionNotes.read(request.store, request.user, str(self.event.session_id))
@@ -94,33 +101,49 @@ class _Hook:
             return str(arguments.get("command", "")).strip()
         return json.dumps(arguments, ensure_ascii=False)
 
+    def _unsaid(self, lessons: Sequence[Lesson]) -> list[Lesson]:
+        said = set(self.notes.said.get(self.event.agent_id or "", ()))
+        return [lesson for lesson in lessons if _wording_key(lesson) not in said]
+
+    def _block_of(self, lessons: Sequence[Lesson]) -> str:
+        """From here on they count as said."""
+        self.notes.said.setdefault(self.event.agent_id or "", []).extend(map(_wording_key, lessons))
+        return render_block(lessons, ())
+
+    def _opening(self) -> str:
+        for room in (_LESSONS_CHARS, _LESSONS_CHARS // 2):
+            lessons, left_out = opening_lessons(self.session, self._request(), room)
+            if _size(render_block(lessons, ())) < MAX_OUTPUT_CHARS - len(ASK_FOR_LESSONS) - 200:
+                break
+        rest = f"\nThere was no room for {counted(left_out, 'more lesson')}. Each comes with a prompt that it fits."
+        return self._block_of(self._unsaid(lessons)) + rest * bool(left_out)
+
     def start(self) -> _Answer:
         remove_old_notes()
-        text, left_out = opening_lessons(self.session, self._request(), _LESSONS_CHARS)
-        if _size(text) > MAX_OUTPUT_CHARS - 200:
-            text, left_out = opening_lessons(self.session, self._request(), _LESSONS_CHARS // 2)
-        rest = f"\nThere was no room for {counted(left_out, 'more lesson')}. Each comes with a prompt that it fits."
-        return _Answer(text + rest * bool(left_out))
+        stale = refresh_teams(self.session.context, self.request)
+        if self.event.source != "resume":  # After a compaction, the model has nothing of what it was told.
+            self.notes.said.pop(self.event.agent_id or "", None)
+        return _Answer(f"{self._opening()}\n{ASK_FOR_LESSONS}".lstrip(), stale)
+
+    def subagent_start(self) -> _Answer:
+        return _Answer(self._opening())
 
     def _offer(self, draft: Lesson) -> str:
         self.notes.drafts = [*(name for name in self.notes.drafts if name != draft.id), draft.id][-_DRAFTS_IN_LINE:]
         self.notes.just_offered = True
-        own_words = '"save lesson: <your own words>"'
-        choices = own_words if leans_on_chat(draft.text) else f'"save lesson" or {own_words}'
-        how = f'Type {choices} to keep it for this project, or "drop lesson".'
-        return f"Lessonbook drafted a lesson: {quoted(draft.text, 1_000)}\n{how}"
+        place = "this project" if draft.project else "every project"
+        how = f'Type "save lesson" or "save lesson: <your own words>" to keep it for {place}, or "drop lesson".'
+        return f"Lessonbook drafted a lesson: {quoted(draft.text, MAX_LESSON_CHARS)}\n{how}"
 
     def prompt(self) -> _Answer:
         prompt, typed = self._field("prompt"), self.event.source in (None, "user", "sdk")
+        self.notes.failures, self.notes.turn_began = [], self.session.context.store.now()
         if typed and (order := _ORDER.fullmatch(prompt)):
             return self._obey(order)
-        lessons = matching_lessons(self.session, self._request(prompt), _LESSONS_CHARS // 2)
-        if typed:
-            self.notes.just_offered = False
-            if draft := draft_from_prompt(self.session.context, self.user, prompt, self.project):
-                self.notes.failures = []  # The user's words say it better than a variant would.
-                return _Answer(lessons, self._offer(draft))
-        return _Answer(lessons)
+        self.notes.just_offered &= not typed
+        return _Answer(
+            self._block_of(self._unsaid(matching_lessons(self.session, self._request(prompt), _LESSONS_CHARS // 2)))
+        )
 
     def _carry_out(self, order: regex.Match[str]) -> tuple[str, str]:
         """What was done, and a remark for the user alone."""
@@ -128,8 +151,8 @@ class _Hook:
         # Words that come later are a rule of their own, and must not overwrite a draft about something else.
         meant = waiting_drafts(context, self.user, self.notes.drafts) if self.notes.just_offered or not words else []
         draft_id = meant[-1].id if meant else ""
-        if not (draft_id or words) and (earlier := latest_draft(context, self.user, self.project)):
-            return "changed nothing yet.", f"This one waits from earlier. {self._offer(earlier)}"
+        if not (draft_id or words) and (earlier := drafts_since(context, self.user, self.projects, 0)):
+            return "changed nothing yet.", f"This one waits from earlier. {self._offer(earlier[-1])}"
         if order["drop"]:
             return f"dropped the draft {quoted(drop_draft(context, self.user, draft_id).text)}", ""
         lesson = save_draft(
@@ -137,11 +160,7 @@ class _Hook:
         )
         self.notes.drafts = [name for name in self.notes.drafts if name != draft_id]
         paused = ", where it stays paused until it is restored" * (lesson.status == "paused")
-        done = f"saved for {lesson.project or 'every project'}{paused}: {quoted(lesson.text, 2_000)}"
-        if older := nearest_other(self.session, self._request(lesson.text), lesson.id):
-            removal = f"lessonbook lessons delete {older.id}"
-            return done, f"An older lesson on this stays in use: {quoted(older.text)} If it is outdated, run: {removal}"
-        return done, ""
+        return f"saved for {lesson.project or 'every project'}{paused}: {quoted(lesson.text, 2_000)}", ""
 
     def _obey(self, order: regex.Match[str]) -> _Answer:
         in_line = set(self.notes.drafts) if self.notes.just_offered else set()
@@ -161,33 +180,26 @@ class _Hook:
             return _Answer()
         tool, context = self._field("tool_name"), self.session.context
         error = log_error(context, self.user, MODEL_NAME, tool, self._field("error"), self.project, self._call())
-        # Reading the wrong file, or editing text that is not there, teaches nothing.
-        if tool in _SHELLS or tool.startswith("mcp__"):
-            watched = Failure(error, self.event.agent_id or "", _CALLS_TO_MEND)
-            self.notes.failures = [*self.notes.failures, watched][-_FAILURES_WATCHED:]
+        self.notes.failures = [*self.notes.failures, error][-_FAILURES_KEPT:]
         self.session.tidy()
         return _Answer(fixes_for(self.session, self.user, error, self.projects, _LESSONS_CHARS // 3))
 
-    def success(self) -> _Answer:
-        tool, arguments = self._field("tool_name"), self.event.tool_input
-        own = [one.error_id for one in self.notes.failures if one.agent == (self.event.agent_id or "")]
-        settled, draft = set[str](), None
-        if tool in _EDITORS:  # What works after an edit may work because of the edit.
-            settled = set(own)
-        elif not (isinstance(arguments, dict) and arguments.get("run_in_background")):
-            context, call = self.session.context, self._call()
-            settled, draft = draft_from_variant(context, self.user, own, self.project, tool, call, tool in _SHELLS)
-        left = (one._replace(calls_left=one.calls_left - (one.error_id in own)) for one in self.notes.failures)
-        self.notes.failures = [one for one in left if one.calls_left and one.error_id not in settled]
-        return _Answer(for_user=self._offer(draft) if draft else "")
+    def stop(self) -> _Answer:
+        """Shows what the model has drafted in this turn: in its reply, or through MCP."""
+        context, notes = self.session.context, self.notes
+        drafts = drafts_since(context, self.user, self.projects, notes.turn_began) if notes.turn_began else []
+        drafts = [draft for draft in drafts if draft.id not in notes.drafts]
+        for words in _LESSON_LINE.findall(self.event.last_assistant_message or "")[-_DRAFTS_IN_LINE:]:
+            drafts += filter(None, [draft_from_reply(context, self.user, words, self.project, notes.failures)])
+        return _Answer(for_user=[*map(self._offer, drafts)][-1] if drafts else "")
 
 
 _HANDLERS = {
     "SessionStart": _Hook.start,
-    "SubagentStart": _Hook.start,
+    "SubagentStart": _Hook.subagent_start,
     "UserPromptSubmit": _Hook.prompt,
-    "PostToolUse": _Hook.success,
     "PostToolUseFailure": _Hook.failure,
+    "Stop": _Hook.stop,
 }
 
 

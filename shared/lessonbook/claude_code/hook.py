@@ -1,6 +1,6 @@
 """`lessonbook hook`: one event on standard input, and its answer on standard output.
 
-It runs for every prompt and tool call, so it imports nothing of the store. It always exits with 0, since Claude Code
+It runs for every prompt, so it imports nothing of the store. It always exits with 0, since Claude Code
 takes 2 for an order to block.
 """
 
@@ -12,8 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from lessonbook.claude_code.notes import SessionNotes
-from lessonbook.claude_code.request import AGENT_USER, EVENTS, HookRequest, store_named
+from lessonbook.claude_code.request import AGENT_USER, EVENTS, TOKEN_VARIABLE, HookRequest, store_named
 from lessonbook.claude_code.resident import ask_resident
 from lessonbook.errors import InvalidInputError, describe_error
 from lessonbook.repository import project_names
@@ -31,7 +30,6 @@ def _read_event() -> dict[str, object]:
         raise InvalidInputError(f"standard input is not JSON ({describe_error(error)})") from None
     if not isinstance(event, dict) or not isinstance(event.get("hook_event_name"), str):
         raise InvalidInputError("standard input must be a JSON object with a hook_event_name")
-    event.pop("tool_response", None)  # It can be huge.
     return event
 
 
@@ -44,11 +42,10 @@ def _answer(arguments: Sequence[str]) -> str:
     store, name = store_named(options.db), event["hook_event_name"]
     if name not in EVENTS:
         return ""
-    if name == "PostToolUse" and not SessionNotes.read(store, options.user, str(event.get("session_id"))).failures:
-        return ""
     directory = Path(str(event.get("cwd") or "."))
     projects = project_names(directory, Path(os.environ.get("CLAUDE_PROJECT_DIR") or directory))
-    return ask_resident(HookRequest(store, options.user, projects, event))
+    token = os.environ.get(TOKEN_VARIABLE, "") if name == "SessionStart" else ""
+    return ask_resident(HookRequest(store, options.user, projects, event, token))
 
 
 def run_hook(arguments: Sequence[str]) -> None:

@@ -6,8 +6,9 @@ import os
 import stat
 import tempfile
 import time
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 from lessonbook.errors import LessonbookError
 
@@ -29,36 +30,24 @@ def short_hash(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
-class Failure(NamedTuple):
-    """A failed call for which a working variant may yet come."""
-
-    error_id: str
-    agent: str  # blank for the main one
-    calls_left: int
-
-
+@dataclass
 class SessionNotes:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self.failures: list[Failure] = []
-        self.drafts: list[str] = []  # that the user was shown, the latest last
-        self.just_offered = False  # the user has typed nothing since the latest
+    path: Path
+    said: dict[str, list[str]] = field(default_factory=dict)  # each lesson in its wording, by the agent that has it
+    failures: list[str] = field(default_factory=list)  # the ids of this turn's errors
+    drafts: list[str] = field(default_factory=list)  # that the user was shown, the latest last
+    just_offered: bool = False  # the user has typed nothing since the latest
+    turn_began: float | None = None
 
     @classmethod
     def read(cls, store: str, user: str, session_id: str) -> Self:
-        notes = cls(private_folder() / f"{short_hash(store, user, session_id)}.json")
-        if notes._path.exists():
-            failures, notes.drafts, notes.just_offered = json.loads(notes._path.read_bytes())
-            notes.failures = [Failure(*failure) for failure in failures]
-        return notes
+        path = private_folder() / f"{short_hash(store, user, session_id)}.notes.json"
+        return cls(path, **json.loads(path.read_bytes())) if path.exists() else cls(path)
 
     def save(self) -> None:
-        if not (self.failures or self.drafts):
-            self._path.unlink(missing_ok=True)
-            return
-        partial = self._path.with_suffix(f".{os.getpid()}")
-        partial.write_text(json.dumps([self.failures, self.drafts, self.just_offered]))
-        partial.replace(self._path)
+        partial = self.path.with_suffix(f".{os.getpid()}")
+        partial.write_text(json.dumps({name: value for name, value in vars(self).items() if name != "path"}))
+        partial.replace(self.path)
 
 
 def remove_old_notes() -> None:

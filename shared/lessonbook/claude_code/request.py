@@ -5,10 +5,11 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
-EVENTS = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure")
+EVENTS = ("SessionStart", "SubagentStart", "UserPromptSubmit", "PostToolUseFailure", "Stop")
 # The same as the MCP server's, so that the two have the same lessons.
 AGENT_USER = "agent"
 STORE_VARIABLE = "LESSONBOOK_DATABASE_URL"
+TOKEN_VARIABLE = "OPENWEBUI_TOKEN"
 # Never a file in the current directory, which a cloned repository could bring with it.
 HOME_STORE = "~/.lessonbook/lessons.db"
 
@@ -18,6 +19,7 @@ class HookRequest(NamedTuple):
     user: str
     projects: list[str]  # the names of one project; what is stored gets the first
     event: dict[str, Any]
+    token: str = ""  # for the Open WebUI of a team whose lessons the store follows
 
 
 def store_named(given: str | None) -> str:

@@ -68,9 +68,8 @@ def set_hooks(path: Path, command: str | None) -> bool:
     before = _read_settings(path)
     hooks = dict(before.get("hooks", {}))
     handler = {"type": "command", "command": command, "timeout": ANSWER_SECONDS + FIRST_ANSWER_SECONDS + 1}
-    ours = [{"hooks": [handler]}] if command else []
-    for event in EVENTS:
-        groups = hooks.get(event, [])
+    for event in dict.fromkeys([*EVENTS, *(name for name in hooks if isinstance(hooks[name], list))]):
+        groups, ours = hooks.get(event, []), [{"hooks": [handler]}] if command and event in EVENTS else []
         others = _without_ours(groups)
         if [group for group in groups if group not in others] != ours:
             hooks[event] = others + ours

@@ -17,6 +17,7 @@ from lessonbook.cli.options import open_store
 from lessonbook.cli.output import print_line
 from lessonbook.errors import InvalidInputError
 from lessonbook.records.checks import Name, checked
+from lessonbook.repository import keep_out_of_git
 
 _UserName = Annotated[str, typer.Option(metavar="NAME", help="The user that the hooks act as.")]
 
@@ -50,6 +51,8 @@ def init(
         raise InvalidInputError(f"A password would be written into {path}. Put the URL in {STORE_VARIABLE} instead.")
     with open_store(command, create=True, target=store):
         changed = set_hooks(path, hook_command(None if by_variable else store, checked(Name, user, "--user")))
+    if project:
+        keep_out_of_git(path)
     print_line(
         f"Added the hooks to {path}. They work from the next session on."
         if changed

@@ -1,8 +1,5 @@
 """`lessonbook install` and `doctor`."""
 
-import getpass
-import os
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,18 +7,8 @@ import typer
 
 from lessonbook.cli.doctor import check_host, check_store
 from lessonbook.cli.installer import install
-from lessonbook.cli.options import DEFAULT_STORE, AsJson, chosen_store
+from lessonbook.cli.options import DEFAULT_STORE, AsJson, chosen_store, host_token
 from lessonbook.cli.output import print_json, print_line, print_table
-from lessonbook.errors import InvalidInputError
-
-
-def _admin_token() -> str:
-    """Never an option: other users of a machine can read a command line."""
-    if token := os.environ.get("OPENWEBUI_TOKEN", "").strip():
-        return token
-    if not sys.stdin.isatty():
-        raise InvalidInputError("Set OPENWEBUI_TOKEN to an admin's token, from Settings > Account in Open WebUI.")
-    return getpass.getpass("An admin's token (Settings > Account): ")
 
 
 def install_functions(
@@ -31,7 +18,7 @@ def install_functions(
     as_json: AsJson = False,
 ) -> None:
     """Install or update the functions on an Open WebUI. The token comes from OPENWEBUI_TOKEN or a prompt."""
-    changes = install(url, _admin_token(), models or (), banner=banner)
+    changes = install(url, host_token("an admin's"), models or (), banner=banner)
     if as_json:
         print_json({"changes": changes})
     else:
@@ -52,7 +39,7 @@ def doctor(
     local = url is None or command.obj is not None or Path(DEFAULT_STORE).exists()
     findings = check_store(chosen_store(command)) if local else []
     if url is not None:
-        findings += check_host(url, _admin_token(), chosen_store(command) if local else None)
+        findings += check_host(url, host_token("an admin's"), chosen_store(command) if local else None)
     findings = list(dict.fromkeys(findings))  # The store and the host may tell of the same trouble.
     healthy = all(finding.state != "problem" for finding in findings)
     if as_json:

@@ -1,8 +1,10 @@
 """`lessonbook import` and `undo-import`."""
 
+import stat
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, BinaryIO
 
@@ -10,18 +12,22 @@ import typer
 from rich.console import Console
 from rich.progress import Progress
 
+from lessonbook.app.context import Context
 from lessonbook.app.session import Session
 from lessonbook.app.sources.exporting import is_missing_file
 from lessonbook.app.sources.import_report import ImportedRow, ImportReport
 from lessonbook.app.sources.import_rows import ImportChoices
 from lessonbook.app.sources.import_undo import past_imports, undo_import
 from lessonbook.app.sources.importing import ImportOptions, ImportProgress, check_import_size, import_entries
-from lessonbook.cli.options import AsJson, EmbedderName, chosen_store, open_store, project_option
+from lessonbook.app.sources.teams import TeamLessons, fetch_team_lessons, import_team
+from lessonbook.claude_code.request import AGENT_USER, TOKEN_VARIABLE
+from lessonbook.cli.options import AsJson, EmbedderName, chosen_store, host_token, open_store, project_option
 from lessonbook.cli.output import print_json, print_line, print_table
 from lessonbook.errors import InvalidInputError, NotFoundError
 from lessonbook.formats.choices import FileNotes
 from lessonbook.formats.errlore import ERRLORE_FILES, errlore_entries
 from lessonbook.formats.folders import entries_at
+from lessonbook.formats.markdown_export import project_in
 from lessonbook.formats.reading import file_entries
 from lessonbook.formats.rows import FileEntry, errors_at
 from lessonbook.records.actors import OWNER
@@ -30,8 +36,10 @@ from lessonbook.records.lessons import PRIVATE
 from lessonbook.records.limits import MAX_OWNERS_IMPORT_BYTES, MAX_OWNERS_IMPORT_RECORDS
 from lessonbook.records.scope import date_of
 from lessonbook.records.text import counted
+from lessonbook.repository import project_of
 
 _PRINTED_ROWS = 200
+_HEAD_BYTES = 65_536
 _OUTCOME_WORDS = {
     "new": "",
     "known": "Already there.",
@@ -134,9 +142,30 @@ def _print_import(report: ImportReport, notes: FileNotes) -> None:
         )
 
 
+def _project_of_export(file: Path) -> str | None:
+    """That which `export --project` wrote the file for. Raises OSError if there is no such file."""
+    if str(file) == "-" or not stat.S_ISREG(file.stat().st_mode):
+        return None
+    with file.open("rb") as stream:
+        project = project_in(stream.read(_HEAD_BYTES))
+    return project_of(file.resolve().parent) if project == "." else project
+
+
+def _import_from(context: Context, origin: Path | TeamLessons, options: ImportOptions) -> ImportReport:
+    if isinstance(origin, TeamLessons):
+        return import_team(context, origin, options)
+    entries = _entries_in(origin, options.choices, options.notes, context.store.now())
+    if str(origin) == "-":
+        return import_entries(context, entries, "standard input", OWNER, options)
+    return import_entries(context, entries, origin.resolve().name, OWNER, replace(options, path=str(origin.resolve())))
+
+
 def import_file(
     command: typer.Context,
-    file: Annotated[Path, typer.Argument(help="A file, a folder, or - for standard input.")],
+    file: Annotated[Path | None, typer.Argument(help="A file, a folder, or - for standard input.")] = None,
+    url: Annotated[
+        str | None, typer.Option(help=f"In place of a file: the lessons that {TOKEN_VARIABLE}'s user gets there.")
+    ] = None,
     shared: Annotated[
         bool, typer.Option("--shared", help="Share its ownerless and shared lessons without review.")
     ] = False,
@@ -162,27 +191,25 @@ def import_file(
     embedder: EmbedderName = None,
     as_json: AsJson = False,
 ) -> None:
-    """Import documents, a table, JSON, an export or errlore's data, or follow their changes. All or nothing."""
-    refusal, piped = f"Nothing was imported from {file}", str(file) == "-"
-    source = "" if piped and source is None else source
+    """Import documents, a table, JSON, an export or a team's lessons, or follow their changes. All or nothing."""
+    if (file is None) == (url is None):
+        raise typer.BadParameter("Give either a file or --url.")
+    # A missing file, or a host that refuses, must not leave a new store behind.
+    origin = file or fetch_team_lessons(str(url), host_token("your"))
+    piped, exported_from = str(file) == "-", _project_of_export(file) if file else None
+    if (url or exported_from) and not shared:
+        user = user or AGENT_USER
+    source, project = "" if piped and source is None else source, project or exported_from
     rows = {number: {"use": use} for use, numbers in ((True, keep), (False, skip)) for number in numbers or ()}
     reading = {"encoding": encoding, "layout": layout, "columns": _column_choices(column or ()), "headless": no_header}
     taking = {"rows": rows, "fill": fill, "skip_bad": skip_bad, "owner": user, "project": project, "source": source}
-    choices = checked(ImportChoices, {**reading, **taking})
-    notes = FileNotes()
-    if not piped:
-        file.stat()  # A missing file must not leave a new store behind.
+    choices, notes = checked(ImportChoices, {**reading, **taking}), FileNotes()
     stand_in = ":memory:" if dry_run and is_missing_file(chosen_store(command)) else None
     with open_store(command, create=True, target=stand_in, embedder=embedder) as context, _progress_bar() as progress:
-        options = ImportOptions(
-            shared, dry_run, progress, choices, notes=notes, path="" if piped else str(file.resolve())
-        )
+        options = ImportOptions(shared, dry_run, progress, choices, notes=notes)
         try:
-            with errors_at(refusal):
-                entries = _entries_in(file, choices, notes, context.store.now())
-                report = import_entries(
-                    context, entries, "standard input" if piped else file.resolve().name, OWNER, options
-                )
+            with errors_at(f"Nothing was imported from {file or url}"):
+                report = _import_from(context, origin, options)
         except InvalidInputError as error:
             unheaded = options.notes.columns and not {"text", "detail"} & {use for _, use in options.notes.columns}
             hint = " For that, use --column and --no-header." if unheaded else ""

@@ -6,16 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
-
-import requests
 
 from lessonbook.app.insights.health_checks import FUNCTIONS_DISABLED
-from lessonbook.errors import InvalidInputError, LessonbookError, NotAllowedError, NotFoundError
+from lessonbook.errors import InvalidInputError, NotFoundError
+from lessonbook.host_session import HostError, HostSession, version_numbers
 from lessonbook.records.health import HostSetup
 from lessonbook.version import __version__
 
-OLDEST_HOST = "0.10.0"
 FUNCTION_FILES = {
     "lessonbook_filter": "filter_lessons.py",
     "lessonbook_feedback": "action_feedback.py",
@@ -26,10 +23,6 @@ _MODEL_KEYS = {"filter": "filterIds", "action": "actionIds"}
 _FUNCTIONS = "/api/v1/functions"
 _FORM_BYTES = 1_000  # of a function's form, beside its source
 _BANNERS = "/api/v1/configs/banners"
-
-
-class HostError(LessonbookError):
-    """Open WebUI is unreachable or too old, or it refused a request."""
 
 
 @dataclass(frozen=True)
@@ -65,13 +58,13 @@ def install(
     The host, the token, the models and a proxy's limit are checked before anything is changed.
     """
     sources = {function_id: function_source(function_id) for function_id in FUNCTION_FILES}
-    with _Admin(url, token, timeout) as admin:
+    with HostSession(url, token, timeout, as_admin=True) as admin:
         if not _runs_functions(admin):
             raise HostError(f"{FUNCTIONS_DISABLED.detail} {FUNCTIONS_DISABLED.fix}")
         present, named = _our_functions(admin, sources), [models] if isinstance(models, str) else list(models)
         targets = _find_models(admin, named or _chosen_before(admin, present.get("lessonbook_filter")))
         for function in present.values():
-            if _numbers(_version_of(function)) > _numbers(__version__):
+            if version_numbers(_version_of(function)) > version_numbers(__version__):
                 raise HostError(
                     f"{admin.url} has {function['id']} {_version_of(function)}, which is newer than this Lessonbook "
                     f"({__version__}). Upgrade the lessonbook package first."
@@ -93,7 +86,7 @@ def install(
 def inspect_host(url: str, token: str, *, timeout: float = 30) -> HostReport:
     """What a host has of Lessonbook. Changes nothing, and raises as `install` does."""
     sources = {function_id: function_source(function_id) for function_id in FUNCTION_FILES}
-    with _Admin(url, token, timeout) as admin:
+    with HostSession(url, token, timeout, as_admin=True) as admin:
         present, models = _our_functions(admin, sources), admin.get("/api/models")["data"]
         embedding = admin.get("/api/v1/retrieval/embedding")
         engine = embedding.get("RAG_EMBEDDING_ENGINE") or ""
@@ -116,108 +109,6 @@ def function_source(function_id: str) -> str:
     raise NotFoundError(f"{name} is missing. Reinstall Lessonbook or, in a checkout, run scripts/bundle.py.")
 
 
-class _Admin:
-    """An admin's session with a host that is new enough."""
-
-    def __init__(self, url: str, token: str, timeout: float) -> None:
-        self.url, self._token, self._timeout = _checked_url(url), token.strip(), timeout
-        if not re.fullmatch(r"[!-~]+", self._token):
-            raise InvalidInputError("The token is empty or garbled. Copy an admin's from Settings > Account.")
-        self._session = requests.Session()
-        self.version = self.security_policy = ""
-
-    def __enter__(self) -> "_Admin":
-        try:
-            self._check_host()
-        except BaseException:
-            self._session.close()
-            raise
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._session.close()
-
-    def _check_host(self) -> None:
-        # The token is sent only once the other end has answered as Open WebUI does.
-        response = self._send("GET", "/api/version")
-        answer, self.security_policy = _json_of(response), response.headers.get("Content-Security-Policy", "")
-        self.version = str(answer.get("version", "")) if isinstance(answer, dict) else ""
-        if not _numbers(self.version):
-            raise HostError(f"{self.url} does not answer as Open WebUI does. Give the address of its start page.")
-        if _numbers(self.version) < _numbers(OLDEST_HOST):
-            raise HostError(f"{self.url} is Open WebUI {self.version}. Lessonbook needs {OLDEST_HOST} or later.")
-        self._session.auth = self._sign  # Not a plain header, which an entry in ~/.netrc would replace.
-        account = self.get("/api/v1/auths/")
-        if account.get("role") != "admin":
-            raise NotAllowedError(f"The token is that of {account.get('email')}, who is not an admin of {self.url}.")
-
-    def _sign(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
-        request.headers["Authorization"] = f"Bearer {self._token}"
-        return request
-
-    def get(self, path: str, **query: str) -> Any:
-        return self._result(self._send("GET", path, params=query), path)
-
-    def post(self, path: str, body: object = None) -> Any:
-        return self._result(self._send("POST", path, json=body), path)
-
-    def refused_size(self, path: str, body: object) -> int:
-        """The request's bytes if it is refused as too large, and otherwise zero."""
-        response = self._send("POST", path, json=body)
-        return len(response.request.body or "") if response.status_code == 413 else 0
-
-    def _send(self, method: str, path: str, **options: Any) -> requests.Response:
-        try:
-            response = self._session.request(
-                method, self.url + path, timeout=self._timeout, allow_redirects=False, **options
-            )
-        except requests.exceptions.SSLError:
-            raise HostError(f"No trusted TLS at {self.url}. For a private CA, set REQUESTS_CA_BUNDLE.") from None
-        except requests.Timeout:
-            raise HostError(f"{self.url} did not answer within {self._timeout:g} s.") from None
-        except requests.RequestException:
-            raise HostError(f"Cannot reach {self.url}. Check the address, and that Open WebUI is running.") from None
-        if response.is_redirect:
-            raise HostError(f"{self.url} redirects to {response.headers['Location']}. Give Open WebUI's own address.")
-        return response
-
-    def _result(self, response: requests.Response, path: str) -> Any:
-        answer = _json_of(response)
-        if response.ok and answer is not None:
-            return answer
-        detail = answer.get("detail") if isinstance(answer, dict) else None
-        reason = str(detail or response.reason).removeprefix(f"{response.status_code} ")
-        cause = f"{response.status_code} {reason[:300]}"
-        if response.status_code == 404:
-            raise NotFoundError(f"{self.url} has nothing at {path} ({cause}).")
-        if path == "/api/v1/auths/" and response.status_code in (401, 403):
-            raise NotAllowedError(f"{self.url} refused the token ({cause}). Copy an admin's from Settings > Account.")
-        raise HostError(f"{self.url} refused {path} ({cause}).")
-
-
-def _checked_url(url: str) -> str:
-    try:
-        parts = urlsplit(url.strip())
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
-    except ValueError:
-        valid = False
-    if not valid:
-        raise InvalidInputError("The URL must be like https://chat.example.com or http://localhost:8080.")
-    return f"{parts.scheme}://{parts.netloc}{parts.path.rstrip('/')}"
-
-
-def _json_of(response: requests.Response) -> Any:
-    try:
-        return response.json()
-    except ValueError:
-        return None
-
-
-def _numbers(version: str) -> tuple[int, ...]:
-    found = re.match(r"v?(\d+)\.(\d+)\.(\d+)", version)
-    return tuple(map(int, found.groups())) if found else ()
-
-
 def _frontmatter(source: str) -> dict[str, str]:
     return dict(re.findall(r"^(\w+): *(.+)$", source.split('"""')[1], re.MULTILINE))
 
@@ -230,12 +121,12 @@ def _version_of(function: dict[str, Any]) -> str:
     return str(_manifest(function).get("version", ""))
 
 
-def _runs_functions(admin: _Admin) -> bool:
+def _runs_functions(admin: HostSession) -> bool:
     features = admin.get("/api/config").get("features", {})
     return all(features.get(name, True) for name in ("enable_plugins", "enable_functions"))
 
 
-def _our_functions(admin: _Admin, sources: dict[str, str]) -> dict[str, dict[str, Any]]:
+def _our_functions(admin: HostSession, sources: dict[str, str]) -> dict[str, dict[str, Any]]:
     """Ours by their usual id. One that was pasted under another id is known by its title, so it is never doubled."""
     listed, found = admin.get(f"{_FUNCTIONS}/"), {}
     for key, source in sources.items():
@@ -247,7 +138,7 @@ def _our_functions(admin: _Admin, sources: dict[str, str]) -> dict[str, dict[str
     return found
 
 
-def _check_request_size(admin: _Admin, sources: dict[str, str]) -> None:
+def _check_request_size(admin: HostSession, sources: dict[str, str]) -> None:
     """A proxy that refuses the largest file does so now. The host itself refuses this form, which lacks an id."""
     size = admin.refused_size(f"{_FUNCTIONS}/create", {"content": max(sources.values(), key=len) + " " * _FORM_BYTES})
     if size:
@@ -257,7 +148,7 @@ def _check_request_size(admin: _Admin, sources: dict[str, str]) -> None:
         )
 
 
-def _save(admin: _Admin, key: str, source: str, present: dict[str, Any] | None, done: list[str]) -> dict[str, Any]:
+def _save(admin: HostSession, key: str, source: str, present: dict[str, Any] | None, done: list[str]) -> dict[str, Any]:
     header = _frontmatter(source)
     form = {"id": key, "name": header["title"], "content": source, "meta": {"description": header["description"]}}
     if present is None:
@@ -272,7 +163,7 @@ def _save(admin: _Admin, key: str, source: str, present: dict[str, Any] | None, 
     return present
 
 
-def _switch_on(admin: _Admin, function: dict[str, Any], everywhere: bool, done: list[str]) -> None:
+def _switch_on(admin: HostSession, function: dict[str, Any], everywhere: bool, done: list[str]) -> None:
     path = f"{_FUNCTIONS}/id/{function['id']}"
     if function["type"] in _MODEL_KEYS and function["is_global"] != everywhere:
         admin.post(f"{path}/toggle/global")
@@ -282,7 +173,7 @@ def _switch_on(admin: _Admin, function: dict[str, Any], everywhere: bool, done: 
         done.append(f"Turned on {function['id']}.")
 
 
-def _add_banner(admin: _Admin, done: list[str]) -> None:
+def _add_banner(admin: HostSession, done: list[str]) -> None:
     """The host shows its banners on an empty chat. An admin's own stay, and so does ours once they have reworded it."""
     banners = admin.get(_BANNERS)
     if not any(one["id"] == "lessonbook" for one in banners):
@@ -298,14 +189,14 @@ def _add_banner(admin: _Admin, done: list[str]) -> None:
         done.append("Added a banner that links to the Lessons page.")
 
 
-def _chosen_before(admin: _Admin, lessons_filter: dict[str, Any] | None) -> list[str]:
+def _chosen_before(admin: HostSession, lessons_filter: dict[str, Any] | None) -> list[str]:
     """An update must not bring lessons to the providers that an admin has left out."""
     if lessons_filter is None or lessons_filter["is_global"]:
         return []
     return list(_report("lessonbook_filter", lessons_filter, admin.get("/api/models")["data"]).models)
 
 
-def _find_models(admin: _Admin, wanted: list[str]) -> list[dict[str, Any]]:
+def _find_models(admin: HostSession, wanted: list[str]) -> list[dict[str, Any]]:
     known = {model["id"]: model for model in admin.get("/api/models", refresh="true")["data"]} if wanted else {}
     for name in wanted:
         if name not in known:
@@ -316,7 +207,7 @@ def _find_models(admin: _Admin, wanted: list[str]) -> list[dict[str, Any]]:
     return [known[name] for name in dict.fromkeys(wanted)]
 
 
-def _attach(admin: _Admin, model: dict[str, Any], functions: list[dict[str, Any]], done: list[str]) -> None:
+def _attach(admin: HostSession, model: dict[str, Any], functions: list[dict[str, Any]], done: list[str]) -> None:
     try:
         path, form = "/api/v1/models/model/update", admin.get("/api/v1/models/model", id=model["id"])
     except NotFoundError:  # A provider's model has no record until it is first given a setting.

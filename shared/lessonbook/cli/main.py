@@ -105,6 +105,9 @@ def mcp(
     command: typer.Context,
     user: Annotated[str, typer.Option(metavar="NAME", help="The user that the server acts as.")] = "agent",
     project: Annotated[str | None, project_option("The project that the server acts in.")] = None,
+    allow_unconfirmed: Annotated[
+        bool, typer.Option("--allow-unconfirmed", help="Use the rules that the model writes without asking you.")
+    ] = False,
     embedder: EmbedderName = None,
 ) -> None:
     """Serve the store to an MCP client over standard input and output."""
@@ -114,7 +117,7 @@ def mcp(
     from lessonbook.mcp.server import mcp_server
 
     with open_store(command, create=True, embedder=embedder) as context:
-        mcp_server(context, user, project).run("stdio")
+        mcp_server(context, user, project, allow_unconfirmed).run("stdio")
 
 
 app.add_typer(lesson_commands.app, name="lessons")

@@ -1,6 +1,8 @@
 """What the commands have in common: their shared options and the store that `--db` names."""
 
+import getpass
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -12,8 +14,9 @@ from typer.core import TyperGroup
 from typer.main import get_command
 
 from lessonbook.app.context import Context, open_context
-from lessonbook.claude_code.request import HOME_STORE, STORE_VARIABLE
+from lessonbook.claude_code.request import HOME_STORE, STORE_VARIABLE, TOKEN_VARIABLE
 from lessonbook.cli.embedder_names import EMBEDDER_FORMS, EMBEDDER_VARIABLE, embedder_named
+from lessonbook.errors import InvalidInputError
 from lessonbook.records.checks import checked
 from lessonbook.records.scope import Project
 from lessonbook.repository import project_of
@@ -78,6 +81,15 @@ def command_group(about: str) -> typer.Typer:
     return typer.Typer(
         cls=_StoreGroup, help=about, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
     )
+
+
+def host_token(whose: str) -> str:
+    """Never an option: other users of a machine can read a command line."""
+    if token := os.environ.get(TOKEN_VARIABLE, "").strip():
+        return token
+    if not sys.stdin.isatty():
+        raise InvalidInputError(f"Set {TOKEN_VARIABLE} to {whose} token, from Settings > Account in Open WebUI.")
+    return getpass.getpass(f"{whose.capitalize()} token (Settings > Account): ")
 
 
 def chosen_store(command: typer.Context) -> str:

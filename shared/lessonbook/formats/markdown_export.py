@@ -1,7 +1,7 @@
 """Lessons as Markdown that can serve as an AGENTS.md, and that file read back word for word."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import regex
 
@@ -23,15 +23,31 @@ def markdown_lines(lessons: Sequence[Lesson]) -> Iterator[str]:
         f"# Lessons\n\n{MARKDOWN_MARK} Left out: examples, owners, ratings, lessons that are not in use, and {limited}"
         " limited to a date, a folder or some models. -->\n"
     )
+    yield from _bullets(unlimited, lambda lesson: f" <!-- {export_ref(lesson)} -->")
+
+
+def project_markdown(lessons: Sequence[Lesson], project: str) -> str:
+    """For git. It has no ids and is sorted, so every store that has these lessons writes the same file."""
+    ordered = sorted(lessons, key=lambda lesson: (lesson.printed_when, lesson.text))
+    return "".join([f"# Lessons\n\n{MARKDOWN_MARK} Project: {project} -->\n", *_bullets(ordered, lambda lesson: "")])
+
+
+def project_in(data: bytes) -> str | None:
+    """That of a file which `project_markdown` wrote."""
+    found = regex.search(rf"(?m)^{regex.escape(MARKDOWN_MARK)} Project: (.+) -->", data.decode(errors="replace"))
+    return found[1] if found else None
+
+
+def _bullets(lessons: Sequence[Lesson], ending: Callable[[Lesson], str]) -> Iterator[str]:
     sections: dict[str, list[Lesson]] = defaultdict(list, {"": [], _ALWAYS_TITLE: []})
-    for lesson in unlimited:
+    for lesson in lessons:
         when = " ".join(lesson.printed_when.split())
         titles = [_ALWAYS_TITLE * lesson.always, when and _WHEN_TITLE + when]
         sections[". ".join(filter(None, titles))].append(lesson)
     for title, listed in sections.items():
         for number, lesson in enumerate(listed):
             head = "" if number else f"\n## {title}\n\n" if title else "\n"
-            yield head + "- " + regex.sub(r"\r\n?|\n", "\n  ", lesson.text) + f" <!-- {export_ref(lesson)} -->\n"
+            yield head + "- " + regex.sub(r"\r\n?|\n", "\n  ", lesson.text) + f"{ending(lesson)}\n"
 
 
 def exported_entries(text: str) -> tuple[list[FileEntry], str]:

@@ -7,7 +7,7 @@ import logging
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, cast
 
 from lessonbook.app.awaiting import call_and_wait
 from lessonbook.async_book import AsyncLessonbook, blocking_book, run_on_book
@@ -35,9 +35,10 @@ try:
         FIXES,
         RunLessons,
         blocks_added,
+        errors_in,
         failures_in,
+        is_summarised,
         plain_messages,
-        since_last_turn,
         turn_key,
         with_lessons,
     )
@@ -51,7 +52,7 @@ _ToolResult = ToolMessage | Command[Any]
 _PerRun = str | Callable[[Runtime[Any]], str | None] | None
 
 
-def _newer(older: str, newer: str) -> str:
+def _newer(older: Any, newer: Any) -> Any:
     """With a reducer, sub-agents that run side by side may each hand their state to their parent."""
     return newer
 
@@ -59,6 +60,7 @@ def _newer(older: str, newer: str) -> str:
 class _State(AgentState[Any]):
     lessonbook_run: NotRequired[Annotated[RunLessons | None, PrivateStateAttr]]
     lessonbook_injection: NotRequired[Annotated[str, OmitFromInput, _newer]]
+    lessonbook_errors: NotRequired[Annotated[list[str], OmitFromInput, _newer]]
 
 
 def error_ids(run: Mapping[str, Any] | BaseException) -> list[str]:
@@ -66,8 +68,8 @@ def error_ids(run: Mapping[str, Any] | BaseException) -> list[str]:
     if isinstance(run, BaseException):
         found = [getattr(run, ERROR_ID, None)]
     else:
-        found = [message.response_metadata.get(ERROR_ID) for message in since_last_turn(run["messages"])]
-    return [error_id for error_id in found if error_id]
+        found = [*run.get("lessonbook_errors", ()), *errors_in(run["messages"])]
+    return [error_id for error_id in dict.fromkeys(found) if error_id]
 
 
 def _name_of_model(model: object) -> str:
@@ -132,9 +134,15 @@ class LessonbookMiddleware(AgentMiddleware[_State, Any, Any]):
         tools = sorted(name for name in map(tool_name, request.tools) if isinstance(name, str))
         model, turn = self._model or _name_of_model(request.model), turn_key(request.messages)
         known: Any = request.state.get("lessonbook_run")
-        if known and (known["turn"], known["model"], known["tools"]) == (turn, model, tools):
-            return known, False
-        return RunLessons(turn=turn, model=model, tools=tools, injection="", blocks={}), bool(turn)
+        errors = list(dict.fromkeys([*(known["errors"] if known else ()), *errors_in(request.messages)]))
+        same_turn = known and (known["turn"] == turn or is_summarised(request.messages, known["turn"]))
+        if same_turn and (known["model"], known["tools"]) == (model, tools):
+            return cast(RunLessons, {**known, "errors": errors}), False
+        return RunLessons(turn=turn, model=model, tools=tools, injection="", blocks={}, errors=errors), bool(turn)
+
+    def before_agent(self, state: _State, runtime: Runtime[Any]) -> dict[str, Any]:
+        """A run that an exception has ended leaves its state behind."""
+        return {"lessonbook_run": None, "lessonbook_errors": []}
 
     def _choose(self, request: ModelRequest[Any], run: RunLessons, book: Lessonbook) -> None:
         plain = plain_messages(request.messages)
@@ -143,7 +151,7 @@ class LessonbookMiddleware(AgentMiddleware[_State, Any, Any]):
 
     @staticmethod
     def _remembering(run: RunLessons, response: ModelResponse[Any]) -> ExtendedModelResponse[Any]:
-        update = {"lessonbook_run": run, "lessonbook_injection": run["injection"]}
+        update = {"lessonbook_run": run, "lessonbook_injection": run["injection"], "lessonbook_errors": run["errors"]}
         return ExtendedModelResponse(response, Command(update=update))
 
     def wrap_model_call(

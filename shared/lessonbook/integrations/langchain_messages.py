@@ -22,6 +22,7 @@ class RunLessons(TypedDict):
     tools: list[str]
     injection: str  # blank if there is none
     blocks: dict[str, str]  # by the key of the user's message
+    errors: list[str]  # the ids of those so far, whose messages a summary may replace
 
 
 def _key_of(message: AnyMessage) -> str:
@@ -36,6 +37,15 @@ def turn_key(messages: Sequence[AnyMessage]) -> str:
 
 def since_last_turn(messages: Sequence[AnyMessage]) -> Sequence[AnyMessage]:
     return messages[max((at for at, one in enumerate(messages) if isinstance(one, HumanMessage)), default=-1) + 1 :]
+
+
+def errors_in(messages: Sequence[AnyMessage]) -> list[str]:
+    return [error_id for one in since_last_turn(messages) if (error_id := one.response_metadata.get(ERROR_ID))]
+
+
+def is_summarised(messages: Sequence[AnyMessage], turn: str) -> bool:
+    """Whether other middleware has taken that message of the user's away."""
+    return all(_key_of(message) != turn for message in messages if isinstance(message, HumanMessage))
 
 
 def plain_messages(messages: Sequence[AnyMessage]) -> list[dict[str, Any]]:
@@ -64,7 +74,16 @@ def _with_lessons(message: AnyMessage, run: RunLessons) -> AnyMessage:
 
 
 def with_lessons(messages: Sequence[AnyMessage], run: RunLessons) -> list[AnyMessage]:
-    """Each block goes before its user's words, and the fixes for an error after that error."""
+    """Each block goes before its user's words, and the fixes for an error after that error.
+
+    The blocks of messages that have been summarised or trimmed go before the first that is left, or stand alone.
+    """
+    keys = [_key_of(message) for message in messages if isinstance(message, HumanMessage)]
+    if lost := [block for key, block in run["blocks"].items() if key not in keys]:
+        if not keys:
+            return [HumanMessage("\n\n".join(lost)), *(_with_lessons(message, run) for message in messages)]
+        first = "\n\n".join(filter(None, [*lost, run["blocks"].get(keys[0])]))
+        run = {**run, "blocks": {**run["blocks"], keys[0]: first}}
     return [_with_lessons(message, run) for message in messages]
 
 

@@ -13,6 +13,8 @@ from lessonbook.matching.tokens import message_tokens
 from lessonbook.records.blocks import Chat
 
 _ANCHOR_CHARS = 200
+# The last two are the Responses API's.
+_TEXT_PARTS = ("text", "input_text", "output_text")
 # Only with one of our headings: a user's own text may have such tags too.
 _OWN_BLOCK = regex.compile(
     r"(?s)<(lessons|notes-\d+)>\n\L<heading>.*?\n</\1>(?:\n\n|\Z)",
@@ -29,7 +31,13 @@ class Turn:
 
 
 def _is_text_part(part: object) -> bool:
-    return isinstance(part, dict) and part.get("type") == "text" and isinstance(part.get("text"), str)
+    return isinstance(part, dict) and part.get("type") in _TEXT_PARTS and isinstance(part.get("text"), str)
+
+
+def _text_part(beside: list[Any], text: str) -> dict[str, str]:
+    kinds = [part.get("type") for part in beside if isinstance(part, dict)]
+    for_responses = any(kind in ("input_text", "input_image", "input_file") for kind in kinds)
+    return {"type": "input_text" if for_responses else "text", "text": text}
 
 
 def message_text(message: dict[str, Any]) -> str:
@@ -68,8 +76,8 @@ def prompt_and_previous(messages: list[dict[str, Any]], typed: object = None) ->
     turns = [own_words(messages[at]) for at in user_positions(messages)[-MAX_EARLIER_TURNS - 1 :]]
     last = turns.pop() if turns else ""
     prompt = (own_words(typed) if isinstance(typed, dict) else "") or last
-    if prompt != last and turns and turns[-1] == prompt:
-        turns.pop()  # A guided regeneration: the last turn is only "More Concise" or the like.
+    if regeneration_wish(messages, typed):
+        turns.pop()
     return prompt, [turn for turn in turns if turn]
 
 
@@ -138,12 +146,14 @@ def without_these_blocks(messages: Sequence[dict[str, Any]], blocks: Sequence[st
 
 def with_closing_block(messages: list[dict[str, Any]], block: str) -> list[dict[str, Any]]:
     """`messages` with `block` at the end of the last one that is not the model's own, once."""
-    at = max(at for at, one in enumerate(messages) if isinstance(one, dict) and one.get("role") != "assistant")
+    at = max(
+        at for at, one in enumerate(messages) if isinstance(one, dict) and one.get("role") not in (None, "assistant")
+    )
     if block in message_text(messages[at]):
         return messages
     content = messages[at].get("content") or ""
     ending = f"\n\n{block}"
-    content = [*content, {"type": "text", "text": ending}] if isinstance(content, list) else f"{content}{ending}"
+    content = [*content, _text_part(content, ending)] if isinstance(content, list) else f"{content}{ending}"
     return [*messages[:at], {**messages[at], "content": content}, *messages[at + 1 :]]
 
 
@@ -161,7 +171,7 @@ def with_block(messages: list[dict[str, Any]], turn: Turn, block: str) -> list[d
         content = list(content)
         first = next((index for index, part in enumerate(content) if _is_text_part(part)), None)
         if first is None:
-            content.insert(0, {"type": "text", "text": block})
+            content.insert(0, _text_part(content, block))
         else:
             content[first] = {**content[first], "text": f"{block}\n\n{content[first]['text']}"}
     else:

@@ -4,15 +4,17 @@ from collections.abc import Sequence
 
 import regex
 
-from lessonbook.matching.terms import Terms, split_words, terms_cosine, text_terms
+from lessonbook.matching.terms import split_words, terms_cosine, text_terms
 from lessonbook.records.ratings import ErrorRecord
 from lessonbook.records.text import clipped
 
 # A word cosine that one shared subject word between two short texts reaches, and shared filler does not.
 _SIMILAR_ENOUGH = 0.15
-# Word cosines: of two errors, set on the even lines of the agents suite, and of two calls.
-_SAME_ERROR = 0.7
+# The word cosine of two calls whose errors say nothing.
 _ALIKE_CALLS = 0.45
+# A tool's errors share most of their words. So one of two must have this share of the other's, to be the same error.
+# It was set on the even lines of the agents suite.
+_SAME_ERROR = 0.94
 _SHOWN_CHARS = 300
 _GIST_LINES = 3
 
@@ -26,6 +28,7 @@ _UNTELLING_LINE = regex.compile(
     r"|make\S*: \*+ \[.*\] error \d+|.*\breturned \d+ exit status|.*\bwhile importing test module|.*\bcomplete log of"
     r"|\d+ (?:errors?|failed)\b.* in [\d.]+s$|npm err\S*(?: code \S+)?$"
 )
+_NUMBER_OR_PATH = regex.compile(r"""[^\s"',]*[\d/\\][^\s"',]*""")
 
 
 def gist_of(message: str, lines_wanted: int = _GIST_LINES) -> str:
@@ -52,20 +55,19 @@ def similar_past_errors(errors: Sequence[ErrorRecord], prompt: str, domain: str 
     return [errors[scores.index(max(scores))]] if max(scores, default=0) >= _SIMILAR_ENOUGH else in_domain[:1]
 
 
-def reads_the_same(error: ErrorRecord, other: ErrorRecord) -> bool:
-    """Apart from their numbers."""
-    return len({regex.sub(r"\d+", "", gist_of(one.message)) for one in (error, other)}) == 1
-
-
 def names_the_call(text: str, error: ErrorRecord) -> bool:
     """Whether a lesson names the tool that failed, or the program with which its command begins."""
     return bool(set(split_words(text)) & set(split_words(" ".join([error.domain, *error.call.split()[:1]]))))
 
 
-def _wording_of(error: ErrorRecord) -> Terms:
-    """What an error says, without the numbers and arguments that differ each time."""
-    said, given = text_terms(regex.sub(r"\S*\d\S*", "", gist_of(error.message)) or error.type), text_terms(error.call)
-    return {term: weight for term, weight in said.items() if term not in given} or said
+def _wording_of(error: ErrorRecord) -> set[str]:
+    """What an error says, without the numbers, paths and arguments that differ each time."""
+    said = set(split_words(_NUMBER_OR_PATH.sub(" ", gist_of(error.message)).strip() or error.type))
+    return said - set(split_words(error.call)) or said
+
+
+def _is_said_in(wording: set[str], message: str) -> bool:
+    return bool(wording) and len(wording.intersection(split_words(message))) >= _SAME_ERROR * len(wording)
 
 
 def same_errors(earlier: Sequence[ErrorRecord], error: ErrorRecord) -> list[ErrorRecord]:
@@ -74,8 +76,10 @@ def same_errors(earlier: Sequence[ErrorRecord], error: ErrorRecord) -> list[Erro
     # A bare exit code is the same for every call, so the calls must then be more alike.
     calls_needed = _ALIKE_CALLS if _UNTELLING_LINE.fullmatch(error.message) else 0.0
     for other in earlier:
-        if (likeness := terms_cosine(said, _wording_of(other))) >= _SAME_ERROR or other.message == error.message != "":
+        theirs = _wording_of(other)
+        contained = _is_said_in(theirs, error.message or error.type) or _is_said_in(said, other.message or other.type)
+        if contained or other.message == error.message != "":
             of_calls = terms_cosine(call, text_terms(other.call))
             if of_calls > calls_needed or not (error.call and other.call):
-                found.append((likeness + of_calls, other))
+                found.append((len(said & theirs) / max(len(said | theirs), 1) + of_calls, other))
     return [other for _, other in sorted(found, key=lambda pair: -pair[0])]

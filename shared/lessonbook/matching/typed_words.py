@@ -8,7 +8,8 @@ from lessonbook.matching.vocabulary import FUNCTION_WORDS, GENERIC_WORDS, PLEASA
 
 _MAX_TYPED_CHARS = 600
 _OF_ONESELF = regex.compile(
-    r"(?i)\b(?:i|me|my|mine|ich|mir|mich|mein\w*|yo|mis?|soy|tengo|prefiero|je|j|moi|mon|ma|mes|я|мне|меня|мо[йяёеию])\b"
+    r"(?i)\b(?:i(?!\.)|me|my|mine|ich|mir|mich|mein\w*|yo|mis?|soy|tengo|prefiero|je|j|moi|(?-i:mon)|ma|ik|mijn|mi[oa]"
+    r"|meu|minha|я|мне|меня|мо[йяёеию])\b"
     r"|我(?!们)|私(?!たち)|僕"
 )
 _REMEMBER = regex.compile(
@@ -16,30 +17,6 @@ _REMEMBER = regex.compile(
     r"|onthoud|zapamiętaj|запомни)\b|请?记住|覚えて(?:おいて)?(?:ください)?)"
     r"[\s,:.!，：、。-]*(?:(?:that|this|que|che|что)\b[\s,:]*)?"
 )
-_OBJECTION = regex.compile(
-    r"(?i)(?:(?:no+|nope|nah|wrong|ugh|argh|wait|stop|again|actually|(?:that['’]?s|that is) (?:wrong|not right))"
-    r"\s*[,.:;!–—-]+\s*|(?:hm+|oh|ugh),? |(?:no+|nope|actually) (?=use |we |you |don['’]?t |never |always )"
-    r"|i(?: have|['’]ve)? (?:already |just )?(?:told you|said)(?: before| already)?(?: to| that)?[,.:! ]+)+"
-    r"|(?=(?:wrong|not) [^.!,\n]{1,30}[.!,] )"
-)
-_STANDING_ORDER = regex.compile(
-    r"(?i)(?:(?:^|[.!;,:\n]\s*|\s[-–—]\s)(?:(?:please|and|also|we|you) )*|\b(?:should|must) )"
-    r"(?:always|never(?! mind))\b(?! (?:gets?|fails?|works?|seems?|saw|seen|had|heard|got|have)\b)"
-    r"|\b(?:from (?:now|here) on|going forward|in (?:the )?future,|for (?:the )?future|(?:don['’]?t|do not) ever)"
-    r"|(?:^|[.!,] )(?:next time|(?:every time|ever)\W*$)|^(?:\w+ ){0,2}(?:rule|convention)\b[^:\n]{0,30}:"
-    r"|^(?:please )?(?:stop \w+ing\b|use \S+(?: \S+){0,3},? (?:not|instead of|rather than) "
-    r"|(?:don['’]?t|do not) use )"
-)
-_HOUSE_WAY = regex.compile(
-    r"(?i)\b(?:this|our) (?:repo|project|codebase|team)\b.*\b(?:we|uses?)\b"
-    r"|\bwe (?!need|have|want|should|can|could|are|were|\w+ed\b)"
-    r".*\b(?:not|here|(?:this|our) (?:repo|project|codebase))\b"
-)
-_PRESCRIBES = regex.compile(
-    r"(?i)\b(?:uses?|don['’]?t|do not|not|instead|must|should|go(?:es)? in|lives? in|belongs?|this (?:repo|project))\b"
-)
-_JUST_ONCE = regex.compile(r"(?i)\b(?:this (?:time|once|one)|for now|yet|right now|i meant|still)\b|[?？]\s*$")
-_PASTED_OUTPUT = regex.compile(r"(?m)^(?:\s{2,}\S|\S*(?:Error|Exception|ERROR|WARN\w*|error|warning)\b\S*[:\]])")
 _CONTRADICTIONS = word_set("""
 no nope nah wrong incorrect actually correction nein nee falsch non faux nao errado sbagliato нет неверно
 """)
@@ -67,24 +44,14 @@ def typed_line(message: str) -> str:
 def words_to_remember(message: str) -> str:
     """What follows "remember" at the start of a message. Blank for "remember when we met?"."""
     opening = _REMEMBER.match(message)
-    words = typed_line(message[opening.end() :]) if opening else ""
-    return "" if regex.match(r".*[?？]$|[^.!。]*[?？]\s", words) else words
+    words = message[opening.end() :].strip() if opening else ""
+    if not typed_line(" ".join(words.split()) if opening and "\n" in opening[0] else words):  # A list may follow.
+        return ""
+    return "" if regex.match(r"(?s).*[?？]$|[^.!。]*[?？]\s", words) else words
 
 
 def speaks_of_oneself(text: str) -> bool:
     return bool(_OF_ONESELF.search(text))
-
-
-def correction_in(message: str) -> str:
-    """The words of what seems to be a lasting correction, or blank. It needs no model, and knows English only."""
-    typed = typed_line(message)
-    if words := words_to_remember(typed):
-        return words
-    objection = _OBJECTION.match(typed)
-    words = typed[objection.end() :] if objection else typed
-    lasting = _STANDING_ORDER.search(words) or _HOUSE_WAY.search(words) or (objection and _PRESCRIBES.search(words))
-    pasted = _PASTED_OUTPUT.search(words)
-    return words if lasting and len(subject_words(words)) > 1 and not pasted and not _JUST_ONCE.search(words) else ""
 
 
 def subject_words(text: str) -> list[str]:

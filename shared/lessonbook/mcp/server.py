@@ -101,9 +101,9 @@ def _served(tool: Callable[..., Result], results: CutResults) -> Callable[..., R
     return call
 
 
-def mcp_server(context: Context, user: str, project: str | None = None) -> MCPServer[Any]:
+def mcp_server(context: Context, user: str, project: str | None = None, trusted: bool = False) -> MCPServer[Any]:
     results, project = CutResults(), checked(Project, project, "project")
-    tools = UserTools(Session(context), User(checked(Name, user, "user")), project, results)
+    tools = UserTools(Session(context), User(checked(Name, user, "user")), project, results, trusted)
     place = f" Lessons and errors belong to the project {project}; mark a lesson `general` if it holds everywhere."
     instructions = _SERVER_INSTRUCTIONS + (place if project else "")
     server = _StrictServer("lessonbook", instructions=instructions, version=__version__, log_level="WARNING")

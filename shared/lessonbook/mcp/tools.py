@@ -1,11 +1,13 @@
 """The MCP server's tools, which act as one user and in at most one project.
 
-A model's words are not trusted: they stay with that user until an admin approves them.
+A model's rules are drafts until its user confirms them, unless the user has allowed otherwise. Even then they stay
+with that user until a reviewer approves them.
 """
 
 from dataclasses import asdict
 from typing import Any
 
+from lessonbook.app.agents.drafts import draft_lesson, draft_resolution
 from lessonbook.app.agents.episodes import forget_episode, recall, recent_episodes, remember
 from lessonbook.app.context import Context
 from lessonbook.app.injection.lookup import inject_for, search_lessons
@@ -53,8 +55,15 @@ def _own_lesson_json(lesson: Lesson) -> Result:
 
 
 def _awaits_user(lesson: Lesson) -> bool:
-    """A draft of the hooks. An edit would make it a lesson."""
+    """A model's draft. An edit would make it a lesson."""
     return lesson.reason == "noticed"
+
+
+def _draft_result(lesson: Lesson) -> Result:
+    """The words may be a lesson already."""
+    waits = _awaits_user(lesson)
+    remark = f"Tell the user: it is a draft until they run `lessonbook lessons restore {lesson.id}`. Do not run that."
+    return {"lesson": _lesson_json(lesson), "waiting_for_user": waits, "remark": remark * waits}
 
 
 def _episode_json(episode: Episode) -> Result:
@@ -66,7 +75,8 @@ def _episode_json(episode: Episode) -> Result:
 class UserTools:
     """Each public method is a tool, and its docstring is what the model reads about it."""
 
-    def __init__(self, session: Session, user: User, project: str | None, results: CutResults) -> None:
+    def __init__(self, session: Session, user: User, project: str | None, results: CutResults, trusted: bool) -> None:
+        self._trusted = trusted  # Its rules need no confirmation.
         self._session, self._user, self._project, self._results = session, user, project, results
 
     @property
@@ -77,12 +87,13 @@ class UserTools:
         """A server that is in no project manages all of its user's lessons."""
         return self._project is None or holds_in(lesson, [self._project])
 
-    def _refuse_out_of_reach(self, lesson_id: str) -> None:
+    def _reachable(self, lesson_id: str) -> Lesson:
         lesson = open_lesson(self._context, self._user, lesson_id)[0].lesson
         if _awaits_user(lesson):
             raise NotAllowedError("This draft waits for the user, who must save or drop it.")
         if not self._holds_here(lesson):
             raise NotAllowedError(f"This lesson belongs to another project, and this server acts in {self._project}.")
+        return lesson
 
     def remember(
         self,
@@ -129,7 +140,7 @@ class UserTools:
         until: str = "",
         general: bool = False,
     ) -> Result:
-        """Save a correction for later prompts on its subject.
+        """Save a correction for later prompts on its subject. The result says if the user must confirm it first.
 
         `trigger` is the prompt that went wrong, `when` says in a phrase when it applies, and `examples` are about 8
         varied prompts that need it. It is private; with `share`, an admin is asked to approve it for everyone.
@@ -137,6 +148,10 @@ class UserTools:
         """
         scope = {"always": always, "until": until, "project": None if general else self._project}
         fields = lesson_fields(text=text, when=when, examples=examples or (), **scope)
+        if not self._trusted:
+            drafted = _draft_result(draft_lesson(self._context, self._user, fields, trigger))
+            remark = f"{drafted['remark']} {'It was not proposed: only the user can share it.' * share}".strip()
+            return {**drafted, "waiting_for_review": False, "remark": remark}
         closed = share and EVERYONE not in abilities_of(self._context, self._user).audiences
         taught = add_lesson(
             self._context, self._user, fields, "mcp", trigger, EVERYONE if share and not closed else PRIVATE
@@ -193,14 +208,15 @@ class UserTools:
             changes["project"] = "" if general else self._project or ""
         if not changes:
             raise InvalidInputError(f"Say what to change: {', '.join([*given, *lists])} or general.")
-        self._refuse_out_of_reach(lesson_id)
+        if not (self._reachable(lesson_id).shared or self._trusted):
+            raise NotAllowedError("Only the user can change a lesson. Draft the new words with add_lesson.")
         edited = edit_lesson(self._context, self._user, lesson_id, lesson_fields(**changes))
         lesson = self._session.make_ready(self._user, edited)
         return {"lesson": _own_lesson_json(lesson), "waiting_for_review": lesson.status == "proposed"}
 
     def delete_lesson(self, lesson_id: str) -> Result:
         """Delete one of your own lessons."""
-        self._refuse_out_of_reach(lesson_id)
+        self._reachable(lesson_id)
         delete_lesson(self._context, self._user, lesson_id)
         return {"deleted": lesson_id}
 
@@ -247,6 +263,11 @@ class UserTools:
 
         The lesson is tied to that tool and error. It holds in the error's project, or with `general` everywhere.
         """
+        if not self._trusted:  # A fix would reach later sessions just as a rule does.
+            if not (words := lesson or resolution):
+                raise InvalidInputError("Give a resolution or a lesson.")
+            draft = draft_resolution(self._context, self._user, error_id, words, general, self._project)
+            return {"resolved": error_id, **_draft_result(draft)}
         taught = resolve_error(
             self._context, self._user, error_id, resolution, lesson or None, "mcp", general, self._project
         )

@@ -47,7 +47,8 @@ class Draft:
     project: str | None = None
     replaces: str | None = None  # the id of a lesson that it contradicts
     question: str = ""  # what the user must still be asked; `text` is then only their own words
-    personal: bool = field(default=False, compare=False)  # it is about its user, and not about their team
+    # Whether it is about its user, and not about their team. None if no model has judged that.
+    personal: bool | None = field(default=None, compare=False)
     pasted: bool = field(default=False, compare=False)  # its facts come from text that the user pointed at
 
 

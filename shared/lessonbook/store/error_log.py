@@ -94,7 +94,3 @@ def save_error(connection: Connection, error: ErrorRecord, chat_id: str) -> None
 
 def save_resolution(connection: Connection, error_id: str, resolution: str, lesson_id: str | None) -> None:
     connection.execute(ERRORS.update().filter_by(id=error_id), {"resolution": resolution, "lesson_id": lesson_id})
-
-
-def forget_fixes_of(connection: Connection, lesson_id: str) -> None:
-    connection.execute(ERRORS.update().filter_by(lesson_id=lesson_id), {"resolution": ""})

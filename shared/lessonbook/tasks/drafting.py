@@ -51,7 +51,7 @@ def _drafted(found: Drafted, exchange: Exchange, lessons: Sequence[Lesson], proj
     if found.stands_alone or not exchange.request:
         return own
     if 0 < len(found.missing) <= MAX_RULE_CHARS:
-        return Draft(exchange.message, question=found.missing)
+        return Draft(exchange.message, question=found.missing, personal=found.personal)
     return replace(own, text=found.rule) if is_fit_rule(found.rule, exchange) else None
 
 

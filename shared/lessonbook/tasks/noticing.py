@@ -107,7 +107,7 @@ class Rule(BaseModel):
     rule: str = ""
     scope: Literal["subject", "always", "project"] = "subject"
     until: str = ""
-    personal: bool = False
+    personal: bool | None = None
     contradicts: int = 0
     repeats: int = 0
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from lessonbook.app.context import current_settings
 from lessonbook.app.injection.candidates import MAX_RANKED, InjectionRequest, choose_candidates, oldest_first, reader_of
 from lessonbook.app.session import Session
-from lessonbook.matching.rendering import EntryLines, render_block
+from lessonbook.matching.rendering import EntryLines
 from lessonbook.matching.room import Allowance
 from lessonbook.matching.selection import book_lessons, without_outdone
 from lessonbook.records.lessons import Lesson
@@ -13,8 +13,8 @@ from lessonbook.store.evidence import with_evidence
 from lessonbook.store.lessons import received_lessons
 
 
-def opening_lessons(session: Session, request: InjectionRequest, room: int) -> tuple[str, int]:
-    """A block with lessons of at most `room` characters, and the number of those that did not fit.
+def opening_lessons(session: Session, request: InjectionRequest, room: int) -> tuple[list[Lesson], int]:
+    """Lessons of at most `room` characters, and the number of those that did not fit.
 
     The room goes to those that always apply, then to the project's, then to the general ones, and to corrections and
     newer ones first.
@@ -30,26 +30,15 @@ def opening_lessons(session: Session, request: InjectionRequest, room: int) -> t
     for lesson in wanted:
         if allowance.take(taken.line_of(lesson)):
             taken.add(lesson)
-    book = oldest_first(without_outdone(taken.lessons, (), reader))
-    return render_block(book, ()), len(wanted) - len(taken.lessons)
+    return oldest_first(without_outdone(taken.lessons, (), reader)), len(wanted) - len(taken.lessons)
 
 
-def _matches(session: Session, request: InjectionRequest, room: int | None = None) -> list[Lesson]:
-    """Best first. It writes nothing, so a busy store delays no prompt."""
+def matching_lessons(session: Session, request: InjectionRequest, room: int) -> list[Lesson]:
+    """Oldest first. It writes nothing, so a busy store delays no prompt."""
     index, settings = session.current_index(request.actor), current_settings(session.context)
-    settings = replace(settings, max_chars=min(settings.max_chars, room or settings.max_chars), holdout=0.0)
+    settings = replace(settings, max_chars=min(settings.max_chars, room), holdout=0.0)
     context = replace(session.context, settings=settings)
     ranked, _ = index.embed_and_rank(context.embedder, request.prompt, request.actor, limit=MAX_RANKED)
     with context.reading() as tx:
         candidates = choose_candidates(tx, index, reader_of(tx, index, request), ranked, ())
-    return [one.lesson for one in candidates if one.used]
-
-
-def matching_lessons(session: Session, request: InjectionRequest, room: int) -> str:
-    """Without those that always apply, which the agent has."""
-    return render_block(oldest_first(one for one in _matches(session, request, room) if not one.always), ())
-
-
-def nearest_other(session: Session, request: InjectionRequest, lesson_id: str) -> Lesson | None:
-    """The lesson that a new one is most likely to outdate. The request's prompt is the new one's text."""
-    return next((one for one in _matches(session, request) if one.id != lesson_id), None)
+    return oldest_first(one.lesson for one in candidates if one.used)

@@ -1,95 +1,97 @@
-"""Drafts from a coding agent's session. None is given to a model until its user has confirmed it."""
+"""Rules that an agent's model has written. None is given to a model until its user has confirmed it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+
+import regex
 
 from lessonbook.app.context import Context, Transaction, current_settings
 from lessonbook.app.known_issues.resolve import fields_from, occasion_of, own_error
 from lessonbook.app.lessons.curate import discard, edit
 from lessonbook.app.lessons.revising import revise
-from lessonbook.app.lessons.saving import check_lesson_room, same_lesson, save_new
+from lessonbook.app.lessons.saving import (
+    check_lesson_room,
+    check_teaching_rate,
+    refuse_new_credential,
+    same_lesson,
+    save_new,
+)
 from lessonbook.app.lessons.teach import teach, tie_to_occasion
 from lessonbook.app.sharing.access import role_of
 from lessonbook.errors import NotFoundError
-from lessonbook.matching.past_errors import same_errors
-from lessonbook.matching.typed_words import correction_in
-from lessonbook.matching.variants import may_change_things, rule_from_variant
 from lessonbook.records.actors import User
+from lessonbook.records.checks import Name, checked
 from lessonbook.records.lessons import PRIVATE, Lesson, Occasion, Origin, new_id, with_status
-from lessonbook.records.privacy import redact, redact_call
+from lessonbook.records.limits import MAX_LESSON_CHARS
+from lessonbook.records.privacy import redact
 from lessonbook.records.ratings import ErrorRecord
 from lessonbook.records.scope import holds_in
 from lessonbook.records.text import clipped
 from lessonbook.records.wording import LessonFields, lesson_fields
 from lessonbook.store.erasing import purge_lessons
-from lessonbook.store.error_log import forget_fixes_of, get_error, resolved_errors, save_resolution
-from lessonbook.store.lessons import find_lessons, get_lesson, get_lessons, lessons_saying
+from lessonbook.store.error_log import get_error, save_resolution
+from lessonbook.store.lessons import find_lessons, get_lesson, lessons_saying
 
 MAX_WAITING_DRAFTS = 20
-_RESOLVED_ERRORS_CONSIDERED = 500
 
 
 def _noticed_drafts(tx: Transaction, user: User) -> list[Lesson]:
     return [one for one in find_lessons(tx.connection, ["draft"], user.id) if one.reason == "noticed"]
 
 
-def _save_draft(tx: Transaction, user: User, fields: LessonFields, origin: Origin) -> Lesson | None:
-    """None if the user has those words as a lesson."""
-    draft = with_status(
-        Lesson(new_id(), user=user.id, audience=PRIVATE, origin=origin, **fields.given()), "draft", "noticed"
-    )
-    twins = (one for one in lessons_saying(tx.connection, draft.text) if one.status != "draft" and user.receives(one))
-    if any(holds_in(one, [draft.project or ""]) for one in twins):
-        return None
-    if waiting := same_lesson(tx, draft):
-        return waiting
+def _save_draft(tx: Transaction, user: User, fields: LessonFields, origin: Origin, occasion: Occasion) -> Lesson:
+    """The user's lesson that has those words, if there is one."""
+    draft = Lesson(new_id(), user=user.id, audience=PRIVATE, origin=origin, **fields.in_zone(""))
+    refuse_new_credential(tx, draft)
+    twins = (one for one in lessons_saying(tx.connection, draft.text) if user.receives(one))
+    if known := next((one for one in twins if holds_in(one, [draft.project or ""])), None):
+        return known
+    check_teaching_rate(tx, user.id, origin)
     purge_lessons(tx.connection, [one.id for one in _noticed_drafts(tx, user)[: 1 - MAX_WAITING_DRAFTS]])
     check_lesson_room(tx, user.id)
-    return save_new(tx, draft, "made a draft", role_of(user, draft))
+    draft = save_new(tx, with_status(draft, "draft", "noticed"), "made a draft", role_of(user, draft))
+    tie_to_occasion(tx, user, draft, occasion)
+    return draft
 
 
-def draft_from_prompt(context: Context, user: User, prompt: str, project: str) -> Lesson | None:
-    """If it seems to be a lasting correction. It is stored before its user has agreed, so it must hold no secret."""
-    words = clipped(correction_in(prompt))
-    if not words or redact(words, current_settings(context)) != words:
+def _draft_for_error(tx: Transaction, user: User, error: ErrorRecord, words: str, general: bool = False) -> Lesson:
+    fields = fields_from(replace(error, project="") if general else error, words)
+    draft = _save_draft(tx, user, fields, "error", occasion_of(error))
+    if draft.status == "draft" and not error.lesson_id:
+        save_resolution(tx.connection, error.id, "", draft.id)
+    return draft
+
+
+def draft_lesson(context: Context, user: User, fields: LessonFields, trigger: str) -> Lesson:
+    occasion = Occasion(redact(trigger, current_settings(context)))
+    with context.writing() as tx:
+        return _save_draft(tx, user, fields, "mcp", occasion)
+
+
+def draft_resolution(
+    context: Context, user: User, error_id: str, words: str, general: bool, project: str | None
+) -> Lesson:
+    with context.writing() as tx:
+        return _draft_for_error(
+            tx, user, own_error(tx, user, checked(Name, error_id, "error_id"), project), words, general
+        )
+
+
+def draft_from_reply(context: Context, user: User, words: str, project: str, error_ids: Sequence[str]) -> Lesson | None:
+    """It is tied to the first error whose call it quotes. None if it is a lesson already, or holds a secret."""
+    words, quotations = clipped(words, MAX_LESSON_CHARS), regex.findall(r"`([^`]+)`", words)
+    if redact(words, current_settings(context)) != words:
         return None
     with context.writing() as tx:
-        return _save_draft(tx, user, lesson_fields(text=words, project=project), "chat")
-
-
-def _earlier_lesson(tx: Transaction, error: ErrorRecord) -> Lesson | None:
-    """That the user has saved, paused or dropped for this same error."""
-    resolved = resolved_errors(tx.connection, error.domain, _RESOLVED_ERRORS_CONSIDERED, error.user, [error.project])
-    ids = [one.lesson_id for one in same_errors(resolved, error) if one.lesson_id]
-    lessons = get_lessons(tx.connection, ids)
-    return next((lessons[name] for name in ids if name in lessons), None)
-
-
-def draft_from_variant(
-    context: Context, user: User, error_ids: Sequence[str], project: str, tool: str, call: str, is_command: bool
-) -> tuple[set[str], Lesson | None]:
-    """After a call that worked: those of the failures, oldest first, that it has settled, and a draft of the rule.
-
-    The call is noted as their fix whether or not a lesson comes of it.
-    """
-    call = redact_call(call, current_settings(context))
-    with context.reading() as tx:
-        found = (get_error(tx.connection, name) for name in error_ids)
-        errors = [error for error in found if error and (error.project, error.domain) == (project, tool)]
-    rules = {error: rule for error in errors if (rule := rule_from_variant(error, call, is_command))}
-    outdated = is_command and may_change_things(call)
-    settled = {error.id for error in errors if outdated or error in rules or error.call == call}
-    if not rules:
-        return settled, None
-    first = next(iter(rules))  # It is the call that the agent will try again.
-    with context.writing() as tx:
-        lesson = _earlier_lesson(tx, own_error(tx, user, first.id))
-        if lesson is None and (lesson := _save_draft(tx, user, fields_from(first, rules[first]), "error")):
-            tie_to_occasion(tx, user, lesson, occasion_of(first))
-        lesson_id = lesson.id if lesson else None
-        for error in rules:
-            save_resolution(tx.connection, error.id, f"`{call}` worked in place of `{error.call}`", lesson_id)
-    return settled, lesson if lesson and lesson.status == "draft" else None
+        errors = filter(None, (get_error(tx.connection, name) for name in error_ids))
+        quoted = (
+            one for one in errors if any(part == one.domain or f" {part} " in f" {one.call} " for part in quotations)
+        )
+        if error := next(quoted, None):
+            draft = _draft_for_error(tx, user, error, words)
+        else:
+            draft = _save_draft(tx, user, lesson_fields(text=words, project=project), "chat", Occasion())
+    return draft if draft.status == "draft" else None
 
 
 def _waiting_draft(tx: Transaction, user: User, draft_id: str) -> Lesson | None:
@@ -97,10 +99,10 @@ def _waiting_draft(tx: Transaction, user: User, draft_id: str) -> Lesson | None:
     return draft if draft and draft.status == "draft" and user.wrote(draft) else None
 
 
-def latest_draft(context: Context, user: User, project: str) -> Lesson | None:
-    """Of any session."""
+def drafts_since(context: Context, user: User, projects: Sequence[str], since: float) -> list[Lesson]:
+    """Of any session, oldest first."""
     with context.reading() as tx:
-        return next((one for one in reversed(_noticed_drafts(tx, user)) if holds_in(one, [project])), None)
+        return [one for one in _noticed_drafts(tx, user) if one.created_at >= since and holds_in(one, projects)]
 
 
 def waiting_drafts(context: Context, user: User, ids: Sequence[str]) -> list[Lesson]:
@@ -126,5 +128,4 @@ def drop_draft(context: Context, user: User, draft_id: str) -> Lesson:
     with context.writing() as tx:
         if (draft := _waiting_draft(tx, user, draft_id)) is None:
             raise NotFoundError("No draft is waiting.")
-        forget_fixes_of(tx.connection, draft.id)
         return discard(tx, user, draft, "deleted_by_author")

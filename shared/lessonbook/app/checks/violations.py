@@ -58,4 +58,4 @@ def follow_rating(tx: Transaction, reply: Reply, earlier: Rating | None, rating:
 def repeats_a_lesson(context: Context, said: Said) -> bool:
     """Whether the message corrected a reply in a way that a lesson already does."""
     with context.reading() as tx:
-        return is_repeated_on(tx.connection, said.speaker.id, said.reply_id)
+        return said.exchange.way == "message" and is_repeated_on(tx.connection, said.speaker.id, said.reply_id)

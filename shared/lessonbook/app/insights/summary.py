@@ -18,12 +18,17 @@ def month_summary(tx: Transaction, actor: Actor) -> str:
     # Older replies are on record only if they were rated.
     at_least = "at least " * (tx.settings.keep_unrated_days < SUMMARY_DAYS)
     following = f"A model checked {counted(checked, 'use')} of a lesson, and found it followed in {followed:,}."
-    teacher = "Lessonbook was taught" if actor.is_admin else "our team taught" if actor.is_reviewer else "I taught"
-    whose = "a shared lesson that someone else had written" if actor.is_reviewer else "one of my shared lessons"
+    counts = f"{counted(taught, 'lesson')}, {shared:,} of them shared"
+    if actor.is_admin or not actor.is_reviewer:
+        teaching = f"{'Lessonbook was taught' if actor.is_admin else 'I taught'} {counts}"
+    else:  # A reviewer knows nothing of the members' private lessons.
+        teaching = f"our team gained {counted(shared, 'shared lesson')}"
+    whose = "a lesson from a colleague" if actor.is_reviewer else "one of my shared lessons"
     sentences = [
-        f"In the last {SUMMARY_DAYS} days, {teacher} {counted(taught, 'lesson')},",
-        f"{shared:,} of them shared.",
-        f"Colleagues got {whose} in {at_least}{counted(chats, 'chat')}.",
+        f"In the last {SUMMARY_DAYS} days, {teaching}.",
+        f"In {at_least}{counted(chats, 'chat')}, someone got {whose}."
+        if chats
+        else f"No chat is known to have got {whose}.",
         following if checked else "No reply was checked against its lessons.",
         f"{counted(repeats, 'correction')} had to be repeated."
         if repeats

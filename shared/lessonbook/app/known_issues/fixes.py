@@ -7,7 +7,7 @@ from lessonbook.app.context import current_settings
 from lessonbook.app.injection.candidates import MAX_RANKED, InjectionRequest, choose_candidates, oldest_first, reader_of
 from lessonbook.app.known_issues.resolve import own_error
 from lessonbook.app.session import Session
-from lessonbook.matching.past_errors import gist_of, names_the_call, reads_the_same, same_errors
+from lessonbook.matching.past_errors import gist_of, names_the_call, same_errors
 from lessonbook.matching.rendering import render_fixes
 from lessonbook.matching.selection import Candidate
 from lessonbook.records.actors import Actor, actor_for
@@ -61,11 +61,9 @@ def fixes_for(session: Session, actor: Actor, id: Name, projects: Sequence[str] 
             tx, index, reader, [one for one in ranked if one.lesson_id not in others], certain
         )
     used = [one.lesson for one in candidates if one.used and (one.lesson.id in tied or _bears_on(one, error))]
-    # A fix comes only with its lesson. One that nobody has confirmed may be a wrong guess.
-    wanted, drafts = {None, *(one.id for one in used)}, {one.id for one in lessons.values() if one.status == "draft"}
-    fixed = (
-        one for one in returns if one.lesson_id in wanted or (one.lesson_id in drafts and reads_the_same(one, error))
-    )
+    # A fix comes only with its lesson, which may be a draft that nobody has confirmed.
+    wanted = {None, *(one.id for one in used)}
+    fixed = (one for one in returns if one.lesson_id in wanted)
     fixes = dict.fromkeys(
         clipped(one.resolution, _FIX_CHARS)
         for one in fixed

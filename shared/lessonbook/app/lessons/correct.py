@@ -93,7 +93,7 @@ class FormState:
 
     given: list[tuple[Lesson, str]]  # its lessons, each with the words that it had then
     saved: Correction | None  # if more than a bare thumb has been saved
-    offered: str  # a rule that waits for an answer
+    offered: str  # a rule that waits for an answer, unless it needs a card's warning
 
 
 def open_form(context: Context, actor: User, reply_id: str) -> FormState:
@@ -110,7 +110,7 @@ def open_form(context: Context, actor: User, reply_id: str) -> FormState:
             scope: FormScope = "always" if asked.always else "folder" if asked.project else "auto"
             saved = replace(saved, text=asked.text, scope=scope, audience=asked.audience, amends=True)
         offers = [view.offer for view in offer_views(tx, actor) if view.offer.reply_id == reply_id]
-    offered = next((offer.draft.text for offer in offers if not offer.lesson_id), "")
+    offered = next((offer.draft.text for offer in offers if not (offer.lesson_id or offer.draft.pasted)), "")
     return FormState(given, saved if saved.text or saved.reason or saved.verdicts else None, offered)
 
 
@@ -222,7 +222,7 @@ def correct_reply(context: Context, actor: User, conversation: Conversation, cor
         in_doubt = correction.unless_personal or lacks_subject(lesson)
         held = audience != PRIVATE and lesson.status == "active" and not lesson.shared and in_doubt
         if held:
-            hold_sharing(tx, actor, lesson, audience, conversation)
+            hold_sharing(tx, actor, lesson, audience, conversation, chosen=not correction.unless_personal)
         elif saved and correction.audience == PRIVATE:
             taught = replace(taught, lesson=share(tx, actor, lesson.id, PRIVATE), proposal=None)
         else:

@@ -2,9 +2,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import regex
@@ -16,9 +16,9 @@ from lessonbook.formats.files import replacing
 from lessonbook.formats.markdown_export import markdown_lines
 from lessonbook.formats.rows import FILE_FORMAT, FILE_TABLES, FileRow, export_ref
 from lessonbook.formats.spreadsheet import CSV_COLUMNS, csv_line
-from lessonbook.records.actors import Actor, StoreOwner
+from lessonbook.records.actors import Actor, StoreOwner, User
 from lessonbook.records.lessons import NOBODY, Lesson
-from lessonbook.records.scope import has_expired, last_day
+from lessonbook.records.scope import has_expired, holds_in, last_day
 from lessonbook.store.copying import copy_store, write_backup
 from lessonbook.store.cues import muted_lessons
 from lessonbook.store.database import Store
@@ -37,7 +37,43 @@ EXPORT_OMISSIONS = {
 _ESCAPED_IN_FILES = regex.compile(r"[\x85\u2028\u2029\ud800-\udfff]")
 
 
-def export_data(context: Context, actor: Actor, format: str) -> Iterator[str]:
+@dataclass(frozen=True)
+class ExportScope:
+    """A part of what an actor may see: what is shared or is `user`'s, and with `projects` only their lessons."""
+
+    user: str
+    projects: Sequence[str] = ()  # the names of one project
+
+    def is_anothers(self, lesson: Lesson) -> bool:
+        return lesson.user not in (None, self.user) and (lesson.is_proposal or not lesson.shared)
+
+    def has(self, lesson: Lesson) -> bool:
+        in_project = not self.projects or (bool(lesson.project) and holds_in(lesson, self.projects))
+        return in_project and not self.is_anothers(lesson)
+
+    def has_row(self, row: FileRow, lessons: Collection[str]) -> bool:
+        own = {row.get("user_id") or NOBODY, row.get("private_to") or NOBODY} <= {NOBODY, self.user}
+        return own and (row["lesson_id"] in lessons if row.get("lesson_id") else not self.projects)
+
+
+@dataclass(frozen=True)
+class _Exported:
+    tx: Transaction
+    actor: Actor
+    scope: ExportScope | None
+    lessons: dict[str, Lesson]
+
+    def rows(self, table: str) -> Iterator[FileRow]:
+        if table == "lessons":
+            for _, lesson in sorted(self.lessons.items()):
+                row = {key: value for key, value in lesson_to_row(lesson).items() if key != "text_key"}
+                yield {**row, "ref": export_ref(lesson)}
+        else:
+            rows = readable_rows(self.tx.connection, table, self.actor)
+            yield from (row for row in rows if self.scope is None or self.scope.has_row(row, self.lessons))
+
+
+def export_data(context: Context, actor: Actor, format: str, scope: ExportScope | None = None) -> Iterator[str]:
     """The file, line by line, as of one moment. `format` is "jsonl" (every record), "csv" or "md" (lessons)."""
     writers = {"jsonl": _jsonl_export, "csv": _csv_export, "md": _markdown_export}
     if format not in writers:
@@ -50,32 +86,57 @@ def export_data(context: Context, actor: Actor, format: str) -> Iterator[str]:
                 if may_know_author(actor, lesson) or actor.wrote(lesson)
                 else replace(lesson, user=None)
                 for lesson in find_lessons(tx.connection, reader=actor)
+                if scope is None or scope.has(lesson)
             }
-            yield from writers[format](tx, actor, lessons)
+            yield from writers[format](_Exported(tx, actor, scope, lessons))
 
     # A slow download must not hold one of the store's few connections.
     return lines() if isinstance(actor, StoreOwner) else iter(list(lines()))
 
 
-def _markdown_export(tx: Transaction, actor: Actor, lessons: dict[str, Lesson]) -> Iterator[str]:
-    """It is for a model to read, so it holds only what the actor's own chats could get."""
+def lessons_in_force(tx: Transaction, actor: Actor, projects: Sequence[str] = ()) -> list[Lesson]:
+    """Those that the actor's chats could get, oldest first. One that is replaced only in part stays."""
     muted = muted_lessons(tx.connection, actor.account)
-    active = (one for one in lessons.values() if one.status == "active" and actor.receives(one))
+    active = (one for one in find_lessons(tx.connection, ["active"], reader=actor) if actor.receives(one))
     given = [one for one in active if one.id not in muted and not has_expired(one, tx.now)]
-    lasting = (one for one in given if one.until is None and not (one.project or one.models))
+    lasting = (one for one in given if one.until is None and not one.models and holds_in(one, projects))
     replaced = {one.older_id for one in lasting if one.relation == "replaces" or (one.replaces and actor.wrote(one))}
-    return markdown_lines([one for one in given if one.id not in replaced])
+    return [one for one in given if one.id not in replaced]
 
 
-def _csv_export(tx: Transaction, actor: Actor, lessons: dict[str, Lesson]) -> Iterator[str]:
+def lessons_for_agents(context: Context, actor: Actor) -> tuple[list[Lesson], int]:
+    """Those in force, the losing one of two first, and the number of those that are for certain folders or models."""
+    with context.reading() as tx:
+        given = lessons_in_force(tx, actor)
+    general = sorted((one for one in given if not (one.project or one.models)), key=lambda one: one.standing)
+    return general, len(given) - len(general)
+
+
+def count_left_out(context: Context, scope: ExportScope) -> tuple[int, int]:
+    """The lessons that are other people's, and the user's own or shared ones that are for a project."""
+    with context.reading() as tx:
+        lessons = find_lessons(tx.connection, ["active", "paused", "draft", "proposed"])
+    return sum(map(scope.is_anothers, lessons)), sum(
+        bool(one.project) and not scope.is_anothers(one) for one in lessons
+    )
+
+
+def _markdown_export(exported: _Exported) -> Iterator[str]:
+    """It is for a model to read, so it holds only what one reader's chats could get."""
+    return markdown_lines(
+        lessons_in_force(exported.tx, User(exported.scope.user) if exported.scope else exported.actor)
+    )
+
+
+def _csv_export(exported: _Exported) -> Iterator[str]:
     yield "\ufeff" + csv_line(CSV_COLUMNS)  # Without the mark, Excel misreads UTF-8.
     cues: dict[str, list[FileRow]] = defaultdict(list)
-    for row in sorted(readable_rows(tx.connection, "cues", actor), key=lambda row: (row["position"], row["user_id"])):
+    for row in sorted(exported.rows("cues"), key=lambda row: (row["position"], row["user_id"])):
         cues[row["lesson_id"]].append(row)
-    for lesson in lessons.values():
+    for lesson in exported.lessons.values():
         if lesson.status != "deleted" and not lesson.source_id:
             # A sheet cannot say whose a trigger is, so it holds only those that an import gives to the same person.
-            reader = actor.person or lesson.user or NOBODY
+            reader = exported.actor.person or lesson.user or NOBODY
             own = (cue for cue in cues[lesson.id] if cue["public"] or cue["user_id"] == reader)
             triggers = [cue["text"] for cue in own if cue["kind"] == "trigger"]
             cells = {**vars(lesson), "triggers": triggers, "until": last_day(lesson.until, lesson.zone)}
@@ -83,19 +144,10 @@ def _csv_export(tx: Transaction, actor: Actor, lessons: dict[str, Lesson]) -> It
             yield csv_line(cells[name] for name in CSV_COLUMNS)
 
 
-def _visible_rows(tx: Transaction, actor: Actor, name: str, lessons: dict[str, Lesson]) -> Iterator[FileRow]:
-    if name == "lessons":
-        for _, lesson in sorted(lessons.items()):
-            row = {key: value for key, value in lesson_to_row(lesson).items() if key != "text_key"}
-            yield {**row, "ref": export_ref(lesson)}
-    else:
-        yield from readable_rows(tx.connection, name, actor)
-
-
-def _jsonl_export(tx: Transaction, actor: Actor, lessons: dict[str, Lesson]) -> Iterator[str]:
-    yield json.dumps({"lessonbook": FILE_FORMAT, "whole_store": isinstance(actor, StoreOwner)}) + "\n"
+def _jsonl_export(exported: _Exported) -> Iterator[str]:
+    yield json.dumps({"lessonbook": FILE_FORMAT, "whole_store": isinstance(exported.actor, StoreOwner)}) + "\n"
     for name in FILE_TABLES:
-        for row in _visible_rows(tx, actor, name, lessons):
+        for row in exported.rows(name):
             line = json.dumps({"table": name, **row}, ensure_ascii=False)
             yield _ESCAPED_IN_FILES.sub(lambda odd: json.dumps(odd[0])[1:-1], line) + "\n"
 

@@ -118,7 +118,9 @@ def follow_source(
     file = Source(new_id(), actor.account, name, path and stable_id(path), scope, _title_of(rows, name))
     kept = lesson_counts_by_source(tx.connection, actor)
     own = [
-        source for source in sources_seen_by(tx.connection, actor) if may_follow(actor, source) and source.id in kept
+        source
+        for source in sources_seen_by(tx.connection, actor)
+        if may_follow(actor, source) and (source.id in kept or source.place == file.place != "")
     ]
     if choices.source is None:
         anyones = not shared or file.place or any(row.get("audience") for row in rows)

@@ -258,7 +258,7 @@ def import_entries(
         _check_room_for(tx, new)
         fills, outcomes = plan.fills if choices.fill else {}, Counter(row.outcome for row in rows)
         if not options.dry_run:
-            _write_plan(tx, plan, lambda share: report(total + int(share * total), 2 * total))
+            write_plan(tx, plan, lambda share: report(total + int(share * total), 2 * total))
             undo = _carry_out_import(tx, plan, revision, following, fills)
         edits = ((one.old[0], one.fields) for one in revision.changes if one.applied and one.new)
         changed = sum(wants_expansion(with_changes(old, fields), old) for old, fields in edits)
@@ -291,7 +291,7 @@ def import_entries(
     )
 
 
-def _write_plan(tx: Transaction, plan: ImportPlan, report: Callable[[float], None]) -> None:
+def write_plan(tx: Transaction, plan: ImportPlan, report: Callable[[float], None]) -> None:
     connection = tx.connection
     batches = [(name, batch) for name, rows in plan.rows.items() for batch in in_batches(rows, 2_000)]
     for done, (name, batch) in enumerate(batches):

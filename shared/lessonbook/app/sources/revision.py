@@ -257,14 +257,15 @@ class Reviser:
             if not self._change(number, old, None, {}, edited).applied and self._choice(number).use is None:
                 revision.pieces.append(piece)  # The question comes again with the next import.
             return
-        fields = _differences(old[0], row.lesson)
+        fields = _differences(old[0], row.lesson, row.stated)
         if not fields and len(old) == 1:
             self._settle(row, old[0])
         elif not self._change(row.number, old, row, fields, edited and not self._choice(row.number).texts).applied:
             answered = self._choice(row.number).use is False
             revision.pieces.append(row.as_piece(piece.ids) if answered else piece)
             return
-        revision.pieces.append(row.as_piece([old[0].id]))
+        state = row.state or content_checksum(with_changes(old[0], fields))  # It may have fields that the file lacks.
+        revision.pieces.append(row.as_piece([old[0].id])._replace(state=state))
 
 
 def apply_changes(tx: Transaction, actor: Actor, changes: Sequence[LessonChange]) -> list[list[Lesson]]:

@@ -11,6 +11,7 @@ from lessonbook.app.jobs.tools import JobTools
 from lessonbook.app.lessons.neighbours import lessons_to_compare
 from lessonbook.app.lessons.replacing import set_link
 from lessonbook.app.sharing.access import may_relink
+from lessonbook.app.suggestions.offers import draft_of_lesson
 from lessonbook.errors import ModelError
 from lessonbook.matching.exchanges import trigger_of
 from lessonbook.matching.typed_words import speaks_of_oneself, words_to_remember
@@ -78,11 +79,11 @@ def _draft_from(context: Context, said: Said, ask: AskModel | None) -> tuple[Dra
         with context.reading() as tx:
             lessons = lessons_to_compare(tx, said.speaker, exchange, (said.reply_id, said.answer_id), said.project)
         reading = notice(exchange, ask, _fit_to_send(lessons, said.chat_model), said.project)
-        draft = _noting_repeat(context, said.speaker, said.reply_id, reading)
         reply_id = reading.corrected.reply_id if reading.corrected else reply_id
+        draft = _noting_repeat(context, said.speaker, reply_id or said.reply_id, reading)
     elif words:
         scope = scope_in_words(words, said.at, exchange.zone, said.project)
-        draft = Draft(clipped(words), **scope, personal=speaks_of_oneself(exchange.message))
+        draft = Draft(clipped(words), **scope, personal=speaks_of_oneself(exchange.message) or None)
     return draft if draft and _may_keep(context, draft) else None, reply_id
 
 
@@ -166,7 +167,9 @@ def offer_for_lesson(
             current = set_link(tx, current, draft.replaces, "conflict")
         held = next(iter(open_offers(tx.connection, tx.now, actor.id, lesson.id)), None)
         draft = replace(_with_lessons_scope(draft, current), replaces=None)
-        unchanged = draft == Draft(current.text, "", current.always, current.until, current.project)
+        if held and draft.personal is None:
+            draft = replace(draft, personal=held.draft.personal)
+        unchanged = draft == draft_of_lesson(current)
         refused = was_refused(tx.connection, actor.id, text_key(draft.text))
         if not held and (unchanged or refused or not exchange.request):
             return None

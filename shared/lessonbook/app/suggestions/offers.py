@@ -12,7 +12,7 @@ from lessonbook.errors import InvalidInputError, NotFoundError
 from lessonbook.matching.typed_words import leans_on_chat, speaks_of_oneself
 from lessonbook.records.actors import User
 from lessonbook.records.lessons import EVERYONE, PRIVATE, Lesson, Occasion
-from lessonbook.records.offers import Draft, Offer
+from lessonbook.records.offers import EDIT_MARK, Draft, Offer
 from lessonbook.records.ratings import Conversation
 from lessonbook.records.scope import scope_in_words
 from lessonbook.records.wording import lesson_fields, typed_part
@@ -33,10 +33,16 @@ class OfferView:
     @property
     def changes_nothing(self) -> bool:
         """Whether the offer only stands for a lesson that waits to be shared."""
-        lesson = self.lesson
-        return lesson is not None and self.offer.draft == Draft(
-            lesson.text, "", lesson.always, lesson.until, lesson.project
-        )
+        return self.lesson is not None and self.offer.draft == draft_of_lesson(self.lesson)
+
+    @property
+    def only_shares(self) -> bool:
+        """Whether the user need not be asked who the lesson is for."""
+        return self.changes_nothing and self.offer.draft.personal is False
+
+
+def draft_of_lesson(lesson: Lesson) -> Draft:
+    return Draft(lesson.text, "", lesson.always, lesson.until, lesson.project)
 
 
 @dataclass(frozen=True)
@@ -92,13 +98,18 @@ def open_conflict(context: Context, actor: User, lesson_id: str) -> OfferView | 
 
 
 def _standing_offer(actor: User, lesson: Lesson, now: float) -> Offer:
-    draft = Draft(lesson.text, "", lesson.always, lesson.until, lesson.project, personal=speaks_of_oneself(lesson.text))
-    return Offer(lesson.id, actor.id, draft, lesson_id=lesson.id, at=now)
+    return Offer(lesson.id, actor.id, draft_of_lesson(lesson), lesson_id=lesson.id, at=now)
 
 
-def hold_sharing(tx: Transaction, actor: User, lesson: Lesson, audience: str, where: Conversation) -> None:
-    """Sharing waits, as an offer, until the lesson says what it is about, and is known not to be personal."""
-    offer = replace(_standing_offer(actor, lesson, tx.now), audience=audience, said_at=tx.now)
+def hold_sharing(
+    tx: Transaction, actor: User, lesson: Lesson, audience: str, where: Conversation, chosen: bool
+) -> None:
+    """Sharing waits, as an offer, until the lesson says what it is about.
+
+    Unless the user has `chosen` the audience, it also waits until a model or the user says that it is not personal.
+    """
+    draft = replace(draft_of_lesson(lesson), personal=False if chosen else speaks_of_oneself(lesson.text) or None)
+    offer = replace(_standing_offer(actor, lesson, tx.now), draft=draft, audience=audience, said_at=tx.now)
     put_offer(tx.connection, replace(offer, chat_id=where.chat_id, reply_id=where.reply_id))
 
 
@@ -162,6 +173,14 @@ def answer_conflict(context: Context, actor: User, seen: OfferView, answer: Offe
 def refuse_offer(context: Context, actor: User, offer_id: str) -> None:
     with context.writing() as tx:
         close_offer(tx.connection, _waiting_view(tx, actor, offer_id).offer, refused=True)
+
+
+def withdraw_edit_offers(context: Context, actor: User, reply_id: str) -> None:
+    """The reply has been edited again."""
+    with context.writing(durable=False) as tx:
+        for offer in open_offers(tx.connection, tx.now, actor.id):
+            if offer.id.startswith(reply_id + EDIT_MARK):
+                close_offer(tx.connection, offer)
 
 
 def has_moved_on(context: Context, actor: User, chat_id: str, since: float) -> bool:

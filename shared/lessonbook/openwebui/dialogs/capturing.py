@@ -121,9 +121,12 @@ class Capturer:
         if reply_id:
             await self._check(tab, await host_actor(tab.user_id), reply_id, messages, since)
 
-    async def _read_edit(self, tab: ChatTab, said: Said) -> None:
-        speak(await self._runtime.call(partial(interface_language, user=tab.user_id)))
-        await self._read(tab, said, said.at)
+    async def _read_edit(self, tab: ChatTab, said: Said | None) -> None:
+        """An open card is about the reply as it was before."""
+        self.dismiss(tab.user_id, tab.chat_id)
+        if said:
+            speak(await self._runtime.call(partial(interface_language, user=tab.user_id)))
+            await self._read(tab, said, said.at)
 
     async def _read(self, tab: ChatTab, said: Said, since: float) -> bool:
         """Whether it was a correction."""

@@ -29,13 +29,14 @@ def offer_choices(view: OfferView, needing_review: Collection[str], teacher: Tea
     """Each way of saying yes, by its label, with who then sees the words. The host marks the first as recommended."""
 
     def choice(audience: str | None, replacing: bool | None = None) -> tuple[str, OfferAnswer]:
+        audience = audience or (PRIVATE if view.offer.draft.personal else None)
         readers = view.lesson.audience if view.lesson and view.lesson.shared else audience or view.offer.audience
         if readers == PRIVATE:
             who = say("Only for you, and so not in this chat") if teacher.place.is_shared else say("Only for you")
         else:
             who = say("For {readers}", readers=audience_name(readers, {}))
             if readers in needing_review:
-                who = f"{once_approved(who, True)}. {say('Reviewers see these words now')}"
+                who = f"{once_approved(who, True)} · {say('Reviewers see these words now')}"
         return who, OfferAnswer(audience=audience, replacing=replacing)
 
     def in_order(for_others: OfferChoices, for_me: OfferChoices) -> OfferChoices:
@@ -64,6 +65,8 @@ def offer_card(view: OfferView, choices: OfferChoices, teacher: Teacher, can_ref
     if draft.always or draft.until or draft.project:
         parts.append(say("It would apply {scope}.", scope=scope_phrase(draft, teacher.user.zone, place.folders)))
     header = say("Remember this for later chats?") if view.lesson is None else say("Save your lesson like this?")
+    if view.changes_nothing:
+        header = say("Who is it for?")
     if view.older:
         header = say("Replace the older lesson?")
         parts.append(say("The older one says {older}", older=quoted(view.older.text, 300)))

@@ -11,14 +11,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from lessonbook.app.suggestions.offers import has_moved_on
+from lessonbook.app.suggestions.offers import has_moved_on, withdraw_edit_offers
 from lessonbook.matching.exchanges import MAX_EDITED_CHARS, exchange_of_edit, visible_text
 from lessonbook.openwebui.chat.conversation import plain_id
 from lessonbook.openwebui.dialogs.user_messages import in_project, private_messages
 from lessonbook.openwebui.host.calls import ChatTab, tab_of_reply
-from lessonbook.openwebui.host.chats import MessageTree, branch_to, host_actor, saved_chats_among
+from lessonbook.openwebui.host.chats import MessageTree, branch_to, host_actor, saved_chats_among, text_before_function
 from lessonbook.openwebui.host.functions import sharing_valve
 from lessonbook.openwebui.runtime import Runtime
+from lessonbook.records.actors import User
 from lessonbook.records.offers import EDIT_MARK, Said
 from lessonbook.records.text import text_key
 
@@ -32,7 +33,8 @@ class _WatchedReply:
     id: str
     chat_id: str
     user_id: str
-    text: str
+    original: str  # as the model wrote it
+    text: str  # as it was last seen
     at: float
 
 
@@ -46,13 +48,8 @@ def _copies_of(tree: MessageTree, reply: dict[str, Any]) -> list[dict[str, Any]]
     return [one for one in siblings if _output_ids(one) & _output_ids(reply)]
 
 
-def _rewritten_by_function(message: dict[str, Any], before: str) -> bool:
-    """The host notes the earlier text when a Filter or an Action replaces a reply, and not when a person does."""
-    return bool(message.get("output")) and visible_text({"content": message.get("originalContent")}) == before
-
-
 class EditWatch:
-    def __init__(self, runtime: Runtime, read: Callable[[ChatTab, Said], Awaitable[object]]) -> None:
+    def __init__(self, runtime: Runtime, read: Callable[[ChatTab, Said | None], Awaitable[object]]) -> None:
         self._runtime, self._read = runtime, read
         self._replies: dict[tuple[str, str], _WatchedReply] = {}  # by chat and id, the oldest first
         self._changed_at: dict[str, float] = {}  # of each chat, when it was last compared
@@ -63,7 +60,7 @@ class EditWatch:
         self._replies.pop((tab.chat_id, name), None)
         if not 0 < len(text) <= MAX_EDITED_CHARS:
             return
-        self._replies[tab.chat_id, name] = _WatchedReply(name, tab.chat_id, tab.user_id, text, time.time())
+        self._replies[tab.chat_id, name] = _WatchedReply(name, tab.chat_id, tab.user_id, text, text, time.time())
         if self._task is None or self._task.done():
             self._task = self._runtime.spawn(self._keep_looking(tab.app))
 
@@ -94,18 +91,28 @@ class EditWatch:
             copies = [one for one in _copies_of(tree, tree[reply.id]) if (chat_id, one["id"]) not in self._replies]
             for message in (tree[reply.id], *copies):
                 if (text := visible_text(message)) != reply.text:
-                    self._replies[chat_id, message["id"]] = replace(reply, id=message["id"], text=text)
-                    if not _rewritten_by_function(message, reply.text):
-                        self._runtime.spawn(self._read_edit(app, reply, tree, message))
+                    self._replies[chat_id, message["id"]] = after = replace(reply, id=message["id"], text=text)
+                    self._runtime.spawn(self._read_edit(app, reply, after, tree))
 
-    async def _read_edit(self, app: Any, reply: _WatchedReply, tree: MessageTree, edited: dict[str, Any]) -> None:
-        actor, text, now = await host_actor(reply.user_id), visible_text(edited), time.time()
+    async def _is_by_hand(self, reply: _WatchedReply, tree: MessageTree, edited: dict[str, Any], actor: User) -> bool:
+        """A function may have replaced the reply, or the model may have continued the chat's last one."""
+        if visible_text({"content": await text_before_function(reply.chat_id, edited["id"])}) == reply.text:
+            return False
+        is_last = all(one.get("parentId") != edited["id"] for one in tree.values())
         asked_again = partial(has_moved_on, actor=actor, chat_id=reply.chat_id, since=reply.at)
-        if text.startswith(reply.text) and await self._runtime.call(asked_again):  # The model may have continued it.
+        return not (is_last and visible_text(edited).startswith(reply.text) and await self._runtime.call(asked_again))
+
+    async def _read_edit(self, app: Any, before: _WatchedReply, after: _WatchedReply, tree: MessageTree) -> None:
+        """A further edit takes the place of the one before, so each is compared with the model's own words."""
+        actor, edited, now = await host_actor(before.user_id), tree[after.id], time.time()
+        if not await self._is_by_hand(before, tree, edited, actor):
+            after.original = after.text
             return
-        messages = [*branch_to(tree, reply.id)[:-1], {"role": "assistant", "content": reply.text}]
-        exchange = await asyncio.to_thread(exchange_of_edit, messages, text, "edited reply", now, actor.zone)
+        messages = [*branch_to(tree, before.id)[:-1], {"role": "assistant", "content": before.original}]
+        exchange = await asyncio.to_thread(exchange_of_edit, messages, after.text, "edited reply", now, actor.zone)
+        await self._runtime.call(partial(withdraw_edit_offers, actor=actor, reply_id=after.id))
+        said = None
         if exchange and await sharing_valve():
-            name, model = f"{edited['id']}{EDIT_MARK}{text_key(text)}", plain_id(edited.get("model"))
-            [said] = await in_project([Said(name, actor, exchange, reply.chat_id, model, reply.id, at=now)])
-            await self._read(await tab_of_reply(app, actor.id, reply.chat_id, edited["id"]), said)
+            name, model = f"{after.id}{EDIT_MARK}{text_key(after.text)}", plain_id(edited.get("model"))
+            [said] = await in_project([Said(name, actor, exchange, after.chat_id, model, before.id, at=now)])
+        await self._read(await tab_of_reply(app, actor.id, after.chat_id, after.id), said)

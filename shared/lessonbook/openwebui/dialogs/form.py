@@ -30,7 +30,7 @@ _VERDICT_LABELS = {
 _SCOPE_LABELS = {"auto": "As its words say", "similar": "For similar requests", "always": "Always"}
 
 # What to do with the answers. "lost" stands for a form that timed out or lost its connection.
-FormStep = Literal["save", "again", "more", "add", "withdraw", "cancel", "lost"]
+FormStep = Literal["save", "mine", "again", "more", "add", "withdraw", "cancel", "lost"]
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,8 @@ class FeedbackForm:
     def steps(self) -> dict[str, str]:
         save = say("Save for {readers}", readers=self.leading_team[1]) if self.leading_team else say("Save")
         steps, saved = {"save": save}, self.state.saved
+        if self.leading_team:
+            steps["mine"] = say("Only me")
         if self.may_regenerate:
             steps["again"] = say("{save}, and answer again", save=save)
         if not self.full:
@@ -111,9 +113,6 @@ def _form_fields(form: FeedbackForm, draft: FormAnswer) -> dict[str, Any]:
     fields: dict[str, Any] = {"lesson": {"type": "string", **question, "default": correction.text}}
     if form.asks_about_credential:
         fields["credential"] = {"type": "boolean", "title": say("Save it with the key or password"), "default": False}
-    if form.leading_team:
-        title = say("Only me, and not {readers}", readers=form.leading_team[1])
-        fields["only_me"] = {"type": "boolean", "title": title, "default": correction.audience == PRIVATE}
     if form.full:
         reasons = {"none": say("No reason given"), **_said_labels(REASONS)}
         fields["reason"] = _choice_field(say("What went wrong?"), reasons, correction.reason or "none")
@@ -149,8 +148,10 @@ def _read_form(content: Mapping[str, Any], form: FeedbackForm) -> FormAnswer:
         amends=bool(saved) and step != "add",
     )
     if form.leading_team:
-        audience = PRIVATE if content.get("only_me") is True else form.leading_team[0]
-        correction = replace(correction, audience=audience, unless_personal=True)
+        audience = PRIVATE if step == "mine" else form.leading_team[0]
+        correction = replace(correction, audience=audience)
+    if form.team and correction.audience == form.team[0]:
+        correction = replace(correction, unless_personal=True)
     confirms = form.asks_about_credential and content.get("credential") is True
     return FormAnswer(correction, "again" if content.get("regenerate") is True else step or "save", confirms)
 

@@ -150,13 +150,16 @@ class Offering:
 
     async def _put(self, view: OfferView) -> Taught | None:
         offer = view.offer
-        if view.changes_nothing and not offer.draft.personal:
+        if view.only_shares:
             return await self._accept(view, OfferAnswer())
         if offer.draft.question:
             label, typed = await self.ask(question_card(view)) or ("", "")
-            answer = OfferAnswer(f"{offer.draft.text.rstrip('.!')}: {typed}") if typed else None
+            words = f"{offer.draft.text.rstrip('.!')}: {typed}"
+            answer = OfferAnswer(words) if typed else None
+            if typed and offer.draft.personal is not False:
+                answer = await self._for_whom(view, words)
         else:
-            label, answer = await self._choose(view, can_refuse=True)
+            label, answer = await self._choose(view, can_refuse=not view.changes_nothing)
         if label == say(NO_OPTION):
             await self.run(refuse_offer, offer.id)
             if offer.audience != PRIVATE:
@@ -168,7 +171,7 @@ class Offering:
     async def offer(self, offer_id: str) -> Taught | None:
         """None if there is no such offer, or it was not accepted."""
         for view in await self.run(list_offers, offer_id):
-            settled = view.changes_nothing and not (view.offer.draft.personal or needs_subject(view, OfferAnswer()))
+            settled = view.only_shares and not needs_subject(view, OfferAnswer())
             if not (settled or await self.can_ask()):
                 waits = "{lesson} waits for you under Suggestions on the Lessons page."
                 await toast(self.emit, "info", say(waits, lesson=quoted(view.offer.draft.text)))

@@ -24,6 +24,7 @@ from lessonbook.openwebui.host.versions import host_has
 from lessonbook.openwebui.runtime import Runtime, toast
 from lessonbook.records.actors import User
 from lessonbook.records.language import say
+from lessonbook.records.lessons import EVERYONE
 from lessonbook.records.ratings import Conversation
 
 _DIALOG_TRIES = 5
@@ -58,12 +59,13 @@ async def _first_form(click: Click) -> tuple[FeedbackForm, Correction]:
         lambda context: (open_form(context, actor, where.reply_id), abilities_of(context, actor))
     )
     saved = state.saved if host_has("form") else None  # A plain box can only add a lesson.
-    team = abilities.teams[0] if abilities.teams and host_has("form") and not (saved and saved.text) else None
+    teams = [one for one in abilities.teams if one != EVERYONE] or abilities.teams  # Of several, none is the default.
+    team = teams[0] if len(teams) == 1 and host_has("form") and not (saved and saved.text) else None
     start, hint = saved or Correction(), say("Add a lesson and it will remember.")
     if not start.text and (
         said := state.offered or answer_to(await private_messages(where.chat_id, actor.id), where.reply_id)
     ):
-        start, hint = replace(start, text=said), say("The lesson below comes from your next message.")
+        start, hint = replace(start, text=said), say("The lesson below comes from your correction.")
     notes = (
         [say("This is what you saved for this reply.")]
         if saved and saved.text

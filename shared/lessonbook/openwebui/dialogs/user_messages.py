@@ -8,7 +8,7 @@ from typing import Any
 
 from lessonbook.matching.exchanges import exchange_after, exchange_of_edit, last_exchange
 from lessonbook.matching.messages import own_words
-from lessonbook.matching.typed_words import typed_line
+from lessonbook.matching.typed_words import typed_line, words_to_remember
 from lessonbook.openwebui.chat.conversation import plain_id
 from lessonbook.openwebui.host.chats import MessageTree, branch_to, own_chat_messages
 from lessonbook.openwebui.host.places import place_of_chat
@@ -38,12 +38,17 @@ def answer_to(tree: MessageTree, reply_id: str) -> str:
     return typed[-1] if typed and not typed[-1].endswith(("?", "？")) else ""
 
 
-def _exchange_at(tree: MessageTree, message: dict[str, Any], at: float, zone: str) -> tuple[Exchange | None, str]:
-    """With the id of the reply that it is about. The host keeps an edited message beside its earlier wording."""
-    wordings = _children_of(tree, message.get("parentId"))
-    for earlier in reversed(wordings[: wordings.index(message)]):
-        for reply in _children_of(tree, earlier["id"])[-1:]:
-            if edit := exchange_of_edit(branch_to(tree, reply["id"]), own_words(message), "edited request", at, zone):
+def _exchange_at(
+    tree: MessageTree, message: dict[str, Any], model: str, at: float, zone: str
+) -> tuple[Exchange | None, str]:
+    """With the id of the reply that it is about. The host keeps an edited message beside its earlier wording.
+
+    That wording counts only if the same model answered it: words may have been taken out to keep them from this one.
+    """
+    wordings, words = _children_of(tree, message.get("parentId")), own_words(message)
+    for earlier in () if words_to_remember(words) else reversed(wordings[: wordings.index(message)]):
+        for reply in [one for one in _children_of(tree, earlier["id"]) if one.get("model") == model][-1:]:
+            if edit := exchange_of_edit(branch_to(tree, reply["id"]), words, "edited request", at, zone):
                 return edit, reply["id"]
     return last_exchange(branch_to(tree, message["id"]), at, zone), plain_id(message.get("parentId"))
 
@@ -53,10 +58,11 @@ def _said_of(tree: MessageTree, message_id: str, speaker: User, chat_id: str) ->
     if message.get("role") != "user" or (message.get("meta") or {}).get("internal"):
         return None
     at = _time_of(message) or time.time()
-    exchange, reply_id = _exchange_at(tree, message, at, speaker.zone)
     # The model that answered it has read this chat already.
     answer = next(iter(_children_of(tree, message_id)), {})
-    if exchange is None or not (model := plain_id(answer.get("model"))):
+    model = plain_id(answer.get("model"))
+    exchange, reply_id = _exchange_at(tree, message, model, at, speaker.zone)
+    if exchange is None or not model:
         return None
     return Said(plain_id(message_id), speaker, exchange, chat_id, model, reply_id, plain_id(answer.get("id")), at=at)
 

@@ -36,6 +36,15 @@ async def own_chat_messages(chat_id: str, user_id: str) -> MessageTree:
     return await chat_messages(chat_id) if await Chats.is_chat_owner(chat_id, user_id) else {}
 
 
+async def text_before_function(chat_id: str, reply_id: str) -> object:
+    """The host notes it when a Filter or an Action replaces a reply. For a person's edit of its parts, it does not."""
+    from open_webui.models.chats import Chats
+
+    chat = await Chats.get_chat_by_id(chat_id)
+    reply = (chat.chat.get("history", {}).get("messages", {}).get(reply_id) if chat else None) or {}
+    return reply.get("output") and reply.get("originalContent")
+
+
 def branch_to(tree: MessageTree, message_id: str) -> list[dict[str, Any]]:
     if message_id not in tree:
         return []

@@ -15,7 +15,7 @@ from pydantic import BaseModel, Field
 from lessonbook.app.context import Context
 from lessonbook.app.sharing.access import require_reviewer
 from lessonbook.app.sources.distil import rules_in_prose
-from lessonbook.app.sources.exporting import EXPORT_OMISSIONS, export_data
+from lessonbook.app.sources.exporting import EXPORT_OMISSIONS, export_data, lessons_for_agents
 from lessonbook.app.sources.identity import list_sources
 from lessonbook.app.sources.import_report import ImportReport
 from lessonbook.app.sources.import_rows import ImportChoices, KnownNames
@@ -46,6 +46,14 @@ async def page_export(visit: ThisVisit, format: Literal["jsonl", "csv", "md"] = 
     content = await visit.run(lambda context: "".join(export_data(context, visit.actor, format)).encode())
     headers = {"Content-Disposition": f'attachment; filename="lessons.{format}"'}
     return Response(content, headers=headers, media_type=_MEDIA_TYPES[format])
+
+
+async def page_received(visit: ThisVisit) -> dict[str, Any]:
+    """A documented route, which `lessonbook import --url` of any release may call."""
+    lessons, left_out = await visit.run(lambda context: lessons_for_agents(context, visit.actor))
+    names = ("id", "text", "always", "until", "zone", "examples", "near_misses")
+    rows = [{"when": one.printed_when, **{name: getattr(one, name) for name in names}} for one in lessons]
+    return {"lessons": rows, "left_out": left_out}
 
 
 async def page_files(visit: ThisVisit) -> dict[str, Any]:

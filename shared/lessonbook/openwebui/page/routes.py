@@ -34,6 +34,7 @@ from lessonbook.openwebui.page.files import (
     page_export,
     page_files,
     page_import,
+    page_received,
     page_sources,
     page_undo_import,
 )
@@ -70,6 +71,7 @@ READING_ROUTES: dict[str, Callable[..., Any]] = {
     "replays": page_replays,
     "health": page_health,
     "export": page_export,
+    "received": page_received,
     "files": page_files,
     "sources": page_sources,
     "reviewers": page_reviewers,

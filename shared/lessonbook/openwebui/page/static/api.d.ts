@@ -140,7 +140,7 @@ interface Offer extends LessonScope {
   chat_id: string;
   /** Those to offer beside the user alone. The first is the default, unless the rule is personal. */
   teams: string[];
-  personal: boolean;
+  personal: boolean | null;
   pasted: boolean;
   said_at: number;
   /** The lesson that it would change. */

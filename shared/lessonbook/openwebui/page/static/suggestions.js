@@ -66,6 +66,7 @@ function offerAudience({ teams, personal }) {
 function offerNotes({ text, question, lesson, pasted }) {
   return [
     question && element("p.note.warn.lines", `${question} Add that to the words above.`),
+    lesson && element("p.soft", "Your own words are in use for you already, and stay so if you dismiss this."),
     pasted && element("p.note.warn", "This comes from text that you pasted. Save it only if you trust that text."),
     lesson && lesson.text !== text && element("p.soft.lines", "In place of your words: ", verbatim(lesson.text)),
   ];
