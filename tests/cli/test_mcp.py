@@ -44,7 +44,7 @@ def book(path):
 
 def test_every_tool_is_described_and_documented_and_none_takes_a_user(ada):
     tools = ada.tools.values()
-    manual = (ROOT / "docs" / "agents.md").read_text("utf-8").partition("## MCP")[2]
+    manual = (ROOT / "docs" / "developers.md").read_text("utf-8").partition("## MCP")[2]
     assert " ".join(tool.name for tool in tools) == (
         "remember recall recent forget add_lesson search_lessons list_lessons edit_lesson delete_lesson inject_for"
         " report_outcome log_error resolve_error best_model stats seed read_more"

@@ -24,6 +24,7 @@ Lessonbook(store='lessons.db', *, embedder=None, clock=None, chat=None, settings
   close()
   add_lesson(text, trigger=None, *, user=None, when=None, examples=None, near_misses=None, always=False, models=None,
     until=None, project=None, replaces=None, allow_credential=False)
+  add_lessons(lessons, *, user=None, allow_credential=False)
   learn_from(messages, *, user=None)
   edit_lesson(lesson, *, allow_credential=False, **changes)
   pause_lesson(lesson)

@@ -53,7 +53,7 @@ def constant(path):
 
 
 def test_the_manual_states_each_limit_as_the_code_has_it():
-    section = (ROOT / "docs/operations.md").read_text(encoding="utf-8").split("\n## Limits\n")[1].split("\n## ")[0]
+    section = (ROOT / "docs/limits.md").read_text(encoding="utf-8").split("\n## Limits\n")[1].split("\n## ")[0]
     stated = {
         next((start for start in STATED if what.startswith(start)), what): [
             int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", limit)
