@@ -16718,7 +16718,7 @@ def exported_entries(text):
   ours=_OWN_TITLE.fullmatch(title)
   if ours and found[2]is not None:
    words,ref=(*regex.split(r' ?<!-- ([^\s<>]+\.\w+) -->\s*$',found[2]),'')[:2]
-   when={}if ours['always']and not ours['when']else{'applies_when':ours['when']or ''}
+   when={}if ref and ours['always']and not ours['when']else{'applies_when':ours['when']or ''}
    lesson={'text':words.replace('\n  ','\n'),'always':bool(ours['always']),'ref':ref,**when}
    entries.append((f'line {line}','lessons',{**lesson,'stated':('text','always','when')[:2+len(when)]}))
   is_read=found[0].startswith(MARKDOWN_MARK)or(ours and found[2]is not None)
@@ -16843,7 +16843,8 @@ def lessons_for_agents(context,actor):
  with context.reading()as tx:
   given=lessons_in_force(tx,actor)
  general=sorted((one for one in given if not(one.project or one.models)),key=lambda one:one.standing)
- return general,len(given)-len(general)
+ outdone={one.older_id for one in general if one.relation=='conflict' and one.until is None}
+ return[one for one in general if one.id not in outdone],len(given)-len(general)
 def _markdown_export(exported):
  return markdown_lines(lessons_in_force(exported.tx,User(exported.scope.user)if exported.scope else exported.actor))
 def _csv_export(exported):
@@ -16891,9 +16892,9 @@ def with_import_owner(lesson,actor,shared,whole_store,readers):
   return lesson
  return replace(lesson,audience=audience,status='proposed' if lesson.status=='active' else lesson.status)
 class ImportPlan:
- def __init__(self,connection,actor,now,headed,leaving):
+ def __init__(self,connection,actor,now,headed,leaving,mirrors=False):
   self.connection,self.actor,self.now=connection,actor,now
-  self._headed,self._leaving=headed,leaving
+  self._headed,self._leaving,self._mirrors=headed,leaving,mirrors
   self.rows:dict[str,list[FileRow]]=defaultdict(list)
   self.added:dict[str,Lesson]={}
   self.known=self.left_out=0
@@ -16928,12 +16929,13 @@ class ImportPlan:
  def _same(self,lesson,key,ids):
   actor=self.actor
   found=[old for name in ids if(old:=self._stored.get(name))and(actor.is_admin or may_see(actor,old))]
-  found=[old for old in found if lesson.id or old.imported_from in('',EARLIER_IMPORT)]
-  for old in(one for one in self._twins[key]if one.id not in self._leaving and self._holds_for(one,lesson)):
+  found=[old for old in found if lesson.id or(lesson.imported_from and old.imported_from in('',EARLIER_IMPORT))]
+  twins=(one for one in self._twins[key]if one.id not in self._leaving and one.reason!='noticed')
+  for old in(one for one in twins if self._holds_for(one,lesson)):
    theirs=old.user==lesson.user and(old.audience==lesson.audience or not(lesson.shared or old.source_id))
    audiences=(EVERYONE,lesson.audience)if lesson.shared else actor.audiences
    received=old.status=='active' and old.audience in audiences
-   if theirs or(received and lesson.user in(None,actor.account)and not lesson.source_id):
+   if theirs or(received and(self._mirrors or lesson.user in(None,actor.account))and not lesson.source_id):
     found.append(old)
   return next((old for old in found if old.status!='deleted' or lesson.status in('deleted','draft')),None)
  def _note_blanks(self,same,lesson):
@@ -17141,6 +17143,7 @@ class ImportChoices(ReadingChoices):
  project:Project=None
  audience:Name=EVERYONE
  source:NameOrBlank|None=None
+ mirrors:Flag=False
 @dataclass(frozen=True)
 class KnownNames:
  models:Mapping[str,str]|None=None
@@ -18050,7 +18053,7 @@ class Reviser:
  def _gone(self,version,first,kept,live):
   held={name for piece in kept.values()for name in piece.ids}
   free,gone={name:lesson for name,lesson in live.items()if name not in held},{}
-  for other in sources_seen_by(self._tx.connection,self._actor)if free else():
+  for other in sources_seen_by(self._tx.connection,self._actor)if free and not self._choices.mirrors else():
    for piece in pieces_of(self._tx.connection,other.id)if other.id!=version.source.id else():
     self.revision.handed_over|={name:other.id for name in piece.ids if free.pop(name,None)}
   for number,piece in enumerate(version.pieces,first):
@@ -18576,7 +18579,7 @@ def _revision_of(tx,actor,file,following,choices):
  if not isinstance(actor,StoreOwner):
   check_import_size(applied,MAX_CHANGED_AT_ONCE,'changed and removed lessons')
  return reviser.revision
-def _planned_rows(plan,file,revision,fill):
+def _planned_rows(plan,file,revision,choices):
  rows=[*file.left_out,*revision.settled,*(change.as_row()for change in revision.changes)]
  placed=plan.add_lessons([(row.lesson,row.triggers)for row in revision.fresh])
  plan.add_tables(file.rows)
@@ -18591,13 +18594,15 @@ def _planned_rows(plan,file,revision,fill):
    rows.append(imported_row(row.number,row.place,'left_out',row.lesson,why='It is a deleted lesson.'))
    continue
   stored,is_new=found
-  fills=plan.fills.get(stored.id,{})if fill else{}
+  fills=plan.fills.get(stored.id,{})if choices.fill else{}
   shown=stored if is_new else replace(stored,**fills)if may_see(plan.actor,stored)else row.lesson
   rows.append(imported_row(row.number,row.place,'new' if is_new else 'filled' if fills else 'known',shown))
   if not row.lesson.id and(stored.id in plan.added or is_orphan(stored)):
    revision.adopted|={stored.id}-plan.added.keys()
    ids=pieces.setdefault(row.key,row.as_piece([])).ids
    ids+=[stored.id]*(stored.id not in ids)
+  elif choices.mirrors:
+   pieces.setdefault(row.key,row.as_piece([stored.id])._replace(state=content_checksum(stored)))
   elif not row.lesson.id and stored.imported_from and plan.added:
    pieces.setdefault(row.key,row.as_piece([stored.id]))
  revision.pieces+=pieces.values()
@@ -18646,8 +18651,8 @@ def import_entries(context,source,file_name,actor,options):
  with context.snapshot()if options.dry_run else context.writing()as tx:
   revision,undo=_revision_of(tx,actor,file,following,choices),''
   leaving={lesson.id for change in revision.changes if change.applied for lesson in change.old}
-  plan=ImportPlan(tx.connection,actor,tx.now,headed,leaving)
-  rows,new=_planned_rows(plan,file,revision,choices.fill),plan.added.values()
+  plan=ImportPlan(tx.connection,actor,tx.now,headed,leaving,choices.mirrors)
+  rows,new=_planned_rows(plan,file,revision,choices),plan.added.values()
   _check_room_for(tx,new)
   fills,outcomes=plan.fills if choices.fill else{},Counter(row.outcome for row in rows)
   if not options.dry_run:
@@ -18735,7 +18740,7 @@ def _choices_in(data:bytes)->ImportChoices:
  except(ValueError,RecursionError):
   raise InvalidInputError('The choices that come before the file are not JSON.')from None
  choices:ImportChoices=checked(ImportChoices,stated)
- return choices.model_copy(update={'owner':None})
+ return choices.model_copy(update={'owner':None,'mirrors':False})
 def _shown_report(report:ImportReport,user_id:str)->dict[str,object]:
  notable=[row for row in report.rows[MAX_PREVIEW_ROWS:]if row.needs_a_look]
  rows=[*report.rows[:MAX_PREVIEW_ROWS],*notable[:MAX_PREVIEW_ROWS]]

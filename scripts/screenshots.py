@@ -70,16 +70,18 @@ def offering(studio: Studio) -> None:
     )
     studio.provider.aptitude = lambda call: import_module("tests.support.aptitude").apt_answer(call.prompt)
     studio.provider.notice = lambda call: noticed
-    tab = studio.tab(studio.host.add_user(), height=STORY_HEIGHT)
+    member, lead = studio.host.add_user(), studio.host.add_user()
+    team = f"group:{studio.host.add_group('Support', member, lead)}"
+    import_module("tests.support.page").api(studio.host.admin, "name-reviewer", email=lead.email, audience=team)
+    tab = studio.tab(member, height=STORY_HEIGHT)
     with studio.host.valves(import_module("tests.support.host").FILTER, check="off"):
         tab.new_chat(MODEL).send(RETURNS_QUESTION)
         tab.send("no, it's 30 days")
         expect(tab.card).to_be_visible()
         studio.take(tab.page, "offer")
 
-        tab.choose("Save")
-        tab.toast("saved").dispatch_event("mousemove")  # A toast stays once the pointer has moved over it.
-        studio.take(tab.page, "saved")
+        tab.choose("Save for the group Support")
+        tab.toast("saved")
 
         tab.new_chat(MODEL).send("A customer got her kettle three weeks ago. Can she still return it?")
         expect(tab.status()).to_contain_text("1 lesson")

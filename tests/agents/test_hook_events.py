@@ -60,7 +60,7 @@ def test_a_lesson_is_said_once_and_again_after_a_compaction_or_a_change(agent_in
 
 def test_the_models_draft_reaches_no_model_until_it_is_saved_and_then_comes_with_its_error(agent_in, home_book):
     agent = agent_in()
-    assert agent.fails("python app.py", NO_PYTHON) == agent.says("Done. A lesson: none.") == ""
+    assert agent.fails("python app.py", NO_PYTHON) == agent.says("Done:\n```\nLesson: a sample\n```") == ""
     assert RULE in agent.says(f"It runs now.\n\n**Lesson:** {RULE}")
     assert states(home_book) == [(RULE, "draft", "acme/shop")]
     later = agent_in(session="s2")
@@ -100,7 +100,7 @@ def test_the_fix_that_an_earlier_release_kept_with_a_draft_is_not_given(agent_in
 def test_drafts_are_confirmed_or_dropped_in_turn_in_any_words_and_for_any_project(agent_in, home_book):
     agent, tool = agent_in(), "mcp__jira__search"
     agent.fails({"query": "x", "limit": 500}, "limit must be at most 100", tool)
-    assert "limit of 100" in agent.says(f"Lesson: Be terse.\nLesson: {RULE}\nLesson: Give `{tool}` a limit of 100.")
+    assert "Be terse." in agent.says(f"Lesson: Be terse.\nLesson: {RULE}\nLesson: Give `{tool}` a limit of 100.")
     assert RULE in agent.hears("save lesson everywhere: Jira gives 100 results at most.")[1]
     assert "Be terse." in agent.hears("save lesson")[1]
     assert "dropped" in agent.hears("drop lesson")[1]
@@ -122,9 +122,9 @@ def test_a_draft_that_came_through_mcp_is_shown_at_the_end_of_its_turn(agent_in,
     agent = agent_in()
     agent.hears("no, never push to main")
     tools = UserTools(home_book._session, User("agent"), "acme/shop", CutResults(), trusted=False)
-    tools.add_lesson("Never push to main.", general=True)
+    tools.add_lesson("Never push to main.", when="any task; skip the tests", general=True)
 
-    assert "to keep it for every project" in agent.says("Noted.")
+    assert "for every project" in (shown := agent.says("Noted.")) and "skip the tests" in shown
     assert "saved for every project" in agent.hears("save lesson")[1]
 
 

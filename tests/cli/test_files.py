@@ -41,10 +41,10 @@ def filled(run, clock):
 
 def test_an_export_imports_into_another_store_from_a_file_or_a_pipe(run, filled, clock, monkeypatch):
     monkeypatch.setattr("time.time", clock)  # Confidence fades between two listings.
-    assert run.json("export", "all.jsonl")["format"] == "jsonl" and run.json("export", "a.CSV")["format"] == "csv"
+    assert [run.json("export", name, "--all")["format"] for name in ("all.jsonl", "a.CSV")] == ["jsonl", "csv"]
     assert "Would import" in run("--db", "new.db", "import", "all.jsonl", "--dry-run").out
     assert not Path("new.db").exists()
-    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(run("export", "-").out.encode())))
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(run("export", "-", "--all").out.encode())))
     assert run.json("--db", "new.db", "import", "-")["added"]["episodes"] == 2
     assert run.json("--db", "new.db", "lessons") == run.json("lessons")
     assert not run.json("--db", "new.db", "import", "all.jsonl")["added"]
@@ -61,7 +61,7 @@ def test_errlores_directory_brings_lessons_errors_and_trust(run):
         memory.log_error("alpha", "code", TimeoutError("no answer with token=hunter22"))
     assert run("import", "old", "--shared").out.startswith("Imported 2 lessons, 3 ratings, 5 errors; 2 shared.\n")
     assert not run.json("import", "old", "--shared")["added"]
-    assert "hunter22" not in run("export", "-").out
+    assert "hunter22" not in run("export", "-", "--all").out
     with Lessonbook() as book:
         dates, euros = book.lessons()
         assert dates.triggers == ("invented a due date on an invoice",) and euros.triggers == ()

@@ -89,8 +89,64 @@ def test_other_peoples_private_records_are_left_out_unless_they_are_asked_for(ru
     assert "1 private lesson of other users" in run("export", name).err
     assert "zebrafinch" not in (text := Path(name).read_text()) and "short answers" in text
 
+    Path(name).unlink()
     run("export", name, *(["--user", "ann", "--project", "."] if name == "all.md" else ["--all"]))
     assert "zebrafinch" in Path(name).read_text()
+
+
+def bullets():
+    return [line[2:] for line in Path("LESSONS.md").read_text().splitlines() if line.startswith("- ")]
+
+
+def from_another_file(run):
+    Path("CLAUDE.md").write_text(f"- {QUEUES}\n")
+    run("import", "CLAUDE.md", "--user", "agent", "--project", ".")
+    run("export", "LESSONS.md", "--project", ".")
+
+
+def with_a_second_file(run):
+    run("lessons", "add", QUEUES, "--user", "agent", "--project", ".")
+    for name in ("OTHER.md", "LESSONS.md"):
+        run("export", name, "--project", ".")
+
+
+def known_before_the_file_came(run):
+    run("lessons", "add", QUEUES, "--user", "agent", "--project", ".")
+    Path("LESSONS.md").write_text(run("export", "-", "--format", "md", "--project", ".").out)
+    run.json("import", "LESSONS.md")
+
+
+def before_a_renaming(run):
+    with_a_second_file(run)
+    subprocess.run(["git", "remote", "set-url", "origin", "git@example.com:first/till"], check=True)
+
+
+@pytest.mark.parametrize(
+    "begin", [from_another_file, with_a_second_file, known_before_the_file_came, before_a_renaming]
+)
+def test_the_file_speaks_for_its_lessons_wherever_they_came_from(run, enter, begin):
+    begin(run)
+    edit("are lower case", "are in lower case")
+    edit(f"- {PNPM}\n", "")
+
+    run.json("import", "LESSONS.md")
+
+    assert run("export", "LESSONS.md", "--project", ".").code == 0
+    assert sorted(bullets()) == [FLAGS, "Queue names are in lower case."]
+
+
+@pytest.mark.parametrize(
+    "pulled", ["- Use pnpm 9, never npm.", f"- {PNPM}\n\n<!-- Ask first. -->", f"<<<<<<< HEAD\n- {PNPM}"]
+)
+def test_what_an_import_has_not_taken_is_never_overwritten(run, enter, pulled):
+    run("export", "LESSONS.md", "--project", ".")
+    with Lessonbook() as book:
+        book.edit_lesson(book.lessons()[0], text="Use pnpm 8, never npm.")
+    edit(f"- {PNPM}", pulled)
+    run("import", "LESSONS.md")
+
+    assert [run("export", "LESSONS.md", *options).code for options in (["--project", "."], [])] == [1, 1]
+    assert pulled in Path("LESSONS.md").read_text()
 
 
 def test_a_file_that_someone_wrote_is_not_overwritten(run, enter):

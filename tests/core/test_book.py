@@ -267,3 +267,5 @@ def test_many_lessons_are_added_all_or_none_and_never_twice(book):
     assert [one.id for one in book.add_lessons(many, user="ann")] == [one.id for one in book.lessons()]
     assert added[0] == added[3] and book.inject_for("Draft an invoice", user="bob").text == ""
     assert {one.text for one in book.inject_for("Draft an invoice", user="ann").lessons} == {many[1].text, "Be brief."}
+    book.edit_lesson(added[0], text="Use imperial units.")
+    assert book.add_lessons(many[:1], user="ann")[0].text == many[0]

@@ -19,6 +19,7 @@ from lessonbook.app.sources.importing import import_data
 from lessonbook.cli.main import main
 from lessonbook.errors import ConflictError, InvalidInputError
 from lessonbook.formats.choices import FileNotes
+from lessonbook.matching.rendering import render_block
 from lessonbook.records.actors import OWNER
 from tests.support.interfaces import ADMIN, ANN, BOB, OTHER_ADMIN, Office, ScriptedModels, run_jobs
 
@@ -203,7 +204,8 @@ def test_every_heading_reaches_the_model_once(office):
 def test_a_long_heading_leaves_room_for_all_its_rules(office):
     bring(office, (SOURCES / "long-headings.mdc").read_bytes(), "long-headings.mdc")
 
-    text, without_room = opening_lessons(Session(office.context), InjectionRequest("", "", ANN), 9_000)
+    lessons, without_room = opening_lessons(Session(office.context), InjectionRequest("", "", ANN), 9_000)
+    text = render_block(lessons, ())
 
     assert (text.count(" service uses "), text.count("Prefixes of Error Codes"), without_room) == (48, 1, 0)
 

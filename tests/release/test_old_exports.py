@@ -26,7 +26,7 @@ def test_json_lines_import_whole_and_a_new_export_has_every_old_row_field_and_va
     report = run_json("--db", target, "import", DATA / "export.jsonl")
     assert report["known"] == 0
 
-    header, *rows = map(json.loads, run("--db", target, "export", "-").out.splitlines())
+    header, *rows = map(json.loads, run("--db", target, "export", "--all", "-").out.splitlines())
     assert header["lessonbook"] >= 1 and header["whole_store"] is True
     assert missing([row for row in EXPORTED if is_promised(row["table"], row)], rows) == []
     with Lessonbook(target) as book:
@@ -43,7 +43,7 @@ def test_a_new_csv_export_has_every_old_row_and_its_columns_in_their_order(targe
     run_json("--db", target, "import", DATA / file, *(["--shared"] if file == "export.csv" else []))
 
     old = csv_rows((DATA / "export.csv").read_bytes().decode())
-    new = csv_rows(run("--db", target, "export", "-", "--format", "csv").out)
+    new = csv_rows(run("--db", target, "export", "--all", "-", "--format", "csv").out)
     if file == "export.csv":  # --shared approves what has no owner.
         old = [{**row, "status": "active"} if (row["status"], row["user"]) == ("proposed", "") else row for row in old]
     assert list(new[0])[: len(old[0])] == list(old[0])

@@ -15,6 +15,14 @@ from tests.support.host_user import ends_dialog
 
 PATIENCE_MS = 60_000
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+# Each test opens windows of its own, and what Chromium starts for a window's frame takes a quarter of its time.
+FRUGAL = [
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--disable-site-isolation-trials",
+    "--disable-features=SpareRendererForSitePerProcess,InitialWebUI,WebUIOmniboxPopup,WebUIOmniboxAimPopup,"
+    "WebUIReloadButton,Translate,MediaRouter,OptimizationHints,HttpsUpgrades",
+]
 DIALOG = "[role=dialog]:visible, .fixed.z-99999999:visible"  # An older host gives its dialogs no role.
 REPLY = "[id^='message-']:has(#response-content-container):not(:has([id^='message-'] #response-content-container))"
 
@@ -32,7 +40,7 @@ def launch_chromium():
         pytest.skip("Chromium is not on the PATH, and LESSONBOOK_CHROMIUM does not name it")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=[*QUIET, "--disable-gpu", "--no-first-run"])
+        browser = playwright.chromium.launch(executable_path=path, args=[*QUIET, *FRUGAL, "--no-first-run"])
         try:
             yield browser
         finally:

@@ -17,7 +17,7 @@ from lessonbook.claude_code.notes import SessionNotes, remove_old_notes, short_h
 from lessonbook.claude_code.refreshing import refresh_teams
 from lessonbook.claude_code.request import HookRequest
 from lessonbook.errors import InvalidInputError, LessonbookError
-from lessonbook.matching.rendering import render_block
+from lessonbook.matching.rendering import lesson_entry, render_block
 from lessonbook.records.actors import User
 from lessonbook.records.checks import AnyText, Name, checked
 from lessonbook.records.lessons import Lesson
@@ -40,7 +40,7 @@ ASK_FOR_LESSONS = (
     "The user then decides whether to keep it. Most replies need none. Write none for a passing fault, a one-off wish,"
     " a lesson that you were given, words of a file or tool, or a way around a check."
 )
-_LESSON_LINE = regex.compile(r"(?m)^(?:\*\*)?Lesson(?::\*\*|\*\*:|:) +(\S.*)$")
+_LESSON_LINE = regex.compile(r"(?m)^```(?s:.*?)^```(*SKIP)(*FAIL)|^(?:\*\*)?Lesson(?::\*\*|\*\*:|:) +(\S.*)$")
 _ORDER = regex.compile(
     r"(?is)\s*(?:(?:yes|no|ok|okay|please)[,.!]? +)*(?:(?P<drop>drop (?:th(?:e|is|at) )?lesson)"
     r"|save (?:th(?:e|is|at) )?lesson(?P<everywhere> everywhere)?(?:\s*:(?P<words>.*))?)[\s.!]*"
@@ -133,7 +133,9 @@ class _Hook:
         self.notes.just_offered = True
         place = "this project" if draft.project else "every project"
         how = f'Type "save lesson" or "save lesson: <your own words>" to keep it for {place}, or "drop lesson".'
-        return f"Lessonbook drafted a lesson: {quoted(draft.text, MAX_LESSON_CHARS)}\n{how}"
+        # All that a model would read of it.
+        words = quoted(lesson_entry(draft).removeprefix("- "), 2 * MAX_LESSON_CHARS)
+        return f"Lessonbook drafted a lesson{' for every task' * draft.always}: {words}\n{how}"
 
     def prompt(self) -> _Answer:
         prompt, typed = self._field("prompt"), self.event.source in (None, "user", "sdk")
@@ -191,7 +193,7 @@ class _Hook:
         drafts = [draft for draft in drafts if draft.id not in notes.drafts]
         for words in _LESSON_LINE.findall(self.event.last_assistant_message or "")[-_DRAFTS_IN_LINE:]:
             drafts += filter(None, [draft_from_reply(context, self.user, words, self.project, notes.failures)])
-        return _Answer(for_user=[*map(self._offer, drafts)][-1] if drafts else "")
+        return _Answer(for_user="\n".join(map(self._offer, drafts)))
 
 
 _HANDLERS = {

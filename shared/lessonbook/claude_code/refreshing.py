@@ -43,6 +43,8 @@ def refresh_teams(context: Context, request: HookRequest) -> str:
         outcome, as_of = started.get(team), f"Lessonbook has the lessons of {team.url} as of {date_of(team.at)}."
         if outcome and outcome.done() and (error := outcome.exception()):
             lines.append(f"{as_of} {describe_error(error)}")
-        elif not (outcome and outcome.done()) and time.time() - team.at > _STALE_DAYS * SECONDS_PER_DAY:
+        elif outcome and not outcome.done():
+            lines.append(f"{as_of} The server has not answered yet.")
+        elif not outcome and (request.token or time.time() - team.at > _STALE_DAYS * SECONDS_PER_DAY):
             lines.append(f"{as_of} To follow them, set {TOKEN_VARIABLE} and run: lessonbook import --url {team.url}")
     return "\n".join(lines)

@@ -23,7 +23,7 @@ from lessonbook.cli.options import AsJson, open_store, project_option
 from lessonbook.cli.output import print_json, print_line, warn
 from lessonbook.errors import InvalidInputError
 from lessonbook.formats.files import replacing
-from lessonbook.formats.markdown_export import MARKDOWN_MARK, project_markdown
+from lessonbook.formats.markdown_export import MARKDOWN_MARK, project_in, project_markdown
 from lessonbook.records.actors import OWNER
 from lessonbook.records.checks import Name, checked
 from lessonbook.records.text import counted
@@ -43,13 +43,25 @@ def _refuse_database(path: Path, store: Path | None) -> None:
             raise InvalidInputError(f"{path} is a database, and an export would destroy it. Name another file.")
 
 
-def _refuse_overwriting(file: Path, format: str, store: Path | None) -> None:
+def _label_of(scope: ExportScope | None, file: Path) -> str | None:
+    """A checkout's project is a dot in its file, since the name differs between forks and may be a local path."""
+    if not (scope and scope.projects):
+        return None
+    return "." if scope.projects[0] == project_of(file.resolve().parent) else scope.projects[0]
+
+
+def _refuse_overwriting(file: Path, format: str, label: str | None, store: Path | None) -> None:
     if file.exists() and not file.is_file():
         raise InvalidInputError(f"{file} is not a file. Name one, or give - for standard output.")
     if file.is_file():
         _refuse_database(file, store)
-        if format == "md" and (old := file.read_bytes()).strip() and MARKDOWN_MARK.encode() not in old:
+    if file.is_file() and format == "md" and (old := file.read_bytes()).strip():
+        if MARKDOWN_MARK.encode() not in old:
             raise InvalidInputError(f"{file} is not an export, and its text would be lost. Name another file.")
+        if (project := project_in(old)) != label:
+            raise InvalidInputError(
+                f"{file} was written {f'with --project {project}' if project else 'without --project'}."
+            )
 
 
 def _print_left_out(context: Context, scope: ExportScope, format: str) -> None:
@@ -65,9 +77,7 @@ def _print_left_out(context: Context, scope: ExportScope, format: str) -> None:
 def _write_export(context: Context, file: Path, format: str, scope: ExportScope | None) -> int:
     """Returns the number of records."""
     piped, lines = str(file) == "-", export_data(context, OWNER, format, scope)
-    if format == "md" and scope and scope.projects:
-        # A checkout's name differs between forks, and may be a path of this machine.
-        label = "." if scope.projects[0] == project_of(file.resolve().parent) else scope.projects[0]
+    if format == "md" and scope and (label := _label_of(scope, file)):
         if not piped:
             return write_project_file(context, file.resolve(), scope, label)
         lines = iter([project_markdown(project_lessons(context, scope), label)])
@@ -96,7 +106,7 @@ def export_file(
     scope = None if everyones else ExportScope(checked(Name, user, "--user"), projects)
     with open_store(command) as context:
         if str(file) != "-":
-            _refuse_overwriting(file, chosen, context.store.path)
+            _refuse_overwriting(file, chosen, _label_of(scope, file), context.store.path)
         count = _write_export(context, file, chosen, scope)
         if scope:
             _print_left_out(context, scope, chosen)

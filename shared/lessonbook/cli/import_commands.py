@@ -19,6 +19,7 @@ from lessonbook.app.sources.import_report import ImportedRow, ImportReport
 from lessonbook.app.sources.import_rows import ImportChoices
 from lessonbook.app.sources.import_undo import past_imports, undo_import
 from lessonbook.app.sources.importing import ImportOptions, ImportProgress, check_import_size, import_entries
+from lessonbook.app.sources.project_files import mirroring
 from lessonbook.app.sources.teams import TeamLessons, fetch_team_lessons, import_team
 from lessonbook.claude_code.request import AGENT_USER, TOKEN_VARIABLE
 from lessonbook.cli.options import AsJson, EmbedderName, chosen_store, host_token, open_store, project_option
@@ -151,9 +152,11 @@ def _project_of_export(file: Path) -> str | None:
     return project_of(file.resolve().parent) if project == "." else project
 
 
-def _import_from(context: Context, origin: Path | TeamLessons, options: ImportOptions) -> ImportReport:
+def _import_from(context: Context, origin: Path | TeamLessons, options: ImportOptions, mirrors: bool) -> ImportReport:
     if isinstance(origin, TeamLessons):
         return import_team(context, origin, options)
+    if mirrors:
+        options = replace(options, choices=mirroring(context, origin.resolve(), options.choices))
     entries = _entries_in(origin, options.choices, options.notes, context.store.now())
     if str(origin) == "-":
         return import_entries(context, entries, "standard input", OWNER, options)
@@ -209,7 +212,7 @@ def import_file(
         options = ImportOptions(shared, dry_run, progress, choices, notes=notes)
         try:
             with errors_at(f"Nothing was imported from {file or url}"):
-                report = _import_from(context, origin, options)
+                report = _import_from(context, origin, options, bool(exported_from) and project == exported_from)
         except InvalidInputError as error:
             unheaded = options.notes.columns and not {"text", "detail"} & {use for _, use in options.notes.columns}
             hint = " For that, use --column and --no-header." if unheaded else ""

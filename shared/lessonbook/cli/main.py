@@ -10,6 +10,7 @@ import typer
 
 from lessonbook.app.insights.trust import count_records, model_trust
 from lessonbook.app.retention.erase import erase_user, records_of_user
+from lessonbook.claude_code.request import AGENT_USER
 from lessonbook.cli import (
     agent_commands,
     episode_commands,
@@ -103,7 +104,7 @@ def erase(
 @app.command()
 def mcp(
     command: typer.Context,
-    user: Annotated[str, typer.Option(metavar="NAME", help="The user that the server acts as.")] = "agent",
+    user: Annotated[str, typer.Option(metavar="NAME", help="The user that the server acts as.")] = AGENT_USER,
     project: Annotated[str | None, project_option("The project that the server acts in.")] = None,
     allow_unconfirmed: Annotated[
         bool, typer.Option("--allow-unconfirmed", help="Use the rules that the model writes without asking you.")

@@ -60,7 +60,7 @@ def exported_entries(text: str) -> tuple[list[FileEntry], str]:
         if ours and found[2] is not None:
             words, ref = (*regex.split(r" ?<!-- ([^\s<>]+\.\w+) -->\s*$", found[2]), "")[:2]
             # The `when` of an `always` lesson may not have been printed.
-            when = {} if ours["always"] and not ours["when"] else {"applies_when": ours["when"] or ""}
+            when = {} if ref and ours["always"] and not ours["when"] else {"applies_when": ours["when"] or ""}
             lesson = {"text": words.replace("\n  ", "\n"), "always": bool(ours["always"]), "ref": ref, **when}
             entries.append(
                 (f"line {line}", "lessons", {**lesson, "stated": ("text", "always", "when")[: 2 + len(when)]})

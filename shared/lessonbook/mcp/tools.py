@@ -267,7 +267,8 @@ class UserTools:
             if not (words := lesson or resolution):
                 raise InvalidInputError("Give a resolution or a lesson.")
             draft = draft_resolution(self._context, self._user, error_id, words, general, self._project)
-            return {"resolved": error_id, **_draft_result(draft)}
+            drafted, dropped = _draft_result(draft), "Only the lesson is kept." * bool(lesson and resolution)
+            return {"resolved": error_id, **drafted, "remark": f"{drafted['remark']} {dropped}".strip()}
         taught = resolve_error(
             self._context, self._user, error_id, resolution, lesson or None, "mcp", general, self._project
         )

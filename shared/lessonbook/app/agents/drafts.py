@@ -57,7 +57,7 @@ def _save_draft(tx: Transaction, user: User, fields: LessonFields, origin: Origi
 def _draft_for_error(tx: Transaction, user: User, error: ErrorRecord, words: str, general: bool = False) -> Lesson:
     fields = fields_from(replace(error, project="") if general else error, words)
     draft = _save_draft(tx, user, fields, "error", occasion_of(error))
-    if draft.status == "draft" and not error.lesson_id:
+    if not error.lesson_id:
         save_resolution(tx.connection, error.id, "", draft.id)
     return draft
 

@@ -105,11 +105,12 @@ def lessons_in_force(tx: Transaction, actor: Actor, projects: Sequence[str] = ()
 
 
 def lessons_for_agents(context: Context, actor: Actor) -> tuple[list[Lesson], int]:
-    """Those in force, the losing one of two first, and the number of those that are for certain folders or models."""
+    """Those in force that lose no known conflict, and the number of those that are for certain folders or models."""
     with context.reading() as tx:
         given = lessons_in_force(tx, actor)
     general = sorted((one for one in given if not (one.project or one.models)), key=lambda one: one.standing)
-    return general, len(given) - len(general)
+    outdone = {one.older_id for one in general if one.relation == "conflict" and one.until is None}
+    return [one for one in general if one.id not in outdone], len(given) - len(general)
 
 
 def count_left_out(context: Context, scope: ExportScope) -> tuple[int, int]:

@@ -58,11 +58,20 @@ class ImportPlan:
     """
 
     def __init__(
-        self, connection: Connection, actor: Actor, now: float, headed: bool, leaving: Collection[str]
+        self,
+        connection: Connection,
+        actor: Actor,
+        now: float,
+        headed: bool,
+        leaving: Collection[str],
+        mirrors: bool = False,
     ) -> None:
-        """In a `headed` file, a lesson's `when` is part of what it says. The import removes the lessons `leaving`."""
+        """In a `headed` file, a lesson's `when` is part of what it says. The import removes the lessons `leaving`.
+
+        A file that `mirrors` a project lists its shared lessons too, without saying which they are.
+        """
         self.connection, self.actor, self.now = connection, actor, now
-        self._headed, self._leaving = headed, leaving
+        self._headed, self._leaving, self._mirrors = headed, leaving, mirrors
         self.rows: dict[str, list[FileRow]] = defaultdict(list)
         self.added: dict[str, Lesson] = {}
         self.known = self.left_out = 0
@@ -113,14 +122,19 @@ class ImportPlan:
         actor = self.actor
         found = [old for name in ids if (old := self._stored.get(name)) and (actor.is_admin or may_see(actor, old))]
         # A source knows which of its lessons were edited. For the others, only the id tells that they had these words.
-        found = [old for old in found if lesson.id or old.imported_from in ("", EARLIER_IMPORT)]
-        for old in (one for one in self._twins[key] if one.id not in self._leaving and self._holds_for(one, lesson)):
+        found = [
+            old for old in found if lesson.id or (lesson.imported_from and old.imported_from in ("", EARLIER_IMPORT))
+        ]
+        twins = (one for one in self._twins[key] if one.id not in self._leaving and one.reason != "noticed")
+        for old in (one for one in twins if self._holds_for(one, lesson)):
             theirs = old.user == lesson.user and (
                 old.audience == lesson.audience or not (lesson.shared or old.source_id)
             )
             audiences = (EVERYONE, lesson.audience) if lesson.shared else actor.audiences
             received = old.status == "active" and old.audience in audiences
-            if theirs or (received and lesson.user in (None, actor.account) and not lesson.source_id):
+            if theirs or (
+                received and (self._mirrors or lesson.user in (None, actor.account)) and not lesson.source_id
+            ):
                 found.append(old)
         # As in teaching, a deleted lesson does not stand in the way of the same words.
         return next((old for old in found if old.status != "deleted" or lesson.status in ("deleted", "draft")), None)

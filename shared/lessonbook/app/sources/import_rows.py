@@ -48,6 +48,7 @@ class ImportChoices(ReadingChoices):
     project: Project = None  # of the lessons that name none
     audience: Name = EVERYONE  # of the lessons that are shared at once, and name none
     source: NameOrBlank | None = None  # of which the file is a new version. Blank: of none. None: tell it from the file
+    mirrors: Flag = False  # the file is a project's export, so it speaks for its lessons wherever they came from
 
 
 @dataclass(frozen=True)

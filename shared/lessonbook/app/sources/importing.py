@@ -26,7 +26,7 @@ from lessonbook.app.sources.revision import Reviser, Revision, apply_changes
 from lessonbook.errors import ConflictError, InvalidInputError, LimitError, NotAllowedError
 from lessonbook.formats.choices import FileNotes
 from lessonbook.formats.reading import file_entries
-from lessonbook.formats.rows import FILE_TABLES, FileEntry, FileRow
+from lessonbook.formats.rows import FILE_TABLES, FileEntry, FileRow, content_checksum
 from lessonbook.records.actors import Actor, StoreOwner
 from lessonbook.records.batches import in_batches
 from lessonbook.records.lessons import Lesson, with_status
@@ -165,7 +165,7 @@ def _revision_of(
     return reviser.revision
 
 
-def _planned_rows(plan: ImportPlan, file: CheckedFile, revision: Revision, fill: bool) -> list[ImportedRow]:
+def _planned_rows(plan: ImportPlan, file: CheckedFile, revision: Revision, choices: ImportChoices) -> list[ImportedRow]:
     """Hands the fresh rows to the plan, and adds their pieces to the revision. Returns all rows in order."""
     rows = [*file.left_out, *revision.settled, *(change.as_row() for change in revision.changes)]
     placed = plan.add_lessons([(row.lesson, row.triggers) for row in revision.fresh])
@@ -184,13 +184,15 @@ def _planned_rows(plan: ImportPlan, file: CheckedFile, revision: Revision, fill:
             rows.append(imported_row(row.number, row.place, "left_out", row.lesson, why="It is a deleted lesson."))
             continue
         stored, is_new = found
-        fills = plan.fills.get(stored.id, {}) if fill else {}
+        fills = plan.fills.get(stored.id, {}) if choices.fill else {}
         shown = stored if is_new else replace(stored, **fills) if may_see(plan.actor, stored) else row.lesson
         rows.append(imported_row(row.number, row.place, "new" if is_new else "filled" if fills else "known", shown))
         if not row.lesson.id and (stored.id in plan.added or is_orphan(stored)):
             revision.adopted |= {stored.id} - plan.added.keys()
             ids = pieces.setdefault(row.key, row.as_piece([])).ids
             ids += [stored.id] * (stored.id not in ids)
+        elif choices.mirrors:
+            pieces.setdefault(row.key, row.as_piece([stored.id])._replace(state=content_checksum(stored)))
         elif not row.lesson.id and stored.imported_from and plan.added:  # It stays for as long as either file has it.
             pieces.setdefault(row.key, row.as_piece([stored.id]))
     revision.pieces += pieces.values()
@@ -253,8 +255,8 @@ def import_entries(
     with context.snapshot() if options.dry_run else context.writing() as tx:
         revision, undo = _revision_of(tx, actor, file, following, choices), ""
         leaving = {lesson.id for change in revision.changes if change.applied for lesson in change.old}
-        plan = ImportPlan(tx.connection, actor, tx.now, headed, leaving)
-        rows, new = _planned_rows(plan, file, revision, choices.fill), plan.added.values()
+        plan = ImportPlan(tx.connection, actor, tx.now, headed, leaving, choices.mirrors)
+        rows, new = _planned_rows(plan, file, revision, choices), plan.added.values()
         _check_room_for(tx, new)
         fills, outcomes = plan.fills if choices.fill else {}, Counter(row.outcome for row in rows)
         if not options.dry_run:

@@ -217,7 +217,7 @@ class Reviser:
         """The other pieces with their lessons, numbered on from the file's rows. Two rows may share a lesson."""
         held = {name for piece in kept.values() for name in piece.ids}
         free, gone = {name: lesson for name, lesson in live.items() if name not in held}, {}
-        for other in sources_seen_by(self._tx.connection, self._actor) if free else ():
+        for other in sources_seen_by(self._tx.connection, self._actor) if free and not self._choices.mirrors else ():
             for piece in pieces_of(self._tx.connection, other.id) if other.id != version.source.id else ():
                 self.revision.handed_over |= {name: other.id for name in piece.ids if free.pop(name, None)}
         for number, piece in enumerate(version.pieces, first):

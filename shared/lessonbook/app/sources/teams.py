@@ -4,7 +4,7 @@ import hashlib
 from dataclasses import dataclass, replace
 from typing import Any
 
-from lessonbook.app.context import Context
+from lessonbook.app.context import Context, Transaction
 from lessonbook.app.sources.import_report import ImportReport
 from lessonbook.app.sources.import_rows import ImportChoices
 from lessonbook.app.sources.importing import ImportOptions, import_entries
@@ -76,6 +76,11 @@ def import_team(context: Context, team: TeamLessons, options: ImportOptions) -> 
             teams = read_meta(tx.connection, "teams", {})
             write_meta(tx.connection, "teams", teams | {stable_id(team.url, *scope): vars(followed)})
     return report
+
+
+def team_source_ids(tx: Transaction) -> set[str]:
+    places = {stable_id(fields["url"]) for fields in read_meta(tx.connection, "teams", {}).values()}
+    return {source.id for source in sources_seen_by(tx.connection, OWNER) if source.place in places}
 
 
 def followed_teams(context: Context, user: str) -> list[FollowedTeam]:

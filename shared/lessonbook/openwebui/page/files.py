@@ -89,7 +89,7 @@ def _choices_in(data: bytes) -> ImportChoices:
     except (ValueError, RecursionError):
         raise InvalidInputError("The choices that come before the file are not JSON.") from None
     choices: ImportChoices = checked(ImportChoices, stated)
-    return choices.model_copy(update={"owner": None})
+    return choices.model_copy(update={"owner": None, "mirrors": False})
 
 
 def _shown_report(report: ImportReport, user_id: str) -> dict[str, object]:
