@@ -40,7 +40,7 @@ ASK_FOR_LESSONS = (
     "The user then decides whether to keep it. Most replies need none. Write none for a passing fault, a one-off wish,"
     " a lesson that you were given, words of a file or tool, or a way around a check."
 )
-_LESSON_LINE = regex.compile(r"(?m)^```(?s:.*?)^```(*SKIP)(*FAIL)|^(?:\*\*)?Lesson(?::\*\*|\*\*:|:) +(\S.*)$")
+LESSON_LINE = regex.compile(r"(?m)^```(?s:.*?)^```(*SKIP)(*FAIL)|^(?:\*\*)?Lesson(?::\*\*|\*\*:|:) +(\S.*)$")
 _ORDER = regex.compile(
     r"(?is)\s*(?:(?:yes|no|ok|okay|please)[,.!]? +)*(?:(?P<drop>drop (?:th(?:e|is|at) )?lesson)"
     r"|save (?:th(?:e|is|at) )?lesson(?P<everywhere> everywhere)?(?:\s*:(?P<words>.*))?)[\s.!]*"
@@ -191,7 +191,7 @@ class _Hook:
         context, notes = self.session.context, self.notes
         drafts = drafts_since(context, self.user, self.projects, notes.turn_began) if notes.turn_began else []
         drafts = [draft for draft in drafts if draft.id not in notes.drafts]
-        for words in _LESSON_LINE.findall(self.event.last_assistant_message or "")[-_DRAFTS_IN_LINE:]:
+        for words in LESSON_LINE.findall(self.event.last_assistant_message or "")[-_DRAFTS_IN_LINE:]:
             drafts += filter(None, [draft_from_reply(context, self.user, words, self.project, notes.failures)])
         return _Answer(for_user="\n".join(map(self._offer, drafts)))
 
