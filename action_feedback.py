@@ -2701,9 +2701,9 @@ def find_lessons(connection,statuses=None,author=None,reader=None):
  if statuses is not None:
   conditions.append((UNINDEXED_STATUS if conditions else LESSONS.c.status).in_(statuses))
  return _find_lessons(connection,*conditions)
-def lessons_saying(connection,text):
+def lessons_saying(connection,text,deleted=False):
  same=_find_lessons(connection,LESSONS.c.text_key==text_key(text))
- return[lesson for lesson in same if lesson.status in('active','paused','draft')]
+ return[lesson for lesson in same if lesson.status in('active','paused','draft','deleted'*deleted)]
 def proposals_for(connection,lesson_ids):
  found=(one for batch in in_batches(lesson_ids)for one in _find_lessons(connection,LESSONS.c.source_id.in_(batch)))
  return{str(proposal.source_id):proposal for proposal in found}
@@ -10909,10 +10909,12 @@ _UNTELLING_LINE=regex.compile(
  r'|make\S*: \*+ \[.*\] error \d+|.*\breturned \d+ exit status|.*\bwhile importing test module|.*\bcomplete log of'
  r'|\d+ (?:errors?|failed)\b.* in [\d.]+s$|npm err\S*(?: code \S+)?$'
 )
-def gist_of(message,lines_wanted=_GIST_LINES):
- lines=[line for line in map(str.strip,message.splitlines())if line and not _UNTELLING_LINE.match(line)]
+def _lines_of(message):
+ return[line for line in map(str.strip,message.splitlines())if line and not _UNTELLING_LINE.match(line)]
+def gist_of(message):
+ lines=_lines_of(message)
  telling=[line for line in lines if _TELLING_LINE.search(line)]
- chosen=list(dict.fromkeys(telling))[:lines_wanted]or lines[-lines_wanted:]or[message]
+ chosen=list(dict.fromkeys(telling))[:_GIST_LINES]or lines[-_GIST_LINES:]or[message]
  return ' '.join(clipped(' '.join(chosen),_SHOWN_CHARS).split())
 def error_line(error):
  gist,half=gist_of(error.message),_SHOWN_CHARS//2
@@ -13144,9 +13146,10 @@ height: 44px;
 .list > .selection {
 min-height: 50px;
 padding-block: 8px;
-background: var(--card);
 }
 .selection:has(.actions) {
+border-radius: 20px 20px 0 0;
+background: var(--card);
 position: sticky;
 top: 52px;
 z-index: 1;
@@ -17938,6 +17941,7 @@ class LessonChange:
  def as_row(self):
   old,why=self.old[0],_EDITED_SINCE*(self.question and not self.applied)
   why='The change waits for review.' if self.proposed else why
+  why=why if _is_live(old)else 'It is back from Deleted.'
   outcome:RowOutcome='kept' if not self.applied else 'changed' if self.new else 'removed'
   if self.new is None:
    return imported_row(self.number,'',outcome,old,why=why)
@@ -18028,10 +18032,20 @@ class Reviser:
     self._settle(row,row.lesson,'You left it out.')
    elif said and _words_in_scope(row.lesson)in said:
     self._settle(row,row.lesson)
+   elif back:=self._lesson_that_left(row):
+    self._change(row.number,[back],row,{},False)
+    revision.pieces.append(row.as_piece([back.id])._replace(state=content_checksum(back)))
    else:
     revision.fresh.append(row)
   changed={row.key for row in paired.values()}
   revision.pieces+=[*kept.values(),*(piece for piece in file.unticked if piece.key not in changed)]
+ def _lesson_that_left(self,row):
+  if not self._choices.mirrors:
+   return None
+  twins=lessons_saying(self._tx.connection,row.lesson.text,deleted=True)
+  alike=[one for one in twins if same_scope(one,row.lesson)and one.user in(None,row.lesson.user)]
+  gone=[one for one in alike if one.reason=='left_its_file' and not one.earlier_reason]
+  return gone[-1]if gone and not any(map(_is_live,alike))else None
  def _is_unticked(self,row):
   return self._choice(row.number).use is False
  def _settle(self,row,lesson,why=''):
@@ -18105,7 +18119,9 @@ def apply_changes(tx,actor,changes):
    else:
     discard(tx,actor,lesson,'left_its_file')
     undo_replacement(tx,actor,lesson)
-  if change.new:
+  if change.new and not _is_live(old:=change.old[0]):
+   revise(tx,actor,old,with_status(old,'active'),'restored')
+  elif change.new:
    with errors_at(change.new.place):
     edited=edit(tx,actor,change.old[0].id,lesson_fields(**change.fields))
    if edited.origin!='import' and not change.new.ref:

@@ -17,7 +17,8 @@ from lessonbook.records.models import ModelRequest
 def turn_of(row: Row) -> str:
     if "prompt" in row:
         return f"The user writes: {json.dumps(row['prompt'])}\nTake it that you have now done as they ask."
-    return f"For the user's task you have made these tool calls, and those without an error worked: {json.dumps(row['calls'])}"
+    calls = json.dumps(row["calls"])
+    return f"For the user's task you have made these tool calls, and those without an error worked: {calls}"
 
 
 def main() -> None:

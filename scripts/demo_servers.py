@@ -37,8 +37,9 @@ Try this:
 Chats, lessons and logs are kept in {data}. Ctrl+C stops the demo.
 """
 TINY_MODEL_NOTE = """
-The default model is tiny. It repeats what it was taught but seldom reasons from it, and it cannot write examples
-for a lesson, which the Health page reports. --ollama or --openai URL shows what a larger one does.
+The default model is tiny. It repeats what it was taught but seldom reasons from it, and it cannot notice
+corrections or write examples. Lessonbook finds that out by testing it, which keeps a core busy for some minutes after
+your first chats. --ollama or --openai URL shows what a larger model does.
 """
 OLLAMA_NOTE = """
 Open WebUI sends its built-in tools with each message, about 4,000 tokens, which a CPU takes a minute or more to read.

@@ -136,7 +136,6 @@ def plant_conflict(host: Any) -> None:
 
 def take_pictures(studio: Studio, user: Any, reply: Any) -> None:
     open_page, admin = import_module("tests.support.page").open_page, studio.host.admin
-    phone = {"viewport": {"width": 390, "height": 780}, "color_scheme": "dark"}
     for name, who, place, options in [
         ("reply", user, f"?reply={reply.id}", {}),
         ("lessons", user, "#lessons", {}),
@@ -145,7 +144,6 @@ def take_pictures(studio: Studio, user: Any, reply: Any) -> None:
         ("insights", admin, "#insights", {"color_scheme": "dark"}),
         ("replay", replay_three_lessons(studio), "#replay", {}),
         ("import", user, "#files", {"viewport": {"width": 1000, "height": 900}}),
-        ("phone", user, "#lessons", phone),
         ("conflicts", admin, "#conflicts", {}),
     ]:
         window: dict[str, Any] = {"viewport": {"width": 1000, "height": 420}, **cast(dict[str, Any], options)}
@@ -162,7 +160,7 @@ def take_pictures(studio: Studio, user: Any, reply: Any) -> None:
                 page.get_by_label("File to import").set_input_files(ROOT / "tests/samples/style-guide.md")
                 page.get_by_text("Would import").wait_for()
             page.evaluate("() => document.fonts.ready.then(() => scrollTo(0, 0))")
-            studio.take(page, f"page-{name}", full_page=name not in ("phone", "import"))
+            studio.take(page, f"page-{name}", full_page=name != "import")
 
 
 def main() -> None:

@@ -46,11 +46,11 @@ def _play(route: Route, setting: Setting, tally: Tally, tasks: int) -> None:
             tally.foreign.append(foreign(_found_in(text, setting.history)))
             tally.misses[f"not before the task: {pitfall['id']}"] += not tally.arrived[-1]
     by_id = {pitfall["id"]: pitfall for pitfall in pitfalls}
-    for failure in suite_lines("returning_failures")[::2]:  # The odd lines, as below.
+    for failure in suite_lines("returning_failures"):
         if pitfall := by_id.get(failure["id"]):
             tally.answered.append(any(one.text == pitfall["lesson"] for one in given_with(failure)))
             tally.misses[f"not with its error: {pitfall['id']}"] += not tally.answered[-1]
-    for failure in suite_lines("unrelated_failures")[::2]:  # The odd lines. The even ones were tuned on.
+    for failure in suite_lines("unrelated_failures"):
         if failure["project"] == setting.project:
             tally.misled.append(bool(given_with(failure)))
 

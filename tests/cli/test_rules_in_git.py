@@ -73,6 +73,19 @@ def test_edits_additions_and_removals_travel_both_ways_and_nothing_is_doubled(ru
     assert in_use("second/shop") == [QUEUES, "Use pnpm 10, never npm."]
 
 
+def test_a_lesson_that_another_branch_lacks_comes_back_as_it_was(run, enter):
+    run("export", "LESSONS.md", "--project", ".")
+    written = Path("LESSONS.md").read_text()
+    for _ in range(2):
+        edit(f"- {PNPM}\n", "")
+        assert run.json("import", "LESSONS.md")["removed"] == 1
+        Path("LESSONS.md").write_text(written)
+        run.json("import", "LESSONS.md")
+
+    with Lessonbook() as book:
+        assert [one.examples for one in book.lessons() if one.text == PNPM] == [("Add zod",)]
+
+
 def test_what_changes_in_the_store_goes_into_the_file(run, enter):
     run("export", "LESSONS.md", "--project", ".")
     with Lessonbook() as book:

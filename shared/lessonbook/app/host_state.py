@@ -3,7 +3,7 @@
 from lessonbook.app.context import Context
 from lessonbook.records.lessons import SharingPolicy
 from lessonbook.settings import Settings
-from lessonbook.store.meta import read_policy, write_policy, write_settings
+from lessonbook.store.meta import read_meta, read_policy, write_policy, write_settings
 
 
 def publish_settings(context: Context, settings: Settings) -> None:
@@ -18,3 +18,9 @@ def publish_policy(context: Context, policy: SharingPolicy) -> None:
             return
     with context.writing() as tx:
         write_policy(tx.connection, policy)
+
+
+def is_hosted(context: Context) -> bool:
+    """Whether an Open WebUI has used the store, and so does its background work."""
+    with context.reading() as tx:
+        return any(read_meta(tx.connection, key) is not None for key in ("settings", "sharing"))

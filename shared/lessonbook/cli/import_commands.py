@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from lessonbook.app.context import Context
+from lessonbook.app.host_state import is_hosted
 from lessonbook.app.session import Session
 from lessonbook.app.sources.exporting import is_missing_file
 from lessonbook.app.sources.import_report import ImportedRow, ImportReport
@@ -103,7 +104,7 @@ def _reach_of(row: ImportedRow) -> str:
     return ", ".join(filter(None, [readers, status, *limits]))
 
 
-def _print_import(report: ImportReport, notes: FileNotes) -> None:
+def _print_import(report: ImportReport, notes: FileNotes, hosted: bool) -> None:
     """A dry run lists every lesson, and an import those that need a look."""
     rows = [row for row in report.rows if report.dry_run or row.needs_a_look or report.remark]
     cells = [
@@ -126,14 +127,17 @@ def _print_import(report: ImportReport, notes: FileNotes) -> None:
         report.dry_run and notes.columns and "Columns: " + ", ".join(f"{name}={use}" for name, use in notes.columns),
         *notes.warnings,
         notes.layout == "lines" and notes.warnings and "--layout takes paragraphs or markdown.",
-        report.source
+        (report.dry_run or report.changed or report.removed)
+        and report.source
         and f"It is a new version of {report.source_name}. With --source '' it would be a source of its own.",
         report.summary,
+        report.kept and "--keep ROW takes the file's words for such a lesson, and --skip ROW keeps the store's.",
         report.fillable > report.filled
         and f"--fill would fill in blank fields of {counted(report.fillable, 'lesson')}.",
-        report.model_calls
+        hosted
+        and report.model_calls
         and f"Open WebUI then writes their examples, in {counted(report.model_calls, 'model call')}.",
-        report.comparing,
+        hosted and report.comparing,
         report.undo and "`lessonbook undo-import` takes it back.",
     ]
     print_line("\n".join(line for line in lines if line and isinstance(line, str)))
@@ -218,12 +222,13 @@ def import_file(
             hint = " For that, use --column and --no-header." if unheaded else ""
             hint = f" If it is, add --source {notes.may_follow}, and if not, --source ''." if notes.may_follow else hint
             raise type(error)(f"{error}{hint}") from None
+        hosted = is_hosted(context)
         if context.embedder and not dry_run:
             Session(context).current_index()  # Makes the vectors now, so that the next prompt need not wait for them.
     if as_json:
         print_json({**vars(options.notes), **vars(report), "summary": report.summary})
     else:
-        _print_import(report, options.notes)
+        _print_import(report, options.notes, hosted)
 
 
 def undo_latest_import(command: typer.Context, as_json: AsJson = False) -> None:

@@ -13,7 +13,7 @@ _SIMILAR_ENOUGH = 0.15
 # The word cosine of two calls whose errors say nothing.
 _ALIKE_CALLS = 0.45
 # A tool's errors share most of their words. So one of two must have this share of the other's, to be the same error.
-# It was set on the even lines of the agents suite.
+# It was set on the tuning files of the agents suite.
 _SAME_ERROR = 0.94
 _SHOWN_CHARS = 300
 _GIST_LINES = 3
@@ -28,14 +28,18 @@ _UNTELLING_LINE = regex.compile(
     r"|make\S*: \*+ \[.*\] error \d+|.*\breturned \d+ exit status|.*\bwhile importing test module|.*\bcomplete log of"
     r"|\d+ (?:errors?|failed)\b.* in [\d.]+s$|npm err\S*(?: code \S+)?$"
 )
-_NUMBER_OR_PATH = regex.compile(r"""[^\s"',]*[\d/\\][^\s"',]*""")
+_NUMBER_OR_PATH = regex.compile(r"""(?<![^\s"',])[^\s"',\d/\\]*+[\d/\\][^\s"',]*""")
 
 
-def gist_of(message: str, lines_wanted: int = _GIST_LINES) -> str:
+def _lines_of(message: str) -> list[str]:
+    return [line for line in map(str.strip, message.splitlines()) if line and not _UNTELLING_LINE.match(line)]
+
+
+def gist_of(message: str) -> str:
     """The few lines of a tool's output that say what went wrong, on one line."""
-    lines = [line for line in map(str.strip, message.splitlines()) if line and not _UNTELLING_LINE.match(line)]
+    lines = _lines_of(message)
     telling = [line for line in lines if _TELLING_LINE.search(line)]
-    chosen = list(dict.fromkeys(telling))[:lines_wanted] or lines[-lines_wanted:] or [message]
+    chosen = list(dict.fromkeys(telling))[:_GIST_LINES] or lines[-_GIST_LINES:] or [message]
     return " ".join(clipped(" ".join(chosen), _SHOWN_CHARS).split())
 
 
@@ -60,14 +64,22 @@ def names_the_call(text: str, error: ErrorRecord) -> bool:
     return bool(set(split_words(text)) & set(split_words(" ".join([error.domain, *error.call.split()[:1]]))))
 
 
+def _lasting_words(text: str) -> set[str]:
+    """Without the numbers and paths that differ each time."""
+    return set(split_words(_NUMBER_OR_PATH.sub(" ", text)))
+
+
 def _wording_of(error: ErrorRecord) -> set[str]:
-    """What an error says, without the numbers, paths and arguments that differ each time."""
-    said = set(split_words(_NUMBER_OR_PATH.sub(" ", gist_of(error.message)).strip() or error.type))
+    """What an error says, apart from its call's words. A heading such as "Runtime Error" has its cause below it."""
+    lines = _lines_of(error.message)
+    telling = [at for at, line in enumerate(lines) if _TELLING_LINE.search(line)]
+    causes = lines[telling[-1] + 1 :][: max(_GIST_LINES - len(telling), 0)] if telling else []
+    said = _lasting_words(" ".join([gist_of(error.message), *causes])) or _lasting_words(error.type)
     return said - set(split_words(error.call)) or said
 
 
-def _is_said_in(wording: set[str], message: str) -> bool:
-    return bool(wording) and len(wording.intersection(split_words(message))) >= _SAME_ERROR * len(wording)
+def _is_said_in(wording: set[str], error: ErrorRecord) -> bool:
+    return bool(wording) and len(wording & _lasting_words(error.message or error.type)) >= _SAME_ERROR * len(wording)
 
 
 def same_errors(earlier: Sequence[ErrorRecord], error: ErrorRecord) -> list[ErrorRecord]:
@@ -77,7 +89,8 @@ def same_errors(earlier: Sequence[ErrorRecord], error: ErrorRecord) -> list[Erro
     calls_needed = _ALIKE_CALLS if _UNTELLING_LINE.fullmatch(error.message) else 0.0
     for other in earlier:
         theirs = _wording_of(other)
-        contained = _is_said_in(theirs, error.message or error.type) or _is_said_in(said, other.message or other.type)
+        # A message of less than half the words is only the boilerplate that ends the other.
+        contained = _is_said_in(theirs, error) or (2 * len(said) >= len(theirs) and _is_said_in(said, other))
         if contained or other.message == error.message != "":
             of_calls = terms_cosine(call, text_terms(other.call))
             if of_calls > calls_needed or not (error.call and other.call):

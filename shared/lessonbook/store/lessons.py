@@ -80,10 +80,10 @@ def received_lessons(connection: Connection, receiver: Actor) -> list[Lesson]:
     return _find_lessons(connection, active_for(receiver))
 
 
-def lessons_saying(connection: Connection, text: str) -> list[Lesson]:
+def lessons_saying(connection: Connection, text: str, deleted: bool = False) -> list[Lesson]:
     """The active, paused and draft lessons whose text is the same, apart from its capitals and punctuation."""
     same = _find_lessons(connection, LESSONS.c.text_key == text_key(text))
-    return [lesson for lesson in same if lesson.status in ("active", "paused", "draft")]
+    return [lesson for lesson in same if lesson.status in ("active", "paused", "draft", "deleted" * deleted)]
 
 
 def proposals_for(connection: Connection, lesson_ids: Sequence[str]) -> dict[str, Lesson]:

@@ -11,6 +11,7 @@ from lessonbook.app.context import Transaction
 from lessonbook.app.lessons.curate import discard, edit
 from lessonbook.app.lessons.putting_back import family_of
 from lessonbook.app.lessons.replacing import undo_replacement
+from lessonbook.app.lessons.revising import revise
 from lessonbook.app.lessons.saving import same_lesson
 from lessonbook.app.sharing.access import changes_by_proposal, may_change, may_see, role_of
 from lessonbook.app.sharing.proposals import remove_proposal
@@ -21,13 +22,13 @@ from lessonbook.formats.documents import HEADING_JOINT
 from lessonbook.formats.rows import content_checksum, errors_at
 from lessonbook.matching.terms import split_words
 from lessonbook.records.actors import Actor
-from lessonbook.records.lessons import Lesson
+from lessonbook.records.lessons import Lesson, with_status
 from lessonbook.records.scope import last_day
 from lessonbook.records.sources import UNTICKED, Piece
 from lessonbook.records.text import text_key
-from lessonbook.records.wording import EDITABLE_FIELDS, lesson_fields, typed_part, typed_when, with_changes
+from lessonbook.records.wording import EDITABLE_FIELDS, lesson_fields, same_scope, typed_part, typed_when, with_changes
 from lessonbook.store.cues import add_cue
-from lessonbook.store.lessons import get_lessons, save_lesson
+from lessonbook.store.lessons import get_lessons, lessons_saying, save_lesson
 from lessonbook.store.sources import pieces_of, sources_seen_by
 
 # A new row is an old one if it has the same words; or this share of words in common, under its heading or anywhere.
@@ -54,6 +55,7 @@ class LessonChange:
     def as_row(self) -> ImportedRow:
         old, why = self.old[0], _EDITED_SINCE * (self.question and not self.applied)
         why = "The change waits for review." if self.proposed else why
+        why = why if _is_live(old) else "It is back from Deleted."
         outcome: RowOutcome = "kept" if not self.applied else "changed" if self.new else "removed"
         if self.new is None:
             return imported_row(self.number, "", outcome, old, why=why)
@@ -182,10 +184,22 @@ class Reviser:
                 self._settle(row, row.lesson, "You left it out.")
             elif said and _words_in_scope(row.lesson) in said:
                 self._settle(row, row.lesson)
+            elif back := self._lesson_that_left(row):
+                self._change(row.number, [back], row, {}, False)
+                revision.pieces.append(row.as_piece([back.id])._replace(state=content_checksum(back)))
             else:
                 revision.fresh.append(row)
         changed = {row.key for row in paired.values()}
         revision.pieces += [*kept.values(), *(piece for piece in file.unticked if piece.key not in changed)]
+
+    def _lesson_that_left(self, row: FileLesson) -> Lesson | None:
+        """A project's file loses rows and gets them back as branches change. Their examples and errors must stay."""
+        if not self._choices.mirrors:
+            return None
+        twins = lessons_saying(self._tx.connection, row.lesson.text, deleted=True)
+        alike = [one for one in twins if same_scope(one, row.lesson) and one.user in (None, row.lesson.user)]
+        gone = [one for one in alike if one.reason == "left_its_file" and not one.earlier_reason]
+        return gone[-1] if gone and not any(map(_is_live, alike)) else None
 
     def _is_unticked(self, row: FileLesson) -> bool:
         return self._choice(row.number).use is False
@@ -281,7 +295,9 @@ def apply_changes(tx: Transaction, actor: Actor, changes: Sequence[LessonChange]
             else:
                 discard(tx, actor, lesson, "left_its_file")
                 undo_replacement(tx, actor, lesson)
-        if change.new:
+        if change.new and not _is_live(old := change.old[0]):
+            revise(tx, actor, old, with_status(old, "active"), "restored")
+        elif change.new:
             with errors_at(change.new.place):
                 edited = edit(tx, actor, change.old[0].id, lesson_fields(**change.fields))
             if edited.origin != "import" and not change.new.ref:  # Its words are the file's again.
