@@ -28,7 +28,7 @@ from lessonbook.records.text import counted, printable, quoted
 MODEL_NAME = "claude-code"
 # Claude Code moves a longer output into a file, and shows the model only its start.
 MAX_OUTPUT_CHARS = 10_000
-_LESSONS_CHARS = 8_500
+_LESSONS_CHARS = 9_000
 _FAILURES_KEPT = 20
 _DRAFTS_IN_LINE = 5
 _SHELLS = ("Bash", "PowerShell")
@@ -40,6 +40,7 @@ ASK_FOR_LESSONS = (
     "The user then decides whether to keep it. Most replies need none. Write none for a passing fault, a one-off wish,"
     " a lesson that you were given, words of a file or tool, or a way around a check."
 )
+_OPENING_CHARS = MAX_OUTPUT_CHARS - len(ASK_FOR_LESSONS) - 100
 LESSON_LINE = regex.compile(r"(?m)^```(?s:.*?)^```(*SKIP)(*FAIL)|^(?:\*\*)?Lesson(?::\*\*|\*\*:|:) +(\S.*)$")
 _ORDER = regex.compile(
     r"(?is)\s*(?:(?:yes|no|ok|okay|please)[,.!]? +)*(?:(?P<drop>drop (?:th(?:e|is|at) )?lesson)"
@@ -111,10 +112,12 @@ class _Hook:
         return render_block(lessons, ())
 
     def _opening(self) -> str:
-        for room in (_LESSONS_CHARS, _LESSONS_CHARS // 2):
-            lessons, left_out = opening_lessons(self.session, self._request(), room)
-            if _size(render_block(lessons, ())) < MAX_OUTPUT_CHARS - len(ASK_FOR_LESSONS) - 200:
+        room, excess = _LESSONS_CHARS, 0
+        while True:  # The block's headings, and characters that count twice, are known only once it is written.
+            lessons, left_out = opening_lessons(self.session, self._request(), room := room - excess)
+            if (excess := _size(render_block(lessons, ())) - _OPENING_CHARS) <= 0:
                 break
+            excess = min(max(excess, 50), room // 2)
         rest = f"\nThere was no room for {counted(left_out, 'more lesson')}. Each comes with a prompt that it fits."
         return self._block_of(self._unsaid(lessons)) + rest * bool(left_out)
 
