@@ -692,6 +692,7 @@ def given_settings(settings):
  return{name:getattr(settings,name)for name in vars(settings)['_given']}
 # ==== lessonbook/store/engines.py ====
 LOCK_WAIT_SECONDS=15
+CONNECT_SECONDS=5
 MAX_SILENCE_SECONDS=25
 KEPT_CONNECTIONS=4
 MAX_CONNECTIONS=12
@@ -774,7 +775,7 @@ def make_engine(url):
   engine=create_engine(url,connect_args={'timeout':LOCK_WAIT_SECONDS,'check_same_thread':False},**options)
   event.listen(engine,'connect',_prepare_sqlite)
   return engine
- defaults={'connect_timeout':5,'application_name':'lessonbook','client_encoding':'utf8'}
+ defaults={'connect_timeout':CONNECT_SECONDS,'application_name':'lessonbook','client_encoding':'utf8'}
  arguments={name:value for name,value in defaults.items()if name not in url.query}|{'prepare_threshold':None}
  try:
   engine=create_engine(url,connect_args=arguments,pool_pre_ping=True,**options)

@@ -26,7 +26,7 @@ def _found_in(text: str, history: Sequence[Taught]) -> list[Taught]:
     return [one for one in history if one.text in text or (one.fix and one.fix in text)]
 
 
-def _play(route: Route, setting: Setting, tally: Tally, tasks: int) -> None:
+def _play(route: Route, setting: Setting, tally: Tally, tasks: int, every: int) -> None:
     """Tasks come first, since a failure is recorded and could change what they get."""
 
     def foreign(found: Sequence[Taught]) -> int:
@@ -46,18 +46,19 @@ def _play(route: Route, setting: Setting, tally: Tally, tasks: int) -> None:
             tally.foreign.append(foreign(_found_in(text, setting.history)))
             tally.misses[f"not before the task: {pitfall['id']}"] += not tally.arrived[-1]
     by_id = {pitfall["id"]: pitfall for pitfall in pitfalls}
-    for failure in suite_lines("returning_failures"):
+    for failure in suite_lines("returning_failures")[::every]:
         if pitfall := by_id.get(failure["id"]):
             tally.answered.append(any(one.text == pitfall["lesson"] for one in given_with(failure)))
             tally.misses[f"not with its error: {pitfall['id']}"] += not tally.answered[-1]
-    for failure in suite_lines("unrelated_failures"):
+    for failure in suite_lines("unrelated_failures")[::every]:
         if failure["project"] == setting.project:
             tally.misled.append(bool(given_with(failure)))
 
 
 def measure_arrival(
-    seeds: Sequence[int], others: int, tasks: int = 5, routes: Mapping[str, Callable] = ROUTES
+    seeds: Sequence[int], others: int, tasks: int = 5, every: int = 1, routes: Mapping[str, Callable] = ROUTES
 ) -> dict[str, Tally]:
+    """A short run takes fewer `tasks` of each pitfall, and only one in `every` failures."""
     tallies = {name: Tally() for name in routes}
     for seed in seeds:
         with tempfile.TemporaryDirectory() as folder:
@@ -66,7 +67,7 @@ def measure_arrival(
             for setting in (Setting(history, store, project) for project in PROJECTS):
                 for name, opened in routes.items():
                     with opened(setting) as route:
-                        _play(route, setting, tallies[name], tasks)
+                        _play(route, setting, tallies[name], tasks, every)
     return tallies
 
 

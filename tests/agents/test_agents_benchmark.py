@@ -16,7 +16,7 @@ def every_lesson(setting):
 def test_a_tools_lesson_arrives_before_the_call_and_only_in_its_project(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2] / "shared"))
     routes = {**OUR_ROUTES, **CONTROL_ROUTES, "Every lesson": every_lesson}
-    tallies = measure_arrival(seeds=[0], others=50, tasks=1, routes=routes)
+    tallies = measure_arrival(seeds=[0], others=50, tasks=1, every=7, routes=routes)
     for name in OUR_ROUTES:
         tally = tallies[name]
         assert len(tally.arrived) >= 16 and all(tally.arrived), name

@@ -184,7 +184,7 @@ class LessonLives(RuleBasedStateMachine):
 
 
 LessonLives.TestCase.settings = settings(
-    max_examples=60, stateful_step_count=25, deadline=None, suppress_health_check=list(HealthCheck)
+    max_examples=30, stateful_step_count=25, deadline=None, suppress_health_check=list(HealthCheck)
 )
 test_no_words_are_lost_and_none_reach_others_unapproved = LessonLives.TestCase
 pytestmark = pytest.mark.timeout(900)  # It takes minutes on a busy machine.

@@ -15,6 +15,7 @@ from sqlalchemy.exc import ArgumentError
 from lessonbook.errors import InvalidInputError, StoreError
 
 LOCK_WAIT_SECONDS = 15
+CONNECT_SECONDS = 5
 MAX_SILENCE_SECONDS = 25
 KEPT_CONNECTIONS = 4
 MAX_CONNECTIONS = 12
@@ -127,7 +128,7 @@ def make_engine(url: URL) -> Engine:
         engine = create_engine(url, connect_args={"timeout": LOCK_WAIT_SECONDS, "check_same_thread": False}, **options)
         event.listen(engine, "connect", _prepare_sqlite)
         return engine
-    defaults = {"connect_timeout": 5, "application_name": "lessonbook", "client_encoding": "utf8"}
+    defaults = {"connect_timeout": CONNECT_SECONDS, "application_name": "lessonbook", "client_encoding": "utf8"}
     # No prepared statements: they break behind a pooler in transaction mode.
     arguments = {name: value for name, value in defaults.items() if name not in url.query} | {"prepare_threshold": None}
     try:
