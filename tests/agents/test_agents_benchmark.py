@@ -4,6 +4,8 @@ from contextlib import nullcontext
 from pathlib import Path
 from statistics import mean
 
+import pytest
+
 from benchmarks.agents.arrival import measure_arrival
 from benchmarks.agents.routes import CONTROL_ROUTES, OUR_ROUTES, Route
 
@@ -13,6 +15,7 @@ def every_lesson(setting):
     return nullcontext(Route(lambda task: text, lambda call: text))
 
 
+@pytest.mark.slow
 def test_a_tools_lesson_arrives_before_the_call_and_only_in_its_project(monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2] / "shared"))
     routes = {**OUR_ROUTES, **CONTROL_ROUTES, "Every lesson": every_lesson}

@@ -128,6 +128,7 @@ async def test_the_loop_runs_on_while_the_store_is_opened(tmp_path):
             assert await book.lessons() == []
 
 
+@pytest.mark.slow
 @on_a_loop
 async def test_more_calls_at_once_than_threads_each_keep_their_own_context(target):
     model = Model()

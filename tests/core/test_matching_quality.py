@@ -55,11 +55,13 @@ def test_expanded_lessons_are_found_on_words_alone(measure):
     assert hit >= 0.80 and false <= 0.18 and chat_false <= 0.08
 
 
+@pytest.mark.slow
 def test_expanded_lessons_are_found_by_meaning(measure, minilm):
     hit, false, chat_false, first = measure(minilm, expanded=True)
     assert hit >= 0.92 and false <= 0.13 and chat_false <= 0.02 and first >= 0.90
 
 
+@pytest.mark.slow
 def test_lessons_as_taught_are_found_by_meaning(measure, minilm):
     hit, false, chat_false, first = measure(minilm, expanded=False)
     assert hit >= 0.42 and false <= 0.18 and chat_false <= 0.04 and first >= 0.50

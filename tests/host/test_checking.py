@@ -18,6 +18,8 @@ expect = pytest.importorskip("playwright.sync_api", reason="Playwright is not in
 ASK, RULE = "How long do customers have to return an item?", "Customers have 30 days for returns."
 RIGHT, WRONG = "They have 30 days.", "They have 14 days."
 
+pytestmark = pytest.mark.slow  # These tests boot a host of their own.
+
 
 @pytest.fixture(scope="module")
 def running_host(own_host):

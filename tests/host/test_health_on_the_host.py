@@ -57,6 +57,7 @@ def test_doctor_names_an_action_that_is_off_and_blames_nothing_else(host):
         host.admin.post(f"/api/v1/functions/id/{ACTION}/toggle")
 
 
+@pytest.mark.slow
 def test_doctor_and_install_name_switched_off_functions_and_doctor_a_security_policy(tmp_path, provider, host_python):
     env = {"ENABLE_FUNCTIONS": "false", "CONTENT_SECURITY_POLICY": "script-src 'self' 'unsafe-inline'"}
     host = Host(tmp_path, provider, embedder="provider", env=env, python=host_python)

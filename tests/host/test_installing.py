@@ -52,6 +52,7 @@ def be_patient(host):
     host.admin.post(f"{FUNCTIONS}/id/{FILTER}/valves/update", PATIENT)
 
 
+@pytest.mark.slow
 def test_both_files_can_be_pasted_through_the_editor(host, open_tab, provider):
     tab = open_tab(host.admin, permissions=["clipboard-read", "clipboard-write"])
     page = tab.page

@@ -25,6 +25,7 @@ def state_of(host, model):
     return next((one for one in api(host.admin, "health")["task_models"] if one["model"] == model), None)
 
 
+@pytest.mark.slow
 def test_an_import_makes_few_calls_to_a_model_that_refuses_and_goes_on_when_an_admin_retries(
     host, user, provider, task_model, open_tab
 ):
@@ -72,6 +73,7 @@ def test_a_failing_model_that_no_job_waits_for_is_a_warning_until_it_answers(hos
     wait_until(lambda: not warning("health"), "the warning to go", timeout=10)
 
 
+@pytest.mark.slow
 def test_a_paused_model_resumes_by_itself_with_nobody_chatting(host, user, provider, task_model):
     provider.expand = lambda call: Answer("Overloaded.", status=503)
     lesson = api(user, "add", text="Numbat invoices are in EUR.")

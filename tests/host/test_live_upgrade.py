@@ -6,6 +6,8 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
+import pytest
+
 from lessonbook.cli.installer import FUNCTION_FILES, function_source
 from tests.support.functions import ROOT
 from tests.support.host import ACTION, EVENT, FILTER, PATIENT, Host, wait_until
@@ -101,6 +103,7 @@ def sent_for(provider, user, prompt):
     return next(call.prompt for call in reversed(provider.calls_of()) if call.prompt.endswith(prompt))
 
 
+@pytest.mark.slow
 def test_no_chat_fails_and_nothing_is_lost(tmp_path, provider, host_python):
     with Host(tmp_path, provider, embedder="provider", python=host_python) as host:
         install_release(host)

@@ -4,6 +4,7 @@ import sqlite3
 import time
 from contextlib import closing, contextmanager
 
+import pytest
 from sqlalchemy import select
 
 from lessonbook import Lessonbook
@@ -105,6 +106,7 @@ def test_a_deleted_message_loses_its_prompt_at_once_or_at_the_next_sweep(host, u
     assert len(texts_of(user)) == 3
 
 
+@pytest.mark.slow
 def test_the_sweep_finds_deleted_users_but_erases_nothing_while_a_copy_of_the_host_shares_the_store(host, user):
     def disputed():
         return any("a copy of this Open WebUI" in line for line in api(host.admin, "health")["warnings"])

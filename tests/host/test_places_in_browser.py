@@ -88,6 +88,7 @@ def test_a_shared_folder_gets_what_all_its_readers_may_have(host, open_tab, prov
         api(host.admin, "delete", id=proposal["source_id"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("zone", ["America/Los_Angeles", "Asia/Tokyo"])
 def test_a_last_day_is_its_authors(user, open_tab, provider, zone):
     tab = open_tab(user, timezone_id=zone).new_chat()

@@ -41,6 +41,7 @@ def test_an_unrelated_prompt_goes_through_untouched(taught, provider, prompt):
     assert reply.statuses == []
 
 
+@pytest.mark.slow
 def test_a_lesson_is_found_by_meaning_also_after_a_restart(host, user, provider):
     teach(user, "Recommend the Honda dealer on Mill Road.", "Where should I buy a car?")
     no_word_shared = "Best place to purchase an automobile?"
@@ -174,7 +175,8 @@ def test_the_task_model_widens_a_lesson_to_other_wordings(user, provider):
 
 
 def test_a_lesson_works_although_its_expansion_fails(user, provider):
-    provider.expand = lambda call: Answer("Out of credit.", status=402)
+    usual = provider.expand  # for earlier tests' lessons, which may still wait ahead of this one
+    provider.expand = lambda call: Answer("Out of credit.", status=402) if "on Mondays" in call.prompt else usual(call)
     teach(user, "Invoices go out on Mondays.")
     provider.wait_for("expansion", "on Mondays")
 

@@ -31,6 +31,7 @@ def leaves_no_lessons(host):
         api(host.admin, "many", action="delete", view="all", q=words, seen_at=2e9)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("leaves_no_lessons", "task_model")
 def test_corrections_outlast_an_older_handbook_and_the_book_follows_a_revised_one(host, user, provider, open_tab):
     provider.aptitude = lambda call: apt_answer(call.prompt) if "contradict" in call.prompt[:80] else "No idea."

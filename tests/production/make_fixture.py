@@ -138,7 +138,7 @@ def main():
             with store.write() as connection:
                 set_reviewer(connection, "bob", "group:sales", True)
                 save_pair(connection, *(one.id for one in find_lessons(connection, ["active"])[:2]), "kept")
-            note_language(Context(store), "ann", "de")
+            note_language(Context(store), "bob", "de")
         FIXTURES.mkdir(exist_ok=True)
         fixture.unlink(missing_ok=True)
         with closing(sqlite3.connect(path)) as connection:
