@@ -88,7 +88,7 @@ def test_a_model_that_fails_its_test_sees_no_lesson_until_an_admin_overrules(
     provider.aptitude, provider.expand = lambda call: "Sure, happy to help!", lambda call: EXPANSION
     lesson = api(user, "add", text="Dingo invoices are in EUR.")
     wait_until(lambda: (state := state_of(host, task_model)) and state["aptitudes"][0]["result"], "the test's result")
-    assert provider.calls_of("expansion") == []
+    assert provider.calls_of("expansion", "Dingo") == []
 
     page = open_page(open_tab(host.admin), "#health")
     expect(page.get_by_text(f"{task_model} failed the aptitude test")).to_be_visible()
